@@ -1,0 +1,1 @@
+"""Stand-ins for Microsoft's cl, link and lib. See ../README.md."""
