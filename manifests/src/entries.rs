@@ -1,0 +1,84 @@
+//! Flattens the TOML tree into dotted keys, each with the conditions that guard it.
+//!
+//! `when` may stand at any depth, so lifting it out here lets every later step ignore it. Reading the tree by hand
+//! keeps a span on each key and value, which serde's `flatten` would lose.
+
+use toml::de::{DeTable, DeValue};
+
+use crate::problem::{Problem, Problems, Span, Spanned};
+
+pub(crate) type Value<'a> = toml::Spanned<DeValue<'a>>;
+
+pub(crate) struct Entry<'a> {
+    /// The dotted key, without its `when.CONDITION` parts.
+    pub path: Vec<Spanned<String>>,
+    /// Anything but a table with keys.
+    pub value: Value<'a>,
+    pub conditions: Vec<Spanned<String>>,
+}
+
+/// The manifest's entries, in the order they were written.
+pub(crate) fn parse<'a>(text: &'a str, problems: &mut Problems) -> Vec<Entry<'a>> {
+    let mut entries = Vec::new();
+    match DeTable::parse(text) {
+        Ok(root) => flatten(root.into_inner(), &[], &[], &mut entries, problems),
+        Err(error) => problems.error(syntax_problem(text, error.message(), error.span().unwrap_or(0..0))),
+    }
+    entries.sort_by_key(|entry| entry.value.span().start);
+    entries
+}
+
+/// The TOML parser bounds the nesting, and so this recursion.
+fn flatten<'a>(
+    table: DeTable<'a>,
+    path: &[Spanned<String>],
+    conditions: &[Spanned<String>],
+    entries: &mut Vec<Entry<'a>>,
+    problems: &mut Problems,
+) {
+    for (key, value) in table {
+        let key = Spanned { span: key.span(), value: key.into_inner().into_owned() };
+        if key.value != "when" {
+            let path = [path, &[key]].concat();
+            let span = value.span();
+            match value.into_inner() {
+                DeValue::Table(table) if !table.is_empty() => flatten(table, &path, conditions, entries, problems),
+                value => entries.push(Entry { path, value: Value::new(span, value), conditions: conditions.to_vec() }),
+            }
+            continue;
+        }
+        let malformed = |span: &Span| {
+            Problem::at(span, "`when` needs a condition and then a key, and cannot be a name")
+                .help("write `when.CONDITION.KEY = VALUE`, such as `when.windows.defines = [\"NOMINMAX\"]`")
+        };
+        let DeValue::Table(guarded) = value.into_inner() else {
+            problems.error(malformed(&key.span));
+            continue;
+        };
+        for (condition, value) in guarded {
+            let condition = Spanned { span: condition.span(), value: condition.into_inner().into_owned() };
+            match value.into_inner() {
+                DeValue::Table(table) => flatten(table, path, &[conditions, &[condition]].concat(), entries, problems),
+                _ => problems.error(malformed(&condition.span)),
+            }
+        }
+    }
+}
+
+fn syntax_problem(text: &str, message: &str, span: Span) -> Problem {
+    let before = text.get(..span.start).unwrap_or("");
+    let line = text[before.rfind('\n').map_or(0, |newline| newline + 1)..].lines().next().unwrap_or("");
+    let problem = Problem::at(&span, format!("this is not valid TOML: {}", message.trim_end()));
+    if line.contains(['\u{2018}', '\u{2019}', '\u{201C}', '\u{201D}']) {
+        problem.help("replace the curly quotes with straight ones")
+    } else if line.contains('\\') {
+        problem
+            .help("inside \"double quotes\" a backslash starts an escape: write `/` in paths, or use 'single quotes'")
+    } else if line.trim_start().starts_with("when.") && line.contains(['!', '&', '|']) || line.contains("==") {
+        problem.help("quote an expression as one key: `when.'layout == \"merged\"'.kind = \"object\"`")
+    } else if message.contains("duplicate") {
+        problem.help("a table or key may be given once: merge the two")
+    } else {
+        problem.help("a line is `[table]` or `key = value`; text goes in \"quotes\", and lists in [\"a\", \"b\"]")
+    }
+}

@@ -1,0 +1,102 @@
+//! What is wrong with a manifest, where, and how to mend it.
+
+/// A range of bytes in the manifest's text.
+pub type Span = std::ops::Range<usize>;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Spanned<T> {
+    pub value: T,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Problem {
+    pub message: String,
+    /// `None` when the cause is not in the text, such as a bad `-D`.
+    pub span: Option<Span>,
+    pub help: Option<String>,
+}
+
+impl Problem {
+    pub(crate) fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), span: None, help: None }
+    }
+
+    pub(crate) fn at(span: &Span, message: impl Into<String>) -> Self {
+        Self { span: Some(span.clone()), ..Self::new(message) }
+    }
+
+    pub(crate) fn help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+}
+
+/// Help for a `word` that should have been one of `candidates`: the nearest, or else the choices.
+pub fn suggest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+    const LISTED: usize = 24;
+    let candidates: Vec<&str> = candidates.into_iter().collect();
+    if let Some(near) = nearest(word, candidates.iter().copied()) {
+        return format!("did you mean `{near}`?");
+    }
+    let listed: Vec<String> = candidates.iter().take(LISTED).map(|name| format!("`{name}`")).collect();
+    match candidates.len() {
+        0 => "there is none to choose from".to_owned(),
+        1 => format!("the only choice is {}", listed[0]),
+        count if count <= LISTED => format!("the choices are {}", listed.join(", ")),
+        count => format!("the choices are {} and {} more", listed.join(", "), count - LISTED),
+    }
+}
+
+/// The candidate that `word` is most likely a slip for.
+pub(crate) fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let fold = |text: &str| text.to_lowercase().replace('_', "-");
+    let word = fold(word);
+    let scored = candidates.into_iter().filter_map(|candidate| {
+        let folded = fold(candidate);
+        let distance = strsim::osa_distance(&word, &folded);
+        let shorter = word.len().min(folded.len());
+        let extends = shorter >= 3 && (word.starts_with(&folded) || folded.starts_with(&word));
+        (distance <= (word.len().max(folded.len()) / 3).max(1) || extends).then_some((distance, candidate))
+    });
+    scored.min_by_key(|&(distance, _)| distance).map(|(_, candidate)| candidate)
+}
+
+#[derive(Default)]
+pub(crate) struct Problems {
+    errors: Vec<Problem>,
+    warnings: Vec<Problem>,
+}
+
+impl Problems {
+    pub(crate) fn error(&mut self, problem: Problem) {
+        self.errors.push(problem);
+    }
+
+    pub(crate) fn warn(&mut self, problem: Problem) {
+        self.warnings.push(problem);
+    }
+
+    /// Records the error of `result`, if it has one.
+    pub(crate) fn take<T>(&mut self, result: Result<T, Problem>) -> Option<T> {
+        result.map_err(|problem| self.error(problem)).ok()
+    }
+
+    pub(crate) fn is_clean(&self) -> bool {
+        self.errors.is_empty()
+    }
+
+    pub(crate) fn check(&mut self) -> Result<(), Vec<Problem>> {
+        if self.is_clean() { Ok(()) } else { Err(in_order(std::mem::take(&mut self.errors))) }
+    }
+
+    pub(crate) fn into_warnings(self) -> Vec<Problem> {
+        in_order(self.warnings)
+    }
+}
+
+/// Keys under one condition, and targets under `[defaults]`, meet the same problem many times.
+fn in_order(mut problems: Vec<Problem>) -> Vec<Problem> {
+    problems.sort_by_cached_key(|problem| (problem.span.as_ref().map(|span| span.start), problem.message.clone()));
+    problems.dedup();
+    problems
+}

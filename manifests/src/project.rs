@@ -1,0 +1,141 @@
+//! A manifest with its conditions applied, globs matched, families expanded and usage requirements passed on.
+
+use std::sync::Arc;
+
+use camino::Utf8PathBuf;
+
+use crate::problem::{Problem, Span, Spanned};
+
+#[derive(Clone, Debug)]
+pub struct Project {
+    pub name: String,
+    pub version: Option<String>,
+    /// In the manifest's order, with a family's members in its place.
+    pub targets: Vec<Target>,
+    pub cycles: Cycles,
+    pub infer: bool,
+    pub host_first: bool,
+    pub deny: Vec<Spanned<String>>,
+    pub allow: Vec<Spanned<String>>,
+    pub warnings: Vec<Problem>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cycles {
+    Link,
+    Merge,
+    Error,
+}
+
+#[derive(Clone, Debug)]
+pub struct Target {
+    pub name: String,
+    pub kind: Kind,
+    /// The `[library.NAME]` that this was split from by `each` or `buckets`.
+    pub family: Option<String>,
+    pub sources: Vec<Source>,
+    pub deps: Arc<[Dependency]>,
+    pub settings: Arc<Settings>,
+    /// The name in the table's header.
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Shared,
+    Static,
+    Object,
+    Module,
+    Headers,
+    Executable,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Source {
+    /// Relative to the manifest, unless it was written as absolute.
+    pub path: Utf8PathBuf,
+    pub language: Language,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    C,
+    Cxx,
+    Sycl,
+    Cuda,
+    Hip,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Dependency {
+    /// An index into [`Project::targets`].
+    pub target: usize,
+    pub public: bool,
+    pub span: Span,
+}
+
+/// Everything that applies to a target: the defaults, its own keys, and its dependencies' `public` keys.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub c_standard: Option<String>,
+    pub cxx_standard: Option<String>,
+    pub include: Vec<Utf8PathBuf>,
+    pub defines: Vec<String>,
+    pub flags: Vec<Spanned<String>>,
+    pub link_flags: Vec<String>,
+    pub crt: Option<Spanned<Crt>>,
+    /// `None` leaves it to the kind of library.
+    pub exports: Option<Exports>,
+    pub c_exports: Vec<Spanned<String>>,
+    pub sycl: Sycl,
+    pub cuda: Cuda,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Exports {
+    All,
+    Annotated,
+    Patterns(Vec<String>),
+}
+
+/// Microsoft's C runtime.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Crt {
+    pub dynamic: bool,
+    /// `None` follows the profile.
+    pub debug: Option<bool>,
+}
+
+impl Crt {
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        let (dynamic, debug) = match text.trim_start_matches(['/', '-']).to_ascii_lowercase().as_str() {
+            "dynamic" => (true, None),
+            "static" => (false, None),
+            "md" => (true, Some(false)),
+            "mdd" => (true, Some(true)),
+            "mt" => (false, Some(false)),
+            "mtd" => (false, Some(true)),
+            _ => return None,
+        };
+        Some(Self { dynamic, debug })
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Sycl {
+    /// The C++ compiler does the host pass.
+    pub foreign_host: bool,
+    pub targets: Vec<String>,
+    pub devices: Vec<String>,
+    pub flags: Vec<String>,
+    pub link_flags: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Cuda {
+    pub archs: Vec<String>,
+    pub rdc: bool,
+    pub shared_runtime: bool,
+    pub flags: Vec<String>,
+    pub link_flags: Vec<String>,
+}

@@ -1,0 +1,88 @@
+//! Sorts entries into the manifest's top-level tables.
+
+use indexmap::IndexMap;
+
+use crate::condition::Scope;
+use crate::entries::Entry;
+use crate::problem::{Problem, Problems, suggest};
+use crate::schema;
+use crate::table::Table;
+use crate::value::Text;
+
+const TABLES: [&str; 9] =
+    ["project", "options", "defaults", "library", "executable", "sycl", "cuda", "link", "diagnostics"];
+
+pub(crate) struct Sections {
+    pub project: Table,
+    pub defaults: Table,
+    pub sycl: Table,
+    pub cuda: Table,
+    pub link: Table,
+    pub diagnostics: Table,
+    /// In the order they were written.
+    pub declarations: Vec<Declaration>,
+}
+
+/// One `[library.NAME]` or `[executable.NAME]`.
+pub(crate) struct Declaration {
+    pub name: Text,
+    pub executable: bool,
+    pub table: Table,
+}
+
+pub(crate) fn read(entries: &[Entry<'_>], scope: &Scope, problems: &mut Problems) -> Sections {
+    for Entry { path, .. } in entries {
+        let Text { value, span } = &path[0];
+        if !TABLES.contains(&value.as_str()) {
+            let help = match value.as_str() {
+                "lib" | "libraries" => "did you mean `library`?".to_owned(),
+                "bin" | "binary" | "program" => "did you mean `executable`?".to_owned(),
+                "package" | "name" | "version" => "a name and version go under `[project]`".to_owned(),
+                _ => suggest(value, TABLES),
+            };
+            problems.error(Problem::at(span, format!("a manifest has no table `{value}`")).help(help));
+        }
+    }
+    let under = |name: &str| entries.iter().filter(|entry| entry.path[0].value == name).collect::<Vec<_>>();
+    let mut declarations = Vec::new();
+    for (section, schema) in [("library", schema::LIBRARY), ("executable", schema::EXECUTABLE)] {
+        for (name, entries) in group(&under(section), problems) {
+            let table = Table::read(&entries, 2, schema, scope, problems);
+            if table.exists {
+                declarations.push(Declaration { name: name.clone(), executable: section == "executable", table });
+            }
+        }
+    }
+    declarations.sort_by_key(|declaration| declaration.name.span.start);
+    let mut table = |name, schema| Table::read(&under(name), 1, schema, scope, problems);
+    Sections {
+        project: table("project", schema::PROJECT),
+        defaults: table("defaults", schema::DEFAULTS),
+        sycl: table("sycl", schema::SYCL),
+        cuda: table("cuda", schema::CUDA),
+        link: table("link", schema::LINK),
+        diagnostics: table("diagnostics", schema::DIAGNOSTICS),
+        declarations,
+    }
+}
+
+/// Groups the entries of `[SECTION.NAME]` tables by name.
+pub(crate) fn group<'a, 'b>(entries: &[&'a Entry<'b>], problems: &mut Problems) -> Vec<(&'a Text, Vec<&'a Entry<'b>>)> {
+    let mut groups: IndexMap<&str, (&Text, Vec<&Entry<'_>>)> = IndexMap::new();
+    for &entry in entries {
+        let section = &entry.path[0];
+        let is_table = entry.value.get_ref().is_table();
+        match &entry.path[1..] {
+            [] if is_table => {}
+            [name] if is_table || section.value == "options" => {
+                groups.entry(&name.value).or_insert((name, Vec::new())).1.push(entry);
+            }
+            [] | [_] => problems.error(
+                Problem::at(&section.span, format!("`{}` needs a name", section.value))
+                    .help(format!("write `[{}.NAME]`, with its keys on the lines below", section.value)),
+            ),
+            [name, ..] => groups.entry(&name.value).or_insert((name, Vec::new())).1.push(entry),
+        }
+    }
+    groups.into_values().collect()
+}

@@ -1,0 +1,142 @@
+//! Folds a table's entries into one value per key: lists append, other values replace.
+
+use indexmap::IndexMap;
+
+use crate::condition::{Scope, evaluate};
+use crate::entries::Entry;
+use crate::problem::{Problem, Problems, Span, nearest, suggest};
+use crate::schema::{self, Schema};
+use crate::value::{self, Bucket, Checked, Text};
+
+#[derive(Default)]
+pub(crate) struct Table {
+    values: IndexMap<String, Setting>,
+    /// Whether any of its entries applies. A table wholly under false conditions does not exist.
+    pub exists: bool,
+}
+
+struct Setting {
+    value: Checked,
+    span: Span,
+    /// The condition under which it was last set.
+    condition: Option<String>,
+}
+
+impl Table {
+    /// Reads `entries`, whose first `depth` keys name the table. Entries that do not apply are checked all the same.
+    pub(crate) fn read(
+        entries: &[&Entry<'_>],
+        depth: usize,
+        schema: Schema,
+        scope: &Scope,
+        problems: &mut Problems,
+    ) -> Self {
+        let mut table = Self::default();
+        let (plain, guarded): (Vec<&Entry<'_>>, Vec<_>) = entries.iter().partition(|entry| entry.conditions.is_empty());
+        for entry in plain.into_iter().chain(guarded) {
+            let mut applies = true;
+            for condition in &entry.conditions {
+                applies &= problems.take(evaluate(condition, scope)).unwrap_or(false);
+            }
+            table.exists |= applies;
+            if let Some(Some((key, value))) = problems.take(check(entry, depth, schema))
+                && applies
+            {
+                problems.take(table.set(key, value, entry));
+            }
+        }
+        table
+    }
+
+    fn set(&mut self, key: String, value: Checked, entry: &Entry<'_>) -> Result<(), Problem> {
+        let span = entry.value.span();
+        let conditions: Vec<&str> = entry.conditions.iter().map(|condition| condition.value.as_str()).collect();
+        let condition = (!conditions.is_empty()).then(|| conditions.join(" && "));
+        let Some(old) = self.values.get_mut(&key) else {
+            self.values.insert(key, Setting { value, span, condition });
+            return Ok(());
+        };
+        match (&mut old.value, value, &old.condition) {
+            (Checked::List(list), Checked::List(more), _) => list.extend(more),
+            (Checked::Buckets(list), Checked::Buckets(more), _) => list.extend(more),
+            (Checked::Text(old), Checked::Text(new), _) if old.value == new.value => {}
+            (Checked::Switch(old), Checked::Switch(new), _) if *old == new => {}
+            (_, value, None) => (old.value, old.span) = (value, span),
+            (_, _, Some(first)) => {
+                let second = condition.unwrap_or_default();
+                return Err(Problem::at(
+                    &span,
+                    format!("`{first}` and `{second}` are both true, and set `{key}` differently"),
+                )
+                .help(format!("make them exclusive, such as `when.'({second}) && !({first})'.{key}`")));
+            }
+        }
+        old.condition = condition;
+        Ok(())
+    }
+
+    pub(crate) fn get(&self, key: &str) -> Option<&Checked> {
+        self.values.get(key).map(|setting| &setting.value)
+    }
+
+    pub(crate) fn span(&self, key: &str) -> Option<&Span> {
+        self.values.get(key).map(|setting| &setting.span)
+    }
+
+    pub(crate) fn text(&self, key: &str) -> Option<&Text> {
+        if let Checked::Text(text) = self.get(key)? { Some(text) } else { None }
+    }
+
+    pub(crate) fn switch(&self, key: &str) -> Option<bool> {
+        if let Checked::Switch(value) = self.get(key)? { Some(*value) } else { None }
+    }
+
+    pub(crate) fn list(&self, key: &str) -> &[Text] {
+        if let Some(Checked::List(list)) = self.get(key) { list } else { &[] }
+    }
+
+    pub(crate) fn buckets(&self) -> &[Bucket] {
+        if let Some(Checked::Buckets(list)) = self.get("buckets") { list } else { &[] }
+    }
+}
+
+/// The entry's key and value, or `None` for an empty table.
+fn check(entry: &Entry<'_>, depth: usize, schema: Schema) -> Result<Option<(String, Checked)>, Problem> {
+    let dotted = |parts: &[Text]| parts.iter().map(|part| part.value.as_str()).collect::<Vec<_>>().join(".");
+    let (table, parts) = entry.path.split_at(depth);
+    let (table, key) = (dotted(table), dotted(parts));
+    if let Some(kind) = schema::type_of(schema, &key) {
+        return Ok(Some((key.clone(), value::check(&key, kind, &entry.value)?)));
+    }
+    let keys: Vec<String> = schema::keys(schema).map(|(key, _)| key).collect();
+    if key.is_empty() || keys.iter().any(|known| known.starts_with(&format!("{key}."))) {
+        let name = dotted(&entry.path);
+        return match entry.value.get_ref().is_table() {
+            true => Ok(None),
+            false => Err(Problem::at(&entry.value.span(), format!("`{name}` must be a table"))
+                .help(format!("write `[{name}]`, with its keys on the lines below"))),
+        };
+    }
+    let span = &parts[parts.len() - 1].span;
+    if let Some(outer) = keys.iter().find(|known| key.starts_with(&format!("{known}."))) {
+        return Err(Problem::at(span, format!("`{outer}` takes a value or a list, not a table"))
+            .help(format!("write `{outer} = …`; for a condition, write `when.CONDITION.{outer} = …`")));
+    }
+    let known = || keys.iter().map(String::as_str);
+    let synonym = schema::SYNONYMS.iter().find(|(other, ours)| *other == key && known().any(|known| known == *ours));
+    let help = match synonym {
+        Some((_, ours)) => format!("did you mean `{ours}`?"),
+        None if schema::type_of(schema::LIBRARY, &key).is_some() => {
+            format!("`{key}` belongs in a `[library.NAME]` table")
+        }
+        None if nearest(&parts[0].value, ["when"]).is_some() => "did you mean `when`?".to_owned(),
+        None if depth == 2
+            && schema::type_of(schema, &dotted(&parts[1..])).is_some()
+            && nearest(&key, known()).is_none() =>
+        {
+            format!("for a condition, write `when.{key}`; a name that holds a dot needs quotes")
+        }
+        None => suggest(&key, known()),
+    };
+    Err(Problem::at(span, format!("`[{table}]` has no key `{key}`")).help(help))
+}

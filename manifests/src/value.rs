@@ -1,0 +1,139 @@
+//! Checks one TOML value against its key's type.
+
+use toml::de::DeValue;
+
+use crate::condition::parse_switch;
+use crate::entries::Value;
+use crate::problem::{Problem, Span, Spanned, suggest};
+use crate::project::Crt;
+use crate::schema::Type;
+
+pub(crate) type Text = Spanned<String>;
+
+#[derive(Clone, Debug)]
+pub(crate) enum Checked {
+    Text(Text),
+    Switch(bool),
+    List(Vec<Text>),
+    Buckets(Vec<Bucket>),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Bucket {
+    pub name: Text,
+    pub sources: Vec<Text>,
+}
+
+const STANDARDS: &[&str] =
+    &["c++98", "c++03", "c++11", "c++14", "c++17", "c++20", "c++23", "c++26", "c89", "c90", "c99", "c11", "c17", "c23"];
+
+pub(crate) fn check(key: &str, kind: Type, value: &Value<'_>) -> Result<Checked, Problem> {
+    let span = value.span();
+    let not_one_of = |text: &Text, choices: &[&str]| {
+        Problem::at(&span, format!("`{key}` cannot be `{}`", text.value))
+            .help(suggest(&text.value, choices.iter().copied()))
+    };
+    match (kind, value.get_ref()) {
+        (Type::Switch | Type::Scalar, DeValue::Boolean(value)) => Ok(Checked::Switch(*value)),
+        (Type::Switch, _) => word(key, value)
+            .ok()
+            .and_then(|text| parse_switch(&text.value))
+            .map(Checked::Switch)
+            .ok_or_else(|| mistyped(key, value, "a switch").help("write `true` or `false`")),
+        (Type::Scalar, _) => word(key, value).map(Checked::Text),
+        (Type::Text, _) => text(key, value).map(Checked::Text),
+        (Type::Choice(choices), _) => match text(key, value)? {
+            text if choices.contains(&text.value.as_str()) => Ok(Checked::Text(text)),
+            text => Err(not_one_of(&text, choices)),
+        },
+        (Type::Standard, _) => match word(key, value)? {
+            text if STANDARDS.contains(&text.value.replacen("gnu", "c", 1).as_str()) => Ok(Checked::Text(text)),
+            text if STANDARDS.contains(&format!("c++{}", text.value).as_str()) => {
+                Err(not_one_of(&text, &[]).help(format!("did you mean `\"c++{}\"`?", text.value)))
+            }
+            text => Err(not_one_of(&text, STANDARDS)),
+        },
+        (Type::Crt, _) => match text(key, value)? {
+            text if Crt::parse(&text.value).is_some() => Ok(Checked::Text(text)),
+            text => Err(not_one_of(&text, &["dynamic", "static", "MD", "MDd", "MT", "MTd"])),
+        },
+        (Type::Exports, DeValue::String(_)) => match text(key, value)? {
+            text if matches!(text.value.as_str(), "all" | "annotated") => Ok(Checked::Text(text)),
+            text if text.value.contains(['*', ':']) => Ok(Checked::List(vec![text])),
+            text => Err(not_one_of(&text, &[]).help(format!(
+                "write \"all\", \"annotated\", or a list of names and patterns such as [\"{}\"]",
+                text.value
+            ))),
+        },
+        (Type::List | Type::Exports, _) => list(key, value, text).map(Checked::List),
+        (Type::Words, _) => list(key, value, word).map(Checked::List),
+        (Type::Buckets, DeValue::Array(items)) => {
+            items.iter().map(bucket).collect::<Result<_, _>>().map(Checked::Buckets)
+        }
+        (Type::Buckets, _) => Err(mistyped(key, value, "a list of tables").help(BUCKET_HELP)),
+    }
+}
+
+const BUCKET_HELP: &str = "write `buckets = [{ name = \"unary\", sources = [\"ops/Unary*.cpp\"] }]`";
+
+fn bucket(value: &Value<'_>) -> Result<Bucket, Problem> {
+    let table = value.get_ref().as_table().ok_or_else(|| mistyped("buckets", value, "tables").help(BUCKET_HELP))?;
+    let (mut name, mut sources) = (None, None);
+    for (key, value) in table {
+        match key.get_ref().as_ref() {
+            "name" => name = Some(text("name", value)?),
+            "sources" => sources = Some(list("sources", value, text)?),
+            other => {
+                return Err(Problem::at(&key.span(), format!("a bucket has no key `{other}`"))
+                    .help(suggest(other, ["name", "sources"])));
+            }
+        }
+    }
+    let missing = || Problem::at(&value.span(), "a bucket needs `name` and `sources`").help(BUCKET_HELP);
+    Ok(Bucket { name: name.ok_or_else(missing)?, sources: sources.ok_or_else(missing)? })
+}
+
+/// One value stands for a list of one.
+fn list(
+    key: &str,
+    value: &Value<'_>,
+    item: fn(&str, &Value<'_>) -> Result<Text, Problem>,
+) -> Result<Vec<Text>, Problem> {
+    match value.get_ref() {
+        DeValue::Array(items) => items.iter().map(|value| item(key, value)).collect(),
+        _ => Ok(vec![item(key, value)?]),
+    }
+}
+
+fn text(key: &str, value: &Value<'_>) -> Result<Text, Problem> {
+    let span: Span = value.span();
+    match value.get_ref() {
+        DeValue::String(text) if text.chars().any(|c| c.is_control() && c != '\t') => {
+            Err(Problem::at(&span, format!("`{key}` holds a line break or another control character")).help(
+                "inside \"double quotes\" `\\n` and `\\b` are escapes: write `/` in paths, or use 'single quotes'",
+            ))
+        }
+        DeValue::String(text) => Ok(Spanned { value: text.to_string(), span }),
+        DeValue::Array(_) => Err(mistyped(key, value, "text").help("remove the brackets")),
+        _ => Err(mistyped(key, value, "text").help("write the value in \"quotes\"")),
+    }
+}
+
+fn word(key: &str, value: &Value<'_>) -> Result<Text, Problem> {
+    match value.get_ref() {
+        DeValue::Integer(number) => Ok(Spanned { value: number.to_string(), span: value.span() }),
+        _ => text(key, value),
+    }
+}
+
+fn mistyped(key: &str, value: &Value<'_>, wanted: &str) -> Problem {
+    let found = match value.get_ref() {
+        DeValue::String(text) => return Problem::at(&value.span(), format!("`{key}` takes {wanted}, not `{text}`")),
+        DeValue::Integer(_) | DeValue::Float(_) => "a number",
+        DeValue::Boolean(_) => "a switch",
+        DeValue::Datetime(_) => "a date",
+        DeValue::Array(_) => "a list",
+        DeValue::Table(_) => "a table",
+    };
+    Problem::at(&value.span(), format!("`{key}` takes {wanted}, not {found}"))
+}

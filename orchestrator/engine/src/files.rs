@@ -1,0 +1,219 @@
+//! Gives each path an id, and remembers which content goes with which stamp so that files are hashed once.
+
+use std::ffi::OsStr;
+use std::io;
+use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+use serde::{Deserialize, Serialize};
+
+use crate::digest::Digest;
+use crate::disk::{Disk, Stamp};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct FileId(pub(crate) u32);
+
+impl FileId {
+    pub(crate) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A file's stamp and content at one moment; `None` if it was absent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Seen(pub Option<(Stamp, Digest)>);
+
+impl Seen {
+    pub(crate) fn digest(self) -> Option<Digest> {
+        self.0.map(|(_, digest)| digest)
+    }
+}
+
+/// Shared by the scheduler and its workers. The lock is never held across a call to the disk.
+#[derive(Default)]
+pub(crate) struct Files(Mutex<Table>);
+
+#[derive(Default)]
+struct Table {
+    paths: IndexSet<Interned, FxBuildHasher>,
+    facts: Vec<Facts>,
+    disturbed: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Facts {
+    /// A pair that may be trusted for as long as the stamp stays.
+    memo: Option<(Stamp, Digest)>,
+    memo_is_stored: bool,
+    /// The content as last seen in this run.
+    current: Option<Option<Digest>>,
+}
+
+/// Compared as text, which is several times faster than by components.
+#[derive(Clone)]
+struct Interned(Arc<Path>);
+
+impl PartialEq for Interned {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.as_os_str() == other.0.as_os_str()
+    }
+}
+
+impl Eq for Interned {}
+
+impl std::hash::Hash for Interned {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.0.as_os_str().hash(state);
+    }
+}
+
+impl std::borrow::Borrow<OsStr> for Interned {
+    fn borrow(&self) -> &OsStr {
+        self.0.as_os_str()
+    }
+}
+
+impl Files {
+    fn table(&self) -> MutexGuard<'_, Table> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.table().paths.len()
+    }
+
+    pub(crate) fn intern(&self, path: &Path) -> FileId {
+        let mut table = self.table();
+        let index = table.paths.get_index_of(path.as_os_str()).unwrap_or_else(|| {
+            table.facts.push(Facts::default());
+            table.paths.insert_full(Interned(path.into())).0
+        });
+        FileId(index as u32)
+    }
+
+    pub(crate) fn path(&self, file: FileId) -> Arc<Path> {
+        self.table().paths[file.index()].0.clone()
+    }
+
+    /// Looks at the file now.
+    pub(crate) fn observe(&self, disk: &dyn Disk, file: FileId) -> io::Result<Seen> {
+        self.look(disk, file, false)
+    }
+
+    /// Looks at a file that an action has just finished, and that nothing else is about to write.
+    pub(crate) fn observe_output(&self, disk: &dyn Disk, file: FileId) -> io::Result<Seen> {
+        self.look(disk, file, true)
+    }
+
+    fn look(&self, disk: &dyn Disk, file: FileId, is_output: bool) -> io::Result<Seen> {
+        let (path, memo) = {
+            let table = self.table();
+            (table.paths[file.index()].0.clone(), table.facts[file.index()].memo.filter(|_| !is_output))
+        };
+        let mut new_memo = None;
+        let seen = match (disk.stamp(&path)?, memo) {
+            (None, _) => None,
+            (Some(stamp), Some(memo)) if stamp == memo.0 => Some(memo),
+            (Some(stamp), _) => {
+                let trusted = is_output || is_settled(stamp, disk.now());
+                let pair = (stamp, disk.digest(&path)?);
+                new_memo = trusted.then_some(pair);
+                Some(pair)
+            }
+        };
+        let seen = Seen(seen);
+        let mut table = self.table();
+        let facts = &mut table.facts[file.index()];
+        if new_memo.is_some() {
+            (facts.memo, facts.memo_is_stored) = (new_memo, false);
+        }
+        let before = facts.current.replace(seen.digest());
+        table.disturbed |= !is_output && before.is_some_and(|before| before != seen.digest());
+        Ok(seen)
+    }
+
+    /// The file's content, looked at no more than once a run. `None` if it cannot be read.
+    pub(crate) fn current(&self, disk: &dyn Disk, file: FileId) -> Option<Option<Digest>> {
+        let known = self.table().facts[file.index()].current;
+        known.or_else(|| self.observe(disk, file).ok().map(Seen::digest))
+    }
+
+    /// Looks at many files in parallel. Errors are met again by whatever needs the file.
+    pub(crate) fn observe_all(&self, disk: &dyn Disk, files: &[FileId]) {
+        const FILES_PER_THREAD: usize = 256;
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let next = AtomicUsize::new(0);
+        let work = || {
+            while let Some(&file) = files.get(next.fetch_add(1, Ordering::Relaxed)) {
+                let _ = self.observe(disk, file);
+            }
+        };
+        std::thread::scope(|scope| {
+            for _ in 1..cores.min(files.len() / FILES_PER_THREAD + 1) {
+                // With no thread to be had, this one does it all.
+                let _ = std::thread::Builder::new().spawn_scoped(scope, work);
+            }
+            work();
+        });
+    }
+
+    /// Of `files`, those not yet looked at in this run, each once.
+    pub(crate) fn unseen(&self, files: impl Iterator<Item = FileId>) -> Vec<FileId> {
+        let table = self.table();
+        let mut taken = vec![false; table.facts.len()];
+        files
+            .filter(|file| {
+                table.facts[file.index()].current.is_none() && !std::mem::replace(&mut taken[file.index()], true)
+            })
+            .collect()
+    }
+
+    /// The files looked at in this run.
+    pub(crate) fn seen(&self) -> Vec<FileId> {
+        let table = self.table();
+        (0..table.facts.len() as u32).map(FileId).filter(|file| table.facts[file.index()].current.is_some()).collect()
+    }
+
+    pub(crate) fn begin_run(&self) {
+        let mut table = self.table();
+        table.disturbed = false;
+        table.facts.iter_mut().for_each(|facts| facts.current = None);
+    }
+
+    /// Whether a file has had two contents in this run, other than by being built.
+    pub(crate) fn is_disturbed(&self) -> bool {
+        self.table().disturbed
+    }
+
+    pub(crate) fn memo(&self, file: FileId) -> Option<(Stamp, Digest)> {
+        self.table().facts[file.index()].memo
+    }
+
+    pub(crate) fn restore_memo(&self, file: FileId, memo: (Stamp, Digest)) {
+        let facts = &mut self.table().facts[file.index()];
+        (facts.memo, facts.memo_is_stored) = (Some(memo), true);
+    }
+
+    pub(crate) fn take_new_memos(&self) -> Vec<(FileId, Stamp, Digest)> {
+        let mut table = self.table();
+        let new = (0..).map(FileId).zip(&mut table.facts).filter_map(|(file, facts)| {
+            let (stamp, digest) = facts.memo.filter(|_| !std::mem::replace(&mut facts.memo_is_stored, true))?;
+            Some((file, stamp, digest))
+        });
+        new.collect()
+    }
+}
+
+/// A file written again within one tick of its file system's clock keeps its stamp, so a stamp vouches for the
+/// content only once that tick is over.
+fn is_settled(stamp: Stamp, now: i64) -> bool {
+    stamp.changed.saturating_add(tick_of(stamp)) < now
+}
+
+/// How coarsely the file system seems to date files: FAT and some network mounts count in seconds.
+pub(crate) fn tick_of(stamp: Stamp) -> i64 {
+    if stamp.changed % 1_000_000_000 == 0 { 2_000_000_000 } else { 0 }
+}

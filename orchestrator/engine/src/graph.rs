@@ -1,0 +1,159 @@
+//! Actions, and the files that connect them.
+
+use std::ffi::OsString;
+use std::ops::Index;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::digest::{Digest, Hasher};
+use crate::disk::Disk;
+use crate::files::{FileId, Files};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ActionId(pub(crate) u32);
+
+impl ActionId {
+    /// Ids count up from 0, so that callers can keep their own facts in a vector.
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+pub struct Graph {
+    files: Arc<Files>,
+    actions: Vec<Arc<Action>>,
+    /// By file; shorter than the file table where the rest are sources.
+    producers: Vec<Option<ActionId>>,
+}
+
+pub struct Action {
+    /// Files whose content decides the result, the tools among them.
+    pub inputs: Vec<FileId>,
+    /// Files that must be built first, though a change in them is no reason to run.
+    pub after: Vec<FileId>,
+    /// At least one. The first names the action in the state.
+    pub outputs: Vec<FileId>,
+    pub work: Work,
+    /// A guess at how long it takes, used until it has run once. Long actions start first.
+    pub cost: Duration,
+    /// Bookkeeping, which is left out of the progress count.
+    pub quiet: bool,
+    /// When it is up to date, the [`Planner`](crate::Planner) is asked for more actions.
+    pub expands: bool,
+}
+
+pub enum Work {
+    Command(Command),
+    /// Runs in this process. The digest stands for everything but the inputs that decides the result.
+    Step(Digest, Step),
+}
+
+pub type Step = Box<dyn Fn(&dyn Disk) -> Result<Discovered, String> + Send + Sync>;
+
+/// Reads what a command that exited 0 says it used, given its output. An error fails the action.
+pub type Report = Box<dyn Fn(&dyn Disk, &[u8]) -> Result<Discovered, String> + Send + Sync>;
+
+#[derive(Default)]
+pub struct Command {
+    /// The program and its arguments. No shell sees them.
+    pub argv: Vec<String>,
+    /// Further arguments that change only how messages look, and so are not in the key.
+    pub cosmetic: Vec<String>,
+    pub directory: PathBuf,
+    /// The variables that the tool reads, with the values it gets. It inherits the others.
+    pub environment: Arc<[(String, Option<OsString>)]>,
+    /// Written before it starts, such as response files.
+    pub files: Vec<(PathBuf, Vec<u8>)>,
+    /// Side products such as depfiles: removed before it starts, so that an old one is never read, and after it ends.
+    pub scratch: Vec<PathBuf>,
+    /// Anything else that decides the result.
+    pub salt: Option<Digest>,
+    pub report: Option<Report>,
+}
+
+/// Inputs that were learned by running.
+#[derive(Clone, Debug, Default)]
+pub struct Discovered {
+    pub read: Vec<PathBuf>,
+    /// Files that may be absent, and whose coming or going matters.
+    pub consulted: Vec<PathBuf>,
+}
+
+impl Action {
+    pub fn new(inputs: Vec<FileId>, outputs: Vec<FileId>, work: Work) -> Self {
+        Self { inputs, after: Vec::new(), outputs, work, cost: Duration::ZERO, quiet: false, expands: false }
+    }
+
+    pub(crate) fn name(&self) -> FileId {
+        self.outputs[0]
+    }
+
+    /// Covers everything that decides the result, but for the contents of files.
+    pub(crate) fn key(&self) -> Digest {
+        let mut hasher = Hasher::default();
+        match &self.work {
+            Work::Step(key, _) => hasher.field(key.0),
+            Work::Command(command) => {
+                hasher.list(&command.argv).field(command.directory.as_os_str().as_encoded_bytes());
+                for (name, value) in command.environment.iter() {
+                    hasher.field(name).list(value.iter().map(|value| value.as_encoded_bytes()));
+                }
+                hasher.list(command.files.iter().map(|(_, bytes)| bytes)).list(command.salt.map(|salt| salt.0))
+            }
+        };
+        hasher.finish()
+    }
+}
+
+impl Graph {
+    pub(crate) fn new(files: Arc<Files>) -> Self {
+        Self { files, actions: Vec::new(), producers: Vec::new() }
+    }
+
+    /// The id of an absolute path. Paths are told apart by their spelling.
+    pub fn file(&self, path: impl AsRef<Path>) -> FileId {
+        self.files.intern(path.as_ref())
+    }
+
+    pub fn path(&self, file: FileId) -> Arc<Path> {
+        self.files.path(file)
+    }
+
+    pub fn producer(&self, file: FileId) -> Option<ActionId> {
+        self.producers.get(file.index()).copied().flatten()
+    }
+
+    /// Adds an action. What makes its inputs must be added before the engine next looks at the graph.
+    ///
+    /// # Errors
+    /// An output that another action already makes.
+    ///
+    /// # Panics
+    /// If the action has no output.
+    pub fn add(&mut self, action: Action) -> Result<ActionId, FileId> {
+        assert!(!action.outputs.is_empty(), "an action needs an output");
+        if let Some(&taken) = action.outputs.iter().find(|&&file| self.producer(file).is_some()) {
+            return Err(taken);
+        }
+        let id = ActionId(self.actions.len() as u32);
+        self.producers.resize(self.files.len(), None);
+        for output in &action.outputs {
+            self.producers[output.index()] = Some(id);
+        }
+        self.actions.push(Arc::new(action));
+        Ok(id)
+    }
+
+    pub(crate) fn actions(&self) -> &[Arc<Action>] {
+        &self.actions
+    }
+}
+
+impl Index<ActionId> for Graph {
+    type Output = Action;
+
+    fn index(&self, id: ActionId) -> &Action {
+        &self.actions[id.index()]
+    }
+}

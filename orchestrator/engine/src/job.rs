@@ -1,0 +1,164 @@
+//! Runs one action on a worker thread, and vouches for the result only if no input changed meanwhile.
+
+use std::io;
+use std::path::{Component, Path, PathBuf};
+use std::time::Instant;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::Cancel;
+use crate::digest::Digest;
+use crate::disk::Disk;
+use crate::files::{FileId, Files, Seen, tick_of};
+use crate::graph::{Action, Command, Discovered, Work};
+use crate::observer::Outcome;
+use crate::process::Executor;
+
+/// How often an action is run before inputs that never hold still are an error.
+const ATTEMPTS: usize = 8;
+
+pub(crate) struct Job<'a> {
+    pub action: &'a Action,
+    /// What it discovered last time, and so will likely read again.
+    pub expected: Vec<FileId>,
+    pub files: &'a Files,
+    pub disk: &'a dyn Disk,
+    pub executor: &'a dyn Executor,
+    pub cancel: &'a Cancel,
+}
+
+pub(crate) type Contents = Vec<(FileId, Option<Digest>)>;
+
+/// The files that a successful run saw and made.
+pub(crate) struct Evidence {
+    pub inputs: Contents,
+    pub discovered: Contents,
+    pub outputs: Contents,
+}
+
+enum Attempt {
+    Good(Evidence),
+    Raced(FileId),
+}
+
+impl Job<'_> {
+    pub(crate) fn run(mut self) -> (Outcome, Option<Evidence>) {
+        let mut outcome = Outcome::default();
+        for attempt in 1..=ATTEMPTS {
+            outcome = Outcome::default();
+            outcome.failure = Some(match self.attempt(&mut outcome, attempt == 1) {
+                Ok(Attempt::Good(evidence)) => return (outcome, Some(evidence)),
+                Ok(Attempt::Raced(_)) if attempt < ATTEMPTS && !self.cancel.is_set() => continue,
+                Ok(Attempt::Raced(file)) => {
+                    format!("{} keeps changing while it is read", self.files.path(file).display())
+                }
+                Err(error) => error.to_string(),
+            });
+            break;
+        }
+        // With no record they would never be trusted, but a person might still run them.
+        for &output in &self.action.outputs {
+            let _ = self.disk.remove(&self.files.path(output));
+        }
+        (outcome, None)
+    }
+
+    fn attempt(&mut self, outcome: &mut Outcome, first: bool) -> io::Result<Attempt> {
+        let mut before = FxHashMap::default();
+        for &file in &self.action.inputs {
+            let seen = self.files.observe(self.disk, file)?;
+            if seen.0.is_none() {
+                return Err(io::Error::other(format!("{} does not exist", self.files.path(file).display())));
+            }
+            before.insert(file, seen);
+        }
+        before.extend(self.expected.iter().filter_map(|&file| Some((file, self.files.observe(self.disk, file).ok()?))));
+        for &output in &self.action.outputs {
+            let path = self.files.path(output);
+            self.disk.remove(&path)?;
+            path.parent().map_or(Ok(()), |folder| self.disk.create_folder(folder))?;
+        }
+
+        let (start, clock) = (self.disk.now(), Instant::now());
+        let discovered = match &self.action.work {
+            Work::Command(command) => self.execute(command, outcome),
+            Work::Step(_, step) => step(self.disk).map_err(io::Error::other),
+        };
+        outcome.duration = clock.elapsed();
+        let discovered = self.identify(discovered?);
+
+        let mut raced = None;
+        let mut verify = |file: FileId, was_read: bool| {
+            let seen = self.files.observe(self.disk, file)?;
+            let steady = match (before.get(&file), seen) {
+                (Some(before), _) => *before == seen,
+                (None, Seen(Some((stamp, _)))) => stamp.changed.saturating_add(tick_of(stamp)) < start,
+                // It was deleted just now, or is a temporary under a new name each time: a second run tells which.
+                (None, Seen(None)) => !(was_read && first),
+            };
+            raced = raced.or((!steady).then_some(file));
+            Ok((file, seen.digest()))
+        };
+        let inputs = self.action.inputs.iter().map(|&file| verify(file, true)).collect::<io::Result<_>>()?;
+        let discovered: Contents =
+            discovered.into_iter().map(|(file, read)| verify(file, read)).collect::<io::Result<_>>()?;
+        if let Some(file) = raced {
+            self.expected = discovered.iter().map(|&(file, _)| file).collect();
+            return Ok(Attempt::Raced(file));
+        }
+        let output = |&file: &FileId| match self.files.observe_output(self.disk, file)?.digest() {
+            None => Err(io::Error::other(format!(
+                "it reported success, but did not write {}",
+                self.files.path(file).display()
+            ))),
+            digest => Ok((file, digest)),
+        };
+        let outputs = self.action.outputs.iter().map(output).collect::<io::Result<_>>()?;
+        Ok(Attempt::Good(Evidence { inputs, discovered, outputs }))
+    }
+
+    fn execute(&self, command: &Command, outcome: &mut Outcome) -> io::Result<Discovered> {
+        for (path, bytes) in &command.files {
+            self.disk.write(path, bytes)?;
+        }
+        for path in &command.scratch {
+            self.disk.remove(path)?;
+            path.parent().map_or(Ok(()), |folder| self.disk.create_folder(folder))?;
+        }
+        let exit = self.executor.run(command)?;
+        (outcome.output, outcome.peak_memory) = (exit.output, exit.peak_memory);
+        let discovered = match (exit.failure, &command.report) {
+            (Some(failure), _) => Err(failure),
+            (None, Some(report)) => report(self.disk, &outcome.output),
+            (None, None) => Ok(Discovered::default()),
+        };
+        command.scratch.iter().try_for_each(|path| self.disk.remove(path))?;
+
+        let Discovered { read, consulted } = discovered.map_err(io::Error::other)?;
+        let absolute = |paths: Vec<PathBuf>| paths.into_iter().map(|path| absolute(&command.directory, &path));
+        let temporaries = std::env::temp_dir();
+        let is_own = |path: &PathBuf| command.files.iter().any(|(own, _)| own == path);
+        let is_vanished_temporary = |path: &PathBuf| {
+            path.starts_with(&temporaries)
+                && !path.starts_with(&command.directory)
+                && matches!(self.disk.stamp(path), Ok(None))
+        };
+        Ok(Discovered {
+            read: absolute(read).filter(|path| !is_own(path) && !is_vanished_temporary(path)).collect(),
+            consulted: absolute(consulted).collect(),
+        })
+    }
+
+    /// Each discovered file that is not declared, once, and whether it was read.
+    fn identify(&self, discovered: Discovered) -> Vec<(FileId, bool)> {
+        let mut known: FxHashSet<FileId> = self.action.inputs.iter().chain(&self.action.outputs).copied().collect();
+        let read = discovered.read.iter().map(|path| (self.files.intern(path), true));
+        let consulted = discovered.consulted.iter().map(|path| (self.files.intern(path), false));
+        read.chain(consulted).filter(|(file, _)| known.insert(*file)).collect()
+    }
+}
+
+/// `..` stays, since a link before it changes its meaning.
+fn absolute(directory: &Path, path: &Path) -> PathBuf {
+    directory.join(path).components().filter(|part| *part != Component::CurDir).collect()
+}

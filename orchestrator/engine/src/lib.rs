@@ -1,0 +1,111 @@
+//! Runs a graph of actions, in parallel, skipping those whose inputs and outputs have the recorded contents.
+//!
+//! The engine knows nothing of C++, TOML or the terminal. Its seams are the [`Disk`], the [`Executor`] and the
+//! [`Observer`]; a [`Planner`] may add to the graph while it runs.
+
+mod digest;
+mod disk;
+mod files;
+mod freshness;
+mod graph;
+mod job;
+mod lock;
+mod observer;
+mod process;
+mod schedule;
+mod slots;
+mod state;
+
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+pub use digest::{Digest, Hasher};
+pub use disk::{Disk, RealDisk, Stamp};
+pub use files::FileId;
+pub use freshness::Reason;
+pub use graph::{Action, ActionId, Command, Discovered, Graph, Report, Step, Work};
+pub use lock::Lock;
+pub use observer::{Event, Observer, Outcome, Planner, Progress};
+pub use process::{Executor, Exit, LocalExecutor};
+pub use slots::Jobs;
+
+use files::Files;
+use state::State;
+
+/// What earlier builds recorded, and the means to run more.
+pub struct Engine {
+    disk: Arc<dyn Disk>,
+    files: Arc<Files>,
+    state: State,
+}
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub jobs: Jobs,
+    /// Start nothing more after this many failures; 0 means never stop.
+    pub failures_allowed: usize,
+    /// Report what would run, and change nothing.
+    pub dry_run: bool,
+    pub cancel: Cancel,
+}
+
+/// Stops a run from another thread or a signal handler.
+#[derive(Clone, Debug, Default)]
+pub struct Cancel(pub Arc<AtomicBool>);
+
+impl Cancel {
+    pub fn is_set(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Summary {
+    pub ran: usize,
+    pub failed: usize,
+    pub cancelled: bool,
+    /// A source changed after something had been checked against it, so another run is needed.
+    pub disturbed: bool,
+}
+
+impl Engine {
+    /// Loads the state at `path`. What is missing or damaged is rebuilt, so only an unreadable disk is an error.
+    pub fn open(disk: Arc<dyn Disk>, path: &Path) -> io::Result<Self> {
+        let (state, files) = State::load(&*disk, path)?;
+        Ok(Self { disk, files: Arc::new(files), state })
+    }
+
+    /// An empty graph that shares this engine's file ids.
+    pub fn graph(&self) -> Graph {
+        Graph::new(self.files.clone())
+    }
+
+    /// Brings every action of `graph` up to date. Failed actions are in the summary; an error means that the state
+    /// could not be written or the graph cannot be ordered.
+    pub fn run(
+        &mut self,
+        graph: &mut Graph,
+        executor: &dyn Executor,
+        frontend: &mut (impl Planner + Observer),
+        options: &Options,
+    ) -> io::Result<Summary> {
+        schedule::run(self, graph, executor, frontend, options)
+    }
+
+    /// Deletes what earlier builds made in a `wanted` place and `graph` no longer makes. A file that was changed
+    /// since is somebody's work, and stays.
+    pub fn remove_obsolete(&mut self, graph: &Graph, wanted: impl Fn(&Path) -> bool) -> io::Result<()> {
+        let is_obsolete = |file| graph.producer(file).is_none() && wanted(&self.files.path(file));
+        for (name, outputs) in self.state.outputs_where(is_obsolete) {
+            for (file, digest) in outputs.into_iter().filter(|&(file, _)| graph.producer(file).is_none()) {
+                if self.files.observe(&*self.disk, file).is_ok_and(|seen| seen.digest() == digest) {
+                    self.disk.remove(&self.files.path(file))?;
+                }
+            }
+            self.state.withdraw(&*self.disk, name)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,31 @@
+//! Keeps two builds out of one directory.
+
+use std::fs::{File, OpenOptions, TryLockError};
+use std::io;
+use std::path::Path;
+use std::time::Duration;
+
+use crate::Cancel;
+use crate::disk::naming;
+
+/// A lock of the operating system, which, unlike a marker file, ends with its holder however that ends.
+#[derive(Debug)]
+pub struct Lock(pub(crate) File);
+
+impl Lock {
+    /// Calls `waiting` once if another build holds the lock. `None` if the wait was cancelled.
+    pub fn acquire(path: &Path, cancel: &Cancel, waiting: impl FnOnce()) -> io::Result<Option<Self>> {
+        let file = OpenOptions::new().create(true).append(true).read(true).open(path);
+        let file = file.map_err(|error| naming("create", path, &error))?;
+        let mut waiting = Some(waiting);
+        while !cancel.is_set() {
+            match file.try_lock() {
+                Ok(()) => return Ok(Some(Self(file))),
+                Err(TryLockError::WouldBlock) => waiting.take().map_or((), |waiting| waiting()),
+                Err(TryLockError::Error(error)) => return Err(naming("lock", path, &error)),
+            }
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        Ok(None)
+    }
+}
