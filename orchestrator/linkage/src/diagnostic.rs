@@ -1,0 +1,119 @@
+//! A finding: its cause, its place and its fix.
+
+use serde::{Deserialize, Serialize};
+
+macro_rules! codes {
+    ($($variant:ident = $name:literal,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        pub enum Code { $($variant,)* }
+
+        impl Code {
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+        }
+    };
+}
+
+codes! {
+    DllCycle = "dll-cycle",
+    UndeclaredUse = "undeclared-use",
+    UnresolvedSymbol = "unresolved-symbol",
+    DuplicateSymbol = "duplicate-symbol",
+    MissingExport = "missing-export",
+    CAbiMismatch = "c-abi-mismatch",
+    DataImport = "data-import",
+    ThreadLocalImport = "thread-local-import",
+    SplitSingleton = "split-singleton",
+    InitOrder = "init-order",
+    DuplicateKernel = "duplicate-kernel",
+    DeviceSymbol = "device-symbol",
+    CrtMismatch = "crt-mismatch",
+    NameCollision = "name-collision",
+    ExportLimit = "export-limit",
+    SizeLimit = "size-limit",
+    PathTooLong = "path-too-long",
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Severity {
+    Note,
+    Warning,
+    Error,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Place {
+    pub file: String,
+    /// An object does not say at which line.
+    pub line: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Diagnostic {
+    pub code: Code,
+    pub severity: Severity,
+    pub message: String,
+    pub libraries: Vec<String>,
+    pub symbol: Option<String>,
+    pub place: Option<Place>,
+    /// Further facts, a line each.
+    pub notes: Vec<String>,
+    pub help: String,
+}
+
+impl Severity {
+    /// A guess never stops a build.
+    pub fn error_if(certain: bool) -> Self {
+        if certain { Self::Error } else { Self::Warning }
+    }
+}
+
+impl std::fmt::Display for Place {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&self.file)?;
+        self.line.map_or(Ok(()), |line| write!(formatter, ":{line}"))
+    }
+}
+
+impl Diagnostic {
+    pub fn new(code: Code, severity: Severity, message: String, help: impl Into<String>) -> Self {
+        let (libraries, symbol, place, notes) = Default::default();
+        Self { code, severity, message, libraries, symbol, place, notes, help: help.into() }
+    }
+
+    pub fn libraries<'a>(self, names: impl IntoIterator<Item = &'a str>) -> Self {
+        let names: indexmap::IndexSet<&str> = names.into_iter().collect();
+        Self { libraries: names.into_iter().map(str::to_owned).collect(), ..self }
+    }
+
+    pub fn symbol(self, symbol: impl Into<String>) -> Self {
+        Self { symbol: Some(symbol.into()), ..self }
+    }
+
+    pub fn at(self, place: Place) -> Self {
+        Self { place: Some(place), ..self }
+    }
+
+    pub fn notes(mut self, notes: impl IntoIterator<Item = String>) -> Self {
+        self.notes.extend(notes);
+        self
+    }
+}
+
+/// Names in a sentence: "`a`", "`a` and `b`", or "`a`, `b`, `c` and 166 more".
+pub fn list(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    const SHOWN: usize = 4;
+    let names: indexmap::IndexSet<String> = names.into_iter().map(|name| format!("`{}`", name.as_ref())).collect();
+    let mut names: Vec<String> = names.into_iter().collect();
+    if names.len() > SHOWN {
+        let more = names.len() - (SHOWN - 1);
+        names.splice(SHOWN - 1.., [format!("{more} more")]);
+    }
+    match names.pop() {
+        Some(last) if !names.is_empty() => format!("{} and {last}", names.join(", ")),
+        last => last.unwrap_or_default(),
+    }
+}

@@ -1,0 +1,58 @@
+//! Walks over graphs of numbered nodes. None recurses, since the graphs are the user's.
+
+use std::collections::VecDeque;
+
+use indexmap::IndexSet;
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::{DiGraph, NodeIndex};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+pub(crate) type Set = IndexSet<usize, FxBuildHasher>;
+
+/// The groups of two or more nodes that all reach each other, each in order.
+pub(crate) fn cycles(edges: impl IntoIterator<Item = (usize, usize)>) -> Vec<Vec<usize>> {
+    let graph = DiGraph::<(), ()>::from_edges(edges.into_iter().map(|(from, to)| (from as u32, to as u32)));
+    let groups = kosaraju_scc(&graph).into_iter().filter(|group| group.len() > 1);
+    let mut groups: Vec<Vec<usize>> = groups.map(|group| group.into_iter().map(NodeIndex::index).collect()).collect();
+    groups.iter_mut().for_each(|group| group.sort_unstable());
+    groups.sort();
+    groups
+}
+
+/// The starts and all that they lead to, nearest first.
+pub(crate) fn reach<I: IntoIterator<Item = usize>>(
+    starts: impl IntoIterator<Item = usize>,
+    mut next: impl FnMut(usize) -> I,
+) -> Set {
+    let mut found: Set = starts.into_iter().collect();
+    let mut index = 0;
+    while let Some(&node) = found.get_index(index) {
+        found.extend(next(node));
+        index += 1;
+    }
+    found
+}
+
+/// The shortest way from `start` back to itself, with `start` at both ends.
+pub(crate) fn shortest_loop<I: IntoIterator<Item = usize>>(
+    start: usize,
+    next: impl Fn(usize) -> I,
+) -> Option<Vec<usize>> {
+    let mut came_from = FxHashMap::default();
+    let mut queue = VecDeque::from([start]);
+    while let Some(node) = queue.pop_front() {
+        for to in next(node) {
+            if to == start {
+                let back = std::iter::successors(Some(node), |node| came_from.get(node).copied());
+                let mut path: Vec<usize> = [start].into_iter().chain(back).collect();
+                path.reverse();
+                return Some(path);
+            }
+            came_from.entry(to).or_insert_with(|| {
+                queue.push_back(to);
+                node
+            });
+        }
+    }
+    None
+}

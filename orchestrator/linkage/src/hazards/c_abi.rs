@@ -1,0 +1,53 @@
+//! `c-abi-mismatch`: a name in `c-exports` that `dlsym` would not find.
+
+use super::group;
+use crate::diagnostic::{Code, Diagnostic, Severity};
+use crate::layout::Kind;
+use crate::names::{qualified, readable};
+use crate::resolve::Resolution;
+
+pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
+    let nodes = &resolution.layout.nodes;
+    let units = resolution
+        .structure
+        .units
+        .iter()
+        .enumerate()
+        .filter(|(unit, _)| resolution.node(*unit).kind != Kind::Executable);
+    let parts = units.flat_map(|(index, unit)| {
+        unit.parts.iter().filter(|part| !part.inherited).map(move |part| (index, &nodes[part.node]))
+    });
+    // A family's list is met if any member defines the name.
+    let promised = parts.flat_map(|(unit, node)| {
+        node.c_exports.iter().map(move |(name, place)| ((node.declared_name(), name, place.line), (unit, place)))
+    });
+    let check = |((library, name, _), holders): ((&str, &String, _), Vec<(usize, &crate::Place)>)| {
+        let defined = || holders.iter().map(|&(unit, _)| &resolution.contents[unit].defined);
+        let libraries = holders.iter().map(|&(unit, _)| resolution.name(unit));
+        let error = |code, message, help: &str| {
+            Diagnostic::new(code, Severity::Error, message, help).libraries(libraries.clone()).symbol(name)
+        };
+        if let Some(site) = defined().find_map(|defined| defined.get(name.as_str())) {
+            let message = format!("`{library}` lists `{name}` in `c-exports`, but compiles it with hidden visibility");
+            let help = "give its declaration `__attribute__((visibility(\"default\")))`";
+            return site.definition.hidden.then(|| error(Code::MissingExport, message, help).at(site.symbols.place()));
+        }
+        let sites =
+            defined().flat_map(|defined| defined.values()).filter(|site| site.definition.name.contains(name.as_str()));
+        let mangled = sites.filter(|site| qualified(&site.definition.name).rsplit("::").next() == Some(name));
+        Some(match mangled.min_by_key(|site| &site.definition.name) {
+            Some(site) => {
+                let found = readable(&site.definition.name);
+                let message =
+                    format!("`{library}` lists `{name}` in `c-exports`, but defines it with C++ linkage, as `{found}`");
+                let help = "declare it `extern \"C\"`; for Cython 3, add 'CYTHON_EXTERN_C=extern \"C\"' to `defines`";
+                error(Code::CAbiMismatch, message, help).at(site.symbols.place())
+            }
+            None => {
+                let message = format!("`{library}` lists `{name}` in `c-exports`, but does not define it");
+                error(Code::UnresolvedSymbol, message, "define it, or take it off the list").at(holders[0].1.clone())
+            }
+        })
+    };
+    group(promised).into_iter().filter_map(check).collect()
+}

@@ -1,0 +1,136 @@
+//! `dll-cycle`: shared libraries that import each other.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::diagnostic::{Code, Diagnostic, Place, Severity, list};
+use crate::graph::{self, shortest_loop};
+use crate::layout::{Cycles, Kind};
+use crate::names::readable;
+use crate::order;
+use crate::planning::load_edges;
+use crate::resolve::Resolution;
+
+type Edges<'a> = BTreeMap<(usize, usize), BTreeSet<&'a str>>;
+
+/// How many cuts are worth naming.
+const CUTS: usize = 6;
+
+/// With those that vanish when a library absorbs what depends on it, which other build tools refuse.
+pub(crate) fn declared(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
+    let layout = resolution.layout;
+    let absorbed = resolution.structure.units.iter().filter_map(|unit| {
+        let owner = unit.owners[0];
+        let inside =
+            |node: usize| layout.deps(node).filter(move |&next| next == owner || !layout.nodes[next].kind.is_linked());
+        let path = shortest_loop(owner, inside).filter(|_| layout.nodes[owner].kind == Kind::Shared)?;
+        let names: Vec<&str> = path.iter().map(|&node| layout.nodes[node].name.as_str()).collect();
+        let message = format!("`{}` depends on itself through what it absorbs: {}", names[0], names.join(" → "));
+        let help = "nothing need change: all of these are linked into one library";
+        Some(
+            Diagnostic::new(Code::DllCycle, Severity::Note, message, help)
+                .libraries(names)
+                .at(layout.nodes[owner].place.clone()),
+        )
+    });
+    absorbed.chain(all(resolution)).collect()
+}
+
+pub(crate) fn all(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
+    let edges = load_edges(resolution);
+    graph::cycles(edges.keys().copied()).into_iter().map(|cycle| describe(resolution, &edges, &cycle)).collect()
+}
+
+fn describe(resolution: &Resolution<'_>, edges: &Edges<'_>, cycle: &[usize]) -> Diagnostic {
+    let edges = within(edges, cycle);
+    let leader = order::leader(resolution, cycle);
+    let next = |from: usize| edges.range((from, 0)..(from + 1, 0)).map(|((_, to), _)| *to);
+    let path = shortest_loop(leader, next).unwrap_or_default();
+    let shown = path.iter().map(|&unit| resolution.name(unit)).collect::<Vec<_>>().join(" → ");
+    let message = match cycle.len() {
+        count if count + 1 == path.len() => format!("{count} shared libraries import each other: {shown}"),
+        count => format!("{count} shared libraries import each other, such as {shown}"),
+    };
+    let (severity, help) = match resolution.layout.cycles {
+        Cycles::Link => (
+            Severity::Note,
+            "nothing need change: their import libraries are made first, so the cycle links".to_owned(),
+        ),
+        Cycles::Merge => {
+            (Severity::Note, format!("nothing need change: they are merged into `{}`", resolution.name(leader)))
+        }
+        Cycles::Error => {
+            (Severity::Error, "break the cycle, or set `cycles = \"link\"` or `\"merge\"` under `[link]`".to_owned())
+        }
+    };
+    let (notes, place, symbol) = cuts(resolution, edges.clone());
+    let libraries = cycle.iter().map(|&unit| resolution.name(unit));
+    Diagnostic {
+        place,
+        symbol,
+        ..Diagnostic::new(Code::DllCycle, severity, message, help).libraries(libraries).notes(notes)
+    }
+}
+
+fn within<'a>(edges: &Edges<'a>, units: &[usize]) -> Edges<'a> {
+    let from_inside = units.iter().flat_map(|&from| edges.range((from, 0)..(from + 1, 0)));
+    from_inside
+        .filter(|((_, to), _)| units.binary_search(to).is_ok())
+        .map(|(edge, symbols)| (*edge, symbols.clone()))
+        .collect()
+}
+
+/// The few uses whose removal would break the cycle, with the place and symbol of the first.
+///
+/// Each cut frees one library from all its users in the cycle. It prefers uses that nobody declared, and then the
+/// fewest symbols for each user that it frees: one accessor that 169 ops call is one thing to move.
+fn cuts(resolution: &Resolution<'_>, mut edges: Edges<'_>) -> (Vec<String>, Option<Place>, Option<String>) {
+    let is_declared = |from: usize, to: usize| resolution.structure.units[from].declared.contains(&to);
+    let (mut notes, mut place, mut symbol) = (Vec::new(), None, None);
+    while !edges.is_empty() {
+        if notes.len() == CUTS {
+            notes.push("more uses than these would have to go".to_owned());
+            break;
+        }
+        let mut users = BTreeMap::<usize, (Vec<usize>, BTreeSet<&str>)>::new();
+        for (&(from, to), symbols) in &edges {
+            let entry = users.entry(to).or_default();
+            entry.0.push(from);
+            entry.1.extend(symbols);
+        }
+        let cost = |(to, (from, symbols)): &(usize, (Vec<usize>, BTreeSet<&str>))| {
+            (from.iter().any(|&from| is_declared(from, *to)), 1000 * symbols.len().max(1) / from.len())
+        };
+        let Some((to, (from, symbols))) = users.into_iter().min_by_key(cost) else { break };
+        let (name, names) = (resolution.name(to), list(from.iter().map(|&unit| resolution.name(unit))));
+        let verb = if notes.is_empty() { "to break it, remove" } else { "and" };
+        notes.push(match symbols.is_empty() {
+            true => format!("{verb} `{name}` from the `deps` of {names}"),
+            false => {
+                format!("{verb} the use of `{name}` by {names}: {}", list(symbols.iter().map(|name| readable(name))))
+            }
+        });
+        if place.is_none() {
+            let first = resolution
+                .imports()
+                .find(|(found, site)| found.unit == from[0] && site.unit == to)
+                .map(|(found, _)| found);
+            let users = first.map(|found| super::Users { resolution, uses: vec![found] });
+            symbol = users.as_ref().map(super::Users::symbol);
+            place = Some(users.map_or_else(|| declaration(resolution, from[0], to), |users| users.place()));
+        }
+        edges.retain(|(_, target), _| *target != to);
+        edges = graph::cycles(edges.keys().copied()).iter().flat_map(|cycle| within(&edges, cycle)).collect();
+    }
+    (notes, place, symbol)
+}
+
+/// The line on which a part of `from` names `to`.
+fn declaration(resolution: &Resolution<'_>, from: usize, to: usize) -> Place {
+    let parts = resolution.structure.units[from].parts.iter();
+    let mut dependencies = parts.flat_map(|part| &resolution.layout.nodes[part.node].deps);
+    let line = dependencies
+        .find(|dependency| resolution.structure.unit_of[dependency.node] == Some(to))
+        .map(|dependency| dependency.line);
+    let place = &resolution.node(from).place;
+    Place { file: place.file.clone(), line: line.or(place.line) }
+}

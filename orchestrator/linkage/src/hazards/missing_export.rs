@@ -1,0 +1,36 @@
+//! `missing-export`: a symbol that is used across libraries, and that its own will not or cannot export.
+
+use super::{Users, group};
+use crate::diagnostic::{Code, Diagnostic, Severity};
+use crate::exports::may_be_imported;
+use crate::layout::Format;
+use crate::resolve::Resolution;
+use crate::symbols::Class;
+
+pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
+    let is_elf = resolution.layout.format == Format::Elf;
+    // No export macro would get a `thread_local` out of a DLL, which is another finding.
+    let imports = resolution
+        .imports()
+        .filter(|(found, site)| !found.reference.weak && (is_elf || site.definition.class != Class::ThreadLocal));
+    let refused = imports.filter(|(_, site)| !may_be_imported(resolution, site));
+    let groups = group(refused.map(|(found, site)| ((site.unit, &site.definition.name), (found, site))));
+    let describe = |uses: Vec<_>| {
+        let (uses, sites): (Vec<_>, Vec<crate::resolve::Site<'_>>) = uses.into_iter().unzip();
+        let (users, site) = (Users { resolution, uses }, sites[0]);
+        let (provider, symbol) = (resolution.node(site.unit), users.symbol());
+        let mark = if is_elf { "__attribute__((visibility(\"default\")))" } else { "__declspec(dllexport)" };
+        let (reason, other_way) = match provider.is_annotated() {
+            true => (
+                "exports only what its sources mark",
+                format!("remove `exports = \"annotated\"` from `{}`", provider.table()),
+            ),
+            false => ("compiles it with hidden visibility", "stop hiding it".to_owned()),
+        };
+        let message = format!("{} `{symbol}`, but `{}` {reason}", users.subject(), provider.name);
+        let help = format!("give its declaration the export macro (`{mark}`), or {other_way}");
+        let note = format!("it is defined in {}", site.symbols.place());
+        users.diagnostic(Code::MissingExport, Severity::Error, message, help, &[site.unit]).notes([note])
+    };
+    groups.into_values().map(describe).collect()
+}

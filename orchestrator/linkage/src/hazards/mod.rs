@@ -1,0 +1,85 @@
+//! What would fail or misbehave, one module for each kind. Many instances of one cause are one diagnostic.
+
+mod c_abi;
+pub(crate) mod cycles;
+mod data;
+mod duplicates;
+mod kernels;
+mod limits;
+mod missing_export;
+mod runtimes;
+mod singletons;
+mod undeclared;
+mod unresolved;
+
+use std::hash::Hash;
+
+use indexmap::IndexMap;
+
+use crate::diagnostic::{Code, Diagnostic, Place, Severity, list};
+use crate::names::readable;
+use crate::planning::Binary;
+use crate::resolve::{Resolution, Use};
+
+/// `binaries` is by unit.
+pub(crate) fn find(resolution: &Resolution<'_>, binaries: &[Binary]) -> Vec<Diagnostic> {
+    let checks = [
+        undeclared::find,
+        unresolved::find,
+        duplicates::find,
+        missing_export::find,
+        c_abi::find,
+        data::find,
+        singletons::find,
+        kernels::find,
+        runtimes::find,
+    ];
+    checks.into_iter().flat_map(|check| check(resolution)).chain(limits::find(resolution, binaries)).collect()
+}
+
+/// Groups items by key, in the order in which the keys first come.
+fn group<K: Hash + Eq, T>(items: impl IntoIterator<Item = (K, T)>) -> IndexMap<K, Vec<T>> {
+    let mut groups = IndexMap::<K, Vec<T>>::new();
+    items.into_iter().for_each(|(key, item)| groups.entry(key).or_default().push(item));
+    groups
+}
+
+/// One or more uses of a symbol, as a diagnostic speaks of them.
+struct Users<'a, 'b> {
+    resolution: &'b Resolution<'a>,
+    uses: Vec<&'b Use<'a>>,
+}
+
+impl<'a> Users<'a, '_> {
+    fn names(&self) -> impl Iterator<Item = &'a str> {
+        self.uses.iter().map(|found| self.resolution.name(found.unit))
+    }
+
+    fn symbol(&self) -> String {
+        readable(&self.uses[0].reference.name)
+    }
+
+    /// "`a` uses" or "`a` and `b` use".
+    fn subject(&self) -> String {
+        let is_one = self.uses.iter().all(|found| found.unit == self.uses[0].unit);
+        format!("{} {}", list(self.names()), if is_one { "uses" } else { "use" })
+    }
+
+    fn place(&self) -> Place {
+        let first = self.uses[0];
+        first.symbols.map_or_else(|| self.resolution.node(first.unit).place.clone(), |symbols| symbols.place())
+    }
+
+    /// A diagnostic at the first use, about the users and then `others`.
+    fn diagnostic(
+        &self,
+        code: Code,
+        severity: Severity,
+        message: String,
+        help: String,
+        others: &[usize],
+    ) -> Diagnostic {
+        let libraries = self.names().chain(others.iter().map(|&unit| self.resolution.name(unit)));
+        Diagnostic::new(code, severity, message, help).libraries(libraries).symbol(self.symbol()).at(self.place())
+    }
+}

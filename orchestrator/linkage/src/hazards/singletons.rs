@@ -1,0 +1,76 @@
+//! `split-singleton`: a mutable inline or template static, of which each DLL gets its own.
+
+use super::group;
+use crate::diagnostic::{Code, Diagnostic, Severity, list};
+use crate::graph::{Set, reach};
+use crate::layout::Format;
+use crate::names::{is_mangled, readable};
+use crate::planning::load_edges;
+use crate::resolve::{Resolution, Site};
+use crate::symbols::{Binding, Class};
+
+pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
+    if resolution.layout.format == Format::Elf {
+        return Vec::new();
+    }
+    let sites = resolution.contents.iter().flat_map(|contents| contents.defined.values());
+    let mutable = sites.filter(|site| {
+        site.definition.binding == Binding::Inline
+            && matches!(site.definition.class, Class::Variable | Class::ThreadLocal)
+    });
+    let mut copies =
+        group(mutable.filter(|site| is_users(&site.definition.name)).map(|site| (&site.definition.name, site)));
+    copies.retain(|_, sites| sites.len() > 1);
+    copies.sort_keys();
+    let processes = if copies.is_empty() { Vec::new() } else { processes(resolution) };
+    let describe = |sites: Vec<&Site<'_>>| {
+        let together =
+            |process: &Set| sites.iter().copied().filter(|site| process.contains(&site.unit)).collect::<Vec<_>>();
+        let sites = processes.iter().map(together).max_by_key(Vec::len).filter(|sites| sites.len() > 1)?;
+        let (symbol, names) =
+            (readable(&sites[0].definition.name), sites.iter().map(|site| resolution.name(site.unit)));
+        let message = format!("{} would each have their own `{symbol}`, where Linux has one", list(names.clone()));
+        let help = "define it, or the function that holds it, in one source and without `inline`";
+        Some(
+            Diagnostic::new(Code::SplitSingleton, Severity::Warning, message, help)
+                .libraries(names)
+                .symbol(symbol)
+                .at(sites[0].symbols.place()),
+        )
+    };
+    copies.into_values().filter_map(describe).collect()
+}
+
+/// The sets of units that get loaded together.
+fn processes(resolution: &Resolution<'_>) -> Vec<Set> {
+    let edges = load_edges(resolution);
+    let mut processes: Vec<Set> = Vec::new();
+    let needed: Set = edges.keys().map(|&(_, to)| to).collect();
+    let mut units: Vec<usize> = (0..resolution.contents.len()).collect();
+    units.sort_by_key(|unit| needed.contains(unit));
+    for unit in units {
+        if !processes.iter().any(|process| process.contains(&unit)) {
+            // A family is made to be loaded side by side.
+            let family = &resolution.node(unit).family;
+            let siblings = (0..resolution.contents.len())
+                .filter(|&other| other == unit || family.is_some() && resolution.node(other).family == *family);
+            processes.push(reach(siblings, |from| edges.range((from, 0)..(from + 1, 0)).map(|((_, to), _)| *to)));
+        }
+    }
+    processes
+}
+
+/// Not a guard, type information, or a static of the C, C++ or SYCL library, which is made to live with copies.
+fn is_users(name: &str) -> bool {
+    const GENERATED: &[&str] = &["_ZG", "_ZT", "??_", "?$TSS", "?$S", "__emutls_v._ZG"];
+    let is_library = || {
+        let readable = readable(name);
+        let owner = readable.split('<').next().unwrap_or(&readable);
+        ["std::", "sycl::", "__gnu_cxx::", "__local_stdio_"].iter().any(|part| {
+            owner.starts_with(part) || owner.contains(&format!(" {part}")) || owner.contains(&format!("`{part}"))
+        })
+    };
+    (is_mangled(name.trim_start_matches(crate::names::EMULATED_TLS)) || !name.starts_with(['_', '.']))
+        && !GENERATED.iter().any(|start| name.starts_with(start))
+        && !is_library()
+}

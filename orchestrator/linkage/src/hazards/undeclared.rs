@@ -1,0 +1,33 @@
+//! `undeclared-use`: a library that is used, and not named in `deps`.
+
+use super::{Users, group};
+use crate::diagnostic::{Code, Diagnostic, Severity, list};
+use crate::names::readable;
+use crate::resolve::{Bound, Resolution, Use};
+
+pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
+    let inferred = resolution.uses.iter().filter_map(|found| match found.binding {
+        Bound::Inferred(site) => Some((site.unit, found)),
+        _ => None,
+    });
+    group(inferred).into_iter().map(|(provider, uses)| describe(resolution, provider, uses)).collect()
+}
+
+fn describe<'a>(resolution: &Resolution<'a>, provider: usize, uses: Vec<&Use<'a>>) -> Diagnostic {
+    let mut by_symbol: Vec<_> =
+        group(uses.into_iter().map(|found| (&found.reference.name, found))).into_iter().collect();
+    by_symbol.sort_by_key(|(_, uses)| std::cmp::Reverse(uses.len()));
+    let symbols = list(by_symbol.iter().map(|(name, _)| readable(name)));
+    let users = Users { resolution, uses: by_symbol.into_iter().flat_map(|(_, uses)| uses).collect() };
+    let (provider_node, user) = (resolution.node(provider), resolution.node(users.uses[0].unit));
+    let name = &provider_node.name;
+    let message = format!("{} {symbols} from `{name}`, with no declared dependency", users.subject());
+    let (severity, help) = match resolution.layout.infer {
+        true => (Severity::Note, "nothing need change: the dependency is inferred".to_owned()),
+        false if user.family.is_some() && user.family == provider_node.family => {
+            (Severity::Error, "they are of one family, so put them in one bucket or remove `infer = false`".to_owned())
+        }
+        false => (Severity::Error, format!("add `deps = [\"{name}\"]` to `{}`", user.table())),
+    };
+    users.diagnostic(Code::UndeclaredUse, severity, message, help, &[provider])
+}

@@ -1,0 +1,100 @@
+//! `unresolved-symbol`: a use with no provider.
+
+use super::{Users, group};
+use crate::diagnostic::{Code, Diagnostic, Severity};
+use crate::layout::Kind;
+use crate::names::{is_mangled, may_come_from_toolchain, qualified, readable};
+use crate::resolve::{Bound, Resolution, Site};
+
+/// A forgotten library leaves hundreds, which say no more than the first few.
+const MOST: usize = 40;
+
+pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
+    let missing = resolution.uses.iter().filter_map(|found| {
+        let Bound::Missing(elsewhere) = &found.binding else { return None };
+        let excused = found.reference.weak || resolution.node(found.unit).kind == Kind::Module;
+        // Otherwise the linker may know more, and its own error is reported instead.
+        let certain = resolution.outside[found.unit].complete && !may_come_from_toolchain(&found.reference.name);
+        (certain && !excused).then_some((&found.reference.name, (found, elsewhere.first())))
+    });
+    let groups = group(missing);
+    let more = groups.len().saturating_sub(MOST);
+    let describe = |uses: Vec<_>| {
+        let (uses, elsewhere): (Vec<_>, Vec<Option<&Site<'_>>>) = uses.into_iter().unzip();
+        describe(&Users { resolution, uses }, elsewhere[0])
+    };
+    let mut diagnostics: Vec<Diagnostic> = groups.into_values().take(MOST).map(describe).collect();
+    if let (Some(last), 1..) = (diagnostics.last_mut(), more) {
+        last.notes.push(format!("{more} more symbols are unresolved"));
+    }
+    diagnostics
+}
+
+fn describe(users: &Users<'_, '_>, elsewhere: Option<&Site<'_>>) -> Diagnostic {
+    let resolution = users.resolution;
+    let (symbol, first) = (users.symbol(), users.uses[0]);
+    let table = resolution.node(first.unit).table();
+    let (clause, help) = match elsewhere.map(|site| (site, resolution.node(site.unit))) {
+        _ if first.symbols.is_none() => {
+            let message = format!("the executable `{}` has no `main`", resolution.name(first.unit));
+            return users.diagnostic(
+                Code::UnresolvedSymbol,
+                Severity::Error,
+                message,
+                format!("add the source that defines it to `{table}`"),
+                &[],
+            );
+        }
+        Some((site, node)) => {
+            let part = &resolution.layout.nodes[resolution.structure.units[site.unit].parts[site.member.part].node];
+            let holder = if node.kind == Kind::Shared && part.kind != Kind::Static { node } else { part };
+            match holder.kind {
+                Kind::Executable | Kind::Module => (
+                    format!("only `{}` defines, and nothing can link to that", holder.name),
+                    format!("move it out of {} and into a library", site.symbols.source),
+                ),
+                _ => (
+                    format!("`{}` defines out of reach", holder.name),
+                    format!("add `deps = [\"{}\"]` to `{table}`", holder.declared_name()),
+                ),
+            }
+        }
+        None => (
+            "nothing defines".to_owned(),
+            near_miss(resolution, &first.reference.name).unwrap_or_else(|| {
+                format!("define it, or name the library that has it in the `deps` or `link-flags` of `{table}`")
+            }),
+        ),
+    };
+    users.diagnostic(
+        Code::UnresolvedSymbol,
+        Severity::Error,
+        format!("{} `{symbol}`, which {clause}", users.subject()),
+        help,
+        &[],
+    )
+}
+
+/// A definition in a library that nothing links, or one with the same name and another signature or linkage.
+fn near_miss(resolution: &Resolution<'_>, name: &str) -> Option<String> {
+    let wanted = qualified(name);
+    let last = wanted.rsplit("::").next().unwrap_or(&wanted);
+    let nodes = resolution.layout.nodes.iter().zip(resolution.objects);
+    let objects = nodes.flat_map(|(node, objects)| objects.iter().map(move |symbols| (node, symbols)));
+    let mut definitions = objects.flat_map(|(node, symbols)| {
+        symbols.definitions.iter().map(move |definition| (node, symbols, &definition.name))
+    });
+    let (node, symbols, other) =
+        definitions.find(|(_, _, other)| other.contains(last) && (qualified(other) == wanted || *other == last))?;
+    Some(match other {
+        _ if other == name => format!("`{0}` defines it: add \"{0}\" to `deps`", node.declared_name()),
+        _ if is_mangled(other) == is_mangled(name) => {
+            format!("{} defines `{}`: make the declaration agree with it", symbols.source, readable(other))
+        }
+        _ => format!(
+            "{} defines it with {} linkage: declare it `extern \"C\"` on both sides",
+            symbols.source,
+            if is_mangled(other) { "C++" } else { "C" }
+        ),
+    })
+}

@@ -1,0 +1,88 @@
+//! The libraries and executables as they were declared.
+
+use crate::diagnostic::Place;
+
+#[derive(Clone, Debug)]
+pub struct Layout {
+    pub nodes: Vec<Node>,
+    pub format: Format,
+    pub cycles: Cycles,
+    pub infer: bool,
+    pub host_first: bool,
+    /// Whether a library can call another that it does not load at once.
+    pub can_defer: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Elf,
+    Msvc,
+    Mingw,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cycles {
+    Link,
+    Merge,
+    Error,
+}
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub name: String,
+    pub kind: Kind,
+    pub family: Option<String>,
+    pub deps: Vec<Dependency>,
+    /// `None` is everything for a plain library, and nothing for a family's member or a library that is absorbed.
+    pub exports: Option<Exports>,
+    pub c_exports: Vec<(String, Place)>,
+    pub place: Place,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub enum Kind {
+    Shared,
+    Static,
+    Object,
+    Module,
+    Headers,
+    Executable,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Dependency {
+    pub node: usize,
+    pub public: bool,
+    /// In the file of its node's place.
+    pub line: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Exports {
+    All,
+    Annotated,
+    Patterns(Vec<String>),
+}
+
+impl Kind {
+    /// Whether the linker makes a file of it.
+    pub fn is_linked(self) -> bool {
+        matches!(self, Self::Shared | Self::Module | Self::Executable)
+    }
+}
+
+impl Node {
+    pub(crate) fn is_annotated(&self) -> bool {
+        self.exports == Some(Exports::Annotated)
+    }
+
+    /// The table in which the user would change it.
+    pub(crate) fn table(&self) -> String {
+        let section = if self.kind == Kind::Executable { "executable" } else { "library" };
+        format!("[{section}.{}]", self.declared_name())
+    }
+
+    pub(crate) fn declared_name(&self) -> &str {
+        self.family.as_ref().unwrap_or(&self.name)
+    }
+}

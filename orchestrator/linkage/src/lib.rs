@@ -1,0 +1,25 @@
+//! Who defines and who uses each symbol, the graph of libraries that follows, its hazards, and what each exports.
+//!
+//! Everything here is a pure function. [`read`] turns bytes into [`Symbols`], [`plan`] turns those and a [`Layout`]
+//! into a [`Plan`], and [`write`] turns a plan's exports into the files that linkers take.
+
+mod diagnostic;
+mod exports;
+mod graph;
+mod hazards;
+mod layout;
+mod names;
+mod order;
+mod planning;
+pub mod read;
+mod resolve;
+mod structure;
+mod symbols;
+pub mod write;
+
+pub use diagnostic::{Code, Diagnostic, Place, Severity, list};
+pub use layout::{Cycles, Dependency, Exports, Format, Kind, Layout, Node};
+pub use names::readable;
+pub use planning::{Binary, Edge, Evidence, Export, Need, Outside, Plan, Role, declared, plan};
+pub use structure::{Part, Structure, Unit};
+pub use symbols::{Binding, Class, Definition, Kernel, Reference, Symbols};

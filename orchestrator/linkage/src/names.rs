@@ -1,0 +1,97 @@
+//! Symbol names as people write them, and the names that belong to a toolchain.
+
+use cpp_demangle::DemangleOptions;
+use msvc_demangler::DemangleFlags;
+
+/// mingw emulates a `thread_local` with a control variable of this name.
+pub(crate) const EMULATED_TLS: &str = "__emutls_v.";
+
+/// With its parameters, as in `mini::pow_kernel(int, int)`.
+pub fn readable(name: &str) -> String {
+    let flags = DemangleFlags::NO_ACCESS_SPECIFIERS
+        | DemangleFlags::NO_MEMBER_TYPE
+        | DemangleFlags::NO_MS_KEYWORDS
+        | DemangleFlags::NO_FUNCTION_RETURNS
+        | DemangleFlags::NO_CLASS_TYPE
+        | DemangleFlags::SPACE_AFTER_COMMA
+        | DemangleFlags::HUG_TYPE;
+    // A variable's name is clearer without its type.
+    let is_variable = name.starts_with('?') && !name.ends_with('Z');
+    demangle(name, DemangleOptions::new().no_return_type(), if is_variable { DemangleFlags::NAME_ONLY } else { flags })
+        .replace("(void)", "()")
+}
+
+/// Without its parameters, as in `mini::pow_kernel`.
+pub(crate) fn qualified(name: &str) -> String {
+    demangle(name, DemangleOptions::new().no_return_type().no_params(), DemangleFlags::NAME_ONLY)
+}
+
+fn demangle(name: &str, options: DemangleOptions, flags: DemangleFlags) -> String {
+    let name = name.strip_prefix("__imp_").or(name.strip_prefix(EMULATED_TLS)).unwrap_or(name);
+    let demangled = match name {
+        _ if name.starts_with("_Z") => {
+            cpp_demangle::Symbol::new(name).ok().and_then(|symbol| symbol.demangle_with_options(&options).ok())
+        }
+        _ if name.starts_with('?') => msvc_demangler::demangle(name, flags).ok(),
+        _ => None,
+    };
+    demangled.map_or_else(|| name.to_owned(), |text| text.replace("[abi:cxx11]", ""))
+}
+
+pub(crate) fn is_mangled(name: &str) -> bool {
+    name.starts_with("_Z") || name.starts_with('?')
+}
+
+/// Names that a linker, a start-up file or a device link may supply, so that only the linker can miss them.
+pub(crate) fn may_come_from_toolchain(name: &str) -> bool {
+    let reserved = name.starts_with('_') && !is_mangled(name) && !name.starts_with(EMULATED_TLS);
+    // ELF's wrappers for a `thread_local`, and the vtable that Microsoft's runtime aliases.
+    reserved || name.starts_with("_ZTH") || ["end", "etext", "edata", "??_7type_info@@6B@"].contains(&name)
+}
+
+/// Definitions that belong to one binary, and break another that binds to them.
+pub(crate) fn is_private(name: &str) -> bool {
+    const STARTS: &[&str] = &[
+        "__cudaRegisterLinkedBinary_",
+        "__fatbinwrap_",
+        "??_G",
+        "??_E",
+        "??_C@",
+        "__real@",
+        "__xmm@",
+        "__ymm@",
+        "__zmm@",
+    ];
+    STARTS.iter().any(|start| name.starts_with(start))
+        || ["DllMain", "_DllMainCRTStartup", "DllMainCRTStartup", "_init", "_fini"].contains(&name)
+        || name.contains("__device_stub__")
+        || name.starts_with("hostRef") && name.ends_with("Linkage")
+        || name.contains('.') && !name.starts_with(EMULATED_TLS)
+}
+
+/// The SYCL runtime's per-binary bookkeeping.
+pub(crate) fn is_sycl_detail(name: &str) -> bool {
+    let nested = ["_ZN", "_ZZN", "_ZZNK", "_ZGVZN", "_ZGVN"].iter().filter_map(|start| name.strip_prefix(start));
+    nested.into_iter().any(|rest| rest.starts_with("4sycl3_V16detail"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_manglings_read_alike() {
+        for name in ["_ZN4mini10pow_kernelEii", "?pow_kernel@mini@@YAHHH@Z", "__imp_?pow_kernel@mini@@YAHHH@Z"] {
+            assert_eq!(readable(name), "mini::pow_kernel(int, int)");
+            assert_eq!(qualified(name), "mini::pow_kernel");
+        }
+        for name in ["_ZN4mini5countE", "?count@mini@@3HA", "__emutls_v._ZN4mini5countE"] {
+            assert_eq!(readable(name), "mini::count");
+        }
+        for name in ["_ZN1S3getEv", "?get@S@@QEAAHXZ"] {
+            assert_eq!((readable(name).as_str(), qualified(name).as_str()), ("S::get()", "S::get"));
+        }
+        assert_eq!(readable("i"), "i");
+        assert_eq!(readable("_Znot a name"), "_Znot a name");
+    }
+}

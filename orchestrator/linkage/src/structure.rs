@@ -1,0 +1,154 @@
+//! What the declarations alone say: which nodes go into each binary, and which binaries it may use.
+
+use crate::graph::{Set, reach};
+use crate::layout::{Kind, Layout};
+
+/// The binaries of a layout, numbered in the order of their first nodes.
+#[derive(Clone, Debug)]
+pub struct Structure {
+    pub units: Vec<Unit>,
+    /// By node, for those that are linked.
+    pub unit_of: Vec<Option<usize>>,
+}
+
+/// One binary.
+#[derive(Clone, Debug)]
+pub struct Unit {
+    /// The linked nodes that it stands for: one, unless a cycle was merged. The first gives the name.
+    pub owners: Vec<usize>,
+    /// The owners, then all that they absorb.
+    pub parts: Vec<Part>,
+    /// The shared libraries that its parts name. All of them are loaded with it.
+    pub(crate) declared: Set,
+    /// Those, and the ones that they pass on through `public.deps`.
+    pub(crate) visible: Set,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Part {
+    pub node: usize,
+    /// The owner that absorbs it, and whose `exports` apply.
+    pub owner: usize,
+    /// In a static library, from which objects are taken only as they are needed.
+    pub archived: bool,
+    /// Passed on by a shared library, which has run its initialisers already.
+    pub inherited: bool,
+}
+
+impl Structure {
+    pub fn new(layout: &Layout) -> Self {
+        Self::merged(layout, &[])
+    }
+
+    /// With each group of nodes as one binary.
+    pub(crate) fn merged(layout: &Layout, groups: &[Vec<usize>]) -> Self {
+        let nodes = &layout.nodes;
+        let mut group_of = vec![None; nodes.len()];
+        for group in groups {
+            group.iter().for_each(|&node| group_of[node] = Some(group));
+        }
+        let mut unit_of = vec![None; nodes.len()];
+        let mut owners = Vec::new();
+        for node in (0..nodes.len()).filter(|&node| nodes[node].kind.is_linked()) {
+            if unit_of[node].is_none() {
+                let group = group_of[node].cloned().unwrap_or_else(|| vec![node]);
+                group.iter().for_each(|&node| unit_of[node] = Some(owners.len()));
+                owners.push(group);
+            }
+        }
+        let units =
+            owners.into_iter().enumerate().map(|(index, owners)| Unit::new(layout, &unit_of, index, owners)).collect();
+        Self { units, unit_of }
+    }
+}
+
+impl Layout {
+    /// `node` and the object libraries whose objects count as its own.
+    pub fn with_objects(&self, node: usize) -> Vec<usize> {
+        self.through(node, &[Kind::Object, Kind::Headers]).into_iter().collect()
+    }
+
+    /// `node` and all that it depends on, directly or not.
+    pub fn closure(&self, nodes: impl IntoIterator<Item = usize>) -> Vec<usize> {
+        reach(nodes, |node| self.deps(node)).into_iter().collect()
+    }
+
+    /// The sets of nodes that no dependency or family joins, and which can therefore be planned apart.
+    pub fn components(&self) -> Vec<Vec<usize>> {
+        let mut sets = petgraph::unionfind::UnionFind::new(self.nodes.len());
+        for (index, node) in self.nodes.iter().enumerate() {
+            // A family's members are neighbours.
+            let sibling = index
+                .checked_sub(1)
+                .filter(|&before| node.family.is_some() && self.nodes[before].family == node.family);
+            for other in self.deps(index).chain(sibling) {
+                sets.union(index, other);
+            }
+        }
+        let mut components = indexmap::IndexMap::<usize, Vec<usize>>::new();
+        (0..self.nodes.len()).for_each(|node| components.entry(sets.find_mut(node)).or_default().push(node));
+        components.into_values().collect()
+    }
+
+    /// The layout of one component, whose nodes are numbered by their places in `nodes`, which is in order.
+    pub fn subset(&self, nodes: &[usize]) -> Self {
+        let renumbered = nodes.iter().map(|&node| {
+            let mut node = self.nodes[node].clone();
+            node.deps.retain_mut(|dependency| {
+                nodes.binary_search(&dependency.node).map(|new| dependency.node = new).is_ok()
+            });
+            node
+        });
+        Self { nodes: renumbered.collect(), ..*self }
+    }
+
+    pub(crate) fn deps(&self, node: usize) -> impl Iterator<Item = usize> {
+        self.nodes[node].deps.iter().map(|dependency| dependency.node)
+    }
+
+    fn through(&self, node: usize, kinds: &[Kind]) -> Set {
+        reach([node], |node| self.deps(node).filter(|&next| kinds.contains(&self.nodes[next].kind)))
+    }
+}
+
+impl Unit {
+    pub fn nodes(&self) -> Vec<usize> {
+        self.parts.iter().map(|part| part.node).collect()
+    }
+
+    fn new(layout: &Layout, unit_of: &[Option<usize>], index: usize, owners: Vec<usize>) -> Self {
+        let nodes = &layout.nodes;
+        let mut parts = Vec::new();
+        let mut taken = Set::default();
+        let mut absorb = |owner: usize, from: usize, kinds: &[Kind], archived: bool, inherited: bool| {
+            let new = layout.through(from, kinds).into_iter().filter(|&node| taken.insert(node));
+            new.map(|node| Part { node, owner, archived, inherited }).collect::<Vec<_>>()
+        };
+        let absorbed = [Kind::Object, Kind::Headers, Kind::Static];
+        for &owner in &owners {
+            parts.extend(absorb(owner, owner, &absorbed[..2], false, false));
+            parts.extend(absorb(owner, owner, &absorbed, true, false));
+        }
+        let is_shared = |node: &usize| nodes[*node].kind == Kind::Shared;
+        let named: Set = parts.iter().flat_map(|part| layout.deps(part.node)).filter(is_shared).collect();
+        let public = |node: usize| {
+            nodes[node].deps.iter().filter(|dependency| dependency.public).map(|dependency| dependency.node)
+        };
+        let passed_on = reach(named.iter().copied(), public);
+        // Any other shared library exports what is wanted from its archives, so that there is one copy.
+        let annotated = passed_on.iter().filter(|&&node| nodes[node].is_annotated());
+        for archive in annotated.flat_map(|&node| public(node)).filter(|&node| nodes[node].kind == Kind::Static) {
+            parts.extend(absorb(owners[0], archive, &absorbed, true, true));
+        }
+        let units = |nodes: &Set| {
+            nodes
+                .iter()
+                .copied()
+                .filter(is_shared)
+                .filter_map(|node| unit_of[node])
+                .filter(|&unit| unit != index)
+                .collect()
+        };
+        Self { declared: units(&named), visible: units(&passed_on), owners, parts }
+    }
+}

@@ -1,0 +1,295 @@
+//! Finds each tool: in the usual variables, then on PATH, then where its vendor installs it.
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::Error;
+use crate::intent::Language;
+use crate::probe::{Answer, Probes};
+use crate::target::{Abi, Target};
+use crate::tool::{Compiler, Family, Tool, words};
+use crate::tools::{gnu, nvcc};
+
+const LAUNCHERS: [&str; 5] = ["ccache", "sccache", "distcc", "icecc", "buildcache"];
+/// Debian and Ubuntu put LLVM's tools on PATH only under a version.
+const LLVM_VERSIONS: std::ops::RangeInclusive<u32> = 14..=30;
+
+pub(crate) struct Finder {
+    pub target: Target,
+    pub directory: Utf8PathBuf,
+    pub probes: Probes,
+}
+
+impl Finder {
+    /// The C or C++ compiler.
+    pub(crate) fn host_compiler(&mut self, language: Language) -> Result<Compiler, Error> {
+        let is_c = language == Language::C;
+        let (variable, flags_variable, what) = if is_c { ("CC", "CFLAGS", "C") } else { ("CXX", "CXXFLAGS", "C++") };
+        let flags = [self.flags("CPPFLAGS")?, self.flags(flags_variable)?].concat();
+        // Whoever chose a C++ compiler wants its C compiler too, and each C++ driver compiles C when told to.
+        for variable in [variable, "CXX"] {
+            let Some((name, tool)) = self.named_by(variable)? else { continue };
+            match self.identify(tool, &flags)? {
+                Ok(compiler) => return Ok(compiler),
+                // A plain CXX usually names the compiler for this machine, which a cross build passes over.
+                Err(_) if name == variable && self.target != Target::host() => {}
+                Err(reason) => {
+                    return Err(Error::new(
+                        format!("{name}: {reason}"),
+                        format!("unset {name}, or pass the `--target` that it builds for"),
+                    ));
+                }
+            }
+        }
+        let names = self.host_names(is_c);
+        let target = self.target;
+        let installed = std::iter::once_with(|| visual_studio(target)).flatten();
+        let mut reasons = Vec::new();
+        for tool in names.iter().filter_map(|name| on_path(name).map(Tool::new)).chain(installed) {
+            match self.identify(tool, &flags)? {
+                Ok(compiler) => return Ok(compiler),
+                Err(reason) => reasons.push(format!("; {reason}")),
+            }
+        }
+        let triple = self.target.triple();
+        Err(Error::new(
+            format!(
+                "found no {what} compiler for {triple}: looked in {variable}, and on PATH for {}{}",
+                names.join(", "),
+                reasons.concat()
+            ),
+            format!("install one, or set {variable} to its path"),
+        ))
+    }
+
+    fn host_names(&self, is_c: bool) -> Vec<String> {
+        let [plain, gcc, clang] = if is_c { ["cc", "gcc", "clang"] } else { ["c++", "g++", "clang++"] };
+        let prefix = format!("{}-w64-mingw32", self.target.arch.name());
+        match self.target.abi {
+            Abi::Msvc if cfg!(windows) => words!["cl"],
+            Abi::Msvc => words!["clang-cl", "cl"],
+            Abi::Mingw if cfg!(windows) => words![gcc, clang],
+            // Debian's other variant has no std::thread before GCC 13.
+            Abi::Mingw => {
+                words![format!("{prefix}-{gcc}-posix"), format!("{prefix}-{gcc}"), format!("{prefix}-{clang}")]
+            }
+            Abi::Linux if self.target == Target::host() => words![plain, gcc, clang],
+            Abi::Linux => self.cross_name(is_c).into_iter().chain([clang.to_owned()]).collect(),
+        }
+    }
+
+    /// cc knows the prefix that each target's cross compiler goes by.
+    fn cross_name(&self, is_c: bool) -> Option<String> {
+        let mut build = cc::Build::new();
+        build.cpp(!is_c).target(&self.target.triple()).host(&Target::host().triple()).opt_level(0).debug(false);
+        let compiler = build.cargo_metadata(false).cargo_warnings(false).try_get_compiler().ok()?;
+        compiler.path().to_str().map(str::to_owned)
+    }
+
+    /// The inner error says why the tool cannot serve this target.
+    fn identify(&mut self, mut tool: Tool, flags: &[String]) -> Result<Result<Compiler, String>, Error> {
+        let name = tool.name();
+        let is_cl_mode = name.split('-').skip(1).any(|part| part == "cl")
+            || cfg!(windows) && name == "icx"
+            || tool.arguments.iter().any(|argument| argument == "--driver-mode=cl");
+        let (family, answer) = match name.as_str() {
+            "cl" => (Family::Cl, Answer::default()),
+            _ if is_cl_mode => {
+                (Family::ClangCl, self.ask(&tool, words!["-###", "/nologo", "/c", "/TP", null_device()])?)
+            }
+            _ => {
+                let answer = self.ask(&tool, words!["-###", "-c", "-x", "c++", null_device()])?;
+                (if answer.is_gcc { Family::Gcc } else { Family::Clang }, answer)
+            }
+        };
+        let program = &tool.program;
+        if family.is_msvc_style() != (self.target.abi == Abi::Msvc) {
+            let style = if family.is_msvc_style() { "MSVC" } else { "gcc" };
+            return Ok(Err(format!(
+                "{program} takes {style}-style options, so it cannot build for {}",
+                self.target.triple()
+            )));
+        }
+        match answer.target.as_deref() {
+            // A driver that does not say gets the options that gcc and clang share.
+            None => {}
+            Some(own) if Target::parse(own) == Ok(self.target) => {}
+            Some(own) if family == Family::Gcc => {
+                return Ok(Err(format!("{program} builds for {own}, not {}", self.target.triple())));
+            }
+            Some(_) if self.target.abi == Abi::Mingw => {
+                tool.arguments.push(format!("--target={}-w64-mingw32", self.target.arch.name()))
+            }
+            Some(_) => tool.arguments.push(format!("--target={}", self.target.triple())),
+        }
+        let helpers = answer.programs.iter().flat_map(|program| match program.strip_suffix("cc1plus") {
+            Some(folder) => vec![program.clone(), format!("{folder}cc1")],
+            None => vec![program.clone()],
+        });
+        tool.helpers = helpers.filter_map(|program| on_path(&program)).collect();
+        Ok(Ok(Compiler { tool, family, flags: flags.to_vec(), installed: answer.installed }))
+    }
+
+    fn ask(&mut self, tool: &Tool, arguments: Vec<String>) -> Result<Answer, Error> {
+        self.probes.ask(&tool.invoke(arguments, &[gnu::DRIVER_VARIABLES]), &self.directory)
+    }
+
+    pub(crate) fn sycl_compiler(&mut self) -> Result<Compiler, Error> {
+        let names: &[&str] = if self.target.abi == Abi::Msvc { &["icx-cl", "icx"] } else { &["icpx"] };
+        let roots =
+            [variable_path("CMPLR_ROOT"), variable_path("ONEAPI_ROOT").map(|root| root.join("compiler/latest"))];
+        let usual = if cfg!(windows) { "C:/Program Files (x86)/Intel/oneAPI" } else { "/opt/intel/oneapi" };
+        let usual = Utf8Path::new(usual).join("compiler/latest");
+        let tool = self.vendor_tool("SYCL", "SYCLCXX", names, &roots, &usual)?;
+        if self.target.abi == Abi::Mingw {
+            return Err(Error::new(
+                "Intel's SYCL compiler cannot build for mingw",
+                "use `--target x86_64-pc-windows-msvc`",
+            ));
+        }
+        let flags = self.flags("SYCLFLAGS")?;
+        self.identify(tool, &flags)?
+            .map_err(|reason| Error::new(reason, format!("set SYCLCXX to the path of {}", names[0])))
+    }
+
+    pub(crate) fn cuda_compiler(&mut self) -> Result<Compiler, Error> {
+        let roots = ["CUDA_PATH", "CUDA_HOME"].map(variable_path);
+        let mut tool = self.vendor_tool("CUDA", "CUDACXX", &["nvcc"], &roots, Utf8Path::new("/usr/local/cuda"))?;
+        if self.target.abi == Abi::Mingw {
+            return Err(Error::new("nvcc cannot build for mingw", "use `--target x86_64-pc-windows-msvc`, on Windows"));
+        }
+        let answer = self.ask(&tool, words!["--dryrun", "-E", "-x", "cu", null_device()])?;
+        let installed = answer.installed.unwrap_or_else(|| real_folder(&tool));
+        tool.helpers = nvcc::helpers(&installed, self.target).filter_map(|path| on_path(path.as_str())).collect();
+        Ok(Compiler { tool, family: Family::Gcc, flags: self.flags("CUDAFLAGS")?, installed: Some(installed) })
+    }
+
+    /// A root that was set in a variable comes before PATH, and the usual place after it.
+    fn vendor_tool(
+        &self,
+        what: &str,
+        variable: &str,
+        names: &[&str],
+        roots: &[Option<Utf8PathBuf>],
+        usual: &Utf8Path,
+    ) -> Result<Tool, Error> {
+        if let Some((_, tool)) = self.named_by(variable)? {
+            return Ok(tool);
+        }
+        let under =
+            |root: &Utf8Path| names.iter().map(|name| root.join("bin").join(name).into_string()).collect::<Vec<_>>();
+        let on_path_too = names.iter().map(|name| (*name).to_owned());
+        let places: Vec<String> =
+            roots.iter().flatten().flat_map(|root| under(root)).chain(on_path_too).chain(under(usual)).collect();
+        places.iter().find_map(|place| on_path(place)).map(Tool::new).ok_or_else(|| {
+            let root = if what == "CUDA" { "CUDA_PATH" } else { "ONEAPI_ROOT" };
+            let places = places
+                .iter()
+                .map(|place| if names.contains(&place.as_str()) { format!("{place} on PATH") } else { place.clone() });
+            Error::new(
+                format!(
+                    "found no {what} compiler: looked in {variable}, and for {}",
+                    places.collect::<Vec<_>>().join(", ")
+                ),
+                format!("put {} on PATH, or set {root} to where it is installed", names[0]),
+            )
+        })
+    }
+
+    /// link and lib, or LLVM's counterparts, from beside the compiler if they are there.
+    pub(crate) fn msvc_tool(&self, compiler: &Compiler, microsoft: &str, llvm: &str) -> Result<Tool, Error> {
+        let name = if compiler.family == Family::Cl { microsoft } else { llvm };
+        let folders = [Some(compiler.tool.folder()), compiler.installed.as_deref()];
+        let beside = folders.into_iter().flatten().find_map(|folder| on_path(folder.join(name).as_str()));
+        let program = beside.or_else(|| on_path(name)).ok_or_else(|| {
+            Error::new(
+                format!("found no {name}: looked beside {} and on PATH", compiler.tool.program),
+                "install it with the compiler (on Debian, the packages lld and llvm)",
+            )
+        })?;
+        Ok(Tool { settings: compiler.tool.settings.clone(), ..Tool::new(program) })
+    }
+
+    pub(crate) fn gnu_archiver(&self, compiler: &Compiler) -> Result<Tool, Error> {
+        if let Some((_, tool)) = self.named_by("AR")? {
+            return Ok(tool);
+        }
+        let name = compiler.tool.name();
+        let prefix =
+            ["g++", "gcc", "clang"].iter().find_map(|driver| name.split_once(driver)).map_or("", |(prefix, _)| prefix);
+        let names = [format!("{prefix}ar"), "ar".to_owned(), "llvm-ar".to_owned()];
+        names.iter().find_map(|name| on_path(name)).map(Tool::new).ok_or_else(|| {
+            Error::new(
+                format!("found no archiver: looked in AR, and on PATH for {}", names.join(", ")),
+                "install binutils, or set AR",
+            )
+        })
+    }
+
+    /// The variable that is set, and its value. As with cc, `CXX_x86_64_pc_windows_gnu` comes before `CXX`.
+    fn lookup(&self, variable: &str) -> Option<(String, String)> {
+        let names = [format!("{variable}_{}", self.target.triple().replace('-', "_")), variable.to_owned()];
+        names.into_iter().find_map(|name| {
+            std::env::var(&name).ok().filter(|value| !value.trim().is_empty()).map(|value| (name, value))
+        })
+    }
+
+    pub(crate) fn flags(&self, variable: &str) -> Result<Vec<String>, Error> {
+        self.lookup(variable).map_or(Ok(Vec::new()), |(name, value)| split(&name, &value))
+    }
+
+    /// The tool that a variable names, with any launcher before it and arguments after it.
+    fn named_by(&self, variable: &str) -> Result<Option<(String, Tool)>, Error> {
+        let Some((name, value)) = self.lookup(variable) else { return Ok(None) };
+        let find = |program: &str| {
+            on_path(program).ok_or_else(|| {
+                Error::new(
+                    format!("{name} names `{program}`, which is neither a program nor on PATH"),
+                    format!("correct {name}, or unset it"),
+                )
+            })
+        };
+        let mut words = if on_path(&value).is_some() { vec![value] } else { split(&name, &value)? }.into_iter();
+        let mut tool = Tool::new(find(&words.next().unwrap_or_default())?);
+        if LAUNCHERS.contains(&tool.name().as_str())
+            && let Some(program) = words.next()
+        {
+            tool.launcher = Some(std::mem::replace(&mut tool.program, find(&program)?));
+        }
+        tool.arguments = words.collect();
+        Ok(Some((name, tool)))
+    }
+}
+
+/// cl with the variables that a developer prompt would set.
+fn visual_studio(target: Target) -> Option<Tool> {
+    let found = cc::windows_registry::find_tool(&target.triple(), "cl.exe").filter(|_| cfg!(windows))?;
+    let settings = found.get_envs().filter_map(|(name, value)| Some((name.to_str()?.to_uppercase(), value.to_owned())));
+    Some(Tool { settings: settings.collect(), ..Tool::new(Utf8Path::from_path(found.path())?.to_owned()) })
+}
+
+fn split(name: &str, value: &str) -> Result<Vec<String>, Error> {
+    let value = if cfg!(windows) { value.replace('\\', "\\\\") } else { value.to_owned() };
+    shlex::split(&value)
+        .ok_or_else(|| Error::new(format!("{name} has a quote that is never closed"), format!("correct {name}")))
+}
+
+/// An absolute path. Links are not followed, since drivers choose their mode by the name that they are called by.
+pub(crate) fn on_path(name: &str) -> Option<Utf8PathBuf> {
+    let find = |name: &str| Utf8PathBuf::try_from(std::path::absolute(which::which(name).ok()?).ok()?).ok();
+    let is_llvm = ["clang-cl", "lld-link", "llvm-lib", "llvm-ar"].contains(&name);
+    find(name)
+        .or_else(|| LLVM_VERSIONS.rev().filter(|_| is_llvm).find_map(|version| find(&format!("{name}-{version}"))))
+}
+
+pub(crate) fn real_folder(tool: &Tool) -> Utf8PathBuf {
+    let real = tool.program.canonicalize_utf8().ok().filter(|_| !cfg!(windows));
+    real.as_deref().and_then(Utf8Path::parent).unwrap_or(tool.folder()).to_owned()
+}
+
+fn variable_path(name: &str) -> Option<Utf8PathBuf> {
+    std::env::var(name).ok().filter(|value| !value.is_empty()).map(Utf8PathBuf::from)
+}
+
+fn null_device() -> &'static str {
+    if cfg!(windows) { "NUL" } else { "/dev/null" }
+}

@@ -1,0 +1,164 @@
+//! What a caller wants done, in no tool's terms, and the command that does it.
+//!
+//! Paths are as they should appear in the command: absolute, or relative to the toolchain's directory.
+
+use std::fmt;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::reports::HeaderReport;
+use crate::tool::Variables;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Language {
+    C,
+    Cxx,
+    Sycl,
+    Cuda,
+    Hip,
+}
+
+/// Microsoft's C runtime, shown as its flag.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Crt {
+    pub dynamic: bool,
+    pub debug: bool,
+}
+
+impl fmt::Display for Crt {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "/M{}{}", if self.dynamic { "D" } else { "T" }, if self.debug { "d" } else { "" })
+    }
+}
+
+/// How a target's sources are compiled.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// No optimisation, debug information, and no `NDEBUG`.
+    pub debug: bool,
+    pub c_standard: Option<String>,
+    pub cxx_standard: Option<String>,
+    pub include: Vec<Utf8PathBuf>,
+    /// `NAME` or `NAME=VALUE`, to arrive exactly so.
+    pub defines: Vec<String>,
+    /// For the host compiler, but for those that only the SYCL compiler or nvcc knows.
+    pub flags: Vec<String>,
+    pub crt: Crt,
+    /// On ELF, only what the source marks is visible.
+    pub hidden: bool,
+    pub sycl: SyclOptions,
+    pub cuda: CudaOptions,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct SyclOptions {
+    pub foreign_host: bool,
+    pub targets: Vec<String>,
+    /// Intel GPUs to compile for ahead of time.
+    pub devices: Vec<String>,
+    pub flags: Vec<String>,
+    pub link_flags: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct CudaOptions {
+    pub archs: Vec<String>,
+    pub rdc: bool,
+    pub shared_runtime: bool,
+    pub flags: Vec<String>,
+    pub link_flags: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Compile<'a> {
+    pub language: Language,
+    pub source: &'a Utf8Path,
+    pub object: &'a Utf8Path,
+    pub options: &'a Options,
+}
+
+/// Joins the device code of SYCL or relocatable CUDA objects into one more object for the host linker.
+#[derive(Clone, Copy, Debug)]
+pub struct DeviceLink<'a> {
+    pub language: Language,
+    pub objects: &'a [Utf8PathBuf],
+    pub output: &'a Utf8Path,
+    pub options: &'a Options,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Product {
+    Executable,
+    Shared,
+    Module,
+}
+
+/// What a binary needs from outside the project.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Externals {
+    pub cxx: bool,
+    pub sycl: bool,
+    /// Host code from Intel's compiler calls its own maths and memory routines.
+    pub intel_host: bool,
+    pub cuda: bool,
+    pub cuda_rdc: bool,
+    pub cuda_shared: bool,
+    pub flags: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Link<'a> {
+    pub product: Product,
+    pub output: &'a Utf8Path,
+    /// The start of the names of side files.
+    pub stem: &'a Utf8Path,
+    /// In the order in which their initialisers should run.
+    pub objects: &'a [Utf8PathBuf],
+    /// Import libraries or stubs, all of which get loaded.
+    pub libraries: &'a [Utf8PathBuf],
+    /// A .def or .exp file, a version script, or for an ELF executable a dynamic list.
+    pub exports: Option<&'a Utf8Path>,
+    /// Imports that keep a DLL in the import table.
+    pub keep: &'a [String],
+    /// DLLs to load at the first call.
+    pub delayed: &'a [String],
+    /// The ELF library that really holds this one's exports.
+    pub filter: Option<&'a str>,
+    pub allow_undefined: bool,
+    pub run_paths: &'a [String],
+    pub externals: &'a Externals,
+    pub debug: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Invocation {
+    pub argv: Vec<String>,
+    /// The argv before it was moved into a response file, if it was.
+    pub unfolded: Option<Vec<String>>,
+    /// Further arguments that turn on colour.
+    pub color: Vec<String>,
+    /// To be written first.
+    pub files: Vec<(Utf8PathBuf, Vec<u8>)>,
+    /// Side products that are of no use afterwards.
+    pub scratch: Vec<Utf8PathBuf>,
+    /// Where the passes list the headers that they read.
+    pub headers: Vec<HeaderReport>,
+    /// The programs that do the work.
+    pub tools: Vec<Utf8PathBuf>,
+    pub environment: Variables,
+}
+
+impl Options {
+    /// The standard for `language`. SYCL needs at least C++17, which older host compilers do not default to.
+    pub(crate) fn standard(&self, language: Language) -> Option<&str> {
+        match language {
+            Language::C => self.c_standard.as_deref(),
+            Language::Sycl => self.cxx_standard.as_deref().or(Some("c++17")),
+            _ => self.cxx_standard.as_deref(),
+        }
+    }
+
+    pub(crate) fn all_defines(&self) -> impl Iterator<Item = &str> {
+        (!self.debug).then_some("NDEBUG").into_iter().chain(self.defines.iter().map(String::as_str))
+    }
+}

@@ -1,0 +1,37 @@
+//! Finds and identifies tools, turns an intent into an argv, and reads what each tool reports.
+//!
+//! [`Toolchain`] finds a tool when it is first needed. The modules under `tools` write the commands, one per tool;
+//! those under `reports` read depfiles and messages.
+
+mod discover;
+mod flags;
+mod intent;
+mod link_inputs;
+mod probe;
+mod quoting;
+mod reports;
+mod target;
+mod tool;
+mod toolchain;
+mod tools;
+
+pub use flags::crt_of_flag;
+pub use intent::*;
+pub use link_inputs::{LinkInputs, LinkQuery};
+pub use reports::{HeaderReport, tidy_output, undefined_device_symbols, unresolved_symbols};
+pub use target::{Abi, Arch, Target};
+pub use tool::Variables;
+pub use toolchain::Toolchain;
+
+/// A tool that is missing, or cannot do what was asked.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    pub message: String,
+    pub help: String,
+}
+
+impl Error {
+    fn new(message: impl Into<String>, help: impl Into<String>) -> Self {
+        Self { message: message.into(), help: help.into() }
+    }
+}

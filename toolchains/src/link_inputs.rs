@@ -1,0 +1,299 @@
+//! Learns which files outside the project a link will read.
+//!
+//! Their symbols come before any inferred provider, their contents belong in the link's inputs, and only when all of
+//! them are known can a symbol be called unresolved before the linker has run.
+
+use std::io::Read;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::discover::on_path;
+use crate::intent::{Invocation, Product};
+use crate::probe;
+use crate::target::{Abi, Target};
+use crate::tool::{Tool, words};
+use crate::tools::{gnu, gnu_link, msvc_link};
+
+/// Options that define symbols, excuse missing ones or hide inputs.
+const OPAQUE_GNU: &[&str] = &[
+    "defsym",
+    "wrap",
+    "T",
+    "script",
+    "gc-sections",
+    "unresolved-symbols",
+    "warn-unresolved",
+    "ignore-unresolved",
+    "just-symbols",
+    "allow-multiple",
+    "noinhibit-exec",
+];
+const OPAQUE_MSVC: &[&str] = &["alternatename", "force", "def:", "export", "ltcg"];
+/// Options of ld whose value is a file that is not an input.
+const NOT_INPUTS: &[&str] =
+    &["-o", "-plugin", "-dynamic-linker", "--dynamic-linker", "-Map", "--out-implib", "-soname", "-h"];
+
+#[derive(Clone, Debug)]
+pub struct LinkQuery {
+    /// For a gcc-style driver, the command that shows the link; otherwise the linker with its arguments.
+    invocation: Invocation,
+    target: Target,
+    directory: Utf8PathBuf,
+    system_folders: Vec<Utf8PathBuf>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct LinkInputs {
+    /// Objects, archives and shared libraries.
+    pub libraries: Vec<Utf8PathBuf>,
+    /// The linker itself, and its scripts.
+    pub others: Vec<Utf8PathBuf>,
+    /// Where a library was looked for in vain.
+    pub absent: Vec<Utf8PathBuf>,
+    /// Where libraries are looked for, in order.
+    pub folders: Vec<Utf8PathBuf>,
+    /// Something was not found or not understood, so only the linker can judge the link.
+    pub opaque: bool,
+    /// What `/NODEFAULTLIB` names; an empty name stands for all.
+    ignored: Vec<String>,
+}
+
+impl LinkQuery {
+    pub(crate) fn new(
+        linker: &Tool,
+        target: Target,
+        directory: &Utf8Path,
+        product: Product,
+        outside: Vec<String>,
+    ) -> Self {
+        let (invocation, system_folders) = if target.abi == Abi::Msvc {
+            (linker.invoke(outside, &[msvc_link::LINK_VARIABLES]), msvc_link::library_folders(linker))
+        } else {
+            // The option for the linker stands in for an input, without which the driver would not link.
+            let mut arguments = words!["-###", "-Wl,--no-undefined"];
+            arguments.extend((product != Product::Executable).then(|| "-shared".to_owned()));
+            arguments.extend(outside);
+            let is_native = target == Target::host();
+            let built_in =
+                ["/usr/local/lib64", "/usr/local/lib"].into_iter().filter(|_| is_native).map(Utf8PathBuf::from);
+            (linker.invoke(arguments, &[gnu::DRIVER_VARIABLES, gnu_link::LINK_VARIABLES]), built_in.collect())
+        };
+        Self { invocation, target, directory: directory.to_owned(), system_folders }
+    }
+
+    /// All that the answer depends on, beside the files that it names.
+    pub fn identity(&self) -> String {
+        format!("{:?} {:?} {:?}", self.invocation.argv, self.invocation.environment, self.directory)
+    }
+
+    pub fn tools(&self) -> &[Utf8PathBuf] {
+        &self.invocation.tools
+    }
+
+    pub fn run(&self) -> LinkInputs {
+        let mut inputs = LinkInputs::default();
+        if self.target.abi == Abi::Msvc {
+            self.read_msvc(&mut inputs);
+            return inputs;
+        }
+        let shown = probe::run(&self.invocation, &self.directory).unwrap_or_default();
+        match probe::commands(&shown).last().as_deref() {
+            Some([linker, arguments @ ..]) => {
+                inputs.others.extend(real_linker(linker, arguments, &shown));
+                self.read_gnu(arguments, &mut inputs);
+            }
+            _ => inputs.opaque = true,
+        }
+        inputs
+    }
+
+    fn read_gnu(&self, arguments: &[String], inputs: &mut LinkInputs) {
+        let with_previous = || std::iter::once("").chain(arguments.iter().map(String::as_str)).zip(arguments);
+        let value_of = |option: &str, previous: &str, argument: &'_ str| -> Option<String> {
+            if previous == option {
+                Some(argument.to_owned())
+            } else {
+                argument.strip_prefix(option).filter(|rest| !rest.is_empty()).map(str::to_owned)
+            }
+        };
+        let folders = with_previous().filter_map(|(previous, argument)| value_of("-L", previous, argument));
+        inputs.folders = folders.map(|folder| self.directory.join(folder)).chain(self.system_folders.clone()).collect();
+        let mut only_static = false;
+        for (previous, argument) in with_previous() {
+            let option = argument.trim_start_matches('-');
+            if let Some(name) = value_of("-l", previous, argument) {
+                self.find_gnu(&name, only_static, inputs, 0);
+            } else if argument.starts_with('-') {
+                only_static = ["Bstatic", "static"].contains(&option) || only_static && option != "Bdynamic";
+                inputs.opaque |= OPAQUE_GNU.iter().any(|opaque| option.starts_with(opaque));
+                let script = ["version-script=", "script=", "dynamic-list=", "T"]
+                    .iter()
+                    .find_map(|name| option.strip_prefix(name));
+                inputs.others.extend(script.map(|path| self.directory.join(path)).filter(|path| path.is_file()));
+            } else if previous == "-z" {
+                inputs.opaque |= ["undefs", "muldefs"].contains(&option);
+            } else if ["--version-script", "--dynamic-list", "-T", "--script"].contains(&previous)
+                || argument.starts_with('@')
+            {
+                inputs.opaque |= argument.starts_with('@');
+                inputs
+                    .others
+                    .extend(Some(self.directory.join(argument.trim_start_matches('@'))).filter(|path| path.is_file()));
+            } else if !NOT_INPUTS.contains(&previous) && self.directory.join(argument).is_file() {
+                self.add_gnu(self.directory.join(argument), inputs, 0);
+            }
+        }
+    }
+
+    fn find_gnu(&self, name: &str, only_static: bool, inputs: &mut LinkInputs, depth: usize) {
+        let names = match (name.strip_prefix(':'), self.target.abi, only_static) {
+            (Some(file), ..) => words![file],
+            (_, _, true) => words![format!("lib{name}.a")],
+            (_, Abi::Linux, _) => words![format!("lib{name}.so"), format!("lib{name}.a")],
+            _ => ["lib*.dll.a", "*.dll.a", "lib*.a", "*.lib", "lib*.dll", "*.dll"]
+                .map(|form| form.replace('*', name))
+                .to_vec(),
+        };
+        if let Some(path) = inputs.search(&names) {
+            self.add_gnu(path, inputs, depth);
+        }
+    }
+
+    /// A library may be a script that names others, as libc.so is.
+    fn add_gnu(&self, path: Utf8PathBuf, inputs: &mut LinkInputs, depth: usize) {
+        if inputs.libraries.contains(&path) || inputs.others.contains(&path) {
+            return;
+        }
+        let Some(script) = script_text(&path) else { return inputs.libraries.push(path) };
+        inputs.others.push(path);
+        let Some(names) = script_inputs(&script).filter(|_| depth < 8) else { return inputs.opaque = true };
+        for name in names {
+            match name.strip_prefix("-l") {
+                Some(name) => self.find_gnu(name, false, inputs, depth + 1),
+                None if Utf8Path::new(&name).is_absolute() => self.add_gnu(name.into(), inputs, depth + 1),
+                None => self.find_gnu(&format!(":{name}"), false, inputs, depth + 1),
+            }
+        }
+    }
+
+    fn read_msvc(&self, inputs: &mut LinkInputs) {
+        let arguments = &self.invocation.argv[1..];
+        let option = |argument: &str| {
+            argument.strip_prefix(['/', '-']).filter(|_| !Utf8Path::new(argument).is_file()).map(str::to_owned)
+        };
+        let value = |argument: &str, name: &str| {
+            let option = option(argument)?;
+            let (own, value) = option.split_once(':').unwrap_or((&option, ""));
+            own.eq_ignore_ascii_case(name).then(|| value.to_owned())
+        };
+        let values = |name: &'static str| arguments.iter().filter_map(move |argument| value(argument, name));
+        let folders = values("LIBPATH").map(Utf8PathBuf::from).chain(self.system_folders.clone());
+        inputs.folders =
+            [self.directory.clone()].into_iter().chain(folders.map(|folder| self.directory.join(folder))).collect();
+        inputs.ignored = values("NODEFAULTLIB").map(|name| bare_name(&name)).collect();
+        inputs.opaque =
+            self.invocation.environment.iter().any(|(name, value)| name.contains("LINK") && value.is_some());
+        for argument in arguments {
+            match option(argument) {
+                Some(option) => {
+                    inputs.opaque |= OPAQUE_MSVC.iter().any(|opaque| option.to_lowercase().starts_with(opaque))
+                }
+                None => inputs.add_msvc(argument),
+            }
+        }
+        values("WHOLEARCHIVE").filter(|name| !name.is_empty()).for_each(|name| inputs.add_msvc(&name));
+        values("DEFAULTLIB").for_each(|name| inputs.add_default_library(&name));
+    }
+}
+
+impl LinkInputs {
+    /// Adds a library that an object names with `/DEFAULTLIB`.
+    pub fn add_default_library(&mut self, name: &str) {
+        if !self.ignored.iter().any(|ignored| ignored.is_empty() || *ignored == bare_name(name)) {
+            self.add_msvc(&if Utf8Path::new(name).extension().is_some() {
+                name.to_owned()
+            } else {
+                format!("{name}.lib")
+            });
+        }
+    }
+
+    fn add_msvc(&mut self, name: &str) {
+        let mut names = words![name, name.to_lowercase()];
+        names.dedup();
+        if let Some(path) = self.search(&names).filter(|path| !self.libraries.contains(path)) {
+            self.libraries.push(path);
+        }
+    }
+
+    fn search(&mut self, names: &[String]) -> Option<Utf8PathBuf> {
+        for path in self.folders.iter().flat_map(|folder| names.iter().map(|name| folder.join(name))) {
+            if path.is_file() {
+                return Some(path);
+            }
+            self.absent.push(path);
+        }
+        self.opaque = true;
+        None
+    }
+}
+
+fn bare_name(library: &str) -> String {
+    library.to_lowercase().trim_end_matches(".lib").to_owned()
+}
+
+/// gcc shows only its wrapper collect2, which looks for ld in the compiler's folders and then on PATH.
+fn real_linker(shown: &str, arguments: &[String], text: &str) -> Option<Utf8PathBuf> {
+    if !Utf8Path::new(shown).file_stem()?.starts_with("collect2") {
+        return on_path(shown);
+    }
+    let chosen = arguments.iter().rev().find_map(|argument| argument.strip_prefix("-fuse-ld="));
+    let name = chosen.map_or("ld".to_owned(), |flavor| format!("ld.{flavor}"));
+    let field = |prefix: &str| text.lines().find_map(|line| line.strip_prefix(prefix)).unwrap_or("");
+    let own = std::env::split_paths(field("COMPILER_PATH=")).filter_map(|folder| on_path(folder.join(&name).to_str()?));
+    own.chain(on_path(&format!("{}-{name}", field("Target: ")))).chain(on_path(&name)).next()
+}
+
+/// The file's text, if it is short and not a binary.
+fn script_text(path: &Utf8Path) -> Option<String> {
+    let mut text = String::new();
+    std::fs::File::open(path).ok()?.take(8192).read_to_string(&mut text).ok()?;
+    (!text.contains('\0') && !text.starts_with("!<")).then_some(text)
+}
+
+/// What a script's `GROUP` and `INPUT` commands name; `None` if it does anything else.
+fn script_inputs(script: &str) -> Option<Vec<String>> {
+    let code: String = script
+        .split("/*")
+        .enumerate()
+        .map(|(index, part)| if index == 0 { part } else { part.split_once("*/").map_or("", |(_, rest)| rest) })
+        .collect();
+    let mut names = Vec::new();
+    let mut commands: Vec<&str> = Vec::new();
+    let spaced = code.replace('(', " ( ").replace(')', " ) ").replace(',', " ");
+    let mut words = spaced.split_whitespace().peekable();
+    while let Some(word) = words.next() {
+        match (word, commands.last()) {
+            (")", _) => drop(commands.pop()?),
+            ("GROUP" | "INPUT" | "AS_NEEDED" | "OUTPUT_FORMAT", _) if words.next_if_eq(&"(").is_some() => {
+                commands.push(word)
+            }
+            (_, Some(&"OUTPUT_FORMAT")) => {}
+            (_, Some(_)) => names.push(word.to_owned()),
+            (_, None) => return None,
+        }
+    }
+    Some(names)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_script_names_its_inputs_or_is_opaque() {
+        let libc = "/* GNU ld script\n (see) */\nOUTPUT_FORMAT(elf64-x86-64)\nGROUP ( /lib/libc.so.6 -lgcc AS_NEEDED ( ld.so ) )";
+        assert_eq!(script_inputs(libc).unwrap(), ["/lib/libc.so.6", "-lgcc", "ld.so"]);
+        assert_eq!(script_inputs("INPUT(a.so) answer = 42;"), None);
+    }
+}

@@ -1,0 +1,102 @@
+//! Asks a tool what it is, and remembers the answer for as long as its files stay the same.
+
+use std::collections::BTreeMap;
+use std::process::{Command, Stdio};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+use crate::intent::Invocation;
+
+const FORMAT: u32 = 1;
+
+/// What a compiler driver says when asked to show a compile without running it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Answer {
+    pub is_gcc: bool,
+    pub target: Option<String>,
+    /// The folder of the real driver, behind any wrapper or link.
+    pub installed: Option<Utf8PathBuf>,
+    /// The programs that it would run, some by bare name.
+    pub programs: Vec<String>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Probes {
+    format: u32,
+    answers: BTreeMap<String, (Answer, Vec<(Utf8PathBuf, String)>)>,
+    #[serde(skip)]
+    changed: bool,
+}
+
+impl Probes {
+    /// Anything unreadable is asked again.
+    pub(crate) fn from_bytes(bytes: &[u8]) -> Self {
+        let stored = serde_json::from_slice::<Self>(bytes).ok().filter(|probes| probes.format == FORMAT);
+        stored.unwrap_or(Self { format: FORMAT, ..Self::default() })
+    }
+
+    pub(crate) fn changed_bytes(&self) -> Option<Vec<u8>> {
+        self.changed.then(|| serde_json::to_vec(self).ok()).flatten()
+    }
+
+    pub(crate) fn ask(&mut self, question: &Invocation, directory: &Utf8Path) -> Result<Answer, Error> {
+        // A wrapper may choose its compiler by PATH.
+        let key = format!("{:?} {:?} {:?}", question.argv, question.environment, std::env::var_os("PATH"));
+        if let Some((answer, files)) = self.answers.get(&key)
+            && files.iter().all(|(path, stamp)| identity(path) == *stamp)
+        {
+            return Ok(answer.clone());
+        }
+        let answer = parse(&run(question, directory)?);
+        let programs = answer.programs.iter().map(Utf8PathBuf::from).filter(|path| path.is_absolute());
+        let files = question.tools.iter().cloned().chain(programs).map(|path| (path.clone(), identity(&path)));
+        self.answers.insert(key, (answer.clone(), files.collect()));
+        self.changed = true;
+        Ok(answer)
+    }
+}
+
+/// All that the command prints, whatever its exit status.
+pub(crate) fn run(invocation: &Invocation, directory: &Utf8Path) -> Result<String, Error> {
+    let program = &invocation.argv[0];
+    let mut command = Command::new(program);
+    command.args(&invocation.argv[1..]).current_dir(directory).stdin(Stdio::null());
+    command.envs(invocation.environment.iter().filter_map(|(name, value)| Some((name, value.as_ref()?))));
+    // gcc translates even `Target:`.
+    let output = command.env("LC_ALL", "C").output().map_err(|error| {
+        Error::new(format!("cannot start {program}: {error}"), "check that it is a program for this machine")
+    })?;
+    Ok(String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned())
+}
+
+fn parse(text: &str) -> Answer {
+    let field =
+        |prefix: &str| text.lines().find_map(|line| line.strip_prefix(prefix)).map(|rest| rest.trim().to_owned());
+    let mut programs: Vec<String> = commands(text).filter_map(|words| words.into_iter().next()).collect();
+    programs.dedup();
+    Answer {
+        is_gcc: field("gcc version ").is_some(),
+        target: field("Target:"),
+        installed: field("InstalledDir:").or_else(|| field("#$ _HERE_=")).map(Utf8PathBuf::from),
+        programs,
+    }
+}
+
+/// The commands that `-###` shows, which are the indented lines.
+pub(crate) fn commands(text: &str) -> impl Iterator<Item = Vec<String>> {
+    text.lines().filter(|line| line.starts_with(' ') && !line.starts_with(" (")).filter_map(shlex::split)
+}
+
+fn identity(path: &Utf8Path) -> String {
+    let Ok(metadata) = path.metadata() else { return String::new() };
+    #[cfg(unix)]
+    let more = {
+        use std::os::unix::fs::MetadataExt;
+        (metadata.ino(), metadata.ctime(), metadata.ctime_nsec())
+    };
+    #[cfg(not(unix))]
+    let more = metadata.created().ok();
+    format!("{} {:?} {more:?}", metadata.len(), metadata.modified().ok())
+}

@@ -1,0 +1,100 @@
+//! How each family of tools splits text into arguments, and response files for long commands.
+
+use camino::Utf8Path;
+
+use crate::intent::Invocation;
+use crate::tool::{Tool, beside};
+
+/// Windows allows 32,767 characters; the rest is room for what a driver adds for the programs that it starts.
+const LONGEST_COMMAND: usize = 24_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Syntax {
+    Gnu,
+    Microsoft,
+    Nvcc,
+}
+
+/// As gcc and LLVM read response files: a backslash escapes anything.
+pub(crate) fn gnu(argument: &str) -> String {
+    match argument.is_empty() || argument.contains(|c: char| c.is_whitespace() || "\"'\\".contains(c)) {
+        true => format!("\"{}\"", escape(argument, "\\\"")),
+        false => argument.to_owned(),
+    }
+}
+
+/// As Microsoft's C runtime splits a command: backslashes count only before a quote.
+pub(crate) fn microsoft(argument: &str) -> String {
+    // In a command file for lib, `;` starts a comment.
+    if !argument.is_empty() && !argument.contains(|c: char| c.is_whitespace() || "\";".contains(c)) {
+        return argument.to_owned();
+    }
+    let mut quoted = String::from('"');
+    let mut backslashes = 0;
+    for character in argument.chars() {
+        if character == '"' {
+            quoted.push_str(&"\\".repeat(backslashes + 1));
+        }
+        backslashes = if character == '\\' { backslashes + 1 } else { 0 };
+        quoted.push(character);
+    }
+    quoted + &"\\".repeat(backslashes) + "\""
+}
+
+/// Puts a backslash before each of `special`.
+pub(crate) fn escape(text: &str, special: &str) -> String {
+    text.chars().flat_map(|c| special.contains(c).then_some('\\').into_iter().chain([c])).collect()
+}
+
+/// Moves the arguments of a command that is too long into `STEM.rsp`.
+pub(crate) fn fold(mut invocation: Invocation, tool: &Tool, syntax: Syntax, stem: &Utf8Path) -> Invocation {
+    let length = |argument: &String| argument.len() + argument.matches(['"', '\\']).count() + 3;
+    if invocation.argv.iter().map(length).sum::<usize>() <= LONGEST_COMMAND {
+        return invocation;
+    }
+    invocation.unfolded = Some(invocation.argv.clone());
+    let arguments = invocation.argv.split_off(tool.words());
+    let path = beside(stem, ".rsp");
+    invocation.argv.extend(match syntax {
+        Syntax::Nvcc => vec!["--options-file".to_owned(), escape(path.as_str(), "\\\",")],
+        _ => vec![format!("@{path}")],
+    });
+    invocation.files.push((path, response_file(&arguments, syntax)));
+    invocation
+}
+
+fn response_file(arguments: &[String], syntax: Syntax) -> Vec<u8> {
+    if syntax != Syntax::Microsoft {
+        return arguments.iter().map(|argument| gnu(argument) + "\n").collect::<String>().into_bytes();
+    }
+    // link refuses a line of 131,071 characters, and cl an option whose value is on the next line.
+    let mut text = String::from('\u{FEFF}');
+    for (index, argument) in arguments.iter().enumerate() {
+        let takes_value = ["/sourceDependencies", "/D", "/U", "/I", "/FI", "/external:I", "-D", "-U", "-I", "-FI"];
+        text += &microsoft(argument);
+        text += if takes_value.contains(&argument.as_str()) && index + 1 < arguments.len() { " " } else { "\r\n" };
+    }
+    // With no mark they would be read in the system's code page.
+    text.encode_utf16().flat_map(u16::to_le_bytes).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn microsoft_quoting_doubles_backslashes_only_before_a_quote() {
+        assert_eq!(microsoft(r"a\b"), r"a\b");
+        assert_eq!(microsoft(r"C:\Program Files\"), r#""C:\Program Files\\""#);
+        assert_eq!(microsoft(r#"/DS="a\"b""#), r#""/DS=\"a\\\"b\"""#);
+        assert_eq!(microsoft("a;b"), "\"a;b\"");
+        assert_eq!(microsoft(""), "\"\"");
+    }
+
+    #[test]
+    fn gnu_quoting_escapes_every_backslash() {
+        assert_eq!(gnu("-DA=$x,y"), "-DA=$x,y");
+        assert_eq!(gnu(r#"-DS="a\b""#), r#""-DS=\"a\\b\"""#);
+        assert_eq!(gnu("it's"), "\"it's\"");
+    }
+}

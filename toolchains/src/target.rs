@@ -1,0 +1,101 @@
+//! The platform that is built for, and how it names files.
+
+use crate::Error;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Arch {
+    X86_64,
+    Aarch64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Abi {
+    Linux,
+    Msvc,
+    Mingw,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Target {
+    pub arch: Arch,
+    pub abi: Abi,
+}
+
+impl Arch {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::X86_64 => "x86_64",
+            Self::Aarch64 => "aarch64",
+        }
+    }
+}
+
+impl Target {
+    /// The machine that this runs on.
+    pub fn host() -> Self {
+        let arch = if cfg!(target_arch = "aarch64") { Arch::Aarch64 } else { Arch::X86_64 };
+        Self { arch, abi: if cfg!(windows) { Abi::Msvc } else { Abi::Linux } }
+    }
+
+    /// Reads a triple as Rust, clang or gcc spell it.
+    pub fn parse(triple: &str) -> Result<Self, Error> {
+        let parts: Vec<&str> = triple.split('-').collect();
+        let arch = match parts[0] {
+            "x86_64" | "amd64" => Some(Arch::X86_64),
+            "aarch64" | "arm64" => Some(Arch::Aarch64),
+            _ => None,
+        };
+        let abi = match &parts[1..] {
+            [.., "mingw32"] | [.., "windows", "gnu" | "gnullvm"] => Some(Abi::Mingw),
+            [.., "windows", msvc] if msvc.trim_end_matches(|c: char| c == '.' || c.is_ascii_digit()) == "msvc" => {
+                Some(Abi::Msvc)
+            }
+            [.., "linux"] | [.., "linux", "gnu" | "musl"] => Some(Abi::Linux),
+            _ => None,
+        };
+        arch.zip(abi).map(|(arch, abi)| Self { arch, abi }).ok_or_else(|| {
+            Error::new(
+                format!("`{triple}` is not a target that opforge knows"),
+                "use x86_64-unknown-linux-gnu, x86_64-pc-windows-msvc or x86_64-pc-windows-gnu, or one of them with aarch64",
+            )
+        })
+    }
+
+    pub fn triple(self) -> String {
+        let rest = match self.abi {
+            Abi::Linux => "unknown-linux-gnu",
+            Abi::Msvc => "pc-windows-msvc",
+            Abi::Mingw => "pc-windows-gnu",
+        };
+        format!("{}-{rest}", self.arch.name())
+    }
+
+    pub fn is_windows(self) -> bool {
+        self.abi != Abi::Linux
+    }
+
+    pub fn object_extension(self) -> &'static str {
+        if self.abi == Abi::Msvc { "obj" } else { "o" }
+    }
+
+    pub fn executable_file(self, name: &str) -> String {
+        if self.is_windows() { format!("{name}.exe") } else { name.to_owned() }
+    }
+
+    pub fn shared_file(self, name: &str) -> String {
+        if self.is_windows() { format!("{name}.dll") } else { format!("lib{name}.so") }
+    }
+
+    /// With no prefix, since whatever loads a module knows it by its name.
+    pub fn module_file(self, name: &str) -> String {
+        format!("{name}.{}", if self.is_windows() { "dll" } else { "so" })
+    }
+
+    pub fn archive_file(self, name: &str) -> String {
+        if self.abi == Abi::Msvc { format!("{name}.lib") } else { format!("lib{name}.a") }
+    }
+
+    pub fn import_library_file(self, name: &str) -> String {
+        if self.abi == Abi::Msvc { format!("{name}.lib") } else { format!("lib{name}.dll.a") }
+    }
+}

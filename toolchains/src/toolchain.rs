@@ -1,0 +1,204 @@
+//! The tools for one target, each found when it is first needed, and the choice of which one serves an intent.
+
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::discover::Finder;
+use crate::intent::{Compile, DeviceLink, Externals, Invocation, Language, Link, Product};
+use crate::link_inputs::LinkQuery;
+use crate::probe::Probes;
+use crate::target::{Abi, Target};
+use crate::tool::{Compiler, Family, Tool};
+use crate::tools::{gnu, gnu_link, icx, msvc, msvc_link, nvcc};
+use crate::{Error, flags};
+
+type Lazy<T> = OnceLock<Result<T, Error>>;
+
+pub struct Toolchain {
+    target: Target,
+    directory: Utf8PathBuf,
+    finder: Mutex<Finder>,
+    c: Lazy<Compiler>,
+    cxx: Lazy<Compiler>,
+    sycl: Lazy<Compiler>,
+    cuda: Lazy<Compiler>,
+    msvc_linker: Lazy<Tool>,
+    archiver: Lazy<Tool>,
+}
+
+impl Toolchain {
+    /// Commands will run in `directory`. `probes` is what [`Self::probes`] last gave, or empty.
+    pub fn new(target: Target, directory: &Utf8Path, probes: &[u8]) -> Self {
+        let directory = directory.to_owned();
+        let finder = Mutex::new(Finder { target, directory: directory.clone(), probes: Probes::from_bytes(probes) });
+        let (c, cxx, sycl, cuda, msvc_linker, archiver) = Default::default();
+        Self { target, directory, finder, c, cxx, sycl, cuda, msvc_linker, archiver }
+    }
+
+    /// What the tools said about themselves, if that is more than was passed to [`Self::new`].
+    pub fn probes(&self) -> Option<Vec<u8>> {
+        self.finder().probes.changed_bytes()
+    }
+
+    fn finder(&self) -> MutexGuard<'_, Finder> {
+        self.finder.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn compiler(&self, language: Language) -> Result<&Compiler, Error> {
+        let found = match language {
+            Language::C => self.c.get_or_init(|| self.finder().host_compiler(language)),
+            Language::Cxx => self.cxx.get_or_init(|| self.finder().host_compiler(language)),
+            Language::Sycl => self.sycl.get_or_init(|| self.finder().sycl_compiler()),
+            Language::Cuda => self.cuda.get_or_init(|| self.finder().cuda_compiler()),
+            Language::Hip => {
+                return Err(Error::new(
+                    "opforge cannot compile HIP",
+                    "leave those sources out with `exclude` or `when`",
+                ));
+            }
+        };
+        found.as_ref().map_err(Error::clone)
+    }
+
+    pub fn compile(&self, compile: Compile<'_>) -> Result<Invocation, Error> {
+        let compiler = self.compiler(compile.language)?;
+        match compile.language {
+            Language::Sycl => {
+                let host = self.compiler(Language::Cxx)?;
+                Ok(icx::compile(compiler, host, self.target, compile))
+            }
+            Language::Cuda => {
+                nvcc::compile(compiler, self.compiler(Language::Cxx)?, self.target, &self.directory, compile)
+            }
+            _ if compiler.family.is_msvc_style() => Ok(msvc::compile(compiler, compile)),
+            _ => Ok(gnu::compile(compiler, self.target, compile)),
+        }
+    }
+
+    pub fn device_link(&self, link: DeviceLink<'_>) -> Result<Invocation, Error> {
+        let (compiler, host) = (self.compiler(link.language)?, self.compiler(Language::Cxx)?);
+        Ok(match link.language {
+            Language::Sycl => icx::device_link(compiler, host, link),
+            _ => nvcc::device_link(compiler, host, self.target, link),
+        })
+    }
+
+    pub fn archive(&self, objects: &[Utf8PathBuf], output: &Utf8Path, stem: &Utf8Path) -> Result<Invocation, Error> {
+        let archiver = self.archiver()?;
+        Ok(match self.target.abi {
+            Abi::Msvc => msvc_link::archive(archiver, self.target, objects, output, stem),
+            _ => gnu_link::archive(archiver, objects, output, stem),
+        })
+    }
+
+    /// Whether the linker takes a cycle's exports from .exp files, which [`Self::export_file`] makes.
+    pub fn uses_export_files(&self) -> Result<bool, Error> {
+        Ok(self.target.abi == Abi::Msvc && self.any_host_compiler()?.family == Family::Cl)
+    }
+
+    /// Runs `lib /DEF`, which writes `library` and an .exp file beside it.
+    pub fn export_file(
+        &self,
+        link: &Link<'_>,
+        definitions: &Utf8Path,
+        library: &Utf8Path,
+    ) -> Result<Invocation, Error> {
+        Ok(msvc_link::export_file(self.archiver()?, self.target, link, definitions, library))
+    }
+
+    pub fn link(&self, link: &Link<'_>) -> Result<Invocation, Error> {
+        let (linker, outside) = (self.linker(link.externals)?, self.outside_arguments(link.externals)?);
+        Ok(match self.target.abi {
+            Abi::Msvc => msvc_link::link(linker, self.target, link, outside),
+            _ => gnu_link::link(linker, self.target, link, outside),
+        })
+    }
+
+    /// The means to learn which files outside the project such a link will read.
+    pub fn link_query(&self, product: Product, externals: &Externals) -> Result<LinkQuery, Error> {
+        let (linker, outside) = (self.linker(externals)?, self.outside_arguments(externals)?);
+        Ok(LinkQuery::new(linker, self.target, &self.directory, product, outside))
+    }
+
+    /// Those of a target's compile `flags` that its link needs as well.
+    pub fn flags_for_link(&self, flags: &[String]) -> Vec<String> {
+        if self.target.abi == Abi::Msvc { Vec::new() } else { flags::for_link(flags) }
+    }
+
+    /// The folders that hold the toolkits' shared libraries.
+    pub fn runtime_folders(&self, externals: &Externals) -> Result<Vec<Utf8PathBuf>, Error> {
+        let mut folders = Vec::new();
+        if externals.sycl {
+            folders.push(icx::root(self.compiler(Language::Sycl)?).join(if self.target.is_windows() {
+                "bin"
+            } else {
+                "lib"
+            }));
+        }
+        if externals.cuda && self.target.is_windows() {
+            let bin = nvcc::root(self.compiler(Language::Cuda)?).join("bin");
+            folders.extend([bin.join("x64"), bin]);
+        }
+        if self.target.abi == Abi::Mingw {
+            folders.push(self.linker(externals)?.folder().to_owned());
+        }
+        Ok(folders)
+    }
+
+    /// The starts of the names of DLLs that `dll` loads by name, which no import table shows.
+    pub fn loaded_with(dll: &str) -> &'static [&'static str] {
+        icx::loaded_with(dll)
+    }
+
+    /// Compiles a generated assembly file.
+    pub fn assemble(&self, source: &Utf8Path, object: &Utf8Path) -> Result<Invocation, Error> {
+        Ok(gnu::assemble(self.any_host_compiler()?, source, object))
+    }
+
+    fn any_host_compiler(&self) -> Result<&Compiler, Error> {
+        self.compiler(Language::Cxx).or_else(|error| self.compiler(Language::C).map_err(|_| error))
+    }
+
+    fn archiver(&self) -> Result<&Tool, Error> {
+        let compiler = self.any_host_compiler()?;
+        let found = self.archiver.get_or_init(|| match self.target.abi {
+            Abi::Msvc => self.finder().msvc_tool(compiler, "lib", "llvm-lib"),
+            _ => self.finder().gnu_archiver(compiler),
+        });
+        found.as_ref().map_err(Error::clone)
+    }
+
+    fn driver(&self, externals: &Externals) -> Result<&Compiler, Error> {
+        self.compiler(if externals.cxx { Language::Cxx } else { Language::C })
+    }
+
+    fn linker(&self, externals: &Externals) -> Result<&Tool, Error> {
+        if self.target.abi != Abi::Msvc {
+            return Ok(&self.driver(externals)?.tool);
+        }
+        let compiler = self.any_host_compiler()?;
+        self.msvc_linker
+            .get_or_init(|| self.finder().msvc_tool(compiler, "link", "lld-link"))
+            .as_ref()
+            .map_err(Error::clone)
+    }
+
+    /// The user's flags, then the toolkits' libraries, which those flags may need.
+    fn outside_arguments(&self, externals: &Externals) -> Result<Vec<String>, Error> {
+        let mut arguments = self.flags_for_link(&self.driver(externals)?.flags);
+        arguments.extend(self.finder().flags("LDFLAGS")?);
+        arguments.extend(externals.flags.iter().cloned());
+        if externals.sycl {
+            arguments.extend(icx::libraries(self.compiler(Language::Sycl)?, self.target, externals));
+        }
+        if externals.cuda {
+            arguments.extend(nvcc::libraries(self.compiler(Language::Cuda)?, self.target, externals));
+        }
+        arguments.extend(match self.target.abi {
+            Abi::Msvc => msvc_link::system_libraries(self.linker(externals)?),
+            _ => gnu_link::system_libraries(self.target, externals),
+        });
+        Ok(arguments)
+    }
+}

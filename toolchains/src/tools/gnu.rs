@@ -1,0 +1,71 @@
+//! gcc, clang and mingw as compilers.
+
+use camino::Utf8Path;
+
+use crate::flags::{self, Audience};
+use crate::intent::{Compile, Invocation, Language};
+use crate::quoting::{Syntax, fold};
+use crate::reports::HeaderReport;
+use crate::target::{Abi, Target};
+use crate::tool::{Compiler, Family, beside, operand, words};
+
+/// Variables that change which programs a driver runs, or how.
+pub(crate) const DRIVER_VARIABLES: &[&str] = &["GCC_EXEC_PREFIX", "COMPILER_PATH", "CCC_OVERRIDE_OPTIONS"];
+pub(crate) const COMPILE_VARIABLES: &[&str] = &["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "SOURCE_DATE_EPOCH"];
+
+pub(crate) fn compile(compiler: &Compiler, target: Target, compile: Compile<'_>) -> Invocation {
+    let Compile { language, source, object, .. } = compile;
+    let depfile = beside(object, ".d");
+    let mut arguments = host_arguments(compiler, target, compile);
+    arguments.extend(words!["-MD", "-MF", depfile, "-o", operand(object), "-c"]);
+    arguments.extend(words!["-x", if language == Language::C { "c" } else { "c++" }, operand(source)]);
+    let invocation = Invocation {
+        color: words!["-fdiagnostics-color=always"],
+        headers: vec![HeaderReport::Depfile(depfile)],
+        ..compiler.tool.invoke(arguments, &[DRIVER_VARIABLES, COMPILE_VARIABLES])
+    };
+    fold(invocation, &compiler.tool, Syntax::Gnu, object)
+}
+
+/// Everything but the files, for a compile of its own or the host pass of a SYCL one.
+pub(crate) fn host_arguments(compiler: &Compiler, target: Target, compile: Compile<'_>) -> Vec<String> {
+    let mut arguments = common_arguments(target, compile);
+    // A heavy template source passes COFF's 32,767 sections, and only GNU as does not switch formats by itself.
+    arguments.extend((target.abi == Abi::Mingw && compiler.family == Family::Gcc).then(|| "-Wa,-mbig-obj".to_owned()));
+    arguments.extend(compiler.flags.iter().cloned());
+    arguments.extend(flags::select(&compile.options.flags, &[Audience::Preprocessor, Audience::Host]));
+    arguments
+}
+
+/// What follows from the options, with none of the user's flags.
+pub(crate) fn common_arguments(target: Target, compile: Compile<'_>) -> Vec<String> {
+    let options = compile.options;
+    let mut arguments = if options.debug { words!["-O0", "-g"] } else { words!["-O2"] };
+    arguments.extend(options.standard(compile.language).map(|standard| format!("-std={standard}")));
+    arguments.extend(code_arguments(target, compile));
+    arguments.extend(options.all_defines().map(|define| format!("-D{define}")));
+    arguments.extend(options.include.iter().map(|folder| format!("-I{}", include_folder(folder))));
+    arguments
+}
+
+/// Executables are position independent too, so that an object serves any kind of target.
+pub(crate) fn code_arguments(target: Target, compile: Compile<'_>) -> Vec<String> {
+    match (target.abi, compile.options.hidden) {
+        (Abi::Linux, true) => words!["-fPIC", "-fvisibility=hidden"],
+        (Abi::Linux, false) => words!["-fPIC"],
+        _ => Vec::new(),
+    }
+}
+
+/// gcc reads a leading `=` as the sysroot, and `-I-` as an option of its own.
+pub(crate) fn include_folder(folder: &Utf8Path) -> String {
+    if folder.as_str().is_empty() || folder.as_str().starts_with(['=', '-']) {
+        format!("./{folder}")
+    } else {
+        folder.to_string()
+    }
+}
+
+pub(crate) fn assemble(compiler: &Compiler, source: &Utf8Path, object: &Utf8Path) -> Invocation {
+    compiler.tool.invoke(words!["-c", "-x", "assembler", operand(source), "-o", operand(object)], &[DRIVER_VARIABLES])
+}

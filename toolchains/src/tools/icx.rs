@@ -1,0 +1,179 @@
+//! Intel's SYCL compiler: icpx with gcc-style options, and icx or icx-cl with MSVC-style ones.
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::{gnu, gnu_link, msvc};
+use crate::discover::real_folder;
+use crate::flags::{self, Audience};
+use crate::intent::{Compile, DeviceLink, Externals, Invocation, Language, SyclOptions};
+use crate::quoting::{self, Syntax, fold};
+use crate::reports::HeaderReport;
+use crate::target::{Abi, Target};
+use crate::tool::{Compiler, beside, operand, words};
+
+const VARIABLES: &[&str] = &["ICXCFG", "ICPXCFG", "SYCL_PROGRAM_COMPILE_OPTIONS", "SYCL_PROGRAM_LINK_OPTIONS"];
+const ALL_VARIABLES: &[&[&str]] = &[VARIABLES, gnu::DRIVER_VARIABLES, gnu::COMPILE_VARIABLES];
+const INTEL_GPU: &str = "spir64_gen";
+
+pub(crate) fn compile(compiler: &Compiler, host: &Compiler, target: Target, compile: Compile<'_>) -> Invocation {
+    let Compile { source, object, options, .. } = compile;
+    let is_cl = compiler.family.is_msvc_style();
+    let mut arguments = if is_cl { msvc::common_arguments(compile) } else { gnu::common_arguments(target, compile) };
+    // The driver prints its banner unless this is spelled with a dash.
+    arguments
+        .iter_mut()
+        .filter(|argument| *argument == "/nologo")
+        .for_each(|argument| argument.replace_range(..1, "-"));
+    arguments.extend(target_arguments(&options.sycl));
+    arguments.extend(flags::select(&host.flags, &[Audience::Preprocessor]));
+    arguments.extend(compiler.flags.iter().cloned());
+    arguments.extend(flags::select(
+        &options.flags,
+        match options.sycl.foreign_host {
+            true => &[Audience::Preprocessor, Audience::Sycl],
+            false => &[Audience::Preprocessor, Audience::Sycl, Audience::Host],
+        },
+    ));
+    arguments.extend(options.sycl.flags.iter().cloned());
+
+    let (mut headers, mut files) = (Vec::new(), Vec::new());
+    // Every pass writes the one file that -MF names, so the last wins: each other pass needs a file of its own.
+    let last = beside(object, ".d");
+    arguments.extend(clang_options(compiler, words!["-MD", format!("-MF{last}")]));
+    headers.push(HeaderReport::Depfile(last));
+    let targets = targets(&options.sycl);
+    if targets.len() > 1 {
+        for (index, name) in targets.iter().enumerate() {
+            let depfile = beside(object, &format!(".{index}.d"));
+            let option = format!("-dependency-file {}", quoting::gnu(depfile.as_str()));
+            arguments.extend(words![format!("-Xsycl-target-frontend={name}"), option]);
+            headers.push(HeaderReport::Depfile(depfile));
+        }
+        headers.drain(..usize::from(options.sycl.foreign_host));
+    } else if !options.sycl.foreign_host {
+        let depfile = beside(object, ".0.d");
+        arguments.extend(clang_options(compiler, words!["-Xarch_device", format!("-MF{depfile}")]));
+        headers.push(HeaderReport::Depfile(depfile));
+    }
+    if options.sycl.foreign_host {
+        // That compiler gets none of the flags above.
+        let mut host_arguments = host.tool.arguments.clone();
+        if is_cl {
+            let pass = msvc::host_pass(host, compile, ".host.d");
+            host_arguments.extend(pass.arguments);
+            files = pass.files;
+            headers.push(pass.headers);
+        } else {
+            let depfile = beside(object, ".host.d");
+            host_arguments.extend(gnu::host_arguments(host, target, compile));
+            host_arguments.extend(words!["-MD", "-MF", depfile, "-MT", "host"]);
+            headers.push(HeaderReport::Depfile(depfile));
+        }
+        let quoted: Vec<String> = host_arguments.iter().map(|argument| quoting::gnu(argument)).collect();
+        arguments.push(format!("-fsycl-host-compiler={}", host.tool.program));
+        arguments.push(format!("-fsycl-host-compiler-options={}", quoted.join(" ")));
+    }
+    if is_cl {
+        arguments.extend(words![format!("/Fo{object}"), "/c"]);
+        arguments.extend(msvc::source_arguments(Language::Sycl, source));
+    } else {
+        arguments.extend(words!["-o", operand(object), "-c", "-x", "c++", operand(source)]);
+    }
+
+    let mut invocation = invoke(compiler, host, arguments);
+    invocation.tools.extend(host.tool.files().filter(|_| options.sycl.foreign_host));
+    let invocation = Invocation { color: words!["-fcolor-diagnostics"], files, headers, ..invocation };
+    fold(invocation, &compiler.tool, syntax(compiler), object)
+}
+
+pub(crate) fn device_link(compiler: &Compiler, host: &Compiler, link: DeviceLink<'_>) -> Invocation {
+    let DeviceLink { objects, output, options, .. } = link;
+    let mut arguments = match (compiler.family.is_msvc_style(), options.debug) {
+        (true, debug) => words!["-nologo", options.crt, if debug { "/Od" } else { "/O2" }],
+        // Without -fPIC the result has text relocations.
+        (false, true) => words!["-fPIC", "-O0", "-g"],
+        (false, false) => words!["-fPIC", "-O2"],
+    };
+    arguments.extend(target_arguments(&options.sycl));
+    // Objects that lack a target would otherwise link, and miss their kernels at run time.
+    arguments.extend(words!["-fsycl-link", "-Werror=sycl-target"]);
+    if !options.sycl.devices.is_empty() {
+        let devices = format!("-device {}", options.sycl.devices.join(","));
+        arguments.extend(words![format!("-Xsycl-target-backend={INTEL_GPU}"), devices]);
+    }
+    if compiler.family.is_msvc_style() && !cfg!(windows) {
+        // The device libraries that come with the Linux compiler do not link with code for Windows.
+        arguments.extend(words!["-fno-sycl-device-lib=all", "-fno-sycl-instrument-device-code", "-Wno-deprecated"]);
+    }
+    // Such options as code splitting are given to both steps, and each warns of those that it has no use for.
+    let shared = [&compiler.flags[..], &options.flags, &options.sycl.flags]
+        .map(|flags| flags::select(flags, &[Audience::Sycl]))
+        .concat();
+    arguments.extend((!shared.is_empty()).then(|| "-Wno-unused-command-line-argument".to_owned()));
+    arguments.extend(shared);
+    arguments.extend(options.sycl.link_flags.iter().cloned());
+    arguments.extend(words!["-o", operand(output)]);
+    // In MSVC style, an absolute path such as /opt/a.obj would be read as an option.
+    let is_ambiguous = compiler.family.is_msvc_style() && objects.iter().any(|object| object.as_str().starts_with('/'));
+    arguments.extend(is_ambiguous.then(|| "--".to_owned()));
+    arguments.extend(objects.iter().map(|object| operand(object)));
+    fold(invoke(compiler, host, arguments), &compiler.tool, syntax(compiler), output)
+}
+
+/// On Windows the driver finds the headers of Visual Studio through the host compiler's variables.
+fn invoke(compiler: &Compiler, host: &Compiler, arguments: Vec<String>) -> Invocation {
+    let msvc = if compiler.family.is_msvc_style() { msvc::COMPILE_VARIABLES } else { &[] };
+    let environment = host.tool.variables(&[ALL_VARIABLES, &[msvc]].concat());
+    Invocation { environment, ..compiler.tool.invoke(arguments, &[]) }
+}
+
+fn syntax(compiler: &Compiler) -> Syntax {
+    if compiler.family.is_msvc_style() { Syntax::Microsoft } else { Syntax::Gnu }
+}
+
+fn clang_options(compiler: &Compiler, options: Vec<String>) -> impl Iterator<Item = String> {
+    let prefix = if compiler.family.is_msvc_style() { "/clang:" } else { "" };
+    options.into_iter().map(move |option| format!("{prefix}{option}"))
+}
+
+fn targets(options: &SyclOptions) -> Vec<&str> {
+    let mut targets: Vec<&str> = options.targets.iter().flat_map(|list| list.split(',')).collect();
+    if !options.devices.is_empty() && !targets.iter().any(|target| target.starts_with(INTEL_GPU)) {
+        targets.push(INTEL_GPU);
+    }
+    targets
+}
+
+/// The same for the compile and the device link, which must agree.
+fn target_arguments(options: &SyclOptions) -> Vec<String> {
+    match targets(options).join(",") {
+        list if list.is_empty() => words!["-fsycl"],
+        list => words!["-fsycl", format!("-fsycl-targets={list}")],
+    }
+}
+
+/// The folder that holds `bin`, `include` and `lib`. Intel keeps the real driver in `bin/compiler`.
+pub(crate) fn root(compiler: &Compiler) -> Utf8PathBuf {
+    let folder = compiler.installed.clone().unwrap_or_else(|| real_folder(&compiler.tool));
+    let bin = folder.ancestors().take(2).find(|folder| folder.ends_with("bin"));
+    bin.and_then(Utf8Path::parent).unwrap_or(&folder).to_owned()
+}
+
+pub(crate) fn libraries(compiler: &Compiler, target: Target, externals: &Externals) -> Vec<String> {
+    let folder = root(compiler).join("lib");
+    if target.abi == Abi::Msvc {
+        // Objects from Intel's compiler name their libraries, but those from cl do not.
+        let has = |name: &str| folder.join(name).exists();
+        let runtime = (!externals.intel_host && has("sycl.lib")).then(|| "/DEFAULTLIB:sycl.lib".to_owned());
+        return [format!("/LIBPATH:{folder}")].into_iter().chain(runtime).collect();
+    }
+    // By path, since `-L` would also bring the copy of libstdc++ that some distributions keep there.
+    let intel = ["libsvml.so", "libirng.so", "libimf.so", "libintlc.so.5", "libirc_s.a"];
+    let optional = ["libsycl-devicelib-host.a"].into_iter().chain(intel.into_iter().filter(|_| externals.intel_host));
+    let optional = optional.map(|name| folder.join(name)).filter(|path| path.exists());
+    gnu_link::as_needed([folder.join("libsycl.so")].into_iter().chain(optional).map(Utf8PathBuf::into_string))
+}
+
+pub(crate) fn loaded_with(dll: &str) -> &'static [&'static str] {
+    if dll.to_lowercase().starts_with("sycl") { &["ur_", "umf", "tcm", "libhwloc"] } else { &[] }
+}

@@ -1,0 +1,8 @@
+//! One module per tool, each turning intents into that tool's arguments.
+
+pub(crate) mod gnu;
+pub(crate) mod gnu_link;
+pub(crate) mod icx;
+pub(crate) mod msvc;
+pub(crate) mod msvc_link;
+pub(crate) mod nvcc;

@@ -1,0 +1,95 @@
+//! link and lld-link, lib and llvm-lib.
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::intent::{Invocation, Link, Product};
+use crate::quoting::{Syntax, fold};
+use crate::target::{Arch, Target};
+use crate::tool::{Tool, beside, operand, words};
+
+pub(crate) const LINK_VARIABLES: &[&str] = &["LINK", "_LINK_", "LIB"];
+/// The .def file lists every export, those that an object marks with `dllexport` too.
+const EXPORTED_TWICE: &str = "/IGNORE:4197";
+
+pub(crate) fn link(linker: &Tool, target: Target, link: &Link<'_>, outside: Vec<String>) -> Invocation {
+    let mut arguments = start(target, link.output);
+    arguments.extend(words!["/INCREMENTAL:NO", "/Brepro"]);
+    arguments.extend((link.product != Product::Executable).then(|| "/DLL".to_owned()));
+    arguments.extend((link.product != Product::Executable && link.objects.is_empty()).then(|| "/NOENTRY".to_owned()));
+    // The linker guesses the subsystem from the objects, which fails if `main` is in a DLL.
+    arguments.extend(link.keep.iter().any(|symbol| symbol == "main").then(|| "/SUBSYSTEM:CONSOLE".to_owned()));
+    arguments.extend(link.debug.then(|| "/DEBUG".to_owned()));
+    // The offload sections of SYCL objects differ in their attributes, harmlessly.
+    arguments.extend(link.externals.sycl.then(|| "/IGNORE:4078".to_owned()));
+    let mut scratch = Vec::new();
+    match link.exports {
+        Some(file) if file.extension() == Some("exp") => arguments.extend(words![EXPORTED_TWICE, operand(file)]),
+        definitions => {
+            arguments.extend(definitions.map(|file| format!("/DEF:{file}")));
+            // Other links may be reading the real import library, so the one that this link writes goes elsewhere.
+            scratch = vec![beside(link.stem, ".unused.lib"), beside(link.stem, ".unused.exp")];
+            arguments.push(format!("/IMPLIB:{}", scratch[0]));
+        }
+    }
+    arguments.extend(link.keep.iter().map(|symbol| format!("/INCLUDE:__imp_{symbol}")));
+    arguments.extend(link.delayed.iter().map(|dll| format!("/DELAYLOAD:{dll}")));
+    arguments.extend(link.objects.iter().chain(link.libraries).map(|path| operand(path)));
+    arguments.extend((!link.delayed.is_empty()).then(|| "delayimp.lib".to_owned()));
+    arguments.extend(outside);
+    fold(Invocation { scratch, ..linker.invoke(arguments, &[LINK_VARIABLES]) }, linker, Syntax::Microsoft, link.stem)
+}
+
+/// The first half of Microsoft's procedure for mutual imports, in which lib must see the same objects as link.
+pub(crate) fn export_file(
+    librarian: &Tool,
+    target: Target,
+    link: &Link<'_>,
+    definitions: &Utf8Path,
+    library: &Utf8Path,
+) -> Invocation {
+    let mut arguments = start(target, library);
+    arguments.extend(words![
+        "/Brepro",
+        EXPORTED_TWICE,
+        format!("/DEF:{definitions}"),
+        format!("/NAME:{}", link.output.file_name().unwrap_or(""))
+    ]);
+    arguments.extend(link.objects.iter().map(|object| operand(object)));
+    fold(librarian.invoke(arguments, &[]), librarian, Syntax::Microsoft, &beside(link.stem, ".lib"))
+}
+
+pub(crate) fn archive(
+    librarian: &Tool,
+    target: Target,
+    objects: &[Utf8PathBuf],
+    output: &Utf8Path,
+    stem: &Utf8Path,
+) -> Invocation {
+    let mut arguments = start(target, output);
+    // llvm-lib never writes dates, and does not know the option.
+    arguments.extend((librarian.name() == "lib").then(|| "/Brepro".to_owned()));
+    arguments.extend(objects.iter().map(|object| operand(object)));
+    fold(librarian.invoke(arguments, &[]), librarian, Syntax::Microsoft, stem)
+}
+
+fn start(target: Target, output: &Utf8Path) -> Vec<String> {
+    let machine = if target.arch == Arch::X86_64 { "/MACHINE:X64" } else { "/MACHINE:ARM64" };
+    words!["/NOLOGO", machine, format!("/OUT:{output}")]
+}
+
+/// The folders of `LIB`, which are split at `;` on every host.
+pub(crate) fn library_folders(linker: &Tool) -> Vec<Utf8PathBuf> {
+    let value = linker.variable("LIB").and_then(|value| value.into_string().ok()).unwrap_or_default();
+    value.split(';').filter(|folder| !folder.is_empty()).map(Utf8PathBuf::from).collect()
+}
+
+/// The parts of the Windows API that mingw and CMake link by default, where the SDK has them.
+pub(crate) fn system_libraries(linker: &Tool) -> Vec<String> {
+    let folders = library_folders(linker);
+    let names = ["kernel32.lib", "user32.lib", "advapi32.lib", "shell32.lib", "ole32.lib"];
+    names
+        .into_iter()
+        .filter(|name| folders.iter().any(|folder| folder.join(name).exists()))
+        .map(str::to_owned)
+        .collect()
+}

@@ -1,0 +1,195 @@
+//! NVIDIA's CUDA compiler.
+//!
+//! nvcc splits values at commas, removes one level of backslashes, and then runs each step through a shell.
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::{gnu, gnu_link, msvc};
+use crate::Error;
+use crate::flags::{self, Audience};
+use crate::intent::{Compile, CudaOptions, DeviceLink, Externals, Invocation};
+use crate::quoting::{self, Syntax, escape, fold};
+use crate::reports::HeaderReport;
+use crate::target::{Abi, Arch, Target};
+use crate::tool::{Compiler, beside, operand, words};
+
+const VARIABLES: &[&str] = &["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"];
+
+pub(crate) fn compile(
+    compiler: &Compiler,
+    host: &Compiler,
+    target: Target,
+    directory: &Utf8Path,
+    compile: Compile<'_>,
+) -> Result<Invocation, Error> {
+    let Compile { language, object, options, .. } = compile;
+    let mut files = Vec::new();
+    let mut source = compile.source.to_owned();
+    // nvcc has no escape for a source's name, from which it also names its temporaries.
+    if source.as_str().contains(|c: char| c.is_ascii_punctuation() && !"/\\:._-+".contains(c)) {
+        let text = format!("#include \"{}\"\n", directory.join(&source));
+        source = beside(object, ".cu");
+        files.push((source.clone(), text.into_bytes()));
+    }
+    check_path(&directory.join(&source), &[])?;
+    check_path(object, &["$", ","])?;
+
+    let mut arguments = start(host, &options.cuda);
+    let is_msvc = target.abi == Abi::Msvc;
+    if !is_msvc {
+        arguments.extend(if options.debug { words!["-O0", "-g"] } else { words!["-O2"] });
+    }
+    arguments.extend(options.standard(language).map(|standard| format!("-std={}", standard.replace("gnu", "c"))));
+    arguments.extend(options.cuda.rdc.then(|| "-rdc=true".to_owned()));
+    arguments.extend(options.all_defines().map(|define| format!("-D{}", value(define))));
+    arguments.extend(options.include.iter().map(|folder| format!("-I{}", value(&gnu::include_folder(folder)))));
+    let code = if is_msvc { msvc::code_arguments(compile) } else { gnu::code_arguments(target, compile) };
+    arguments.extend(code.iter().flat_map(|flag| to_host(flag)));
+    for flags in [&host.flags, &options.flags] {
+        for (audience, words) in flags::route(flags) {
+            match (audience, words) {
+                (Audience::Sycl, _) => {}
+                (Audience::Nvcc, _) => arguments.extend(words.iter().cloned()),
+                (_, [define]) if define.starts_with("-D") => arguments.push(value(define)),
+                (_, [standard]) if standard.starts_with("-std=") => arguments.push(standard.replace("gnu", "c")),
+                // The host compiler would include the file again, in the source that is already preprocessed.
+                (_, [option, file]) if option == "-include" => arguments.extend(words![option, value(file)]),
+                _ => arguments.extend(words.iter().flat_map(|word| to_host(word))),
+            }
+        }
+    }
+    arguments.extend(compiler.flags.iter().chain(&options.cuda.flags).cloned());
+    let depfile = beside(object, ".d");
+    // Temporaries are named in the object, which repeats only if they sit beside it and not in a random place.
+    arguments.extend(words![
+        "--objdir-as-tempdir",
+        "-MD",
+        "-MF",
+        depfile,
+        "-o",
+        operand(object),
+        "-c",
+        "-x",
+        "cu",
+        operand(&source)
+    ]);
+    let invocation =
+        Invocation { files, headers: vec![HeaderReport::NvccDepfile(depfile)], ..invoke(compiler, host, arguments) };
+    Ok(fold(invocation, &compiler.tool, Syntax::Nvcc, object))
+}
+
+pub(crate) fn device_link(compiler: &Compiler, host: &Compiler, target: Target, link: DeviceLink<'_>) -> Invocation {
+    let DeviceLink { objects, output, options, .. } = link;
+    let mut arguments = start(host, &options.cuda);
+    arguments.extend(to_host(&if target.abi == Abi::Msvc { options.crt.to_string() } else { "-fPIC".to_owned() }));
+    let is_shared = |word: &str| {
+        ["-gencode", "--generate-code", "-arch", "--gpu-", "-code", "-Xnvlink", "-G", "-Wno-deprecated-gpu"]
+            .iter()
+            .any(|start| word.starts_with(start))
+    };
+    for flags in [&compiler.flags, &options.flags, &options.cuda.flags] {
+        let shared =
+            flags::route(flags).filter(|(audience, words)| *audience == Audience::Nvcc && is_shared(&words[0]));
+        arguments.extend(shared.flat_map(|(_, words)| words).cloned());
+    }
+    arguments.extend(options.cuda.link_flags.iter().cloned());
+    arguments.extend(words!["-dlink", "-o", operand(output)]);
+    arguments.extend(objects.iter().map(|object| operand(object)));
+    fold(invoke(compiler, host, arguments), &compiler.tool, Syntax::Nvcc, output)
+}
+
+fn invoke(compiler: &Compiler, host: &Compiler, arguments: Vec<String>) -> Invocation {
+    let msvc = if host.family.is_msvc_style() { msvc::COMPILE_VARIABLES } else { &[] };
+    let mut invocation = compiler.tool.invoke(arguments, &[]);
+    invocation.environment = host.tool.variables(&[VARIABLES, gnu::DRIVER_VARIABLES, gnu::COMPILE_VARIABLES, msvc]);
+    invocation.tools.extend(host.tool.files());
+    invocation
+}
+
+/// The host compiler and the architectures, on which the compile and the device link must agree.
+fn start(host: &Compiler, options: &CudaOptions) -> Vec<String> {
+    let mut arguments = words!["-ccbin", host.tool.program];
+    arguments.extend(host.tool.arguments.iter().flat_map(|argument| to_host(argument)));
+    arguments.extend(architectures(&options.archs));
+    arguments
+}
+
+/// Machine code for each, and PTX for the newest so that later GPUs can run it.
+fn architectures(archs: &[String]) -> impl Iterator<Item = String> {
+    let newest = archs.iter().filter_map(|arch| arch.parse::<u32>().ok()).max().map(|number| number.to_string());
+    archs.iter().flat_map(move |arch| {
+        let number = arch.trim_end_matches("-real").trim_end_matches("-virtual");
+        let code = |kind: &str| format!("-gencode=arch=compute_{number},code={kind}_{number}");
+        match arch {
+            _ if !arch.starts_with(|c: char| c.is_ascii_digit()) => words![format!("-arch={arch}")],
+            _ if arch.ends_with("-virtual") => words![code("compute")],
+            _ if Some(arch) == newest.as_ref() => words![code("sm"), code("compute")],
+            _ => words![code("sm")],
+        }
+    })
+}
+
+/// The value of `-D` or `-I`, which nvcc puts in double quotes for the shell, escaping only the quotes in it.
+fn value(text: &str) -> String {
+    let for_shell = if cfg!(windows) { text.to_owned() } else { escape(text, "\\$`") };
+    escape(&for_shell, "\\\",")
+}
+
+/// One argument for the host compiler, which nvcc puts in the shell's command as it is.
+fn to_host(argument: &str) -> Vec<String> {
+    let is_plain = !argument.contains(|c: char| !c.is_alphanumeric() && !"/:._-+=,".contains(c));
+    let for_shell = match (cfg!(windows), is_plain) {
+        (_, true) => argument.to_owned(),
+        (true, _) => quoting::microsoft(argument),
+        (false, _) => format!("'{}'", argument.replace('\'', "'\\''")),
+    };
+    words!["-Xcompiler", escape(&for_shell, "\\\",")]
+}
+
+/// nvcc hands these paths to a shell with no way to escape them.
+fn check_path(path: &Utf8Path, also: &[&str]) -> Result<(), Error> {
+    let special = ["`", "\"", "$(", "${"].iter().chain(also).find(|special| path.as_str().contains(**special));
+    match special.filter(|_| !cfg!(windows)) {
+        None => Ok(()),
+        Some(special) => Err(Error::new(
+            format!("nvcc cannot work with {path}, because it would give the {special} in that path to a shell"),
+            "rename the folder, or choose another with `--build-dir`",
+        )),
+    }
+}
+
+pub(crate) fn root(compiler: &Compiler) -> &Utf8Path {
+    compiler.installed.as_deref().and_then(Utf8Path::parent).unwrap_or(compiler.tool.folder())
+}
+
+fn target_folder(target: Target) -> &'static str {
+    if target.arch == Arch::X86_64 { "targets/x86_64-linux" } else { "targets/sbsa-linux" }
+}
+
+/// The programs behind the driver in `bin`, where they may be.
+pub(crate) fn helpers(bin: &Utf8Path, target: Target) -> impl Iterator<Item = Utf8PathBuf> {
+    let root = bin.parent().unwrap_or(bin);
+    let compilers = [root.join("nvvm/bin/cicc"), root.join(target_folder(target)).join("nvvm/bin/cicc")];
+    let compiler = compilers.into_iter().find(|path| path.exists() || path.with_extension("exe").exists());
+    ["nvcc", "cudafe++", "ptxas", "fatbinary", "nvlink"].map(|name| bin.join(name)).into_iter().chain(compiler)
+}
+
+pub(crate) fn libraries(compiler: &Compiler, target: Target, externals: &Externals) -> Vec<String> {
+    let root = root(compiler);
+    let runtime = if externals.cuda_shared { "cudart" } else { "cudart_static" };
+    let names = externals.cuda_rdc.then_some("cudadevrt").into_iter().chain([runtime]);
+    if target.abi == Abi::Msvc {
+        return [format!("/LIBPATH:{}", root.join("lib/x64"))]
+            .into_iter()
+            .chain(names.map(|name| format!("{name}.lib")))
+            .collect();
+    }
+    let folders = [root.join(target_folder(target)).join("lib"), root.join("lib64"), root.join("lib")];
+    let folder = folders
+        .into_iter()
+        .find(|folder| folder.join("libcudart_static.a").exists() || folder.join("libcudart.so").exists());
+    let folders =
+        folder.into_iter().flat_map(|folder| [folder.join("stubs"), folder]).rev().filter(|folder| folder.exists());
+    let libraries = names.chain(["dl", "rt"]).map(|name| format!("-l{name}"));
+    folders.map(|folder| format!("-L{folder}")).chain(gnu_link::as_needed(libraries)).collect()
+}
