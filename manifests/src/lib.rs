@@ -59,6 +59,7 @@ pub fn load(document: &Document, selection: &Selection) -> Result<Project, Vec<P
         name: text("name").unwrap_or_else(|| document.directory().file_name().unwrap_or("project").to_owned()),
         version: text("version"),
         targets,
+        link_flags: sections.defaults.list("link-flags").iter().map(|flag| flag.value.clone()).collect(),
         cycles,
         infer: sections.link.switch("infer").unwrap_or(true),
         host_first: sections.link.switch("host-first").unwrap_or(true),

@@ -12,6 +12,8 @@ pub struct Project {
     pub version: Option<String>,
     /// In the manifest's order, with a family's members in its place.
     pub targets: Vec<Target>,
+    /// From `[defaults]`. They are not in [`Settings`], since a binary that absorbs libraries takes them once.
+    pub link_flags: Vec<String>,
     pub cycles: Cycles,
     pub infer: bool,
     pub host_first: bool,

@@ -32,7 +32,7 @@ pub(crate) fn layer(sections: &Sections, own: &Table, used: &[&Table]) -> Settin
         include: include.into_iter().collect(),
         defines: last_of_each_macro(&defines),
         flags: listed("flags").cloned().collect(),
-        link_flags: values(listed("link-flags")),
+        link_flags: values(own.list("link-flags")),
         crt: own
             .text("crt")
             .or(sections.defaults.text("crt"))

@@ -51,6 +51,12 @@ pub struct Options {
     pub cancel: Cancel,
 }
 
+impl Default for Options {
+    fn default() -> Self {
+        Self { jobs: Jobs::cores(), failures_allowed: 1, dry_run: false, cancel: Cancel::default() }
+    }
+}
+
 /// Stops a run from another thread or a signal handler.
 #[derive(Clone, Debug, Default)]
 pub struct Cancel(pub Arc<AtomicBool>);

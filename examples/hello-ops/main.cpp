@@ -1,0 +1,3 @@
+#include "hello.h"
+
+int main() { hello_report(); }

@@ -1,0 +1,110 @@
+//! The commands and their options.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
+use opforge::{Build, Jobserver};
+
+use crate::resources::Resources;
+
+/// Builds shared libraries that mix SYCL, CUDA and C++, as opforge.toml describes them
+#[derive(Parser)]
+#[command(name = "opforge", version)]
+pub(crate) struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub options: Options,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Bring the libraries and executables up to date
+    Build {
+        /// Libraries, families or executables [default: all]
+        names: Vec<String>,
+    },
+    /// Build an executable and run it
+    Run {
+        /// The executable [default: the only one]
+        name: Option<String>,
+        /// Arguments for it
+        #[arg(last = true)]
+        arguments: Vec<OsString>,
+    },
+}
+
+#[derive(Args)]
+
+pub(crate) struct Options {
+    /// Change to this folder first
+    #[arg(short = 'C', value_name = "DIR", global = true)]
+    pub directory: Option<PathBuf>,
+    /// Set one of the manifest's options; a name alone turns a switch on
+    #[arg(short = 'D', value_name = "NAME=VALUE", global = true)]
+    settings: Vec<String>,
+    /// debug or release
+    #[arg(long, value_name = "NAME", default_value = "release", global = true)]
+    profile: String,
+    /// The platform to build for, such as x86_64-pc-windows-msvc [default: this one]
+    #[arg(long, value_name = "TRIPLE", global = true)]
+    target: Option<String>,
+    /// Where everything is written [default: build/TARGET/PROFILE]
+    #[arg(long, value_name = "DIR", global = true)]
+    build_dir: Option<PathBuf>,
+    /// Show what would run, and change nothing
+    #[arg(short = 'n', long, global = true)]
+    pub dry_run: bool,
+    /// Show each command and why it runs, and every note
+    #[arg(short, long, global = true)]
+    pub verbose: bool,
+    /// json writes one event a line to standard output
+    #[arg(long, value_name = "FORMAT", default_value = "human", global = true)]
+    pub message_format: MessageFormat,
+    /// Make a diagnostic, or all `warnings`, an error
+    #[arg(long, value_name = "CODE", value_delimiter = ',', global = true)]
+    deny: Vec<String>,
+    /// Silence a diagnostic, or all `warnings`
+    #[arg(long, value_name = "CODE", value_delimiter = ',', global = true)]
+    allow: Vec<String>,
+    #[command(flatten)]
+    resources: Resources,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum MessageFormat {
+    Human,
+    Json,
+}
+
+impl Options {
+    pub(crate) fn build(&self, jobserver: Option<Jobserver>) -> Build {
+        let color = self.message_format == MessageFormat::Human && console::colors_enabled_stderr();
+        let mut build = Build::new(self.manifest()).profile(&self.profile).dry_run(self.dry_run).color(color);
+        for setting in &self.settings {
+            let (name, value) = setting.split_once('=').unwrap_or((setting, "true"));
+            build = build.option(name, value);
+        }
+        build = self.target.iter().fold(build, Build::target);
+        build = self.build_dir.iter().fold(build, Build::build_dir);
+        build = self.deny.iter().fold(build, Build::deny);
+        build = self.allow.iter().fold(build, Build::allow);
+        self.resources.apply(build, jobserver)
+    }
+
+    /// The nearest manifest from here up, unless `-C` has said where it is.
+    fn manifest(&self) -> PathBuf {
+        let here = std::env::current_dir().unwrap_or_default();
+        let searched = here.ancestors().take(if self.directory.is_some() { 1 } else { usize::MAX });
+        searched
+            .map(|folder| folder.join("opforge.toml"))
+            .find(|path| path.exists())
+            .unwrap_or_else(|| "opforge.toml".into())
+    }
+}
+
+/// Ends the process as for any other bad usage.
+pub(crate) fn refuse(message: String) -> ! {
+    Arguments::command().error(clap::error::ErrorKind::ValueValidation, message).exit()
+}

@@ -1,0 +1,62 @@
+//! Events as one JSON object a line. docs/command-line.md lists the fields.
+
+use std::io::Write;
+
+use opforge::{Error, Event};
+use serde_json::{Value, json};
+
+use crate::Output;
+
+pub(crate) struct Json;
+
+impl Output for Json {
+    fn event(&mut self, event: &Event) {
+        write(match event {
+            Event::Waiting(directory) => json!({ "event": "waiting", "path": directory.to_string_lossy() }),
+            Event::Diagnostic(diagnostic) => json!({
+                "event": "diagnostic",
+                "code": diagnostic.code,
+                "severity": diagnostic.severity.name(),
+                "message": diagnostic.message,
+                "libraries": diagnostic.libraries,
+                "symbol": diagnostic.symbol,
+                "file": diagnostic.file.as_ref().map(|file| file.to_string_lossy()),
+                "line": diagnostic.line,
+                "notes": diagnostic.notes,
+                "help": diagnostic.help,
+            }),
+            Event::Finished(action, completion) => json!({
+                "event": "action",
+                "kind": action.kind.name(),
+                "subject": action.subject,
+                "output": action.output.to_string_lossy(),
+                "status": completion.status.name(),
+                "reason": action.reason,
+                "command": action.command,
+                "seconds": completion.duration.as_millis() as f64 / 1000.0,
+                "failure": completion.failure,
+                "messages": (!completion.messages.is_empty()).then(|| String::from_utf8_lossy(&completion.messages)),
+            }),
+            Event::Artifact(artifact) => {
+                json!({ "event": "artifact", "name": artifact.name(), "path": artifact.path().to_string_lossy() })
+            }
+            _ => return,
+        });
+        // Whoever reads the events may not show them, and a compiler's error should not be lost.
+        if let Event::Finished(_, completion) = event {
+            let _ = std::io::stderr().write_all(&completion.messages);
+        }
+    }
+
+    fn finish(&mut self, error: Option<&Error>) {
+        write(json!({ "event": "finished", "success": error.is_none() }));
+    }
+}
+
+/// Leaves out what is not known. A reader that has gone away does not stop the build.
+fn write(mut event: Value) {
+    if let Some(fields) = event.as_object_mut() {
+        fields.retain(|_, value| !value.is_null() && value.as_array().is_none_or(|items| !items.is_empty()));
+    }
+    let _ = writeln!(std::io::stdout(), "{event}");
+}

@@ -1,0 +1,32 @@
+//! Starts the program for `opforge run`.
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::path::Path;
+use std::process::{Command, ExitCode};
+
+/// Under `OPFORGE_RUNNER` if that is set, and a Windows program on another system under Wine.
+pub(crate) fn run(program: &Path, arguments: &[OsString]) -> ExitCode {
+    let is_foreign = !cfg!(windows) && program.extension().is_some_and(|extension| extension == "exe");
+    let chosen =
+        std::env::var("OPFORGE_RUNNER").ok().and_then(|runner| shlex::split(&runner)).filter(|words| !words.is_empty());
+    let runner = chosen.or_else(|| is_foreign.then(|| vec!["wine".to_owned()])).unwrap_or_default();
+    let mut words = runner.iter().map(OsString::from).chain([program.into()]).chain(arguments.iter().cloned());
+    let first = words.next().unwrap_or_default();
+    start(Command::new(&first).args(words)).unwrap_or_else(|error| {
+        let help = "help: set OPFORGE_RUNNER to a command that runs programs for this target";
+        let _ = writeln!(std::io::stderr(), "error: cannot start {}: {error}\n{help}", first.display());
+        ExitCode::FAILURE
+    })
+}
+
+/// The program takes this process's place, and so gets its signals and gives its exit status.
+#[cfg(unix)]
+fn start(command: &mut Command) -> std::io::Result<ExitCode> {
+    Err(std::os::unix::process::CommandExt::exec(command))
+}
+
+#[cfg(not(unix))]
+fn start(command: &mut Command) -> std::io::Result<ExitCode> {
+    std::process::exit(command.status()?.code().unwrap_or(1))
+}

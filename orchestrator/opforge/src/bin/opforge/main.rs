@@ -1,0 +1,72 @@
+//! The command line, a thin user of the library.
+
+mod arguments;
+mod human;
+mod json;
+mod launch;
+mod progress;
+mod resources;
+
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use clap::Parser;
+use opforge::{Build, Error, ErrorKind, Event, Jobserver, Outcome};
+
+use arguments::{Arguments, Command, MessageFormat, Options};
+
+/// Where events go.
+trait Output {
+    fn event(&mut self, event: &Event);
+    fn finish(&mut self, error: Option<&Error>);
+}
+
+fn main() -> ExitCode {
+    // SAFETY: nothing has been opened yet.
+    let jobserver = unsafe { Jobserver::from_env() };
+    let Arguments { command, options } = Arguments::parse();
+    if let Some(directory) = &options.directory
+        && let Err(error) = std::env::set_current_dir(directory)
+    {
+        arguments::refuse(format!("cannot enter {}: {error}", directory.display()));
+    }
+    let build = options.build(jobserver).cancel_on(interruption());
+    let result = match command {
+        Command::Build { names } => {
+            execute(&names.into_iter().fold(build, Build::only), &options).map(|_| ExitCode::SUCCESS)
+        }
+        Command::Run { name, arguments } => execute(&name.into_iter().fold(build.program(), Build::only), &options)
+            .map(|outcome| {
+                let program = outcome.program().filter(|_| !options.dry_run);
+                program.map_or(ExitCode::SUCCESS, |program| launch::run(program.path(), &arguments))
+            }),
+    };
+    result.unwrap_or_else(|error| match error.kind() {
+        ErrorKind::Usage => ExitCode::from(2),
+        ErrorKind::Cancelled => ExitCode::from(130),
+        _ => ExitCode::FAILURE,
+    })
+}
+
+fn execute(build: &Build, options: &Options) -> Result<Outcome, Error> {
+    let mut output: Box<dyn Output> = match options.message_format {
+        MessageFormat::Human => Box::new(human::Human::new(options)),
+        MessageFormat::Json => Box::new(json::Json),
+    };
+    let result = build.run_with(|event| output.event(event));
+    output.finish(result.as_ref().err());
+    result
+}
+
+/// Set by the first Ctrl-C or SIGTERM. A second ends the process at once.
+fn interruption() -> Arc<AtomicBool> {
+    use signal_hook::consts::{SIGINT, SIGTERM};
+    let flag = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM] {
+        // Without a handler the signal still ends the build, only less politely.
+        let _ = signal_hook::flag::register_conditional_shutdown(signal, 130, flag.clone());
+        let _ = signal_hook::flag::register(signal, flag.clone());
+    }
+    flag
+}

@@ -1,0 +1,120 @@
+//! The choices that make up one build.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use opforge_engine::Options;
+
+use crate::error::Error;
+use crate::event::Event;
+use crate::outcome::Outcome;
+use crate::reporter::Reporter;
+use crate::workspace::Workspace;
+use crate::{plan, preflight};
+
+/// A build of one manifest. The defaults are those of the command line.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Build {
+    pub(crate) manifest: PathBuf,
+    pub(crate) options: Vec<(String, String)>,
+    pub(crate) profile: String,
+    pub(crate) target: Option<String>,
+    pub(crate) build_dir: Option<PathBuf>,
+    pub(crate) names: Vec<String>,
+    pub(crate) program: bool,
+    pub(crate) deny: Vec<String>,
+    pub(crate) allow: Vec<String>,
+    pub(crate) color: bool,
+    pub(crate) engine: Options,
+}
+
+impl Build {
+    /// `manifest` is the path of an `opforge.toml`, or of its folder.
+    pub fn new(manifest: impl Into<PathBuf>) -> Self {
+        Self {
+            manifest: manifest.into(),
+            options: Vec::new(),
+            profile: "release".to_owned(),
+            target: None,
+            build_dir: None,
+            names: Vec::new(),
+            program: false,
+            deny: Vec::new(),
+            allow: Vec::new(),
+            color: false,
+            engine: Options::default(),
+        }
+    }
+
+    /// Sets one of the manifest's `[options]`.
+    pub fn option(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.options.push((name.into(), value.into()));
+        self
+    }
+
+    /// `release` or `debug`.
+    pub fn profile(self, name: impl Into<String>) -> Self {
+        Self { profile: name.into(), ..self }
+    }
+
+    /// The platform to build for, such as `x86_64-pc-windows-msvc`.
+    pub fn target(self, triple: impl Into<String>) -> Self {
+        Self { target: Some(triple.into()), ..self }
+    }
+
+    /// Where everything is written, relative to the current directory. By default it is `build/TARGET/PROFILE` beside
+    /// the manifest.
+    pub fn build_dir(self, path: impl Into<PathBuf>) -> Self {
+        Self { build_dir: Some(path.into()), ..self }
+    }
+
+    /// Builds this library, family or executable and what it needs, in place of everything. Calls add up.
+    pub fn only(mut self, name: impl Into<String>) -> Self {
+        self.names.push(name.into());
+        self
+    }
+
+    /// Builds one executable for [`Outcome::program`]: the one named with [`Self::only`], or else the manifest's only
+    /// one.
+    pub fn program(self) -> Self {
+        Self { program: true, ..self }
+    }
+
+    /// Reports what would run, and writes nothing.
+    pub fn dry_run(mut self, dry_run: bool) -> Self {
+        self.engine.dry_run = dry_run;
+        self
+    }
+
+    /// Makes a diagnostic an error. `warnings` stands for all warnings.
+    pub fn deny(mut self, code: impl Into<String>) -> Self {
+        self.deny.push(code.into());
+        self
+    }
+
+    /// Silences a diagnostic. `warnings` stands for all warnings.
+    pub fn allow(mut self, code: impl Into<String>) -> Self {
+        self.allow.push(code.into());
+        self
+    }
+
+    /// Asks compilers for coloured messages. Changing this rebuilds nothing.
+    pub fn color(self, color: bool) -> Self {
+        Self { color, ..self }
+    }
+
+    /// Brings the outputs up to date.
+    pub fn run(&self) -> Result<Outcome, Error> {
+        self.run_with(|_| {})
+    }
+
+    /// As [`Self::run`], calling `on_event` on this thread. All that an error holds is also reported as events.
+    pub fn run_with(&self, mut on_event: impl FnMut(&Event)) -> Result<Outcome, Error> {
+        let mut reporter = Reporter::new(&mut on_event);
+        let workspace = Arc::new(Workspace::load(self, &mut reporter)?);
+        preflight::check(&workspace, &mut reporter);
+        reporter.stop_on_error()?;
+        plan::build(&workspace, self, &mut reporter)
+    }
+}

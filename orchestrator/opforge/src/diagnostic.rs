@@ -1,0 +1,162 @@
+//! A problem or a remark, and how it is shown.
+
+use std::fmt;
+use std::ops::Range;
+use std::path::PathBuf;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use opforge_linkage as linkage;
+use opforge_manifests::{Document, Problem};
+
+/// How much a diagnostic matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Severity {
+    /// Something that opforge mended by itself.
+    Note,
+    /// Something that may fail or misbehave.
+    Warning,
+    /// Something that stops the build.
+    Error,
+}
+
+/// A cause, its place and its fix.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Diagnostic {
+    /// A hazard's code, such as `dll-cycle`, or else `manifest`, `usage`, `toolchain` or `io`.
+    pub code: String,
+    /// After `deny` has been applied.
+    pub severity: Severity,
+    /// One line that names the cause.
+    pub message: String,
+    /// The libraries and executables that it concerns.
+    pub libraries: Vec<String>,
+    /// Demangled.
+    pub symbol: Option<String>,
+    /// Absolute.
+    pub file: Option<PathBuf>,
+    /// Starts at 1.
+    pub line: Option<u32>,
+    /// Further facts, a line each.
+    pub notes: Vec<String>,
+    /// What to do about it.
+    pub help: Option<String>,
+    /// The text of the line, and the bytes of it that are meant.
+    excerpt: Option<(String, Range<usize>)>,
+}
+
+impl Severity {
+    /// `note`, `warning` or `error`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Note => "note",
+            Self::Warning => "warning",
+            Self::Error => "error",
+        }
+    }
+}
+
+impl Diagnostic {
+    pub(crate) fn error(code: &str, message: impl Into<String>, help: Option<String>) -> Self {
+        let (libraries, symbol, file, line, notes, excerpt) = Default::default();
+        let (code, severity, message) = (code.to_owned(), Severity::Error, message.into());
+        Self { code, severity, message, libraries, symbol, file, line, notes, help, excerpt }
+    }
+
+    pub(crate) fn of_problem(problem: Problem, document: Option<&Document>) -> Self {
+        let location =
+            document.zip(problem.span.as_ref()).map(|(document, span)| (document.path(), document.locate(span)));
+        let Some((path, location)) = location else {
+            return Self::error(if document.is_some() { "usage" } else { "manifest" }, problem.message, problem.help);
+        };
+        Self {
+            file: Some(path.into()),
+            line: Some(location.line),
+            excerpt: Some((location.text.to_owned(), location.columns)),
+            ..Self::error("manifest", problem.message, problem.help)
+        }
+    }
+
+    pub(crate) fn of_hazard(hazard: linkage::Diagnostic, document: &Document) -> Self {
+        let file = hazard.place.as_ref().map(|place| PathBuf::from(document.directory().join(&place.file)));
+        let line = hazard.place.and_then(|place| place.line);
+        let excerpt = file.as_ref().zip(line).and_then(|(file, line)| {
+            let bytes = if file == document.path() { document.text().into() } else { std::fs::read(file).ok()? };
+            let text = String::from_utf8_lossy(bytes.split(|&byte| byte == b'\n').nth(line.checked_sub(1)? as usize)?);
+            let text = text.trim_start_matches('\u{FEFF}').trim_end();
+            (!text.contains('\0')).then(|| (text.to_owned(), text.len() - text.trim_start().len()..text.len()))
+        });
+        let severity = match hazard.severity {
+            linkage::Severity::Note => Severity::Note,
+            linkage::Severity::Warning => Severity::Warning,
+            linkage::Severity::Error => Severity::Error,
+        };
+        let linkage::Diagnostic { code, message, libraries, symbol, notes, help, .. } = hazard;
+        Self {
+            code: code.name().to_owned(),
+            severity,
+            message,
+            libraries,
+            symbol,
+            file,
+            line,
+            notes,
+            help: Some(help),
+            excerpt,
+        }
+    }
+
+    /// As rustc would show it, with the source line, and paths relative to the current directory.
+    pub fn render(&self, color: bool) -> String {
+        let level = match self.severity {
+            Severity::Note => Level::NOTE,
+            Severity::Warning => Level::WARNING,
+            Severity::Error => Level::ERROR,
+        };
+        let title = level.primary_title(self.message.as_str());
+        let is_hazard = linkage::Code::ALL.iter().any(|code| code.name() == self.code);
+        let mut group = Group::with_title(if is_hazard { title.id(self.code.as_str()) } else { title });
+        let here = std::env::current_dir().unwrap_or_default();
+        if let Some(file) = &self.file {
+            let path = file.strip_prefix(&here).unwrap_or(file).to_string_lossy();
+            group = match (&self.excerpt, self.line) {
+                (Some((text, columns)), Some(line)) if !text.is_empty() => {
+                    let snippet = Snippet::source(text.as_str()).line_start(line as usize).path(path);
+                    group.element(snippet.annotation(AnnotationKind::Primary.span(columns.clone())))
+                }
+                (_, Some(line)) => group.element(Origin::path(path).line(line as usize)),
+                _ => group.element(Origin::path(path)),
+            };
+        }
+        // These two take their text as it is, control characters and all.
+        let plain = |text: &str| text.replace(char::is_control, "\u{FFFD}");
+        let notes = self.notes.iter().map(|note| Level::NOTE.message(plain(note)));
+        let group = group.elements(notes).elements(self.help.iter().map(|help| Level::HELP.message(plain(help))));
+        if color { Renderer::styled() } else { Renderer::plain() }.render(&[group])
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.render(false))
+    }
+}
+
+impl From<opforge_toolchains::Error> for Box<Failure> {
+    fn from(error: opforge_toolchains::Error) -> Self {
+        Box::new(Failure(Diagnostic::error("toolchain", error.message, Some(error.help))))
+    }
+}
+
+impl From<std::io::Error> for Box<Failure> {
+    fn from(error: std::io::Error) -> Self {
+        Box::new(Failure(Diagnostic::error("io", error.to_string(), None)))
+    }
+}
+
+/// An error on its way to the reporter. It keeps the conversions above out of the public API.
+#[derive(Debug)]
+pub(crate) struct Failure(pub Diagnostic);
+
+pub(crate) type Fallible<T> = Result<T, Box<Failure>>;

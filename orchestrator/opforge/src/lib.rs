@@ -1,0 +1,33 @@
+//! Builds shared libraries that mix SYCL, CUDA and C++ from a short manifest, for Linux and Windows.
+//!
+//! ```no_run
+//! fn main() -> Result<(), opforge::Error> {
+//!     let outcome = opforge::Build::new("opforge.toml").option("layout", "merged").build_dir("out").run()?;
+//!     println!("{}", outcome.artifact("demo").unwrap().path().display());
+//!     Ok(())
+//! }
+//! ```
+//!
+//! The library prints nothing, never exits and installs no signal handler: [`Build::run_with`] reports what happens
+//! as [`Event`]s. With `default-features = false` it leaves out the command line.
+
+#![warn(missing_docs)]
+
+mod builder;
+mod diagnostic;
+mod error;
+mod event;
+mod outcome;
+mod paths;
+mod plan;
+mod preflight;
+mod reporter;
+mod resources;
+mod workspace;
+
+pub use builder::Build;
+pub use diagnostic::{Diagnostic, Severity};
+pub use error::{Error, ErrorKind};
+pub use event::{Action, ActionKind, Completion, Event, Progress, Status};
+pub use outcome::{Artifact, Outcome};
+pub use resources::Jobserver;

@@ -1,0 +1,142 @@
+//! Makes the engine's actions from a toolchain's commands and from steps of opforge's own.
+
+use std::path::PathBuf;
+
+use camino::Utf8Path;
+use opforge_engine::{Action, ActionId, Command, Digest, Discovered, Disk, FileId, Graph, Hasher, Work};
+use opforge_toolchains::{HeaderReport, Invocation};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::Planner;
+use crate::diagnostic::{Diagnostic, Failure, Fallible};
+use crate::event::ActionKind;
+
+/// Part of every step's key. Raise it when a step's output changes its format or meaning, and the step runs again.
+const STEP_FORMAT: u32 = 1;
+
+/// How an action is shown.
+pub(super) struct Label {
+    pub kind: ActionKind,
+    pub subject: String,
+}
+
+impl Planner<'_, '_> {
+    pub(super) fn file(&self, graph: &Graph, path: &Utf8Path) -> FileId {
+        graph.file(self.context.workspace.paths.absolute(path))
+    }
+
+    pub(super) fn files<P: AsRef<Utf8Path>>(&self, graph: &Graph, paths: impl IntoIterator<Item = P>) -> Vec<FileId> {
+        paths.into_iter().map(|path| self.file(graph, path.as_ref())).collect()
+    }
+
+    pub(super) fn add(
+        &mut self,
+        graph: &mut Graph,
+        kind: ActionKind,
+        subject: &str,
+        action: Action,
+    ) -> Fallible<ActionId> {
+        let id = graph.add(Action { quiet: kind == ActionKind::Plan, ..action }).map_err(|file| {
+            let message =
+                format!("`{subject}` and something else would both be built into {}", graph.path(file).display());
+            Box::new(Failure(Diagnostic::error("name-collision", message, Some("rename one".to_owned()))))
+        })?;
+        self.labels.push(Label { kind, subject: subject.to_owned() });
+        Ok(id)
+    }
+
+    /// The tools become inputs, and the headers that the command reports are tracked.
+    pub(super) fn command(
+        &self,
+        graph: &Graph,
+        invocation: Invocation,
+        mut inputs: Vec<FileId>,
+        outputs: Vec<FileId>,
+    ) -> Action {
+        let paths = &self.context.workspace.paths;
+        let absolute = |path: &Utf8Path| PathBuf::from(paths.absolute(path));
+        inputs.extend(self.files(graph, &invocation.tools));
+        let reports: Vec<(PathBuf, HeaderReport)> =
+            invocation.headers.into_iter().map(|report| (absolute(report.path()), report)).collect();
+        let scratch =
+            invocation.scratch.iter().map(|path| absolute(path)).chain(reports.iter().map(|(path, _)| path.clone()));
+        let command = Command {
+            argv: invocation.argv,
+            cosmetic: if self.color { invocation.color } else { Vec::new() },
+            directory: paths.root.clone().into(),
+            environment: invocation.environment,
+            files: invocation.files.into_iter().map(|(path, bytes)| (absolute(&path), bytes)).collect(),
+            scratch: scratch.collect(),
+            salt: None,
+            report: (!reports.is_empty())
+                .then(|| Box::new(move |disk: &dyn Disk, _: &[u8]| read_headers(disk, &reports)) as _),
+        };
+        Action::new(inputs, outputs, Work::Command(command))
+    }
+
+    /// A step that writes what `make` returns to `output`. `key` stands for all that it depends on beside `inputs`.
+    pub(super) fn step(
+        &self,
+        graph: &Graph,
+        key: &mut Hasher,
+        inputs: Vec<FileId>,
+        output: &Utf8Path,
+        make: impl Fn(&dyn Disk, &mut Discovered) -> Result<Vec<u8>, String> + Send + Sync + 'static,
+    ) -> Action {
+        let key = key.field(env!("CARGO_PKG_VERSION")).field(STEP_FORMAT.to_le_bytes()).finish();
+        let output = self.file(graph, output);
+        let path = graph.path(output);
+        let step = move |disk: &dyn Disk| {
+            let mut discovered = Discovered::default();
+            let bytes = make(disk, &mut discovered)?;
+            disk.write(&path, &bytes).map_err(|error| error.to_string())?;
+            Ok(discovered)
+        };
+        Action::new(inputs, vec![output], Work::Step(key, Box::new(step)))
+    }
+
+    /// Adds a step that writes `bytes`.
+    pub(super) fn add_text(
+        &mut self,
+        graph: &mut Graph,
+        subject: &str,
+        output: &Utf8Path,
+        bytes: Vec<u8>,
+    ) -> Fallible<()> {
+        let action =
+            self.step(graph, Hasher::default().field(&bytes), Vec::new(), output, move |_, _| Ok(bytes.clone()));
+        self.add(graph, ActionKind::Plan, subject, action).map(drop)
+    }
+}
+
+pub(super) fn command_of(action: &mut Action) -> Option<&mut Command> {
+    if let Work::Command(command) = &mut action.work { Some(command) } else { None }
+}
+
+/// With no list, a header's edit would go unnoticed, so a missing one fails the compile.
+fn read_headers(disk: &dyn Disk, reports: &[(PathBuf, HeaderReport)]) -> Result<Discovered, String> {
+    let mut discovered = Discovered::default();
+    for (path, report) in reports {
+        let bytes =
+            disk.read(path).map_err(|error| format!("the compiler did not list the headers that it read: {error}"))?;
+        discovered.read.extend(report.parse(&bytes)?);
+    }
+    Ok(discovered)
+}
+
+/// The bytes of a step's result, which start with their format so that a file of another release is never misread.
+pub(super) fn encode(value: &impl Serialize) -> Result<Vec<u8>, String> {
+    postcard::to_stdvec(&(STEP_FORMAT, value)).map_err(|error| error.to_string())
+}
+
+pub(super) fn decode<T: DeserializeOwned>(disk: &dyn Disk, path: &std::path::Path) -> std::io::Result<T> {
+    let bytes = disk.read(path)?;
+    let value = postcard::take_from_bytes::<u32>(&bytes).ok().filter(|(format, _)| *format == STEP_FORMAT);
+    let value = value.and_then(|(_, rest)| postcard::from_bytes(rest).ok());
+    value.ok_or_else(|| std::io::Error::other(format!("{} was changed during the build", path.display())))
+}
+
+pub(super) fn digest_of(value: &impl Serialize) -> Digest {
+    Digest::of(&encode(value).unwrap_or_default())
+}

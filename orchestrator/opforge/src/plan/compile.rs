@@ -1,0 +1,150 @@
+//! The actions that need no link plan: compiles, device links and archives.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use indexmap::{IndexMap, IndexSet};
+use opforge_engine::{Action, Digest, Discovered, Graph, Hasher};
+use opforge_linkage::{Kind, Unit};
+use opforge_toolchains::{Compile, DeviceLink, Invocation, Language, Options, Toolchain, undefined_device_symbols};
+use rustc_hash::FxHashMap;
+
+use super::actions::command_of;
+use super::{Context, Planner};
+use crate::diagnostic::Fallible;
+use crate::event::ActionKind;
+use crate::workspace::Workspace;
+
+/// A node's objects, in the order of its sources.
+pub(super) type Objects = Vec<Utf8PathBuf>;
+
+/// Names each object after its command, so that no change of layout recompiles it. This finds the compilers.
+pub(super) fn name_objects(workspace: &Workspace, toolchain: &Toolchain, required: &[bool]) -> Fallible<Vec<Objects>> {
+    let mut commands = FxHashMap::default();
+    let mut objects_of = |node: usize| {
+        let options = &workspace.options[node];
+        let object = |(source, language): (&Utf8Path, Language)| {
+            let command = commands.entry((Arc::as_ptr(options), language)).or_insert_with(|| {
+                let blank = Compile { language, source: "source".into(), object: "object".into(), options };
+                toolchain.compile(blank).map(|invocation| identify(&invocation))
+            });
+            let digest = Hasher::default().field(command.clone()?.to_string()).field(source.as_str()).finish();
+            Ok(workspace.paths.object(source.file_stem().unwrap_or(""), digest))
+        };
+        workspace.sources(node).map(object).collect::<Fallible<Objects>>()
+    };
+    (0..required.len())
+        .map(|node| objects_of(node).or_else(|error| if required[node] { Err(error) } else { Ok(Vec::new()) }))
+        .collect()
+}
+
+fn identify(invocation: &Invocation) -> Digest {
+    Hasher::default().list(&invocation.argv).list(invocation.files.iter().map(|(_, bytes)| bytes)).finish()
+}
+
+/// Whether objects in this language, compiled so, need a device link.
+pub(super) fn has_device_link(language: Language, options: &Options) -> bool {
+    language == Language::Sycl || language == Language::Cuda && options.cuda.rdc
+}
+
+impl Context {
+    pub(super) fn compiles(&self, node: usize) -> impl Iterator<Item = Compile<'_>> {
+        let options = &*self.workspace.options[node];
+        let sources = self.workspace.sources(node).zip(&self.objects[node]);
+        sources.map(move |((source, language), object)| Compile { language, source, object, options })
+    }
+}
+
+impl Planner<'_, '_> {
+    pub(super) fn add_compiles(&mut self, graph: &mut Graph, node: usize) -> Fallible<()> {
+        let context = self.context.clone();
+        for compile in context.compiles(node) {
+            let object = self.file(graph, compile.object);
+            if graph.producer(object).is_none() {
+                let action = self.command(
+                    graph,
+                    context.toolchain.compile(compile)?,
+                    vec![self.file(graph, compile.source)],
+                    vec![object],
+                );
+                let seconds = match compile.language {
+                    Language::Sycl => 5,
+                    Language::Cuda | Language::Hip => 3,
+                    Language::C | Language::Cxx => 1,
+                };
+                self.add(
+                    graph,
+                    ActionKind::Compile,
+                    compile.source.as_str(),
+                    Action { cost: Duration::from_secs(seconds), ..action },
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    /// One for each set of the binary's objects that agree on their language and device options.
+    pub(super) fn add_device_links(&mut self, graph: &mut Graph, unit: &Unit) -> Fallible<()> {
+        let context = self.context.clone();
+        let mut groups = IndexMap::<Digest, (Compile<'_>, IndexSet<Utf8PathBuf>)>::new();
+        let mut commands = FxHashMap::default();
+        let compiles = unit.parts.iter().filter(|part| !part.inherited).flat_map(|part| context.compiles(part.node));
+        for compile in compiles.filter(|compile| has_device_link(compile.language, compile.options)) {
+            let Compile { language, options, .. } = compile;
+            let command = commands.entry((std::ptr::from_ref(options), language)).or_insert_with(|| {
+                let blank = DeviceLink { language, objects: &[], output: "output".into(), options };
+                context.toolchain.device_link(blank).map(|invocation| identify(&invocation))
+            });
+            groups
+                .entry(command.clone()?)
+                .or_insert_with(|| (compile, IndexSet::new()))
+                .1
+                .insert(compile.object.to_owned());
+        }
+        let owner = unit.owners[0];
+        for (command, (Compile { language, options, .. }, objects)) in groups {
+            let objects: Vec<Utf8PathBuf> = objects.into_iter().collect();
+            let digest = Hasher::default()
+                .field(command.to_string())
+                .list(objects.iter().map(|object| object.as_str()))
+                .finish();
+            let output = context.workspace.paths.object("device", digest);
+            let file = self.file(graph, &output);
+            if graph.producer(file).is_none() {
+                let invocation = context.toolchain.device_link(DeviceLink {
+                    language,
+                    objects: &objects,
+                    output: &output,
+                    options,
+                })?;
+                let mut action = self.command(graph, invocation, self.files(graph, &objects), vec![file]);
+                if let Some(command) = command_of(&mut action) {
+                    command.report = Some(Box::new(|_, output| match undefined_device_symbols(output).is_empty() {
+                        true => Ok(Discovered::default()),
+                        false => Err("it left device functions undefined".to_owned()),
+                    }));
+                }
+                self.add(graph, ActionKind::DeviceLink, &context.workspace.layout.nodes[owner].name, action)?;
+            }
+            self.device_objects.entry(owner).or_default().push(output);
+        }
+        Ok(())
+    }
+
+    /// The archive is for other projects. This one's binaries are given the members that they need.
+    pub(super) fn add_archive(&mut self, graph: &mut Graph, node: usize) -> Fallible<()> {
+        let context = self.context.clone();
+        let Workspace { layout, paths, .. } = &*context.workspace;
+        let name = &layout.nodes[node].name;
+        let objects: IndexSet<_> =
+            layout.with_objects(node).into_iter().flat_map(|node| context.objects[node].clone()).collect();
+        let objects: Vec<Utf8PathBuf> = objects.into_iter().collect();
+        let Some(output) = paths.artifact(name, Kind::Static).filter(|_| !objects.is_empty()) else { return Ok(()) };
+        let invocation = context.toolchain.archive(&objects, &output, &paths.side_file(name, ""))?;
+        let action = self.command(graph, invocation, self.files(graph, &objects), self.files(graph, [&output]));
+        self.add(graph, ActionKind::Archive, name, action)?;
+        self.add_artifact(node, name, &output);
+        Ok(())
+    }
+}

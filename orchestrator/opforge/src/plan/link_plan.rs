@@ -1,0 +1,235 @@
+//! The steps that read the objects' symbols and plan the links.
+//!
+//! Each target's symbols go into a file of their own. An edit inside a function leaves that file as it was, so the
+//! plan is not made again.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use camino::Utf8PathBuf;
+use indexmap::IndexSet;
+use opforge_engine::{Action, Discovered, Disk, FileId, Graph, Hasher};
+use opforge_linkage::{self as linkage, Kind, Layout, Outside, Plan, Role, Symbols};
+use opforge_toolchains::Externals;
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use super::actions::{decode, encode};
+use super::compile::has_device_link;
+use super::outside::{Found, product};
+use super::{Context, Expansion, Planner};
+use crate::diagnostic::Fallible;
+use crate::event::ActionKind;
+use crate::workspace::Workspace;
+
+/// Targets that dependencies or families join. Their links are planned together.
+pub(super) struct Component {
+    /// In order. The plan numbers nodes by their places here.
+    pub nodes: Vec<usize>,
+    pub layout: Layout,
+    /// Those that the plan must see. Any shared library may provide for another, so all of them are among these.
+    pub compiled: BTreeSet<usize>,
+}
+
+/// A plan, with what each of its binaries links from outside the project.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct LinkPlan {
+    pub plan: Plan,
+    pub outsides: Vec<OutsideFiles>,
+    /// By binary, an index into `outsides`; `None` for one that is not being built.
+    pub outside_of: Vec<Option<usize>>,
+}
+
+#[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(super) struct OutsideFiles {
+    pub files: Vec<Utf8PathBuf>,
+    pub folders: Vec<Utf8PathBuf>,
+    /// Whether the plan saw all that the linker will.
+    pub complete: bool,
+}
+
+/// The components in which something `needed` is linked.
+pub(super) fn components(workspace: &Workspace, needed: &[bool]) -> Vec<Component> {
+    let layout = &workspace.layout;
+    let is_built = |nodes: &Vec<usize>| nodes.iter().any(|&node| needed[node] && layout.nodes[node].kind.is_linked());
+    let component = |nodes: Vec<usize>| {
+        let roots = nodes.iter().copied().filter(|&node| needed[node] || layout.nodes[node].kind == Kind::Shared);
+        Component { compiled: layout.closure(roots).into_iter().collect(), layout: layout.subset(&nodes), nodes }
+    };
+    layout.components().into_iter().filter(is_built).map(component).collect()
+}
+
+impl Planner<'_, '_> {
+    pub(super) fn add_link_plan(&mut self, graph: &mut Graph, component: Component) -> Fallible<()> {
+        let context = self.context.clone();
+        let workspace = &context.workspace;
+        let mut inputs = IndexSet::new();
+        for &node in component.compiled.iter().filter(|&&node| !context.objects[node].is_empty()) {
+            inputs.insert(self.add_symbols(graph, node)?);
+        }
+        let mut key = Hasher::default();
+        key.field(format!("{:?} {:?}", component.layout, component.compiled));
+        let units = component
+            .compiled
+            .iter()
+            .filter_map(|&node| Some((node, &workspace.structure.units[workspace.structure.unit_of[node]?])));
+        let links =
+            units.map(|(node, unit)| (product(workspace.layout.nodes[node].kind), context.externals(&unit.nodes())));
+        let mut distinct = IndexSet::new();
+        for link in links {
+            key.field(distinct.insert_full(link).0.to_le_bytes());
+        }
+        for (product, externals) in distinct {
+            let query = context.toolchain.link_query(product, &externals)?;
+            key.field(query.identity());
+            inputs.extend(self.files(graph, query.tools()));
+        }
+
+        let name = &workspace.layout.nodes[component.nodes[0]].name;
+        let component = Arc::new(component);
+        let (own_context, own_component) = (context.clone(), component.clone());
+        let make = move |disk: &dyn Disk, discovered: &mut Discovered| {
+            encode(&make(&own_context, &own_component, disk, discovered)?)
+        };
+        let action =
+            self.step(graph, &mut key, inputs.into_iter().collect(), &workspace.paths.record("plans", name), make);
+        let id = self.add(graph, ActionKind::Plan, name, Action { expands: true, ..action })?;
+        self.expansions.insert(id, Expansion::Links(component));
+        Ok(())
+    }
+
+    fn add_symbols(&mut self, graph: &mut Graph, node: usize) -> Fallible<FileId> {
+        let context = self.context.clone();
+        let (workspace, own) = (&context.workspace, context.clone());
+        let name = &workspace.layout.nodes[node].name;
+        let read = move |disk: &dyn Disk, _: &mut Discovered| encode(&read_symbols(&own, node, disk)?);
+        let objects = self.files(graph, &context.objects[node]);
+        let action = self.step(graph, &mut Hasher::default(), objects, &workspace.paths.record("symbols", name), read);
+        let output = action.outputs[0];
+        self.add(graph, ActionKind::Plan, name, action).map(|_| output)
+    }
+}
+
+fn read_symbols(context: &Context, node: usize, disk: &dyn Disk) -> Result<Vec<Symbols>, String> {
+    let read = context.compiles(node).map(|compile| {
+        let options = compile.options;
+        let bytes =
+            disk.read(context.workspace.paths.absolute(compile.object).as_ref()).map_err(|error| error.to_string())?;
+        let annotated = options.hidden || options.flags.iter().any(|flag| flag == "-fvisibility=hidden");
+        let symbols = linkage::read::object(&bytes, annotated);
+        Ok(Symbols {
+            source: compile.source.to_string(),
+            object: compile.object.to_string(),
+            device_linked: has_device_link(compile.language, options),
+            ..symbols.map_err(|reason| format!("cannot read the object of {}: {reason}", compile.source))?
+        })
+    });
+    read.collect()
+}
+
+fn make(
+    context: &Context,
+    component: &Component,
+    disk: &dyn Disk,
+    discovered: &mut Discovered,
+) -> Result<LinkPlan, String> {
+    let mut objects = Vec::new();
+    for &node in &component.nodes {
+        let path = context.symbols_file(node);
+        objects.push(match component.compiled.contains(&node) {
+            true if context.objects[node].is_empty() => Vec::new(),
+            true => decode(disk, &path).map_err(|error| error.to_string())?,
+            // A program that was built before, and is not asked for now, keeps the exports that it uses.
+            false => {
+                discovered.consulted.push(path.clone());
+                decode(disk, &path).unwrap_or_default()
+            }
+        });
+    }
+    plan(context, component, &objects, disk, discovered)
+}
+
+/// For a dry run: the plan as the symbols of the last build, or none, would have it.
+pub(super) fn suppose(context: &Context, component: &Component, disk: &dyn Disk) -> Result<LinkPlan, String> {
+    let symbols_of = |&node: &usize| {
+        let known: Vec<Symbols> = decode(disk, &context.symbols_file(node)).unwrap_or_default();
+        let known: FxHashMap<&str, &Symbols> = known.iter().map(|symbols| (symbols.source.as_str(), symbols)).collect();
+        // With nothing known of an archived object, it is taken to be needed.
+        let unknown = || Symbols { device_linked: true, ..Symbols::default() };
+        context
+            .compiles(node)
+            .map(|compile| known.get(compile.source.as_str()).map_or_else(unknown, |&symbols| symbols.clone()))
+            .collect()
+    };
+    let objects: Vec<Vec<Symbols>> = component.nodes.iter().map(symbols_of).collect();
+    let mut plan = plan(context, component, &objects, disk, &mut Discovered::default())?;
+    plan.plan.diagnostics.clear();
+    Ok(plan)
+}
+
+fn plan(
+    context: &Context,
+    component: &Component,
+    objects: &[Vec<Symbols>],
+    disk: &dyn Disk,
+    discovered: &mut Discovered,
+) -> Result<LinkPlan, String> {
+    let mut found = FxHashMap::<_, Arc<Found>>::default();
+    let mut find = |nodes: &[usize], externals: Externals| -> Result<Option<Arc<Found>>, String> {
+        if !component.compiled.contains(&component.nodes[nodes[0]]) {
+            return Ok(None);
+        }
+        let defaults: BTreeSet<&String> =
+            nodes.iter().flat_map(|&node| &objects[node]).flat_map(|symbols| &symbols.default_libraries).collect();
+        let key = (product(component.layout.nodes[nodes[0]].kind), externals, defaults);
+        if !found.contains_key(&key) {
+            let new = context.find_outside(disk, key.0, &key.1, key.2.iter().copied().cloned().collect())?;
+            new.report(discovered);
+            found.insert(key.clone(), new);
+        }
+        Ok(found.get(&key).cloned())
+    };
+    let mut error = None;
+    let plan = linkage::plan(&component.layout, objects, &mut |nodes| {
+        let found = find(nodes, context.externals(&component.global(nodes))).map_err(|message| error = Some(message));
+        found.ok().flatten().map_or_else(Outside::default, |found| found.outside.clone())
+    });
+    error.map_or(Ok(()), Err)?;
+
+    let mut outsides = IndexSet::new();
+    let mut outside_of = Vec::new();
+    for (index, binary) in plan.binaries.iter().enumerate() {
+        let parts = if let Role::Front(body) = binary.role { &plan.binaries[body].parts } else { &binary.parts };
+        let files = find(parts, context.externals_of(component, &plan, index))?.map(|found| OutsideFiles {
+            files: found.files().cloned().collect(),
+            folders: found.inputs.folders.clone(),
+            complete: found.outside.complete,
+        });
+        outside_of.push(files.map(|files| outsides.insert_full(files).0));
+    }
+    Ok(LinkPlan { plan, outsides: outsides.into_iter().collect(), outside_of })
+}
+
+impl Component {
+    /// The workspace's numbers for nodes of the plan.
+    pub(super) fn global(&self, nodes: &[usize]) -> Vec<usize> {
+        nodes.iter().map(|&node| self.nodes[node]).collect()
+    }
+}
+
+impl Context {
+    fn symbols_file(&self, node: usize) -> std::path::PathBuf {
+        let Workspace { paths, layout, .. } = &*self.workspace;
+        paths.absolute(&paths.record("symbols", &layout.nodes[node].name)).into()
+    }
+
+    /// A front has no code, so it needs nothing but the same driver as its body.
+    pub(super) fn externals_of(&self, component: &Component, plan: &Plan, binary: usize) -> Externals {
+        match plan.binaries[binary].role {
+            Role::Front(body) => {
+                Externals { cxx: self.externals_of(component, plan, body).cxx, ..Externals::default() }
+            }
+            _ => self.externals(&component.global(&plan.binaries[binary].parts)),
+        }
+    }
+}

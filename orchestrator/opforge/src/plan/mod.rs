@@ -1,0 +1,181 @@
+//! Turns a workspace into the engine's actions, and runs them.
+//!
+//! The graph grows in three stages. It starts with the compiles, the device links, the archives, and one step for each
+//! group of connected targets that plans its links from their objects' symbols. That step adds the links. On Windows
+//! a last step reads the linked images and adds copies of the runtime DLLs that they import.
+
+mod actions;
+mod compile;
+mod compile_commands;
+mod interface;
+mod link;
+mod link_plan;
+mod observe;
+mod outside;
+mod runtime;
+
+use std::sync::Arc;
+
+use opforge_engine::{self as engine, ActionId, Disk, Engine, Graph, LocalExecutor, Lock, RealDisk};
+use opforge_linkage::Kind;
+use opforge_toolchains::Toolchain;
+use rustc_hash::FxHashMap;
+
+use crate::builder::Build;
+use crate::diagnostic::Fallible;
+use crate::error::{Error, ErrorKind};
+use crate::event::Event;
+use crate::outcome::{Artifact, Outcome};
+use crate::reporter::Reporter;
+use crate::workspace::Workspace;
+use actions::Label;
+use compile::Objects;
+use link_plan::Component;
+
+/// How often a build starts over because a source was saved after its compile.
+const PASSES: usize = 8;
+
+/// What the steps on worker threads share with the planner.
+pub(crate) struct Context {
+    workspace: Arc<Workspace>,
+    toolchain: Toolchain,
+    /// By node; empty where the toolchain for a target that was not asked for is missing.
+    objects: Vec<Objects>,
+    outside: outside::Cache,
+}
+
+/// The engine's front end for one pass.
+struct Planner<'a, 'b> {
+    context: Arc<Context>,
+    reporter: &'a mut Reporter<'b>,
+    color: bool,
+    /// By node: whether it is to be built.
+    needed: Vec<bool>,
+    /// By action.
+    labels: Vec<Label>,
+    reasons: FxHashMap<ActionId, engine::Reason>,
+    expansions: FxHashMap<ActionId, Expansion>,
+    /// By node, the outputs of the device links of its binary.
+    device_objects: FxHashMap<usize, Vec<camino::Utf8PathBuf>>,
+    /// Each with the node whose place it takes in the list.
+    artifacts: Vec<(usize, Artifact)>,
+}
+
+enum Expansion {
+    Links(Arc<Component>),
+    Copies,
+}
+
+pub(crate) fn build(workspace: &Arc<Workspace>, build: &Build, reporter: &mut Reporter<'_>) -> Result<Outcome, Error> {
+    let result = lock_and_run(workspace, build, reporter);
+    match reporter.require(ErrorKind::Failed, result)? {
+        _ if build.engine.cancel.is_set() => Err(reporter.error(ErrorKind::Cancelled)),
+        None => Err(reporter.error(ErrorKind::Failed)),
+        Some(artifacts) => {
+            let ready = artifacts.iter().filter(|_| !build.engine.dry_run);
+            ready.for_each(|artifact| reporter.emit(&Event::Artifact(artifact.clone())));
+            let program = build.program.then(|| workspace.layout.nodes[workspace.wanted[0]].name.clone());
+            Ok(Outcome { artifacts, program })
+        }
+    }
+}
+
+/// `None` if the build failed in a way that has been reported.
+fn lock_and_run(
+    workspace: &Arc<Workspace>,
+    build: &Build,
+    reporter: &mut Reporter<'_>,
+) -> Fallible<Option<Vec<Artifact>>> {
+    let (paths, options) = (&workspace.paths, &build.engine);
+    let private = |name| std::path::PathBuf::from(paths.absolute(&paths.private(name)));
+    let mut lock = None;
+    if !options.dry_run {
+        paths.create()?;
+        lock = Lock::acquire(&private("lock"), &options.cancel, || {
+            reporter.emit(&Event::Waiting(paths.build_dir().into()))
+        })?;
+    }
+    let executor = LocalExecutor::new(lock);
+    let mut engine = Engine::open(Arc::new(RealDisk), &private("state"))?;
+    for _ in 0..PASSES {
+        if options.cancel.is_set() {
+            return Ok(None);
+        }
+        let mut needed = vec![false; workspace.layout.nodes.len()];
+        workspace.layout.closure(workspace.wanted.iter().copied()).into_iter().for_each(|node| needed[node] = true);
+        let components = link_plan::components(workspace, &needed);
+        let mut compiled = needed.clone();
+        components.iter().flat_map(|component| &component.compiled).for_each(|&node| compiled[node] = true);
+
+        let toolchain =
+            Toolchain::new(workspace.target, &paths.root, &RealDisk.read(&private("probes.json")).unwrap_or_default());
+        let objects = compile::name_objects(workspace, &toolchain, &compiled)?;
+        let context =
+            Arc::new(Context { workspace: workspace.clone(), toolchain, objects, outside: outside::Cache::default() });
+        let (labels, reasons, expansions, device_objects, artifacts) = Default::default();
+        let mut planner = Planner {
+            context,
+            reporter,
+            color: build.color,
+            needed,
+            labels,
+            reasons,
+            expansions,
+            device_objects,
+            artifacts,
+        };
+        let mut graph = engine.graph();
+        planner.start(&mut graph, &compiled, components)?;
+        if let Some(probes) = planner.context.toolchain.probes().filter(|_| !options.dry_run) {
+            RealDisk.write(&private("probes.json"), &probes)?;
+        }
+
+        let summary = engine.run(&mut graph, &executor, &mut planner, options)?;
+        if summary.failed > 0 || summary.cancelled {
+            return Ok(None);
+        }
+        if !summary.disturbed {
+            if !options.dry_run && planner.needed.iter().all(|&needed| needed) {
+                engine.remove_obsolete(&graph, |path| paths.is_product(path))?;
+            }
+            planner.artifacts.sort_by_key(|(node, _)| *node);
+            return Ok(Some(planner.artifacts.into_iter().map(|(_, artifact)| artifact).collect()));
+        }
+    }
+    Err(std::io::Error::other(format!("sources changed during each of {PASSES} builds in a row")).into())
+}
+
+impl Planner<'_, '_> {
+    fn start(&mut self, graph: &mut Graph, compiled: &[bool], components: Vec<Component>) -> Fallible<()> {
+        let workspace = self.context.workspace.clone();
+        self.add_compile_commands(graph)?;
+        for node in (0..compiled.len()).filter(|&node| compiled[node]) {
+            self.add_compiles(graph, node)?;
+            if workspace.layout.nodes[node].kind == Kind::Static && self.needed[node] {
+                self.add_archive(graph, node)?;
+            }
+        }
+        for unit in workspace.structure.units.iter().filter(|unit| compiled[unit.owners[0]]) {
+            self.add_device_links(graph, unit)?;
+        }
+        components.into_iter().try_for_each(|component| self.add_link_plan(graph, component))
+    }
+
+    fn add_artifact(&mut self, node: usize, name: &str, path: &camino::Utf8Path) {
+        let path = self.context.workspace.paths.absolute(path).into();
+        self.artifacts.push((node, Artifact { name: name.to_owned(), path }));
+    }
+}
+
+impl engine::Planner for Planner<'_, '_> {
+    fn extend(&mut self, graph: &mut Graph, action: ActionId, outdated: bool) -> bool {
+        let errors = self.reporter.error_count();
+        let result = match self.expansions.remove(&action) {
+            Some(Expansion::Links(component)) => self.add_links(graph, action, &component, outdated),
+            Some(Expansion::Copies) => self.add_copies(graph, action, outdated),
+            None => Ok(()),
+        };
+        let failed = result.map_err(|failure| self.reporter.diagnose(failure.0)).is_err();
+        !failed && self.reporter.error_count() == errors
+    }
+}

@@ -1,0 +1,73 @@
+//! `crt-mismatch`: code that is loaded together must share one of Microsoft's C runtimes.
+
+use opforge_linkage::{Code, Diagnostic, Severity};
+use opforge_toolchains::{Abi, Crt, Language, crt_of_flag};
+
+use crate::workspace::Workspace;
+
+pub(super) fn mismatches(workspace: &Workspace) -> Vec<Diagnostic> {
+    if workspace.target.abi != Abi::Msvc {
+        return Vec::new();
+    }
+    let targets = &workspace.project.targets;
+    let name = |node: usize| targets[node].family.as_ref().unwrap_or(&targets[node].name).as_str();
+    let crt = |node: usize| workspace.options[node].crt;
+    let chosen_at =
+        |node: usize| workspace.place(targets[node].settings.crt.as_ref().map_or(&targets[node].span, |crt| &crt.span));
+    let error = |message, help: String| Diagnostic::new(Code::CrtMismatch, Severity::Error, message, help);
+    let compiles = |node: &usize| !targets[*node].sources.is_empty();
+
+    let mut diagnostics = Vec::new();
+    let declarations = (0..targets.len()).filter(|&node| node == 0 || name(node) != name(node - 1));
+    for node in declarations.filter(compiles) {
+        let (own, settings) = (crt(node), &targets[node].settings);
+        let placed = settings.flags.iter().map(|flag| (&flag.value, &flag.span));
+        let others = settings.sycl.flags.iter().chain(&settings.cuda.flags).map(|flag| (flag, &targets[node].span));
+        for (flag, span) in placed.chain(others) {
+            if let Some(other) = crt_of_flag(flag).filter(|other| *other != own) {
+                let message =
+                    format!("`{}` is built with {own}, and its flag `{flag}` chooses another C runtime", name(node));
+                let help = format!(
+                    "remove the flag, and set `crt = \"{}\"` under `[defaults]`, which reaches every compiler",
+                    setting(other)
+                );
+                diagnostics.push(error(message, help).libraries([name(node)]).at(workspace.place(span)));
+            }
+        }
+        let mut members = (node..targets.len()).take_while(|&member| name(member) == name(node));
+        if !own.dynamic && members.any(|member| workspace.has(member, Language::Sycl)) {
+            let message =
+                format!("`{}` is built with {own}, and SYCL works only with the dynamic C runtime", name(node));
+            diagnostics
+                .push(error(message, "set `crt = \"dynamic\"`".to_owned()).libraries([name(node)]).at(chosen_at(node)));
+        }
+    }
+    if (0..targets.len()).all(|node| crt(node) == crt(0)) {
+        return diagnostics;
+    }
+    let mut pairs = indexmap::IndexMap::<(usize, String), Vec<usize>>::new();
+    for node in (0..targets.len()).filter(|node| compiles(node) || workspace.layout.nodes[*node].kind.is_linked()) {
+        let mut used = workspace.layout.closure([node]).into_iter().filter(compiles);
+        if let Some(first) = used.next()
+            && let Some(other) = used.find(|&other| crt(other) != crt(first))
+        {
+            pairs.entry((other, crt(first).to_string())).or_default().push(first);
+        }
+    }
+    for ((other, flag), users) in pairs {
+        let users: Vec<&str> = users.iter().map(|&user| name(user)).collect();
+        let message = format!(
+            "`{}` is built with {}, and is linked with {}, built with {flag}",
+            name(other),
+            crt(other),
+            opforge_linkage::list(&users)
+        );
+        let help = "set `crt` once, under `[defaults]`: memory and files cannot pass between two runtimes".to_owned();
+        diagnostics.push(error(message, help).libraries(users.into_iter().chain([name(other)])).at(chosen_at(other)));
+    }
+    diagnostics
+}
+
+fn setting(crt: Crt) -> String {
+    crt.to_string().trim_start_matches('/').to_owned()
+}

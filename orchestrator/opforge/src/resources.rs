@@ -1,0 +1,50 @@
+//! How much of the machine a build may use, and when it stops.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use opforge_engine::{Cancel, Jobs};
+
+use crate::builder::Build;
+
+/// The pool of jobs of the make, ninja or cargo that started this process.
+#[derive(Clone, Debug)]
+pub struct Jobserver(Jobs);
+
+impl Jobserver {
+    /// The jobserver that the environment names, if any.
+    ///
+    /// # Safety
+    /// The environment may name file descriptors, so this must be called before the process opens any.
+    pub unsafe fn from_env() -> Option<Self> {
+        // SAFETY: the caller's promise is the same.
+        unsafe { Jobs::inherited() }.map(Self)
+    }
+}
+
+impl Build {
+    /// How many actions run at once; 0 is one for each core, the default.
+    pub fn jobs(mut self, count: usize) -> Self {
+        self.engine.jobs = NonZeroUsize::new(count).map_or_else(Jobs::cores, Jobs::fixed);
+        self
+    }
+
+    /// Draws jobs from a shared pool, in place of a number.
+    pub fn jobserver(mut self, jobserver: Jobserver) -> Self {
+        self.engine.jobs = jobserver.0;
+        self
+    }
+
+    /// Starts nothing more once this many actions have failed; 0 never stops. The default is 1.
+    pub fn keep_going(mut self, failures: usize) -> Self {
+        self.engine.failures_allowed = failures;
+        self
+    }
+
+    /// Stops the build and its tools when `flag` is set, from any thread or a signal handler.
+    pub fn cancel_on(mut self, flag: Arc<AtomicBool>) -> Self {
+        self.engine.cancel = Cancel(flag);
+        self
+    }
+}
