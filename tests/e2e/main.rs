@@ -1,4 +1,11 @@
 //! End-to-end tests: opforge drives real toolchains, and what it builds is run.
 
+mod command_line;
+mod cuda;
 mod layouts;
+mod linking;
+mod microsoft;
+mod quoting;
+mod real_code;
 mod support;
+mod sycl;

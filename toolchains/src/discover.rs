@@ -23,8 +23,8 @@ impl Finder {
     /// The C or C++ compiler.
     pub(crate) fn host_compiler(&mut self, language: Language) -> Result<Compiler, Error> {
         let is_c = language == Language::C;
-        let (variable, flags_variable, what) = if is_c { ("CC", "CFLAGS", "C") } else { ("CXX", "CXXFLAGS", "C++") };
-        let flags = [self.flags("CPPFLAGS")?, self.flags(flags_variable)?].concat();
+        let (variable, own_flags, what) = if is_c { ("CC", "CFLAGS", "C") } else { ("CXX", "CXXFLAGS", "C++") };
+        let flags = [flags_variable(self.target, "CPPFLAGS")?, flags_variable(self.target, own_flags)?].concat();
         // Whoever chose a C++ compiler wants its C compiler too, and each C++ driver compiles C when told to.
         for variable in [variable, "CXX"] {
             let Some((name, tool)) = self.named_by(variable)? else { continue };
@@ -79,6 +79,10 @@ impl Finder {
 
     /// cc knows the prefix that each target's cross compiler goes by.
     fn cross_name(&self, is_c: bool) -> Option<String> {
+        // cc runs the compiler that it names.
+        if self.probes.passive {
+            return None;
+        }
         let mut build = cc::Build::new();
         build.cpp(!is_c).target(&self.target.triple()).host(&Target::host().triple()).opt_level(0).debug(false);
         let compiler = build.cargo_metadata(false).cargo_warnings(false).try_get_compiler().ok()?;
@@ -146,7 +150,7 @@ impl Finder {
                 "use `--target x86_64-pc-windows-msvc`",
             ));
         }
-        let flags = self.flags("SYCLFLAGS")?;
+        let flags = flags_variable(self.target, "SYCLFLAGS")?;
         self.identify(tool, &flags)?
             .map_err(|reason| Error::new(reason, format!("set SYCLCXX to the path of {}", names[0])))
     }
@@ -160,7 +164,12 @@ impl Finder {
         let answer = self.ask(&tool, words!["--dryrun", "-E", "-x", "cu", null_device()])?;
         let installed = answer.installed.unwrap_or_else(|| real_folder(&tool));
         tool.helpers = nvcc::helpers(&installed, self.target).filter_map(|path| on_path(path.as_str())).collect();
-        Ok(Compiler { tool, family: Family::Gcc, flags: self.flags("CUDAFLAGS")?, installed: Some(installed) })
+        Ok(Compiler {
+            tool,
+            family: Family::Gcc,
+            flags: flags_variable(self.target, "CUDAFLAGS")?,
+            installed: Some(installed),
+        })
     }
 
     /// A root that was set in a variable comes before PATH, and the usual place after it.
@@ -225,21 +234,9 @@ impl Finder {
         })
     }
 
-    /// The variable that is set, and its value. As with cc, `CXX_x86_64_pc_windows_gnu` comes before `CXX`.
-    fn lookup(&self, variable: &str) -> Option<(String, String)> {
-        let names = [format!("{variable}_{}", self.target.triple().replace('-', "_")), variable.to_owned()];
-        names.into_iter().find_map(|name| {
-            std::env::var(&name).ok().filter(|value| !value.trim().is_empty()).map(|value| (name, value))
-        })
-    }
-
-    pub(crate) fn flags(&self, variable: &str) -> Result<Vec<String>, Error> {
-        self.lookup(variable).map_or(Ok(Vec::new()), |(name, value)| split(&name, &value))
-    }
-
     /// The tool that a variable names, with any launcher before it and arguments after it.
     fn named_by(&self, variable: &str) -> Result<Option<(String, Tool)>, Error> {
-        let Some((name, value)) = self.lookup(variable) else { return Ok(None) };
+        let Some((name, value)) = lookup(self.target, variable) else { return Ok(None) };
         let find = |program: &str| {
             on_path(program).ok_or_else(|| {
                 Error::new(
@@ -265,6 +262,18 @@ fn visual_studio(target: Target) -> Option<Tool> {
     let found = cc::windows_registry::find_tool(&target.triple(), "cl.exe").filter(|_| cfg!(windows))?;
     let settings = found.get_envs().filter_map(|(name, value)| Some((name.to_str()?.to_uppercase(), value.to_owned())));
     Some(Tool { settings: settings.collect(), ..Tool::new(Utf8Path::from_path(found.path())?.to_owned()) })
+}
+
+/// The variable that is set, and its value. As with cc, `CXX_x86_64_pc_windows_gnu` comes before `CXX`.
+fn lookup(target: Target, variable: &str) -> Option<(String, String)> {
+    let names = [format!("{variable}_{}", target.triple().replace('-', "_")), variable.to_owned()];
+    names
+        .into_iter()
+        .find_map(|name| std::env::var(&name).ok().filter(|value| !value.trim().is_empty()).map(|value| (name, value)))
+}
+
+pub(crate) fn flags_variable(target: Target, variable: &str) -> Result<Vec<String>, Error> {
+    lookup(target, variable).map_or(Ok(Vec::new()), |(name, value)| split(&name, &value))
 }
 
 fn split(name: &str, value: &str) -> Result<Vec<String>, Error> {

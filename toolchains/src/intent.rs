@@ -100,6 +100,8 @@ pub struct Externals {
     pub sycl: bool,
     /// Host code from Intel's compiler calls its own maths and memory routines.
     pub intel_host: bool,
+    /// The SYCL runtime comes in a build for each of Microsoft's C runtimes.
+    pub debug_crt: bool,
     pub cuda: bool,
     pub cuda_rdc: bool,
     pub cuda_shared: bool,

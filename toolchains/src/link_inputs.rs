@@ -9,7 +9,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::discover::on_path;
 use crate::intent::{Invocation, Product};
-use crate::probe;
+use crate::probe::{self, Probes};
 use crate::target::{Abi, Target};
 use crate::tool::{Tool, words};
 use crate::tools::{gnu, gnu_link, msvc_link};
@@ -90,13 +90,13 @@ impl LinkQuery {
         &self.invocation.tools
     }
 
-    pub fn run(&self) -> LinkInputs {
+    pub(crate) fn run(&self, probes: &mut Probes) -> LinkInputs {
         let mut inputs = LinkInputs::default();
         if self.target.abi == Abi::Msvc {
             self.read_msvc(&mut inputs);
             return inputs;
         }
-        let shown = probe::run(&self.invocation, &self.directory).unwrap_or_default();
+        let shown = probes.show_link(&self.invocation, &self.directory);
         match probe::commands(&shown).last().as_deref() {
             Some([linker, arguments @ ..]) => {
                 inputs.others.extend(real_linker(linker, arguments, &shown));

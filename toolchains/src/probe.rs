@@ -26,6 +26,11 @@ pub(crate) struct Answer {
 pub(crate) struct Probes {
     format: u32,
     answers: BTreeMap<String, (Answer, Vec<(Utf8PathBuf, String)>)>,
+    /// What each link was last shown to be, by the same kind of key.
+    links: BTreeMap<String, String>,
+    /// No process may start, so only what is remembered can be answered.
+    #[serde(skip)]
+    pub passive: bool,
     #[serde(skip)]
     changed: bool,
 }
@@ -42,12 +47,14 @@ impl Probes {
     }
 
     pub(crate) fn ask(&mut self, question: &Invocation, directory: &Utf8Path) -> Result<Answer, Error> {
-        // A wrapper may choose its compiler by PATH.
-        let key = format!("{:?} {:?} {:?}", question.argv, question.environment, std::env::var_os("PATH"));
+        let key = key(question);
         if let Some((answer, files)) = self.answers.get(&key)
             && files.iter().all(|(path, stamp)| identity(path) == *stamp)
         {
             return Ok(answer.clone());
+        }
+        if self.passive {
+            return Err(Error::new(format!("{} has not been run here", question.argv[0]), "build first"));
         }
         let answer = parse(&run(question, directory)?);
         let programs = answer.programs.iter().map(Utf8PathBuf::from).filter(|path| path.is_absolute());
@@ -56,10 +63,25 @@ impl Probes {
         self.changed = true;
         Ok(answer)
     }
+
+    /// What a driver prints for a link. It is asked anew where that is allowed, as it leaves out absent folders.
+    pub(crate) fn show_link(&mut self, question: &Invocation, directory: &Utf8Path) -> String {
+        let key = key(question);
+        if !self.passive {
+            self.links.insert(key.clone(), run(question, directory).unwrap_or_default());
+            self.changed = true;
+        }
+        self.links.get(&key).cloned().unwrap_or_default()
+    }
+}
+
+/// A wrapper may choose its compiler by PATH.
+fn key(question: &Invocation) -> String {
+    format!("{:?} {:?} {:?}", question.argv, question.environment, std::env::var_os("PATH"))
 }
 
 /// All that the command prints, whatever its exit status.
-pub(crate) fn run(invocation: &Invocation, directory: &Utf8Path) -> Result<String, Error> {
+fn run(invocation: &Invocation, directory: &Utf8Path) -> Result<String, Error> {
     let program = &invocation.argv[0];
     let mut command = Command::new(program);
     command.args(&invocation.argv[1..]).current_dir(directory).stdin(Stdio::null());

@@ -11,7 +11,11 @@ const LONGEST_COMMAND: usize = 24_000;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Syntax {
     Gnu,
-    Microsoft,
+    Cl,
+    /// link and lib.
+    Link,
+    /// Its launcher garbles a backslash before a quote unless it is in a response file.
+    IcxCl,
     Nvcc,
 }
 
@@ -49,7 +53,8 @@ pub(crate) fn escape(text: &str, special: &str) -> String {
 /// Moves the arguments of a command that is too long into `STEM.rsp`.
 pub(crate) fn fold(mut invocation: Invocation, tool: &Tool, syntax: Syntax, stem: &Utf8Path) -> Invocation {
     let length = |argument: &String| argument.len() + argument.matches(['"', '\\']).count() + 3;
-    if invocation.argv.iter().map(length).sum::<usize>() <= LONGEST_COMMAND {
+    let is_garbled = syntax == Syntax::IcxCl && invocation.argv.iter().any(|argument| argument.contains("\\\""));
+    if !is_garbled && invocation.argv.iter().map(length).sum::<usize>() <= LONGEST_COMMAND {
         return invocation;
     }
     invocation.unfolded = Some(invocation.argv.clone());
@@ -64,18 +69,21 @@ pub(crate) fn fold(mut invocation: Invocation, tool: &Tool, syntax: Syntax, stem
 }
 
 fn response_file(arguments: &[String], syntax: Syntax) -> Vec<u8> {
-    if syntax != Syntax::Microsoft {
-        return arguments.iter().map(|argument| gnu(argument) + "\n").collect::<String>().into_bytes();
+    let join = |quote: fn(&str) -> String, end: &str| {
+        arguments.iter().map(|argument| quote(argument) + end).collect::<String>()
+    };
+    // With no mark, Microsoft's tools would read it in the system's code page.
+    let utf16 =
+        |text: String| "\u{FEFF}".encode_utf16().chain(text.encode_utf16()).flat_map(u16::to_le_bytes).collect();
+    match syntax {
+        Syntax::Gnu | Syntax::Nvcc => join(gnu, "\n").into_bytes(),
+        // An option's value may not be on the next line.
+        Syntax::Cl => utf16(join(microsoft, " ")),
+        // It refuses UTF-16.
+        Syntax::IcxCl => join(microsoft, " ").into_bytes(),
+        // A line may not reach 131,071 characters.
+        Syntax::Link => utf16(join(microsoft, "\r\n")),
     }
-    // link refuses a line of 131,071 characters, and cl an option whose value is on the next line.
-    let mut text = String::from('\u{FEFF}');
-    for (index, argument) in arguments.iter().enumerate() {
-        let takes_value = ["/sourceDependencies", "/D", "/U", "/I", "/FI", "/external:I", "-D", "-U", "-I", "-FI"];
-        text += &microsoft(argument);
-        text += if takes_value.contains(&argument.as_str()) && index + 1 < arguments.len() { " " } else { "\r\n" };
-    }
-    // With no mark they would be read in the system's code page.
-    text.encode_utf16().flat_map(u16::to_le_bytes).collect()
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::discover::Finder;
+use crate::discover::{Finder, flags_variable};
 use crate::intent::{Compile, DeviceLink, Externals, Invocation, Language, Link, Product};
 use crate::link_inputs::LinkQuery;
 use crate::probe::Probes;
@@ -34,6 +34,12 @@ impl Toolchain {
         let finder = Mutex::new(Finder { target, directory: directory.clone(), probes: Probes::from_bytes(probes) });
         let (c, cxx, sycl, cuda, msvc_linker, archiver) = Default::default();
         Self { target, directory, finder, c, cxx, sycl, cuda, msvc_linker, archiver }
+    }
+
+    /// Starts no process from now on, and so knows only the tools that the probes remember.
+    pub fn passive(self) -> Self {
+        self.finder().probes.passive = true;
+        self
     }
 
     /// What the tools said about themselves, if that is more than was passed to [`Self::new`].
@@ -121,6 +127,10 @@ impl Toolchain {
         Ok(LinkQuery::new(linker, self.target, &self.directory, product, outside))
     }
 
+    pub fn link_inputs(&self, query: &LinkQuery) -> LinkInputs {
+        query.run(&mut self.finder().probes)
+    }
+
     /// Those of a target's compile `flags` that its link needs as well.
     pub fn flags_for_link(&self, flags: &[String]) -> Vec<String> {
         if self.target.abi == Abi::Msvc { Vec::new() } else { flags::for_link(flags) }
@@ -187,7 +197,7 @@ impl Toolchain {
     /// The user's flags, then the toolkits' libraries, which those flags may need.
     fn outside_arguments(&self, externals: &Externals) -> Result<Vec<String>, Error> {
         let mut arguments = self.flags_for_link(&self.driver(externals)?.flags);
-        arguments.extend(self.finder().flags("LDFLAGS")?);
+        arguments.extend(flags_variable(self.target, "LDFLAGS")?);
         arguments.extend(externals.flags.iter().cloned());
         if externals.sycl {
             arguments.extend(icx::libraries(self.compiler(Language::Sycl)?, self.target, externals));

@@ -64,7 +64,9 @@ def _compile(source: Source, options: Options, stream: BinaryIO) -> bool:
         arguments += _OLD_CPLUSPLUS
     if target:
         arguments += ["/c", f"/Fo{target}"]
-    result = llvm.run("clang-cl", [*arguments, "--", source.path])
+    # clang-cl hands the name on to its front end, which would take a leading dash for an option.
+    name = f"./{source.path}" if str(source.path).startswith("-") else source.path
+    result = llvm.run("clang-cl", [*arguments, "--", name])
 
     printed = llvm.lines(result.stderr)
     if preprocess:

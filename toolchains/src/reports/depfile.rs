@@ -59,6 +59,17 @@ pub(super) fn parse(bytes: &[u8], escapes: bool) -> Result<Vec<PathBuf>, String>
     if has_rule { Ok(files) } else { Err("it holds no rule".to_owned()) }
 }
 
+/// Lines in which a backslash escapes a backslash or a quote.
+pub(super) fn parse_list(bytes: &[u8]) -> Vec<PathBuf> {
+    let unescape = |line: &[u8]| {
+        let mut bytes = line.strip_suffix(b"\r").unwrap_or(line).iter().copied().peekable();
+        let next =
+            || bytes.next().map(|byte| bytes.next_if(|next| byte == b'\\' && b"\\\"".contains(next)).unwrap_or(byte));
+        to_path(std::iter::from_fn(next).collect())
+    };
+    bytes.split(|&byte| byte == b'\n').filter(|line| !line.is_empty()).map(unescape).collect()
+}
+
 #[cfg(unix)]
 fn to_path(bytes: Vec<u8>) -> PathBuf {
     <std::ffi::OsString as std::os::unix::ffi::OsStringExt>::from_vec(bytes).into()

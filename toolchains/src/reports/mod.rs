@@ -16,13 +16,15 @@ pub enum HeaderReport {
     Depfile(Utf8PathBuf),
     /// Escapes nothing but spaces.
     NvccDepfile(Utf8PathBuf),
+    /// A path on each line, from clang's `-header-include-file`.
+    List(Utf8PathBuf),
     /// The JSON of cl's `/sourceDependencies`.
     SourceDependencies(Utf8PathBuf),
 }
 
 impl HeaderReport {
     pub fn path(&self) -> &Utf8Path {
-        let (Self::Depfile(path) | Self::NvccDepfile(path) | Self::SourceDependencies(path)) = self;
+        let (Self::Depfile(path) | Self::NvccDepfile(path) | Self::List(path) | Self::SourceDependencies(path)) = self;
         path
     }
 
@@ -32,6 +34,7 @@ impl HeaderReport {
         let files = match self {
             Self::Depfile(_) => depfile::parse(bytes, true),
             Self::NvccDepfile(_) => depfile::parse(bytes, false),
+            Self::List(_) => Ok(depfile::parse_list(bytes)),
             Self::SourceDependencies(_) => source_dependencies(bytes),
         };
         files.map_err(|reason| format!("cannot read the list of headers in {}: {reason}", self.path()))

@@ -36,25 +36,14 @@ pub(crate) fn compile(compiler: &Compiler, host: &Compiler, target: Target, comp
     ));
     arguments.extend(options.sycl.flags.iter().cloned());
 
-    let (mut headers, mut files) = (Vec::new(), Vec::new());
-    // Every pass writes the one file that -MF names, so the last wins: each other pass needs a file of its own.
-    let last = beside(object, ".d");
-    arguments.extend(clang_options(compiler, words!["-MD", format!("-MF{last}")]));
-    headers.push(HeaderReport::Depfile(last));
-    let targets = targets(&options.sycl);
-    if targets.len() > 1 {
-        for (index, name) in targets.iter().enumerate() {
-            let depfile = beside(object, &format!(".{index}.d"));
-            let option = format!("-dependency-file {}", quoting::gnu(depfile.as_str()));
-            arguments.extend(words![format!("-Xsycl-target-frontend={name}"), option]);
-            headers.push(HeaderReport::Depfile(depfile));
-        }
-        headers.drain(..usize::from(options.sycl.foreign_host));
-    } else if !options.sycl.foreign_host {
-        let depfile = beside(object, ".0.d");
-        arguments.extend(clang_options(compiler, words!["-Xarch_device", format!("-MF{depfile}")]));
-        headers.push(HeaderReport::Depfile(depfile));
-    }
+    // Every pass overwrites the depfile, so that shows only the last. Each appends to the list, but leaves out the
+    // files that `__has_include` found, and without a depfile the system's too.
+    let (depfile, list) = (beside(object, ".d"), beside(object, ".all.d"));
+    let prefix = if is_cl { "/clang:" } else { "" };
+    arguments.extend(words![format!("{prefix}-MD"), format!("{prefix}-MF{depfile}")]);
+    arguments.extend(words!["-Xclang", "-header-include-file", "-Xclang", list]);
+    let mut headers = vec![HeaderReport::Depfile(depfile), HeaderReport::List(list)];
+    let mut files = Vec::new();
     if options.sycl.foreign_host {
         // That compiler gets none of the flags above.
         let mut host_arguments = host.tool.arguments.clone();
@@ -128,12 +117,7 @@ fn invoke(compiler: &Compiler, host: &Compiler, arguments: Vec<String>) -> Invoc
 }
 
 fn syntax(compiler: &Compiler) -> Syntax {
-    if compiler.family.is_msvc_style() { Syntax::Microsoft } else { Syntax::Gnu }
-}
-
-fn clang_options(compiler: &Compiler, options: Vec<String>) -> impl Iterator<Item = String> {
-    let prefix = if compiler.family.is_msvc_style() { "/clang:" } else { "" };
-    options.into_iter().map(move |option| format!("{prefix}{option}"))
+    if compiler.family.is_msvc_style() { Syntax::IcxCl } else { Syntax::Gnu }
 }
 
 fn targets(options: &SyclOptions) -> Vec<&str> {
@@ -163,8 +147,8 @@ pub(crate) fn libraries(compiler: &Compiler, target: Target, externals: &Externa
     let folder = root(compiler).join("lib");
     if target.abi == Abi::Msvc {
         // Objects from Intel's compiler name their libraries, but those from cl do not.
-        let has = |name: &str| folder.join(name).exists();
-        let runtime = (!externals.intel_host && has("sycl.lib")).then(|| "/DEFAULTLIB:sycl.lib".to_owned());
+        let name = if externals.debug_crt { "sycld.lib" } else { "sycl.lib" };
+        let runtime = (!externals.intel_host && folder.join(name).exists()).then(|| format!("/DEFAULTLIB:{name}"));
         return [format!("/LIBPATH:{folder}")].into_iter().chain(runtime).collect();
     }
     // By path, since `-L` would also bring the copy of libstdc++ that some distributions keep there.

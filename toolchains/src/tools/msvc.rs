@@ -26,7 +26,7 @@ pub(crate) fn compile(compiler: &Compiler, compile: Compile<'_>) -> Invocation {
         headers: vec![pass.headers],
         ..compiler.tool.invoke(pass.arguments, &[COMPILE_VARIABLES, gnu::COMPILE_VARIABLES])
     };
-    fold(invocation, &compiler.tool, Syntax::Microsoft, object)
+    fold(invocation, &compiler.tool, Syntax::Cl, object)
 }
 
 pub(crate) struct HostPass {

@@ -36,7 +36,7 @@ pub(crate) fn link(linker: &Tool, target: Target, link: &Link<'_>, outside: Vec<
     arguments.extend(link.objects.iter().chain(link.libraries).map(|path| operand(path)));
     arguments.extend((!link.delayed.is_empty()).then(|| "delayimp.lib".to_owned()));
     arguments.extend(outside);
-    fold(Invocation { scratch, ..linker.invoke(arguments, &[LINK_VARIABLES]) }, linker, Syntax::Microsoft, link.stem)
+    fold(Invocation { scratch, ..linker.invoke(arguments, &[LINK_VARIABLES]) }, linker, Syntax::Link, link.stem)
 }
 
 /// The first half of Microsoft's procedure for mutual imports, in which lib must see the same objects as link.
@@ -55,7 +55,7 @@ pub(crate) fn export_file(
         format!("/NAME:{}", link.output.file_name().unwrap_or(""))
     ]);
     arguments.extend(link.objects.iter().map(|object| operand(object)));
-    fold(librarian.invoke(arguments, &[]), librarian, Syntax::Microsoft, &beside(link.stem, ".lib"))
+    fold(librarian.invoke(arguments, &[]), librarian, Syntax::Link, &beside(link.stem, ".lib"))
 }
 
 pub(crate) fn archive(
@@ -69,7 +69,7 @@ pub(crate) fn archive(
     // llvm-lib never writes dates, and does not know the option.
     arguments.extend((librarian.name() == "lib").then(|| "/Brepro".to_owned()));
     arguments.extend(objects.iter().map(|object| operand(object)));
-    fold(librarian.invoke(arguments, &[]), librarian, Syntax::Microsoft, stem)
+    fold(librarian.invoke(arguments, &[]), librarian, Syntax::Link, stem)
 }
 
 fn start(target: Target, output: &Utf8Path) -> Vec<String> {

@@ -42,7 +42,14 @@ pub(crate) fn compile(
     arguments.extend(options.standard(language).map(|standard| format!("-std={}", standard.replace("gnu", "c"))));
     arguments.extend(options.cuda.rdc.then(|| "-rdc=true".to_owned()));
     arguments.extend(options.all_defines().map(|define| format!("-D{}", value(define))));
-    arguments.extend(options.include.iter().map(|folder| format!("-I{}", value(&gnu::include_folder(folder)))));
+    let folders: Vec<String> =
+        options.include.iter().map(|folder| format!("-I{}", gnu::include_folder(folder))).collect();
+    // No escape gets a comma through `-I`. The host compiler's folders come first, so all of them go one way.
+    if folders.iter().all(|folder| value(folder) == *folder) {
+        arguments.extend(folders);
+    } else {
+        arguments.extend(folders.iter().flat_map(|folder| to_host(folder)));
+    }
     let code = if is_msvc { msvc::code_arguments(compile) } else { gnu::code_arguments(target, compile) };
     arguments.extend(code.iter().flat_map(|flag| to_host(flag)));
     for flags in [&host.flags, &options.flags] {
@@ -129,7 +136,7 @@ fn architectures(archs: &[String]) -> impl Iterator<Item = String> {
     })
 }
 
-/// The value of `-D` or `-I`, which nvcc puts in double quotes for the shell, escaping only the quotes in it.
+/// The value of `-D`, which nvcc puts in double quotes for the shell, escaping only the quotes in it.
 fn value(text: &str) -> String {
     let for_shell = if cfg!(windows) { text.to_owned() } else { escape(text, "\\$`") };
     escape(&for_shell, "\\\",")

@@ -126,11 +126,10 @@ fn lock_and_run(
         };
         let mut graph = engine.graph();
         planner.start(&mut graph, &compiled, components)?;
+        let summary = engine.run(&mut graph, &executor, &mut planner, options)?;
         if let Some(probes) = planner.context.toolchain.probes().filter(|_| !options.dry_run) {
             RealDisk.write(&private("probes.json"), &probes)?;
         }
-
-        let summary = engine.run(&mut graph, &executor, &mut planner, options)?;
         if summary.failed > 0 || summary.cancelled {
             return Ok(None);
         }

@@ -69,6 +69,7 @@ impl Context {
             externals.cxx |= workspace.sources(node).any(|(_, language)| language != Language::C);
             externals.sycl |= has(Language::Sycl);
             externals.intel_host |= has(Language::Sycl) && !options.sycl.foreign_host;
+            externals.debug_crt |= options.crt.debug;
             externals.cuda |= has(Language::Cuda);
             externals.cuda_rdc |= has(Language::Cuda) && options.cuda.rdc;
             externals.cuda_shared |= has(Language::Cuda) && options.cuda.shared_runtime;
@@ -93,7 +94,7 @@ impl Context {
         if let Some(found) = known.found.get(&key).filter(|found| found.stamps == stamps(disk, &found.inputs)) {
             return Ok(found.clone());
         }
-        let mut inputs = query.run();
+        let mut inputs = self.toolchain.link_inputs(&query);
         key.1.iter().for_each(|name| inputs.add_default_library(name));
         let mut libraries = Vec::new();
         let mut next = 0;

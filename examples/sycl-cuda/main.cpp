@@ -1,0 +1,3 @@
+#include "mixed.h"
+
+int main() { mixed::report(); }

@@ -1,0 +1,120 @@
+//! What a compile tells the preprocessor, worked out with no tool, for reading sources without one.
+
+use camino::Utf8PathBuf;
+
+use crate::discover::flags_variable;
+use crate::flags::{self, Audience};
+use crate::intent::{Language, Options};
+use crate::target::{Abi, Target};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Preprocessing {
+    pub standard: Option<String>,
+    /// In search order, without the compiler's own.
+    pub include: Vec<Utf8PathBuf>,
+    pub forced_includes: Vec<Utf8PathBuf>,
+    pub macros: Vec<Macro>,
+    /// A flag or variable changes what the compiler sees or emits in a way that the above do not show.
+    pub incomplete: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Macro {
+    Define(String),
+    Undefine(String),
+}
+
+/// Flags that leave macros and symbols alone, by how they start.
+const HARMLESS: &[&str] = &[
+    "-W",
+    "/W",
+    "/w",
+    "-w",
+    "-O",
+    "/O",
+    "-g",
+    "/Z7",
+    "-fPIC",
+    "-fpic",
+    "-pipe",
+    "-pedantic",
+    "-fdiagnostics",
+    "/bigobj",
+    "/EH",
+    "/utf-8",
+    "/permissive",
+    "/Gy",
+    "/nologo",
+    "/MD",
+    "/MT",
+    "-fvisibility",
+    "-fno-strict",
+    "-fno-omit",
+    "-ffunction-sections",
+    "-fdata-sections",
+];
+
+impl Preprocessing {
+    pub fn of(target: Target, language: Language, options: &Options) -> Self {
+        let mut result = Self {
+            standard: options.standard(language).map(str::to_owned),
+            include: options.include.clone(),
+            macros: options.all_defines().map(|define| Macro::Define(define.to_owned())).collect(),
+            ..Self::default()
+        };
+        if target.abi == Abi::Msvc && options.crt.debug {
+            result.macros.push(Macro::Define("_DEBUG".to_owned()));
+        }
+        if target.abi == Abi::Msvc && !options.crt.dynamic {
+            result.macros.push(Macro::Undefine("_DLL".to_owned()));
+        }
+        let variable = |name: &str| flags_variable(target, name).unwrap_or_default();
+        let (compiler, host_flags) = if language == Language::C { ("CC", "CFLAGS") } else { ("CXX", "CXXFLAGS") };
+        let in_compiler = variable(compiler).into_iter().skip_while(|word| !word.starts_with('-')).collect();
+        let own = match language {
+            Language::Sycl => [variable("SYCLFLAGS"), options.sycl.flags.clone()].concat(),
+            Language::Cuda => [
+                variable("CUDAFLAGS"),
+                variable("NVCC_PREPEND_FLAGS"),
+                variable("NVCC_APPEND_FLAGS"),
+                options.cuda.flags.clone(),
+            ]
+            .concat(),
+            _ => Vec::new(),
+        };
+        let ambient = if target.abi == Abi::Msvc { [variable("CL"), variable("_CL_")].concat() } else { Vec::new() };
+        result.read(
+            &[in_compiler, variable("CPPFLAGS"), variable(host_flags), options.flags.clone(), own, ambient].concat(),
+        );
+        result
+    }
+
+    fn read(&mut self, flags: &[String]) {
+        let mut system = Vec::new();
+        for (audience, words) in flags::route(flags) {
+            let value = |names: &[&str]| {
+                let rest = names.iter().find_map(|name| words[0].strip_prefix(name))?;
+                Some(words.get(1).map_or(rest, String::as_str).to_owned())
+            };
+            if let Some(define) = value(&["-D", "/D"]) {
+                self.macros.push(Macro::Define(define));
+            } else if let Some(name) = value(&["-U", "/U"]) {
+                self.macros.push(Macro::Undefine(name));
+            } else if let Some(folder) = value(&["-I", "/I", "-iquote"]) {
+                self.include.push(folder.into());
+            } else if let Some(folder) = value(&["-isystem", "-idirafter", "/external:I"]) {
+                system.push(folder.into());
+            } else if let Some(file) = value(&["-include", "/FI"]) {
+                self.forced_includes.push(file.into());
+            } else if let Some(standard) = value(&["-std=", "/std:"]) {
+                self.standard = Some(standard);
+            } else {
+                let hides_flags =
+                    ["-Wp,", "-Xcompiler", "--compiler-options"].iter().any(|start| words[0].starts_with(start));
+                self.incomplete |= hides_flags
+                    || audience == Audience::Host && !HARMLESS.iter().any(|start| words[0].starts_with(start));
+            }
+        }
+        self.include.extend(system);
+    }
+}
