@@ -1,0 +1,212 @@
+//! Each source's facts from an earlier run, with every path that they depend on.
+//!
+//! It is one file: a checksum, a table of inputs, then the entries. A run with nothing changed reads that file, takes
+//! one `stat` of each input however many sources share it, and writes nothing.
+
+mod wire;
+
+use crate::Shared;
+use crate::facts::Facts;
+use crate::files::{Stamp, nanoseconds};
+use crate::source::Source;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::fs;
+use std::hash::{Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::SystemTime;
+use wire::{Reader, Wire, Writer};
+
+const FORMAT: u32 = 1;
+/// The coarsest timestamps in use are FAT's. A file younger than this can change again and keep its stamp.
+const RACY_NANOSECONDS: u64 = 2_000_000_000;
+
+type Key = [u8; 32];
+
+pub(crate) struct Cache {
+    file: PathBuf,
+    started: u64,
+    inputs: Vec<Input>,
+    entries: FxHashMap<Key, Entry>,
+    keys: Vec<Key>,
+    changed: bool,
+}
+
+struct Input {
+    path: Arc<Path>,
+    /// `None` for a path at which a header was looked for and not found.
+    stamp: Option<Stamp>,
+    /// `None` if only its presence mattered.
+    hash: Option<[u8; 32]>,
+    racy: bool,
+}
+
+struct Entry {
+    key: Key,
+    source: Arc<Path>,
+    /// The differences between the ascending numbers of its inputs, which mostly fit in a byte.
+    gaps: Vec<u32>,
+    facts: Facts,
+}
+
+impl Entry {
+    fn inputs(&self) -> impl Iterator<Item = usize> {
+        self.gaps.iter().scan(0, |number, &gap| {
+            *number += gap as usize;
+            Some(*number)
+        })
+    }
+
+    fn set_inputs(&mut self, mut numbers: Vec<u32>) {
+        numbers.sort_unstable();
+        numbers.dedup();
+        self.gaps = numbers.iter().scan(0, |last, &number| Some(number - std::mem::replace(last, number))).collect();
+    }
+}
+
+impl Cache {
+    /// Keeps the entries that are still true. A damaged or foreign file gives none.
+    pub(crate) fn open(directory: &Path, sources: &[Source]) -> Cache {
+        let (file, started) = (directory.join("scan.bin"), nanoseconds(SystemTime::now()));
+        let (mut inputs, entries) = read(&file).unwrap_or_default();
+        let mut changed = false;
+        let valid: Vec<bool> = inputs.iter_mut().map(|input| input.check(started, &mut changed)).collect();
+        let entries = entries.into_iter().filter(|entry| entry.inputs().all(|input| valid.get(input) == Some(&true)));
+        let entries = entries.map(|entry| (entry.key, entry)).collect();
+        Cache { file, started, inputs, entries, keys: sources.iter().map(key).collect(), changed }
+    }
+
+    pub(crate) fn has(&self, index: usize) -> bool {
+        self.entries.contains_key(&self.keys[index])
+    }
+
+    /// Adds the facts of freshly scanned sources, each with its index and the files that it depends on.
+    pub(crate) fn add(&mut self, sources: &[Source], fresh: Vec<(usize, Facts, Vec<u32>)>, shared: &Shared) {
+        let mut numbers: Vec<Option<u32>> = Vec::new();
+        for (index, facts, files) in fresh {
+            let number = |id| {
+                *crate::store::slot(&mut numbers, id).get_or_insert_with(|| {
+                    let file = shared.files.get(id);
+                    let racy = file.stamp.is_some_and(|stamp| is_racy(stamp, self.started));
+                    // A file that could not be read matches no hash, so it is tried again.
+                    let hash = file.text.get().map(|text| text.as_ref().map_or([0; 32], |text| text.hash));
+                    let racy = racy || hash == Some([0; 32]);
+                    self.inputs.push(Input { path: file.probed.as_path().into(), stamp: file.stamp, hash, racy });
+                    self.inputs.len() as u32 - 1
+                })
+            };
+            let key = self.keys[index];
+            let mut entry = Entry { key, source: sources[index].path.as_path().into(), gaps: Vec::new(), facts };
+            entry.set_inputs(files.into_iter().map(number).collect());
+            self.entries.insert(key, entry);
+            self.changed = true;
+        }
+    }
+
+    /// Saves if there is anything new, and gives every source's facts.
+    pub(crate) fn close(mut self, sources: &[Source]) -> Vec<Facts> {
+        if self.changed {
+            // Without a cache the next run is only slower.
+            let _ = self.save(sources);
+        }
+        let mut first: FxHashMap<Key, usize> = FxHashMap::default();
+        let mut all: Vec<Facts> = Vec::with_capacity(self.keys.len());
+        for (index, key) in self.keys.iter().enumerate() {
+            let earlier = *first.entry(*key).or_insert(index);
+            all.push(self.entries.remove(key).map_or_else(|| all[earlier].clone(), |entry| entry.facts));
+        }
+        all
+    }
+
+    fn save(&mut self, sources: &[Source]) -> std::io::Result<()> {
+        // An entry for a source that this run did not ask about stays; one for an older command line goes.
+        let paths: FxHashSet<&Path> = sources.iter().map(|source| source.path.as_path()).collect();
+        let keys: FxHashSet<&Key> = self.keys.iter().collect();
+        self.entries.retain(|key, entry| keys.contains(key) || !paths.contains(&*entry.source));
+        let mut kept: Vec<&Input> = Vec::new();
+        let mut by_content = FxHashMap::default();
+        let mut numbers = vec![None; self.inputs.len()];
+        for entry in self.entries.values_mut() {
+            let renumber = |old: usize| {
+                *numbers[old].get_or_insert_with(|| {
+                    let input = &self.inputs[old];
+                    *by_content.entry((input.path.as_os_str(), input.hash, input.stamp.is_some())).or_insert_with(
+                        || {
+                            kept.push(input);
+                            kept.len() as u32 - 1
+                        },
+                    )
+                })
+            };
+            entry.set_inputs(entry.inputs().map(renumber).collect());
+        }
+        let mut out = Writer::default();
+        kept.len().write(&mut out);
+        kept.iter().for_each(|input| input.write(&mut out));
+        self.entries.len().write(&mut out);
+        self.entries.values().for_each(|entry| entry.write(&mut out));
+
+        static SAVES: AtomicU32 = AtomicU32::new(0);
+        let temporary =
+            self.file.with_extension(format!("{}-{}.tmp", std::process::id(), SAVES.fetch_add(1, Ordering::Relaxed)));
+        fs::create_dir_all(self.file.parent().unwrap_or(Path::new("")))?;
+        let written = fs::write(&temporary, [&checksum(&out.bytes)[..], &out.bytes].concat());
+        written.and_then(|()| fs::rename(&temporary, &self.file)).inspect_err(|_| drop(fs::remove_file(&temporary)))
+    }
+}
+
+impl Input {
+    fn check(&mut self, now: u64, changed: &mut bool) -> bool {
+        let stamp = Stamp::of(&self.path);
+        let (Some(stamp), Some(hash)) = (stamp, self.hash) else { return stamp.is_some() == self.stamp.is_some() };
+        if Some(stamp) == self.stamp && !self.racy {
+            return true;
+        }
+        let same = self.stamp.is_some_and(|old| old.size == stamp.size)
+            && fs::read(&self.path).is_ok_and(|bytes| blake3::hash(&bytes) == hash);
+        if same {
+            let before = (self.stamp, self.racy);
+            (self.stamp, self.racy) = (Some(stamp), is_racy(stamp, now));
+            *changed |= before != (self.stamp, self.racy);
+        }
+        same
+    }
+}
+
+fn is_racy(stamp: Stamp, now: u64) -> bool {
+    stamp.modified.max(stamp.changed).saturating_add(RACY_NANOSECONDS) > now
+}
+
+fn read(file: &Path) -> Option<(Vec<Input>, Vec<Entry>)> {
+    let bytes = fs::read(file).ok()?;
+    let (sum, body) = bytes.split_at_checked(32)?;
+    let mut input = (sum == checksum(body)).then(|| Reader::new(body))?;
+    Some((Wire::read(&mut input)?, Wire::read(&mut input)?))
+}
+
+/// Covers the scanner's version too, so that another version's file reads as damaged.
+fn checksum(body: &[u8]) -> [u8; 32] {
+    let mut hasher = blake3::Hasher::new();
+    hasher.update(&FORMAT.to_le_bytes()).update(env!("CARGO_PKG_VERSION").as_bytes()).update(body);
+    hasher.finalize().into()
+}
+
+fn key(source: &Source) -> Key {
+    struct Bytes(Vec<u8>);
+    impl Hasher for Bytes {
+        fn write(&mut self, bytes: &[u8]) {
+            self.0.extend(bytes);
+        }
+
+        fn finish(&self) -> u64 {
+            self.0.len() as u64
+        }
+    }
+    let Source { path, language, standard, include, forced_includes, macros, platform } = source;
+    let mut bytes = Bytes(Vec::with_capacity(512));
+    (language, standard, macros, platform, include.len()).hash(&mut bytes);
+    // A `Path` hashes without its separators.
+    [path].into_iter().chain(include).chain(forced_includes).for_each(|path| path.as_os_str().hash(&mut bytes));
+    blake3::hash(&bytes.0).into()
+}

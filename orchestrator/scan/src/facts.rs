@@ -1,0 +1,190 @@
+//! What a scan reports.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Scan {
+    /// One for each source, in the order given.
+    pub sources: Vec<Facts>,
+    /// Groups of strong definitions, in different sources, that are certainly one symbol.
+    /// Whether they ever meet in one binary is the caller's question: every `main` is in one group.
+    pub duplicates: Vec<Vec<DefinitionId>>,
+    /// How many sources were answered from the cache.
+    pub cached: usize,
+}
+
+impl Scan {
+    pub fn definition(&self, id: DefinitionId) -> &Definition {
+        &self.sources[id.source].definitions[id.definition]
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Facts {
+    /// Why the source was not scanned. Everything else is then empty.
+    pub failure: Option<Failure>,
+    /// Each absent header, at its first `#include`.
+    pub missing_includes: Vec<MissingInclude>,
+    /// The first thing that runs when the object is loaded.
+    pub dynamic_initialiser: Option<Place>,
+    pub definitions: Vec<Definition>,
+    pub references: Vec<Reference>,
+    pub singletons: Vec<Singleton>,
+    pub kernels: Vec<Kernel>,
+}
+
+/// A line of a file. What a macro produces is placed where the macro was used.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Place {
+    pub file: Arc<Path>,
+    /// From 1; 0 stands for the whole file.
+    pub line: u32,
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.line {
+            0 => write!(f, "{}", self.file.display()),
+            line => write!(f, "{}:{line}", self.file.display()),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Failure {
+    pub kind: FailureKind,
+    pub message: Arc<str>,
+    pub place: Place,
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.place, self.message)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FailureKind {
+    Unreadable,
+    IncludeLoop,
+    MacroBomb,
+    NestingLimit,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MissingInclude {
+    pub name: Arc<str>,
+    pub angled: bool,
+    /// It is a well-known header of the language, the operating system or a GPU toolkit.
+    pub system: bool,
+    pub place: Place,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Kind {
+    Function,
+    Variable,
+    ThreadLocal,
+    /// The virtual table and type information of the named class, which live with its key function.
+    /// The MSVC ABI has no key functions, so it has none of these.
+    Vtable,
+}
+
+/// Where a function can run, or a variable lives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    /// Includes `__global__` functions, which the host launches through an ordinary symbol.
+    Host,
+    /// `__device__` or `__constant__` alone.
+    Device,
+    /// `__host__ __device__` or `SYCL_EXTERNAL`.
+    Both,
+}
+
+/// An external definition that is neither inline nor an implicit instantiation.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Definition {
+    /// Qualified, with inline namespaces. A name with C linkage has no qualifier.
+    pub name: Arc<str>,
+    /// Parameters with aliases resolved, such as `(char const*, int) const`. Empty for data.
+    pub signature: Arc<str>,
+    pub kind: Kind,
+    pub place: Place,
+    pub c_linkage: bool,
+    /// Marked weak or `selectany`, explicitly instantiated, or a virtual table.
+    pub weak: bool,
+    /// `dllexport` or default visibility is on it, on an earlier declaration, or on its class.
+    pub exported: bool,
+    pub side: Side,
+    /// False when a macro that the scan could not see may remove it or make it inline.
+    pub certain: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct DefinitionId {
+    pub source: usize,
+    pub definition: usize,
+}
+
+/// An entity that a source reaches and does not define. One that both host and device code use is listed twice.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Reference {
+    pub name: Arc<str>,
+    /// As in [`Definition`]; empty when there is no declaration.
+    pub signature: Arc<str>,
+    pub kind: Kind,
+    pub c_linkage: bool,
+    /// Where the way to the entity leaves the source file.
+    pub place: Place,
+    /// The inline bodies between `place` and the entity, outermost first. Empty for a direct use.
+    pub chain: Vec<Step>,
+    /// `None` for a qualified call to something that only a missing header can have declared.
+    pub declaration: Option<Place>,
+    pub dllimport: bool,
+    /// The declaration is weak, so the link succeeds without a definition.
+    pub weak: bool,
+    pub from_device: bool,
+    /// The scanned definitions that it may mean, in source order.
+    pub candidates: Vec<DefinitionId>,
+    /// The unoptimised object refers to exactly this entity, and every candidate certainly defines it.
+    pub certain: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Step {
+    /// The qualified name of the body.
+    pub name: Arc<str>,
+    /// Where that body uses the next step, or the entity.
+    pub place: Place,
+}
+
+/// Mutable data of which every binary that reaches it gets a copy.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Singleton {
+    /// `ns::counter`, `ns::Pool<int>::size` or `ns::registry()::instance`.
+    pub name: Arc<str>,
+    pub place: Place,
+    /// `dllimport` or `dllexport` covers it.
+    pub annotated: bool,
+    /// The source certainly reaches it.
+    pub certain: bool,
+}
+
+/// The name of a SYCL kernel.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Kernel {
+    /// Equal names clash. A class first declared inside a function belongs to it: `ns::run(int)::Name`.
+    pub name: Arc<str>,
+    /// Where the kernel is launched.
+    pub place: Place,
+    /// Where the launch is reached from in the source file.
+    pub used_at: Place,
+    /// Where the name's class is declared. A launch in a header, or of a functor from one, is the same kernel in
+    /// every source that has it.
+    pub declaration: Place,
+    pub anonymous: bool,
+    /// The launch is certainly compiled, and the name depends on no template argument.
+    pub certain: bool,
+}

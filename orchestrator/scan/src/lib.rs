@@ -1,0 +1,117 @@
+//! Finds what C, C++, SYCL, CUDA and HIP sources define and use, without a compiler.
+//!
+//! [`scan`] takes [`Source`]s and gives [`Facts`] for each: its [`Definition`]s, the [`Reference`]s that it reaches
+//! through inline and template code, its [`Singleton`]s and its SYCL [`Kernel`]s. Each reference lists the scanned
+//! definitions that it may mean. The crate starts no process and prints nothing, and a missing header is only recorded.
+//!
+//! Some facts are guesses. Those with `certain` set are not: they hold for the unoptimised object of any compiler.
+//!
+//! ```
+//! use opforge_scan::{Options, Source, scan};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! let write = |name: &str, text: &str| {
+//!     let path = folder.path().join(name);
+//!     std::fs::write(&path, text).map(|()| Source { path, ..Source::default() })
+//! };
+//! write("host.h", "int limit(); inline int groups(int n) { return n / limit(); }")?;
+//! let sources = [
+//!     write("op.cpp", "#include \"host.h\"\nint pool() { return groups(1000); }")?,
+//!     write("host.cpp", "int limit() { return 256; }")?,
+//! ];
+//!
+//! let scan = scan(&sources, &Options::default());
+//! let reference = &scan.sources[0].references[0];
+//! assert_eq!((&*reference.name, &*reference.chain[0].name, reference.place.line), ("limit", "groups", 2));
+//! assert!(reference.certain && reference.candidates[0].source == 1);
+//! # Ok::<(), std::io::Error>(())
+//! ```
+
+mod cache;
+mod facts;
+mod files;
+mod lex;
+mod link;
+mod meaning;
+mod pre;
+mod source;
+mod store;
+mod symbol;
+mod syntax;
+
+pub use facts::*;
+pub use source::*;
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+
+/// Enough for the limits on nesting in an unoptimised build. Pages that are never touched cost nothing.
+const STACK_BYTES: usize = 64 << 20;
+
+/// Scans the sources in parallel. The result depends only on them and on the files that they include.
+pub fn scan(sources: &[Source], options: &Options) -> Scan {
+    let mut cache = options.cache_dir.as_deref().map(|directory| cache::Cache::open(directory, sources));
+    let stale: Vec<usize> =
+        (0..sources.len()).filter(|&index| !cache.as_ref().is_some_and(|it| it.has(index))).collect();
+    let shared =
+        Shared { symbols: symbol::Symbols::new(), files: files::Files::default(), macros: pre::Macros::default() };
+    let fresh = scan_in_parallel(sources, &stale, options, &shared);
+    let mut facts = match cache.take() {
+        Some(mut cache) => {
+            cache.add(sources, fresh, &shared);
+            cache.close(sources)
+        }
+        None => fresh.into_iter().map(|(_, facts, _)| facts).collect(),
+    };
+    let duplicates = link::link(sources, &mut facts);
+    Scan { sources: facts, duplicates, cached: sources.len() - stale.len() }
+}
+
+/// What all threads share.
+struct Shared {
+    symbols: symbol::Symbols,
+    files: files::Files,
+    macros: pre::Macros,
+}
+
+impl Shared {
+    fn failure(&self, kind: FailureKind, message: String, at: lex::Token) -> Failure {
+        Failure { kind, message: message.into(), place: self.files.place(at) }
+    }
+}
+
+/// For each of `wanted`, in order: its index, its facts, and the files that they depend on if there is a cache.
+fn scan_in_parallel(
+    sources: &[Source],
+    wanted: &[usize],
+    options: &Options,
+    shared: &Shared,
+) -> Vec<(usize, Facts, Vec<u32>)> {
+    let next = AtomicUsize::new(0);
+    let work = || {
+        let (mut preprocessor, mut index) = (pre::Preprocessor::new(shared), meaning::Index::default());
+        let mut results = Vec::new();
+        while let Some(&number) = wanted.get(next.fetch_add(1, Ordering::Relaxed)) {
+            let source = &sources[number];
+            let file = shared.files.probe(&source.path);
+            let facts = (preprocessor.run(source, file))
+                .and_then(|input| meaning::analyse(source, file.id, &input, &mut index, shared))
+                .unwrap_or_else(|failure| Facts { failure: Some(failure), ..Facts::default() });
+            let files = if options.cache_dir.is_some() { preprocessor.dependencies().to_vec() } else { Vec::new() };
+            results.push((number, facts, files));
+        }
+        results
+    };
+    let threads =
+        if options.threads == 0 { thread::available_parallelism().map_or(1, usize::from) } else { options.threads };
+    let mut results: Vec<_> = thread::scope(|scope| {
+        let spawn = |_| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work).ok();
+        let workers: Vec<_> = (0..threads.min(wanted.len())).map_while(spawn).collect();
+        if workers.is_empty() {
+            return work();
+        }
+        workers.into_iter().flat_map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+    });
+    results.sort_unstable_by_key(|result| result.0);
+    results
+}

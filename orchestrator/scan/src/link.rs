@@ -1,0 +1,102 @@
+//! Matches each source's references with the definitions of the others.
+
+use crate::facts::{Definition, DefinitionId, Facts, Kind, Reference};
+use crate::source::{Source, System};
+use rustc_hash::FxHashMap;
+use std::borrow::Cow;
+
+/// Fills in the candidates, and gives the duplicates.
+pub(crate) fn link(sources: &[Source], facts: &mut [Facts]) -> Vec<Vec<DefinitionId>> {
+    let mut references: Vec<_> = facts.iter_mut().map(|facts| std::mem::take(&mut facts.references)).collect();
+    let mut by_name: FxHashMap<Cow<str>, Vec<(DefinitionId, &Definition)>> = FxHashMap::default();
+    for (source, facts) in facts.iter().enumerate() {
+        for (index, definition) in facts.definitions.iter().enumerate() {
+            let id = DefinitionId { source, definition: index };
+            by_name.entry(without_arguments(&definition.name)).or_default().push((id, definition));
+        }
+    }
+    for (index, references) in references.iter_mut().enumerate() {
+        for reference in references {
+            if let Some(namesakes) = by_name.get(&*without_arguments(&reference.name)) {
+                resolve(reference, index, namesakes, sources[index].platform.system);
+            }
+        }
+    }
+    let mut duplicates: Vec<_> =
+        by_name.values().filter(|it| it.len() > 1).flat_map(|it| duplicates(it, sources)).collect();
+    duplicates.sort();
+    facts.iter_mut().zip(references).for_each(|(facts, references)| facts.references = references);
+    duplicates
+}
+
+/// Whether language linkage shows in the symbol. Only MSVC mangles a variable of the global namespace.
+fn is_plain(c_linkage: bool, kind: Kind, name: &str, system: System) -> bool {
+    c_linkage
+        || (matches!(kind, Kind::Variable | Kind::ThreadLocal) && system != System::WindowsMsvc && !name.contains("::"))
+}
+
+fn resolve(reference: &mut Reference, source: usize, namesakes: &[(DefinitionId, &Definition)], system: System) {
+    let plain = is_plain(reference.c_linkage, reference.kind, &reference.name, system);
+    let is_data = |kind| matches!(kind, Kind::Variable | Kind::ThreadLocal);
+    let possible = namesakes.iter().filter(|(id, it)| {
+        id.source != source
+            && (it.kind == reference.kind || (is_data(it.kind) && is_data(reference.kind)))
+            && (is_plain(it.c_linkage, it.kind, &it.name, system) == plain || reference.declaration.is_none())
+    });
+    let exact =
+        possible.clone().filter(|(_, it)| it.name == reference.name && (plain || it.signature == reference.signature));
+    reference.candidates = exact.clone().map(|it| it.0).collect();
+    if reference.candidates.is_empty() {
+        reference.candidates = possible.filter(|(_, it)| may_match(reference, it)).map(|it| it.0).collect();
+        reference.certain &= reference.candidates.is_empty();
+    } else {
+        reference.certain &= exact.into_iter().all(|it| it.1.certain) && (plain || !reference.signature.contains('?'));
+    }
+}
+
+/// Whether two spellings may be one symbol, given what the scan could not resolve.
+fn may_match(reference: &Reference, definition: &Definition) -> bool {
+    let (ours, theirs) = (outline(&reference.signature), outline(&definition.signature));
+    let same = |(a, b): (&String, &String)| a == b || a.contains('?') || b.contains('?');
+    let same_instance =
+        reference.name == definition.name || reference.name.contains('?') || !definition.name.contains('<');
+    reference.declaration.is_none()
+        || (same_instance && ours.len() == theirs.len() && ours.iter().zip(&theirs).all(same))
+}
+
+/// Each parameter without template arguments and qualifiers, which depend on the headers that a source could see.
+fn outline(signature: &str) -> Vec<String> {
+    let signature = without_arguments(signature);
+    signature.split(", ").map(|it| it.rsplit("::").next().unwrap_or(it).trim_start_matches('(').to_owned()).collect()
+}
+
+fn without_arguments(name: &str) -> Cow<'_, str> {
+    if !name.contains('<') {
+        return name.into();
+    }
+    let (mut kept, mut depth) = (String::new(), 0);
+    for character in name.chars() {
+        match character {
+            '<' if depth > 0 || !(kept.ends_with("operator") || kept.ends_with("operator<")) => depth += 1,
+            '>' if depth > 0 => depth -= 1,
+            _ if depth == 0 => kept.push(character),
+            _ => {}
+        }
+    }
+    kept.into()
+}
+
+fn duplicates(namesakes: &[(DefinitionId, &Definition)], sources: &[Source]) -> Vec<Vec<DefinitionId>> {
+    let mut groups: FxHashMap<_, Vec<DefinitionId>> = FxHashMap::default();
+    for &(id, it) in namesakes.iter().filter(|(_, it)| it.certain && !it.weak && !it.name.contains('?')) {
+        let platform = sources[id.source].platform;
+        let signature = (!is_plain(it.c_linkage, it.kind, &it.name, platform.system)).then_some(&*it.signature);
+        if !signature.is_some_and(|signature| signature.contains('?')) {
+            let group = groups.entry((&*it.name, signature, platform)).or_default();
+            if group.last().is_none_or(|last| last.source != id.source) {
+                group.push(id);
+            }
+        }
+    }
+    groups.into_values().filter(|group| group.len() > 1).collect()
+}

@@ -1,0 +1,261 @@
+//! Where the walk starts: what a source puts in its object whether or not anything uses it.
+
+use super::entity::{Candidate, Entity};
+use super::graph::{Job, Key};
+use super::index::Ref;
+use super::ty::{List, Ty, Type};
+use super::{Context, Meaning, Resolver, variable};
+use crate::facts::{Definition, Kind};
+use crate::lex::Token;
+use crate::source::Language;
+use crate::symbol::{Sym, k};
+use crate::syntax::{Span, What, flag};
+
+impl<'a> Resolver<'a> {
+    pub(super) fn roots(&mut self) -> Vec<Definition> {
+        let units = self.visible.units.iter().zip(0..);
+        let mut roots: Vec<Ref> =
+            units.flat_map(|(unit, position)| unit.roots.iter().map(move |&it| Ref::new(unit, position, it))).collect();
+        // What is unused and internal in a header is there for other sources.
+        roots.retain(|at| {
+            let unused = matches!(at.decl.what, What::Function(_))
+                && at.decl.flags & (flag::STATIC | flag::RUNS_AT_LOAD) == flag::STATIC;
+            at.token().file == self.file || !(unused || matches!(at.decl.what, What::Loose(_)))
+        });
+        let mut definitions = Vec::new();
+        for &at in &roots {
+            match at.decl.what {
+                What::Instantiation(span) => self.instantiation(at, span, &mut definitions),
+                What::Loose(span) => {
+                    self.known.loose.extend(at.cursor(span).tokens().iter().take(12).map(|token| token.sym))
+                }
+                _ => {}
+            }
+        }
+        for at in roots {
+            match (&at.decl.what, self.owned(at)) {
+                (What::Loose(_), _) | (What::Function(_), None) => {
+                    let node = self.add_node(Job::Loose(at));
+                    self.link(node, at.token(), false);
+                    definitions.extend(self.orphan(at));
+                }
+                (What::Function(_), Some(at)) => self.function_root(at, &mut definitions),
+                (What::Variable(..), Some(at)) if self.is_right_reading(at) => {
+                    definitions.extend(self.variable_root(at))
+                }
+                _ => {}
+            }
+        }
+        definitions
+    }
+
+    /// Whether the name is among the first arguments of a macro that the scan could not expand.
+    pub(super) fn may_be_defined_by_macro(&self, name: Sym) -> bool {
+        self.known.loose.contains(&name)
+    }
+
+    fn describe(&self, name: String, signature: String, kind: Kind, at: Token, flags: u32) -> Definition {
+        Definition {
+            name: name.into(),
+            signature: signature.into(),
+            kind,
+            place: self.shared.files.place(at),
+            c_linkage: flags & (flag::C_LINKAGE | flag::MEMBER) == flag::C_LINKAGE,
+            weak: flags & (flag::WEAK | flag::INSTANTIATED) != 0,
+            exported: flags & flag::DLLEXPORT != 0 || flags & (flag::VISIBLE | flag::HIDDEN) == flag::VISIBLE,
+            side: match (flags & flag::DEVICE != 0, flags & flag::HOST != 0) {
+                (false, _) => crate::Side::Host,
+                (true, false) => crate::Side::Device,
+                (true, true) => crate::Side::Both,
+            },
+            certain: flags & flag::DOUBTFUL == 0,
+        }
+    }
+
+    fn describe_function(&mut self, entity: &Entity<'a>, owner: Ty, at: Ref<'a>, flags: u32) -> Option<Definition> {
+        let (name, signature) =
+            (self.function_name(entity, owner, List::EMPTY), self.signature(entity, owner, List::EMPTY));
+        let c_linkage = self.has_c_linkage(flags, entity.first.owner, entity.name);
+        // A parameter of an internal type makes the function internal.
+        let internal = !c_linkage && (signature.contains("(anonymous") || name.contains("(anonymous"));
+        let definition = Definition { c_linkage, ..self.describe(name, signature, Kind::Function, at.token(), flags) };
+        (!internal).then_some(definition)
+    }
+
+    /// A member of a class that only a missing header defines.
+    fn orphan(&mut self, at: Ref<'a>) -> Option<Definition> {
+        let entity = self.declaration(Ref { owner: at.decl.scope, ..at })?;
+        let Meaning::Foreign(class) = self.qualifier(at) else { return None };
+        let mut definition = self.describe_function(&entity, Ty::UNKNOWN, at, entity.flags | flag::DOUBTFUL)?;
+        let class = self.types.show(class, self.symbols);
+        let last = class.rsplit("::").next().unwrap_or_default();
+        let name = match entity.name {
+            k::CONSTRUCTOR => last.to_owned(),
+            k::DESTRUCTOR => format!("~{last}"),
+            _ => definition.name.rsplit("::").next().unwrap_or_default().to_owned(),
+        };
+        definition.name =
+            self.symbols.qualified(at.decl.scope, self.symbols.intern(&format!("{class}::{name}"))).into();
+        Some(definition)
+    }
+
+    fn function_root(&mut self, at: Ref<'a>, definitions: &mut Vec<Definition>) {
+        let is_it = |it: Ref| std::ptr::eq(it.decl, at.decl);
+        let mut overloads = self.overloads(at.owner, at.decl.name);
+        self.steps += overloads.len() / 8;
+        let found = overloads
+            .find(|&it| is_it(self.entities[it as usize].definition.unwrap_or(self.entities[it as usize].first)));
+        let Some(number) = found else { return };
+        let entity = self.entities[number as usize].clone();
+        let owner = if self.is_class_scope(at.owner) { self.generic(at.owner) } else { Ty::UNKNOWN };
+        let function = Candidate { entity: number, owner: entity.instance.map_or(owner, |instance| instance.0) };
+        let (in_source, mut flags) = (at.token().file == self.file, entity.flags);
+        // In C, `inline` beside a declaration without it is an ordinary definition.
+        let is_inline = entity.has(flag::INLINE) && self.source.language != Language::C;
+        if is_inline || entity.has(flag::TEMPLATED) || (at.decl.has(flag::UNKNOWN_MACRO) && !in_source) {
+            return;
+        }
+        if at.decl.has(flag::UNKNOWN_MACRO) && is_it(entity.first) {
+            flags |= flag::DOUBTFUL;
+        }
+        if entity.has(flag::INSTANTIATED) {
+            self.instantiate_function(&entity, function, at.token());
+            return definitions.extend(self.describe_function(&entity, function.owner, at, flags));
+        }
+        let definition =
+            self.describe_function(&entity, function.owner, at, flags).filter(|_| !self.is_internal(flags, at.owner));
+        if entity.has(flag::RUNS_AT_LOAD) {
+            self.note_initialiser(at);
+        } else if definition.is_none() && !in_source {
+            return;
+        }
+        let node = self.node(Key::Function(function, List::EMPTY), |_| Job::Function(function, List::EMPTY));
+        let certain = (definition.is_some() || entity.has(flag::RUNS_AT_LOAD)) && flags & flag::DOUBTFUL == 0;
+        self.link(node, at.token(), certain);
+        if flags & flag::DEVICE != 0 {
+            self.mode.device = true;
+            self.link(node, at.token(), certain);
+            self.mode.device = false;
+        }
+        if definition.is_some()
+            && entity.has(flag::MEMBER)
+            && self.is_virtual(function)
+            && self.key_function(owner) == Some(function)
+        {
+            self.use_vtable(owner, at.token());
+            let flags = self.class(owner).decl.map_or(0, |class| class.decl.flags) & !flag::C_LINKAGE
+                | flags & flag::DOUBTFUL
+                | flag::WEAK;
+            definitions.push(self.describe(
+                self.symbols.path(at.owner),
+                String::new(),
+                Kind::Vtable,
+                at.token(),
+                flags,
+            ));
+        }
+        definitions.extend(definition);
+    }
+
+    /// `template void f<int>(int);`
+    fn instantiate_function(&mut self, instance: &Entity<'a>, function: Candidate, at: Token) {
+        for entity in self.overloads(instance.first.owner, instance.name) {
+            let template = self.entities[entity as usize].clone();
+            if template.has(flag::TEMPLATED)
+                && template.definition.is_some()
+                && template.parameters.len() == instance.parameters.len()
+            {
+                let (function, arguments) = (Candidate { entity, ..function }, instance.instance.unwrap_or_default().1);
+                self.reach(Key::Function(function, arguments), at, false, |_| Job::Function(function, arguments));
+            }
+        }
+    }
+
+    fn instantiation(&mut self, at: Ref<'a>, name: Span, definitions: &mut Vec<Definition>) {
+        let cx = Context { scope: at.decl.scope, this: Ty::UNKNOWN, bindings: List::EMPTY, in_body: false };
+        let class = self.named_type(cx, at.cursor(name));
+        if at.decl.has(flag::EXTERN) {
+            self.known.instantiated_elsewhere.insert(class);
+            return;
+        }
+        self.known.instantiated_elsewhere.remove(&class);
+        for function in self.member_functions(class) {
+            let entity = self.entity(function);
+            if entity.definition.is_some() && !entity.is_template {
+                self.use_function(function, List::EMPTY, at.token(), false);
+                definitions.extend(self.describe_function(&entity, class, at, entity.flags | at.decl.flags));
+            }
+        }
+    }
+
+    fn variable_root(&mut self, at: Ref<'a>) -> Option<Definition> {
+        let variable = self.variable(at);
+        if !variable.definition.is_some_and(|it| std::ptr::eq(it.decl, at.decl)) && !at.decl.has(flag::SPECIALISED) {
+            return None;
+        }
+        // Its initialiser is walked even if nothing uses it, to learn whether it runs code.
+        let node = self.variable_node(variable.first, Ty::UNKNOWN);
+        let mut flags = variable.flags;
+        let ty = self.variable_value(at, Ty::UNKNOWN);
+        let is_reference = matches!(&at.decl.what, What::Variable(syntax, _) if syntax.layers.last() == Some(&crate::syntax::Layer::Reference));
+        let is_const =
+            (!ty.runtime || self.types.is_const(ty.ty)) && !is_reference && self.source.language != Language::C;
+        let local_type = matches!(self.types.shape(ty.ty), Type::Class(scope, ..) if self.symbols.is_anonymous(scope));
+        if self.is_internal(flags, at.owner)
+            || flags & flag::INLINE != 0
+            || local_type
+            || (is_const && flags & (flag::EXTERN | flag::MEMBER) == 0)
+        {
+            return None;
+        }
+        let is_tentative =
+            self.source.language == Language::C && matches!(at.decl.what, What::Variable(_, value) if value.is_empty());
+        if at.decl.has(flag::UNKNOWN_MACRO)
+            && (at.token().file != self.file || !is_tentative)
+            && std::ptr::eq(variable.first.decl, at.decl)
+        {
+            // The macro may well say `extern`, `static` or `inline`.
+            flags |= flag::DOUBTFUL;
+            if at.token().file != self.file {
+                return None;
+            }
+        }
+        if is_tentative && self.source.platform.system == crate::System::WindowsMsvc {
+            flags |= flag::WEAK;
+        }
+        self.link(node, at.token(), flags & flag::DOUBTFUL == 0);
+        let owner = self.known.qualified.get(&(at.decl as *const _)).copied().unwrap_or_default();
+        let name = self.variable_name(&variable, owner);
+        Some(self.describe(name, String::new(), variable::kind(flags), at.token(), flags))
+    }
+
+    /// A macro call that could not be expanded, or a function whose class is unknown.
+    pub(super) fn loose(&mut self, at: Ref<'a>) {
+        let cx = Context { scope: at.decl.scope, this: Ty::UNKNOWN, bindings: List::EMPTY, in_body: true };
+        self.mode.certain = false;
+        match &at.decl.what {
+            What::Function(function) => {
+                self.declare_parameters(cx, at.cursor(function.parameters));
+                self.block(cx, at.cursor(function.body));
+            }
+            What::Loose(span) => {
+                let mut c = at.cursor(*span);
+                let mut head = c.until(&[k::LBRACE]);
+                if self.symbols.text(at.token().sym).contains("REGISTER")
+                    || self.symbols.text(at.token().sym).contains("LIBRARY")
+                {
+                    self.note_initialiser(at);
+                }
+                head.name();
+                let first = head.skip();
+                self.unparsed(cx, first);
+                if !c.done() {
+                    self.declare_parameters(cx, if head.is(k::LPAREN) { head.skip() } else { first });
+                }
+                self.unparsed(cx, head);
+                self.block(cx, c);
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! What a scan is given.
+
+use std::path::PathBuf;
+
+/// One translation unit, with the parts of its command line that change what it means.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Source {
+    pub path: PathBuf,
+    pub language: Language,
+    /// As after `-std=`, such as `c++20` or `gnu11`. `None` means C17 or C++17.
+    pub standard: Option<String>,
+    /// Include directories, in search order.
+    pub include: Vec<PathBuf>,
+    /// Headers read before the source, as with `-include` or `/FI`.
+    pub forced_includes: Vec<PathBuf>,
+    /// Applied in order, after the target's predefined macros.
+    pub macros: Vec<Macro>,
+    pub platform: Platform,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Language {
+    C,
+    #[default]
+    Cxx,
+    Sycl,
+    Cuda,
+    Hip,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Macro {
+    /// What follows `-D`: `NAME`, `NAME=VALUE` or `NAME(x)=VALUE`.
+    Define(String),
+    /// What follows `-U`.
+    Undefine(String),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Platform {
+    pub system: System,
+    pub arch: Arch,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum System {
+    #[default]
+    LinuxGnu,
+    WindowsMsvc,
+    WindowsGnu,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Arch {
+    #[default]
+    X86_64,
+    Aarch64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Where results are kept between runs. A directory that cannot be written only costs time.
+    pub cache_dir: Option<PathBuf>,
+    /// Zero means one for each core.
+    pub threads: usize,
+}
