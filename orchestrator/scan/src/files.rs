@@ -35,6 +35,8 @@ pub(crate) struct Text {
     pub guard: Option<Sym>,
     /// The pseudo-macro that `#pragma once` defines, shared by all paths to the file.
     pub once: Sym,
+    /// What it means depends on the include directory that it was found in.
+    pub uses_next: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -106,7 +108,14 @@ impl File {
             0 => format!("(once {:?})", fs::canonicalize(&self.probed).as_ref().unwrap_or(&self.probed)),
             inode => format!("(once {inode})"),
         };
-        Ok(Text { hash: blake3::hash(&bytes).into(), guard: guard(&tokens), once: symbols.intern(&identity), tokens })
+        let uses_next = tokens.iter().any(|token| matches!(token.sym, k::INCLUDE_NEXT | k::HAS_INCLUDE_NEXT));
+        Ok(Text {
+            uses_next,
+            hash: blake3::hash(&bytes).into(),
+            guard: guard(&tokens),
+            once: symbols.intern(&identity),
+            tokens,
+        })
     }
 }
 

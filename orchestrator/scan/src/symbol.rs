@@ -153,7 +153,7 @@ known! {
     CO_RETURN "co_return" CO_AWAIT "co_await" CO_YIELD "co_yield" AND "and" OR "or" NOT "not" NOT_EQ "not_eq"
     BITAND "bitand" BITOR "bitor" COMPL "compl" XOR "xor"
 
-    FINAL "final" OVERRIDE "override" REQUIRES "requires" CONCEPT "concept" STD "std"
+    FINAL "final" OVERRIDE "override" REQUIRES "requires" CONCEPT "concept" ASSERT_H "assert.h" CASSERT "cassert"
     DEFINE "define" UNDEF "undef" INCLUDE "include" INCLUDE_NEXT "include_next" IFDEF "ifdef" IFNDEF "ifndef"
     ELIF "elif" ELIFDEF "elifdef" ELIFNDEF "elifndef" ENDIF "endif" PRAGMA "pragma" DEFINED "defined"
     VA_ARGS "__VA_ARGS__" VA_OPT "__VA_OPT__" CPLUSPLUS "__cplusplus" ZERO "0" ONE "1"

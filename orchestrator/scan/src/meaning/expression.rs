@@ -128,19 +128,17 @@ impl<'a> Resolver<'a> {
                 k::GE => Some(i64::from(a >= b)),
                 _ => None,
             });
-        // `x & 0`, `x * 0` and `unsigned_x < 0` fold, and a constant of unknown value may be that zero.
-        let is_signed = |it: &Self, value: Value| {
-            matches!(it.types.shape(value.ty), Type::Builtin(k::INT | k::LONG | k::LLONG | k::DOUBLE | k::FLOAT))
+        let runtime = match (left.runtime, right.runtime) {
+            (true, false) => self.stays_runtime(left, operator, right),
+            (false, true) if matches!(operator, k::LT | k::LE) => {
+                self.stays_runtime(right, if operator == k::LT { k::GT } else { k::GE }, left)
+            }
+            (false, true) if matches!(operator, k::GT | k::GE) => {
+                self.stays_runtime(right, if operator == k::GT { k::LT } else { k::LE }, left)
+            }
+            (false, true) => self.stays_runtime(right, operator, left),
+            (both, _) => both,
         };
-        let harmless = |it: &Self, value: Value, other: Value, is_left: bool| match operator {
-            _ if value.runtime || value.constant.is_some_and(|number| number != 0) => true,
-            k::AMP | k::STAR | k::PERCENT | k::PIPE => false,
-            k::LT | k::GE => is_left || is_signed(it, other),
-            k::GT | k::LE => !is_left || is_signed(it, other),
-            _ => true,
-        };
-        let runtime =
-            (left.runtime || right.runtime) && harmless(self, left, right, true) && harmless(self, right, left, false);
         let (a, b) = (self.types.bare(left.ty), self.types.bare(right.ty));
         let ty = match (self.types.get(a), self.types.get(b)) {
             _ if operator.within(k::ADD_ASSIGN, k::SHR_ASSIGN) || self.is_stream(a) && !compares => {
@@ -165,6 +163,24 @@ impl<'a> Resolver<'a> {
             _ => return Value { runtime, ..Value::UNKNOWN },
         };
         Value { ty, category: Category::Temporary, runtime, constant }
+    }
+
+    /// `x & 0` and `x * 0` fold, and so does a comparison with the end of a type's range, like `unsigned_x < 0`.
+    fn stays_runtime(&self, variable: Value, operator: Sym, other: Value) -> bool {
+        let ty = self.types.shape(variable.ty);
+        let is_signed = matches!(ty, Type::Builtin(k::INT | k::LONG | k::LLONG | k::DOUBLE | k::FLOAT));
+        let is_wide = is_signed || matches!(ty, Type::Builtin(k::UINT | k::ULONG | k::ULLONG));
+        match (operator, other.constant) {
+            (k::AMP | k::STAR | k::PERCENT | k::PIPE, constant) => {
+                constant.is_some_and(|number| number > 1 || (number == 1 && operator != k::PERCENT))
+            }
+            (k::LT | k::GE, Some(0)) => is_signed,
+            (k::LT | k::GE | k::GT | k::LE, Some(number)) => {
+                (0..if is_wide { i32::MAX.into() } else { 127 }).contains(&number)
+            }
+            (k::LT | k::GE | k::GT | k::LE, None) => false,
+            _ => true,
+        }
     }
 
     pub(super) fn pointee(&mut self, ty: Ty) -> Ty {

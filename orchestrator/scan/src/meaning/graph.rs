@@ -3,22 +3,25 @@
 use super::entity::{Candidate, function_syntax};
 use super::index::Ref;
 use super::lifetime::Special;
-use super::ty::{List, Ty};
+use super::ty::{List, Ty, Type};
 use super::{Body, Mode, Resolver};
 use crate::facts::Kind;
 use crate::lex::Token;
-use crate::symbol::Sym;
+use crate::symbol::{Scope, Sym};
 use crate::syntax::{Decl, flag};
 use rustc_hash::FxHashMap;
 
 /// A template is walked for each set of arguments until this many tokens are spent on it, then once for all others.
 const INSTANCE_TOKENS: u32 = 3000;
+/// The same for the implicit members and static data of a class template, in nodes.
+const CLASS_INSTANCES: u32 = 64;
 
 pub(super) struct Graph<'a> {
     /// The first stands for the source itself.
     pub nodes: Vec<Node<'a>>,
     ids: FxHashMap<Key, u32>,
     spent: FxHashMap<u32, u32>,
+    instances: FxHashMap<Scope, u32>,
     /// The node whose uses are being recorded.
     pub current: u32,
     pub dynamic_initialiser: Option<(u64, Token)>,
@@ -27,7 +30,14 @@ pub(super) struct Graph<'a> {
 impl Default for Graph<'_> {
     fn default() -> Self {
         let nodes = vec![Node { job: Job::Inner, edges: Vec::new() }];
-        Graph { nodes, ids: FxHashMap::default(), spent: FxHashMap::default(), current: 0, dynamic_initialiser: None }
+        Graph {
+            nodes,
+            ids: FxHashMap::default(),
+            spent: FxHashMap::default(),
+            instances: FxHashMap::default(),
+            current: 0,
+            dynamic_initialiser: None,
+        }
     }
 }
 
@@ -125,6 +135,17 @@ impl<'a> Resolver<'a> {
             let node = self.node(key, job);
             self.link(node, at, certain);
         }
+    }
+
+    /// The class, or the template itself once it has had its share of instances: a template may name ever new ones.
+    pub(super) fn within_budget(&mut self, class: Ty, key: impl Fn(Ty) -> Key) -> Ty {
+        let Type::Class(scope, ..) = self.types.get(class) else { return class };
+        if !self.mode.evaluated || self.graph.ids.contains_key(&key(class)) {
+            return class;
+        }
+        let count = self.graph.instances.entry(scope).or_default();
+        *count += 1;
+        if *count > CLASS_INSTANCES { self.generic(scope) } else { class }
     }
 
     pub(super) fn runs_code(&mut self) {

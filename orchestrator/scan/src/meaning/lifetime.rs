@@ -34,6 +34,7 @@ impl<'a> Resolver<'a> {
     }
 
     fn implicit(&mut self, class: Ty, special: Special, at: Token, certain: bool) {
+        let class = self.within_budget(class, |class| Key::Special(class, special));
         self.reach(Key::Special(class, special), at, certain, |_| Job::Special(class, special));
     }
 
@@ -133,7 +134,7 @@ impl<'a> Resolver<'a> {
             parts.extend(it.fields(cx, class).into_iter().map(|field| field.1));
             written || constructor || parts.into_iter().any(|part| it.needs_code(part, at))
         };
-        self.deeper(at, check).unwrap_or(false)
+        self.type_depth < 6 && self.deeper(at, check) == Some(true)
     }
 
     /// What it takes to initialise a parameter, variable or result of type `ty` from a value.
@@ -316,6 +317,7 @@ impl<'a> Resolver<'a> {
     }
 
     pub(super) fn use_vtable(&mut self, class: Ty, at: Token) {
+        let class = self.within_budget(class, Key::Vtable);
         self.reach(Key::Vtable(class), at, false, |_| Job::Vtable(class));
     }
 

@@ -22,9 +22,14 @@ impl<'a> Resolver<'a> {
     /// With those written elsewhere under a qualifier.
     pub(super) fn redeclared(&mut self, scope: Scope, name: Sym) -> Vec<Ref<'a>> {
         let mut found = self.declared(scope, name).to_vec();
-        let qualified = self.declared(Scope::QUALIFIED, name);
-        self.steps += qualified.len() / 16;
-        found.extend(qualified.iter().filter_map(|&it| self.owned(it).filter(|it| it.owner == scope)));
+        if self.known.sorted_out.insert(name) {
+            for at in self.visible.find(Scope::QUALIFIED, name) {
+                if let Some(at) = self.owned(at) {
+                    self.known.elsewhere.entry((at.owner, name)).or_default().push(at);
+                }
+            }
+        }
+        found.extend(self.known.elsewhere.get(&(scope, name)).into_iter().flatten());
         found.sort_by_key(|it| it.order);
         found.retain(|&it| self.is_right_reading(it));
         found

@@ -107,6 +107,9 @@ struct Resolver<'a> {
 #[derive(Default)]
 struct Known<'a> {
     declared: FxHashMap<(Scope, Sym), Rc<[Ref<'a>]>>,
+    /// Declarations with a qualifier, under the scope that it names, for the names in `sorted_out`.
+    elsewhere: FxHashMap<(Scope, Sym), Vec<Ref<'a>>>,
+    sorted_out: FxHashSet<Sym>,
     /// The class that a declaration's qualifier names.
     qualified: FxHashMap<*const Decl, Ty>,
     owners: FxHashMap<*const Decl, Option<Scope>>,

@@ -92,8 +92,22 @@ impl<'a> Resolver<'a> {
         }
         let least = viable.iter().filter(|it| !it.constrained).map(|it| it.cost).min().unwrap_or(u32::MAX);
         viable.retain(|it| it.cost <= least);
-        let exact = matches!(viable[..], [only] if only.worst <= Fit::Adjusted) && !templates && !call.open;
+        let exact = matches!(viable[..], [only] if only.worst <= Fit::Adjusted && !self.has_twin(only.function, &possible))
+            && !templates
+            && !call.open;
         Choice { best: viable, sole, exact }
+    }
+
+    /// Whether another candidate differs only in `const` and references, which are tracked too loosely to decide.
+    fn has_twin(&self, function: Candidate, all: &[Candidate]) -> bool {
+        let core = |&ty: &Ty| match self.types.shape(ty) {
+            Type::Pointer(target) => Type::Pointer(self.types.bare(target)),
+            other => other,
+        };
+        let ours = self.entity(function);
+        all.iter().any(|&other| {
+            other != function && self.entity(other).parameters.iter().map(core).eq(ours.parameters.iter().map(core))
+        })
     }
 
     fn matching(&mut self, function: Candidate, entity: &Entity<'a>, call: &Call) -> Option<Match> {
@@ -275,8 +289,9 @@ impl<'a> Resolver<'a> {
             let constrained = entity.is_template && self.is_constrained(&entity);
             found.push(Match { function, arguments, worst, cost: worst as u32, constrained });
         }
-        let least = found.iter().filter(|it| !it.constrained).map(|it| it.cost).min().unwrap_or(u32::MAX);
-        found.retain(|it| it.cost <= least);
+        // A constrained template is nearly always there for the types that the others do not take.
+        let least = found.iter().map(|it| (it.constrained, it.cost)).min();
+        found.retain(|it| Some((it.constrained, it.cost)) == least);
         found
     }
 

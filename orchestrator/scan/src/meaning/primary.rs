@@ -255,6 +255,7 @@ impl<'a> Resolver<'a> {
     }
 
     fn named_operand(&mut self, cx: Context, c: &mut Cursor<'a>) -> Value {
+        let is_address = c.unit.token(c.at.saturating_sub(1)).sym == k::AMP;
         let mut named = self.name(cx, c, Want::Anything);
         if c.is(k::SHL) && c.ahead(1).sym == k::LT {
             // A CUDA launch: `kernel<<<grid, block>>>(arguments)`.
@@ -290,12 +291,21 @@ impl<'a> Resolver<'a> {
                     value.ty = self.types.make(Type::Const(value.ty));
                 }
                 // Reading a variable takes code; taking its address does not.
-                let is_address = c.unit.token(c.at.saturating_sub(2)).sym == k::AMP || named.qualified;
+
                 self.body.runs_code |= self.mode.evaluated
                     && value.runtime
                     && !is_address
                     && matches!(self.types.shape(value.ty), Type::Builtin(_));
                 value
+            }
+            // Only `&` makes a value of a non-static member function.
+            Meaning::Functions(ref found)
+                if !is_address
+                    && found
+                        .iter()
+                        .all(|&it| self.entity(it).flags & (flag::MEMBER | flag::STATIC) == flag::MEMBER) =>
+            {
+                Value::UNKNOWN
             }
             _ => self.named_value(&named),
         }

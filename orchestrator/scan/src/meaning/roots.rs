@@ -16,12 +16,7 @@ impl<'a> Resolver<'a> {
         let units = self.visible.units.iter().zip(0..);
         let mut roots: Vec<Ref> =
             units.flat_map(|(unit, position)| unit.roots.iter().map(move |&it| Ref::new(unit, position, it))).collect();
-        // What is unused and internal in a header is there for other sources.
-        roots.retain(|at| {
-            let unused = matches!(at.decl.what, What::Function(_))
-                && at.decl.flags & (flag::STATIC | flag::RUNS_AT_LOAD) == flag::STATIC;
-            at.token().file == self.file || !(unused || matches!(at.decl.what, What::Loose(_)))
-        });
+        roots.retain(|at| at.token().file == self.file || !matches!(at.decl.what, What::Loose(_)));
         let mut definitions = Vec::new();
         for &at in &roots {
             match at.decl.what {
@@ -110,8 +105,15 @@ impl<'a> Resolver<'a> {
         let owner = if self.is_class_scope(at.owner) { self.generic(at.owner) } else { Ty::UNKNOWN };
         let function = Candidate { entity: number, owner: entity.instance.map_or(owner, |instance| instance.0) };
         let (in_source, mut flags) = (at.token().file == self.file, entity.flags);
-        // In C, `inline` beside a declaration without it is an ordinary definition.
-        let is_inline = entity.has(flag::INLINE) && self.source.language != Language::C;
+        // In C99, `inline` beside a declaration that is not just `inline` is a definition. GNU C and MSVC differ.
+        let mut is_inline = entity.has(flag::INLINE);
+        if is_inline && self.source.language == Language::C && !entity.has(flag::STATIC) {
+            is_inline = self
+                .declared(at.owner, at.decl.name)
+                .iter()
+                .all(|it| it.decl.flags & (flag::INLINE | flag::EXTERN) == flag::INLINE);
+            flags |= flag::DOUBTFUL;
+        }
         if is_inline || entity.has(flag::TEMPLATED) || (at.decl.has(flag::UNKNOWN_MACRO) && !in_source) {
             return;
         }
@@ -126,7 +128,8 @@ impl<'a> Resolver<'a> {
             self.describe_function(&entity, function.owner, at, flags).filter(|_| !self.is_internal(flags, at.owner));
         if entity.has(flag::RUNS_AT_LOAD) {
             self.note_initialiser(at);
-        } else if definition.is_none() && !in_source {
+        } else if definition.is_none() && !in_source && self.source.platform.system == crate::System::WindowsMsvc {
+            // Only GCC emits a header's unused static functions, and only when it does not optimise.
             return;
         }
         let node = self.node(Key::Function(function, List::EMPTY), |_| Job::Function(function, List::EMPTY));
@@ -206,6 +209,9 @@ impl<'a> Resolver<'a> {
             || local_type
             || (is_const && flags & (flag::EXTERN | flag::MEMBER) == 0)
         {
+            if at.token().file == self.file && flags & flag::INLINE == 0 {
+                self.link(node, at.token(), false);
+            }
             return None;
         }
         let is_tentative =

@@ -76,7 +76,10 @@ impl<'a> Resolver<'a> {
             if c.is(k::CASE) || (c.ahead(1).sym == k::COLON && (c.is(k::DEFAULT) || c.token().is_name())) {
                 c.until(&[k::COLON]);
                 c.bump();
-            } else if c.is(k::LBRACKET) && c.ahead(1).sym == k::LBRACKET {
+            } else if (c.is(k::LBRACKET) && c.ahead(1).sym == k::LBRACKET)
+                || (c.is(k::ATTRIBUTE) && c.ahead(1).sym == k::LPAREN)
+            {
+                c.eat(k::ATTRIBUTE);
                 c.skip();
             } else {
                 break;
@@ -123,7 +126,7 @@ impl<'a> Resolver<'a> {
     }
 
     fn simple(&mut self, cx: Context, c: &mut Cursor<'a>) -> bool {
-        let first = c.token();
+        let (first, start) = (c.token(), c.at);
         self.body.jumped = false;
         match first.sym {
             k::SEMI => {}
@@ -159,11 +162,19 @@ impl<'a> Resolver<'a> {
                 self.body.jumped = jumped;
             }
         }
+        if c.at == start && !c.is(k::SEMI) {
+            c.bump();
+            return false;
+        }
         // What follows an undefined macro without a semicolon is governed by it, for all that is known.
         (c.eat(k::SEMI) || c.done() || self.after_macro(cx, c)) && !self.body.jumped
     }
 
     fn after_macro(&mut self, cx: Context, c: &mut Cursor<'a>) -> bool {
+        // A run of such macros must not count as nesting.
+        if self.nesting > super::MAX_NESTING / 10 {
+            return false;
+        }
         if c.token().class == crate::lex::Class::Punct && !c.is(k::LBRACE) {
             let rest = c.until(&[k::SEMI, k::LBRACE]);
             self.unparsed(cx, rest);

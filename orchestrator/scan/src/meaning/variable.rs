@@ -91,6 +91,7 @@ impl<'a> Resolver<'a> {
 
     pub(super) fn variable_node(&mut self, at: Ref<'a>, owner: Ty) -> u32 {
         let owner = if at.decl.has(flag::TEMPLATED) { owner } else { Ty::UNKNOWN };
+        let owner = self.within_budget(owner, |owner| Key::Variable(at.decl, owner));
         self.node(Key::Variable(at.decl, owner), |it| {
             let variable = it.variable(at);
             let has_value = syntax(at).is_some_and(|syntax| !syntax.1.is_empty());

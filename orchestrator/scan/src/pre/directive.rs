@@ -8,7 +8,7 @@ use crate::facts::FailureKind;
 use crate::lex::{Class, Token};
 use crate::symbol::{Sym, k};
 
-const MAX_CONDITIONALS: usize = 1024;
+const MAX_CONDITIONALS: u32 = 1024;
 
 impl<'s> Reader<'_, 's> {
     /// The directive at the current position, without its `#`, and where the next line starts.
@@ -39,13 +39,14 @@ impl<'s> Reader<'_, 's> {
             }
             (k::INCLUDE | k::INCLUDE_NEXT, _) => self.include(*word, rest),
             (k::IF | k::IFDEF | k::IFNDEF, _) => self.conditional(word.sym, rest),
-            (k::ELSE | k::ELIF | k::ELIFDEF | k::ELIFNDEF, _) if self.frame.at.doubts.len() > 1 => {
-                let doubt = self.frame.at.doubts.pop() == Some(true);
+            (k::ELSE | k::ELIF | k::ELIFDEF | k::ELIFNDEF, _) if self.frame.at.depth > 0 => {
+                let doubt = self.frame.at.doubt == Some(self.frame.at.depth);
+                self.frame.at.close();
                 while self.skip_branch(doubt).is_some() {}
                 self.update_marks();
             }
-            (k::ENDIF, _) if self.frame.at.doubts.len() > 1 => {
-                self.frame.at.doubts.pop();
+            (k::ENDIF, _) if self.frame.at.depth > 0 => {
+                self.frame.at.close();
                 self.update_marks();
             }
             (k::PRAGMA, _) => self.pragma(rest),
@@ -54,11 +55,11 @@ impl<'s> Reader<'_, 's> {
     }
 
     fn conditional(&mut self, mut word: Sym, mut rest: &'s [Token]) {
-        if self.frame.at.doubts.len() > MAX_CONDITIONALS {
+        if self.frame.at.depth >= MAX_CONDITIONALS {
             return self
                 .fail(FailureKind::NestingLimit, format!("conditionals nest more than {MAX_CONDITIONALS} deep"));
         }
-        let is_guard = self.frame.text.guard.is_some() && self.frame.at.doubts.len() == 1;
+        let is_guard = self.frame.text.guard.is_some() && self.frame.at.depth == 0;
         let mut doubt = false;
         loop {
             let (taken, unsure) = match (word, rest) {
@@ -72,7 +73,7 @@ impl<'s> Reader<'_, 's> {
             };
             doubt |= unsure && !is_guard;
             if taken {
-                self.frame.at.doubts.push(doubt);
+                self.frame.at.open(doubt);
                 return self.update_marks();
             }
             let Some(branch) = self.skip_branch(unsure) else { return };
@@ -163,7 +164,7 @@ impl<'s> Reader<'_, 's> {
         };
         let table = &mut self.pre.table;
         if table.read(text.once) != MacroId::SET && !text.guard.is_some_and(|guard| table.read(guard).is_defined()) {
-            let at = Position { token: 0, doubts: vec![self.in_doubt()], skip };
+            let at = Position::start(text, self.in_doubt(), skip);
             self.outer.push(std::mem::replace(&mut self.frame, Frame { file, text, at }));
         }
     }

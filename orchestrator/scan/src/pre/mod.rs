@@ -31,9 +31,9 @@ use std::rc::Rc;
 /// GCC's limit.
 const MAX_INCLUDE_DEPTH: usize = 200;
 /// Tokens that one source may read or copy.
-const MAX_WORK: usize = 60_000_000;
+const MAX_WORK: usize = 30_000_000;
 /// What entering a file counts as, so that headers which multiply each other run out of work too.
-const INCLUDE_WORK: usize = 500;
+const INCLUDE_WORK: usize = 250;
 /// Past this many ways to read one file, searching them would cost more than it saves.
 const MAX_SEGMENTS: usize = 128;
 
@@ -51,13 +51,31 @@ pub(crate) struct Segment {
     next: Option<Position>,
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 struct Position {
     token: usize,
-    /// For the file itself and each open conditional: might the real compiler skip it?
-    doubts: Vec<bool>,
+    /// How many conditionals are open.
+    depth: u32,
+    /// The depth from which the real compiler might skip the text.
+    doubt: Option<u32>,
     /// As in [`Found`], for a file that uses `#include_next`.
     skip: u32,
+}
+
+impl Position {
+    fn start(text: &Text, doubt: bool, skip: u32) -> Position {
+        Position { token: 0, depth: 0, doubt: doubt.then_some(0), skip: if text.uses_next { skip } else { 0 } }
+    }
+
+    fn open(&mut self, doubt: bool) {
+        self.depth += 1;
+        self.doubt = self.doubt.or(doubt.then_some(self.depth));
+    }
+
+    fn close(&mut self) {
+        self.depth -= 1;
+        self.doubt = self.doubt.filter(|&from| from <= self.depth);
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -91,10 +109,8 @@ pub(crate) struct Preprocessor<'s> {
     preludes: FxHashMap<Prelude<'s>, Vec<(Sym, MacroId)>>,
     /// The answers to a shared segment's includes, by its address and the list of directories.
     answers: FxHashMap<(*const Segment, u32), Rc<[u32]>>,
-    uses_next: FxHashMap<u32, bool>,
     /// Which macros are being expanded.
     active: Vec<bool>,
-    platform: Platform,
     work: usize,
     /// Tokens of a declaration that a header opened and left for its includer to close.
     unfinished: Vec<Token>,
@@ -110,9 +126,7 @@ impl<'s> Preprocessor<'s> {
             search: Search::default(),
             preludes: FxHashMap::default(),
             answers: FxHashMap::default(),
-            uses_next: FxHashMap::default(),
             active: Vec::new(),
-            platform: Platform::default(),
             work: 0,
             unfinished: Vec::new(),
             missed: FxHashSet::default(),
@@ -122,7 +136,7 @@ impl<'s> Preprocessor<'s> {
 
     pub(crate) fn run(&mut self, source: &'s Source, file: &'s File) -> Result<Preprocessed<'s>, Failure> {
         let shared = self.shared;
-        (self.work, self.platform, self.output) = (0, source.platform, Preprocessed::default());
+        (self.work, self.output) = (0, Preprocessed::default());
         self.unfinished.clear();
         self.missed.clear();
         self.table.clear();
@@ -167,6 +181,10 @@ impl<'s> Preprocessor<'s> {
         depth: usize,
     ) -> Result<(), Failure> {
         let Some(found) = found else {
+            if self.missed.contains(&include.request.name) && !matches!(include.request.name, k::ASSERT_H | k::CASSERT)
+            {
+                return Ok(());
+            }
             self.note_missing(include);
             for (name, value) in target::effects_of_missing(include.request.name, self.shared, |it| self.table.peek(it))
             {
@@ -204,18 +222,15 @@ impl<'s> Preprocessor<'s> {
     }
 
     fn file(&mut self, found: Found<'s>, text: &'s Text, doubt: bool, depth: usize) -> Result<(), Failure> {
-        let is_next = |token: &Token| matches!(token.sym, k::INCLUDE_NEXT | k::HAS_INCLUDE_NEXT);
-        let uses_next = *self.uses_next.entry(found.file.id).or_insert_with(|| text.tokens.iter().any(is_next));
-        let first = Position { token: 0, doubts: vec![doubt], skip: if uses_next { found.skip } else { 0 } };
+        let mut start = Position::start(text, doubt, found.skip);
         let mut own;
-        let mut start = &first;
         loop {
             let shareable = depth > 0 && self.unfinished.is_empty();
             let known = shareable.then(|| self.replay(found.file, start)).flatten();
             let (segment, answers) = if let Some(segment) = known {
                 (segment, self.share(segment))
             } else {
-                let mut segment = Reader::read(self, found.file, text, start.clone(), depth)?;
+                let mut segment = Reader::read(self, found.file, text, start, depth)?;
                 if shareable && self.unfinished.is_empty() && found.file.segments.iter().count() < MAX_SEGMENTS {
                     let segment = found.file.segments.push(segment);
                     (segment, self.share(segment))
@@ -226,8 +241,8 @@ impl<'s> Preprocessor<'s> {
                 }
             };
             segment.missing.iter().for_each(|include| self.note_missing(include));
-            let Some(next) = &segment.next else { return Ok(()) };
-            let doubt = next.doubts.contains(&true);
+            let Some(next) = segment.next else { return Ok(()) };
+            let doubt = next.doubt.is_some();
             for (include, &answer) in segment.includes.iter().zip(&*answers) {
                 let found = self.search.answer(answer);
                 self.include(include, found, doubt, depth + 1)?;
@@ -245,9 +260,9 @@ impl<'s> Preprocessor<'s> {
         self.answers.entry(key).or_insert_with(ask).clone()
     }
 
-    fn replay(&mut self, file: &'s File, start: &Position) -> Option<&'s Segment> {
+    fn replay(&mut self, file: &'s File, start: Position) -> Option<&'s Segment> {
         let segment = file.segments.iter().find(|segment| {
-            segment.start == *start
+            segment.start == start
                 && self.work + segment.work <= MAX_WORK
                 && segment.reads.iter().all(|&(name, value)| self.table.peek(name) == value)
                 && (segment.searches.iter())

@@ -54,7 +54,7 @@ impl<'p, 's> Reader<'p, 's> {
         let mut reader = Reader {
             shared: pre.shared,
             pre,
-            frame: Frame { file, text, at: start.clone() },
+            frame: Frame { file, text, at: start },
             outer: Vec::new(),
             include_depth,
             pending: Vec::new(),
@@ -113,7 +113,7 @@ impl<'p, 's> Reader<'p, 's> {
     }
 
     pub(super) fn in_doubt(&self) -> bool {
-        self.frame.at.doubts.contains(&true)
+        self.frame.at.doubt.is_some()
     }
 
     pub(super) fn update_marks(&mut self) {

@@ -161,16 +161,14 @@ pub(super) fn effects_of_missing(
 ) -> Vec<(Sym, MacroId)> {
     let symbols = &shared.symbols;
     let text = symbols.text(name);
-    if matches!(text, "assert.h" | "cassert") {
+    if matches!(name, k::ASSERT_H | k::CASSERT) {
         let off = read(symbols.intern("NDEBUG")).is_defined();
         return define_all(if off { "assert(...)=((void)0)" } else { "assert(...)=((void)(__VA_ARGS__))" }, shared)
             .collect();
     }
-    if read(symbols.intern(&format!("(missed {text})"))) == MacroId::SET {
-        return Vec::new();
-    }
+
     let kind = if is_system_header(text) { k::MISSED_SYSTEM } else { k::MISSED_OTHER };
-    let mut effects = vec![(symbols.intern(&format!("(missed {text})")), MacroId::SET), (kind, MacroId::SET)];
+    let mut effects = vec![(kind, MacroId::SET)];
     if kind == k::MISSED_SYSTEM && read(kind) != MacroId::SET {
         effects.extend(define_all(LIMITS, shared));
         if read(symbols.intern("__linux__")).is_defined() {

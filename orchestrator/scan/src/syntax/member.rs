@@ -5,7 +5,7 @@ use super::declarator::Declarator;
 use super::scope::{Parser, Within};
 use super::specifier::macro_flags;
 use super::{Base, Decl, FunctionSyntax, Layer, Span, TemplateParameter, TypeSyntax, What, flag};
-use crate::lex::Token;
+use crate::lex::{Class, Token};
 use crate::symbol::{Scope, k};
 
 impl<'a> Parser<'a> {
@@ -126,6 +126,15 @@ impl<'a> Parser<'a> {
             };
             c.until(&[k::SEMI, k::COMMA]);
         }
+        let list = self.unit.cursor(parameters);
+        if self.is_c
+            && c.token().class == Class::Word
+            && !list.done()
+            && list.tokens().iter().all(|it| it.is_name() || it.sym == k::COMMA)
+        {
+            // The parameter declarations of a definition in the style of K&R.
+            c.until(&[k::LBRACE]);
+        }
         c.eat(k::TRY);
         if c.eat(k::COLON) {
             let start = c.at;
@@ -167,6 +176,7 @@ impl<'a> Parser<'a> {
         let late_result = if name.last.name == k::CONVERSION { name.last.conversion } else { declarator.late_result };
         let syntax = FunctionSyntax { result: declarator.ty, late_result, parameters, qualifiers, initialisers, body };
         let root = (defined && within.flags & (flag::INLINE | flag::TEMPLATED) == 0)
+            || (defined && self.is_c && within.flags & flag::STATIC == 0)
             || within.flags & (flag::INSTANTIATED | flag::EXTERN) == flag::INSTANTIATED;
         self.named(name, within, template, What::Function(Box::new(syntax)), root);
         !body.is_empty()

@@ -20,7 +20,7 @@ pub(super) fn parse(unit: &Unit, is_c: bool, symbols: &Symbols) -> (Vec<Decl>, V
 pub(super) struct Parser<'a> {
     pub unit: &'a Unit,
     pub symbols: &'a Symbols,
-    is_c: bool,
+    pub is_c: bool,
     pub decls: Vec<Decl>,
     pub roots: Vec<u32>,
 }

@@ -127,6 +127,13 @@ impl Cursor<'_> {
         if after.is(k::SCOPE) && after.ahead(1).sym == k::STAR {
             return false;
         }
+        if found.ty.base == Base::None && name.span.end == self.at + 1 && after.is_type_macro() {
+            after.skip();
+            found.ty.base = Base::Decltype(Span::default());
+            found.flags |= macro_flags(self.token(), symbols);
+            *self = after;
+            return true;
+        }
         if found.ty.base != Base::None {
             let next = after.token();
             let more = matches!(next.sym, k::STAR | k::AMP | k::AND_AND | k::CONST | k::OPERATOR)
@@ -146,6 +153,21 @@ impl Cursor<'_> {
         found.ty.base = Base::Named(name.span);
         *self = after;
         true
+    }
+
+    /// Whether the `(` here belongs to an undefined macro that gives a type, as in `ElfW(Sym)* symbol`.
+    fn is_type_macro(mut self) -> bool {
+        let line = self.token().line;
+        if !self.group(k::LPAREN).is_some_and(|inside| inside.token().class == Class::Word && inside.tokens().len() < 4)
+        {
+            return false;
+        }
+        while self.eat(k::STAR) || self.eat(k::AMP) || self.eat(k::CONST) {}
+        let name = self.token();
+        name.line == line
+            && !name.has(Token::CAPITALS)
+            && self.name().is_some()
+            && matches!(self.sym(), k::ASSIGN | k::SEMI | k::COMMA | k::LPAREN | k::LBRACKET | k::NONE)
     }
 
     fn head(&mut self, symbols: &Symbols) -> Head {
