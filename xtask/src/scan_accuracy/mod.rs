@@ -10,7 +10,7 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Instant;
 
-pub(crate) const USAGE: &str = "SOURCES [--objects DIR] [--show errors|edges] [--time yes]
+pub(crate) const USAGE: &str = "SOURCES [--objects DIR] [--show edges] [--time yes]
     Compiles each source with $CXX or $CC at -O0 and compares the source-to-source edges with the scanner's.
     Fails below 95% precision or 90% recall, or if a certain fact is false. --time also runs the preprocessor.";
 
@@ -29,6 +29,9 @@ pub(crate) fn run(arguments: &[String]) -> Result {
             }
             None => println!("left out, since it does not compile: {}", source.path.display()),
         }
+    }
+    if sources.is_empty() {
+        return Err("no source compiles".into());
     }
     let start = Instant::now();
     let scan = scan(&sources, &Options { cache_dir: None, threads: 1 });

@@ -75,6 +75,8 @@ impl<'a> Resolver<'a> {
             _ => Some(true),
         };
         let (arguments, open) = self.branch(taken, |it| it.arguments(cx, list));
+        // Like `assert`, such a macro may be the end of the road when its condition is a constant.
+        self.body.jumped |= taken.is_none() && !arguments.first().is_some_and(|first| first.runtime);
         let mut call = Call { arguments: &arguments, open, explicit: named.arguments, object: None, infix: false };
         let found = match &named.meaning {
             Meaning::Functions(found) => &found[..],
@@ -222,7 +224,7 @@ impl<'a> Resolver<'a> {
         }
         self.runs_code();
         if named.name == k::DESTRUCTOR {
-            self.destroy(object.ty, named.at);
+            self.delete(object.ty, named.at);
         } else if matches!(self.types.shape(object.ty), Type::Unknown | Type::Parameter(_)) {
             self.guess_member(named, &call);
         }

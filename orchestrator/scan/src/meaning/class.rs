@@ -148,6 +148,10 @@ impl<'a> Resolver<'a> {
         found
     }
 
+    pub(super) fn is_polymorphic(&mut self, ty: Ty) -> bool {
+        self.ancestors(ty).iter().any(|&it| self.members(it).iter().any(|member| member.decl.has(flag::VIRTUAL)))
+    }
+
     /// Marked so, or overriding something that is.
     pub(super) fn is_virtual(&mut self, function: Candidate) -> bool {
         let entity = self.entity(function);

@@ -114,25 +114,32 @@ impl<'a> Resolver<'a> {
     }
 
     fn same_function(&mut self, found: &mut [Entity<'a>], new: &Entity<'a>) -> Option<usize> {
+        if new.has(flag::MEMBER) {
+            return None;
+        }
         let is_c = self.source.language == crate::Language::C;
         let comparable = |old: &Entity| {
             (is_c || old.parameters.len() == new.parameters.len())
                 && (old.qualifiers, old.is_template, old.instance) == (new.qualifiers, new.is_template, new.instance)
                 && !(old.definition.is_some() && new.definition.is_some())
-                && !(old.first.decl.scope == new.first.decl.scope && old.has(flag::MEMBER) && new.has(flag::MEMBER))
         };
         let exact = |old: &Entity| is_c || (old.parameters == new.parameters && old.converts_to == new.converts_to);
         if let Some(index) = found.iter().position(|old| comparable(old) && exact(old)) {
             return Some(index);
         }
         // A name from a missing header may be an alias of anything, and template parameters may be renamed.
-        let similar = |old: &Entity| {
+        // A qualified name cannot declare anything new, so it is the nearest one even if none seems to fit.
+        let is_qualified = new.first.decl.home == Scope::QUALIFIED && new.instance.is_none();
+        let distance = |old: &Entity| {
             let pairs = || old.parameters.iter().zip(&new.parameters);
-            let differences = pairs().filter(|(a, b)| a != b).count();
-            (comparable(old) && pairs().all(|(&a, &b)| self.may_be_same(a, b))).then_some(differences)
+            let similar = comparable(old).then(|| pairs().all(|(&a, &b)| self.may_be_same(a, b)))?;
+            (similar || is_qualified).then(|| (!similar, pairs().filter(|(a, b)| a != b).count()))
         };
-        let index = (0..found.len()).filter_map(|index| Some((similar(&found[index])?, index))).min()?.1;
-        if new.first.decl.home == Scope::QUALIFIED || new.is_template || found[index].has(flag::C_LINKAGE) {
+        let index = (0..found.len()).filter_map(|index| Some((distance(&found[index])?, index))).min()?.1;
+        if is_qualified || new.is_template || found[index].has(flag::C_LINKAGE) {
+            // If the wrong one was taken, the right one would pass for undefined.
+            let is_c = found[index].has(flag::C_LINKAGE);
+            found.iter_mut().filter(|old| comparable(old) && !is_c).for_each(|old| old.confusable = true);
             return Some(index);
         }
         found[index].confusable |= new.definition.is_some();
@@ -151,6 +158,7 @@ impl<'a> Resolver<'a> {
             | (Type::Function(a, _), Type::Function(b, _)) => self.may_be_same(a, b),
             (Type::Class(a, first, _), Type::Class(b, second, _)) => a == b && self.may_all_be_same(first, second),
             (Type::Foreign(a, first), Type::Foreign(b, second)) if a == b => self.may_all_be_same(first, second),
+            (Type::Foreign(a, _), Type::Foreign(b, _)) => !(self.is_standard_class(a) && self.is_standard_class(b)),
             (Type::Foreign(name, _), _) | (_, Type::Foreign(name, _)) => !self.is_standard_class(name),
             _ => a == b,
         }

@@ -69,11 +69,17 @@ impl<'a> Resolver<'a> {
             .for_each(|it| self.use_function(it, List::EMPTY, at, false));
     }
 
+    /// An operand that is evaluated when `condition` is as `wanted`, and whether it may be and then not return.
+    fn arm(&mut self, condition: Value, wanted: bool, walk: impl FnOnce(&mut Self) -> Value) -> (Value, bool) {
+        self.branch(taken(condition, wanted), |it| (walk(it), it.body.jumped && it.mode.evaluated))
+    }
+
     fn choice(&mut self, cx: Context, c: &mut Cursor<'a>, condition: Value, at: Token) -> Value {
         self.test(condition, at);
-        let yes = self.branch(taken(condition, true), |it| it.expression(cx, c));
+        let (yes, yes_jumps) = self.arm(condition, true, |it| it.expression(cx, c));
         c.eat(k::COLON);
-        let no = self.branch(taken(condition, false), |it| it.assignment(cx, c));
+        let (no, no_jumps) = self.arm(condition, false, |it| it.assignment(cx, c));
+        self.body.jumped |= if condition.runtime { yes_jumps && no_jumps } else { yes_jumps || no_jumps };
         let same = self.types.bare(yes.ty) == self.types.bare(no.ty);
         let runtime = yes.runtime && no.runtime;
         let category = if yes.category == no.category { yes.category } else { Category::Temporary };
@@ -91,7 +97,8 @@ impl<'a> Resolver<'a> {
     fn logical(&mut self, cx: Context, c: &mut Cursor<'a>, left: Value, at: Token) -> Value {
         let goes_on = at.sym == k::AND_AND;
         let level = precedence(at.sym).unwrap_or(0) + 1;
-        let right = self.branch(taken(left, goes_on), |it| it.binary(cx, c, level));
+        let (right, jumps) = self.arm(left, goes_on, |it| it.binary(cx, c, level));
+        self.body.jumped |= jumps && !left.runtime;
         self.test(left, at);
         self.test(right, at);
         let ty = self.types.builtin(k::BOOL);

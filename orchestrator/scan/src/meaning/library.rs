@@ -1,11 +1,13 @@
 //! The little that is assumed about the standard library, whose headers are usually absent.
 
+use super::index::Ref;
 use super::overload::{Call, Fit};
 use super::ty::{Ty, Type};
 use super::{Category, Resolver, Value};
 use crate::lex::Token;
 use crate::source::System;
-use crate::symbol::{Sym, k};
+use crate::symbol::{Scope, Sym, k};
+use crate::syntax::What;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Family {
@@ -52,6 +54,9 @@ const WELL_KNOWN: &str = "swap move forward min max abs labs fabs begin end size
     sort equal distance advance exchange apply invoke isnan isinf isfinite signbit pow sqrt exp log log2 sin cos tan floor \
     ceil round trunc fmod memcpy memmove memset memcmp memchr strlen strcmp strncmp strcpy strncpy strcat strchr strstr \
     printf fprintf sprintf snprintf puts fputs malloc calloc free alloca isdigit";
+const NEVER_RETURN: &str = "abort exit _exit _Exit quick_exit terminate unreachable rethrow_exception throw_with_nested \
+    longjmp _longjmp siglongjmp pthread_exit err errx ExitProcess __assert_fail __builtin_unreachable __builtin_trap \
+    __builtin_abort __builtin_longjmp";
 /// Members that a receiver of unknown type most likely has from the standard library.
 const COMMON_MEMBERS: &str = "size empty begin end data c_str length clear reset get find insert erase push_back pop_back \
     emplace emplace_back append assign resize reserve front back at count swap str substr value load store lock unlock \
@@ -109,14 +114,17 @@ impl Resolver<'_> {
             }
             "remove_reference_t" | "remove_reference::type" => return Some(self.types.unreferenced(first)),
             _ if !arguments.is_empty() && (text.ends_with("type") || text.ends_with("_t")) => return Some(Ty::UNKNOWN),
-            // After `using namespace std`.
-            "string" | "string_view" | "vector" | "ostream" | "unique_ptr" | "shared_ptr"
-                if text == full && !self.incomplete =>
-            {
+            _ if text == full && family(&format!("std::{text}")).is_some() && self.uses_namespace_std() => {
                 return Some(self.standard(&format!("std::{text}"), &arguments));
             }
             _ => return None,
         }))
+    }
+
+    /// If only system headers are missing, a standard name that nothing declares can come from nowhere else.
+    fn uses_namespace_std(&self) -> bool {
+        let names_std = |at: &Ref| matches!(at.decl.what, What::Directive(span) if self.symbols.text(at.cursor(span).sym()) == "std");
+        !self.incomplete || self.visible.find(Scope::GLOBAL, k::DIRECTIVE).iter().any(names_std)
     }
 
     pub(super) fn foreign_conversion(&self, from: Sym, to: Sym) -> Option<Fit> {
@@ -249,14 +257,7 @@ impl Resolver<'_> {
                 self.runs_code();
                 Some(Value::temporary(self.standard(&format!("{}_ptr", text.replace("make_", "")), &[ty]), true))
             }
-            "abort"
-            | "exit"
-            | "_exit"
-            | "std::abort"
-            | "std::exit"
-            | "std::terminate"
-            | "__builtin_unreachable"
-            | "__builtin_trap" => {
+            text if NEVER_RETURN.split(' ').any(|it| it == text.trim_start_matches("std::")) => {
                 self.body.jumped = true;
                 Some(Value::UNKNOWN)
             }

@@ -96,6 +96,7 @@ impl<'a> Resolver<'a> {
                 if self.is_smart_pointer(class) { self.delete(element, at) } else { self.destroy(element, at) }
             }
         } else if let Some(destructor) = self.destructor(class) {
+            self.body.jumped |= self.entity(destructor).has(flag::NORETURN);
             self.use_function(destructor, List::EMPTY, at, false);
         } else {
             self.implicit(class, Special::Destroy, at, false);
@@ -286,7 +287,10 @@ impl<'a> Resolver<'a> {
 
     /// The first virtual function that is neither pure nor inline. The source that defines it has the table.
     pub(super) fn key_function(&mut self, class: Ty) -> Option<Candidate> {
-        if self.source.platform.system == System::WindowsMsvc || self.class(class).decl?.decl.has(flag::TEMPLATED) {
+        if self.source.platform.system == System::WindowsMsvc
+            || self.class(class).decl?.decl.has(flag::TEMPLATED)
+            || !self.is_polymorphic(class)
+        {
             return None;
         }
         self.member_functions(class).into_iter().find(|&function| {
@@ -323,7 +327,7 @@ impl<'a> Resolver<'a> {
 
     pub(super) fn vtable_entries(&mut self, class: Ty) {
         let Some(at) = self.class(class).decl.map(|it| it.token()) else { return };
-        if self.use_foreign_vtable(class, at) {
+        if !self.is_polymorphic(class) || self.use_foreign_vtable(class, at) {
             return;
         }
         let mut seen: Vec<Candidate> = Vec::new();

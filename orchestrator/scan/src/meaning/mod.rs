@@ -11,6 +11,7 @@ mod index;
 mod kernel;
 mod library;
 mod lifetime;
+mod literal;
 mod local;
 mod lookup;
 mod name;

@@ -163,8 +163,11 @@ pub(super) fn effects_of_missing(
     let text = symbols.text(name);
     if matches!(name, k::ASSERT_H | k::CASSERT) {
         let off = read(symbols.intern("NDEBUG")).is_defined();
-        return define_all(if off { "assert(...)=((void)0)" } else { "assert(...)=((void)(__VA_ARGS__))" }, shared)
-            .collect();
+        return define_all(
+            if off { "assert(...)=((void)0)" } else { "assert(...)=((__VA_ARGS__) ? (void)0 : __builtin_trap())" },
+            shared,
+        )
+        .collect();
     }
 
     let kind = if is_system_header(text) { k::MISSED_SYSTEM } else { k::MISSED_OTHER };

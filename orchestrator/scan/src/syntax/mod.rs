@@ -257,7 +257,7 @@ fn normalise(input: Vec<Token>, is_c: bool, symbols: &Symbols) -> Vec<Token> {
                 text if !text.starts_with('_') => token.sym,
                 "__restrict" | "__restrict__" | "__extension__" | "__cdecl" | "__stdcall" | "__fastcall" => continue,
                 "__vectorcall" | "__noinline__" | "_Nonnull" | "_Nullable" | "__unaligned" | "_Complex" => continue,
-                "__grid_constant__" | "_Noreturn" => continue,
+                "__grid_constant__" => continue,
                 "__inline" | "__inline__" | "__forceinline" | "__forceinline__" => k::INLINE,
                 "__thread" | "_Thread_local" => k::THREAD_LOCAL,
                 "__typeof__" | "__typeof" | "__decltype" => k::DECLTYPE,

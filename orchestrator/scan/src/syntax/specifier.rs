@@ -178,7 +178,7 @@ impl Cursor<'_> {
         head.flags = self.attributes(symbols);
         // `class API Name {` defines Name, where `struct NAME variable;` declares a variable.
         let mut probe = *self;
-        while probe.token().has(Token::CAPITALS) {
+        while probe.token().has(Token::CAPITALS) && probe.ahead(1).sym != k::SCOPE {
             probe.bump();
             probe.group(k::LPAREN);
             let mut after = probe;
@@ -201,6 +201,7 @@ impl Cursor<'_> {
 fn keyword_flags(word: Sym) -> u32 {
     match word {
         k::STATIC => flag::STATIC,
+        k::NORETURN => flag::NORETURN,
         k::EXTERN => flag::EXTERN,
         k::INLINE => flag::INLINE,
         k::CONSTEXPR | k::CONSTEVAL => flag::CONSTEXPR,

@@ -7,6 +7,7 @@ fn check(expected: &str, bodies: &[&str]) {
     for body in bodies {
         let text = format!(
             "int g(); [[noreturn]] inline void stop() {{ throw 1; }} constexpr bool off = false; enum {{ some = 0 }};
+             struct Fatal {{ [[noreturn]] ~Fatal() {{ stop(); }} }};
              template <class F> void keep(F) {{}} int f(int n, unsigned u) {{ {body}; return 0; }}"
         );
         assert_eq!(uses(&text), expected, "{body}");
@@ -26,6 +27,8 @@ fn live_code_is_certain() {
             "do { if (n) break; } while (0); g()",
             "switch (n) { case 1: return 1; case 2: g(); }",
             "n && g()",
+            "n ? void() : stop(); g()",
+            "UNKNOWN_CHECK(n); g()",
             "n ? g() : 0",
             "[] { g(); }()",
             "auto l = [] { g(); }; l()",
@@ -69,6 +72,10 @@ fn code_that_may_be_dropped_is_a_guess() {
             "if (n) return 1; else return 2; g()",
             "return 1; g()",
             "stop(); g()",
+            "some ? void() : stop(); g()",
+            "some || (stop(), 0); g()",
+            "Fatal(); g()",
+            "UNKNOWN_CHECK(false); g()",
             "for (;;) {} g()",
             "switch (some) { case 1: g(); }",
             "auto l = [] { g(); }",
@@ -119,4 +126,5 @@ fn assert_follows_ndebug() {
     let text = "#include <cassert>\nint g(); void f() { assert(g()); }";
     assert_eq!(uses(text), "g()");
     assert_eq!(uses(&format!("#define NDEBUG\n{text}")), "");
+    assert_eq!(uses("#include <assert.h>\nint g(); void f() { assert(0); g(); }"), "g()?");
 }

@@ -171,3 +171,13 @@ fn duplicates_are_the_same_strong_symbol() {
         scan.duplicates.iter().map(|it| (&*scan.definition(it[0]).name, it[0].source, it[1].source)).collect();
     assert_eq!(groups, [("same", 0, 1), ("c", 0, 2)]);
 }
+
+#[test]
+fn matches_a_definition_to_its_declaration_under_another_spelling() {
+    let text = "struct S { void m(std::set<int>*); void n(off_t); void n(int); }; using namespace std;
+        void S::m(set<int>*) {} void S::n(long) {} void f(S s) { s.m(0); }
+        struct URL { class Part; }; class URL::Part { void p(); }; void URL::Part::p() {}";
+    let facts = facts_of("a.cpp", text);
+    assert_eq!(defined(&facts), "S::m S::n f URL::Part::p");
+    assert_eq!(facts.references, []);
+}
