@@ -334,7 +334,12 @@ impl<'a> Resolver<'a> {
         if dispatch == Dispatch::Direct || !self.is_virtual(function) {
             let may_be_virtual =
                 dispatch == Dispatch::Dynamic && entity.has(flag::MEMBER) && self.is_opaque(function.owner);
-            self.use_function(function, arguments, at, certain && !folds && !may_be_virtual);
+            self.use_function(
+                function,
+                arguments,
+                at,
+                certain && !folds && !may_be_virtual && !entity.has(flag::NO_EFFECT),
+            );
         }
         self.body.jumped |= entity.has(flag::NORETURN);
         let ty = self.result(function, arguments);

@@ -8,7 +8,7 @@ use super::ty::{List, Ty, Type};
 use super::{Category, Context, Meaning, Resolver, Value, Want};
 use crate::lex::Token;
 use crate::symbol::{Sym, k};
-use crate::syntax::{Cursor, precedence};
+use crate::syntax::{Cursor, What, flag, precedence};
 
 impl<'a> Resolver<'a> {
     pub(super) fn expression(&mut self, cx: Context, c: &mut Cursor<'a>) -> Value {
@@ -38,12 +38,15 @@ impl<'a> Resolver<'a> {
     }
 
     fn binary(&mut self, cx: Context, c: &mut Cursor<'a>, lowest: u8) -> Value {
-        let first = c.token();
+        let (first, start, mark) = (c.token(), c.at, self.mark(*c));
         let walk = |it: &mut Self| {
             let mut left = it.unary(cx, c);
             loop {
                 let ((operator, length), at) = (c.operator(), c.token());
                 let Some(level) = precedence(operator).filter(|&level| level >= lowest) else { return left };
+                if operator == k::COMMA {
+                    it.discard(mark, c.at);
+                }
                 c.at += length;
                 left = match operator {
                     k::QUESTION => it.choice(cx, c, left, at),
@@ -53,6 +56,17 @@ impl<'a> Resolver<'a> {
                         it.infix(cx, operator, left, right, at)
                     }
                 };
+                // `x != x` and `x - x` fold for an integer.
+                let is_reflexive = operator.within(k::LT, k::NE) | matches!(operator, k::MINUS | k::CARET)
+                    && c.at == start + 3
+                    && c.unit.token(start + 2).sym == first.sym;
+                left.runtime &= !is_reflexive;
+                if is_reflexive
+                    || (!left.runtime
+                        && matches!(operator, k::AND_AND | k::OR_OR | k::STAR | k::AMP | k::PIPE | k::PERCENT))
+                {
+                    it.discard(mark, c.at);
+                }
             }
         };
         self.nested(first, walk).unwrap_or_else(|| {
@@ -178,7 +192,9 @@ impl<'a> Resolver<'a> {
         let is_signed = matches!(ty, Type::Builtin(k::INT | k::LONG | k::LLONG | k::DOUBLE | k::FLOAT));
         let is_wide = is_signed || matches!(ty, Type::Builtin(k::UINT | k::ULONG | k::ULLONG));
         match (operator, other.constant) {
-            (k::AMP | k::STAR | k::PERCENT | k::PIPE, constant) => {
+            (k::PIPE, _) => false,
+            (k::EQ | k::NE, Some(number)) if !is_wide => (0..127).contains(&number),
+            (k::AMP | k::STAR | k::PERCENT, constant) => {
                 constant.is_some_and(|number| number > 1 || (number == 1 && operator != k::PERCENT))
             }
             (k::LT | k::GE, Some(0)) => is_signed,
@@ -210,7 +226,8 @@ impl<'a> Resolver<'a> {
             k::BANG => {
                 self.test(operand, at);
                 let constant = operand.constant.map(|number| i64::from(number == 0));
-                Value { constant, ..Value::temporary(self.types.builtin(k::BOOL), operand.runtime) }
+                let runtime = operand.runtime && !matches!(self.types.shape(operand.ty), Type::Array(..));
+                Value { constant, ..Value::temporary(self.types.builtin(k::BOOL), runtime) }
             }
             k::INC | k::DEC => operand,
             _ => match self.types.shape(operand.ty) {
@@ -273,9 +290,17 @@ impl<'a> Resolver<'a> {
         }
         let before = c.unit.token(c.at.saturating_sub(2));
         let named = self.member_name(cx, c, object.ty);
+        let is_static = match &named.meaning {
+            Meaning::Variable(field, _) => field.decl.has(flag::STATIC),
+            Meaning::Functions(found) => found.iter().any(|&it| self.entity(it).has(flag::STATIC)),
+            other => matches!(other, Meaning::Value(_)),
+        };
+        if is_static {
+            self.discard_object(before);
+        }
         if let Meaning::Variable(field, owner) = named.meaning {
             let value = self.use_variable(field, owner, named.at);
-            let is_static = field.decl.has(crate::syntax::flag::STATIC);
+
             let ty = if self.types.is_const(object.ty) && !is_static {
                 self.types.make(Type::Const(value.ty))
             } else {
@@ -304,7 +329,7 @@ impl<'a> Resolver<'a> {
         object.category == Category::Temporary
             || match self.unqualified(cx, last.sym, Want::Anything) {
                 Meaning::Variable(at, _) => {
-                    matches!(&at.decl.what, crate::syntax::What::Variable(ty, _) if ty.layers.is_empty())
+                    matches!(&at.decl.what, What::Variable(ty, _) if ty.layers.is_empty())
                 }
                 _ => false,
             }

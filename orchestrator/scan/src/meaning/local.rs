@@ -84,6 +84,8 @@ impl<'a> Resolver<'a> {
                 let name = head.name.map_or(k::ANONYMOUS, |name| name.last.name);
                 let ty = self.local_class(cx, name);
                 self.locals.push((name, Meaning::Type(ty)));
+                let enumerators = c.unit.cursor(head.body.filter(|_| head.is_enum && !head.scoped).unwrap_or_default());
+                self.locals.extend(enumerators.items().map(|it| (it.sym(), Meaning::Value(Value::UNKNOWN))));
                 self.local_members(cx, c.unit.cursor(head.body.filter(|_| !head.is_enum).unwrap_or_default()));
                 ty
             }

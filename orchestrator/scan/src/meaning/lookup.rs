@@ -191,7 +191,8 @@ impl<'a> Resolver<'a> {
                 What::Class(_) if at.decl.arguments.is_some() => {}
                 // Default arguments are on only one of a template's declarations.
                 What::Class(_) | What::Alias(_) if is_template => {
-                    if matches!(ty, Meaning::Nothing) || at.decl.template.iter().any(|it| !it.default.is_empty()) {
+                    let has_defaults = at.decl.template.iter().any(|it| !it.default.is_empty());
+                    if has_defaults || matches!(ty, Meaning::Nothing) {
                         ty = Meaning::Template(at, owner);
                     }
                 }

@@ -4,6 +4,7 @@
 
 mod call;
 mod class;
+mod dropped;
 mod entity;
 mod expression;
 mod graph;

@@ -100,7 +100,11 @@ impl<'a> Resolver<'a> {
         let is_name =
             probe.group(k::LPAREN).map_or_else(|| probe.name().is_some(), |mut it| it.name().is_some() && it.done());
         let is_idle = is_void && is_name && !matches!(probe.sym(), k::LPAREN | k::DOT | k::ARROW);
+        let mark = self.mark(*c);
         let operand = self.branch(Some(!is_idle), |it| it.operand(cx, c));
+        if is_void {
+            self.discard(mark, c.at);
+        }
         Some(self.converted(operand, ty, next))
     }
 

@@ -5,7 +5,7 @@
 
 use super::entity::{Candidate, function_syntax};
 use super::lifetime::Special;
-use super::ty::{List, Ty};
+use super::ty::{List, Ty, Type};
 use super::{Body, Category, Context, Resolver, Value};
 use crate::symbol::k;
 use crate::syntax::{Cursor, flag, qualifier};
@@ -102,11 +102,13 @@ impl<'a> Resolver<'a> {
             k::SWITCH => {
                 c.bump();
                 let subject = self.condition(cx, c.skip());
-                self.branch(subject.runtime.then_some(true), |it| match c.group(k::LBRACE) {
+                let body = *c;
+                let passes = self.branch(subject.runtime.then_some(true), |it| match c.group(k::LBRACE) {
                     Some(cases) => it.statements(cx, cases, true),
                     None => it.statement(cx, c),
                 });
-                subject.runtime
+                let covers_all = Cursor { end: c.at, ..body }.tokens().iter().any(|token| token.sym == k::DEFAULT);
+                subject.runtime && (passes || !covers_all || breaks(body, c.at))
             }
             k::TRY => {
                 c.bump();
@@ -153,13 +155,9 @@ impl<'a> Resolver<'a> {
             k::USING | k::NAMESPACE => self.local_using(cx, c.until(&[k::SEMI])),
             _ if self.local_declaration(cx, c).is_some() => {}
             _ => {
-                // `name;` alone refers to nothing.
-                let effect = c.ahead(1).sym != k::SEMI;
-                let jumped = self.branch(Some(effect), |it| {
-                    it.expression(cx, c);
-                    it.body.jumped
-                });
-                self.body.jumped = jumped;
+                let mark = self.mark(*c);
+                self.expression(cx, c);
+                self.discard(mark, c.at);
             }
         }
         if c.at == start && !c.is(k::SEMI) {
@@ -211,14 +209,14 @@ impl<'a> Resolver<'a> {
         loop {
             c.bump();
             let is_constexpr = c.eat(k::CONSTEXPR);
-            let at = c.token();
+            let (at, mark) = (c.token(), self.mark(*c));
             let mut condition = if is_constexpr {
                 self.unevaluated(|it| it.condition(cx, c.skip()))
             } else {
                 self.condition(cx, c.skip())
             };
             self.test(condition, at);
-            condition.runtime &= !is_constexpr;
+            condition.runtime &= !is_constexpr && !matches!(self.types.shape(condition.ty), Type::Array(..));
             let (yes, no) = (taken(condition, true), taken(condition, false));
             let passes = self.branch(yes, |it| it.statement(cx, c));
             one_passes |= passes && surely && yes == Some(true);
@@ -227,6 +225,9 @@ impl<'a> Resolver<'a> {
             self.mode.certain &= no == Some(true);
             self.mode.evaluated &= no != Some(false);
             let has_else = c.eat(k::ELSE);
+            if !has_else {
+                self.discard(mark, c.at);
+            }
             if !has_else || !c.is(k::IF) {
                 let passes = !has_else || self.statement(cx, c);
                 all_pass &= passes || !self.mode.evaluated;
@@ -261,6 +262,18 @@ impl<'a> Resolver<'a> {
     }
 }
 
-fn breaks(body: Cursor, end: u32) -> bool {
-    Cursor { end, ..body }.tokens().iter().any(|token| token.sym == k::BREAK)
+/// Whether the tokens up to `end` have a `break` that is not an inner loop's or switch's.
+fn breaks(start: Cursor, end: u32) -> bool {
+    let mut c = Cursor { end, ..start };
+    while !c.done() && !c.is(k::BREAK) {
+        let is_inner = matches!(c.sym(), k::FOR | k::WHILE | k::DO | k::SWITCH);
+        c.bump();
+        if is_inner {
+            c.group(k::LPAREN);
+            if c.group(k::LBRACE).is_none() {
+                c.until(&[k::SEMI]);
+            }
+        }
+    }
+    !c.done()
 }

@@ -118,7 +118,7 @@ impl Reader<'_, '_> {
         }
         let doubt = if definition.doubt == Doubt::None { 0 } else { Token::DOUBTFUL };
         let marks = doubt | name.flags & (Token::DOUBTFUL | Token::VISIBLE);
-        self.charge(result.len() + 4);
+        self.charge(result.len().max(definition.body.len()) + 4);
         self.check_size(self.output.len() + self.pending.len());
         self.pre.active[name.sym.0 as usize] = true;
         self.pending.push(Token { class: Class::EndOfMacro, ..name });

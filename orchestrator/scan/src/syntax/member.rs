@@ -17,7 +17,7 @@ impl<'a> Parser<'a> {
             let name = self.unit.token(c.at - 1);
             c.skip();
             let same_line = self.unit.token(c.at - 1).line == c.token().line;
-            if !(c.token().is_name() || c.sym().is_keyword()) || !(same_line || !template.is_empty()) {
+            if !(c.token().is_name() || c.sym().is_keyword()) || (!same_line && template.is_empty()) {
                 return self.loose(c, start, within);
             }
             within.flags |= specifiers.flags | macro_flags(name, self.symbols);

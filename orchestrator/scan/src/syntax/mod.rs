@@ -188,6 +188,8 @@ pub(crate) mod flag {
     /// One of the two readings of `T name(x);`.
     pub(crate) const AMBIGUOUS: u32 = 1 << 27;
     pub(crate) const CONSTINIT: u32 = 1 << 28;
+    /// A function marked `pure` or `const`, whose call may be dropped. Only variables are `constinit`.
+    pub(crate) const NO_EFFECT: u32 = CONSTINIT;
     /// `template void f<int>();`.
     pub(crate) const INSTANTIATED: u32 = 1 << 29;
     /// An attribute such as `alias` defines it without a body.

@@ -27,6 +27,8 @@ fn live_code_is_certain() {
             "do { if (n) break; } while (0); g()",
             "switch (n) { case 1: return 1; case 2: g(); }",
             "n && g()",
+            "for (;;) { if (n) break; } g()",
+            "switch (n) { case 1: break; default: return 2; } g()",
             "n ? void() : stop(); g()",
             "UNKNOWN_CHECK(n); g()",
             "n ? g() : 0",
@@ -65,6 +67,7 @@ fn code_that_may_be_dropped_is_a_guess() {
             "if (some) g()",
             "if (n & some) g()",
             "if (u < 0) g()",
+            "if (n != n) g()",
             "if (n > INT_MAX) g()",
             "if (std::numeric_limits<unsigned>::max() < u) g()",
             "if (n && some) g()",
@@ -77,6 +80,10 @@ fn code_that_may_be_dropped_is_a_guess() {
             "Fatal(); g()",
             "UNKNOWN_CHECK(false); g()",
             "for (;;) {} g()",
+            "while (1) { switch (n) { case 1: break; } } g()",
+            "switch (n) { case 1: return 1; default: return 2; } g()",
+            "char b[4]; if (!b) g()",
+            "(n, g)",
             "switch (some) { case 1: g(); }",
             "auto l = [] { g(); }",
             "keep([] { g(); })",
@@ -127,4 +134,26 @@ fn assert_follows_ndebug() {
     assert_eq!(uses(text), "g()");
     assert_eq!(uses(&format!("#define NDEBUG\n{text}")), "");
     assert_eq!(uses("#include <assert.h>\nint g(); void f() { assert(0); g(); }"), "g()?");
+}
+
+#[test]
+fn a_value_that_nothing_needs_is_a_guess() {
+    let with = |body: &str| {
+        uses(&format!("struct S {{ static int s() {{ return 1; }} int m; }}; extern S v; int f(int n) {{ {body}; }}"))
+    };
+    for body in [
+        "v.m + 1",
+        "return v.m, n",
+        "return v.m * 0",
+        "return v.m && false",
+        "if (v.m > 1) do {} while (0)",
+        "return v.s()",
+    ] {
+        assert_eq!(with(body), "v?", "{body}");
+    }
+    for body in ["v.m = 1", "++v.m", "return v.m * 2", "if (v.m) return 1"] {
+        assert_eq!(with(body), "v", "{body}");
+    }
+    assert_eq!(with("enum { v }; return v"), "");
+    assert_eq!(uses("[[gnu::pure]] int g(); void f() { g(); }"), "g()?");
 }
