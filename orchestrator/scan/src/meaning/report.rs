@@ -26,7 +26,15 @@ impl Resolver<'_> {
             let mut from = 0;
             while let Some(&Visit { edge: last, .. }) = visits.get(from) {
                 for edge in self.graph.nodes[last.to as usize].edges.iter().filter(|edge| edge.certain || !certain) {
-                    let device = last.device || edge.device;
+                    let mut device = last.device || edge.device;
+                    if matches!(&self.graph.nodes[edge.to as usize].job, Job::External(it) if device && it.flags & flag::DEVICE == 0)
+                    {
+                        // Device code cannot use it, so this is a branch that only the host pass compiles.
+                        if certain {
+                            continue;
+                        }
+                        device = false;
+                    }
                     if !std::mem::replace(&mut seen[edge.to as usize][usize::from(device)], true) {
                         visits.push(Visit { edge: Edge { certain, device, ..*edge }, from });
                     }

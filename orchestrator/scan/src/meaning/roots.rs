@@ -114,6 +114,10 @@ impl<'a> Resolver<'a> {
                 .all(|it| it.decl.flags & (flag::INLINE | flag::EXTERN) == flag::INLINE);
             flags |= flag::DOUBTFUL;
         }
+        if is_inline && entity.has(flag::DLLEXPORT) {
+            // It is emitted to be exported, used or not.
+            self.use_function(function, List::EMPTY, at.token(), false);
+        }
         if is_inline || entity.has(flag::TEMPLATED) || (at.decl.has(flag::UNKNOWN_MACRO) && !in_source) {
             return;
         }

@@ -114,6 +114,14 @@ pub(super) fn prelude(source: &Source, shared: &Shared) -> Vec<(Sym, MacroId)> {
         (source.language == Language::Hip, HIP),
     ];
     let mut macros: Vec<_> = lists.iter().filter(|it| it.0).flat_map(|it| define_all(it.1, shared)).collect();
+    // The scan is the host pass, but the same text is compiled again for the device.
+    let device_pass = match source.language {
+        Language::Sycl => Some("__SYCL_DEVICE_ONLY__"),
+        Language::Cuda => Some("__CUDA_ARCH__"),
+        Language::Hip => Some("__HIP_DEVICE_COMPILE__"),
+        Language::C | Language::Cxx => None,
+    };
+    macros.extend(device_pass.map(|name| (shared.symbols.intern(name), MacroId::PERHAPS)));
     macros.extend(source.macros.iter().filter_map(|it| match it {
         Macro::Define(text) => define(text, Doubt::None, shared),
         Macro::Undefine(name) => Some((shared.symbols.intern(name), MacroId::UNDEFINED)),

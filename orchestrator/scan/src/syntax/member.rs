@@ -176,6 +176,7 @@ impl<'a> Parser<'a> {
         let late_result = if name.last.name == k::CONVERSION { name.last.conversion } else { declarator.late_result };
         let syntax = FunctionSyntax { result: declarator.ty, late_result, parameters, qualifiers, initialisers, body };
         let root = (defined && within.flags & (flag::INLINE | flag::TEMPLATED) == 0)
+            || (defined && within.flags & (flag::DLLEXPORT | flag::TEMPLATED) == flag::DLLEXPORT)
             || (defined && self.is_c && within.flags & flag::STATIC == 0)
             || within.flags & (flag::INSTANTIATED | flag::EXTERN) == flag::INSTANTIATED;
         self.named(name, within, template, What::Function(Box::new(syntax)), root);

@@ -96,8 +96,9 @@ fn code_that_may_be_dropped_is_a_guess() {
 }
 
 #[test]
-fn an_unused_internal_function_is_a_guess() {
+fn unused_code_that_may_be_emitted_is_a_guess() {
     assert_eq!(uses("void g(); static void f() { g(); }"), "g()?");
+    assert_eq!(uses("void g(); struct __declspec(dllexport) S { void m() { g(); } };"), "g()?");
     assert_eq!(uses("void g(); static void (*unused)() = g;"), "g()?");
     assert_eq!(uses("void g(); template <class T> void f() { g(); } inline void h() { g(); }"), "");
 }

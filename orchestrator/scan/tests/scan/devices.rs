@@ -56,3 +56,11 @@ fn names_sycl_kernels() {
     ];
     assert_eq!(rows, expected);
 }
+
+#[test]
+fn a_branch_for_the_host_pass_is_no_device_use() {
+    let text = "int on_host(); __host__ __device__ int either();
+        __host__ __device__ inline int f() {\n#ifndef __CUDA_ARCH__\nreturn on_host() + either();\n#endif\n}
+        __global__ void kernel() { f(); }";
+    assert_eq!(sides(&facts_of("a.cu", text)), [("either", true, false), ("on_host", false, false)]);
+}
