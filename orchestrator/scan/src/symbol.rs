@@ -102,7 +102,10 @@ macro_rules! known {
             use super::Sym;
             #[allow(non_camel_case_types, clippy::upper_case_acronyms, reason = "it only numbers the constants")]
             enum Number { $($name),* }
-            $(#[allow(dead_code, reason = "some only fill a range")] pub(crate) const $name: Sym = Sym(Number::$name as u32);)*
+            $(
+                #[allow(dead_code, reason = "some only fill a range")]
+                pub(crate) const $name: Sym = Sym(Number::$name as u32);
+            )*
             pub(super) const TEXTS: &[&str] = &[$($text),*];
         }
     };
@@ -138,7 +141,8 @@ known! {
     SHORT "short" INT "int" LONG "long" SIGNED "signed" UNSIGNED "unsigned" FLOAT "float" DOUBLE "double"
     INT128 "__int128" INT64 "__int64"
     AUTO "auto" CONST "const" VOLATILE "volatile" STATIC "static" EXTERN "extern" INLINE "inline" TYPEDEF "typedef"
-    THREAD_LOCAL "thread_local" REGISTER "register" NORETURN "_Noreturn" STRUCT "struct" UNION "union" ENUM "enum" DECLTYPE "decltype"
+    THREAD_LOCAL "thread_local" REGISTER "register" NORETURN "_Noreturn"
+    STRUCT "struct" UNION "union" ENUM "enum" DECLTYPE "decltype"
     IF "if" ELSE "else" FOR "for" WHILE "while" DO "do" SWITCH "switch" CASE "case" DEFAULT "default" BREAK "break"
     CONTINUE "continue" RETURN "return" GOTO "goto" SIZEOF "sizeof" ALIGNOF "alignof" STATIC_ASSERT "static_assert"
     TRUE "true" FALSE "false" NULLPTR "nullptr"

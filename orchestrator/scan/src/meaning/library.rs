@@ -50,17 +50,17 @@ fn family(name: &str) -> Option<Family> {
 }
 
 /// Names that a system header overloads, or that a compiler may replace by other code.
-const WELL_KNOWN: &str = "swap move forward min max abs labs fabs begin end size data get to_string getline copy fill find \
-    sort equal distance advance exchange apply invoke isnan isinf isfinite signbit pow sqrt exp log log2 sin cos tan floor \
-    ceil round trunc fmod memcpy memmove memset memcmp memchr strlen strcmp strncmp strcpy strncpy strcat strchr strstr \
-    printf fprintf sprintf snprintf puts fputs malloc calloc free alloca isdigit";
-const NEVER_RETURN: &str = "abort exit _exit _Exit quick_exit terminate unreachable rethrow_exception throw_with_nested \
-    longjmp _longjmp siglongjmp pthread_exit err errx ExitProcess __assert_fail __builtin_unreachable __builtin_trap \
-    __builtin_abort __builtin_longjmp";
+const WELL_KNOWN: &str = "swap move forward min max abs labs fabs begin end size data get to_string getline copy \
+    fill find sort equal distance advance exchange apply invoke isnan isinf isfinite signbit pow sqrt exp log log2 \
+    sin cos tan floor ceil round trunc fmod memcpy memmove memset memcmp memchr strlen strcmp strncmp strcpy strncpy \
+    strcat strchr strstr printf fprintf sprintf snprintf puts fputs malloc calloc free alloca isdigit";
+const NEVER_RETURN: &str = "abort exit _exit _Exit quick_exit terminate unreachable rethrow_exception \
+    throw_with_nested longjmp _longjmp siglongjmp pthread_exit err errx ExitProcess __assert_fail \
+    __builtin_unreachable __builtin_trap __builtin_abort __builtin_longjmp";
 /// Members that a receiver of unknown type most likely has from the standard library.
-const COMMON_MEMBERS: &str = "size empty begin end data c_str length clear reset get find insert erase push_back pop_back \
-    emplace emplace_back append assign resize reserve front back at count swap str substr value load store lock unlock \
-    compare release what wait read write flush close open push pop top";
+const COMMON_MEMBERS: &str = "size empty begin end data c_str length clear reset get find insert erase push_back \
+    pop_back emplace emplace_back append assign resize reserve front back at count swap str substr value load store \
+    lock unlock compare release what wait read write flush close open push pop top";
 
 pub(super) fn is_well_known(name: &str) -> bool {
     WELL_KNOWN.split(' ').any(|it| it == name)
@@ -76,6 +76,11 @@ impl Resolver<'_> {
         let arguments = self.types.items(list);
         let argument = |index: usize| arguments.get(index).copied().unwrap_or_default();
         Some((family(self.symbols.text(name))?, argument(0), argument(1)))
+    }
+
+    /// Empty for any other type.
+    pub(super) fn foreign_name(&self, ty: Ty) -> &str {
+        if let Type::Foreign(name, _) = self.types.shape(ty) { self.symbols.text(name) } else { "" }
     }
 
     fn standard(&mut self, name: &str, arguments: &[Ty]) -> Ty {
@@ -123,7 +128,7 @@ impl Resolver<'_> {
 
     /// If only system headers are missing, a standard name that nothing declares can come from nowhere else.
     fn uses_namespace_std(&self) -> bool {
-        let names_std = |at: &Ref| matches!(at.decl.what, What::Directive(span) if self.symbols.text(at.cursor(span).sym()) == "std");
+        let names_std = |at: &Ref| matches!(at.decl.what, What::Directive(span) if self.spell(at.unit, span) == "std");
         !self.incomplete || self.visible.find(Scope::GLOBAL, k::DIRECTIVE).iter().any(names_std)
     }
 
@@ -164,7 +169,7 @@ impl Resolver<'_> {
 
     /// The types whose objects a standard container makes, copies and destroys.
     pub(super) fn owned_types(&self, ty: Ty) -> Vec<Ty> {
-        let borrows = matches!(self.types.shape(ty), Type::Foreign(name, _) if matches!(self.symbols.text(name), "std::span" | "std::weak_ptr" | "std::shared_ptr"));
+        let borrows = matches!(self.foreign_name(ty), "std::span" | "std::weak_ptr" | "std::shared_ptr");
         match self.family(ty) {
             Some((Family::Holder | Family::Sequence, element, _)) if !borrows => vec![element],
             Some((Family::Map | Family::Pair, first, second)) => vec![first, second],
@@ -173,7 +178,7 @@ impl Resolver<'_> {
     }
 
     pub(super) fn is_smart_pointer(&self, ty: Ty) -> bool {
-        matches!(self.types.shape(ty), Type::Foreign(name, _) if self.symbols.text(name).ends_with("_ptr"))
+        self.foreign_name(ty).ends_with("_ptr")
     }
 
     pub(super) fn is_stream(&self, ty: Ty) -> bool {
@@ -186,7 +191,7 @@ impl Resolver<'_> {
 
     /// What `*`, `->` or iteration gives.
     pub(super) fn foreign_element(&mut self, ty: Ty) -> Ty {
-        let is_map = matches!(self.types.shape(ty), Type::Foreign(name, _) if self.symbols.text(name).contains("map"));
+        let is_map = self.foreign_name(ty).contains("map");
         match self.family(ty) {
             Some((Family::Map | Family::Iterator, key, value)) if is_map => self.standard("std::pair", &[key, value]),
             Some((Family::String | Family::View, ..)) => self.types.builtin(k::CHAR),

@@ -213,7 +213,8 @@ impl<'a> Resolver<'a> {
             if !item.token().is_name() && !item.is(k::SCOPE) {
                 return item.ahead(1).sym != k::LPAREN && item.ahead(1).sym != k::LBRACE;
             }
-            let is_type = matches!(self.unevaluated(|it| it.name(cx, &mut item, Want::Anything)).meaning, Meaning::Type(ty) if ty != Ty::UNKNOWN);
+            let meaning = self.unevaluated(|it| it.name(cx, &mut item, Want::Anything)).meaning;
+            let is_type = matches!(meaning, Meaning::Type(ty) if ty != Ty::UNKNOWN);
             item.token().is_name() || (is_type && !matches!(item.sym(), k::LPAREN | k::LBRACE))
         })
     }
@@ -343,9 +344,10 @@ impl<'a> Resolver<'a> {
 
     fn has_list_constructor(&mut self, ty: Ty) -> bool {
         let Meaning::Functions(found) = self.in_class(ty, k::CONSTRUCTOR, Want::Anything) else { return false };
-        found.iter().filter_map(|&it| self.entity(it).parameters.first().copied()).any(|first| {
-            matches!(self.types.shape(first), Type::Foreign(name, _) if self.symbols.text(name) == "std::initializer_list")
-        })
+        found
+            .iter()
+            .filter_map(|&it| self.entity(it).parameters.first().copied())
+            .any(|first| self.foreign_name(first) == "std::initializer_list")
     }
 
     /// The fields that a braced list fills in turn, if the type is filled that way.

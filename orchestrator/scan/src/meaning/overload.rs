@@ -92,9 +92,8 @@ impl<'a> Resolver<'a> {
         }
         let least = viable.iter().filter(|it| !it.constrained).map(|it| it.cost).min().unwrap_or(u32::MAX);
         viable.retain(|it| it.cost <= least);
-        let exact = matches!(viable[..], [only] if only.worst <= Fit::Adjusted && !self.has_twin(only.function, &possible))
-            && !templates
-            && !call.open;
+        let is_exact = |only: Match| only.worst <= Fit::Adjusted && !self.has_twin(only.function, &possible);
+        let exact = matches!(viable[..], [only] if is_exact(only)) && !templates && !call.open;
         Choice { best: viable, sole, exact }
     }
 

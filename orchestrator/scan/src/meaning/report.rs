@@ -27,8 +27,8 @@ impl Resolver<'_> {
             while let Some(&Visit { edge: last, .. }) = visits.get(from) {
                 for edge in self.graph.nodes[last.to as usize].edges.iter().filter(|edge| edge.certain || !certain) {
                     let mut device = last.device || edge.device;
-                    if matches!(&self.graph.nodes[edge.to as usize].job, Job::External(it) if device && it.flags & flag::DEVICE == 0)
-                    {
+                    let target = &self.graph.nodes[edge.to as usize].job;
+                    if device && matches!(target, Job::External(it) if it.flags & flag::DEVICE == 0) {
                         // Device code cannot use it, so this is a branch that only the host pass compiles.
                         if certain {
                             continue;

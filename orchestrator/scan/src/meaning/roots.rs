@@ -5,11 +5,11 @@ use super::graph::{Job, Key};
 use super::index::Ref;
 use super::ty::{List, Ty, Type};
 use super::{Context, Meaning, Resolver, variable};
-use crate::facts::{Definition, Kind};
+use crate::facts::{Definition, Kind, Side};
 use crate::lex::Token;
-use crate::source::Language;
+use crate::source::{Language, System};
 use crate::symbol::{Sym, k};
-use crate::syntax::{Span, What, flag};
+use crate::syntax::{Layer, Span, What, flag};
 
 impl<'a> Resolver<'a> {
     pub(super) fn roots(&mut self) -> Vec<Definition> {
@@ -59,9 +59,9 @@ impl<'a> Resolver<'a> {
             weak: flags & (flag::WEAK | flag::INSTANTIATED) != 0,
             exported: flags & flag::DLLEXPORT != 0 || flags & (flag::VISIBLE | flag::HIDDEN) == flag::VISIBLE,
             side: match (flags & flag::DEVICE != 0, flags & flag::HOST != 0) {
-                (false, _) => crate::Side::Host,
-                (true, false) => crate::Side::Device,
-                (true, true) => crate::Side::Both,
+                (false, _) => Side::Host,
+                (true, false) => Side::Device,
+                (true, true) => Side::Both,
             },
             certain: flags & flag::DOUBTFUL == 0,
         }
@@ -132,7 +132,7 @@ impl<'a> Resolver<'a> {
             self.describe_function(&entity, function.owner, at, flags).filter(|_| !self.is_internal(flags, at.owner));
         if entity.has(flag::RUNS_AT_LOAD) {
             self.note_initialiser(at);
-        } else if definition.is_none() && !in_source && self.source.platform.system == crate::System::WindowsMsvc {
+        } else if definition.is_none() && !in_source && self.source.platform.system == System::WindowsMsvc {
             // Only GCC emits a header's unused static functions, and only when it does not optimise.
             return;
         }
@@ -204,7 +204,8 @@ impl<'a> Resolver<'a> {
         let node = self.variable_node(variable.first, Ty::UNKNOWN);
         let mut flags = variable.flags;
         let ty = self.variable_value(at, Ty::UNKNOWN);
-        let is_reference = matches!(&at.decl.what, What::Variable(syntax, _) if syntax.layers.last() == Some(&crate::syntax::Layer::Reference));
+        let is_reference =
+            matches!(&at.decl.what, What::Variable(syntax, _) if syntax.layers.last() == Some(&Layer::Reference));
         let is_const =
             (!ty.runtime || self.types.is_const(ty.ty)) && !is_reference && self.source.language != Language::C;
         let local_type = matches!(self.types.shape(ty.ty), Type::Class(scope, ..) if self.symbols.is_anonymous(scope));
@@ -230,7 +231,7 @@ impl<'a> Resolver<'a> {
                 return None;
             }
         }
-        if is_tentative && self.source.platform.system == crate::System::WindowsMsvc {
+        if is_tentative && self.source.platform.system == System::WindowsMsvc {
             flags |= flag::WEAK;
         }
         self.link(node, at.token(), flags & flag::DOUBTFUL == 0);

@@ -50,6 +50,7 @@ impl Reader<'_, '_> {
     }
 
     pub(super) fn condition(&mut self, tokens: &[Token]) -> (bool, bool) {
+        self.origin = tokens.iter().copied().find(|token| token.is_name()).unwrap_or(self.origin);
         let items = self.isolated(tokens, |reader| std::iter::from_fn(|| reader.item()).collect::<Vec<_>>());
         let mut rest = &items[..];
         match expression(&mut rest, 0, 0) {

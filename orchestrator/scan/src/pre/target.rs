@@ -46,15 +46,16 @@ const OTHER_HEADERS: &str = "windows Windows winsock2 ws2tcpip io direct process
     cuda cuda_runtime cuda_runtime_api cuda_fp16 cuda_bf16 cooperative_groups device_launch_parameters";
 
 /// Macros that name a platform or a compiler pass, and so are absent unless the prelude has them.
-const DECIDED: &str = "_WIN32 _WIN64 __WIN32__ _WIN32_WCE __MINGW __CYGWIN _MSC_ _MSVC_LANG _M_ __APPLE__ __MACH__ __linux \
-    __gnu_linux__ __unix __ELF__ __ANDROID __FreeBSD __NetBSD __OpenBSD __DragonFly __sun __hpux _AIX __QNX __Fuchsia \
-    __HAIKU __EMSCRIPTEN __wasm __asmjs __native_client __x86_64 __amd64 __i386 __aarch64__ __arm __ppc __powerpc __PPC \
-    __mips __riscv __s390 __sparc __cplusplus __GNUC __CUDACC__ __CUDA_ARCH__ __NVCC__ __HIP __SYCL_DEVICE_ONLY__ \
-    SYCL_LANGUAGE_VERSION __OBJC__ __BORLANDC__ __LP64__ NDEBUG";
+const DECIDED: &str = "_WIN32 _WIN64 __WIN32__ _WIN32_WCE __MINGW __CYGWIN _MSC_ _MSVC_LANG _M_ __APPLE__ __MACH__ \
+    __linux __gnu_linux__ __unix __ELF__ __ANDROID __FreeBSD __NetBSD __OpenBSD __DragonFly __sun __hpux _AIX __QNX \
+    __Fuchsia __HAIKU __EMSCRIPTEN __wasm __asmjs __native_client __x86_64 __amd64 __i386 __aarch64__ __arm __ppc \
+    __powerpc __PPC __mips __riscv __s390 __sparc __cplusplus __GNUC __CUDACC__ __CUDA_ARCH__ __NVCC__ __HIP \
+    __SYCL_DEVICE_ONLY__ SYCL_LANGUAGE_VERSION __OBJC__ __BORLANDC__ __LP64__ NDEBUG";
 /// How the macros of system headers start, where they are not reserved names.
-const SYSTEM_PREFIXES: &str = "SIG SA_ SS_ O_ F_ FD_ S_I MAP_ PROT_ MADV_ SO_ SOCK_ MSG_ AF_ PF_ IP TCP_ CLOCK_ SYS_ AT_ \
-    RTLD_ RLIM PTHREAD_ POSIX_ PR_ PRI SCN SEEK_ DT_ FUTEX_ CPU_ HWCAP FP_ FE_ FLT_ DBL_ LDBL_ M_ INT UINT ATOMIC_ LC_ \
-    BYTE_ORDER LITTLE_ENDIAN BIG_ENDIAN NULL NAN INFINITY HUGE_VAL TRUE FALSE WIN SYCL_ CL_ CUDA_VERSION CUDART_ HIP_";
+const SYSTEM_PREFIXES: &str = "SIG SA_ SS_ O_ F_ FD_ S_I MAP_ PROT_ MADV_ SO_ SOCK_ MSG_ AF_ PF_ IP TCP_ CLOCK_ SYS_ \
+    AT_ RTLD_ RLIM PTHREAD_ POSIX_ PR_ PRI SCN SEEK_ DT_ FUTEX_ CPU_ HWCAP FP_ FE_ FLT_ DBL_ LDBL_ M_ INT UINT \
+    ATOMIC_ LC_ BYTE_ORDER LITTLE_ENDIAN BIG_ENDIAN NULL NAN INFINITY HUGE_VAL TRUE FALSE WIN SYCL_ CL_ CUDA_VERSION \
+    CUDART_ HIP_";
 
 fn listed(list: &str, word: &str) -> bool {
     list.split(' ').any(|item| item == word)

@@ -115,7 +115,8 @@ impl<'a> Cursor<'a> {
 
     fn function_suffix(&mut self, found: &mut Declarator, symbols: &Symbols) -> u8 {
         let mut qualifiers = 0;
-        loop {
+        // Bounded, since a long run of undefined macros is tried as a suffix once for each of them.
+        for _ in 0..MAX_LAYERS {
             found.flags |= self.attributes(symbols);
             let token = self.token();
             match token.sym {
@@ -139,10 +140,11 @@ impl<'a> Cursor<'a> {
                     self.group(k::LPAREN);
                     continue;
                 }
-                _ => return qualifiers,
+                _ => break,
             }
             self.bump();
         }
+        qualifiers
     }
 
     /// Passes over `requires …`.
