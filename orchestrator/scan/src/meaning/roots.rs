@@ -3,7 +3,7 @@
 use super::entity::{Candidate, Entity};
 use super::graph::{Job, Key};
 use super::index::Ref;
-use super::ty::{List, Ty, Type};
+use super::ty::{List, Ty};
 use super::{Context, Meaning, Resolver, variable};
 use crate::facts::{Definition, Kind, Side};
 use crate::lex::Token;
@@ -208,7 +208,7 @@ impl<'a> Resolver<'a> {
             matches!(&at.decl.what, What::Variable(syntax, _) if syntax.layers.last() == Some(&Layer::Reference));
         let is_const =
             (!ty.runtime || self.types.is_const(ty.ty)) && !is_reference && self.source.language != Language::C;
-        let local_type = matches!(self.types.shape(ty.ty), Type::Class(scope, ..) if self.symbols.is_anonymous(scope));
+        let local_type = flags & flag::C_LINKAGE == 0 && self.types.show(ty.ty, self.symbols).contains("(anonymous");
         if self.is_internal(flags, at.owner)
             || flags & flag::INLINE != 0
             || local_type

@@ -5,6 +5,7 @@ use opforge_scan::Kind;
 fn lists_only_external_definitions() {
     let text = "void declared(); extern int elsewhere; static void a() {} namespace { void b() {} int c; }
         inline void d() {} template <class T> void e() {} const int f = 1; constexpr int g = 1; inline int h;
+        namespace { struct P; } template <class> struct Box {}; Box<P> box; void take(P*) {}
         struct S { void i() {} static int count; }; static void j(); void j() {}
         namespace n::m { void real() {} extern const int k = 1; const char* p; int (*pointer)(int); } int S::count;";
     assert_eq!(defines(text), "n::m::real n::m::k n::m::p n::m::pointer S::count");
