@@ -36,6 +36,8 @@ pub struct Target {
     /// The `[library.NAME]` that this was split from by `each` or `buckets`.
     pub family: Option<String>,
     pub sources: Vec<Source>,
+    /// For an import, the files and folders whose declarations it defines.
+    pub headers: Vec<Utf8PathBuf>,
     pub deps: Arc<[Dependency]>,
     pub settings: Arc<Settings>,
     /// The name in the table's header.
@@ -50,6 +52,8 @@ pub enum Kind {
     Module,
     Headers,
     Executable,
+    /// A prebuilt library.
+    Import,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -41,6 +41,9 @@ pub(crate) const LIBRARY: Schema = &[
     ("cuda.", CUDA_KEYS),
 ];
 
+pub(crate) const IMPORT: Schema =
+    &[("", &[("include", Type::List), ("defines", Type::List), ("link-flags", Type::List), ("headers", Type::List)])];
+
 const SOURCE_KEYS: Keys = &[("sources", Type::List), ("exclude", Type::List)];
 const USAGE_KEYS: Keys = &[("include", Type::List), ("defines", Type::List), ("deps", Type::List)];
 const BUILD_KEYS: Keys = &[

@@ -5,12 +5,13 @@ use indexmap::IndexMap;
 use crate::condition::Scope;
 use crate::entries::Entry;
 use crate::problem::{Problem, Problems, suggest};
+use crate::project::Kind;
 use crate::schema;
 use crate::table::Table;
 use crate::value::Text;
 
-const TABLES: [&str; 9] =
-    ["project", "options", "defaults", "library", "executable", "sycl", "cuda", "link", "diagnostics"];
+const TABLES: [&str; 10] =
+    ["project", "options", "defaults", "library", "executable", "import", "sycl", "cuda", "link", "diagnostics"];
 
 pub(crate) struct Sections {
     pub project: Table,
@@ -23,10 +24,11 @@ pub(crate) struct Sections {
     pub declarations: Vec<Declaration>,
 }
 
-/// One `[library.NAME]` or `[executable.NAME]`.
+/// One `[library.NAME]`, `[executable.NAME]` or `[import.NAME]`.
 pub(crate) struct Declaration {
     pub name: Text,
-    pub executable: bool,
+    /// `None` for a library, whose table says.
+    pub kind: Option<Kind>,
     pub table: Table,
 }
 
@@ -45,11 +47,19 @@ pub(crate) fn read(entries: &[Entry<'_>], scope: &Scope, problems: &mut Problems
     }
     let under = |name: &str| entries.iter().filter(|entry| entry.path[0].value == name).collect::<Vec<_>>();
     let mut declarations = Vec::new();
-    for (section, schema) in [("library", schema::LIBRARY), ("executable", schema::EXECUTABLE)] {
+    let sections = [
+        ("library", schema::LIBRARY, None),
+        ("executable", schema::EXECUTABLE, Some(Kind::Executable)),
+        ("import", schema::IMPORT, Some(Kind::Import)),
+    ];
+    for (section, schema, kind) in sections {
         for (name, entries) in group(&under(section), problems) {
-            let table = Table::read(&entries, 2, schema, scope, problems);
+            let mut table = Table::read(&entries, 2, schema, scope, problems);
+            if kind == Some(Kind::Import) {
+                table.make_public(&["include", "defines"]);
+            }
             if table.exists {
-                declarations.push(Declaration { name: name.clone(), executable: section == "executable", table });
+                declarations.push(Declaration { name: name.clone(), kind, table });
             }
         }
     }

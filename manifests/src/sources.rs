@@ -38,14 +38,21 @@ pub(crate) fn find(table: &Table, defaults: &Table, root: &Utf8Path, problems: &
     found.into_iter().map(|(path, language)| Source { path, language }).collect()
 }
 
+/// The files and folders that an import's `headers` name, or else its `include` folders.
+pub(crate) fn headers(table: &Table, root: &Utf8Path, problems: &mut Problems) -> Vec<Utf8PathBuf> {
+    if table.list("headers").is_empty() {
+        return table.list("public.include").iter().map(|text| clean_path(&text.value)).collect();
+    }
+    let named = |text: &Text| match Pattern::new(text, root)? {
+        pattern if root.join(&pattern.path).is_dir() => Ok(vec![pattern.path]),
+        pattern => pattern.some_files(text, root),
+    };
+    table.list("headers").iter().filter_map(|text| problems.take(named(text))).flatten().collect()
+}
+
 fn matches_of(text: &Text, chosen: Option<Language>, root: &Utf8Path) -> Result<Vec<(Utf8PathBuf, Language)>, Problem> {
     let pattern = Pattern::new(text, root)?;
-    let files = pattern.files(root).map_err(|message| Problem::at(&text.span, message))?;
-    if files.is_empty() {
-        return Err(
-            Problem::at(&text.span, format!("`{}` matches no file", text.value)).help(pattern.no_match_help(root))
-        );
-    }
+    let files = pattern.some_files(text, root)?;
     // `src/*` should pass over a README, while `k.x` and `*.x` ask for their extension by name.
     let named = pattern.path.extension().is_some_and(|extension| !extension.contains(WILDCARDS));
     let is_header = |path: &Utf8Path| path.extension().is_some_and(|extension| HEADERS.contains(&extension));
@@ -112,6 +119,16 @@ impl Pattern {
             Some(glob) => path.strip_prefix(&self.base).is_ok_and(|rest| glob.is_match(rest)),
             None => path == self.path,
         }
+    }
+
+    fn some_files(&self, text: &Text, root: &Utf8Path) -> Result<Vec<Utf8PathBuf>, Problem> {
+        let files = self.files(root).map_err(|message| Problem::at(&text.span, message))?;
+        if files.is_empty() {
+            return Err(
+                Problem::at(&text.span, format!("`{}` matches no file", text.value)).help(self.no_match_help(root))
+            );
+        }
+        Ok(files)
     }
 
     fn files(&self, root: &Utf8Path) -> Result<Vec<Utf8PathBuf>, String> {

@@ -75,6 +75,14 @@ impl Table {
         Ok(())
     }
 
+    /// Moves `keys` under `public`.
+    pub(crate) fn make_public(&mut self, keys: &[&str]) {
+        for key in keys {
+            let setting = self.values.swap_remove(*key);
+            self.values.extend(setting.map(|setting| (format!("public.{key}"), setting)));
+        }
+    }
+
     pub(crate) fn get(&self, key: &str) -> Option<&Checked> {
         self.values.get(key).map(|setting| &setting.value)
     }

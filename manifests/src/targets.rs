@@ -50,7 +50,18 @@ pub(crate) fn expand(sections: &Sections, root: &Utf8Path, problems: &mut Proble
             names.insert(name.value.clone(), Named { declaration: index, targets: targets.len()..targets.len() + 1 });
             let (kind, span) = (kind_of(declaration), declaration.name.span.clone());
             let (deps, settings) = Default::default();
-            targets.push(Target { name: name.value, kind, family: family.clone(), sources, deps, settings, span });
+            let headers =
+                if kind == Kind::Import { sources::headers(&declaration.table, root, problems) } else { Vec::new() };
+            targets.push(Target {
+                name: name.value,
+                kind,
+                family: family.clone(),
+                sources,
+                headers,
+                deps,
+                settings,
+                span,
+            });
         }
         if let Some(family) = family {
             // A member may share its family's name, which then means the whole family.
@@ -85,14 +96,13 @@ impl Edge<'_> {
 }
 
 fn kind_of(declaration: &Declaration) -> Kind {
-    match declaration.table.text("kind").map(|text| text.value.as_str()) {
-        _ if declaration.executable => Kind::Executable,
+    declaration.kind.unwrap_or(match declaration.table.text("kind").map(|text| text.value.as_str()) {
         Some("static") => Kind::Static,
         Some("object") => Kind::Object,
         Some("module") => Kind::Module,
         Some("headers") => Kind::Headers,
         _ => Kind::Shared,
-    }
+    })
 }
 
 /// What a declaration builds, and its name if that is a family.
@@ -114,8 +124,12 @@ fn members_of(
             )
             .help("remove `sources`, or change `kind`"),
         );
-    } else if sources.is_empty() && !has_deps && !matches!(kind, Kind::Headers | Kind::Object) && problems.is_clean() {
-        let headers = if declaration.executable { "" } else { ", or `kind = \"headers\"` if it has only headers" };
+    } else if sources.is_empty()
+        && !has_deps
+        && !matches!(kind, Kind::Headers | Kind::Object | Kind::Import)
+        && problems.is_clean()
+    {
+        let headers = if kind == Kind::Executable { "" } else { ", or `kind = \"headers\"` if it has only headers" };
         problems.error(
             Problem::at(&name.span, format!("`{}` has no source to compile", name.value))
                 .help(format!("add `sources = [\"src/*.cpp\"]`{headers}")),
@@ -159,7 +173,8 @@ fn edges_of<'a>(
     let own = &sections.declarations[index];
     let defaults = sections.defaults.list("deps");
     // What `[defaults]` depends on does not itself start from those dependencies.
-    let defaults = if defaults.iter().any(|text| text.value == own.name.value) { &[] } else { defaults };
+    let is_exempt = own.kind == Some(Kind::Import) || defaults.iter().any(|text| text.value == own.name.value);
+    let defaults = if is_exempt { &[] } else { defaults };
     let private = defaults.iter().chain(own.table.list("deps")).map(|text| (text, false));
     let public = own.table.list("public.deps").iter().map(|text| (text, true));
     let resolve = |text: &'a Text, public| {
@@ -172,7 +187,7 @@ fn edges_of<'a>(
             return Err(Problem::at(span, format!("`{value}` depends on itself"))
                 .help("remove it; uses between a family's members are inferred"));
         }
-        if sections.declarations[named.declaration].executable {
+        if sections.declarations[named.declaration].kind == Some(Kind::Executable) {
             return Err(Problem::at(span, format!("`{value}` is an executable, which nothing can depend on"))
                 .help("move the code that they share into a library"));
         }

@@ -6,7 +6,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::discover::{Finder, flags_variable};
 use crate::intent::{Compile, DeviceLink, Externals, Invocation, Language, Link, Product};
-use crate::link_inputs::LinkQuery;
+use crate::link_inputs::{LinkInputs, LinkQuery};
 use crate::probe::Probes;
 use crate::target::{Abi, Target};
 use crate::tool::{Compiler, Family, Tool};

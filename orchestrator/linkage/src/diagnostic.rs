@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::names::{qualified, readable};
+
 macro_rules! codes {
     ($($variant:ident = $name:literal,)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -58,17 +60,14 @@ pub struct Diagnostic {
     pub message: String,
     pub libraries: Vec<String>,
     pub symbol: Option<String>,
+    /// The symbol without its parameters, by which a scan finds its line.
+    pub name: Option<String>,
     pub place: Option<Place>,
+    /// Whether it rests on more than a guess.
+    pub certain: bool,
     /// Further facts, a line each.
     pub notes: Vec<String>,
     pub help: String,
-}
-
-impl Severity {
-    /// A guess never stops a build.
-    pub fn error_if(certain: bool) -> Self {
-        if certain { Self::Error } else { Self::Warning }
-    }
 }
 
 impl std::fmt::Display for Place {
@@ -80,8 +79,8 @@ impl std::fmt::Display for Place {
 
 impl Diagnostic {
     pub fn new(code: Code, severity: Severity, message: String, help: impl Into<String>) -> Self {
-        let (libraries, symbol, place, notes) = Default::default();
-        Self { code, severity, message, libraries, symbol, place, notes, help: help.into() }
+        let (libraries, symbol, name, place, notes) = Default::default();
+        Self { code, severity, message, libraries, symbol, name, place, certain: true, notes, help: help.into() }
     }
 
     pub fn libraries<'a>(self, names: impl IntoIterator<Item = &'a str>) -> Self {
@@ -89,8 +88,14 @@ impl Diagnostic {
         Self { libraries: names.into_iter().map(str::to_owned).collect(), ..self }
     }
 
-    pub fn symbol(self, symbol: impl Into<String>) -> Self {
-        Self { symbol: Some(symbol.into()), ..self }
+    /// Takes the name as a linker or a scan gives it.
+    pub fn symbol(self, name: &str) -> Self {
+        Self { symbol: Some(readable(name)), name: Some(qualified(name)), ..self }
+    }
+
+    /// A guess is at most a warning, since it must never stop a build.
+    pub fn guess_unless(self, certain: bool) -> Self {
+        if certain { self } else { Self { certain, severity: self.severity.min(Severity::Warning), ..self } }
     }
 
     pub fn at(self, place: Place) -> Self {

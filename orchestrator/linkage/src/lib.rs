@@ -19,7 +19,7 @@ pub mod write;
 
 pub use diagnostic::{Code, Diagnostic, Place, Severity, list};
 pub use layout::{Cycles, Dependency, Exports, Format, Kind, Layout, Node};
-pub use names::readable;
-pub use planning::{Binary, Edge, Evidence, Export, Need, Outside, Plan, Role, declared, plan};
+pub use names::{last_identifier, qualified, readable, scanned_name};
+pub use planning::{Binary, Edge, Export, Need, Outside, Plan, Role, declared, plan};
 pub use structure::{Part, Structure, Unit};
 pub use symbols::{Binding, Class, Definition, Kernel, Reference, Symbols};

@@ -6,8 +6,33 @@ use msvc_demangler::DemangleFlags;
 /// mingw emulates a `thread_local` with a control variable of this name.
 pub(crate) const EMULATED_TLS: &str = "__emutls_v.";
 
+/// Stands between the name and the parameters of a C++ symbol from a scan, which cannot mangle it.
+const SCANNED: char = '\u{1}';
+
+/// The name under which a scan's C++ symbol is planned.
+pub fn scanned_name(qualified: &str, parameters: &str) -> String {
+    format!("{qualified}{SCANNED}{parameters}")
+}
+
+/// The identifier that a qualified name ends in. Scans and the two manglings agree on that, if not on the rest.
+pub fn last_identifier(qualified: &str) -> &str {
+    let mut depth = 0usize;
+    let outside_arguments = qualified.char_indices().rev().skip_while(|&(_, character)| {
+        depth += usize::from(character == '>');
+        let inside = depth > 0;
+        depth = depth.saturating_sub(usize::from(character == '<'));
+        inside
+    });
+    let end =
+        outside_arguments.map(|(index, character)| index + character.len_utf8()).next().unwrap_or(qualified.len());
+    qualified[..end].rsplit("::").next().unwrap_or(qualified)
+}
+
 /// With its parameters, as in `mini::pow_kernel(int, int)`.
 pub fn readable(name: &str) -> String {
+    if name.contains(SCANNED) {
+        return name.replace(SCANNED, "");
+    }
     let flags = DemangleFlags::NO_ACCESS_SPECIFIERS
         | DemangleFlags::NO_MEMBER_TYPE
         | DemangleFlags::NO_MS_KEYWORDS
@@ -22,7 +47,10 @@ pub fn readable(name: &str) -> String {
 }
 
 /// Without its parameters, as in `mini::pow_kernel`.
-pub(crate) fn qualified(name: &str) -> String {
+pub fn qualified(name: &str) -> String {
+    if let Some((qualified, _)) = name.split_once(SCANNED) {
+        return qualified.to_owned();
+    }
     demangle(name, DemangleOptions::new().no_return_type().no_params(), DemangleFlags::NAME_ONLY)
 }
 
@@ -39,7 +67,7 @@ fn demangle(name: &str, options: DemangleOptions, flags: DemangleFlags) -> Strin
 }
 
 pub(crate) fn is_mangled(name: &str) -> bool {
-    name.starts_with("_Z") || name.starts_with('?')
+    name.starts_with("_Z") || name.starts_with('?') || name.contains(SCANNED)
 }
 
 /// Names that a linker, a start-up file or a device link may supply, so that only the linker can miss them.
@@ -66,7 +94,7 @@ pub(crate) fn is_private(name: &str) -> bool {
         || ["DllMain", "_DllMainCRTStartup", "DllMainCRTStartup", "_init", "_fini"].contains(&name)
         || name.contains("__device_stub__")
         || name.starts_with("hostRef") && name.ends_with("Linkage")
-        || name.contains('.') && !name.starts_with(EMULATED_TLS)
+        || name.contains('.') && !name.starts_with(EMULATED_TLS) && !name.contains(SCANNED)
 }
 
 /// The SYCL runtime's per-binary bookkeeping.
@@ -91,6 +119,8 @@ mod tests {
         for name in ["_ZN1S3getEv", "?get@S@@QEAAHXZ"] {
             assert_eq!((readable(name).as_str(), qualified(name).as_str()), ("S::get()", "S::get"));
         }
+        assert_eq!(readable(&scanned_name("S::get", "(int) const")), "S::get(int) const");
+        assert_eq!(["a::f<b::c<d>>", "f", "S<a::b>::f"].map(last_identifier), ["f"; 3]);
         assert_eq!(readable("i"), "i");
         assert_eq!(readable("_Znot a name"), "_Znot a name");
     }

@@ -88,7 +88,9 @@ pub(crate) fn arrange(resolution: &Resolution<'_>, binaries: &mut Vec<Binary>) -
 fn warning(resolution: &Resolution<'_>, units: &[usize], message: String, help: String) -> Diagnostic {
     let place = resolution.members(units[0]).find(|symbols| symbols.initialisers).map(|symbols| symbols.place());
     let diagnostic = Diagnostic::new(Code::InitOrder, Severity::Warning, message, help);
-    Diagnostic { place, ..diagnostic.libraries(units.iter().map(|&unit| resolution.name(unit))) }
+    // A compiler may work out at compile time what a scan takes for an initialiser.
+    let certain = !resolution.members(units[0]).any(|symbols| symbols.scanned);
+    Diagnostic { place, ..diagnostic.libraries(units.iter().map(|&unit| resolution.name(unit))).guess_unless(certain) }
 }
 
 /// An initialiser may call around the cycle into a library below it, which the loader may not have reached yet.

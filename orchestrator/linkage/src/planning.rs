@@ -18,6 +18,8 @@ pub struct Plan {
     pub binaries: Vec<Binary>,
     /// Between libraries as they were declared, before any cycle was merged.
     pub edges: Vec<Edge>,
+    /// The libraries of each cycle among those edges.
+    pub cycles: Vec<Vec<String>>,
     pub diagnostics: Vec<Diagnostic>,
 }
 
@@ -74,14 +76,8 @@ pub struct Need {
 pub struct Edge {
     pub from: String,
     pub to: String,
-    pub evidence: Evidence,
+    /// None for an edge that is only declared.
     pub symbols: Vec<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Evidence {
-    Declared,
-    Object,
 }
 
 /// The libraries from outside the project that a binary is linked with.
@@ -90,6 +86,8 @@ pub struct Outside {
     pub libraries: Vec<Arc<FxHashSet<String>>>,
     /// Whether those are all, so that what they lack is certainly missing.
     pub complete: bool,
+    /// Whether the user's flags add neither a library nor an excuse, so that a scan may trust the project alone.
+    pub plain: bool,
 }
 
 impl Outside {
@@ -120,7 +118,6 @@ pub fn declared(layout: &Layout) -> (Vec<Edge>, Vec<Diagnostic>) {
         to.into_iter().map(|to| Edge {
             from: node.name.clone(),
             to: layout.nodes[to].name.clone(),
-            evidence: Evidence::Declared,
             symbols: Vec::new(),
         })
     });
@@ -133,6 +130,7 @@ pub fn plan(layout: &Layout, objects: &[Vec<Symbols>], outside: &mut dyn FnMut(&
     let mut resolution = resolve(layout, Structure::new(layout), objects, &main, outside);
     let mut diagnostics = hazards::cycles::all(&resolution);
     let edges = edges(&resolution);
+    let cycles = diagnostics.iter().map(|cycle| cycle.libraries.clone()).collect();
     if layout.cycles == Cycles::Merge {
         let groups = graph::cycles(load_edges(&resolution).into_keys()).into_iter().map(|cycle| {
             let leader = order::leader(&resolution, &cycle);
@@ -158,7 +156,7 @@ pub fn plan(layout: &Layout, objects: &[Vec<Symbols>], outside: &mut dyn FnMut(&
     if layout.format != Format::Elf {
         anchor(&mut binaries);
     }
-    Plan { binaries, edges, diagnostics }
+    Plan { binaries, edges, cycles, diagnostics }
 }
 
 /// Which unit loads which, and the symbols that it imports from there.
@@ -177,7 +175,6 @@ fn edges(resolution: &Resolution<'_>) -> Vec<Edge> {
     let edge = |((from, to), symbols): ((usize, usize), BTreeSet<&str>)| Edge {
         from: resolution.name(from).to_owned(),
         to: resolution.name(to).to_owned(),
-        evidence: Evidence::Object,
         symbols: symbols.into_iter().map(names::readable).collect::<BTreeSet<_>>().into_iter().collect(),
     };
     used.map(edge).collect()

@@ -114,7 +114,7 @@ pub(crate) fn resolve<'a>(
     // A use may draw an object out of another binary's archive, and that object has uses of its own.
     loop {
         let uses: Vec<Use<'a>> = units.clone().flat_map(|unit| resolver.uses_of(unit, main)).collect();
-        let wanted = uses.iter().filter_map(Use::provider);
+        let wanted = uses.iter().filter(|found| !found.reference.device).filter_map(Use::provider);
         let new: Vec<Site<'a>> = wanted.filter(|site| !resolver.done.holds(site)).collect();
         if new.is_empty() {
             return Resolution { uses, ..resolver.done };
@@ -207,7 +207,7 @@ impl<'a> Resolver<'a> {
         let mut seen = FxHashSet::default();
         let open: Vec<_> = references
             .filter(|(_, reference)| !self.done.contents[unit].defined.contains_key(reference.name.as_str()))
-            .filter(|(_, reference)| seen.insert((&reference.name, reference.imported, reference.weak)))
+            .filter(|(_, reference)| seen.insert(*reference))
             .collect();
         let bound = open
             .into_iter()
@@ -292,6 +292,10 @@ where
 }
 
 impl<'a> Use<'a> {
+    pub(crate) fn is_certain(&self) -> bool {
+        self.reference.certain && self.provider().is_none_or(|site| site.definition.certain)
+    }
+
     pub(crate) fn provider(&self) -> Option<Site<'a>> {
         match &self.binding {
             Bound::Declared(site) | Bound::Inferred(site) => Some(*site),
@@ -325,6 +329,6 @@ impl<'a> Resolution<'a> {
 
     /// Each use that another binary provides for.
     pub(crate) fn imports(&self) -> impl Iterator<Item = (&Use<'a>, Site<'a>)> {
-        self.uses.iter().filter_map(|found| Some((found, found.provider()?)))
+        self.uses.iter().filter(|found| !found.reference.device).filter_map(|found| Some((found, found.provider()?)))
     }
 }

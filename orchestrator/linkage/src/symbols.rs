@@ -12,6 +12,8 @@ pub struct Symbols {
     pub source: String,
     /// Tells apart the compiles of one source.
     pub object: String,
+    /// Read from the source and not from its object, so what it lacks may be there all the same.
+    pub scanned: bool,
     pub definitions: Vec<Definition>,
     pub references: Vec<Reference>,
     /// Whether it runs code when it is loaded.
@@ -36,6 +38,8 @@ pub struct Definition {
     pub hidden: bool,
     /// The source asks for it to be exported.
     pub marked: bool,
+    /// False for what a scan only guesses, here and below.
+    pub certain: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,19 +59,25 @@ pub enum Binding {
     Inline,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Reference {
     pub name: String,
     /// It may stay undefined.
     pub weak: bool,
     /// Declared `dllimport`.
     pub imported: bool,
+    /// From device code. Only a scan shows these; otherwise the device link does.
+    pub device: bool,
+    pub certain: bool,
 }
 
 /// A SYCL kernel, by the name that the runtime finds it under.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Kernel {
     pub name: String,
+    /// Where its code is written, which is equal for the sources that share it. An object does not say.
+    pub origin: Option<Place>,
+    pub certain: bool,
 }
 
 impl Symbols {
@@ -78,12 +88,12 @@ impl Symbols {
 
 impl Definition {
     pub fn new(name: impl Into<String>, class: Class, binding: Binding) -> Self {
-        Self { name: name.into(), class, binding, size: 0, hidden: false, marked: false }
+        Self { name: name.into(), class, binding, size: 0, hidden: false, marked: false, certain: true }
     }
 }
 
 impl Reference {
     pub fn new(name: impl Into<String>) -> Self {
-        Self { name: name.into(), weak: false, imported: false }
+        Self { name: name.into(), weak: false, imported: false, device: false, certain: true }
     }
 }

@@ -167,7 +167,8 @@ fn layout(project: &Project, document: &Document, target: Target) -> Layout {
             manifests::Kind::Static => Kind::Static,
             manifests::Kind::Object => Kind::Object,
             manifests::Kind::Module => Kind::Module,
-            manifests::Kind::Headers => Kind::Headers,
+            // An import builds nothing, and its link flags pass to whatever absorbs it.
+            manifests::Kind::Headers | manifests::Kind::Import => Kind::Headers,
             manifests::Kind::Executable => Kind::Executable,
         },
         family: target.family.clone(),

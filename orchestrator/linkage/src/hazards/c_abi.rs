@@ -3,7 +3,7 @@
 use super::group;
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::layout::Kind;
-use crate::names::{qualified, readable};
+use crate::names::{last_identifier, qualified, readable};
 use crate::resolve::Resolution;
 
 pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
@@ -30,22 +30,28 @@ pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
         if let Some(site) = defined().find_map(|defined| defined.get(name.as_str())) {
             let message = format!("`{library}` lists `{name}` in `c-exports`, but compiles it with hidden visibility");
             let help = "give its declaration `__attribute__((visibility(\"default\")))`";
-            return site.definition.hidden.then(|| error(Code::MissingExport, message, help).at(site.symbols.place()));
+            return site.definition.hidden.then(|| {
+                error(Code::MissingExport, message, help).at(site.symbols.place()).guess_unless(site.definition.certain)
+            });
         }
         let sites =
             defined().flat_map(|defined| defined.values()).filter(|site| site.definition.name.contains(name.as_str()));
-        let mangled = sites.filter(|site| qualified(&site.definition.name).rsplit("::").next() == Some(name));
+        let mangled = sites.filter(|site| last_identifier(&qualified(&site.definition.name)) == name);
         Some(match mangled.min_by_key(|site| &site.definition.name) {
             Some(site) => {
                 let found = readable(&site.definition.name);
                 let message =
                     format!("`{library}` lists `{name}` in `c-exports`, but defines it with C++ linkage, as `{found}`");
                 let help = "declare it `extern \"C\"`; for Cython 3, add 'CYTHON_EXTERN_C=extern \"C\"' to `defines`";
-                error(Code::CAbiMismatch, message, help).at(site.symbols.place())
+                error(Code::CAbiMismatch, message, help).at(site.symbols.place()).guess_unless(site.definition.certain)
             }
             None => {
                 let message = format!("`{library}` lists `{name}` in `c-exports`, but does not define it");
-                error(Code::UnresolvedSymbol, message, "define it, or take it off the list").at(holders[0].1.clone())
+                let is_scanned =
+                    holders.iter().any(|&(unit, _)| resolution.members(unit).any(|symbols| symbols.scanned));
+                error(Code::UnresolvedSymbol, message, "define it, or take it off the list")
+                    .at(holders[0].1.clone())
+                    .guess_unless(!is_scanned)
             }
         })
     };

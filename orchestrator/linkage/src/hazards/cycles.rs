@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::Users;
 use crate::diagnostic::{Code, Diagnostic, Place, Severity, list};
 use crate::graph::{self, shortest_loop};
 use crate::layout::{Cycles, Kind};
@@ -64,11 +65,17 @@ fn describe(resolution: &Resolution<'_>, edges: &Edges<'_>, cycle: &[usize]) -> 
     };
     let (notes, place, symbol) = cuts(resolution, edges.clone());
     let libraries = cycle.iter().map(|&unit| resolution.name(unit));
-    Diagnostic {
-        place,
-        symbol,
-        ..Diagnostic::new(Code::DllCycle, severity, message, help).libraries(libraries).notes(notes)
-    }
+    let diagnostic = Diagnostic { place, ..Diagnostic::new(Code::DllCycle, severity, message, help) };
+    let sure: BTreeSet<_> = resolution
+        .imports()
+        .filter(|(found, _)| found.is_certain())
+        .map(|(found, site)| (found.unit, site.unit))
+        .collect();
+    let is_sure = |&(from, to): &(usize, usize)| {
+        sure.contains(&(from, to)) || resolution.structure.units[from].declared.contains(&to)
+    };
+    let certain = !graph::cycles(edges.keys().copied().filter(is_sure)).is_empty();
+    symbol.into_iter().fold(diagnostic, Diagnostic::symbol).libraries(libraries).notes(notes).guess_unless(certain)
 }
 
 fn within<'a>(edges: &Edges<'a>, units: &[usize]) -> Edges<'a> {
@@ -83,7 +90,7 @@ fn within<'a>(edges: &Edges<'a>, units: &[usize]) -> Edges<'a> {
 ///
 /// Each cut frees one library from all its users in the cycle. It prefers uses that nobody declared, and then the
 /// fewest symbols for each user that it frees: one accessor that 169 ops call is one thing to move.
-fn cuts(resolution: &Resolution<'_>, mut edges: Edges<'_>) -> (Vec<String>, Option<Place>, Option<String>) {
+fn cuts<'a>(resolution: &Resolution<'a>, mut edges: Edges<'_>) -> (Vec<String>, Option<Place>, Option<&'a str>) {
     let is_declared = |from: usize, to: usize| resolution.structure.units[from].declared.contains(&to);
     let (mut notes, mut place, mut symbol) = (Vec::new(), None, None);
     while !edges.is_empty() {
@@ -110,13 +117,11 @@ fn cuts(resolution: &Resolution<'_>, mut edges: Edges<'_>) -> (Vec<String>, Opti
             }
         });
         if place.is_none() {
-            let first = resolution
-                .imports()
-                .find(|(found, site)| found.unit == from[0] && site.unit == to)
-                .map(|(found, _)| found);
-            let users = first.map(|found| super::Users { resolution, uses: vec![found] });
-            symbol = users.as_ref().map(super::Users::symbol);
-            place = Some(users.map_or_else(|| declaration(resolution, from[0], to), |users| users.place()));
+            let uses = resolution.imports().filter(|(found, site)| site.unit == to && from.contains(&found.unit));
+            let users = Users { resolution, uses: uses.map(|(found, _)| found).collect() };
+            let is_used = !users.uses.is_empty();
+            symbol = is_used.then(|| users.first().reference.name.as_str());
+            place = Some(if is_used { users.place() } else { declaration(resolution, from[0], to) });
         }
         edges.retain(|(_, target), _| *target != to);
         edges = graph::cycles(edges.keys().copied()).iter().flat_map(|cycle| within(&edges, cycle)).collect();

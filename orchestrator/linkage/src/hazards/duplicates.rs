@@ -10,7 +10,8 @@ const HELP: &str =
 
 pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
     // Flags such as --allow-multiple-definition leave the outside incomplete.
-    let strict = resolution.contents.iter().zip(&resolution.outside).filter(|(_, outside)| outside.complete);
+    let strict =
+        resolution.contents.iter().zip(&resolution.outside).filter(|(_, outside)| outside.complete || outside.plain);
     let clashes = strict.flat_map(|(contents, _)| &contents.clashes).map(|pair| (&pair[0].definition.name, pair));
     let inside = group(clashes).into_iter().map(|(name, pairs)| {
         let (symbol, units) = (readable(name), pairs.iter().map(|pair| resolution.name(pair[0].unit)));
@@ -18,12 +19,13 @@ pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
         let message = format!("`{symbol}` is defined more than once in {}: by {sources}", list(units.clone()));
         Diagnostic::new(Code::DuplicateSymbol, Severity::Error, message, HELP)
             .libraries(units)
-            .symbol(symbol)
+            .symbol(name)
+            .guess_unless(pairs.iter().any(|pair| pair.iter().all(|site| site.definition.certain)))
             .at(pairs[0][1].symbols.place())
     });
 
     let ambiguous = resolution.uses.iter().filter_map(|found| match &found.binding {
-        Bound::Ambiguous(sites) => {
+        Bound::Ambiguous(sites) if !found.reference.device => {
             Some(((&found.reference.name, sites.iter().map(|site| site.unit).collect::<Vec<_>>()), (found, sites)))
         }
         _ => None,
@@ -36,7 +38,10 @@ pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
         let users = Users { resolution, uses: uses.iter().map(|(found, _)| *found).collect() };
         let names = list(providers.iter().map(|&unit| resolution.name(unit)));
         let message = format!("{} `{}`, which {names} each define", users.subject(), users.symbol());
-        users.diagnostic(Code::DuplicateSymbol, Severity::Error, message, HELP.to_owned(), &providers).notes(notes)
+        users
+            .diagnostic(Code::DuplicateSymbol, Severity::Error, message, HELP.to_owned(), &providers)
+            .notes(notes)
+            .guess_unless(uses[0].1.iter().all(|site| site.definition.certain))
     });
     inside.chain(across).collect()
 }

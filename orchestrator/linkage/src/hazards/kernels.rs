@@ -4,32 +4,36 @@ use super::group;
 use crate::diagnostic::{Code, Diagnostic, Severity, list};
 use crate::names::readable;
 use crate::resolve::Resolution;
+use crate::symbols::{Kernel, Symbols};
+
+type Holder<'a> = (usize, &'a Symbols, &'a Kernel);
 
 pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
     let objects =
         (0..resolution.contents.len()).flat_map(|unit| resolution.members(unit).map(move |symbols| (unit, symbols)));
-    let kernels =
-        objects.flat_map(|(unit, symbols)| symbols.kernels.iter().map(move |kernel| (&kernel.name, (unit, symbols))));
-    let describe = |(name, holders): (&String, Vec<(usize, &crate::Symbols)>)| {
-        let (_, second) = holders.iter().find(|(_, symbols)| symbols.source != holders[0].1.source)?;
-        let kernel = readable(name);
-        let kernel = kernel.trim_start_matches("typeinfo name for ");
-        // A header may launch one kernel from many sources, but an anonymous namespace is never shared.
-        let is_anonymous = name.contains("_GLOBAL__N_");
-        if !is_anonymous && kernel.contains(['<', '(']) {
-            return None;
-        }
-        let sources = list(holders.iter().map(|(_, symbols)| &symbols.source));
-        let message =
-            format!("{sources} each define a SYCL kernel named `{kernel}`, and one of them would run for all");
-        let help = "give each kernel a name of its own, or put it in a namespace that is named after its source";
-        let libraries = holders.iter().map(|&(unit, _)| resolution.name(unit));
-        Some(
-            Diagnostic::new(Code::DuplicateKernel, Severity::error_if(is_anonymous), message, help)
-                .libraries(libraries)
-                .symbol(kernel)
-                .at(second.place()),
-        )
+    let kernels = objects
+        .flat_map(|(unit, symbols)| symbols.kernels.iter().map(move |kernel| (&kernel.name, (unit, symbols, kernel))));
+    group(kernels).into_iter().filter_map(|(name, holders)| describe(resolution, name, &holders)).collect()
+}
+
+fn describe(resolution: &Resolution<'_>, name: &str, holders: &[Holder<'_>]) -> Option<Diagnostic> {
+    let shown = readable(name);
+    let shown = shown.trim_start_matches("typeinfo name for ");
+    let (_, first, kernel) = holders[0];
+    // A header may hold one kernel for many sources. An object does not say where its kernel was written, but an
+    // anonymous namespace is never shared, and a template or a lambda nearly always is.
+    let is_anonymous = name.contains("_GLOBAL__N_");
+    let differs = |(_, symbols, other): &&Holder<'_>| match kernel.origin {
+        _ if symbols.source == first.source => false,
+        Some(_) => other.origin != kernel.origin,
+        None => is_anonymous || !shown.contains(['<', '(']),
     };
-    group(kernels).into_iter().filter_map(describe).collect()
+    let (_, second, other) = holders.iter().find(differs)?;
+    let sources = list(holders.iter().map(|(_, symbols, _)| &symbols.source));
+    let message = format!("{sources} each define a SYCL kernel named `{shown}`, and one of them would run for all");
+    let help = "give each kernel a name of its own, or put it in a namespace that is named after its source";
+    let libraries = holders.iter().map(|&(unit, ..)| resolution.name(unit));
+    let diagnostic = Diagnostic::new(Code::DuplicateKernel, Severity::Error, message, help).libraries(libraries);
+    let certain = kernel.certain && other.certain && (is_anonymous || kernel.origin.is_some());
+    Some(diagnostic.symbol(shown).at(second.place()).guess_unless(certain))
 }

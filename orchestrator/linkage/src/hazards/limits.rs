@@ -28,30 +28,31 @@ pub(super) fn find(resolution: &Resolution<'_>, binaries: &[Binary]) -> Vec<Diag
             };
             diagnostics.push(
                 Diagnostic::new(Code::ExportLimit, Severity::Error, message, help)
+                    .guess_unless(
+                        exports
+                            .iter()
+                            .filter(|export| resolution.contents[unit].defined[export.name.as_str()].definition.certain)
+                            .count()
+                            > MOST_EXPORTS,
+                    )
                     .libraries([name.as_str()])
                     .at(node.place.clone()),
             );
         }
         // ELF can be larger, but code that spans more than 2 GiB fails on truncated relocations.
         let limit = (IMAGE_MEBIBYTES, if is_windows { "a Windows image can hold" } else { "32-bit offsets can span" });
-        let too_large = too_large(name, resolution.members(unit).collect(), limit, Severity::error_if(is_windows));
-        diagnostics.extend(too_large.map(|diagnostic| diagnostic.at(node.place.clone())));
+        let too_large = too_large(name, resolution.members(unit).collect(), limit);
+        diagnostics.extend(too_large.map(|diagnostic| diagnostic.at(node.place.clone()).guess_unless(is_windows)));
     }
     for (index, node) in layout.nodes.iter().enumerate().filter(|(_, node)| is_windows && node.kind == Kind::Static) {
         let objects = layout.with_objects(index).into_iter().flat_map(|node| &resolution.objects[node]).collect();
-        let too_large =
-            too_large(&node.name, objects, (ARCHIVE_MEBIBYTES, "a static library can hold"), Severity::Error);
+        let too_large = too_large(&node.name, objects, (ARCHIVE_MEBIBYTES, "a static library can hold"));
         diagnostics.extend(too_large.map(|diagnostic| diagnostic.at(node.place.clone())));
     }
     diagnostics
 }
 
-fn too_large(
-    name: &str,
-    mut objects: Vec<&Symbols>,
-    (limit, what): (u64, &str),
-    severity: Severity,
-) -> Option<Diagnostic> {
+fn too_large(name: &str, mut objects: Vec<&Symbols>, (limit, what): (u64, &str)) -> Option<Diagnostic> {
     let total: u64 = objects.iter().map(|symbols| u64::from(symbols.mebibytes)).sum();
     if total < limit {
         return None;
@@ -60,5 +61,5 @@ fn too_large(
     let largest = objects.iter().take(3).map(|symbols| format!("{} adds {} MiB", symbols.source, symbols.mebibytes));
     let message = format!("`{name}` comes to {total} MiB, and {what} less than {limit} MiB");
     let help = "split it with `each` or `buckets`, or build for fewer GPU architectures";
-    Some(Diagnostic::new(Code::SizeLimit, severity, message, help).libraries([name]).notes(largest))
+    Some(Diagnostic::new(Code::SizeLimit, Severity::Error, message, help).libraries([name]).notes(largest))
 }

@@ -3,6 +3,7 @@
 mod c_abi;
 pub(crate) mod cycles;
 mod data;
+mod device;
 mod duplicates;
 mod kernels;
 mod limits;
@@ -30,6 +31,7 @@ pub(crate) fn find(resolution: &Resolution<'_>, binaries: &[Binary]) -> Vec<Diag
         missing_export::find,
         c_abi::find,
         data::find,
+        device::find,
         singletons::find,
         kernels::find,
         runtimes::find,
@@ -55,8 +57,13 @@ impl<'a> Users<'a, '_> {
         self.uses.iter().map(|found| self.resolution.name(found.unit))
     }
 
+    /// The use that is shown: a certain one, if there is any.
+    fn first(&self) -> &Use<'a> {
+        self.uses.iter().find(|found| found.is_certain()).unwrap_or(&self.uses[0])
+    }
+
     fn symbol(&self) -> String {
-        readable(&self.uses[0].reference.name)
+        readable(&self.first().reference.name)
     }
 
     /// "`a` uses" or "`a` and `b` use".
@@ -66,7 +73,7 @@ impl<'a> Users<'a, '_> {
     }
 
     fn place(&self) -> Place {
-        let first = self.uses[0];
+        let first = self.first();
         first.symbols.map_or_else(|| self.resolution.node(first.unit).place.clone(), |symbols| symbols.place())
     }
 
@@ -80,6 +87,7 @@ impl<'a> Users<'a, '_> {
         others: &[usize],
     ) -> Diagnostic {
         let libraries = self.names().chain(others.iter().map(|&unit| self.resolution.name(unit)));
-        Diagnostic::new(code, severity, message, help).libraries(libraries).symbol(self.symbol()).at(self.place())
+        let diagnostic = Diagnostic::new(code, severity, message, help).libraries(libraries).at(self.place());
+        diagnostic.symbol(&self.first().reference.name).guess_unless(self.first().is_certain())
     }
 }

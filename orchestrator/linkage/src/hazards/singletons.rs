@@ -34,7 +34,8 @@ pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
         Some(
             Diagnostic::new(Code::SplitSingleton, Severity::Warning, message, help)
                 .libraries(names)
-                .symbol(symbol)
+                .symbol(&sites[0].definition.name)
+                .guess_unless(sites.iter().filter(|site| site.definition.certain).count() > 1)
                 .at(sites[0].symbols.place()),
         )
     };

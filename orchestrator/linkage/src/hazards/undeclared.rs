@@ -7,7 +7,7 @@ use crate::resolve::{Bound, Resolution, Use};
 
 pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
     let inferred = resolution.uses.iter().filter_map(|found| match found.binding {
-        Bound::Inferred(site) => Some((site.unit, found)),
+        Bound::Inferred(site) if !found.reference.device => Some((site.unit, found)),
         _ => None,
     });
     group(inferred).into_iter().map(|(provider, uses)| describe(resolution, provider, uses)).collect()
@@ -19,7 +19,7 @@ fn describe<'a>(resolution: &Resolution<'a>, provider: usize, uses: Vec<&Use<'a>
     by_symbol.sort_by_key(|(_, uses)| std::cmp::Reverse(uses.len()));
     let symbols = list(by_symbol.iter().map(|(name, _)| readable(name)));
     let users = Users { resolution, uses: by_symbol.into_iter().flat_map(|(_, uses)| uses).collect() };
-    let (provider_node, user) = (resolution.node(provider), resolution.node(users.uses[0].unit));
+    let (provider_node, user) = (resolution.node(provider), resolution.node(users.first().unit));
     let name = &provider_node.name;
     let message = format!("{} {symbols} from `{name}`, with no declared dependency", users.subject());
     let (severity, help) = match resolution.layout.infer {

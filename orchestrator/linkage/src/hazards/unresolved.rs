@@ -3,7 +3,7 @@
 use super::{Users, group};
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::layout::Kind;
-use crate::names::{is_mangled, may_come_from_toolchain, qualified, readable};
+use crate::names::{is_mangled, last_identifier, may_come_from_toolchain, qualified, readable};
 use crate::resolve::{Bound, Resolution, Site};
 
 /// A forgotten library leaves hundreds, which say no more than the first few.
@@ -13,15 +13,23 @@ pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
     let missing = resolution.uses.iter().filter_map(|found| {
         let Bound::Missing(elsewhere) = &found.binding else { return None };
         let excused = found.reference.weak || resolution.node(found.unit).kind == Kind::Module;
-        // Otherwise the linker may know more, and its own error is reported instead.
-        let certain = resolution.outside[found.unit].complete && !may_come_from_toolchain(&found.reference.name);
-        (certain && !excused).then_some((&found.reference.name, (found, elsewhere.first())))
+        let outside = &resolution.outside[found.unit];
+        let is_missing = match found.symbols.is_some_and(|symbols| symbols.scanned) {
+            true => !found.reference.device && (outside.plain || !elsewhere.is_empty()),
+            // Otherwise the linker may know more, and its own error is reported instead.
+            false => outside.complete && !may_come_from_toolchain(&found.reference.name),
+        };
+        (is_missing && !excused).then_some((&found.reference.name, (found, elsewhere.first())))
     });
     let groups = group(missing);
     let more = groups.len().saturating_sub(MOST);
     let describe = |uses: Vec<_>| {
         let (uses, elsewhere): (Vec<_>, Vec<Option<&Site<'_>>>) = uses.into_iter().unzip();
-        describe(&Users { resolution, uses }, elsewhere[0])
+        let users = Users { resolution, uses };
+        let first = users.first();
+        // A scan cannot read the libraries outside the project, so it is sure only of a definition that it has seen.
+        let is_seen = resolution.outside[first.unit].plain && elsewhere[0].is_some_and(|site| site.definition.certain);
+        describe(&users, elsewhere[0]).guess_unless(is_seen || first.symbols.is_none_or(|symbols| !symbols.scanned))
     };
     let mut diagnostics: Vec<Diagnostic> = groups.into_values().take(MOST).map(describe).collect();
     if let (Some(last), 1..) = (diagnostics.last_mut(), more) {
@@ -32,7 +40,7 @@ pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
 
 fn describe(users: &Users<'_, '_>, elsewhere: Option<&Site<'_>>) -> Diagnostic {
     let resolution = users.resolution;
-    let (symbol, first) = (users.symbol(), users.uses[0]);
+    let (symbol, first) = (users.symbol(), users.first());
     let table = resolution.node(first.unit).table();
     let (clause, help) = match elsewhere.map(|site| (site, resolution.node(site.unit))) {
         _ if first.symbols.is_none() => {
@@ -78,7 +86,7 @@ fn describe(users: &Users<'_, '_>, elsewhere: Option<&Site<'_>>) -> Diagnostic {
 /// A definition in a library that nothing links, or one with the same name and another signature or linkage.
 fn near_miss(resolution: &Resolution<'_>, name: &str) -> Option<String> {
     let wanted = qualified(name);
-    let last = wanted.rsplit("::").next().unwrap_or(&wanted);
+    let last = last_identifier(&wanted);
     let nodes = resolution.layout.nodes.iter().zip(resolution.objects);
     let objects = nodes.flat_map(|(node, objects)| objects.iter().map(move |symbols| (node, symbols)));
     let mut definitions = objects.flat_map(|(node, symbols)| {

@@ -54,7 +54,7 @@ fn with_kernels<'a>(mut symbols: Symbols, file: &impl Object<'a>) -> object::Res
         entries.filter_map(|entry| entry.find("._ZTS").map(|dot| entry[dot + 1..].to_owned())).collect();
     names.sort_unstable();
     names.dedup();
-    symbols.kernels = names.into_iter().map(|name| Kernel { name }).collect();
+    symbols.kernels = names.into_iter().map(|name| Kernel { name, origin: None, certain: true }).collect();
     Ok(symbols)
 }
 

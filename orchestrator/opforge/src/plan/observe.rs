@@ -97,7 +97,7 @@ fn explain(action: &Action, messages: &[u8]) -> Vec<Diagnostic> {
     let diagnostic = |symbol: String| {
         let comma = if code == Code::UnresolvedSymbol { "," } else { "" };
         let message = format!("`{library}` uses `{symbol}`{comma} {clause}");
-        Diagnostic::new(code, Severity::Error, message, help).libraries([library]).symbol(symbol)
+        Diagnostic::new(code, Severity::Error, message, help).libraries([library]).symbol(&symbol)
     };
     symbols.iter().map(|symbol| readable(symbol)).map(diagnostic).collect()
 }
