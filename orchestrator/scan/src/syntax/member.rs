@@ -175,10 +175,10 @@ impl<'a> Parser<'a> {
         }
         let late_result = if name.last.name == k::CONVERSION { name.last.conversion } else { declarator.late_result };
         let syntax = FunctionSyntax { result: declarator.ty, late_result, parameters, qualifiers, initialisers, body };
-        let root = (defined && within.flags & (flag::INLINE | flag::TEMPLATED) == 0)
-            || (defined && within.flags & (flag::DLLEXPORT | flag::TEMPLATED) == flag::DLLEXPORT)
-            || (defined && self.is_c && within.flags & flag::STATIC == 0)
-            || within.flags & (flag::INSTANTIATED | flag::EXTERN) == flag::INSTANTIATED;
+        let has = |flags: u32| within.flags & flags != 0;
+        let may_be_emitted = !has(flag::INLINE) || has(flag::DLLEXPORT) || (self.is_c && !has(flag::STATIC));
+        let root =
+            (defined && may_be_emitted && !has(flag::TEMPLATED)) || (has(flag::INSTANTIATED) && !has(flag::EXTERN));
         self.named(name, within, template, What::Function(Box::new(syntax)), root);
         !body.is_empty()
     }
