@@ -128,7 +128,9 @@ mkdir -p "$OPFORGE_LAB/bin"
 
 debian_packages \
   g++ clang-19 clang-tools-19 lld-19 llvm-19 g++-mingw-w64-x86-64-posix \
-  wine wine64 googletest shellcheck python3-venv ca-certificates
+  wine wine64 googletest shellcheck python3-venv ca-certificates chromium graphviz
+# Debian's npm conflicts with other builds of Node.js, which bring their own.
+command -v npx >/dev/null || debian_packages nodejs npm
 
 conda_packages sycl dpcpp_impl_linux-64=2025.3.2 intel-opencl-rt=2025.3.2
 conda_packages cuda cuda-nvcc-impl=12.9.86 cuda-cudart-dev cuda-cudart-static cuda-cuobjdump cuda-version=12.9
