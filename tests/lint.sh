@@ -9,3 +9,5 @@ cargo clippy --package opforge --no-default-features --locked -- -D warnings
 RUSTDOCFLAGS='-D warnings' cargo doc --package opforge --no-deps --locked
 shellcheck -x .ci/run tests/run tests/*.sh tests/lab/*.sh tests/lab/*/*.sh
 (cd tests/stand-ins && ruff check && ruff format --check && mypy)
+npm --silent --prefix orchestrator/report/viewer run types
+npm --silent --prefix orchestrator/report/viewer run lint

@@ -1,7 +1,10 @@
 //! End-to-end tests: opforge drives real toolchains, and what it builds is run.
 
+mod check;
 mod command_line;
 mod cuda;
+mod cycles;
+mod hazards;
 mod layouts;
 mod linking;
 mod microsoft;

@@ -77,12 +77,12 @@ impl Node {
     }
 
     /// The table in which the user would change it.
-    pub(crate) fn table(&self) -> String {
+    pub fn table(&self) -> String {
         let section = if self.kind == Kind::Executable { "executable" } else { "library" };
         format!("[{section}.{}]", self.declared_name())
     }
 
-    pub(crate) fn declared_name(&self) -> &str {
+    pub fn declared_name(&self) -> &str {
         self.family.as_ref().unwrap_or(&self.name)
     }
 }

@@ -8,9 +8,10 @@ use opforge_engine::Options;
 use crate::error::Error;
 use crate::event::Event;
 use crate::outcome::Outcome;
+use crate::report::Report;
 use crate::reporter::Reporter;
 use crate::workspace::Workspace;
-use crate::{plan, preflight};
+use crate::{check, plan, preflight};
 
 /// A build of one manifest. The defaults are those of the command line.
 #[derive(Clone, Debug)]
@@ -115,6 +116,21 @@ impl Build {
         let workspace = Arc::new(Workspace::load(self, &mut reporter)?);
         preflight::check(&workspace, &mut reporter);
         reporter.stop_on_error()?;
+        check::before_build(&workspace, !self.engine.dry_run, &mut reporter)?;
         plan::build(&workspace, self, &mut reporter)
+    }
+
+    /// Finds the hazards without building: from the sources, and from the objects that are up to date. It starts no
+    /// process and needs no toolchain. Hazards are in the report, even those that are errors.
+    pub fn check(&self) -> Result<Report, Error> {
+        self.check_with(|_| {})
+    }
+
+    /// As [`Self::check`], calling `on_event` with each diagnostic and edge.
+    pub fn check_with(&self, mut on_event: impl FnMut(&Event)) -> Result<Report, Error> {
+        let mut reporter = Reporter::new(&mut on_event);
+        let workspace = Arc::new(Workspace::load(self, &mut reporter)?);
+        preflight::check(&workspace, &mut reporter);
+        Ok(check::run(&workspace, !self.engine.dry_run, &mut reporter))
     }
 }

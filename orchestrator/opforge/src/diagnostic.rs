@@ -24,7 +24,7 @@ pub enum Severity {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Diagnostic {
-    /// A hazard's code, such as `dll-cycle`, or else `manifest`, `usage`, `toolchain` or `io`.
+    /// A hazard's code, such as `dll-cycle`, or else `manifest`, `usage`, `scan`, `toolchain` or `io`.
     pub code: String,
     /// After `deny` has been applied.
     pub severity: Severity,
@@ -44,9 +44,19 @@ pub struct Diagnostic {
     pub help: Option<String>,
     /// The text of the line, and the bytes of it that are meant.
     excerpt: Option<(String, Range<usize>)>,
+    /// The symbol's last identifier.
+    identifier: Option<String>,
 }
 
 impl Severity {
+    pub(crate) fn of(severity: linkage::Severity) -> Self {
+        match severity {
+            linkage::Severity::Note => Self::Note,
+            linkage::Severity::Warning => Self::Warning,
+            linkage::Severity::Error => Self::Error,
+        }
+    }
+
     /// `note`, `warning` or `error`.
     pub fn name(self) -> &'static str {
         match self {
@@ -59,9 +69,9 @@ impl Severity {
 
 impl Diagnostic {
     pub(crate) fn error(code: &str, message: impl Into<String>, help: Option<String>) -> Self {
-        let (libraries, symbol, file, line, notes, excerpt) = Default::default();
+        let (libraries, symbol, file, line, notes, excerpt, identifier) = Default::default();
         let (code, severity, message) = (code.to_owned(), Severity::Error, message.into());
-        Self { code, severity, message, libraries, symbol, file, line, notes, help, excerpt }
+        Self { code, severity, message, libraries, symbol, file, line, notes, help, excerpt, identifier }
     }
 
     pub(crate) fn of_problem(problem: Problem, document: Option<&Document>) -> Self {
@@ -87,11 +97,8 @@ impl Diagnostic {
             let text = text.trim_start_matches('\u{FEFF}').trim_end();
             (!text.contains('\0')).then(|| (text.to_owned(), text.len() - text.trim_start().len()..text.len()))
         });
-        let severity = match hazard.severity {
-            linkage::Severity::Note => Severity::Note,
-            linkage::Severity::Warning => Severity::Warning,
-            linkage::Severity::Error => Severity::Error,
-        };
+        let severity = Severity::of(hazard.severity);
+        let identifier = hazard.name.as_deref().map(|name| linkage::last_identifier(name).to_owned());
         let linkage::Diagnostic { code, message, libraries, symbol, notes, help, .. } = hazard;
         Self {
             code: code.name().to_owned(),
@@ -104,7 +111,29 @@ impl Diagnostic {
             notes,
             help: Some(help),
             excerpt,
+            identifier,
         }
+    }
+
+    /// Equal for the same finding from different evidence.
+    pub(crate) fn identity(&self) -> String {
+        let mut libraries: Vec<&String> = self.libraries.iter().collect();
+        libraries.sort_unstable();
+        let subject = match self.code.as_str() {
+            "dll-cycle" | "undeclared-use" | "init-order" => "",
+            _ => self.identifier.as_ref().unwrap_or(&self.message),
+        };
+        format!("{} {libraries:?} {subject}", self.code)
+    }
+
+    /// The page that `opforge explain CODE` prints, in Markdown.
+    pub fn explain(code: &str) -> Option<&'static str> {
+        opforge_report::page(code)
+    }
+
+    /// Every code that has a page.
+    pub fn codes() -> impl Iterator<Item = &'static str> {
+        linkage::Code::ALL.iter().map(|code| code.name())
     }
 
     /// As rustc would show it, with the source line, and paths relative to the current directory.
@@ -115,7 +144,7 @@ impl Diagnostic {
             Severity::Error => Level::ERROR,
         };
         let title = level.primary_title(self.message.as_str());
-        let is_hazard = linkage::Code::ALL.iter().any(|code| code.name() == self.code);
+        let is_hazard = Self::codes().any(|code| code == self.code);
         let mut group = Group::with_title(if is_hazard { title.id(self.code.as_str()) } else { title });
         let here = std::env::current_dir().unwrap_or_default();
         if let Some(file) = &self.file {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use crate::diagnostic::Diagnostic;
 use crate::outcome::Artifact;
+use crate::report::Edge;
 
 /// One thing that happened. Actions that are up to date have no events.
 #[derive(Clone, Debug)]
@@ -14,6 +15,8 @@ pub enum Event {
     Waiting(PathBuf),
     /// A problem or a remark.
     Diagnostic(Diagnostic),
+    /// From a check: one library uses or declares another.
+    Edge(Edge),
     /// An action has started.
     Started(Action),
     /// An action has ended or, in a dry run, would run.

@@ -14,6 +14,8 @@
 #![warn(missing_docs)]
 
 mod builder;
+mod check;
+mod component;
 mod diagnostic;
 mod error;
 mod event;
@@ -21,8 +23,10 @@ mod outcome;
 mod paths;
 mod plan;
 mod preflight;
+mod report;
 mod reporter;
 mod resources;
+mod scanned;
 mod workspace;
 
 pub use builder::Build;
@@ -30,4 +34,5 @@ pub use diagnostic::{Diagnostic, Severity};
 pub use error::{Error, ErrorKind};
 pub use event::{Action, ActionKind, Completion, Event, Progress, Status};
 pub use outcome::{Artifact, Outcome};
+pub use report::{Edge, Evidence, Report};
 pub use resources::Jobserver;

@@ -1,6 +1,5 @@
 //! Passes events to the caller, applies `deny` and `allow`, and collects what makes a build fail.
 
-use opforge_linkage::Code;
 use rustc_hash::FxHashMap;
 
 use crate::diagnostic::{Diagnostic, Fallible, Severity};
@@ -11,15 +10,17 @@ pub(crate) struct Reporter<'a> {
     sink: &'a mut dyn FnMut(&Event),
     /// A code or `warnings`, and whether it is denied or else allowed. The last that names a code wins.
     rules: Vec<(String, bool)>,
-    /// The declarations and the objects often show the same thing.
-    reported: FxHashMap<(String, Vec<String>, String), Severity>,
-    errors: Vec<Diagnostic>,
+    /// The declarations, the sources and the objects often show the same thing, each in its own words.
+    earlier: FxHashMap<String, Severity>,
+    current: Vec<(String, Severity)>,
+    diagnostics: Vec<Diagnostic>,
     failures: Vec<String>,
 }
 
 impl<'a> Reporter<'a> {
     pub(crate) fn new(sink: &'a mut dyn FnMut(&Event)) -> Self {
-        Self { sink, rules: Vec::new(), reported: FxHashMap::default(), errors: Vec::new(), failures: Vec::new() }
+        let (rules, earlier, current, diagnostics, failures) = Default::default();
+        Self { sink, rules, earlier, current, diagnostics, failures }
     }
 
     pub(crate) fn emit(&mut self, event: &Event) {
@@ -28,35 +29,46 @@ impl<'a> Reporter<'a> {
 
     /// Returns help if there is no such code.
     pub(crate) fn add_rule(&mut self, code: &str, deny: bool) -> Result<(), String> {
-        let known = Code::ALL.iter().map(|code| code.name()).chain(["warnings"]);
-        if !known.clone().any(|known| known == code) {
+        let known = Diagnostic::codes().chain(["scan", "warnings"]).collect::<Vec<_>>();
+        if !known.contains(&code) {
             return Err(opforge_manifests::suggest(code, known));
         }
         self.rules.push((code.to_owned(), deny));
         Ok(())
     }
 
-    pub(crate) fn diagnose(&mut self, mut diagnostic: Diagnostic) {
+    /// What the rules make of a diagnostic; `None` if it is allowed.
+    pub(crate) fn severity_of(&self, code: &str, severity: Severity) -> Option<Severity> {
         let rule = |name: &str| self.rules.iter().rfind(|(code, _)| code == name).map(|(_, deny)| *deny);
-        match rule(&diagnostic.code).or_else(|| rule("warnings").filter(|_| diagnostic.severity == Severity::Warning)) {
-            Some(false) => return,
-            Some(true) => diagnostic.severity = Severity::Error,
-            None => {}
+        match rule(code).or_else(|| rule("warnings").filter(|_| severity == Severity::Warning)) {
+            Some(deny) => deny.then_some(Severity::Error),
+            None => Some(severity),
         }
-        let mut libraries = diagnostic.libraries.clone();
-        libraries.sort_unstable();
-        let subject = match (diagnostic.code.as_str(), &diagnostic.symbol) {
-            ("dll-cycle" | "undeclared-use" | "init-order", _) => String::new(),
-            (_, Some(symbol)) => symbol.clone(),
-            (_, None) => format!("{:?} {}", diagnostic.line, diagnostic.message),
-        };
-        let key = (diagnostic.code.clone(), libraries, subject);
-        if self.reported.get(&key).is_some_and(|before| *before >= diagnostic.severity) {
+    }
+
+    pub(crate) fn diagnose(&mut self, mut diagnostic: Diagnostic) {
+        let Some(severity) = self.severity_of(&diagnostic.code, diagnostic.severity) else { return };
+        diagnostic.severity = severity;
+        let identity = diagnostic.identity();
+        if self.earlier.get(&identity).is_some_and(|before| *before >= severity) {
             return;
         }
-        self.reported.insert(key, diagnostic.severity);
-        self.errors.extend((diagnostic.severity == Severity::Error).then(|| diagnostic.clone()));
+        self.current.push((identity, severity));
+        self.diagnostics.push(diagnostic.clone());
         self.emit(&Event::Diagnostic(diagnostic));
+    }
+
+    /// From here on, what has been reported is not reported again unless it turns out to be worse.
+    pub(crate) fn next_evidence(&mut self) {
+        self.earlier.extend(self.current.drain(..));
+    }
+
+    pub(crate) fn diagnostics(&self) -> &[Diagnostic] {
+        &self.diagnostics
+    }
+
+    fn errors(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.diagnostics.iter().filter(|diagnostic| diagnostic.severity == Severity::Error)
     }
 
     /// Keeps the text of a failed action for the [`Error`].
@@ -65,15 +77,15 @@ impl<'a> Reporter<'a> {
     }
 
     pub(crate) fn error_count(&self) -> usize {
-        self.errors.len()
+        self.errors().count()
     }
 
     pub(crate) fn error(&mut self, kind: ErrorKind) -> Error {
-        Error { kind, diagnostics: std::mem::take(&mut self.errors), failures: std::mem::take(&mut self.failures) }
+        Error { kind, diagnostics: self.errors().cloned().collect(), failures: std::mem::take(&mut self.failures) }
     }
 
     pub(crate) fn stop_on_error(&mut self) -> Result<(), Error> {
-        if self.errors.is_empty() { Ok(()) } else { Err(self.error(ErrorKind::Failed)) }
+        if self.error_count() == 0 { Ok(()) } else { Err(self.error(ErrorKind::Failed)) }
     }
 
     /// Reports the failure of `result`, if it is one, as an error of this `kind`.

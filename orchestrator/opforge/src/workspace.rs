@@ -1,7 +1,7 @@
 //! A manifest, loaded for one target and profile, and restated in the terms of the other crates.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use opforge_linkage::{self as linkage, Kind, Layout, Place, Structure};
 use opforge_manifests::{self as manifests, Document, Problem, Project, Selection, Span, suggest};
@@ -13,6 +13,7 @@ use crate::diagnostic::{Diagnostic, Failure, Fallible, Severity};
 use crate::error::{Error, ErrorKind};
 use crate::paths::{Paths, normalise};
 use crate::reporter::Reporter;
+use crate::scanned::Scanned;
 
 /// The project's targets, the layout's nodes and `options` are numbered alike.
 pub(crate) struct Workspace {
@@ -25,8 +26,12 @@ pub(crate) struct Workspace {
     pub structure: Structure,
     /// Shared among the members of a family.
     pub options: Vec<Arc<Options>>,
+    /// Absolute files and folders, each with the import whose declarations it holds.
+    pub import_headers: Vec<(camino::Utf8PathBuf, usize)>,
     /// The targets that were asked for.
     pub wanted: Vec<usize>,
+    /// Once the sources have been scanned, findings from objects get their lines from here too.
+    pub scanned: OnceLock<Scanned>,
 }
 
 impl Workspace {
@@ -59,7 +64,32 @@ impl Workspace {
         let layout = layout(&project, &document, target);
         let structure = Structure::new(&layout);
         let options = compile_options(&project, &layout, &structure, debug);
-        Ok(Self { document, project, target, debug, paths, layout, structure, options, wanted })
+        let headers = project
+            .targets
+            .iter()
+            .enumerate()
+            .flat_map(|(node, target)| target.headers.iter().map(move |path| (root.join(path), node)));
+        let import_headers = headers.collect();
+        Ok(Self {
+            import_headers,
+            document,
+            project,
+            target,
+            debug,
+            paths,
+            layout,
+            structure,
+            options,
+            wanted,
+            scanned: OnceLock::new(),
+        })
+    }
+
+    /// By node: whether it was asked for, or something that was depends on it.
+    pub(crate) fn needed(&self) -> Vec<bool> {
+        let mut needed = vec![false; self.layout.nodes.len()];
+        self.layout.closure(self.wanted.iter().copied()).into_iter().for_each(|node| needed[node] = true);
+        needed
     }
 
     pub(crate) fn place(&self, span: &Span) -> Place {
@@ -85,7 +115,11 @@ impl Workspace {
     }
 
     pub(crate) fn report(&self, reporter: &mut Reporter<'_>, hazards: impl IntoIterator<Item = linkage::Diagnostic>) {
-        hazards.into_iter().for_each(|hazard| reporter.diagnose(Diagnostic::of_hazard(hazard, &self.document)));
+        let located = hazards.into_iter().filter_map(|hazard| match self.scanned.get() {
+            Some(scanned) => scanned.locate(self, hazard),
+            None => Some(hazard),
+        });
+        located.for_each(|hazard| reporter.diagnose(Diagnostic::of_hazard(hazard, &self.document)));
     }
 }
 

@@ -181,9 +181,9 @@ pub struct Kernel {
     pub place: Place,
     /// Where the launch is reached from in the source file.
     pub used_at: Place,
-    /// Where the name's class is declared. A launch in a header, or of a functor from one, is the same kernel in
-    /// every source that has it.
-    pub declaration: Place,
+    /// Where its code is written: the functor's class, or the launch of a lambda. Sources that agree on this share
+    /// one kernel.
+    pub origin: Place,
     pub anonymous: bool,
     /// The launch is certainly compiled, and the name depends on no template argument.
     pub certain: bool,

@@ -68,7 +68,7 @@ fn describe(users: &Users<'_, '_>, elsewhere: Option<&Site<'_>>) -> Diagnostic {
             }
         }
         None => (
-            "nothing defines".to_owned(),
+            "nothing that is linked defines".to_owned(),
             near_miss(resolution, &first.reference.name).unwrap_or_else(|| {
                 format!("define it, or name the library that has it in the `deps` or `link-flags` of `{table}`")
             }),

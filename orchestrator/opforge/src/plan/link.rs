@@ -8,8 +8,9 @@ use opforge_toolchains::{Link, Target};
 
 use super::Planner;
 use super::actions::{command_of, decode, digest_of};
-use super::link_plan::{self, Component, LinkPlan, OutsideFiles};
+use super::link_plan::{self, LinkPlan, OutsideFiles};
 use super::outside::product;
+use crate::component::Component;
 use crate::diagnostic::Fallible;
 use crate::event::ActionKind;
 

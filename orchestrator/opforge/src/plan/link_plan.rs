@@ -9,8 +9,8 @@ use std::sync::Arc;
 use camino::Utf8PathBuf;
 use indexmap::IndexSet;
 use opforge_engine::{Action, Discovered, Disk, FileId, Graph, Hasher};
-use opforge_linkage::{self as linkage, Kind, Layout, Outside, Plan, Role, Symbols};
-use opforge_toolchains::Externals;
+use opforge_linkage::{self as linkage, Outside, Plan, Role, Symbols};
+use opforge_toolchains::{Compile, Externals};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
@@ -18,18 +18,10 @@ use super::actions::{decode, encode};
 use super::compile::has_device_link;
 use super::outside::{Found, product};
 use super::{Context, Expansion, Planner};
+use crate::component::Component;
 use crate::diagnostic::Fallible;
 use crate::event::ActionKind;
 use crate::workspace::Workspace;
-
-/// Targets that dependencies or families join. Their links are planned together.
-pub(super) struct Component {
-    /// In order. The plan numbers nodes by their places here.
-    pub nodes: Vec<usize>,
-    pub layout: Layout,
-    /// Those that the plan must see. Any shared library may provide for another, so all of them are among these.
-    pub compiled: BTreeSet<usize>,
-}
 
 /// A plan, with what each of its binaries links from outside the project.
 #[derive(Default, Serialize, Deserialize)]
@@ -46,17 +38,6 @@ pub(super) struct OutsideFiles {
     pub folders: Vec<Utf8PathBuf>,
     /// Whether the plan saw all that the linker will.
     pub complete: bool,
-}
-
-/// The components in which something `needed` is linked.
-pub(super) fn components(workspace: &Workspace, needed: &[bool]) -> Vec<Component> {
-    let layout = &workspace.layout;
-    let is_built = |nodes: &Vec<usize>| nodes.iter().any(|&node| needed[node] && layout.nodes[node].kind.is_linked());
-    let component = |nodes: Vec<usize>| {
-        let roots = nodes.iter().copied().filter(|&node| needed[node] || layout.nodes[node].kind == Kind::Shared);
-        Component { compiled: layout.closure(roots).into_iter().collect(), layout: layout.subset(&nodes), nodes }
-    };
-    layout.components().into_iter().filter(is_built).map(component).collect()
 }
 
 impl Planner<'_, '_> {
@@ -102,7 +83,10 @@ impl Planner<'_, '_> {
         let context = self.context.clone();
         let (workspace, own) = (&context.workspace, context.clone());
         let name = &workspace.layout.nodes[node].name;
-        let read = move |disk: &dyn Disk, _: &mut Discovered| encode(&read_symbols(&own, node, disk)?);
+        let read = move |disk: &dyn Disk, _: &mut Discovered| {
+            let symbols = own.compiles(node).map(|compile| read_symbols(&own.workspace, compile, disk));
+            encode(&symbols.collect::<Result<Vec<_>, _>>()?)
+        };
         let objects = self.files(graph, &context.objects[node]);
         let action = self.step(graph, &mut Hasher::default(), objects, &workspace.paths.record("symbols", name), read);
         let output = action.outputs[0];
@@ -110,21 +94,15 @@ impl Planner<'_, '_> {
     }
 }
 
-fn read_symbols(context: &Context, node: usize, disk: &dyn Disk) -> Result<Vec<Symbols>, String> {
-    let read = context.compiles(node).map(|compile| {
-        let options = compile.options;
-        let bytes =
-            disk.read(context.workspace.paths.absolute(compile.object).as_ref()).map_err(|error| error.to_string())?;
-        let annotated = options.hidden || options.flags.iter().any(|flag| flag == "-fvisibility=hidden");
-        let symbols = linkage::read::object(&bytes, annotated);
-        Ok(Symbols {
-            source: compile.source.to_string(),
-            object: compile.object.to_string(),
-            device_linked: has_device_link(compile.language, options),
-            ..symbols.map_err(|reason| format!("cannot read the object of {}: {reason}", compile.source))?
-        })
-    });
-    read.collect()
+pub(super) fn read_symbols(workspace: &Workspace, compile: Compile<'_>, disk: &dyn Disk) -> Result<Symbols, String> {
+    let bytes = disk.read(workspace.paths.absolute(compile.object).as_ref()).map_err(|error| error.to_string())?;
+    let symbols = linkage::read::object(&bytes, compile.options.hides_symbols());
+    Ok(Symbols {
+        source: compile.source.to_string(),
+        object: compile.object.to_string(),
+        device_linked: has_device_link(compile.language, compile.options),
+        ..symbols.map_err(|reason| format!("cannot read the object of {}: {reason}", compile.source))?
+    })
 }
 
 fn make(
@@ -167,7 +145,7 @@ pub(super) fn suppose(context: &Context, component: &Component, disk: &dyn Disk)
     Ok(plan)
 }
 
-fn plan(
+pub(super) fn plan(
     context: &Context,
     component: &Component,
     objects: &[Vec<Symbols>],
@@ -208,13 +186,6 @@ fn plan(
         outside_of.push(files.map(|files| outsides.insert_full(files).0));
     }
     Ok(LinkPlan { plan, outsides: outsides.into_iter().collect(), outside_of })
-}
-
-impl Component {
-    /// The workspace's numbers for nodes of the plan.
-    pub(super) fn global(&self, nodes: &[usize]) -> Vec<usize> {
-        nodes.iter().map(|&node| self.nodes[node]).collect()
-    }
 }
 
 impl Context {

@@ -13,6 +13,7 @@ mod link_plan;
 mod observe;
 mod outside;
 mod runtime;
+mod survey;
 
 use std::sync::Arc;
 
@@ -22,6 +23,7 @@ use opforge_toolchains::Toolchain;
 use rustc_hash::FxHashMap;
 
 use crate::builder::Build;
+use crate::component::{Component, components};
 use crate::diagnostic::Fallible;
 use crate::error::{Error, ErrorKind};
 use crate::event::Event;
@@ -30,7 +32,7 @@ use crate::reporter::Reporter;
 use crate::workspace::Workspace;
 use actions::Label;
 use compile::Objects;
-use link_plan::Component;
+pub(crate) use survey::Survey;
 
 /// How often a build starts over because a source was saved after its compile.
 const PASSES: usize = 8;
@@ -101,29 +103,14 @@ fn lock_and_run(
         if options.cancel.is_set() {
             return Ok(None);
         }
-        let mut needed = vec![false; workspace.layout.nodes.len()];
-        workspace.layout.closure(workspace.wanted.iter().copied()).into_iter().for_each(|node| needed[node] = true);
-        let components = link_plan::components(workspace, &needed);
+        reporter.next_evidence();
+        let needed = workspace.needed();
+        let components = components(workspace, &needed);
         let mut compiled = needed.clone();
         components.iter().flat_map(|component| &component.compiled).for_each(|&node| compiled[node] = true);
 
-        let toolchain =
-            Toolchain::new(workspace.target, &paths.root, &RealDisk.read(&private("probes.json")).unwrap_or_default());
-        let objects = compile::name_objects(workspace, &toolchain, &compiled)?;
-        let context =
-            Arc::new(Context { workspace: workspace.clone(), toolchain, objects, outside: outside::Cache::default() });
-        let (labels, reasons, expansions, device_objects, artifacts) = Default::default();
-        let mut planner = Planner {
-            context,
-            reporter,
-            color: build.color,
-            needed,
-            labels,
-            reasons,
-            expansions,
-            device_objects,
-            artifacts,
-        };
+        let context = Context::new(workspace, toolchain(workspace), &compiled)?;
+        let mut planner = Planner::new(context, reporter, build.color, needed);
         let mut graph = engine.graph();
         planner.start(&mut graph, &compiled, components)?;
         let summary = engine.run(&mut graph, &executor, &mut planner, options)?;
@@ -144,7 +131,27 @@ fn lock_and_run(
     Err(std::io::Error::other(format!("sources changed during each of {PASSES} builds in a row")).into())
 }
 
-impl Planner<'_, '_> {
+/// With what the tools said of themselves in earlier builds.
+fn toolchain(workspace: &Workspace) -> Toolchain {
+    let paths = &workspace.paths;
+    let probes = RealDisk.read(paths.absolute(&paths.private("probes.json")).as_ref());
+    Toolchain::new(workspace.target, &paths.root, &probes.unwrap_or_default())
+}
+
+impl Context {
+    /// Fails if a tool is missing for one of the nodes that are `required`.
+    fn new(workspace: &Arc<Workspace>, toolchain: Toolchain, required: &[bool]) -> Fallible<Arc<Self>> {
+        let objects = compile::name_objects(workspace, &toolchain, required)?;
+        Ok(Arc::new(Self { workspace: workspace.clone(), toolchain, objects, outside: outside::Cache::default() }))
+    }
+}
+
+impl<'a, 'b> Planner<'a, 'b> {
+    fn new(context: Arc<Context>, reporter: &'a mut Reporter<'b>, color: bool, needed: Vec<bool>) -> Self {
+        let (labels, reasons, expansions, device_objects, artifacts) = Default::default();
+        Self { context, reporter, color, needed, labels, reasons, expansions, device_objects, artifacts }
+    }
+
     fn start(&mut self, graph: &mut Graph, compiled: &[bool], components: Vec<Component>) -> Fallible<()> {
         let workspace = self.context.workspace.clone();
         self.add_compile_commands(graph)?;

@@ -11,4 +11,5 @@ pub(crate) fn check(workspace: &Workspace, reporter: &mut Reporter<'_>) {
     workspace.report(reporter, files::long_paths(workspace));
     workspace.report(reporter, runtimes::mismatches(workspace));
     workspace.report(reporter, opforge_linkage::declared(&workspace.layout).1);
+    reporter.next_evidence();
 }

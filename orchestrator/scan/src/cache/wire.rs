@@ -216,7 +216,7 @@ structs! {
     Reference { name signature kind c_linkage place chain declaration dllimport weak from_device candidates certain }
     Step { name place }
     Singleton { name place annotated certain }
-    Kernel { name place used_at declaration anonymous certain }
+    Kernel { name place used_at origin anonymous certain }
 }
 
 enums! {

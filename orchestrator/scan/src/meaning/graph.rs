@@ -72,7 +72,7 @@ pub(super) enum Job<'a> {
     },
     Kernel {
         name: String,
-        declaration: Token,
+        origin: Token,
         anonymous: bool,
     },
 }

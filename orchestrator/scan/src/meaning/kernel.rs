@@ -40,10 +40,11 @@ impl<'a> Resolver<'a> {
         self.mode.device = outer;
         let name = given.map_or(code, |given| self.kernel_name(cx, given));
         if let (true, Type::Class(..)) = (on_device, self.types.get(name)) {
-            let declaration = self.class(name).decl.map_or(at, |it| it.token());
+            let functor = matches!(self.types.get(code), Type::Class(..)).then(|| self.class(code).decl).flatten();
+            let origin = functor.map_or(at, |it| it.token());
             let name = self.types.show(name, self.symbols);
             let (anonymous, certain) = (name.contains("(anonymous"), cx.bindings == List::EMPTY && !name.contains('?'));
-            let node = self.add_node(Job::Kernel { name, declaration, anonymous });
+            let node = self.add_node(Job::Kernel { name, origin, anonymous });
             self.link(node, at, certain);
         }
         Some(Value::object(Ty::UNKNOWN))

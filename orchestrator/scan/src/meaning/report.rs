@@ -88,16 +88,16 @@ impl Resolver<'_> {
                         });
                     }
                 }
-                Job::Kernel { name, declaration, anonymous }
+                Job::Kernel { name, origin, anonymous }
                     if listed.insert((name.clone(), files.place(edge.at).to_string(), None)) =>
                 {
                     let (place, used_at) = (files.place(edge.at), self.way(&visits, index, &mut names).0);
-                    let declaration = files.place(declaration);
+                    let origin = files.place(origin);
                     facts.kernels.push(Kernel {
                         name: name.into(),
                         place,
                         used_at,
-                        declaration,
+                        origin,
                         anonymous,
                         certain: edge.certain,
                     });

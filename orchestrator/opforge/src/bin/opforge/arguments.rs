@@ -25,6 +25,29 @@ pub(crate) enum Command {
         /// Libraries, families or executables [default: all]
         names: Vec<String>,
     },
+    /// Name the link hazards, from the sources and with no compiler
+    Check {
+        /// Libraries, families or executables [default: all]
+        names: Vec<String>,
+        /// Also write the diagnostics to this file, for code scanning
+        #[arg(long, value_name = "FILE")]
+        sarif: Option<PathBuf>,
+    },
+    /// Write the graph of libraries, with the uses that nobody declared
+    Graph {
+        /// [default: by the extension of the output, or else dot]
+        #[arg(long)]
+        format: Option<GraphFormat>,
+        /// [default: standard output]
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+    /// Explain a diagnostic, or why a target would be rebuilt
+    Explain {
+        /// [default: list the codes]
+        #[arg(value_name = "CODE|TARGET")]
+        subject: Option<String>,
+    },
     /// Build an executable and run it
     Run {
         /// The executable [default: the only one]
@@ -76,6 +99,15 @@ pub(crate) struct Options {
 pub(crate) enum MessageFormat {
     Human,
     Json,
+    /// For `check` only
+    Sarif,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum GraphFormat {
+    Dot,
+    Json,
+    Html,
 }
 
 impl Options {

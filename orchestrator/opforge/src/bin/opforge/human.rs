@@ -83,7 +83,6 @@ impl Human {
         let count = |wanted: &dyn Fn(ActionKind, Status) -> bool| {
             self.finished.iter().filter(|(kind, status)| wanted(*kind, *status)).count()
         };
-        let some = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
         let (green, red) = (Style::new().green(), Style::new().red());
         let compiles = some(count(&|kind, _| kind == ActionKind::Compile), "compile");
         let links = some(count(&|kind, _| matches!(kind, ActionKind::Link | ActionKind::Archive)), "link");
@@ -142,6 +141,10 @@ impl Output for Human {
     }
 }
 
-fn paint(style: Style, text: &str) -> String {
+pub(crate) fn some(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+pub(crate) fn paint(style: Style, text: &str) -> String {
     style.for_stderr().bold().apply_to(text).to_string()
 }

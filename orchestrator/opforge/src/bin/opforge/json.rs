@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use opforge::{Error, Event};
+use opforge::{Error, Event, Report};
 use serde_json::{Value, json};
 
 use crate::Output;
@@ -25,6 +25,10 @@ impl Output for Json {
                 "notes": diagnostic.notes,
                 "help": diagnostic.help,
             }),
+            Event::Edge(edge) => {
+                let event = json!({ "event": "edge", "from": edge.from, "to": edge.to, "evidence": edge.evidence.name(), "symbols": edge.symbols });
+                return print(&event);
+            }
             Event::Finished(action, completion) => json!({
                 "event": "action",
                 "kind": action.kind.name(),
@@ -53,10 +57,22 @@ impl Output for Json {
     }
 }
 
-/// Leaves out what is not known. A reader that has gone away does not stop the build.
+pub(crate) fn checked(report: &Report) {
+    write(
+        json!({ "event": "scan", "sources": report.sources, "unscanned": report.unscanned, "objects": report.objects }),
+    );
+    write(json!({ "event": "finished", "success": report.success() }));
+}
+
+/// Leaves out what is not known.
 fn write(mut event: Value) {
     if let Some(fields) = event.as_object_mut() {
         fields.retain(|_, value| !value.is_null() && value.as_array().is_none_or(|items| !items.is_empty()));
     }
+    print(&event);
+}
+
+/// A reader that has gone away does not stop the build.
+fn print(event: &Value) {
     let _ = writeln!(std::io::stdout(), "{event}");
 }

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod human;
+mod inspect;
 mod json;
 mod launch;
 mod progress;
@@ -31,16 +32,22 @@ fn main() -> ExitCode {
     {
         arguments::refuse(format!("cannot enter {}: {error}", directory.display()));
     }
-    let build = options.build(jobserver).cancel_on(interruption());
+    let build = options.build(jobserver);
     let result = match command {
         Command::Build { names } => {
-            execute(&names.into_iter().fold(build, Build::only), &options).map(|_| ExitCode::SUCCESS)
+            execute(names.into_iter().fold(build, Build::only), &options).map(|_| ExitCode::SUCCESS)
         }
-        Command::Run { name, arguments } => execute(&name.into_iter().fold(build.program(), Build::only), &options)
-            .map(|outcome| {
+        Command::Check { names, sarif } => {
+            inspect::check(&names.into_iter().fold(build, Build::only), &options, sarif.as_deref())
+        }
+        Command::Graph { format, output } => inspect::graph(&build, &options, format, output.as_deref()),
+        Command::Explain { subject } => inspect::explain(build, subject.as_deref()),
+        Command::Run { name, arguments } => {
+            execute(name.into_iter().fold(build.program(), Build::only), &options).map(|outcome| {
                 let program = outcome.program().filter(|_| !options.dry_run);
                 program.map_or(ExitCode::SUCCESS, |program| launch::run(program.path(), &arguments))
-            }),
+            })
+        }
     };
     result.unwrap_or_else(|error| match error.kind() {
         ErrorKind::Usage => ExitCode::from(2),
@@ -49,12 +56,13 @@ fn main() -> ExitCode {
     })
 }
 
-fn execute(build: &Build, options: &Options) -> Result<Outcome, Error> {
+fn execute(build: Build, options: &Options) -> Result<Outcome, Error> {
     let mut output: Box<dyn Output> = match options.message_format {
         MessageFormat::Human => Box::new(human::Human::new(options)),
         MessageFormat::Json => Box::new(json::Json),
+        MessageFormat::Sarif => arguments::refuse("only `check` writes SARIF".to_owned()),
     };
-    let result = build.run_with(|event| output.event(event));
+    let result = build.cancel_on(interruption()).run_with(|event| output.event(event));
     output.finish(result.as_ref().err());
     result
 }

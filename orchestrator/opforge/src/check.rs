@@ -1,0 +1,102 @@
+//! Finds hazards without building: from the sources, and from the objects where they are up to date.
+
+use std::sync::Arc;
+
+use opforge_linkage::{self as linkage, Outside, Plan, Symbols, last_identifier, qualified};
+use rustc_hash::FxHashSet;
+
+use crate::component::Component;
+use crate::diagnostic::Severity;
+use crate::error::Error;
+use crate::event::Event;
+use crate::plan::Survey;
+use crate::report::{Edge, Evidence, Report};
+use crate::reporter::Reporter;
+use crate::scanned::Scanned;
+use crate::workspace::Workspace;
+
+/// Stops a build on what the sources show for certain. Guesses and notes wait for the objects, which settle them.
+pub(crate) fn before_build(workspace: &Workspace, keep: bool, reporter: &mut Reporter<'_>) -> Result<(), Error> {
+    let (_, guessed) = scan(workspace, &Component::whole(workspace), keep);
+    let mut hazards = from_sources(workspace, &guessed).diagnostics;
+    hazards.retain(|hazard| {
+        hazard.certain && reporter.severity_of(hazard.code.name(), Severity::of(hazard.severity)) > Some(Severity::Note)
+    });
+    workspace.report(reporter, hazards);
+    reporter.stop_on_error()
+}
+
+pub(crate) fn run(workspace: &Arc<Workspace>, keep: bool, reporter: &mut Reporter<'_>) -> Report {
+    let whole = Component::whole(workspace);
+    let ((scanned, guessed), survey) = (scan(workspace, &whole, keep), Survey::take(workspace));
+    let fresh = |&node: &usize| match &survey {
+        Some(survey) if whole.compiled.contains(&node) => survey.objects(node),
+        _ => Vec::new(),
+    };
+    let fresh: Vec<Vec<Option<Symbols>>> = whole.nodes.iter().map(fresh).collect();
+    let objects: Vec<Vec<Symbols>> = fresh.iter().map(|fresh| fresh.iter().flatten().cloned().collect()).collect();
+    let count = objects.iter().flatten().count();
+
+    let mut edges = Vec::new();
+    let mut add =
+        |found: Vec<linkage::Edge>, evidence| edges.extend(found.into_iter().map(|edge| Edge::of(edge, evidence)));
+    let mut plan = from_sources(workspace, &guessed);
+    let (into_imports, unlinked) = scanned.import_uses(workspace);
+    add(linkage::declared(&workspace.layout).0, Evidence::Declared);
+    add(std::mem::take(&mut plan.edges), Evidence::Source);
+    add(into_imports, Evidence::Source);
+    if let Some(mut exact) = survey.filter(|_| count > 0).and_then(|survey| survey.plan(&whole, &objects)) {
+        add(std::mem::take(&mut exact.edges), Evidence::Object);
+        // With some objects missing, what they define would seem to be missing too.
+        let has_all = count == guessed.iter().flatten().count();
+        plan = if has_all { exact } else { from_sources(workspace, &corrected(guessed, &fresh)) };
+    }
+
+    workspace.report(reporter, plan.diagnostics.into_iter().chain(unlinked));
+    scanned.gaps().into_iter().for_each(|gap| reporter.diagnose(gap));
+    edges.iter().for_each(|edge| reporter.emit(&Event::Edge(edge.clone())));
+    let (sources, unscanned) = (scanned.source_count(), scanned.unscanned_count());
+    Report {
+        sources,
+        unscanned,
+        objects: count,
+        ..Report::new(workspace, edges, plan.cycles, reporter.diagnostics().to_vec())
+    }
+}
+
+/// The scan, and by node the symbols that it suggests.
+fn scan<'a>(workspace: &'a Workspace, whole: &Component, keep: bool) -> (&'a Scanned, Vec<Vec<Symbols>>) {
+    let scanned = workspace.scanned.get_or_init(|| Scanned::new(workspace, whole.compiled.iter().copied(), keep));
+    // A source that was not read may define what the others seem to need from elsewhere.
+    let trusted = scanned.unscanned_count() == 0;
+    (scanned, whole.nodes.iter().map(|&node| scanned.symbols(workspace, node, trusted)).collect())
+}
+
+fn from_sources(workspace: &Workspace, symbols: &[Vec<Symbols>]) -> Plan {
+    let project = &workspace.project;
+    let has_shared_flags =
+        !project.link_flags.is_empty() || std::env::var("LDFLAGS").is_ok_and(|flags| !flags.trim().is_empty());
+    linkage::plan(&workspace.layout, symbols, &mut |nodes| {
+        let has_own_flags = nodes.iter().any(|&node| !project.targets[node].settings.link_flags.is_empty());
+        Outside { plain: !has_shared_flags && !has_own_flags, ..Outside::default() }
+    })
+}
+
+/// The scan's facts, less the uses that an up-to-date object does not have, and sure of those that it has.
+fn corrected(mut guessed: Vec<Vec<Symbols>>, fresh: &[Vec<Option<Symbols>>]) -> Vec<Vec<Symbols>> {
+    let pairs = guessed.iter_mut().zip(fresh).flat_map(|(guessed, fresh)| guessed.iter_mut().zip(fresh));
+    for (guessed, object) in pairs.filter_map(|(guessed, object)| Some((guessed, object.as_ref()?))) {
+        let used: FxHashSet<String> = object.references.iter().map(|reference| qualified(&reference.name)).collect();
+        let identifiers: FxHashSet<&str> = used.iter().map(|name| last_identifier(name)).collect();
+        let names: Vec<String> = guessed.references.iter().map(|reference| qualified(&reference.name)).collect();
+        for (reference, name) in guessed.references.iter_mut().zip(&names).filter(|(reference, _)| !reference.device) {
+            // Among overloads, the name does not say which.
+            reference.certain |= used.contains(name) && names.iter().filter(|other| *other == name).count() == 1;
+        }
+        guessed
+            .references
+            .retain(|reference| reference.device || identifiers.contains(last_identifier(&qualified(&reference.name))));
+        guessed.initialisers = object.initialisers;
+    }
+    guessed
+}

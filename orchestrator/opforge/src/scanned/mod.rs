@@ -1,0 +1,138 @@
+//! The project's sources as the scanner reads them.
+
+mod imports;
+mod libc;
+mod locate;
+mod symbols;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use indexmap::{IndexMap, IndexSet};
+use opforge_linkage::list;
+use opforge_scan::{self as scan, DefinitionId, Facts, Scan};
+use opforge_toolchains::{Abi, Arch, Language, Macro, Preprocessing};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::workspace::Workspace;
+
+pub(crate) struct Scanned {
+    scan: Scan,
+    /// By node, for each of its sources, an index into the scan. Empty for a node that was left out.
+    indices: Vec<Vec<usize>>,
+    /// By that index: its flags do something that the scan cannot follow, so all its facts are guesses.
+    doubted: Vec<bool>,
+    duplicates: FxHashSet<DefinitionId>,
+}
+
+impl Scanned {
+    /// Scans the sources of `nodes`. With `keep`, the results are cached in the build directory.
+    pub(crate) fn new(workspace: &Workspace, nodes: impl IntoIterator<Item = usize>, keep: bool) -> Self {
+        let mut settings = FxHashMap::default();
+        let mut sources = IndexMap::new();
+        let mut indices = vec![Vec::new(); workspace.layout.nodes.len()];
+        for node in nodes {
+            let options = &workspace.options[node];
+            let index_of = |(path, language)| {
+                let (template, doubted) = settings.entry((Arc::as_ptr(options), language)).or_insert_with(|| {
+                    let preprocessing = Preprocessing::of(workspace.target, language, options);
+                    (template(workspace, language, &preprocessing), preprocessing.incomplete)
+                });
+                let source = scan::Source { path: workspace.paths.absolute(path).into(), ..template.clone() };
+                sources.insert_full(source, *doubted).0
+            };
+            indices[node] = workspace.sources(node).map(index_of).collect();
+        }
+        let paths = &workspace.paths;
+        let cache_dir = (keep && paths.create().is_ok()).then(|| paths.absolute(&paths.private("scan")).into());
+        let (sources, doubted): (Vec<_>, _) = sources.into_iter().unzip();
+        let scan = scan::scan(&sources, &scan::Options { cache_dir, threads: 0 });
+        Self { duplicates: scan.duplicates.iter().flatten().copied().collect(), scan, indices, doubted }
+    }
+
+    pub(crate) fn source_count(&self) -> usize {
+        self.scan.sources.len()
+    }
+
+    pub(crate) fn unscanned_count(&self) -> usize {
+        self.scan.sources.iter().filter(|facts| facts.failure.is_some()).count()
+    }
+
+    fn facts(&self, node: usize) -> impl Iterator<Item = &Facts> {
+        self.indices[node].iter().map(|&index| &self.scan.sources[index])
+    }
+
+    /// What could not be scanned, and the headers whose absence turns facts into guesses.
+    pub(crate) fn gaps(&self) -> Vec<Diagnostic> {
+        let at = |severity, place: &scan::Place, message: String, help: &str| {
+            let mut diagnostic = Diagnostic::error("scan", message, Some(help.to_owned()));
+            (diagnostic.severity, diagnostic.file) = (severity, Some(place.file.to_path_buf()));
+            diagnostic.line = Some(place.line).filter(|&line| line > 0);
+            diagnostic
+        };
+        let some = |count: usize| format!("{count} source{}", if count == 1 { "" } else { "s" });
+        let mut failures = IndexMap::<_, usize>::new();
+        for failure in self.scan.sources.iter().filter_map(|facts| facts.failure.as_ref()) {
+            *failures.entry((&failure.place, &failure.message)).or_default() += 1;
+        }
+        let failures = failures.into_iter().map(|((place, reason), count)| {
+            let message = format!("{} could not be scanned: {reason}", some(count));
+            at(Severity::Warning, place, message, "their hazards are found only by a build, from their objects")
+        });
+
+        let absent = |facts: &'_ Facts| facts.missing_includes.iter().any(|header| !header.system);
+        let headers =
+            || self.scan.sources.iter().flat_map(|facts| &facts.missing_includes).filter(|header| !header.system);
+        let missing = headers().next().map(|first| {
+            let names: IndexSet<&str> = headers().map(|header| &*header.name).collect();
+            let count = some(self.scan.sources.iter().filter(|facts| absent(facts)).count());
+            let message =
+                format!("headers were not found for {count}, which leaves more to guesswork: {}", list(names));
+            at(Severity::Note, &first.place, message, "add their folders to `include`, or generate them first")
+        });
+        failures.chain(missing).collect()
+    }
+}
+
+/// A source with everything but its path.
+fn template(workspace: &Workspace, language: Language, preprocessing: &Preprocessing) -> scan::Source {
+    let absolute = |path: &camino::Utf8PathBuf| workspace.paths.absolute(path).into_std_path_buf();
+    let include: Vec<_> = preprocessing.include.iter().map(absolute).collect();
+    // A forced include is looked for where the compiler runs, and then along the include path.
+    let forced = preprocessing.forced_includes.iter().map(|name| {
+        let mut places = [absolute(name)].into_iter().chain(include.iter().map(|folder| folder.join(name)));
+        places.find(|path| path.is_file()).unwrap_or_else(|| absolute(name))
+    });
+    let macros = preprocessing.macros.iter().cloned().map(|edit| match edit {
+        Macro::Define(text) => scan::Macro::Define(text),
+        Macro::Undefine(name) => scan::Macro::Undefine(name),
+    });
+    let system = match workspace.target.abi {
+        Abi::Linux => scan::System::LinuxGnu,
+        Abi::Msvc => scan::System::WindowsMsvc,
+        Abi::Mingw => scan::System::WindowsGnu,
+    };
+    let arch = if workspace.target.arch == Arch::X86_64 { scan::Arch::X86_64 } else { scan::Arch::Aarch64 };
+    scan::Source {
+        path: Default::default(),
+        language: match language {
+            Language::C => scan::Language::C,
+            Language::Cxx => scan::Language::Cxx,
+            Language::Sycl => scan::Language::Sycl,
+            Language::Cuda => scan::Language::Cuda,
+            Language::Hip => scan::Language::Hip,
+        },
+        standard: preprocessing.standard.clone(),
+        forced_includes: forced.collect(),
+        include,
+        macros: macros.collect(),
+        platform: scan::Platform { system, arch },
+    }
+}
+
+/// A place as a diagnostic shows it.
+fn shown(workspace: &Workspace, place: &scan::Place) -> opforge_linkage::Place {
+    let file: &Path = place.file.strip_prefix(&workspace.paths.root).unwrap_or(&place.file);
+    opforge_linkage::Place { file: file.display().to_string(), line: Some(place.line).filter(|&line| line > 0) }
+}
