@@ -1,9 +1,11 @@
 //! The engine's only way to files and to the clock that dates them.
 
+use std::ffi::OsString;
 use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
 
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::digest::Digest;
@@ -23,6 +25,8 @@ pub struct Stamp {
 pub trait Disk: Send + Sync {
     /// Follows links. `None` if there is no such file, or it is a folder.
     fn stamp(&self, path: &Path) -> io::Result<Option<Stamp>>;
+    /// False only if it is certain that there is no such folder.
+    fn may_have_folder(&self, path: &Path) -> bool;
     fn digest(&self, path: &Path) -> io::Result<Digest>;
     fn read(&self, path: &Path) -> io::Result<Vec<u8>>;
     /// Replaces the file at once, creating its folder.
@@ -35,15 +39,48 @@ pub trait Disk: Send + Sync {
     fn now(&self) -> i64;
 }
 
+/// Looks at many files at about one time. Most places in which a header was sought lie in folders that do not exist,
+/// and one look at the folder answers for them all.
+pub struct Survey<'a> {
+    pub(crate) disk: &'a dyn Disk,
+    folders: FxHashMap<OsString, bool>,
+}
+
+impl<'a> Survey<'a> {
+    pub fn new(disk: &'a dyn Disk) -> Self {
+        Self { disk, folders: FxHashMap::default() }
+    }
+
+    /// As [`Disk::stamp`].
+    pub fn stamp(&mut self, path: &Path) -> io::Result<Option<Stamp>> {
+        let Some(folder) = path.parent() else { return self.disk.stamp(path) };
+        let exists = match self.folders.get(folder.as_os_str()) {
+            Some(&exists) => exists,
+            None => *self.folders.entry(folder.into()).or_insert(self.disk.may_have_folder(folder)),
+        };
+        if exists { self.disk.stamp(path) } else { Ok(None) }
+    }
+}
+
 pub struct RealDisk;
 
 impl Disk for RealDisk {
     fn stamp(&self, path: &Path) -> io::Result<Option<Stamp>> {
-        match fs::metadata(path) {
-            Ok(metadata) => Ok((!metadata.is_dir()).then(|| stamp_of(&metadata))),
-            Err(error) if is_absence(&error) => Ok(None),
-            Err(error) => Err(naming("examine", path, &error)),
-        }
+        let look = || {
+            let own = fs::symlink_metadata(path)?;
+            if !own.is_symlink() {
+                return Ok((!own.is_dir()).then(|| stamp_of(&own)));
+            }
+            // A link that was turned to an old file is as new as the turning.
+            let target = fs::metadata(path)?;
+            let changed = stamp_of(&own).changed.max(stamp_of(&target).changed);
+            Ok((!target.is_dir()).then(|| Stamp { changed, ..stamp_of(&target) }))
+        };
+        look().or_else(|error| if is_absence(&error) { Ok(None) } else { Err(naming("examine", path, &error)) })
+    }
+
+    fn may_have_folder(&self, path: &Path) -> bool {
+        fs::metadata(path).map_or_else(|error| !is_absence(&error), |metadata| metadata.is_dir())
     }
 
     fn digest(&self, path: &Path) -> io::Result<Digest> {

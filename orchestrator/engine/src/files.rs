@@ -11,7 +11,7 @@ use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
 use crate::digest::Digest;
-use crate::disk::{Disk, Stamp};
+use crate::disk::{Disk, Stamp, Survey};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct FileId(pub(crate) u32);
@@ -40,7 +40,6 @@ pub(crate) struct Files(Mutex<Table>);
 struct Table {
     paths: IndexSet<Interned, FxBuildHasher>,
     facts: Vec<Facts>,
-    disturbed: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -99,56 +98,52 @@ impl Files {
     }
 
     /// Looks at the file now.
-    pub(crate) fn observe(&self, disk: &dyn Disk, file: FileId) -> io::Result<Seen> {
-        self.look(disk, file, false)
+    pub(crate) fn observe(&self, survey: &mut Survey<'_>, file: FileId) -> io::Result<Seen> {
+        self.look(survey, file, false)
     }
 
     /// Looks at a file that an action has just finished, and that nothing else is about to write.
-    pub(crate) fn observe_output(&self, disk: &dyn Disk, file: FileId) -> io::Result<Seen> {
-        self.look(disk, file, true)
+    pub(crate) fn observe_output(&self, survey: &mut Survey<'_>, file: FileId) -> io::Result<Seen> {
+        self.look(survey, file, true)
     }
 
-    fn look(&self, disk: &dyn Disk, file: FileId, is_output: bool) -> io::Result<Seen> {
+    fn look(&self, survey: &mut Survey<'_>, file: FileId, is_output: bool) -> io::Result<Seen> {
         let (path, memo) = {
             let table = self.table();
             (table.paths[file.index()].0.clone(), table.facts[file.index()].memo.filter(|_| !is_output))
         };
-        let mut new_memo = None;
-        let seen = match (disk.stamp(&path)?, memo) {
-            (None, _) => None,
-            (Some(stamp), Some(memo)) if stamp == memo.0 => Some(memo),
-            (Some(stamp), _) => {
-                let trusted = is_output || is_settled(stamp, disk.now());
-                let pair = (stamp, disk.digest(&path)?);
-                new_memo = trusted.then_some(pair);
-                Some(pair)
+        let result = survey.stamp(&path).and_then(|stamp| match (stamp, memo) {
+            (Some(stamp), Some(memo)) if stamp == memo.0 => Ok((Seen(Some(memo)), false)),
+            (stamp, _) => {
+                let now = stamp.map(|_| survey.disk.now());
+                let seen = hash(survey.disk, &path, stamp)?;
+                Ok((seen, seen.0.zip(now).is_some_and(|((stamp, _), now)| is_output || is_settled(stamp, now))))
             }
-        };
-        let seen = Seen(seen);
-        let mut table = self.table();
-        let facts = &mut table.facts[file.index()];
-        if new_memo.is_some() {
-            (facts.memo, facts.memo_is_stored) = (new_memo, false);
+        });
+        let facts = &mut self.table().facts[file.index()];
+        facts.current = result.as_ref().ok().map(|(seen, _)| seen.digest());
+        let (seen, is_new_memo) = result?;
+        if is_new_memo {
+            (facts.memo, facts.memo_is_stored) = (seen.0, false);
         }
-        let before = facts.current.replace(seen.digest());
-        table.disturbed |= !is_output && before.is_some_and(|before| before != seen.digest());
         Ok(seen)
     }
 
     /// The file's content, looked at no more than once a run. `None` if it cannot be read.
     pub(crate) fn current(&self, disk: &dyn Disk, file: FileId) -> Option<Option<Digest>> {
         let known = self.table().facts[file.index()].current;
-        known.or_else(|| self.observe(disk, file).ok().map(Seen::digest))
+        known.or_else(|| self.observe(&mut Survey::new(disk), file).ok().map(Seen::digest))
     }
 
     /// Looks at many files in parallel. Errors are met again by whatever needs the file.
     pub(crate) fn observe_all(&self, disk: &dyn Disk, files: &[FileId]) {
         const FILES_PER_THREAD: usize = 256;
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let cores = if files.len() < FILES_PER_THREAD { 1 } else { crate::pool::cores().get() };
         let next = AtomicUsize::new(0);
         let work = || {
+            let mut survey = Survey::new(disk);
             while let Some(&file) = files.get(next.fetch_add(1, Ordering::Relaxed)) {
-                let _ = self.observe(disk, file);
+                let _ = self.observe(&mut survey, file);
             }
         };
         std::thread::scope(|scope| {
@@ -178,14 +173,7 @@ impl Files {
     }
 
     pub(crate) fn begin_run(&self) {
-        let mut table = self.table();
-        table.disturbed = false;
-        table.facts.iter_mut().for_each(|facts| facts.current = None);
-    }
-
-    /// Whether a file has had two contents in this run, other than by being built.
-    pub(crate) fn is_disturbed(&self) -> bool {
-        self.table().disturbed
+        self.table().facts.iter_mut().for_each(|facts| facts.current = None);
     }
 
     pub(crate) fn memo(&self, file: FileId) -> Option<(Stamp, Digest)> {
@@ -205,6 +193,24 @@ impl Files {
         });
         new.collect()
     }
+}
+
+/// The content that goes with a stamp. A file saved between the two looks would pair its old stamp with new content.
+fn hash(disk: &dyn Disk, path: &Path, mut stamp: Option<Stamp>) -> io::Result<Seen> {
+    const ATTEMPTS: usize = 64;
+    for _ in 0..ATTEMPTS {
+        let Some(before) = stamp else { return Ok(Seen(None)) };
+        let digest = disk.digest(path);
+        stamp = disk.stamp(path)?;
+        if stamp == Some(before) {
+            return Ok(Seen(Some((before, digest?))));
+        }
+    }
+    Err(restless(path))
+}
+
+pub(crate) fn restless(path: &Path) -> io::Error {
+    io::Error::other(format!("{} keeps changing while it is read", path.display()))
 }
 
 /// A file written again within one tick of its file system's clock keeps its stamp, so a stamp vouches for the

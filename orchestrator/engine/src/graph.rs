@@ -35,8 +35,13 @@ pub struct Action {
     /// At least one. The first names the action in the state.
     pub outputs: Vec<FileId>,
     pub work: Work,
-    /// A guess at how long it takes, used until it has run once. Long actions start first.
+    /// A guess at how long it takes, used until it has run once.
     pub cost: Duration,
+    /// A guess at its peak memory in bytes, likewise. Actions with the same guess are taken to be of one kind.
+    pub memory: u64,
+    /// Stands for the same work under another name, such as the source of an object that is named after its flags.
+    /// A new action inherits the time and memory of the last of its kin.
+    pub kin: Option<FileId>,
     /// Bookkeeping, which is left out of the progress count.
     pub quiet: bool,
     /// When it is up to date, the [`Planner`](crate::Planner) is asked for more actions.
@@ -60,6 +65,7 @@ pub struct Command {
     pub argv: Vec<String>,
     /// Further arguments that change only how messages look, and so are not in the key.
     pub cosmetic: Vec<String>,
+    pub threads: Option<Threads>,
     pub directory: PathBuf,
     /// The variables that the tool reads, with the values it gets. It inherits the others.
     pub environment: Arc<[(String, Option<OsString>)]>,
@@ -72,6 +78,14 @@ pub struct Command {
     pub report: Option<Report>,
 }
 
+/// How to let a tool use idle job slots. The count must not change what it makes, for it is not in the key.
+#[derive(Clone, Debug)]
+pub struct Threads {
+    /// One more argument, to which the count is joined when it is above 1.
+    pub option: String,
+    pub most: usize,
+}
+
 /// Inputs that were learned by running.
 #[derive(Clone, Debug, Default)]
 pub struct Discovered {
@@ -80,9 +94,24 @@ pub struct Discovered {
     pub consulted: Vec<PathBuf>,
 }
 
+impl Command {
+    /// Each variable as `NAME=VALUE`, or as `NAME` if it is unset.
+    pub(crate) fn variables(&self) -> impl Iterator<Item = String> {
+        self.environment.iter().map(|(name, value)| match value {
+            Some(value) => format!("{name}={}", value.display()),
+            None => name.clone(),
+        })
+    }
+}
+
 impl Action {
     pub fn new(inputs: Vec<FileId>, outputs: Vec<FileId>, work: Work) -> Self {
-        Self { inputs, after: Vec::new(), outputs, work, cost: Duration::ZERO, quiet: false, expands: false }
+        let (after, cost, memory, kin, quiet, expands) = Default::default();
+        Self { inputs, after, outputs, work, cost, memory, kin, quiet, expands }
+    }
+
+    pub(crate) fn command(&self) -> Option<&Command> {
+        if let Work::Command(command) = &self.work { Some(command) } else { None }
     }
 
     pub(crate) fn name(&self) -> FileId {

@@ -8,17 +8,21 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Cancel;
 use crate::digest::Digest;
-use crate::disk::Disk;
-use crate::files::{FileId, Files, Seen, tick_of};
-use crate::graph::{Action, Command, Discovered, Work};
+use crate::disk::{Disk, Survey};
+use crate::files::{FileId, Files, Seen, restless, tick_of};
+use crate::graph::{Action, ActionId, Command, Discovered, Work};
 use crate::observer::Outcome;
-use crate::process::Executor;
+use crate::pool::Pool;
+use crate::process::{Executor, Task};
 
 /// How often an action is run before inputs that never hold still are an error.
 const ATTEMPTS: usize = 8;
 
 pub(crate) struct Job<'a> {
+    pub id: ActionId,
     pub action: &'a Action,
+    pub threads: usize,
+    pub pool: &'a Pool,
     /// What it discovered last time, and so will likely read again.
     pub expected: Vec<FileId>,
     pub files: &'a Files,
@@ -36,43 +40,43 @@ pub(crate) struct Evidence {
     pub outputs: Contents,
 }
 
+#[derive(Default)]
+pub(crate) struct Ending {
+    pub outcome: Outcome,
+    /// `None` if it failed.
+    pub evidence: Option<Evidence>,
+    /// It failed, and seemingly for want of memory.
+    pub starved: bool,
+}
+
 enum Attempt {
     Good(Evidence),
     Raced(FileId),
 }
 
 impl Job<'_> {
-    pub(crate) fn run(mut self) -> (Outcome, Option<Evidence>) {
-        let mut outcome = Outcome::default();
+    pub(crate) fn run(mut self) -> Ending {
+        let mut ending = Ending::default();
         for attempt in 1..=ATTEMPTS {
-            outcome = Outcome::default();
-            outcome.failure = Some(match self.attempt(&mut outcome, attempt == 1) {
-                Ok(Attempt::Good(evidence)) => return (outcome, Some(evidence)),
+            ending = Ending::default();
+            let error = match self.attempt(&mut ending, attempt == 1) {
+                Ok(Attempt::Good(evidence)) => return Ending { evidence: Some(evidence), ..ending },
                 Ok(Attempt::Raced(_)) if attempt < ATTEMPTS && !self.cancel.is_set() => continue,
-                Ok(Attempt::Raced(file)) => {
-                    format!("{} keeps changing while it is read", self.files.path(file).display())
-                }
-                Err(error) => error.to_string(),
-            });
+                Ok(Attempt::Raced(file)) => restless(&self.files.path(file)),
+                Err(error) => error,
+            };
+            ending.outcome.failure = Some(error.to_string());
             break;
         }
         // With no record they would never be trusted, but a person might still run them.
         for &output in &self.action.outputs {
             let _ = self.disk.remove(&self.files.path(output));
         }
-        (outcome, None)
+        ending
     }
 
-    fn attempt(&mut self, outcome: &mut Outcome, first: bool) -> io::Result<Attempt> {
-        let mut before = FxHashMap::default();
-        for &file in &self.action.inputs {
-            let seen = self.files.observe(self.disk, file)?;
-            if seen.0.is_none() {
-                return Err(io::Error::other(format!("{} does not exist", self.files.path(file).display())));
-            }
-            before.insert(file, seen);
-        }
-        before.extend(self.expected.iter().filter_map(|&file| Some((file, self.files.observe(self.disk, file).ok()?))));
+    fn attempt(&mut self, ending: &mut Ending, first: bool) -> io::Result<Attempt> {
+        let before = self.look_before()?;
         for &output in &self.action.outputs {
             let path = self.files.path(output);
             self.disk.remove(&path)?;
@@ -81,15 +85,16 @@ impl Job<'_> {
 
         let (start, clock) = (self.disk.now(), Instant::now());
         let discovered = match &self.action.work {
-            Work::Command(command) => self.execute(command, outcome),
+            Work::Command(command) => self.execute(command, ending),
             Work::Step(_, step) => step(self.disk).map_err(io::Error::other),
         };
-        outcome.duration = clock.elapsed();
+        ending.outcome.duration = clock.elapsed();
         let discovered = self.identify(discovered?);
 
+        let mut survey = Survey::new(self.disk);
         let mut raced = None;
         let mut verify = |file: FileId, was_read: bool| {
-            let seen = self.files.observe(self.disk, file)?;
+            let seen = self.files.observe(&mut survey, file)?;
             let steady = match (before.get(&file), seen) {
                 (Some(before), _) => *before == seen,
                 (None, Seen(Some((stamp, _)))) => stamp.changed.saturating_add(tick_of(stamp)) < start,
@@ -106,7 +111,7 @@ impl Job<'_> {
             self.expected = discovered.iter().map(|&(file, _)| file).collect();
             return Ok(Attempt::Raced(file));
         }
-        let output = |&file: &FileId| match self.files.observe_output(self.disk, file)?.digest() {
+        let output = |&file: &FileId| match self.files.observe_output(&mut survey, file)?.digest() {
             None => Err(io::Error::other(format!(
                 "it reported success, but did not write {}",
                 self.files.path(file).display()
@@ -117,7 +122,23 @@ impl Job<'_> {
         Ok(Attempt::Good(Evidence { inputs, discovered, outputs }))
     }
 
-    fn execute(&self, command: &Command, outcome: &mut Outcome) -> io::Result<Discovered> {
+    fn look_before(&self) -> io::Result<FxHashMap<FileId, Seen>> {
+        let mut survey = Survey::new(self.disk);
+        let mut before = FxHashMap::default();
+        for &file in self.expected.iter().chain(&self.action.after) {
+            before.extend(self.files.observe(&mut survey, file).map(|seen| (file, seen)));
+        }
+        for &file in &self.action.inputs {
+            let seen = self.files.observe(&mut survey, file)?;
+            if seen.0.is_none() {
+                return Err(io::Error::other(format!("{} does not exist", self.files.path(file).display())));
+            }
+            before.insert(file, seen);
+        }
+        Ok(before)
+    }
+
+    fn execute(&self, command: &Command, ending: &mut Ending) -> io::Result<Discovered> {
         for (path, bytes) in &command.files {
             self.disk.write(path, bytes)?;
         }
@@ -125,8 +146,9 @@ impl Job<'_> {
             self.disk.remove(path)?;
             path.parent().map_or(Ok(()), |folder| self.disk.create_folder(folder))?;
         }
-        let exit = self.executor.run(command)?;
-        (outcome.output, outcome.peak_memory) = (exit.output, exit.peak_memory);
+        let exit = self.executor.run(&Task { id: self.id, command, threads: self.threads, pool: self.pool })?;
+        let outcome = &mut ending.outcome;
+        (outcome.output, outcome.peak_memory, ending.starved) = (exit.output, exit.peak_memory, exit.starved);
         let discovered = match (exit.failure, &command.report) {
             (Some(failure), _) => Err(failure),
             (None, Some(report)) => report(self.disk, &outcome.output),

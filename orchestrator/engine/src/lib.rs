@@ -11,9 +11,10 @@ mod graph;
 mod job;
 mod lock;
 mod observer;
+mod pool;
 mod process;
+mod reason;
 mod schedule;
-mod slots;
 mod state;
 
 use std::io;
@@ -22,14 +23,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use digest::{Digest, Hasher};
-pub use disk::{Disk, RealDisk, Stamp};
+pub use disk::{Disk, RealDisk, Stamp, Survey};
 pub use files::FileId;
-pub use freshness::Reason;
-pub use graph::{Action, ActionId, Command, Discovered, Graph, Report, Step, Work};
+pub use graph::{Action, ActionId, Command, Discovered, Graph, Report, Step, Threads, Work};
 pub use lock::Lock;
 pub use observer::{Event, Observer, Outcome, Planner, Progress};
-pub use process::{Executor, Exit, LocalExecutor};
-pub use slots::Jobs;
+pub use pool::Jobs;
+pub use process::{Executor, Exit, LocalExecutor, Memory, Task};
+pub use reason::{Change, Reason};
 
 use files::Files;
 use state::State;
@@ -44,6 +45,8 @@ pub struct Engine {
 #[derive(Clone, Debug)]
 pub struct Options {
     pub jobs: Jobs,
+    /// The bytes that running commands may hold together; by default, what the executor's machine has to spare.
+    pub memory: Option<u64>,
     /// Start nothing more after this many failures; 0 means never stop.
     pub failures_allowed: usize,
     /// Report what would run, and change nothing.
@@ -53,7 +56,7 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { jobs: Jobs::cores(), failures_allowed: 1, dry_run: false, cancel: Cancel::default() }
+        Self { jobs: Jobs::cores(), memory: None, failures_allowed: 1, dry_run: false, cancel: Cancel::default() }
     }
 }
 
@@ -72,7 +75,7 @@ pub struct Summary {
     pub ran: usize,
     pub failed: usize,
     pub cancelled: bool,
-    /// A source changed after something had been checked against it, so another run is needed.
+    /// A file changed after something had been checked against it, so another run is needed.
     pub disturbed: bool,
 }
 
@@ -106,11 +109,11 @@ impl Engine {
         let is_obsolete = |file| graph.producer(file).is_none() && wanted(&self.files.path(file));
         for (name, outputs) in self.state.outputs_where(is_obsolete) {
             for (file, digest) in outputs.into_iter().filter(|&(file, _)| graph.producer(file).is_none()) {
-                if self.files.observe(&*self.disk, file).is_ok_and(|seen| seen.digest() == digest) {
+                if self.files.observe(&mut Survey::new(&*self.disk), file).is_ok_and(|seen| seen.digest() == digest) {
                     self.disk.remove(&self.files.path(file))?;
                 }
             }
-            self.state.withdraw(&*self.disk, name)?;
+            self.state.forget(&*self.disk, name)?;
         }
         Ok(())
     }

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use crate::freshness::Reason;
 use crate::graph::{ActionId, Graph};
+use crate::reason::Reason;
 
 pub trait Observer {
     /// Called on the thread that started the run.
@@ -19,8 +19,10 @@ pub trait Planner {
 #[derive(Debug)]
 pub enum Event<'a> {
     Started(ActionId, Reason),
+    /// It was ended for want of memory, and will run again with more room. It is not reported as started again.
+    Postponed(ActionId),
     Finished(ActionId, &'a Outcome),
-    /// In a dry run, in place of the other two.
+    /// In a dry run, in place of the others.
     WouldRun(ActionId, Reason),
 }
 
@@ -31,7 +33,7 @@ pub struct Outcome {
     /// Standard output and error, as they were interleaved.
     pub output: Vec<u8>,
     pub duration: Duration,
-    /// In bytes, for the largest of its processes; 0 if unknown.
+    /// In bytes, for all its processes together; 0 if unknown.
     pub peak_memory: u64,
 }
 

@@ -19,6 +19,8 @@ pub enum Event {
     Edge(Edge),
     /// An action has started.
     Started(Action),
+    /// A running action was ended for want of memory, and will run again with more room.
+    Postponed(Action),
     /// An action has ended or, in a dry run, would run.
     Finished(Action, Completion),
     /// A library or executable is ready. These come last, and only on success.

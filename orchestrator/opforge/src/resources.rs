@@ -36,6 +36,13 @@ impl Build {
         self
     }
 
+    /// The bytes of memory that the running tools may hold together. By default it is nine tenths of what the machine
+    /// and its cgroup have to spare. An action that needs more than this runs alone.
+    pub fn memory(mut self, bytes: u64) -> Self {
+        self.engine.memory = Some(bytes);
+        self
+    }
+
     /// Starts nothing more once this many actions have failed; 0 never stops. The default is 1.
     pub fn keep_going(mut self, failures: usize) -> Self {
         self.engine.failures_allowed = failures;

@@ -3,28 +3,58 @@
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(not(unix), path = "windows.rs")]
 mod group;
+#[cfg(unix)]
+mod machine;
+#[cfg(unix)]
+mod tree;
 
-use std::io::{self, Read};
+use std::io;
 use std::path::Path;
 use std::process::{ExitStatus, Stdio};
 
 use crate::disk::naming;
-use crate::graph::Command;
+use crate::graph::{ActionId, Command};
 use crate::lock::Lock;
+use crate::pool::Pool;
 
 pub trait Executor: Sync {
     /// Runs the command to its end. An error means that it could not start.
-    fn run(&self, command: &Command) -> io::Result<Exit>;
+    fn run(&self, task: &Task<'_>) -> io::Result<Exit>;
     /// Asks the running commands to end or, with `force`, ends them.
     fn stop(&self, force: bool);
+    /// Called often while commands run, and once before.
+    fn memory(&self) -> Memory {
+        Memory::default()
+    }
+    /// Ends one of the commands that [`Self::memory`] listed.
+    fn evict(&self, _action: ActionId) {}
+}
+
+pub struct Task<'a> {
+    pub id: ActionId,
+    pub command: &'a Command,
+    /// The job slots that it holds.
+    pub threads: usize,
+    pub(crate) pool: &'a Pool,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Exit {
     /// How it ended, unless with success.
     pub failure: Option<String>,
+    /// It failed, and seemingly for want of memory.
+    pub starved: bool,
     pub output: Vec<u8>,
     pub peak_memory: u64,
+}
+
+/// In bytes, at one moment.
+#[derive(Clone, Debug, Default)]
+pub struct Memory {
+    /// What more could be used without swapping or passing a limit, if that is known.
+    pub available: Option<u64>,
+    /// What each running command holds, with all its processes.
+    pub used: Vec<(ActionId, u64)>,
 }
 
 pub struct LocalExecutor(group::Group);
@@ -37,12 +67,16 @@ impl LocalExecutor {
 }
 
 impl Executor for LocalExecutor {
-    fn run(&self, command: &Command) -> io::Result<Exit> {
+    fn run(&self, task: &Task<'_>) -> io::Result<Exit> {
+        let command = task.command;
         let (program, arguments) =
             command.argv.split_first().ok_or_else(|| io::Error::other("the command is empty"))?;
-        let (mut reader, writer) = io::pipe()?;
+        let (reader, writer) = io::pipe()?;
         let mut process = std::process::Command::new(program);
         process.args(arguments).args(&command.cosmetic).current_dir(&command.directory);
+        let threads = command.threads.as_ref().filter(|_| task.threads > 1);
+        process.args(threads.map(|threads| format!("{}{}", threads.option, task.threads)));
+        task.pool.offer(&mut process);
         for (name, value) in command.environment.iter() {
             match value {
                 Some(value) => process.env(name, value),
@@ -51,16 +85,23 @@ impl Executor for LocalExecutor {
         }
         process.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
         // The builder holds the pipe's writing end, so it must be gone before the pipe is read to its end.
-        let child = self.0.spawn(process).map_err(|error| naming("start", Path::new(program), &error))?;
+        let child = self.0.spawn(task.id, process).map_err(|error| naming("start", Path::new(program), &error))?;
         let mut output = Vec::new();
-        let read = reader.read_to_end(&mut output);
-        let (status, peak_memory) = self.0.wait(child)?;
-        read?;
-        Ok(Exit { failure: describe(program, status), output, peak_memory })
+        let (status, peak_memory) = self.0.wait(task.id, child, reader, &mut output)?;
+        let starved = !status.success() && (group::was_killed(status) || tells_of_starving(&output));
+        Ok(Exit { failure: describe(program, status), starved, output, peak_memory })
     }
 
     fn stop(&self, force: bool) {
         self.0.stop(force);
+    }
+
+    fn memory(&self) -> Memory {
+        self.0.memory()
+    }
+
+    fn evict(&self, action: ActionId) {
+        self.0.evict(action);
     }
 }
 
@@ -71,4 +112,24 @@ fn describe(program: &str, status: ExitStatus) -> Option<String> {
         Some(code) => Some(format!("{name} exited with status {code}")),
         None => Some(format!("{name} was ended by {status}")),
     }
+}
+
+/// The kernel kills the largest process, which is seldom the driver, and the driver then exits like any that failed.
+/// A false match costs one more run of a command that fails anyway.
+fn tells_of_starving(output: &[u8]) -> bool {
+    const PHRASES: [&str; 10] = [
+        "Killed signal",
+        ": Killed",
+        "signal 9",
+        "out of memory",
+        "memory exhausted",
+        "Cannot allocate memory",
+        "std::bad_alloc'",
+        "C1060",
+        "C1076",
+        "LNK1102",
+    ];
+    let tells = |line: &str| line.trim() == "Killed" || PHRASES.iter().any(|phrase| line.contains(phrase));
+    // Compilers quote the source after a bar.
+    String::from_utf8_lossy(output).lines().any(|line| !line.contains(" | ") && tells(line))
 }

@@ -4,26 +4,48 @@
 //! lock, so no later build starts while an orphan could still write. Unlike a parent-death signal, this reaches
 //! a compiler's own children and needs no `fork`.
 
-use std::io;
+use std::io::{self, PipeReader, Read};
+use std::os::fd::AsRawFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, ExitStatus, Stdio};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
+use rustc_hash::FxHashMap;
+
+use super::Memory;
+use super::machine::Machine;
+use super::tree::{self, Family};
+use crate::graph::ActionId;
 use crate::lock::Lock;
+
+/// How long a pipe may be silent before it is asked whether the command has ended, in milliseconds.
+const SILENCE: i32 = 200;
 
 pub(super) struct Group {
     lock: Option<Lock>,
     /// Started with the first command, so that a build with nothing to do starts no process.
     sentinel: Mutex<Option<Child>>,
+    /// A command leaves before it is waited for, so no id here can have passed to another process.
+    running: Mutex<FxHashMap<ActionId, Running>>,
+    machine: OnceLock<Machine>,
+}
+
+struct Running {
+    process: i32,
+    peak: u64,
 }
 
 impl Group {
     pub(super) fn new(lock: Option<Lock>) -> Self {
-        Self { lock, sentinel: Mutex::new(None) }
+        Self { lock, sentinel: Mutex::new(None), running: Mutex::default(), machine: OnceLock::new() }
     }
 
     fn sentinel(&self) -> MutexGuard<'_, Option<Child>> {
         self.sentinel.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn running(&self) -> MutexGuard<'_, FxHashMap<ActionId, Running>> {
+        self.running.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn leader(&self) -> io::Result<i32> {
@@ -38,24 +60,74 @@ impl Group {
         Ok(sentinel.insert(shell.spawn()?).id() as i32)
     }
 
-    pub(super) fn spawn(&self, mut command: Command) -> io::Result<Child> {
-        command.process_group(self.leader()?).spawn()
+    pub(super) fn spawn(&self, action: ActionId, mut command: Command) -> io::Result<Child> {
+        let child = command.process_group(self.leader()?).spawn()?;
+        self.running().insert(action, Running { process: child.id() as i32, peak: 0 });
+        Ok(child)
     }
 
     /// The exit status and the peak memory, in bytes.
-    pub(super) fn wait(&self, child: Child) -> io::Result<(ExitStatus, u64)> {
+    pub(super) fn wait(
+        &self,
+        action: ActionId,
+        child: Child,
+        pipe: PipeReader,
+        output: &mut Vec<u8>,
+    ) -> io::Result<(ExitStatus, u64)> {
+        let process = child.id() as i32;
+        let read = self.read(process, pipe, output).and_then(|()| peek(process, 0));
+        let sampled = self.running().remove(&action).map_or(0, |running| running.peak);
         let mut status = 0;
         // SAFETY: `rusage` is plain numbers, for which zero is valid.
-        let mut usage: libc::rusage = unsafe { std::mem::zeroed() };
+        let [mut usage, mut own]: [libc::rusage; 2] = unsafe { std::mem::zeroed() };
         // SAFETY: both places are valid, and nothing else waits for this child.
-        while unsafe { libc::wait4(child.id() as i32, &mut status, 0, &mut usage) } < 0 {
-            let error = io::Error::last_os_error();
-            if error.kind() != io::ErrorKind::Interrupted {
-                return Err(error);
+        retry(|| unsafe { libc::wait4(process, &mut status, 0, &mut usage) })?;
+        read?;
+        // SAFETY: the place is valid.
+        unsafe { libc::getrusage(libc::RUSAGE_SELF, &mut own) };
+        // The kernel's figure misses no spike, but is for the largest process alone, and starts at this one's size.
+        let largest = if usage.ru_maxrss > own.ru_maxrss || sampled == 0 { usage.ru_maxrss as u64 } else { 0 };
+        let unit = if cfg!(target_os = "macos") { 1 } else { 1024 };
+        Ok((ExitStatus::from_raw(status), sampled.max(largest * unit)))
+    }
+
+    /// Reads until the pipe ends, or is held only by what the command left behind.
+    fn read(&self, process: i32, mut pipe: PipeReader, output: &mut Vec<u8>) -> io::Result<()> {
+        let mut buffer = [0; 16 << 10];
+        loop {
+            let ended = peek(process, libc::WNOHANG)?;
+            let mut watched = libc::pollfd { fd: pipe.as_raw_fd(), events: libc::POLLIN, revents: 0 };
+            // SAFETY: the list is the one valid entry.
+            if retry(|| unsafe { libc::poll(&mut watched, 1, SILENCE) })? > 0 {
+                match pipe.read(&mut buffer)? {
+                    0 => return Ok(()),
+                    count => output.extend(&buffer[..count]),
+                }
+            } else if let Some(succeeded) = ended {
+                // After a success that is a server, such as a compiler cache's. After a failure it may be a compiler
+                // whose driver was killed, which must not write over the work of the next run.
+                if succeeded || tree::kill_writers(self.leader()?, &pipe) == Some(0) {
+                    return Ok(());
+                }
             }
         }
-        let unit = if cfg!(target_os = "macos") { 1 } else { 1024 };
-        Ok((ExitStatus::from_raw(status), usage.ru_maxrss as u64 * unit))
+    }
+
+    pub(super) fn memory(&self) -> Memory {
+        let family = Family::now();
+        let mut running = self.running();
+        let used = running.iter_mut().map(|(&action, running)| {
+            let bytes = family.resident(running.process);
+            running.peak = running.peak.max(bytes);
+            (action, bytes)
+        });
+        Memory { used: used.collect(), available: self.machine.get_or_init(Machine::this).available() }
+    }
+
+    pub(super) fn evict(&self, action: ActionId) {
+        if let Some(running) = self.running().get(&action) {
+            tree::kill(running.process);
+        }
     }
 
     pub(super) fn stop(&self, force: bool) {
@@ -71,6 +143,32 @@ impl Drop for Group {
         self.stop(true);
         if let Some(mut sentinel) = self.sentinel().take() {
             let _ = sentinel.wait();
+        }
+    }
+}
+
+/// As the kernel ends a process for want of memory, or as a shell reports that.
+pub(super) fn was_killed(status: ExitStatus) -> bool {
+    status.signal() == Some(libc::SIGKILL) || status.code() == Some(128 + libc::SIGKILL)
+}
+
+/// Whether the child succeeded, if it has ended. It is left to be waited for.
+fn peek(process: i32, flags: i32) -> io::Result<Option<bool>> {
+    // SAFETY: `siginfo_t` is plain numbers, for which zero is valid.
+    let mut info: libc::siginfo_t = unsafe { std::mem::zeroed() };
+    let flags = flags | libc::WEXITED | libc::WNOWAIT;
+    // SAFETY: the place is valid.
+    retry(|| unsafe { libc::waitid(libc::P_PID, process as libc::id_t, &mut info, flags) })?;
+    // SAFETY: `waitid` fills in these fields or leaves them zero.
+    Ok(unsafe { (info.si_pid() != 0).then(|| info.si_status() == 0) })
+}
+
+fn retry(mut call: impl FnMut() -> i32) -> io::Result<i32> {
+    loop {
+        match (call(), io::Error::last_os_error()) {
+            (result @ 0.., _) => return Ok(result),
+            (_, error) if error.kind() != io::ErrorKind::Interrupted => return Err(error),
+            _ => {}
         }
     }
 }

@@ -5,7 +5,7 @@
 //! frame   length (u32), CRC-32 of the payload (u32), payload (an `Entry` in postcard's encoding)
 //! ```
 //!
-//! Files and versions are numbered in the order of their entries. Reading stops at the first frame that is cut or
+//! Files, words and versions are numbered in the order of their entries. Reading stops at the first frame that is cut or
 //! garbled. Losing the rest is safe, since a record holds the contents of its outputs as well as its inputs: an older
 //! one that comes back into force is still true.
 
@@ -13,12 +13,12 @@ use std::ffi::OsStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::Record;
+use super::record::{Record, Usage};
 use crate::digest::Digest;
 use crate::disk::Stamp;
 use crate::files::FileId;
 
-pub(super) const HEADER: &[u8] = b"opforge-state\n\x01\0\0\0";
+pub(super) const HEADER: &[u8] = b"opforge-state\n\x02\0\0\0";
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Entry<'a> {
@@ -28,13 +28,22 @@ pub(super) enum Entry<'a> {
     /// While the file has this stamp, it has this content.
     Memo(FileId, Stamp, Digest),
     Done(std::borrow::Cow<'a, Record>),
+    /// The action of this name is about to run again.
     Withdrawn(FileId),
+    Forgotten(FileId),
+    /// An argument or a variable.
+    Word(&'a str),
+    /// What the action of this name, or the last of this kin, took.
+    Used(FileId, Usage),
 }
 
 pub(super) fn encode(entry: &Entry<'_>, bytes: &mut Vec<u8>) {
-    let payload = postcard::to_stdvec(entry).expect("an entry has no value that cannot be encoded");
+    frame(&postcard::to_stdvec(entry).expect("an entry has no value that cannot be encoded"), bytes);
+}
+
+pub(super) fn frame(payload: &[u8], bytes: &mut Vec<u8>) {
     bytes.extend((payload.len() as u32).to_le_bytes());
-    bytes.extend(crc32fast::hash(&payload).to_le_bytes());
+    bytes.extend(crc32fast::hash(payload).to_le_bytes());
     bytes.extend(payload);
 }
 

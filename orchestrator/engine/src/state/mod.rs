@@ -1,6 +1,9 @@
 //! What earlier builds did: for each action, its key and the contents of every file it saw or made.
 
+#[cfg(test)]
+mod fuzz;
 mod log;
+mod record;
 
 use std::borrow::Cow;
 use std::io;
@@ -8,46 +11,25 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use serde::{Deserialize, Serialize};
 
 use crate::digest::Digest;
 use crate::disk::Disk;
 use crate::files::{FileId, Files};
+use crate::graph::Action;
 use crate::job::{Contents, Evidence};
-use crate::observer::Outcome;
 use log::Entry;
+use record::WordId;
+pub(crate) use record::{Record, Usage, VersionId};
 
-/// One content of one file. Records list these, so a header that a thousand compiles share is stored and compared once.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct VersionId(u32);
-
-impl VersionId {
-    pub(crate) fn index(self) -> usize {
-        self.0 as usize
-    }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Record {
-    pub key: Digest,
-    pub inputs: Vec<VersionId>,
-    pub discovered: Vec<VersionId>,
-    pub outputs: Vec<VersionId>,
-    pub milliseconds: u64,
-    pub peak_memory: u64,
-}
-
-impl Record {
-    pub(crate) fn versions(&self) -> impl Iterator<Item = VersionId> {
-        self.inputs.iter().chain(&self.discovered).chain(&self.outputs).copied()
-    }
-}
-
+#[derive(Default)]
 pub(crate) struct State {
     path: PathBuf,
     versions: IndexSet<(FileId, Option<Digest>), FxBuildHasher>,
+    words: IndexSet<Box<str>, FxBuildHasher>,
     /// By first output.
     records: FxHashMap<FileId, Record>,
+    /// By first output, and by kin.
+    usages: FxHashMap<FileId, Usage>,
     /// How many files have an entry.
     logged_files: usize,
     /// Entries not yet on disk.
@@ -58,35 +40,32 @@ pub(crate) struct State {
 
 impl State {
     fn empty(path: &Path) -> Self {
-        let (versions, records) = Default::default();
-        Self {
-            path: path.to_owned(),
-            versions,
-            records,
-            logged_files: 0,
-            pending: log::HEADER.to_vec(),
-            appendable: false,
-        }
+        Self { path: path.to_owned(), pending: log::HEADER.to_vec(), ..Self::default() }
     }
 
     /// Writes nothing. A file that is damaged or mostly history is replaced at the next write.
     pub(crate) fn load(disk: &dyn Disk, path: &Path) -> io::Result<(Self, Files)> {
         let bytes = if disk.stamp(path)?.is_some() { disk.read(path)? } else { Vec::new() };
+        Ok(Self::parse(&bytes, path))
+    }
+
+    fn parse(bytes: &[u8], path: &Path) -> (Self, Files) {
         let (mut state, files) = (Self::empty(path), Files::default());
-        let Some(mut rest) = bytes.strip_prefix(log::HEADER) else { return Ok((state, files)) };
-        let mut history = 0;
+        let Some(mut rest) = bytes.strip_prefix(log::HEADER) else { return (state, files) };
+        let (mut records, mut memos) = (0, 0);
         while let Some((entry, after)) = log::decode(rest) {
-            history += usize::from(matches!(entry, Entry::Done(_) | Entry::Memo(..)));
+            records += usize::from(matches!(entry, Entry::Done(_)));
+            memos += usize::from(matches!(entry, Entry::Memo(..)));
             if state.replay(entry, &files).is_none() {
                 break;
             }
             rest = after;
         }
-        if !rest.is_empty() || history > 2 * (state.records.len() + files.len()) + 256 {
-            return Ok(state.compacted(&files));
+        if !rest.is_empty() || records > 3 * state.records.len() + 256 || memos > 3 * files.len() + 256 {
+            return state.compacted(&files);
         }
         (state.logged_files, state.pending, state.appendable) = (files.len(), Vec::new(), true);
-        Ok((state, files))
+        (state, files)
     }
 
     /// `None` if the entry does not fit those before it.
@@ -95,36 +74,52 @@ impl State {
         let known = |file: FileId| (file.index() < count).then_some(file);
         match entry {
             Entry::File(path) => (files.intern(Path::new(log::decode_path(path)?)).index() == count).then_some(())?,
+            Entry::Word(word) => self.words.insert(word.into()).then_some(())?,
             Entry::Version(file, digest) => self.versions.insert((known(file)?, digest)).then_some(())?,
             Entry::Memo(file, stamp, digest) => files.restore_memo(known(file)?, (stamp, digest)),
             Entry::Done(record) => {
-                record.versions().all(|version| version.index() < self.versions.len()).then_some(())?;
-                self.records.insert(self.version(*record.outputs.first()?).0, record.into_owned());
+                let mut words = record.arguments.iter().chain(&record.variables);
+                let fits = record.discovered.is_ordered()
+                    && record.ranges().all(|range| range.end <= self.versions.len())
+                    && words.all(|word| (word.0 as usize) < self.words.len());
+                let name = *record.outputs.first().filter(|_| fits)?;
+                self.records.insert(self.version(name).0, record.into_owned());
             }
-            Entry::Withdrawn(file) => drop(self.records.remove(&file)),
+            Entry::Withdrawn(name) => self.records.get_mut(&name)?.withdrawn = true,
+            Entry::Forgotten(name) => drop(self.records.remove(&name)),
+            Entry::Used(file, usage) => drop(self.usages.insert(known(usage.name).and(known(file))?, usage)),
         }
         Some(())
     }
 
-    /// The live records alone, with their files numbered anew.
+    /// What is still in force, numbered anew in the same order, which keeps runs of versions together.
     fn compacted(&self, old_files: &Files) -> (Self, Files) {
         let (mut state, files) = (Self::empty(&self.path), Files::default());
-        let mut renumbered = vec![None; self.versions.len()];
-        for record in self.records.values() {
-            let mut record = record.clone();
-            for version in record.inputs.iter_mut().chain(&mut record.discovered).chain(&mut record.outputs) {
-                let (old, digest) = self.version(*version);
-                *version = *renumbered[version.index()].get_or_insert_with(|| {
-                    let file = files.intern(&old_files.path(old));
-                    let version = state.intern_version(&files, file, digest);
-                    if let Some((stamp, digest)) = old_files.memo(old) {
-                        files.restore_memo(file, (stamp, digest));
-                        log::encode(&Entry::Memo(file, stamp, digest), &mut state.pending);
-                    }
-                    version
-                });
+        let renumber = |file| files.intern(&old_files.path(file));
+        let mut renumbered = vec![VersionId::at(0); self.versions.len()];
+        for version in self.versions_of(self.records.values()) {
+            let (old, digest) = self.version(version);
+            let file = renumber(old);
+            renumbered[version.index()] = state.intern_version(&files, file, digest);
+            if let (Some((stamp, digest)), None) = (old_files.memo(old), files.memo(file)) {
+                files.restore_memo(file, (stamp, digest));
+                log::encode(&Entry::Memo(file, stamp, digest), &mut state.pending);
             }
+        }
+        let versions = |old: &[VersionId]| old.iter().map(|version| renumbered[version.index()]).collect();
+        for record in self.records.values() {
+            let record = Record {
+                arguments: state.intern_words(self.words(&record.arguments)),
+                variables: state.intern_words(self.words(&record.variables)),
+                inputs: versions(&record.inputs),
+                discovered: record.discovered.iter().map(|version| renumbered[version.index()]).collect(),
+                outputs: versions(&record.outputs),
+                ..*record
+            };
             state.insert(record);
+        }
+        for (&file, usage) in &self.usages {
+            state.note_usage(&files, renumber(file), Usage { name: renumber(usage.name), ..*usage });
         }
         (state, files)
     }
@@ -133,16 +128,42 @@ impl State {
         self.records.get(&name)
     }
 
+    pub(crate) fn usage(&self, name: FileId) -> Option<Usage> {
+        self.usages.get(&name).copied()
+    }
+
+    /// Its own, or else that of the last of its kin.
+    pub(crate) fn usage_of(&self, action: &Action) -> Option<Usage> {
+        self.usage(action.name()).or_else(|| self.usage(action.kin?))
+    }
+
+    pub(crate) fn words(&self, words: &[WordId]) -> Vec<&str> {
+        words.iter().map(|word| &*self.words[word.0 as usize]).collect()
+    }
+
     pub(crate) fn version(&self, version: VersionId) -> (FileId, Option<Digest>) {
         self.versions[version.index()]
     }
 
     pub(crate) fn find_version(&self, file: FileId, digest: Option<Digest>) -> Option<VersionId> {
-        self.versions.get_index_of(&(file, digest)).map(|index| VersionId(index as u32))
+        self.versions.get_index_of(&(file, digest)).map(VersionId::at)
     }
 
     pub(crate) fn version_count(&self) -> usize {
         self.versions.len()
+    }
+
+    /// Each version that any of `records` lists, once and in order.
+    pub(crate) fn versions_of<'a>(&self, records: impl Iterator<Item = &'a Record>) -> impl Iterator<Item = VersionId> {
+        let mut ranges: Vec<_> = records.flat_map(Record::ranges).collect();
+        ranges.sort_unstable_by_key(|range| range.start);
+        let mut next = 0;
+        let new_parts = ranges.into_iter().flat_map(move |range| {
+            let start = range.start.max(next);
+            next = range.end.max(next);
+            start..next
+        });
+        new_parts.map(VersionId::at)
     }
 
     /// The name and outputs of each record whose name is `wanted`.
@@ -152,47 +173,73 @@ impl State {
     }
 
     /// Called before an action starts, so that no record vouches for what it leaves half written.
-    pub(crate) fn withdraw(&mut self, disk: &dyn Disk, name: FileId) -> io::Result<Option<Record>> {
-        let Some(record) = self.records.remove(&name) else { return Ok(None) };
+    pub(crate) fn withdraw(&mut self, disk: &dyn Disk, name: FileId) -> io::Result<()> {
+        let Some(record) = self.records.get_mut(&name).filter(|record| !record.withdrawn) else { return Ok(()) };
+        record.withdrawn = true;
         log::encode(&Entry::Withdrawn(name), &mut self.pending);
-        self.flush(disk).map(|()| Some(record))
+        self.flush(disk)
+    }
+
+    pub(crate) fn forget(&mut self, disk: &dyn Disk, name: FileId) -> io::Result<()> {
+        self.records.remove(&name);
+        log::encode(&Entry::Forgotten(name), &mut self.pending);
+        self.flush(disk)
     }
 
     pub(crate) fn commit(
         &mut self,
         disk: &dyn Disk,
         files: &Files,
-        key: Digest,
+        action: &Action,
         evidence: Evidence,
-        outcome: &Outcome,
     ) -> io::Result<()> {
+        let arguments = self.intern_words(action.command().into_iter().flat_map(|command| &command.argv));
+        let variables = self.intern_words(action.command().into_iter().flat_map(|command| command.variables()));
         let mut versions = |contents: Contents| -> Vec<VersionId> {
             contents.into_iter().map(|(file, digest)| self.intern_version(files, file, digest)).collect()
         };
         let record = Record {
-            key,
+            key: action.key(),
+            arguments,
+            variables,
             inputs: versions(evidence.inputs),
-            discovered: versions(evidence.discovered),
+            discovered: versions(evidence.discovered).into_iter().collect(),
             outputs: versions(evidence.outputs),
-            milliseconds: outcome.duration.as_millis() as u64,
-            peak_memory: outcome.peak_memory,
+            withdrawn: false,
         };
         self.insert(record);
         self.flush(disk)
     }
 
-    /// Stores the hashes that this run worked out. Losing them costs only time.
-    pub(crate) fn save_memos(&mut self, disk: &dyn Disk, files: &Files) -> io::Result<()> {
+    /// It reaches the disk with the next write.
+    pub(crate) fn note_usage(&mut self, files: &Files, file: FileId, usage: Usage) {
+        self.log_files_to(files, file.max(usage.name));
+        log::encode(&Entry::Used(file, usage), &mut self.pending);
+        self.usages.insert(file, usage);
+    }
+
+    /// Stores the hashes that this run worked out. Losing them costs only time, so a full disk is no error here.
+    pub(crate) fn save_memos(&mut self, disk: &dyn Disk, files: &Files) {
         for (file, stamp, digest) in files.take_new_memos() {
             self.log_files_to(files, file);
             log::encode(&Entry::Memo(file, stamp, digest), &mut self.pending);
         }
-        self.flush(disk)
+        let _ = self.flush(disk);
     }
 
     fn insert(&mut self, record: Record) {
         log::encode(&Entry::Done(Cow::Borrowed(&record)), &mut self.pending);
         self.records.insert(self.version(record.outputs[0]).0, record);
+    }
+
+    fn intern_words(&mut self, words: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<WordId> {
+        let mut intern = |word: &str| {
+            self.words.get_index_of(word).unwrap_or_else(|| {
+                log::encode(&Entry::Word(word), &mut self.pending);
+                self.words.insert_full(word.into()).0
+            })
+        };
+        words.into_iter().map(|word| WordId(intern(word.as_ref()) as u32)).collect()
     }
 
     fn intern_version(&mut self, files: &Files, file: FileId, digest: Option<Digest>) -> VersionId {
@@ -201,7 +248,7 @@ impl State {
             self.log_files_to(files, file);
             log::encode(&Entry::Version(file, digest), &mut self.pending);
         }
-        VersionId(index as u32)
+        VersionId::at(index)
     }
 
     fn log_files_to(&mut self, files: &Files, last: FileId) {
@@ -216,11 +263,21 @@ impl State {
     fn flush(&mut self, disk: &dyn Disk) -> io::Result<()> {
         match (self.pending.is_empty(), self.appendable) {
             (true, _) => {}
-            (false, true) => disk.append(&self.path, &self.pending)?,
+            (false, true) => self.append(disk)?,
             (false, false) => disk.write(&self.path, &self.pending)?,
         }
         self.pending.clear();
         self.appendable = true;
         Ok(())
+    }
+
+    /// A full disk may take a part, which must not be written twice.
+    fn append(&mut self, disk: &dyn Disk) -> io::Result<()> {
+        let size = || disk.stamp(&self.path).ok().flatten().map(|stamp| stamp.size);
+        let before = size();
+        disk.append(&self.path, &self.pending).inspect_err(|_| {
+            let written = before.zip(size()).map_or(0, |(before, after)| after.saturating_sub(before));
+            self.pending.drain(..self.pending.len().min(written as usize));
+        })
     }
 }

@@ -1,6 +1,7 @@
 //! Makes the engine's actions from a toolchain's commands and from steps of opforge's own.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use camino::Utf8Path;
 use opforge_engine::{Action, ActionId, Command, Digest, Discovered, Disk, FileId, Graph, Hasher, Work};
@@ -14,6 +15,9 @@ use crate::event::ActionKind;
 
 /// Part of every step's key. Raise it when a step's output changes its format or meaning, and the step runs again.
 const STEP_FORMAT: u32 = 1;
+
+/// The guess at the time and memory of a command that has no better one.
+const LINK: (Duration, u64) = (Duration::from_millis(300), 256 << 20);
 
 /// How an action is shown.
 pub(super) struct Label {
@@ -64,6 +68,7 @@ impl Planner<'_, '_> {
         let command = Command {
             argv: invocation.argv,
             cosmetic: if self.color { invocation.color } else { Vec::new() },
+            threads: None,
             directory: paths.root.clone().into(),
             environment: invocation.environment,
             files: invocation.files.into_iter().map(|(path, bytes)| (absolute(&path), bytes)).collect(),
@@ -72,7 +77,8 @@ impl Planner<'_, '_> {
             report: (!reports.is_empty())
                 .then(|| Box::new(move |disk: &dyn Disk, _: &[u8]| read_headers(disk, &reports)) as _),
         };
-        Action::new(inputs, outputs, Work::Command(command))
+        let (cost, memory) = LINK;
+        Action { cost, memory, ..Action::new(inputs, outputs, Work::Command(command)) }
     }
 
     /// A step that writes what `make` returns to `output`. `key` stands for all that it depends on beside `inputs`.

@@ -43,6 +43,18 @@ fn identify(invocation: &Invocation) -> Digest {
     Hasher::default().list(&invocation.argv).list(invocation.files.iter().map(|(_, bytes)| bytes)).finish()
 }
 
+/// The time and memory that a compile or device link is taken to need until it has run once. The memory is that of a
+/// heavy source, since too low a guess can take the machine down and too high a one only slows the first build.
+fn guess(language: Language) -> (Duration, u64) {
+    let (seconds, mebibytes) = match language {
+        Language::C => (1, 192),
+        Language::Cxx => (2, 1024),
+        Language::Sycl => (10, 3072),
+        Language::Cuda | Language::Hip => (10, 4096),
+    };
+    (Duration::from_secs(seconds), mebibytes << 20)
+}
+
 /// Whether objects in this language, compiled so, need a device link.
 pub(super) fn has_device_link(language: Language, options: &Options) -> bool {
     language == Language::Sycl || language == Language::Cuda && options.cuda.rdc
@@ -62,23 +74,11 @@ impl Planner<'_, '_> {
         for compile in context.compiles(node) {
             let object = self.file(graph, compile.object);
             if graph.producer(object).is_none() {
-                let action = self.command(
-                    graph,
-                    context.toolchain.compile(compile)?,
-                    vec![self.file(graph, compile.source)],
-                    vec![object],
-                );
-                let seconds = match compile.language {
-                    Language::Sycl => 5,
-                    Language::Cuda | Language::Hip => 3,
-                    Language::C | Language::Cxx => 1,
-                };
-                self.add(
-                    graph,
-                    ActionKind::Compile,
-                    compile.source.as_str(),
-                    Action { cost: Duration::from_secs(seconds), ..action },
-                )?;
+                let source = self.file(graph, compile.source);
+                let action = self.command(graph, context.toolchain.compile(compile)?, vec![source], vec![object]);
+                let (cost, memory) = guess(compile.language);
+                let action = Action { cost, memory, kin: Some(source), ..action };
+                self.add(graph, ActionKind::Compile, compile.source.as_str(), action)?;
             }
         }
         Ok(())
@@ -125,7 +125,11 @@ impl Planner<'_, '_> {
                         false => Err("it left device functions undefined".to_owned()),
                     }));
                 }
-                self.add(graph, ActionKind::DeviceLink, &context.workspace.layout.nodes[owner].name, action)?;
+                let name = &context.workspace.layout.nodes[owner].name;
+                let (cost, memory) = guess(language);
+                // The output is named after its objects, so a name that no file has carries its history.
+                let kin = self.file(graph, &context.workspace.paths.side_file(name, &format!(".{language:?}")));
+                self.add(graph, ActionKind::DeviceLink, name, Action { cost, memory, kin: Some(kin), ..action })?;
             }
             self.device_objects.entry(owner).or_default().push(output);
         }

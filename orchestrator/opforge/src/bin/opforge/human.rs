@@ -113,6 +113,9 @@ impl Output for Human {
             Event::Waiting(directory) => {
                 self.print(format!("waiting for another build in {}\n", directory.display()).as_bytes())
             }
+            Event::Postponed(Action { kind, subject, .. }) => {
+                self.print(format!("short of memory: will {} {subject} again with more room\n", kind.name()).as_bytes())
+            }
             Event::Diagnostic(diagnostic) if diagnostic.severity > Severity::Note || self.verbose => {
                 self.errors += usize::from(diagnostic.severity == Severity::Error);
                 self.diagnose(diagnostic);

@@ -1,0 +1,214 @@
+//! Drives the engine through random graphs, edits, faults and restarts, against a fake disk and tool.
+//!
+//! A build that succeeds must leave what a clean build would, and the next must do nothing. A build with no fault
+//! must succeed and, after one that succeeded, run exactly the actions for which something differs.
+//! `OPFORGE_MODEL_SEEDS=FIRST..END` chooses the histories; `cargo xtask planted` shows that they catch bugs.
+
+mod disk;
+mod project;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use fastrand::Rng;
+use opforge_engine::{Engine, Jobs, Options};
+
+use disk::{FakeDisk, Fault, Moment};
+use project::{Frontend, HEADERS, Mishap, Reads, Rule, SEARCH_PATH, SOURCES, Tool, clean_build};
+
+const STATE: &str = "/state";
+const BUILDS: usize = 12;
+
+#[test]
+fn a_build_that_succeeds_equals_a_clean_one() {
+    let seeds = std::env::var("OPFORGE_MODEL_SEEDS").unwrap_or_else(|_| "0..300".to_owned());
+    let (first, end) = seeds.split_once("..").unwrap();
+    for seed in first.parse().unwrap()..end.parse().unwrap() {
+        let mut world = World::new(seed);
+        (0..BUILDS).for_each(|_| world.step());
+    }
+}
+
+struct World {
+    random: Rng,
+    disk: Arc<FakeDisk>,
+    rules: Vec<Rule>,
+    /// Kept between some builds, as by a front end that watches.
+    engine: Option<Engine>,
+    /// By rule, how it stood after the last build, if that and the state file are whole.
+    built: Option<Vec<(Rule, Reads)>>,
+    story: Vec<String>,
+}
+
+impl World {
+    fn new(seed: u64) -> Self {
+        let (random, story) = (Rng::with_seed(seed), vec![format!("seed {seed}")]);
+        let mut world = Self { random, disk: Arc::default(), rules: Vec::new(), engine: None, built: None, story };
+        for _ in 0..world.random.usize(1..9) {
+            world.rules.push(Rule::random(&mut world.random, &world.rules));
+        }
+        let sources = (0..SOURCES).map(|source| format!("/src/{source}"));
+        for path in sources.chain((0..HEADERS).map(|header| format!("/far/{header}"))) {
+            let text = world.text();
+            world.disk.volume().save(path.as_ref(), text);
+        }
+        world
+    }
+
+    /// From so few that contents often return, and all of one size.
+    fn text(&mut self) -> Vec<u8> {
+        vec![self.random.u8(..3), self.random.u8(..2)]
+    }
+
+    fn header(&mut self) -> PathBuf {
+        format!("{}/{}", SEARCH_PATH[self.random.usize(..3)], self.random.usize(..HEADERS)).into()
+    }
+
+    fn source_or_header(&mut self) -> PathBuf {
+        if self.random.bool() { format!("/src/{}", self.random.usize(..SOURCES)).into() } else { self.header() }
+    }
+
+    fn edit(&mut self) {
+        let (path, header, text) = (self.source_or_header(), self.header(), self.text());
+        let rule = self.random.usize(..self.rules.len());
+        let output = PathBuf::from(self.random.choice(&self.rules[rule].outputs).unwrap());
+        let mut volume = self.disk.volume();
+        let told = match self.random.u8(..12) {
+            0..3 => {
+                volume.save(&path, text);
+                format!("save {path:?}")
+            }
+            3 => {
+                let own = volume.files.get(&path).map_or(0, |(stamp, _)| stamp.modified);
+                volume.save(&path, text);
+                volume.files.get_mut(&path).unwrap().0.modified = [own, -5, i64::MAX][self.random.usize(..3)];
+                format!("save {path:?} under another date")
+            }
+            4 => format!("delete {header:?}: {}", volume.files.remove(&header).is_some()),
+            5 => format!("delete {output:?}: {}", volume.files.remove(&output).is_some()),
+            6 => {
+                // An output is trusted from the moment that it is made, so this takes a later one.
+                volume.tick();
+                volume.save(&output, b"tampered".into());
+                format!("overwrite {output:?}")
+            }
+            7 => {
+                self.rules[rule].flag ^= 1;
+                format!("change the flag of {rule}")
+            }
+            8 => {
+                self.rules[rule].variable ^= 1;
+                format!("change the variable of {rule}")
+            }
+            9 => {
+                self.rules[rule].inputs = Rule::random(&mut self.random, &self.rules[..rule]).inputs;
+                format!("change the inputs of {rule}")
+            }
+            10 => {
+                self.rules.push(Rule::random(&mut self.random, &self.rules));
+                "add a rule".to_owned()
+            }
+            _ => {
+                let state = volume.files.get_mut(Path::new(STATE)).filter(|(_, bytes)| !bytes.is_empty());
+                let Some((_, bytes)) = state else { return };
+                let at = self.random.usize(..bytes.len());
+                if self.random.bool() {
+                    bytes.truncate(at)
+                } else {
+                    bytes[at] ^= self.random.u8(1..)
+                }
+                (self.engine, self.built) = (None, None);
+                format!("damage the state at {at}")
+            }
+        };
+        self.story.push(told);
+    }
+
+    fn step(&mut self) {
+        if self.random.bool() {
+            self.disk.volume().tick();
+        }
+        (0..self.random.usize(..4)).for_each(|_| self.edit());
+        if self.random.bool() {
+            self.disk.volume().tick();
+        }
+        let (mut fault, mut saver, mut mishap) = (None, None, None);
+        let rule = self.random.usize(..self.rules.len());
+        match self.random.u8(..12) {
+            0 | 1 => fault = Some((Fault::Crash, self.random.usize(1..12))),
+            2 => fault = Some((Fault::Full, self.random.usize(1..12))),
+            3 | 4 => saver = Some((self.source_or_header(), self.text(), Moment::AfterRead)),
+            5 => saver = Some((self.source_or_header(), self.text(), Moment::BeforeHash)),
+            6 => mishap = self.random.choice([Mishap::Fails, Mishap::WritesNothing, Mishap::Starves]),
+            _ => {}
+        }
+        self.story.push(format!("build with {fault:?}, {saver:?}, {mishap:?} for {rule}"));
+        let may_fail = fault.is_some() || mishap.is_some_and(|mishap| mishap != Mishap::Starves);
+        let expected = self.must_run().filter(|_| saver.is_none());
+        let foreseen = expected.as_ref().and_then(|_| self.build(None, true));
+        self.disk.volume().fault = fault;
+        self.disk.volume().saver = saver;
+        let started = self.build(mishap.map(|mishap| (rule, mishap)), false);
+        let crashed = self.disk.volume().fault.take() == Some((Fault::Crash, 0));
+        self.disk.volume().saver = None;
+        self.built = None;
+        if crashed {
+            self.engine = None;
+            return;
+        }
+        let Some(started) = started else { return self.require(may_fail, "it failed for no reason") };
+        if let (Some(expected), Some(foreseen)) = (expected, foreseen) {
+            self.require(started == expected, &format!("it ran {started:?}, not {expected:?}"));
+            self.require(started.iter().all(|rule| foreseen.contains(rule)), "the dry run missed an action");
+        }
+        let clean = clean_build(&self.rules, &self.disk);
+        for (rule, (bytes, _)) in self.rules.iter().zip(&clean) {
+            let holds = |output: &String| self.content(output).as_ref() == Some(bytes);
+            self.require(rule.outputs.iter().all(holds), &format!("{:?} is stale", rule.outputs));
+        }
+        let again = self.build(None, false);
+        self.require(again == Some(Vec::new()), &format!("the next build ran {again:?}"));
+        self.built = Some(self.rules.iter().cloned().zip(clean.into_iter().map(|(_, reads)| reads)).collect());
+    }
+
+    fn content(&self, path: &str) -> Option<Vec<u8>> {
+        self.disk.volume().files.get(Path::new(path)).map(|(_, bytes)| bytes.clone())
+    }
+
+    fn must_run(&self) -> Option<Vec<usize>> {
+        let (built, clean) = (self.built.as_ref()?, clean_build(&self.rules, &self.disk));
+        let is_fresh = |index: usize| {
+            let (rule, (bytes, reads)) = (&self.rules[index], &clean[index]);
+            built.get(index).is_some_and(|then| (&then.0, &then.1) == (rule, reads))
+                && rule.outputs.iter().all(|output| self.content(output).as_ref() == Some(bytes))
+        };
+        Some((0..self.rules.len()).filter(|&index| !is_fresh(index)).collect())
+    }
+
+    /// The rules that were started, if it succeeded.
+    fn build(&mut self, mishap: Option<(usize, Mishap)>, dry_run: bool) -> Option<Vec<usize>> {
+        let kept = self.engine.take().filter(|_| self.random.u8(..3) == 0);
+        let engine =
+            self.engine.insert(kept.unwrap_or_else(|| Engine::open(self.disk.clone(), STATE.as_ref()).unwrap()));
+        let rules = &self.rules[..];
+        let tool = Tool { disk: self.disk.clone(), rules, mishap: mishap.into(), slow: self.random.bool() };
+        let mut frontend = Frontend { rules, split: self.random.usize(1..=rules.len()), started: Vec::new() };
+        let jobs = Jobs::fixed([1, 1, 3][self.random.usize(..3)].try_into().unwrap());
+        let options = Options { jobs, dry_run, failures_allowed: self.random.usize(..2), ..Options::default() };
+        for _ in 0..3 {
+            let mut graph = engine.graph();
+            frontend.begin(&mut graph);
+            let summary = engine.run(&mut graph, &tool, &mut frontend, &options).ok().filter(|run| run.failed == 0)?;
+            if !summary.disturbed {
+                frontend.started.sort_unstable();
+                return Some(frontend.started);
+            }
+        }
+        None
+    }
+
+    #[track_caller]
+    fn require(&self, holds: bool, otherwise: &str) {
+        assert!(holds, "{otherwise}, after:\n{}\nwith {:#?}", self.story.join("\n"), self.rules);
+    }
+}

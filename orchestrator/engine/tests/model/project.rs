@@ -1,0 +1,163 @@
+//! A random graph of actions, and the tool that they run.
+//!
+//! The tool hashes its flag, a variable, its inputs and some headers, which it seeks along a path. It ignores a file's
+//! last byte, as a compiler does a comment, so that some changes stop before the end of the graph.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use fastrand::Rng;
+use opforge_engine::{
+    Action, ActionId, Command, Discovered, Disk, Event, Executor, Exit, Graph, Hasher, Observer, Planner, Progress,
+    Task, Work,
+};
+
+use crate::disk::FakeDisk;
+
+pub(crate) const SOURCES: usize = 4;
+pub(crate) const HEADERS: usize = 3;
+pub(crate) const SEARCH_PATH: [&str; 3] = ["/near", "/middle", "/far"];
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Rule {
+    pub inputs: Vec<String>,
+    pub headers: Vec<usize>,
+    pub flag: u8,
+    pub variable: u8,
+    pub outputs: Vec<String>,
+}
+
+impl Rule {
+    /// It may use the outputs of `earlier` rules.
+    pub(crate) fn random(random: &mut Rng, earlier: &[Rule]) -> Self {
+        let mut files: Vec<String> = (0..SOURCES).map(|source| format!("/src/{source}")).collect();
+        files.extend(earlier.iter().flat_map(|rule| rule.outputs.clone()));
+        random.shuffle(&mut files);
+        files.truncate(random.usize(1..4));
+        Self {
+            inputs: files,
+            headers: (0..HEADERS).filter(|_| random.u8(..3) == 0).collect(),
+            flag: random.u8(..2),
+            variable: random.u8(..2),
+            outputs: (0..1 + earlier.len() % 2).map(|part| format!("/out/{}-{part}", earlier.len())).collect(),
+        }
+    }
+
+    /// What it writes, and every place that it looked in with what it found there.
+    pub(crate) fn evaluate(&self, mut read: impl FnMut(&Path) -> Option<Vec<u8>>) -> (Vec<u8>, Reads) {
+        let mut reads: Reads = self.inputs.iter().map(|path| (path.into(), read(path.as_ref()))).collect();
+        for header in &self.headers {
+            for path in SEARCH_PATH.map(|folder| PathBuf::from(format!("{folder}/{header}"))) {
+                reads.push((path.clone(), read(&path)));
+                if reads[reads.len() - 1].1.is_some() {
+                    break;
+                }
+            }
+        }
+        let meanings = reads.iter().filter_map(|(_, bytes)| Some(bytes.as_ref()?.split_last()?.1));
+        (format!("{:.8}", Hasher::default().field([self.flag, self.variable]).list(meanings).finish()).into(), reads)
+    }
+
+    fn add_to(&self, graph: &mut Graph, expands: bool) {
+        let report = |_: &dyn Disk, output: &[u8]| {
+            let lines = || str::from_utf8(output).unwrap().lines();
+            let marked = |mark| lines().filter_map(|line| line.strip_prefix(mark)).map(PathBuf::from).collect();
+            Ok(Discovered { read: marked('+'), consulted: marked('-') })
+        };
+        let command = Command {
+            argv: vec![format!("{} {:?}", self.flag, self.headers)],
+            environment: [("V".to_owned(), Some(self.variable.to_string().into()))].into(),
+            directory: "/".into(),
+            report: Some(Box::new(report)),
+            ..Command::default()
+        };
+        let [inputs, outputs] =
+            [&self.inputs, &self.outputs].map(|paths| paths.iter().map(|path| graph.file(path)).collect());
+        graph.add(Action { expands, ..Action::new(inputs, outputs, Work::Command(command)) }).unwrap();
+    }
+}
+
+pub(crate) type Reads = Vec<(PathBuf, Option<Vec<u8>>)>;
+
+/// A clean build, worked out without the engine: for each rule, what it writes and what it reads.
+pub(crate) fn clean_build(rules: &[Rule], disk: &FakeDisk) -> Vec<(Vec<u8>, Reads)> {
+    let mut files: BTreeMap<PathBuf, Vec<u8>> =
+        disk.volume().files.iter().map(|(path, (_, bytes))| (path.clone(), bytes.clone())).collect();
+    let build = |rule: &Rule| {
+        let (bytes, reads) = rule.evaluate(|path| files.get(path).cloned());
+        files.extend(rule.outputs.iter().map(|output| (output.into(), bytes.clone())));
+        (bytes, reads)
+    };
+    rules.iter().map(build).collect()
+}
+
+/// Holds back the rules from `split` on, until the one before them is up to date.
+pub(crate) struct Frontend<'a> {
+    pub rules: &'a [Rule],
+    pub split: usize,
+    pub started: Vec<usize>,
+}
+
+impl Frontend<'_> {
+    pub(crate) fn begin(&self, graph: &mut Graph) {
+        (1..).zip(&self.rules[..self.split]).for_each(|(count, rule)| rule.add_to(graph, count == self.split));
+    }
+}
+
+impl Planner for Frontend<'_> {
+    fn extend(&mut self, graph: &mut Graph, _: ActionId, _: bool) -> bool {
+        self.rules[self.split..].iter().for_each(|rule| rule.add_to(graph, false));
+        true
+    }
+}
+
+impl Observer for Frontend<'_> {
+    fn observe(&mut self, _: &Graph, event: Event<'_>, _: Progress) {
+        if let Event::Started(id, _) | Event::WouldRun(id, _) = event {
+            self.started.push(id.index());
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Mishap {
+    Fails,
+    WritesNothing,
+    Starves,
+}
+
+pub(crate) struct Tool<'a> {
+    pub disk: Arc<FakeDisk>,
+    pub rules: &'a [Rule],
+    /// For the next run of this rule.
+    pub mishap: Mutex<Option<(usize, Mishap)>>,
+    /// Whether the clock moves on while it runs.
+    pub slow: bool,
+}
+
+impl Executor for Tool<'_> {
+    fn run(&self, task: &Task<'_>) -> io::Result<Exit> {
+        let rule = &self.rules[task.id.index()];
+        let mishap = self.mishap.lock().unwrap().take_if(|(own, _)| *own == task.id.index()).map(|(_, mishap)| mishap);
+        let (bytes, reads) = rule.evaluate(|path| self.disk.read(path).ok());
+        if self.slow {
+            self.disk.volume().tick();
+        }
+        for output in rule.outputs.iter().filter(|_| mishap != Some(Mishap::WritesNothing)) {
+            self.disk.overwrite(output.as_ref(), &[], if mishap.is_some() { &bytes[..4] } else { &bytes })?;
+        }
+        let line = |(path, bytes): &(PathBuf, Option<_>)| {
+            format!("{}{}\n", if bytes.is_some() { '+' } else { '-' }, path.display())
+        };
+        Ok(Exit {
+            failure: matches!(mishap, Some(Mishap::Fails | Mishap::Starves)).then(|| "it was killed".to_owned()),
+            starved: mishap == Some(Mishap::Starves),
+            output: reads.iter().map(line).collect::<String>().into(),
+            peak_memory: 0,
+        })
+    }
+
+    fn stop(&self, _: bool) {}
+}
