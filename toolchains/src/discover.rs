@@ -129,7 +129,11 @@ impl Finder {
             Some(folder) => vec![program.clone(), format!("{folder}cc1")],
             None => vec![program.clone()],
         });
-        tool.helpers = helpers.filter_map(|program| on_path(&program)).collect();
+        tool.helpers = helpers.filter_map(|program| on_path(&program)).chain(answer.behind).collect();
+        if family == Family::Cl {
+            let passes = ["c1.dll", "c1xx.dll", "c2.dll"].map(|name| tool.folder().join(name));
+            tool.helpers.extend(passes.into_iter().filter(|path| path.is_file()));
+        }
         Ok(Ok(Compiler { tool, family, flags: flags.to_vec(), installed: answer.installed }))
     }
 
@@ -164,6 +168,7 @@ impl Finder {
         let answer = self.ask(&tool, words!["--dryrun", "-E", "-x", "cu", null_device()])?;
         let installed = answer.installed.unwrap_or_else(|| real_folder(&tool));
         tool.helpers = nvcc::helpers(&installed, self.target).filter_map(|path| on_path(path.as_str())).collect();
+        tool.helpers.extend(answer.behind);
         Ok(Compiler {
             tool,
             family: Family::Gcc,
@@ -299,6 +304,6 @@ fn variable_path(name: &str) -> Option<Utf8PathBuf> {
     std::env::var(name).ok().filter(|value| !value.is_empty()).map(Utf8PathBuf::from)
 }
 
-fn null_device() -> &'static str {
+pub(crate) fn null_device() -> &'static str {
     if cfg!(windows) { "NUL" } else { "/dev/null" }
 }

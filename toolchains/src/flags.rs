@@ -139,6 +139,25 @@ pub(crate) fn for_link(flags: &[String]) -> Vec<String> {
     needed.flat_map(|(_, words)| words).cloned().collect()
 }
 
+/// Removes each of `options` with its count, which is joined to it or follows it, and returns the last count.
+pub(crate) fn take_count(arguments: &mut Vec<String>, options: &[&str]) -> Option<usize> {
+    let (mut count, mut index) = (None, 0);
+    while index < arguments.len() {
+        let found = options.iter().find_map(|option| match arguments[index].strip_prefix(option)? {
+            "" => Some((arguments.get(index + 1)?.parse().ok()?, 2)),
+            joined => Some((joined.parse().ok()?, 1)),
+        });
+        match found {
+            Some((own, words)) => {
+                arguments.drain(index..index + words);
+                count = Some(own);
+            }
+            None => index += 1,
+        }
+    }
+    count
+}
+
 /// The C runtime that a flag for an MSVC-style compiler chooses, even through `-Xcompiler`.
 pub fn crt_of_flag(flag: &str) -> Option<Crt> {
     let passed = ["-Xcompiler=", "--compiler-options="].iter().find_map(|prefix| flag.strip_prefix(prefix));

@@ -139,6 +139,8 @@ pub struct Invocation {
     pub unfolded: Option<Vec<String>>,
     /// Further arguments that turn on colour.
     pub color: Vec<String>,
+    /// If it can use several cores: an option to which their number is joined, and the most that it has a use for.
+    pub threads: Option<(&'static str, usize)>,
     /// To be written first.
     pub files: Vec<(Utf8PathBuf, Vec<u8>)>,
     /// Side products that are of no use afterwards.

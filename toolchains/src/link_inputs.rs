@@ -7,6 +7,7 @@ use std::io::Read;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use crate::Error;
 use crate::discover::on_path;
 use crate::intent::{Invocation, Product};
 use crate::probe::{self, Probes};
@@ -90,13 +91,13 @@ impl LinkQuery {
         &self.invocation.tools
     }
 
-    pub(crate) fn run(&self, probes: &mut Probes) -> LinkInputs {
+    pub(crate) fn run(&self, probes: &mut Probes) -> Result<LinkInputs, Error> {
         let mut inputs = LinkInputs::default();
         if self.target.abi == Abi::Msvc {
             self.read_msvc(&mut inputs);
-            return inputs;
+            return Ok(inputs);
         }
-        let shown = probes.show_link(&self.invocation, &self.directory);
+        let shown = probes.show_link(&self.invocation, &self.directory)?;
         match probe::commands(&shown).last().as_deref() {
             Some([linker, arguments @ ..]) => {
                 inputs.others.extend(real_linker(linker, arguments, &shown));
@@ -104,7 +105,7 @@ impl LinkQuery {
             }
             _ => inputs.opaque = true,
         }
-        inputs
+        Ok(inputs)
     }
 
     fn read_gnu(&self, arguments: &[String], inputs: &mut LinkInputs) {

@@ -6,10 +6,11 @@ use std::process::{Command, Stdio};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
+use crate::discover::on_path;
 use crate::intent::Invocation;
+use crate::{Error, wrappers};
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 /// What a compiler driver says when asked to show a compile without running it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,6 +21,8 @@ pub(crate) struct Answer {
     pub installed: Option<Utf8PathBuf>,
     /// The programs that it would run, some by bare name.
     pub programs: Vec<String>,
+    /// The real driver, its configuration files, and the programs that a wrapper names.
+    pub behind: Vec<Utf8PathBuf>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -56,22 +59,25 @@ impl Probes {
         if self.passive {
             return Err(Error::new(format!("{} has not been run here", question.argv[0]), "build first"));
         }
-        let answer = parse(&run(question, directory)?);
+        let mut answer = parse(&run(question, directory)?);
+        answer.behind.extend(question.tools.iter().flat_map(|tool| wrappers::programs_behind(tool)));
+        answer.behind.retain(|path| !question.tools.contains(path));
         let programs = answer.programs.iter().map(Utf8PathBuf::from).filter(|path| path.is_absolute());
-        let files = question.tools.iter().cloned().chain(programs).map(|path| (path.clone(), identity(&path)));
+        let files = question.tools.iter().chain(&answer.behind).cloned().chain(programs);
+        let files = files.map(|path| (path.clone(), identity(&path)));
         self.answers.insert(key, (answer.clone(), files.collect()));
         self.changed = true;
         Ok(answer)
     }
 
     /// What a driver prints for a link. It is asked anew where that is allowed, as it leaves out absent folders.
-    pub(crate) fn show_link(&mut self, question: &Invocation, directory: &Utf8Path) -> String {
+    pub(crate) fn show_link(&mut self, question: &Invocation, directory: &Utf8Path) -> Result<String, Error> {
         let key = key(question);
         if !self.passive {
-            self.links.insert(key.clone(), run(question, directory).unwrap_or_default());
+            self.links.insert(key.clone(), run(question, directory)?);
             self.changed = true;
         }
-        self.links.get(&key).cloned().unwrap_or_default()
+        Ok(self.links.get(&key).cloned().unwrap_or_default())
     }
 }
 
@@ -80,8 +86,8 @@ fn key(question: &Invocation) -> String {
     format!("{:?} {:?} {:?}", question.argv, question.environment, std::env::var_os("PATH"))
 }
 
-/// All that the command prints, whatever its exit status.
-fn run(invocation: &Invocation, directory: &Utf8Path) -> Result<String, Error> {
+/// All that the command prints, whatever its exit status. One that was killed has not said all.
+pub(crate) fn run(invocation: &Invocation, directory: &Utf8Path) -> Result<String, Error> {
     let program = &invocation.argv[0];
     let mut command = Command::new(program);
     command.args(&invocation.argv[1..]).current_dir(directory).stdin(Stdio::null());
@@ -90,6 +96,10 @@ fn run(invocation: &Invocation, directory: &Utf8Path) -> Result<String, Error> {
     let output = command.env("LC_ALL", "C").output().map_err(|error| {
         Error::new(format!("cannot start {program}: {error}"), "check that it is a program for this machine")
     })?;
+    // A shell reports the signal that ended its child as a status.
+    if matches!(output.status.code(), None | Some(129..=143)) {
+        return Err(Error::new(format!("{program} was stopped by {}", output.status), "run the build again"));
+    }
     Ok(String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned())
 }
 
@@ -98,11 +108,14 @@ fn parse(text: &str) -> Answer {
         |prefix: &str| text.lines().find_map(|line| line.strip_prefix(prefix)).map(|rest| rest.trim().to_owned());
     let mut programs: Vec<String> = commands(text).filter_map(|words| words.into_iter().next()).collect();
     programs.dedup();
+    let configurations = text.lines().filter_map(|line| line.strip_prefix("Configuration file: "));
+    let configurations = configurations.map(|path| Utf8PathBuf::from(path.trim())).filter(|path| path.is_absolute());
     Answer {
         is_gcc: field("gcc version ").is_some(),
         target: field("Target:"),
         installed: field("InstalledDir:").or_else(|| field("#$ _HERE_=")).map(Utf8PathBuf::from),
         programs,
+        behind: field("COLLECT_GCC=").and_then(|driver| on_path(&driver)).into_iter().chain(configurations).collect(),
     }
 }
 

@@ -5,9 +5,10 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::discover::{Finder, flags_variable};
-use crate::intent::{Compile, DeviceLink, Externals, Invocation, Language, Link, Product};
+use crate::intent::{Compile, DeviceLink, Externals, Invocation, Language, Link, Options, Product};
 use crate::link_inputs::{LinkInputs, LinkQuery};
 use crate::probe::Probes;
+use crate::search::{SearchPath, Searches};
 use crate::target::{Abi, Target};
 use crate::tool::{Compiler, Family, Tool};
 use crate::tools::{gnu, gnu_link, icx, msvc, msvc_link, nvcc};
@@ -25,6 +26,7 @@ pub struct Toolchain {
     cuda: Lazy<Compiler>,
     msvc_linker: Lazy<Tool>,
     archiver: Lazy<Tool>,
+    searches: Searches,
 }
 
 impl Toolchain {
@@ -32,8 +34,8 @@ impl Toolchain {
     pub fn new(target: Target, directory: &Utf8Path, probes: &[u8]) -> Self {
         let directory = directory.to_owned();
         let finder = Mutex::new(Finder { target, directory: directory.clone(), probes: Probes::from_bytes(probes) });
-        let (c, cxx, sycl, cuda, msvc_linker, archiver) = Default::default();
-        Self { target, directory, finder, c, cxx, sycl, cuda, msvc_linker, archiver }
+        let (c, cxx, sycl, cuda, msvc_linker, archiver, searches) = Default::default();
+        Self { target, directory, finder, c, cxx, sycl, cuda, msvc_linker, archiver, searches }
     }
 
     /// Starts no process from now on, and so knows only the tools that the probes remember.
@@ -82,6 +84,36 @@ impl Toolchain {
         }
     }
 
+    /// Where the passes of `compile` look for headers. The compiler is asked once for each set of flags.
+    pub fn search_paths(&self, compile: Compile<'_>) -> Result<Vec<SearchPath>, Error> {
+        // Macros do not move the search, and without them many targets ask the same question.
+        let options = Options { defines: Vec::new(), ..compile.options.clone() };
+        let (compile, compiler) = (Compile { options: &options, ..compile }, self.compiler(compile.language)?);
+        let is_device = matches!(compile.language, Language::Sycl | Language::Cuda);
+        let host = if is_device { self.compiler(Language::Cxx)? } else { compiler };
+        let is_cl = host.family == Family::Cl;
+        let question = match compile.language {
+            Language::Sycl => Some(icx::search(compiler, host, self.target, compile)),
+            Language::Cuda => (!is_cl).then(|| nvcc::search(compiler, host, self.target, compile)),
+            _ if compiler.family.is_msvc_style() => msvc::search(compiler, compile),
+            _ => Some(gnu::search(compiler, self.target, compile)),
+        };
+        let mut paths = match question {
+            Some(question) => self.searches.ask(question, &self.directory, compile.source)?,
+            None => Vec::new(),
+        };
+        if paths.is_empty() || is_cl && options.sycl.foreign_host {
+            let toolkit = match compile.language {
+                Language::Sycl => Some(icx::root(compiler).join("include")),
+                Language::Cuda => Some(nvcc::root(compiler).join("include")),
+                _ => None,
+            };
+            paths.push(SearchPath::from_flags(self.target, compile, &host.tool, toolkit));
+        }
+        paths.iter_mut().for_each(|path| path.through_includers = host.family.is_msvc_style());
+        Ok(paths)
+    }
+
     pub fn device_link(&self, link: DeviceLink<'_>) -> Result<Invocation, Error> {
         let (compiler, host) = (self.compiler(link.language)?, self.compiler(Language::Cxx)?);
         Ok(match link.language {
@@ -127,7 +159,7 @@ impl Toolchain {
         Ok(LinkQuery::new(linker, self.target, &self.directory, product, outside))
     }
 
-    pub fn link_inputs(&self, query: &LinkQuery) -> LinkInputs {
+    pub fn link_inputs(&self, query: &LinkQuery) -> Result<LinkInputs, Error> {
         query.run(&mut self.finder().probes)
     }
 

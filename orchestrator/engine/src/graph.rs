@@ -57,7 +57,7 @@ pub enum Work {
 pub type Step = Box<dyn Fn(&dyn Disk) -> Result<Discovered, String> + Send + Sync>;
 
 /// Reads what a command that exited 0 says it used, given its output. An error fails the action.
-pub type Report = Box<dyn Fn(&dyn Disk, &[u8]) -> Result<Discovered, String> + Send + Sync>;
+pub type Report = Box<dyn Fn(&dyn Disk, &Command, &[u8]) -> Result<Discovered, String> + Send + Sync>;
 
 #[derive(Default)]
 pub struct Command {

@@ -151,7 +151,7 @@ impl Job<'_> {
         (outcome.output, outcome.peak_memory, ending.starved) = (exit.output, exit.peak_memory, exit.starved);
         let discovered = match (exit.failure, &command.report) {
             (Some(failure), _) => Err(failure),
-            (None, Some(report)) => report(self.disk, &outcome.output),
+            (None, Some(report)) => report(self.disk, command, &outcome.output),
             (None, None) => Ok(Discovered::default()),
         };
         command.scratch.iter().try_for_each(|path| self.disk.remove(path))?;
@@ -167,7 +167,7 @@ impl Job<'_> {
         };
         Ok(Discovered {
             read: absolute(read).filter(|path| !is_own(path) && !is_vanished_temporary(path)).collect(),
-            consulted: absolute(consulted).collect(),
+            consulted: absolute(consulted).filter(|path| !is_own(path)).collect(),
         })
     }
 

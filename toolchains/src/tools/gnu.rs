@@ -2,6 +2,7 @@
 
 use camino::Utf8Path;
 
+use crate::discover::null_device;
 use crate::flags::{self, Audience};
 use crate::intent::{Compile, Invocation, Language};
 use crate::quoting::{Syntax, fold};
@@ -25,6 +26,17 @@ pub(crate) fn compile(compiler: &Compiler, target: Target, compile: Compile<'_>)
         ..compiler.tool.invoke(arguments, &[DRIVER_VARIABLES, COMPILE_VARIABLES])
     };
     fold(invocation, &compiler.tool, Syntax::Gnu, object)
+}
+
+/// The command that prints where such a compile looks for headers.
+pub(crate) fn search(compiler: &Compiler, target: Target, compile: Compile<'_>) -> Invocation {
+    let mut arguments = host_arguments(compiler, target, compile);
+    arguments.extend(search_arguments(compile.language));
+    compiler.tool.invoke(arguments, &[DRIVER_VARIABLES, COMPILE_VARIABLES])
+}
+
+pub(crate) fn search_arguments(language: Language) -> Vec<String> {
+    words!["-E", "-v", "-x", if language == Language::C { "c" } else { "c++" }, null_device()]
 }
 
 /// Everything but the files, for a compile of its own or the host pass of a SYCL one.

@@ -13,28 +13,13 @@ use crate::tool::{Compiler, beside, operand, words};
 
 const VARIABLES: &[&str] = &["ICXCFG", "ICPXCFG", "SYCL_PROGRAM_COMPILE_OPTIONS", "SYCL_PROGRAM_LINK_OPTIONS"];
 const ALL_VARIABLES: &[&[&str]] = &[VARIABLES, gnu::DRIVER_VARIABLES, gnu::COMPILE_VARIABLES];
+const LINK_JOBS: &str = "-fsycl-max-parallel-link-jobs=";
 const INTEL_GPU: &str = "spir64_gen";
 
 pub(crate) fn compile(compiler: &Compiler, host: &Compiler, target: Target, compile: Compile<'_>) -> Invocation {
     let Compile { source, object, options, .. } = compile;
     let is_cl = compiler.family.is_msvc_style();
-    let mut arguments = if is_cl { msvc::common_arguments(compile) } else { gnu::common_arguments(target, compile) };
-    // The driver prints its banner unless this is spelled with a dash.
-    arguments
-        .iter_mut()
-        .filter(|argument| *argument == "/nologo")
-        .for_each(|argument| argument.replace_range(..1, "-"));
-    arguments.extend(target_arguments(&options.sycl));
-    arguments.extend(flags::select(&host.flags, &[Audience::Preprocessor]));
-    arguments.extend(compiler.flags.iter().cloned());
-    arguments.extend(flags::select(
-        &options.flags,
-        match options.sycl.foreign_host {
-            true => &[Audience::Preprocessor, Audience::Sycl],
-            false => &[Audience::Preprocessor, Audience::Sycl, Audience::Host],
-        },
-    ));
-    arguments.extend(options.sycl.flags.iter().cloned());
+    let mut arguments = common_arguments(compiler, host, target, compile);
 
     // Every pass overwrites the depfile, so that shows only the last. Each appends to the list, but leaves out the
     // files that `__has_include` found, and without a depfile the system's too.
@@ -58,9 +43,7 @@ pub(crate) fn compile(compiler: &Compiler, host: &Compiler, target: Target, comp
             host_arguments.extend(words!["-MD", "-MF", depfile, "-MT", "host"]);
             headers.push(HeaderReport::Depfile(depfile));
         }
-        let quoted: Vec<String> = host_arguments.iter().map(|argument| quoting::gnu(argument)).collect();
-        arguments.push(format!("-fsycl-host-compiler={}", host.tool.program));
-        arguments.push(format!("-fsycl-host-compiler-options={}", quoted.join(" ")));
+        arguments.extend(foreign_host(host, &host_arguments));
     }
     if is_cl {
         arguments.extend(words![format!("/Fo{object}"), "/c"]);
@@ -73,6 +56,51 @@ pub(crate) fn compile(compiler: &Compiler, host: &Compiler, target: Target, comp
     invocation.tools.extend(host.tool.files().filter(|_| options.sycl.foreign_host));
     let invocation = Invocation { color: words!["-fcolor-diagnostics"], files, headers, ..invocation };
     fold(invocation, &compiler.tool, syntax(compiler), object)
+}
+
+/// The command that prints where each pass of such a compile looks for headers, but for a pass by cl.
+pub(crate) fn search(compiler: &Compiler, host: &Compiler, target: Target, compile: Compile<'_>) -> Invocation {
+    let mut arguments = common_arguments(compiler, host, target, compile);
+    if compiler.family.is_msvc_style() {
+        arguments.extend(msvc::search_arguments(Language::Sycl));
+    } else {
+        if compile.options.sycl.foreign_host {
+            let own = [host.tool.arguments.clone(), gnu::host_arguments(host, target, compile), words!["-v"]];
+            arguments.extend(foreign_host(host, &own.concat()));
+        }
+        arguments.extend(gnu::search_arguments(Language::Sycl));
+    }
+    invoke(compiler, host, arguments)
+}
+
+fn common_arguments(compiler: &Compiler, host: &Compiler, target: Target, compile: Compile<'_>) -> Vec<String> {
+    let (options, is_cl) = (compile.options, compiler.family.is_msvc_style());
+    let mut arguments = if is_cl { msvc::common_arguments(compile) } else { gnu::common_arguments(target, compile) };
+    // The driver prints its banner unless this is spelled with a dash.
+    arguments
+        .iter_mut()
+        .filter(|argument| *argument == "/nologo")
+        .for_each(|argument| argument.replace_range(..1, "-"));
+    arguments.extend(target_arguments(&options.sycl));
+    arguments.extend(flags::select(&host.flags, &[Audience::Preprocessor]));
+    arguments.extend(compiler.flags.iter().cloned());
+    arguments.extend(flags::select(
+        &options.flags,
+        match options.sycl.foreign_host {
+            true => &[Audience::Preprocessor, Audience::Sycl],
+            false => &[Audience::Preprocessor, Audience::Sycl, Audience::Host],
+        },
+    ));
+    arguments.extend(options.sycl.flags.iter().cloned());
+    arguments
+}
+
+fn foreign_host(host: &Compiler, arguments: &[String]) -> [String; 2] {
+    let quoted: Vec<String> = arguments.iter().map(|argument| quoting::gnu(argument)).collect();
+    [
+        format!("-fsycl-host-compiler={}", host.tool.program),
+        format!("-fsycl-host-compiler-options={}", quoted.join(" ")),
+    ]
 }
 
 pub(crate) fn device_link(compiler: &Compiler, host: &Compiler, link: DeviceLink<'_>) -> Invocation {
@@ -101,12 +129,20 @@ pub(crate) fn device_link(compiler: &Compiler, host: &Compiler, link: DeviceLink
     arguments.extend((!shared.is_empty()).then(|| "-Wno-unused-command-line-argument".to_owned()));
     arguments.extend(shared);
     arguments.extend(options.sycl.link_flags.iter().cloned());
+    let asked = flags::take_count(&mut arguments, &[LINK_JOBS]);
+    // The jobs are one for each device image, and only those that are compiled ahead of time take long.
+    let most = asked.filter(|&count| count > 0).unwrap_or(match targets(&options.sycl)[..] {
+        [] | ["spir64"] => objects.len().min(4),
+        _ => 16,
+    });
     arguments.extend(words!["-o", operand(output)]);
     // In MSVC style, an absolute path such as /opt/a.obj would be read as an option.
     let is_ambiguous = compiler.family.is_msvc_style() && objects.iter().any(|object| object.as_str().starts_with('/'));
     arguments.extend(is_ambiguous.then(|| "--".to_owned()));
     arguments.extend(objects.iter().map(|object| operand(object)));
-    fold(invoke(compiler, host, arguments), &compiler.tool, syntax(compiler), output)
+    // After `--`, one more option would be taken for a file.
+    let threads = (!is_ambiguous).then_some((LINK_JOBS, most));
+    fold(Invocation { threads, ..invoke(compiler, host, arguments) }, &compiler.tool, syntax(compiler), output)
 }
 
 /// On Windows the driver finds the headers of Visual Studio through the host compiler's variables.

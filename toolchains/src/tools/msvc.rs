@@ -3,6 +3,7 @@
 use camino::Utf8Path;
 
 use super::gnu;
+use crate::discover::null_device;
 use crate::flags::{self, Audience};
 use crate::intent::{Compile, Invocation, Language};
 use crate::quoting::{Syntax, fold};
@@ -27,6 +28,20 @@ pub(crate) fn compile(compiler: &Compiler, compile: Compile<'_>) -> Invocation {
         ..compiler.tool.invoke(pass.arguments, &[COMPILE_VARIABLES, gnu::COMPILE_VARIABLES])
     };
     fold(invocation, &compiler.tool, Syntax::Cl, object)
+}
+
+/// The command that prints where such a compile looks for headers. cl has none.
+pub(crate) fn search(compiler: &Compiler, compile: Compile<'_>) -> Option<Invocation> {
+    let mut arguments = common_arguments(compile);
+    arguments.extend(compiler.flags.iter().cloned());
+    arguments.extend(flags::select(&compile.options.flags, &[Audience::Preprocessor, Audience::Host]));
+    arguments.extend(search_arguments(compile.language));
+    (compiler.family != Family::Cl)
+        .then(|| compiler.tool.invoke(arguments, &[COMPILE_VARIABLES, gnu::COMPILE_VARIABLES]))
+}
+
+pub(crate) fn search_arguments(language: Language) -> Vec<String> {
+    [words!["/E", "-v"], source_arguments(language, null_device().into())].concat()
 }
 
 pub(crate) struct HostPass {

@@ -6,6 +6,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{gnu, gnu_link, msvc};
 use crate::Error;
+use crate::discover::null_device;
 use crate::flags::{self, Audience};
 use crate::intent::{Compile, CudaOptions, DeviceLink, Externals, Invocation};
 use crate::quoting::{self, Syntax, escape, fold};
@@ -22,7 +23,7 @@ pub(crate) fn compile(
     directory: &Utf8Path,
     compile: Compile<'_>,
 ) -> Result<Invocation, Error> {
-    let Compile { language, object, options, .. } = compile;
+    let object = compile.object;
     let mut files = Vec::new();
     let mut source = compile.source.to_owned();
     // nvcc has no escape for a source's name, from which it also names its temporaries.
@@ -34,6 +35,42 @@ pub(crate) fn compile(
     check_path(&directory.join(&source), &[])?;
     check_path(object, &["$", ","])?;
 
+    let mut arguments = common_arguments(compiler, host, target, compile);
+    let threads = take_threads(&mut arguments);
+    let depfile = beside(object, ".d");
+    // Temporaries are named in the object, which repeats only if they sit beside it and not in a random place.
+    arguments.extend(words![
+        "--objdir-as-tempdir",
+        "-MD",
+        "-MF",
+        depfile,
+        "-o",
+        operand(object),
+        "-c",
+        "-x",
+        "cu",
+        operand(&source)
+    ]);
+    let invocation = Invocation {
+        files,
+        threads,
+        headers: vec![HeaderReport::NvccDepfile(depfile)],
+        ..invoke(compiler, host, arguments)
+    };
+    Ok(fold(invocation, &compiler.tool, Syntax::Nvcc, object))
+}
+
+/// The command that prints where such a compile looks for headers.
+pub(crate) fn search(compiler: &Compiler, host: &Compiler, target: Target, compile: Compile<'_>) -> Invocation {
+    let mut arguments = common_arguments(compiler, host, target, compile);
+    // Some releases preprocess for only one architecture.
+    arguments.retain(|argument| !argument.starts_with("-gencode="));
+    arguments.extend(words!["-E", "-Xcompiler", "-v", "-x", "cu", null_device()]);
+    invoke(compiler, host, arguments)
+}
+
+fn common_arguments(compiler: &Compiler, host: &Compiler, target: Target, compile: Compile<'_>) -> Vec<String> {
+    let Compile { language, options, .. } = compile;
     let mut arguments = start(host, &options.cuda);
     let is_msvc = target.abi == Abi::Msvc;
     if !is_msvc {
@@ -66,23 +103,20 @@ pub(crate) fn compile(
         }
     }
     arguments.extend(compiler.flags.iter().chain(&options.cuda.flags).cloned());
-    let depfile = beside(object, ".d");
-    // Temporaries are named in the object, which repeats only if they sit beside it and not in a random place.
-    arguments.extend(words![
-        "--objdir-as-tempdir",
-        "-MD",
-        "-MF",
-        depfile,
-        "-o",
-        operand(object),
-        "-c",
-        "-x",
-        "cu",
-        operand(&source)
-    ]);
-    let invocation =
-        Invocation { files, headers: vec![HeaderReport::NvccDepfile(depfile)], ..invoke(compiler, host, arguments) };
-    Ok(fold(invocation, &compiler.tool, Syntax::Nvcc, object))
+    arguments
+}
+
+/// nvcc gives each architecture a thread. A count of the user's becomes the most, so that the pool pays for each.
+fn take_threads(arguments: &mut Vec<String>) -> Option<(&'static str, usize)> {
+    let asked = flags::take_count(arguments, &["--threads=", "--threads", "-t=", "-t"]).filter(|&count| count > 0);
+    let listed = arguments.iter().filter_map(|argument| argument.split_once("arch=compute_")?.1.split(',').next());
+    let listed = listed.collect::<std::collections::BTreeSet<_>>().len();
+    let useful = if arguments.iter().any(|argument| argument.ends_with("=all") || argument.ends_with("=all-major")) {
+        8
+    } else {
+        listed
+    };
+    Some(("--threads=", asked.map_or(useful, |asked| asked.min(useful)))).filter(|&(_, most)| most > 1)
 }
 
 pub(crate) fn device_link(compiler: &Compiler, host: &Compiler, target: Target, link: DeviceLink<'_>) -> Invocation {
@@ -100,9 +134,10 @@ pub(crate) fn device_link(compiler: &Compiler, host: &Compiler, target: Target, 
         arguments.extend(shared.flat_map(|(_, words)| words).cloned());
     }
     arguments.extend(options.cuda.link_flags.iter().cloned());
+    let threads = take_threads(&mut arguments);
     arguments.extend(words!["-dlink", "-o", operand(output)]);
     arguments.extend(objects.iter().map(|object| operand(object)));
-    fold(invoke(compiler, host, arguments), &compiler.tool, Syntax::Nvcc, output)
+    fold(Invocation { threads, ..invoke(compiler, host, arguments) }, &compiler.tool, Syntax::Nvcc, output)
 }
 
 fn invoke(compiler: &Compiler, host: &Compiler, arguments: Vec<String>) -> Invocation {

@@ -61,7 +61,7 @@ impl Rule {
     }
 
     fn add_to(&self, graph: &mut Graph, expands: bool) {
-        let report = |_: &dyn Disk, output: &[u8]| {
+        let report = |_: &dyn Disk, _: &Command, output: &[u8]| {
             let lines = || str::from_utf8(output).unwrap().lines();
             let marked = |mark| lines().filter_map(|line| line.strip_prefix(mark)).map(PathBuf::from).collect();
             Ok(Discovered { read: marked('+'), consulted: marked('-') })

@@ -1,11 +1,11 @@
 //! Makes the engine's actions from a toolchain's commands and from steps of opforge's own.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use camino::Utf8Path;
-use opforge_engine::{Action, ActionId, Command, Digest, Discovered, Disk, FileId, Graph, Hasher, Work};
-use opforge_toolchains::{HeaderReport, Invocation};
+use opforge_engine::{Action, ActionId, Command, Digest, Discovered, Disk, FileId, Graph, Hasher, Threads, Work};
+use opforge_toolchains::{HeaderReport, Invocation, named_files};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -50,7 +50,8 @@ impl Planner<'_, '_> {
         Ok(id)
     }
 
-    /// The tools become inputs, and the headers that the command reports are tracked.
+    /// The tools become inputs, and the headers that the command reports and the files that its flags name are
+    /// tracked.
     pub(super) fn command(
         &self,
         graph: &Graph,
@@ -68,14 +69,17 @@ impl Planner<'_, '_> {
         let command = Command {
             argv: invocation.argv,
             cosmetic: if self.color { invocation.color } else { Vec::new() },
-            threads: None,
+            threads: invocation.threads.map(|(option, most)| Threads { option: option.to_owned(), most }),
             directory: paths.root.clone().into(),
             environment: invocation.environment,
             files: invocation.files.into_iter().map(|(path, bytes)| (absolute(&path), bytes)).collect(),
             scratch: scratch.collect(),
             salt: None,
-            report: (!reports.is_empty())
-                .then(|| Box::new(move |disk: &dyn Disk, _: &[u8]| read_headers(disk, &reports)) as _),
+            report: Some(Box::new(move |disk, command, _| {
+                let read = |path: &Path| disk.read(&command.directory.join(path)).ok();
+                let consulted = named_files(&command.argv, &command.environment, read);
+                Ok(Discovered { read: read_headers(disk, &reports)?, consulted })
+            })),
         };
         let (cost, memory) = LINK;
         Action { cost, memory, ..Action::new(inputs, outputs, Work::Command(command)) }
@@ -120,15 +124,28 @@ pub(super) fn command_of(action: &mut Action) -> Option<&mut Command> {
     if let Work::Command(command) = &mut action.work { Some(command) } else { None }
 }
 
+/// Adds to what a command discovers. `more` is given its output.
+pub(super) fn also_report(
+    action: &mut Action,
+    more: impl Fn(&dyn Disk, &[u8], &mut Discovered) -> Result<(), String> + Send + Sync + 'static,
+) {
+    let Some(command) = command_of(action) else { return };
+    let first = command.report.take();
+    command.report = Some(Box::new(move |disk, command, output| {
+        let mut discovered = first.as_ref().map(|first| first(disk, command, output)).transpose()?.unwrap_or_default();
+        more(disk, output, &mut discovered).map(|()| discovered)
+    }));
+}
+
 /// With no list, a header's edit would go unnoticed, so a missing one fails the compile.
-fn read_headers(disk: &dyn Disk, reports: &[(PathBuf, HeaderReport)]) -> Result<Discovered, String> {
-    let mut discovered = Discovered::default();
+fn read_headers(disk: &dyn Disk, reports: &[(PathBuf, HeaderReport)]) -> Result<Vec<PathBuf>, String> {
+    let mut headers = Vec::new();
     for (path, report) in reports {
         let bytes =
             disk.read(path).map_err(|error| format!("the compiler did not list the headers that it read: {error}"))?;
-        discovered.read.extend(report.parse(&bytes)?);
+        headers.extend(report.parse(&bytes)?);
     }
-    Ok(discovered)
+    Ok(headers)
 }
 
 /// The bytes of a step's result, which start with their format so that a file of another release is never misread.
@@ -136,7 +153,7 @@ pub(super) fn encode(value: &impl Serialize) -> Result<Vec<u8>, String> {
     postcard::to_stdvec(&(STEP_FORMAT, value)).map_err(|error| error.to_string())
 }
 
-pub(super) fn decode<T: DeserializeOwned>(disk: &dyn Disk, path: &std::path::Path) -> std::io::Result<T> {
+pub(super) fn decode<T: DeserializeOwned>(disk: &dyn Disk, path: &Path) -> std::io::Result<T> {
     let bytes = disk.read(path)?;
     let value = postcard::take_from_bytes::<u32>(&bytes).ok().filter(|(format, _)| *format == STEP_FORMAT);
     let value = value.and_then(|(_, rest)| postcard::from_bytes(rest).ok());

@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::{IndexMap, IndexSet};
-use opforge_engine::{Action, Digest, Discovered, Graph, Hasher};
+use opforge_engine::{Action, Digest, Graph, Hasher};
 use opforge_linkage::{Kind, Unit};
 use opforge_toolchains::{Compile, DeviceLink, Invocation, Language, Options, Toolchain, undefined_device_symbols};
 use rustc_hash::FxHashMap;
 
-use super::actions::command_of;
+use super::actions::also_report;
 use super::{Context, Planner};
 use crate::diagnostic::Fallible;
 use crate::event::ActionKind;
@@ -75,7 +75,13 @@ impl Planner<'_, '_> {
             let object = self.file(graph, compile.object);
             if graph.producer(object).is_none() {
                 let source = self.file(graph, compile.source);
-                let action = self.command(graph, context.toolchain.compile(compile)?, vec![source], vec![object]);
+                let mut action = self.command(graph, context.toolchain.compile(compile)?, vec![source], vec![object]);
+                let (own, language, path) = (context.clone(), compile.language, compile.source.to_owned());
+                also_report(&mut action, move |disk, _, discovered| {
+                    let options = &own.workspace.options[node];
+                    let compile = Compile { language, source: &path, object: "object".into(), options };
+                    own.add_places_searched(disk, compile, discovered)
+                });
                 let (cost, memory) = guess(compile.language);
                 let action = Action { cost, memory, kin: Some(source), ..action };
                 self.add(graph, ActionKind::Compile, compile.source.as_str(), action)?;
@@ -119,12 +125,10 @@ impl Planner<'_, '_> {
                     options,
                 })?;
                 let mut action = self.command(graph, invocation, self.files(graph, &objects), vec![file]);
-                if let Some(command) = command_of(&mut action) {
-                    command.report = Some(Box::new(|_, output| match undefined_device_symbols(output).is_empty() {
-                        true => Ok(Discovered::default()),
-                        false => Err("it left device functions undefined".to_owned()),
-                    }));
-                }
+                also_report(&mut action, |_, output, _| match undefined_device_symbols(output).is_empty() {
+                    true => Ok(()),
+                    false => Err("it left device functions undefined".to_owned()),
+                });
                 let name = &context.workspace.layout.nodes[owner].name;
                 let (cost, memory) = guess(language);
                 // The output is named after its objects, so a name that no file has carries its history.

@@ -7,6 +7,7 @@
 mod actions;
 mod compile;
 mod compile_commands;
+mod headers;
 mod interface;
 mod link;
 mod link_plan;
@@ -44,6 +45,7 @@ pub(crate) struct Context {
     /// By node; empty where the toolchain for a target that was not asked for is missing.
     objects: Vec<Objects>,
     outside: outside::Cache,
+    directives: headers::Cache,
 }
 
 /// The engine's front end for one pass.
@@ -142,7 +144,13 @@ impl Context {
     /// Fails if a tool is missing for one of the nodes that are `required`.
     fn new(workspace: &Arc<Workspace>, toolchain: Toolchain, required: &[bool]) -> Fallible<Arc<Self>> {
         let objects = compile::name_objects(workspace, &toolchain, required)?;
-        Ok(Arc::new(Self { workspace: workspace.clone(), toolchain, objects, outside: outside::Cache::default() }))
+        Ok(Arc::new(Self {
+            workspace: workspace.clone(),
+            toolchain,
+            objects,
+            outside: outside::Cache::default(),
+            directives: headers::Cache::default(),
+        }))
     }
 }
 

@@ -94,7 +94,7 @@ impl Context {
         if let Some(found) = known.found.get(&key).filter(|found| found.stamps == stamps(disk, &found.inputs)) {
             return Ok(found.clone());
         }
-        let mut inputs = self.toolchain.link_inputs(&query);
+        let mut inputs = self.toolchain.link_inputs(&query).map_err(|error| error.message)?;
         key.1.iter().for_each(|name| inputs.add_default_library(name));
         let mut libraries = Vec::new();
         let mut next = 0;

@@ -1,0 +1,73 @@
+//! Works out where a compile looked for a header in vain, so that one which appears there is noticed.
+//!
+//! No compiler reports that. So the files that it read are scanned for `#include` and `__has_include`, and each search
+//! is repeated along the compiler's own list of folders. Conditions are not evaluated: an `#include` counts if it leads
+//! to a file that was read.
+
+mod directives;
+mod replay;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use opforge_engine::{Discovered, Disk, Stamp, Survey};
+use opforge_toolchains::{Compile, Macro, Preprocessing};
+use rustc_hash::FxHashMap;
+
+use super::Context;
+use directives::{Directives, Name};
+use replay::{Read, Unit, identity};
+
+/// Each header is scanned once for all the compiles of a build.
+#[derive(Default)]
+pub(super) struct Cache(Mutex<FxHashMap<PathBuf, (Stamp, Arc<Directives>)>>);
+
+impl Cache {
+    fn get(&self, disk: &dyn Disk, path: &Path, stamp: Stamp) -> Arc<Directives> {
+        let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, directives)) = known().get(path).filter(|(then, _)| *then == stamp) {
+            return directives.clone();
+        }
+        // A file of this very tick may change again and keep its stamp.
+        let is_settled = stamp.changed < disk.now();
+        // What cannot be read now has changed since the compile, which the engine sees. A device has no size or end.
+        let bytes = if stamp.size > 0 { disk.read(path).unwrap_or_default() } else { Vec::new() };
+        let directives = Arc::new(Directives::scan(&bytes));
+        known().extend(is_settled.then(|| (path.to_owned(), (stamp, directives.clone()))));
+        directives
+    }
+}
+
+impl Context {
+    pub(super) fn add_places_searched(
+        &self,
+        disk: &dyn Disk,
+        compile: Compile<'_>,
+        discovered: &mut Discovered,
+    ) -> Result<(), String> {
+        let paths = self.toolchain.search_paths(compile).map_err(|error| error.message)?;
+        let root = self.workspace.paths.root.as_std_path();
+        let mut survey = Survey::new(disk);
+        let mut unit =
+            Unit { root, source: root.join(compile.source), read: Default::default(), macros: Default::default() };
+        for path in [unit.source.clone()].into_iter().chain(discovered.read.iter().map(|path| root.join(path))) {
+            if let Ok(Some(stamp)) = survey.stamp(&path) {
+                let read = || Read { directives: self.directives.get(disk, &path, stamp), path: path.clone() };
+                unit.read.entry(identity(stamp)).or_insert_with(read);
+            }
+        }
+        let given = Preprocessing::of(self.workspace.target, compile.language, compile.options).macros;
+        let given = given.iter().filter_map(|given| {
+            let Macro::Define(define) = given else { return None };
+            let (name, value) = define.split_once('=')?;
+            Some((name.to_owned(), Name::at(value)?))
+        });
+        for (name, value) in given.chain(unit.read.values().flat_map(|read| read.directives.macros.clone())) {
+            unit.macros.entry(name).or_default().push(value);
+        }
+        for path in &paths {
+            discovered.consulted.extend(replay::places(&unit, path, &mut survey));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,12 @@
+//! The promise that a build which exits 0 equals a clean one, held against edits, crashes and scarce resources.
+
+#![cfg(target_os = "linux")]
+
+mod crashes;
+mod headers;
+mod memory;
+mod pool;
+mod rig;
+mod stale;
+#[path = "../e2e/support/mod.rs"]
+mod support;

@@ -1,0 +1,40 @@
+//! The programs behind a compiler that is a script. A driver's answer shows the last of a chain, but not the way there.
+
+use std::io::Read;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::discover::on_path;
+
+const MOST_PROGRAMS: usize = 64;
+const LONGEST_SCRIPT: u64 = 64 << 10;
+
+/// The programs that `tool` names by a path or by a compiler's name, and those that they name in turn.
+pub(crate) fn programs_behind(tool: &Utf8Path) -> Vec<Utf8PathBuf> {
+    let mut found = vec![tool.to_owned()];
+    let mut next = 0;
+    while let Some(program) = found.get(next).filter(|_| next < MOST_PROGRAMS).cloned() {
+        next += 1;
+        let text = script(&program).unwrap_or_default();
+        let code = text.lines().filter(|line| !line.trim_start().starts_with('#'));
+        let is_apart = |c: char| !c.is_alphanumeric() && !"/._-+".contains(c);
+        // A path in quotes may hold spaces.
+        for word in code.flat_map(|line| line.split(is_apart).chain(line.split(['"', '\'']))) {
+            let named = match word.strip_prefix('/') {
+                // What follows `$(dirname "$0")` looks like an absolute path.
+                Some(rest) => on_path(word).or_else(|| on_path(program.with_file_name(rest).as_str())),
+                None if ["cc", "++", "clang", "icx", "icpx"].iter().any(|part| word.contains(part)) => on_path(word),
+                None => None,
+            };
+            found.extend(named.filter(|path| !found.contains(path)));
+        }
+    }
+    found.split_off(1)
+}
+
+fn script(path: &Utf8Path) -> Option<String> {
+    let (mut file, mut start, mut rest) = (std::fs::File::open(path).ok()?, [0; 2], Vec::new());
+    file.read_exact(&mut start).ok().filter(|()| &start == b"#!")?;
+    file.take(LONGEST_SCRIPT).read_to_end(&mut rest).ok()?;
+    Some(format!("#!{}", String::from_utf8_lossy(&rest)))
+}
