@@ -50,7 +50,9 @@ impl Probes {
     }
 
     pub(crate) fn ask(&mut self, question: &Invocation, directory: &Utf8Path) -> Result<Answer, Error> {
-        let key = key(question);
+        // Which programs a wrapper's words name depends on what PATH holds now.
+        let named: Vec<Utf8PathBuf> = question.tools.iter().flat_map(|tool| wrappers::programs_behind(tool)).collect();
+        let key = format!("{} {named:?}", key(question));
         if let Some((answer, files)) = self.answers.get(&key)
             && files.iter().all(|(path, stamp)| identity(path) == *stamp)
         {
@@ -60,7 +62,7 @@ impl Probes {
             return Err(Error::new(format!("{} has not been run here", question.argv[0]), "build first"));
         }
         let mut answer = parse(&run(question, directory)?);
-        answer.behind.extend(question.tools.iter().flat_map(|tool| wrappers::programs_behind(tool)));
+        answer.behind.extend(named);
         answer.behind.retain(|path| !question.tools.contains(path));
         let programs = answer.programs.iter().map(Utf8PathBuf::from).filter(|path| path.is_absolute());
         let files = question.tools.iter().chain(&answer.behind).cloned().chain(programs);

@@ -63,6 +63,7 @@ pub(crate) fn compile(
 /// The command that prints where such a compile looks for headers.
 pub(crate) fn search(compiler: &Compiler, host: &Compiler, target: Target, compile: Compile<'_>) -> Invocation {
     let mut arguments = common_arguments(compiler, host, target, compile);
+    take_threads(&mut arguments);
     // Some releases preprocess for only one architecture.
     arguments.retain(|argument| !argument.starts_with("-gencode="));
     arguments.extend(words!["-E", "-Xcompiler", "-v", "-x", "cu", null_device()]);

@@ -14,7 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::disk::Disk;
 use crate::files::{FileId, Files};
 use crate::freshness::Freshness;
-use crate::graph::{ActionId, Graph};
+use crate::graph::{Action, ActionId, Graph};
 use crate::job::{Ending, Job};
 use crate::observer::{Event, Observer, Outcome, Planner, Progress};
 use crate::pool::{Pool, Slots};
@@ -139,7 +139,7 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
     fn take_in(&mut self) -> Duration {
         let indices = self.walk.extend(self.graph, |action| {
             let recorded = |usage: Usage| duration(usage.milliseconds) + duration(usage.added_milliseconds);
-            self.state.usage_of(action).map_or(action.cost, recorded)
+            self.state.usage_of(action).map_or(guessed_time(action), recorded)
         });
         let new = &self.graph.actions()[indices.clone()];
         self.progress.total += new.iter().filter(|action| !action.quiet).count();
@@ -188,7 +188,7 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
                 let usage = self.state.usage_of(action);
                 let threads = action.command().and_then(|command| command.threads.as_ref());
                 let demand = Demand {
-                    time: usage.map_or(action.cost, |usage| duration(usage.milliseconds)),
+                    time: usage.map_or(guessed_time(action), |usage| duration(usage.milliseconds)),
                     chain: self.walk.chain(id),
                     guess: action.memory,
                     measured: usage
@@ -313,6 +313,11 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
         let mut records = self.graph.actions().iter().filter_map(|action| self.state.record(action.name()));
         records.all(|record| freshness.compare(record, self.state).is_none())
     }
+}
+
+/// Within the range of recorded times, whose sums cannot overflow.
+fn guessed_time(action: &Action) -> Duration {
+    duration(milliseconds(action.cost))
 }
 
 fn duration(milliseconds: u32) -> Duration {
