@@ -48,7 +48,9 @@ fn place(project: &Project, folder: &str) {
 fn follows_the_search(project: Project) {
     shows(&project, "<second without>");
     place(&project, "third");
-    ["first/unused.h", "first/which.h", "first/deep/other.h", "src/maybe.h"].map(|decoy| project.write(decoy, "?"));
+    for decoy in ["first/unused.h", "first/which.h", "first/deep/other.h", "src/maybe.h"] {
+        project.write(decoy, "?");
+    }
     project.is_up_to_date();
     place(&project, "first");
     shows(&project, "<first without>");

@@ -1,10 +1,16 @@
 //! Chores for developers: `cargo xtask CHORE`. Each is one module.
 #![allow(clippy::print_stdout, clippy::print_stderr, reason = "a chore reports on the terminal")]
 
+mod bench_chain;
+mod bench_memory;
+mod planted;
+mod processes;
 mod scan_accuracy;
 mod scan_dump;
 mod scan_fuzz;
 mod sources;
+#[cfg(unix)]
+mod stress;
 
 use std::process::ExitCode;
 
@@ -17,9 +23,14 @@ struct Chore {
 }
 
 const CHORES: &[Chore] = &[
+    Chore { name: "bench-chain", usage: bench_chain::USAGE, run: bench_chain::run },
+    Chore { name: "bench-memory", usage: bench_memory::USAGE, run: bench_memory::run },
+    Chore { name: "planted", usage: planted::USAGE, run: planted::run },
     Chore { name: "scan-accuracy", usage: scan_accuracy::USAGE, run: scan_accuracy::run },
     Chore { name: "scan-dump", usage: scan_dump::USAGE, run: scan_dump::run },
     Chore { name: "scan-fuzz", usage: scan_fuzz::USAGE, run: scan_fuzz::run },
+    #[cfg(unix)]
+    Chore { name: "stress", usage: stress::USAGE, run: stress::run },
 ];
 
 fn main() -> ExitCode {

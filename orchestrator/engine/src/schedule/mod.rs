@@ -189,7 +189,8 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
                 let threads = action.command().and_then(|command| command.threads.as_ref());
                 let demand = Demand {
                     time: usage.map_or(guessed_time(action), |usage| duration(usage.milliseconds)),
-                    chain: self.walk.chain(id),
+                    // Bookkeeping is short, and others wait for it or want it even from a build that fails.
+                    chain: if action.quiet { duration(u32::MAX) } else { self.walk.chain(id) },
                     guess: action.memory,
                     measured: usage
                         .filter(|usage| usage.peak_memory > 0)

@@ -1,0 +1,65 @@
+//! The programs that chores run, and the processes under them.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::Result;
+
+pub(crate) fn repository() -> &'static Path {
+    Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))
+}
+
+pub(crate) fn cargo() -> Command {
+    Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+}
+
+/// The binary that `OPFORGE` names, or else a debug build. It is copied into `folder`, out of cargo's reach.
+pub(crate) fn opforge(folder: &Path) -> Result<PathBuf> {
+    let built = match std::env::var_os("OPFORGE") {
+        Some(path) => path.into(),
+        None => {
+            let arguments = ["build", "-q", "-p", "opforge", "--bin", "opforge", "--message-format", "json"];
+            let messages = output(cargo().args(arguments).current_dir(repository()))?;
+            let mut messages = messages.lines().filter_map(|line| line.parse::<serde_json::Value>().ok());
+            messages.find_map(|message| message["executable"].as_str().map(PathBuf::from)).ok_or("no binary")?
+        }
+    };
+    let copy = folder.join("opforge");
+    std::fs::copy(built, &copy)?;
+    Ok(copy)
+}
+
+/// With none of the variables through which the caller's own build would reach it.
+pub(crate) fn command(program: impl AsRef<Path>, folder: &Path) -> Command {
+    let mut command = Command::new(program.as_ref());
+    for name in ["MAKEFLAGS", "CARGO_MAKEFLAGS", "CXX", "CFLAGS", "CPPFLAGS", "LDFLAGS", "LD_LIBRARY_PATH"] {
+        command.env_remove(name);
+    }
+    command.current_dir(folder);
+    command
+}
+
+/// What a command that must succeed prints.
+pub(crate) fn output(command: &mut Command) -> Result<String> {
+    let output = command.output().map_err(|error| format!("cannot start {command:?}: {error}"))?;
+    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes).into_owned());
+    if output.status.success() { Ok(stdout) } else { Err(format!("{command:?} failed:\n{stdout}{stderr}").into()) }
+}
+
+pub(crate) fn script(path: &Path, body: &str) -> Result {
+    std::fs::write(path, format!("#!/bin/sh\n{body}\n"))?;
+    output(Command::new("chmod").arg("+x").arg(path)).map(drop)
+}
+
+/// On Linux.
+pub(crate) fn descendants(root: u32) -> Vec<u32> {
+    let (mut found, mut next) = (vec![root], 0);
+    while let Some(process) = found.get(next) {
+        next += 1;
+        for thread in std::fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten() {
+            let children = std::fs::read_to_string(thread.path().join("children")).unwrap_or_default();
+            found.extend(children.split(' ').filter_map(|child| child.parse::<u32>().ok()));
+        }
+    }
+    found.split_off(1)
+}
