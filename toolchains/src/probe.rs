@@ -98,11 +98,13 @@ pub(crate) fn run(invocation: &Invocation, directory: &Utf8Path) -> Result<Strin
     let output = command.env("LC_ALL", "C").output().map_err(|error| {
         Error::new(format!("cannot start {program}: {error}"), "check that it is a program for this machine")
     })?;
-    // A shell reports the signal that ended its child as a status.
-    if matches!(output.status.code(), None | Some(129..=143)) {
-        return Err(Error::new(format!("{program} was stopped by {}", output.status), "run the build again"));
+    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    // A shell reports the signal that ended its child as a status, and a driver in words.
+    match output.status.code() {
+        Some(0) => Ok(text),
+        Some(..=128 | 144..) if !text.contains(": Killed") => Ok(text),
+        _ => Err(Error::new(format!("{program} was stopped before it had answered"), "run the build again")),
     }
-    Ok(String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned())
 }
 
 fn parse(text: &str) -> Answer {

@@ -51,6 +51,12 @@ pub(crate) fn script(path: &Path, body: &str) -> Result {
     output(Command::new("chmod").arg("+x").arg(path)).map(drop)
 }
 
+/// For a child that has not been waited for, so that its id is still its own. On Linux.
+#[cfg(unix)]
+pub(crate) fn has_ended(process: u32) -> bool {
+    std::fs::read_to_string(format!("/proc/{process}/stat")).map_or(true, |status| status.contains(") Z "))
+}
+
 /// On Linux.
 pub(crate) fn descendants(root: u32) -> Vec<u32> {
     let (mut found, mut next) = (vec![root], 0);

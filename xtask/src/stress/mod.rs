@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use fastrand::Rng;
 
 use crate::Result;
-use crate::processes::{command, descendants, opforge, output};
+use crate::processes::{command, descendants, has_ended, opforge, output};
 use project::{BINARIES, Meaning, Project, SOURCES};
 
 pub(crate) const USAGE: &str = "[SEQUENCES [SEED]]
@@ -87,7 +87,7 @@ impl Trial<'_> {
         }
         let start = Instant::now();
         output(&mut self.command("clean"))?;
-        self.window = start.elapsed().mul_f64(0.7);
+        self.window = start.elapsed().mul_f64(0.5);
         for (_, path) in BINARIES {
             if fs::read(root.join("out").join(path))? != fs::read(root.join("clean").join(path))? {
                 return Err(format!("{path} differs from a clean build's").into());
@@ -148,15 +148,20 @@ impl Trial<'_> {
         };
         if let Some(blow) = blow {
             std::thread::sleep(delay);
-            let tools = descendants(child.id());
+            // One process under a build is no tool: the sentinel that ends the others.
+            let mut tools = descendants(child.id());
+            while matches!(blow, Blow::KillTool | Blow::Save) && tools.len() < 2 && !has_ended(child.id()) {
+                std::thread::sleep(Duration::from_millis(1));
+                tools = descendants(child.id());
+            }
             match blow {
                 Blow::Kill => _ = signal("KILL", child.id()),
                 Blow::Interrupt => _ = signal("INT", child.id()),
-                Blow::KillTool if tools.is_empty() || !signal("KILL", tools[victim % tools.len()]) => {}
+                Blow::KillTool if tools.len() < 2 || !signal("KILL", tools[1 + victim % (tools.len() - 1)]) => {}
                 Blow::KillTool => self.count("tools killed"),
                 Blow::Save => {
                     self.story.push(self.project.save(&mut self.random)?);
-                    (!tools.is_empty()).then(|| self.count("saves during a build"));
+                    (tools.len() > 1).then(|| self.count("saves during a build"));
                 }
             }
         }
