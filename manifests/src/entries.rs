@@ -5,6 +5,7 @@
 
 use toml::de::{DeTable, DeValue};
 
+use crate::limits::{self, Budget};
 use crate::problem::{Problem, Problems, Span, Spanned};
 
 pub(crate) type Value<'a> = toml::Spanned<DeValue<'a>>;
@@ -20,8 +21,11 @@ pub(crate) struct Entry<'a> {
 /// The manifest's entries, in the order they were written.
 pub(crate) fn parse<'a>(text: &'a str, problems: &mut Problems) -> Vec<Entry<'a>> {
     let mut entries = Vec::new();
+    if problems.take(limits::check_text(text)).is_none() {
+        return entries;
+    }
     match DeTable::parse(text) {
-        Ok(root) => flatten(root.into_inner(), &[], &[], &mut entries, problems),
+        Ok(root) => flatten(root.into_inner(), &[], &[], &mut entries, &mut Budget::keys(), problems),
         Err(error) => problems.error(syntax_problem(text, error.message(), error.span().unwrap_or(0..0))),
     }
     entries.sort_by_key(|entry| entry.value.span().start);
@@ -34,15 +38,23 @@ fn flatten<'a>(
     path: &[Spanned<String>],
     conditions: &[Spanned<String>],
     entries: &mut Vec<Entry<'a>>,
+    budget: &mut Budget,
     problems: &mut Problems,
 ) {
     for (key, value) in table {
         let key = Spanned { span: key.span(), value: key.into_inner().into_owned() };
+        if problems.take(limits::check_nesting(path.len() + conditions.len() + 1, &key.span)).is_none()
+            || !budget.spend(limits::weight(path.iter().chain(conditions).chain([&key])), &key.span, problems)
+        {
+            return;
+        }
         if key.value != "when" {
             let path = [path, &[key]].concat();
             let span = value.span();
             match value.into_inner() {
-                DeValue::Table(table) if !table.is_empty() => flatten(table, &path, conditions, entries, problems),
+                DeValue::Table(table) if !table.is_empty() => {
+                    flatten(table, &path, conditions, entries, budget, problems)
+                }
                 value => entries.push(Entry { path, value: Value::new(span, value), conditions: conditions.to_vec() }),
             }
             continue;
@@ -57,8 +69,13 @@ fn flatten<'a>(
         };
         for (condition, value) in guarded {
             let condition = Spanned { span: condition.span(), value: condition.into_inner().into_owned() };
+            if !budget.spend(limits::weight(conditions.iter().chain([&condition])), &condition.span, problems) {
+                return;
+            }
             match value.into_inner() {
-                DeValue::Table(table) => flatten(table, path, &[conditions, &[condition]].concat(), entries, problems),
+                DeValue::Table(table) => {
+                    flatten(table, path, &[conditions, &[condition]].concat(), entries, budget, problems)
+                }
                 _ => problems.error(malformed(&condition.span)),
             }
         }

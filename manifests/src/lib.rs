@@ -7,6 +7,7 @@ mod condition;
 mod document;
 mod entries;
 mod family;
+mod limits;
 mod options;
 mod problem;
 mod project;

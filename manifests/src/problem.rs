@@ -1,5 +1,7 @@
 //! What is wrong with a manifest, where, and how to mend it.
 
+use crate::limits;
+
 /// A range of bytes in the manifest's text.
 pub type Span = std::ops::Range<usize>;
 
@@ -50,7 +52,7 @@ pub fn suggest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
 /// The candidate that `word` is most likely a slip for.
 pub(crate) fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let fold = |text: &str| text.to_lowercase().replace('_', "-");
-    let word = fold(word);
+    let word = fold(Some(word).filter(|word| word.len() <= limits::SUGGESTED_LENGTH)?);
     let scored = candidates.into_iter().filter_map(|candidate| {
         let folded = fold(candidate);
         let distance = strsim::osa_distance(&word, &folded);
@@ -69,7 +71,15 @@ pub(crate) struct Problems {
 
 impl Problems {
     pub(crate) fn error(&mut self, problem: Problem) {
-        self.errors.push(problem);
+        // Keys under one condition meet the same problem many times.
+        if !self.is_full() && !self.errors.contains(&problem) {
+            self.errors.push(problem);
+        }
+    }
+
+    /// Whether it is no use to look for more.
+    pub(crate) fn is_full(&self) -> bool {
+        self.errors.len() >= limits::ERRORS
     }
 
     pub(crate) fn warn(&mut self, problem: Problem) {

@@ -5,6 +5,7 @@ use globset::{GlobBuilder, GlobMatcher};
 use indexmap::IndexMap;
 use walkdir::WalkDir;
 
+use crate::limits;
 use crate::problem::{Problem, Problems, nearest};
 use crate::project::{Language, Source};
 use crate::table::Table;
@@ -24,6 +25,9 @@ pub(crate) fn find(table: &Table, defaults: &Table, root: &Utf8Path, problems: &
     });
     let mut found = IndexMap::new();
     for text in table.list("sources") {
+        if problems.is_full() {
+            break;
+        }
         found.extend(problems.take(matches_of(text, chosen, root)).unwrap_or_default());
     }
     for text in table.list("exclude") {
@@ -102,6 +106,9 @@ pub(crate) struct Pattern {
 impl Pattern {
     pub(crate) fn new(text: &Text, root: &Utf8Path) -> Result<Self, Problem> {
         let path = clean_path(&text.value);
+        if text.value.contains(WILDCARDS) {
+            limits::check_glob(&text.value, &text.span)?;
+        }
         // A file or folder that exists is itself, even if its name holds `[` or `{`.
         let is_literal = |base: &&Utf8Path| !base.as_str().contains(WILDCARDS) || root.join(base).exists();
         let base = path.ancestors().find(is_literal).unwrap_or(Utf8Path::new("")).to_owned();

@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 
 use crate::condition::{Scope, evaluate};
 use crate::entries::Entry;
+use crate::limits;
 use crate::problem::{Problem, Problems, Span, nearest, suggest};
 use crate::schema::{self, Schema};
 use crate::value::{self, Bucket, Checked, Text};
@@ -34,6 +35,9 @@ impl Table {
         let mut table = Self::default();
         let (plain, guarded): (Vec<&Entry<'_>>, Vec<_>) = entries.iter().partition(|entry| entry.conditions.is_empty());
         for entry in plain.into_iter().chain(guarded) {
+            if problems.is_full() {
+                break;
+            }
             let mut applies = true;
             for condition in &entry.conditions {
                 applies &= problems.take(evaluate(condition, scope)).unwrap_or(false);
@@ -101,6 +105,11 @@ impl Table {
 
     pub(crate) fn list(&self, key: &str) -> &[Text] {
         if let Some(Checked::List(list)) = self.get(key) { list } else { &[] }
+    }
+
+    /// The memory that a copy of the lists takes, of those whose keys start so.
+    pub(crate) fn weight(&self, prefix: &str) -> usize {
+        limits::weight(self.values.keys().filter(|key| key.starts_with(prefix)).flat_map(|key| self.list(key)))
     }
 
     pub(crate) fn buckets(&self) -> &[Bucket] {

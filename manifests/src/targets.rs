@@ -7,6 +7,7 @@ use camino::Utf8Path;
 use indexmap::{IndexMap, IndexSet};
 
 use crate::family::{self, Member};
+use crate::limits::Budget;
 use crate::problem::{Problem, Problems, suggest};
 use crate::project::{Dependency, Kind, Target};
 use crate::sections::{Declaration, Sections};
@@ -42,10 +43,16 @@ pub(crate) fn expand(sections: &Sections, root: &Utf8Path, problems: &mut Proble
     let mut targets = Vec::new();
     let mut names = IndexMap::new();
     let mut ranges = Vec::new();
+    let [mut all_targets, mut all_sources, mut all_edges, mut all_settings] =
+        [Budget::targets(), Budget::sources(), Budget::edges(), Budget::settings()];
     for (index, declaration) in declarations.iter().enumerate() {
         let first = targets.len();
         let (members, family) = members_of(declaration, sections, root, problems);
         for Member { name, sources } in members {
+            let span = &declaration.name.span;
+            if !all_targets.spend(1, span, problems) || !all_sources.spend(sources.len(), span, problems) {
+                return Vec::new();
+            }
             problems.take(check_name(&name, &names, &targets));
             names.insert(name.value.clone(), Named { declaration: index, targets: targets.len()..targets.len() + 1 });
             let (kind, span) = (kind_of(declaration), declaration.name.span.clone());
@@ -73,9 +80,22 @@ pub(crate) fn expand(sections: &Sections, root: &Utf8Path, problems: &mut Proble
         ranges.push(first..targets.len());
     }
 
-    let edges: Vec<_> = (0..declarations.len()).map(|index| edges_of(index, sections, &names, problems)).collect();
+    let mut edges = Vec::new();
+    for (index, range) in ranges.iter().enumerate() {
+        let own = edges_of(index, sections, &names, problems);
+        let count = range.len() * own.iter().map(|edge| edge.named.targets.len()).sum::<usize>();
+        if !all_edges.spend(count, &declarations[index].name.span, problems) {
+            return Vec::new();
+        }
+        edges.push(own);
+    }
     for (index, range) in ranges.into_iter().enumerate() {
         let used: Vec<_> = used_by(index, &edges).map(|used| &declarations[used].table).collect();
+        let shared = [&sections.defaults, &sections.cuda, &sections.sycl].map(|table| table.weight(""));
+        let inherited = used.iter().map(|table| size_of::<Text>() + table.weight("public."));
+        if !all_settings.spend(inherited.chain(shared).sum(), &declarations[index].name.span, problems) {
+            return Vec::new();
+        }
         let settings = Arc::new(settings::layer(sections, &declarations[index].table, &used));
         let deps: Arc<[Dependency]> = edges[index].iter().flat_map(Edge::dependencies).collect();
         for target in &mut targets[range] {
@@ -193,7 +213,8 @@ fn edges_of<'a>(
         }
         Ok(Edge { named, text, public })
     };
-    private.chain(public).filter_map(|(text, public)| problems.take(resolve(text, public))).collect()
+    let resolved = |(text, public)| (!problems.is_full()).then(|| problems.take(resolve(text, public)));
+    private.chain(public).map_while(resolved).flatten().collect()
 }
 
 /// The declarations whose `public` keys reach `index`, nearest first.

@@ -4,6 +4,7 @@
 
 mod crashes;
 mod headers;
+mod limits;
 mod memory;
 mod pool;
 mod rig;

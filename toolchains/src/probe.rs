@@ -1,6 +1,7 @@
 //! Asks a tool what it is, and remembers the answer for as long as its files stay the same.
 
 use std::collections::BTreeMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::process::{Command, Stdio};
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -41,12 +42,15 @@ pub(crate) struct Probes {
 impl Probes {
     /// Anything unreadable is asked again.
     pub(crate) fn from_bytes(bytes: &[u8]) -> Self {
-        let stored = serde_json::from_slice::<Self>(bytes).ok().filter(|probes| probes.format == FORMAT);
+        let body = bytes.splitn(2, |&byte| byte == b',').nth(1).and_then(|rest| rest.strip_suffix(b"]"));
+        let intact = body.filter(|body| sealed(body) == bytes);
+        let stored = intact.and_then(|body| serde_json::from_slice::<Self>(body).ok());
+        let stored = stored.filter(|probes| probes.format == FORMAT);
         stored.unwrap_or(Self { format: FORMAT, ..Self::default() })
     }
 
     pub(crate) fn changed_bytes(&self) -> Option<Vec<u8>> {
-        self.changed.then(|| serde_json::to_vec(self).ok()).flatten()
+        self.changed.then(|| serde_json::to_vec(self).ok()).flatten().map(|body| sealed(&body))
     }
 
     pub(crate) fn ask(&mut self, question: &Invocation, directory: &Utf8Path) -> Result<Answer, Error> {
@@ -81,6 +85,12 @@ impl Probes {
         }
         Ok(self.links.get(&key).cloned().unwrap_or_default())
     }
+}
+
+/// `[CHECKSUM,BODY]`, since a garbled path is still good JSON. If Rust's hash changes, the tools are only asked again.
+fn sealed(body: &[u8]) -> Vec<u8> {
+    let checksum = BuildHasherDefault::<DefaultHasher>::default().hash_one(body);
+    [format!("[{checksum},").as_bytes(), body, b"]"].concat()
 }
 
 /// A wrapper may choose its compiler by PATH.

@@ -71,7 +71,9 @@ enum Expansion {
 }
 
 pub(crate) fn build(workspace: &Arc<Workspace>, build: &Build, reporter: &mut Reporter<'_>) -> Result<Outcome, Error> {
-    let result = lock_and_run(workspace, build, reporter);
+    // Ctrl-C also ends a compiler that is being asked about itself, which is then no error of its own.
+    let cancelled = |error| if build.engine.cancel.is_set() { Ok(None) } else { Err(error) };
+    let result = lock_and_run(workspace, build, reporter).or_else(cancelled);
     match reporter.require(ErrorKind::Failed, result)? {
         _ if build.engine.cancel.is_set() => Err(reporter.error(ErrorKind::Cancelled)),
         None => Err(reporter.error(ErrorKind::Failed)),
