@@ -135,7 +135,7 @@ fn uses_of_a_prebuilt_library_are_known_by_its_headers() {
         [defaults]
         include = ["vendor/include"]
         [import.vendor]
-        headers = ["vendor/include/*.h"]
+        headers = ["../project/vendor/include/*.h"]
         defines = ["ANSWER=41"]
         link-flags = ["vendor/libvendor.a"]
         [executable.main]

@@ -164,6 +164,20 @@ fn a_body_edit_in_a_split_host_links_the_body_alone() {
 }
 
 #[test]
+fn a_split_host_with_a_missing_symbol_fails_even_where_only_the_linker_can_tell() {
+    for flags in ["", "-Wl,--gc-sections"] {
+        let project = Project::new(REGISTRY).with("LDFLAGS", flags);
+        assert_eq!(project.output_of("main", &[]), RIGHT);
+        project.edit(
+            "host.cpp",
+            "int api::unused() { return 0; }",
+            "int absent();\nint api::unused() { return absent(); }",
+        );
+        assert_eq!(project.opforge(&["build"]).expect(1).diagnostic("unresolved-symbol")["symbol"], "absent()");
+    }
+}
+
+#[test]
 fn another_build_can_link_against_the_front() {
     for (target, compiler, library) in
         [(LINUX, "g++", "lib/libhost.so"), (MINGW, "x86_64-w64-mingw32-g++-posix", "lib/libhost.dll.a")]

@@ -75,7 +75,7 @@ fn dll_cycle() {
     let project = ops(MSVC, "[link]\ncycles = 'error'", a, b);
     let diagnostic = is_found_in_sources(&project, "error dll-cycle", "ops/b.cpp:2");
     assert!(diagnostic["message"].as_str().unwrap().ends_with("a → b → a"));
-    assert_eq!(diagnostic["notes"][0], "to break it, remove the use of `a` by `b`: `one()`");
+    assert_eq!(diagnostic["notes"][0], "to break it, remove the use of `a` by `b`: `one`");
     is_found_in_objects(&project, "error dll-cycle");
     // Neither DLL can be the first to be linked in the usual way.
     for (name, missing) in [("a", "b(void)"), ("b", "one(void)")] {

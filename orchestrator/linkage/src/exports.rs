@@ -41,17 +41,13 @@ pub(crate) fn choose(resolution: &Resolution<'_>) -> Vec<Vec<Export>> {
 
     if is_elf {
         // A linker exports from an executable what its libraries define or use, but it sees only stubs of some.
-        let replaceable = units.clone().flat_map(|unit| {
-            exports[unit].iter().filter_map(move |export| resolution.contents[unit].defined.get(export.name.as_str()))
-        });
-        let replaceable = replaceable
-            .filter(|site| site.definition.binding != Binding::Strong)
-            .map(|site| site.definition.name.as_str());
+        let replaceable: Vec<String> = exports.iter().flatten().map(|export| export.name.clone()).collect();
         let open = resolution
             .uses
             .iter()
             .filter(|found| matches!(found.binding, Bound::Missing(_)) && !is_executable(&found.unit));
-        let wanted: FxHashSet<&str> = replaceable.chain(open.map(|found| found.reference.name.as_str())).collect();
+        let wanted: FxHashSet<&str> =
+            replaceable.iter().map(String::as_str).chain(open.map(|found| found.reference.name.as_str())).collect();
         for unit in units.filter(is_executable) {
             let sites = exportable(unit).filter(|site| wanted.contains(site.definition.name.as_str()));
             exports[unit] = sites.map(|site| Export::of(site.definition)).collect();

@@ -26,8 +26,6 @@ pub(crate) struct Workspace {
     pub structure: Structure,
     /// Shared among the members of a family.
     pub options: Vec<Arc<Options>>,
-    /// Absolute files and folders, each with the import whose declarations it holds.
-    pub import_headers: Vec<(camino::Utf8PathBuf, usize)>,
     /// The targets that were asked for.
     pub wanted: Vec<usize>,
     /// Once the sources have been scanned, findings from objects get their lines from here too.
@@ -64,14 +62,7 @@ impl Workspace {
         let layout = layout(&project, &document, target);
         let structure = Structure::new(&layout);
         let options = compile_options(&project, &layout, &structure, debug);
-        let headers = project
-            .targets
-            .iter()
-            .enumerate()
-            .flat_map(|(node, target)| target.headers.iter().map(move |path| (root.join(path), node)));
-        let import_headers = headers.collect();
         Ok(Self {
-            import_headers,
             document,
             project,
             target,

@@ -6,7 +6,7 @@ use super::Users;
 use crate::diagnostic::{Code, Diagnostic, Place, Severity, list};
 use crate::graph::{self, shortest_loop};
 use crate::layout::{Cycles, Kind};
-use crate::names::readable;
+use crate::names::qualified;
 use crate::order;
 use crate::planning::load_edges;
 use crate::resolve::Resolution;
@@ -113,7 +113,7 @@ fn cuts<'a>(resolution: &Resolution<'a>, mut edges: Edges<'_>) -> (Vec<String>, 
         notes.push(match symbols.is_empty() {
             true => format!("{verb} `{name}` from the `deps` of {names}"),
             false => {
-                format!("{verb} the use of `{name}` by {names}: {}", list(symbols.iter().map(|name| readable(name))))
+                format!("{verb} the use of `{name}` by {names}: {}", list(symbols.iter().map(|name| qualified(name))))
             }
         });
         if place.is_none() {

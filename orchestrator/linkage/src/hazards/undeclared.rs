@@ -2,7 +2,7 @@
 
 use super::{Users, group};
 use crate::diagnostic::{Code, Diagnostic, Severity, list};
-use crate::names::readable;
+use crate::names::qualified;
 use crate::resolve::{Bound, Resolution, Use};
 
 pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
@@ -17,7 +17,7 @@ fn describe<'a>(resolution: &Resolution<'a>, provider: usize, uses: Vec<&Use<'a>
     let mut by_symbol: Vec<_> =
         group(uses.into_iter().map(|found| (&found.reference.name, found))).into_iter().collect();
     by_symbol.sort_by_key(|(_, uses)| std::cmp::Reverse(uses.len()));
-    let symbols = list(by_symbol.iter().map(|(name, _)| readable(name)));
+    let symbols = list(by_symbol.iter().map(|(name, _)| qualified(name)));
     let users = Users { resolution, uses: by_symbol.into_iter().flat_map(|(_, uses)| uses).collect() };
     let (provider_node, user) = (resolution.node(provider), resolution.node(users.first().unit));
     let name = &provider_node.name;

@@ -1,6 +1,6 @@
 //! The files that are generated for one link: its list of exports, what its users link against, and glue code.
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use opforge_engine::{Graph, Hasher};
 use opforge_linkage::write::{self, Machine};
 use opforge_linkage::{Binary, Export, Format, Kind, Plan, Role};
@@ -46,7 +46,7 @@ impl Planner<'_, '_> {
         link: &Link<'_>,
     ) -> Fallible<Option<Utf8PathBuf>> {
         let context = self.context.clone();
-        let (format, path) = (context.workspace.layout.format, context.workspace.paths.interface(&binary.name));
+        let path = context.workspace.paths.interface(&binary.name);
         let Some(definitions) = link.exports.filter(|_| binary.kind == Kind::Shared) else { return Ok(None) };
         if context.toolchain.uses_export_files()? {
             let export_file = path.with_extension("exp");
@@ -55,16 +55,31 @@ impl Planner<'_, '_> {
             let action = self.command(graph, invocation, inputs, self.files(graph, [&path, &export_file]));
             return self.add(graph, ActionKind::ImportLibrary, &binary.name, action).map(|_| Some(export_file));
         }
-        let machine = if context.workspace.target.arch == Arch::X86_64 { Machine::X86_64 } else { Machine::Aarch64 };
-        let exports: Vec<Export> = binary.exports.iter().filter(|export| export.linkable).cloned().collect();
+        let exports = binary.exports.iter().filter(|export| export.linkable).cloned().collect();
+        self.add_stub(graph, binary, exports, &path).map(|()| None)
+    }
+
+    /// Adds a stub of the family's symbols under an ELF body's own name. Linked against it, the body loads nothing
+    /// more, and yet the linker can tell those symbols from any that are really missing.
+    pub(super) fn add_deferred_stub(&mut self, graph: &mut Graph, plan: &Plan, body: &Binary) -> Fallible<Utf8PathBuf> {
+        let needs = body.needs.iter().filter(|need| need.deferred);
+        let imports =
+            needs.flat_map(|need| need.symbols.iter().filter_map(|name| plan.binaries[need.binary].export(name)));
+        let path = self.context.workspace.paths.side_file(&body.name, ".family.so");
+        self.add_stub(graph, body, imports.cloned().collect(), &path).map(|()| path)
+    }
+
+    fn add_stub(&mut self, graph: &mut Graph, binary: &Binary, exports: Vec<Export>, path: &Utf8Path) -> Fallible<()> {
+        let (target, format) = (self.context.workspace.target, self.context.workspace.layout.format);
+        let machine = if target.arch == Arch::X86_64 { Machine::X86_64 } else { Machine::Aarch64 };
         let file = self.file_name(binary);
         let mut key = Hasher::default();
-        key.field(context.workspace.target.triple()).field(&file).field(encode(&exports).unwrap_or_default());
-        let action = self.step(graph, &mut key, Vec::new(), &path, move |_, _| match format {
+        key.field(target.triple()).field(&file).field(encode(&exports).unwrap_or_default());
+        let action = self.step(graph, &mut key, Vec::new(), path, move |_, _| match format {
             Format::Elf => write::stub_library(&file, &exports, machine),
             _ => write::import_library(&file, &exports, machine, format),
         });
-        self.add(graph, ActionKind::Plan, &binary.name, action).map(|_| None)
+        self.add(graph, ActionKind::Plan, &binary.name, action).map(drop)
     }
 
     /// Adds the object that an ELF front or a mingw body needs.

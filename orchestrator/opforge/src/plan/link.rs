@@ -90,8 +90,13 @@ impl Planner<'_, '_> {
         let delayed =
             binary.needs.iter().filter(|need| need.deferred && format == Format::Msvc && !need.symbols.is_empty());
         let linked = binary.needs.iter().filter(|need| !need.deferred).chain(delayed.clone());
-        let libraries: Vec<Utf8PathBuf> =
+        let mut libraries: Vec<Utf8PathBuf> =
             linked.map(|need| paths.interface(&plan.binaries[need.binary].name)).collect();
+        // Unless the plan has seen every input, and so has missed no symbol, the linker must still be able to judge.
+        let is_judged = binary.role != Role::Body || !outside.complete;
+        if is_judged && binary.role == Role::Body && format == Format::Elf {
+            libraries.push(self.add_deferred_stub(graph, plan, binary)?);
+        }
         let delayed: Vec<String> = delayed.map(|need| self.file_name(&plan.binaries[need.binary])).collect();
         let keep: Vec<String> = binary.needs.iter().filter_map(|need| need.keep.clone()).collect();
         let filter =
@@ -108,7 +113,7 @@ impl Planner<'_, '_> {
             keep: &keep,
             delayed: &delayed,
             filter: filter.as_deref(),
-            allow_undefined: binary.kind == Kind::Module || binary.role == Role::Body,
+            allow_undefined: binary.kind == Kind::Module || !is_judged,
             run_paths: &run_paths(binary.kind, toolkits, outside, workspace.target),
             externals: &externals,
             debug: workspace.debug,

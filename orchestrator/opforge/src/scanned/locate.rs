@@ -13,11 +13,8 @@ impl Scanned {
         else {
             return Some(hazard);
         };
-        let facts_in =
-            |node: usize| workspace.sources(node).zip(self.facts(node)).find(|((path, _), _)| *path == source);
-        let Some((node, (_, facts))) = (0..self.indices.len()).find_map(|node| Some((node, facts_in(node)?))) else {
-            return Some(hazard);
-        };
+        let Some(&(node, index)) = self.by_path.get(&source) else { return Some(hazard) };
+        let facts = &self.scan.sources[index];
         let name = hazard.name.clone().unwrap_or_default();
         let mut at = |place: &Place| hazard.place = Some(shown(workspace, place));
         match hazard.code {

@@ -24,6 +24,9 @@ pub(crate) struct Scanned {
     /// By that index: its flags do something that the scan cannot follow, so all its facts are guesses.
     doubted: Vec<bool>,
     duplicates: FxHashSet<DefinitionId>,
+    imports: FxHashMap<Arc<Path>, usize>,
+    /// By source, as the manifest names it: a node that has it, and its index.
+    by_path: FxHashMap<String, (usize, usize)>,
 }
 
 impl Scanned {
@@ -32,6 +35,7 @@ impl Scanned {
         let mut settings = FxHashMap::default();
         let mut sources = IndexMap::new();
         let mut indices = vec![Vec::new(); workspace.layout.nodes.len()];
+        let mut by_path = FxHashMap::default();
         for node in nodes {
             let options = &workspace.options[node];
             let index_of = |(path, language)| {
@@ -43,12 +47,20 @@ impl Scanned {
                 sources.insert_full(source, *doubted).0
             };
             indices[node] = workspace.sources(node).map(index_of).collect();
+            by_path.extend(
+                workspace
+                    .sources(node)
+                    .zip(&indices[node])
+                    .map(|((path, _), &index)| (path.to_string(), (node, index))),
+            );
         }
         let paths = &workspace.paths;
         let cache_dir = (keep && paths.create().is_ok()).then(|| paths.absolute(&paths.private("scan")).into());
         let (sources, doubted): (Vec<_>, _) = sources.into_iter().unzip();
         let scan = scan::scan(&sources, &scan::Options { cache_dir, threads: 0 });
-        Self { duplicates: scan.duplicates.iter().flatten().copied().collect(), scan, indices, doubted }
+        let (duplicates, imports) =
+            (scan.duplicates.iter().flatten().copied().collect(), imports::by_header(workspace, &scan));
+        Self { scan, indices, doubted, duplicates, imports, by_path }
     }
 
     pub(crate) fn source_count(&self) -> usize {

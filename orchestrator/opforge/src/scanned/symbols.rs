@@ -85,7 +85,7 @@ impl Scanned {
             && found.certain
             && !is_system
             && found.declaration.as_ref().is_some_and(is_own)
-            && super::imports::provider(workspace, found).is_none()
+            && self.import_of(found).is_none()
         {
             names.push(name_of(&found.name, &found.signature, found.kind, found.c_linkage));
         }
