@@ -86,12 +86,19 @@ fn syntax_problem(text: &str, message: &str, span: Span) -> Problem {
     let before = text.get(..span.start).unwrap_or("");
     let line = text[before.rfind('\n').map_or(0, |newline| newline + 1)..].lines().next().unwrap_or("");
     let problem = Problem::at(&span, format!("this is not valid TOML: {}", message.trim_end()));
-    if line.contains(['\u{2018}', '\u{2019}', '\u{201C}', '\u{201D}']) {
+    if line.contains('\r') {
+        problem.help("save the file with LF or CRLF line ends, not CR alone")
+    } else if line.contains(|c: char| c.is_whitespace() && !c.is_ascii()) {
+        problem.help("replace the no-break or other special space with a plain one")
+    } else if line.contains(['\u{2018}', '\u{2019}', '\u{201C}', '\u{201D}']) {
         problem.help("replace the curly quotes with straight ones")
     } else if line.contains('\\') {
         problem
             .help("inside \"double quotes\" a backslash starts an escape: write `/` in paths, or use 'single quotes'")
-    } else if line.trim_start().starts_with("when.") && line.contains(['!', '&', '|']) || line.contains("==") {
+    } else if line.contains("when.")
+        && !line.contains("when.'")
+        && (line.contains(['!', '&', '|']) || line.contains("=="))
+    {
         problem.help("quote an expression as one key: `when.'layout == \"merged\"'.kind = \"object\"`")
     } else if message.contains("duplicate") {
         problem.help("a table or key may be given once: merge the two")

@@ -50,7 +50,7 @@ pub fn load(document: &Document, selection: &Selection) -> Result<Project, Vec<P
     let targets = targets::expand(&sections, document.directory(), &mut problems);
     problems.check()?;
 
-    let text = |key| sections.project.text(key).map(|text| text.value.clone());
+    let text = |key| sections.project.text(key).map(|text| text.value.clone()).filter(|text| !text.is_empty());
     let cycles = match sections.link.text("cycles").map(|text| text.value.as_str()) {
         Some("merge") => Cycles::Merge,
         Some("error") => Cycles::Error,

@@ -150,6 +150,14 @@ fn the_manifest_is_found_from_a_subfolder_or_with_dash_c() {
 }
 
 #[test]
+fn options_before_and_after_the_command_add_up() {
+    let project = Project::copy_of("examples/hello-ops");
+    let run =
+        project.opforge(&["-D", "layout=merged", "--build-dir", "build", "build", "-D", "backend=cpu", "-n"]).expect(0);
+    assert_eq!(run.subjects("link"), ["hello", "host"]);
+}
+
+#[test]
 fn bad_usage_exits_with_2_and_a_fix() {
     let project = Project::copy_of("examples/hello-ops");
     let refused =

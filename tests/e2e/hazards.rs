@@ -342,9 +342,10 @@ fn device_symbol() {
     );
     is_found_in_sources(&project, "error device-symbol", "ops/a.cpp:2");
     project
-        .human(&["build", "--allow", "device-symbol"])
+        .human(&["build", "-k0", "--allow", "device-symbol"])
         .expect(1)
         .says(&["cannot device-link a", "Undefined reference"]);
+    assert_eq!(project.opforge(&["check"]).expect(1).findings(), ["error device-symbol"], "objects do not hide it");
     project.edit("opforge.toml", "each = '{stem}'", "");
     is_clean(&project, "1\n");
 }

@@ -5,6 +5,7 @@ mod command_line;
 mod cuda;
 mod cycles;
 mod hazards;
+mod layering;
 mod layouts;
 mod linking;
 mod microsoft;

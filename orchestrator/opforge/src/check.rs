@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use opforge_linkage::{self as linkage, Outside, Plan, Symbols, last_identifier, qualified};
+use opforge_linkage::{self as linkage, Code, Outside, Plan, Symbols, last_identifier, qualified};
 use rustc_hash::FxHashSet;
 
 use crate::component::Component;
@@ -49,7 +49,8 @@ pub(crate) fn run(workspace: &Arc<Workspace>, keep: bool, reporter: &mut Reporte
         add(std::mem::take(&mut exact.edges), Evidence::Object);
         // With some objects missing, what they define would seem to be missing too.
         let has_all = count == guessed.iter().flatten().count();
-        plan = if has_all { exact } else { from_sources(workspace, &corrected(guessed, &fresh)) };
+        plan =
+            if has_all { with_device_code(exact, plan) } else { from_sources(workspace, &corrected(guessed, &fresh)) };
     }
 
     workspace.report(reporter, plan.diagnostics.into_iter().chain(unlinked));
@@ -80,6 +81,18 @@ fn from_sources(workspace: &Workspace, symbols: &[Vec<Symbols>]) -> Plan {
         let has_own_flags = nodes.iter().any(|&node| !project.targets[node].settings.link_flags.is_empty());
         Outside { plain: !has_shared_flags && !has_own_flags, ..Outside::default() }
     })
+}
+
+/// An object's symbols say little of its device code, so there the sources still count.
+fn with_device_code(mut exact: Plan, guessed: Plan) -> Plan {
+    let identifier = |hazard: &linkage::Diagnostic| hazard.name.as_deref().map(|name| last_identifier(name).to_owned());
+    for hazard in guessed.diagnostics {
+        if hazard.code == Code::DeviceSymbol || hazard.code == Code::DuplicateKernel && hazard.certain {
+            exact.diagnostics.retain(|other| other.code != hazard.code || identifier(other) != identifier(&hazard));
+            exact.diagnostics.push(hazard);
+        }
+    }
+    exact
 }
 
 /// The scan's facts, less the uses that an up-to-date object does not have, and sure of those that it has.

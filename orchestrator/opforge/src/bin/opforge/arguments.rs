@@ -10,7 +10,7 @@ use crate::resources::Resources;
 
 /// Builds shared libraries that mix SYCL, CUDA and C++, as opforge.toml describes them
 #[derive(Parser)]
-#[command(name = "opforge", version)]
+#[command(name = "opforge", version, args_override_self = true)]
 pub(crate) struct Arguments {
     #[command(subcommand)]
     pub command: Command,
@@ -82,7 +82,7 @@ pub(crate) struct Options {
     /// Show each command and why it runs, and every note
     #[arg(short, long, global = true)]
     pub verbose: bool,
-    /// json writes one event a line to standard output
+    /// json writes one event a line to standard output; sarif is for `check`
     #[arg(long, value_name = "FORMAT", default_value = "human", global = true)]
     pub message_format: MessageFormat,
     /// Make a diagnostic, or all `warnings`, an error
@@ -99,7 +99,6 @@ pub(crate) struct Options {
 pub(crate) enum MessageFormat {
     Human,
     Json,
-    /// For `check` only
     Sarif,
 }
 
@@ -108,6 +107,19 @@ pub(crate) enum GraphFormat {
     Dot,
     Json,
     Html,
+}
+
+impl Arguments {
+    /// clap lets the options after a command replace those before it, so that `-D a=1 build -D b=2` would lose one.
+    /// With the command moved to the front, all are in one place.
+    pub(crate) fn read() -> Self {
+        let mut words: Vec<OsString> = std::env::args_os().collect();
+        let ends_in_command = |&end: &usize| Self::try_parse_from(&words[..=end]).is_ok();
+        if let Some(command) = (1..words.len()).find(ends_in_command) {
+            words[1..=command].rotate_right(1);
+        }
+        Self::parse_from(words)
+    }
 }
 
 impl Options {

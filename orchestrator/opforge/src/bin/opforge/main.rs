@@ -12,7 +12,6 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use clap::Parser;
 use opforge::{Build, Error, ErrorKind, Event, Jobserver, Outcome};
 
 use arguments::{Arguments, Command, MessageFormat, Options};
@@ -26,7 +25,7 @@ trait Output {
 fn main() -> ExitCode {
     // SAFETY: nothing has been opened yet.
     let jobserver = unsafe { Jobserver::from_env() };
-    let Arguments { command, options } = Arguments::parse();
+    let Arguments { command, options } = Arguments::read();
     if let Some(directory) = &options.directory
         && let Err(error) = std::env::set_current_dir(directory)
     {

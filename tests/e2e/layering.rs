@@ -1,0 +1,37 @@
+//! The crates know nothing of each other, as docs/architecture.md says, and the library can do without the command line.
+
+use std::process::Command;
+
+use crate::support::*;
+
+fn dependencies(arguments: &[&str]) -> Vec<String> {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo
+        .args(["tree", "--offline", "--edges", "normal", "--prefix", "none"])
+        .args(arguments)
+        .current_dir(repository());
+    Run::of(&mut cargo)
+        .expect(0)
+        .stdout
+        .lines()
+        .skip(1)
+        .map(|line| line.split(' ').next().unwrap().to_owned())
+        .collect()
+}
+
+#[test]
+fn only_the_top_crate_depends_on_the_others() {
+    let mut inner = dependencies(&["--package", "opforge"]);
+    inner.retain(|name| name.starts_with("opforge"));
+    assert_eq!(inner.len(), 6);
+    for package in inner {
+        assert!(!dependencies(&["--package", &package]).iter().any(|name| name.starts_with("opforge")), "{package}");
+    }
+}
+
+#[test]
+fn without_default_features_there_is_no_command_line() {
+    let is_for_terminals = |name: &String| ["clap", "indicatif", "console", "signal-hook"].contains(&name.as_str());
+    assert!(dependencies(&["--package", "opforge"]).iter().any(is_for_terminals));
+    assert!(!dependencies(&["--package", "opforge", "--no-default-features"]).iter().any(is_for_terminals));
+}
