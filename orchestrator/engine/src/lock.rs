@@ -10,7 +10,7 @@ use crate::disk::naming;
 
 /// A lock of the operating system, which, unlike a marker file, ends with its holder however that ends.
 #[derive(Debug)]
-pub struct Lock(pub(crate) File);
+pub struct Lock(#[cfg_attr(not(unix), expect(dead_code, reason = "it is only held"))] pub(crate) File);
 
 impl Lock {
     /// Calls `waiting` once if another build holds the lock. `None` if the wait was cancelled.

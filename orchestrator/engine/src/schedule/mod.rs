@@ -79,7 +79,7 @@ pub(crate) fn run(
         pool,
         freshness: Freshness::new(files, disk),
         walk,
-        queue: Queue::new(u64::MAX, options.jobs.likely_count()),
+        queue: Queue::new(u64::MAX, options.memory.is_none(), options.jobs.likely_count()),
         reasons,
         supposed,
         added,

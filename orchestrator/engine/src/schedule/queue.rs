@@ -39,17 +39,28 @@ pub(super) struct Running {
 pub(super) struct Queue {
     /// In bytes.
     pub budget: u64,
+    /// Whether there is room beyond the budget for an action that proves heavier than the rest of its kind.
+    has_headroom: bool,
     slots: usize,
     ready: BTreeMap<(Reverse<Duration>, ActionId), Demand>,
     /// The oldest first.
     running: Vec<Running>,
-    /// By kind, the sum and the number of the peaks of those that were only guessed at.
-    lessons: FxHashMap<u64, (u64, u64)>,
+    /// By kind.
+    lessons: FxHashMap<u64, Lesson>,
+}
+
+/// The peaks of those of one kind that had only been guessed at.
+#[derive(Default)]
+struct Lesson {
+    count: u64,
+    sum: u64,
+    largest: u64,
 }
 
 impl Queue {
-    pub(super) fn new(budget: u64, slots: usize) -> Self {
-        Self { budget, slots, ready: BTreeMap::new(), running: Vec::new(), lessons: FxHashMap::default() }
+    pub(super) fn new(budget: u64, has_headroom: bool, slots: usize) -> Self {
+        let (ready, running, lessons) = Default::default();
+        Self { budget, has_headroom, slots, ready, running, lessons }
     }
 
     pub(super) fn is_idle(&self) -> bool {
@@ -64,12 +75,16 @@ impl Queue {
     }
 
     fn need(&self, demand: &Demand, threads: usize) -> u64 {
-        let (peak, then) = demand.measured.unwrap_or_else(|| {
-            // A guess only ever rises: that the first files were light says little of the rest.
-            let mean = self.lessons.get(&demand.guess).map_or(0, |(sum, count)| sum / count);
-            (demand.guess.max(mean), 1)
-        });
+        let (peak, then) = demand.measured.unwrap_or_else(|| (self.revised(demand.guess), 1));
         peak.max((peak / then.max(1) as u64).saturating_mul(threads as u64))
+    }
+
+    /// A guess rises at once and falls slowly, since light files at the start say little of the rest. If it never fell,
+    /// every build in a fresh folder would leave most of a small machine idle.
+    fn revised(&self, guess: u64) -> u64 {
+        let Some(&Lesson { count, sum, largest }) = self.lessons.get(&guess) else { return guess };
+        let fallen = (guess / (4 + count) * 4).max(largest + largest / 2);
+        (sum / count).max(if self.has_headroom { guess.min(fallen) } else { guess })
     }
 
     fn free(&self) -> u64 {
@@ -147,8 +162,8 @@ impl Queue {
     pub(super) fn finish(&mut self, id: ActionId, peak: u64) -> Option<Running> {
         let running = self.running.remove(self.running.iter().position(|running| running.id == id)?);
         if running.demand.measured.is_none() && running.demand.guess > 0 && peak > 0 && !running.evicted {
-            let (sum, count) = self.lessons.entry(running.demand.guess).or_default();
-            (*sum, *count) = (*sum + peak / running.threads as u64, *count + 1);
+            let (lesson, peak) = (self.lessons.entry(running.demand.guess).or_default(), peak / running.threads as u64);
+            *lesson = Lesson { count: lesson.count + 1, sum: lesson.sum + peak, largest: lesson.largest.max(peak) };
         }
         Some(running)
     }

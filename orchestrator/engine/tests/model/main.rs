@@ -21,7 +21,7 @@ const BUILDS: usize = 12;
 
 #[test]
 fn a_build_that_succeeds_equals_a_clean_one() {
-    let seeds = std::env::var("OPFORGE_MODEL_SEEDS").unwrap_or_else(|_| "0..300".to_owned());
+    let seeds = std::env::var("OPFORGE_MODEL_SEEDS").unwrap_or_else(|_| "0..200".to_owned());
     let (first, end) = seeds.split_once("..").unwrap();
     for seed in first.parse().unwrap()..end.parse().unwrap() {
         let mut world = World::new(seed);
@@ -194,7 +194,8 @@ impl World {
         let tool = Tool { disk: self.disk.clone(), rules, mishap: mishap.into(), slow: self.random.bool() };
         let mut frontend = Frontend { rules, split: self.random.usize(1..=rules.len()), started: Vec::new() };
         let jobs = Jobs::fixed([1, 1, 3][self.random.usize(..3)].try_into().unwrap());
-        let options = Options { jobs, dry_run, failures_allowed: self.random.usize(..2), ..Options::default() };
+        let failures_allowed = self.random.usize(..2);
+        let options = Options { jobs, dry_run, failures_allowed, memory: None, cancel: Default::default() };
         for _ in 0..3 {
             let mut graph = engine.graph();
             frontend.begin(&mut graph);

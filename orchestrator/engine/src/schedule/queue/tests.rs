@@ -6,7 +6,7 @@ fn measured(seconds: u64, memory: u64) -> Demand {
 }
 
 fn queue(budget: u64, slots: usize, demands: &[Demand]) -> Queue {
-    let mut queue = Queue::new(budget, slots);
+    let mut queue = Queue::new(budget, false, slots);
     (0..).zip(demands).for_each(|(id, demand)| queue.push(ActionId(id), *demand));
     queue
 }
@@ -42,9 +42,10 @@ fn one_larger_than_the_budget_runs_alone() {
 }
 
 #[test]
-fn a_guess_rises_with_what_its_kind_took_and_never_falls() {
-    for (peak, then_at_once) in [(1, 4), (50, 2)] {
+fn a_guess_rises_with_what_its_kind_took_and_falls_only_with_headroom() {
+    for (peak, has_headroom, then_at_once) in [(1, false, 4), (50, false, 2), (1, true, 8), (12, true, 5)] {
         let mut queue = queue(100, 8, &[Demand { guess: 25, measured: None, ..measured(1, 0) }; 12]);
+        queue.has_headroom = has_headroom;
         let started = admit(&mut queue, 0);
         assert_eq!(started.len(), 4);
         started.into_iter().for_each(|(id, _)| _ = queue.finish(ActionId(id), peak));
