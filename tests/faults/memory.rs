@@ -71,7 +71,7 @@ fn a_compile_that_is_killed_runs_again_alone() {
     let under_driver = r#"exec gcc -wrapper sh,-c,'kill -9 $$' "$@""#;
     for death in ["kill -9 $$", under_driver] {
         let project = library(5).with_compiler(&format!(
-            r#"if [ $source = s0.c ] && mkdir killed 2>&-; then await running/s1.c; {death}; fi
+            r#"if [ $source = s0.c ] && mkdir killed 2>&-; then await counts; {death}; fi
             {COUNTED}; await killed; sleep 0.1; [ $source != s0.c ] || ls running > beside
             gcc "$@"; rm running/$source"#
         ));

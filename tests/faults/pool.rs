@@ -1,7 +1,7 @@
 //! One pool of jobs, above opforge and below it.
 
 use crate::rig::library;
-use crate::support::{Project, Run};
+use crate::support::{LINUX, Project, Run};
 
 /// More than the cores of a small machine, and fewer than those of a large one, so that no default passes for it.
 const POOL: usize = 3;
@@ -93,7 +93,9 @@ fn an_interrupted_build_returns_its_tokens() {
 
 /// Two compiles, each of which runs `inner` on four jobs.
 fn nesting(inner: &str) -> Project {
-    let project = library(2).with_compiler(&format!(r#"{inner} || exit; exec gcc "$@""#));
+    // ninja looks for a token only when a job ends, so opforge's own first step must have returned its one.
+    let settled = format!("await build/{LINUX}/release/compile_commands.json; sleep 0.2");
+    let project = library(2).with_compiler(&format!(r#"{settled}; {inner} || exit; exec gcc "$@""#));
     counter(&project);
     project.write("inner.mk", "all: a b c d\na b c d:\n\t@./count\n");
     let builds = ["a", "b", "c", "d"].map(|name| format!("build {name}: count\n")).concat();

@@ -1,0 +1,77 @@
+//! The real disk, processes and pool, with this program as the tool, so that it runs on Windows too.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use opforge_engine::{
+    Action, ActionId, Command, Engine, Event, Graph, Jobs, LocalExecutor, Observer, Options, Planner, Progress,
+    RealDisk, Summary, Work,
+};
+
+fn main() {
+    match std::env::args().nth(1).as_deref() {
+        Some("count-tokens") => {
+            // SAFETY: nothing has been opened yet.
+            let pool = unsafe { jobserver::Client::from_env() }.unwrap();
+            let tokens: Vec<_> = std::iter::from_fn(|| pool.try_acquire().unwrap()).collect();
+            std::fs::write("out", tokens.len().to_string()).unwrap();
+        }
+        Some("hang") => {
+            std::fs::write("out", "half").unwrap();
+            std::thread::sleep(Duration::MAX);
+        }
+        // A runner that asks for a list of tests gets none.
+        Some("--list") => {}
+        _ => {
+            a_tool_gets_the_slots_that_are_left();
+            a_cancelled_run_ends_its_tool_and_removes_its_output();
+        }
+    }
+}
+
+fn a_tool_gets_the_slots_that_are_left() {
+    let folder = tempfile::tempdir().unwrap();
+    let options = Options { jobs: Jobs::fixed(5.try_into().unwrap()), ..Options::default() };
+    assert_eq!([(); 2].map(|()| run(folder.path(), "count-tokens", &options).ran), [1, 0]);
+    assert_eq!(std::fs::read_to_string(folder.path().join("out")).unwrap(), "4");
+}
+
+fn a_cancelled_run_ends_its_tool_and_removes_its_output() {
+    let (folder, options) = (tempfile::tempdir().unwrap(), Options::default());
+    let (out, cancel) = (folder.path().join("out"), options.cancel.clone());
+    std::thread::spawn(move || {
+        while !out.exists() {
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        cancel.0.store(true, Ordering::Relaxed);
+    });
+    assert!(run(folder.path(), "hang", &options).cancelled);
+    assert!(!folder.path().join("out").exists());
+}
+
+fn run(folder: &Path, task: &str, options: &Options) -> Summary {
+    let mut engine = Engine::open(Arc::new(RealDisk), &folder.join("state")).unwrap();
+    let mut graph = engine.graph();
+    let argv = vec![std::env::current_exe().unwrap().display().to_string(), task.to_owned()];
+    let work = Work::Command(Command { argv, directory: folder.to_owned(), ..Command::default() });
+    graph.add(Action::new(Vec::new(), vec![graph.file(folder.join("out"))], work)).unwrap();
+    engine.run(&mut graph, &LocalExecutor::new(None), &mut Frontend, options).unwrap()
+}
+
+struct Frontend;
+
+impl Observer for Frontend {
+    fn observe(&mut self, _: &Graph, event: Event<'_>, _: Progress) {
+        if let Event::Finished(_, outcome) = event {
+            assert_eq!(outcome.failure, None, "{}", String::from_utf8_lossy(&outcome.output));
+        }
+    }
+}
+
+impl Planner for Frontend {
+    fn extend(&mut self, _: &mut Graph, _: ActionId, _: bool) -> bool {
+        true
+    }
+}
