@@ -83,7 +83,7 @@ impl Problems {
     }
 
     pub(crate) fn warn(&mut self, problem: Problem) {
-        self.warnings.extend((self.warnings.len() < limits::WARNINGS).then_some(problem));
+        self.warnings.push(problem);
     }
 
     /// Records the error of `result`, if it has one.
