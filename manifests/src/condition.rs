@@ -26,6 +26,16 @@ pub(crate) enum Variable {
     },
 }
 
+impl Variable {
+    pub(crate) fn text(&self) -> &str {
+        match self {
+            Self::Switch(true) => "true",
+            Self::Switch(false) => "false",
+            Self::Text { value, .. } => value,
+        }
+    }
+}
+
 pub(crate) fn parse_switch(text: &str) -> Option<bool> {
     match text.to_ascii_lowercase().as_str() {
         "true" | "on" | "1" => Some(true),

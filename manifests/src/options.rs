@@ -1,44 +1,44 @@
-//! Gives each option its value, from `-D` or its default.
+//! Reads `[options]`, and gathers the names that conditions can test.
 
-use indexmap::IndexMap;
-
-use crate::condition::{Scope, Variable, is_name_character, parse_switch};
+use crate::choices::{self, Declared};
+use crate::condition::{Scope, Variable, is_name_character};
 use crate::entries::Entry;
-use crate::problem::{Problem, Problems, nearest, suggest};
-use crate::sections::group;
+use crate::problem::{Problem, Problems, suggest};
+use crate::sections::{group, under};
 use crate::table::Table;
 use crate::value::{Checked, Text};
-use crate::{PLATFORMS, Selection, schema};
-
-const PROFILES: [&str; 2] = ["debug", "release"];
+use crate::{PLATFORMS, Selection, profiles, schema};
 
 /// The platforms, the profile and the options.
 pub(crate) fn resolve(entries: &[Entry<'_>], selection: &Selection, problems: &mut Problems) -> Scope {
-    let profile = &selection.profile;
-    if !PROFILES.contains(&profile.as_str()) {
-        problems.error(Problem::new(format!("there is no profile `{profile}`")).help(suggest(profile, PROFILES)));
+    let (profile, profiles) = (&selection.profile, profiles::names(entries));
+    if !profiles.contains(profile) {
+        problems.error(
+            Problem::new(format!("there is no profile `{profile}`"))
+                .help(suggest(profile, profiles.iter().map(String::as_str))),
+        );
     }
     let mut built_in: Scope = PLATFORMS
         .iter()
         .map(|&name| (name.to_owned(), Variable::Switch(selection.platforms.contains(&name))))
         .collect();
-    let choices = PROFILES.map(str::to_owned).to_vec();
-    built_in.insert("profile".to_owned(), Variable::Text { value: profile.clone(), choices });
+    built_in.insert("profile".to_owned(), Variable::Text { value: profile.clone(), choices: profiles });
 
-    let declared: Vec<&Entry<'_>> = entries.iter().filter(|entry| entry.path[0].value == "options").collect();
-    let mut options = IndexMap::new();
-    for (name, entries) in group(&declared, problems) {
-        if let Some(variable) = problems.take(check_name(name, &entries, &built_in)).and_then(|()| {
+    let (mut options, mut declared, mut aliases) = (Scope::new(), Declared::new(), Declared::new());
+    for (name, entries) in group(&under(entries, "options"), problems) {
+        if problems.take(check_name(name, &entries, &built_in)).is_some() {
             let table = Table::read(&entries, 2, schema::OPTION, &built_in, problems);
-            problems.take(default_of(name, &table))
-        }) {
-            options.insert(name.value.clone(), variable);
+            options.extend(problems.take(default_of(name, &table)).map(|variable| (name.value.clone(), variable)));
+            declared.insert(&name.value, (name, table));
         }
     }
+    for (name, entries) in group(&under(entries, "alias"), problems) {
+        let table = Table::read(&entries, 2, schema::ALIAS, &built_in, problems);
+        problems.take(choices::check_alias(name, &table, &options));
+        aliases.insert(&name.value, (name, table));
+    }
     if problems.is_clean() {
-        for (name, value) in &selection.options {
-            problems.take(set(&mut options, name, value));
-        }
+        choices::apply(&mut options, &declared, &aliases, selection, problems);
     }
     options.extend(built_in);
     options
@@ -87,32 +87,4 @@ fn default_of(name: &Text, table: &Table) -> Result<Variable, Problem> {
             },
         )),
     }
-}
-
-fn set(options: &mut Scope, name: &str, new: &str) -> Result<(), Problem> {
-    let refused = || Problem::new(format!("option `{name}` cannot be `{new}`"));
-    match options.get_mut(name) {
-        Some(Variable::Switch(value)) => {
-            *value = parse_switch(new).ok_or_else(|| refused().help("a switch takes true, false, on, off, 1 or 0"))?;
-        }
-        Some(Variable::Text { value, choices }) => {
-            if !choices.is_empty() && !choices.iter().any(|choice| choice == new) {
-                let all = choices.join(", ");
-                let near = nearest(new, choices.iter().map(String::as_str));
-                let near = near.map_or(String::new(), |near| format!("did you mean `{near}`? "));
-                return Err(refused().help(format!("{near}`{name}` takes one of: {all}")));
-            }
-            new.clone_into(value);
-        }
-        None => {
-            return Err(Problem::new(format!("the manifest has no option `{name}`")).help(match name {
-                "profile" => format!("write `--profile {new}`"),
-                _ if options.is_empty() => {
-                    "`-D` sets an option declared under `[options]`; macros go in `defines`".to_owned()
-                }
-                _ => suggest(name, options.keys().map(String::as_str)),
-            }));
-        }
-    }
-    Ok(())
 }

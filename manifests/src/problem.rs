@@ -67,6 +67,7 @@ pub(crate) fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a s
 pub(crate) struct Problems {
     errors: Vec<Problem>,
     warnings: Vec<Problem>,
+    notes: Vec<Problem>,
 }
 
 impl Problems {
@@ -86,6 +87,10 @@ impl Problems {
         self.warnings.push(problem);
     }
 
+    pub(crate) fn note(&mut self, problem: Problem) {
+        self.notes.push(problem);
+    }
+
     /// Records the error of `result`, if it has one.
     pub(crate) fn take<T>(&mut self, result: Result<T, Problem>) -> Option<T> {
         result.map_err(|problem| self.error(problem)).ok()
@@ -99,8 +104,9 @@ impl Problems {
         if self.is_clean() { Ok(()) } else { Err(in_order(std::mem::take(&mut self.errors))) }
     }
 
-    pub(crate) fn into_warnings(self) -> Vec<Problem> {
-        in_order(self.warnings)
+    /// The warnings and the notes.
+    pub(crate) fn into_remarks(self) -> (Vec<Problem>, Vec<Problem>) {
+        (in_order(self.warnings), in_order(self.notes))
     }
 }
 

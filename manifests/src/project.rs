@@ -19,7 +19,31 @@ pub struct Project {
     pub host_first: bool,
     pub deny: Vec<Spanned<String>>,
     pub allow: Vec<Spanned<String>>,
+    /// Whether the profile rests on `debug`.
+    pub debug: bool,
+    pub tests: Vec<Test>,
+    /// Indices into `targets`.
+    pub not_installed: Vec<usize>,
     pub warnings: Vec<Problem>,
+    pub notes: Vec<Problem>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Test {
+    pub name: String,
+    pub program: Program,
+    pub arguments: Vec<String>,
+    pub environment: Vec<(String, String)>,
+    /// Texts that its output must hold.
+    pub expected: Vec<String>,
+    pub seconds: u64,
+}
+
+#[derive(Clone, Debug)]
+pub enum Program {
+    /// One of the project's, by name.
+    Executable(String),
+    Other(String),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,6 +111,9 @@ pub struct Settings {
     pub cxx_standard: Option<String>,
     pub include: Vec<Utf8PathBuf>,
     pub defines: Vec<String>,
+    /// The part of `include` and `defines` that is the target's own `public`.
+    pub public_include: Vec<Utf8PathBuf>,
+    pub public_defines: Vec<String>,
     pub flags: Vec<Spanned<String>>,
     pub link_flags: Vec<String>,
     pub crt: Option<Spanned<Crt>>,

@@ -20,8 +20,49 @@ pub(crate) enum Type {
 pub(crate) type Schema = &'static [(&'static str, Keys)];
 type Keys = &'static [(&'static str, Type)];
 
+/// The top-level tables, each with whether it holds named tables.
+pub(crate) const TABLES: &[(&str, bool, Schema)] = &[
+    ("project", false, PROJECT),
+    ("options", true, OPTION),
+    ("alias", true, ALIAS),
+    ("defaults", false, DEFAULTS),
+    ("profile", true, PROFILE),
+    ("library", true, LIBRARY),
+    ("executable", true, EXECUTABLE),
+    ("import", true, IMPORT),
+    ("test", true, TEST),
+    ("sycl", false, SYCL),
+    ("cuda", false, CUDA),
+    ("link", false, LINK),
+    ("install", false, INSTALL),
+    ("diagnostics", false, DIAGNOSTICS),
+];
+
 pub(crate) const PROJECT: Schema = &[("", &[("name", Type::Text), ("version", Type::Text)])];
-pub(crate) const OPTION: Schema = &[("", &[("default", Type::Scalar), ("values", Type::Words), ("help", Type::Text)])];
+pub(crate) const OPTION: Schema = &[(
+    "",
+    &[
+        ("default", Type::Scalar),
+        ("values", Type::Words),
+        ("help", Type::Text),
+        ("env", Type::Text),
+        ("announce", Type::Switch),
+    ],
+)];
+pub(crate) const ALIAS: Schema = &[("", &[("option", Type::Text), ("on", Type::Text), ("off", Type::Text)])];
+pub(crate) const PROFILE: Schema = &[("", &[("inherits", Type::Text)]), ("", BUILD_KEYS)];
+pub(crate) const TEST: Schema = &[(
+    "",
+    &[
+        ("run", Type::Text),
+        ("command", Type::List),
+        ("args", Type::Words),
+        ("env", Type::List),
+        ("prints", Type::List),
+        ("timeout", Type::Scalar),
+    ],
+)];
+pub(crate) const INSTALL: Schema = &[("", &[("exclude", Type::List)])];
 pub(crate) const LINK: Schema = &[(
     "",
     &[("cycles", Type::Choice(&["link", "merge", "error"])), ("infer", Type::Switch), ("host-first", Type::Switch)],

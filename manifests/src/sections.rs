@@ -6,16 +6,18 @@ use crate::condition::Scope;
 use crate::entries::Entry;
 use crate::problem::{Problem, Problems, suggest};
 use crate::project::Kind;
-use crate::schema;
 use crate::table::Table;
 use crate::value::Text;
-
-const TABLES: [&str; 10] =
-    ["project", "options", "defaults", "library", "executable", "import", "sycl", "cuda", "link", "diagnostics"];
+use crate::{profiles, schema};
 
 pub(crate) struct Sections {
     pub project: Table,
+    /// With the chosen profile laid over them.
     pub defaults: Table,
+    /// Whether that profile rests on `debug`.
+    pub debug: bool,
+    pub install: Table,
+    pub tests: Vec<(Text, Table)>,
     pub sycl: Table,
     pub cuda: Table,
     pub link: Table,
@@ -32,20 +34,21 @@ pub(crate) struct Declaration {
     pub table: Table,
 }
 
-pub(crate) fn read(entries: &[Entry<'_>], scope: &Scope, problems: &mut Problems) -> Sections {
+pub(crate) fn read(entries: &[Entry<'_>], profile: &str, scope: &Scope, problems: &mut Problems) -> Sections {
+    let known = || schema::TABLES.iter().map(|(name, ..)| *name);
     for Entry { path, .. } in entries {
         let Text { value, span } = &path[0];
-        if !TABLES.contains(&value.as_str()) {
+        if !known().any(|name| name == value) {
             let help = match value.as_str() {
                 "lib" | "libraries" => "did you mean `library`?".to_owned(),
                 "bin" | "binary" | "program" => "did you mean `executable`?".to_owned(),
                 "package" | "name" | "version" => "a name and version go under `[project]`".to_owned(),
-                _ => suggest(value, TABLES),
+                _ => suggest(value, known()),
             };
             problems.error(Problem::at(span, format!("a manifest has no table `{value}`")).help(help));
         }
     }
-    let under = |name: &str| entries.iter().filter(|entry| entry.path[0].value == name).collect::<Vec<_>>();
+    let under = |name| under(entries, name);
     let mut declarations = Vec::new();
     let sections = [
         ("library", schema::LIBRARY, None),
@@ -64,16 +67,28 @@ pub(crate) fn read(entries: &[Entry<'_>], scope: &Scope, problems: &mut Problems
         }
     }
     declarations.sort_by_key(|declaration| declaration.name.span.start);
+    let tests = group(&under("test"), problems).into_iter();
+    let tests = tests.map(|(name, entries)| (name.clone(), Table::read(&entries, 2, schema::TEST, scope, problems)));
+    let tests = tests.filter(|(_, table)| table.exists).collect();
+    let mut defaults = Table::read(&under("defaults"), 1, schema::DEFAULTS, scope, problems);
+    let debug = profiles::apply(entries, profile, scope, &mut defaults, problems);
     let mut table = |name, schema| Table::read(&under(name), 1, schema, scope, problems);
     Sections {
         project: table("project", schema::PROJECT),
-        defaults: table("defaults", schema::DEFAULTS),
+        defaults,
+        debug,
+        tests,
+        install: table("install", schema::INSTALL),
         sycl: table("sycl", schema::SYCL),
         cuda: table("cuda", schema::CUDA),
         link: table("link", schema::LINK),
         diagnostics: table("diagnostics", schema::DIAGNOSTICS),
         declarations,
     }
+}
+
+pub(crate) fn under<'a, 'b>(entries: &'a [Entry<'b>], section: &str) -> Vec<&'a Entry<'b>> {
+    entries.iter().filter(|entry| entry.path[0].value == section).collect()
 }
 
 /// Groups the entries of `[SECTION.NAME]` tables by name.

@@ -31,6 +31,8 @@ pub(crate) fn layer(sections: &Sections, own: &Table, used: &[&Table]) -> Settin
         cxx_standard: standard(true),
         include: include.into_iter().collect(),
         defines: last_of_each_macro(&defines),
+        public_include: own.list("public.include").iter().map(|text| clean_path(&text.value)).collect(),
+        public_defines: values(own.list("public.defines")),
         flags: listed("flags").cloned().collect(),
         link_flags: values(own.list("link-flags")),
         crt: own

@@ -79,6 +79,16 @@ impl Table {
         Ok(())
     }
 
+    /// Lays `other` over this table: its lists append, and its other values replace.
+    pub(crate) fn overlay(&mut self, other: Self) {
+        for (key, setting) in other.values {
+            match (self.values.get_mut(&key).map(|old| &mut old.value), setting) {
+                (Some(Checked::List(list)), Setting { value: Checked::List(more), .. }) => list.extend(more),
+                (_, setting) => self.values.extend([(key, setting)]),
+            }
+        }
+    }
+
     /// Moves `keys` under `public`.
     pub(crate) fn make_public(&mut self, keys: &[&str]) {
         for key in keys {

@@ -115,6 +115,18 @@ impl Edge<'_> {
     }
 }
 
+/// The targets that a name stands for.
+pub(crate) fn named(Text { value, span }: &Text, targets: &[Target]) -> Result<Vec<usize>, Problem> {
+    let is_named = |target: &Target| target.name == *value || target.family.as_ref() == Some(value);
+    let found: Vec<usize> = (0..targets.len()).filter(|&index| is_named(&targets[index])).collect();
+    if found.is_empty() {
+        let names = targets.iter().map(|target| target.family.as_ref().unwrap_or(&target.name).as_str());
+        return Err(Problem::at(span, format!("there is no target `{value}`"))
+            .help(suggest(value, names.collect::<IndexSet<_>>())));
+    }
+    Ok(found)
+}
+
 fn kind_of(declaration: &Declaration) -> Kind {
     declaration.kind.unwrap_or(match declaration.table.text("kind").map(|text| text.value.as_str()) {
         Some("static") => Kind::Static,

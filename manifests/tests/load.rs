@@ -26,15 +26,22 @@ fn try_bytes(bytes: &[u8], options: &[(&str, &str)]) -> Result<Project, String> 
     std::fs::write(root.join("opforge.toml"), bytes).unwrap();
     let document = Document::read(&root.join("opforge.toml")).map_err(|problem| problem.message)?;
     let options = options.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
-    load(&document, &Selection { options, profile: "release".into(), platforms: vec!["windows", "msvc"] }).map_err(
-        |problems| {
-            let shown = problems.iter().map(|problem| {
-                let line = problem.span.as_ref().map_or(0, |span| document.locate(span).line);
-                format!("{line}: {}; {}", problem.message, problem.help.as_deref().unwrap())
-            });
-            shown.collect::<Vec<_>>().join("\n")
+    load(
+        &document,
+        &Selection {
+            options,
+            profile: "release".into(),
+            platforms: vec!["windows", "msvc"],
+            variable: Some(|name| (name == "ROOT").then(|| "ops".to_owned())),
         },
     )
+    .map_err(|problems| {
+        let shown = problems.iter().map(|problem| {
+            let line = problem.span.as_ref().map_or(0, |span| document.locate(span).line);
+            format!("{line}: {}; {}", problem.message, problem.help.as_deref().unwrap())
+        });
+        shown.collect::<Vec<_>>().join("\n")
+    })
 }
 
 fn project(text: &str, options: &[(&str, &str)]) -> Project {
@@ -75,6 +82,45 @@ fn conditions_append_lists_and_replace_values() {
         assert_eq!(chosen.targets[0].settings.defines, ["BOTH", "BASE", "MKL"]);
         assert_eq!(chosen.targets[0].settings.cxx_standard.as_deref(), Some("c++17"));
     }
+}
+
+const BACKENDS: &str = r#"
+    options.backend = { values = ["cpu", "cuda", "xpu"], default = "cpu", announce = true }
+    options.root = { default = "nowhere", env = "ROOT" }
+    alias.NOCUPTI = { option = "backend", off = "cuda" }
+    alias.USE_XPU = { option = "backend", on = "xpu" }
+    alias.DEVICE = { option = "backend" }
+    library.a = { sources = "{{root}}/Add.cpp", defines = ["BACKEND={{backend}}", "PAIR={{1}}"] }
+"#;
+
+#[test]
+fn a_backend_is_chosen_once_and_never_in_silence() {
+    let outcome = |options: &[(&str, &str)]| {
+        let project = project(BACKENDS, options);
+        assert_eq!(
+            (sources(&project.targets[0]), &project.targets[0].settings.defines[1]),
+            (vec!["ops/Add.cpp"], &"PAIR={{1}}".to_owned())
+        );
+        let remarks = project.notes.iter().chain(&project.warnings).map(|remark| remark.message.as_str());
+        [project.targets[0].settings.defines[0].as_str()].into_iter().chain(remarks).collect::<Vec<_>>().join("; ")
+    };
+    assert_eq!(outcome(&[]), "BACKEND=cpu; `backend` was not set, so it is `cpu`");
+    assert_eq!(outcome(&[("backend", "xpu"), ("backend", "xpu")]), "BACKEND=xpu");
+    assert_eq!(outcome(&[("NOCUPTI", "OFF")]), "BACKEND=cuda; `NOCUPTI` is an old name for a choice of `backend`");
+    assert!(outcome(&[("DEVICE", "xpu")]).starts_with("BACKEND=xpu; `DEVICE` is an old name"));
+    assert!(outcome(&[("NOCUPTI", "ON")]).starts_with("BACKEND=cpu; `backend` was not set"));
+    assert_eq!(
+        outcome(&[("NOCUPTI", "0"), ("backend", "xpu")]),
+        "BACKEND=xpu; `-D NOCUPTI=0` means `backend=cuda`, and is ignored because of `-D backend=xpu`"
+    );
+    let refusal = |options: &[(&str, &str)]| try_bytes(BACKENDS.as_bytes(), options).unwrap_err();
+    assert!(refusal(&[("backend", "cpu"), ("backend", "xpu")]).contains("set twice"));
+    assert!(refusal(&[("NOCUPTI", "off"), ("USE_XPU", "on")]).contains("by `-D NOCUPTI=off` and by `-D USE_XPU=on`"));
+    assert!(refusal(&[("backend", "cuda,xpu")]).ends_with("; `backend` takes one of: cpu, cuda, xpu"));
+    assert!(
+        refusal(&[("root", "elsewhere")]).contains("`elsewhere/Add.cpp` matches no file"),
+        "`-D` comes before the variable"
+    );
 }
 
 #[test]
@@ -208,6 +254,13 @@ fn each_mistake_gets_its_line_and_a_fix() {
         ("[executable.e]\neach = 'x'", "belongs in a `[library.NAME]` table"),
         ("[options.windows]\ndefault = true", "cannot name an option"),
         ("[options.x]\nvalues = ['a']", "option `x` has no default"),
+        ("[alias.OLD]\noption = 'layout'\non = 'marged'", "7: option `layout` cannot be `marged`"),
+        ("[alias.OLD]\noption = 'layuot'", "6: the manifest has no option `layuot`; did you mean `layout`?"),
+        ("[profile.fast]", "profile `fast` needs a base"),
+        ("[profile.fast]\ninherits = 'relase'", "did you mean `release`?"),
+        ("sources = 'ops/c.c'\n[test.a]", "there is no executable `a` for this test"),
+        ("sources = 'ops/c.c'\n[test.t]\ncommand = 'true'\ntimeout = '1m'", "whole number of seconds"),
+        ("sources = 'ops/c.c'\n[install]\nexclude = 'b'", "7: there is no target `b`"),
         ("[link]\ninfer = 'maybe'", "takes a switch"),
     ];
     for (keys, expected) in cases {

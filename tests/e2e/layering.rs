@@ -23,7 +23,7 @@ fn dependencies(arguments: &[&str]) -> Vec<String> {
 fn only_the_top_crate_depends_on_the_others() {
     let mut inner = dependencies(&["--package", "opforge"]);
     inner.retain(|name| name.starts_with("opforge"));
-    assert_eq!(inner.len(), 6);
+    assert_eq!(inner.len(), 6, "{inner:?}");
     for package in inner {
         assert!(!dependencies(&["--package", &package]).iter().any(|name| name.starts_with("opforge")), "{package}");
     }

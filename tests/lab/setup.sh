@@ -128,7 +128,7 @@ mkdir -p "$OPFORGE_LAB/bin"
 
 debian_packages \
   g++ clang-19 clang-tools-19 lld-19 llvm-19 g++-mingw-w64-x86-64-posix \
-  wine wine64 googletest shellcheck python3-venv ca-certificates chromium graphviz
+  wine wine64 googletest shellcheck python3-venv ca-certificates chromium graphviz make pkg-config
 # Debian's npm conflicts with other builds of Node.js, which bring their own.
 command -v npx >/dev/null || debian_packages nodejs npm
 
@@ -137,8 +137,8 @@ conda_packages cuda cuda-nvcc-impl=12.9.86 cuda-cudart-dev cuda-cudart-static cu
 conda_packages peers ninja=1.13.2 cmake=4.4.4 meson
 expose peers ninja cmake ctest meson
 
-python_packages lint ruff==0.17.8 mypy==2.5.0
-expose lint ruff mypy
+python_packages lint ruff==0.17.8 mypy==2.5.0 check-jsonschema==0.40.0
+expose lint ruff mypy check-jsonschema
 
 windows_sdk
 wine_prefix

@@ -54,7 +54,7 @@ impl Build {
         self
     }
 
-    /// `release` or `debug`.
+    /// `release`, `debug`, or one of the manifest's own.
     pub fn profile(self, name: impl Into<String>) -> Self {
         Self { profile: name.into(), ..self }
     }
@@ -112,12 +112,16 @@ impl Build {
 
     /// As [`Self::run`], calling `on_event` on this thread. All that an error holds is also reported as events.
     pub fn run_with(&self, mut on_event: impl FnMut(&Event)) -> Result<Outcome, Error> {
-        let mut reporter = Reporter::new(&mut on_event);
-        let workspace = Arc::new(Workspace::load(self, &mut reporter)?);
-        preflight::check(&workspace, &mut reporter);
+        self.build(&mut Reporter::new(&mut on_event)).map(|(_, outcome)| outcome)
+    }
+
+    pub(crate) fn build(&self, reporter: &mut Reporter<'_>) -> Result<(Arc<Workspace>, Outcome), Error> {
+        let workspace = Arc::new(Workspace::load(self, reporter)?);
+        preflight::check(&workspace, reporter);
         reporter.stop_on_error()?;
-        check::before_build(&workspace, !self.engine.dry_run, &mut reporter)?;
-        plan::build(&workspace, self, &mut reporter)
+        check::before_build(&workspace, !self.engine.dry_run, reporter)?;
+        let outcome = plan::build(&workspace, self, reporter)?;
+        Ok((workspace, outcome))
     }
 
     /// Finds the hazards without building: from the sources, and from the objects that are up to date. It starts no

@@ -15,10 +15,13 @@
 
 mod builder;
 mod check;
+mod clean;
 mod component;
 mod diagnostic;
+mod draft;
 mod error;
 mod event;
+mod install;
 mod outcome;
 mod paths;
 mod plan;
@@ -31,8 +34,14 @@ mod workspace;
 
 pub use builder::Build;
 pub use diagnostic::{Diagnostic, Severity};
+pub use draft::draft_manifest;
 pub use error::{Error, ErrorKind};
 pub use event::{Action, ActionKind, Completion, Event, Progress, Status};
-pub use outcome::{Artifact, Outcome};
+pub use outcome::{Artifact, Outcome, Test};
 pub use report::{Edge, Evidence, Report};
 pub use resources::Jobserver;
+
+/// A JSON Schema of `opforge.toml`, for editors.
+pub fn manifest_schema() -> String {
+    format!("{:#}", opforge_manifests::json_schema())
+}

@@ -1,12 +1,40 @@
 //! What a successful build made.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use opforge_manifests::Program;
+
+use crate::workspace::Workspace;
 
 /// The result of a successful build.
 #[derive(Clone, Debug)]
 pub struct Outcome {
-    pub(crate) artifacts: Vec<Artifact>,
-    pub(crate) program: Option<String>,
+    artifacts: Vec<Artifact>,
+    program: Option<String>,
+    tests: Vec<Test>,
+}
+
+/// One of the manifest's `[test.NAME]` tables, ready to be run.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Test {
+    /// From its table.
+    pub name: String,
+    /// What to run.
+    pub program: PathBuf,
+    /// Whether that is one of the project's executables, and so is for the target rather than this machine.
+    pub is_built: bool,
+    /// For the program.
+    pub arguments: Vec<String>,
+    /// Variables to set, `OPFORGE_BUILD_DIR` among them.
+    pub environment: Vec<(String, String)>,
+    /// Where to run it: the manifest's folder.
+    pub directory: PathBuf,
+    /// Texts that it must print, beside exiting with 0.
+    pub expected: Vec<String>,
+    /// How long it may take.
+    pub timeout: Duration,
 }
 
 /// A library or an executable.
@@ -17,6 +45,40 @@ pub struct Artifact {
 }
 
 impl Outcome {
+    /// With `program`, the one executable that was asked for is noted.
+    pub(crate) fn new(workspace: &Workspace, artifacts: Vec<Artifact>, program: bool) -> Self {
+        let paths = &workspace.paths;
+        let tests = workspace.project.tests.iter().cloned().filter_map(|test| {
+            let (program, is_built) = match test.program {
+                Program::Executable(name) => {
+                    (artifacts.iter().find(|artifact| artifact.name == name)?.path.clone(), true)
+                }
+                Program::Other(path) if path.contains(['/', '\\']) => (paths.absolute(path.as_ref()).into(), false),
+                Program::Other(name) => (name.into(), false),
+            };
+            Some(Test {
+                name: test.name,
+                program,
+                is_built,
+                arguments: test.arguments,
+                environment: [("OPFORGE_BUILD_DIR".to_owned(), paths.build_dir().into())]
+                    .into_iter()
+                    .chain(test.environment)
+                    .collect(),
+                directory: paths.root.clone().into(),
+                expected: test.expected,
+                timeout: Duration::from_secs(test.seconds),
+            })
+        });
+        let program = program.then(|| workspace.layout.nodes[workspace.wanted[0]].name.clone());
+        Self { tests: tests.collect(), program, artifacts }
+    }
+
+    /// The manifest's tests, less those whose executable was not built.
+    pub fn tests(&self) -> &[Test] {
+        &self.tests
+    }
+
     /// In the manifest's order.
     pub fn artifacts(&self) -> &[Artifact] {
         &self.artifacts

@@ -70,6 +70,12 @@ impl Paths {
         self.build.join("obj").join(format!("{hint}_{command:.14}.{}", self.target.object_extension()))
     }
 
+    /// Whether a file's name starts with that of an object.
+    pub(crate) fn is_named_after_object(name: &str) -> bool {
+        let hash = name.split_once(".o").and_then(|(stem, _)| stem.rsplit_once('_')).map_or("", |(_, hash)| hash);
+        hash.len() == 14 && hash.bytes().all(|byte| byte.is_ascii_hexdigit())
+    }
+
     pub(crate) fn compile_commands(&self) -> Utf8PathBuf {
         self.build.join("compile_commands.json")
     }

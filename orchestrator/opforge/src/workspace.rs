@@ -34,11 +34,13 @@ pub(crate) struct Workspace {
 
 impl Workspace {
     pub(crate) fn load(build: &Build, reporter: &mut Reporter<'_>) -> Result<Self, Error> {
-        let target = build.target.as_deref().map_or(Ok(Target::host()), Target::parse);
-        let target = reporter.require(ErrorKind::Usage, target.map_err(|error| usage(error.message, error.help)))?;
-        let document = reporter.require(ErrorKind::Usage, read(&build.manifest))?;
-        let selection =
-            Selection { options: build.options.clone(), profile: build.profile.clone(), platforms: platforms(target) };
+        let (document, target, paths) = reporter.require(ErrorKind::Usage, locate(build))?;
+        let selection = Selection {
+            options: build.options.clone(),
+            profile: build.profile.clone(),
+            platforms: platforms(target),
+            variable: Some(|name| std::env::var(name).ok()),
+        };
         let project = manifests::load(&document, &selection).map_err(|problems| {
             problems
                 .into_iter()
@@ -47,18 +49,16 @@ impl Workspace {
         })?;
         let rules = add_rules(build, &project, &document, reporter);
         reporter.require(ErrorKind::Usage, rules)?;
-        for warning in project.warnings.iter().cloned() {
-            let mut diagnostic = Diagnostic::of_problem(warning, Some(&document));
-            diagnostic.severity = Severity::Warning;
-            reporter.diagnose(diagnostic);
+        for (remarks, severity) in [(&project.notes, Severity::Note), (&project.warnings, Severity::Warning)] {
+            for remark in remarks {
+                let mut diagnostic = Diagnostic::of_problem(remark.clone(), Some(&document));
+                diagnostic.severity = severity;
+                reporter.diagnose(diagnostic);
+            }
         }
         let wanted = reporter.require(ErrorKind::Usage, choose(build, &project))?;
 
-        let root = document.directory();
-        let default = || root.join("build").join(target.triple()).join(&build.profile).into();
-        let build_dir = normalise(&build.build_dir.clone().unwrap_or_else(default));
-        let paths = Paths::new(root, &reporter.require(ErrorKind::Usage, build_dir.map_err(Into::into))?, target);
-        let debug = build.profile == "debug";
+        let debug = project.debug;
         let layout = layout(&project, &document, target);
         let structure = Structure::new(&layout);
         let options = compile_options(&project, &layout, &structure, debug);
@@ -114,8 +114,19 @@ impl Workspace {
     }
 }
 
-fn usage(message: String, help: String) -> Box<Failure> {
+pub(crate) fn usage(message: String, help: String) -> Box<Failure> {
     Box::new(Failure(Diagnostic::error("usage", message, Some(help))))
+}
+
+/// The manifest's text, the target and the build directory, none of which depend on what the manifest says.
+pub(crate) fn locate(build: &Build) -> Fallible<(Document, Target, Paths)> {
+    let target = build.target.as_deref().map_or(Ok(Target::host()), Target::parse);
+    let target = target.map_err(|error| usage(error.message, error.help))?;
+    let document = read(&build.manifest)?;
+    let root = document.directory();
+    let default = || root.join("build").join(target.triple()).join(&build.profile).into();
+    let paths = Paths::new(root, &normalise(&build.build_dir.clone().unwrap_or_else(default))?, target);
+    Ok((document, target, paths))
 }
 
 fn read(manifest: &Path) -> Fallible<Document> {

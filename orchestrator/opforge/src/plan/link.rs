@@ -122,11 +122,17 @@ impl Planner<'_, '_> {
         let link = Link { exports: export_file.as_deref().or(link.exports), ..link };
 
         let inputs = objects.iter().chain(&outside.files).map(Utf8PathBuf::as_path).chain(link.exports);
+        let invocation = context.toolchain.link(&link)?;
+        // Unless the user's flags have a say in it, /DEBUG puts a PDB beside the image.
+        let moves_pdb = externals.flags.iter().any(|flag| {
+            ["/pdb:", "/debug:", "-pdb:", "-debug:"].iter().any(|start| flag.to_lowercase().starts_with(start))
+        });
+        let pdb = (format == Format::Msvc && workspace.debug && !moves_pdb).then(|| output.with_extension("pdb"));
         let mut action = self.command(
             graph,
-            context.toolchain.link(&link)?,
+            invocation,
             self.files(graph, inputs),
-            self.files(graph, [&output]),
+            self.files(graph, [&output].into_iter().chain(&pdb)),
         );
         // A binary depends on what it imports from an interface and not on the rest, unless a library of the user's
         // may import something that the plan did not see.

@@ -33,6 +33,7 @@ use crate::reporter::Reporter;
 use crate::workspace::Workspace;
 use actions::Label;
 use compile::Objects;
+pub(crate) use runtime::runtime_dlls;
 pub(crate) use survey::Survey;
 
 /// How often a build starts over because a source was saved after its compile.
@@ -80,8 +81,7 @@ pub(crate) fn build(workspace: &Arc<Workspace>, build: &Build, reporter: &mut Re
         Some(artifacts) => {
             let ready = artifacts.iter().filter(|_| !build.engine.dry_run);
             ready.for_each(|artifact| reporter.emit(&Event::Artifact(artifact.clone())));
-            let program = build.program.then(|| workspace.layout.nodes[workspace.wanted[0]].name.clone());
-            Ok(Outcome { artifacts, program })
+            Ok(Outcome::new(workspace, artifacts, build.program))
         }
     }
 }

@@ -68,6 +68,11 @@ impl Planner<'_, '_> {
     }
 }
 
+/// The other DLLs in `folder` that `images` need.
+pub(crate) fn runtime_dlls(images: &[Utf8PathBuf], folder: &Utf8Path) -> Result<Vec<Utf8PathBuf>, String> {
+    search(images, &IndexSet::from([folder.to_owned()]), &mut Discovered::default())
+}
+
 /// What is found in none of the folders is left to Windows.
 fn search(
     images: &[Utf8PathBuf],

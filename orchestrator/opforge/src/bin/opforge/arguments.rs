@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use opforge::{Build, Jobserver};
 
@@ -24,6 +25,14 @@ pub(crate) enum Command {
     Build {
         /// Libraries, families or executables [default: all]
         names: Vec<String>,
+    },
+    /// Build an executable and run it
+    Run {
+        /// The executable [default: the only one]
+        name: Option<String>,
+        /// Arguments for it
+        #[arg(last = true)]
+        arguments: Vec<OsString>,
     },
     /// Name the link hazards, from the sources and with no compiler
     Check {
@@ -48,14 +57,27 @@ pub(crate) enum Command {
         #[arg(value_name = "CODE|TARGET")]
         subject: Option<String>,
     },
-    /// Build an executable and run it
-    Run {
-        /// The executable [default: the only one]
-        name: Option<String>,
-        /// Arguments for it
-        #[arg(last = true)]
-        arguments: Vec<OsString>,
+    /// Build everything, and run the manifest's tests
+    Test {
+        /// Parts of the names of tests [default: all]
+        names: Vec<String>,
     },
+    /// Build, and copy the result into a tree that can be moved
+    Install {
+        /// Libraries, families or executables [default: all]
+        names: Vec<String>,
+        /// The top of the tree, under $DESTDIR if that is set
+        #[arg(long, value_name = "DIR")]
+        prefix: PathBuf,
+    },
+    /// Delete what was built for this target and profile
+    Clean,
+    /// Write a manifest for the sources in this folder
+    Init,
+    /// Print a shell's script for completing commands
+    Completions { shell: clap_complete::Shell },
+    /// Print the manifest's JSON Schema, for editors
+    Schema,
 }
 
 #[derive(Args)]
@@ -67,7 +89,7 @@ pub(crate) struct Options {
     /// Set one of the manifest's options; a name alone turns a switch on
     #[arg(short = 'D', value_name = "NAME=VALUE", global = true)]
     settings: Vec<String>,
-    /// debug or release
+    /// release, debug, or one of the manifest's
     #[arg(long, value_name = "NAME", default_value = "release", global = true)]
     profile: String,
     /// The platform to build for, such as x86_64-pc-windows-msvc [default: this one]
@@ -114,7 +136,12 @@ impl Arguments {
     /// With the command moved to the front, all are in one place.
     pub(crate) fn read() -> Self {
         let mut words: Vec<OsString> = std::env::args_os().collect();
-        let ends_in_command = |&end: &usize| Self::try_parse_from(&words[..=end]).is_ok();
+        let names_command = |word: &OsString| Self::command().find_subcommand(word).is_some();
+        // Unless it is an option's value, as in `-C build`.
+        let is_value = |end: usize| {
+            Self::try_parse_from(&words[..end]).is_err_and(|error| error.kind() == ErrorKind::InvalidValue)
+        };
+        let ends_in_command = |&end: &usize| names_command(&words[end]) && !is_value(end);
         if let Some(command) = (1..words.len()).find(ends_in_command) {
             words[1..=command].rotate_right(1);
         }
@@ -150,5 +177,5 @@ impl Options {
 
 /// Ends the process as for any other bad usage.
 pub(crate) fn refuse(message: String) -> ! {
-    Arguments::command().error(clap::error::ErrorKind::ValueValidation, message).exit()
+    Arguments::command().error(ErrorKind::ValueValidation, message).exit()
 }

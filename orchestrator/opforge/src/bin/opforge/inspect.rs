@@ -135,14 +135,14 @@ pub(crate) fn explain(build: Build, subject: Option<&str>) -> Result<ExitCode, E
     result.map(|_| ExitCode::SUCCESS)
 }
 
-fn show<'a>(diagnostics: impl IntoIterator<Item = &'a Diagnostic>) {
+pub(crate) fn show<'a>(diagnostics: impl IntoIterator<Item = &'a Diagnostic>) {
     for diagnostic in diagnostics {
         let _ = writeln!(std::io::stderr(), "{}\n", diagnostic.render(console::colors_enabled_stderr()));
     }
 }
 
 /// A reader that has gone away, such as `head`, is no error.
-fn print(text: &str) {
+pub(crate) fn print(text: &str) {
     let _ = writeln!(std::io::stdout(), "{}", text.trim_end());
 }
 

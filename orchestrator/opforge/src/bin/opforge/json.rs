@@ -53,7 +53,7 @@ impl Output for Json {
     }
 
     fn finish(&mut self, error: Option<&Error>) {
-        write(json!({ "event": "finished", "success": error.is_none() }));
+        finished(error.is_none());
     }
 }
 
@@ -61,11 +61,15 @@ pub(crate) fn checked(report: &Report) {
     write(
         json!({ "event": "scan", "sources": report.sources, "unscanned": report.unscanned, "objects": report.objects }),
     );
-    write(json!({ "event": "finished", "success": report.success() }));
+    finished(report.success());
+}
+
+pub(crate) fn finished(success: bool) {
+    write(json!({ "event": "finished", "success": success }));
 }
 
 /// Leaves out what is not known.
-fn write(mut event: Value) {
+pub(crate) fn write(mut event: Value) {
     if let Some(fields) = event.as_object_mut() {
         fields.retain(|_, value| !value.is_null() && value.as_array().is_none_or(|items| !items.is_empty()));
     }

@@ -1,4 +1,4 @@
-//! Starts the program for `opforge run`.
+//! Starts a program that was built.
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -6,16 +6,22 @@ use std::path::Path;
 use std::process::{Command, ExitCode};
 
 /// Under `OPFORGE_RUNNER` if that is set, and a Windows program on another system under Wine.
-pub(crate) fn run(program: &Path, arguments: &[OsString]) -> ExitCode {
+pub(crate) fn command(program: &Path) -> Command {
     let is_foreign = !cfg!(windows) && program.extension().is_some_and(|extension| extension == "exe");
     let chosen =
         std::env::var("OPFORGE_RUNNER").ok().and_then(|runner| shlex::split(&runner)).filter(|words| !words.is_empty());
     let runner = chosen.or_else(|| is_foreign.then(|| vec!["wine".to_owned()])).unwrap_or_default();
-    let mut words = runner.iter().map(OsString::from).chain([program.into()]).chain(arguments.iter().cloned());
-    let first = words.next().unwrap_or_default();
-    start(Command::new(&first).args(words)).unwrap_or_else(|error| {
+    let mut words = runner.iter().map(OsString::from).chain([program.into()]);
+    let mut command = Command::new(words.next().unwrap_or_default());
+    command.args(words);
+    command
+}
+
+pub(crate) fn run(program: &Path, arguments: &[OsString]) -> ExitCode {
+    let mut command = command(program);
+    start(command.args(arguments)).unwrap_or_else(|error| {
         let help = "help: set OPFORGE_RUNNER to a command that runs programs for this target";
-        let _ = writeln!(std::io::stderr(), "error: cannot start {}: {error}\n{help}", first.display());
+        let _ = writeln!(std::io::stderr(), "error: cannot start {}: {error}\n{help}", command.get_program().display());
         ExitCode::FAILURE
     })
 }

@@ -1,16 +1,18 @@
 //! The command line, a thin user of the library.
 
 mod arguments;
+mod chores;
 mod human;
 mod inspect;
 mod json;
 mod launch;
 mod progress;
 mod resources;
+mod testing;
 
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use opforge::{Build, Error, ErrorKind, Event, Jobserver, Outcome};
 
@@ -41,6 +43,14 @@ fn main() -> ExitCode {
         }
         Command::Graph { format, output } => inspect::graph(&build, &options, format, output.as_deref()),
         Command::Explain { subject } => inspect::explain(build, subject.as_deref()),
+        Command::Test { names } => test(build, &names, &options),
+        Command::Install { names, prefix } => {
+            chores::install(names.into_iter().fold(build, Build::only), &options, &prefix)
+        }
+        Command::Clean => chores::clean(&build),
+        Command::Init => chores::init(&options),
+        Command::Completions { shell } => Ok(chores::completions(shell)),
+        Command::Schema => Ok(chores::schema()),
         Command::Run { name, arguments } => {
             execute(name.into_iter().fold(build.program(), Build::only), &options).map(|outcome| {
                 let program = outcome.program().filter(|_| !options.dry_run);
@@ -55,15 +65,31 @@ fn main() -> ExitCode {
     })
 }
 
-fn execute(build: Build, options: &Options) -> Result<Outcome, Error> {
-    let mut output: Box<dyn Output> = match options.message_format {
+fn output(options: &Options) -> Box<dyn Output> {
+    match options.message_format {
         MessageFormat::Human => Box::new(human::Human::new(options)),
         MessageFormat::Json => Box::new(json::Json),
         MessageFormat::Sarif => arguments::refuse("only `check` writes SARIF".to_owned()),
-    };
+    }
+}
+
+fn execute(build: Build, options: &Options) -> Result<Outcome, Error> {
+    let mut output = output(options);
     let result = build.cancel_on(interruption()).run_with(|event| output.event(event));
     output.finish(result.as_ref().err());
     result
+}
+
+fn test(build: Build, names: &[String], options: &Options) -> Result<ExitCode, Error> {
+    let (mut output, interrupted) = (output(options), interruption());
+    let result = build.cancel_on(interrupted.clone()).run_with(|event| output.event(event));
+    // In JSON the last event waits for the tests.
+    if result.is_err() || options.message_format != MessageFormat::Json {
+        output.finish(result.as_ref().err());
+    }
+    // From here on the first Ctrl-C ends the process, along with the test that shares its terminal.
+    interrupted.store(true, Ordering::Relaxed);
+    Ok(testing::run(result?.tests(), names, options))
 }
 
 /// Set by the first Ctrl-C or SIGTERM. A second ends the process at once.

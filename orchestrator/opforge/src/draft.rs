@@ -1,0 +1,192 @@
+//! Drafts a manifest for a folder of sources.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
+use std::path::Path;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use opforge_scan::{Facts, Language, Options, Source, scan};
+
+use crate::diagnostic::Fallible;
+use crate::error::{Error, ErrorKind};
+use crate::paths::normalise;
+use crate::reporter::Reporter;
+use crate::workspace::usage;
+
+const SOURCES: [&str; 6] = ["c", "cc", "cpp", "cxx", "cu", "sycl"];
+/// Folders in which each source is usually an op.
+const FAMILIES: [&str; 3] = ["ops", "kernels", "operators"];
+/// Each round finds the folders of the headers that those of the last round include.
+const ROUNDS: usize = 6;
+
+/// The text of a manifest for the sources under `folder`.
+///
+/// Each source with a `main` becomes an executable, those in a folder named `ops`, `kernels` or `operators` a family,
+/// and the rest one library. Include folders and SYCL sources are found by what the sources include.
+pub fn draft_manifest(folder: impl AsRef<Path>) -> Result<String, Error> {
+    let mut ignore = |_: &_| {};
+    Reporter::new(&mut ignore).require(ErrorKind::Usage, draft(folder.as_ref()))
+}
+
+fn draft(folder: &Path) -> Fallible<String> {
+    let root = normalise(folder)?;
+    let files = files_under(&root);
+    let sources: Vec<&Utf8PathBuf> =
+        files.iter().filter(|file| SOURCES.contains(&file.extension().unwrap_or(""))).collect();
+    if sources.is_empty() {
+        return Err(usage(
+            format!("there is no C, C++, SYCL or CUDA source under {root}"),
+            "write one first, such as main.cpp".into(),
+        ));
+    }
+    let (include, facts) = find_include_folders(&root, &files, &sources);
+
+    let mut groups = BTreeMap::<(Role, bool), Vec<&Utf8PathBuf>>::new();
+    for (source, facts) in sources.iter().zip(&facts) {
+        let role = match source.ancestors().skip(1).find(|folder| FAMILIES.contains(&folder.file_name().unwrap_or("")))
+        {
+            _ if facts.definitions.iter().any(|definition| &*definition.name == "main") => Role::Program(source),
+            Some(_) => Role::Op,
+            None => Role::Library,
+        };
+        groups
+            .entry((role, facts.missing_includes.iter().any(|header| header.name.ends_with("sycl.hpp"))))
+            .or_default()
+            .push(source);
+    }
+    let name = root.file_name().unwrap_or("project");
+    let mut text = format!("[project]\nname = {}\n\n[defaults]\nstd = \"c++17\"\n", quoted(name));
+    if !include.is_empty() {
+        let _ = writeln!(
+            text,
+            "include = {}",
+            list(include.iter().map(|folder| if folder == "" { "." } else { folder.as_str() }))
+        );
+    }
+    write_targets(&mut text, name, &groups, &sources);
+    Ok(text)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Role<'a> {
+    Op,
+    Library,
+    Program(&'a Utf8Path),
+}
+
+/// `groups` come in an order in which each depends on those before it.
+fn write_targets(
+    text: &mut String,
+    project: &str,
+    groups: &BTreeMap<(Role<'_>, bool), Vec<&Utf8PathBuf>>,
+    all: &[&Utf8PathBuf],
+) {
+    let (mut taken, mut libraries) = (BTreeSet::new(), Vec::new());
+    for (&(role, is_sycl), sources) in groups {
+        let (table, wish) = match role {
+            Role::Op => ("library", "ops"),
+            Role::Library => ("library", project),
+            Role::Program(source) => ("executable", source.file_stem().unwrap_or("main")),
+        };
+        let wish = wish.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-").trim_matches('-').to_owned();
+        let wish = if wish.is_empty() || wish == "when" { "main".to_owned() } else { wish };
+        let names = [wish.clone()]
+            .into_iter()
+            .chain(is_sycl.then(|| format!("{wish}-sycl")))
+            .chain((2..).map(|number| format!("{wish}-{number}")));
+        let name = names.into_iter().find(|name| taken.insert(name.clone())).unwrap_or_default();
+        let _ =
+            writeln!(text, "\n[{table}.{name}]\nsources = {}", list(patterns(sources, all).iter().map(String::as_str)));
+        *text += if is_sycl { "language = \"sycl\"\n" } else { "" };
+        if role == Role::Op {
+            let stems: BTreeSet<_> = all.iter().map(|source| source.file_stem()).collect();
+            *text +=
+                if stems.len() == all.len() { "each = \"op-{stem}\"\n" } else { "each = \"op-{dir}-{stem}-{ext}\"\n" };
+        } else if !libraries.is_empty() {
+            let _ = writeln!(text, "deps = {}", list(libraries.iter().map(String::as_str)));
+        }
+        libraries.extend((table == "library").then_some(name));
+    }
+}
+
+/// A glob wherever it takes exactly the sources that are meant, so that new ones are picked up.
+fn patterns(sources: &[&Utf8PathBuf], all: &[&Utf8PathBuf]) -> BTreeSet<String> {
+    let glob = |source: &Utf8PathBuf| source.with_file_name(format!("*.{}", source.extension().unwrap_or("")));
+    let mut others = BTreeSet::new();
+    let own: BTreeSet<_> = sources.iter().collect();
+    others.extend(all.iter().filter(|source| !own.contains(source)).map(|source| glob(source)));
+    let is_alone = sources.len() == 1 && sources[0].parent().is_some_and(|folder| folder == "");
+    sources
+        .iter()
+        .map(
+            |source| {
+                if is_alone || others.contains(&glob(source)) { source.to_string() } else { glob(source).into_string() }
+            },
+        )
+        .collect()
+}
+
+fn find_include_folders(
+    root: &Utf8Path,
+    files: &[Utf8PathBuf],
+    sources: &[&Utf8PathBuf],
+) -> (Vec<Utf8PathBuf>, Vec<Facts>) {
+    let mut include: Vec<Utf8PathBuf> = Vec::new();
+    for round in 1.. {
+        let source = |path: &&Utf8PathBuf| Source {
+            path: root.join(path).into(),
+            language: match path.extension() {
+                Some("c") => Language::C,
+                Some("cu") => Language::Cuda,
+                _ => Language::Cxx,
+            },
+            include: include.iter().map(|folder| root.join(folder).into()).collect(),
+            ..Source::default()
+        };
+        let facts = scan(&sources.iter().map(source).collect::<Vec<_>>(), &Options::default()).sources;
+        let missing: BTreeSet<&str> = facts
+            .iter()
+            .flat_map(|facts| &facts.missing_includes)
+            .filter(|header| !header.system)
+            .map(|header| &*header.name)
+            .collect();
+        let folder_of = |name: &str| {
+            files.iter().find(|file| file.ends_with(name))?.ancestors().nth(Utf8Path::new(name).components().count())
+        };
+        let new: BTreeSet<&Utf8Path> = missing
+            .into_iter()
+            .filter_map(folder_of)
+            .filter(|folder| !include.iter().any(|known| known == folder))
+            .collect();
+        if new.is_empty() || round == ROUNDS {
+            return (include, facts);
+        }
+        include.extend(new.into_iter().map(Utf8Path::to_owned));
+    }
+    unreachable!("the last round returns")
+}
+
+/// Relative to `root`, without hidden files and the folders of builds.
+fn files_under(root: &Utf8Path) -> Vec<Utf8PathBuf> {
+    let wanted = |entry: &walkdir::DirEntry| {
+        let is_build =
+            ["CACHEDIR.TAG", "CMakeCache.txt", "build.ninja"].iter().any(|mark| entry.path().join(mark).exists());
+        entry.depth() == 0 || !(entry.file_name().as_encoded_bytes().starts_with(b".") || is_build)
+    };
+    let entries = walkdir::WalkDir::new(root).sort_by_file_name().into_iter().filter_entry(wanted).flatten();
+    let files = entries.filter(|entry| entry.file_type().is_file());
+    files.filter_map(|entry| Some(entry.path().strip_prefix(root).ok()?.to_str()?.replace('\\', "/").into())).collect()
+}
+
+/// JSON's strings are TOML's too.
+fn quoted(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}
+
+fn list<'a>(items: impl Iterator<Item = &'a str>) -> String {
+    let items: Vec<String> = items.map(quoted).collect();
+    match items.join(", ") {
+        line if line.len() <= 100 => format!("[{line}]"),
+        _ => format!("[\n  {},\n]", items.join(",\n  ")),
+    }
+}
