@@ -50,6 +50,19 @@ fn naming_a_target_builds_it_and_leaves_the_others_working() {
 }
 
 #[test]
+fn a_program_that_was_not_asked_for_is_not_blamed() {
+    let project = Project::new(TWO_PROGRAMS);
+    project.edit("opforge.toml", "exports = []", "kind = 'static'");
+    project.write("core.c", "int own(void);\nint main(void) { return own(); }");
+    ["first.c", "second.c"].iter().for_each(|source| project.write(source, "int own(void) { return 0; }"));
+    project.opforge(&["check", "first"]).expect(0);
+    project.build(&["first"]);
+    project.write("second.c", "int absent(void);\nint own(void) { return absent(); }");
+    project.opforge(&["build"]).expect(1);
+    assert_eq!(project.build(&["first"]).findings(), [""; 0]);
+}
+
+#[test]
 fn a_dry_run_lists_what_would_run_and_writes_nothing() {
     let project = Project::new(TWO_PROGRAMS);
     let planned = project.build(&["-n"]);

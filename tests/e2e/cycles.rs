@@ -226,6 +226,35 @@ fn a_library_under_the_host_runs_before_the_ops_that_reach_it() {
 }
 
 #[test]
+fn absorbed_libraries_run_after_those_that_they_use() {
+    let cases = [("object", "static", ""), ("static", "object", "deps = 'store'"), ("shared", "static", "")];
+    for (target, (ops, store, more)) in TARGETS.into_iter().flat_map(|target| cases.map(|case| (target, case))) {
+        let project = Project::new("--- host.cpp\nint stored();\nint run() { return stored(); }").for_target(target);
+        project.write("store.cpp", "static volatile int zero;\nstatic int count = zero;\nint enrol() { return ++count; }\nint stored() { return count; }");
+        project.write("op.cpp", "int enrol();\nstatic int place = enrol();");
+        project.write("main.cpp", "#include <stdio.h>\nint run();\nint main() { printf(\"%d\\n\", run()); }");
+        let libraries = format!(
+            "[library.ops]\nkind = '{ops}'\nsources = 'op.cpp'\neach = '{{stem}}'\n{more}\n[library.store]\nkind = '{store}'\nsources = 'store.cpp'"
+        );
+        let rest = "[library.host]\nsources = 'host.cpp'\ndeps = ['ops', 'store']\n[executable.main]\nsources = 'main.cpp'\ndeps = 'host'";
+        project.write("opforge.toml", format!("{libraries}\n{rest}"));
+        assert_eq!(project.output_of("main", &[]), "1\n", "{ops} ops and a {store} store for {target}");
+    }
+}
+
+#[test]
+fn a_host_that_starts_in_dll_main_is_first_too() {
+    for target in [MSVC, MINGW] {
+        let project = Project::new(REGISTRY).for_target(target);
+        let entry = "extern \"C\" int DllMain(void*, unsigned long why, void*) { if (why == 1) count = 0; return 1; }";
+        let rest =
+            "int api::version = 7;\nint enrol() { return ++count; }\nvoid report() { printf(\"%d\\n\", count); }";
+        project.write("host.cpp", format!("#include \"api.h\"\nstatic int count;\n{entry}\n{rest}"));
+        assert_eq!(project.output_of("main", &[]), "3\n");
+    }
+}
+
+#[test]
 fn sixty_dlls_in_one_cycle_link_and_run() {
     let project =
         Project::new("--- main.c\n#include <stdio.h>\nint f0(int);\nint main(void) { printf(\"%d\\n\", f0(150)); }")

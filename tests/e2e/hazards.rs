@@ -290,6 +290,33 @@ fn split_singleton() {
 }
 
 #[test]
+fn split_singleton_by_hidden_visibility_or_a_static_library() {
+    let mark = "__attribute__((visibility(\"default\")))";
+    let a = format!("#include \"../count.h\"\n{mark} void b();\n{mark} int a() {{ b(); return ++count; }}");
+    let b = format!("#include \"../count.h\"\n{mark} void b() {{ ++count; }}");
+    let project = ops(LINUX, "std = 'c++17'\nexports = 'annotated'", &a, &b);
+    project.write("count.h", "inline int count;");
+    is_found_in_sources(&project, "warning split-singleton", "count.h:1");
+    is_found_in_objects(&project, "warning split-singleton");
+    assert_eq!(project.output_of("main", &[]), "1\n");
+    project.write("count.h", format!("{mark} inline int count;"));
+    is_clean(&project, "2\n");
+
+    let project = ops(
+        MSVC,
+        "deps = 'state'\n[library.state]\nkind = 'static'\nsources = 'state.cpp'",
+        &a.replace(mark, ""),
+        &b.replace(mark, ""),
+    );
+    project.add("--- count.h\nextern int count;\n--- state.cpp\nint count;");
+    let run = project.build(&[]);
+    assert_eq!(
+        (run.findings(), project.execute(&run.artifact("main"), &[])),
+        (vec!["warning split-singleton".to_owned()], "1\n".to_owned())
+    );
+}
+
+#[test]
 fn init_order() {
     for target in TARGETS {
         let start = "\nstatic volatile int unknown;\n";

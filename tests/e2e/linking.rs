@@ -72,6 +72,85 @@ fn only_what_is_public_or_imported_is_exported_and_data_is_marked() {
 }
 
 #[test]
+fn another_build_can_derive_from_an_exported_class() {
+    for (target, compiler, library) in
+        [(LINUX, "g++", "lib/libcore.so"), (MINGW, "x86_64-w64-mingw32-g++-posix", "lib/libcore.dll.a")]
+    {
+        let project = Project::new(
+            r#"
+            --- opforge.toml
+            [library.core]
+            sources = ["core.cpp"]
+            exports = ["api::*"]
+            --- core.h
+            namespace api {
+            struct Left { virtual int left(); };
+            struct Right { virtual int right(); };
+            struct Both : Left, Right { int right() override; };
+            }
+            --- core.cpp
+            #include "core.h"
+            int api::Left::left() { return 1; }
+            int api::Right::right() { return 2; }
+            int api::Both::right() { return 3; }
+            --- user.cpp
+            #include <stdio.h>
+            #include "core.h"
+            struct Mine : api::Both { int left() override { return 4; } };
+            int main() { api::Right* right = new Mine; printf("%d %d\n", right->right(), dynamic_cast<api::Left*>(right)->left()); }
+            "#,
+        )
+        .for_target(target);
+        project.build(&[]);
+        std::fs::create_dir_all(project.built("bin")).unwrap();
+        let program = project.built(if target == LINUX { "bin/user" } else { "bin/user.exe" });
+        Run::of(
+            project
+                .tool(compiler)
+                .arg("user.cpp")
+                .arg(project.built(library))
+                .arg("-Wl,-rpath,$ORIGIN/../lib")
+                .arg("-o")
+                .arg(&program),
+        )
+        .expect(0);
+        assert_eq!(project.execute(&program, &[]), "3 4\n");
+    }
+}
+
+#[test]
+fn a_replaced_allocator_serves_every_elf_library() {
+    let project = Project::new(
+        r#"
+        --- opforge.toml
+        [library.host]
+        sources = ["host.cpp"]
+        deps = ["ops"]
+        exports = []
+        [library.ops]
+        sources = ["op.cpp"]
+        each = "{stem}"
+        [executable.main]
+        sources = ["main.cpp"]
+        deps = ["host"]
+        --- host.cpp
+        #include <stdlib.h>
+        static int count;
+        void* operator new(size_t size) { ++count; return malloc(size); }
+        int* op();
+        int run() { const int before = count; op(); return count - before; }
+        --- op.cpp
+        int* op() { return new int; }
+        --- main.cpp
+        #include <stdio.h>
+        int run();
+        int main() { printf("%d\n", run()); }
+        "#,
+    );
+    assert_eq!(project.output_of("main", &[]), "1\n");
+}
+
+#[test]
 fn a_variable_that_grows_relinks_its_users() {
     let project = Project::new(API);
     project.edit("core.h", "VARIABLE int counter;", "VARIABLE int counter;\nextern int table[];");

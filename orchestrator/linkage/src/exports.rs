@@ -19,10 +19,12 @@ pub(crate) fn choose(resolution: &Resolution<'_>) -> Vec<Vec<Export>> {
         let definition = site.definition;
         let public =
             is_public(resolution.layout, resolution.structure.units[site.unit].parts[site.member.part], definition);
+        let public = public || resolution.layout.format == Format::Mingw && belongs_to_public_class(resolution, site);
         let imported = imported.contains(&(site.unit, &definition.name)) && may_be_imported(resolution, site);
         // Hidden, each library would get a copy of its own, and the program's singletons would split.
         let shared = is_elf && definition.binding == Binding::Inline && definition.class != Class::Function;
-        let shared = shared && !names::is_sycl_detail(&definition.name);
+        let shared = shared && !names::is_sycl_detail(&definition.name)
+            || is_elf && names::is_allocator(&definition.name) && definition.binding == Binding::Strong;
         (public || imported || shared).then(|| Export {
             public,
             linkable: public || imported,
@@ -55,6 +57,18 @@ pub(crate) fn choose(resolution: &Resolution<'_>) -> Vec<Vec<Export>> {
     }
     exports.iter_mut().for_each(|exports| exports.sort_unstable_by(|a, b| a.name.cmp(&b.name)));
     exports
+}
+
+/// A class's vtable and type information are emitted once, as if inline, beside its first virtual function.
+fn belongs_to_public_class(resolution: &Resolution<'_>, site: &Site<'_>) -> bool {
+    let Some(class) = names::class_of_table(&site.definition.name) else { return false };
+    let part = resolution.structure.units[site.unit].parts[site.member.part];
+    let is_member = |name: &str| {
+        ["_ZNK", "_ZN"].iter().filter_map(|start| name.strip_prefix(start)).any(|rest| rest.starts_with(class))
+    };
+    let mut members =
+        site.symbols.definitions.iter().filter(|other| other.binding == Binding::Strong && is_member(&other.name));
+    members.any(|member| is_public(resolution.layout, part, member))
 }
 
 /// Whether its library will export it for the sake of a user.
@@ -104,6 +118,6 @@ fn matches(patterns: &[String], definition: &Definition) -> bool {
     if patterns.peek().is_none() {
         return false;
     }
-    let qualified = names::qualified(&definition.name);
+    let qualified = names::qualified(&names::behind_thunk(&definition.name));
     patterns.any(|pattern| *pattern == definition.name || WildMatch::new(pattern).matches(&qualified))
 }

@@ -3,6 +3,7 @@
 //! Everything here is a pure function. [`read`] turns bytes into [`Symbols`], [`plan`] turns those and a [`Layout`]
 //! into a [`Plan`], and [`write`] turns a plan's exports into the files that linkers take.
 
+mod absorption;
 mod diagnostic;
 mod exports;
 mod graph;

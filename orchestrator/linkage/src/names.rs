@@ -1,5 +1,7 @@
 //! Symbol names as people write them, and the names that belong to a toolchain.
 
+use std::borrow::Cow;
+
 use cpp_demangle::DemangleOptions;
 use msvc_demangler::DemangleFlags;
 
@@ -60,10 +62,19 @@ fn demangle(name: &str, options: DemangleOptions, flags: DemangleFlags) -> Strin
         _ if name.starts_with("_Z") => {
             cpp_demangle::Symbol::new(name).ok().and_then(|symbol| symbol.demangle_with_options(&options).ok())
         }
-        _ if name.starts_with('?') => msvc_demangler::demangle(name, flags).ok(),
+        _ if name.starts_with('?') => msvc_demangler::demangle(name, flags).ok().map(|text| without_blocks(&text)),
         _ => None,
     };
     demangled.map_or_else(|| name.to_owned(), |text| text.replace("[abi:cxx11]", ""))
+}
+
+/// Microsoft writes a function's static as `` `f'::`2'::count ``, with the number of its block.
+fn without_blocks(name: &str) -> String {
+    let is_block = |part: &&str| part.trim_matches(['`', '\'']).parse::<u32>().is_ok() && part.starts_with('`');
+    match name.split("::").any(|part| is_block(&part)) {
+        true => name.split("::").filter(|part| !is_block(part)).collect::<Vec<_>>().join("::").replace(['`', '\''], ""),
+        false => name.to_owned(),
+    }
 }
 
 pub(crate) fn is_mangled(name: &str) -> bool {
@@ -97,6 +108,23 @@ pub(crate) fn is_private(name: &str) -> bool {
         || name.contains('.') && !name.starts_with(EMULATED_TLS) && !name.contains(SCANNED)
 }
 
+/// A replacement of the global `operator new` or `delete`, which must serve the whole process or none of it.
+pub(crate) fn is_allocator(name: &str) -> bool {
+    ["_Znw", "_Zna", "_Zdl", "_Zda"].iter().any(|start| name.starts_with(start))
+}
+
+/// The function that a thunk such as `_ZThn8_N1A1fEv` leads to, or else the name itself.
+pub(crate) fn behind_thunk(name: &str) -> Cow<'_, str> {
+    let is_thunk = ["_ZTh", "_ZTv", "_ZTc"].iter().any(|start| name.starts_with(start));
+    name.find("_N").filter(|_| is_thunk).map_or(name.into(), |start| format!("_Z{}", &name[start + 1..]).into())
+}
+
+/// The mangled class that a vtable, VTT or type information belongs to, as its members' names start.
+pub(crate) fn class_of_table(name: &str) -> Option<&str> {
+    let class = ["_ZTV", "_ZTT", "_ZTI", "_ZTS"].iter().find_map(|start| name.strip_prefix(start))?;
+    Some(class.strip_prefix('N').and_then(|nested| nested.strip_suffix('E')).unwrap_or(class))
+}
+
 /// The SYCL runtime's per-binary bookkeeping.
 pub(crate) fn is_sycl_detail(name: &str) -> bool {
     let nested = ["_ZN", "_ZZN", "_ZZNK", "_ZGVZN", "_ZGVN"].iter().filter_map(|start| name.strip_prefix(start));
@@ -121,6 +149,7 @@ mod tests {
         }
         assert_eq!(readable(&scanned_name("S::get", "(int) const")), "S::get(int) const");
         assert_eq!(["a::f<b::c<d>>", "f", "S<a::b>::f"].map(last_identifier), ["f"; 3]);
+        assert_eq!(readable("?n@?1??inl@@YAAEAHXZ@4HA"), "inl::n");
         assert_eq!(readable("i"), "i");
         assert_eq!(readable("_Znot a name"), "_Znot a name");
     }

@@ -30,7 +30,10 @@ fn is_host(resolution: &Resolution<'_>, unit: usize, cycle: &[usize]) -> bool {
 }
 
 fn initialises(resolution: &Resolution<'_>, unit: usize) -> bool {
-    unit < resolution.contents.len() && resolution.members(unit).any(|symbols| symbols.initialisers)
+    let has_entry_point =
+        || resolution.layout.format != Format::Elf && resolution.contents[unit].defined.contains_key("DllMain");
+    unit < resolution.contents.len()
+        && (has_entry_point() || resolution.members(unit).any(|symbols| symbols.initialisers))
 }
 
 fn loaded(binary: &Binary) -> impl Iterator<Item = usize> {

@@ -11,7 +11,7 @@ use crate::layout::{Cycles, Format, Kind, Layout};
 use crate::resolve::{Resolution, resolve};
 use crate::structure::Structure;
 use crate::symbols::{Class, Definition, Reference, Symbols};
-use crate::{exports, graph, hazards, names, order};
+use crate::{absorption, exports, graph, hazards, names, order};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Plan {
@@ -88,6 +88,8 @@ pub struct Outside {
     pub complete: bool,
     /// Whether the user's flags add neither a library nor an excuse, so that a scan may trust the project alone.
     pub plain: bool,
+    /// The binary is not being built. What it used when it last was is still exported, and nothing is said of it.
+    pub bystander: bool,
 }
 
 impl Outside {
@@ -151,6 +153,7 @@ pub fn plan(layout: &Layout, objects: &[Vec<Symbols>], outside: &mut dyn FnMut(&
             symbols.into_iter().filter(|name| binaries[to].export(name).is_some()).map(str::to_owned).collect();
         binaries[from].needs.push(Need { binary: to, symbols, ..Need::default() });
     }
+    resolution.uses.retain(|found| !resolution.outside[found.unit].bystander);
     diagnostics.extend(hazards::find(&resolution, &binaries));
     diagnostics.extend(order::arrange(&resolution, &mut binaries));
     if layout.format != Format::Elf {
@@ -182,7 +185,7 @@ fn edges(resolution: &Resolution<'_>) -> Vec<Edge> {
 
 fn binary(resolution: &Resolution<'_>, unit: usize, exports: Vec<Export>) -> Binary {
     let (node, own) = (resolution.node(unit), &resolution.structure.units[unit]);
-    let members = resolution.contents[unit].members.iter();
+    let members = absorption::link_order(resolution, unit).into_iter();
     Binary {
         name: node.name.clone(),
         kind: node.kind,

@@ -127,6 +127,10 @@ impl<'a> Resolver<'a> {
     /// Takes in the unit's objects, and what it wants for itself from its archives.
     fn fill(&mut self, unit: usize, main: &Reference) {
         let done = &self.done;
+        // Without its own objects, all that its archives need from them would seem to be missing.
+        if done.outside[unit].bystander && done.objects[done.structure.units[unit].owners[0]].is_empty() {
+            return;
+        }
         let members = done.structure.units[unit].parts.iter().enumerate().flat_map(|(index, part)| {
             (0..done.objects[part.node].len()).map(move |object| (Member { part: index, object }, *part))
         });

@@ -17,8 +17,9 @@ use crate::workspace::Workspace;
 
 /// Stops a build on what the sources show for certain. Guesses and notes wait for the objects, which settle them.
 pub(crate) fn before_build(workspace: &Workspace, keep: bool, reporter: &mut Reporter<'_>) -> Result<(), Error> {
-    let (_, guessed) = scan(workspace, &Component::whole(workspace), keep);
-    let mut hazards = from_sources(workspace, &guessed).diagnostics;
+    let whole = Component::whole(workspace);
+    let (_, guessed) = scan(workspace, &whole, keep);
+    let mut hazards = from_sources(workspace, &whole, &guessed).diagnostics;
     hazards.retain(|hazard| {
         hazard.certain && reporter.severity_of(hazard.code.name(), Severity::of(hazard.severity)) > Some(Severity::Note)
     });
@@ -40,7 +41,7 @@ pub(crate) fn run(workspace: &Arc<Workspace>, keep: bool, reporter: &mut Reporte
     let mut edges = Vec::new();
     let mut add =
         |found: Vec<linkage::Edge>, evidence| edges.extend(found.into_iter().map(|edge| Edge::of(edge, evidence)));
-    let mut plan = from_sources(workspace, &guessed);
+    let mut plan = from_sources(workspace, &whole, &guessed);
     let (into_imports, unlinked) = scanned.import_uses(workspace);
     add(linkage::declared(&workspace.layout).0, Evidence::Declared);
     add(std::mem::take(&mut plan.edges), Evidence::Source);
@@ -49,8 +50,11 @@ pub(crate) fn run(workspace: &Arc<Workspace>, keep: bool, reporter: &mut Reporte
         add(std::mem::take(&mut exact.edges), Evidence::Object);
         // With some objects missing, what they define would seem to be missing too.
         let has_all = count == guessed.iter().flatten().count();
-        plan =
-            if has_all { with_device_code(exact, plan) } else { from_sources(workspace, &corrected(guessed, &fresh)) };
+        plan = if has_all {
+            with_device_code(exact, plan)
+        } else {
+            from_sources(workspace, &whole, &corrected(guessed, &fresh))
+        };
     }
 
     workspace.report(reporter, plan.diagnostics.into_iter().chain(unlinked));
@@ -73,13 +77,14 @@ fn scan<'a>(workspace: &'a Workspace, whole: &Component, keep: bool) -> (&'a Sca
     (scanned, whole.nodes.iter().map(|&node| scanned.symbols(workspace, node, trusted)).collect())
 }
 
-fn from_sources(workspace: &Workspace, symbols: &[Vec<Symbols>]) -> Plan {
+fn from_sources(workspace: &Workspace, whole: &Component, symbols: &[Vec<Symbols>]) -> Plan {
     let project = &workspace.project;
     let has_shared_flags =
         !project.link_flags.is_empty() || std::env::var("LDFLAGS").is_ok_and(|flags| !flags.trim().is_empty());
     linkage::plan(&workspace.layout, symbols, &mut |nodes| {
         let has_own_flags = nodes.iter().any(|&node| !project.targets[node].settings.link_flags.is_empty());
-        Outside { plain: !has_shared_flags && !has_own_flags, ..Outside::default() }
+        let bystander = !whole.compiled.contains(&nodes[0]);
+        Outside { plain: !has_shared_flags && !has_own_flags && !bystander, bystander, ..Outside::default() }
     })
 }
 

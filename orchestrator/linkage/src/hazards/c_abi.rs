@@ -8,12 +8,10 @@ use crate::resolve::Resolution;
 
 pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
     let nodes = &resolution.layout.nodes;
-    let units = resolution
-        .structure
-        .units
-        .iter()
-        .enumerate()
-        .filter(|(unit, _)| resolution.node(*unit).kind != Kind::Executable);
+    let units =
+        resolution.structure.units.iter().enumerate().filter(|(unit, _)| {
+            resolution.node(*unit).kind != Kind::Executable && !resolution.outside[*unit].bystander
+        });
     let parts = units.flat_map(|(index, unit)| {
         unit.parts.iter().filter(|part| !part.inherited).map(move |part| (index, &nodes[part.node]))
     });

@@ -1,26 +1,25 @@
-//! `split-singleton`: a mutable inline or template static, of which each DLL gets its own.
+//! `split-singleton`: a mutable variable that is written once, and of which each library gets its own.
 
 use super::group;
 use crate::diagnostic::{Code, Diagnostic, Severity, list};
 use crate::graph::{Set, reach};
 use crate::layout::Format;
-use crate::names::{is_mangled, readable};
+use crate::names::{is_mangled, is_private, readable};
 use crate::planning::load_edges;
 use crate::resolve::{Resolution, Site};
 use crate::symbols::{Binding, Class};
 
 pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
-    if resolution.layout.format == Format::Elf {
-        return Vec::new();
-    }
+    let is_elf = resolution.layout.format == Format::Elf;
     let sites = resolution.contents.iter().flat_map(|contents| contents.defined.values());
-    let mutable = sites.filter(|site| {
-        site.definition.binding == Binding::Inline
-            && matches!(site.definition.class, Class::Variable | Class::ThreadLocal)
-    });
-    let mut copies =
-        group(mutable.filter(|site| is_users(&site.definition.name)).map(|site| (&site.definition.name, site)));
-    copies.retain(|_, sites| sites.len() > 1);
+    let mutable = sites.filter(|site| matches!(site.definition.class, Class::Variable | Class::ThreadLocal));
+    // Any other variable is one thing only in the copies of one object, which several binaries have absorbed.
+    let identity = |site: &Site<'_>| (site.definition.binding != Binding::Inline).then(|| site.symbols.object.clone());
+    let mutable = mutable.filter(|site| site.definition.binding == Binding::Inline || !is_elf && !site.symbols.scanned);
+    let mut copies = group(mutable.map(|site| ((&site.definition.name, identity(site)), site)));
+    // ELF's loader makes the copies one, unless they are hidden from it.
+    copies.retain(|_, sites| sites.len() > 1 && (!is_elf || sites.iter().any(|site| site.definition.hidden)));
+    copies.retain(|(name, _), _| is_users(name));
     copies.sort_keys();
     let processes = if copies.is_empty() { Vec::new() } else { processes(resolution) };
     let describe = |sites: Vec<&Site<'_>>| {
@@ -29,8 +28,12 @@ pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
         let sites = processes.iter().map(together).max_by_key(Vec::len).filter(|sites| sites.len() > 1)?;
         let (symbol, names) =
             (readable(&sites[0].definition.name), sites.iter().map(|site| resolution.name(site.unit)));
-        let message = format!("{} would each have their own `{symbol}`, where Linux has one", list(names.clone()));
-        let help = "define it, or the function that holds it, in one source and without `inline`";
+        let reason = if is_elf { "since it has hidden visibility" } else { "since DLLs do not share variables" };
+        let message = format!("{} would each have their own `{symbol}`, {reason}", list(names.clone()));
+        let help = match sites[0].definition.binding {
+            Binding::Inline => "define it, or the function that holds it, in one source and without `inline`",
+            _ => "move its source into a shared library, or let only one binary depend on it",
+        };
         Some(
             Diagnostic::new(Code::SplitSingleton, Severity::Warning, message, help)
                 .libraries(names)
@@ -73,5 +76,6 @@ fn is_users(name: &str) -> bool {
     };
     (is_mangled(name.trim_start_matches(crate::names::EMULATED_TLS)) || !name.starts_with(['_', '.']))
         && !GENERATED.iter().any(|start| name.starts_with(start))
+        && !is_private(name)
         && !is_library()
 }

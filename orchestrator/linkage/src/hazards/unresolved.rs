@@ -56,7 +56,15 @@ fn describe(users: &Users<'_, '_>, elsewhere: Option<&Site<'_>>) -> Diagnostic {
         Some((site, node)) => {
             let part = &resolution.layout.nodes[resolution.structure.units[site.unit].parts[site.member.part].node];
             let holder = if node.kind == Kind::Shared && part.kind != Kind::Static { node } else { part };
+            let users_nodes = &resolution.structure.units[first.unit].owners;
+            let part_node = resolution.structure.units[site.unit].parts[site.member.part].node;
+            let is_its_host = resolution.layout.closure([part_node]).iter().any(|node| users_nodes.contains(node));
             match holder.kind {
+                // Depending on it would give each user a copy of its state.
+                Kind::Static | Kind::Object if is_its_host => (
+                    format!("`{}` defines, but only inside `{}`", holder.name, node.name),
+                    format!("make `{}` a shared library, by removing its `kind`", holder.name),
+                ),
                 Kind::Executable | Kind::Module => (
                     format!("only `{}` defines, and nothing can link to that", holder.name),
                     format!("move it out of {} and into a library", site.symbols.source),

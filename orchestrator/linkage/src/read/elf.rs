@@ -28,7 +28,12 @@ pub(super) fn object(file: &ElfFile64<'_, Endianness>, annotated: bool) -> objec
                 symbols.references.push(Reference { weak: symbol.is_weak(), ..Reference::new(name) });
                 continue;
             }
-            SymbolSection::Section(index) => file.section_by_index(index)?.elf_section_header().sh_flags(endian),
+            SymbolSection::Section(index) => {
+                let section = file.section_by_index(index)?;
+                // A constant that holds an address is written once, by the loader.
+                let loaders = if section.name_bytes()?.starts_with(b".data.rel.ro") { elf::SHF_WRITE } else { 0 };
+                section.elf_section_header().sh_flags(endian) & !u64::from(loaders)
+            }
             _ => u64::from(elf::SHF_WRITE),
         };
         let has = |flag: u32| flags & u64::from(flag) != 0;

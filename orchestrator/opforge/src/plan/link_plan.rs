@@ -170,7 +170,10 @@ pub(super) fn plan(
     let mut error = None;
     let plan = linkage::plan(&component.layout, objects, &mut |nodes| {
         let found = find(nodes, context.externals(&component.global(nodes))).map_err(|message| error = Some(message));
-        found.ok().flatten().map_or_else(Outside::default, |found| found.outside.clone())
+        found
+            .ok()
+            .flatten()
+            .map_or_else(|| Outside { bystander: true, ..Outside::default() }, |found| found.outside.clone())
     });
     error.map_or(Ok(()), Err)?;
 

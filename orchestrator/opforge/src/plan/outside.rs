@@ -109,7 +109,7 @@ impl Context {
                 None => inputs.opaque = true,
             }
         }
-        let outside = Outside { libraries, complete: !inputs.opaque, plain: false };
+        let outside = Outside { libraries, complete: !inputs.opaque, ..Outside::default() };
         let found = Arc::new(Found { stamps: stamps(disk, &inputs), inputs, outside });
         known.found.insert(key, found.clone());
         Ok(found)

@@ -35,6 +35,7 @@ impl Scanned {
             let singletons =
                 facts.singletons.iter().filter(|singleton| !singleton.annotated).map(|singleton| Definition {
                     certain: trusted && singleton.certain,
+                    hidden: is_hidden,
                     ..Definition::new(scanned_name(&singleton.name, ""), Class::Variable, Binding::Inline)
                 });
             let references = facts.references.iter().filter(|found| !(found.from_device && links_at_run_time));
