@@ -180,7 +180,8 @@ impl Trial<'_> {
         self.known.retain(|subject, purpose| is_steady(subject) && after[subject] == *purpose);
         let events = events.lines().filter_map(|line| line.parse::<serde_json::Value>().ok());
         let mut ran = Vec::new();
-        for event in events.filter(|event| event["event"] == "action") {
+        // A planning step is reported only when it fails, and under the name of a target.
+        for event in events.filter(|event| event["event"] == "action" && event["kind"] != "plan") {
             let subject = event["subject"].as_str().unwrap_or("").to_owned();
             // A file that is saved in place is empty for a moment, even if it ends as it was.
             if self.known.remove(&subject).is_some() && blow != Some(Blow::Save) {
