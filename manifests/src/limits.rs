@@ -9,6 +9,8 @@ const GLOB_LENGTH: usize = 1024;
 const GLOB_BRACES: usize = 32;
 /// Help is sought for each, among all names.
 pub(crate) const ERRORS: usize = 100;
+/// Each is placed by counting the lines before it.
+pub(crate) const WARNINGS: usize = 1000;
 /// A longer word is no slip for another, and comparing two takes the square of their length.
 pub(crate) const SUGGESTED_LENGTH: usize = 256;
 

@@ -84,7 +84,7 @@ impl Problems {
     }
 
     pub(crate) fn warn(&mut self, problem: Problem) {
-        self.warnings.push(problem);
+        self.warnings.extend((self.warnings.len() < limits::WARNINGS).then_some(problem));
     }
 
     pub(crate) fn note(&mut self, problem: Problem) {
