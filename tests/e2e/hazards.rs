@@ -255,7 +255,10 @@ fn thread_local_import() {
         let project = ops(target, "", a, b);
         is_found_in_sources(&project, "error thread-local-import", "ops/a.cpp:2");
         is_found_in_objects(&project, "error thread-local-import");
-        fails_to_link(&project, "thread-local-import", "depth");
+        match target {
+            MSVC => fails_to_link(&project, "thread-local-import", "depth"),
+            _ => assert_eq!(project.output_of("main", &["--allow", "thread-local-import"]), "3\n", "GCC emulates it"),
+        }
         project.write("ops/a.cpp", "int& get();\nint a() { return get(); }");
         project.write("ops/b.cpp", format!("{b}\nint& get() {{ return depth; }}"));
         is_clean(&project, "3\n");

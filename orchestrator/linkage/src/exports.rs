@@ -91,7 +91,9 @@ pub(crate) fn is_asked_for(layout: &Layout, part: Part, symbols: &Symbols) -> bo
 }
 
 fn can_export(format: Format, definition: &Definition) -> bool {
-    let is_unreachable = format != Format::Elf && definition.class == Class::ThreadLocal;
+    // What GCC emulates for mingw is a plain variable, which works for those who allow it.
+    let is_native = definition.class == Class::ThreadLocal && !definition.name.starts_with(names::EMULATED_TLS);
+    let is_unreachable = format != Format::Elf && is_native;
     definition.marked && format != Format::Elf
         || !definition.hidden && !is_unreachable && !names::is_private(&definition.name)
 }
@@ -102,7 +104,9 @@ fn is_public(layout: &Layout, part: Part, definition: &Definition) -> bool {
     let exports = |node: &Node| {
         let by_rule = match &node.exports {
             None if node.family.is_some() || !node.kind.is_linked() => false,
-            None | Some(Exports::All) => !is_copy && definition.name != "main",
+            None | Some(Exports::All) => {
+                !is_copy && definition.name != "main" && !definition.name.starts_with(names::EMULATED_TLS)
+            }
             Some(Exports::Annotated) => false,
             Some(Exports::Patterns(patterns)) => matches(patterns, definition),
         };
