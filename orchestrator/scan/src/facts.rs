@@ -109,6 +109,7 @@ pub struct Definition {
     /// Qualified, with inline namespaces. A name with C linkage has no qualifier.
     pub name: Arc<str>,
     /// Parameters with aliases resolved, such as `(char const*, int) const`. Empty for data.
+    /// A `?` stands for what the scan cannot see, and alone for a symbol that assembly names.
     pub signature: Arc<str>,
     pub kind: Kind,
     pub place: Place,
@@ -166,7 +167,8 @@ pub struct Singleton {
     /// `ns::counter`, `ns::Pool<int>::size` or `ns::registry()::instance`.
     pub name: Arc<str>,
     pub place: Place,
-    /// `dllimport` or `dllexport` covers it.
+    /// The source uses another binary's copy: it is `dllimport` on Windows, or marked with default visibility on ELF.
+    /// `dllexport` does not count, since each DLL that exports it has its own.
     pub annotated: bool,
     /// The source certainly reaches it.
     pub certain: bool,

@@ -5,6 +5,9 @@ use crate::source::{Source, System};
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
 
+/// Of a symbol that only assembly defines, which may be a function or data.
+pub(crate) const ANY_SIGNATURE: &str = "?";
+
 /// Fills in the candidates, and gives the duplicates.
 pub(crate) fn link(sources: &[Source], facts: &mut [Facts]) -> Vec<Vec<DefinitionId>> {
     let mut references: Vec<_> = facts.iter_mut().map(|facts| std::mem::take(&mut facts.references)).collect();
@@ -40,7 +43,9 @@ fn resolve(reference: &mut Reference, source: usize, namesakes: &[(DefinitionId,
     let is_data = |kind| matches!(kind, Kind::Variable | Kind::ThreadLocal);
     let possible = namesakes.iter().filter(|(id, it)| {
         id.source != source
-            && (it.kind == reference.kind || (is_data(it.kind) && is_data(reference.kind)))
+            && (it.kind == reference.kind
+                || &*it.signature == ANY_SIGNATURE
+                || (is_data(it.kind) && is_data(reference.kind)))
             && (is_plain(it.c_linkage, it.kind, &it.name, system) == plain || reference.declaration.is_none())
     });
     let exact =
@@ -50,7 +55,9 @@ fn resolve(reference: &mut Reference, source: usize, namesakes: &[(DefinitionId,
         reference.candidates = possible.filter(|(_, it)| may_match(reference, it)).map(|it| it.0).collect();
         reference.certain &= reference.candidates.is_empty();
     } else {
-        reference.certain &= exact.into_iter().all(|it| it.1.certain) && (plain || !reference.signature.contains('?'));
+        reference.certain &= exact.into_iter().all(|it| it.1.certain)
+            && (plain || !reference.signature.contains('?'))
+            && !reference.name.contains('?');
     }
 }
 
@@ -58,19 +65,22 @@ fn resolve(reference: &mut Reference, source: usize, namesakes: &[(DefinitionId,
 fn may_match(reference: &Reference, definition: &Definition) -> bool {
     let (ours, theirs) = (outline(&reference.signature), outline(&definition.signature));
     let same = |(a, b): (&String, &String)| a == b || a.contains('?') || b.contains('?');
-    let same_instance =
-        reference.name == definition.name || reference.name.contains('?') || !definition.name.contains('<');
+    let same_instance = reference.name == definition.name
+        || reference.name.contains('?')
+        || definition.name.contains('?')
+        || !definition.name.contains('<');
     reference.declaration.is_none()
         || (same_instance && ours.len() == theirs.len() && ours.iter().zip(&theirs).all(same))
 }
 
 /// Each parameter without template arguments and qualifiers, which depend on the headers that a source could see.
 fn outline(signature: &str) -> Vec<String> {
-    let signature = without_arguments(signature);
+    // Before C++17, `noexcept` is no part of a type.
+    let signature = without_arguments(signature).replace(" noexcept", "");
     signature.split(", ").map(|it| it.rsplit("::").next().unwrap_or(it).trim_start_matches('(').to_owned()).collect()
 }
 
-fn without_arguments(name: &str) -> Cow<'_, str> {
+pub(crate) fn without_arguments(name: &str) -> Cow<'_, str> {
     if !name.contains('<') {
         return name.into();
     }
@@ -92,7 +102,10 @@ fn duplicates(namesakes: &[(DefinitionId, &Definition)], sources: &[Source]) -> 
         let platform = sources[id.source].platform;
         let signature = (!is_plain(it.c_linkage, it.kind, &it.name, platform.system)).then_some(&*it.signature);
         if !signature.is_some_and(|signature| signature.contains('?')) {
-            let group = groups.entry((&*it.name, signature, platform)).or_default();
+            // A specialisation's symbol spells out its template, which is only known to be the same for the same text.
+            let is_specialisation = it.name.ends_with('>') && without_arguments(&it.name) != *it.name;
+            let group =
+                groups.entry((&*it.name, signature, platform, is_specialisation.then_some(&it.place))).or_default();
             if group.last().is_none_or(|last| last.source != id.source) {
                 group.push(id);
             }

@@ -147,6 +147,7 @@ known! {
     CONTINUE "continue" RETURN "return" GOTO "goto" SIZEOF "sizeof" ALIGNOF "alignof" STATIC_ASSERT "static_assert"
     TRUE "true" FALSE "false" NULLPTR "nullptr"
     ATTRIBUTE "__attribute__" DECLSPEC "__declspec" ALIGNAS "alignas" ASM "asm" LAUNCH_BOUNDS "__launch_bounds__"
+    ALTERS_TYPE "_Complex" VECTORCALL "__vectorcall"
     CUDA_DEVICE "__device__" CUDA_HOST "__host__" CUDA_GLOBAL "__global__" CUDA_CONSTANT "__constant__"
     CUDA_SHARED "__shared__" CUDA_MANAGED "__managed__"
     CLASS "class" NAMESPACE "namespace" USING "using" TEMPLATE "template" TYPENAME "typename" OPERATOR "operator"

@@ -104,13 +104,10 @@ impl<'a> Resolver<'a> {
                 || (!named.qualified && cx.this != Ty::UNKNOWN && self.is_opaque(cx.this)));
         let is_c = self.entity(choice.best[0].function).has(flag::C_LINKAGE);
         let certain = if is_c && choice.sole { !is_well_known(text) } else { choice.exact || (choice.sole && closed) };
-        self.invoke(
-            &choice,
-            &call,
-            named.at,
-            certain,
-            if named.qualified { Dispatch::Direct } else { Dispatch::Dynamic },
-        )
+        let hidden = !named.qualified && self.may_be_inherited(cx, named.name);
+        let dispatch = if named.qualified { Dispatch::Direct } else { Dispatch::Dynamic };
+        let result = self.invoke(&choice, &call, named.at, certain && !hidden, dispatch);
+        if hidden { Value::UNKNOWN } else { result }
     }
 
     fn has_namesake(&mut self, name: Sym, candidates: &[Candidate]) -> bool {
@@ -260,7 +257,7 @@ impl<'a> Resolver<'a> {
         self.runs_code();
         let function = if let Type::Pointer(target) = self.types.shape(callee.ty) { target } else { callee.ty };
         match self.types.shape(function) {
-            Type::Function(result, _) => self.returned(result, true),
+            Type::Function(result, ..) => self.returned(result, true),
             Type::Lambda(_) => Value::UNKNOWN,
             _ => Value { runtime: callee.runtime, ..Value::UNKNOWN },
         }

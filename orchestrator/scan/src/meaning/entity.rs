@@ -3,6 +3,7 @@
 use super::Resolver;
 use super::index::Ref;
 use super::ty::{List, Ty, Type, Types};
+use crate::lex::Token;
 use crate::symbol::{Scope, Sym, k};
 use crate::syntax::{Base, FunctionSyntax, Span, What, flag, qualifier};
 use std::ops::Range;
@@ -155,7 +156,7 @@ impl<'a> Resolver<'a> {
             | (Type::Reference(a), Type::Reference(b))
             | (Type::Rvalue(a), Type::Rvalue(b))
             | (Type::Array(a, _), Type::Array(b, _))
-            | (Type::Function(a, _), Type::Function(b, _)) => self.may_be_same(a, b),
+            | (Type::Function(a, ..), Type::Function(b, ..)) => self.may_be_same(a, b),
             (Type::Class(a, first, _), Type::Class(b, second, _)) => a == b && self.may_all_be_same(first, second),
             (Type::Foreign(a, first), Type::Foreign(b, second)) if a == b => self.may_all_be_same(first, second),
             (Type::Foreign(a, _), Type::Foreign(b, _)) => !(self.is_standard_class(a) && self.is_standard_class(b)),
@@ -196,9 +197,42 @@ impl<'a> Resolver<'a> {
             || (self.symbols.is_anonymous(owner) && flags & flag::C_LINKAGE == 0)
     }
 
+    /// All the arguments of a function template's specialisation, written or not. They set it apart from a plain function.
+    fn specialised_arguments(&mut self, entity: &Entity<'a>, owner: Ty) -> Option<List> {
+        let (_, given) = entity.instance.filter(|_| entity.has(flag::SPECIALISED))?;
+        let mut templates = self.overloads(entity.first.owner, entity.name).filter(|&number| {
+            let other = &self.entities[number as usize];
+            other.is_template && (other.variadic || other.parameters.len() == entity.parameters.len())
+        });
+        let (first, second) = (templates.next(), templates.next());
+        if first.is_none() && (owner != Ty::UNKNOWN || given != List::EMPTY) {
+            return None;
+        }
+        let Some(number) = first.filter(|&it| second.is_none() && !self.entities[it as usize].variadic) else {
+            return Some(self.types.list(&[Ty::UNKNOWN]));
+        };
+        let function = Candidate { entity: number, owner };
+        let template = self.entity(function);
+        let own = self.own_parameters(template.first);
+        let given = self.types.items(given);
+        if given.len() >= own.len() {
+            return None;
+        }
+        let mut deduced = own.iter().zip(given.iter()).map(|(parameter, &ty)| (parameter.name, ty)).collect();
+        for (&pattern, &ty) in template.parameters.iter().zip(&entity.parameters) {
+            self.unify(pattern, ty, &mut deduced);
+        }
+        let cx = self.context(entity.first, owner, List::EMPTY);
+        let result = self.resolve(cx, entity.first.unit, &function_syntax(entity.first)?.result);
+        let pattern = self.result(function, List::EMPTY);
+        self.unify(pattern, result, &mut deduced);
+        Some(self.deduced_arguments(own, &deduced))
+    }
+
     pub(super) fn function_name(&mut self, entity: &Entity<'a>, owner: Ty, arguments: List) -> String {
         let (scope, symbols) = (entity.first.owner, self.symbols);
         let (owner, arguments) = entity.instance.unwrap_or((owner, arguments));
+        let arguments = self.specialised_arguments(entity, owner).unwrap_or(arguments);
         let class = || symbols.text(symbols.name(scope)).split('<').next().unwrap_or_default();
         let text = symbols.text(entity.name).trim_end();
         let mut name = match entity.name {
@@ -226,22 +260,21 @@ impl<'a> Resolver<'a> {
         let bindings = self.context(entity.first, owner, arguments).bindings;
         let parameters: Vec<Ty> = entity.parameters.iter().map(|&ty| self.types.substitute(ty, bindings)).collect();
         let list = self.types.list(&parameters);
-        let words = [
-            (qualifier::CONST, " const"),
-            (qualifier::VOLATILE, " volatile"),
-            (qualifier::LVALUE, " &"),
-            (qualifier::RVALUE, " &&"),
-        ];
-        let qualifiers: String =
-            words.iter().filter(|word| entity.qualifiers & word.0 != 0).map(|word| word.1).collect();
+        let qualifiers = qualifier::show(entity.qualifiers);
         format!("({}){qualifiers}", self.types.show_list(list, self.symbols))
     }
 }
 
 fn absorb<'a>(old: &mut Entity<'a>, new: Entity<'a>) {
     // One certain declaration is enough to know that the function exists, but a doubtful definition is still a doubt.
-    let cleared =
-        if new.definition.is_none() && old.definition.is_none() { (old.flags ^ new.flags) & flag::DOUBTFUL } else { 0 };
+    // So is a label or an attribute that gives it another symbol, on whichever declaration.
+    let renames = |at: Ref| at.decl.has(flag::DOUBTFUL) && !at.token().has(Token::DOUBTFUL);
+    old.confusable |= renames(old.first) || renames(new.first);
+    let cleared = if new.definition.is_none() && old.definition.is_none() && !old.confusable {
+        (old.flags ^ new.flags) & flag::DOUBTFUL
+    } else {
+        0
+    };
     old.flags = (old.flags | new.flags) & !cleared;
     old.definition = old.definition.or(new.definition);
     for (old, new) in old.defaults.iter_mut().zip(new.defaults) {

@@ -5,7 +5,7 @@ use super::name::Named;
 use super::overload::Call;
 use super::statement::taken;
 use super::ty::{List, Ty, Type};
-use super::{Category, Context, Meaning, Resolver, Value, Want};
+use super::{Category, Context, Meaning, Resolver, Value, Want, algebra};
 use crate::lex::Token;
 use crate::symbol::{Sym, k};
 use crate::syntax::{Cursor, What, flag, precedence};
@@ -47,6 +47,7 @@ impl<'a> Resolver<'a> {
                 if operator == k::COMMA {
                     it.discard(mark, c.at);
                 }
+                let middle = c.at;
                 c.at += length;
                 left = match operator {
                     k::QUESTION => it.choice(cx, c, left, at),
@@ -56,12 +57,11 @@ impl<'a> Resolver<'a> {
                         it.infix(cx, operator, left, right, at)
                     }
                 };
-                // `x != x` and `x - x` fold for an integer.
-                let is_reflexive = operator.within(k::LT, k::NE) | matches!(operator, k::MINUS | k::CARET)
-                    && c.at == start + 3
-                    && c.unit.token(start + 2).sym == first.sym;
-                left.runtime &= !is_reflexive;
-                if is_reflexive
+                let operands =
+                    (Cursor { at: start, end: middle, ..*c }, Cursor { at: middle + length, end: c.at, ..*c });
+                let folds = algebra::may_fold(operands.0, operator, operands.1);
+                left.runtime &= !folds;
+                if folds
                     || (!left.runtime
                         && matches!(operator, k::AND_AND | k::OR_OR | k::STAR | k::AMP | k::PIPE | k::PERCENT))
                 {
@@ -139,6 +139,14 @@ impl<'a> Resolver<'a> {
             return value;
         }
         let compares = operator.within(k::LT, k::NE);
+        if compares {
+            // C++20 rewrites a comparison to `==` or `<=>`, with the operands in either order.
+            let rewritten = if matches!(operator, k::EQ | k::NE) { k::EQ } else { k::SPACESHIP };
+            self.guessing(|it| {
+                it.operator(Some(cx), rewritten, left, &[right], at)
+                    .or_else(|| it.operator(Some(cx), rewritten, right, &[left], at))
+            });
+        }
         let constant =
             left.constant.zip(right.constant).filter(|&(a, b)| a >= 0 && b >= 0).and_then(|(a, b)| match operator {
                 k::EQ => Some(i64::from(a == b)),
@@ -192,7 +200,10 @@ impl<'a> Resolver<'a> {
         let is_signed = matches!(ty, Type::Builtin(k::INT | k::LONG | k::LLONG | k::DOUBLE | k::FLOAT));
         let is_wide = is_signed || matches!(ty, Type::Builtin(k::UINT | k::ULONG | k::ULLONG));
         match (operator, other.constant) {
-            (k::PIPE, _) => false,
+            (k::PIPE, _) | (k::SLASH | k::SHL | k::SHR, Some(0)) => false,
+            (_, constant) if ty == Type::Builtin(k::BOOL) => {
+                matches!((operator, constant), (k::EQ | k::NE, Some(0 | 1)))
+            }
             (k::EQ | k::NE, Some(number)) if !is_wide => (0..127).contains(&number),
             (k::AMP | k::STAR | k::PERCENT, constant) => {
                 constant.is_some_and(|number| number > 1 || (number == 1 && operator != k::PERCENT))

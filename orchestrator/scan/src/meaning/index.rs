@@ -61,6 +61,7 @@ fn add(names: &mut Names, unit: &Unit, number: u32) {
         let mut put = |scope, name| names.entry((scope, name)).or_default().push((number, index));
         match &decl.what {
             What::Loose(_) | What::Instantiation(_) => continue,
+            What::Assembly => put(Scope::ANY, k::ASM),
             What::Class(class) => put(class.scope, k::CLASS),
             What::Function(_) if decl.home != Scope::QUALIFIED => put(Scope::ANY, decl.name),
             _ => {}

@@ -111,11 +111,14 @@ impl Resolver<'_> {
             "uint64_t" | "uintptr_t" | "size_t" | "uintmax_t" | "string::size_type" | "string_view::size_type" => {
                 unsigned_long
             }
+            "__int128_t" => k::INT128,
+            "__uint128_t" => k::UINT128,
             "nullptr_t" => k::NULLPTR,
             "enable_if_t" | "enable_if::type" if arguments.len() < 2 => k::VOID,
             "enable_if_t" | "enable_if::type" => return Some(arguments[1]),
-            "decay_t" | "decay::type" | "remove_cv_t" | "remove_cv::type" | "remove_const_t" | "remove_const::type" => {
-                return Some(self.types.bare(first));
+            "decay_t" | "decay::type" => return Some(self.types.decayed(self.types.unreferenced(first))),
+            "remove_cv_t" | "remove_cv::type" | "remove_const_t" | "remove_const::type" => {
+                return Some(if self.types.is_reference(first) { first } else { self.types.bare(first) });
             }
             "remove_reference_t" | "remove_reference::type" => return Some(self.types.unreferenced(first)),
             _ if !arguments.is_empty() && (text.ends_with("type") || text.ends_with("_t")) => return Some(Ty::UNKNOWN),
@@ -205,6 +208,16 @@ impl Resolver<'_> {
         let unknown = Value { runtime: object.runtime, ..Value::UNKNOWN };
         let Some((family, first, second)) = self.family(object.ty) else { return unknown };
         let (text, element) = (self.symbols.text(name), self.foreign_element(object.ty));
+        if matches!(text, "reset" | "clear" | "erase" | "pop" | "pop_back" | "pop_front" | "resize" | "assign") {
+            self.destroy(object.ty, at);
+        }
+        if text == "reset" && self.foreign_name(object.ty) == "std::shared_ptr" {
+            // It makes its deleter when it is given a pointer.
+            for argument in call.iter().flat_map(|call| call.arguments.first()) {
+                let target = self.pointee(argument.ty);
+                self.delete(target, at);
+            }
+        }
         let (ty, category) = match (family, text) {
             (Family::Pair, "first") => (first, Category::Lvalue),
             (Family::Pair, "second") | (Family::Map, "at" | "operator[]") => (second, Category::Lvalue),

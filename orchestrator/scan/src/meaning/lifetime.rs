@@ -191,6 +191,8 @@ impl<'a> Resolver<'a> {
     pub(super) fn assign(&mut self, target: Value, source: Value, at: Token) {
         let class = self.types.bare(target.ty);
         if !self.types.is_class(class) {
+            // A container or a smart pointer drops what it held.
+            self.destroy(class, at);
             self.conversion_functions(source, class)
                 .into_iter()
                 .for_each(|it| self.use_function(it, List::EMPTY, at, false));

@@ -1,5 +1,6 @@
 //! The types and values of literals.
 
+use super::name::Named;
 use super::ty::{Ty, Type};
 use super::{Context, Resolver, Value, Want};
 use crate::lex::{Class, Token};
@@ -20,6 +21,21 @@ impl<'a> Resolver<'a> {
         }
     }
 
+    fn takes_suffix(&mut self, cx: Context, c: &mut Cursor<'a>) -> bool {
+        let suffix = c.token();
+        let found = suffix.is_name() && !suffix.has(Token::SPACED) && c.ahead(1).sym != k::LPAREN;
+        if found {
+            c.bump();
+            self.use_literal_operator(cx, suffix.sym, suffix);
+        }
+        found
+    }
+
+    fn use_literal_operator(&mut self, cx: Context, name: Sym, at: Token) {
+        let meaning = self.unqualified(cx, name, Want::Anything);
+        self.guessing(|it| it.named_value(&Named { meaning, name, at, qualified: false, arguments: None }));
+    }
+
     pub(super) fn literal(&mut self, cx: Context, c: &mut Cursor<'a>) -> Value {
         let (at, text) = (c.token(), self.symbols.text(c.sym()));
         c.bump();
@@ -31,15 +47,14 @@ impl<'a> Resolver<'a> {
                 {
                     c.bump();
                 }
-                if c.token().is_name() && !c.token().has(Token::SPACED) && c.ahead(1).sym != k::LPAREN {
-                    let suffix = self.name(cx, c, Want::Anything);
-                    self.guessing(|it| it.named_value(&suffix));
+                if self.takes_suffix(cx, c) {
                     return Value::UNKNOWN;
                 }
                 let character = self.types.builtin(if text.starts_with('L') { k::WCHAR } else { k::CHAR });
                 let character = self.types.make(Type::Const(character));
                 return Value { ty: self.types.make(Type::Array(character, k::NONE)), ..Value::UNKNOWN };
             }
+            (Class::Char, _) if self.takes_suffix(cx, c) => return Value::UNKNOWN,
             (Class::Char, _) => {
                 if text.starts_with('\'') {
                     k::CHAR
@@ -53,10 +68,13 @@ impl<'a> Resolver<'a> {
                 k::BOOL
             }
             _ => {
+                if let Some(start) = text.find('_') {
+                    self.use_literal_operator(cx, self.symbols.intern(&text[start..]), at);
+                    return Value::UNKNOWN;
+                }
                 constant = integer(text);
                 let longs = text.matches(['l', 'L']).count().min(2);
                 match constant {
-                    None if text.contains('_') => return Value::UNKNOWN,
                     None if text.ends_with(['f', 'F']) => k::FLOAT,
                     None if text.ends_with(|last: char| last.is_ascii_digit() || last == '.') => k::DOUBLE,
                     Some(number) if longs > 0 || i32::try_from(number).is_ok() => {

@@ -179,6 +179,7 @@ impl<'a> Resolver<'a> {
             && !{ *c }.until(&[k::SEMI]).tokens().iter().any(|token| token.sym == k::LPAREN)
             && !self.types.is_class(ty);
         let taken = if flags & flag::CONSTEXPR != 0 || is_table { None } else { Some(true) };
+        let start = *c;
         let given = self.branch(taken, |it| it.initialise(cx, ty, c, at));
         if syntax.base == Base::Auto {
             ty = self.deduce_auto(cx, c.unit, layers, given);
@@ -188,7 +189,8 @@ impl<'a> Resolver<'a> {
         let is_const = flags & flag::CONSTEXPR != 0
             || self.types.is_const(self.types.unreferenced(ty))
             || layers.contains(&Layer::Const) && ty == Ty::UNKNOWN;
-        if is_static && !is_const && !self.types.is_reference(ty) {
+        let initialiser = Cursor { end: c.at, ..start }.tokens();
+        if is_static && ((!is_const && !self.types.is_reference(ty)) || self.holds_new_object(ty, initialiser)) {
             self.local_singleton(at);
         }
         let mut value = Value::object(self.types.unreferenced(ty));
@@ -228,7 +230,7 @@ impl<'a> Resolver<'a> {
             return self.locals.push((at.sym, outside));
         }
         let (kind, signature, ty) = match self.types.get(ty) {
-            Type::Function(result, list) => {
+            Type::Function(result, list, _) => {
                 (Kind::Function, format!("({})", self.types.show_list(list, self.symbols)), result)
             }
             _ => (variable::kind(flags), String::new(), ty),
@@ -247,7 +249,9 @@ impl<'a> Resolver<'a> {
                 c_linkage: in_c,
                 declaration: Some(at),
                 flags,
-                sure: !at.has(Token::DOUBTFUL) && (!in_c || self.source.language == crate::Language::C),
+                sure: !at.has(Token::DOUBTFUL)
+                    && flags & flag::DOUBTFUL == 0
+                    && (!in_c || self.source.language == crate::Language::C),
             })),
             _ => Job::Inner,
         };
@@ -260,7 +264,7 @@ impl<'a> Resolver<'a> {
         if entity.has(flag::INLINE | flag::TEMPLATED) && !self.is_internal(entity.flags, entity.first.owner) {
             let name = format!("{}::{}", self.body_name().unwrap_or_default(), self.symbols.text(at.sym));
             let node =
-                self.add_node(Job::Singleton { name, at, annotated: entity.has(flag::DLLEXPORT | flag::DLLIMPORT) });
+                self.add_node(Job::Singleton { name, at, annotated: self.is_shared_between_binaries(entity.flags) });
             self.link(node, at, true);
         }
     }

@@ -160,6 +160,9 @@ impl<'a> Resolver<'a> {
         let mut meaning = Meaning::Nothing;
         let reach = if matches!(name, k::CONSTRUCTOR | k::DESTRUCTOR | k::ASSIGN) { 1 } else { usize::MAX };
         for &owner in self.ancestors(class).iter().take(reach) {
+            if !self.types.is_class(owner) {
+                continue;
+            }
             let info = self.class(owner);
             if info.decl.is_some_and(|at| at.decl.name == name) {
                 meaning = Meaning::Type(owner);
@@ -255,6 +258,34 @@ impl<'a> Resolver<'a> {
             found
         });
         merge(found, nominated)
+    }
+
+    /// Whether a base that the scan cannot see may have a member that hides what an unqualified name was found to mean.
+    pub(super) fn may_be_inherited(&mut self, cx: Context, name: Sym) -> bool {
+        let text = self.symbols.text(name);
+        let may_be_standard = text.starts_with('_') || !text.contains(|it: char| it.is_ascii_uppercase());
+        for scope in self.symbols.outwards(cx.scope) {
+            if !self.is_class_scope(scope) {
+                continue;
+            }
+            let class = if cx.this != Ty::UNKNOWN && self.class(cx.this).scope == scope {
+                cx.this
+            } else {
+                self.generic(scope)
+            };
+            if !matches!(self.in_class(class, name, Want::Anything), Meaning::Nothing) {
+                return false;
+            }
+            let hides = self.ancestors(class).iter().any(|&base| match self.types.shape(base) {
+                // Lookup does not enter a base that depends on a template parameter.
+                Type::Class(..) | Type::Parameter(_) => false,
+                _ => may_be_standard || !self.foreign_name(base).starts_with("std::"),
+            });
+            if hides {
+                return true;
+            }
+        }
+        false
     }
 
     fn outwards(&mut self, cx: Context, name: Sym, want: Want) -> Meaning<'a> {

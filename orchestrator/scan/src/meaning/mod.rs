@@ -2,6 +2,8 @@
 //!
 //! This is a small C++ front end that may always answer "unknown". Whatever rests on an unknown is marked uncertain.
 
+mod algebra;
+mod assembly;
 mod call;
 mod class;
 mod dropped;
@@ -79,7 +81,11 @@ pub(crate) fn analyse<'s>(
     resolver.walk_reached();
     match resolver.failure.take() {
         Some(failure) => Err(failure),
-        None => Ok(Facts { definitions, missing_includes: input.missing.clone(), ..resolver.report() }),
+        None => {
+            let mut facts = Facts { definitions, missing_includes: input.missing.clone(), ..resolver.report() };
+            resolver.apply_assembly(&mut facts);
+            Ok(facts)
+        }
     }
 }
 

@@ -216,6 +216,15 @@ impl<'a> Resolver<'a> {
             Meaning::Functions(_) | Meaning::Foreign(_) | Meaning::Nothing if c.is(k::LPAREN) => {
                 self.call_named(cx, named, c.skip())
             }
+            Meaning::Variable(..) | Meaning::Functions(_)
+                if !named.qualified && self.may_be_inherited(cx, named.name) =>
+            {
+                self.guessing(|it| match named.meaning {
+                    Meaning::Variable(at, owner) => it.use_variable(at, owner, named.at),
+                    _ => it.named_value(&named),
+                });
+                Value::UNKNOWN
+            }
             Meaning::Extern(node, value) => {
                 self.link(node, named.at, true);
                 if let Some(list) = c.group(k::LPAREN) {

@@ -3,7 +3,7 @@
 use super::entity::{Candidate, Entity};
 use super::graph::{Job, Key};
 use super::index::Ref;
-use super::ty::{List, Ty};
+use super::ty::{List, Ty, Type};
 use super::{Context, Meaning, Resolver, variable};
 use crate::facts::{Definition, Kind, Side};
 use crate::lex::Token;
@@ -73,6 +73,8 @@ impl<'a> Resolver<'a> {
         let c_linkage = self.has_c_linkage(flags, entity.first.owner, entity.name);
         // A parameter of an internal type makes the function internal.
         let internal = !c_linkage && (signature.contains("(anonymous") || name.contains("(anonymous"));
+        // Compilers differ on whether a type without a name does too.
+        let flags = flags | if !c_linkage && signature.contains("(unnamed") { flag::DOUBTFUL } else { 0 };
         let definition = Definition { c_linkage, ..self.describe(name, signature, Kind::Function, at.token(), flags) };
         (!internal).then_some(definition)
     }
@@ -219,6 +221,9 @@ impl<'a> Resolver<'a> {
             }
             return None;
         }
+        if self.source.language != Language::C && self.may_be_internal(ty.ty, flags) {
+            flags |= flag::DOUBTFUL;
+        }
         let is_tentative =
             self.source.language == Language::C && matches!(at.decl.what, What::Variable(_, value) if value.is_empty());
         if at.decl.has(flag::UNKNOWN_MACRO)
@@ -236,8 +241,29 @@ impl<'a> Resolver<'a> {
         }
         self.link(node, at.token(), flags & flag::DOUBTFUL == 0);
         let owner = self.known.qualified.get(&(at.decl as *const _)).copied().unwrap_or_default();
-        let name = self.variable_name(&variable, owner);
+        let mut name = self.variable_name(&variable, owner);
+        if let Some(list) = at.decl.arguments {
+            let cx = self.context(at, owner, List::EMPTY);
+            let arguments = self.unevaluated(|it| it.template_arguments(cx, at.cursor(list)));
+            name += &format!("<{}>", self.types.show_list(arguments, self.symbols));
+        }
         Some(self.describe(name, String::new(), variable::kind(flags), at.token(), flags))
+    }
+
+    /// Whether a variable's type may give it internal linkage, by having no name or by hiding a `const`.
+    fn may_be_internal(&self, ty: Ty, flags: u32) -> bool {
+        if flags & flag::C_LINKAGE == 0 && self.types.show(ty, self.symbols).contains("(unnamed") {
+            return true;
+        }
+        flags & (flag::EXTERN | flag::MEMBER) == 0
+            && match self.types.shape(ty) {
+                Type::Array(element, _) => self.may_be_internal(element, flags),
+                // No system header has a plain alias of a const type, but a trait or any other header may.
+                Type::Foreign(name, arguments) if !self.is_standard_class(name) => {
+                    arguments != List::EMPTY || (self.incomplete && !self.symbols.text(name).starts_with("std::"))
+                }
+                _ => self.types.is_open(ty),
+            }
     }
 
     /// A macro call that could not be expanded, or a function whose class is unknown.

@@ -96,7 +96,7 @@ impl<'a> Resolver<'a> {
             | (Type::Reference(a), Type::Reference(b))
             | (Type::Rvalue(a), Type::Rvalue(b))
             | (Type::Array(a, _), Type::Array(b, _))
-            | (Type::Function(a, _), Type::Function(b, _)) => self.unify(a, b, deduced),
+            | (Type::Function(a, ..), Type::Function(b, ..)) => self.unify(a, b, deduced),
             (Type::Class(a, patterns, _), Type::Class(b, arguments, _)) => {
                 a == b && self.unify_all(patterns, arguments, deduced)
             }

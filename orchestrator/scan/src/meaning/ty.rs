@@ -1,6 +1,7 @@
 //! Types, interned so that equal types are equal numbers.
 
 use crate::symbol::{Scope, Sym, Symbols, k};
+use crate::syntax::qualifier;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
@@ -41,7 +42,8 @@ pub(super) enum Type {
     Reference(Ty),
     Rvalue(Ty),
     Array(Ty, Sym),
-    Function(Ty, List),
+    /// With its qualifiers.
+    Function(Ty, List, u8),
     /// With the node of its body.
     Lambda(u32),
     /// The arguments of a parameter pack.
@@ -90,7 +92,7 @@ impl Types {
         match ty {
             Type::Class(_, list, outer) => ((outer != Ty::UNKNOWN).then_some(outer), list),
             Type::Foreign(_, list) | Type::Pack(list) => (None, list),
-            Type::Function(inner, list) => (Some(inner), list),
+            Type::Function(inner, list, _) => (Some(inner), list),
             Type::Const(inner) | Type::Volatile(inner) | Type::Pointer(inner) | Type::MemberPointer(inner) => {
                 (Some(inner), List::EMPTY)
             }
@@ -222,7 +224,7 @@ impl Types {
             Type::Reference(_) => Type::Reference(inner),
             Type::Rvalue(_) => Type::Rvalue(inner),
             Type::Array(_, length) => Type::Array(inner, length),
-            Type::Function(..) => Type::Function(inner, list),
+            Type::Function(_, _, qualifiers) => Type::Function(inner, list, qualifiers),
             _ => return ty,
         })
     }
@@ -230,8 +232,13 @@ impl Types {
     /// Close to a demangler's spelling, with `?` for what is not known.
     pub(super) fn show(&self, ty: Ty, symbols: &Symbols) -> String {
         let show = |inner| self.show(inner, symbols);
+        if let Some(text) = self.show_function(ty, String::new(), symbols) {
+            return text;
+        }
         match self.get(ty) {
-            Type::Unknown | Type::Parameter(_) | Type::Bound(..) | Type::Builtin(k::NONE) => "?".into(),
+            Type::Unknown | Type::Parameter(_) | Type::Bound(..) | Type::Function(..) | Type::Builtin(k::NONE) => {
+                "?".into()
+            }
             Type::Builtin(name) | Type::Value(name) => symbols.text(name).into(),
             Type::Class(scope, list, Ty::UNKNOWN) => symbols.path(scope) + &self.show_arguments(list, symbols),
             Type::Class(scope, list, outer) => {
@@ -246,10 +253,28 @@ impl Types {
             Type::Reference(inner) => show(inner) + "&",
             Type::Rvalue(inner) => show(inner) + "&&",
             Type::Array(inner, length) => format!("{}[{}]", show(inner), symbols.text(length)),
-            Type::Function(result, list) => format!("{}({})", show(result), self.show_list(list, symbols)),
             Type::Lambda(_) => "{lambda?}".into(),
             Type::Pack(list) => self.show_list(list, symbols),
         }
+    }
+
+    /// A function type, or one that leads to it, whose `declarator` goes in the middle: `void (*)(int)`.
+    fn show_function(&self, ty: Ty, declarator: String, symbols: &Symbols) -> Option<String> {
+        let (inner, text) = match self.get(ty) {
+            Type::Const(inner) => (inner, " const"),
+            Type::Volatile(inner) => (inner, " volatile"),
+            Type::Pointer(inner) => (inner, "*"),
+            Type::MemberPointer(inner) => (inner, "?::*"),
+            Type::Reference(inner) => (inner, "&"),
+            Type::Rvalue(inner) => (inner, "&&"),
+            Type::Function(result, list, qualifiers) => {
+                let middle = if declarator.is_empty() { declarator } else { format!(" ({declarator})") };
+                let (result, list) = (self.show(result, symbols), self.show_list(list, symbols));
+                return Some(format!("{result}{middle}({list}){}", qualifier::show(qualifiers)));
+            }
+            _ => return None,
+        };
+        self.show_function(inner, format!("{text}{declarator}"), symbols)
     }
 
     pub(super) fn show_list(&self, list: List, symbols: &Symbols) -> String {

@@ -56,12 +56,15 @@ impl<'a> Resolver<'a> {
                 Layer::MemberPointer => Type::MemberPointer(ty),
                 Layer::Reference => Type::Reference(ty),
                 Layer::Rvalue => Type::Rvalue(ty),
-                Layer::Array(length) => Type::Array(ty, self.symbols.intern(&self.spell(unit, length))),
-                Layer::Function(list, _) => {
+                Layer::Array(length) => {
+                    let doubt = if unit.cursor(length).tokens().iter().any(|token| token.is_name()) { "?" } else { "" };
+                    Type::Array(ty, self.symbols.intern(&(self.spell(unit, length) + doubt)))
+                }
+                Layer::Function(list, qualifiers) => {
                     let parameters =
                         |it: &mut Self| it.parameter_types(cx, unit, &unit.cursor(list).parameters(it.symbols));
                     let Some(types) = self.deeper(unit.token(list.start), parameters) else { return Ty::UNKNOWN };
-                    Type::Function(ty, self.types.list(&types))
+                    Type::Function(ty, self.types.list(&types), qualifiers)
                 }
             };
             ty = self.types.make(next);
@@ -117,12 +120,19 @@ impl<'a> Resolver<'a> {
                 return ty;
             }
             // The instance will use a function whose address is its argument.
-            let value =
-                it.branch(if item.is(k::AMP) { None } else { Some(false) }, |it| it.expression(cx, &mut { item }));
+            let is_function = item.tokens().iter().all(|token| token.is_name() || token.sym == k::SCOPE)
+                && matches!(it.name(cx, &mut { item }, Want::Anything).meaning, Meaning::Functions(_));
+            let value = it.branch(if item.is(k::AMP) || is_function { None } else { Some(false) }, |it| {
+                it.expression(cx, &mut { item })
+            });
             let literal = item.tokens().iter().all(|token| !token.is_name());
             let text = match (value.constant, it.types.shape(value.ty)) {
                 (Some(number), Type::Builtin(k::BOOL)) => (number != 0).to_string(),
                 (Some(number), _) => number.to_string(),
+                // A constant of this name may have another value in another source.
+                (_, Type::Builtin(_)) if !literal && cx.bindings == List::EMPTY => {
+                    it.spell(item.unit, item.rest()) + "?"
+                }
                 _ if literal || cx.bindings == List::EMPTY => it.spell(item.unit, item.rest()),
                 _ => return Ty::UNKNOWN,
             };

@@ -6,6 +6,7 @@ use super::ty::{List, Ty, Type};
 use super::{Resolver, Value};
 use crate::facts::Kind;
 use crate::lex::Token;
+use crate::source::System;
 use crate::symbol::{Scope, k};
 use crate::syntax::{Base, Span, TypeSyntax, What, flag};
 
@@ -33,7 +34,7 @@ impl<'a> Resolver<'a> {
             if it.decl.has(flag::MEMBER) {
                 it.decl.has(flag::INLINE | flag::CONSTEXPR)
             } else {
-                initialised || !it.decl.has(flag::EXTERN)
+                initialised || !it.decl.has(flag::EXTERN) || it.decl.has(flag::ALIAS)
             }
         };
         let with_value = |it: &&Ref| syntax(**it).is_some_and(|syntax| !syntax.1.is_empty());
@@ -147,18 +148,33 @@ impl<'a> Resolver<'a> {
                 self.graph.nodes[0].edges.push(edge);
             }
         }
-        let is_mutable = value.runtime && !self.types.is_const(ty) && !self.types.is_reference(ty);
+        let is_mutable = (value.runtime && !self.types.is_const(ty) && !self.types.is_reference(ty))
+            || self.holds_new_object(ty, at.cursor(initialiser).tokens());
         if is_mutable
             && variable.flags & (flag::INLINE | flag::TEMPLATED) != 0
             && !self.is_internal(variable.flags, at.owner)
         {
-            let annotated = variable.flags & (flag::DLLEXPORT | flag::DLLIMPORT) != 0;
+            let annotated = self.is_shared_between_binaries(variable.flags);
             self.mode.certain = variable.flags & flag::DOUBTFUL == 0;
             self.reach(Key::Singleton(at.decl, owner), at.token(), true, |it| Job::Singleton {
                 name: it.variable_name(&variable, owner),
                 at: at.token(),
                 annotated,
             });
+        }
+    }
+
+    /// Whether a reference or a pointer, const or not, leads to a mutable object that its initialiser makes.
+    pub(super) fn holds_new_object(&mut self, ty: Ty, initialiser: &[Token]) -> bool {
+        let target = if self.types.is_reference(ty) { self.types.unreferenced(ty) } else { self.pointee(ty) };
+        let allocates = |it: &Token| matches!(self.symbols.text(it.sym), "new" | "make_unique" | "make_shared");
+        target != Ty::UNKNOWN && !self.types.is_const(target) && initialiser.iter().any(allocates)
+    }
+
+    pub(super) fn is_shared_between_binaries(&self, flags: u32) -> bool {
+        match self.source.platform.system {
+            System::LinuxGnu => flags & (flag::VISIBLE | flag::HIDDEN) == flag::VISIBLE,
+            System::WindowsMsvc | System::WindowsGnu => flags & (flag::DLLIMPORT | flag::DLLEXPORT) == flag::DLLIMPORT,
         }
     }
 

@@ -7,6 +7,7 @@ use super::{Include, Position, target};
 use crate::facts::FailureKind;
 use crate::lex::{Class, Token};
 use crate::symbol::{Sym, k};
+use crate::syntax::Mention;
 
 const MAX_CONDITIONALS: u32 = 1024;
 
@@ -96,6 +97,7 @@ impl<'s> Reader<'_, 's> {
                 (k::ENDIF, _) if depth == 0 => return None,
                 (k::ENDIF, _) => depth -= 1,
                 (k::ELSE | k::ELIF | k::ELIFDEF | k::ELIFNDEF, _) if depth == 0 => return Some((word.sym, rest)),
+                (k::PRAGMA, _) if doubt => self.symbol_pragma(rest, true),
                 (k::DEFINE | k::UNDEF, [name, ..]) if doubt => {
                     let macros = &self.shared.macros;
                     let doubted =
@@ -169,7 +171,21 @@ impl<'s> Reader<'_, 's> {
         }
     }
 
+    fn symbol_pragma(&mut self, tokens: &[Token], doubt: bool) {
+        let [word, name, rest @ ..] = tokens else { return };
+        let placed = |token: &Token| Token { sym: token.sym, ..self.origin };
+        match (self.shared.symbols.text(word.sym), rest) {
+            ("weak", []) => self.mentions.push((if doubt { Mention::Named } else { Mention::Weak }, placed(name))),
+            ("weak", _) => self.mentions.push((Mention::Global, placed(name))),
+            ("redefine_extname", [label]) => {
+                self.mentions.extend([(Mention::Named, placed(name)), (Mention::Label(name.sym), placed(label))]);
+            }
+            _ => {}
+        }
+    }
+
     pub(super) fn pragma(&mut self, tokens: &[Token]) {
+        self.symbol_pragma(tokens, self.in_doubt());
         let symbols = &self.shared.symbols;
         let words: Vec<&str> = tokens.iter().take(6).map(|token| symbols.text(token.sym)).collect();
         match words[..] {

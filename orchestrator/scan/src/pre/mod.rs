@@ -252,7 +252,7 @@ impl<'s> Preprocessor<'s> {
     }
 
     fn share(&mut self, segment: &'s Segment) -> Rc<[u32]> {
-        if !segment.unit.decls.is_empty() {
+        if !segment.unit.decls.is_empty() || !segment.unit.mentions.is_empty() {
             self.output.parts.push(Part::Shared(&segment.unit));
         }
         let key = (segment as *const Segment, self.search.list);

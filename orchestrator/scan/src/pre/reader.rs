@@ -8,7 +8,7 @@ use crate::facts::{Failure, FailureKind};
 use crate::files::{File, Text};
 use crate::lex::{Class, Token};
 use crate::symbol::k;
-use crate::syntax::Unit;
+use crate::syntax::{Mention, Unit};
 
 pub(super) struct Reader<'p, 's> {
     pub pre: &'p mut Preprocessor<'s>,
@@ -29,6 +29,8 @@ pub(super) struct Reader<'p, 's> {
     /// Flags for every token read from the file.
     pub marks: u8,
     pub counter: u32,
+    /// The symbols that pragmas name.
+    pub mentions: Vec<(Mention, Token)>,
     pub searches: Vec<(Request, Option<u32>)>,
     pub missing: Vec<Include>,
     pub includes: Vec<Include>,
@@ -64,6 +66,7 @@ impl<'p, 's> Reader<'p, 's> {
             origin: Token { file: file.id, ..Token::END },
             marks: 0,
             counter: 0,
+            mentions: Vec::new(),
             searches: Vec::new(),
             missing: Vec::new(),
             includes: Vec::new(),
@@ -75,7 +78,8 @@ impl<'p, 's> Reader<'p, 's> {
         while let Some(token) = reader.expanded() {
             reader.emit(token);
         }
-        let Reader { pre, shared, frame, mut output, searches, missing, includes, failure, open, .. } = reader;
+        let Reader { pre, shared, frame, mut output, searches, missing, includes, failure, open, mentions, .. } =
+            reader;
         if let Some(failure) = failure {
             pre.active.clear();
             return Err(failure);
@@ -84,6 +88,8 @@ impl<'p, 's> Reader<'p, 's> {
             pre.unfinished = std::mem::take(&mut output);
         }
         let is_c = !output.is_empty() && !pre.table.read(k::CPLUSPLUS).is_defined();
+        let mut unit = Unit::parse(output, is_c, shared)?;
+        unit.mentions.extend(mentions);
         Ok(Segment {
             start,
             reads: pre.table.reads.clone(),
@@ -91,7 +97,7 @@ impl<'p, 's> Reader<'p, 's> {
             searches,
             missing,
             work: pre.work - work,
-            unit: Unit::parse(output, is_c, shared)?,
+            unit,
             next: (!includes.is_empty()).then_some(frame.at),
             includes,
         })

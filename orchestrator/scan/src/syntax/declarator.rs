@@ -13,6 +13,7 @@ pub(crate) struct Declarator {
     pub flags: u32,
     pub late_result: Span,
     pub pack: bool,
+    altered: bool,
 }
 
 pub(crate) struct Parameter {
@@ -25,15 +26,25 @@ pub(crate) struct Parameter {
 
 impl<'a> Cursor<'a> {
     pub(crate) fn declarator(&mut self, ty: &TypeSyntax, symbols: &Symbols) -> Declarator {
-        let mut found = Declarator { name: None, ty: ty.clone(), flags: 0, late_result: Span::default(), pack: false };
+        let mut found = Declarator {
+            name: None,
+            ty: ty.clone(),
+            flags: 0,
+            late_result: Span::default(),
+            pack: false,
+            altered: false,
+        };
         self.layers(&mut found, symbols);
+        if found.altered && found.ty.base != Base::None {
+            found.ty.base = Base::UNKNOWN;
+        }
         found.ty.layers.truncate(MAX_LAYERS);
         found
     }
 
     fn layers(&mut self, found: &mut Declarator, symbols: &Symbols) {
         loop {
-            found.flags |= self.attributes(symbols);
+            found.flags |= self.type_attributes(&mut found.altered, symbols);
             let mut after = *self;
             found.ty.layers.push(match self.sym() {
                 k::STAR => Layer::Pointer,
@@ -64,7 +75,7 @@ impl<'a> Cursor<'a> {
         }
         let first_suffix = found.ty.layers.len();
         loop {
-            found.flags |= self.attributes(symbols);
+            found.flags |= self.type_attributes(&mut found.altered, symbols);
             let mut after = *self;
             let layer = match (self.sym(), after.skip()) {
                 (k::LBRACKET, inside) => Layer::Array(inside.rest()),
@@ -85,6 +96,7 @@ impl<'a> Cursor<'a> {
     pub(super) fn is_nested_declarator(&self) -> bool {
         let mut after = *self;
         let Some(mut inside) = after.group(k::LPAREN) else { return false };
+        while inside.eat(k::VECTORCALL) || (inside.eat(k::ATTRIBUTE) && inside.group(k::LPAREN).is_some()) {}
         if inside.token().has(Token::CAPITALS) && inside.ahead(1).sym == k::STAR && after.is(k::LPAREN) {
             return true;
         }
@@ -117,7 +129,7 @@ impl<'a> Cursor<'a> {
         let mut qualifiers = 0;
         // Bounded, since a long run of undefined macros is tried as a suffix once for each of them.
         for _ in 0..MAX_LAYERS {
-            found.flags |= self.attributes(symbols);
+            found.flags |= self.type_attributes(&mut found.altered, symbols);
             let token = self.token();
             match token.sym {
                 k::CONST => qualifiers |= qualifier::CONST,
@@ -137,7 +149,10 @@ impl<'a> Cursor<'a> {
                 }
                 _ if matches!(token.sym, k::NOEXCEPT | k::THROW) || token.has(Token::CAPITALS) => {
                     self.bump();
-                    self.group(k::LPAREN);
+                    qualifiers |= match (token.sym, self.group(k::LPAREN).map(|inside| inside.tokens())) {
+                        (k::NOEXCEPT, None) | (k::THROW, Some([])) => qualifier::NOEXCEPT,
+                        _ => qualifier::MAYBE_NOEXCEPT,
+                    };
                     continue;
                 }
                 _ => break,
@@ -167,7 +182,11 @@ impl<'a> Cursor<'a> {
         }
         let parameter = |mut item: Cursor<'a>| {
             let specifiers = item.specifiers(k::NONE, symbols);
-            let declarator = item.declarator(&specifiers.ty, symbols);
+            let mut declarator = item.declarator(&specifiers.ty, symbols);
+            if specifiers.flags & flag::UNKNOWN_MACRO != 0 {
+                // The macro may say `const`, `unsigned` or `_Complex`.
+                declarator.ty.base = Base::UNKNOWN;
+            }
             item.until(&[k::ASSIGN]);
             item.bump();
             let name = declarator.name.map_or(k::NONE, |name| name.last.name);

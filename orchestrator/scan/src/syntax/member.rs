@@ -4,7 +4,7 @@ use super::cursor::{Cursor, Name};
 use super::declarator::Declarator;
 use super::scope::{Parser, Within};
 use super::specifier::macro_flags;
-use super::{Base, Decl, FunctionSyntax, Layer, Span, TemplateParameter, TypeSyntax, What, flag};
+use super::{Base, Decl, FunctionSyntax, Layer, Span, TemplateParameter, TypeSyntax, What, flag, qualifier};
 use crate::lex::{Class, Token};
 use crate::symbol::{Scope, k};
 
@@ -55,9 +55,13 @@ impl<'a> Parser<'a> {
                 return self.loose(c, start, within);
             };
             if within.flags & flag::TYPEDEF != 0 {
+                if within.flags & flag::UNKNOWN_MACRO != 0 && specifiers.head.is_none() {
+                    declarator.ty.base = Base::UNKNOWN;
+                }
                 self.alias(name, declarator.ty, within);
             } else if let Some(&Layer::Function(parameters, qualifiers)) = declarator.ty.layers.last() {
                 declarator.ty.layers.pop();
+                let qualifiers = qualifiers & !(qualifier::NOEXCEPT | qualifier::MAYBE_NOEXCEPT);
                 if self.function(c, (name, declarator), (parameters, qualifiers), within, &template) {
                     return;
                 }
@@ -213,7 +217,11 @@ impl<'a> Parser<'a> {
             c.skip();
         }
         let (initialiser, has) = (c.since(start), |flags: u32| within.flags & flags != 0);
-        let defined = if has(flag::MEMBER) { has(flag::INLINE) } else { !has(flag::EXTERN) || !initialiser.is_empty() };
+        let defined = if has(flag::MEMBER) {
+            has(flag::INLINE)
+        } else {
+            !has(flag::EXTERN) || has(flag::ALIAS) || !initialiser.is_empty()
+        };
         // A constant is only an object of its own if something says that it is external.
         let constant = has(flag::CONSTEXPR) && !has(flag::EXTERN) && name.qualifier.is_empty();
         if !has(flag::FRIEND) {

@@ -1,12 +1,14 @@
 //! Declarations from tokens, with no knowledge of any other header. That is what lets sources share the result.
 //! Types, initialisers and bodies stay as spans of tokens until a source reaches them.
 
+mod assembly;
 mod cursor;
 mod declarator;
 mod member;
 mod scope;
 mod specifier;
 
+pub(crate) use assembly::Mention;
 pub(crate) use cursor::Cursor;
 pub(crate) use declarator::Parameter;
 
@@ -27,6 +29,7 @@ pub(crate) struct Unit {
     pub decls: Vec<Decl>,
     /// The declarations that may put something in an object without being used.
     pub roots: Vec<u32>,
+    pub mentions: Vec<(Mention, Token)>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -91,6 +94,8 @@ pub(crate) enum What {
     Instantiation(Span),
     /// Tokens that are no declaration, such as the call of a macro from a missing header.
     Loose(Span),
+    /// `asm(…);` outside a function.
+    Assembly,
 }
 
 pub(crate) struct ClassSyntax {
@@ -132,6 +137,10 @@ pub(crate) enum Base {
     Enum(Scope),
 }
 
+impl Base {
+    pub(crate) const UNKNOWN: Base = Base::Decltype(Span { start: 0, end: 0 });
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Layer {
     Const,
@@ -150,6 +159,22 @@ pub(crate) mod qualifier {
     pub(crate) const VOLATILE: u8 = 2;
     pub(crate) const LVALUE: u8 = 4;
     pub(crate) const RVALUE: u8 = 8;
+    /// Part of a function's type, but not of its own signature.
+    pub(crate) const NOEXCEPT: u8 = 16;
+    /// A condition or an undefined macro decides.
+    pub(crate) const MAYBE_NOEXCEPT: u8 = 32;
+
+    pub(crate) fn show(qualifiers: u8) -> String {
+        let words = [
+            (CONST, " const"),
+            (VOLATILE, " volatile"),
+            (LVALUE, " &"),
+            (RVALUE, " &&"),
+            (NOEXCEPT, " noexcept"),
+            (MAYBE_NOEXCEPT, " noexcept(?)"),
+        ];
+        words.iter().filter(|word| qualifiers & word.0 != 0).map(|word| word.1).collect()
+    }
 }
 
 pub(crate) mod flag {
@@ -227,6 +252,7 @@ impl Unit {
             shared.failure(FailureKind::NestingLimit, format!("brackets nest more than {MAX_BRACKETS} deep"), token)
         })?;
         (unit.decls, unit.roots) = scope::parse(&unit, is_c, &shared.symbols);
+        unit.mentions = assembly::mentions(&unit, &shared.symbols);
         Ok(unit)
     }
 
@@ -242,7 +268,9 @@ impl Unit {
 /// Gives each keyword one spelling, drops those that change no symbol, and splits `>>`.
 fn normalise(input: Vec<Token>, is_c: bool, symbols: &Symbols) -> Vec<Token> {
     let mut tokens = Vec::with_capacity(input.len() + input.len() / 64);
-    for mut token in input {
+    let mut input = input.into_iter().peekable();
+    while let Some(mut token) = input.next() {
+        let next = input.peek().map_or(k::NONE, |next| next.sym);
         if token.sym == k::SHR {
             token.sym = k::GT;
             tokens.push(Token { flags: token.flags | Token::JOINED, ..token });
@@ -257,9 +285,16 @@ fn normalise(input: Vec<Token>, is_c: bool, symbols: &Symbols) -> Vec<Token> {
                 "restrict" if is_c => continue,
                 "typeof" if is_c => k::DECLTYPE,
                 text if !text.starts_with('_') => token.sym,
+                "__restrict" | "__restrict__" if !is_c && matches!(next, k::STAR | k::AMP | k::AND_AND) => {
+                    k::ALTERS_TYPE
+                }
+                // Like `decltype`, these make a type that the scan does not know from what is in brackets.
+                "_Atomic" | "_BitInt" | "_ExtInt" if next == k::LPAREN => k::DECLTYPE,
+                "__complex__" | "__complex" | "_Imaginary" | "_Atomic" | "__unaligned" | "__ptr32" | "__seg_fs"
+                | "__seg_gs" => k::ALTERS_TYPE,
+                "__regcall" => k::VECTORCALL,
                 "__restrict" | "__restrict__" | "__extension__" | "__cdecl" | "__stdcall" | "__fastcall" => continue,
-                "__vectorcall" | "__noinline__" | "_Nonnull" | "_Nullable" | "__unaligned" | "_Complex" => continue,
-                "__grid_constant__" => continue,
+                "__noinline__" | "_Nonnull" | "_Nullable" | "__grid_constant__" => continue,
                 "__inline" | "__inline__" | "__forceinline" | "__forceinline__" => k::INLINE,
                 "__thread" | "_Thread_local" => k::THREAD_LOCAL,
                 "__typeof__" | "__typeof" | "__decltype" => k::DECLTYPE,

@@ -80,6 +80,9 @@ impl<'a> Parser<'a> {
                     return c.bump();
                 }
                 (k::STATIC_ASSERT | k::ASM | k::CONCEPT, _) => {
+                    if c.is(k::ASM) {
+                        self.add_root(k::ASM, c.at, within, What::Assembly);
+                    }
                     c.until(&[k::SEMI]);
                     return;
                 }
@@ -149,9 +152,10 @@ impl<'a> Parser<'a> {
         loop {
             line.eat(k::TYPENAME);
             let Some(name) = line.name() else { return };
-            line.attributes(self.symbols);
+            let mut altered = false;
+            line.type_attributes(&mut altered, self.symbols);
             if line.eat(k::ASSIGN) {
-                let ty = line.type_id(self.symbols).unwrap_or_default();
+                let ty = line.type_id(self.symbols).filter(|_| !altered).unwrap_or_default();
                 self.add(name.last.name, name.last.at, within, What::Alias(ty)).template = template;
                 return;
             }

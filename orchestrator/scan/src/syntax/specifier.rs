@@ -40,6 +40,8 @@ impl Cursor<'_> {
                 k::CUDA_DEVICE | k::CUDA_CONSTANT | k::CUDA_SHARED => flag::DEVICE,
                 k::CUDA_MANAGED => flag::DEVICE | flag::HOST,
                 k::CUDA_HOST => flag::HOST,
+                k::ALTERS_TYPE => 0,
+                k::VECTORCALL => flag::DOUBTFUL,
                 k::CUDA_GLOBAL => flag::KERNEL,
                 _ => match (word, self.group(k::LPAREN)) {
                     (k::ASM, _) => flag::DOUBTFUL,
@@ -50,12 +52,29 @@ impl Cursor<'_> {
         }
     }
 
+    /// Like `attributes`, and notes whether one of them makes another type of the one that it is on.
+    pub(super) fn type_attributes(&mut self, altered: &mut bool, symbols: &Symbols) -> u32 {
+        let start = *self;
+        let flags = self.attributes(symbols);
+        *altered |= Cursor { end: self.at, ..start }.tokens().iter().any(|&token| alters_type(token, symbols));
+        flags
+    }
+
     /// `class_name` tells a constructor from a type.
     pub(crate) fn specifiers(&mut self, class_name: Sym, symbols: &Symbols) -> Specifiers {
+        let mut altered = false;
+        let mut found = self.written_specifiers(class_name, &mut altered, symbols);
+        if altered && found.ty.base != Base::None {
+            found.ty.base = Base::UNKNOWN;
+        }
+        found
+    }
+
+    fn written_specifiers(&mut self, class_name: Sym, altered: &mut bool, symbols: &Symbols) -> Specifiers {
         let mut found = Specifiers::default();
         let mut builtin = Builtin::default();
         loop {
-            found.flags |= self.attributes(symbols);
+            found.flags |= self.type_attributes(altered, symbols);
             let word = self.sym();
             match word {
                 k::CONST => found.ty.layers.insert(0, Layer::Const),
@@ -78,7 +97,7 @@ impl Cursor<'_> {
                     self.bump();
                     found.ty.base = Base::Decltype(self.skip().rest());
                     if self.is(k::SCOPE) && self.name().is_some() {
-                        found.ty.base = Base::Decltype(Span::default());
+                        found.ty.base = Base::UNKNOWN;
                     }
                     continue;
                 }
@@ -129,7 +148,7 @@ impl Cursor<'_> {
         }
         if found.ty.base == Base::None && name.span.end == self.at + 1 && after.is_type_macro() {
             after.skip();
-            found.ty.base = Base::Decltype(Span::default());
+            found.ty.base = Base::UNKNOWN;
             found.flags |= macro_flags(self.token(), symbols);
             *self = after;
             return true;
@@ -222,6 +241,16 @@ pub(super) fn macro_flags(token: Token, symbols: &Symbols) -> u32 {
     flag::UNKNOWN_MACRO | if inline { flag::INLINE } else { 0 }
 }
 
+/// Vectors, machine modes, address spaces and calling conventions.
+fn alters_type(token: Token, symbols: &Symbols) -> bool {
+    let word = symbols.text(token.sym).trim_matches('_');
+    matches!(token.sym, k::ALTERS_TYPE | k::VECTORCALL)
+        || (token.class == Class::Word
+            && (matches!(word, "mode" | "matrix_type" | "address_space" | "regparm" | "pcs" | "pass_object_size")
+                || ["vector", "opencl_", "preserve_"].iter().any(|part| word.contains(part))
+                || matches!(word, "ms_abi" | "sysv_abi" | "regcall" | "swiftcall" | "nocf_check" | "transaction_safe")))
+}
+
 fn attribute_flags(tokens: &[Token], symbols: &Symbols) -> u32 {
     let word = |at: usize| tokens.get(at).map_or("", |token| symbols.text(token.sym).trim_matches('_'));
     let flags = (0..tokens.len()).map(|at| match word(at) {
@@ -241,6 +270,7 @@ fn attribute_flags(tokens: &[Token], symbols: &Symbols) -> u32 {
         "alias" | "ifunc" => flag::ALIAS,
         "require_constant_initialization" => flag::CONSTINIT,
         "weakref" | "target" | "target_clones" | "abi_tag" | "enable_if" | "overloadable" => flag::DOUBTFUL,
+        "vectorcall" | "regcall" | "target_version" | "cpu_specific" | "internal_linkage" => flag::DOUBTFUL,
         _ => 0,
     });
     flags.fold(0, |all, one| all | one)

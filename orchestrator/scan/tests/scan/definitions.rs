@@ -36,7 +36,7 @@ fn normalises_signatures() {
         "() const &",
         "()",
         "(unsigned int, long, n::S const*)",
-        "(char*, void(int)*, ...)",
+        "(char*, void (*)(int), ...)",
         "(n::V<n::S, 2>&&, std::vector<unsigned long> const&)",
     ];
     assert_eq!(signatures, expected);
@@ -137,7 +137,7 @@ fn finds_the_singletons_that_are_reached() {
     let text = "inline int counter; inline const int constant = 1; inline int unused;
         template <class T> struct Pool { static int size; }; template <class T> int Pool<T>::size;
         inline int& registry() { static int instance; static const int fixed = 2; return instance; }
-        __declspec(dllimport) inline int& shared() { static int one; return one; }
+        [[gnu::visibility(\"default\")]] inline int& shared() { static int one; return one; }
         static inline int& own() { static int mine; return mine; } inline int& never() { static int no; return no; }
         int f() { static int local; return counter + constant + Pool<char>::size + registry() + shared() + own(); }";
     let facts = facts_of("a.cpp", text);

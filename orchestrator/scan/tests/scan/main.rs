@@ -8,6 +8,7 @@ mod limits;
 mod mutate;
 mod preprocessor;
 mod references;
+mod soundness;
 
 use opforge_scan::{Facts, Language, Options, Reference, Scan, Source, scan};
 use std::fs;

@@ -1,0 +1,78 @@
+//! What `asm` and pragmas do to the facts of a source.
+
+use super::Resolver;
+use crate::facts::{Definition, Facts, Kind, Side};
+use crate::link::{ANY_SIGNATURE, without_arguments};
+use crate::symbol::{Scope, k};
+use crate::syntax::{Mention, What};
+use rustc_hash::FxHashSet;
+
+/// Without its qualifier and template arguments.
+fn identifier(name: &str) -> String {
+    without_arguments(name).rsplit("::").next().unwrap_or_default().to_owned()
+}
+
+impl Resolver<'_> {
+    pub(super) fn apply_assembly(&self, facts: &mut Facts) {
+        let units = &self.visible.units;
+        // Its macros and includes are not read, so it may define anything.
+        if self.visible.find(Scope::ANY, k::ASM).iter().any(|at| matches!(at.decl.what, What::Assembly)) {
+            facts.references.iter_mut().for_each(|it| it.certain = false);
+        }
+        let mentions: Vec<_> = units.iter().flat_map(|unit| &unit.mentions).collect();
+        if mentions.is_empty() {
+            return;
+        }
+        let defined: FxHashSet<String> = facts.definitions.iter().map(|it| identifier(&it.name)).collect();
+        let (mut weak, mut named, mut offered) = (FxHashSet::default(), FxHashSet::default(), Vec::new());
+        for &(mention, token) in mentions {
+            let word = self.symbols.text(token.sym);
+            if mention == Mention::Weak {
+                weak.insert(word)
+            } else {
+                named.insert(word)
+            };
+            named.extend(mangled_identifiers(word));
+            let is_offered = match mention {
+                Mention::Label(owner) => defined.contains(self.symbols.text(owner).trim_end()),
+                _ => mention == Mention::Global,
+            };
+            offered.extend(is_offered.then_some(token));
+        }
+        for it in &mut facts.references {
+            let name = identifier(&it.name);
+            it.weak |= weak.contains(&*it.name) && (it.c_linkage || it.kind != Kind::Function);
+            it.certain &= !weak.contains(&*name) && !named.contains(&*name);
+        }
+        for it in &mut facts.definitions {
+            let name = identifier(&it.name);
+            // Compilers differ on whether the pragma reaches a name that is mangled.
+            it.weak |= weak.contains(&*name) && it.c_linkage;
+            it.certain &= !named.contains(&*name) && (it.c_linkage || !weak.contains(&*name));
+        }
+        facts.definitions.extend(offered.into_iter().map(|token| Definition {
+            name: self.symbols.text(token.sym).into(),
+            signature: ANY_SIGNATURE.into(),
+            kind: Kind::Function,
+            place: self.shared.files.place(token),
+            c_linkage: true,
+            weak: false,
+            exported: false,
+            side: Side::Host,
+            certain: false,
+        }));
+    }
+}
+
+/// The names that follow their lengths in an Itanium symbol.
+fn mangled_identifiers(symbol: &str) -> Vec<&str> {
+    let (mut rest, mut found) = (symbol.strip_prefix("_Z").unwrap_or_default(), Vec::new());
+    while let Some(start) = rest.find(|it: char| it.is_ascii_digit()) {
+        let after = rest[start..].trim_start_matches(|it: char| it.is_ascii_digit());
+        let length = rest[start..rest.len() - after.len()].parse().unwrap_or(0);
+        let Some((name, tail)) = after.split_at_checked(length) else { break };
+        found.push(name);
+        rest = tail;
+    }
+    found
+}
