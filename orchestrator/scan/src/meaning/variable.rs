@@ -155,7 +155,8 @@ impl<'a> Resolver<'a> {
             && !self.is_internal(variable.flags, at.owner)
         {
             let annotated = self.is_shared_between_binaries(variable.flags);
-            self.mode.certain = variable.flags & flag::DOUBTFUL == 0;
+            // The instances of a variable template are not told apart.
+            self.mode.certain = variable.flags & flag::DOUBTFUL == 0 && self.own_parameters(variable.first).is_empty();
             self.reach(Key::Singleton(at.decl, owner), at.token(), true, |it| Job::Singleton {
                 name: it.variable_name(&variable, owner),
                 at: at.token(),

@@ -130,6 +130,16 @@ fn a_fixed_pointer_to_a_new_object_is_a_singleton() {
 }
 
 #[test]
+fn a_variable_template_is_only_a_guessed_singleton() {
+    let text =
+        "template<class T> int v = 0; template<class T> struct P { static int n; }; template<class T> int P<T>::n;
+        int f() { return v<int> + P<int>::n; }";
+    let facts = facts_of("a.cpp", text);
+    let rows: Vec<_> = facts.singletons.iter().map(|it| (&*it.name, it.certain)).collect();
+    assert_eq!(rows, [("P<int>::n", true), ("v", false)]);
+}
+
+#[test]
 fn only_an_import_or_default_visibility_shares_a_singleton() {
     let visible = "__attribute__((visibility(\"default\")))";
     for (system, mark, shared) in [
