@@ -3,7 +3,7 @@
 use super::graph::{Edge, External, Job, Key};
 use super::index::Ref;
 use super::ty::{List, Ty, Type};
-use super::{Resolver, Value};
+use super::{Meaning, Resolver, Value, Want};
 use crate::facts::Kind;
 use crate::lex::Token;
 use crate::source::System;
@@ -39,11 +39,25 @@ impl<'a> Resolver<'a> {
         };
         let with_value = |it: &&Ref| syntax(**it).is_some_and(|syntax| !syntax.1.is_empty());
         let definition = all.iter().filter(defines).find(with_value).or(all.iter().find(defines)).copied();
+        let doubt = if definition.is_some_and(|it| self.may_be_function(it)) { flag::DOUBTFUL } else { 0 };
         Variable {
             first: all.first().copied().unwrap_or(at),
             definition,
-            flags: all.iter().fold(at.decl.flags, |all, it| all | it.decl.flags),
+            flags: all.iter().fold(at.decl.flags | doubt, |all, it| all | it.decl.flags),
         }
+    }
+
+    /// `S s(T());` declares a function if `T` is a type.
+    fn may_be_function(&mut self, at: Ref<'a>) -> bool {
+        let Some((_, list)) = syntax(at).filter(|it| at.cursor(it.1).is(k::LPAREN)) else { return false };
+        let (cx, mut first) = (self.context(at, Ty::UNKNOWN, List::EMPTY), at.cursor(list).skip());
+        let mut after = first;
+        let is_empty_call = after.name().is_some() && after.group(k::LPAREN).is_some_and(|it| it.done());
+        if !is_empty_call && !at.decl.has(flag::AMBIGUOUS) {
+            return false;
+        }
+        let meaning = self.unevaluated(|it| it.name(cx, &mut first, Want::Anything)).meaning;
+        !matches!(meaning, Meaning::Variable(..) | Meaning::Functions(_) | Meaning::Value(_))
     }
 
     pub(super) fn variable_value(&mut self, at: Ref<'a>, owner: Ty) -> Value {

@@ -69,6 +69,11 @@ fn a_type_may_make_a_variable_internal() {
 }
 
 #[test]
+fn what_looks_like_a_variable_may_declare_a_function() {
+    assert_eq!(defines("struct T {}; T make(); struct S { S(T); }; S s(T()); S t(make());"), "s? t");
+}
+
+#[test]
 fn pragma_weak_covers_definitions_and_uses() {
     let strong = "extern \"C\" int f() { return 1; }";
     assert!(!clash(&format!("#pragma weak f\n{strong}"), strong));
