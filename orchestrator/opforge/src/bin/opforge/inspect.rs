@@ -15,7 +15,11 @@ const NOTES_SHOWN: usize = 12;
 
 pub(crate) fn check(build: &Build, options: &Options, sarif: Option<&Path>) -> Result<ExitCode, Error> {
     let is_json = options.message_format == MessageFormat::Json;
-    let result = build.check_with(|event| is_json.then(|| json::Json.event(event)).unwrap_or(()));
+    let result = build.check_with(|event| {
+        if is_json {
+            json::Json.event(event);
+        }
+    });
     match &result {
         Ok(report) if is_json => json::checked(report),
         Ok(report) => describe(report, options.verbose),

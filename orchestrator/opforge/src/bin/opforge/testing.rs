@@ -24,7 +24,11 @@ pub(crate) fn run(tests: &[Test], names: &[String], options: &Options) -> ExitCo
         });
     }
     let is_json = options.message_format == MessageFormat::Json;
-    let say = |text: String| _ = (!is_json).then(|| writeln!(io::stderr(), "{text}"));
+    let say = |text: String| {
+        if !is_json {
+            let _ = writeln!(io::stderr(), "{text}");
+        }
+    };
     let mut failed = 0;
     for test in chosen.iter().filter(|_| !options.dry_run) {
         let start = Instant::now();
