@@ -1,4 +1,4 @@
-//! Profiles, `test`, `clean`, `init`, and what shells and editors get.
+//! Profiles, `test`, `clean`, `doctor`, `init`, and what shells and editors get.
 
 use crate::support::*;
 
@@ -136,6 +136,20 @@ fn init_writes_a_manifest_that_works_and_never_replaces_one() {
         "{draft}"
     );
     Project::new("").human(&["init"]).expect(2).says(&["there is no C, C++, SYCL or CUDA source"]);
+}
+
+#[test]
+fn doctor_shows_each_tool_and_catches_a_host_that_nvcc_refuses() {
+    let project = Project::new("");
+    let tools = project.opforge(&["doctor"]).expect(0).events("tool");
+    let version =
+        |role: &str| tools.iter().find(|tool| tool["role"] == role).unwrap()["version"].as_str().unwrap().to_owned();
+    assert!(version("SYCL").contains("2025.3") && version("CUDA").contains("12.9") && version("C++").contains("12.2"));
+
+    let shown = Run::of(project.command(&["doctor"]).env("PATH", "/usr/bin:/bin")).expect(0).stdout;
+    assert!(shown.contains("SYCL      not found") && shown.contains("icpx on PATH"), "{shown}");
+    let shown = project.with("CXX", "g++ -w -D__GNUC__=99").human(&["doctor"]).expect(1).stdout;
+    assert!(shown.contains("as its host compiler: unsupported GNU version"), "{shown}");
 }
 
 #[test]

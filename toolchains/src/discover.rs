@@ -212,7 +212,7 @@ impl Finder {
     /// link and lib, or LLVM's counterparts, from beside the compiler if they are there.
     pub(crate) fn msvc_tool(&self, compiler: &Compiler, microsoft: &str, llvm: &str) -> Result<Tool, Error> {
         let name = if compiler.family == Family::Cl { microsoft } else { llvm };
-        let folders = [Some(compiler.tool.folder()), compiler.installed.as_deref()];
+        let folders = [compiler.installed.as_deref(), Some(compiler.tool.folder())];
         let beside = folders.into_iter().flatten().find_map(|folder| on_path(folder.join(name).as_str()));
         let program = beside.or_else(|| on_path(name)).ok_or_else(|| {
             Error::new(

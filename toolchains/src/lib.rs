@@ -4,6 +4,7 @@
 //! those under `reports` read depfiles and messages.
 
 mod discover;
+mod doctor;
 mod flags;
 mod intent;
 mod link_inputs;
@@ -19,6 +20,7 @@ mod toolchain;
 mod tools;
 mod wrappers;
 
+pub use doctor::Examination;
 pub use flags::crt_of_flag;
 pub use intent::*;
 pub use link_inputs::{LinkInputs, LinkQuery};

@@ -17,8 +17,8 @@ use crate::{Error, flags};
 type Lazy<T> = OnceLock<Result<T, Error>>;
 
 pub struct Toolchain {
-    target: Target,
-    directory: Utf8PathBuf,
+    pub(crate) target: Target,
+    pub(crate) directory: Utf8PathBuf,
     finder: Mutex<Finder>,
     c: Lazy<Compiler>,
     cxx: Lazy<Compiler>,
@@ -53,7 +53,7 @@ impl Toolchain {
         self.finder.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn compiler(&self, language: Language) -> Result<&Compiler, Error> {
+    pub(crate) fn compiler(&self, language: Language) -> Result<&Compiler, Error> {
         let found = match language {
             Language::C => self.c.get_or_init(|| self.finder().host_compiler(language)),
             Language::Cxx => self.cxx.get_or_init(|| self.finder().host_compiler(language)),
@@ -202,7 +202,7 @@ impl Toolchain {
         self.compiler(Language::Cxx).or_else(|error| self.compiler(Language::C).map_err(|_| error))
     }
 
-    fn archiver(&self) -> Result<&Tool, Error> {
+    pub(crate) fn archiver(&self) -> Result<&Tool, Error> {
         let compiler = self.any_host_compiler()?;
         let found = self.archiver.get_or_init(|| match self.target.abi {
             Abi::Msvc => self.finder().msvc_tool(compiler, "lib", "llvm-lib"),
@@ -215,7 +215,7 @@ impl Toolchain {
         self.compiler(if externals.cxx { Language::Cxx } else { Language::C })
     }
 
-    fn linker(&self, externals: &Externals) -> Result<&Tool, Error> {
+    pub(crate) fn linker(&self, externals: &Externals) -> Result<&Tool, Error> {
         if self.target.abi != Abi::Msvc {
             return Ok(&self.driver(externals)?.tool);
         }

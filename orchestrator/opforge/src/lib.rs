@@ -18,6 +18,7 @@ mod check;
 mod clean;
 mod component;
 mod diagnostic;
+mod doctor;
 mod draft;
 mod error;
 mod event;
@@ -34,6 +35,7 @@ mod workspace;
 
 pub use builder::Build;
 pub use diagnostic::{Diagnostic, Severity};
+pub use doctor::Tool;
 pub use draft::draft_manifest;
 pub use error::{Error, ErrorKind};
 pub use event::{Action, ActionKind, Completion, Event, Progress, Status};

@@ -118,10 +118,14 @@ pub(crate) fn usage(message: String, help: String) -> Box<Failure> {
     Box::new(Failure(Diagnostic::error("usage", message, Some(help))))
 }
 
+pub(crate) fn target_of(build: &Build) -> Fallible<Target> {
+    let target = build.target.as_deref().map_or(Ok(Target::host()), Target::parse);
+    target.map_err(|error| usage(error.message, error.help))
+}
+
 /// The manifest's text, the target and the build directory, none of which depend on what the manifest says.
 pub(crate) fn locate(build: &Build) -> Fallible<(Document, Target, Paths)> {
-    let target = build.target.as_deref().map_or(Ok(Target::host()), Target::parse);
-    let target = target.map_err(|error| usage(error.message, error.help))?;
+    let target = target_of(build)?;
     let document = read(&build.manifest)?;
     let root = document.directory();
     let default = || root.join("build").join(target.triple()).join(&build.profile).into();

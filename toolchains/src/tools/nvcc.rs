@@ -141,6 +141,13 @@ pub(crate) fn device_link(compiler: &Compiler, host: &Compiler, target: Target, 
     fold(Invocation { threads, ..invoke(compiler, host, arguments) }, &compiler.tool, Syntax::Nvcc, output)
 }
 
+/// Preprocesses nothing but the toolkit's own headers.
+pub(crate) fn trial(compiler: &Compiler, host: &Compiler) -> Invocation {
+    let nothing = crate::discover::null_device();
+    let arguments = [start(host, &CudaOptions::default()), words!["-E", "-x", "cu", nothing, "-o", nothing]];
+    invoke(compiler, host, arguments.concat())
+}
+
 fn invoke(compiler: &Compiler, host: &Compiler, arguments: Vec<String>) -> Invocation {
     let msvc = if host.family.is_msvc_style() { msvc::COMPILE_VARIABLES } else { &[] };
     let mut invocation = compiler.tool.invoke(arguments, &[]);

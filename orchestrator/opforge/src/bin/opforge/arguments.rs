@@ -72,6 +72,8 @@ pub(crate) enum Command {
     },
     /// Delete what was built for this target and profile
     Clean,
+    /// Show which tools were found for the target, and try them
+    Doctor,
     /// Write a manifest for the sources in this folder
     Init,
     /// Print a shell's script for completing commands

@@ -1,4 +1,4 @@
-//! `install`, `clean`, `init`, and what shells and editors want.
+//! `install`, `clean`, `doctor`, `init`, and what shells and editors want.
 
 use std::io::Write;
 use std::path::{Component, Path, PathBuf};
@@ -42,6 +42,31 @@ fn staged(prefix: &Path) -> PathBuf {
 
 pub(crate) fn clean(build: &Build) -> Result<ExitCode, Error> {
     build.clean().inspect_err(|error| show(error.diagnostics())).map(|()| ExitCode::SUCCESS)
+}
+
+/// A missing GPU toolkit is no failure, since many projects need neither.
+pub(crate) fn doctor(build: &Build, options: &Options) -> Result<ExitCode, Error> {
+    let tools = build.tools().inspect_err(|error| show(error.diagnostics()))?;
+    let is_well = tools
+        .iter()
+        .all(|tool| tool.problem.is_none() || tool.path.is_none() && ["SYCL", "CUDA"].contains(&tool.role.as_str()));
+    for tool in &tools {
+        let path = tool.path.as_ref().map(|path| path.to_string_lossy());
+        let (message, help) = tool.problem.as_ref().map(|problem| (&problem.message, problem.help.as_ref())).unzip();
+        if options.message_format == MessageFormat::Json {
+            json::write(
+                serde_json::json!({ "event": "tool", "role": tool.role, "path": path, "version": tool.version, "message": message, "help": help }),
+            );
+            continue;
+        }
+        print(&format!("{:<9} {}", tool.role, path.unwrap_or("not found".into())));
+        let help = help.flatten().map(|help| format!("help: {help}"));
+        tool.version.iter().chain(message).chain(&help).for_each(|line| print(&format!("{:<9} {line}", "")));
+    }
+    if options.message_format == MessageFormat::Json {
+        json::finished(is_well);
+    }
+    Ok(if is_well { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 pub(crate) fn init(options: &Options) -> Result<ExitCode, Error> {

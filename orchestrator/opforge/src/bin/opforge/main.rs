@@ -48,6 +48,7 @@ fn main() -> ExitCode {
             chores::install(names.into_iter().fold(build, Build::only), &options, &prefix)
         }
         Command::Clean => chores::clean(&build),
+        Command::Doctor => chores::doctor(&build, &options),
         Command::Init => chores::init(&options),
         Command::Completions { shell } => Ok(chores::completions(shell)),
         Command::Schema => Ok(chores::schema()),
