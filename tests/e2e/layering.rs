@@ -20,12 +20,16 @@ fn dependencies(arguments: &[&str]) -> Vec<String> {
 }
 
 #[test]
-fn only_the_top_crate_depends_on_the_others() {
+fn only_the_top_crate_and_the_ninja_front_end_depend_on_others() {
     let mut inner = dependencies(&["--package", "opforge"]);
     inner.retain(|name| name.starts_with("opforge"));
-    assert_eq!(inner.len(), 6, "{inner:?}");
+    inner.sort();
+    inner.dedup();
+    assert_eq!(inner.len(), 7, "{inner:?}");
     for package in inner {
-        assert!(!dependencies(&["--package", &package]).iter().any(|name| name.starts_with("opforge")), "{package}");
+        let mut ours = dependencies(&["--package", &package]);
+        ours.retain(|name| name.starts_with("opforge"));
+        assert_eq!(ours, Vec::from_iter((package == "opforge-ninja").then_some("opforge-engine")), "{package}");
     }
 }
 

@@ -143,4 +143,11 @@ expose lint ruff mypy check-jsonschema
 windows_sdk
 wine_prefix
 
+# What only one group of tests needs.
+shopt -s nullglob
+for part in "$here"/parts/*.sh; do
+  # shellcheck source=/dev/null
+  . "$part"
+done
+
 echo "the lab is ready in $OPFORGE_LAB"

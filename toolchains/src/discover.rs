@@ -8,6 +8,7 @@ use crate::probe::{Answer, Probes};
 use crate::target::{Abi, Target};
 use crate::tool::{Compiler, Family, Tool, words};
 use crate::tools::{gnu, nvcc};
+use crate::windows::visual_studio;
 
 const LAUNCHERS: [&str; 5] = ["ccache", "sccache", "distcc", "icecc", "buildcache"];
 /// Debian and Ubuntu put LLVM's tools on PATH only under a version.
@@ -260,13 +261,6 @@ impl Finder {
         tool.arguments = words.collect();
         Ok(Some((name, tool)))
     }
-}
-
-/// cl with the variables that a developer prompt would set.
-fn visual_studio(target: Target) -> Option<Tool> {
-    let found = cc::windows_registry::find_tool(&target.triple(), "cl.exe").filter(|_| cfg!(windows))?;
-    let settings = found.get_envs().filter_map(|(name, value)| Some((name.to_str()?.to_uppercase(), value.to_owned())));
-    Some(Tool { settings: settings.collect(), ..Tool::new(Utf8Path::from_path(found.path())?.to_owned()) })
 }
 
 /// The variable that is set, and its value. As with cc, `CXX_x86_64_pc_windows_gnu` comes before `CXX`.

@@ -18,6 +18,7 @@ mod target;
 mod tool;
 mod toolchain;
 mod tools;
+mod windows;
 mod wrappers;
 
 pub use doctor::Examination;

@@ -8,7 +8,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
-use opforge_engine::{self as engine, Action, ActionId, Engine, Graph, Jobs, LocalExecutor, Options, RealDisk, Work};
+use opforge_engine::{self as engine, Action, Engine, Graph, Jobs, LocalExecutor, Options, RealDisk, Work};
 
 use crate::Result;
 use crate::processes::{command, output};
@@ -78,18 +78,15 @@ fn build(root: &Path, jobs: &[Job]) -> Result {
             .map_err(|_| "two jobs have one name")?;
     }
     let options = Options { jobs: Jobs::fixed(SLOTS.try_into()?), ..Options::default() };
-    let summary = engine.run(&mut graph, &LocalExecutor::new(None), &mut Silent, &options)?;
+    let mut session = engine::Session::new(Arc::new(LocalExecutor::new(None)), &options);
+    let summary = engine.run(&mut graph, &mut session, &mut Silent)?;
     if summary.ran == jobs.len() { Ok(()) } else { Err(format!("not every job ran: {summary:?}").into()) }
 }
 
 struct Silent;
 
 impl engine::Observer for Silent {
-    fn observe(&mut self, _: &Graph, _: engine::Event<'_>, _: engine::Progress) {}
+    fn observe(&mut self, _: &Graph, _: engine::Notice<'_>) {}
 }
 
-impl engine::Planner for Silent {
-    fn extend(&mut self, _: &mut Graph, _: ActionId, _: bool) -> bool {
-        true
-    }
-}
+impl engine::Planner for Silent {}

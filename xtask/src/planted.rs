@@ -39,7 +39,7 @@ const BUGS: &[(&str, &str, &str, &str)] = &[
         "graph[id].inputs.iter().take(1)",
     ),
     ("the state is appended to after damage", "state/mod.rs", "if !rest.is_empty() ||", "if"),
-    ("a killed tool is not run again", "schedule/mod.rs", "|| starved && !running.demand.alone", ""),
+    ("a killed tool is not run again", "dispatch/mod.rs", "|| starved && !ended.running.demand.alone", ""),
 ];
 
 pub(crate) fn run(_: &[String]) -> Result {

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::digest::Digest;
 use crate::disk::{Disk, Stamp, Survey};
+use crate::graph::Graph;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct FileId(pub(crate) u32);
@@ -93,6 +94,10 @@ impl Files {
         FileId(index as u32)
     }
 
+    pub(crate) fn find(&self, path: &Path) -> Option<FileId> {
+        self.table().paths.get_index_of(path.as_os_str()).map(|index| FileId(index as u32))
+    }
+
     pub(crate) fn path(&self, file: FileId) -> Arc<Path> {
         self.table().paths[file.index()].0.clone()
     }
@@ -166,10 +171,11 @@ impl Files {
             .collect()
     }
 
-    /// The files looked at in this run.
-    pub(crate) fn seen(&self) -> Vec<FileId> {
+    /// The files that were looked at in this run and that `graph` does not make, with their contents.
+    pub(crate) fn sources(&self, graph: &Graph) -> Vec<(FileId, Option<Digest>)> {
         let table = self.table();
-        (0..table.facts.len() as u32).map(FileId).filter(|file| table.facts[file.index()].current.is_some()).collect()
+        let seen = (0..).map(FileId).zip(&table.facts).filter_map(|(file, facts)| Some((file, facts.current?)));
+        seen.filter(|&(file, _)| graph.producer(file).is_none()).collect()
     }
 
     pub(crate) fn begin_run(&self) {

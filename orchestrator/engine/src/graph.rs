@@ -25,9 +25,14 @@ pub struct Graph {
     actions: Vec<Arc<Action>>,
     /// By file; shorter than the file table where the rest are sources.
     producers: Vec<Option<ActionId>>,
+    /// How many actions it had when its run began.
+    early: usize,
 }
 
 pub struct Action {
+    /// These two are for the observer, and mean nothing to the engine.
+    pub kind: &'static str,
+    pub subject: String,
     /// Files whose content decides the result, the tools among them.
     pub inputs: Vec<FileId>,
     /// Files that must be built first, though a change in them is no reason to run.
@@ -106,8 +111,8 @@ impl Command {
 
 impl Action {
     pub fn new(inputs: Vec<FileId>, outputs: Vec<FileId>, work: Work) -> Self {
-        let (after, cost, memory, kin, quiet, expands) = Default::default();
-        Self { inputs, after, outputs, work, cost, memory, kin, quiet, expands }
+        let (kind, subject, after, cost, memory, kin, quiet, expands) = Default::default();
+        Self { kind, subject, inputs, after, outputs, work, cost, memory, kin, quiet, expands }
     }
 
     pub(crate) fn command(&self) -> Option<&Command> {
@@ -137,7 +142,7 @@ impl Action {
 
 impl Graph {
     pub(crate) fn new(files: Arc<Files>) -> Self {
-        Self { files, actions: Vec::new(), producers: Vec::new() }
+        Self { files, actions: Vec::new(), producers: Vec::new(), early: 0 }
     }
 
     /// The id of an absolute path. Paths are told apart by their spelling.
@@ -172,6 +177,14 @@ impl Graph {
         }
         self.actions.push(Arc::new(action));
         Ok(id)
+    }
+
+    pub(crate) fn mark_late(&mut self) {
+        self.early = self.actions.len();
+    }
+
+    pub(crate) fn is_late(&self, id: ActionId) -> bool {
+        id.index() >= self.early
     }
 
     pub(crate) fn actions(&self) -> &[Arc<Action>] {

@@ -2,6 +2,8 @@
 
 use std::io;
 use std::path::{Component, Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -9,26 +11,49 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::Cancel;
 use crate::digest::Digest;
 use crate::disk::{Disk, Survey};
+use crate::dispatch::Permit;
 use crate::files::{FileId, Files, Seen, restless, tick_of};
-use crate::graph::{Action, ActionId, Command, Discovered, Work};
+use crate::graph::{Action, Command, Discovered, Work};
 use crate::observer::Outcome;
-use crate::pool::Pool;
-use crate::process::{Executor, Task};
 
 /// How often an action is run before inputs that never hold still are an error.
 const ATTEMPTS: usize = 8;
 
-pub(crate) struct Job<'a> {
-    pub id: ActionId,
-    pub action: &'a Action,
-    pub threads: usize,
-    pub pool: &'a Pool,
+pub(crate) struct Job {
+    pub action: Arc<Action>,
     /// What it discovered last time, and so will likely read again.
     pub expected: Vec<FileId>,
-    pub files: &'a Files,
-    pub disk: &'a dyn Disk,
-    pub executor: &'a dyn Executor,
-    pub cancel: &'a Cancel,
+    pub files: Arc<Files>,
+    pub disk: Arc<dyn Disk>,
+    pub cancel: Cancel,
+    pub oversight: Arc<Oversight>,
+}
+
+/// What the scheduler shares with a running job.
+#[derive(Default)]
+pub(crate) struct Oversight {
+    /// How the files that it is known to read stood as it started.
+    before: Mutex<Arc<FxHashMap<FileId, Seen>>>,
+    pub abandoned: AtomicBool,
+}
+
+impl Oversight {
+    /// Whether one of those files, among the `suspect` ones, has been touched since.
+    pub(crate) fn is_outdated(&self, files: &Files, disk: &dyn Disk, suspect: impl Fn(FileId) -> bool) -> bool {
+        self.touched(files, disk, suspect).is_some()
+    }
+
+    fn touched(&self, files: &Files, disk: &dyn Disk, suspect: impl Fn(FileId) -> bool) -> Option<FileId> {
+        let (before, mut survey) = (self.before().clone(), Survey::new(disk));
+        let mut suspects = before.iter().filter(|&(&file, _)| suspect(file));
+        suspects
+            .find(|&(&file, &then)| files.observe(&mut survey, file).is_ok_and(|now| now != then))
+            .map(|pair| *pair.0)
+    }
+
+    fn before(&self) -> MutexGuard<'_, Arc<FxHashMap<FileId, Seen>>> {
+        self.before.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 pub(crate) type Contents = Vec<(FileId, Option<Digest>)>;
@@ -54,14 +79,14 @@ enum Attempt {
     Raced(FileId),
 }
 
-impl Job<'_> {
-    pub(crate) fn run(mut self) -> Ending {
+impl Job {
+    pub(crate) fn run(mut self, permit: &Permit) -> Ending {
         let mut ending = Ending::default();
         for attempt in 1..=ATTEMPTS {
             ending = Ending::default();
-            let error = match self.attempt(&mut ending, attempt == 1) {
+            let error = match self.attempt(permit, &mut ending, attempt == 1) {
                 Ok(Attempt::Good(evidence)) => return Ending { evidence: Some(evidence), ..ending },
-                Ok(Attempt::Raced(_)) if attempt < ATTEMPTS && !self.cancel.is_set() => continue,
+                Ok(Attempt::Raced(_)) if attempt < ATTEMPTS && self.is_wanted() => continue,
                 Ok(Attempt::Raced(file)) => restless(&self.files.path(file)),
                 Err(error) => error,
             };
@@ -75,8 +100,13 @@ impl Job<'_> {
         ending
     }
 
-    fn attempt(&mut self, ending: &mut Ending, first: bool) -> io::Result<Attempt> {
-        let before = self.look_before()?;
+    fn is_wanted(&self) -> bool {
+        !self.cancel.is_set() && !self.oversight.abandoned.load(Ordering::Relaxed)
+    }
+
+    fn attempt(&mut self, permit: &Permit, ending: &mut Ending, first: bool) -> io::Result<Attempt> {
+        let before = Arc::new(self.look_before()?);
+        *self.oversight.before() = before.clone();
         for &output in &self.action.outputs {
             let path = self.files.path(output);
             self.disk.remove(&path)?;
@@ -85,13 +115,19 @@ impl Job<'_> {
 
         let (start, clock) = (self.disk.now(), Instant::now());
         let discovered = match &self.action.work {
-            Work::Command(command) => self.execute(command, ending),
-            Work::Step(_, step) => step(self.disk).map_err(io::Error::other),
+            Work::Command(command) => self.execute(permit, command, ending),
+            Work::Step(_, step) => step(&*self.disk).map_err(io::Error::other),
         };
         ending.outcome.duration = clock.elapsed();
+        // The error may be that of a text which is gone, or was half saved.
+        if discovered.is_err()
+            && let Some(file) = self.oversight.touched(&self.files, &*self.disk, |_| true)
+        {
+            return Ok(Attempt::Raced(file));
+        }
         let discovered = self.identify(discovered?);
 
-        let mut survey = Survey::new(self.disk);
+        let mut survey = Survey::new(&*self.disk);
         let mut raced = None;
         let mut verify = |file: FileId, was_read: bool| {
             let seen = self.files.observe(&mut survey, file)?;
@@ -123,7 +159,7 @@ impl Job<'_> {
     }
 
     fn look_before(&self) -> io::Result<FxHashMap<FileId, Seen>> {
-        let mut survey = Survey::new(self.disk);
+        let mut survey = Survey::new(&*self.disk);
         let mut before = FxHashMap::default();
         for &file in self.expected.iter().chain(&self.action.after) {
             before.extend(self.files.observe(&mut survey, file).map(|seen| (file, seen)));
@@ -138,7 +174,7 @@ impl Job<'_> {
         Ok(before)
     }
 
-    fn execute(&self, command: &Command, ending: &mut Ending) -> io::Result<Discovered> {
+    fn execute(&self, permit: &Permit, command: &Command, ending: &mut Ending) -> io::Result<Discovered> {
         for (path, bytes) in &command.files {
             self.disk.write(path, bytes)?;
         }
@@ -146,12 +182,12 @@ impl Job<'_> {
             self.disk.remove(path)?;
             path.parent().map_or(Ok(()), |folder| self.disk.create_folder(folder))?;
         }
-        let exit = self.executor.run(&Task { id: self.id, command, threads: self.threads, pool: self.pool })?;
+        let exit = permit.run(command)?;
         let outcome = &mut ending.outcome;
         (outcome.output, outcome.peak_memory, ending.starved) = (exit.output, exit.peak_memory, exit.starved);
         let discovered = match (exit.failure, &command.report) {
             (Some(failure), _) => Err(failure),
-            (None, Some(report)) => report(self.disk, command, &outcome.output),
+            (None, Some(report)) => report(&*self.disk, command, &outcome.output),
             (None, None) => Ok(Discovered::default()),
         };
         command.scratch.iter().try_for_each(|path| self.disk.remove(path))?;

@@ -5,6 +5,7 @@
 
 mod digest;
 mod disk;
+mod dispatch;
 mod files;
 mod freshness;
 mod graph;
@@ -15,24 +16,29 @@ mod pool;
 mod process;
 mod reason;
 mod schedule;
+mod sources;
 mod state;
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use digest::{Digest, Hasher};
 pub use disk::{Disk, RealDisk, Stamp, Survey};
+pub use dispatch::*;
 pub use files::FileId;
 pub use graph::{Action, ActionId, Command, Discovered, Graph, Report, Step, Threads, Work};
 pub use lock::Lock;
-pub use observer::{Event, Observer, Outcome, Planner, Progress};
+pub use observer::{Event, Notice, Observer, Outcome, Planner, Progress};
 pub use pool::Jobs;
-pub use process::{Executor, Exit, LocalExecutor, Memory, Task};
+pub use process::*;
 pub use reason::{Change, Reason};
+pub use schedule::Session;
+pub use sources::Sources;
 
 use files::Files;
+use schedule::Run;
 use state::State;
 
 /// What earlier builds recorded, and the means to run more.
@@ -52,11 +58,14 @@ pub struct Options {
     /// Report what would run, and change nothing.
     pub dry_run: bool,
     pub cancel: Cancel,
+    /// Makes a run return at once, and leave what is running to the next run of its [`Session`].
+    pub supersede: Cancel,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { jobs: Jobs::cores(), memory: None, failures_allowed: 1, dry_run: false, cancel: Cancel::default() }
+        let (memory, dry_run, cancel, supersede) = Default::default();
+        Self { jobs: Jobs::cores(), memory, failures_allowed: 1, dry_run, cancel, supersede }
     }
 }
 
@@ -77,6 +86,13 @@ pub struct Summary {
     pub cancelled: bool,
     /// A file changed after something had been checked against it, so another run is needed.
     pub disturbed: bool,
+    pub superseded: bool,
+}
+
+impl Summary {
+    pub fn succeeded(&self) -> bool {
+        self.failed == 0 && !self.cancelled && !self.superseded
+    }
 }
 
 impl Engine {
@@ -96,11 +112,34 @@ impl Engine {
     pub fn run(
         &mut self,
         graph: &mut Graph,
-        executor: &dyn Executor,
+        session: &mut Session,
         frontend: &mut (impl Planner + Observer),
-        options: &Options,
     ) -> io::Result<Summary> {
-        schedule::run(self, graph, executor, frontend, options)
+        Run::new(self, graph, session, frontend).whole()
+    }
+
+    /// Starts the first actions of an old `graph` that read one of the `changed` files, ends the running ones that
+    /// do, and returns. It vouches for nothing: the run that follows looks at every file, and adopts what was started.
+    pub fn head_start(
+        &mut self,
+        graph: &mut Graph,
+        session: &mut Session,
+        frontend: &mut (impl Planner + Observer),
+        changed: &[PathBuf],
+    ) -> io::Result<()> {
+        let changed: Vec<FileId> = changed.iter().filter_map(|path| self.files.find(path)).collect();
+        Run::new(self, graph, session, frontend).head_start(&changed)
+    }
+
+    /// Waits for the actions that no run has adopted, and records them.
+    pub fn settle(&mut self, session: &mut Session, frontend: &mut (impl Planner + Observer)) -> io::Result<Summary> {
+        let mut graph = self.graph();
+        Run::new(self, &mut graph, session, frontend).settle()
+    }
+
+    /// What the run of `graph`, which must be the last, depended on.
+    pub fn sources(&self, graph: &Graph) -> Sources {
+        Sources { files: self.files.clone(), disk: self.disk.clone(), seen: self.files.sources(graph) }
     }
 
     /// Deletes what earlier builds made in a `wanted` place and `graph` no longer makes. A file that was changed

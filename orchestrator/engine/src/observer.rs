@@ -2,28 +2,40 @@
 
 use std::time::Duration;
 
-use crate::graph::{ActionId, Graph};
+use crate::graph::{Action, ActionId, Graph};
 use crate::reason::Reason;
 
 pub trait Observer {
     /// Called on the thread that started the run.
-    fn observe(&mut self, graph: &Graph, event: Event<'_>, progress: Progress);
+    fn observe(&mut self, graph: &Graph, notice: Notice<'_>);
 }
 
 pub trait Planner {
     /// Adds the actions that could not be known before `action` was up to date, and returns false if it found an
     /// error instead. In a dry run the action's outputs may be `outdated` or absent.
-    fn extend(&mut self, graph: &mut Graph, action: ActionId, outdated: bool) -> bool;
+    fn extend(&mut self, _graph: &mut Graph, _action: ActionId, _outdated: bool) -> bool {
+        true
+    }
 }
 
-#[derive(Debug)]
+pub struct Notice<'a> {
+    /// It may be of a superseded run, and so in no graph.
+    pub action: &'a Action,
+    pub reason: &'a Reason,
+    pub event: Event<'a>,
+    pub progress: Progress,
+}
+
+#[derive(Clone, Copy, Debug)]
 pub enum Event<'a> {
-    Started(ActionId, Reason),
+    Started,
     /// It was ended for want of memory, and will run again with more room. It is not reported as started again.
-    Postponed(ActionId),
-    Finished(ActionId, &'a Outcome),
+    Postponed,
+    /// It was given up, with no result.
+    Abandoned,
+    Finished(&'a Outcome),
     /// In a dry run, in place of the others.
-    WouldRun(ActionId, Reason),
+    WouldRun,
 }
 
 #[derive(Clone, Debug, Default)]

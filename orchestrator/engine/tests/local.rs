@@ -6,8 +6,8 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use opforge_engine::{
-    Action, ActionId, Command, Engine, Event, Graph, Jobs, LocalExecutor, Observer, Options, Planner, Progress,
-    RealDisk, Summary, Work,
+    Action, Command, Engine, Event, Graph, Jobs, LocalExecutor, Notice, Observer, Options, Planner, RealDisk, Session,
+    Summary, Work,
 };
 
 fn main() {
@@ -57,21 +57,17 @@ fn run(folder: &Path, task: &str, options: &Options) -> Summary {
     let argv = vec![std::env::current_exe().unwrap().display().to_string(), task.to_owned()];
     let work = Work::Command(Command { argv, directory: folder.to_owned(), ..Command::default() });
     graph.add(Action::new(Vec::new(), vec![graph.file(folder.join("out"))], work)).unwrap();
-    engine.run(&mut graph, &LocalExecutor::new(None), &mut Frontend, options).unwrap()
+    engine.run(&mut graph, &mut Session::new(Arc::new(LocalExecutor::new(None)), options), &mut Frontend).unwrap()
 }
 
 struct Frontend;
 
 impl Observer for Frontend {
-    fn observe(&mut self, _: &Graph, event: Event<'_>, _: Progress) {
-        if let Event::Finished(_, outcome) = event {
+    fn observe(&mut self, _: &Graph, notice: Notice<'_>) {
+        if let Event::Finished(outcome) = notice.event {
             assert_eq!(outcome.failure, None, "{}", String::from_utf8_lossy(&outcome.output));
         }
     }
 }
 
-impl Planner for Frontend {
-    fn extend(&mut self, _: &mut Graph, _: ActionId, _: bool) -> bool {
-        true
-    }
-}
+impl Planner for Frontend {}

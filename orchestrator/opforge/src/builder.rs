@@ -10,8 +10,9 @@ use crate::event::Event;
 use crate::outcome::Outcome;
 use crate::report::Report;
 use crate::reporter::Reporter;
+use crate::site::Site;
 use crate::workspace::Workspace;
-use crate::{check, plan, preflight};
+use crate::{check, pipeline, preflight};
 
 /// A build of one manifest. The defaults are those of the command line.
 #[derive(Clone, Debug)]
@@ -21,6 +22,7 @@ pub struct Build {
     pub(crate) options: Vec<(String, String)>,
     pub(crate) profile: String,
     pub(crate) target: Option<String>,
+    pub(crate) toolchain: Option<PathBuf>,
     pub(crate) build_dir: Option<PathBuf>,
     pub(crate) names: Vec<String>,
     pub(crate) program: bool,
@@ -38,6 +40,7 @@ impl Build {
             options: Vec::new(),
             profile: "release".to_owned(),
             target: None,
+            toolchain: None,
             build_dir: None,
             names: Vec::new(),
             program: false,
@@ -62,6 +65,11 @@ impl Build {
     /// The platform to build for, such as `x86_64-pc-windows-msvc`.
     pub fn target(self, triple: impl Into<String>) -> Self {
         Self { target: Some(triple.into()), ..self }
+    }
+
+    /// A toolchain file, which pins the compilers or describes cross compilers, relative to the current directory.
+    pub fn toolchain(self, path: impl Into<PathBuf>) -> Self {
+        Self { toolchain: Some(path.into()), ..self }
     }
 
     /// Where everything is written, relative to the current directory. By default it is `build/TARGET/PROFILE` beside
@@ -116,12 +124,7 @@ impl Build {
     }
 
     pub(crate) fn build(&self, reporter: &mut Reporter<'_>) -> Result<(Arc<Workspace>, Outcome), Error> {
-        let workspace = Arc::new(Workspace::load(self, reporter)?);
-        preflight::check(&workspace, reporter);
-        reporter.stop_on_error()?;
-        check::before_build(&workspace, !self.engine.dry_run, reporter)?;
-        let outcome = plan::build(&workspace, self, reporter)?;
-        Ok((workspace, outcome))
+        pipeline::build(self, &mut Site::new(&self.engine), reporter)
     }
 
     /// Finds the hazards without building: from the sources, and from the objects that are up to date. It starts no

@@ -21,6 +21,8 @@ pub enum Event {
     Started(Action),
     /// A running action was ended for want of memory, and will run again with more room.
     Postponed(Action),
+    /// While watching: a newer save has outdated a running action, which was ended with no result.
+    Abandoned(Action),
     /// An action has ended or, in a dry run, would run.
     Finished(Action, Completion),
     /// A library or executable is ready. These come last, and only on success.
@@ -51,6 +53,8 @@ pub struct Action {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ActionKind {
+    /// Runs one of the manifest's generators.
+    Generate,
     /// Compiles one source.
     Compile,
     /// Joins the device code of SYCL or CUDA objects.
@@ -109,6 +113,7 @@ impl ActionKind {
     /// As in JSON events, such as `device-link`.
     pub fn name(self) -> &'static str {
         match self {
+            Self::Generate => "generate",
             Self::Compile => "compile",
             Self::DeviceLink => "device-link",
             Self::Archive => "archive",
@@ -118,6 +123,12 @@ impl ActionKind {
             Self::Copy => "copy",
             Self::Plan => "plan",
         }
+    }
+
+    pub(crate) fn named(name: &str) -> Self {
+        use ActionKind::*;
+        let shown = [Generate, Compile, DeviceLink, Archive, ImportLibrary, Assemble, Link, Copy];
+        shown.into_iter().find(|kind| kind.name() == name).unwrap_or(Plan)
     }
 }
 

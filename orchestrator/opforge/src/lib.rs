@@ -13,6 +13,7 @@
 
 #![warn(missing_docs)]
 
+mod advice;
 mod builder;
 mod check;
 mod clean;
@@ -22,15 +23,23 @@ mod doctor;
 mod draft;
 mod error;
 mod event;
+mod foreign;
+mod generate;
+mod imports;
 mod install;
+mod locate;
+mod narrator;
 mod outcome;
 mod paths;
+mod pipeline;
 mod plan;
 mod preflight;
 mod report;
 mod reporter;
 mod resources;
 mod scanned;
+mod site;
+mod watch;
 mod workspace;
 
 pub use builder::Build;

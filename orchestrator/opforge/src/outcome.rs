@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use opforge_engine::Sources;
 use opforge_manifests::Program;
 
 use crate::workspace::Workspace;
@@ -13,6 +14,8 @@ pub struct Outcome {
     artifacts: Vec<Artifact>,
     program: Option<String>,
     tests: Vec<Test>,
+    /// The files that the build's actions read or looked for.
+    pub(crate) inputs: Vec<Sources>,
 }
 
 /// One of the manifest's `[test.NAME]` tables, ready to be run.
@@ -46,7 +49,7 @@ pub struct Artifact {
 
 impl Outcome {
     /// With `program`, the one executable that was asked for is noted.
-    pub(crate) fn new(workspace: &Workspace, artifacts: Vec<Artifact>, program: bool) -> Self {
+    pub(crate) fn new(workspace: &Workspace, artifacts: Vec<Artifact>, program: bool, inputs: Vec<Sources>) -> Self {
         let paths = &workspace.paths;
         let tests = workspace.project.tests.iter().cloned().filter_map(|test| {
             let (program, is_built) = match test.program {
@@ -71,7 +74,7 @@ impl Outcome {
             })
         });
         let program = program.then(|| workspace.layout.nodes[workspace.wanted[0]].name.clone());
-        Self { tests: tests.collect(), program, artifacts }
+        Self { tests: tests.collect(), program, artifacts, inputs }
     }
 
     /// The manifest's tests, less those whose executable was not built.

@@ -1,6 +1,5 @@
 //! A manifest, loaded for one target and profile, and restated in the terms of the other crates.
 
-use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use opforge_linkage::{self as linkage, Kind, Layout, Place, Structure};
@@ -126,19 +125,11 @@ pub(crate) fn target_of(build: &Build) -> Fallible<Target> {
 /// The manifest's text, the target and the build directory, none of which depend on what the manifest says.
 pub(crate) fn locate(build: &Build) -> Fallible<(Document, Target, Paths)> {
     let target = target_of(build)?;
-    let document = read(&build.manifest)?;
+    let document = crate::locate::document(build)?;
     let root = document.directory();
     let default = || root.join("build").join(target.triple()).join(&build.profile).into();
     let paths = Paths::new(root, &normalise(&build.build_dir.clone().unwrap_or_else(default))?, target);
     Ok((document, target, paths))
-}
-
-fn read(manifest: &Path) -> Fallible<Document> {
-    let path = if manifest.is_dir() { manifest.join("opforge.toml") } else { manifest.to_owned() };
-    // A manifest that is a link belongs to the folder that the link is in.
-    let folder = normalise(path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new(".")))?;
-    let path = folder.join(path.file_name().unwrap_or_default().to_string_lossy().as_ref());
-    Document::read(&path).map_err(|problem| Box::new(Failure(Diagnostic::of_problem(problem, None))))
 }
 
 fn platforms(target: Target) -> Vec<&'static str> {

@@ -83,14 +83,14 @@ impl Pool {
 }
 
 /// The slots that this process uses. The first is implicit; each other is a token, returned when dropped.
-pub(crate) struct Slots<'a> {
-    pool: &'a Pool,
+pub(crate) struct Slots {
+    pool: Arc<Pool>,
     used: usize,
     inherited: Vec<jobserver::Acquired>,
 }
 
-impl<'a> Slots<'a> {
-    pub(crate) fn new(pool: &'a Pool) -> Self {
+impl Slots {
+    pub(crate) fn new(pool: Arc<Pool>) -> Self {
         Self { pool, used: 0, inherited: Vec::new() }
     }
 

@@ -13,11 +13,15 @@ use std::path::Path;
 use std::process::{ExitStatus, Stdio};
 
 use crate::disk::naming;
-use crate::graph::{ActionId, Command};
+use crate::graph::Command;
 use crate::lock::Lock;
 use crate::pool::Pool;
 
-pub trait Executor: Sync {
+/// Tells apart the tasks that wait or run. Among equals, the lowest starts first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TaskId(pub u32);
+
+pub trait Executor: Send + Sync {
     /// Runs the command to its end. An error means that it could not start.
     fn run(&self, task: &Task<'_>) -> io::Result<Exit>;
     /// Asks the running commands to end or, with `force`, ends them.
@@ -27,11 +31,15 @@ pub trait Executor: Sync {
         Memory::default()
     }
     /// Ends one of the commands that [`Self::memory`] listed.
-    fn evict(&self, _action: ActionId) {}
+    fn evict(&self, _task: TaskId) {}
+    /// Asks one command to end, if it is running.
+    fn interrupt(&self, task: TaskId) {
+        self.evict(task);
+    }
 }
 
 pub struct Task<'a> {
-    pub id: ActionId,
+    pub id: TaskId,
     pub command: &'a Command,
     /// The job slots that it holds.
     pub threads: usize,
@@ -54,7 +62,7 @@ pub struct Memory {
     /// What more could be used without swapping or passing a limit, if that is known.
     pub available: Option<u64>,
     /// What each running command holds, with all its processes.
-    pub used: Vec<(ActionId, u64)>,
+    pub used: Vec<(TaskId, u64)>,
 }
 
 pub struct LocalExecutor(group::Group);
@@ -100,8 +108,13 @@ impl Executor for LocalExecutor {
         self.0.memory()
     }
 
-    fn evict(&self, action: ActionId) {
-        self.0.evict(action);
+    fn evict(&self, task: TaskId) {
+        self.0.evict(task);
+    }
+
+    #[cfg(unix)]
+    fn interrupt(&self, task: TaskId) {
+        self.0.interrupt(task);
     }
 }
 

@@ -56,13 +56,23 @@ impl Family {
 
 /// Ends a child that has not been waited for, and all under it.
 pub(super) fn kill(root: i32) {
+    freeze(root).for_each(|process| signal(process, libc::SIGKILL));
+}
+
+/// Asks them to end, so that compilers remove their temporaries.
+pub(super) fn terminate(root: i32) {
+    freeze(root).for_each(|process| [libc::SIGTERM, libc::SIGCONT].into_iter().for_each(|kind| signal(process, kind)));
+}
+
+/// Stops them all, and lists children before their parents.
+fn freeze(root: i32) -> impl Iterator<Item = i32> {
     // A stopped process starts no more children, and cannot free the ids of those that it has.
     let mut stopped = Vec::new();
     Family::now().walk(root, |process| {
         signal(process, libc::SIGSTOP);
         stopped.push(process);
     });
-    stopped.into_iter().rev().for_each(|process| signal(process, libc::SIGKILL));
+    stopped.into_iter().rev()
 }
 
 /// Ends the members of `group` that print to `pipe`, and counts them. `None` if they cannot be told.

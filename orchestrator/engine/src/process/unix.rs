@@ -12,10 +12,10 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use rustc_hash::FxHashMap;
 
-use super::Memory;
 use super::machine::Machine;
 use super::tree::{self, Family};
-use crate::graph::ActionId;
+use super::{Memory, TaskId};
+
 use crate::lock::Lock;
 
 /// How long a pipe may be silent before it is asked whether the command has ended, in milliseconds.
@@ -26,7 +26,7 @@ pub(super) struct Group {
     /// Started with the first command, so that a build with nothing to do starts no process.
     sentinel: Mutex<Option<Child>>,
     /// A command leaves before it is waited for, so no id here can have passed to another process.
-    running: Mutex<FxHashMap<ActionId, Running>>,
+    running: Mutex<FxHashMap<TaskId, Running>>,
     machine: OnceLock<Machine>,
 }
 
@@ -44,7 +44,7 @@ impl Group {
         self.sentinel.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn running(&self) -> MutexGuard<'_, FxHashMap<ActionId, Running>> {
+    fn running(&self) -> MutexGuard<'_, FxHashMap<TaskId, Running>> {
         self.running.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -60,23 +60,23 @@ impl Group {
         Ok(sentinel.insert(shell.spawn()?).id() as i32)
     }
 
-    pub(super) fn spawn(&self, action: ActionId, mut command: Command) -> io::Result<Child> {
+    pub(super) fn spawn(&self, task: TaskId, mut command: Command) -> io::Result<Child> {
         let child = command.process_group(self.leader()?).spawn()?;
-        self.running().insert(action, Running { process: child.id() as i32, peak: 0 });
+        self.running().insert(task, Running { process: child.id() as i32, peak: 0 });
         Ok(child)
     }
 
     /// The exit status and the peak memory, in bytes.
     pub(super) fn wait(
         &self,
-        action: ActionId,
+        task: TaskId,
         child: Child,
         pipe: PipeReader,
         output: &mut Vec<u8>,
     ) -> io::Result<(ExitStatus, u64)> {
         let process = child.id() as i32;
         let read = self.read(process, pipe, output).and_then(|()| peek(process, 0));
-        let sampled = self.running().remove(&action).map_or(0, |running| running.peak);
+        let sampled = self.running().remove(&task).map_or(0, |running| running.peak);
         let mut status = 0;
         // SAFETY: `rusage` is plain numbers, for which zero is valid.
         let [mut usage, mut own]: [libc::rusage; 2] = unsafe { std::mem::zeroed() };
@@ -116,17 +116,23 @@ impl Group {
     pub(super) fn memory(&self) -> Memory {
         let family = Family::now();
         let mut running = self.running();
-        let used = running.iter_mut().map(|(&action, running)| {
+        let used = running.iter_mut().map(|(&task, running)| {
             let bytes = family.resident(running.process);
             running.peak = running.peak.max(bytes);
-            (action, bytes)
+            (task, bytes)
         });
         Memory { used: used.collect(), available: self.machine.get_or_init(Machine::this).available() }
     }
 
-    pub(super) fn evict(&self, action: ActionId) {
-        if let Some(running) = self.running().get(&action) {
+    pub(super) fn evict(&self, task: TaskId) {
+        if let Some(running) = self.running().get(&task) {
             tree::kill(running.process);
+        }
+    }
+
+    pub(super) fn interrupt(&self, task: TaskId) {
+        if let Some(running) = self.running().get(&task) {
+            tree::terminate(running.process);
         }
     }
 

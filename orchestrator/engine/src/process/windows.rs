@@ -15,12 +15,12 @@ use windows_sys::Win32::System::JobObjects::{
 };
 use windows_sys::Win32::System::SystemInformation::{GlobalMemoryStatusEx, MEMORYSTATUSEX};
 
-use super::Memory;
-use crate::graph::ActionId;
+use super::{Memory, TaskId};
+
 use crate::lock::Lock;
 
 pub(super) struct Group {
-    running: Mutex<FxHashMap<ActionId, Job>>,
+    running: Mutex<FxHashMap<TaskId, Job>>,
     /// Kept to the end, since one command may start a server that others use, as cl does with mspdbsrv.
     ended: Mutex<Vec<Job>>,
     /// Last, so that it outlasts the jobs.
@@ -32,30 +32,30 @@ impl Group {
         Self { running: Mutex::default(), ended: Mutex::default(), _lock: lock }
     }
 
-    fn running(&self) -> MutexGuard<'_, FxHashMap<ActionId, Job>> {
+    fn running(&self) -> MutexGuard<'_, FxHashMap<TaskId, Job>> {
         self.running.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// A process that the command starts before it has joined its job escapes it.
-    pub(super) fn spawn(&self, action: ActionId, mut command: Command) -> io::Result<Child> {
+    pub(super) fn spawn(&self, task: TaskId, mut command: Command) -> io::Result<Child> {
         let job = Job::new()?;
         let child = command.spawn()?;
         // SAFETY: both handles are open. It fails only for a process that has ended already.
         unsafe { AssignProcessToJobObject(job.0.as_raw_handle(), child.as_raw_handle()) };
-        self.running().insert(action, job);
+        self.running().insert(task, job);
         Ok(child)
     }
 
     /// The exit status and the peak memory, in bytes.
     pub(super) fn wait(
         &self,
-        action: ActionId,
+        task: TaskId,
         mut child: Child,
         mut pipe: PipeReader,
         output: &mut Vec<u8>,
     ) -> io::Result<(ExitStatus, u64)> {
         let status = pipe.read_to_end(output).and(child.wait());
-        let job = self.running().remove(&action);
+        let job = self.running().remove(&task);
         let peak = job.as_ref().map_or(0, Job::peak);
         self.ended.lock().unwrap_or_else(PoisonError::into_inner).extend(job);
         Ok((status?, peak))
@@ -68,12 +68,12 @@ impl Group {
         let known = unsafe { GlobalMemoryStatusEx(&mut status) } != 0;
         Memory {
             available: known.then_some(status.ullAvailPhys.min(status.ullAvailPageFile)),
-            used: self.running().iter().map(|(&action, job)| (action, job.peak())).collect(),
+            used: self.running().iter().map(|(&task, job)| (task, job.peak())).collect(),
         }
     }
 
-    pub(super) fn evict(&self, action: ActionId) {
-        self.running().get(&action).into_iter().for_each(Job::end);
+    pub(super) fn evict(&self, task: TaskId) {
+        self.running().get(&task).into_iter().for_each(Job::end);
     }
 
     /// Commands share this process's console, through which Ctrl-C has asked them already.

@@ -1,145 +1,177 @@
 //! Runs a graph: checks each action once its inputs are up to date, and starts those that need it.
 
-mod queue;
+mod flight;
+mod session;
 mod walk;
 
 use std::io;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::mpsc::{Sender, channel};
-use std::thread::Scope;
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Duration;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::disk::Disk;
+use crate::disk::{Disk, Survey};
+use crate::dispatch::Demand;
 use crate::files::{FileId, Files};
 use crate::freshness::Freshness;
 use crate::graph::{Action, ActionId, Graph};
-use crate::job::{Ending, Job};
-use crate::observer::{Event, Observer, Outcome, Planner, Progress};
-use crate::pool::{Pool, Slots};
-use crate::process::Executor;
+use crate::observer::{Event, Notice, Observer, Planner, Progress};
+use crate::process::TaskId;
 use crate::reason::Reason;
 use crate::state::{State, Usage};
-use crate::{Engine, Options, Summary};
-use queue::{Demand, Queue, Running};
+use crate::{Engine, Summary};
+pub use session::Session;
 use walk::Walk;
 
-/// How often a waiting run looks for a cancellation or a free slot in a shared pool.
-const POLL: Duration = Duration::from_millis(10);
-/// How long cancelled tools get to remove their temporaries.
-const GRACE: Duration = Duration::from_secs(2);
-/// The least time between two looks at memory, and how many times its own length a look must rest for.
-const SAMPLING: (Duration, u32) = (Duration::from_millis(20), 25);
+/// A head start looks no further than this many actions, which is enough to fill a machine.
+const HEAD_START: usize = 256;
 
-struct Run<'a, F> {
+pub(crate) struct Run<'a, F> {
     graph: &'a mut Graph,
     frontend: &'a mut F,
+    session: &'a mut Session,
     state: &'a mut State,
-    files: &'a Files,
-    disk: &'a dyn Disk,
-    executor: &'a dyn Executor,
-    options: &'a Options,
-    pool: &'a Pool,
+    files: &'a Arc<Files>,
+    disk: &'a Arc<dyn Disk>,
     freshness: Freshness<'a>,
     walk: Walk,
-    queue: Queue,
-    /// For those that must run and have not started.
-    reasons: FxHashMap<ActionId, Reason>,
+    /// Those that must run and have not started.
+    queued: FxHashMap<TaskId, Queued>,
     /// Those that a dry run takes to have run.
     supposed: FxHashSet<ActionId>,
     /// For each action that added others, the longest chain among them.
     added: Vec<(ActionId, Duration)>,
-    began: Instant,
-    next_sample: Instant,
     progress: Progress,
     summary: Summary,
     error: Option<io::Error>,
 }
 
-pub(crate) fn run(
-    engine: &mut Engine,
-    graph: &mut Graph,
-    executor: &dyn Executor,
-    frontend: &mut (impl Planner + Observer),
-    options: &Options,
-) -> io::Result<Summary> {
-    let (files, disk, state) = (&*engine.files, &*engine.disk, &mut engine.state);
-    let (walk, reasons, supposed, added, progress, summary, error) = Default::default();
-    let (pool, began) = (&Pool::new(&options.jobs), Instant::now());
-    files.begin_run();
-    let mut run = Run {
-        graph,
-        frontend,
-        state,
-        files,
-        disk,
-        executor,
-        options,
-        pool,
-        freshness: Freshness::new(files, disk),
-        walk,
-        queue: Queue::new(u64::MAX, options.memory.is_none(), options.jobs.likely_count()),
-        reasons,
-        supposed,
-        added,
-        began,
-        next_sample: began,
-        progress,
-        summary,
-        error,
-    };
-    run.take_in();
-    std::thread::scope(|scope| run.drive(scope));
-    run.conclude()
+struct Queued {
+    id: ActionId,
+    reason: Reason,
+    was_postponed: bool,
 }
 
 impl<'a, F: Planner + Observer> Run<'a, F> {
-    fn drive<'scope>(&mut self, scope: &'scope Scope<'scope, 'a>) {
-        let (sender, receiver) = channel();
-        let mut slots = Slots::new(self.pool);
-        let mut cancelled_at = None;
+    pub(crate) fn new(
+        engine: &'a mut Engine,
+        graph: &'a mut Graph,
+        session: &'a mut Session,
+        frontend: &'a mut F,
+    ) -> Self {
+        let Engine { files, disk, state } = engine;
+        let (walk, queued, supposed, added, progress, summary, error) = Default::default();
+        let freshness = Freshness::new(files, &**disk);
+        Self {
+            graph,
+            frontend,
+            session,
+            state,
+            files,
+            disk,
+            freshness,
+            walk,
+            queued,
+            supposed,
+            added,
+            progress,
+            summary,
+            error,
+        }
+    }
+
+    pub(crate) fn whole(mut self) -> io::Result<Summary> {
+        self.files.begin_run();
+        self.graph.mark_late();
+        self.take_in();
         loop {
             while !self.is_stopping()
                 && let Some(id) = self.walk.take_free()
             {
                 self.check(id);
             }
-            if !self.is_stopping() {
-                for (id, threads) in self.queue.admit(self.began.elapsed(), || slots.try_take()) {
-                    if let Err(error) = self.start(id, threads, scope, sender.clone()) {
-                        self.queue.finish(id, 0);
-                        slots.give_back(threads);
-                        self.error = Some(error);
-                    }
-                }
+            self.start_admitted();
+            let has_work = !self.is_stopping() && !self.queued.is_empty();
+            if self.is_superseded() || !has_work && !self.session.flights.values().any(|flight| flight.is_awaited()) {
+                break;
             }
-            if self.queue.is_idle() {
-                return;
-            }
-            if self.options.cancel.is_set() {
-                self.executor.stop(cancelled_at.get_or_insert_with(Instant::now).elapsed() > GRACE);
-            }
-            for (id, ending) in receiver.recv_timeout(POLL).into_iter().chain(receiver.try_iter()) {
-                if let Some(running) = self.queue.finish(id, ending.outcome.peak_memory) {
-                    slots.give_back(running.threads);
-                    self.finish(&running, ending);
-                }
-            }
-            self.sample();
+            self.wait(false);
         }
+        self.set_down();
+        self.conclude()
+    }
+
+    /// Starts what reads one of `changed` and waits for no other action, and returns at once.
+    pub(crate) fn head_start(mut self, changed: &[FileId]) -> io::Result<()> {
+        let mut survey = Survey::new(&**self.disk);
+        changed.iter().for_each(|&file| _ = self.files.observe(&mut survey, file));
+        self.abandon_outdated(changed);
+        for id in self.readers(changed) {
+            let action = &self.graph[id];
+            if self.session.in_the_way(action).is_none()
+                && let Some(reason) = self.freshness.check(action, self.graph, self.state)
+            {
+                self.progress.total += 1;
+                self.enqueue(id, reason, self.time_of(action));
+            }
+        }
+        self.start_admitted();
+        self.set_down();
+        self.error.map_or(Ok(()), Err)
+    }
+
+    /// Waits for the actions of superseded runs.
+    pub(crate) fn settle(mut self) -> io::Result<Summary> {
+        self.progress.total = self.session.flights.values().filter(|flight| !flight.action.quiet).count();
+        while !self.session.flights.is_empty() && !self.is_superseded() {
+            self.wait(true);
+        }
+        self.set_down();
+        self.error.map_or(Ok(self.summary), Err)
+    }
+
+    fn readers(&self, changed: &[FileId]) -> Vec<ActionId> {
+        let is_first = |action: &Action| {
+            let mut needs = action.inputs.iter().chain(&action.after);
+            action.command().is_some() && needs.all(|&file| self.graph.producer(file).is_none())
+        };
+        let matching = |reads: &dyn Fn(&Action) -> bool| -> Vec<ActionId> {
+            let actions = (0..).map(ActionId).zip(self.graph.actions());
+            let readers = actions.filter(|(_, action)| reads(action) && is_first(action));
+            readers.map(|(id, _)| id).take(HEAD_START).collect()
+        };
+        let declaring = matching(&|action| changed.iter().any(|file| action.inputs.contains(file)));
+        if !declaring.is_empty() {
+            return declaring;
+        }
+        let versions = self.state.versions_of_files(changed);
+        matching(&|action| {
+            let mut ranges = self.state.record(action.name()).into_iter().flat_map(|record| record.discovered.ranges());
+            ranges.any(|range| versions.iter().any(|version| range.contains(&version.index())))
+        })
+    }
+
+    fn is_superseded(&mut self) -> bool {
+        let options = &self.session.options;
+        self.summary.superseded |= options.supersede.is_set() && !options.cancel.is_set();
+        self.summary.superseded
     }
 
     fn is_stopping(&self) -> bool {
-        let allowed = self.options.failures_allowed;
-        self.options.cancel.is_set() || self.error.is_some() || (allowed > 0 && self.summary.failed >= allowed)
+        let (options, allowed) = (&self.session.options, self.session.options.failures_allowed);
+        options.cancel.is_set() || self.error.is_some() || (allowed > 0 && self.summary.failed >= allowed)
+    }
+
+    fn time_of(&self, action: &Action) -> Duration {
+        // Within the range of recorded times, whose sums cannot overflow.
+        duration(self.state.usage_of(action).map_or(milliseconds(action.cost), |usage| usage.milliseconds))
     }
 
     /// Takes in the actions that were added since the last call, and returns the longest chain among them.
     fn take_in(&mut self) -> Duration {
         let indices = self.walk.extend(self.graph, |action| {
             let recorded = |usage: Usage| duration(usage.milliseconds) + duration(usage.added_milliseconds);
-            self.state.usage_of(action).map_or(guessed_time(action), recorded)
+            self.state.usage_of(action).map_or(duration(milliseconds(action.cost)), recorded)
         });
         let new = &self.graph.actions()[indices.clone()];
         self.progress.total += new.iter().filter(|action| !action.quiet).count();
@@ -147,126 +179,52 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
         let recorded = self.state.versions_of(records).map(|version| self.state.version(version).0);
         let declared = new.iter().flat_map(|action| action.inputs.iter().copied());
         let sources = declared.filter(|&file| self.graph.producer(file).is_none());
-        self.files.observe_all(self.disk, &self.files.unseen(recorded.chain(sources)));
+        self.files.observe_all(&**self.disk, &self.files.unseen(recorded.chain(sources)));
         indices.map(|index| self.walk.chain(ActionId(index as u32))).max().unwrap_or_default()
     }
 
-    /// Sets the budget from what the machine has now, and ends actions that have outgrown it.
-    fn sample(&mut self) {
-        let start = Instant::now();
-        if start < self.next_sample {
-            return;
-        }
-        let memory = self.executor.memory();
-        let ours: u64 = memory.used.iter().map(|(_, bytes)| bytes).sum();
-        // A tenth is left for the growth between two looks, and for everybody else.
-        let spare = memory.available.map(|available| available.saturating_add(ours) / 10 * 9);
-        self.queue.budget = self.options.memory.or(spare).unwrap_or(u64::MAX);
-        self.queue.measure(&memory.used).into_iter().for_each(|id| self.executor.evict(id));
-        self.next_sample = start + (start.elapsed() * SAMPLING.1).clamp(SAMPLING.0, Duration::from_millis(250));
-    }
-
     fn check(&mut self, id: ActionId) {
-        let action = &self.graph[id];
+        let (action, dry_run) = (&self.graph[id], self.session.options.dry_run);
+        if let Some(task) = self.session.in_the_way(action) {
+            return self.inherit(task, id);
+        }
         let is_supposed =
             |file: &FileId| self.graph.producer(*file).is_some_and(|producer| self.supposed.contains(&producer));
         let outdated = || action.inputs.iter().copied().find(is_supposed).map(Reason::InputOutdated);
         let reason = self.freshness.check(action, self.graph, self.state);
-        match reason.or_else(|| self.options.dry_run.then(outdated).flatten()) {
+        match reason.or_else(|| dry_run.then(outdated).flatten()) {
             None => {
                 self.progress.total -= usize::from(!action.quiet);
                 self.complete(id);
             }
-            Some(reason) if self.options.dry_run => {
+            Some(reason) if dry_run => {
                 self.summary.ran += 1;
                 self.progress.finished += usize::from(!action.quiet);
-                self.frontend.observe(self.graph, Event::WouldRun(id, reason), self.progress);
+                let notice = Notice { action, reason: &reason, event: Event::WouldRun, progress: self.progress };
+                self.frontend.observe(self.graph, notice);
                 self.supposed.insert(id);
                 self.complete(id);
             }
-            Some(reason) => {
-                let usage = self.state.usage_of(action);
-                let threads = action.command().and_then(|command| command.threads.as_ref());
-                let demand = Demand {
-                    time: usage.map_or(guessed_time(action), |usage| duration(usage.milliseconds)),
-                    // Bookkeeping is short, and others wait for it or want it even from a build that fails.
-                    chain: if action.quiet { duration(u32::MAX) } else { self.walk.chain(id) },
-                    guess: action.memory,
-                    measured: usage
-                        .filter(|usage| usage.peak_memory > 0)
-                        .map(|usage| (usage.peak_memory, usage.threads as usize)),
-                    most_threads: threads.map_or(1, |threads| threads.most),
-                    alone: false,
-                };
-                self.sample();
-                self.reasons.insert(id, reason);
-                self.queue.push(id, demand);
-            }
+            Some(reason) => self.enqueue(id, reason, self.walk.chain(id)),
         }
     }
 
-    fn start<'scope>(
-        &mut self,
-        id: ActionId,
-        threads: usize,
-        scope: &'scope Scope<'scope, 'a>,
-        sender: Sender<(ActionId, Ending)>,
-    ) -> io::Result<()> {
-        let action = self.graph.actions()[id.index()].clone();
-        self.state.withdraw(self.disk, action.name())?;
-        let discovered = self.state.record(action.name()).into_iter().flat_map(|record| record.discovered.iter());
-        let expected = discovered.map(|version| self.state.version(version).0).collect();
-        action.outputs.iter().for_each(|&output| self.freshness.forget(output, self.state));
-        let Self { files, disk, executor, pool, options: Options { cancel, .. }, .. } = *self;
-        std::thread::Builder::new().spawn_scoped(scope, move || {
-            let job = Job { id, action: &action, threads, pool, expected, files, disk, executor, cancel };
-            let ending = catch_unwind(AssertUnwindSafe(|| job.run())).unwrap_or_else(|_| {
-                let failure = Some("a bug in opforge stopped it".to_owned());
-                Ending { outcome: Outcome { failure, ..Outcome::default() }, ..Ending::default() }
-            });
-            let _ = sender.send((id, ending));
-        })?;
-        if let Some(reason) = self.reasons.remove(&id) {
-            self.frontend.observe(self.graph, Event::Started(id, reason), self.progress);
-        }
-        Ok(())
-    }
-
-    fn finish(&mut self, running: &Running, Ending { mut outcome, evidence, starved }: Ending) {
-        let (id, action) = (running.id, &self.graph[running.id]);
-        if evidence.is_none() {
-            if self.options.cancel.is_set() {
-                return;
-            }
-            if running.evicted || starved && !running.demand.alone {
-                self.queue.postpone(running, outcome.peak_memory);
-                return self.frontend.observe(self.graph, Event::Postponed(id), self.progress);
-            }
-            if let (Some(failure), true) = (&mut outcome.failure, starved) {
-                failure.push_str(", seemingly for want of memory, even with nothing else running");
-            }
-        }
-        self.progress.finished += usize::from(!action.quiet);
-        let committed = evidence.map(|evidence| {
-            let usage = Usage {
-                name: action.name(),
-                milliseconds: milliseconds(outcome.duration),
-                added_milliseconds: self.state.usage(action.name()).map_or(0, |usage| usage.added_milliseconds),
-                peak_memory: outcome.peak_memory,
-                threads: running.threads as u32,
-            };
-            action.kin.into_iter().chain([usage.name]).for_each(|file| self.state.note_usage(self.files, file, usage));
-            self.state.commit(self.disk, self.files, action, evidence)
-        });
-        self.frontend.observe(self.graph, Event::Finished(id, &outcome), self.progress);
-        match committed {
-            None => self.summary.failed += 1,
-            Some(Err(error)) => self.error = Some(error),
-            Some(Ok(())) => {
-                self.summary.ran += 1;
-                self.complete(id);
-            }
-        }
+    fn enqueue(&mut self, id: ActionId, reason: Reason, chain: Duration) {
+        let action = &self.graph[id];
+        let usage = self.state.usage_of(action).filter(|usage| usage.peak_memory > 0);
+        let threads = action.command().and_then(|command| command.threads.as_ref());
+        let demand = Demand {
+            time: self.time_of(action),
+            // Bookkeeping is short, and others wait for it or want it even from a build that fails.
+            chain: if action.quiet { duration(u32::MAX) } else { chain },
+            guess: action.memory,
+            measured: usage.map(|usage| (usage.peak_memory, usage.threads as usize)),
+            most_threads: threads.map_or(1, |threads| threads.most),
+            ..Demand::default()
+        };
+        let task = TaskId(action.name().0);
+        self.queued.insert(task, Queued { id, reason, was_postponed: false });
+        self.session.dispatcher.push(task, demand);
     }
 
     fn complete(&mut self, id: ActionId) {
@@ -280,16 +238,16 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
     }
 
     fn conclude(mut self) -> io::Result<Summary> {
-        self.summary.cancelled = self.options.cancel.is_set();
+        self.summary.cancelled = self.session.options.cancel.is_set();
         if let Some(error) = self.error {
             return Err(error);
         }
-        let succeeded = self.summary.failed == 0 && !self.summary.cancelled;
+        let succeeded = self.summary.succeeded();
         if succeeded && let Some(stuck) = self.walk.unfinished() {
             let path = self.files.path(self.graph[stuck].name());
             return Err(io::Error::other(format!("{} waits for a cycle of actions", path.display())));
         }
-        if self.options.dry_run {
+        if self.session.options.dry_run {
             return Ok(self.summary);
         }
         if succeeded && self.summary.ran > 0 {
@@ -301,24 +259,18 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
                 }
             }
         }
-        self.state.save_memos(self.disk, self.files);
+        self.state.save_memos(&**self.disk, self.files);
         Ok(self.summary)
     }
 
     /// Whether another run would do nothing, with the sources as they are now.
     fn is_still_fresh(&self) -> bool {
-        let mut sources = self.files.seen();
-        sources.retain(|&file| self.graph.producer(file).is_none());
-        self.files.observe_all(self.disk, &sources);
-        let mut freshness = Freshness::new(self.files, self.disk);
+        let sources: Vec<FileId> = self.files.sources(self.graph).into_iter().map(|(file, _)| file).collect();
+        self.files.observe_all(&**self.disk, &sources);
+        let mut freshness = Freshness::new(self.files, &**self.disk);
         let mut records = self.graph.actions().iter().filter_map(|action| self.state.record(action.name()));
         records.all(|record| freshness.compare(record, self.state).is_none())
     }
-}
-
-/// Within the range of recorded times, whose sums cannot overflow.
-fn guessed_time(action: &Action) -> Duration {
-    duration(milliseconds(action.cost))
 }
 
 fn duration(milliseconds: u32) -> Duration {

@@ -61,6 +61,10 @@ impl Walk {
         self.free.pop()
     }
 
+    pub(super) fn put_back(&mut self, id: ActionId) {
+        self.free.push(id);
+    }
+
     pub(super) fn complete(&mut self, id: ActionId) {
         self.nodes[id.index()].done = true;
         for dependent in std::mem::take(&mut self.nodes[id.index()].dependents) {

@@ -149,6 +149,11 @@ impl State {
         self.versions.get_index_of(&(file, digest)).map(VersionId::at)
     }
 
+    pub(crate) fn versions_of_files(&self, files: &[FileId]) -> Vec<VersionId> {
+        let versions = self.versions.iter().enumerate();
+        versions.filter(|(_, (file, _))| files.contains(file)).map(|(index, _)| VersionId::at(index)).collect()
+    }
+
     pub(crate) fn version_count(&self) -> usize {
         self.versions.len()
     }

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use fastrand::Rng;
-use opforge_engine::{Engine, Jobs, Options};
+use opforge_engine::{Engine, Jobs, Options, Session};
 
 use disk::{FakeDisk, Fault, Moment};
 use project::{Frontend, HEADERS, Mishap, Reads, Rule, SEARCH_PATH, SOURCES, Tool, clean_build};
@@ -191,15 +191,17 @@ impl World {
         let engine =
             self.engine.insert(kept.unwrap_or_else(|| Engine::open(self.disk.clone(), STATE.as_ref()).unwrap()));
         let rules = &self.rules[..];
-        let tool = Tool { disk: self.disk.clone(), rules, mishap: mishap.into(), slow: self.random.bool() };
+        let tool =
+            Tool { disk: self.disk.clone(), rules: rules.to_vec(), mishap: mishap.into(), slow: self.random.bool() };
         let mut frontend = Frontend { rules, split: self.random.usize(1..=rules.len()), started: Vec::new() };
         let jobs = Jobs::fixed([1, 1, 3][self.random.usize(..3)].try_into().unwrap());
         let failures_allowed = self.random.usize(..2);
-        let options = Options { jobs, dry_run, failures_allowed, memory: None, cancel: Default::default() };
+        let options = Options { jobs, dry_run, failures_allowed, ..Options::default() };
+        let mut session = Session::new(Arc::new(tool), &options);
         for _ in 0..3 {
             let mut graph = engine.graph();
             frontend.begin(&mut graph);
-            let summary = engine.run(&mut graph, &tool, &mut frontend, &options).ok().filter(|run| run.failed == 0)?;
+            let summary = engine.run(&mut graph, &mut session, &mut frontend).ok().filter(|run| run.failed == 0)?;
             if !summary.disturbed {
                 frontend.started.sort_unstable();
                 return Some(frontend.started);

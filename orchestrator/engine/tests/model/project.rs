@@ -10,8 +10,8 @@ use std::sync::{Arc, Mutex};
 
 use fastrand::Rng;
 use opforge_engine::{
-    Action, ActionId, Command, Discovered, Disk, Event, Executor, Exit, Graph, Hasher, Observer, Planner, Progress,
-    Task, Work,
+    Action, ActionId, Command, Discovered, Disk, Event, Executor, Exit, Graph, Hasher, Notice, Observer, Planner, Task,
+    Work,
 };
 
 use crate::disk::FakeDisk;
@@ -61,6 +61,7 @@ impl Rule {
     }
 
     fn add_to(&self, graph: &mut Graph, expands: bool) {
+        let index = self.outputs[0]["/out/".len()..].split('-').next().unwrap();
         let report = |_: &dyn Disk, _: &Command, output: &[u8]| {
             let lines = || str::from_utf8(output).unwrap().lines();
             let marked = |mark| lines().filter_map(|line| line.strip_prefix(mark)).map(PathBuf::from).collect();
@@ -69,13 +70,16 @@ impl Rule {
         let command = Command {
             argv: vec![format!("{} {:?}", self.flag, self.headers)],
             environment: [("V".to_owned(), Some(self.variable.to_string().into()))].into(),
+            cosmetic: vec![index.to_owned()],
             directory: "/".into(),
             report: Some(Box::new(report)),
             ..Command::default()
         };
         let [inputs, outputs] =
             [&self.inputs, &self.outputs].map(|paths| paths.iter().map(|path| graph.file(path)).collect());
-        graph.add(Action { expands, ..Action::new(inputs, outputs, Work::Command(command)) }).unwrap();
+        graph
+            .add(Action { subject: index.to_owned(), expands, ..Action::new(inputs, outputs, Work::Command(command)) })
+            .unwrap();
     }
 }
 
@@ -114,9 +118,9 @@ impl Planner for Frontend<'_> {
 }
 
 impl Observer for Frontend<'_> {
-    fn observe(&mut self, _: &Graph, event: Event<'_>, _: Progress) {
-        if let Event::Started(id, _) | Event::WouldRun(id, _) = event {
-            self.started.push(id.index());
+    fn observe(&mut self, _: &Graph, notice: Notice<'_>) {
+        if let Event::Started | Event::WouldRun = notice.event {
+            self.started.push(notice.action.subject.parse().unwrap());
         }
     }
 }
@@ -128,19 +132,20 @@ pub(crate) enum Mishap {
     Starves,
 }
 
-pub(crate) struct Tool<'a> {
+pub(crate) struct Tool {
     pub disk: Arc<FakeDisk>,
-    pub rules: &'a [Rule],
+    pub rules: Vec<Rule>,
     /// For the next run of this rule.
     pub mishap: Mutex<Option<(usize, Mishap)>>,
     /// Whether the clock moves on while it runs.
     pub slow: bool,
 }
 
-impl Executor for Tool<'_> {
+impl Executor for Tool {
     fn run(&self, task: &Task<'_>) -> io::Result<Exit> {
-        let rule = &self.rules[task.id.index()];
-        let mishap = self.mishap.lock().unwrap().take_if(|(own, _)| *own == task.id.index()).map(|(_, mishap)| mishap);
+        let index: usize = task.command.cosmetic[0].parse().unwrap();
+        let rule = &self.rules[index];
+        let mishap = self.mishap.lock().unwrap().take_if(|(own, _)| *own == index).map(|(_, mishap)| mishap);
         let (bytes, reads) = rule.evaluate(|path| self.disk.read(path).ok());
         if self.slow {
             self.disk.volume().tick();

@@ -19,12 +19,6 @@ const STEP_FORMAT: u32 = 1;
 /// The guess at the time and memory of a command that has no better one.
 const LINK: (Duration, u64) = (Duration::from_millis(300), 256 << 20);
 
-/// How an action is shown.
-pub(super) struct Label {
-    pub kind: ActionKind,
-    pub subject: String,
-}
-
 impl Planner<'_, '_> {
     pub(super) fn file(&self, graph: &Graph, path: &Utf8Path) -> FileId {
         graph.file(self.context.workspace.paths.absolute(path))
@@ -41,13 +35,12 @@ impl Planner<'_, '_> {
         subject: &str,
         action: Action,
     ) -> Fallible<ActionId> {
-        let id = graph.add(Action { quiet: kind == ActionKind::Plan, ..action }).map_err(|file| {
+        let (quiet, kind) = (kind == ActionKind::Plan, kind.name());
+        graph.add(Action { kind, subject: subject.to_owned(), quiet, ..action }).map_err(|file| {
             let message =
                 format!("`{subject}` and something else would both be built into {}", graph.path(file).display());
             Box::new(Failure(Diagnostic::error("name-collision", message, Some("rename one".to_owned()))))
-        })?;
-        self.labels.push(Label { kind, subject: subject.to_owned() });
-        Ok(id)
+        })
     }
 
     /// The tools become inputs, and the headers that the command reports and the files that its flags name are

@@ -11,14 +11,13 @@ mod headers;
 mod interface;
 mod link;
 mod link_plan;
-mod observe;
 mod outside;
 mod runtime;
 mod survey;
 
 use std::sync::Arc;
 
-use opforge_engine::{self as engine, ActionId, Disk, Engine, Graph, LocalExecutor, Lock, RealDisk};
+use opforge_engine::{self as engine, ActionId, Disk, Graph, Notice, RealDisk};
 use opforge_linkage::Kind;
 use opforge_toolchains::Toolchain;
 use rustc_hash::FxHashMap;
@@ -28,10 +27,11 @@ use crate::component::{Component, components};
 use crate::diagnostic::Fallible;
 use crate::error::{Error, ErrorKind};
 use crate::event::Event;
+use crate::narrator::Narrator;
 use crate::outcome::{Artifact, Outcome};
 use crate::reporter::Reporter;
+use crate::site::Site;
 use crate::workspace::Workspace;
-use actions::Label;
 use compile::Objects;
 pub(crate) use runtime::runtime_dlls;
 pub(crate) use survey::Survey;
@@ -56,9 +56,6 @@ struct Planner<'a, 'b> {
     color: bool,
     /// By node: whether it is to be built.
     needed: Vec<bool>,
-    /// By action.
-    labels: Vec<Label>,
-    reasons: FxHashMap<ActionId, engine::Reason>,
     expansions: FxHashMap<ActionId, Expansion>,
     /// By node, the outputs of the device links of its binary.
     device_objects: FxHashMap<usize, Vec<camino::Utf8PathBuf>>,
@@ -71,38 +68,35 @@ enum Expansion {
     Copies,
 }
 
-pub(crate) fn build(workspace: &Arc<Workspace>, build: &Build, reporter: &mut Reporter<'_>) -> Result<Outcome, Error> {
+pub(crate) fn build(
+    workspace: &Arc<Workspace>,
+    build: &Build,
+    site: &mut Site,
+    reporter: &mut Reporter<'_>,
+) -> Result<Outcome, Error> {
     // Ctrl-C also ends a compiler that is being asked about itself, which is then no error of its own.
     let cancelled = |error| if build.engine.cancel.is_set() { Ok(None) } else { Err(error) };
-    let result = lock_and_run(workspace, build, reporter).or_else(cancelled);
+    let result = run(workspace, build, site, reporter).or_else(cancelled);
     match reporter.require(ErrorKind::Failed, result)? {
         _ if build.engine.cancel.is_set() => Err(reporter.error(ErrorKind::Cancelled)),
         None => Err(reporter.error(ErrorKind::Failed)),
         Some(artifacts) => {
             let ready = artifacts.iter().filter(|_| !build.engine.dry_run);
             ready.for_each(|artifact| reporter.emit(&Event::Artifact(artifact.clone())));
-            Ok(Outcome::new(workspace, artifacts, build.program))
+            Ok(Outcome::new(workspace, artifacts, build.program, site.take_sources()))
         }
     }
 }
 
 /// `None` if the build failed in a way that has been reported.
-fn lock_and_run(
+fn run(
     workspace: &Arc<Workspace>,
     build: &Build,
+    site: &mut Site,
     reporter: &mut Reporter<'_>,
 ) -> Fallible<Option<Vec<Artifact>>> {
     let (paths, options) = (&workspace.paths, &build.engine);
-    let private = |name| std::path::PathBuf::from(paths.absolute(&paths.private(name)));
-    let mut lock = None;
-    if !options.dry_run {
-        paths.create()?;
-        lock = Lock::acquire(&private("lock"), &options.cancel, || {
-            reporter.emit(&Event::Waiting(paths.build_dir().into()))
-        })?;
-    }
-    let executor = LocalExecutor::new(lock);
-    let mut engine = Engine::open(Arc::new(RealDisk), &private("state"))?;
+    let mut site = site.enter(paths, reporter)?;
     for _ in 0..PASSES {
         if options.cancel.is_set() {
             return Ok(None);
@@ -115,18 +109,18 @@ fn lock_and_run(
 
         let context = Context::new(workspace, toolchain(workspace), &compiled)?;
         let mut planner = Planner::new(context, reporter, build.color, needed);
-        let mut graph = engine.graph();
+        let mut graph = site.graph();
         planner.start(&mut graph, &compiled, components)?;
-        let summary = engine.run(&mut graph, &executor, &mut planner, options)?;
+        let summary = site.run_last(graph, &mut planner)?;
         if let Some(probes) = planner.context.toolchain.probes().filter(|_| !options.dry_run) {
-            RealDisk.write(&private("probes.json"), &probes)?;
+            RealDisk.write(paths.absolute(&paths.private("probes.json")).as_ref(), &probes)?;
         }
-        if summary.failed > 0 || summary.cancelled {
+        if !summary.succeeded() {
             return Ok(None);
         }
         if !summary.disturbed {
             if !options.dry_run && planner.needed.iter().all(|&needed| needed) {
-                engine.remove_obsolete(&graph, |path| paths.is_product(path))?;
+                site.remove_obsolete(|path| paths.is_product(path))?;
             }
             planner.artifacts.sort_by_key(|(node, _)| *node);
             return Ok(Some(planner.artifacts.into_iter().map(|(_, artifact)| artifact).collect()));
@@ -158,8 +152,8 @@ impl Context {
 
 impl<'a, 'b> Planner<'a, 'b> {
     fn new(context: Arc<Context>, reporter: &'a mut Reporter<'b>, color: bool, needed: Vec<bool>) -> Self {
-        let (labels, reasons, expansions, device_objects, artifacts) = Default::default();
-        Self { context, reporter, color, needed, labels, reasons, expansions, device_objects, artifacts }
+        let (expansions, device_objects, artifacts) = Default::default();
+        Self { context, reporter, color, needed, expansions, device_objects, artifacts }
     }
 
     fn start(&mut self, graph: &mut Graph, compiled: &[bool], components: Vec<Component>) -> Fallible<()> {
@@ -180,6 +174,14 @@ impl<'a, 'b> Planner<'a, 'b> {
     fn add_artifact(&mut self, node: usize, name: &str, path: &camino::Utf8Path) {
         let path = self.context.workspace.paths.absolute(path).into();
         self.artifacts.push((node, Artifact { name: name.to_owned(), path }));
+    }
+}
+
+impl engine::Observer for Planner<'_, '_> {
+    fn observe(&mut self, graph: &Graph, notice: Notice<'_>) {
+        let workspace = &*self.context.workspace;
+        Narrator { root: &workspace.paths.root, workspace: Some(workspace), reporter: self.reporter }
+            .observe(graph, notice);
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use opforge_engine::{Discovered, Engine, LocalExecutor, Options, RealDisk};
+use opforge_engine::{Discovered, Engine, LocalExecutor, Options, RealDisk, Session};
 use opforge_linkage::{Plan, Symbols};
 use rustc_hash::FxHashSet;
 
@@ -38,7 +38,7 @@ impl Survey {
         let mut graph = engine.graph();
         (0..context.objects.len()).try_for_each(|node| planner.add_compiles(&mut graph, node)).ok()?;
         let options = Options { dry_run: true, ..Options::default() };
-        engine.run(&mut graph, &LocalExecutor::new(None), &mut planner, &options).ok()?;
+        engine.run(&mut graph, &mut Session::new(Arc::new(LocalExecutor::new(None)), &options), &mut planner).ok()?;
         Some(Self { context, outdated })
     }
 

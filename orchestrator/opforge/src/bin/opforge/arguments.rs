@@ -76,6 +76,12 @@ pub(crate) enum Command {
     Doctor,
     /// Write a manifest for the sources in this folder
     Init,
+    /// Run a build.ninja, with ninja's own arguments
+    #[command(disable_help_flag = true)]
+    Ninja {
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        arguments: Vec<OsString>,
+    },
     /// Print a shell's script for completing commands
     Completions { shell: clap_complete::Shell },
     /// Print the manifest's JSON Schema, for editors
@@ -83,7 +89,6 @@ pub(crate) enum Command {
 }
 
 #[derive(Args)]
-
 pub(crate) struct Options {
     /// Change to this folder first
     #[arg(short = 'C', value_name = "DIR", global = true)]
@@ -97,9 +102,14 @@ pub(crate) struct Options {
     /// The platform to build for, such as x86_64-pc-windows-msvc [default: this one]
     #[arg(long, value_name = "TRIPLE", global = true)]
     target: Option<String>,
+    /// A file that pins the compilers, or describes cross compilers
+    #[arg(long, value_name = "FILE", global = true)]
+    toolchain: Option<PathBuf>,
     /// Where everything is written [default: build/TARGET/PROFILE]
     #[arg(long, value_name = "DIR", global = true)]
     build_dir: Option<PathBuf>,
+    #[command(flatten)]
+    pub foreign: crate::foreign::Foreign,
     /// Show what would run, and change nothing
     #[arg(short = 'n', long, global = true)]
     pub dry_run: bool,
@@ -160,6 +170,7 @@ impl Options {
             build = build.option(name, value);
         }
         build = self.target.iter().fold(build, Build::target);
+        build = self.toolchain.iter().fold(build, Build::toolchain);
         build = self.build_dir.iter().fold(build, Build::build_dir);
         build = self.deny.iter().fold(build, Build::deny);
         build = self.allow.iter().fold(build, Build::allow);
@@ -180,4 +191,12 @@ impl Options {
 /// Ends the process as for any other bad usage.
 pub(crate) fn refuse(message: String) -> ! {
     Arguments::command().error(ErrorKind::ValueValidation, message).exit()
+}
+
+/// The arguments after `opforge ninja`, or all of them if this program was copied or linked to the name `ninja`.
+pub(crate) fn for_ninja() -> Option<Vec<OsString>> {
+    let mut words = std::env::args_os();
+    let program = PathBuf::from(words.next()?);
+    let is_ninja = program.file_stem().is_some_and(|name| name.eq_ignore_ascii_case("ninja") || name == "ninja-build");
+    (is_ninja || words.next()? == "ninja").then(|| words.collect())
 }

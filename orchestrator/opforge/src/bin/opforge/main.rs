@@ -2,6 +2,7 @@
 
 mod arguments;
 mod chores;
+mod foreign;
 mod human;
 mod inspect;
 mod json;
@@ -25,6 +26,9 @@ trait Output {
 }
 
 fn main() -> ExitCode {
+    if let Some(arguments) = arguments::for_ninja() {
+        return opforge_ninja::main(arguments);
+    }
     // SAFETY: nothing has been opened yet.
     let jobserver = unsafe { Jobserver::from_env() };
     let Arguments { command, options } = Arguments::read();
@@ -51,6 +55,7 @@ fn main() -> ExitCode {
         Command::Doctor => chores::doctor(&build, &options),
         Command::Init => chores::init(&options),
         Command::Completions { shell } => Ok(chores::completions(shell)),
+        Command::Ninja { .. } => arguments::refuse("`ninja` must come first, before its own options".to_owned()),
         Command::Schema => Ok(chores::schema()),
         Command::Run { name, arguments } => {
             execute(name.into_iter().fold(build.program(), Build::only), &options).map(|outcome| {

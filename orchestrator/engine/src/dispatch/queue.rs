@@ -9,11 +9,11 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
-use crate::graph::ActionId;
+use crate::process::TaskId;
 
 /// What an action is expected to take.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Demand {
+pub struct Demand {
     pub time: Duration,
     /// From its start to the end of the build, at best.
     pub chain: Duration,
@@ -26,8 +26,8 @@ pub(super) struct Demand {
 }
 
 #[derive(Debug)]
-pub(super) struct Running {
-    pub id: ActionId,
+pub struct Running {
+    pub id: TaskId,
     pub demand: Demand,
     pub threads: usize,
     pub evicted: bool,
@@ -42,7 +42,7 @@ pub(super) struct Queue {
     /// Whether there is room beyond the budget for an action that proves heavier than the rest of its kind.
     has_headroom: bool,
     slots: usize,
-    ready: BTreeMap<(Reverse<Duration>, ActionId), Demand>,
+    ready: BTreeMap<(Reverse<Duration>, TaskId), Demand>,
     /// The oldest first.
     running: Vec<Running>,
     /// By kind.
@@ -67,7 +67,16 @@ impl Queue {
         self.running.is_empty()
     }
 
-    pub(super) fn push(&mut self, id: ActionId, demand: Demand) {
+    pub(super) fn clear(&mut self) {
+        self.ready.clear();
+    }
+
+    /// The job slots in use.
+    pub(super) fn threads(&self) -> usize {
+        self.running.iter().map(|running| running.threads).sum()
+    }
+
+    pub(super) fn push(&mut self, id: TaskId, demand: Demand) {
         // One that takes the memory of several slots holds up the build as that many actions would.
         let slots = self.need(&demand, 1).min(self.budget) as f64 * self.slots as f64 / self.budget.max(1) as f64;
         let rank = demand.chain + demand.time.mul_f64((slots - 1.0).clamp(0.0, 1e4));
@@ -92,7 +101,7 @@ impl Queue {
     }
 
     /// Starts what may start at `now`, for as long as `take_slot` gives slots. Each comes with its number of threads.
-    pub(super) fn admit(&mut self, now: Duration, mut take_slot: impl FnMut() -> bool) -> Vec<(ActionId, usize)> {
+    pub(super) fn admit(&mut self, now: Duration, mut take_slot: impl FnMut() -> bool) -> Vec<(TaskId, usize)> {
         let first = self.running.len();
         while let Some(key) = self.choose(now)
             && take_slot()
@@ -116,7 +125,7 @@ impl Queue {
         self.running[first..].iter().map(|running| (running.id, running.threads)).collect()
     }
 
-    fn choose(&self, now: Duration) -> Option<(Reverse<Duration>, ActionId)> {
+    fn choose(&self, now: Duration) -> Option<(Reverse<Duration>, TaskId)> {
         let (&key, head) = self.ready.first_key_value()?;
         // One that is larger than the budget still gets its chance.
         let Some(oldest) = self.running.first() else { return Some(key) };
@@ -145,8 +154,8 @@ impl Queue {
 
     /// Takes in what the running actions hold, and returns those that must end for the rest to stay in the budget.
     /// They are the youngest, which lose the least work. The oldest always stays, so the build always gets on.
-    pub(super) fn measure(&mut self, used: &[(ActionId, u64)]) -> Vec<ActionId> {
-        let used: FxHashMap<ActionId, u64> = used.iter().copied().collect();
+    pub(super) fn measure(&mut self, used: &[(TaskId, u64)]) -> Vec<TaskId> {
+        let used: FxHashMap<TaskId, u64> = used.iter().copied().collect();
         let mut total = 0;
         let mut evicted = Vec::new();
         for running in self.running.iter_mut().filter(|running| !running.evicted) {
@@ -159,7 +168,7 @@ impl Queue {
     }
 
     /// `peak` is 0 if it is not known.
-    pub(super) fn finish(&mut self, id: ActionId, peak: u64) -> Option<Running> {
+    pub(super) fn finish(&mut self, id: TaskId, peak: u64) -> Option<Running> {
         let running = self.running.remove(self.running.iter().position(|running| running.id == id)?);
         if running.demand.measured.is_none() && running.demand.guess > 0 && peak > 0 && !running.evicted {
             let (lesson, peak) = (self.lessons.entry(running.demand.guess).or_default(), peak / running.threads as u64);

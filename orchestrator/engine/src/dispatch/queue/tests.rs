@@ -7,7 +7,7 @@ fn measured(seconds: u64, memory: u64) -> Demand {
 
 fn queue(budget: u64, slots: usize, demands: &[Demand]) -> Queue {
     let mut queue = Queue::new(budget, false, slots);
-    (0..).zip(demands).for_each(|(id, demand)| queue.push(ActionId(id), *demand));
+    (0..).zip(demands).for_each(|(id, demand)| queue.push(TaskId(id), *demand));
     queue
 }
 
@@ -37,7 +37,7 @@ fn a_light_action_passes_a_heavy_one_only_if_that_does_not_delay_it() {
 fn one_larger_than_the_budget_runs_alone() {
     let mut queue = queue(100, 4, &[measured(9, 500), measured(1, 1)]);
     assert_eq!(admit(&mut queue, 0), [(0, 1)]);
-    queue.finish(ActionId(0), 500);
+    queue.finish(TaskId(0), 500);
     assert_eq!(admit(&mut queue, 9), [(1, 1)]);
 }
 
@@ -48,7 +48,7 @@ fn a_guess_rises_with_what_its_kind_took_and_falls_only_with_headroom() {
         queue.has_headroom = has_headroom;
         let started = admit(&mut queue, 0);
         assert_eq!(started.len(), 4);
-        started.into_iter().for_each(|(id, _)| _ = queue.finish(ActionId(id), peak));
+        started.into_iter().for_each(|(id, _)| _ = queue.finish(TaskId(id), peak));
         assert_eq!(admit(&mut queue, 1).len(), then_at_once);
     }
 }
@@ -57,12 +57,12 @@ fn a_guess_rises_with_what_its_kind_took_and_falls_only_with_headroom() {
 fn the_youngest_is_evicted_and_comes_back_when_it_fits() {
     let mut queue = queue(100, 4, &[measured(2, 10), measured(1, 10)]);
     admit(&mut queue, 0);
-    assert_eq!(queue.measure(&[(ActionId(0), 60), (ActionId(1), 40)]), []);
-    assert_eq!(queue.measure(&[(ActionId(0), 150), (ActionId(1), 40)]), [ActionId(1)]);
-    let evicted = queue.finish(ActionId(1), 40).unwrap();
+    assert_eq!(queue.measure(&[(TaskId(0), 60), (TaskId(1), 40)]), []);
+    assert_eq!(queue.measure(&[(TaskId(0), 150), (TaskId(1), 40)]), [TaskId(1)]);
+    let evicted = queue.finish(TaskId(1), 40).unwrap();
     queue.postpone(&evicted, 40);
     assert_eq!(admit(&mut queue, 1), []);
-    queue.finish(ActionId(0), 150);
+    queue.finish(TaskId(0), 150);
     assert_eq!(admit(&mut queue, 2), [(1, 1)]);
 }
 
@@ -70,10 +70,10 @@ fn the_youngest_is_evicted_and_comes_back_when_it_fits() {
 fn one_that_was_killed_waits_for_the_rest_and_keeps_them_out() {
     let mut queue = queue(100, 2, &[measured(3, 1), measured(2, 1), measured(1, 1)]);
     admit(&mut queue, 0);
-    let killed = queue.finish(ActionId(1), 1).unwrap();
+    let killed = queue.finish(TaskId(1), 1).unwrap();
     queue.postpone(&killed, 1);
     assert_eq!(admit(&mut queue, 1), []);
-    queue.finish(ActionId(0), 1);
+    queue.finish(TaskId(0), 1);
     assert_eq!(admit(&mut queue, 3), [(1, 1)]);
     assert_eq!(admit(&mut queue, 4), []);
 }

@@ -1,0 +1,174 @@
+//! An action from its start to its record.
+
+use std::io;
+use std::sync::Arc;
+
+use super::session::{Claim, Flight};
+use super::{Queued, Run, milliseconds};
+use crate::disk::Survey;
+use crate::dispatch::Permit;
+use crate::files::FileId;
+use crate::graph::{Action, ActionId};
+use crate::job::{Ending, Evidence, Job, Oversight};
+use crate::observer::{Event, Notice, Observer, Outcome, Planner};
+use crate::process::TaskId;
+use crate::reason::Reason;
+use crate::state::Usage;
+
+impl<F: Planner + Observer> Run<'_, F> {
+    pub(super) fn start_admitted(&mut self) {
+        for permit in if self.is_stopping() { Vec::new() } else { self.session.dispatcher.admit() } {
+            if let Err(error) = self.start(permit) {
+                self.error = Some(error);
+            }
+        }
+    }
+
+    fn start(&mut self, permit: Permit) -> io::Result<()> {
+        let task = permit.id;
+        let Queued { id, reason, was_postponed } = self.queued.remove(&task).expect("only the queued are admitted");
+        let action = self.graph.actions()[id.index()].clone();
+        if let Err(error) = self.state.withdraw(&**self.disk, action.name()) {
+            self.session.dispatcher.decline(permit);
+            return Err(error);
+        }
+        let discovered = self.state.record(action.name()).into_iter().flat_map(|record| record.discovered.iter());
+        action.outputs.iter().for_each(|&output| self.freshness.forget(output, self.state));
+        let oversight = Arc::<Oversight>::default();
+        let job = Job {
+            action: action.clone(),
+            expected: discovered.map(|version| self.state.version(version).0).collect(),
+            files: self.files.clone(),
+            disk: self.disk.clone(),
+            cancel: self.session.options.cancel.clone(),
+            oversight: oversight.clone(),
+        };
+        self.session.dispatcher.start(permit, move |permit| {
+            let ending = job.run(permit);
+            let peak = ending.outcome.peak_memory;
+            (ending, peak)
+        })?;
+        if !was_postponed {
+            self.tell(&action, &reason, Event::Started);
+        }
+        let (claim, is_late) = (Claim::Own(id), self.graph.is_late(id));
+        self.session.flights.insert(task, Flight { action, reason, oversight, claim, is_late, ended: None });
+        Ok(())
+    }
+
+    /// Lets `id` wait for an earlier run's action, which goes on only if it is still the right thing to run.
+    pub(super) fn inherit(&mut self, task: TaskId, id: ActionId) {
+        let Some(flight) = self.session.flights.get_mut(&task) else { return };
+        if let Claim::Inherited(waiting) = &mut flight.claim {
+            waiting.push(id);
+        }
+        let (old, new, has_ended) = (&*flight.action, &self.graph[id], flight.ended.is_some());
+        let is_same = old.key() == new.key() && old.inputs == new.inputs && old.outputs == new.outputs;
+        if !is_same || flight.oversight.is_outdated(self.files, &**self.disk, |_| true) {
+            self.session.abandon(task);
+        }
+        if has_ended {
+            self.land(task);
+        }
+    }
+
+    pub(super) fn abandon_outdated(&mut self, changed: &[FileId]) {
+        let is_outdated =
+            |flight: &Flight| flight.oversight.is_outdated(self.files, &**self.disk, |file| changed.contains(&file));
+        let flights = self.session.flights.iter();
+        let outdated: Vec<TaskId> = flights.filter(|(_, flight)| is_outdated(flight)).map(|(&task, _)| task).collect();
+        outdated.into_iter().for_each(|task| self.session.abandon(task));
+    }
+
+    /// Reports the ends that somebody waits for, or `all`.
+    pub(super) fn wait(&mut self, all: bool) {
+        for ended in self.session.dispatcher.wait() {
+            if let Some(flight) = self.session.flights.get_mut(&ended.running.id) {
+                flight.ended = Some(ended);
+            }
+        }
+        let is_due = |flight: &Flight| flight.ended.is_some() && (all || flight.is_awaited() || flight.is_abandoned());
+        let due: Vec<TaskId> =
+            self.session.flights.iter().filter(|(_, flight)| is_due(flight)).map(|(&task, _)| task).collect();
+        due.into_iter().for_each(|task| self.land(task));
+    }
+
+    fn land(&mut self, task: TaskId) {
+        let Some(flight) = self.session.flights.remove(&task) else { return };
+        let is_abandoned = flight.is_abandoned();
+        let Flight { action, reason, claim, ended: Some(mut ended), .. } = flight else { return };
+        let Ending { mut outcome, evidence, starved } = ended.result.take().unwrap_or_else(|| {
+            let failure = Some("a bug in opforge stopped it".to_owned());
+            Ending { outcome: Outcome { failure, ..Outcome::default() }, ..Ending::default() }
+        });
+        let Some(evidence) = evidence else {
+            match claim {
+                _ if self.session.options.cancel.is_set() => {}
+                Claim::Own(id) if self.session.dispatcher.postpone(&ended, starved) => {
+                    self.tell(&action, &reason, Event::Postponed);
+                    self.queued.insert(task, Queued { id, reason, was_postponed: true });
+                }
+                Claim::Inherited(waiting) if is_abandoned || starved || ended.running.evicted => {
+                    self.tell(&action, &reason, Event::Abandoned);
+                    self.check_again(&action, waiting);
+                }
+                _ => {
+                    if let (Some(failure), true) = (&mut outcome.failure, starved) {
+                        failure.push_str(", seemingly for want of memory, even with nothing else running");
+                    }
+                    self.summary.failed += 1;
+                    self.progress.finished += usize::from(!action.quiet);
+                    self.tell(&action, &reason, Event::Finished(&outcome));
+                }
+            }
+            return;
+        };
+        let committed = self.commit(&action, &outcome, ended.running.threads, evidence);
+        self.progress.finished += usize::from(!action.quiet);
+        self.progress.total = self.progress.total.max(self.progress.finished);
+        self.tell(&action, &reason, Event::Finished(&outcome));
+        self.summary.ran += 1;
+        match (committed, claim) {
+            (Err(error), _) => self.error = Some(error),
+            (Ok(()), Claim::Own(id)) => self.complete(id),
+            (Ok(()), Claim::Inherited(waiting)) => {
+                // It counts as finished, and then once more as proving up to date.
+                self.progress.total += usize::from(!action.quiet && !waiting.is_empty());
+                self.check_again(&action, waiting);
+            }
+        }
+    }
+
+    /// This run may have looked at the outputs while they were being written.
+    fn check_again(&mut self, ended: &Action, waiting: Vec<ActionId>) {
+        let mut survey = Survey::new(&**self.disk);
+        ended.outputs.iter().for_each(|&output| _ = self.files.observe(&mut survey, output));
+        waiting.into_iter().for_each(|id| self.walk.put_back(id));
+    }
+
+    fn commit(&mut self, action: &Action, outcome: &Outcome, threads: usize, evidence: Evidence) -> io::Result<()> {
+        let usage = Usage {
+            name: action.name(),
+            milliseconds: milliseconds(outcome.duration),
+            added_milliseconds: self.state.usage(action.name()).map_or(0, |usage| usage.added_milliseconds),
+            peak_memory: outcome.peak_memory,
+            threads: threads as u32,
+        };
+        action.kin.into_iter().chain([usage.name]).for_each(|file| self.state.note_usage(self.files, file, usage));
+        self.state.commit(&**self.disk, self.files, action, evidence)
+    }
+
+    /// Leaves what runs to the next run, and gives up what waits.
+    pub(super) fn set_down(&mut self) {
+        self.session.disown();
+        for Queued { id, reason, was_postponed } in std::mem::take(&mut self.queued).into_values() {
+            if was_postponed {
+                self.tell(&self.graph.actions()[id.index()].clone(), &reason, Event::Abandoned);
+            }
+        }
+    }
+
+    fn tell(&mut self, action: &Action, reason: &Reason, event: Event<'_>) {
+        self.frontend.observe(self.graph, Notice { action, reason, event, progress: self.progress });
+    }
+}

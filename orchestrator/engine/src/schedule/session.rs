@@ -1,0 +1,85 @@
+//! The actions that are running, which may outlast the graph that they came from.
+//!
+//! When a save supersedes a run, the next run has a new graph. It adopts each running action that it would start just
+//! so, and abandons those that the save outdates.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use rustc_hash::FxHashMap;
+
+use crate::Options;
+use crate::dispatch::{Dispatcher, Ended};
+use crate::graph::{Action, ActionId, Graph};
+use crate::job::{Ending, Oversight};
+use crate::process::{Executor, TaskId};
+use crate::reason::Reason;
+
+/// The processes and job slots of one or more runs. Dropping it ends what still runs.
+pub struct Session {
+    pub(super) dispatcher: Dispatcher<Ending>,
+    pub(super) options: Options,
+    pub(super) flights: FxHashMap<TaskId, Flight>,
+}
+
+/// An action that has started, and whose end has not been reported.
+pub(super) struct Flight {
+    pub action: Arc<Action>,
+    pub reason: Reason,
+    pub oversight: Arc<Oversight>,
+    pub claim: Claim,
+    /// It was added while its graph ran, so a new graph may yet come to have it.
+    pub is_late: bool,
+    /// An end is kept for whichever run claims it.
+    pub ended: Option<Ended<Ending>>,
+}
+
+pub(super) enum Claim {
+    /// The present run started it.
+    Own(ActionId),
+    /// An earlier run did. These actions are checked once it has ended.
+    Inherited(Vec<ActionId>),
+}
+
+impl Session {
+    pub fn new(executor: Arc<dyn Executor>, options: &Options) -> Self {
+        Self { dispatcher: Dispatcher::new(executor, options), options: options.clone(), flights: FxHashMap::default() }
+    }
+
+    /// Ends the actions of superseded runs that `graph` shows to be unwanted. Once it `is_complete`, that is all.
+    pub fn abandon_beside(&mut self, graph: &Graph, is_complete: bool) {
+        let is_unwanted =
+            |flight: &Flight| is_complete || !flight.is_late && graph.producer(flight.action.name()).is_none();
+        let unwanted: Vec<TaskId> =
+            self.flights.iter().filter(|(_, flight)| is_unwanted(flight)).map(|(&task, _)| task).collect();
+        unwanted.into_iter().for_each(|task| self.abandon(task));
+    }
+
+    pub(super) fn abandon(&mut self, task: TaskId) {
+        self.flights[&task].oversight.abandoned.store(true, Ordering::Relaxed);
+        self.dispatcher.interrupt(task);
+    }
+
+    /// An earlier run's action that writes one of the same files.
+    pub(super) fn in_the_way(&self, action: &Action) -> Option<TaskId> {
+        let overlaps = |flight: &Flight| flight.action.outputs.iter().any(|output| action.outputs.contains(output));
+        let mut inherited = self.flights.iter().filter(|(_, flight)| matches!(flight.claim, Claim::Inherited(_)));
+        inherited.find(|(_, flight)| overlaps(flight)).map(|(&task, _)| task)
+    }
+
+    /// Called as a run returns.
+    pub(super) fn disown(&mut self) {
+        self.dispatcher.clear();
+        self.flights.values_mut().for_each(|flight| flight.claim = Claim::Inherited(Vec::new()));
+    }
+}
+
+impl Flight {
+    pub(super) fn is_awaited(&self) -> bool {
+        !matches!(&self.claim, Claim::Inherited(waiting) if waiting.is_empty())
+    }
+
+    pub(super) fn is_abandoned(&self) -> bool {
+        self.oversight.abandoned.load(Ordering::Relaxed)
+    }
+}

@@ -1,0 +1,1 @@
+//! Existing CMake and Meson builds.

@@ -1,0 +1,24 @@
+//! The stages of a build, in their order.
+
+use std::sync::Arc;
+
+use crate::builder::Build;
+use crate::error::Error;
+use crate::outcome::Outcome;
+use crate::reporter::Reporter;
+use crate::site::Site;
+use crate::workspace::Workspace;
+use crate::{check, plan, preflight};
+
+pub(crate) fn build(
+    build: &Build,
+    site: &mut Site,
+    reporter: &mut Reporter<'_>,
+) -> Result<(Arc<Workspace>, Outcome), Error> {
+    let workspace = Arc::new(Workspace::load(build, reporter)?);
+    preflight::check(&workspace, reporter);
+    reporter.stop_on_error()?;
+    check::before_build(&workspace, !build.engine.dry_run, reporter)?;
+    let outcome = plan::build(&workspace, build, site, reporter)?;
+    Ok((workspace, outcome))
+}

@@ -1,0 +1,116 @@
+//! A build directory in use: its lock, its records and its running actions.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use opforge_engine::{
+    Disk, Engine, Graph, LocalExecutor, Lock, Observer, Options, Planner, RealDisk, Session, Sources, Stamp, Summary,
+};
+
+use crate::event::Event;
+use crate::paths::Paths;
+use crate::reporter::Reporter;
+
+/// It is entered by the first stage that has something to run, so a manifest with errors leaves no folder behind.
+pub(crate) struct Site {
+    options: Options,
+    /// What each run since the last [`Self::take_sources`] depended on.
+    sources: Vec<Sources>,
+    /// Holds the lock.
+    session: Option<Session>,
+    records: Option<Records>,
+}
+
+struct Records {
+    engine: Engine,
+    path: PathBuf,
+    /// How the file stood when the lock was last given up.
+    left: Option<Stamp>,
+    /// The graph that was last planned, for a head start.
+    graph: Option<Graph>,
+}
+
+/// A site that has been entered.
+pub(crate) struct Entered<'a> {
+    session: &'a mut Session,
+    records: &'a mut Records,
+    sources: &'a mut Vec<Sources>,
+}
+
+impl Site {
+    pub(crate) fn new(options: &Options) -> Self {
+        Self { options: options.clone(), sources: Vec::new(), session: None, records: None }
+    }
+
+    /// Takes the lock, unless it is held already or this is a dry run. Being cancelled meanwhile is an error.
+    pub(crate) fn enter(&mut self, paths: &Paths, reporter: &mut Reporter<'_>) -> io::Result<Entered<'_>> {
+        let private = |name| PathBuf::from(paths.absolute(&paths.private(name)));
+        let session = match self.session.take() {
+            Some(session) => session,
+            None if self.options.dry_run => Session::new(Arc::new(LocalExecutor::new(None)), &self.options),
+            None => {
+                paths.create()?;
+                let waiting = || reporter.emit(&Event::Waiting(paths.build_dir().into()));
+                let lock = Lock::acquire(&private("lock"), &self.options.cancel, waiting)?;
+                let lock = lock.ok_or(io::ErrorKind::Interrupted)?;
+                // Another build may have been here since.
+                self.records.take_if(|records| records.left.is_none() || records.stamp() != records.left);
+                Session::new(Arc::new(LocalExecutor::new(Some(lock))), &self.options)
+            }
+        };
+        let records = match self.records.take() {
+            Some(records) => records,
+            None => {
+                let path = private("state");
+                Records { engine: Engine::open(Arc::new(RealDisk), &path)?, path, left: None, graph: None }
+            }
+        };
+        let (session, records) = (self.session.insert(session), self.records.insert(records));
+        Ok(Entered { session, records, sources: &mut self.sources })
+    }
+
+    pub(crate) fn take_sources(&mut self) -> Vec<Sources> {
+        std::mem::take(&mut self.sources)
+    }
+}
+
+impl Records {
+    fn stamp(&self) -> Option<Stamp> {
+        RealDisk.stamp(&self.path).ok().flatten()
+    }
+}
+
+impl Entered<'_> {
+    pub(crate) fn graph(&self) -> Graph {
+        self.records.engine.graph()
+    }
+
+    pub(crate) fn run(&mut self, graph: &mut Graph, frontend: &mut (impl Planner + Observer)) -> io::Result<Summary> {
+        let summary = self.records.engine.run(graph, self.session, frontend);
+        self.sources.push(self.records.engine.sources(graph));
+        summary
+    }
+
+    /// Runs the graph of the compiles and links, which decides the fate of what a superseded build left running.
+    pub(crate) fn run_last(
+        &mut self,
+        mut graph: Graph,
+        frontend: &mut (impl Planner + Observer),
+    ) -> io::Result<Summary> {
+        self.session.abandon_beside(&graph, false);
+        let mut summary = self.run(&mut graph, frontend)?;
+        if summary.succeeded() {
+            self.session.abandon_beside(&graph, true);
+            summary.superseded = self.records.engine.settle(self.session, frontend)?.superseded;
+        }
+        self.records.graph = Some(graph);
+        Ok(summary)
+    }
+
+    /// Deletes the `wanted` files that earlier builds made and the last graph does not.
+    pub(crate) fn remove_obsolete(&mut self, wanted: impl Fn(&std::path::Path) -> bool) -> io::Result<()> {
+        let Records { engine, graph, .. } = self.records;
+        graph.as_ref().map_or(Ok(()), |graph| engine.remove_obsolete(graph, wanted))
+    }
+}

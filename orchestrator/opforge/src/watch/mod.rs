@@ -1,0 +1,1 @@
+//! Rebuilds on every save.

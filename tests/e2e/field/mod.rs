@@ -1,0 +1,1 @@
+//! Failures that were reported in public.

@@ -1,0 +1,1 @@
+//! `check --from` and `init --from`.

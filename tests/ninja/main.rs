@@ -1,0 +1,1 @@
+//! The ninja drop-in, beside ninja.
