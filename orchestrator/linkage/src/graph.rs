@@ -33,6 +33,11 @@ pub(crate) fn reach<I: IntoIterator<Item = usize>>(
     found
 }
 
+/// Whether a path leads from `start` to `end`.
+pub fn reachable<I: IntoIterator<Item = usize>>(start: usize, end: usize, next: impl FnMut(usize) -> I) -> bool {
+    reach([start], next).contains(&end)
+}
+
 /// The shortest way from `start` back to itself, with `start` at both ends.
 pub(crate) fn shortest_loop<I: IntoIterator<Item = usize>>(
     start: usize,

@@ -77,7 +77,7 @@ fn without_blocks(name: &str) -> String {
     }
 }
 
-pub(crate) fn is_mangled(name: &str) -> bool {
+pub fn is_mangled(name: &str) -> bool {
     name.starts_with("_Z") || name.starts_with('?') || name.contains(SCANNED)
 }
 
@@ -106,6 +106,14 @@ pub(crate) fn is_private(name: &str) -> bool {
         || name.contains("__device_stub__")
         || name.starts_with("hostRef") && name.ends_with("Linkage")
         || name.contains('.') && !name.starts_with(EMULATED_TLS) && !name.contains(SCANNED)
+}
+
+/// Of the C++ or SYCL library, in Itanium's mangling.
+pub(crate) fn is_standard(name: &str) -> bool {
+    let Some(mangled) = name.strip_prefix("_Z") else { return false };
+    let table = ["TV", "TT", "TI", "TS"].iter().find_map(|start| mangled.strip_prefix(start));
+    let nested = table.unwrap_or(mangled).trim_start_matches(['N', 'K', 'Z']);
+    nested.starts_with('S') || nested.starts_with("9__gnu_cxx") || nested.starts_with("4sycl")
 }
 
 /// A replacement of the global `operator new` or `delete`, which must serve the whole process or none of it.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::Diagnostic;
 use crate::layout::{Cycles, Format, Kind, Layout};
-use crate::resolve::{Resolution, resolve};
+use crate::resolve::{Links, Resolution, resolve};
 use crate::structure::Structure;
 use crate::symbols::{Class, Definition, Reference, Symbols};
 use crate::{absorption, exports, graph, hazards, names, order};
@@ -111,10 +111,20 @@ impl Binary {
     }
 }
 
-/// What the declarations alone show: their edges and their cycles.
+/// Both of what the declarations alone show.
 pub fn declared(layout: &Layout) -> (Vec<Edge>, Vec<Diagnostic>) {
+    (declared_edges(layout), declared_cycles(layout))
+}
+
+/// The cycles that the declarations alone show.
+pub fn declared_cycles(layout: &Layout) -> Vec<Diagnostic> {
     let (objects, main) = (vec![Vec::new(); layout.nodes.len()], Reference::new("main"));
-    let resolution = resolve(layout, Structure::new(layout), &objects, &main, &mut |_| Outside::default());
+    let resolution = resolve(Links::Own, layout, Structure::new(layout), &objects, &main, &mut |_| Outside::default());
+    hazards::cycles::declared(&resolution)
+}
+
+/// One edge for each dependency that is declared.
+pub fn declared_edges(layout: &Layout) -> Vec<Edge> {
     let edges = layout.nodes.iter().enumerate().flat_map(|(index, node)| {
         let to: graph::Set = layout.deps(index).collect();
         to.into_iter().map(|to| Edge {
@@ -123,13 +133,13 @@ pub fn declared(layout: &Layout) -> (Vec<Edge>, Vec<Diagnostic>) {
             symbols: Vec::new(),
         })
     });
-    (edges.collect(), hazards::cycles::declared(&resolution))
+    edges.collect()
 }
 
 /// `objects` is by node. `outside` is asked once for each binary, with the nodes that go into it.
 pub fn plan(layout: &Layout, objects: &[Vec<Symbols>], outside: &mut dyn FnMut(&[usize]) -> Outside) -> Plan {
     let main = Reference::new("main");
-    let mut resolution = resolve(layout, Structure::new(layout), objects, &main, outside);
+    let mut resolution = resolve(Links::Own, layout, Structure::new(layout), objects, &main, outside);
     let mut diagnostics = hazards::cycles::all(&resolution);
     let edges = edges(&resolution);
     let cycles = diagnostics.iter().map(|cycle| cycle.libraries.clone()).collect();
@@ -141,7 +151,7 @@ pub fn plan(layout: &Layout, objects: &[Vec<Symbols>], outside: &mut dyn FnMut(&
         });
         let groups: Vec<Vec<usize>> = groups.collect();
         if !groups.is_empty() {
-            resolution = resolve(layout, Structure::merged(layout, &groups), objects, &main, outside);
+            resolution = resolve(Links::Own, layout, Structure::merged(layout, &groups), objects, &main, outside);
         }
     }
 
@@ -173,7 +183,7 @@ pub(crate) fn load_edges<'a>(resolution: &Resolution<'a>) -> BTreeMap<(usize, us
     edges
 }
 
-fn edges(resolution: &Resolution<'_>) -> Vec<Edge> {
+pub(crate) fn edges(resolution: &Resolution<'_>) -> Vec<Edge> {
     let used = load_edges(resolution).into_iter().filter(|(_, symbols)| !symbols.is_empty());
     let edge = |((from, to), symbols): ((usize, usize), BTreeSet<&str>)| Edge {
         from: resolution.name(from).to_owned(),
@@ -183,7 +193,7 @@ fn edges(resolution: &Resolution<'_>) -> Vec<Edge> {
     used.map(edge).collect()
 }
 
-fn binary(resolution: &Resolution<'_>, unit: usize, exports: Vec<Export>) -> Binary {
+pub(crate) fn binary(resolution: &Resolution<'_>, unit: usize, exports: Vec<Export>) -> Binary {
     let (node, own) = (resolution.node(unit), &resolution.structure.units[unit]);
     let members = absorption::link_order(resolution, unit).into_iter();
     Binary {

@@ -72,7 +72,17 @@ pub(crate) struct Resolution<'a> {
 /// A definition by its node and object.
 type Located<'a> = (usize, usize, &'a Definition);
 
+/// Whose links are resolved.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Links {
+    /// opforge's, which draw from archives whatever is wanted anywhere.
+    Own,
+    /// Another tool's. A binary holds only what it needs itself, and the first library that has a symbol provides it.
+    Foreign,
+}
+
 struct Resolver<'a> {
+    links: Links,
     done: Resolution<'a>,
     index: FxHashMap<&'a str, Vec<Located<'a>>>,
     /// By node: the units that it is a part of, and which part.
@@ -84,6 +94,7 @@ struct Resolver<'a> {
 }
 
 pub(crate) fn resolve<'a>(
+    links: Links,
     layout: &'a Layout,
     structure: Structure,
     objects: &'a [Vec<Symbols>],
@@ -107,7 +118,7 @@ pub(crate) fn resolve<'a>(
     let outside = structure.units.iter().map(|unit| outside(&unit.nodes())).collect();
     let contents = structure.units.iter().map(|_| Contents::default()).collect();
     let done = Resolution { layout, structure, objects, contents, outside, uses: Vec::new() };
-    let mut resolver = Resolver { done, index, holders, dependents, closures: FxHashMap::default() };
+    let mut resolver = Resolver { links, done, index, holders, dependents, closures: FxHashMap::default() };
 
     let units = 0..resolver.done.contents.len();
     units.clone().for_each(|unit| resolver.fill(unit, main));
@@ -136,7 +147,7 @@ impl<'a> Resolver<'a> {
         });
         let (archived, own): (Vec<_>, Vec<_>) = members.partition(|(_, part)| part.archived);
         self.draw(unit, own.into_iter().map(|(member, _)| member).collect());
-        for (member, part) in archived {
+        for (member, part) in if self.links == Links::Own { archived } else { Vec::new() } {
             let symbols = self.done.symbols(unit, member);
             let is_taken = |definition: &Definition| {
                 let taken = self.done.contents[unit].defined.get(definition.name.as_str());
@@ -233,6 +244,9 @@ impl<'a> Resolver<'a> {
             }));
         }
         let done = &self.done;
+        if self.links == Links::Foreign {
+            return Some(done.first_provider(unit, sites));
+        }
         let can_provide = |site: &Site<'a>| {
             let inherited = done.structure.units[site.unit].parts[site.member.part].inherited;
             done.node(site.unit).kind == Kind::Shared && !inherited && (done.holds(site) || !reference.weak)
@@ -329,6 +343,20 @@ impl<'a> Resolution<'a> {
 
     fn holds(&self, site: &Site<'_>) -> bool {
         self.contents[site.unit].members.contains(&site.member)
+    }
+
+    /// The first on the link line or, if it has none, any other shared library.
+    fn first_provider(&self, unit: usize, sites: Vec<Site<'a>>) -> Bound<'a> {
+        let position = |site: &Site<'_>| self.structure.units[unit].declared.get_index_of(&site.unit);
+        let usable = sites.iter().filter(|site| self.node(site.unit).kind == Kind::Shared && self.holds(site));
+        let rank = |site: &&Site<'_>| {
+            (position(site).is_none(), site.definition.hidden, site.definition.binding, position(site))
+        };
+        match usable.min_by_key(rank) {
+            Some(site) if position(site).is_some() => Bound::Declared(*site),
+            Some(site) => Bound::Inferred(*site),
+            None => Bound::Missing(sites),
+        }
     }
 
     /// Each use that another binary provides for.

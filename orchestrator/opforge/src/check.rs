@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use opforge_linkage::{self as linkage, Code, Outside, Plan, Symbols, last_identifier, qualified};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::component::Component;
 use crate::diagnostic::Severity;
@@ -43,7 +43,7 @@ pub(crate) fn run(workspace: &Arc<Workspace>, keep: bool, reporter: &mut Reporte
         |found: Vec<linkage::Edge>, evidence| edges.extend(found.into_iter().map(|edge| Edge::of(edge, evidence)));
     let mut plan = from_sources(workspace, &whole, &guessed);
     let (into_imports, unlinked) = scanned.import_uses(workspace);
-    add(linkage::declared(&workspace.layout).0, Evidence::Declared);
+    add(linkage::declared_edges(&workspace.layout), Evidence::Declared);
     add(std::mem::take(&mut plan.edges), Evidence::Source);
     add(into_imports, Evidence::Source);
     if let Some(mut exact) = survey.filter(|_| count > 0).and_then(|survey| survey.plan(&whole, &objects)) {
@@ -107,13 +107,15 @@ fn corrected(mut guessed: Vec<Vec<Symbols>>, fresh: &[Vec<Option<Symbols>>]) -> 
         let used: FxHashSet<String> = object.references.iter().map(|reference| qualified(&reference.name)).collect();
         let identifiers: FxHashSet<&str> = used.iter().map(|name| last_identifier(name)).collect();
         let names: Vec<String> = guessed.references.iter().map(|reference| qualified(&reference.name)).collect();
-        for (reference, name) in guessed.references.iter_mut().zip(&names).filter(|(reference, _)| !reference.device) {
+        let mut overloads = FxHashMap::<&str, usize>::default();
+        names.iter().for_each(|name| *overloads.entry(name).or_default() += 1);
+        let references = std::mem::take(&mut guessed.references).into_iter().zip(&names);
+        let kept = references.filter(|(found, name)| found.device || identifiers.contains(last_identifier(name)));
+        guessed.references.extend(kept.map(|(mut found, name)| {
             // Among overloads, the name does not say which.
-            reference.certain |= used.contains(name) && names.iter().filter(|other| *other == name).count() == 1;
-        }
-        guessed
-            .references
-            .retain(|reference| reference.device || identifiers.contains(last_identifier(&qualified(&reference.name))));
+            found.certain |= !found.device && used.contains(name) && overloads[name.as_str()] == 1;
+            found
+        }));
         guessed.initialisers = object.initialisers;
     }
     guessed

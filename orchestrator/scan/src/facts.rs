@@ -118,6 +118,8 @@ pub struct Definition {
     pub weak: bool,
     /// `dllexport` or default visibility is on it, on an earlier declaration, or on its class.
     pub exported: bool,
+    /// An earlier declaration or its class has `dllimport`, as when the macro that says "being built" is not defined.
+    pub dllimport: bool,
     pub side: Side,
     /// False when a macro that the scan could not see may remove it or make it inline.
     pub certain: bool,
@@ -144,6 +146,8 @@ pub struct Reference {
     /// `None` for a qualified call to something that only a missing header can have declared.
     pub declaration: Option<Place>,
     pub dllimport: bool,
+    /// The declaration or its class asks for default visibility.
+    pub visible: bool,
     /// The declaration is weak, so the link succeeds without a definition.
     pub weak: bool,
     pub from_device: bool,

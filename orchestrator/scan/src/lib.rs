@@ -42,6 +42,8 @@ mod syntax;
 pub use facts::*;
 pub use source::*;
 
+use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
@@ -53,9 +55,8 @@ pub fn scan(sources: &[Source], options: &Options) -> Scan {
     let mut cache = options.cache_dir.as_deref().map(|directory| cache::Cache::open(directory, sources));
     let stale: Vec<usize> =
         (0..sources.len()).filter(|&index| !cache.as_ref().is_some_and(|it| it.has(index))).collect();
-    let shared =
-        Shared { symbols: symbol::Symbols::new(), files: files::Files::default(), macros: pre::Macros::default() };
-    let fresh = scan_in_parallel(sources, &stale, options, &shared);
+    let shared = Shared::new();
+    let fresh = scan_in_parallel(sources, &stale, options.threads, cache.is_some(), &shared);
     let mut facts = match cache.take() {
         Some(mut cache) => {
             cache.add(sources, fresh, &shared);
@@ -67,6 +68,19 @@ pub fn scan(sources: &[Source], options: &Options) -> Scan {
     Scan { sources: facts, duplicates, cached: sources.len() - stale.len() }
 }
 
+/// As [`scan`] with no cache, and for each source the files that it includes, itself among them.
+pub fn scan_with_files(sources: &[Source]) -> (Scan, Vec<Vec<Arc<Path>>>) {
+    let (shared, all) = (Shared::new(), (0..sources.len()).collect::<Vec<_>>());
+    let present = |ids: Vec<u32>| {
+        let files = ids.into_iter().map(|id| shared.files.get(id));
+        files.filter(|file| file.stamp.is_some()).map(|file| file.path.clone()).collect()
+    };
+    let scanned = scan_in_parallel(sources, &all, 0, true, &shared).into_iter();
+    let (mut facts, files): (Vec<_>, _) = scanned.map(|(_, facts, ids)| (facts, present(ids))).unzip();
+    let duplicates = link::link(sources, &mut facts);
+    (Scan { sources: facts, duplicates, cached: 0 }, files)
+}
+
 /// What all threads share.
 struct Shared {
     symbols: symbol::Symbols,
@@ -75,16 +89,21 @@ struct Shared {
 }
 
 impl Shared {
+    fn new() -> Self {
+        Self { symbols: symbol::Symbols::new(), files: files::Files::default(), macros: pre::Macros::default() }
+    }
+
     fn failure(&self, kind: FailureKind, message: String, at: lex::Token) -> Failure {
         Failure { kind, message: message.into(), place: self.files.place(at) }
     }
 }
 
-/// For each of `wanted`, in order: its index, its facts, and the files that they depend on if there is a cache.
+/// For each of `wanted`, in order: its index, its facts, and `with_files` the files that they depend on.
 fn scan_in_parallel(
     sources: &[Source],
     wanted: &[usize],
-    options: &Options,
+    threads: usize,
+    with_files: bool,
     shared: &Shared,
 ) -> Vec<(usize, Facts, Vec<u32>)> {
     let next = AtomicUsize::new(0);
@@ -97,13 +116,12 @@ fn scan_in_parallel(
             let facts = (preprocessor.run(source, file))
                 .and_then(|input| meaning::analyse(source, file.id, &input, &mut index, shared))
                 .unwrap_or_else(|failure| Facts { failure: Some(failure), ..Facts::default() });
-            let files = if options.cache_dir.is_some() { preprocessor.dependencies().to_vec() } else { Vec::new() };
+            let files = if with_files { preprocessor.dependencies().to_vec() } else { Vec::new() };
             results.push((number, facts, files));
         }
         results
     };
-    let threads =
-        if options.threads == 0 { thread::available_parallelism().map_or(1, usize::from) } else { options.threads };
+    let threads = if threads == 0 { thread::available_parallelism().map_or(1, usize::from) } else { threads };
     let mut results: Vec<_> = thread::scope(|scope| {
         let spawn = |_| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work).ok();
         let workers: Vec<_> = (0..threads.min(wanted.len())).map_while(spawn).collect();

@@ -39,6 +39,12 @@ pub(crate) fn find(resolution: &Resolution<'_>, binaries: &[Binary]) -> Vec<Diag
     checks.into_iter().flat_map(|check| check(resolution)).chain(limits::find(resolution, binaries)).collect()
 }
 
+/// Those that do not depend on who writes the link lines and the export lists.
+pub(crate) fn find_in_foreign(resolution: &Resolution<'_>, binaries: &[Binary]) -> Vec<Diagnostic> {
+    let checks = [duplicates::find, data::find, device::find, singletons::find, kernels::find, runtimes::find];
+    checks.into_iter().flat_map(|check| check(resolution)).chain(limits::find(resolution, binaries)).collect()
+}
+
 /// Groups items by key, in the order in which the keys first come.
 fn group<K: Hash + Eq, T>(items: impl IntoIterator<Item = (K, T)>) -> IndexMap<K, Vec<T>> {
     let mut groups = IndexMap::<K, Vec<T>>::new();

@@ -3,6 +3,7 @@
 use object::read::elf::{ElfFile64, SectionHeader};
 use object::{Endianness, Object, ObjectSection, ObjectSymbol, SymbolSection, elf};
 
+use crate::names::is_standard;
 use crate::symbols::{Binding, Class, Definition, Reference, Symbols};
 
 pub(super) fn object(file: &ElfFile64<'_, Endianness>, annotated: bool) -> object::Result<Symbols> {
@@ -58,11 +59,6 @@ pub(super) fn object(file: &ElfFile64<'_, Endianness>, annotated: bool) -> objec
         });
     }
     Ok(symbols)
-}
-
-fn is_standard(name: &str) -> bool {
-    let nested = name.trim_start_matches("_Z").trim_start_matches(['N', 'K', 'Z']);
-    nested.starts_with('S') || nested.starts_with("9__gnu_cxx") || nested.starts_with("4sycl")
 }
 
 /// What a shared library exports, or an object defines.

@@ -8,17 +8,20 @@ mod symbols;
 use std::path::Path;
 use std::sync::Arc;
 
+use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::{IndexMap, IndexSet};
 use opforge_linkage::list;
 use opforge_scan::{self as scan, DefinitionId, Facts, Scan};
-use opforge_toolchains::{Abi, Arch, Language, Macro, Preprocessing};
+use opforge_toolchains::{Abi, Arch, Language, Macro, Preprocessing, Target};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::workspace::Workspace;
 
 pub(crate) struct Scanned {
-    scan: Scan,
+    pub scan: Scan,
+    /// The project's folder. What is declared under it is expected to be defined by the project.
+    root: Utf8PathBuf,
     /// By node, for each of its sources, an index into the scan. Empty for a node that was left out.
     indices: Vec<Vec<usize>>,
     /// By that index: its flags do something that the scan cannot follow, so all its facts are guesses.
@@ -41,7 +44,10 @@ impl Scanned {
             let index_of = |(path, language)| {
                 let (template, doubted) = settings.entry((Arc::as_ptr(options), language)).or_insert_with(|| {
                     let preprocessing = Preprocessing::of(workspace.target, language, options);
-                    (template(workspace, language, &preprocessing), preprocessing.incomplete)
+                    (
+                        template(&workspace.paths.root, workspace.target, language, &preprocessing),
+                        preprocessing.incomplete,
+                    )
                 });
                 let source = scan::Source { path: workspace.paths.absolute(path).into(), ..template.clone() };
                 sources.insert_full(source, *doubted).0
@@ -58,9 +64,21 @@ impl Scanned {
         let cache_dir = (keep && paths.create().is_ok()).then(|| paths.absolute(&paths.private("scan")).into());
         let (sources, doubted): (Vec<_>, _) = sources.into_iter().unzip();
         let scan = scan::scan(&sources, &scan::Options { cache_dir, threads: 0 });
-        let (duplicates, imports) =
-            (scan.duplicates.iter().flatten().copied().collect(), imports::by_header(workspace, &scan));
-        Self { scan, indices, doubted, duplicates, imports, by_path }
+        let imports = imports::by_header(workspace, &scan);
+        Self { indices, imports, by_path, ..Self::of(&paths.root, scan, doubted) }
+    }
+
+    /// A scan of sources that no manifest names.
+    pub(crate) fn of(root: &Utf8Path, scan: Scan, doubted: Vec<bool>) -> Self {
+        let duplicates = scan.duplicates.iter().flatten().copied().collect();
+        let (indices, imports, by_path) = Default::default();
+        Self { scan, root: root.to_owned(), indices, doubted, duplicates, imports, by_path }
+    }
+
+    /// A place as a diagnostic shows it.
+    fn shown(&self, place: &scan::Place) -> opforge_linkage::Place {
+        let file: &Path = place.file.strip_prefix(&self.root).unwrap_or(&place.file);
+        opforge_linkage::Place { file: file.display().to_string(), line: Some(place.line).filter(|&line| line > 0) }
     }
 
     pub(crate) fn source_count(&self) -> usize {
@@ -107,9 +125,14 @@ impl Scanned {
     }
 }
 
-/// A source with everything but its path.
-fn template(workspace: &Workspace, language: Language, preprocessing: &Preprocessing) -> scan::Source {
-    let absolute = |path: &camino::Utf8PathBuf| workspace.paths.absolute(path).into_std_path_buf();
+/// A source with everything but its path, for a compiler that runs in `directory`.
+pub(crate) fn template(
+    directory: &Utf8Path,
+    target: Target,
+    language: Language,
+    preprocessing: &Preprocessing,
+) -> scan::Source {
+    let absolute = |path: &Utf8PathBuf| directory.join(path).into_std_path_buf();
     let include: Vec<_> = preprocessing.include.iter().map(absolute).collect();
     // A forced include is looked for where the compiler runs, and then along the include path.
     let forced = preprocessing.forced_includes.iter().map(|name| {
@@ -120,12 +143,12 @@ fn template(workspace: &Workspace, language: Language, preprocessing: &Preproces
         Macro::Define(text) => scan::Macro::Define(text),
         Macro::Undefine(name) => scan::Macro::Undefine(name),
     });
-    let system = match workspace.target.abi {
+    let system = match target.abi {
         Abi::Linux => scan::System::LinuxGnu,
         Abi::Msvc => scan::System::WindowsMsvc,
         Abi::Mingw => scan::System::WindowsGnu,
     };
-    let arch = if workspace.target.arch == Arch::X86_64 { scan::Arch::X86_64 } else { scan::Arch::Aarch64 };
+    let arch = if target.arch == Arch::X86_64 { scan::Arch::X86_64 } else { scan::Arch::Aarch64 };
     scan::Source {
         path: Default::default(),
         language: match language {
@@ -141,10 +164,4 @@ fn template(workspace: &Workspace, language: Language, preprocessing: &Preproces
         macros: macros.collect(),
         platform: scan::Platform { system, arch },
     }
-}
-
-/// A place as a diagnostic shows it.
-fn shown(workspace: &Workspace, place: &scan::Place) -> opforge_linkage::Place {
-    let file: &Path = place.file.strip_prefix(&workspace.paths.root).unwrap_or(&place.file);
-    opforge_linkage::Place { file: file.display().to_string(), line: Some(place.line).filter(|&line| line > 0) }
 }

@@ -4,7 +4,7 @@ use opforge_linkage::{Binding, Class, Definition, Kernel, Reference, Symbols, sc
 use opforge_scan::{self as scan, DefinitionId, Kind, Side};
 use opforge_toolchains::Language;
 
-use super::{Scanned, libc, shown};
+use super::{Scanned, libc};
 use crate::workspace::Workspace;
 
 pub(super) fn name_of(name: &str, signature: &str, kind: Kind, c_linkage: bool) -> String {
@@ -15,47 +15,71 @@ pub(super) fn name_of(name: &str, signature: &str, kind: Kind, c_linkage: bool) 
     }
 }
 
+/// What a source's facts mean, beyond what the scan knows.
+#[derive(Clone, Copy)]
+pub(crate) struct Reading {
+    /// On ELF, only what the source marks is visible.
+    pub is_hidden: bool,
+    pub is_windows: bool,
+    /// SYCL device code may call into other libraries.
+    pub links_at_run_time: bool,
+    /// Otherwise all are guesses.
+    pub trusted: bool,
+}
+
+impl Reading {
+    pub(crate) fn new<'a>(
+        is_windows: bool,
+        hides: bool,
+        mut flags: impl Iterator<Item = &'a String>,
+        trusted: bool,
+    ) -> Self {
+        let links_at_run_time = flags.any(|flag| flag == "-fsycl-allow-device-image-dependencies");
+        Self { is_hidden: hides && !is_windows, is_windows, links_at_run_time, trusted }
+    }
+}
+
 impl Scanned {
     /// One for each of the node's sources. Unless `trusted`, all are guesses.
     pub(crate) fn symbols(&self, workspace: &Workspace, node: usize, trusted: bool) -> Vec<Symbols> {
         let options = &workspace.options[node];
-        let is_hidden = options.hides_symbols() && !workspace.target.is_windows();
-        let sees_marks = is_hidden || workspace.target.is_windows();
-        let mut flags = options.flags.iter().chain(&options.sycl.flags).chain(&options.sycl.link_flags);
-        let links_at_run_time = flags.any(|flag| flag == "-fsycl-allow-device-image-dependencies");
+        let flags = options.flags.iter().chain(&options.sycl.flags).chain(&options.sycl.link_flags);
+        let reading = Reading::new(workspace.target.is_windows(), options.hides_symbols(), flags, trusted);
+        let sources = workspace.sources(node).zip(&self.indices[node]);
+        sources.map(|((source, language), &index)| self.symbols_of(index, source.as_str(), language, reading)).collect()
+    }
 
-        let symbols = workspace.sources(node).zip(&self.indices[node]).map(|((source, language), &index)| {
-            let (facts, trusted) = (&self.scan.sources[index], trusted && !self.doubted[index]);
-            let definitions = facts.definitions.iter().enumerate().map(|(definition, found)| Definition {
-                hidden: is_hidden && !found.exported,
-                marked: sees_marks && found.exported,
-                certain: trusted && found.certain,
-                ..self.definition(DefinitionId { source: index, definition })
-            });
-            let singletons =
-                facts.singletons.iter().filter(|singleton| !singleton.annotated).map(|singleton| Definition {
-                    certain: trusted && singleton.certain,
-                    hidden: is_hidden,
-                    ..Definition::new(scanned_name(&singleton.name, ""), Class::Variable, Binding::Inline)
-                });
-            let references = facts.references.iter().filter(|found| !(found.from_device && links_at_run_time));
-            let kernels = facts.kernels.iter().map(|kernel| Kernel {
-                name: kernel.name.to_string(),
-                origin: Some(shown(workspace, &kernel.origin)),
-                certain: trusted && kernel.certain,
-            });
-            Symbols {
-                source: source.to_string(),
-                object: index.to_string(),
-                scanned: true,
-                definitions: definitions.chain(singletons).collect(),
-                references: references.flat_map(|found| self.references(workspace, found, trusted)).collect(),
-                initialisers: facts.dynamic_initialiser.is_some() || language == Language::Cuda,
-                kernels: kernels.collect(),
-                ..Symbols::default()
-            }
+    /// Those of the scan's source `index`, which diagnostics call `source`.
+    pub(crate) fn symbols_of(&self, index: usize, source: &str, language: Language, reading: Reading) -> Symbols {
+        let Reading { is_hidden, is_windows, links_at_run_time, trusted } = reading;
+        let (facts, trusted) = (&self.scan.sources[index], trusted && !self.doubted[index]);
+        let definitions = facts.definitions.iter().enumerate().map(|(definition, found)| Definition {
+            hidden: is_hidden && !found.exported,
+            marked: (is_hidden || is_windows) && found.exported,
+            certain: trusted && found.certain,
+            ..self.definition(DefinitionId { source: index, definition })
         });
-        symbols.collect()
+        let singletons = facts.singletons.iter().filter(|singleton| !singleton.annotated).map(|singleton| Definition {
+            certain: trusted && singleton.certain,
+            hidden: is_hidden,
+            ..Definition::new(scanned_name(&singleton.name, ""), Class::Variable, Binding::Inline)
+        });
+        let references = facts.references.iter().filter(|found| !(found.from_device && links_at_run_time));
+        let kernels = facts.kernels.iter().map(|kernel| Kernel {
+            name: kernel.name.to_string(),
+            origin: Some(self.shown(&kernel.origin)),
+            certain: trusted && kernel.certain,
+        });
+        Symbols {
+            source: source.to_owned(),
+            object: index.to_string(),
+            scanned: true,
+            definitions: definitions.chain(singletons).collect(),
+            references: references.flat_map(|found| self.references(found, trusted)).collect(),
+            initialisers: facts.dynamic_initialiser.is_some() || language == Language::Cuda,
+            kernels: kernels.collect(),
+            ..Symbols::default()
+        }
     }
 
     fn definition(&self, id: DefinitionId) -> Definition {
@@ -76,11 +100,11 @@ impl Scanned {
     }
 
     /// One for each symbol that the use may mean.
-    fn references(&self, workspace: &Workspace, found: &scan::Reference, trusted: bool) -> Vec<Reference> {
+    fn references(&self, found: &scan::Reference, trusted: bool) -> Vec<Reference> {
         let mut names: Vec<String> = found.candidates.iter().map(|&id| self.definition(id).name).collect();
         names.dedup();
         // A use with no definition is expected of the project only if the project declares it.
-        let is_own = |place: &scan::Place| place.file.starts_with(&workspace.paths.root);
+        let is_own = |place: &scan::Place| place.file.starts_with(&self.root);
         let is_system = found.dllimport || found.c_linkage && libc::defines(&found.name);
         if names.is_empty()
             && found.certain

@@ -211,9 +211,9 @@ structs! {
     Place { file line }
     Failure { kind message place }
     MissingInclude { name angled system place }
-    Definition { name signature kind place c_linkage weak exported side certain }
+    Definition { name signature kind place c_linkage weak exported dllimport side certain }
     DefinitionId { source definition }
-    Reference { name signature kind c_linkage place chain declaration dllimport weak from_device candidates certain }
+    Reference { name signature kind c_linkage place chain declaration dllimport visible weak from_device candidates certain }
     Step { name place }
     Singleton { name place annotated certain }
     Kernel { name place used_at origin anonymous certain }

@@ -58,6 +58,7 @@ impl Resolver<'_> {
             c_linkage: true,
             weak: false,
             exported: false,
+            dllimport: false,
             side: Side::Host,
             certain: false,
         }));

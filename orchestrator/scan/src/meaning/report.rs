@@ -70,6 +70,7 @@ impl Resolver<'_> {
                         chain,
                         declaration: it.declaration.map(|at| files.place(at)),
                         dllimport: it.flags & flag::DLLIMPORT != 0,
+                        visible: it.flags & (flag::VISIBLE | flag::HIDDEN) == flag::VISIBLE,
                         weak: it.flags & flag::WEAK != 0,
                         from_device: edge.device,
                         candidates: Vec::new(),

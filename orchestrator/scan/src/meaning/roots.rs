@@ -58,6 +58,7 @@ impl<'a> Resolver<'a> {
             c_linkage: flags & (flag::C_LINKAGE | flag::MEMBER) == flag::C_LINKAGE,
             weak: flags & (flag::WEAK | flag::INSTANTIATED) != 0,
             exported: flags & flag::DLLEXPORT != 0 || flags & (flag::VISIBLE | flag::HIDDEN) == flag::VISIBLE,
+            dllimport: flags & flag::DLLIMPORT != 0,
             side: match (flags & flag::DEVICE != 0, flags & flag::HOST != 0) {
                 (false, _) => Side::Host,
                 (true, false) => Side::Device,
