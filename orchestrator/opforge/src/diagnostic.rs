@@ -43,7 +43,7 @@ pub struct Diagnostic {
     /// What to do about it.
     pub help: Option<String>,
     /// The text of the line, and the bytes of it that are meant.
-    excerpt: Option<(String, Range<usize>)>,
+    pub(crate) excerpt: Option<(String, Range<usize>)>,
     /// The symbol's last identifier.
     identifier: Option<String>,
 }
