@@ -70,6 +70,10 @@ pub struct Command {
     pub argv: Vec<String>,
     /// Further arguments that change only how messages look, and so are not in the key.
     pub cosmetic: Vec<String>,
+    /// Where its standard output goes, if not to the observer.
+    pub stdout: Option<PathBuf>,
+    /// Run before it, in order, as parts of the same action. Of these only what starts a process is used.
+    pub earlier: Vec<Command>,
     pub threads: Option<Threads>,
     pub directory: PathBuf,
     /// The variables that the tool reads, with the values it gets. It inherits the others.
@@ -132,6 +136,10 @@ impl Action {
                 hasher.list(&command.argv).field(command.directory.as_os_str().as_encoded_bytes());
                 for (name, value) in command.environment.iter() {
                     hasher.field(name).list(value.iter().map(|value| value.as_encoded_bytes()));
+                }
+                for part in command.earlier.iter().chain(command.stdout.is_some().then_some(command)) {
+                    hasher.list(&part.argv).field(part.directory.as_os_str().as_encoded_bytes());
+                    hasher.list(part.stdout.iter().map(|path| path.as_os_str().as_encoded_bytes()));
                 }
                 hasher.list(command.files.iter().map(|(_, bytes)| bytes)).list(command.salt.map(|salt| salt.0))
             }

@@ -182,10 +182,17 @@ impl Job {
             self.disk.remove(path)?;
             path.parent().map_or(Ok(()), |folder| self.disk.create_folder(folder))?;
         }
-        let exit = permit.run(command)?;
-        let outcome = &mut ending.outcome;
-        (outcome.output, outcome.peak_memory, ending.starved) = (exit.output, exit.peak_memory, exit.starved);
-        let discovered = match (exit.failure, &command.report) {
+        let (outcome, mut failure) = (&mut ending.outcome, None);
+        for part in command.earlier.iter().chain([command]) {
+            let exit = permit.run(part)?;
+            outcome.output.extend(exit.output);
+            (outcome.peak_memory, ending.starved) = (outcome.peak_memory.max(exit.peak_memory), exit.starved);
+            failure = exit.failure;
+            if failure.is_some() {
+                break;
+            }
+        }
+        let discovered = match (failure, &command.report) {
             (Some(failure), _) => Err(failure),
             (None, Some(report)) => report(&*self.disk, command, &outcome.output),
             (None, None) => Ok(Discovered::default()),

@@ -92,6 +92,9 @@ impl Executor for LocalExecutor {
             };
         }
         process.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+        if let Some(path) = &command.stdout {
+            process.stdout(std::fs::File::create(path).map_err(|error| naming("create", path, &error))?);
+        }
         // The builder holds the pipe's writing end, so it must be gone before the pipe is read to its end.
         let child = self.0.spawn(task.id, process).map_err(|error| naming("start", Path::new(program), &error))?;
         let mut output = Vec::new();
