@@ -74,6 +74,8 @@ pub struct Command {
     pub stdout: Option<PathBuf>,
     /// Run before it, in order, as parts of the same action. Of these only what starts a process is used.
     pub earlier: Vec<Command>,
+    /// Called first, each time that it runs. What it depends on must be in `salt`.
+    pub prepare: Option<Step>,
     pub threads: Option<Threads>,
     pub directory: PathBuf,
     /// The variables that the tool reads, with the values it gets. It inherits the others.

@@ -175,6 +175,7 @@ impl Job {
     }
 
     fn execute(&self, permit: &Permit, command: &Command, ending: &mut Ending) -> io::Result<Discovered> {
+        command.prepare.as_ref().map(|prepare| prepare(&*self.disk)).transpose().map_err(io::Error::other)?;
         for (path, bytes) in &command.files {
             self.disk.write(path, bytes)?;
         }

@@ -67,12 +67,12 @@ impl Planner<'_, '_> {
             environment: invocation.environment,
             files: invocation.files.into_iter().map(|(path, bytes)| (absolute(&path), bytes)).collect(),
             scratch: scratch.collect(),
-            salt: None,
             report: Some(Box::new(move |disk, command, _| {
                 let read = |path: &Path| disk.read(&command.directory.join(path)).ok();
                 let consulted = named_files(&command.argv, &command.environment, read);
                 Ok(Discovered { read: read_headers(disk, &reports)?, consulted })
             })),
+            ..Command::default()
         };
         let (cost, memory) = LINK;
         Action { cost, memory, ..Action::new(inputs, outputs, Work::Command(command)) }
