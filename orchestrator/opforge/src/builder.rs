@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use opforge_engine::Options;
 
+use crate::describe::{Description, Project};
 use crate::error::Error;
 use crate::event::Event;
 use crate::outcome::Outcome;
@@ -14,11 +15,29 @@ use crate::site::Site;
 use crate::workspace::Workspace;
 use crate::{check, pipeline, preflight};
 
-/// A build of one manifest. The defaults are those of the command line.
+/// A build of one project. The defaults are those of the command line.
+///
+/// It holds only choices, so it can be cloned and run again, and each run reads the project anew.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # std::env::set_current_dir(&folder)?;
+/// # std::fs::write("opforge.toml", "library.demo.sources = 'demo.c'")?;
+/// # std::fs::write("demo.c", "int demo(void) { return 1; }")?;
+/// let build = opforge::Build::new("opforge.toml").profile("debug").deny("warnings");
+/// let outcome = build.run()?;
+/// assert!(outcome.artifact("demo").unwrap().path().is_file());
+///
+/// build.clean()?;
+/// assert!(!outcome.artifact("demo").unwrap().path().exists());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Build {
+    /// With a description, its folder.
     pub(crate) manifest: PathBuf,
+    pub(crate) description: Option<Arc<Description>>,
     pub(crate) options: Vec<(String, String)>,
     pub(crate) profile: String,
     pub(crate) target: Option<String>,
@@ -30,6 +49,9 @@ pub struct Build {
     pub(crate) allow: Vec<String>,
     pub(crate) color: bool,
     pub(crate) engine: Options,
+    /// Whether the caller has set these, which a build script otherwise takes from Cargo.
+    pub(crate) profile_chosen: bool,
+    pub(crate) jobs_chosen: bool,
 }
 
 impl Build {
@@ -37,6 +59,7 @@ impl Build {
     pub fn new(manifest: impl Into<PathBuf>) -> Self {
         Self {
             manifest: manifest.into(),
+            description: None,
             options: Vec::new(),
             profile: "release".to_owned(),
             target: None,
@@ -48,7 +71,14 @@ impl Build {
             allow: Vec::new(),
             color: false,
             engine: Options::default(),
+            profile_chosen: false,
+            jobs_chosen: false,
         }
+    }
+
+    /// A build of a project that is described in Rust. Its folder stands for that of the manifest.
+    pub fn of(project: Project) -> Self {
+        Self { description: Some(Arc::new(Description::of(&project))), ..Self::new(project.root) }
     }
 
     /// Sets one of the manifest's `[options]`.
@@ -59,7 +89,7 @@ impl Build {
 
     /// `release`, `debug`, or one of the manifest's own.
     pub fn profile(self, name: impl Into<String>) -> Self {
-        Self { profile: name.into(), ..self }
+        Self { profile: name.into(), profile_chosen: true, ..self }
     }
 
     /// The platform to build for, such as `x86_64-pc-windows-msvc`.
@@ -119,16 +149,45 @@ impl Build {
     }
 
     /// As [`Self::run`], calling `on_event` on this thread. All that an error holds is also reported as events.
+    ///
+    /// ```
+    /// # let folder = tempfile::tempdir()?;
+    /// # std::env::set_current_dir(&folder)?;
+    /// # std::fs::write("opforge.toml", "library.demo.sources = 'demo.c'")?;
+    /// # std::fs::write("demo.c", "int demo(void) { return 1; }")?;
+    /// use opforge::{ActionKind, Build, Event};
+    ///
+    /// let mut compiled = Vec::new();
+    /// Build::new("opforge.toml").run_with(|event| match event {
+    ///     Event::Finished(action, _) if action.kind == ActionKind::Compile => compiled.push(action.subject.clone()),
+    ///     Event::Diagnostic(diagnostic) => eprintln!("{diagnostic}"),
+    ///     _ => {}
+    /// })?;
+    /// assert_eq!(compiled, ["demo.c"]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn run_with(&self, mut on_event: impl FnMut(&Event)) -> Result<Outcome, Error> {
         self.build(&mut Reporter::new(&mut on_event)).map(|(_, outcome)| outcome)
     }
 
     pub(crate) fn build(&self, reporter: &mut Reporter<'_>) -> Result<(Arc<Workspace>, Outcome), Error> {
+        reporter.speak_of(self);
         pipeline::build(self, &mut Site::new(&self.engine), reporter)
     }
 
     /// Finds the hazards without building: from the sources, and from the objects that are up to date. It starts no
     /// process and needs no toolchain. Hazards are in the report, even those that are errors.
+    ///
+    /// ```
+    /// # let folder = tempfile::tempdir()?;
+    /// # std::env::set_current_dir(&folder)?;
+    /// # std::fs::write("opforge.toml", "library.demo.sources = 'demo.c'")?;
+    /// # std::fs::write("demo.c", "int demo(void) { return 1; }")?;
+    /// let report = opforge::Build::new("opforge.toml").target("x86_64-pc-windows-msvc").check()?;
+    /// assert!(report.success());
+    /// std::fs::write("graph.html", report.to_html())?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn check(&self) -> Result<Report, Error> {
         self.check_with(|_| {})
     }
@@ -136,6 +195,7 @@ impl Build {
     /// As [`Self::check`], calling `on_event` with each diagnostic and edge.
     pub fn check_with(&self, mut on_event: impl FnMut(&Event)) -> Result<Report, Error> {
         let mut reporter = Reporter::new(&mut on_event);
+        reporter.speak_of(self);
         let workspace = Arc::new(Workspace::load(self, &mut reporter)?);
         preflight::check(&workspace, &mut reporter);
         Ok(check::run(&workspace, !self.engine.dry_run, &mut reporter))

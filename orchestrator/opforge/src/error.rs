@@ -17,6 +17,17 @@ pub enum ErrorKind {
 }
 
 /// Shows every error diagnostic, and the output of every action that failed.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # std::env::set_current_dir(&folder)?;
+/// # std::fs::write("opforge.toml", "library.demo.sources = 'demo.c'")?;
+/// # std::fs::write("demo.c", "int demo(void) { return 1; }")?;
+/// let error = opforge::Build::new("opforge.toml").only("dmeo").run().unwrap_err();
+/// assert_eq!(error.kind(), opforge::ErrorKind::Usage);
+/// assert_eq!(error.diagnostics()[0].help.as_deref(), Some("did you mean `demo`?"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone)]
 pub struct Error {
     pub(crate) kind: ErrorKind,

@@ -1,15 +1,25 @@
 //! Builds shared libraries that mix SYCL, CUDA and C++ from a short manifest, for Linux and Windows.
 //!
-//! ```no_run
-//! fn main() -> Result<(), opforge::Error> {
-//!     let outcome = opforge::Build::new("opforge.toml").option("layout", "merged").build_dir("out").run()?;
-//!     println!("{}", outcome.artifact("demo").unwrap().path().display());
-//!     Ok(())
-//! }
+//! ```
+//! # let folder = tempfile::tempdir()?;
+//! # std::env::set_current_dir(&folder)?;
+//! # std::fs::write("opforge.toml", "options.layout.default = 'separate'\nlibrary.demo.sources = 'demo.c'")?;
+//! # std::fs::write("demo.c", "int demo(void) { return 1; }")?;
+//! let outcome = opforge::Build::new("opforge.toml").option("layout", "merged").build_dir("out").run()?;
+//! println!("{}", outcome.artifact("demo").unwrap().path().display());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! The library prints nothing, never exits and installs no signal handler: [`Build::run_with`] reports what happens
-//! as [`Event`]s. With `default-features = false` it leaves out the command line.
+//! | To | Use |
+//! |---|---|
+//! | Describe a project with no TOML | [`Project`] and [`Build::of`] |
+//! | Build from a `build.rs` | [`Build::run_for_cargo`] |
+//! | Follow a build, or stop it | [`Build::run_with`] and [`Build::cancel_on`] |
+//! | Find link hazards with no compiler | [`Build::check`] |
+//! | Write a tree for other build systems | [`Build::install`] |
+//!
+//! The library never exits and changes nothing in its process, so builds can run on several threads at once. Only
+//! [`Build::run_for_cargo`] prints. With `default-features = false` it leaves out the command line and watching.
 
 #![warn(missing_docs)]
 
@@ -18,6 +28,7 @@ mod builder;
 mod check;
 mod clean;
 mod component;
+mod describe;
 mod diagnostic;
 mod doctor;
 mod draft;
@@ -43,6 +54,7 @@ mod watch;
 mod workspace;
 
 pub use builder::Build;
+pub use describe::{Executable, Language, Library, LibraryKind, Project, Value};
 pub use diagnostic::{Diagnostic, Severity};
 pub use doctor::Tool;
 pub use draft::draft_manifest;
@@ -53,6 +65,10 @@ pub use report::{Edge, Evidence, Report};
 pub use resources::Jobserver;
 
 /// A JSON Schema of `opforge.toml`, for editors.
+///
+/// ```
+/// assert!(opforge::manifest_schema().contains("c-exports"));
+/// ```
 pub fn manifest_schema() -> String {
     format!("{:#}", opforge_manifests::json_schema())
 }

@@ -10,6 +10,9 @@ use crate::paths::normalise;
 
 pub(crate) fn document(build: &Build) -> Fallible<Document> {
     let manifest = &build.manifest;
+    if let Some(description) = &build.description {
+        return description.document(&normalise(&Path::new(".").join(manifest))?);
+    }
     let path = if manifest.is_dir() { manifest.join("opforge.toml") } else { manifest.to_owned() };
     // A manifest that is a link belongs to the folder that the link is in.
     let folder = normalise(path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new(".")))?;

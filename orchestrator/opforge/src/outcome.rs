@@ -1,5 +1,6 @@
 //! What a successful build made.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -9,6 +10,19 @@ use opforge_manifests::Program;
 use crate::workspace::Workspace;
 
 /// The result of a successful build.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # std::env::set_current_dir(&folder)?;
+/// # std::fs::write("opforge.toml", "library.demo.sources = 'demo.c'")?;
+/// # std::fs::write("demo.c", "int demo(void) { return 1; }")?;
+/// let outcome = opforge::Build::new("opforge.toml").run()?;
+/// for artifact in outcome.artifacts() {
+///     println!("{} is {}", artifact.name(), artifact.path().display());
+/// }
+/// assert!(outcome.inputs().iter().any(|file| file.ends_with("demo.c")));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Outcome {
     artifacts: Vec<Artifact>,
@@ -80,6 +94,17 @@ impl Outcome {
     /// The manifest's tests, less those whose executable was not built.
     pub fn tests(&self) -> &[Test] {
         &self.tests
+    }
+
+    /// The files that the build read and did not make, in order: sources, headers, tools and prebuilt libraries.
+    pub fn inputs(&self) -> Vec<PathBuf> {
+        let files: BTreeSet<PathBuf> = self.places().filter_map(|(path, was_file)| was_file.then_some(path)).collect();
+        files.into_iter().collect()
+    }
+
+    /// Each path that an action read or looked at in vain, and whether it was a file.
+    pub(crate) fn places(&self) -> impl Iterator<Item = (PathBuf, bool)> {
+        self.inputs.iter().flat_map(Sources::iter).map(|(path, was_file)| (path.to_path_buf(), was_file))
     }
 
     /// In the manifest's order.

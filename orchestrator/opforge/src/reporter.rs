@@ -1,7 +1,11 @@
 //! Passes events to the caller, applies `deny` and `allow`, and collects what makes a build fail.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 
+use crate::builder::Build;
+use crate::describe::Description;
 use crate::diagnostic::{Diagnostic, Fallible, Severity};
 use crate::error::{Error, ErrorKind};
 use crate::event::Event;
@@ -15,12 +19,18 @@ pub(crate) struct Reporter<'a> {
     current: Vec<(String, Severity)>,
     diagnostics: Vec<Diagnostic>,
     failures: Vec<String>,
+    description: Option<Arc<Description>>,
 }
 
 impl<'a> Reporter<'a> {
     pub(crate) fn new(sink: &'a mut dyn FnMut(&Event)) -> Self {
-        let (rules, earlier, current, diagnostics, failures) = Default::default();
-        Self { sink, rules, earlier, current, diagnostics, failures }
+        let (rules, earlier, current, diagnostics, failures, description) = Default::default();
+        Self { sink, rules, earlier, current, diagnostics, failures, description }
+    }
+
+    /// If the project of `build` was described in Rust, diagnostics are put in those terms from here on.
+    pub(crate) fn speak_of(&mut self, build: &Build) {
+        self.description.clone_from(&build.description);
     }
 
     pub(crate) fn emit(&mut self, event: &Event) {
@@ -54,6 +64,9 @@ impl<'a> Reporter<'a> {
             return;
         }
         self.current.push((identity, severity));
+        if let Some(description) = &self.description {
+            description.restate(&mut diagnostic);
+        }
         self.diagnostics.push(diagnostic.clone());
         self.emit(&Event::Diagnostic(diagnostic));
     }

@@ -9,6 +9,22 @@ use opforge_engine::{Cancel, Jobs};
 use crate::builder::Build;
 
 /// The pool of jobs of the make, ninja or cargo that started this process.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # std::env::set_current_dir(&folder)?;
+/// # std::fs::write("opforge.toml", "library.demo.sources = 'demo.c'")?;
+/// # std::fs::write("demo.c", "int demo(void) { return 1; }")?;
+/// // SAFETY: this is the first thing that `main` does.
+/// let jobserver = unsafe { opforge::Jobserver::from_env() };
+/// let build = opforge::Build::new("opforge.toml");
+/// match jobserver {
+///     Some(jobserver) => build.jobserver(jobserver),
+///     None => build.jobs(4),
+/// }
+/// .run()?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Jobserver(Jobs);
 
@@ -27,13 +43,13 @@ impl Build {
     /// How many actions run at once; 0 is one for each core, the default.
     pub fn jobs(mut self, count: usize) -> Self {
         self.engine.jobs = NonZeroUsize::new(count).map_or_else(Jobs::cores, Jobs::fixed);
-        self
+        Self { jobs_chosen: true, ..self }
     }
 
     /// Draws jobs from a shared pool, in place of a number.
     pub fn jobserver(mut self, jobserver: Jobserver) -> Self {
         self.engine.jobs = jobserver.0;
-        self
+        Self { jobs_chosen: true, ..self }
     }
 
     /// The bytes of memory that the running tools may hold together. By default it is nine tenths of what the machine
@@ -49,7 +65,22 @@ impl Build {
         self
     }
 
-    /// Stops the build and its tools when `flag` is set, from any thread or a signal handler.
+    /// Stops the build and its tools when `flag` is set, from any thread or a signal handler. The flag stays set.
+    ///
+    /// ```
+    /// # let folder = tempfile::tempdir()?;
+    /// # std::env::set_current_dir(&folder)?;
+    /// # std::fs::write("opforge.toml", "library.demo.sources = 'demo.c'")?;
+    /// # std::fs::write("demo.c", "int demo(void) { return 1; }")?;
+    /// use std::sync::Arc;
+    /// use std::sync::atomic::{AtomicBool, Ordering};
+    ///
+    /// let stop = Arc::new(AtomicBool::new(false));
+    /// let build = opforge::Build::new("opforge.toml").cancel_on(stop.clone());
+    /// std::thread::spawn(move || stop.store(true, Ordering::Relaxed)).join().unwrap();
+    /// assert_eq!(build.run().unwrap_err().kind(), opforge::ErrorKind::Cancelled);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn cancel_on(mut self, flag: Arc<AtomicBool>) -> Self {
         self.engine.cancel = Cancel(flag);
         self
