@@ -8,7 +8,7 @@ use crate::probe::{Answer, Probes};
 use crate::target::{Abi, Target};
 use crate::tool::{Compiler, Family, Tool, words};
 use crate::tools::{gnu, nvcc};
-use crate::windows::visual_studio;
+use crate::windows::{self, toolkits};
 
 const LAUNCHERS: [&str; 5] = ["ccache", "sccache", "distcc", "icecc", "buildcache"];
 /// Debian and Ubuntu put LLVM's tools on PATH only under a version.
@@ -42,16 +42,19 @@ impl Finder {
             }
         }
         let names = self.host_names(is_c);
-        let target = self.target;
-        let installed = std::iter::once_with(|| visual_studio(target)).flatten();
         let mut reasons = Vec::new();
-        for tool in names.iter().filter_map(|name| on_path(name).map(Tool::new)).chain(installed) {
-            match self.identify(tool, &flags)? {
+        for (name, is_on_path) in names.iter().flat_map(|name| [(name, true), (name, false)]) {
+            let found = if is_on_path { on_path(name) } else { windows::installed(name, self.target, &self.probes) };
+            let Some(program) = found else { continue };
+            match self.identify(Tool::new(program), &flags)? {
                 Ok(compiler) => return Ok(compiler),
                 Err(reason) => reasons.push(format!("; {reason}")),
             }
         }
         let triple = self.target.triple();
+        if cfg!(windows) && self.target.abi == Abi::Msvc {
+            reasons.insert(0, "; then for Visual Studio with its C++ tools and a Windows SDK, and for LLVM".to_owned());
+        }
         Err(Error::new(
             format!(
                 "found no {what} compiler for {triple}: looked in {variable}, and on PATH for {}{}",
@@ -66,7 +69,7 @@ impl Finder {
         let [plain, gcc, clang] = if is_c { ["cc", "gcc", "clang"] } else { ["c++", "g++", "clang++"] };
         let prefix = format!("{}-w64-mingw32", self.target.arch.name());
         match self.target.abi {
-            Abi::Msvc if cfg!(windows) => words!["cl"],
+            Abi::Msvc if cfg!(windows) => words!["cl", "clang-cl"],
             Abi::Msvc => words!["clang-cl", "cl"],
             Abi::Mingw if cfg!(windows) => words![gcc, clang],
             // Debian's other variant has no std::thread before GCC 13.
@@ -96,6 +99,11 @@ impl Finder {
         let is_cl_mode = name.split('-').skip(1).any(|part| part == "cl")
             || cfg!(windows) && name == "icx"
             || tool.arguments.iter().any(|argument| argument == "--driver-mode=cl");
+        if (is_cl_mode || name == "cl")
+            && let Err(reason) = windows::equip(&mut tool, self.target, &self.probes)
+        {
+            return Ok(Err(reason));
+        }
         let (family, answer) = match name.as_str() {
             "cl" => (Family::Cl, Answer::default()),
             _ if is_cl_mode => {
@@ -144,10 +152,8 @@ impl Finder {
 
     pub(crate) fn sycl_compiler(&mut self) -> Result<Compiler, Error> {
         let names: &[&str] = if self.target.abi == Abi::Msvc { &["icx-cl", "icx"] } else { &["icpx"] };
-        let roots =
-            [variable_path("CMPLR_ROOT"), variable_path("ONEAPI_ROOT").map(|root| root.join("compiler/latest"))];
-        let usual = if cfg!(windows) { "C:/Program Files (x86)/Intel/oneAPI" } else { "/opt/intel/oneapi" };
-        let usual = Utf8Path::new(usual).join("compiler/latest");
+        let roots = [variable_path("CMPLR_ROOT"), variable_path("ONEAPI_ROOT").map(toolkits::oneapi_compiler)];
+        let usual = toolkits::oneapi_compiler(toolkits::oneapi());
         let tool = self.vendor_tool("SYCL", "SYCLCXX", names, &roots, &usual)?;
         if self.target.abi == Abi::Mingw {
             return Err(Error::new(
@@ -162,7 +168,7 @@ impl Finder {
 
     pub(crate) fn cuda_compiler(&mut self) -> Result<Compiler, Error> {
         let roots = ["CUDA_PATH", "CUDA_HOME"].map(variable_path);
-        let mut tool = self.vendor_tool("CUDA", "CUDACXX", &["nvcc"], &roots, Utf8Path::new("/usr/local/cuda"))?;
+        let mut tool = self.vendor_tool("CUDA", "CUDACXX", &["nvcc"], &roots, &toolkits::cuda())?;
         if self.target.abi == Abi::Mingw {
             return Err(Error::new("nvcc cannot build for mingw", "use `--target x86_64-pc-windows-msvc`, on Windows"));
         }
@@ -244,7 +250,7 @@ impl Finder {
     fn named_by(&self, variable: &str) -> Result<Option<(String, Tool)>, Error> {
         let Some((name, value)) = lookup(self.target, variable) else { return Ok(None) };
         let find = |program: &str| {
-            on_path(program).ok_or_else(|| {
+            on_path(program).or_else(|| windows::installed(program, self.target, &self.probes)).ok_or_else(|| {
                 Error::new(
                     format!("{name} names `{program}`, which is neither a program nor on PATH"),
                     format!("correct {name}, or unset it"),

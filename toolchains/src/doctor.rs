@@ -50,15 +50,6 @@ impl Toolchain {
     /// The toolkit's own header knows which host compilers it takes, so this preprocesses it.
     fn cuda_refusal(&self) -> Option<Error> {
         let (cuda, host) = (self.compiler(Language::Cuda).ok()?, self.compiler(Language::Cxx).ok()?);
-        let text = probe::run(&nvcc::trial(cuda, host), &self.directory).ok()?;
-        let reason = text.lines().find_map(|line| line.split_once("#error").or(line.split_once("nvcc fatal")))?.1;
-        Some(Error::new(
-            format!(
-                "nvcc refuses {} as its host compiler: {}",
-                host.tool.program,
-                reason.trim_start_matches([' ', '-', ':'])
-            ),
-            "set CXX to a compiler that this toolkit supports, or install a newer toolkit",
-        ))
+        nvcc::refusal(host, &probe::run(&nvcc::trial(cuda, host), &self.directory).ok()?)
     }
 }

@@ -1,5 +1,6 @@
 //! Asks a tool what it is, and remembers the answer for as long as its files stay the same.
 
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::process::{Command, Stdio};
@@ -9,9 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::discover::on_path;
 use crate::intent::Invocation;
-use crate::{Error, wrappers};
+use crate::{Error, windows, wrappers};
 
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 
 /// What a compiler driver says when asked to show a compile without running it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,6 +25,8 @@ pub(crate) struct Answer {
     pub programs: Vec<String>,
     /// The real driver, its configuration files, and the programs that a wrapper names.
     pub behind: Vec<Utf8PathBuf>,
+    /// Whether it warned or failed, by which a flag that it does not know is told.
+    pub complains: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -32,11 +35,13 @@ pub(crate) struct Probes {
     answers: BTreeMap<String, (Answer, Vec<(Utf8PathBuf, String)>)>,
     /// What each link was last shown to be, by the same kind of key.
     links: BTreeMap<String, String>,
+    /// Where installers last said that each tool is.
+    installed: RefCell<BTreeMap<String, Option<String>>>,
     /// No process may start, so only what is remembered can be answered.
     #[serde(skip)]
     pub passive: bool,
     #[serde(skip)]
-    changed: bool,
+    changed: Cell<bool>,
 }
 
 impl Probes {
@@ -50,10 +55,20 @@ impl Probes {
     }
 
     pub(crate) fn changed_bytes(&self) -> Option<Vec<u8>> {
-        self.changed.then(|| serde_json::to_vec(self).ok()).flatten().map(|body| sealed(&body))
+        self.changed.get().then(|| serde_json::to_vec(self).ok()).flatten().map(|body| sealed(&body))
     }
 
     pub(crate) fn ask(&mut self, question: &Invocation, directory: &Utf8Path) -> Result<Answer, Error> {
+        self.ask_unless(question, directory, |_| None)
+    }
+
+    /// An answer in which `objection` finds an error is not remembered, so that any repair is noticed.
+    pub(crate) fn ask_unless(
+        &mut self,
+        question: &Invocation,
+        directory: &Utf8Path,
+        objection: impl FnOnce(&str) -> Option<Error>,
+    ) -> Result<Answer, Error> {
         // Which programs a wrapper's words name depends on what PATH holds now.
         let named: Vec<Utf8PathBuf> = question.tools.iter().flat_map(|tool| wrappers::programs_behind(tool)).collect();
         let key = format!("{} {named:?}", key(question));
@@ -65,15 +80,27 @@ impl Probes {
         if self.passive {
             return Err(Error::new(format!("{} has not been run here", question.argv[0]), "build first"));
         }
-        let mut answer = parse(&run(question, directory)?);
+        let text = run(question, directory)?;
+        let mut answer = objection(&text).map_or_else(|| Ok(parse(&text)), Err)?;
         answer.behind.extend(named);
         answer.behind.retain(|path| !question.tools.contains(path));
         let programs = answer.programs.iter().map(Utf8PathBuf::from).filter(|path| path.is_absolute());
         let files = question.tools.iter().chain(&answer.behind).cloned().chain(programs);
         let files = files.map(|path| (path.clone(), identity(&path)));
         self.answers.insert(key, (answer.clone(), files.collect()));
-        self.changed = true;
+        self.changed.set(true);
         Ok(answer)
+    }
+
+    /// Where `find`, which may start a process, says that the tool `name` is, or else where it said so last.
+    pub(crate) fn recall(&self, name: &str, find: impl FnOnce() -> Option<String>) -> Option<String> {
+        let mut installed = self.installed.borrow_mut();
+        let known = installed.entry(name.to_owned()).or_default();
+        if !self.passive {
+            let before = std::mem::replace(known, find());
+            self.changed.set(self.changed.get() || before != *known);
+        }
+        known.clone()
     }
 
     /// What a driver prints for a link. It is asked anew where that is allowed, as it leaves out absent folders.
@@ -81,7 +108,7 @@ impl Probes {
         let key = key(question);
         if !self.passive {
             self.links.insert(key.clone(), run(question, directory)?);
-            self.changed = true;
+            self.changed.set(true);
         }
         Ok(self.links.get(&key).cloned().unwrap_or_default())
     }
@@ -103,7 +130,9 @@ pub(crate) fn run(invocation: &Invocation, directory: &Utf8Path) -> Result<Strin
     let program = &invocation.argv[0];
     let mut command = Command::new(program);
     command.args(&invocation.argv[1..]).current_dir(directory).stdin(Stdio::null());
-    command.envs(invocation.environment.iter().filter_map(|(name, value)| Some((name, value.as_ref()?))));
+    command.envs(
+        invocation.environment.iter().filter_map(|(name, value)| Some((name, windows::expanded(value.as_ref()?)))),
+    );
     // gcc translates even `Target:`.
     let output = command.env("LC_ALL", "C").output().map_err(|error| {
         Error::new(format!("cannot start {program}: {error}"), "check that it is a program for this machine")
@@ -129,6 +158,7 @@ fn parse(text: &str) -> Answer {
         target: field("Target:"),
         installed: field("InstalledDir:").or_else(|| field("#$ _HERE_=")).map(Utf8PathBuf::from),
         programs,
+        complains: ["warning", "error", "fatal", "d9002", "d80"].iter().any(|word| text.to_lowercase().contains(word)),
         behind: field("COLLECT_GCC=").and_then(|driver| on_path(&driver)).into_iter().chain(configurations).collect(),
     }
 }

@@ -7,6 +7,8 @@ use crate::tool::{Tool, beside};
 
 /// Windows allows 32,767 characters; the rest is room for what a driver adds for the programs that it starts.
 const LONGEST_COMMAND: usize = 24_000;
+/// A batch file is run by cmd.exe, which allows 8,191.
+const LONGEST_BATCH_COMMAND: usize = 6_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Syntax {
@@ -33,16 +35,13 @@ pub(crate) fn microsoft(argument: &str) -> String {
     if !argument.is_empty() && !argument.contains(|c: char| c.is_whitespace() || "\";".contains(c)) {
         return argument.to_owned();
     }
-    let mut quoted = String::from('"');
-    let mut backslashes = 0;
-    for character in argument.chars() {
-        if character == '"' {
-            quoted.push_str(&"\\".repeat(backslashes + 1));
-        }
-        backslashes = if character == '\\' { backslashes + 1 } else { 0 };
-        quoted.push(character);
-    }
-    quoted + &"\\".repeat(backslashes) + "\""
+    format!("\"{}\"", inside_quotes(argument, "\\\""))
+}
+
+/// Doubles the backslashes before each quote and at the end, and writes each quote as `quote`.
+pub(crate) fn inside_quotes(text: &str, quote: &str) -> String {
+    let doubled = |part: &str| format!("{part}{}", &part[part.trim_end_matches('\\').len()..]);
+    text.split('"').map(doubled).collect::<Vec<_>>().join(quote)
 }
 
 /// Puts a backslash before each of `special`.
@@ -54,7 +53,11 @@ pub(crate) fn escape(text: &str, special: &str) -> String {
 pub(crate) fn fold(mut invocation: Invocation, tool: &Tool, syntax: Syntax, stem: &Utf8Path) -> Invocation {
     let length = |argument: &String| argument.len() + argument.matches(['"', '\\']).count() + 3;
     let is_garbled = syntax == Syntax::IcxCl && invocation.argv.iter().any(|argument| argument.contains("\\\""));
-    if !is_garbled && invocation.argv.iter().map(length).sum::<usize>() <= LONGEST_COMMAND {
+    let is_batch = tool.launcher.iter().chain([&tool.program]).any(|program| {
+        program.extension().is_some_and(|extension| ["bat", "cmd"].contains(&extension.to_lowercase().as_str()))
+    });
+    let longest = if is_batch { LONGEST_BATCH_COMMAND } else { LONGEST_COMMAND };
+    if !is_garbled && invocation.argv.iter().map(length).sum::<usize>() <= longest {
         return invocation;
     }
     invocation.unfolded = Some(invocation.argv.clone());
@@ -97,6 +100,21 @@ mod tests {
         assert_eq!(microsoft(r#"/DS="a\"b""#), r#""/DS=\"a\\\"b\"""#);
         assert_eq!(microsoft("a;b"), "\"a;b\"");
         assert_eq!(microsoft(""), "\"\"");
+    }
+
+    /// Wine cuts a long command in silence, so the limits are checked by counting.
+    #[test]
+    fn no_command_passes_the_limit_of_windows_or_of_its_shell() {
+        for (program, limit) in [("cl.exe", 32_766), ("wrapper.BAT", 8_191), ("wrapper.cmd", 8_191)] {
+            for (argument, count) in
+                ["a", "中", r#"a "b\" c\"#].into_iter().flat_map(|it| (0..40).map(move |n| (it, n * n * 11)))
+            {
+                let tool = Tool::new(program.into());
+                let folded = fold(tool.invoke(vec![argument.to_owned(); count], &[]), &tool, Syntax::Link, "x".into());
+                let line = folded.argv.iter().map(|word| microsoft(word)).collect::<Vec<_>>().join(" ");
+                assert!(line.encode_utf16().count() <= limit, "{count} of {argument} for {program}");
+            }
+        }
     }
 
     #[test]

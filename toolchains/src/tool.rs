@@ -47,10 +47,10 @@ impl Tool {
         Self { program, ..Self::default() }
     }
 
-    /// The program's name, without `.exe` and in lower case.
+    /// The program's name, without `.exe` or `.bat` and in lower case.
     pub(crate) fn name(&self) -> String {
         let name = self.program.file_name().unwrap_or("").to_lowercase();
-        name.strip_suffix(".exe").unwrap_or(&name).to_owned()
+        [".exe", ".bat", ".cmd"].iter().find_map(|end| name.strip_suffix(end)).unwrap_or(&name).to_owned()
     }
 
     pub(crate) fn folder(&self) -> &Utf8Path {

@@ -12,6 +12,7 @@ use crate::search::{SearchPath, Searches};
 use crate::target::{Abi, Target};
 use crate::tool::{Compiler, Family, Tool};
 use crate::tools::{gnu, gnu_link, icx, msvc, msvc_link, nvcc};
+use crate::windows::toolkits::oneapi_parts;
 use crate::{Error, flags};
 
 type Lazy<T> = OnceLock<Result<T, Error>>;
@@ -24,6 +25,7 @@ pub struct Toolchain {
     cxx: Lazy<Compiler>,
     sycl: Lazy<Compiler>,
     cuda: Lazy<Compiler>,
+    cuda_host: Lazy<()>,
     msvc_linker: Lazy<Tool>,
     archiver: Lazy<Tool>,
     searches: Searches,
@@ -34,8 +36,8 @@ impl Toolchain {
     pub fn new(target: Target, directory: &Utf8Path, probes: &[u8]) -> Self {
         let directory = directory.to_owned();
         let finder = Mutex::new(Finder { target, directory: directory.clone(), probes: Probes::from_bytes(probes) });
-        let (c, cxx, sycl, cuda, msvc_linker, archiver, searches) = Default::default();
-        Self { target, directory, finder, c, cxx, sycl, cuda, msvc_linker, archiver, searches }
+        let (c, cxx, sycl, cuda, cuda_host, msvc_linker, archiver, searches) = Default::default();
+        Self { target, directory, finder, c, cxx, sycl, cuda, cuda_host, msvc_linker, archiver, searches }
     }
 
     /// Starts no process from now on, and so knows only the tools that the probes remember.
@@ -77,7 +79,13 @@ impl Toolchain {
                 Ok(icx::compile(compiler, host, self.target, compile))
             }
             Language::Cuda => {
-                nvcc::compile(compiler, self.compiler(Language::Cxx)?, self.target, &self.directory, compile)
+                let host = self.compiler(Language::Cxx)?;
+                let invocation = nvcc::compile(compiler, host, self.target, &self.directory, compile)?;
+                if !nvcc::takes_any_host(&invocation) {
+                    let check = || nvcc::check_host(compiler, host, &mut self.finder().probes, &self.directory);
+                    self.cuda_host.get_or_init(check).clone()?;
+                }
+                Ok(invocation)
             }
             _ if compiler.family.is_msvc_style() => Ok(msvc::compile(compiler, compile)),
             _ => Ok(gnu::compile(compiler, self.target, compile)),
@@ -178,9 +186,12 @@ impl Toolchain {
                 "lib"
             }));
         }
+        if externals.sycl && self.target.is_windows() {
+            folders.extend(oneapi_parts(&icx::root(self.compiler(Language::Sycl)?), &["umf", "tcm", "tbb"]));
+        }
         if externals.cuda && self.target.is_windows() {
             let bin = nvcc::root(self.compiler(Language::Cuda)?).join("bin");
-            folders.extend([bin.join("x64"), bin]);
+            folders.extend([bin.join("x64"), bin.join("x86_64"), bin]);
         }
         if self.target.abi == Abi::Mingw {
             folders.push(self.linker(externals)?.folder().to_owned());

@@ -1,13 +1,61 @@
 //! Finds tools on Windows, with no developer prompt.
 
-use camino::Utf8Path;
+#[cfg(windows)]
+pub(crate) mod console;
+pub(crate) mod toolkits;
+mod visual_studio;
 
-use crate::target::Target;
-use crate::tool::Tool;
+use std::ffi::{OsStr, OsString};
 
-/// cl with the variables that a developer prompt would set.
-pub(crate) fn visual_studio(target: Target) -> Option<Tool> {
-    let found = cc::windows_registry::find_tool(&target.triple(), "cl.exe").filter(|_| cfg!(windows))?;
-    let settings = found.get_envs().filter_map(|(name, value)| Some((name.to_str()?.to_uppercase(), value.to_owned())));
-    Some(Tool { settings: settings.collect(), ..Tool::new(Utf8Path::from_path(found.path())?.to_owned()) })
+use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::discover::on_path;
+use crate::probe::Probes;
+use crate::target::{Abi, Target};
+use crate::tool::Variables;
+pub(crate) use visual_studio::equip;
+
+/// Ends a command's `PATH`, and stands for the one that it would inherit. That stays out of the command's key, or each
+/// new terminal and virtual environment would rebuild everything. Whoever starts the command fills it in.
+const INHERITED_PATH: &str = "%PATH%";
+
+/// Where the installer of Visual Studio or of LLVM put the compiler `name`.
+pub(crate) fn installed(name: &str, target: Target, probes: &Probes) -> Option<Utf8PathBuf> {
+    match name.to_lowercase().trim_end_matches(".exe") {
+        _ if !cfg!(windows) || target.abi != Abi::Msvc => None,
+        "cl" => visual_studio::find("cl.exe", target, probes),
+        "clang-cl" => on_path(program_files("").join(r"LLVM\bin\clang-cl.exe").as_str())
+            .or_else(|| visual_studio::find("clang-cl.exe", target, probes)),
+        _ => None,
+    }
+}
+
+/// With the folders that oneAPI's `setvars.bat` would put on `PATH` for the compiler at `root`.
+pub(crate) fn with_oneapi(variables: Variables, root: &Utf8Path) -> Variables {
+    if !cfg!(windows) {
+        return variables;
+    }
+    let mut variables = variables.to_vec();
+    let before = variables.extract_if(.., |(name, _)| name == "PATH").find_map(|(_, value)| value?.into_string().ok());
+    let folders = [root.join("bin")].into_iter().chain(toolkits::oneapi_parts(root, &["ocloc"])).collect();
+    variables.push(("PATH".to_owned(), Some(joined(folders, before.or(Some(INHERITED_PATH.to_owned()))))));
+    variables.into()
+}
+
+/// The value that a command is to get for a variable.
+pub(crate) fn expanded(value: &OsStr) -> OsString {
+    let Some(start) = value.to_str().and_then(|text| text.strip_suffix(INHERITED_PATH)) else {
+        return value.to_owned();
+    };
+    [start.into(), std::env::var_os("PATH").unwrap_or_default()].into_iter().collect()
+}
+
+fn joined(folders: Vec<Utf8PathBuf>, rest: Option<String>) -> OsString {
+    folders.into_iter().map(Utf8PathBuf::into_string).chain(rest).collect::<Vec<_>>().join(";").into()
+}
+
+/// `suffix` is empty or `(x86)`.
+fn program_files(suffix: &str) -> Utf8PathBuf {
+    let usual = || format!(r"C:\Program Files {suffix}").trim_end().to_owned();
+    std::env::var(format!("ProgramFiles{suffix}")).unwrap_or_else(|_| usual()).into()
 }

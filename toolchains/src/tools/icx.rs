@@ -149,6 +149,7 @@ pub(crate) fn device_link(compiler: &Compiler, host: &Compiler, link: DeviceLink
 fn invoke(compiler: &Compiler, host: &Compiler, arguments: Vec<String>) -> Invocation {
     let msvc = if compiler.family.is_msvc_style() { msvc::COMPILE_VARIABLES } else { &[] };
     let environment = host.tool.variables(&[ALL_VARIABLES, &[msvc]].concat());
+    let environment = crate::windows::with_oneapi(environment, &root(compiler));
     Invocation { environment, ..compiler.tool.invoke(arguments, &[]) }
 }
 

@@ -9,6 +9,7 @@ use crate::Error;
 use crate::discover::null_device;
 use crate::flags::{self, Audience};
 use crate::intent::{Compile, CudaOptions, DeviceLink, Externals, Invocation};
+use crate::probe::Probes;
 use crate::quoting::{self, Syntax, escape, fold};
 use crate::reports::HeaderReport;
 use crate::target::{Abi, Arch, Target};
@@ -148,6 +149,35 @@ pub(crate) fn trial(compiler: &Compiler, host: &Compiler) -> Invocation {
     invoke(compiler, host, arguments.concat())
 }
 
+/// The toolkit's own header knows which host compilers it takes. `report` is what a [`trial`] printed.
+pub(crate) fn refusal(host: &Compiler, report: &str) -> Option<Error> {
+    let reason = report.lines().find_map(|line| line.split_once("#error").or(line.split_once("nvcc fatal")))?.1;
+    // The rest of the text recommends a flag that has given users libraries which crash.
+    let reason = reason.split(" The nvcc flag").next()?.trim_start_matches([' ', '-', ':']);
+    Some(Error::new(
+        format!("nvcc refuses {} as its host compiler: {reason}", host.tool.program),
+        "set CXX to a compiler that this toolkit supports, or install a newer toolkit",
+    ))
+}
+
+/// Fails if every compile would, for the version of the host compiler.
+pub(crate) fn check_host(
+    compiler: &Compiler,
+    host: &Compiler,
+    probes: &mut Probes,
+    directory: &Utf8Path,
+) -> Result<(), Error> {
+    // Any other complaint may be mended by the flags of a real compile.
+    let objection = |report: &str| refusal(host, report).filter(|_| report.contains("-- unsupported "));
+    if probes.passive { Ok(()) } else { probes.ask_unless(&trial(compiler, host), directory, objection).map(drop) }
+}
+
+/// Whether a compile has turned off the toolkit's check of its host compiler.
+pub(crate) fn takes_any_host(compile: &Invocation) -> bool {
+    let mut words = compile.unfolded.as_ref().unwrap_or(&compile.argv).iter();
+    words.any(|word| word.ends_with("-allow-unsupported-compiler") || word.contains("__NV_NO_HOST_COMPILER_CHECK"))
+}
+
 fn invoke(compiler: &Compiler, host: &Compiler, arguments: Vec<String>) -> Invocation {
     let msvc = if host.family.is_msvc_style() { msvc::COMPILE_VARIABLES } else { &[] };
     let mut invocation = compiler.tool.invoke(arguments, &[]);
@@ -159,6 +189,8 @@ fn invoke(compiler: &Compiler, host: &Compiler, arguments: Vec<String>) -> Invoc
 /// The host compiler and the architectures, on which the compile and the device link must agree.
 fn start(host: &Compiler, options: &CudaOptions) -> Vec<String> {
     let mut arguments = words!["-ccbin", host.tool.program];
+    // Otherwise nvcc runs vcvars64.bat for each source, which takes seconds and may choose another toolset's headers.
+    arguments.extend(cfg!(windows).then(|| "--use-local-env".to_owned()));
     arguments.extend(host.tool.arguments.iter().flat_map(|argument| to_host(argument)));
     arguments.extend(architectures(&options.archs));
     arguments
@@ -181,7 +213,7 @@ fn architectures(archs: &[String]) -> impl Iterator<Item = String> {
 
 /// The value of `-D`, which nvcc puts in double quotes for the shell, escaping only the quotes in it.
 fn value(text: &str) -> String {
-    let for_shell = if cfg!(windows) { text.to_owned() } else { escape(text, "\\$`") };
+    let for_shell = if cfg!(windows) { quoting::inside_quotes(text, "\"") } else { escape(text, "\\$`") };
     escape(&for_shell, "\\\",")
 }
 
