@@ -1,9 +1,14 @@
 //! The engine's only way to files and to the clock that dates them.
 
+#[cfg_attr(unix, path = "disk/unix.rs")]
+#[cfg_attr(not(unix), path = "disk/windows.rs")]
+mod system;
+
+use std::borrow::Cow;
 use std::ffi::OsString;
 use std::fs;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -16,7 +21,7 @@ pub struct Stamp {
     pub size: u64,
     /// Nanoseconds since 1970, as is `changed`.
     pub modified: i64,
-    /// The ctime, which `cp -p` and `touch -d` cannot set back.
+    /// The ctime, or on Windows the change time, which `cp -p` and `touch -d` cannot set back.
     pub changed: i64,
     pub inode: u64,
 }
@@ -64,17 +69,45 @@ impl<'a> Survey<'a> {
 
 pub struct RealDisk;
 
+/// What is at a path.
+struct Entry {
+    stamp: Stamp,
+    is_folder: bool,
+    is_link: bool,
+}
+
+impl RealDisk {
+    /// One text for all the spellings of a path that the system takes for the same, links aside. cl reports headers in
+    /// lower case, and Windows takes either slash and resolves `..` by the text alone.
+    pub fn fold(path: &Path) -> Cow<'_, Path> {
+        let Some(text) = path.to_str().filter(|_| cfg!(windows)) else { return path.into() };
+        let mut folded = PathBuf::new();
+        for part in Path::new(&text.to_lowercase().replace('/', "\\")).components() {
+            match part {
+                Component::ParentDir if folded.file_name().is_some() => _ = folded.pop(),
+                _ => folded.push(part),
+            }
+        }
+        folded.into()
+    }
+
+    /// Deletes the files of `folder` that were moved aside because they were in use, and no longer are.
+    pub fn sweep(&self, folder: &Path) {
+        system::sweep(folder);
+    }
+}
+
 impl Disk for RealDisk {
     fn stamp(&self, path: &Path) -> io::Result<Option<Stamp>> {
         let look = || {
-            let own = fs::symlink_metadata(path)?;
-            if !own.is_symlink() {
-                return Ok((!own.is_dir()).then(|| stamp_of(&own)));
+            let own = system::examine(path, false)?;
+            if !own.is_link {
+                return Ok((!own.is_folder).then_some(own.stamp));
             }
             // A link that was turned to an old file is as new as the turning.
-            let target = fs::metadata(path)?;
-            let changed = stamp_of(&own).changed.max(stamp_of(&target).changed);
-            Ok((!target.is_dir()).then(|| Stamp { changed, ..stamp_of(&target) }))
+            let target = system::examine(path, true)?;
+            let changed = own.stamp.changed.max(target.stamp.changed);
+            Ok((!target.is_folder).then_some(Stamp { changed, ..target.stamp }))
         };
         look().or_else(|error| if is_absence(&error) { Ok(None) } else { Err(naming("examine", path, &error)) })
     }
@@ -104,7 +137,8 @@ impl Disk for RealDisk {
         path.parent().map_or(Ok(()), |folder| self.create_folder(folder))?;
         let mut partial = path.as_os_str().to_owned();
         partial.push("~");
-        fs::write(&partial, bytes).and_then(|()| fs::rename(&partial, path)).map_err(|error| {
+        let replace = |()| system::displace(path, || fs::rename(&partial, path));
+        fs::write(&partial, bytes).and_then(replace).map_err(|error| {
             let _ = fs::remove_file(&partial);
             naming("write", path, &error)
         })
@@ -116,7 +150,7 @@ impl Disk for RealDisk {
     }
 
     fn remove(&self, path: &Path) -> io::Result<()> {
-        match fs::remove_file(path) {
+        match system::displace(path, || fs::remove_file(path)) {
             Err(error) if !is_absence(&error) => Err(naming("remove", path, &error)),
             _ => Ok(()),
         }
@@ -126,19 +160,8 @@ impl Disk for RealDisk {
         fs::create_dir_all(path).map_err(|error| naming("create", path, &error))
     }
 
-    #[cfg(target_os = "linux")]
     fn now(&self) -> i64 {
-        // Files are dated by the coarse clock, which runs up to a tick behind the usual one.
-        let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-        // SAFETY: `time` is a valid place for the result, and the clock exists on every Linux.
-        unsafe { libc::clock_gettime(libc::CLOCK_REALTIME_COARSE, &mut time) };
-        std::time::Duration::new(time.tv_sec as u64, time.tv_nsec as u32).as_nanos() as i64
-    }
-
-    #[cfg(not(target_os = "linux"))]
-    fn now(&self) -> i64 {
-        // Windows dates files by a clock that ticks every 16 ms.
-        nanoseconds(std::time::SystemTime::now()) - 16_000_000
+        system::now()
     }
 }
 
@@ -150,26 +173,36 @@ pub(crate) fn naming(verb: &str, path: &Path, error: &io::Error) -> io::Error {
     io::Error::new(error.kind(), format!("cannot {verb} {}: {error}", path.display()))
 }
 
-#[cfg(unix)]
-fn stamp_of(metadata: &fs::Metadata) -> Stamp {
-    use std::os::unix::fs::MetadataExt;
-    let time = |seconds: i64, nanoseconds| seconds.wrapping_mul(1_000_000_000).wrapping_add(nanoseconds);
-    Stamp {
-        size: metadata.len(),
-        modified: time(metadata.mtime(), metadata.mtime_nsec()),
-        changed: time(metadata.ctime(), metadata.ctime_nsec()),
-        inode: metadata.ino(),
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_is_put_back_with_its_size_and_date_has_another_stamp() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a.h");
+        let stamps = [b"1", b"2"].map(|text| {
+            let mut file = fs::File::create(&path).unwrap();
+            file.write_all(text).unwrap();
+            file.set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(1 << 30)).unwrap();
+            drop(file);
+            let stamp = RealDisk.stamp(&path).unwrap().unwrap();
+            while RealDisk.now() <= stamp.changed {
+                std::thread::yield_now();
+            }
+            stamp
+        });
+        assert_eq!(stamps[0], Stamp { changed: stamps[0].changed, ..stamps[1] });
+        assert_eq!(stamps[0].modified, (1 << 30) * 1_000_000_000);
+        assert_ne!(stamps[0], stamps[1]);
     }
-}
 
-/// The standard library gives neither a change time nor a file id here; the creation time tells a replaced file.
-#[cfg(not(unix))]
-fn stamp_of(metadata: &fs::Metadata) -> Stamp {
-    let modified = metadata.modified().map_or(0, nanoseconds);
-    Stamp { size: metadata.len(), modified, changed: modified, inode: metadata.created().map_or(0, nanoseconds) as u64 }
-}
-
-#[cfg(not(target_os = "linux"))]
-fn nanoseconds(time: std::time::SystemTime) -> i64 {
-    time.duration_since(std::time::UNIX_EPOCH).map_or(0, |since| since.as_nanos() as i64)
+    #[test]
+    fn a_folder_or_an_impossible_name_is_no_file() {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("file"), "").unwrap();
+        for name in ["", "absent", "file/below", "a*b?.h"] {
+            assert_eq!(RealDisk.stamp(&folder.path().join(name)).unwrap(), None, "{name}");
+        }
+    }
 }

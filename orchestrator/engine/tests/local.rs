@@ -1,9 +1,10 @@
 //! The real disk, processes and pool, with this program as the tool, so that it runs on Windows too.
 
+use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use opforge_engine::{
     Action, Command, Engine, Event, Graph, Jobs, LocalExecutor, Notice, Observer, Options, Planner, RealDisk, Session,
@@ -22,11 +23,24 @@ fn main() {
             std::fs::write("out", "half").unwrap();
             std::thread::sleep(Duration::MAX);
         }
+        Some("leave-a-server") => {
+            let server = std::process::Command::new(std::env::current_exe().unwrap()).arg("serve").spawn();
+            while !Path::new("serving").exists() {
+                std::thread::sleep(Duration::from_millis(5));
+            }
+            std::fs::write("out", server.unwrap().id().to_string()).unwrap();
+        }
+        Some("serve") => {
+            let lock = File::create("lock").unwrap();
+            lock.lock().and_then(|()| File::create("serving")).unwrap();
+            std::thread::sleep(Duration::MAX);
+        }
         // A runner that asks for a list of tests gets none.
         Some("--list") => {}
         _ => {
             a_tool_gets_the_slots_that_are_left();
             a_cancelled_run_ends_its_tool_and_removes_its_output();
+            a_server_that_holds_a_tools_output_open_ends_with_the_run();
         }
     }
 }
@@ -49,6 +63,16 @@ fn a_cancelled_run_ends_its_tool_and_removes_its_output() {
     });
     assert!(run(folder.path(), "hang", &options).cancelled);
     assert!(!folder.path().join("out").exists());
+}
+
+fn a_server_that_holds_a_tools_output_open_ends_with_the_run() {
+    let folder = tempfile::tempdir().unwrap();
+    assert_eq!(run(folder.path(), "leave-a-server", &Options::default()).ran, 1);
+    let (lock, start) = (File::open(folder.path().join("lock")).unwrap(), Instant::now());
+    while lock.try_lock().is_err() {
+        assert!(start.elapsed() < Duration::from_secs(120), "the server is still running");
+        std::thread::sleep(Duration::from_millis(5));
+    }
 }
 
 fn run(folder: &Path, task: &str, options: &Options) -> Summary {

@@ -1,23 +1,22 @@
 //! A job object for each command, which counts its processes' memory and ends them when this process goes away.
 
-use std::io::{self, PipeReader, Read};
-use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
+#[path = "windows/job.rs"]
+mod job;
+#[path = "windows/pipe.rs"]
+mod pipe;
+
+use std::ffi::OsString;
+use std::io::{self, PipeReader};
 use std::process::{Child, Command, ExitStatus};
-use std::ptr::{null, null_mut};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rustc_hash::FxHashMap;
 use windows_sys::Win32::Foundation::{STATUS_COMMITMENT_LIMIT, STATUS_NO_MEMORY};
-use windows_sys::Win32::System::JobObjects::{
-    AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE,
-    JOBOBJECT_EXTENDED_LIMIT_INFORMATION as Limits, JobObjectExtendedLimitInformation as LIMITS,
-    QueryInformationJobObject, SetInformationJobObject, TerminateJobObject,
-};
 use windows_sys::Win32::System::SystemInformation::{GlobalMemoryStatusEx, MEMORYSTATUSEX};
 
 use super::{Memory, TaskId};
-
 use crate::lock::Lock;
+pub use job::Job;
 
 pub(super) struct Group {
     running: Mutex<FxHashMap<TaskId, Job>>,
@@ -36,12 +35,14 @@ impl Group {
         self.running.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// A process that the command starts before it has joined its job escapes it.
     pub(super) fn spawn(&self, task: TaskId, mut command: Command) -> io::Result<Child> {
-        let job = Job::new()?;
-        let child = command.spawn()?;
-        // SAFETY: both handles are open. It fails only for a process that has ended already.
-        unsafe { AssignProcessToJobObject(job.0.as_raw_handle(), child.as_raw_handle()) };
+        // A `PATH` that ends with `%PATH%` adds folders to the inherited one, which so stays out of the command's key.
+        let path = command.get_envs().find(|(name, _)| *name == "PATH").and_then(|(_, value)| value?.to_str());
+        if let Some(start) = path.and_then(|path| path.strip_suffix("%PATH%")) {
+            let path: OsString = [start.into(), std::env::var_os("PATH").unwrap_or_default()].into_iter().collect();
+            command.env("PATH", path);
+        }
+        let (job, child) = Job::spawn(&mut command)?;
         self.running().insert(task, job);
         Ok(child)
     }
@@ -51,13 +52,15 @@ impl Group {
         &self,
         task: TaskId,
         mut child: Child,
-        mut pipe: PipeReader,
+        pipe: PipeReader,
         output: &mut Vec<u8>,
     ) -> io::Result<(ExitStatus, u64)> {
-        let status = pipe.read_to_end(output).and(child.wait());
+        let status = pipe::read(&mut child, &pipe, output);
         let job = self.running().remove(&task);
         let peak = job.as_ref().map_or(0, Job::peak);
-        self.ended.lock().unwrap_or_else(PoisonError::into_inner).extend(job);
+        // What a failure leaves may be a compiler whose driver was killed, which must not write over the next run's work.
+        let servers = job.filter(|job| status.as_ref().is_ok_and(ExitStatus::success) && !job.is_empty());
+        self.ended.lock().unwrap_or_else(PoisonError::into_inner).extend(servers);
         Ok((status?, peak))
     }
 
@@ -84,39 +87,4 @@ impl Group {
 
 pub(super) fn was_killed(status: ExitStatus) -> bool {
     matches!(status.code(), Some(STATUS_NO_MEMORY | STATUS_COMMITMENT_LIMIT))
-}
-
-struct Job(OwnedHandle);
-
-impl Job {
-    fn new() -> io::Result<Self> {
-        // SAFETY: both arguments may be null.
-        let handle = unsafe { CreateJobObjectW(null(), null()) };
-        if handle.is_null() {
-            return Err(io::Error::last_os_error());
-        }
-        // SAFETY: the handle is open, and owned by nothing else.
-        let job = Self(unsafe { OwnedHandle::from_raw_handle(handle) });
-        let mut limits = Limits::default();
-        limits.BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE;
-        // SAFETY: the structure is of the class and size that are named.
-        match unsafe { SetInformationJobObject(handle, LIMITS, (&raw const limits).cast(), size_of::<Limits>() as u32) }
-        {
-            0 => Err(io::Error::last_os_error()),
-            _ => Ok(job),
-        }
-    }
-
-    fn peak(&self) -> u64 {
-        let mut limits = Limits::default();
-        let (place, size) = ((&raw mut limits).cast(), size_of::<Limits>() as u32);
-        // SAFETY: the structure is of the class and size that are named.
-        unsafe { QueryInformationJobObject(self.0.as_raw_handle(), LIMITS, place, size, null_mut()) };
-        limits.PeakJobMemoryUsed as u64
-    }
-
-    fn end(&self) {
-        // SAFETY: the handle is open.
-        unsafe { TerminateJobObject(self.0.as_raw_handle(), 1) };
-    }
 }
