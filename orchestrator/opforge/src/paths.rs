@@ -1,7 +1,8 @@
 //! Where things go in a build directory.
 
+use std::ffi::OsStr;
 use std::io;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, Path, PathBuf, Prefix};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use opforge_engine::{Digest, Disk, RealDisk};
@@ -23,7 +24,8 @@ impl Paths {
     }
 
     pub(crate) fn absolute(&self, path: &Utf8Path) -> Utf8PathBuf {
-        self.root.join(path)
+        let path = self.root.join(path);
+        if cfg!(windows) { path.as_str().replace('/', "\\").into() } else { path }
     }
 
     pub(crate) fn build_dir(&self) -> Utf8PathBuf {
@@ -104,21 +106,49 @@ impl Paths {
             std::fs::write(directory.join("CACHEDIR.TAG"), "Signature: 8a477f597d28d172789f06886806bc55\n")?;
             std::fs::write(directory.join(".gitignore"), "*\n")?;
         }
+        self.sweep();
         RealDisk.create_folder(self.absolute(&self.private("")).as_ref())
+    }
+
+    /// Deletes the old programs and DLLs that were running when they were replaced.
+    pub(crate) fn sweep(&self) {
+        RealDisk.sweep(self.absolute(&self.bin()).as_ref());
     }
 }
 
 /// One spelling for a path, whether or not it exists yet.
 pub(crate) fn normalise(path: &Path) -> io::Result<Utf8PathBuf> {
     let mut normal = PathBuf::new();
-    for part in std::path::absolute(path)?.components() {
+    for part in std::path::absolute(plain(path))?.components() {
         match part {
             Component::ParentDir => _ = normal.pop(),
-            // On Windows the canonical form starts with `\\?\`, which tools refuse.
-            _ if cfg!(windows) => normal.push(part),
-            _ => normal = normal.join(part).canonicalize().unwrap_or_else(|_| normal.join(part)),
+            Component::Prefix(drive) if matches!(drive.kind(), Prefix::Disk(_)) => {
+                normal.push(drive.as_os_str().to_ascii_uppercase())
+            }
+            Component::Prefix(_) | Component::RootDir => normal.push(part),
+            _ => {
+                normal.push(part);
+                match normal.canonicalize() {
+                    // Only the case is taken: a drive from `subst` keeps paths short, and cmd.exe cannot work in the
+                    // network path behind a mapped one.
+                    Ok(real) if cfg!(windows) => {
+                        let same = |name: &&OsStr| RealDisk::fold(name.as_ref()) == RealDisk::fold(part.as_ref());
+                        real.file_name().filter(same).into_iter().for_each(|name| normal.set_file_name(name));
+                    }
+                    Ok(real) => normal = real,
+                    Err(_) => {}
+                }
+            }
         }
     }
     Utf8PathBuf::try_from(normal)
         .map_err(|error| io::Error::other(format!("{:?} is not UTF-8, so it must be renamed", error.as_path())))
+}
+
+/// Without the `\\?\` that Windows puts before a canonical path, and that tools refuse.
+fn plain(path: &Path) -> PathBuf {
+    match path.to_str().and_then(|text| text.strip_prefix(r"\\?\")).filter(|_| cfg!(windows)) {
+        Some(rest) => rest.strip_prefix(r"UNC\").map_or_else(|| rest.into(), |share| format!(r"\\{share}").into()),
+        None => path.to_owned(),
+    }
 }

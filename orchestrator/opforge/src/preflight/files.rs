@@ -4,6 +4,7 @@ use camino::Utf8PathBuf;
 use indexmap::IndexMap;
 use opforge_engine::Digest;
 use opforge_linkage::{Code, Diagnostic, Kind, Node, Severity, list};
+use opforge_toolchains::Language;
 
 use crate::workspace::Workspace;
 
@@ -59,9 +60,14 @@ pub(super) fn long_paths(workspace: &Workspace) -> Option<Diagnostic> {
     let nodes = workspace.layout.nodes.iter().enumerate().filter(|_| workspace.target.is_windows());
     let longest = nodes.filter_map(|(index, node)| {
         let sources = || workspace.sources(index).map(|(source, _)| source);
-        let objects = sources()
-            .map(|source| format!("{}.host.d", paths.object(source.file_stem().unwrap_or(""), Digest::of(b""))).into());
-        let side = node.kind.is_linked().then(|| paths.side_file(&node.name, ".unused.lib"));
+        let objects = workspace.sources(index).map(|(source, language)| {
+            // The longest name of a file that the compiler keeps beside the object.
+            let suffix = if language == Language::Cuda { ".compute_100a.cudafe1.stub.c" } else { ".host.d" };
+            format!("{}{suffix}", paths.object(source.file_stem().unwrap_or(""), Digest::of(b""))).into()
+        });
+        // Only the objects tell whether a shared library will be split into a front and a body.
+        let suffix = if node.kind == Kind::Shared { "-body.unused.lib" } else { ".unused.lib" };
+        let side = (node.kind.is_linked() || node.kind == Kind::Static).then(|| paths.side_file(&node.name, suffix));
         let all = outputs(workspace, node).chain(side).chain(objects).chain(sources().map(Into::into));
         let path = all.map(|path| paths.absolute(&path)).max_by_key(length)?;
         (length(&path) > LONGEST_PATH).then_some((node, path))

@@ -10,7 +10,7 @@ mod replay;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use opforge_engine::{Discovered, Disk, Stamp, Survey};
+use opforge_engine::{Discovered, Disk, RealDisk, Stamp, Survey};
 use opforge_toolchains::{Compile, Macro, Preprocessing};
 use rustc_hash::FxHashMap;
 
@@ -47,6 +47,10 @@ impl Context {
     ) -> Result<(), String> {
         let paths = self.toolchain.search_paths(compile).map_err(|error| error.message)?;
         let root = self.workspace.paths.root.as_std_path();
+        // cl reports paths in lower case, and messages should show them as files of the project.
+        for path in discovered.read.iter_mut().filter(|_| cfg!(windows)) {
+            under(path, root).into_iter().for_each(|name| *path = root.join(name));
+        }
         let mut survey = Survey::new(disk);
         let mut unit =
             Unit { root, source: root.join(compile.source), read: Default::default(), macros: Default::default() };
@@ -70,4 +74,10 @@ impl Context {
         }
         Ok(())
     }
+}
+
+/// The rest of `path` after `folder`, however each is spelled.
+fn under(path: &Path, folder: &Path) -> Option<PathBuf> {
+    let folded = || Some(RealDisk::fold(path).strip_prefix(RealDisk::fold(folder)).ok()?.to_owned());
+    path.strip_prefix(folder).ok().map(Path::to_owned).or_else(folded)
 }

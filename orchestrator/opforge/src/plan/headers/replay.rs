@@ -95,9 +95,9 @@ impl<'a> Replay<'a, '_> {
         let path = &self.unit.read[file].path;
         if *path != self.unit.source {
             let homes = self.unknown_includers.iter().chain(&self.folders);
-            let names: Vec<&Path> = homes.filter_map(|home| path.strip_prefix(home).ok()).collect();
+            let names: Vec<PathBuf> = homes.filter_map(|home| super::under(path, home)).collect();
             for name in names {
-                self.seek(name, self.unknown_includers.clone(), 0, Goal::File(file));
+                self.seek(&name, self.unknown_includers.clone(), 0, Goal::File(file));
             }
         }
         self.enter(file, path, None);

@@ -1,0 +1,35 @@
+# shellcheck shell=bash
+# What opforge.exe is built with and runs on: Rust's standard library for Windows, the Windows builds of nvcc, ninja
+# and LLVM's tools (inside zig.exe), and a Wine prefix of its own, in which tests/windows/run installs them.
+
+# windows_wheels FOLDER NAME==VERSION...
+windows_wheels() {
+  local prefix=$OPFORGE_LAB/$1
+  shift
+  [[ -e $prefix/.complete && $(<"$prefix/.complete") == "$*" ]] && return
+
+  echo "installing $*"
+  rm -rf "$prefix"
+  "$OPFORGE_LAB/lint/bin/pip" install --quiet --disable-pip-version-check --no-compile --no-deps \
+    --only-binary :all: --platform win_amd64 --target "$prefix" "$@"
+  echo "$*" >"$prefix/.complete"
+}
+
+# The library must come from the same release as the compiler.
+windows_standard_library() {
+  local target=x86_64-pc-windows-msvc prefix=$OPFORGE_LAB/windows/rust package
+  [[ -d $(rustc --print target-libdir --target $target) ]] && return
+  package=rust-std-$target=$(rustc --version | cut -d ' ' -f 2)
+  conda_has "$prefix" "$package" && return
+
+  echo "installing $package"
+  rm -rf "$prefix"
+  micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge --no-deps "$package" ||
+    fail "conda-forge has no $package" "help: run \`rustup target add $target\`"
+  touch "$prefix/.complete"
+}
+
+windows_standard_library
+windows_wheels windows/tools ziglang==0.13.0.post1 ninja==1.13.2 \
+  nvidia-cuda-nvcc==13.5.37 nvidia-nvvm==13.5.79 nvidia-cuda-crt==13.5.79 nvidia-cuda-runtime==13.5.76
+WINEPREFIX=$OPFORGE_LAB/windows/machine wine_prefix

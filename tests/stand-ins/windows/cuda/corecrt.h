@@ -1,0 +1,1 @@
+// The toolkit includes this header of Microsoft's, and uses nothing of it here.

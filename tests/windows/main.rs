@@ -1,0 +1,12 @@
+//! opforge.exe on the machine that `run` lays out under Wine, with no developer prompt and no tool on PATH.
+
+#![cfg(windows)]
+
+mod discovery;
+mod examples;
+mod nvcc;
+mod paths;
+mod processes;
+mod rig;
+#[path = "../e2e/support/mod.rs"]
+mod support;

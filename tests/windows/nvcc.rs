@@ -1,0 +1,52 @@
+//! The real nvcc.exe, with a stand-in for cl and for the one header of the toolkit that needs Microsoft's C++ library.
+
+use crate::rig::*;
+use crate::support::repository;
+
+const KERNEL: &str = r#"
+    --- opforge.toml
+    [library.kernels]
+    sources = ["k ü.cu"]
+    include = ["in c,x"]
+    defines = ['PAIR=3,4', 'TEXT="a\\b\"c, %PATH% & d\\"']
+    flags = ["/permissive-"]
+    cuda = { archs = ["90-real"], runtime = "shared" }
+    [executable.app]
+    sources = ["main.cpp"]
+    deps = ["kernels"]
+    --- in c,x/factor.h
+    #define FACTOR 2
+    --- k ü.cu
+    #include <factor.h>
+    #include <stdio.h>
+    __global__ void scale(int* value) { *value *= FACTOR; }
+    void launch(int* value) { scale<<<1, 1>>>(value); }
+    void report() { printf("%d %d %d %s", FACTOR, PAIR, TEXT); }
+    --- main.cpp
+    void report();
+    int main() { report(); }
+"#;
+
+fn with_header(project: Project) -> Project {
+    let folder = plain(&repository().join("tests/stand-ins/windows/cuda"));
+    project.with("NVCC_PREPEND_FLAGS", format!("-I\"{}\"", folder.to_str().unwrap().replace('\\', "/")))
+}
+
+#[test]
+fn a_kernel_is_compiled_linked_and_loaded() {
+    let project = with_header(Project::in_folder("a b", KERNEL).on_windows());
+    assert_eq!(project.run(&[]), r#"2 3 4 a\b"c, %PATH% & d\"#);
+    assert!(holds(&project.built("bin/kernels.dll"), b"_Z5scalePi"), "the kernel is in the DLL");
+    assert!(project.built("bin/cudart64_13.dll").is_file());
+    project.is_up_to_date();
+    project.edit("in c,x/factor.h", "2", "3");
+    assert!(project.human(&["build", "-n", "-v"]).expect(0).stdout.contains(r"in c,x\factor.h changed"));
+}
+
+#[test]
+fn a_toolset_that_it_refuses_is_named_before_any_compile() {
+    let run = with_header(project(KERNEL)).with("CXX", cl(OLD)).opforge(&["build", "-k0"]).expect(1);
+    assert_eq!((run.findings(), run.actions()), (vec!["error toolchain".to_owned()], vec![]));
+    let message = run.diagnostic("toolchain")["message"].as_str().unwrap().to_owned();
+    assert!(message.contains(OLD) && message.contains("unsupported Microsoft Visual Studio version"), "{message}");
+}

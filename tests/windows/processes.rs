@@ -1,0 +1,89 @@
+//! Nothing outlives opforge, and what is running does not stop a build.
+
+use std::fs::File;
+
+use crate::rig::*;
+
+/// `app` prints what its DLL says. With an argument it then waits for ever.
+const WAITER: &str = r#"
+    --- opforge.toml
+    [library.word]
+    sources = ["word.c"]
+    [executable.app]
+    sources = ["main.c"]
+    deps = ["word"]
+    --- word.c
+    const char* word(void) { return "one"; }
+    --- main.c
+    #include <stdio.h>
+    const char* word(void);
+    void Sleep(unsigned long);
+    int main(int count, char** arguments) {
+      printf("%s", word());
+      if (count > 1) Sleep(-1);
+      return 0;
+    }
+"#;
+
+/// Windows lets nothing write to a program that is running.
+fn is_running(project: &Project) -> bool {
+    File::options().write(true).open(project.built("bin/app.exe")).is_err()
+}
+
+#[test]
+fn a_program_and_its_dll_are_replaced_while_they_run() {
+    let project = project(WAITER);
+    let app = project.build(&[]).artifact("app");
+    let mut running = Vec::new();
+    for (old, new) in [("one", "two"), ("two", "six")] {
+        running.push(project.start(old, project.tool(&app).arg("wait")));
+        until("the program's start", || project.read(old) == old);
+        assert!(std::fs::remove_file(project.built("bin/word.dll")).is_err(), "a DLL that is loaded cannot be deleted");
+        project.edit("word.c", old, new);
+        project.write("main.c", format!("{}int {new};\n", project.read("main.c")));
+        assert_eq!(project.run(&[]), new);
+    }
+    assert_eq!(listing(&project.built("bin/.opforge-in-use")).len(), 4);
+    drop(running);
+    project.is_up_to_date();
+    assert_eq!(listing(&project.built("bin")), ["app.exe", "word.dll"]);
+}
+
+#[test]
+fn killing_opforge_ends_the_program_that_it_runs_and_whatever_a_tool_started() {
+    let project = project(WAITER);
+    let run = project.start("log", &mut project.command(&["run", "--", "wait"]));
+    until("the program's start", || project.read("log").ends_with("one"));
+    assert!(is_running(&project));
+    drop(run);
+    until("the program's end", || !is_running(&project));
+
+    // PATHEXT finds the wrapper. It answers when it is asked about itself, and starts the program for a compile.
+    let app = project.built("bin/app.exe").to_str().unwrap().replace('/', r"\");
+    let wrapper = format!(
+        "@if not \"%~1\"==\"-###\" \"{app}\" wait > started\r\n@\"C:\\Program Files\\LLVM\\bin\\clang-cl.exe\" %*\r\n"
+    );
+    project.write("tools/my-cl.bat", wrapper);
+    let tools = project.root.join("tools");
+    let mut command = project.command(&["build", "-j1", "--build-dir", "other"]);
+    let build = project.start("log", command.env("CC", "my-cl").env("PATH", tools));
+    until("the tool's start", || std::fs::read(project.root.join("started")).is_ok_and(|text| text == b"one"));
+    assert!(is_running(&project));
+    drop(build);
+    until("the tool's end", || !is_running(&project));
+    assert_eq!(project.run(&["--build-dir", "other"]), "one", "the lock went with its holder");
+}
+
+#[test]
+fn run_gives_all_32_bits_of_an_exit_status() {
+    let project =
+        project("--- opforge.toml\n[executable.app]\nsources = 'a.c'\n--- a.c\nint main(void) { return 0x12345; }");
+    project.human(&["run"]).expect(0x12345);
+}
+
+#[test]
+fn a_message_in_the_consoles_code_page_is_readable_and_gets_advice() {
+    let project = project(WAITER).with("STAND_IN_FAILURE", "LINK : fatal error LNK1248: la taille d\u{82}passe");
+    let run = project.opforge(&["build"]).expect(1).says(&["la taille dépasse"]);
+    assert_eq!(run.diagnostic("size-limit")["libraries"].as_array().unwrap().len(), 1);
+}
