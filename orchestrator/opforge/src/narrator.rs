@@ -1,5 +1,8 @@
 //! Restates the engine's events for the caller.
 
+use std::path::Path;
+use std::sync::Arc;
+
 use camino::Utf8Path;
 use opforge_engine::{self as engine, Change, FileId, Graph, Notice, Outcome, Reason, Work};
 use opforge_toolchains::tidy_output;
@@ -35,7 +38,9 @@ impl engine::Observer for Narrator<'_, '_> {
                 let (failure, messages, duration) = Default::default();
                 Event::Finished(action, Completion { status: Status::Planned, failure, messages, duration })
             }
-            engine::Event::Finished(outcome) => return self.finish(action, outcome),
+            engine::Event::Finished(outcome) => {
+                return self.finish(action, notice.action.inputs.iter().map(|&file| graph.path(file)), outcome);
+            }
         };
         self.reporter.emit(&event);
     }
@@ -58,9 +63,9 @@ impl Narrator<'_, '_> {
         }
     }
 
-    fn finish(&mut self, action: Action, outcome: &Outcome) {
+    fn finish(&mut self, action: Action, inputs: impl Iterator<Item = Arc<Path>>, outcome: &Outcome) {
         let messages = tidy_output(&outcome.output).to_vec();
-        let mut hazards = Vec::new();
+        let failed = outcome.failure.as_ref().map(|_| (action.clone(), messages.clone()));
         if let Some(failure) = &outcome.failure {
             let text = String::from_utf8_lossy(&messages);
             self.reporter.record_failure(
@@ -68,13 +73,12 @@ impl Narrator<'_, '_> {
                     .trim_end()
                     .to_owned(),
             );
-            hazards = explain(&action, &messages);
         }
         let status = if outcome.failure.is_some() { Status::Failed } else { Status::Ran };
         let completion = Completion { status, failure: outcome.failure.clone(), messages, duration: outcome.duration };
         self.reporter.emit(&Event::Finished(action, completion));
-        if let Some(workspace) = self.workspace {
-            workspace.report(self.reporter, hazards);
+        if let Some((workspace, (action, messages))) = self.workspace.zip(failed) {
+            explain(workspace, self.reporter, &action, inputs, &messages);
         }
     }
 }

@@ -1,7 +1,10 @@
 //! Finds the facts in tools' messages. Microsoft's tools are translated, so only their codes are relied on.
 
-/// The symbols that a linker could not find, as it gave them: mangled or not.
-pub fn unresolved_symbols(output: &[u8]) -> Vec<String> {
+use std::borrow::Cow;
+
+/// The symbols that a linker could not find, as it gave them: mangled or not. `is_wanted` knows the names that the
+/// link's objects use and do not define.
+pub fn unresolved_symbols(output: &[u8], is_wanted: impl Fn(&str) -> bool) -> Vec<String> {
     let mut found: Vec<String> = Vec::new();
     for line in String::from_utf8_lossy(output).lines() {
         let gnu = || {
@@ -12,23 +15,26 @@ pub fn unresolved_symbols(output: &[u8]) -> Vec<String> {
                 .map(|(name, _)| name)
         };
         let lld = || line.split_once("error: undefined symbol: ").map(|(_, name)| name.trim());
-        let symbol = gnu().or_else(lld).or_else(|| microsoft_symbol(line));
+        let symbol = gnu().or_else(lld).or_else(|| microsoft_symbol(line, &is_wanted));
         found.extend(symbol.filter(|name| !found.iter().any(|known| known == name)).map(str::to_owned));
     }
     found
 }
 
-/// The first decorated name in brackets. A C name has none, and its place in the sentence depends on the language.
-fn microsoft_symbol(line: &str) -> Option<&str> {
+/// The line also names the function that uses the symbol, and their order depends on the language.
+fn microsoft_symbol(line: &str, is_wanted: impl Fn(&str) -> bool) -> Option<&str> {
     let (_, text) = line.split_once("LNK2019").or_else(|| line.split_once("LNK2001"))?;
-    let decorated = ["(?", "(__imp_?"].iter().filter_map(|start| text.find(start)).min().filter(|&start| {
-        // A plain name before the first quote means that the brackets belong to the function that uses it.
-        !text[..start].contains("referenced in function")
-    });
-    match decorated {
-        Some(start) => text[start + 1..].split(')').next(),
-        None => text.split_once("external symbol ")?.1.split_whitespace().next(),
-    }
+    let words = || {
+        let words = text.split(|c: char| !c.is_ascii_alphanumeric() && !"_?@$<>".contains(c));
+        words.map(|word| word.trim_start_matches("__imp_"))
+    };
+    // A decorated name comes after its readable form, a word of which may also be a C function's name.
+    let known = words().find(|word| word.starts_with('?') && is_wanted(word));
+    known.or_else(|| words().find(|word| is_wanted(word))).or_else(|| {
+        // What a prebuilt library misses is not known to be wanted.
+        let symbol = text.split_once("external symbol ")?.1.split(" referenced in function ").next()?;
+        Some(symbol.rsplit_once(" (").map_or(symbol, |(_, decorated)| decorated).trim_end().trim_end_matches(')'))
+    })
 }
 
 /// The device functions that a SYCL or CUDA device link did not find. For SYCL this is only a warning.
@@ -43,7 +49,8 @@ pub fn undefined_device_symbols(output: &[u8]) -> Vec<String> {
 }
 
 /// The output without the line on which cl, alone or under nvcc or icx, repeats the name of its source.
-pub fn tidy_output(output: &[u8]) -> &[u8] {
+/// On Windows it is also turned into UTF-8.
+pub fn tidy_output(output: &[u8]) -> Cow<'_, [u8]> {
     let mut rest = output;
     while let Some(end) = rest.iter().position(|&byte| byte == b'\n') {
         let line = rest[..end].trim_ascii_end();
@@ -54,7 +61,13 @@ pub fn tidy_output(output: &[u8]) -> &[u8] {
         }
         rest = &rest[end + 1..];
     }
-    rest
+    #[cfg(windows)]
+    if str::from_utf8(rest).is_err() {
+        // Under nvcc or icx, cl's lines are mixed with others that are in UTF-8.
+        let decode = |line| str::from_utf8(line).map_or_else(|_| crate::windows::console::decode(line), str::to_owned);
+        return rest.split_inclusive(|&byte| byte == b'\n').map(decode).collect::<String>().into_bytes().into();
+    }
+    rest.into()
 }
 
 #[cfg(test)]
@@ -63,29 +76,35 @@ mod tests {
 
     #[test]
     fn finds_symbols_in_each_linkers_words() {
-        assert_eq!(
-            unresolved_symbols(
-                b"a.cpp:(.text+0x5): undefined reference to `f(int)'\nb: undefined reference to `f(int)'"
+        for (output, symbol) in [
+            ("a.cpp:(.text+0x5): undefined reference to `f(int)'\nb: undefined reference to `f(int)'", "f(int)"),
+            ("lld-link: error: undefined symbol: int __cdecl f(void)\n>>> referenced by", "int __cdecl f(void)"),
+            (r#"a.obj : error LNK2019: unresolved external symbol g referenced in function "f" (?f@@YAHXZ)"#, "g"),
+            (r#"a.obj : error LNK2001: unresolved external symbol "int __cdecl g(void)" (?g@@YAHXZ)"#, "?g@@YAHXZ"),
+        ] {
+            assert_eq!(unresolved_symbols(output.as_bytes(), |_| false), [symbol]);
+        }
+    }
+
+    #[test]
+    fn finds_the_wanted_name_wherever_a_language_puts_it() {
+        for (text, symbol) in [
+            (r#"symbole externe non résolu puts référencé dans la fonction "int f(void)" (?f@@YAHXZ)"#, "puts"),
+            (r#"Verweis auf nicht aufgelöstes externes Symbol "__imp_puts" in Funktion "main"."#, "puts"),
+            ("main 함수에서 참조되는 puts 외부 기호", "puts"),
+            (
+                r#"无法解析的外部符号 "int __cdecl ns::puts(void)" (?puts@ns@@YAHXZ)，函数 main 中引用了该符号"#,
+                "?puts@ns@@YAHXZ",
             ),
-            ["f(int)"]
-        );
-        assert_eq!(
-            unresolved_symbols(b"lld-link: error: undefined symbol: int __cdecl f(void)\n>>> referenced by"),
-            ["int __cdecl f(void)"]
-        );
-        assert_eq!(
-            unresolved_symbols(
-                b"a.obj : error LNK2019: unresolved external symbol g referenced in function \"f\" (?f@@YAHXZ)"
-            ),
-            ["g"]
-        );
-        let french = b"a.obj : error LNK2019: symbole externe non r\x82solu \"int __cdecl g(void)\" (?g@@YAHXZ) r\x82f\x82renc\x82 (?f@@YAHXZ)";
-        assert_eq!(unresolved_symbols(french), ["?g@@YAHXZ"]);
+        ] {
+            let is_wanted = |name: &str| ["puts", "?puts@ns@@YAHXZ"].contains(&name);
+            assert_eq!(unresolved_symbols(format!("a.obj : error LNK2019: {text}").as_bytes(), is_wanted), [symbol]);
+        }
     }
 
     #[test]
     fn drops_only_the_echo_of_a_source() {
-        assert_eq!(tidy_output(b"Pow.cpp\r\nPow.cpp(3): warning C4101\r\n"), b"Pow.cpp(3): warning C4101\r\n");
-        assert_eq!(tidy_output(b"error: in a.cpp\n"), b"error: in a.cpp\n");
+        assert_eq!(*tidy_output(b"Pow.cpp\r\nPow.cpp(3): warning C4101\r\n"), *b"Pow.cpp(3): warning C4101\r\n");
+        assert_eq!(*tidy_output(b"error: in a.cpp\n"), *b"error: in a.cpp\n");
     }
 }
