@@ -20,22 +20,27 @@ fn dependencies(arguments: &[&str]) -> Vec<String> {
 }
 
 #[test]
-fn only_the_top_crate_and_the_ninja_front_end_depend_on_others() {
+fn inner_crates_depend_on_none_but_the_engine() {
     let mut inner = dependencies(&["--package", "opforge"]);
     inner.retain(|name| name.starts_with("opforge"));
     inner.sort();
     inner.dedup();
-    assert_eq!(inner.len(), 7, "{inner:?}");
+    assert_eq!(inner.len(), 8, "{inner:?}");
     for package in inner {
         let mut ours = dependencies(&["--package", &package]);
         ours.retain(|name| name.starts_with("opforge"));
-        assert_eq!(ours, Vec::from_iter((package == "opforge-ninja").then_some("opforge-engine")), "{package}");
+        assert_eq!(
+            ours,
+            Vec::from_iter(["opforge-ninja", "opforge-watch"].contains(&package.as_str()).then_some("opforge-engine")),
+            "{package}"
+        );
     }
 }
 
 #[test]
 fn without_default_features_there_is_no_command_line() {
-    let is_for_terminals = |name: &String| ["clap", "indicatif", "console", "signal-hook"].contains(&name.as_str());
+    let is_for_terminals =
+        |name: &String| ["clap", "indicatif", "console", "signal-hook", "notify"].contains(&name.as_str());
     assert!(dependencies(&["--package", "opforge"]).iter().any(is_for_terminals));
     assert!(!dependencies(&["--package", "opforge", "--no-default-features"]).iter().any(is_for_terminals));
 }

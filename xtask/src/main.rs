@@ -3,6 +3,8 @@
 
 mod bench_chain;
 mod bench_memory;
+mod bench_watch;
+mod large_project;
 mod planted;
 mod processes;
 mod scan_accuracy;
@@ -25,6 +27,7 @@ struct Chore {
 const CHORES: &[Chore] = &[
     Chore { name: "bench-chain", usage: bench_chain::USAGE, run: bench_chain::run },
     Chore { name: "bench-memory", usage: bench_memory::USAGE, run: bench_memory::run },
+    Chore { name: "bench-watch", usage: bench_watch::USAGE, run: bench_watch::run },
     Chore { name: "planted", usage: planted::USAGE, run: planted::run },
     Chore { name: "scan-accuracy", usage: scan_accuracy::USAGE, run: scan_accuracy::run },
     Chore { name: "scan-dump", usage: scan_dump::USAGE, run: scan_dump::run },

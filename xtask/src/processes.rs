@@ -15,11 +15,21 @@ pub(crate) fn cargo() -> Command {
 
 /// The binary that `OPFORGE` names, or else a debug build. It is copied into `folder`, out of cargo's reach.
 pub(crate) fn opforge(folder: &Path) -> Result<PathBuf> {
+    opforge_of("dev", folder)
+}
+
+/// Likewise, for measuring opforge's own speed.
+pub(crate) fn release_opforge(folder: &Path) -> Result<PathBuf> {
+    opforge_of("release", folder)
+}
+
+fn opforge_of(profile: &str, folder: &Path) -> Result<PathBuf> {
     let built = match std::env::var_os("OPFORGE") {
         Some(path) => path.into(),
         None => {
-            let arguments = ["build", "-q", "-p", "opforge", "--bin", "opforge", "--message-format", "json"];
-            let messages = output(cargo().args(arguments).current_dir(repository()))?;
+            let arguments =
+                ["build", "-q", "-p", "opforge", "--bin", "opforge", "--message-format=json-render-diagnostics"];
+            let messages = output(cargo().args(arguments).args(["--profile", profile]).current_dir(repository()))?;
             let mut messages = messages.lines().filter_map(|line| line.parse::<serde_json::Value>().ok());
             messages.find_map(|message| message["executable"].as_str().map(PathBuf::from)).ok_or("no binary")?
         }

@@ -137,9 +137,14 @@ impl Engine {
         Run::new(self, &mut graph, session, frontend).settle()
     }
 
+    /// Whether opening the state anew would shed much of it.
+    pub fn is_mostly_history(&self) -> bool {
+        self.state.is_mostly_history()
+    }
+
     /// What the run of `graph`, which must be the last, depended on.
     pub fn sources(&self, graph: &Graph) -> Sources {
-        Sources { files: self.files.clone(), disk: self.disk.clone(), seen: self.files.sources(graph) }
+        Sources { files: self.files.clone(), seen: self.files.sources(graph) }
     }
 
     /// Deletes what earlier builds made in a `wanted` place and `graph` no longer makes. A file that was changed
@@ -148,7 +153,11 @@ impl Engine {
         let is_obsolete = |file| graph.producer(file).is_none() && wanted(&self.files.path(file));
         for (name, outputs) in self.state.outputs_where(is_obsolete) {
             for (file, digest) in outputs.into_iter().filter(|&(file, _)| graph.producer(file).is_none()) {
-                if self.files.observe(&mut Survey::new(&*self.disk), file).is_ok_and(|seen| seen.digest() == digest) {
+                // What seems absent may be a link to a file that has just been removed.
+                let seen = self.files.observe(&mut Survey::new(&*self.disk), file);
+                if seen.is_ok_and(|seen| {
+                    [digest, None].contains(&seen.digest()) && !self.disk.may_have_folder(&self.files.path(file))
+                }) {
                     self.disk.remove(&self.files.path(file))?;
                 }
             }

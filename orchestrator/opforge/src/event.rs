@@ -13,6 +13,8 @@ use crate::report::Edge;
 pub enum Event {
     /// Another build is using this build directory, and this one waits for it.
     Waiting(PathBuf),
+    /// While watching: a build begins because of these files. There are none for the first, or if events were lost.
+    Changed(Vec<PathBuf>),
     /// A problem or a remark.
     Diagnostic(Diagnostic),
     /// From a check: one library uses or declares another.

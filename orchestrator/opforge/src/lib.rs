@@ -50,6 +50,7 @@ mod reporter;
 mod resources;
 mod scanned;
 mod site;
+#[cfg(feature = "watch")]
 mod watch;
 mod workspace;
 
@@ -63,6 +64,8 @@ pub use event::{Action, ActionKind, Completion, Event, Progress, Status};
 pub use outcome::{Artifact, Outcome, Test};
 pub use report::{Edge, Evidence, Report};
 pub use resources::Jobserver;
+#[cfg(feature = "watch")]
+pub use watch::Watch;
 
 /// A JSON Schema of `opforge.toml`, for editors.
 ///

@@ -16,6 +16,7 @@ pub(crate) fn build(
     reporter: &mut Reporter<'_>,
 ) -> Result<(Arc<Workspace>, Outcome), Error> {
     let workspace = Arc::new(Workspace::load(build, reporter)?);
+    site.workspace = Some(workspace.clone());
     preflight::check(&workspace, reporter);
     reporter.stop_on_error()?;
     check::before_build(&workspace, !build.engine.dry_run, reporter)?;

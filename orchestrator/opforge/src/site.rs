@@ -11,6 +11,7 @@ use opforge_engine::{
 use crate::event::Event;
 use crate::paths::Paths;
 use crate::reporter::Reporter;
+use crate::workspace::Workspace;
 
 /// It is entered by the first stage that has something to run, so a manifest with errors leaves no folder behind.
 pub(crate) struct Site {
@@ -20,6 +21,8 @@ pub(crate) struct Site {
     /// Holds the lock.
     session: Option<Session>,
     records: Option<Records>,
+    /// The last that was loaded.
+    pub workspace: Option<Arc<Workspace>>,
 }
 
 struct Records {
@@ -40,7 +43,7 @@ pub(crate) struct Entered<'a> {
 
 impl Site {
     pub(crate) fn new(options: &Options) -> Self {
-        Self { options: options.clone(), sources: Vec::new(), session: None, records: None }
+        Self { options: options.clone(), sources: Vec::new(), session: None, records: None, workspace: None }
     }
 
     /// Takes the lock, unless it is held already or this is a dry run. Being cancelled meanwhile is an error.
@@ -72,6 +75,32 @@ impl Site {
 
     pub(crate) fn take_sources(&mut self) -> Vec<Sources> {
         std::mem::take(&mut self.sources)
+    }
+}
+
+/// What lets one site serve many builds.
+#[cfg(feature = "watch")]
+impl Site {
+    /// Starts the compiles of the last graph that read one of `saved`, before anything is loaded or looked at.
+    pub(crate) fn head_start(&mut self, saved: &[PathBuf], reporter: &mut Reporter<'_>) -> io::Result<()> {
+        let Some(workspace) = self.workspace.clone().filter(|_| !self.options.dry_run) else { return Ok(()) };
+        let Entered { session, records: Records { engine, graph, .. }, .. } = self.enter(&workspace.paths, reporter)?;
+        let mut narrator = crate::narrator::Narrator { root: &workspace.paths.root, workspace: None, reporter };
+        graph.as_mut().map_or(Ok(()), |graph| engine.head_start(graph, session, &mut narrator, saved))
+    }
+
+    /// Lets what still runs come to its end, unless a save supersedes that.
+    pub(crate) fn settle(&mut self, root: &camino::Utf8Path, reporter: &mut Reporter<'_>) -> io::Result<()> {
+        let Some((session, records)) = self.session.as_mut().zip(self.records.as_mut()) else { return Ok(()) };
+        records.engine.settle(session, &mut crate::narrator::Narrator { root, workspace: None, reporter }).map(drop)
+    }
+
+    /// Gives up the lock. The records stay in memory, unless most are history, which only opening them sheds.
+    pub(crate) fn leave(&mut self) {
+        self.records.take_if(|records| records.engine.is_mostly_history());
+        if let (Some(records), Some(_lock)) = (&mut self.records, self.session.take()) {
+            records.left = records.stamp();
+        }
     }
 }
 

@@ -30,6 +30,8 @@ pub(crate) struct State {
     records: FxHashMap<FileId, Record>,
     /// By first output, and by kin.
     usages: FxHashMap<FileId, Usage>,
+    /// How many records have been written, those since replaced too.
+    written: usize,
     /// How many files have an entry.
     logged_files: usize,
     /// Entries not yet on disk.
@@ -52,20 +54,24 @@ impl State {
     fn parse(bytes: &[u8], path: &Path) -> (Self, Files) {
         let (mut state, files) = (Self::empty(path), Files::default());
         let Some(mut rest) = bytes.strip_prefix(log::HEADER) else { return (state, files) };
-        let (mut records, mut memos) = (0, 0);
+        let mut memos = 0;
         while let Some((entry, after)) = log::decode(rest) {
-            records += usize::from(matches!(entry, Entry::Done(_)));
+            state.written += usize::from(matches!(entry, Entry::Done(_)));
             memos += usize::from(matches!(entry, Entry::Memo(..)));
             if state.replay(entry, &files).is_none() {
                 break;
             }
             rest = after;
         }
-        if !rest.is_empty() || records > 3 * state.records.len() + 256 || memos > 3 * files.len() + 256 {
+        if !rest.is_empty() || state.is_mostly_history() || memos > 3 * files.len() + 256 {
             return state.compacted(&files);
         }
         (state.logged_files, state.pending, state.appendable) = (files.len(), Vec::new(), true);
         (state, files)
+    }
+
+    pub(crate) fn is_mostly_history(&self) -> bool {
+        self.written > 3 * self.records.len() + 256
     }
 
     /// `None` if the entry does not fit those before it.
@@ -233,6 +239,7 @@ impl State {
     }
 
     fn insert(&mut self, record: Record) {
+        self.written += 1;
         log::encode(&Entry::Done(Cow::Borrowed(&record)), &mut self.pending);
         self.records.insert(self.version(record.outputs[0]).0, record);
     }

@@ -1,1 +1,158 @@
-//! Rebuilds on every save.
+//! Builds again whenever a file is saved.
+//!
+//! A save first starts its compile from the graph that is in memory. While that runs, the whole build is done as ever,
+//! from the manifest on, and adopts the compile. So a lost or wrong event can delay a result, but never spoil it.
+
+mod interest;
+mod round;
+
+use std::path::PathBuf;
+
+use opforge_engine::Cancel;
+use opforge_watch::Watcher;
+
+use crate::builder::Build;
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::error::Error;
+use crate::event::Event;
+use crate::outcome::Outcome;
+use crate::pipeline;
+use crate::reporter::Reporter;
+use crate::site::Site;
+use interest::Knowledge;
+use round::Round;
+
+/// A build that is done again at each change, from [`Build::watch`]. Each item is the result of one build.
+///
+/// Saves that come during a build become part of it, and end only the actions that they outdate. A change that alters
+/// nothing gives no item and no event. The items end when the flag of [`Build::cancel_on`] is set. Between items the
+/// build directory is not locked, and changes are remembered.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// let write = |name: &str, text: &str| std::fs::write(folder.path().join(name), text);
+/// write("opforge.toml", "[library.answer]\nsources = ['*.c']")?;
+/// write("answer.c", "int answer(void) { return 41 }")?;
+///
+/// let mut watch = opforge::Build::new(folder.path()).watch();
+/// assert!(watch.next().unwrap().is_err());
+/// write("answer.c", "int answer(void) { return 42; }")?;
+/// assert!(watch.next().unwrap()?.artifact("answer").is_some());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[must_use]
+pub struct Watch {
+    build: Build,
+    poll: bool,
+    site: Site,
+    state: State,
+    /// The last result that was given, in words.
+    shown: Option<String>,
+}
+
+enum State {
+    New,
+    Watching(Box<(Watcher, Knowledge)>),
+    Over,
+}
+
+impl Build {
+    /// Builds, and builds again whenever something that the build depends on changes. It needs the `watch` feature.
+    pub fn watch(&self) -> Watch {
+        let mut build = self.clone();
+        build.engine.supersede = Cancel::default();
+        Watch { site: Site::new(&build.engine), build, poll: false, state: State::New, shown: None }
+    }
+}
+
+impl Watch {
+    /// Looks at the files a few times a second, for network mounts and others that give no events. Where the system
+    /// refuses a watch, that happens unasked.
+    pub fn poll(self, poll: bool) -> Self {
+        Self { poll, ..self }
+    }
+
+    /// As [`Iterator::next`], calling `on_event` on this thread. The first event is [`Event::Changed`].
+    pub fn next_with(&mut self, mut on_event: impl FnMut(&Event)) -> Option<Result<Outcome, Error>> {
+        loop {
+            let mut round = Round::new(&mut on_event, self.shown.is_none());
+            let result = self.build_until_quiet(&mut round);
+            self.site.leave();
+            let result = result?;
+            let words = round.sum_up(&result);
+            if round.is_announced() || self.shown.as_ref() != Some(&words) {
+                round.announce();
+                self.shown = Some(words);
+                return Some(result);
+            }
+        }
+    }
+
+    fn build_until_quiet(&mut self, round: &mut Round<'_>) -> Option<Result<Outcome, Error>> {
+        let Self { build, site, state, .. } = self;
+        let mut must_wait = !matches!(state, State::New);
+        if !must_wait {
+            let Some(mut knowledge) = Knowledge::new(build) else {
+                *state = State::Over;
+                return Some(build.run_with(|event| round.tell(event)));
+            };
+            let mut watcher = Watcher::new(knowledge.root.as_ref(), self.poll, build.engine.supersede.clone());
+            follow(&mut watcher, knowledge.interest(None), round);
+            *state = State::Watching(Box::new((watcher, knowledge)));
+        }
+        let State::Watching(watching) = state else { return None };
+        let (watcher, knowledge) = &mut **watching;
+        loop {
+            if std::mem::replace(&mut must_wait, true) {
+                let changed = watcher.wait(&build.engine.cancel, |saved: &[PathBuf]| {
+                    round.add_causes(saved);
+                    // What went wrong here will go wrong again in the build, which reports it.
+                    if !saved.iter().any(|path| knowledge.is_manifest(path)) {
+                        let _ = site.head_start(saved, &mut Reporter::new(&mut |event| round.tell(event)));
+                    }
+                })?;
+                round.add_causes(&changed);
+            }
+            watcher.begin();
+            let mut tell = |event: &Event| round.tell(event);
+            let mut reporter = Reporter::new(&mut tell);
+            reporter.speak_of(build);
+            let result = pipeline::build(build, site, &mut reporter).map(|(_, outcome)| outcome);
+            if result.is_err() {
+                let _ = site.settle(&knowledge.root, &mut reporter);
+            }
+            if build.engine.cancel.is_set() {
+                return None;
+            }
+            knowledge.learn(site, &result);
+            follow(watcher, knowledge.interest(Some(&result)), round);
+            if !watcher.has_changes() {
+                return Some(result);
+            }
+        }
+    }
+}
+
+fn follow(watcher: &mut Watcher, interest: opforge_watch::Interest, round: &mut Round<'_>) {
+    if let Some(reason) = watcher.follow(interest) {
+        let help = "on Linux, raise fs.inotify.max_user_watches or max_user_instances with sysctl".to_owned();
+        let mut warning = Diagnostic::error("io", format!("polling for changes: {reason}"), Some(help));
+        warning.severity = Severity::Warning;
+        round.warn(warning);
+    }
+}
+
+impl Iterator for Watch {
+    type Item = Result<Outcome, Error>;
+
+    /// The first call builds at once. Each other waits for a change.
+    fn next(&mut self) -> Option<Self::Item> {
+        self.next_with(|_| {})
+    }
+}
+
+impl std::fmt::Debug for Watch {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Watch").field("build", &self.build).finish_non_exhaustive()
+    }
+}

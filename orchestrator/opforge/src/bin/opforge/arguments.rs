@@ -34,6 +34,8 @@ pub(crate) enum Command {
         #[arg(last = true)]
         arguments: Vec<OsString>,
     },
+    /// Build, and build again whenever a file is saved; in a folder with build.ninja, build that
+    Watch(crate::watching::Arguments),
     /// Name the link hazards, from the sources and with no compiler
     Check {
         /// Libraries, families or executables [default: all]
@@ -126,7 +128,7 @@ pub(crate) struct Options {
     #[arg(long, value_name = "CODE", value_delimiter = ',', global = true)]
     allow: Vec<String>,
     #[command(flatten)]
-    resources: Resources,
+    pub resources: Resources,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -178,7 +180,7 @@ impl Options {
     }
 
     /// The nearest manifest from here up, unless `-C` has said where it is.
-    fn manifest(&self) -> PathBuf {
+    pub(crate) fn manifest(&self) -> PathBuf {
         let here = std::env::current_dir().unwrap_or_default();
         let searched = here.ancestors().take(if self.directory.is_some() { 1 } else { usize::MAX });
         searched

@@ -128,6 +128,7 @@ impl Output for Human {
                 }
                 self.display.iter_mut().for_each(|display| display.start(action));
             }
+            Event::Abandoned(action) => self.display.iter_mut().for_each(|display| display.finish(action)),
             Event::Finished(action, completion) => {
                 self.display.iter_mut().for_each(|display| display.finish(action));
                 self.report(action, completion);

@@ -13,6 +13,9 @@ impl Output for Json {
     fn event(&mut self, event: &Event) {
         write(match event {
             Event::Waiting(directory) => json!({ "event": "waiting", "path": directory.to_string_lossy() }),
+            Event::Changed(paths) => {
+                json!({ "event": "changed", "paths": Vec::from_iter(paths.iter().map(|path| path.to_string_lossy())) })
+            }
             Event::Diagnostic(diagnostic) => json!({
                 "event": "diagnostic",
                 "code": diagnostic.code,

@@ -10,6 +10,7 @@ mod launch;
 mod progress;
 mod resources;
 mod testing;
+mod watching;
 
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -42,6 +43,7 @@ fn main() -> ExitCode {
         Command::Build { names } => {
             execute(names.into_iter().fold(build, Build::only), &options).map(|_| ExitCode::SUCCESS)
         }
+        Command::Watch(arguments) => Ok(watching::run(build, &arguments, &options)),
         Command::Check { names, sarif } => {
             inspect::check(&names.into_iter().fold(build, Build::only), &options, sarif.as_deref())
         }

@@ -86,7 +86,7 @@ fn rows(running: &[Running]) -> String {
 }
 
 /// The end of a path says more than its start.
-fn keep_end(text: &str, width: usize) -> String {
+pub(crate) fn keep_end(text: &str, width: usize) -> String {
     let fits = |start: &usize| console::measure_text_width(&text[*start..]) + usize::from(*start > 0) <= width;
     match text.char_indices().map(|(start, _)| start).find(fits) {
         Some(0) => text.to_owned(),

@@ -17,6 +17,10 @@ pub(crate) struct Resources {
 }
 
 impl Resources {
+    pub(crate) fn for_ninja(&self) -> impl Iterator<Item = String> {
+        self.jobs.map(|jobs| format!("-j{jobs}")).into_iter().chain([format!("-k{}", self.keep_going)])
+    }
+
     pub(crate) fn apply(&self, build: Build, jobserver: Option<Jobserver>) -> Build {
         let build = jobserver.into_iter().fold(build.keep_going(self.keep_going), Build::jobserver);
         let build = self.memory.into_iter().fold(build, Build::memory);

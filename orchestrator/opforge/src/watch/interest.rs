@@ -1,0 +1,104 @@
+//! Which files and folders are worth following, from what the builds so far have looked at.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use camino::Utf8PathBuf;
+use indexmap::IndexSet;
+use opforge_watch::{Interest, Tree, is_code};
+use rustc_hash::FxHashMap;
+
+use crate::builder::Build;
+use crate::error::Error;
+use crate::outcome::Outcome;
+use crate::paths::normalise;
+use crate::site::Site;
+use crate::workspace::{locate, target_of};
+
+pub(super) struct Knowledge {
+    pub root: Utf8PathBuf,
+    build_dir: Option<PathBuf>,
+    manifests: Vec<PathBuf>,
+    /// Each with whether it existed. A build that fails sees only a part, so it only adds to these.
+    files: FxHashMap<Arc<Path>, bool>,
+    includes: IndexSet<PathBuf>,
+}
+
+impl Knowledge {
+    /// `None` if no save could mend what is wrong with the build's choices.
+    pub(super) fn new(build: &Build) -> Option<Self> {
+        let (manifest, build_dir) = match locate(build) {
+            Ok((document, _, paths)) => (document.path().to_owned(), Some(paths.build_dir().into())),
+            // One that is there but is not text can still be saved again.
+            Err(_) => {
+                let places = [build.manifest.join("opforge.toml"), build.manifest.clone()];
+                let manifest = places.into_iter().find(|path| path.is_file() && target_of(build).is_ok())?;
+                (normalise(&manifest).ok()?, None)
+            }
+        };
+        let (root, (files, includes)) = (manifest.parent()?.to_owned(), Default::default());
+        Some(Self { root, build_dir, manifests: vec![manifest.into()], files, includes })
+    }
+
+    pub(super) fn is_manifest(&self, path: &Path) -> bool {
+        self.manifests.iter().any(|manifest| manifest == path)
+    }
+
+    pub(super) fn learn(&mut self, site: &mut Site, result: &Result<Outcome, Error>) {
+        if let Ok(outcome) = result {
+            self.files.clear();
+            self.files.extend(outcome.inputs.iter().flat_map(|sources| sources.iter()));
+        }
+        self.files.extend(site.take_sources().iter().flat_map(|sources| sources.iter()));
+        if let Some(workspace) = &site.workspace {
+            self.build_dir = Some(workspace.paths.build_dir().into());
+            let folders = workspace.options.iter().flat_map(|options| &options.include);
+            self.includes = folders.map(|folder| workspace.paths.absolute(folder).into()).collect();
+        }
+    }
+
+    /// `result` is `None` before the first build.
+    pub(super) fn interest(&mut self, result: Option<&Result<Outcome, Error>>) -> Interest {
+        let manifests = self.manifests.iter().map(|path| (Arc::from(&**path), path.exists()));
+        let mut files: Vec<_> = self.files.iter().map(|(path, &existed)| (path.clone(), existed)).collect();
+        files.extend(manifests);
+        let mut trees = Vec::new();
+        // A compile that fails lists no headers, so until one succeeds any source or header may be the one to mend.
+        let errors: Arc<str> =
+            result.and_then(|result| result.as_ref().err()).map_or(String::new(), Error::to_string).into();
+        let includes = self.includes.iter().filter(|folder| !folder.starts_with(&self.root)).cloned();
+        for folder in [self.root.clone().into()].into_iter().chain(includes) {
+            let tree =
+                |matches, only_while_idle| Tree { folder: folder.clone(), depth: usize::MAX, matches, only_while_idle };
+            let errors = errors.clone();
+            trees.push(tree(Box::new(is_code), false));
+            trees.push(tree(Box::new(move |path| is_named_in(&errors, path)), true));
+        }
+        files.extend(self.code_named_in(&errors).map(|path| (path.into(), true)));
+        Interest { files, trees, ignored: self.build_dir.clone() }
+    }
+
+    /// The sources and headers, wherever they are, in which a compiler found its errors.
+    fn code_named_in(&self, errors: &str) -> impl Iterator<Item = PathBuf> {
+        let plain = without_colours(errors);
+        let places = plain.lines().filter_map(|line| {
+            let is_line_number = |at: &usize| line[at + 1..].starts_with(|next: char| next.is_ascii_digit());
+            let end = line.match_indices([':', '(']).map(|(at, _)| at).find(is_line_number)?;
+            Some(line[..end].rsplit_once("from ").map_or(&line[..end], |(_, path)| path).trim())
+        });
+        let paths: IndexSet<PathBuf> = places.map(|path| self.root.as_std_path().join(path)).collect();
+        paths.into_iter().filter(|path| path.is_file())
+    }
+}
+
+fn is_named_in(errors: &str, path: &Path) -> bool {
+    let by_extension = path.extension().map(|extension| format!("*.{}", extension.display()));
+    path.file_name().is_some_and(|name| errors.contains(&*name.to_string_lossy()))
+        || by_extension.is_some_and(|glob| errors.contains(&glob))
+}
+
+fn without_colours(text: &str) -> String {
+    let mut parts = text.split('\x1b');
+    let first = parts.next();
+    first.into_iter().chain(parts.filter_map(|part| Some(part.split_once(char::is_alphabetic)?.1))).collect()
+}

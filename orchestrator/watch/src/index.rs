@@ -1,0 +1,203 @@
+//! An [`Interest`], sorted by the real folders in which its events will come.
+
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use crate::{Interest, Tree};
+
+/// As many links as Linux follows in one path.
+const LINKS: usize = 40;
+
+#[derive(Default)]
+pub(crate) struct Index {
+    folders: FxHashMap<OsString, Folder>,
+    trees: Vec<Tree>,
+    ignored: Option<PathBuf>,
+}
+
+#[derive(Default)]
+struct Folder {
+    path: PathBuf,
+    /// For a file, each way in which the build spells it. None for a folder or link on the way to a file.
+    names: FxHashMap<OsString, Vec<Arc<Path>>>,
+    /// A tree that it is in, how that spells it, and how many levels the tree has below it.
+    trees: Vec<(usize, PathBuf, usize)>,
+}
+
+/// What a path is to the build.
+pub(crate) enum Role<'a> {
+    File(&'a [Arc<Path>]),
+    Folder,
+    /// A tree takes it in.
+    Candidate,
+}
+
+/// How a real path is taken to have stood when the build looked.
+#[derive(Clone, Copy)]
+pub(crate) enum Was {
+    Present,
+    Absent,
+    /// A folder that a tree matches, which the build would have listed had it been there.
+    Listed,
+}
+
+impl Index {
+    pub(crate) fn new(root: &Path, Interest { files, trees, ignored }: Interest) -> (Self, Vec<(PathBuf, Was)>) {
+        let index = Self { ignored, ..Self::default() };
+        let mut builder = Builder { root, index, entered: FxHashMap::default(), files: Vec::new() };
+        for (file, existed) in files {
+            builder.add_file(&file, existed);
+        }
+        for (number, tree) in trees.iter().enumerate() {
+            builder.add_tree(number, tree);
+        }
+        (Self { trees, ..builder.index }, builder.files)
+    }
+
+    pub(crate) fn folders(&self) -> impl Iterator<Item = &Path> {
+        self.folders.values().map(|folder| &*folder.path)
+    }
+
+    pub(crate) fn has_folder(&self, path: &Path) -> bool {
+        self.folders.contains_key(&*key(path.as_os_str()))
+    }
+
+    pub(crate) fn has(&self, file: &Path) -> bool {
+        self.role(file, false, false).is_some()
+    }
+
+    pub(crate) fn role(&self, path: &Path, may_be_folder: bool, is_idle: bool) -> Option<Role<'_>> {
+        if self.has_folder(path) {
+            return Some(Role::Folder);
+        }
+        let (folder, name) = (self.folders.get(&*key(path.parent()?.as_os_str()))?, path.file_name()?);
+        if let Some(spellings) = folder.names.get(&*key(name)) {
+            return Some(if spellings.is_empty() { Role::Folder } else { Role::File(spellings) });
+        }
+        folder.trees.iter().filter(|_| !is_hidden(name)).find_map(|(tree, spelled, levels)| {
+            let (tree, spelled) = (&self.trees[*tree], spelled.join(name));
+            if may_be_folder && *levels > 0 && path.is_dir() {
+                let leads_to_ignored = self.ignored.as_ref().is_some_and(|ignored| ignored.starts_with(path));
+                return (!leads_to_ignored).then_some(Role::Folder);
+            }
+            ((is_idle || !tree.only_while_idle) && (tree.matches)(&spelled)).then_some(Role::Candidate)
+        })
+    }
+
+    /// The paths in a folder that have a role, whether or not they exist.
+    pub(crate) fn entries(&self, path: &Path) -> Vec<PathBuf> {
+        let Some(folder) = self.folders.get(&*key(path.as_os_str())) else { return Vec::new() };
+        let listed = (!folder.trees.is_empty()).then(|| path.read_dir()).into_iter().flatten().flatten().flatten();
+        let listed = listed.map(|entry| entry.path()).filter(|entry| self.role(entry, true, true).is_some());
+        folder.names.keys().map(|name| path.join(name)).chain(listed).collect()
+    }
+}
+
+struct Builder<'a> {
+    root: &'a Path,
+    index: Index,
+    /// The real path of each folder, by its spelling.
+    entered: FxHashMap<OsString, Option<Arc<Path>>>,
+    files: Vec<(PathBuf, Was)>,
+}
+
+impl Builder<'_> {
+    fn is_ignored(&self, path: &Path) -> bool {
+        self.index.ignored.as_ref().is_some_and(|ignored| path.starts_with(ignored))
+    }
+
+    fn folder(&mut self, path: &Path) -> &mut Folder {
+        let new = || Folder { path: path.to_owned(), ..Folder::default() };
+        self.index.folders.entry(key(path.as_os_str()).into_owned()).or_insert_with(new)
+    }
+
+    fn name(&mut self, folder: &Path, name: &OsStr) -> &mut Vec<Arc<Path>> {
+        self.folder(folder).names.entry(key(name).into_owned()).or_default()
+    }
+
+    /// A link and what it leads to are both followed.
+    fn add_file(&mut self, spelled: &Arc<Path>, existed: bool) {
+        let mut path = spelled.to_path_buf();
+        for _ in 0..LINKS {
+            let Some((folder, name)) = path.parent().zip(path.file_name()) else { return };
+            let Some(folder) = self.enter(folder, LINKS) else { return };
+            self.name(&folder, name).push(spelled.clone());
+            let real = folder.join(name);
+            let target = existed.then(|| fs::read_link(&real).ok()).flatten();
+            self.files.push((real, if existed { Was::Present } else { Was::Absent }));
+            let Some(target) = target else { return };
+            path = folder.join(target);
+        }
+    }
+
+    /// The real path of a folder, if it exists. The names on the way are followed, up to the first that is missing.
+    fn enter(&mut self, spelled: &Path, links: usize) -> Option<Arc<Path>> {
+        if let Some(real) = self.entered.get(spelled.as_os_str()) {
+            return real.clone();
+        }
+        let real = if self.is_ignored(spelled) { None } else { self.resolve(spelled, links) };
+        self.entered.insert(spelled.into(), real.clone());
+        real
+    }
+
+    fn resolve(&mut self, spelled: &Path, links: usize) -> Option<Arc<Path>> {
+        let Some(parent) = spelled.parent() else { return Some(spelled.into()) };
+        let parent = self.enter(parent, links)?;
+        let Some(Component::Normal(name)) = spelled.components().next_back() else {
+            return Some(parent.parent().unwrap_or(&parent).into());
+        };
+        let path = parent.join(name);
+        let is_folder = path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir());
+        // The folders above a project, such as a home or /tmp, are busy with other things.
+        if !is_folder || !self.root.parent().is_some_and(|above| above.starts_with(&parent)) {
+            self.name(&parent, name);
+        }
+        match is_folder {
+            true => Some(path.into()),
+            false => self.enter(&parent.join(fs::read_link(&path).ok()?), links.checked_sub(1)?),
+        }
+    }
+
+    fn add_tree(&mut self, number: usize, tree: &Tree) {
+        let mut left = vec![(tree.folder.clone(), tree.depth.saturating_sub(1))];
+        while let Some((spelled, levels)) = left.pop() {
+            let Some(real) = self.enter(&spelled, LINKS) else { continue };
+            let trees = &mut self.folder(&real).trees;
+            // A link may lead back up.
+            if trees.iter().any(|&(known, ..)| known == number) {
+                continue;
+            }
+            trees.push((number, spelled.clone(), levels));
+            for entry in real.read_dir().into_iter().flatten().flatten().filter(|entry| !is_hidden(&entry.file_name()))
+            {
+                let path = spelled.join(entry.file_name());
+                let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir() || kind.is_symlink() && path.is_dir());
+                if is_folder && path.join("CACHEDIR.TAG").exists() {
+                    continue;
+                }
+                if is_folder && levels > 0 {
+                    left.push((path, levels - 1));
+                } else if !tree.only_while_idle && (tree.matches)(&path) {
+                    self.files.push((entry.path(), if is_folder { Was::Listed } else { Was::Present }));
+                }
+            }
+        }
+    }
+}
+
+/// Editors keep their lock and swap files under such names.
+fn is_hidden(name: &OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(b".")
+}
+
+/// The same for each spelling that the system takes as one.
+fn key(text: &OsStr) -> std::borrow::Cow<'_, OsStr> {
+    match cfg!(windows) {
+        true => OsString::from(text.to_string_lossy().to_lowercase().replace('/', "\\")).into(),
+        false => text.into(),
+    }
+}

@@ -1,0 +1,181 @@
+//! Tells when the files that a build depends on change.
+//!
+//! Folders are watched, never files, because many editors save by renaming a new file over the old. Each has a watch of
+//! its own, which leaves out build directories and is the only kind that works under Wine. What it reports is a hint:
+//! the build that follows looks at every file itself.
+
+mod index;
+mod news;
+mod polling;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use notify::{Config, ErrorKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
+use opforge_engine::{Cancel, Disk, RealDisk};
+use rustc_hash::FxHashSet;
+
+use index::{Index, Was};
+use news::Shared;
+use polling::Poller;
+
+/// A burst of changes is over after this much silence, which is longer while a file is still open or missing.
+const QUIET: [Duration; 2] = [Duration::from_millis(30), Duration::from_millis(150)];
+/// A burst that never ends, or git's lock left by a crash, holds up a build for no longer than this.
+const PATIENCE: Duration = Duration::from_secs(10);
+/// How often a wait looks for a cancellation, which a signal handler cannot announce in any other way.
+const CANCELLATION: Duration = Duration::from_millis(200);
+
+/// What to follow. All paths are absolute.
+#[derive(Default)]
+pub struct Interest {
+    /// Each with whether it existed when the build looked.
+    pub files: Vec<(Arc<Path>, bool)>,
+    pub trees: Vec<Tree>,
+    /// The build's own folder, in which nothing is followed.
+    pub ignored: Option<PathBuf>,
+}
+
+/// The files under a folder that pass a test, present or to come. Hidden folders and caches are left out.
+pub struct Tree {
+    pub folder: PathBuf,
+    /// 1 for the files in the folder itself.
+    pub depth: usize,
+    pub matches: Box<dyn Fn(&Path) -> bool + Send + Sync>,
+    /// For files that a running tool might write itself, and so start the next build.
+    pub only_while_idle: bool,
+}
+
+pub struct Watcher {
+    root: PathBuf,
+    shared: Arc<Shared>,
+    /// The reason, if the system gives no events. It is empty if none were wanted.
+    events: Result<RecommendedWatcher, String>,
+    watched: FxHashSet<PathBuf>,
+    poller: Option<Poller>,
+    git_lock: Option<PathBuf>,
+    /// When the build that is under way began to look at files.
+    since: i64,
+}
+
+impl Watcher {
+    /// `alarm` is set by a change, until [`Self::wait`] has returned it.
+    pub fn new(root: &Path, poll: bool, alarm: Cancel) -> Self {
+        let shared = Arc::new(Shared::new(alarm));
+        let (heard, kinds) = (shared.clone(), EventKindMask::CORE | EventKindMask::ACCESS_CLOSE);
+        let events = match poll {
+            true => Err(String::new()),
+            false => RecommendedWatcher::new(move |event| heard.hear(event), Config::default().with_event_kinds(kinds))
+                .map_err(|error| error.to_string()),
+        };
+        let (watched, git_lock) = (FxHashSet::default(), git_lock(root));
+        Self { root: root.to_owned(), shared, events, watched, poller: None, git_lock, since: i64::MAX }
+    }
+
+    /// Says that a build is about to look at the files.
+    pub fn begin(&mut self) {
+        self.since = RealDisk.now();
+        self.shared.news().is_idle = false;
+    }
+
+    /// Replaces what is followed. What is new to it counts as changed if it was touched since [`Self::begin`].
+    /// The first time that it must poll without having been asked to, it returns why.
+    pub fn follow(&mut self, interest: Interest) -> Option<String> {
+        let (index, present) = Index::new(&self.root, interest);
+        let index = Arc::new(index);
+        let (old, has_lost_folders) = self.shared.replace(index.clone());
+        let was_watched = self.watched.clone();
+        let (unwatched, reason) = self.watch(&index, has_lost_folders);
+        let is_first = self.poller.is_none();
+        if !unwatched.is_empty() || !is_first {
+            self.poller.get_or_insert_with(|| Poller::new(self.shared.clone())).follow(index.clone(), unwatched);
+        }
+        let is_covered = |folder: &Path| was_watched.contains(folder) || !self.watched.contains(folder);
+        let is_new = |path: &Path| has_lost_folders || !path.parent().is_some_and(is_covered) || !old.has(path);
+        for (path, was) in present.into_iter().filter(|(path, _)| is_new(path) && self.since < i64::MAX) {
+            let has_changed = match (was, RealDisk.stamp(&path).ok().flatten()) {
+                (Was::Present, stamp) => stamp.is_none_or(|stamp| stamp.changed >= self.since),
+                (Was::Absent, stamp) => stamp.is_some(),
+                (Was::Listed, _) => !index.has_folder(&path) && !path.is_symlink(),
+            };
+            if has_changed {
+                self.shared.tell(&path, news::Kind::Structure);
+            }
+        }
+        self.shared.news().is_idle = true;
+        reason.filter(|reason| is_first && !reason.is_empty())
+    }
+
+    /// Returns the folders that could not be watched, and why.
+    fn watch(&mut self, index: &Index, anew: bool) -> (Vec<PathBuf>, Option<String>) {
+        let events = match &mut self.events {
+            Ok(events) => events,
+            Err(reason) => return (index.folders().map(Path::to_owned).collect(), Some(reason.clone())),
+        };
+        // A folder that was replaced has lost its watch, and may even have its old inode.
+        for folder in self.watched.extract_if(|folder| anew || !index.has_folder(folder)) {
+            let _ = events.unwatch(&folder);
+        }
+        let (mut unwatched, mut reason) = (Vec::new(), None);
+        for folder in index.folders() {
+            if self.watched.contains(folder) {
+                continue;
+            }
+            match events.watch(folder, RecursiveMode::NonRecursive).map_err(|error| error.kind) {
+                Ok(()) => drop(self.watched.insert(folder.to_owned())),
+                Err(kind) => {
+                    if matches!(kind, ErrorKind::MaxFilesWatch) {
+                        reason = Some("the system's limit on watched folders is reached".to_owned());
+                    }
+                    unwatched.push(folder.to_owned());
+                }
+            }
+        }
+        (unwatched, reason)
+    }
+
+    pub fn has_changes(&self) -> bool {
+        !self.shared.news().is_empty()
+    }
+
+    /// Waits for a change, and then for the burst that it belongs to, such as a switch of branch, to end. Returns the
+    /// paths, which may be none if events were lost, or `None` if cancelled.
+    ///
+    /// If it begins with plain saves of known files, they are given to `early` at once.
+    pub fn wait(&mut self, cancel: &Cancel, early: impl FnOnce(&[PathBuf])) -> Option<Vec<PathBuf>> {
+        let is_switching = || self.git_lock.as_ref().is_some_and(|lock| lock.exists());
+        let (mut early, mut began) = (Some(early), None);
+        let mut news = self.shared.news();
+        while !cancel.is_set() {
+            if news.is_empty() {
+                news = self.shared.await_news(news, CANCELLATION);
+            } else if let Some(saved) = news.plain_saves().filter(|_| early.is_some() && !is_switching()) {
+                drop(news);
+                early.take().into_iter().for_each(|early| early(&saved));
+                news = self.shared.news();
+            } else {
+                let left = QUIET[usize::from(news.has_unfinished())].saturating_sub(news.silence());
+                if left.is_zero() && !is_switching() || began.get_or_insert_with(Instant::now).elapsed() > PATIENCE {
+                    return Some(self.shared.take(&mut news));
+                }
+                news = self.shared.await_news(news, if left.is_zero() { QUIET[0] } else { left });
+            }
+        }
+        None
+    }
+}
+
+/// The file that exists while git changes the working tree.
+fn git_lock(root: &Path) -> Option<PathBuf> {
+    let git = root.ancestors().map(|folder| folder.join(".git")).find(|git| git.exists())?;
+    // In a linked working tree or a submodule it is a file that names the folder.
+    let named = std::fs::read_to_string(&git).ok();
+    let named = named.and_then(|text| Some(git.with_file_name(text.strip_prefix("gitdir:")?.trim())));
+    Some(named.unwrap_or(git).join("index.lock"))
+}
+
+pub fn is_code(path: &Path) -> bool {
+    let known = ["c", "cc", "cpp", "cxx", "cu", "hip", "h", "hh", "hpp", "hxx", "cuh", "inc", "inl"];
+    path.extension().is_some_and(|extension| known.iter().any(|known| extension == *known))
+}

@@ -1,0 +1,138 @@
+//! The changes that have been heard of and not yet acted on.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use notify::event::{AccessKind, AccessMode, CreateKind, EventKind, ModifyKind, RenameMode};
+use opforge_engine::Cancel;
+
+use crate::index::{Index, Role};
+
+/// More files than this at once are a tool's doing, which may not have finished.
+const BY_HAND: usize = 8;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    /// It was closed after writing.
+    Saved,
+    /// It was renamed into place, and may be a folder.
+    Arrived,
+    /// It is being written.
+    Writing,
+    /// It has just been made or removed, which may be the first half of a save.
+    Unfinished,
+    /// Anything else that is over.
+    Structure,
+}
+
+/// Between the thread that hears of changes and the one that builds.
+pub(crate) struct Shared {
+    news: Mutex<News>,
+    arrival: Condvar,
+    alarm: Cancel,
+}
+
+#[derive(Default)]
+pub(crate) struct News {
+    index: Arc<Index>,
+    changes: BTreeMap<PathBuf, Kind>,
+    last: Option<Instant>,
+    /// Events were dropped, so anything may have changed.
+    overflowed: bool,
+    has_lost_folders: bool,
+    pub is_idle: bool,
+}
+
+impl Shared {
+    pub(crate) fn new(alarm: Cancel) -> Self {
+        Self { news: Mutex::default(), arrival: Condvar::new(), alarm }
+    }
+
+    pub(crate) fn news(&self) -> MutexGuard<'_, News> {
+        self.news.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn await_news<'a>(&self, news: MutexGuard<'a, News>, longest: Duration) -> MutexGuard<'a, News> {
+        self.arrival.wait_timeout(news, longest).unwrap_or_else(PoisonError::into_inner).0
+    }
+
+    /// Returns the old index, and whether a watched folder has gone since the last call.
+    pub(crate) fn replace(&self, index: Arc<Index>) -> (Arc<Index>, bool) {
+        let mut news = self.news();
+        (std::mem::replace(&mut news.index, index), std::mem::take(&mut news.has_lost_folders))
+    }
+
+    pub(crate) fn hear(&self, event: notify::Result<notify::Event>) {
+        let Some(event) = event.ok().filter(|event| !event.need_rescan()) else {
+            let mut news = self.news();
+            (news.overflowed, news.has_lost_folders) = (true, true);
+            return self.announce(news);
+        };
+        let kind = match event.kind {
+            EventKind::Access(AccessKind::Close(AccessMode::Write)) => Kind::Saved,
+            // Both halves of a rename have come by themselves.
+            EventKind::Access(_) | EventKind::Modify(ModifyKind::Name(RenameMode::Both)) => return,
+            EventKind::Modify(ModifyKind::Name(RenameMode::To)) => Kind::Arrived,
+            EventKind::Create(CreateKind::Folder) => Kind::Structure,
+            EventKind::Modify(ModifyKind::Name(_)) | EventKind::Create(_) | EventKind::Remove(_) => Kind::Unfinished,
+            // Only Linux tells when a file is closed.
+            EventKind::Modify(ModifyKind::Data(_)) if cfg!(target_os = "linux") => Kind::Writing,
+            _ => Kind::Saved,
+        };
+        event.paths.iter().for_each(|path| self.tell(path, kind));
+    }
+
+    pub(crate) fn tell(&self, path: &Path, kind: Kind) {
+        let mut news = self.news();
+        let (index, is_content) = (news.index.clone(), matches!(kind, Kind::Saved | Kind::Writing));
+        match index.role(path, !is_content, news.is_idle) {
+            Some(Role::File(spellings)) => news.changes.extend(spellings.iter().map(|file| (file.to_path_buf(), kind))),
+            Some(Role::Candidate) => {
+                let is_over = matches!(kind, Kind::Saved | Kind::Arrived);
+                news.changes.insert(path.to_owned(), if is_over { Kind::Structure } else { kind });
+            }
+            Some(Role::Folder) if !is_content => {
+                news.has_lost_folders |= index.has_folder(path) || kind == Kind::Unfinished;
+                news.changes.insert(path.to_owned(), Kind::Unfinished);
+            }
+            _ => return,
+        }
+        self.announce(news);
+    }
+
+    fn announce(&self, mut news: MutexGuard<'_, News>) {
+        news.last = Some(Instant::now());
+        self.alarm.0.store(true, Ordering::Relaxed);
+        drop(news);
+        self.arrival.notify_all();
+    }
+
+    pub(crate) fn take(&self, news: &mut News) -> Vec<PathBuf> {
+        self.alarm.0.store(false, Ordering::Relaxed);
+        news.overflowed = false;
+        std::mem::take(&mut news.changes).into_keys().collect()
+    }
+}
+
+impl News {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.changes.is_empty() && !self.overflowed
+    }
+
+    pub(crate) fn silence(&self) -> Duration {
+        self.last.map_or(Duration::MAX, |last| last.elapsed())
+    }
+
+    pub(crate) fn has_unfinished(&self) -> bool {
+        self.overflowed || self.changes.values().any(|kind| matches!(kind, Kind::Writing | Kind::Unfinished))
+    }
+
+    /// The files, if all that has happened is that a few known ones were saved.
+    pub(crate) fn plain_saves(&self) -> Option<Vec<PathBuf>> {
+        let are_saves = self.changes.values().all(|kind| matches!(kind, Kind::Saved | Kind::Arrived));
+        (are_saves && !self.overflowed && self.changes.len() <= BY_HAND).then(|| self.changes.keys().cloned().collect())
+    }
+}

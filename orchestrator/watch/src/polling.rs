@@ -1,0 +1,80 @@
+//! Looks again and again at the folders for which the system gives no events.
+
+use std::path::PathBuf;
+use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use opforge_engine::{Disk, RealDisk, Stamp};
+use rustc_hash::FxHashMap;
+
+use crate::index::Index;
+use crate::news::{Kind, Shared};
+
+/// The least time between two sweeps, and how many times its own length a sweep must rest for.
+const PACE: (Duration, u32) = (Duration::from_millis(250), 20);
+
+pub(crate) struct Poller {
+    shared: Arc<Shared>,
+    view: Arc<Mutex<View>>,
+    /// The thread ends when this is dropped.
+    _alive: Sender<()>,
+}
+
+#[derive(Default)]
+struct View {
+    index: Arc<Index>,
+    folders: Vec<PathBuf>,
+    entries: FxHashMap<PathBuf, Entry>,
+}
+
+#[derive(PartialEq)]
+enum Entry {
+    File(Stamp),
+    /// With where it leads, if it is a link.
+    Folder(Option<PathBuf>),
+}
+
+impl Poller {
+    pub(crate) fn new(shared: Arc<Shared>) -> Self {
+        let (view, (alive, ended)) = (Arc::<Mutex<View>>::default(), channel());
+        let (own_view, own_shared) = (view.clone(), shared.clone());
+        std::thread::spawn(move || {
+            let mut rest = PACE.0;
+            while ended.recv_timeout(rest) == Err(RecvTimeoutError::Timeout) {
+                let start = Instant::now();
+                own_view.lock().unwrap_or_else(PoisonError::into_inner).sweep(&own_shared);
+                rest = PACE.0.max(start.elapsed() * PACE.1);
+            }
+        });
+        Self { shared, view, _alive: alive }
+    }
+
+    pub(crate) fn follow(&self, index: Arc<Index>, folders: Vec<PathBuf>) {
+        let mut view = self.view.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut new = View { index, folders, entries: FxHashMap::default() };
+        // In this order, no change falls between the two views.
+        new.entries = new.look();
+        std::mem::replace(&mut *view, new).sweep(&self.shared);
+    }
+}
+
+impl View {
+    fn look(&self) -> FxHashMap<PathBuf, Entry> {
+        let paths = self.folders.iter().flat_map(|folder| self.index.entries(folder));
+        let present = paths.filter_map(|path| {
+            let file = RealDisk.stamp(&path).ok().flatten().map(Entry::File);
+            let entry = file.or_else(|| path.is_dir().then(|| Entry::Folder(path.read_link().ok())))?;
+            Some((path, entry))
+        });
+        present.collect()
+    }
+
+    fn sweep(&mut self, shared: &Shared) {
+        let now = self.look();
+        let gone = self.entries.keys().filter(|path| !now.contains_key(*path));
+        let others = now.iter().filter(|(path, entry)| self.entries.get(*path) != Some(entry)).map(|(path, _)| path);
+        gone.chain(others).for_each(|path| shared.tell(path, Kind::Structure));
+        self.entries = now;
+    }
+}
