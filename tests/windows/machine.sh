@@ -30,7 +30,7 @@ install_machine() {
 
   # nvcc refuses the older toolset. Each part has only its own files, so a build needs all to have been found.
   for toolset in "$studio"/VC/Tools/MSVC/{14.16.27023,14.40.33807}; do
-    copies "$stand_in" "$toolset/bin/Hostx64/x64" cl link lib
+    copies "$stand_in" "$toolset/bin/HostX64/x64" cl link lib
     copies "$stand_in" "$toolset/bin/Hostx86/x86" cl link lib
     mkdir -p "$toolset"/{include,lib/x64}
     cp -u "$tools"/ziglang/lib/include/{stddef.h,__stddef_*.h,stdarg.h,__stdarg_*.h} "$toolset/include/"

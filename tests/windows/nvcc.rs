@@ -9,7 +9,7 @@ const KERNEL: &str = r#"
     sources = ["k ü.cu"]
     include = ["in c,x"]
     defines = ['PAIR=3,4', 'TEXT="a\\b\"c, %PATH% & d\\"']
-    flags = ["/permissive-"]
+    flags = ["/permissive-", "/DSHARED=5, 6"]
     cuda = { archs = ["90-real"], runtime = "shared" }
     [executable.app]
     sources = ["main.cpp"]
@@ -21,7 +21,7 @@ const KERNEL: &str = r#"
     #include <stdio.h>
     __global__ void scale(int* value) { *value *= FACTOR; }
     void launch(int* value) { scale<<<1, 1>>>(value); }
-    void report() { printf("%d %d %d %s", FACTOR, PAIR, TEXT); }
+    void report() { printf("%d %d %d %d %d %s", FACTOR, PAIR, SHARED, TEXT); }
     --- main.cpp
     void report();
     int main() { report(); }
@@ -29,18 +29,28 @@ const KERNEL: &str = r#"
 
 fn with_header(project: Project) -> Project {
     let folder = plain(&repository().join("tests/stand-ins/windows/cuda"));
-    project.with("NVCC_PREPEND_FLAGS", format!("-I\"{}\"", folder.to_str().unwrap().replace('\\', "/")))
+    project.with("NVCC_PREPEND_FLAGS", format!("-I\"{}\"", folder.display()))
 }
 
 #[test]
 fn a_kernel_is_compiled_linked_and_loaded() {
     let project = with_header(Project::in_folder("a b", KERNEL).on_windows());
-    assert_eq!(project.run(&[]), r#"2 3 4 a\b"c, %PATH% & d\"#);
+    assert_eq!(project.run(&[]), r#"2 3 4 5 6 a\b"c, %PATH% & d\"#);
     assert!(holds(&project.built("bin/kernels.dll"), b"_Z5scalePi"), "the kernel is in the DLL");
     assert!(project.built("bin/cudart64_13.dll").is_file());
     project.is_up_to_date();
     project.edit("in c,x/factor.h", "2", "3");
     assert!(project.human(&["build", "-n", "-v"]).expect(0).stdout.contains(r"in c,x\factor.h changed"));
+}
+
+#[test]
+fn a_long_command_passes_through_an_options_file() {
+    let project = with_header(project(KERNEL));
+    let padding: String = (0..1500).map(|index| format!("'PADDING_{index}_THAT_FORCES_A_FILE', ")).collect();
+    project.edit("opforge.toml", "defines = [", &format!("kind = 'static'\ndefines = [{padding}"));
+    let run = project.build(&["kernels"]);
+    assert_eq!(run.command("compile", "k ü.cu")[1], "--options-file");
+    assert!(holds(&run.artifact("kernels"), br#"a\b"c, %PATH% & d\"#));
 }
 
 #[test]

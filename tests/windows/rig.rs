@@ -11,7 +11,7 @@ pub(crate) const NEW: &str = "14.40.33807";
 pub(crate) const OLD: &str = "14.16.27023";
 
 pub(crate) fn cl(toolset: &str) -> String {
-    format!(r"{TOOLSETS}\{toolset}\bin\Hostx64\x64\cl.exe")
+    format!(r"{TOOLSETS}\{toolset}\bin\HostX64\x64\cl.exe")
 }
 
 /// A program that prints `VALUE`, from `Value.h`.

@@ -21,6 +21,16 @@ pub(crate) enum Syntax {
     Nvcc,
 }
 
+impl Invocation {
+    /// A command as it would be typed on this system.
+    pub fn show(argv: &[String]) -> String {
+        match cfg!(windows) {
+            true => argv.iter().map(|argument| microsoft(argument)).collect::<Vec<_>>().join(" "),
+            false => shlex::try_join(argv.iter().map(String::as_str)).unwrap_or_default(),
+        }
+    }
+}
+
 /// As gcc and LLVM read response files: a backslash escapes anything.
 pub(crate) fn gnu(argument: &str) -> String {
     match argument.is_empty() || argument.contains(|c: char| c.is_whitespace() || "\"'\\".contains(c)) {

@@ -220,12 +220,14 @@ fn value(text: &str) -> String {
 /// One argument for the host compiler, which nvcc puts in the shell's command as it is.
 fn to_host(argument: &str) -> Vec<String> {
     let is_plain = !argument.contains(|c: char| !c.is_alphanumeric() && !"/:._-+=,".contains(c));
-    let for_shell = match (cfg!(windows), is_plain) {
-        (_, true) => argument.to_owned(),
-        (true, _) => quoting::microsoft(argument),
-        (false, _) => format!("'{}'", argument.replace('\'', "'\\''")),
+    let word = match (cfg!(windows), is_plain) {
+        // There it keeps backslashes, and only quotes protect a comma.
+        (true, true) if !argument.contains(',') => argument.to_owned(),
+        (true, _) => format!("\"{}\"", quoting::inside_quotes(argument, "\\\"")),
+        (false, true) => escape(argument, ","),
+        (false, false) => escape(&format!("'{}'", argument.replace('\'', "'\\''")), "\\\","),
     };
-    words!["-Xcompiler", escape(&for_shell, "\\\",")]
+    words!["-Xcompiler", word]
 }
 
 /// nvcc hands these paths to a shell with no way to escape them.
