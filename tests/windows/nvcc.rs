@@ -6,7 +6,7 @@ use crate::support::repository;
 const KERNEL: &str = r#"
     --- opforge.toml
     [library.kernels]
-    sources = ["k ü.cu"]
+    sources = ["k 中.cu"]
     include = ["in c,x"]
     defines = ['PAIR=3,4', 'TEXT="a\\b\"c, %PATH% & d\\"']
     flags = ["/permissive-", "/DSHARED=5, 6"]
@@ -16,7 +16,7 @@ const KERNEL: &str = r#"
     deps = ["kernels"]
     --- in c,x/factor.h
     #define FACTOR 2
-    --- k ü.cu
+    --- k 中.cu
     #include <factor.h>
     #include <stdio.h>
     __global__ void scale(int* value) { *value *= FACTOR; }
@@ -34,7 +34,7 @@ fn with_header(project: Project) -> Project {
 
 #[test]
 fn a_kernel_is_compiled_linked_and_loaded() {
-    let project = with_header(Project::in_folder("a b", KERNEL).on_windows());
+    let project = with_header(Project::in_folder("José b", KERNEL).on_windows());
     assert_eq!(project.run(&[]), r#"2 3 4 5 6 a\b"c, %PATH% & d\"#);
     assert!(holds(&project.built("bin/kernels.dll"), b"_Z5scalePi"), "the kernel is in the DLL");
     assert!(project.built("bin/cudart64_13.dll").is_file());
@@ -45,12 +45,14 @@ fn a_kernel_is_compiled_linked_and_loaded() {
 
 #[test]
 fn a_long_command_passes_through_an_options_file() {
-    let project = with_header(project(KERNEL));
+    let project = with_header(project(&KERNEL.replace("in c,x", "in é")));
     let padding: String = (0..1500).map(|index| format!("'PADDING_{index}_THAT_FORCES_A_FILE', ")).collect();
     project.edit("opforge.toml", "defines = [", &format!("kind = 'static'\ndefines = [{padding}"));
     let run = project.build(&["kernels"]);
-    assert_eq!(run.command("compile", "k ü.cu")[1], "--options-file");
+    assert!(run.command("compile", "k 中.cu").contains(&"--options-file".to_owned()));
     assert!(holds(&run.artifact("kernels"), br#"a\b"c, %PATH% & d\"#));
+    project.edit("in é/factor.h", "2", "3");
+    assert_eq!(project.build(&["-n", "kernels"]).subjects("compile"), ["k 中.cu"]);
 }
 
 #[test]
@@ -58,5 +60,5 @@ fn a_toolset_that_it_refuses_is_named_before_any_compile() {
     let run = with_header(project(KERNEL)).with("CXX", cl(OLD)).opforge(&["build", "-k0"]).expect(1);
     assert_eq!((run.findings(), run.actions()), (vec!["error toolchain".to_owned()], vec![]));
     let message = run.diagnostic("toolchain")["message"].as_str().unwrap().to_owned();
-    assert!(message.contains(OLD) && message.contains("unsupported Microsoft Visual Studio version"), "{message}");
+    assert!(message.contains(OLD) && message.contains("version of Microsoft Visual Studio"), "{message}");
 }

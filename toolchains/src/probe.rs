@@ -137,7 +137,7 @@ pub(crate) fn run(invocation: &Invocation, directory: &Utf8Path) -> Result<Strin
     let output = command.env("LC_ALL", "C").output().map_err(|error| {
         Error::new(format!("cannot start {program}: {error}"), "check that it is a program for this machine")
     })?;
-    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    let text = windows::CodePage::System.decode(&[output.stdout, output.stderr].concat());
     // A shell reports the signal that ended its child as a status, and a driver in words.
     match output.status.code() {
         Some(0) => Ok(text),

@@ -4,6 +4,7 @@ use camino::Utf8Path;
 
 use crate::intent::Invocation;
 use crate::tool::{Tool, beside};
+use crate::windows::CodePage;
 
 /// Windows allows 32,767 characters; the rest is room for what a driver adds for the programs that it starts.
 const LONGEST_COMMAND: usize = 24_000;
@@ -71,9 +72,17 @@ pub(crate) fn fold(mut invocation: Invocation, tool: &Tool, syntax: Syntax, stem
         return invocation;
     }
     invocation.unfolded = Some(invocation.argv.clone());
-    let arguments = invocation.argv.split_off(tool.words());
+    let mut arguments = invocation.argv.split_off(tool.words());
+    if cfg!(windows) && syntax == Syntax::Nvcc {
+        // nvcc.exe's files have no way to write the quotes that hold an argument for cl together.
+        let mut is_value = false;
+        let is_for_host =
+            |argument: &mut String| std::mem::replace(&mut is_value, argument == "-Xcompiler") || is_value;
+        invocation.argv.extend(arguments.extract_if(.., is_for_host));
+    }
     let path = beside(stem, ".rsp");
     invocation.argv.extend(match syntax {
+        Syntax::Nvcc if cfg!(windows) => vec!["--options-file".to_owned(), format!("\"{path}\"")],
         Syntax::Nvcc => vec!["--options-file".to_owned(), escape(path.as_str(), "\\\",")],
         _ => vec![format!("@{path}")],
     });
@@ -89,6 +98,11 @@ fn response_file(arguments: &[String], syntax: Syntax) -> Vec<u8> {
     let utf16 =
         |text: String| "\u{FEFF}".encode_utf16().chain(text.encode_utf16()).flat_map(u16::to_le_bytes).collect();
     match syntax {
+        // It takes away quotes and leaves all backslashes.
+        Syntax::Nvcc if cfg!(windows) => {
+            let quote = |word: &str| if word.contains(' ') { format!("\"{word}\"") } else { word.to_owned() };
+            CodePage::System.encode(join(quote, "\n"))
+        }
         Syntax::Gnu | Syntax::Nvcc => join(gnu, "\n").into_bytes(),
         // An option's value may not be on the next line.
         Syntax::Cl => utf16(join(microsoft, " ")),

@@ -1,7 +1,6 @@
 //! Finds tools on Windows, with no developer prompt.
 
-#[cfg(windows)]
-pub(crate) mod console;
+mod code_page;
 pub(crate) mod toolkits;
 mod visual_studio;
 
@@ -13,6 +12,7 @@ use crate::discover::on_path;
 use crate::probe::Probes;
 use crate::target::{Abi, Target};
 use crate::tool::Variables;
+pub(crate) use code_page::CodePage;
 pub(crate) use visual_studio::equip;
 
 /// Ends a command's `PATH`, and stands for the one that it would inherit. That stays out of the command's key, or each

@@ -77,7 +77,7 @@ fn to_path(bytes: Vec<u8>) -> PathBuf {
 
 #[cfg(not(unix))]
 fn to_path(bytes: Vec<u8>) -> PathBuf {
-    String::from_utf8_lossy(&bytes).into_owned().into()
+    crate::windows::CodePage::System.decode(&bytes).into()
 }
 
 #[cfg(test)]

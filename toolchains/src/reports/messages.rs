@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use crate::windows::CodePage;
+
 /// The symbols that a linker could not find, as it gave them: mangled or not. `is_wanted` knows the names that the
 /// link's objects use and do not define.
 pub fn unresolved_symbols(output: &[u8], is_wanted: impl Fn(&str) -> bool) -> Vec<String> {
@@ -61,11 +63,9 @@ pub fn tidy_output(output: &[u8]) -> Cow<'_, [u8]> {
         }
         rest = &rest[end + 1..];
     }
-    #[cfg(windows)]
-    if str::from_utf8(rest).is_err() {
-        // Under nvcc or icx, cl's lines are mixed with others that are in UTF-8.
-        let decode = |line| str::from_utf8(line).map_or_else(|_| crate::windows::console::decode(line), str::to_owned);
-        return rest.split_inclusive(|&byte| byte == b'\n').map(decode).collect::<String>().into_bytes().into();
+    if cfg!(windows) {
+        let lines = rest.split_inclusive(|&byte| byte == b'\n').map(|line| CodePage::Console.decode(line));
+        return lines.collect::<String>().into_bytes().into();
     }
     rest.into()
 }

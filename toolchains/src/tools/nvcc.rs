@@ -28,7 +28,9 @@ pub(crate) fn compile(
     let mut files = Vec::new();
     let mut source = compile.source.to_owned();
     // nvcc has no escape for a source's name, from which it also names its temporaries.
-    if source.as_str().contains(|c: char| c.is_ascii_punctuation() && !"/\\:._-+".contains(c)) {
+    // On Windows it also loses the letters that the system's code page lacks.
+    let is_odd = |c: char| c.is_ascii_punctuation() && !"/\\:._-+".contains(c) || cfg!(windows) && !c.is_ascii();
+    if source.as_str().contains(is_odd) {
         let text = format!("#include \"{}\"\n", directory.join(&source));
         source = beside(object, ".cu");
         files.push((source.clone(), text.into_bytes()));
@@ -84,7 +86,7 @@ fn common_arguments(compiler: &Compiler, host: &Compiler, target: Target, compil
     let folders: Vec<String> =
         options.include.iter().map(|folder| format!("-I{}", gnu::include_folder(folder))).collect();
     // No escape gets a comma through `-I`. The host compiler's folders come first, so all of them go one way.
-    if folders.iter().all(|folder| value(folder) == *folder) {
+    if folders.iter().all(|folder| if cfg!(windows) { !folder.contains(',') } else { value(folder) == *folder }) {
         arguments.extend(folders);
     } else {
         arguments.extend(folders.iter().flat_map(|folder| to_host(folder)));
@@ -168,7 +170,7 @@ pub(crate) fn check_host(
     directory: &Utf8Path,
 ) -> Result<(), Error> {
     // Any other complaint may be mended by the flags of a real compile.
-    let objection = |report: &str| refusal(host, report).filter(|_| report.contains("-- unsupported "));
+    let objection = |report: &str| refusal(host, report).filter(|_| report.contains("-allow-unsupported-compiler"));
     if probes.passive { Ok(()) } else { probes.ask_unless(&trial(compiler, host), directory, objection).map(drop) }
 }
 

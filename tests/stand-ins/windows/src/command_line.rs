@@ -35,7 +35,9 @@ impl CommandLine {
                     let units: Vec<u16> = rest.as_chunks().0.iter().copied().map(u16::from_le_bytes).collect();
                     String::from_utf16_lossy(&units)
                 }
-                text => String::from_utf8_lossy(text).trim_start_matches('\u{FEFF}').to_owned(),
+                [0xEF, 0xBB, 0xBF, rest @ ..] => String::from_utf8_lossy(rest).into_owned(),
+                // Near enough to the system's code page, 1252.
+                text => text.iter().copied().map(char::from).collect(),
             },
         };
         Self(self.words().into_iter().map(expand).collect::<Vec<_>>().join(" "))
