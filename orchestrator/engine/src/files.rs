@@ -11,7 +11,7 @@ use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
 use crate::digest::Digest;
-use crate::disk::{Disk, Stamp, Survey};
+use crate::disk::{Disk, RealDisk, Stamp, Survey};
 use crate::graph::Graph;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -52,13 +52,14 @@ struct Facts {
     current: Option<Option<Digest>>,
 }
 
-/// Compared as text, which is several times faster than by components.
+/// A path as it was first spelled, and folded. The second is compared as text, which is several times faster than by
+/// components.
 #[derive(Clone)]
-struct Interned(Arc<Path>);
+struct Interned(Arc<Path>, Arc<Path>);
 
 impl PartialEq for Interned {
     fn eq(&self, other: &Self) -> bool {
-        self.0.as_os_str() == other.0.as_os_str()
+        self.1.as_os_str() == other.1.as_os_str()
     }
 }
 
@@ -66,13 +67,13 @@ impl Eq for Interned {}
 
 impl std::hash::Hash for Interned {
     fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
-        self.0.as_os_str().hash(state);
+        self.1.as_os_str().hash(state);
     }
 }
 
 impl std::borrow::Borrow<OsStr> for Interned {
     fn borrow(&self) -> &OsStr {
-        self.0.as_os_str()
+        self.1.as_os_str()
     }
 }
 
@@ -86,16 +87,17 @@ impl Files {
     }
 
     pub(crate) fn intern(&self, path: &Path) -> FileId {
-        let mut table = self.table();
-        let index = table.paths.get_index_of(path.as_os_str()).unwrap_or_else(|| {
+        let (folded, mut table) = (RealDisk::fold(path), self.table());
+        let index = table.paths.get_index_of(folded.as_os_str()).unwrap_or_else(|| {
             table.facts.push(Facts::default());
-            table.paths.insert_full(Interned(path.into())).0
+            let path = Arc::<Path>::from(path);
+            table.paths.insert_full(Interned(path.clone(), if cfg!(windows) { folded.into() } else { path })).0
         });
         FileId(index as u32)
     }
 
     pub(crate) fn find(&self, path: &Path) -> Option<FileId> {
-        self.table().paths.get_index_of(path.as_os_str()).map(|index| FileId(index as u32))
+        self.table().paths.get_index_of(RealDisk::fold(path).as_os_str()).map(|index| FileId(index as u32))
     }
 
     pub(crate) fn path(&self, file: FileId) -> Arc<Path> {

@@ -61,7 +61,7 @@ impl Human {
             text += &format!("[{finished}/{total}] {} {}{reason}\n", action.kind.name(), action.subject);
         }
         if self.verbose && !action.command.is_empty() {
-            text += &shlex::try_join(action.command.iter().map(String::as_str)).unwrap_or_default();
+            text += &opforge_toolchains::Invocation::show(&action.command);
             text += "\n";
         }
         if completion.status == Status::Planned {
