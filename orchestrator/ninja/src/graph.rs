@@ -49,7 +49,7 @@ impl Graph {
         self.producers.len()
     }
 
-    pub(crate) fn nodes(&self) -> impl Iterator<Item = NodeId> + use<> {
+    pub(crate) fn nodes(&self) -> impl Iterator<Item = NodeId> + Clone + use<> {
         (0..self.node_count() as u32).map(NodeId)
     }
 
@@ -191,6 +191,12 @@ impl Graph {
     pub(crate) fn consumers(&self, node: NodeId) -> impl Iterator<Item = EdgeId> {
         let uses = move |edge| self.inputs(edge).filter(move |&input| input == node).map(move |_| edge);
         self.manifest.edge_ids().flat_map(uses)
+    }
+
+    /// The edges with a command that make `nodes`, each once.
+    pub(crate) fn commands_of(&self, nodes: &[NodeId]) -> impl Iterator<Item = EdgeId> {
+        let (edges, mut seen) = (nodes.iter().filter_map(|&node| self.producer(node)), FxHashSet::default());
+        edges.filter(move |&edge| !self.manifest[edge].is_phony() && seen.insert(edge))
     }
 
     /// The outputs that nothing takes in.

@@ -1,27 +1,55 @@
-//! Runs build.ninja files on opforge's engine.
-#![allow(dead_code, unused_imports, reason = "the build loop is not here yet")]
+//! Runs build.ninja files on opforge's engine: ninja 1.13's language, options, tools, logs and wording.
+//!
+//! A run loads a `manifest` and the `logs`, a `scan` finds what must run by ninja's rules and by those of the `guard`,
+//! and a `build` hands that to the engine's dispatcher. Paths and commands are bytes throughout.
 
+mod build;
 mod command;
 mod depfile;
 mod disk;
 mod dyndep;
 mod error;
+mod exclusion;
+mod getopt;
 mod graph;
+mod guard;
 mod logs;
 mod manifest;
 mod names;
+mod options;
 mod paths;
+mod run;
+mod scan;
 mod show_includes;
+mod status;
 mod targets;
+mod tools;
 mod view;
 
 use std::ffi::OsString;
+use std::ops::ControlFlow;
 use std::process::ExitCode;
 
 pub use error::Error;
 pub use view::{BuildFile, Footprint, Statement};
 
 /// Does what ninja does with these arguments, which follow the program's name.
-pub fn main(_arguments: Vec<OsString>) -> ExitCode {
-    ExitCode::FAILURE
+///
+/// It is a whole program, to be called before any thread is started: it prints, changes the current folder and the
+/// environment, and handles signals.
+pub fn main(arguments: Vec<OsString>) -> ExitCode {
+    // SAFETY: no other thread runs yet, and the default action of a signal needs no handler.
+    unsafe {
+        exclusion::mark_descendants();
+        #[cfg(unix)]
+        libc::signal(libc::SIGPIPE, libc::SIG_DFL);
+    }
+    let arguments: Vec<_> = arguments.into_iter().map(OsString::into_encoded_bytes).collect();
+    let code = options::Options::read(&arguments).and_then(|read| match read {
+        ControlFlow::Continue(options) => run::run(&options),
+        ControlFlow::Break(code) => Ok(code),
+    });
+    let code = code.inspect_err(status::complain).unwrap_or(1);
+    // A command's code may need more than a byte on Windows.
+    u8::try_from(code).map_or_else(|_| std::process::exit(code), ExitCode::from)
 }

@@ -116,7 +116,13 @@ impl<T: Send + 'static> Dispatcher<T> {
 
     /// The tasks that may start now. Each must be given to [`Self::start`] or [`Self::decline`].
     pub fn admit(&mut self) -> Vec<Permit> {
-        let admitted = self.queue.admit(self.began.elapsed(), || self.slots.try_take());
+        self.admit_up_to(usize::MAX)
+    }
+
+    /// As [`Self::admit`], taking `most` slots at most.
+    pub fn admit_up_to(&mut self, most: usize) -> Vec<Permit> {
+        let mut left = 0..most;
+        let admitted = self.queue.admit(self.began.elapsed(), || left.next().is_some() && self.slots.try_take());
         let permit = |(id, threads)| Permit { id, threads, pool: self.pool.clone(), executor: self.executor.clone() };
         admitted.into_iter().map(permit).collect()
     }

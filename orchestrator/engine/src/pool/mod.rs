@@ -4,6 +4,7 @@
 #[cfg_attr(not(unix), path = "windows.rs")]
 mod server;
 
+use std::io;
 use std::num::NonZeroUsize;
 use std::process::Command;
 use std::sync::{Arc, OnceLock};
@@ -41,6 +42,13 @@ impl Jobs {
         let client = found.client.ok()?;
         let server = found.var.and_then(|(_, flags)| Server::join(&client, flags.to_str()?));
         Some(Self(Source::Inherited(client, server.map(Arc::new))))
+    }
+
+    /// Shares the jobserver of the environment, which must be known by a name and not as descriptors.
+    pub fn named() -> io::Result<Self> {
+        // SAFETY: descriptors are used only if the environment names two that are pipes, and then it means them.
+        let client = unsafe { jobserver::Client::from_env_ext(true) }.client;
+        client.map(|client| Self(Source::Inherited(client, None))).map_err(io::Error::other)
     }
 
     /// A pool does not tell its size, so the cores stand for it.

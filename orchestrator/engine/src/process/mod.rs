@@ -8,9 +8,10 @@ mod machine;
 #[cfg(unix)]
 mod tree;
 
-use std::io;
+use std::ffi::OsStr;
+use std::io::{self, PipeReader};
 use std::path::Path;
-use std::process::{ExitStatus, Stdio};
+use std::process::{Child, ExitStatus, Stdio};
 
 use crate::disk::naming;
 use crate::graph::Command;
@@ -72,6 +73,13 @@ impl LocalExecutor {
     pub fn new(lock: Option<Lock>) -> Self {
         Self(group::Group::new(lock))
     }
+
+    fn wait(&self, task: TaskId, program: &str, child: Child, pipe: PipeReader) -> io::Result<(ExitStatus, Exit)> {
+        let mut output = Vec::new();
+        let (status, peak_memory) = self.0.wait(task, child, pipe, &mut output)?;
+        let starved = !status.success() && (group::was_killed(status) || tells_of_starving(&output));
+        Ok((status, Exit { failure: describe(program, status), starved, output, peak_memory }))
+    }
 }
 
 impl Executor for LocalExecutor {
@@ -97,10 +105,7 @@ impl Executor for LocalExecutor {
         }
         // The builder holds the pipe's writing end, so it must be gone before the pipe is read to its end.
         let child = self.0.spawn(task.id, process).map_err(|error| naming("start", Path::new(program), &error))?;
-        let mut output = Vec::new();
-        let (status, peak_memory) = self.0.wait(task.id, child, reader, &mut output)?;
-        let starved = !status.success() && (group::was_killed(status) || tells_of_starving(&output));
-        Ok(Exit { failure: describe(program, status), starved, output, peak_memory })
+        Ok(self.wait(task.id, program, child, reader)?.1)
     }
 
     fn stop(&self, force: bool) {
@@ -119,6 +124,74 @@ impl Executor for LocalExecutor {
     fn interrupt(&self, task: TaskId) {
         self.0.interrupt(task);
     }
+}
+
+/// A command that is one line of text, run as ninja does: through `sh -c` or, on Windows, as it stands. It gets this
+/// process's environment unchanged, and is offered no job slots.
+/// It must be given to [`LocalExecutor::finish_line`].
+pub struct Line {
+    task: TaskId,
+    child: Child,
+    pipe: PipeReader,
+}
+
+impl LocalExecutor {
+    /// With `console`, it has this process's input and output.
+    pub fn start_line(&self, task: TaskId, line: &OsStr, console: bool) -> io::Result<Line> {
+        let (mut command, (pipe, writer)) = (command_of(line), io::pipe()?);
+        if !console {
+            command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+        }
+        #[cfg(unix)]
+        let child = self.0.spawn_line(task, command, console)?;
+        #[cfg(not(unix))]
+        let child = self.0.spawn(task, command)?;
+        Ok(Line { task, child, pipe })
+    }
+
+    pub fn finish_line(&self, line: Line) -> io::Result<(ExitStatus, Exit)> {
+        self.wait(line.task, "the command", line.child, line.pipe)
+    }
+
+    /// Lets what the commands left running, such as servers, outlive this executor. No command may be running.
+    pub fn release(&self) {
+        #[cfg(unix)]
+        self.0.release();
+    }
+}
+
+#[cfg(unix)]
+fn command_of(line: &OsStr) -> std::process::Command {
+    let mut command = std::process::Command::new("/bin/sh");
+    command.arg("-c").arg(line);
+    command
+}
+
+/// Finds the program as `CreateProcess` does, which also looks in the current folder and takes a path with spaces and
+/// no quotes. The rest of the line is passed on as it is.
+#[cfg(windows)]
+fn command_of(line: &OsStr) -> std::process::Command {
+    use std::os::windows::process::CommandExt;
+    let text = line.to_string_lossy();
+    let text = text.trim_start();
+    let local = |name: &str| {
+        [name.to_owned(), format!("{name}.exe")]
+            .map(|name| Path::new(".").join(name))
+            .into_iter()
+            .find(|path| path.extension().is_some() && path.is_file())
+    };
+    let (program, rest) = match text.strip_prefix('"') {
+        Some(quoted) => quoted.split_once('"').unwrap_or((quoted, "")),
+        None => {
+            let mut ends = text.match_indices([' ', '\t']).map(|(end, _)| end).chain([text.len()]).peekable();
+            let first = ends.peek().copied().unwrap_or(0);
+            let whole = ends.take(8).find(|&end| text[..first].contains(['\\', '/']) && local(&text[..end]).is_some());
+            text.split_at(whole.unwrap_or(first))
+        }
+    };
+    let mut command = std::process::Command::new(local(program).unwrap_or_else(|| program.into()));
+    command.raw_arg(rest.trim_start());
+    command
 }
 
 fn describe(program: &str, status: ExitStatus) -> Option<String> {

@@ -4,10 +4,12 @@
 //! lock, so no later build starts while an orphan could still write. Unlike a parent-death signal, this reaches
 //! a compiler's own children and needs no `fork`.
 
+use std::fs::File;
 use std::io::{self, PipeReader, Read};
 use std::os::fd::AsRawFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use rustc_hash::FxHashMap;
@@ -15,7 +17,6 @@ use rustc_hash::FxHashMap;
 use super::machine::Machine;
 use super::tree::{self, Family};
 use super::{Memory, TaskId};
-
 use crate::lock::Lock;
 
 /// How long a pipe may be silent before it is asked whether the command has ended, in milliseconds.
@@ -28,16 +29,21 @@ pub(super) struct Group {
     /// A command leaves before it is waited for, so no id here can have passed to another process.
     running: Mutex<FxHashMap<TaskId, Running>>,
     machine: OnceLock<Machine>,
+    /// The commands have been asked to end. Asking again would end whatever they run to tidy up.
+    is_asked: AtomicBool,
 }
 
 struct Running {
     process: i32,
     peak: u64,
+    /// It lasts until the last process that prints for it has ended.
+    is_line: bool,
 }
 
 impl Group {
     pub(super) fn new(lock: Option<Lock>) -> Self {
-        Self { lock, sentinel: Mutex::new(None), running: Mutex::default(), machine: OnceLock::new() }
+        let (sentinel, running, machine, is_asked) = Default::default();
+        Self { lock, sentinel, running, machine, is_asked }
     }
 
     fn sentinel(&self) -> MutexGuard<'_, Option<Child>> {
@@ -61,9 +67,29 @@ impl Group {
     }
 
     pub(super) fn spawn(&self, task: TaskId, mut command: Command) -> io::Result<Child> {
-        let child = command.process_group(self.leader()?).spawn()?;
-        self.running().insert(task, Running { process: child.id() as i32, peak: 0 });
+        self.start(task, command.process_group(self.leader()?), false)
+    }
+
+    pub(super) fn spawn_line(&self, task: TaskId, mut command: Command, console: bool) -> io::Result<Child> {
+        // Only this process's own group may read its terminal, which sends that group Ctrl-C too.
+        if !console || File::open("/dev/tty").is_err() {
+            command.process_group(self.leader()?);
+        }
+        self.start(task, &mut command, true)
+    }
+
+    fn start(&self, task: TaskId, command: &mut Command, is_line: bool) -> io::Result<Child> {
+        let child = command.spawn()?;
+        self.running().insert(task, Running { process: child.id() as i32, peak: 0, is_line });
+        self.is_asked.store(false, Ordering::Relaxed);
         Ok(child)
+    }
+
+    /// Lets what the commands left running live on.
+    pub(super) fn release(&self) {
+        if let Some(mut sentinel) = self.sentinel().take() {
+            let _ = sentinel.kill().and_then(|()| sentinel.wait());
+        }
     }
 
     /// The exit status and the peak memory, in bytes.
@@ -75,7 +101,8 @@ impl Group {
         output: &mut Vec<u8>,
     ) -> io::Result<(ExitStatus, u64)> {
         let process = child.id() as i32;
-        let read = self.read(process, pipe, output).and_then(|()| peek(process, 0));
+        let is_line = self.running().get(&task).is_some_and(|running| running.is_line);
+        let read = self.read(process, is_line, pipe, output).and_then(|()| peek(process, 0));
         let sampled = self.running().remove(&task).map_or(0, |running| running.peak);
         let mut status = 0;
         // SAFETY: `rusage` is plain numbers, for which zero is valid.
@@ -92,7 +119,7 @@ impl Group {
     }
 
     /// Reads until the pipe ends, or is held only by what the command left behind.
-    fn read(&self, process: i32, mut pipe: PipeReader, output: &mut Vec<u8>) -> io::Result<()> {
+    fn read(&self, process: i32, is_line: bool, mut pipe: PipeReader, output: &mut Vec<u8>) -> io::Result<()> {
         let mut buffer = [0; 16 << 10];
         loop {
             let ended = peek(process, libc::WNOHANG)?;
@@ -104,6 +131,9 @@ impl Group {
                     count => output.extend(&buffer[..count]),
                 }
             } else if let Some(succeeded) = ended {
+                if succeeded && is_line && !self.is_asked.load(Ordering::Relaxed) {
+                    continue;
+                }
                 // After a success that is a server, such as a compiler cache's. After a failure it may be a compiler
                 // whose driver was killed, which must not write over the work of the next run.
                 if succeeded || tree::kill_writers(self.leader()?, &pipe) == Some(0) {
@@ -137,7 +167,8 @@ impl Group {
     }
 
     pub(super) fn stop(&self, force: bool) {
-        if let Some(sentinel) = &*self.sentinel() {
+        let is_news = !self.is_asked.swap(true, Ordering::Relaxed) || force;
+        if is_news && let Some(sentinel) = &*self.sentinel() {
             // SAFETY: the sentinel has not been waited for, so its id still names our group.
             unsafe { libc::killpg(sentinel.id() as i32, if force { libc::SIGKILL } else { libc::SIGTERM }) };
         }

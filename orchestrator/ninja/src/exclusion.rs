@@ -1,0 +1,78 @@
+//! Lets one build at a time into a folder, along with the builds that it starts there itself.
+
+use std::cell::Cell;
+use std::path::Path;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering;
+use std::{env, fs};
+
+use opforge_engine::{Cancel, Lock};
+
+use crate::error::{Error, Result};
+use crate::status::print_aside;
+
+/// The ids of the builds above this one. It reaches descendants that /proc does not show as such.
+const HOLDERS: &str = "OPFORGE_NINJA_HOLDERS";
+
+/// `None` if an ancestor holds it, or if there is none to be had, as in a folder that cannot be written.
+pub(crate) fn lock(own_folder: &Path, cancel: &Cancel) -> Result<Option<Lock>> {
+    let (path, holder) = (own_folder.join("ninja-lock"), own_folder.join("ninja-holder"));
+    let is_free = Cell::new(true);
+    let busy = Cancel::default();
+    let first_try = Lock::acquire(&path, &busy, || {
+        is_free.set(false);
+        busy.0.store(true, Ordering::Relaxed);
+    });
+    let lock = match first_try {
+        Ok(Some(lock)) => lock,
+        _ if is_free.get() || fs::read_to_string(&holder).is_ok_and(|id| is_ancestor(&id)) => return Ok(None),
+        _ => {
+            let waiting = || print_aside("ninja: waiting for another build in this directory to finish\n");
+            let lock = Lock::acquire(&path, cancel, waiting).map_err(|error| Error::new(error.to_string()))?;
+            lock.ok_or_else(|| Error::new("interrupted by user"))?
+        }
+    };
+    // Windows lets nobody read a locked file, so the id has one of its own.
+    let id = std::process::id().to_string();
+    let _ = fs::write(&holder, &id).or_else(|_| fs::remove_file(&holder).and_then(|()| fs::write(&holder, &id)));
+    Ok(Some(lock))
+}
+
+/// Tells every process that this one starts that it is a descendant.
+///
+/// # Safety
+/// No other thread may be running.
+pub(crate) unsafe fn mark_descendants() {
+    let holders = format!("{} {}", env::var(HOLDERS).unwrap_or_default(), std::process::id());
+    // SAFETY: no other thread reads the environment.
+    unsafe { env::set_var(HOLDERS, holders.trim_start()) };
+}
+
+fn is_ancestor(id: &str) -> bool {
+    let parent = |id: &String| {
+        let status = fs::read_to_string(format!("/proc/{id}/status")).ok()?;
+        Some(status.lines().find_map(|line| line.strip_prefix("PPid:"))?.trim().to_owned())
+    };
+    let holders = env::var(HOLDERS).unwrap_or_default();
+    // The last is this process, whose id a holder in another container may have too.
+    holders.split(' ').rev().skip(1).any(|holder| holder == id)
+        || std::iter::successors(Some("self".to_owned()), parent).take(1000).any(|ancestor| ancestor == id)
+}
+
+/// Set from now on by Ctrl-C, SIGTERM and SIGHUP.
+pub(crate) fn interruption() -> Cancel {
+    static CANCEL: OnceLock<Cancel> = OnceLock::new();
+    extern "C" fn handle(_: i32) {
+        CANCEL.get().inspect(|cancel| cancel.0.store(true, Ordering::Relaxed));
+    }
+    let cancel = CANCEL.get_or_init(Cancel::default).clone();
+    #[cfg(unix)]
+    let signals = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP];
+    #[cfg(not(unix))]
+    let signals = [libc::SIGINT, libc::SIGTERM];
+    for signal in signals {
+        // SAFETY: the handler only loads and stores atomics.
+        unsafe { libc::signal(signal, handle as extern "C" fn(i32) as libc::sighandler_t) };
+    }
+    cancel
+}

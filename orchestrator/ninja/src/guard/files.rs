@@ -1,0 +1,114 @@
+//! Compares a file with its memo, and gives each change its moment.
+
+use std::fs;
+
+use crate::disk::{self, Stamp, Time};
+use crate::logs::{Memo, Record};
+use crate::manifest::NodeId;
+use crate::paths::to_path;
+use crate::scan::Scan;
+
+/// How a file came to be looked at.
+#[derive(Clone, Copy)]
+pub(crate) enum Sighting<'a> {
+    /// Before any command has used it.
+    Found,
+    /// After the command of this record read it; with whether that command may well have written it too.
+    Read(&'a Record, bool),
+    /// After its command made it; with its content.
+    Made(u64),
+}
+
+impl Scan {
+    /// Brings its memo up to date.
+    pub(crate) fn note(&mut self, node: NodeId, stamp: Stamp, sighting: Sighting<'_>) -> Memo {
+        let key = self.graph.key(node);
+        let known = self.logs.ledger.memo(key).copied();
+        let lacks_content = |memo: &Memo| self.by_content && memo.content == 0 && stamp.is_file();
+        match (known, sighting) {
+            (Some(memo), Sighting::Found | Sighting::Read(..)) if memo.stamp == stamp && !lacks_content(&memo) => {
+                return memo;
+            }
+            (None, Sighting::Found) if !stamp.exists() && self.graph.is_declared(node) => return Memo::default(),
+            _ => {}
+        }
+        let old = known.unwrap_or_default();
+        let may_be_same = old.content != 0 && old.stamp.size == stamp.size;
+        let content = match sighting {
+            Sighting::Made(content) => content,
+            _ if may_be_same || self.by_content || stamp.size == 0 => disk::content(self.graph.path(node), stamp),
+            _ => 0,
+        };
+        let has_moved = (old.stamp.modified, old.stamp.size) != (stamp.modified, stamp.size);
+        let differs = match (old.content, content) {
+            (0, _) | (_, 0) => has_moved,
+            (then, now) => then != now,
+        };
+        let now = disk::now();
+        let mut memo = Memo { stamp, content, ..old };
+        if has_moved {
+            memo.date = date_of(stamp, if let Sighting::Read(record, _) = sighting { record.span[0] } else { now });
+        }
+        // A stamp file says all that it has to say by its date.
+        if differs || stamp.size == 0 {
+            memo.content_date = memo.date;
+        }
+        // A folder's date moves with whatever is written into it, so there ninja's rules stand alone.
+        let counts = (has_moved || differs || known.is_none()) && !stamp.is_folder();
+        if counts && let Some(moment) = self.moment_of(node, stamp, known.is_some(), sighting) {
+            memo.touched = memo.touched.max(moment);
+            memo.changed = if differs { memo.touched } else { memo.changed };
+        }
+        // The next look must not take it for the same.
+        let doubt = Time::from(stamp.exists() && !stamp.is_settled(now));
+        self.logs.ledger.set_memo(key, Memo { stamp: Stamp { changed: stamp.changed - doubt, ..stamp }, ..memo });
+        memo
+    }
+
+    /// `None` if no command that has run is any the worse for the change.
+    fn moment_of(&mut self, node: NodeId, stamp: Stamp, is_known: bool, sighting: Sighting<'_>) -> Option<Time> {
+        match sighting {
+            Sighting::Made(_) => {}
+            Sighting::Found if !is_known && stamp.exists() => return None,
+            Sighting::Found if stamp.exists() && self.logs.ledger.was_building(stamp.changed) => {
+                // A later step may change an output, as `strip` does. One may also write a source that it does not
+                // declare, and those that started after that have read what is there now.
+                if self.graph.producer(node).is_some_and(|edge| !self.graph.manifest[edge].is_phony()) {
+                    return None;
+                } else if !self.is_link(node) {
+                    return Some(stamp.changed);
+                }
+            }
+            Sighting::Found => {}
+            Sighting::Read(record, may_have_written) => {
+                let has_raced = if stamp.exists() { stamp.changed > record.span[0] } else { is_known };
+                if !has_raced || (may_have_written && !is_known) {
+                    return is_known.then_some(record.started);
+                }
+            }
+        }
+        Some(self.logs.ledger.moment(0))
+    }
+
+    pub(crate) fn is_link(&self, node: NodeId) -> bool {
+        fs::symlink_metadata(to_path(self.graph.path(node))).is_ok_and(|metadata| metadata.is_symlink())
+    }
+
+    /// Hashes a file that a command has read, so that a replacement with its size and date can be told from a copy.
+    pub(crate) fn learn_content(&mut self, node: NodeId) {
+        let key = self.graph.key(node);
+        if let Some(&memo) = self.logs.ledger.memo(key).filter(|memo| memo.content == 0)
+            && let Some(stamp) = self.stamp_if_known(node)
+            && let content @ 1.. = disk::content(self.graph.path(node), stamp)
+        {
+            self.logs.ledger.set_memo(key, Memo { content, ..memo });
+        }
+    }
+}
+
+/// A date in the future would be newer than every output for ever, so it is taken for the time at which it was set,
+/// and for no later than `limit`. Where the file server's clock is ahead, the ctime is as late as the date.
+fn date_of(stamp: Stamp, limit: Time) -> Time {
+    let is_future = stamp.modified > disk::now() && (cfg!(windows) || stamp.modified > stamp.changed);
+    if is_future { stamp.changed.min(limit) } else { stamp.modified }
+}

@@ -1,0 +1,168 @@
+//! Hashes the programs that a command runs, and the variables that its compiler reads.
+
+use std::env;
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::PathBuf;
+
+use rustc_hash::FxHashMap;
+
+use crate::command::{entries, kind_of};
+use crate::disk::{self, Stamp, Time};
+use crate::graph::Graph;
+use crate::logs::{Ledger, Memo};
+use crate::manifest::{Edge, Flag, Word};
+use crate::names::{hash, hash_numbers};
+use crate::paths::{HOST, split, tidied, to_bytes, to_path};
+
+const GNU_VARIABLES: [&str; 12] = [
+    "CPATH",
+    "C_INCLUDE_PATH",
+    "CPLUS_INCLUDE_PATH",
+    "OBJC_INCLUDE_PATH",
+    "LIBRARY_PATH",
+    "GCC_EXEC_PREFIX",
+    "COMPILER_PATH",
+    "CCC_OVERRIDE_OPTIONS",
+    "SDKROOT",
+    "NVCC_PREPEND_FLAGS",
+    "NVCC_APPEND_FLAGS",
+    "NVCC_CCBIN",
+];
+const MSVC_VARIABLES: [&str; 7] = ["INCLUDE", "EXTERNAL_INCLUDE", "CL", "_CL_", "LIB", "LINK", "_LINK_"];
+/// They stand on PATH under a compiler's name, and run the next of that name.
+const IMPERSONATORS: [&str; 4] = ["ccache", "sccache", "distcc", "icecc"];
+
+pub(crate) struct Programs {
+    path: Vec<PathBuf>,
+    /// The current folder, with a slash after it.
+    here: Vec<u8>,
+    /// By name: the files behind a program.
+    files: FxHashMap<Vec<u8>, Vec<Vec<u8>>>,
+    /// By list.
+    hashes: FxHashMap<Word, u64>,
+    /// For gcc and its kind, and for cl and its kind.
+    variables: [u64; 2],
+}
+
+impl Programs {
+    pub(crate) fn new() -> Self {
+        // A variable that is not set adds nothing, so that one more in these lists rebuilds nothing.
+        let of = |name: &&'static str| env::var_os(name).filter(|value| !value.is_empty()).map(|value| (*name, value));
+        let sum = |names: &[&'static str]| {
+            let hashes =
+                names.iter().filter_map(of).map(|(name, value)| [hash(name.as_bytes()), hash(to_bytes(&value))]);
+            hashes.fold(0_u64, |sum, pair| sum.wrapping_add(hash_numbers(&pair)))
+        };
+        Self {
+            path: env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect(),
+            here: [&tidied(to_bytes(&env::current_dir().unwrap_or_default())), &b"/"[..]].concat(),
+            files: FxHashMap::default(),
+            hashes: FxHashMap::default(),
+            variables: [sum(&GNU_VARIABLES), sum(&GNU_VARIABLES) ^ sum(&MSVC_VARIABLES)],
+        }
+    }
+
+    pub(crate) fn variables(&self, edge: &Edge) -> u64 {
+        if edge.is(Flag::Compiles) { self.variables[usize::from(edge.is(Flag::Msvc) || cfg!(windows))] } else { 0 }
+    }
+
+    /// Of their contents, as they were when this run first asked.
+    pub(crate) fn hash(&mut self, graph: &Graph, ledger: &mut Ledger, edge: &Edge) -> u64 {
+        match self.hashes.get(&edge.programs) {
+            Some(&hash) => hash,
+            None => self.hash_after(graph, ledger, edge, Time::MAX),
+        }
+    }
+
+    /// As they are now, after a command that began at `start`. If one was replaced meanwhile, it matches nothing.
+    pub(crate) fn hash_after(&mut self, graph: &Graph, ledger: &mut Ledger, edge: &Edge, start: Time) -> u64 {
+        let (mut contents, mut has_raced) = (Vec::new(), false);
+        for name in entries(graph.manifest.word(edge.programs)) {
+            // One that the build makes is a dependency only if the build file says so.
+            let node = graph.find(self.local(&tidied(name))).filter(|_| is_path(name));
+            if node.and_then(|node| graph.producer(node)).is_some_and(|edge| !graph.manifest[edge].is_phony()) {
+                continue;
+            }
+            if self.files.get(name).is_none_or(Vec::is_empty) {
+                self.files.insert(name.to_vec(), self.files_behind(name));
+            }
+            for path in &self.files[name] {
+                let stamp = disk::stat(path).unwrap_or_default();
+                // A command may make a program in the build's folder, and run it.
+                has_raced |= stamp.changed > start && HOST.is_absolute(self.local(path));
+                contents.extend(stamp.exists().then(|| content(ledger, path, stamp)));
+            }
+        }
+        let hash = hash_numbers(&contents);
+        self.hashes.insert(edge.programs, hash);
+        hash ^ u64::from(has_raced)
+    }
+
+    fn local<'a>(&self, path: &'a [u8]) -> &'a [u8] {
+        path.strip_prefix(&self.here[..]).unwrap_or(path)
+    }
+
+    fn on_path(&self, name: &[u8]) -> impl Iterator<Item = Vec<u8>> {
+        self.path.iter().filter_map(move |folder| executable(to_bytes(&folder.join(to_path(name)))))
+    }
+
+    fn find(&self, name: &[u8]) -> Option<Vec<u8>> {
+        if is_path(name) { executable(name) } else { self.on_path(name).next() }
+    }
+
+    /// The program, and the compilers that it is known to run.
+    fn files_behind(&self, name: &[u8]) -> Vec<Vec<u8>> {
+        let Some(path) = self.find(name) else { return Vec::new() };
+        let (own_name, mut files) = (split(&path).1, Vec::new());
+        let real = fs::canonicalize(to_path(&path)).unwrap_or_default();
+        if kind_of(name) != 0 && real.file_stem().is_some_and(|stem| IMPERSONATORS.iter().any(|known| stem == *known)) {
+            files.extend(
+                self.on_path(own_name).find(|other| fs::canonicalize(to_path(other)).is_ok_and(|its| its != real)),
+            );
+        } else if own_name.starts_with(b"nvcc") {
+            files.extend(self.find(if cfg!(windows) { b"cl" } else { b"gcc" }));
+        }
+        let (mut script, mut mark) = (Vec::new(), [0; 2]);
+        if let Ok(mut file) = File::open(to_path(&path))
+            && file.read_exact(&mut mark).is_ok_and(|()| mark == *b"#!")
+        {
+            let _ = file.take(16 << 10).read_to_end(&mut script);
+        }
+        let words = script.split(|byte| byte.is_ascii_whitespace() || b"\"'=;&|()".contains(byte));
+        files.extend(words.filter(|word| kind_of(word) != 0).filter_map(|word| self.find(word)));
+        files.push(path);
+        files
+    }
+}
+
+fn is_path(name: &[u8]) -> bool {
+    name.iter().any(|&byte| HOST.is_separator(byte))
+}
+
+fn executable(path: &[u8]) -> Option<Vec<u8>> {
+    let endings: &[&[u8]] = if cfg!(windows) { &[b".exe", b""] } else { &[b""] };
+    let is_executable = |path: &Vec<u8>| {
+        fs::metadata(to_path(path)).is_ok_and(|metadata| {
+            #[cfg(unix)]
+            return metadata.is_file() && std::os::unix::fs::MetadataExt::mode(&metadata) & 0o111 != 0;
+            #[cfg(not(unix))]
+            metadata.is_file()
+        })
+    };
+    endings.iter().map(|ending| tidied(&[path, ending].concat())).find(is_executable)
+}
+
+/// A program is read again only when its stamp has changed. Its memo is apart from the one that it has as an input.
+fn content(ledger: &mut Ledger, path: &[u8], stamp: Stamp) -> u64 {
+    let key = hash_numbers(&[hash(path)]);
+    if let Some(memo) = ledger.memo(key).filter(|memo| memo.stamp == stamp) {
+        return memo.content;
+    }
+    let content = match disk::content(path, stamp) {
+        0 => hash_numbers(&[stamp.size, stamp.modified as u64]),
+        content => content,
+    };
+    ledger.set_memo(key, Memo { stamp, content, ..Memo::default() });
+    content
+}

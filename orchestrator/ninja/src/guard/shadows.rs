@@ -1,0 +1,176 @@
+//! Finds the compiles that would now read a header which was not there when they ran.
+//!
+//! No compiler reports where it looked in vain. So when a file appears in a watched folder, the files that each compile
+//! read are scanned for its name, and that search is repeated along the folders of the compile's command.
+
+use std::cell::LazyCell;
+use std::env;
+use std::path::Path;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::directives::{self, Directive};
+use super::folders::{Arrival, Folders};
+use crate::command::{Rank, entries};
+use crate::disk::{self, Stamp};
+use crate::logs::{Record, own_folder};
+use crate::manifest::{EdgeId, Flag, NodeId, Role, Word};
+use crate::names::hash;
+use crate::paths::{HOST, split, tidied, to_bytes, to_path};
+use crate::scan::Scan;
+
+const HEADER_ENDINGS: [&str; 11] =
+    [".h", ".hh", ".hpp", ".hxx", ".h++", ".cuh", ".inc", ".inl", ".ipp", ".tcc", ".def"];
+
+/// A folder, after its [`Rank`].
+type Place = (u8, Vec<u8>);
+
+impl Scan {
+    /// Withdraws the records of such compiles, and tells whether there were any.
+    pub(crate) fn find_shadows(&mut self, file: &[u8], may_write: bool) -> bool {
+        let manifest = self.graph.manifest.clone();
+        let edges: Vec<EdgeId> = manifest
+            .edge_ids()
+            .filter(|&edge| manifest[edge].is(Flag::Deps) || manifest[edge].is(Flag::Depfile))
+            .collect();
+        if edges.is_empty() {
+            return false;
+        }
+        let (graph, given) = (&self.graph, given_places());
+        let searches: FxHashSet<Word> = edges.iter().map(|&edge| manifest[edge].search).collect();
+        let places = searches.iter().flat_map(|&search| places(manifest.word(search), &given));
+        let mut roots: FxHashSet<Vec<u8>> = places.map(|(_, folder)| folder).collect();
+        let sources = edges.iter().filter_map(|&edge| manifest.nodes(edge, Role::Input, Role::Input).first().copied());
+        let logged = self.logs.deps.nodes().iter().copied().filter(|&node| self.logs.deps.get(node).is_none());
+        let read = sources.chain(logged).chain(graph.nodes().skip(manifest.paths.len()));
+        let mut last: &[u8] = b"";
+        for folder in read.clone().map(|node| split(graph.path(node)).0) {
+            if std::mem::replace(&mut last, folder) != folder && !roots.contains(folder) {
+                roots.insert(folder.to_vec());
+            }
+        }
+        let namesakes = LazyCell::new(|| {
+            let mut namesakes = FxHashMap::<_, Vec<_>>::default();
+            read.for_each(|node| namesakes.entry(split(graph.path(node)).1).or_default().push(node));
+            namesakes
+        });
+        let place = own_folder(manifest.build_folder()).join(format!("ninja-folders-{:016x}", hash(file)));
+        let mut folders = Folders::load(place);
+        let mut arrivals = folders.arrivals(&roots, |name| {
+            is_header(name)
+                || (![".o", ".obj", ".d"].iter().any(|end| name.ends_with(end.as_bytes()))
+                    && namesakes.contains_key(name))
+        });
+        // Most are files that an editor has saved.
+        let earliest = LazyCell::new(|| edges.iter().filter_map(|&edge| Some(self.record(edge)?.started)).min());
+        arrivals.retain(|arrival| {
+            let is_other = |&node: &NodeId| graph.path(node) != arrival.path;
+            let has_namesake = || namesakes.get(split(&arrival.path).1).is_some_and(|nodes| nodes.iter().any(is_other));
+            let is_known = self.logs.ledger.memo(hash(&arrival.path)).is_some_and(|memo| memo.stamp.exists());
+            earliest.is_some_and(|earliest| arrival.time > earliest) && (!is_known || has_namesake())
+        });
+        drop((namesakes, earliest));
+        let found = !arrivals.is_empty() && self.withdraw_shadowed(&edges, &arrivals, &given);
+        if may_write && (!found || self.save().is_ok()) {
+            // Without it they are only listed again.
+            let _ = folders.save();
+        }
+        found
+    }
+
+    fn withdraw_shadowed(&mut self, edges: &[EdgeId], arrivals: &[Arrival], given: &[Place]) -> bool {
+        let latest = arrivals.iter().map(|arrival| arrival.time).max().unwrap_or(0);
+        let names: FxHashSet<&[u8]> = arrivals.iter().map(|arrival| split(&arrival.path).1).collect();
+        let (mut mentions, mut found) = (FxHashMap::<NodeId, Vec<Directive>>::default(), false);
+        for &edge in edges {
+            let is_older = |record: &Record| record.state == Record::DONE && record.started < latest;
+            let Some(record) = self.record(edge).filter(is_older) else { continue };
+            let output = self.graph.outputs(edge)[0];
+            let list = match self.graph.manifest[edge].is(Flag::Deps) {
+                true => self.logs.deps.get(output).map(|deps| deps.list.clone()),
+                false => self.graph.read_depfile(Path::new(""), edge).ok().and_then(|list| list.ok()),
+            };
+            let (graph, manifest) = (&self.graph, &self.graph.manifest);
+            let read =
+                [manifest.nodes(edge, Role::Input, Role::Input), graph.header_list(&list.unwrap_or_default())].concat();
+            let (mut searches, mut namesakes) = (Vec::new(), Vec::new());
+            for &node in &read {
+                let path = graph.path(node);
+                let scan = || directives::scan(&text_of(path), |name| names.contains(split(name).1));
+                searches
+                    .extend(mentions.entry(node).or_insert_with(scan).iter().map(|own| (split(path).0, own.clone())));
+                namesakes.extend(names.contains(split(path).1).then_some(path));
+            }
+            if searches.is_empty() && namesakes.is_empty() {
+                continue;
+            }
+            let places = places(manifest.word(manifest[edge].search), given);
+            // What no directive names came from the command line, as with `-include`.
+            for path in &namesakes {
+                if !searches.iter().any(|(_, own)| split(&own.name).1 == split(path).1) {
+                    let names =
+                        places.iter().filter_map(|(_, folder)| path.strip_prefix(&folder[..])?.strip_prefix(b"/"));
+                    let forced = |name: &[u8]| Directive {
+                        name: name.to_vec(),
+                        is_quoted: true,
+                        is_test: false,
+                        is_next: false,
+                    };
+                    searches.extend(names.map(|name| (&b"."[..], forced(name))));
+                }
+            }
+            let was_read = |stamp: Stamp| namesakes.iter().any(|path| disk::stat(path) == Ok(stamp));
+            let is_shadowed = searches.iter().any(|(folder, directive)| {
+                let is_searched = |place: &&Place| directive.is_quoted || place.0 != Rank::QUOTED;
+                let listed = places.iter().filter(is_searched).map(|(_, folder)| &folder[..]);
+                let folders = directive.is_quoted.then_some(*folder).into_iter().chain(listed);
+                let stamps = folders.filter_map(|folder| disk::stat(&HOST.join(folder, &directive.name)).ok());
+                let first = stamps.filter(Stamp::is_file).find(|&stamp| !(directive.is_next && was_read(stamp)));
+                let first = first.filter(|&stamp| !was_read(stamp));
+                arrivals.iter().filter(|arrival| Some(arrival.stamp) == first && arrival.time > record.started).any(
+                    |arrival| {
+                        // The directive may be dead. A header of the build's own making must not cost a second build.
+                        let has_namesake = namesakes.iter().any(|path| split(path).1 == split(&arrival.path).1);
+                        has_namesake || !self.logs.ledger.was_building(arrival.time)
+                    },
+                )
+            });
+            if is_shadowed {
+                self.logs.ledger.set_record(self.graph.key(output), Record { state: Record::SHADOWED, ..record });
+                found = true;
+            }
+        }
+        found
+    }
+}
+
+fn is_header(name: &[u8]) -> bool {
+    HEADER_ENDINGS.iter().any(|ending| name.ends_with(ending.as_bytes()))
+}
+
+/// Empty for what is too large to be a source, or is a device.
+fn text_of(path: &[u8]) -> Vec<u8> {
+    let is_source = disk::stat(path).is_ok_and(|stamp| (1..16 << 20).contains(&stamp.size));
+    if is_source { std::fs::read(to_path(path)).unwrap_or_default() } else { Vec::new() }
+}
+
+/// The folders that compilers search without being told on the command line, as far as that is known here.
+fn given_places() -> Vec<Place> {
+    let mut places = Vec::new();
+    for name in ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "INCLUDE"] {
+        let rank = if name == "CPATH" { Rank::VARIABLE } else { Rank::SYSTEM };
+        let folders = env::var_os(name).map(|list| env::split_paths(&list).collect::<Vec<_>>()).unwrap_or_default();
+        places.extend(folders.iter().map(|folder| (rank, HOST.join(b".", to_bytes(folder)))));
+    }
+    let system = ["/usr/local/include", "/usr/include"].into_iter().filter(|_| cfg!(unix));
+    places.extend(system.map(|folder| (Rank::SYSTEM, folder.into())));
+    places
+}
+
+/// In the order in which they are searched.
+fn places(search: &[u8], given: &[Place]) -> Vec<Place> {
+    let own = entries(search).filter(|entry| entry.len() > 1).map(|entry| (entry[0], tidied(&entry[1..])));
+    let mut places: Vec<_> = own.chain(given.iter().cloned()).collect();
+    places.sort_by_key(|&(rank, _)| rank);
+    places
+}

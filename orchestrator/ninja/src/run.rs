@@ -1,0 +1,233 @@
+//! One whole run: the manifest is brought up to date, and then the targets.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use opforge_engine::{Jobs, LocalExecutor};
+
+use crate::build::{Build, Plan, Stop};
+use crate::error::{Error, Result, reason, show};
+use crate::exclusion;
+use crate::graph::Graph;
+use crate::logs::{Logs, own_folder};
+use crate::manifest::{Manifest, NodeId, cache, parse};
+use crate::options::{Options, Verbosity};
+use crate::paths::{tidied, to_path};
+use crate::scan::Scan;
+use crate::status::{Status, complain, inform, print, warn};
+use crate::targets;
+
+/// How often a manifest may be made again in one run.
+const REGENERATIONS: usize = 100;
+
+/// Returns the exit code.
+pub(crate) fn run(options: &Options) -> Result<i32> {
+    if let Some(folder) = &options.folder {
+        // Editors read the folder from this line, odd quotes and all.
+        if options.tool.is_none() && options.verbosity != Verbosity::Quiet {
+            print([b"ninja: Entering directory `", &folder[..], b"'\n"].concat());
+        }
+        let entered = std::env::set_current_dir(to_path(folder));
+        entered.map_err(|error| Error::fatal(format!("chdir to '{}' - {}", show(folder), reason(&error))))?;
+    }
+    match options.tool {
+        Some(tool) => (tool.run)(options),
+        None => Run::new(options).whole(),
+    }
+}
+
+/// With `may_write`, a large one is kept for the next run.
+pub(crate) fn load(options: &Options, may_write: bool) -> Result<Arc<Manifest>> {
+    let manifest = match options.keeps_phony_cycles {
+        true => parse(Path::new(""), &options.file, true)?,
+        false => cache::load(&options.file, may_write)?,
+    };
+    manifest.warnings().for_each(|warning| warn(show(warning)));
+    Ok(Arc::new(manifest))
+}
+
+pub(crate) struct Run<'a> {
+    pub options: &'a Options,
+    pub status: Status,
+    pub began: Instant,
+    pub engine: opforge_engine::Options,
+    /// It holds the lock of `locked`.
+    pub executor: Arc<LocalExecutor>,
+    locked: Option<PathBuf>,
+    /// For `-d stats`: how long each phase took.
+    phases: Vec<(&'static str, Duration)>,
+}
+
+impl<'a> Run<'a> {
+    fn new(options: &'a Options) -> Self {
+        let (jobs, cancel) = (options.job_count(), exclusion::interruption());
+        Self {
+            options,
+            status: Status::new(options.verbosity, jobs.get()),
+            began: Instant::now(),
+            engine: opforge_engine::Options {
+                jobs: Jobs::fixed(jobs),
+                memory: options.memory,
+                cancel,
+                ..Default::default()
+            },
+            executor: Arc::new(LocalExecutor::new(None)),
+            locked: None,
+            phases: Vec::new(),
+        }
+    }
+
+    fn whole(mut self) -> Result<i32> {
+        let (mut is_fresh, mut kept) = (false, None);
+        for _ in 0..REGENERATIONS {
+            let manifest = match kept.take().filter(|manifest: &Arc<Manifest>| manifest.is_current()) {
+                Some(manifest) => manifest,
+                None => self.timed(".ninja parse", |run| load(run.options, !run.options.dry_run))?,
+            };
+            match self.lock(&manifest) {
+                // Whoever held the lock may have written the manifest.
+                Ok(true) if !manifest.is_current() => continue,
+                Ok(_) => {}
+                Err(_) if self.engine.cancel.is_set() => return Ok(self.report(Stop::interrupted())),
+                Err(error) => return Err(error),
+            }
+            let own = manifest.paths.find(&tidied(&self.options.file)).map(NodeId).filter(|_| !is_fresh);
+            let mut scan = self.timed("logs and stat", |run| run.open(&manifest, own))?;
+            if let Some(own) = own
+                && let Some(is_remade) = self.regenerate(&mut scan, own)?
+            {
+                if is_remade && self.options.dry_run {
+                    return Ok(0);
+                }
+                (is_fresh, kept) = (!is_remade, Some(manifest).filter(|_| !is_remade));
+                continue;
+            }
+            let code = self.build_targets(&mut scan)?;
+            if self.options.prints_times {
+                self.print_times();
+            }
+            // The system takes back its memory faster than it can be freed.
+            std::mem::forget(scan);
+            return Ok(code);
+        }
+        let name = show(&self.options.file);
+        Err(Error::new(format!(
+            "manifest '{name}' still dirty after {REGENERATIONS} tries, perhaps system time is not set"
+        )))
+    }
+
+    /// Tells whether it took a lock just now.
+    fn lock(&mut self, manifest: &Manifest) -> Result<bool> {
+        let (build_folder, folder) = (manifest.build_folder(), own_folder(manifest.build_folder()));
+        if self.options.dry_run || self.locked.as_ref() == Some(&folder) {
+            return Ok(false);
+        }
+        std::fs::create_dir_all(to_path(build_folder))
+            .map_err(|error| Error::of(format_args!("creating build directory {}", show(build_folder)), &error))?;
+        // A folder that cannot be written still has its "no work to do".
+        let _ = std::fs::create_dir(&folder);
+        self.executor.release();
+        self.executor = Arc::new(LocalExecutor::new(None));
+        self.executor = Arc::new(LocalExecutor::new(exclusion::lock(&folder, &self.engine.cancel)?));
+        self.locked = Some(folder);
+        Ok(true)
+    }
+
+    fn open(&self, manifest: &Arc<Manifest>, own: Option<NodeId>) -> Result<Scan> {
+        // A name that is wrong is reported once the manifest is up to date.
+        let (graph, logs) = (Graph::new(manifest.clone()), Logs::new(Path::new("")));
+        let mut likely = targets::find_all(&graph, &logs.deps, &self.options.operands).unwrap_or_default();
+        likely.extend(own);
+        let mut scan = Scan::open(manifest.clone(), &likely, self.options.by_content, self.options.explains)?;
+        scan.logs.warnings.drain(..).for_each(warn);
+        Ok(scan)
+    }
+
+    /// Whether the manifest was made anew; `None` if nothing ran, so that the scan still holds.
+    fn regenerate(&mut self, scan: &mut Scan, own: NodeId) -> Result<Option<bool>> {
+        let result = match self.plan(scan, &[own]) {
+            Ok(plan) if plan.is_done() => return Ok(None),
+            Ok(plan) => self.execute(scan, plan).map_err(|stop| stop.error),
+            Err(error) => Err(error),
+        };
+        result.map_err(|error| error.within(format_args!("rebuilding '{}'", show(&self.options.file))))?;
+        Ok(Some(scan.nodes[own.index()].is_dirty))
+    }
+
+    fn build_targets(&mut self, scan: &mut Scan) -> Result<i32> {
+        let options = self.options;
+        let targets = targets::find_all(&scan.graph, &scan.logs.deps, &options.operands)?;
+        self.engine.jobs = options.slots();
+        let before = self.status.progress.clone();
+        let mut plan = self.timed("scan", |run| run.plan(scan, &targets))?;
+        // It comes second, since only the scan reads the depfiles that tell which folders matter.
+        if self.timed("shadowing headers", |_| scan.find_shadows(&options.file, !options.dry_run)) {
+            scan.forget_verdicts();
+            self.status.progress = before;
+            plan = self.plan(scan, &targets)?;
+        }
+        let known = scan.logs.deps.nodes().len() + scan.graph.node_count();
+        let result = if plan.is_done() {
+            if options.verbosity != Verbosity::Quiet {
+                inform("no work to do.");
+            }
+            Ok(())
+        } else {
+            self.timed("build", |run| run.execute(scan, plan))
+        };
+        if !options.dry_run {
+            // New headers bring new folders to watch.
+            if scan.logs.deps.nodes().len() + scan.graph.node_count() > known && !self.engine.cancel.is_set() {
+                scan.find_shadows(&options.file, true);
+            }
+            // What is not written now is worked out again by the next run.
+            let _ = scan.save().and_then(|()| scan.logs.compact(&mut scan.graph, false));
+        }
+        Ok(result.map_or_else(|stop| self.report(stop), |()| 0))
+    }
+
+    fn plan(&mut self, scan: &mut Scan, targets: &[NodeId]) -> Result<Plan> {
+        let mut plan = Plan::default();
+        targets.iter().try_for_each(|&target| plan.add_target(scan, &mut self.status.progress, target))?;
+        Ok(plan)
+    }
+
+    fn execute(&mut self, scan: &mut Scan, plan: Plan) -> std::result::Result<(), Stop> {
+        Build::new(self, scan, plan).run()
+    }
+
+    fn report(&self, stop: Stop) -> i32 {
+        match stop.error.is_fatal {
+            true => complain(&stop.error),
+            false => inform(format_args!("build stopped: {}.", stop.error)),
+        }
+        stop.code
+    }
+
+    fn timed<T>(&mut self, phase: &'static str, work: impl FnOnce(&mut Self) -> T) -> T {
+        let (start, result) = (Instant::now(), work(self));
+        self.phases.push((phase, start.elapsed()));
+        result
+    }
+
+    fn print_times(&self) {
+        print(format!("{:17}\t{:6}\t{:9}\ttotal (ms)\n", "metric", "count", "avg (us)"));
+        for (phase, time) in &self.phases {
+            print(format!(
+                "{phase:17}\t{:<6}\t{:<8.1}\t{:.1}\n",
+                1,
+                time.as_secs_f64() * 1e6,
+                time.as_secs_f64() * 1e3
+            ));
+        }
+    }
+}
+
+impl Drop for Run<'_> {
+    fn drop(&mut self) {
+        if !self.engine.cancel.is_set() {
+            self.executor.release();
+        }
+    }
+}

@@ -1,0 +1,338 @@
+//! Walks the graph from the targets, and finds which edges must run.
+
+mod prefetch;
+mod verdict;
+
+use std::collections::VecDeque;
+use std::path::Path;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use crate::disk::{self, Stamp, Time};
+use crate::error::{Error, Result};
+use crate::graph::Graph;
+use crate::guard::{Programs, Sighting};
+use crate::logs::Logs;
+use crate::manifest::{EdgeId, Flag, Manifest, NodeId, Role};
+use crate::paths::to_path;
+
+pub(crate) struct Scan {
+    pub graph: Graph,
+    pub logs: Logs,
+    pub programs: Programs,
+    /// A file whose content is the same has not changed, whatever its date.
+    pub by_content: bool,
+    /// For `-d explain`: by output, why it is made.
+    pub reasons: Option<FxHashMap<NodeId, Vec<String>>>,
+    /// By node, as is `nodes`.
+    stamps: Vec<Option<Stamp>>,
+    pub nodes: Vec<NodeState>,
+    pub edges: Vec<EdgeState>,
+}
+
+/// How new a file is, or the newest of several.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Age {
+    date: Time,
+    content_date: Time,
+    /// Of its last change.
+    moment: Time,
+}
+
+impl Age {
+    fn include(&mut self, other: &Self) {
+        self.date = self.date.max(other.date);
+        self.content_date = self.content_date.max(other.content_date);
+        self.moment = self.moment.max(other.moment);
+    }
+}
+
+/// The date of a header that is gone. It makes an edge run, unless it was gone when that edge last ran.
+const VANISHED: Time = Time::MAX;
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct NodeState {
+    age: Age,
+    pub is_observed: bool,
+    /// It is missing, or is made in this build.
+    pub is_dirty: bool,
+    /// It is up to date, and so is all behind it.
+    is_quiet: bool,
+    pub is_hashed: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct EdgeState {
+    pub visit: Visit,
+    has_headers: bool,
+    /// Its headers are not known, so nothing but running can make it clean.
+    pub lacks_headers: bool,
+    pub is_dirty: bool,
+    /// Its outputs may be used.
+    pub is_ready: bool,
+    /// The plan has it, and alone can make it ready.
+    pub is_planned: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Visit {
+    #[default]
+    Due,
+    Open,
+    Done,
+}
+
+/// An edge whose inputs are being visited.
+struct Frame {
+    /// The output by which it was reached.
+    node: NodeId,
+    edge: EdgeId,
+    /// Its dyndep file has been dealt with, and its outputs and headers are known.
+    is_prepared: bool,
+    /// The next input, as in [`Graph::input_groups`].
+    group: usize,
+    index: usize,
+    age: Age,
+    is_dirty: bool,
+    waits: bool,
+}
+
+impl Scan {
+    /// Reads the logs, and meanwhile looks at the files behind `targets`.
+    pub(crate) fn open(manifest: Arc<Manifest>, targets: &[NodeId], by_content: bool, explains: bool) -> Result<Self> {
+        let mut logs = Logs::new(&to_path(manifest.build_folder()));
+        let mut graph = Graph::new(manifest.clone());
+        let (stamps, read) = prefetch::behind(&manifest, targets, || logs.read(&mut graph));
+        read?;
+        let (programs, reasons) = (Programs::new(), explains.then(FxHashMap::default));
+        let mut scan =
+            Self { graph, logs, programs, by_content, reasons, stamps, nodes: Vec::new(), edges: Vec::new() };
+        prefetch::headers(&scan.graph, &mut scan.stamps);
+        scan.forget_verdicts();
+        Ok(scan)
+    }
+
+    pub(crate) fn forget_verdicts(&mut self) {
+        self.nodes.clear();
+        self.edges = vec![EdgeState::default(); self.graph.manifest.edges.len()];
+        self.reasons.iter_mut().for_each(FxHashMap::clear);
+        self.grow();
+    }
+
+    /// Makes room for the nodes that the graph has gained.
+    pub(crate) fn grow(&mut self) {
+        self.nodes.resize(self.graph.node_count(), NodeState::default());
+        self.stamps.resize(self.graph.node_count(), None);
+    }
+
+    /// Writes what the ledger has learned.
+    pub(crate) fn save(&mut self) -> Result {
+        if self.logs.ledger.has_news() || self.logs.is_damaged() {
+            self.logs.write(&mut self.graph, |_, _| Ok(()))?;
+            self.grow();
+        }
+        Ok(())
+    }
+
+    pub(crate) fn stamp_if_known(&self, node: NodeId) -> Option<Stamp> {
+        self.stamps[node.index()]
+    }
+
+    fn observe(&mut self, node: NodeId) -> Result<Stamp> {
+        let stamp = self.stamps[node.index()].map_or_else(|| disk::stat(self.graph.path(node)), Ok)?;
+        if !self.nodes[node.index()].is_observed {
+            self.take_in(node, stamp, Sighting::Found);
+        }
+        Ok(stamp)
+    }
+
+    pub(crate) fn take_in(&mut self, node: NodeId, stamp: Stamp, sighting: Sighting<'_>) {
+        let memo = self.note(node, stamp, sighting);
+        let by_content = self.by_content && stamp.size > 0;
+        let age = Age {
+            date: memo.date,
+            content_date: if by_content { memo.content_date } else { memo.date },
+            moment: if by_content { memo.changed } else { memo.touched },
+        };
+        self.stamps[node.index()] = Some(stamp);
+        let state = &mut self.nodes[node.index()];
+        (state.age, state.is_observed, state.is_hashed) = (age, true, memo.content != 0);
+    }
+
+    fn explain(&mut self, node: NodeId, reason: impl FnOnce(&Self) -> String) {
+        if let Some(mut reasons) = self.reasons.take() {
+            let (known, reason) = (reasons.entry(node).or_default(), reason(self));
+            if known.last() != Some(&reason) {
+                known.push(reason);
+            }
+            self.reasons = Some(reasons);
+        }
+    }
+
+    /// Judges all that `target` needs. Returns the validations that were met on the way, which are judged too.
+    pub(crate) fn visit(&mut self, target: NodeId) -> Result<Vec<NodeId>> {
+        let (mut left, mut validations, mut stack) = (VecDeque::from([target]), Vec::new(), Vec::new());
+        while let Some(root) = left.pop_front() {
+            self.enter(root, &mut stack)?;
+            while let Some(mut frame) = stack.pop() {
+                match self.advance(&mut frame)? {
+                    Some(input) => {
+                        stack.push(frame);
+                        self.enter(input, &mut stack)?;
+                    }
+                    None => {
+                        left.extend(self.graph.validations(frame.edge));
+                        validations.extend(self.graph.validations(frame.edge));
+                        self.leave(&frame);
+                    }
+                }
+            }
+        }
+        Ok(validations)
+    }
+
+    fn is_visited(&self, node: NodeId) -> bool {
+        let state = &self.nodes[node.index()];
+        let is_done = |edge: EdgeId| self.edges[edge.index()].visit == Visit::Done;
+        self.graph.producer(node).map_or(state.is_quiet || state.is_dirty, is_done)
+    }
+
+    fn enter(&mut self, node: NodeId, stack: &mut Vec<Frame>) -> Result {
+        let Some(edge) = self.graph.producer(node) else {
+            let (exists, is_declared) = (self.observe(node)?.exists(), self.graph.is_declared(node));
+            let state = &mut self.nodes[node.index()];
+            (state.is_dirty, state.is_quiet) = (!exists && is_declared, exists || !is_declared);
+            state.age.date = if exists { state.age.date } else { VANISHED };
+            return Ok(());
+        };
+        match self.edges[edge.index()].visit {
+            Visit::Done => {}
+            Visit::Open => return Err(self.cycle(node, edge, stack)),
+            Visit::Due => {
+                self.graph.manifest.check_variables(edge)?;
+                self.edges[edge.index()].visit = Visit::Open;
+                let (is_prepared, group, index, age, is_dirty, waits) = Default::default();
+                stack.push(Frame { node, edge, is_prepared, group, index, age, is_dirty, waits });
+            }
+        }
+        Ok(())
+    }
+
+    fn cycle(&self, node: NodeId, edge: EdgeId, stack: &[Frame]) -> Error {
+        let between: Vec<_> =
+            stack.iter().skip_while(|frame| frame.edge != edge).skip(1).map(|frame| frame.node).collect();
+        let names: Vec<_> = [node].iter().chain(&between).chain([&node]).map(|&node| self.graph.name(node)).collect();
+        let manifest = &self.graph.manifest;
+        let has = |role| !manifest.nodes(edge, role, role).is_empty();
+        let is_plain = self.graph.outputs(edge).len() == 1 && !has(Role::ImplicitOutput) && !has(Role::ImplicitInput);
+        let hint =
+            if between.is_empty() && manifest[edge].is_phony() && is_plain { " [-w phonycycle=err]" } else { "" };
+        Error::new(format!("dependency cycle: {}{hint}", names.join(" -> ")))
+    }
+
+    /// Takes in inputs up to one that must be visited first, and returns that.
+    fn advance(&mut self, frame: &mut Frame) -> Result<Option<NodeId>> {
+        if !frame.is_prepared {
+            if let Some(file) = self.graph.pending_dyndep(frame.edge) {
+                if !self.is_visited(file) {
+                    return Ok(Some(file));
+                } else if self.is_ready(file) {
+                    self.load_dyndep(file)?;
+                }
+            }
+            self.prepare(frame.edge)?;
+            frame.is_prepared = true;
+        }
+        while let Some(group) = self.graph.input_groups(frame.edge).get(frame.group) {
+            // Nearly all of a run with nothing to do is spent on these three lines.
+            let mut age = Age::default();
+            let states = group[frame.index..].iter().map(|node| &self.nodes[node.index()]);
+            frame.index += states.take_while(|state| state.is_quiet).inspect(|state| age.include(&state.age)).count();
+            let is_cause = frame.group < 3;
+            frame.age.include(if is_cause { &age } else { &Age { date: 0, content_date: 0, moment: 0 } });
+            let Some(&input) = group.get(frame.index) else {
+                (frame.group, frame.index) = (frame.group + 1, 0);
+                continue;
+            };
+            if !self.is_visited(input) {
+                return Ok(Some(input));
+            }
+            frame.index += 1;
+            frame.waits |= !self.is_ready(input);
+            match self.nodes[input.index()] {
+                _ if !is_cause => {}
+                NodeState { is_dirty: false, age, .. } => frame.age.include(&age),
+                _ => {
+                    self.explain(frame.node, |scan| format!("{} is dirty", scan.graph.name(input)));
+                    frame.is_dirty = true;
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    pub(crate) fn is_ready(&self, node: NodeId) -> bool {
+        self.graph.producer(node).is_none_or(|edge| self.edges[edge.index()].is_ready)
+    }
+
+    pub(crate) fn load_dyndep(&mut self, file: NodeId) -> Result {
+        self.explain(file, |scan| format!("loading dyndep file '{}'", scan.graph.name(file)));
+        self.graph.load_dyndep(Path::new(""), file)?;
+        self.grow();
+        // Some of their outputs may have been taken for sources.
+        let outputs = self.graph.dyndep_users(file).iter().flat_map(|&edge| self.graph.outputs(edge));
+        outputs.for_each(|output| self.nodes[output.index()].is_quiet = false);
+        Ok(())
+    }
+
+    fn prepare(&mut self, edge: EdgeId) -> Result {
+        for index in 0..self.graph.outputs(edge).len() {
+            let output = self.graph.outputs(edge)[index];
+            if !self.observe(output)?.exists() {
+                self.nodes[output.index()].age.date = 0;
+            }
+        }
+        if std::mem::replace(&mut self.edges[edge.index()].has_headers, true) {
+            return Ok(());
+        }
+        let output = self.graph.outputs(edge)[0];
+        let list = if self.graph.manifest[edge].is(Flag::Deps) {
+            let (date, name) = (self.observe(output)?.modified, || self.graph.name(output));
+            match self.logs.deps.get(output) {
+                None => Err(format!("deps for '{}' are missing", name())),
+                Some(deps) if date > deps.date => {
+                    Err(format!("stored deps info out of date for '{}' ({} vs {date})", name(), deps.date))
+                }
+                Some(deps) => Ok(deps.list.clone()),
+            }
+        } else if self.graph.manifest[edge].is(Flag::Depfile) {
+            let list = self.graph.read_depfile(Path::new(""), edge)?;
+            self.grow();
+            list
+        } else {
+            return Ok(());
+        };
+        match list {
+            Ok(list) => self.graph.set_headers(edge, list),
+            Err(reason) => {
+                self.explain(output, |_| reason);
+                self.edges[edge.index()].lacks_headers = true;
+            }
+        }
+        Ok(())
+    }
+
+    fn leave(&mut self, frame: &Frame) {
+        let (edge, before) = (frame.edge, self.edges[frame.edge.index()]);
+        let is_dirty = frame.is_dirty || before.is_dirty || before.lacks_headers || self.is_outdated(edge, frame.age);
+        // A phony edge with no inputs has nothing to wait for.
+        let has_work = is_dirty && !(self.graph.manifest[edge].is_phony() && self.graph.inputs(edge).next().is_none());
+        let is_ready = !has_work && !frame.waits && !before.is_planned;
+        self.edges[edge.index()] = EdgeState { visit: Visit::Done, is_dirty, is_ready, ..before };
+        for output in self.graph.outputs(edge) {
+            let state = &mut self.nodes[output.index()];
+            (state.is_dirty, state.is_quiet) = (is_dirty, is_ready && !is_dirty);
+        }
+    }
+}
