@@ -17,6 +17,8 @@ use crate::disk::naming;
 use crate::graph::Command;
 use crate::lock::Lock;
 use crate::pool::Pool;
+#[cfg(windows)]
+pub use group::Job;
 
 /// Tells apart the tasks that wait or run. Among equals, the lowest starts first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
