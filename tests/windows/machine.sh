@@ -33,7 +33,7 @@ install_machine() {
     copies "$stand_in" "$toolset/bin/HostX64/x64" cl link lib
     copies "$stand_in" "$toolset/bin/Hostx86/x86" cl link lib
     mkdir -p "$toolset"/{include,lib/x64}
-    cp -u "$tools"/ziglang/lib/include/{stddef.h,__stddef_*.h,stdarg.h,__stdarg_*.h} "$toolset/include/"
+    cp -u "$tools"/ziglang/lib/include/{limits.h,stddef.h,__stddef_*.h,stdarg.h,__stdarg_*.h} "$toolset/include/"
     echo "#define TOOLSET \"${toolset##*/}\"" >"$toolset/include/vcruntime.h"
     cp -u tests/lab/windows-sdk/include/typeinfo "$toolset/include/"
     cp -u "$libraries"/{msvcrt,msvcrtd,libcmt,libcmtd,oldnames,delayimp}.lib "$toolset/lib/x64/"

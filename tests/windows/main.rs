@@ -10,3 +10,4 @@ mod processes;
 mod rig;
 #[path = "../e2e/support/mod.rs"]
 mod support;
+mod watch;

@@ -14,7 +14,11 @@ unsigned __cudaPushCallConfiguration(dim3, dim3, size_t = 0, struct CUstream_st 
 cudaError_t __cudaGetKernel(cudaKernel_t *, const void *);
 cudaError_t __cudaLaunchKernel(cudaKernel_t, dim3, dim3, void **, size_t, cudaStream_t);
 }
-#define __cudaLaunchKernel_helper __cudaLaunchKernel
+static inline cudaError_t __cudaLaunchKernel_helper(cudaKernel_t kernel, dim3 grid, dim3 block,
+                                                    void **arguments, size_t memory,
+                                                    cudaStream_t stream) {
+  return __cudaLaunchKernel(kernel, grid, block, arguments, memory, stream);
+}
 
 template <class T> cudaError_t cudaMalloc(T **block, size_t size) {
   return cudaMalloc((void **)(void *)block, size);
