@@ -4,6 +4,7 @@
 
 mod discovery;
 mod examples;
+mod ninja;
 mod nvcc;
 mod paths;
 mod processes;

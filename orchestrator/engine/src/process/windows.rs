@@ -35,6 +35,15 @@ impl Group {
         self.running.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    fn ended(&self) -> MutexGuard<'_, Vec<Job>> {
+        self.ended.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Lets what the commands left running go on.
+    pub(super) fn release(&self) {
+        self.ended().drain(..).for_each(|job| drop(job.release()));
+    }
+
     pub(super) fn spawn(&self, task: TaskId, mut command: Command) -> io::Result<Child> {
         // A `PATH` that ends with `%PATH%` adds folders to the inherited one, which so stays out of the command's key.
         let path = command.get_envs().find(|(name, _)| *name == "PATH").and_then(|(_, value)| value?.to_str());
@@ -58,9 +67,11 @@ impl Group {
         let status = pipe::read(&mut child, &pipe, output);
         let job = self.running().remove(&task);
         let peak = job.as_ref().map_or(0, Job::peak);
-        // What a failure leaves may be a compiler whose driver was killed, which must not write over the next run's work.
-        let servers = job.filter(|job| status.as_ref().is_ok_and(ExitStatus::success) && !job.is_empty());
-        self.ended.lock().unwrap_or_else(PoisonError::into_inner).extend(servers);
+        // After a failure, what holds the pipe may be a compiler whose driver was killed, which must not write over the
+        // work of the next run.
+        let is_stray = !status.as_ref().is_ok_and(ExitStatus::success) && pipe::unread(&pipe).is_some();
+        let servers = job.filter(|job| !is_stray && !job.is_empty());
+        self.ended().extend(servers);
         Ok((status?, peak))
     }
 

@@ -32,9 +32,14 @@ pub(super) fn read(child: &mut Child, mut pipe: &PipeReader, output: &mut Vec<u8
         }
         drop(reading);
         let status = waiter.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-        let mut left = 0;
-        // SAFETY: the handle is open, and all but the count may be null. A pipe that has ended leaves the count at 0.
-        unsafe { PeekNamedPipe(pipe.as_raw_handle(), null_mut(), 0, null_mut(), &mut left, null_mut()) };
-        pipe.take(left.into()).read_to_end(output).and(status)
+        pipe.take(unread(pipe).unwrap_or(0).into()).read_to_end(output).and(status)
     })
+}
+
+/// How many bytes can be read at once. `None` if there are none and nothing has the pipe open for writing.
+pub(super) fn unread(pipe: &PipeReader) -> Option<u32> {
+    let mut count = 0;
+    // SAFETY: the handle is open, and all but the count may be null.
+    let is_open = unsafe { PeekNamedPipe(pipe.as_raw_handle(), null_mut(), 0, null_mut(), &mut count, null_mut()) };
+    (is_open != 0).then_some(count)
 }

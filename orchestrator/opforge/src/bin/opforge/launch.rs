@@ -8,8 +8,8 @@ use std::process::{Command, ExitCode};
 /// Under `OPFORGE_RUNNER` if that is set, and a Windows program on another system under Wine.
 pub(crate) fn command(program: &Path) -> Command {
     let is_foreign = !cfg!(windows) && program.extension().is_some_and(|extension| extension == "exe");
-    let chosen =
-        std::env::var("OPFORGE_RUNNER").ok().and_then(|runner| shlex::split(&runner)).filter(|words| !words.is_empty());
+    let split = |runner: String| shlex::split(&if cfg!(windows) { runner.replace('\\', r"\\") } else { runner });
+    let chosen = std::env::var("OPFORGE_RUNNER").ok().and_then(split).filter(|words| !words.is_empty());
     let runner = chosen.or_else(|| is_foreign.then(|| vec!["wine".to_owned()])).unwrap_or_default();
     let mut words = runner.iter().map(OsString::from).chain([program.into()]);
     let mut command = Command::new(words.next().unwrap_or_default());
@@ -32,7 +32,12 @@ fn start(command: &mut Command) -> std::io::Result<ExitCode> {
     Err(std::os::unix::process::CommandExt::exec(command))
 }
 
-#[cfg(not(unix))]
+/// The program ends if this process is killed. What it leaves running when it ends by itself goes on.
+#[cfg(windows)]
 fn start(command: &mut Command) -> std::io::Result<ExitCode> {
-    std::process::exit(command.status()?.code().unwrap_or(1))
+    let (job, mut child) = opforge_engine::Job::spawn(command)?;
+    let status = child.wait()?;
+    job.release()?;
+    // `ExitCode` holds only a byte, and Windows tells of a crash or a missing DLL in 32 bits.
+    std::process::exit(status.code().unwrap_or(1))
 }

@@ -66,7 +66,12 @@ fn execute(test: &Test) -> io::Result<(Option<String>, String)> {
     let mut command =
         if test.is_built { launch::command(&test.program) } else { std::process::Command::new(&test.program) };
     command.args(&test.arguments).envs(test.environment.iter().cloned()).current_dir(&test.directory);
-    let mut child = command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log.try_clone()?).spawn()?;
+    command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log.try_clone()?);
+    // A process that the test left behind would hold its DLLs.
+    #[cfg(windows)]
+    let (_job, mut child) = opforge_engine::Job::spawn(&mut command)?;
+    #[cfg(not(windows))]
+    let mut child = command.spawn()?;
     let start = Instant::now();
     let status = loop {
         match child.try_wait()? {
