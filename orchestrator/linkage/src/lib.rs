@@ -25,6 +25,6 @@ pub use diagnostic::{Code, Diagnostic, Place, Severity, list};
 pub use graph::reachable;
 pub use layout::{Cycles, Dependency, Exports, Format, Kind, Layout, Node};
 pub use names::{is_mangled, last_identifier, qualified, readable, scanned_name};
-pub use planning::{Binary, Edge, Export, Need, Outside, Plan, Role, declared, declared_cycles, declared_edges, plan};
+pub use planning::{Binary, Edge, Export, Need, Outside, Plan, Role, declared_cycles, declared_edges, plan};
 pub use structure::{Part, Structure, Unit};
 pub use symbols::{Binding, Class, Definition, Kernel, Reference, Symbols};

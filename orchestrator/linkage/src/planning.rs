@@ -111,11 +111,6 @@ impl Binary {
     }
 }
 
-/// Both of what the declarations alone show.
-pub fn declared(layout: &Layout) -> (Vec<Edge>, Vec<Diagnostic>) {
-    (declared_edges(layout), declared_cycles(layout))
-}
-
 /// The cycles that the declarations alone show.
 pub fn declared_cycles(layout: &Layout) -> Vec<Diagnostic> {
     let (objects, main) = (vec![Vec::new(); layout.nodes.len()], Reference::new("main"));

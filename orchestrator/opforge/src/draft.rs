@@ -111,18 +111,17 @@ fn write_targets(
 
 /// A glob wherever it takes exactly the sources that are meant, so that new ones are picked up.
 fn patterns(sources: &[&Utf8PathBuf], all: &[&Utf8PathBuf]) -> BTreeSet<String> {
-    let glob = |source: &Utf8PathBuf| source.with_file_name(format!("*.{}", source.extension().unwrap_or("")));
+    let glob = |source: &Utf8PathBuf| {
+        let folder = source.as_str().rfind('/').map_or("", |slash| &source.as_str()[..=slash]);
+        format!("{folder}*.{}", source.extension().unwrap_or(""))
+    };
     let mut others = BTreeSet::new();
     let own: BTreeSet<_> = sources.iter().collect();
     others.extend(all.iter().filter(|source| !own.contains(source)).map(|source| glob(source)));
     let is_alone = sources.len() == 1 && sources[0].parent().is_some_and(|folder| folder == "");
     sources
         .iter()
-        .map(
-            |source| {
-                if is_alone || others.contains(&glob(source)) { source.to_string() } else { glob(source).into_string() }
-            },
-        )
+        .map(|source| if is_alone || others.contains(&glob(source)) { source.to_string() } else { glob(source) })
         .collect()
 }
 
@@ -179,11 +178,11 @@ fn files_under(root: &Utf8Path) -> Vec<Utf8PathBuf> {
 }
 
 /// JSON's strings are TOML's too.
-fn quoted(text: &str) -> String {
+pub(crate) fn quoted(text: &str) -> String {
     serde_json::Value::from(text).to_string()
 }
 
-fn list<'a>(items: impl Iterator<Item = &'a str>) -> String {
+pub(crate) fn list<'a>(items: impl Iterator<Item = &'a str>) -> String {
     let items: Vec<String> = items.map(quoted).collect();
     match items.join(", ") {
         line if line.len() <= 100 => format!("[{line}]"),

@@ -61,6 +61,7 @@ pub use doctor::Tool;
 pub use draft::draft_manifest;
 pub use error::{Error, ErrorKind};
 pub use event::{Action, ActionKind, Completion, Event, Progress, Status};
+pub use foreign::{Draft, ExistingBuild};
 pub use outcome::{Artifact, Outcome, Test};
 pub use report::{Edge, Evidence, Report};
 pub use resources::Jobserver;

@@ -93,15 +93,17 @@ impl Report {
         });
         let (project, target) = (workspace.project.name.clone(), workspace.target.triple());
         let graph = formats::Graph { project, target, libraries: libraries.collect(), edges: Vec::new(), cycles };
-        Self {
-            edges,
-            diagnostics,
-            sources: 0,
-            unscanned: 0,
-            objects: 0,
-            graph,
-            manifest: workspace.document.path().into(),
-        }
+        Self { edges, diagnostics, ..Self::of_graph(graph, workspace.document.path().into()) }
+    }
+
+    /// With nothing found yet. `manifest` is the file that describes the project.
+    pub(crate) fn of_graph(graph: formats::Graph, manifest: PathBuf) -> Self {
+        Self { edges: Vec::new(), diagnostics: Vec::new(), sources: 0, unscanned: 0, objects: 0, graph, manifest }
+    }
+
+    /// The platform that was checked for, as a triple.
+    pub fn target(&self) -> &str {
+        &self.graph.target
     }
 
     /// Whether no diagnostic is an error.

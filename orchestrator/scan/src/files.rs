@@ -59,9 +59,24 @@ impl Stamp {
             (changed as u64, metadata.ino() ^ metadata.dev().rotate_left(40))
         };
         #[cfg(not(unix))]
-        let (changed, inode) = (metadata.created().map_or(0, nanoseconds), 0);
+        let (changed, inode) = (change_time(path).unwrap_or(0), 0);
         Some(Stamp { size: metadata.len(), modified, changed, inode })
     }
+}
+
+/// It alone tells of a file that was put back with its size and date, and the standard library does not give it.
+#[cfg(windows)]
+fn change_time(path: &Path) -> Option<u64> {
+    use std::os::windows::{fs::OpenOptionsExt, io::AsRawHandle};
+    use windows_sys::Win32::Storage::FileSystem::{
+        FILE_BASIC_INFO, FILE_READ_ATTRIBUTES, FileBasicInfo, GetFileInformationByHandleEx,
+    };
+    let file = fs::OpenOptions::new().access_mode(FILE_READ_ATTRIBUTES).open(path).ok()?;
+    let (mut times, size) = (FILE_BASIC_INFO::default(), size_of::<FILE_BASIC_INFO>() as u32);
+    // SAFETY: the handle is open, and the place is of the class and size that are named.
+    unsafe { GetFileInformationByHandleEx(file.as_raw_handle(), FileBasicInfo, (&raw mut times).cast(), size) };
+    // Windows counts in steps of 100 ns from 1601.
+    (times.ChangeTime as u64).checked_sub(116_444_736_000_000_000)?.checked_mul(100)
 }
 
 pub(crate) fn nanoseconds(time: std::time::SystemTime) -> u64 {

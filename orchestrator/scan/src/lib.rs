@@ -40,6 +40,7 @@ mod symbol;
 mod syntax;
 
 pub use facts::*;
+pub use link::{may_be_one_signature, without_arguments};
 pub use source::*;
 
 use std::path::Path;

@@ -63,14 +63,19 @@ fn resolve(reference: &mut Reference, source: usize, namesakes: &[(DefinitionId,
 
 /// Whether two spellings may be one symbol, given what the scan could not resolve.
 fn may_match(reference: &Reference, definition: &Definition) -> bool {
-    let (ours, theirs) = (outline(&reference.signature), outline(&definition.signature));
-    let same = |(a, b): (&String, &String)| a == b || a.contains('?') || b.contains('?');
     let same_instance = reference.name == definition.name
         || reference.name.contains('?')
         || definition.name.contains('?')
         || !definition.name.contains('<');
     reference.declaration.is_none()
-        || (same_instance && ours.len() == theirs.len() && ours.iter().zip(&theirs).all(same))
+        || (same_instance && may_be_one_signature(&reference.signature, &definition.signature))
+}
+
+/// Whether two lists of parameters agree in all that does not depend on the headers that could be seen.
+pub fn may_be_one_signature(ours: &str, theirs: &str) -> bool {
+    let (ours, theirs) = (outline(ours), outline(theirs));
+    let same = |(a, b): (&String, &String)| a == b || a.contains('?') || b.contains('?');
+    ours.len() == theirs.len() && ours.iter().zip(&theirs).all(same)
 }
 
 /// Each parameter without template arguments and qualifiers, which depend on the headers that a source could see.
@@ -80,7 +85,8 @@ fn outline(signature: &str) -> Vec<String> {
     signature.split(", ").map(|it| it.rsplit("::").next().unwrap_or(it).trim_start_matches('(').to_owned()).collect()
 }
 
-pub(crate) fn without_arguments(name: &str) -> Cow<'_, str> {
+/// A name or a signature without its template arguments.
+pub fn without_arguments(name: &str) -> Cow<'_, str> {
     if !name.contains('<') {
         return name.into();
     }

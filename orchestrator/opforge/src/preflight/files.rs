@@ -9,7 +9,7 @@ use opforge_toolchains::Language;
 use crate::workspace::Workspace;
 
 /// MAX_PATH counts the terminating NUL. link.exe keeps to it even where Windows does not.
-const LONGEST_PATH: usize = 259;
+pub(crate) const LONGEST_PATH: usize = 259;
 
 fn outputs(workspace: &Workspace, node: &Node) -> impl Iterator<Item = Utf8PathBuf> {
     let interface = (node.kind == Kind::Shared).then(|| workspace.paths.interface(&node.name));
@@ -47,7 +47,7 @@ pub(super) fn collisions(workspace: &Workspace) -> Vec<Diagnostic> {
     same.chain(reserved).collect()
 }
 
-fn is_reserved(name: &str) -> bool {
+pub(crate) fn is_reserved(name: &str) -> bool {
     let stem = name.split('.').next().unwrap_or(name).trim_end().to_uppercase();
     let port = stem.strip_prefix("COM").or(stem.strip_prefix("LPT"));
     let is_port = port.is_some_and(|number| number.chars().count() == 1 && "123456789¹²³".contains(number));

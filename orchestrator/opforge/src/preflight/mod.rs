@@ -6,10 +6,12 @@ mod runtimes;
 use crate::reporter::Reporter;
 use crate::workspace::Workspace;
 
+pub(crate) use files::{LONGEST_PATH, is_reserved};
+
 pub(crate) fn check(workspace: &Workspace, reporter: &mut Reporter<'_>) {
     workspace.report(reporter, files::collisions(workspace));
     workspace.report(reporter, files::long_paths(workspace));
     workspace.report(reporter, runtimes::mismatches(workspace));
-    workspace.report(reporter, opforge_linkage::declared(&workspace.layout).1);
+    workspace.report(reporter, opforge_linkage::declared_cycles(&workspace.layout));
     reporter.next_evidence();
 }

@@ -10,7 +10,7 @@ const NAMES: &str = "abort abs atexit atof atoi atol bsearch calloc clock exit f
 const MATHS: &str = "acos asin atan atan2 cbrt ceil cos cosh erf exp exp2 expm1 fabs floor fma fmax fmin fmod hypot log log10 \
     log1p log2 pow round sin sinh sqrt tan tanh trunc";
 
-pub(super) fn defines(name: &str) -> bool {
+pub(crate) fn defines(name: &str) -> bool {
     let is_in = |list: &str, name: &str| list.split(' ').any(|known| known == name);
     let is_maths = is_in(MATHS, name) || name.strip_suffix(['f', 'l']).is_some_and(|name| is_in(MATHS, name));
     // Names that start so are reserved for the implementation.

@@ -1,7 +1,7 @@
 //! The project's sources as the scanner reads them.
 
 mod imports;
-mod libc;
+pub(crate) mod libc;
 mod locate;
 mod symbols;
 
@@ -17,6 +17,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::workspace::Workspace;
+
+pub(crate) use symbols::Reading;
 
 pub(crate) struct Scanned {
     pub scan: Scan,
@@ -95,34 +97,41 @@ impl Scanned {
 
     /// What could not be scanned, and the headers whose absence turns facts into guesses.
     pub(crate) fn gaps(&self) -> Vec<Diagnostic> {
-        let at = |severity, place: &scan::Place, message: String, help: &str| {
-            let mut diagnostic = Diagnostic::error("scan", message, Some(help.to_owned()));
-            (diagnostic.severity, diagnostic.file) = (severity, Some(place.file.to_path_buf()));
-            diagnostic.line = Some(place.line).filter(|&line| line > 0);
-            diagnostic
-        };
-        let some = |count: usize| format!("{count} source{}", if count == 1 { "" } else { "s" });
         let mut failures = IndexMap::<_, usize>::new();
         for failure in self.scan.sources.iter().filter_map(|facts| facts.failure.as_ref()) {
             *failures.entry((&failure.place, &failure.message)).or_default() += 1;
         }
         let failures = failures.into_iter().map(|((place, reason), count)| {
-            let message = format!("{} could not be scanned: {reason}", some(count));
+            let message = format!("{} could not be scanned: {reason}", some(count, "source"));
             at(Severity::Warning, place, message, "their hazards are found only by a build, from their objects")
         });
+        failures.chain(self.missing_headers("add their folders to `include`, or generate them first")).collect()
+    }
 
+    pub(crate) fn missing_headers(&self, help: &str) -> Option<Diagnostic> {
         let absent = |facts: &'_ Facts| facts.missing_includes.iter().any(|header| !header.system);
         let headers =
             || self.scan.sources.iter().flat_map(|facts| &facts.missing_includes).filter(|header| !header.system);
-        let missing = headers().next().map(|first| {
+        headers().next().map(|first| {
             let names: IndexSet<&str> = headers().map(|header| &*header.name).collect();
-            let count = some(self.scan.sources.iter().filter(|facts| absent(facts)).count());
+            let count = some(self.scan.sources.iter().filter(|facts| absent(facts)).count(), "source");
             let message =
                 format!("headers were not found for {count}, which leaves more to guesswork: {}", list(names));
-            at(Severity::Note, &first.place, message, "add their folders to `include`, or generate them first")
-        });
-        failures.chain(missing).collect()
+            at(Severity::Note, &first.place, message, help)
+        })
     }
+}
+
+fn at(severity: Severity, place: &scan::Place, message: String, help: &str) -> Diagnostic {
+    let mut diagnostic = Diagnostic::error("scan", message, Some(help.to_owned()));
+    (diagnostic.severity, diagnostic.file) = (severity, Some(place.file.to_path_buf()));
+    diagnostic.line = Some(place.line).filter(|&line| line > 0);
+    diagnostic
+}
+
+/// "1 source", or "2 sources".
+pub(crate) fn some(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// A source with everything but its path, for a compiler that runs in `directory`.

@@ -70,7 +70,14 @@ pub(crate) fn doctor(build: &Build, options: &Options) -> Result<ExitCode, Error
 }
 
 pub(crate) fn init(options: &Options) -> Result<ExitCode, Error> {
-    let text = opforge::draft_manifest(".").inspect_err(|error| show(error.diagnostics()))?;
+    let draft = match options.foreign.existing(&options.build(None)) {
+        Some(existing) => existing.draft_manifest(".").map(|draft| (draft.manifest, draft.left_out)),
+        None => opforge::draft_manifest(".").map(|text| (text, Vec::new())),
+    };
+    let (text, left_out) = draft.inspect_err(|error| show(error.diagnostics()))?;
+    if !left_out.is_empty() {
+        let _ = writeln!(std::io::stderr(), "not carried over:\n- {}", left_out.join("\n- "));
+    }
     if options.dry_run {
         print(&text);
         return Ok(ExitCode::SUCCESS);

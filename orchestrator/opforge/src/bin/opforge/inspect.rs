@@ -15,14 +15,14 @@ const NOTES_SHOWN: usize = 12;
 
 pub(crate) fn check(build: &Build, options: &Options, sarif: Option<&Path>) -> Result<ExitCode, Error> {
     let is_json = options.message_format == MessageFormat::Json;
-    let result = build.check_with(|event| {
+    let result = examine(build, options, |event| {
         if is_json {
             json::Json.event(event);
         }
     });
     match &result {
         Ok(report) if is_json => json::checked(report),
-        Ok(report) => describe(report, options.verbose),
+        Ok(report) => describe(report, options.verbose, options.foreign.existing(build).is_some()),
         Err(error) if is_json => json::Json.finish(Some(error)),
         Err(error) => show(error.diagnostics()),
     }
@@ -34,8 +34,15 @@ pub(crate) fn check(build: &Build, options: &Options, sarif: Option<&Path>) -> R
     Ok(if report.success() && written { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
+fn examine(build: &Build, options: &Options, on_event: impl FnMut(&Event)) -> Result<Report, Error> {
+    match options.foreign.existing(build) {
+        Some(existing) => existing.check_with(on_event),
+        None => build.check_with(on_event),
+    }
+}
+
 /// The worst comes last, where a terminal leaves it in view.
-fn describe(report: &Report, verbose: bool) {
+fn describe(report: &Report, verbose: bool, names_target: bool) {
     let with = |severity| report.diagnostics.iter().filter(move |diagnostic| diagnostic.severity == severity);
     let mut notes: Vec<&Diagnostic> = with(Severity::Note).collect();
     notes.sort_by_key(|note| (note.code == "undeclared-use", std::cmp::Reverse(note.libraries.len())));
@@ -47,15 +54,21 @@ fn describe(report: &Report, verbose: bool) {
 
     let pairs: std::collections::HashSet<_> = report.edges.iter().map(|edge| (&edge.from, &edge.to)).collect();
     let (errors, warnings) = (with(Severity::Error).count(), with(Severity::Warning).count());
+    let (style, unscanned) = (console::Style::new(), report.unscanned);
+    let verdict = match (errors, unscanned) {
+        (0, 0) => paint(style.clone().green(), "checked"),
+        (0, _) => paint(style.clone().yellow(), "checked"),
+        _ => paint(style.clone().red(), "checked"),
+    };
     let mut text = format!(
-        "{}: {}, {} not scanned, {} up to date; {}; {}, {}",
-        if errors == 0 {
-            paint(console::Style::new().green(), "checked")
-        } else {
-            paint(console::Style::new().red(), "checked")
-        },
+        "{verdict}{}: {}, {}, {} up to date; {}; {}, {}",
+        if names_target { format!(" for {}", report.target()) } else { String::new() },
         some(report.sources, "source"),
-        report.unscanned,
+        if unscanned == 0 {
+            "0 not scanned".to_owned()
+        } else {
+            paint(style.yellow(), &format!("{unscanned} NOT SCANNED")).to_string()
+        },
         some(report.objects, "object"),
         some(pairs.len(), "edge"),
         some(errors, "error"),
@@ -79,7 +92,7 @@ pub(crate) fn graph(
     format: Option<GraphFormat>,
     output: Option<&Path>,
 ) -> Result<ExitCode, Error> {
-    let report = build.check().inspect_err(|error| show(error.diagnostics()))?;
+    let report = examine(build, options, |_| {}).inspect_err(|error| show(error.diagnostics()))?;
     let by_name = match output.and_then(Path::extension).and_then(|extension| extension.to_str()) {
         Some("html" | "htm") => GraphFormat::Html,
         Some("json") => GraphFormat::Json,

@@ -38,6 +38,7 @@ fn main() -> ExitCode {
     {
         arguments::refuse(format!("cannot enter {}: {error}", directory.display()));
     }
+    options.foreign.require_use(&command);
     let build = options.build(jobserver);
     let result = match command {
         Command::Build { names } => {

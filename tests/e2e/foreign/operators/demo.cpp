@@ -1,0 +1,5 @@
+#include <stdio.h>
+
+#include "operators.h"
+
+int main() { printf("%d\n", ops::run_all()); }

@@ -1,0 +1,3 @@
+#include "operators.h"
+
+int ops::pool_kernel(int elements) { return elements / work_group(); }
