@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::cache::Reuse;
 use crate::digest::{Digest, Hasher};
 use crate::disk::Disk;
 use crate::files::{FileId, Files};
@@ -53,6 +54,10 @@ pub struct Action {
     pub expands: bool,
 }
 
+#[allow(
+    clippy::large_enum_variant,
+    reason = "nearly every action is a command, and a box would only add an allocation"
+)]
 pub enum Work {
     Command(Command),
     /// Runs in this process. The digest stands for everything but the inputs that decides the result.
@@ -87,6 +92,8 @@ pub struct Command {
     /// Anything else that decides the result.
     pub salt: Option<Digest>,
     pub report: Option<Report>,
+    /// With it, the result may come from the cache or from another machine.
+    pub reuse: Option<Box<dyn Reuse>>,
 }
 
 /// How to let a tool use idle job slots. The count must not change what it makes, for it is not in the key.
@@ -106,6 +113,13 @@ pub struct Discovered {
 }
 
 impl Command {
+    /// The arguments, the values of the variables, and the response files.
+    pub fn texts(&self) -> impl Iterator<Item = &[u8]> {
+        let Self { argv, environment, files, .. } = self;
+        let values = environment.iter().filter_map(|(_, value)| Some(value.as_ref()?.as_encoded_bytes()));
+        argv.iter().map(String::as_bytes).chain(values).chain(files.iter().map(|(_, bytes)| &bytes[..]))
+    }
+
     /// Each variable as `NAME=VALUE`, or as `NAME` if it is unset.
     pub(crate) fn variables(&self) -> impl Iterator<Item = String> {
         self.environment.iter().map(|(name, value)| match value {

@@ -1,5 +1,8 @@
 //! Runs one action on a worker thread, and vouches for the result only if no input changed meanwhile.
 
+mod away;
+mod reuse;
+
 use std::io;
 use std::path::{Component, Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -9,8 +12,9 @@ use std::time::Instant;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Cancel;
+use crate::cache::{Cache, Farm, Portable, Scope, Tally};
 use crate::digest::Digest;
-use crate::disk::{Disk, Survey};
+use crate::disk::{Disk, RealDisk, Survey};
 use crate::dispatch::Permit;
 use crate::files::{FileId, Files, Seen, restless, tick_of};
 use crate::graph::{Action, Command, Discovered, Work};
@@ -26,6 +30,7 @@ pub(crate) struct Job {
     pub files: Arc<Files>,
     pub disk: Arc<dyn Disk>,
     pub cancel: Cancel,
+    pub cache: Cache,
     pub oversight: Arc<Oversight>,
 }
 
@@ -72,6 +77,23 @@ pub(crate) struct Ending {
     pub evidence: Option<Evidence>,
     /// It failed, and seemingly for want of memory.
     pub starved: bool,
+    /// It was to be had from another machine, and must run here after all.
+    pub declined: bool,
+}
+
+/// Who runs a command.
+#[derive(Clone, Copy)]
+enum Hands<'a> {
+    Own(&'a Permit),
+    Farm(&'a dyn Farm),
+}
+
+/// What a command that succeeded tells of itself.
+#[derive(Default)]
+struct Account {
+    discovered: Discovered,
+    scope: Scope,
+    sent: away::Sent,
 }
 
 enum Attempt {
@@ -81,10 +103,21 @@ enum Attempt {
 
 impl Job {
     pub(crate) fn run(mut self, permit: &Permit) -> Ending {
+        let (action, farm) = (self.action.clone(), self.cache.farm.clone());
+        let portable = action.command().and_then(|command| self.portable(command));
+        if let Some(ending) = portable.as_ref().and_then(|portable| self.recall(portable, permit.is_away)) {
+            return ending;
+        }
+        let may_travel = portable.as_ref().is_some_and(|portable| portable.may_travel);
+        let hands = match farm.as_deref().filter(|farm| may_travel && farm.is_open()) {
+            _ if !permit.is_away => Hands::Own(permit),
+            Some(farm) => Hands::Farm(farm),
+            None => return Ending { declined: true, ..Ending::default() },
+        };
         let mut ending = Ending::default();
         for attempt in 1..=ATTEMPTS {
             ending = Ending::default();
-            let error = match self.attempt(permit, &mut ending, attempt == 1) {
+            let error = match self.attempt(hands, portable.as_ref(), &mut ending, attempt == 1) {
                 Ok(Attempt::Good(evidence)) => return Ending { evidence: Some(evidence), ..ending },
                 Ok(Attempt::Raced(_)) if attempt < ATTEMPTS && self.is_wanted() => continue,
                 Ok(Attempt::Raced(file)) => restless(&self.files.path(file)),
@@ -97,14 +130,24 @@ impl Job {
         for &output in &self.action.outputs {
             let _ = self.disk.remove(&self.files.path(output));
         }
-        ending
+        // Only a failure here is the user's to mend.
+        Ending { declined: permit.is_away, ..ending }
     }
 
     fn is_wanted(&self) -> bool {
         !self.cancel.is_set() && !self.oversight.abandoned.load(Ordering::Relaxed)
     }
 
-    fn attempt(&mut self, permit: &Permit, ending: &mut Ending, first: bool) -> io::Result<Attempt> {
+    fn attempt(
+        &mut self,
+        hands: Hands<'_>,
+        portable: Option<&Portable<'_>>,
+        ending: &mut Ending,
+        first: bool,
+    ) -> io::Result<Attempt> {
+        if let Some(portable) = portable.filter(|_| self.expected.is_empty()) {
+            self.expected = self.foreseen(portable.command);
+        }
         let before = Arc::new(self.look_before()?);
         *self.oversight.before() = before.clone();
         for &output in &self.action.outputs {
@@ -114,18 +157,21 @@ impl Job {
         }
 
         let (start, clock) = (self.disk.now(), Instant::now());
-        let discovered = match &self.action.work {
-            Work::Command(command) => self.execute(permit, command, ending),
-            Work::Step(_, step) => step(&*self.disk).map_err(io::Error::other),
+        let account = match &self.action.work {
+            Work::Command(command) => self.execute(hands, command, portable, ending),
+            Work::Step(_, step) => step(&*self.disk)
+                .map(|discovered| Account { discovered, ..Account::default() })
+                .map_err(io::Error::other),
         };
         ending.outcome.duration = clock.elapsed();
         // The error may be that of a text which is gone, or was half saved.
-        if discovered.is_err()
+        if account.is_err()
             && let Some(file) = self.oversight.touched(&self.files, &*self.disk, |_| true)
         {
             return Ok(Attempt::Raced(file));
         }
-        let discovered = self.identify(discovered?);
+        let Account { discovered, mut scope, sent } = account?;
+        let discovered = self.identify(discovered);
 
         let mut survey = Survey::new(&*self.disk);
         let mut raced = None;
@@ -137,15 +183,22 @@ impl Job {
                 // It was deleted just now, or is a temporary under a new name each time: a second run tells which.
                 (None, Seen(None)) => !(was_read && first),
             };
+            // Nothing can stand for the content of a file that was read and is gone.
+            scope = if was_read && seen.0.is_none() { Scope::Nowhere } else { scope };
             raced = raced.or((!steady).then_some(file));
             Ok((file, seen.digest()))
         };
-        let inputs = self.action.inputs.iter().map(|&file| verify(file, true)).collect::<io::Result<_>>()?;
+        let inputs: Contents = self.action.inputs.iter().map(|&file| verify(file, true)).collect::<io::Result<_>>()?;
         let discovered: Contents =
             discovered.into_iter().map(|(file, read)| verify(file, read)).collect::<io::Result<_>>()?;
         if let Some(file) = raced {
             self.expected = discovered.iter().map(|&(file, _)| file).collect();
             return Ok(Attempt::Raced(file));
+        }
+        if let (Hands::Farm(farm), Some(portable)) = (hands, portable)
+            && !(scope == Scope::Anywhere && self.agrees(farm, portable, &sent, [&inputs, &discovered]))
+        {
+            return Err(io::Error::other("the other machine read other files"));
         }
         let output = |&file: &FileId| match self.files.observe_output(&mut survey, file)?.digest() {
             None => Err(io::Error::other(format!(
@@ -155,7 +208,16 @@ impl Job {
             digest => Ok((file, digest)),
         };
         let outputs = self.action.outputs.iter().map(output).collect::<io::Result<_>>()?;
-        Ok(Attempt::Good(Evidence { inputs, discovered, outputs }))
+        let evidence = Evidence { inputs, discovered, outputs };
+        match portable.filter(|_| scope > Scope::Nowhere) {
+            // A tool that is asked to end may exit 0 with half its work done.
+            Some(portable) if self.is_wanted() => self.keep(portable, scope, &ending.outcome, &evidence),
+            None if self.action.command().is_some_and(|command| command.reuse.is_some()) => {
+                self.cache.count(Tally::Unfit)
+            }
+            _ => {}
+        }
+        Ok(Attempt::Good(evidence))
     }
 
     fn look_before(&self) -> io::Result<FxHashMap<FileId, Seen>> {
@@ -174,7 +236,13 @@ impl Job {
         Ok(before)
     }
 
-    fn execute(&self, permit: &Permit, command: &Command, ending: &mut Ending) -> io::Result<Discovered> {
+    fn execute(
+        &self,
+        hands: Hands<'_>,
+        command: &Command,
+        portable: Option<&Portable<'_>>,
+        ending: &mut Ending,
+    ) -> io::Result<Account> {
         command.prepare.as_ref().map(|prepare| prepare(&*self.disk)).transpose().map_err(io::Error::other)?;
         for (path, bytes) in &command.files {
             self.disk.write(path, bytes)?;
@@ -183,36 +251,35 @@ impl Job {
             self.disk.remove(path)?;
             path.parent().map_or(Ok(()), |folder| self.disk.create_folder(folder))?;
         }
-        let (outcome, mut failure) = (&mut ending.outcome, None);
-        for part in command.earlier.iter().chain([command]) {
-            let exit = permit.run(part)?;
-            outcome.output.extend(exit.output);
-            (outcome.peak_memory, ending.starved) = (outcome.peak_memory.max(exit.peak_memory), exit.starved);
-            failure = exit.failure;
-            if failure.is_some() {
-                break;
+        let (failure, sent) = match hands {
+            Hands::Own(permit) => (run_here(permit, command, ending)?, away::Sent::default()),
+            Hands::Farm(farm) => {
+                let sent = portable.and_then(|portable| self.send(farm, portable, &mut ending.outcome));
+                (None, sent.ok_or_else(|| io::Error::other("no other machine ran it"))?)
             }
-        }
+        };
         let discovered = match (failure, &command.report) {
             (Some(failure), _) => Err(failure),
-            (None, Some(report)) => report(&*self.disk, command, &outcome.output),
+            (None, Some(report)) => report(&*self.disk, command, &ending.outcome.output),
             (None, None) => Ok(Discovered::default()),
         };
         command.scratch.iter().try_for_each(|path| self.disk.remove(path))?;
 
         let Discovered { read, consulted } = discovered.map_err(io::Error::other)?;
+        let scope = portable.map_or(Scope::Nowhere, |portable| self.scope(portable, &read));
         let absolute = |paths: Vec<PathBuf>| paths.into_iter().map(|path| absolute(&command.directory, &path));
         let temporaries = std::env::temp_dir();
-        let is_own = |path: &PathBuf| command.files.iter().any(|(own, _)| own == path);
+        let is_own = |path: &PathBuf| command.files.iter().any(|(own, _)| RealDisk::fold(own) == RealDisk::fold(path));
         let is_vanished_temporary = |path: &PathBuf| {
-            path.starts_with(&temporaries)
-                && !path.starts_with(&command.directory)
+            RealDisk::fold(path).starts_with(RealDisk::fold(&temporaries))
+                && !RealDisk::fold(path).starts_with(RealDisk::fold(&command.directory))
                 && matches!(self.disk.stamp(path), Ok(None))
         };
-        Ok(Discovered {
+        let discovered = Discovered {
             read: absolute(read).filter(|path| !is_own(path) && !is_vanished_temporary(path)).collect(),
             consulted: absolute(consulted).filter(|path| !is_own(path)).collect(),
-        })
+        };
+        Ok(Account { discovered, scope, sent })
     }
 
     /// Each discovered file that is not declared, once, and whether it was read.
@@ -222,6 +289,19 @@ impl Job {
         let consulted = discovered.consulted.iter().map(|path| (self.files.intern(path), false));
         read.chain(consulted).filter(|(file, _)| known.insert(*file)).collect()
     }
+}
+
+/// Returns how it failed, if it did.
+fn run_here(permit: &Permit, command: &Command, ending: &mut Ending) -> io::Result<Option<String>> {
+    for part in command.earlier.iter().chain([command]) {
+        let (exit, outcome) = (permit.run(part)?, &mut ending.outcome);
+        outcome.output.extend(exit.output);
+        (outcome.peak_memory, ending.starved) = (outcome.peak_memory.max(exit.peak_memory), exit.starved);
+        if exit.failure.is_some() {
+            return Ok(exit.failure);
+        }
+    }
+    Ok(None)
 }
 
 /// `..` stays, since a link before it changes its meaning.

@@ -3,6 +3,7 @@
 //! The engine knows nothing of C++, TOML or the terminal. Its seams are the [`Disk`], the [`Executor`] and the
 //! [`Observer`]; a [`Planner`] may add to the graph while it runs.
 
+mod cache;
 mod digest;
 mod disk;
 mod dispatch;
@@ -24,13 +25,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+pub use cache::*;
 pub use digest::{Digest, Hasher};
 pub use disk::{Disk, RealDisk, Stamp, Survey};
 pub use dispatch::*;
 pub use files::FileId;
 pub use graph::{Action, ActionId, Command, Discovered, Graph, Report, Step, Threads, Work};
 pub use lock::Lock;
-pub use observer::{Event, Notice, Observer, Outcome, Planner, Progress};
+pub use observer::{Event, Notice, Observer, Origin, Outcome, Planner, Progress};
 pub use pool::Jobs;
 pub use process::*;
 pub use reason::{Change, Reason};
@@ -60,12 +62,13 @@ pub struct Options {
     pub cancel: Cancel,
     /// Makes a run return at once, and leave what is running to the next run of its [`Session`].
     pub supersede: Cancel,
+    pub cache: Cache,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        let (memory, dry_run, cancel, supersede) = Default::default();
-        Self { jobs: Jobs::cores(), memory, failures_allowed: 1, dry_run, cancel, supersede }
+        let (memory, dry_run, cancel, supersede, cache) = Default::default();
+        Self { jobs: Jobs::cores(), memory, failures_allowed: 1, dry_run, cancel, supersede, cache }
     }
 }
 

@@ -47,6 +47,24 @@ pub struct Outcome {
     pub duration: Duration,
     /// In bytes, for all its processes together; 0 if unknown.
     pub peak_memory: u64,
+    pub origin: Origin,
+}
+
+/// Where a result came from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Origin {
+    #[default]
+    Here,
+    /// With the time that it once took to make.
+    Cache(Duration),
+    Farm,
+}
+
+impl Outcome {
+    /// How long it would take to run.
+    pub(crate) fn work(&self) -> Duration {
+        if let Origin::Cache(duration) = self.origin { duration } else { self.duration }
+    }
 }
 
 /// Counts actions that are not quiet. The total falls as actions prove up to date, and rises as the graph grows.

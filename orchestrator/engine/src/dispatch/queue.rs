@@ -23,6 +23,8 @@ pub struct Demand {
     pub measured: Option<(u64, usize)>,
     pub most_threads: usize,
     pub alone: bool,
+    /// It waits for another machine, and so takes no job slot and no memory.
+    pub away: bool,
 }
 
 #[derive(Debug)]

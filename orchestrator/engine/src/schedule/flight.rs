@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::session::{Claim, Flight};
 use super::{Queued, Run, milliseconds};
 use crate::disk::Survey;
-use crate::dispatch::Permit;
+use crate::dispatch::{Demand, Permit};
 use crate::files::FileId;
 use crate::graph::{Action, ActionId};
 use crate::job::{Ending, Evidence, Job, Oversight};
@@ -41,6 +41,7 @@ impl<F: Planner + Observer> Run<'_, F> {
             files: self.files.clone(),
             disk: self.disk.clone(),
             cancel: self.session.options.cancel.clone(),
+            cache: self.session.options.cache.clone(),
             oversight: oversight.clone(),
         };
         self.session.dispatcher.start(permit, move |permit| {
@@ -97,18 +98,22 @@ impl<F: Planner + Observer> Run<'_, F> {
         let Some(flight) = self.session.flights.remove(&task) else { return };
         let is_abandoned = flight.is_abandoned();
         let Flight { action, reason, claim, ended: Some(mut ended), .. } = flight else { return };
-        let Ending { mut outcome, evidence, starved } = ended.result.take().unwrap_or_else(|| {
+        let Ending { mut outcome, evidence, starved, declined } = ended.result.take().unwrap_or_else(|| {
             let failure = Some("a bug in opforge stopped it".to_owned());
             Ending { outcome: Outcome { failure, ..Outcome::default() }, ..Ending::default() }
         });
         let Some(evidence) = evidence else {
             match claim {
                 _ if self.session.options.cancel.is_set() => {}
+                Claim::Own(id) if declined => {
+                    self.session.dispatcher.push(task, Demand { away: false, ..ended.running.demand });
+                    self.queued.insert(task, Queued { id, reason, was_postponed: true });
+                }
                 Claim::Own(id) if self.session.dispatcher.postpone(&ended, starved) => {
                     self.tell(&action, &reason, Event::Postponed);
                     self.queued.insert(task, Queued { id, reason, was_postponed: true });
                 }
-                Claim::Inherited(waiting) if is_abandoned || starved || ended.running.evicted => {
+                Claim::Inherited(waiting) if is_abandoned || declined || starved || ended.running.evicted => {
                     self.tell(&action, &reason, Event::Abandoned);
                     self.check_again(&action, waiting);
                 }
@@ -149,7 +154,7 @@ impl<F: Planner + Observer> Run<'_, F> {
     fn commit(&mut self, action: &Action, outcome: &Outcome, threads: usize, evidence: Evidence) -> io::Result<()> {
         let usage = Usage {
             name: action.name(),
-            milliseconds: milliseconds(outcome.duration),
+            milliseconds: milliseconds(outcome.work()),
             added_milliseconds: self.state.usage(action.name()).map_or(0, |usage| usage.added_milliseconds),
             peak_memory: outcome.peak_memory,
             threads: threads as u32,

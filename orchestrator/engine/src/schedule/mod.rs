@@ -220,6 +220,8 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
             guess: action.memory,
             measured: usage.map(|usage| (usage.peak_memory, usage.threads as usize)),
             most_threads: threads.map_or(1, |threads| threads.most),
+            away: self.session.options.cache.is_remote()
+                && action.command().is_some_and(|command| command.reuse.is_some()),
             ..Demand::default()
         };
         let task = TaskId(action.name().0);

@@ -2,26 +2,31 @@
 //!
 //! A build that succeeds must leave what a clean build would, and the next must do nothing. A build with no fault
 //! must succeed and, after one that succeeded, run exactly the actions for which something differs.
+//! That holds with a cache, with a damaged one, and with a farm. A whole cache must also spare every run of the tool
+//! once the outputs and the state are deleted.
 //! `OPFORGE_MODEL_SEEDS=FIRST..END` chooses the histories; `cargo xtask planted` shows that they catch bugs.
 
+mod cache;
 mod disk;
 mod project;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use fastrand::Rng;
-use opforge_engine::{Engine, Jobs, Options, Session};
+use opforge_engine::{Cache, Engine, Jobs, Options, Session};
 
+use cache::{FakeFarm, FakeStore};
 use disk::{FakeDisk, Fault, Moment};
-use project::{Frontend, HEADERS, Mishap, Reads, Rule, SEARCH_PATH, SOURCES, Tool, clean_build};
+use project::{FOLDERS, Frontend, HEADERS, Mishap, Reads, Rule, SOURCES, Tool, clean_build};
 
 const STATE: &str = "/state";
 const BUILDS: usize = 12;
 
 #[test]
 fn a_build_that_succeeds_equals_a_clean_one() {
-    let seeds = std::env::var("OPFORGE_MODEL_SEEDS").unwrap_or_else(|_| "0..200".to_owned());
+    let seeds = std::env::var("OPFORGE_MODEL_SEEDS").unwrap_or_else(|_| "0..240".to_owned());
     let (first, end) = seeds.split_once("..").unwrap();
     for seed in first.parse().unwrap()..end.parse().unwrap() {
         let mut world = World::new(seed);
@@ -29,7 +34,23 @@ fn a_build_that_succeeds_equals_a_clean_one() {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Setting {
+    Plain,
+    Cache,
+    DamagedCache,
+    /// With a shared store too.
+    Farm,
+}
+
 struct World {
+    setting: Setting,
+    /// The local one, and the shared one.
+    stores: [Arc<FakeStore>; 2],
+    /// The files as the farm's machines last got them.
+    resident: BTreeMap<PathBuf, Vec<u8>>,
+    /// The rules for which the last build ran the tool, here or on the farm.
+    ran: Arc<Mutex<BTreeSet<usize>>>,
     random: Rng,
     disk: Arc<FakeDisk>,
     rules: Vec<Rule>,
@@ -42,8 +63,10 @@ struct World {
 
 impl World {
     fn new(seed: u64) -> Self {
-        let (random, story) = (Rng::with_seed(seed), vec![format!("seed {seed}")]);
-        let mut world = Self { random, disk: Arc::default(), rules: Vec::new(), engine: None, built: None, story };
+        let setting = [Setting::Plain, Setting::Cache, Setting::DamagedCache, Setting::Farm][seed as usize % 4];
+        let (random, story) = (Rng::with_seed(seed), vec![format!("seed {seed}"), format!("{setting:?}")]);
+        let (stores, resident, ran, disk, rules, engine, built) = Default::default();
+        let mut world = Self { setting, stores, resident, ran, random, disk, rules, engine, built, story };
         for _ in 0..world.random.usize(1..9) {
             world.rules.push(Rule::random(&mut world.random, &world.rules));
         }
@@ -61,7 +84,7 @@ impl World {
     }
 
     fn header(&mut self) -> PathBuf {
-        format!("{}/{}", SEARCH_PATH[self.random.usize(..3)], self.random.usize(..HEADERS)).into()
+        format!("{}/{}", FOLDERS[self.random.usize(..4)], self.random.usize(..HEADERS)).into()
     }
 
     fn source_or_header(&mut self) -> PathBuf {
@@ -73,7 +96,7 @@ impl World {
         let rule = self.random.usize(..self.rules.len());
         let output = PathBuf::from(self.random.choice(&self.rules[rule].outputs).unwrap());
         let mut volume = self.disk.volume();
-        let told = match self.random.u8(..12) {
+        let told = match self.random.u8(..13) {
             0..3 => {
                 volume.save(&path, text);
                 format!("save {path:?}")
@@ -108,6 +131,10 @@ impl World {
                 self.rules.push(Rule::random(&mut self.random, &self.rules));
                 "add a rule".to_owned()
             }
+            11 => {
+                self.rules.iter_mut().for_each(|rule| rule.checkout ^= 1);
+                "go to the other checkout".to_owned()
+            }
             _ => {
                 let state = volume.files.get_mut(Path::new(STATE)).filter(|(_, bytes)| !bytes.is_empty());
                 let Some((_, bytes)) = state else { return };
@@ -131,6 +158,14 @@ impl World {
         (0..self.random.usize(..4)).for_each(|_| self.edit());
         if self.random.bool() {
             self.disk.volume().tick();
+        }
+        match self.setting {
+            Setting::DamagedCache => self.stores[0].damage(&mut self.random),
+            Setting::Farm if self.random.bool() => {
+                let volume = self.disk.volume();
+                self.resident = volume.files.iter().map(|(path, (_, bytes))| (path.clone(), bytes.clone())).collect();
+            }
+            _ => {}
         }
         let (mut fault, mut saver, mut mishap) = (None, None, None);
         let rule = self.random.usize(..self.rules.len());
@@ -161,6 +196,9 @@ impl World {
             self.require(started == expected, &format!("it ran {started:?}, not {expected:?}"));
             self.require(started.iter().all(|rule| foreseen.contains(rule)), "the dry run missed an action");
         }
+        if matches!(self.setting, Setting::Cache | Setting::Farm) && self.random.u8(..3) == 0 {
+            self.start_afresh();
+        }
         let clean = clean_build(&self.rules, &self.disk);
         for (rule, (bytes, _)) in self.rules.iter().zip(&clean) {
             let holds = |output: &String| self.content(output).as_ref() == Some(bytes);
@@ -169,6 +207,31 @@ impl World {
         let again = self.build(None, false);
         self.require(again == Some(Vec::new()), &format!("the next build ran {again:?}"));
         self.built = Some(self.rules.iter().cloned().zip(clean.into_iter().map(|(_, reads)| reads)).collect());
+    }
+
+    /// With a farm, as another machine would.
+    fn start_afresh(&mut self) {
+        self.story.push("delete the outputs and the state, and build".to_owned());
+        self.disk.volume().files.retain(|path, _| !path.starts_with("/out") && path != Path::new(STATE));
+        self.engine = None;
+        if self.setting == Setting::Farm {
+            self.stores[0] = Arc::default();
+        }
+        let started = self.build(None, false);
+        self.require(started.is_some_and(|started| started.len() == self.rules.len()), "it did not build anew");
+        let ran = self.ran.lock().unwrap().clone();
+        self.require(ran.is_empty(), &format!("the cache did not spare {ran:?}"));
+    }
+
+    fn cache(&self) -> Cache {
+        let (has_farm, rules) = (self.setting == Setting::Farm, self.rules.clone());
+        let farm = FakeFarm { disk: self.disk.clone(), rules, resident: self.resident.clone(), ran: self.ran.clone() };
+        Cache {
+            local: (self.setting != Setting::Plain).then(|| self.stores[0].clone() as _),
+            shared: has_farm.then(|| self.stores[1].clone() as _),
+            farm: has_farm.then(|| Arc::new(farm) as _),
+            remote_jobs: 2,
+        }
     }
 
     fn content(&self, path: &str) -> Option<Vec<u8>> {
@@ -187,16 +250,23 @@ impl World {
 
     /// The rules that were started, if it succeeded.
     fn build(&mut self, mishap: Option<(usize, Mishap)>, dry_run: bool) -> Option<Vec<usize>> {
+        self.ran = Arc::default();
+        let (cache, ran) = (self.cache(), self.ran.clone());
         let kept = self.engine.take().filter(|_| self.random.u8(..3) == 0);
         let engine =
             self.engine.insert(kept.unwrap_or_else(|| Engine::open(self.disk.clone(), STATE.as_ref()).unwrap()));
         let rules = &self.rules[..];
-        let tool =
-            Tool { disk: self.disk.clone(), rules: rules.to_vec(), mishap: mishap.into(), slow: self.random.bool() };
+        let tool = Tool {
+            disk: self.disk.clone(),
+            rules: rules.to_vec(),
+            mishap: mishap.into(),
+            slow: self.random.bool(),
+            ran,
+        };
         let mut frontend = Frontend { rules, split: self.random.usize(1..=rules.len()), started: Vec::new() };
         let jobs = Jobs::fixed([1, 1, 3][self.random.usize(..3)].try_into().unwrap());
         let failures_allowed = self.random.usize(..2);
-        let options = Options { jobs, dry_run, failures_allowed, ..Options::default() };
+        let options = Options { jobs, dry_run, failures_allowed, cache, ..Options::default() };
         let mut session = Session::new(Arc::new(tool), &options);
         for _ in 0..3 {
             let mut graph = engine.graph();

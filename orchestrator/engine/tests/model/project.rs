@@ -3,7 +3,7 @@
 //! The tool hashes its flag, a variable, its inputs and some headers, which it seeks along a path. It ignores a file's
 //! last byte, as a compiler does a comment, so that some changes stop before the end of the graph.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -18,7 +18,8 @@ use crate::disk::FakeDisk;
 
 pub(crate) const SOURCES: usize = 4;
 pub(crate) const HEADERS: usize = 3;
-pub(crate) const SEARCH_PATH: [&str; 3] = ["/near", "/middle", "/far"];
+/// Headers are sought in the rule's directory, which is one of the first two, and then in the others.
+pub(crate) const FOLDERS: [&str; 4] = ["/one", "/two", "/middle", "/far"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Rule {
@@ -26,6 +27,7 @@ pub(crate) struct Rule {
     pub headers: Vec<usize>,
     pub flag: u8,
     pub variable: u8,
+    pub checkout: usize,
     pub outputs: Vec<String>,
 }
 
@@ -41,15 +43,25 @@ impl Rule {
             headers: (0..HEADERS).filter(|_| random.u8(..3) == 0).collect(),
             flag: random.u8(..2),
             variable: random.u8(..2),
+            checkout: 0,
             outputs: (0..1 + earlier.len() % 2).map(|part| format!("/out/{}-{part}", earlier.len())).collect(),
         }
+    }
+
+    pub(crate) fn directory(&self) -> &'static Path {
+        FOLDERS[self.checkout].as_ref()
+    }
+
+    /// Whether its directory goes into its result.
+    pub(crate) fn is_bound(&self) -> bool {
+        (self.flag, self.variable) == (1, 1)
     }
 
     /// What it writes, and every place that it looked in with what it found there.
     pub(crate) fn evaluate(&self, mut read: impl FnMut(&Path) -> Option<Vec<u8>>) -> (Vec<u8>, Reads) {
         let mut reads: Reads = self.inputs.iter().map(|path| (path.into(), read(path.as_ref()))).collect();
         for header in &self.headers {
-            for path in SEARCH_PATH.map(|folder| PathBuf::from(format!("{folder}/{header}"))) {
+            for path in [self.checkout, 2, 3].map(|folder| PathBuf::from(format!("{}/{header}", FOLDERS[folder]))) {
                 reads.push((path.clone(), read(&path)));
                 if reads[reads.len() - 1].1.is_some() {
                     break;
@@ -57,7 +69,8 @@ impl Rule {
             }
         }
         let meanings = reads.iter().filter_map(|(_, bytes)| Some(bytes.as_ref()?.split_last()?.1));
-        (format!("{:.8}", Hasher::default().field([self.flag, self.variable]).list(meanings).finish()).into(), reads)
+        let settings = [self.flag, self.variable, u8::from(self.is_bound() && self.checkout == 1)];
+        (format!("{:.8}", Hasher::default().field(settings).list(meanings).finish()).into(), reads)
     }
 
     fn add_to(&self, graph: &mut Graph, expands: bool) {
@@ -71,7 +84,8 @@ impl Rule {
             argv: vec![format!("{} {:?}", self.flag, self.headers)],
             environment: [("V".to_owned(), Some(self.variable.to_string().into()))].into(),
             cosmetic: vec![index.to_owned()],
-            directory: "/".into(),
+            directory: self.directory().into(),
+            reuse: Some(Box::new(self.clone())),
             report: Some(Box::new(report)),
             ..Command::default()
         };
@@ -84,6 +98,15 @@ impl Rule {
 }
 
 pub(crate) type Reads = Vec<(PathBuf, Option<Vec<u8>>)>;
+
+/// What the tool prints: each place, after a mark for whether it held a file.
+pub(crate) fn report(rule: &Rule, reads: &Reads) -> Vec<u8> {
+    let line = |(path, bytes): &(PathBuf, Option<_>)| {
+        let path = path.strip_prefix(rule.directory()).unwrap_or(path);
+        format!("{}{}\n", if bytes.is_some() { '+' } else { '-' }, path.display())
+    };
+    reads.iter().map(line).collect::<String>().into()
+}
 
 /// A clean build, worked out without the engine: for each rule, what it writes and what it reads.
 pub(crate) fn clean_build(rules: &[Rule], disk: &FakeDisk) -> Vec<(Vec<u8>, Reads)> {
@@ -139,6 +162,8 @@ pub(crate) struct Tool {
     pub mishap: Mutex<Option<(usize, Mishap)>>,
     /// Whether the clock moves on while it runs.
     pub slow: bool,
+    /// The rules that it ran.
+    pub ran: Arc<Mutex<BTreeSet<usize>>>,
 }
 
 impl Executor for Tool {
@@ -147,19 +172,17 @@ impl Executor for Tool {
         let rule = &self.rules[index];
         let mishap = self.mishap.lock().unwrap().take_if(|(own, _)| *own == index).map(|(_, mishap)| mishap);
         let (bytes, reads) = rule.evaluate(|path| self.disk.read(path).ok());
+        self.ran.lock().unwrap().insert(index);
         if self.slow {
             self.disk.volume().tick();
         }
         for output in rule.outputs.iter().filter(|_| mishap != Some(Mishap::WritesNothing)) {
             self.disk.overwrite(output.as_ref(), &[], if mishap.is_some() { &bytes[..4] } else { &bytes })?;
         }
-        let line = |(path, bytes): &(PathBuf, Option<_>)| {
-            format!("{}{}\n", if bytes.is_some() { '+' } else { '-' }, path.display())
-        };
         Ok(Exit {
             failure: matches!(mishap, Some(Mishap::Fails | Mishap::Starves)).then(|| "it was killed".to_owned()),
             starved: mishap == Some(Mishap::Starves),
-            output: reads.iter().map(line).collect::<String>().into(),
+            output: report(rule, &reads),
             peak_memory: 0,
         })
     }

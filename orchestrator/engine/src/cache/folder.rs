@@ -1,0 +1,174 @@
+//! A store in a folder of this machine, which several builds may use at once.
+//!
+//! ```text
+//! v1/ledger     the size and the counts
+//! v1/3f/3f09…   an entry, dated by its last use
+//! ```
+//!
+//! An entry gets its name by a rename, so it is whole or absent. Nothing is synced, since a torn one is only a miss.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::SystemTime;
+
+use super::ledger::Ledger;
+use super::{Store, Tally};
+use crate::digest::Digest;
+use crate::disk::naming;
+
+/// Files take whole blocks, and most entries are small.
+const BLOCK: u64 = 4096;
+
+pub struct Folder {
+    root: PathBuf,
+    limit: u64,
+    is_usable: OnceLock<bool>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Statistics {
+    pub bytes: u64,
+    pub hits: u64,
+    pub misses: u64,
+    pub unfit: u64,
+}
+
+impl Folder {
+    /// Touches nothing until it is used. `limit` is in bytes.
+    pub fn new(path: &Path, limit: u64) -> Self {
+        Self { root: path.join("v1"), limit, is_usable: OnceLock::new() }
+    }
+
+    pub fn statistics(&self) -> io::Result<Statistics> {
+        self.prune(u64::MAX)
+    }
+
+    /// Removes what was used longest ago until the rest fits in `bytes`, and tells what is left.
+    pub fn prune(&self, bytes: u64) -> io::Result<Statistics> {
+        if !self.root.exists() {
+            return Ok(Statistics::default());
+        }
+        self.create()?;
+        let mut ledger = Ledger::open(&self.root)?;
+        self.shrink(&mut ledger, bytes);
+        let [hits, misses, unfit] = ledger.counts;
+        ledger.save().map(|bytes| Statistics { bytes, hits, misses, unfit })
+    }
+
+    /// Removes every entry, and starts the counts anew.
+    pub fn clear(&self) -> io::Result<Statistics> {
+        if self.prune(0)? != Statistics::default() {
+            let mut ledger = Ledger::open(&self.root)?;
+            ledger.counts = [0; 3];
+            ledger.save()?;
+        }
+        self.statistics()
+    }
+
+    fn is_usable(&self) -> bool {
+        *self.is_usable.get_or_init(|| self.create().is_ok())
+    }
+
+    /// Whoever can write here decides what gets linked, and whoever can read sees the code.
+    fn create(&self) -> io::Result<()> {
+        create_private(&self.root).map_err(|error| naming("create", &self.root, &error))?;
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::{MetadataExt, PermissionsExt};
+            let metadata = fs::symlink_metadata(&self.root)?;
+            // SAFETY: it takes no argument and cannot fail.
+            if metadata.uid() != unsafe { libc::geteuid() } || !metadata.is_dir() {
+                return Err(io::Error::other(format!("{} is not a folder of this user's", self.root.display())));
+            }
+            if metadata.mode() & 0o077 != 0 {
+                fs::set_permissions(&self.root, fs::Permissions::from_mode(0o700))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn path(&self, key: Digest) -> PathBuf {
+        self.root.join(format!("{key:.2}")).join(key.to_string())
+    }
+
+    /// Measures the folder anew. What killed builds left ages like the rest.
+    fn shrink(&self, ledger: &mut Ledger, bytes: u64) {
+        let list = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten();
+        let shards = list(&self.root).filter(|shard| shard.file_type().is_ok_and(|kind| kind.is_dir()));
+        let files = shards.flat_map(|shard| list(&shard.path())).filter_map(|file| {
+            let metadata = file.metadata().ok()?;
+            Some((metadata.modified().ok()?, metadata.len().next_multiple_of(BLOCK).max(BLOCK), file.path()))
+        });
+        let mut files: Vec<(SystemTime, u64, PathBuf)> = files.collect();
+        files.sort_unstable();
+        let mut size: u64 = files.iter().map(|(_, size, _)| size).sum();
+        for (_, own, path) in files {
+            size -= if size > bytes && fs::remove_file(path).is_ok() { own } else { 0 };
+        }
+        ledger.size = Some(size);
+    }
+
+    /// The room is entered before it is taken, so that a kill leaves the ledger too high and never too low.
+    fn make_room(&self, bytes: u64) -> io::Result<()> {
+        let mut ledger = Ledger::open(&self.root)?;
+        if ledger.size.is_none_or(|size| size.saturating_add(bytes) > self.limit) {
+            // With a tenth to spare, the next entries need no walk over the folder.
+            self.shrink(&mut ledger, (self.limit - bytes).min(self.limit / 10 * 9));
+        }
+        ledger.size = ledger.size.map(|size| size + bytes);
+        ledger.save().map(drop)
+    }
+
+    fn write(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
+        static WRITES: AtomicU64 = AtomicU64::new(0);
+        self.make_room((bytes.len() as u64).next_multiple_of(BLOCK))?;
+        create_private(path.parent().unwrap_or(path))?;
+        let partial = path.with_extension(format!("{}-{}", std::process::id(), WRITES.fetch_add(1, Ordering::Relaxed)));
+        let written = private_file().create_new(true).open(&partial)?.write_all(bytes);
+        written.and_then(|()| fs::rename(&partial, path)).inspect_err(|_| _ = fs::remove_file(&partial))
+    }
+}
+
+impl Store for Folder {
+    fn get(&self, key: Digest) -> Option<Vec<u8>> {
+        let path = self.is_usable().then(|| self.path(key))?;
+        // Windows changes a date only through a handle that may write.
+        let mut file = private_file().open(&path).or_else(|_| File::open(&path)).ok()?;
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes).ok()?;
+        let _ = file.set_modified(SystemTime::now());
+        Some(bytes)
+    }
+
+    fn put(&self, key: Digest, bytes: &[u8]) {
+        let fits = (bytes.len() as u64).next_multiple_of(BLOCK) <= self.limit;
+        if fits && self.is_usable() && self.get(key).is_none_or(|old| old != bytes) {
+            let _ = self.write(&self.path(key), bytes);
+        }
+    }
+
+    fn count(&self, event: Tally) {
+        if let Some(mut ledger) = self.is_usable().then(|| Ledger::open(&self.root).ok()).flatten() {
+            ledger.counts[event as usize] = ledger.counts[event as usize].saturating_add(1);
+            let _ = ledger.save();
+        }
+    }
+}
+
+fn create_private(path: &Path) -> io::Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path)
+}
+
+pub(super) fn private_file() -> fs::OpenOptions {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.read(true).write(true);
+    options
+}

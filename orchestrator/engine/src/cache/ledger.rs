@@ -1,0 +1,64 @@
+//! A cache folder's size and counts, in a file that is also its lock.
+
+use std::fs::{File, TryLockError};
+use std::io::{self, Read, Seek, Write};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use super::folder::private_file;
+use crate::disk::naming;
+
+/// A holder that was stopped, as by Ctrl-Z, must not stop every other build.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// Nobody else can open it until it is dropped.
+pub(super) struct Ledger {
+    file: File,
+    /// At least the bytes that the entries take. `None` if the folder must be measured.
+    pub size: Option<u64>,
+    /// By [`Tally`](super::Tally).
+    pub counts: [u64; 3],
+}
+
+impl Ledger {
+    pub(super) fn open(folder: &Path) -> io::Result<Self> {
+        let path = folder.join("ledger");
+        let open = || {
+            let (mut file, start) = (private_file().create(true).open(&path)?, Instant::now());
+            while let Err(error) = file.try_lock() {
+                match error {
+                    TryLockError::WouldBlock if start.elapsed() < PATIENCE => {
+                        std::thread::sleep(Duration::from_micros(200));
+                    }
+                    error => return Err(error.into()),
+                }
+            }
+            let mut bytes = Vec::new();
+            file.read_to_end(&mut bytes)?;
+            let intact = postcard::from_bytes(&bytes).ok().filter(|fields| bytes.starts_with(&encode(fields)));
+            let (size, counts) = intact.unwrap_or_default();
+            Ok(Self { file, size, counts })
+        };
+        open().map_err(|error| naming("lock", &path, &error))
+    }
+
+    /// Returns the size.
+    pub(super) fn save(mut self) -> io::Result<u64> {
+        self.file.rewind()?;
+        self.file.write_all(&encode(&(self.size, self.counts)))?;
+        Ok(self.size.unwrap_or(0))
+    }
+}
+
+impl Drop for Ledger {
+    /// Closing would not be enough while a tool that is being started holds a copy of the descriptor.
+    fn drop(&mut self) {
+        let _ = self.file.unlock();
+    }
+}
+
+/// The fields and their CRC-32.
+fn encode(fields: &(Option<u64>, [u64; 3])) -> Vec<u8> {
+    let bytes = postcard::to_stdvec(fields).unwrap_or_default();
+    [&bytes[..], &crc32fast::hash(&bytes).to_le_bytes()].concat()
+}

@@ -1,0 +1,146 @@
+//! A command as it would be in any checkout and build directory.
+//!
+//! Only its directory and the folder of its movable files are left out. Where the command itself spells out its
+//! directory, the text may reach the result in a form that nobody could find again, so there it stays in the key.
+
+use std::path::{Path, PathBuf};
+
+use memchr::memmem;
+
+use super::entry::FORMAT;
+use super::{Question, Terms};
+use crate::digest::{Digest, Hasher};
+use crate::graph::Command;
+
+/// The folder that movable files are put in.
+const FOLDER: &str = ".objects";
+
+pub(crate) struct Portable<'a> {
+    pub command: &'a Command,
+    /// Each movable file as it is spelled here, and anywhere.
+    moves: Vec<(String, String)>,
+    salt: Option<Digest>,
+    pub may_travel: bool,
+}
+
+impl<'a> Portable<'a> {
+    pub(crate) fn new(command: &'a Command, terms: Terms) -> Self {
+        let moved =
+            |here: String| Some(format!("{FOLDER}/{}", Path::new(&here).file_name()?.display())).map(|to| (here, to));
+        let Terms { movable, salt, may_travel } = terms;
+        Self { command, moves: movable.into_iter().filter_map(moved).collect(), salt, may_travel }
+    }
+
+    /// `text` with the movable files in their common folder.
+    pub(crate) fn abroad(&self, text: &[u8]) -> Vec<u8> {
+        self.moves.iter().fold(text.to_vec(), |text, (here, anywhere)| replace(text, here, anywhere))
+    }
+
+    pub(crate) fn at_home(&self, text: &[u8]) -> Vec<u8> {
+        self.moves.iter().fold(text.to_vec(), |text, (here, anywhere)| replace(text, anywhere, here))
+    }
+
+    /// An absolute path as another directory would have it: relative, unless it lies outside.
+    pub(crate) fn path(&self, path: &Path) -> PathBuf {
+        let path = path.strip_prefix(&self.command.directory).unwrap_or(path);
+        // Side files start with the name of the output.
+        let moved =
+            |(here, anywhere): &(String, String)| Some(format!("{anywhere}{}", path.to_str()?.strip_prefix(here)?));
+        self.moves.iter().find_map(moved).map_or_else(|| path.to_owned(), PathBuf::from)
+    }
+
+    /// Whether it reaches files of its directory by absolute paths, which another checkout would follow to this one.
+    pub(crate) fn spells_directory(&self) -> bool {
+        self.command.texts().any(|text| mentions(text, &self.command.directory))
+    }
+
+    /// Covers what [`Action::key`](crate::Action::key) does, and the declared files.
+    pub(crate) fn question(&self, inputs: &[(PathBuf, Option<Digest>)], outputs: &[PathBuf]) -> Question<'a> {
+        let Command { argv, environment, files, directory, salt, .. } = self.command;
+        let spelling = |path: &PathBuf| self.path(path).into_os_string().into_encoded_bytes();
+        let mut hasher = Hasher::default();
+        hasher.field(FORMAT).list(argv.iter().map(|argument| self.abroad(argument.as_bytes())));
+        for (name, value) in environment.iter() {
+            hasher.field(name).list(value.iter().map(|value| value.as_encoded_bytes()));
+        }
+        hasher.list(files.iter().flat_map(|(path, bytes)| [spelling(path), self.abroad(bytes)]));
+        hasher.list(salt.map(|salt| salt.0)).list(self.salt.map(|salt| salt.0)).list(outputs.iter().map(spelling));
+        for (path, digest) in inputs {
+            hasher.field(spelling(path)).list(digest.map(|digest| digest.0));
+        }
+        Question { key: hasher.finish(), directory }
+    }
+
+    /// What a tool said, to be told again in another directory.
+    pub(crate) fn messages_abroad(&self, messages: &[u8]) -> Vec<u8> {
+        let messages = self.abroad(messages);
+        match self.command.directory.parent() {
+            Some(_) => replace(messages, &self.inside(), "\0directory\0"),
+            None => messages,
+        }
+    }
+
+    pub(crate) fn messages_at_home(&self, messages: &[u8]) -> Vec<u8> {
+        let messages = replace(self.at_home(messages), "\0directory\0", &self.inside());
+        if self.command.cosmetic.is_empty() { without_colour(&messages) } else { messages }
+    }
+
+    fn inside(&self) -> String {
+        self.command.directory.join("").display().to_string()
+    }
+}
+
+/// Whether `text` holds the path of `directory`, or of something in it.
+pub fn mentions(text: &[u8], directory: &Path) -> bool {
+    let spelling = directory.as_os_str().as_encoded_bytes();
+    if cfg!(windows) {
+        // Tools change the case and the slashes, and double the backslashes.
+        let name = directory.file_name().map_or(spelling, |name| name.as_encoded_bytes());
+        return memmem::find(&text.to_ascii_lowercase(), &name.to_ascii_lowercase()).is_some();
+    }
+    let goes_on = |byte: &u8| directory.parent().is_some() && (byte.is_ascii_alphanumeric() || b"-_".contains(byte));
+    memmem::find_iter(text, spelling).any(|at| !text.get(at + spelling.len()).is_some_and(goes_on))
+}
+
+fn replace(text: Vec<u8>, from: &str, to: &str) -> Vec<u8> {
+    let (mut result, mut done) = (Vec::new(), 0);
+    for at in memmem::find_iter(&text, from) {
+        result.extend([&text[done..at], to.as_bytes()].concat());
+        done = at + from.len();
+    }
+    if done == 0 { text } else { [&result[..], &text[done..]].concat() }
+}
+
+/// Drops a terminal's control sequences: `ESC [` up to a letter, and `ESC ]`, which starts a link, up to its end.
+fn without_colour(text: &[u8]) -> Vec<u8> {
+    let mut pieces = text.split(|&byte| byte == 0x1B);
+    let mut plain = pieces.next().unwrap_or_default().to_vec();
+    for piece in pieces {
+        let last = match piece.first() {
+            Some(b'[') => piece.iter().position(u8::is_ascii_alphabetic),
+            Some(b']') => piece.iter().position(|&byte| byte == 0x07),
+            first => first.map(|_| 0),
+        };
+        plain.extend(last.map_or(&[][..], |last| &piece[last + 1..]));
+    }
+    plain
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn colours_and_links_are_dropped() {
+        let text = b"\x1b[01m\x1b[Ka.c:\x1b[m [\x1b]8;;https://x\x07-Wall\x1b]8;;\x1b\\]\n";
+        assert_eq!(without_colour(text), b"a.c: [-Wall]\n");
+    }
+
+    #[test]
+    #[cfg(unix)]
+    fn a_longer_name_is_another_directory() {
+        let found = ["-I/a/b/c", "-DX=\"/a/b\"", "/a/b", "/a/b-2/c", "/a/bc"]
+            .map(|text| mentions(text.as_bytes(), "/a/b".as_ref()));
+        assert_eq!(found, [true, true, true, false, false]);
+    }
+}

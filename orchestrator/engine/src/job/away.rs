@@ -1,0 +1,110 @@
+//! Has a farm run an action's command, and accepts the result only if a run here would have read the same files.
+//!
+//! What it will read is only foreseen. So afterwards the command's own report is held against this machine's disk:
+//! each file must have been sent as it is here, or be the same on the farm's machines.
+
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::{Contents, Job, absolute};
+use crate::cache::{Farm, Order, Parcel, Portable, Scope};
+use crate::digest::Digest;
+use crate::disk::Survey;
+use crate::observer::{Origin, Outcome};
+
+/// The files that a farm was sent, by the place that they have there.
+pub(super) type Sent = FxHashMap<PathBuf, Digest>;
+
+impl Job {
+    /// Leaves the outputs and the reports on the disk as a run here would.
+    pub(super) fn send(&self, farm: &dyn Farm, portable: &Portable<'_>, outcome: &mut Outcome) -> Option<Sent> {
+        let declared = self.action.outputs.iter().map(|&file| self.files.path(file).to_path_buf());
+        let outputs: Vec<PathBuf> = declared.chain(portable.command.scratch.iter().cloned()).collect();
+        let (order, sent) = self.order(portable, &outputs)?;
+        let delivery = farm.run(&order, &|| self.is_wanted())?;
+        for (index, (path, bytes)) in outputs.iter().zip(delivery.outputs).enumerate() {
+            let is_report = index >= self.action.outputs.len();
+            let bytes = bytes.map(|bytes| if is_report { portable.at_home(&bytes) } else { bytes });
+            bytes.map_or(Ok(()), |bytes| self.disk.write(path, &bytes)).ok()?;
+        }
+        outcome.output = portable.messages_at_home(&delivery.messages);
+        outcome.origin = if delivery.was_cached { Origin::Cache(self.action.cost) } else { Origin::Farm };
+        Some(sent)
+    }
+
+    fn order(&self, portable: &Portable<'_>, outputs: &[PathBuf]) -> Option<(Order, Sent)> {
+        let command = portable.command;
+        let foreseen = command.reuse.as_ref()?.foresee(&*self.disk, command, true);
+        // A server keeps results too, so it gets no command that reads the clock.
+        (self.scope(portable, &foreseen) == Scope::Anywhere).then_some(())?;
+        let text = |bytes: &[u8]| String::from_utf8(portable.abroad(bytes)).ok();
+        let variables = command.environment.iter().filter_map(|(name, value)| Some((name, value.as_ref()?)));
+        let variables = variables.map(|(name, value)| Some((name.clone(), value.to_str()?.to_owned())));
+        let mut order = Order {
+            argv: command.argv.iter().map(|argument| text(argument.as_bytes())).collect::<Option<_>>()?,
+            environment: variables.collect::<Option<_>>()?,
+            outputs: outputs.iter().map(|path| portable.path(path)).collect(),
+            ..Order::default()
+        };
+        let own =
+            command.files.iter().map(|(path, bytes)| (portable.path(path), Parcel::Bytes(portable.abroad(bytes))));
+        order.files.extend(own);
+
+        let (mut sent, mut survey) = (Sent::default(), Survey::new(&*self.disk));
+        let declared = self.action.inputs.iter().map(|&file| (self.files.path(file), true));
+        let foreseen = foreseen.iter().map(|path| (absolute(&command.directory, path).into(), false));
+        for (path, is_declared) in declared.chain(foreseen) {
+            let place = portable.path(&path);
+            if place.is_absolute() && !is_declared {
+                order.resident.push(path);
+                continue;
+            }
+            let Some(digest) = self.files.observe(&mut survey, self.files.intern(&path)).ok()?.digest() else {
+                continue;
+            };
+            if place.is_absolute() {
+                order.tools.push((path, Some(digest)));
+            } else {
+                // Through a linked folder, two files here may have one place there.
+                sent.insert(lexical(&place), digest).is_none_or(|other| other == digest).then_some(())?;
+                order.files.push((place, Parcel::File(path, digest)));
+            }
+        }
+        Some((order, sent))
+    }
+
+    /// Whether the farm saw the `contents` that this machine has.
+    pub(super) fn agrees(
+        &self,
+        farm: &dyn Farm,
+        portable: &Portable<'_>,
+        sent: &Sent,
+        contents: [&Contents; 2],
+    ) -> bool {
+        let mut resident: Vec<(Arc<Path>, Option<Digest>)> = Vec::new();
+        for &(file, digest) in contents.into_iter().flatten() {
+            let path = self.files.path(file);
+            let place = portable.path(&path);
+            if place.is_absolute() {
+                resident.push((path, digest));
+            } else if sent.get(&lexical(&place)).copied() != digest {
+                return false;
+            }
+        }
+        farm.has(&resident, &|| self.is_wanted())
+    }
+}
+
+/// Where a relative path leads in a tree that has no links.
+fn lexical(path: &Path) -> PathBuf {
+    let mut place = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::ParentDir if place.file_name().is_some() => _ = place.pop(),
+            part => place.push(part),
+        }
+    }
+    place
+}

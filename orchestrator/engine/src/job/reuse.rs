@@ -1,0 +1,85 @@
+//! Takes an action's result from the cache, and gives the cache those that it can vouch for.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use super::{Contents, Ending, Evidence, Job, absolute};
+use crate::cache::{Portable, Product, Question, Scope, Tally, mentions};
+use crate::digest::Digest;
+use crate::disk::Survey;
+use crate::files::FileId;
+use crate::graph::Command;
+use crate::observer::{Origin, Outcome};
+
+impl Job {
+    /// `None` if the cache is to have nothing to do with it.
+    pub(super) fn portable<'a>(&self, command: &'a Command) -> Option<Portable<'a>> {
+        let is_plain = command.earlier.is_empty() && command.stdout.is_none() && command.prepare.is_none();
+        let reuse = command.reuse.as_ref().filter(|_| is_plain && self.cache.is_on())?;
+        let terms = reuse.terms(&*self.disk, command);
+        terms.map(|terms| Portable::new(command, terms))
+    }
+
+    /// Nothing is read while it is restored, so no save can race with it: the evidence names the contents that the
+    /// result was found by, and the engine compares those with the disk as it does any record's.
+    pub(super) fn recall(&self, portable: &Portable<'_>, ask_shared: bool) -> Option<Ending> {
+        let (clock, disk) = (Instant::now(), &*self.disk);
+        let declared = self.action.inputs.iter().map(|&file| Some((file, Some(self.files.current(disk, file)??))));
+        let inputs: Contents = declared.collect::<Option<_>>()?;
+        let look = |path: &Path| self.files.current(disk, self.files.intern(path));
+        let (seen, product) = self.cache.find(&self.question(portable, &inputs), ask_shared, look)?;
+
+        // A database of compile commands names these.
+        portable.command.files.iter().try_for_each(|(path, bytes)| disk.write(path, bytes)).ok()?;
+        let restore = |(index, &file): (usize, &FileId)| {
+            disk.write(&self.files.path(file), product.outputs.get(index)?).ok()?;
+            Some((file, self.files.observe_output(&mut Survey::new(disk), file).ok()?.digest()))
+        };
+        let outputs = self.action.outputs.iter().enumerate().map(restore).collect::<Option<_>>()?;
+        let discovered = seen.into_iter().map(|(path, digest)| (self.files.intern(&path), digest)).collect();
+        self.cache.count(Tally::Hit);
+        let outcome = Outcome {
+            output: portable.messages_at_home(&product.messages),
+            duration: clock.elapsed(),
+            peak_memory: product.peak_memory,
+            origin: Origin::Cache(product.duration),
+            ..Outcome::default()
+        };
+        Some(Ending { outcome, evidence: Some(Evidence { inputs, discovered, outputs }), ..Ending::default() })
+    }
+
+    /// The project's files that a first run may read. Looked at before it, they show a change that leaves no new
+    /// date behind: a file removed, or a folder swapped for an older one.
+    pub(super) fn foreseen(&self, command: &Command) -> Vec<FileId> {
+        let paths = command.reuse.iter().flat_map(|reuse| reuse.foresee(&*self.disk, command, false));
+        paths.map(|path| self.files.intern(&absolute(&command.directory, &path))).collect()
+    }
+
+    /// Where a result holds, given the files that the tool read as it spelled them.
+    pub(super) fn scope(&self, portable: &Portable<'_>, read: &[PathBuf]) -> Scope {
+        let command = portable.command;
+        let is_bound = portable.spells_directory() || read.iter().any(|path| path.starts_with(&command.directory));
+        let own = command.reuse.as_ref().map_or(Scope::Nowhere, |reuse| reuse.scope(&*self.disk, command, read));
+        own.min(if is_bound { Scope::Directory } else { Scope::Anywhere })
+    }
+
+    pub(super) fn keep(&self, portable: &Portable<'_>, scope: Scope, outcome: &Outcome, evidence: &Evidence) {
+        let read = |&(file, digest): &(FileId, Option<Digest>)| {
+            self.disk.read(&self.files.path(file)).ok().filter(|bytes| Some(Digest::of(bytes)) == digest)
+        };
+        let Some(outputs) = evidence.outputs.iter().map(read).collect::<Option<Vec<_>>>() else { return };
+        // This catches a tool that learns its directory in a way that the front end does not know of.
+        let is_bound = outputs.iter().any(|bytes| mentions(bytes, &portable.command.directory));
+        let scope = if is_bound { scope.min(Scope::Directory) } else { scope };
+        let seen = evidence.discovered.iter().map(|&(file, digest)| (self.files.path(file), digest)).collect();
+        let messages = portable.messages_abroad(&outcome.output);
+        let product = Product { outputs, messages, duration: outcome.duration, peak_memory: outcome.peak_memory };
+        self.cache.keep(&self.question(portable, &evidence.inputs), scope, seen, &product);
+    }
+
+    fn question<'a>(&self, portable: &Portable<'a>, inputs: &Contents) -> Question<'a> {
+        let path = |file| self.files.path(file).to_path_buf();
+        let inputs: Vec<_> = inputs.iter().map(|&(file, digest)| (path(file), digest)).collect();
+        portable.question(&inputs, &self.action.outputs.iter().copied().map(path).collect::<Vec<_>>())
+    }
+}
