@@ -1,15 +1,15 @@
 //! Runs build.ninja files on opforge's engine: ninja 1.13's language, options, tools, logs and wording.
 //!
 //! A run loads a `manifest` and the `logs`, a `scan` finds what must run by ninja's rules and by those of the `guard`,
-//! and a `build` hands that to the engine's dispatcher. Paths and commands are bytes throughout.
+//! and `execute` hands that to the engine's dispatcher. Paths and commands are bytes throughout.
 
-mod build;
 mod command;
 mod depfile;
 mod disk;
 mod dyndep;
 mod error;
 mod exclusion;
+mod execute;
 mod getopt;
 mod graph;
 mod guard;

@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 
 use opforge_engine::{Jobs, LocalExecutor};
 
-use crate::build::{Build, Plan, Stop};
 use crate::error::{Error, Result, reason, show};
 use crate::exclusion;
+use crate::execute::{Build, Plan, Stop};
 use crate::graph::Graph;
 use crate::logs::{Logs, own_folder};
 use crate::manifest::{Manifest, NodeId, cache, parse};

@@ -157,7 +157,6 @@ impl LocalExecutor {
 
     /// Lets what the commands left running, such as servers, outlive this executor. No command may be running.
     pub fn release(&self) {
-        #[cfg(unix)]
         self.0.release();
     }
 }

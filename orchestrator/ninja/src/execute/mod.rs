@@ -1,0 +1,216 @@
+//! Runs a plan on the engine's dispatcher.
+
+mod job;
+mod machine;
+mod plan;
+mod record;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use opforge_engine::{Demand, Dispatcher, Permit, TaskId};
+use rustc_hash::FxHashMap;
+
+use crate::disk::{self, Stamp};
+use crate::error::{Error, Result, reason};
+use crate::logs::Record;
+use crate::manifest::{CONSOLE, EdgeId, Flag, Word};
+use crate::run::Run;
+use crate::scan::Scan;
+use crate::status::complain;
+use job::{Job, Outcome};
+pub(crate) use plan::Plan;
+
+/// ninja's exit code for it, which a command can also end with.
+const INTERRUPTED: i32 = 130;
+
+/// Why a build ended early.
+pub(crate) struct Stop {
+    pub error: Error,
+    pub code: i32,
+}
+
+impl Stop {
+    pub(crate) fn interrupted() -> Self {
+        Self { error: Error::new("interrupted by user"), code: INTERRUPTED }
+    }
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self { error, code: 1 }
+    }
+}
+
+pub(crate) struct Build<'a, 'o> {
+    run: &'a mut Run<'o>,
+    scan: &'a mut Scan,
+    plan: Plan,
+    /// Those that have started and not finished. One that waits for memory to start again is still here.
+    running: FxHashMap<EdgeId, Started>,
+    starts: usize,
+    failures: usize,
+    /// That of the last command that failed.
+    code: i32,
+}
+
+struct Started {
+    /// In milliseconds after the run began.
+    at: i32,
+    order: usize,
+    record: Record,
+}
+
+impl<'a, 'o> Build<'a, 'o> {
+    pub(crate) fn new(run: &'a mut Run<'o>, scan: &'a mut Scan, plan: Plan) -> Self {
+        Self { run, scan, plan, running: FxHashMap::default(), starts: 0, failures: 0, code: 0 }
+    }
+
+    pub(crate) fn run(mut self) -> std::result::Result<(), Stop> {
+        self.plan.weigh(self.scan);
+        self.run.status.progress.begin();
+        let result = if self.run.options.dry_run { self.pretend().map_err(Stop::from) } else { self.dispatch() };
+        // The dispatcher has ended whatever was still running.
+        self.running.keys().for_each(|&edge| self.remove_partial_outputs(edge));
+        self.run.status.conclude();
+        result?;
+        let message = match self.run.options.failures_allowed {
+            _ if self.plan.is_done() => return Ok(()),
+            _ if self.failures == 0 => "stuck [this is a bug]",
+            allowed if self.failures < allowed => "cannot make progress due to previous errors",
+            1 => "subcommand failed",
+            _ => "subcommands failed",
+        };
+        Err(Stop { error: Error::new(message), code: if self.code == 0 { 1 } else { self.code } })
+    }
+
+    fn now(&self) -> i32 {
+        self.run.began.elapsed().as_millis() as i32
+    }
+
+    fn release(&mut self) -> Result<Vec<EdgeId>> {
+        self.plan.release(self.scan, &mut self.run.status.progress)
+    }
+
+    fn pretend(&mut self) -> Result {
+        let mut started = VecDeque::new();
+        loop {
+            for edge in self.release()? {
+                self.run.status.started(self.scan, edge, self.now())?;
+                started.push_back(edge);
+            }
+            let Some(edge) = started.pop_front() else { return Ok(()) };
+            self.report(edge, self.now(), &Outcome::default())?;
+            self.plan.complete(self.scan, &mut self.run.status.progress, edge)?;
+        }
+    }
+
+    fn dispatch(&mut self) -> std::result::Result<(), Stop> {
+        let executor =
+            machine::Commands { local: self.run.executor.clone(), manifest: self.scan.graph.manifest.clone() };
+        let mut dispatcher = Dispatcher::new(Arc::new(executor), &self.run.engine);
+        loop {
+            if self.run.engine.cancel.is_set() {
+                return Err(Stop::interrupted());
+            }
+            if self.failures < self.run.options.failures_allowed {
+                self.release()?.into_iter().for_each(|edge| dispatcher.push(TaskId(edge.0), self.demand(edge)));
+                let room = machine::room_under(self.run.options.load).max(usize::from(dispatcher.is_idle()));
+                for permit in dispatcher.admit_up_to(room) {
+                    self.start(&mut dispatcher, permit)?;
+                }
+            }
+            if dispatcher.is_idle() {
+                return Ok(());
+            }
+            let mut batch = dispatcher.wait();
+            batch.sort_by_key(|ended| self.running[&EdgeId(ended.running.id.0)].order);
+            for mut ended in batch {
+                let edge = EdgeId(ended.running.id.0);
+                let outcome: Outcome =
+                    ended.result.take().ok_or_else(|| Error::fatal("a bug in opforge stopped a command"))?;
+                if outcome.code == INTERRUPTED || (outcome.code != 0 && self.run.engine.cancel.is_set()) {
+                    return Err(Stop::interrupted());
+                }
+                let may_repeat = machine::may_repeat(&self.scan.graph.manifest[edge]);
+                if !(outcome.code != 0 && may_repeat && dispatcher.postpone(&ended, outcome.starved)) {
+                    self.finish(edge, outcome)?;
+                }
+            }
+        }
+    }
+
+    fn demand(&self, edge: EdgeId) -> Demand {
+        let ([time, chain], graph) = (self.plan.times(edge), &self.scan.graph);
+        let peak = self.scan.logs.ledger.record(graph.key(graph.outputs(edge)[0])).map(|record| record.peak_memory);
+        let measured = peak.filter(|&peak| peak > 0).map(|peak| (peak, 1));
+        Demand {
+            time,
+            chain,
+            guess: machine::guess_memory(&graph.manifest[edge]),
+            measured,
+            most_threads: 1,
+            ..Demand::default()
+        }
+    }
+
+    fn start(&mut self, dispatcher: &mut Dispatcher<Outcome>, permit: Permit) -> Result {
+        let (edge, at) = (EdgeId(permit.id.0), self.now());
+        if !self.running.contains_key(&edge) {
+            self.run.status.started(self.scan, edge, at)?;
+        }
+        let job = Job::prepare(&self.scan.graph, edge, self.run.options)?;
+        let record = self.withdraw(edge)?;
+        self.starts += 1;
+        self.running.insert(edge, Started { at, order: self.starts, record });
+        let (manifest, executor) = (&self.scan.graph.manifest, self.run.executor.clone());
+        // Started here and not on its thread, so that commands start in the order in which they were chosen.
+        let command = manifest.binding(edge, Word::COMMAND);
+        let line = executor.start_line(permit.id, &crate::paths::to_os(&command), manifest[edge].pool == CONSOLE);
+        if let (Err(error), true) = (&line, cfg!(unix)) {
+            return Err(Error::fatal(format!("posix_spawn: {}", reason(error))));
+        }
+        let work = move |_: &Permit| {
+            let outcome = job.finish(line.and_then(|line| executor.finish_line(line)));
+            let peak_memory = outcome.peak_memory;
+            (outcome, peak_memory)
+        };
+        dispatcher.start(permit, work).map_err(|error| Error::fatal(format!("starting a thread: {}", reason(&error))))
+    }
+
+    /// Returns the time.
+    fn report(&mut self, edge: EdgeId, started_at: i32, outcome: &Outcome) -> Result<i32> {
+        let now = self.now();
+        self.run.status.progress.finish(self.plan.last_time(edge), started_at, now);
+        self.plan.vacate(self.scan, edge);
+        self.run.status.finished(self.scan, edge, outcome.code, &outcome.output).map(|()| now)
+    }
+
+    fn finish(&mut self, edge: EdgeId, outcome: Outcome) -> Result {
+        let Some(started) = self.running.remove(&edge) else { return Ok(()) };
+        let ended_at = self.report(edge, started.at, &outcome)?;
+        if outcome.code != 0 {
+            (self.failures, self.code) = (self.failures + 1, outcome.code);
+            return Ok(());
+        }
+        if self.record(edge, &started, ended_at, outcome)? {
+            self.plan.prune(self.scan, &mut self.run.status.progress, edge);
+        }
+        self.plan.complete(self.scan, &mut self.run.status.progress, edge)
+    }
+
+    /// What the command has not touched stays, so that an interrupted generator keeps its manifest.
+    fn remove_partial_outputs(&self, edge: EdgeId) {
+        let graph = &self.scan.graph;
+        let has_depfile = graph.manifest[edge].is(Flag::Depfile);
+        let date = |stamp: Option<Stamp>| stamp.map(|stamp| stamp.modified);
+        let is_touched = |&&output: &&_| {
+            has_depfile || date(disk::stat(graph.path(output)).ok()) != date(self.scan.stamp_if_known(output))
+        };
+        let depfile = graph.manifest.binding(edge, Word::DEPFILE);
+        let outputs = graph.outputs(edge).iter().filter(is_touched).map(|&output| graph.path(output));
+        for error in outputs.chain(has_depfile.then_some(&depfile[..])).filter_map(|path| disk::remove(path).err()) {
+            complain(&error);
+        }
+    }
+}
