@@ -1,6 +1,7 @@
 //! A manifest's text, however it was saved, and places in it.
 
 use std::io::{self, Read};
+use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -8,15 +9,26 @@ use crate::problem::{Problem, Span};
 
 const MAX_BYTES: u64 = 16 << 20;
 
+/// The spans of each file follow those of the one before, so that a span also tells the file.
 #[derive(Clone, Debug)]
 pub struct Document {
+    /// The manifest, and then what it includes.
+    files: Vec<File>,
+}
+
+#[derive(Clone, Debug)]
+struct File {
     path: Utf8PathBuf,
-    text: String,
+    text: Arc<str>,
+    start: usize,
+    /// Where in `text` each line starts.
+    lines: Vec<usize>,
 }
 
 /// A span as people count it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Location<'a> {
+    pub path: &'a Utf8Path,
     /// Starts at 1.
     pub line: u32,
     pub text: &'a str,
@@ -45,31 +57,68 @@ impl Document {
     }
 
     pub fn new(path: &Utf8Path, text: String) -> Self {
-        Self { path: path.to_owned(), text }
+        let lines = [0].into_iter().chain(text.match_indices('\n').map(|(newline, _)| newline + 1)).collect();
+        Self { files: vec![File { path: path.to_owned(), text: text.into(), start: 0, lines }] }
+    }
+
+    pub(crate) fn add(&mut self, path: &Utf8Path) -> Result<(), Problem> {
+        let (text, start) = self.last();
+        let start = start + text.len() + 1;
+        let file = File { start, ..Self::read(path)?.files.remove(0) };
+        if (start + file.text.len()) as u64 > MAX_BYTES {
+            return Err(Problem::new(format!("the manifest's files are larger than {} MiB together", MAX_BYTES >> 20))
+                .help("name sources with globs, such as `ops/*.cpp`"));
+        }
+        self.files.push(file);
+        Ok(())
+    }
+
+    /// The text of the file that was read last, and where its spans start.
+    pub(crate) fn last(&self) -> (Arc<str>, usize) {
+        let file = &self.files[self.files.len() - 1];
+        (file.text.clone(), file.start)
     }
 
     pub fn path(&self) -> &Utf8Path {
-        &self.path
+        &self.files[0].path
     }
 
-    /// The folder that the manifest's paths are relative to.
+    /// The folder that a project's paths are relative to.
     pub fn directory(&self) -> &Utf8Path {
-        self.path.parent().unwrap_or(&self.path)
+        self.folder_of(&(0..0))
     }
 
     pub fn text(&self) -> &str {
-        &self.text
+        &self.files[0].text
+    }
+
+    /// `None` if the file is not one of the manifest's.
+    pub fn text_of(&self, path: &Utf8Path) -> Option<&str> {
+        self.files.iter().find(|file| file.path == path).map(|file| &*file.text)
+    }
+
+    fn file_of(&self, span: &Span) -> &File {
+        &self.files[self.files.partition_point(|file| file.start <= span.start) - 1]
+    }
+
+    pub(crate) fn folder_of(&self, span: &Span) -> &Utf8Path {
+        let path = &self.file_of(span).path;
+        path.parent().unwrap_or(path)
     }
 
     /// The first line that `span` touches.
     pub fn locate(&self, span: &Span) -> Location<'_> {
-        let boundary = |offset: usize| (0..=offset.min(self.text.len())).rfind(|&at| self.text.is_char_boundary(at));
+        let File { path, text, start: first, lines } = self.file_of(span);
+        let boundary =
+            |offset: usize| (0..=offset.saturating_sub(*first).min(text.len())).rfind(|&at| text.is_char_boundary(at));
         let start = boundary(span.start).unwrap_or(0);
-        let line_start = self.text[..start].rfind('\n').map_or(0, |newline| newline + 1);
-        let text = self.text[line_start..].lines().next().unwrap_or("");
         let end = boundary(span.end).unwrap_or(start).max(start);
-        let line = self.text[..start].matches('\n').count() as u32 + 1;
-        Location { line, text, columns: (start - line_start).min(text.len())..(end - line_start).min(text.len()) }
+        let line = lines.partition_point(|&line_start| line_start <= start);
+        let line_start = lines[line - 1];
+        let text = &text[line_start..lines.get(line).map_or(text.len(), |next| next - 1)];
+        let text = text.strip_suffix('\r').unwrap_or(text);
+        let columns = (start - line_start).min(text.len())..(end - line_start).min(text.len());
+        Location { path, line: line as u32, text, columns }
     }
 }
 

@@ -18,18 +18,72 @@ pub(crate) struct Entry<'a> {
     pub conditions: Vec<Spanned<String>>,
 }
 
-/// The manifest's entries, in the order they were written.
-pub(crate) fn parse<'a>(text: &'a str, problems: &mut Problems) -> Vec<Entry<'a>> {
-    let mut entries = Vec::new();
-    if problems.take(limits::check_text(text)).is_none() {
-        return entries;
+/// Holds all the files of a manifest to one set of limits.
+pub(crate) struct Parser {
+    marks: usize,
+    keys: Budget,
+}
+
+impl Default for Parser {
+    fn default() -> Self {
+        Self { marks: 0, keys: Budget::keys() }
     }
-    match DeTable::parse(text) {
-        Ok(root) => flatten(root.into_inner(), &[], &[], &mut entries, &mut Budget::keys(), problems),
-        Err(error) => problems.error(syntax_problem(text, error.message(), error.span().unwrap_or(0..0))),
+}
+
+impl Parser {
+    /// One file's entries, in the order they were written. Its spans begin at `start`.
+    pub(crate) fn parse<'a>(
+        &mut self,
+        text: &'a str,
+        start: usize,
+        conditions: &[Spanned<String>],
+        problems: &mut Problems,
+    ) -> Vec<Entry<'a>> {
+        let parsed = limits::check_text(text, &mut self.marks).and_then(|()| {
+            DeTable::parse(text).map_err(|error| syntax_problem(text, error.message(), error.span().unwrap_or(0..0)))
+        });
+        let moved = |problem: Problem| Problem { span: problem.span.map(|span| shift(span, start)), ..problem };
+        let mut entries = Vec::new();
+        if let Some(root) = problems.take(parsed.map_err(moved)).map(toml::Spanned::into_inner) {
+            let root = if start == 0 { root } else { shift_table(root, start) };
+            flatten(root, &[], conditions, &mut entries, &mut self.keys, problems);
+        }
+        entries.sort_by_key(|entry| entry.value.span().start);
+        entries
     }
-    entries.sort_by_key(|entry| entry.value.span().start);
-    entries
+}
+
+fn shift(span: Span, by: usize) -> Span {
+    span.start + by..span.end + by
+}
+
+fn shift_table(table: DeTable<'_>, by: usize) -> DeTable<'_> {
+    let shifted = table
+        .into_iter()
+        .map(|(key, value)| (toml::Spanned::new(shift(key.span(), by), key.into_inner()), shift_value(value, by)));
+    shifted.collect()
+}
+
+fn shift_value(value: Value<'_>, by: usize) -> Value<'_> {
+    let span = shift(value.span(), by);
+    let value = match value.into_inner() {
+        DeValue::Array(items) => DeValue::Array(items.into_iter().map(|item| shift_value(item, by)).collect()),
+        DeValue::Table(table) => DeValue::Table(shift_table(table, by)),
+        other => other,
+    };
+    Value::new(span, value)
+}
+
+/// The texts in a value, at any depth.
+pub(crate) fn strings<'a, 'b>(value: &'a mut Value<'b>) -> Vec<&'a mut Value<'b>> {
+    if value.get_ref().is_str() {
+        return vec![value];
+    }
+    match value.get_mut() {
+        DeValue::Array(items) => items.iter_mut().flat_map(strings).collect(),
+        DeValue::Table(table) => table.iter_mut().flat_map(|(_, value)| strings(value)).collect(),
+        _ => Vec::new(),
+    }
 }
 
 /// The TOML parser bounds the nesting, and so this recursion.

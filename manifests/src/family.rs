@@ -2,11 +2,12 @@
 
 use camino::Utf8Path;
 
+use crate::pattern::Pattern;
 use crate::problem::{Problem, Problems, Spanned, suggest};
 use crate::project::Source;
-use crate::sources::Pattern;
 use crate::table::Table;
-use crate::value::{Bucket, Text};
+use crate::tree::Tree;
+use crate::value::Text;
 
 pub(crate) struct Member {
     pub name: Text,
@@ -17,14 +18,14 @@ pub(crate) struct Member {
 pub(crate) fn split(
     table: &Table,
     sources: &[Source],
-    root: &Utf8Path,
+    tree: &Tree<'_>,
     problems: &mut Problems,
 ) -> Option<Vec<Member>> {
     match (table.text("each"), table.span("buckets")) {
         (None, None) => None,
         (Some(template), None) => Some(problems.take(each(template, sources)).unwrap_or_default()),
         (None, Some(span)) => {
-            let (members, unmatched) = fill(table.buckets(), sources, root, problems);
+            let (members, unmatched) = fill(table, sources, tree, problems);
             if let [first, rest @ ..] = &unmatched[..] {
                 let others = if rest.is_empty() { String::new() } else { format!(" (or {} more)", rest.len()) };
                 problems.error(
@@ -79,23 +80,17 @@ fn fill_in(template: &Text, path: &Utf8Path) -> Result<String, Problem> {
 }
 
 /// The buckets that got a source, and the sources that none took.
-fn fill(
-    buckets: &[Bucket],
-    sources: &[Source],
-    root: &Utf8Path,
-    problems: &mut Problems,
-) -> (Vec<Member>, Vec<Source>) {
+fn fill(table: &Table, sources: &[Source], tree: &Tree<'_>, problems: &mut Problems) -> (Vec<Member>, Vec<Source>) {
     let mut left = sources.to_vec();
     let mut members = Vec::new();
-    for bucket in buckets {
+    for bucket in table.buckets() {
         let patterns: Vec<_> =
-            bucket.sources.iter().filter_map(|text| problems.take(Pattern::new(text, root))).collect();
-        let takes = |source: &mut Source| {
-            let name = Utf8Path::new(source.path.file_name().unwrap_or(""));
-            patterns.iter().any(|pattern| pattern.matches(&source.path) || pattern.matches(name))
-        };
+            bucket.sources.iter().filter_map(|text| problems.take(Pattern::new(text, tree))).collect();
+        let takes = |source: &mut Source| patterns.iter().any(|pattern| pattern.picks(&source.path));
         let sources: Vec<Source> = left.extract_if(.., takes).collect();
-        if sources.is_empty() {
+        if sources.is_empty() && crate::sources::are_unmade(table, tree) {
+            continue;
+        } else if sources.is_empty() {
             problems.warn(
                 Problem::at(
                     &bucket.name.span,

@@ -9,9 +9,13 @@ pub fn json_schema() -> Value {
     let mut root = Map::new();
     for &(name, is_named, keys) in schema::TABLES {
         let reference = json!({ "$ref": format!("#/definitions/{name}") });
-        definitions.insert(name.to_owned(), table(properties(keys), &reference));
+        let definition =
+            if name == "variables" { of_type(Type::Variable) } else { table(properties(keys), &reference) };
+        definitions.insert(name.to_owned(), definition);
         root.insert(name.to_owned(), if is_named { json!({ "type": "object", "properties": { "when": { "type": "object" } }, "additionalProperties": reference }) } else { reference });
     }
+    definitions.insert("file".to_owned(), table(properties(schema::FILE), &json!({ "$ref": "#/definitions/file" })));
+    root.insert("include".to_owned(), of_type(Type::List));
     let mut schema = table(root, &json!({ "$ref": "#" }));
     schema["$schema"] = "http://json-schema.org/draft-07/schema#".into();
     schema["title"] = "opforge.toml".into();
@@ -30,7 +34,10 @@ fn properties(keys: Schema) -> Map<String, Value> {
     for (prefix, keys) in keys {
         let own = keys.iter().map(|(key, kind)| ((*key).to_owned(), of_type(*kind)));
         match prefix.strip_suffix('.') {
-            Some(name) => properties.extend([(name.to_owned(), table(own.collect(), &json!({ "type": "object" })))]),
+            Some(name) => {
+                let inner = properties.entry(name).or_insert_with(|| table(Map::new(), &json!({ "type": "object" })));
+                own.for_each(|(key, value)| inner["properties"][key] = value);
+            }
             None => properties.extend(own),
         }
     }
@@ -43,11 +50,16 @@ fn of_type(kind: Type) -> Value {
     let one_of =
         |choices: &[&str]| json!({ "anyOf": [{ "enum": choices }, { "type": "string", "pattern": "\\{\\{" }] });
     match kind {
-        Type::Text | Type::Standard | Type::Crt => text,
+        Type::Text | Type::Crt => text,
+        Type::Version => json!({ "type": ["string", "integer"] }),
+        Type::Commands => list(list(json!({ "type": ["string", "integer"] }))),
+        Type::Files => {
+            json!({ "type": "object", "properties": { "when": { "type": "object" } }, "additionalProperties": { "$ref": "#/definitions/file" } })
+        }
         Type::Choice(choices) => one_of(choices),
         Type::Switch | Type::Scalar => json!({ "type": ["boolean", "string", "integer"] }),
-        Type::List | Type::Exports => list(text),
-        Type::Words => list(json!({ "type": ["string", "integer"] })),
+        Type::List | Type::Exports | Type::Standard => list(text),
+        Type::Words | Type::Variable => list(json!({ "type": ["string", "integer"] })),
         Type::Buckets => {
             let keys = json!({ "name": text, "sources": list(text.clone()) });
             json!({ "type": "array", "items": { "properties": keys, "required": ["name", "sources"], "additionalProperties": false } })

@@ -9,7 +9,6 @@ const GLOB_LENGTH: usize = 1024;
 const GLOB_BRACES: usize = 32;
 /// Help is sought for each, among all names.
 pub(crate) const ERRORS: usize = 100;
-/// Each is placed by counting the lines before it.
 pub(crate) const WARNINGS: usize = 1000;
 /// A longer word is no slip for another, and comparing two takes the square of their length.
 pub(crate) const SUGGESTED_LENGTH: usize = 256;
@@ -67,9 +66,11 @@ pub(crate) fn weight<'a>(texts: impl IntoIterator<Item = &'a Spanned<String>>) -
     texts.into_iter().map(|text| text.value.len() + size_of::<Spanned<String>>()).sum()
 }
 
-pub(crate) fn check_text(text: &str) -> Result<(), Problem> {
-    let mut marks = text.bytes().enumerate().filter(|(_, byte)| b"\n,.=[{".contains(byte));
-    marks.nth(MARKS).map_or(Ok(()), |(at, _)| {
+/// `seen` counts the marks of all the manifest's files.
+pub(crate) fn check_text(text: &str, seen: &mut usize) -> Result<(), Problem> {
+    let left = MARKS.saturating_sub(*seen);
+    let marks = text.bytes().enumerate().filter(|(_, byte)| b"\n,.=[{".contains(byte));
+    marks.inspect(|_| *seen += 1).nth(left).map_or(Ok(()), |(at, _)| {
         Err(Problem::at(&(at..at), format!("the manifest has more than {MARKS} lines, keys and items"))
             .help("name sources with globs, such as `ops/*.cpp`"))
     })

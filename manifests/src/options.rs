@@ -6,11 +6,17 @@ use crate::entries::Entry;
 use crate::problem::{Problem, Problems, suggest};
 use crate::sections::{group, under};
 use crate::table::Table;
+use crate::trace::Trace;
 use crate::value::{Checked, Text};
 use crate::{PLATFORMS, Selection, profiles, schema};
 
 /// The platforms, the profile and the options.
-pub(crate) fn resolve(entries: &[Entry<'_>], selection: &Selection, problems: &mut Problems) -> Scope {
+pub(crate) fn resolve(
+    entries: &[Entry<'_>],
+    selection: &Selection,
+    trace: &mut Trace,
+    problems: &mut Problems,
+) -> Scope {
     let (profile, profiles) = (&selection.profile, profiles::names(entries));
     if !profiles.contains(profile) {
         problems.error(
@@ -29,6 +35,7 @@ pub(crate) fn resolve(entries: &[Entry<'_>], selection: &Selection, problems: &m
         if problems.take(check_name(name, &entries, &built_in)).is_some() {
             let table = Table::read(&entries, 2, schema::OPTION, &built_in, problems);
             options.extend(problems.take(default_of(name, &table)).map(|variable| (name.value.clone(), variable)));
+            trace.variables.extend(table.text("env").map(|name| name.value.clone()));
             declared.insert(&name.value, (name, table));
         }
     }

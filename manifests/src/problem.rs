@@ -83,8 +83,12 @@ impl Problems {
         self.errors.len() >= limits::ERRORS
     }
 
+    pub(crate) fn takes_warnings(&self) -> bool {
+        self.warnings.len() < limits::WARNINGS
+    }
+
     pub(crate) fn warn(&mut self, problem: Problem) {
-        self.warnings.extend((self.warnings.len() < limits::WARNINGS).then_some(problem));
+        self.warnings.extend(self.takes_warnings().then_some(problem));
     }
 
     pub(crate) fn note(&mut self, problem: Problem) {

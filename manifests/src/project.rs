@@ -17,13 +17,13 @@ pub struct Project {
     pub cycles: Cycles,
     pub infer: bool,
     pub host_first: bool,
-    pub deny: Vec<Spanned<String>>,
-    pub allow: Vec<Spanned<String>>,
     /// Whether the profile rests on `debug`.
     pub debug: bool,
     pub tests: Vec<Test>,
     /// Indices into `targets`.
     pub not_installed: Vec<usize>,
+    /// Where installed binaries look for libraries, if the manifest says.
+    pub run_paths: Option<Vec<String>>,
     pub warnings: Vec<Problem>,
     pub notes: Vec<Problem>,
 }
@@ -34,6 +34,8 @@ pub struct Test {
     pub program: Program,
     pub arguments: Vec<String>,
     pub environment: Vec<(String, String)>,
+    /// Absolute: the folder of the file that declares it.
+    pub directory: Utf8PathBuf,
     /// Texts that its output must hold.
     pub expected: Vec<String>,
     pub seconds: u64,
@@ -80,11 +82,13 @@ pub enum Kind {
     Import,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct Source {
-    /// Relative to the manifest, unless it was written as absolute.
+    /// Relative to the manifest, unless it was written as an absolute path outside its folder.
     pub path: Utf8PathBuf,
     pub language: Language,
+    /// In place of its target's, if a `file` table picks it.
+    pub settings: Option<Arc<Settings>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -111,17 +115,26 @@ pub struct Settings {
     pub cxx_standard: Option<String>,
     pub include: Vec<Utf8PathBuf>,
     pub defines: Vec<String>,
-    /// The part of `include` and `defines` that is the target's own `public`.
+    /// The part of `include`, `defines` and `flags` that is the target's own `public`.
     pub public_include: Vec<Utf8PathBuf>,
     pub public_defines: Vec<String>,
+    pub public_flags: Vec<String>,
     pub flags: Vec<Spanned<String>>,
+    /// How many of the last `flags` come from `file` tables.
+    pub file_flags: usize,
+    pub try_flags: Vec<String>,
+    pub c_flags: Vec<String>,
+    pub cxx_flags: Vec<String>,
+    pub lto: bool,
+    pub soversion: Option<String>,
     pub link_flags: Vec<String>,
     pub crt: Option<Spanned<Crt>>,
     /// `None` leaves it to the kind of library.
     pub exports: Option<Exports>,
     pub c_exports: Vec<Spanned<String>>,
     pub sycl: Sycl,
-    pub cuda: Cuda,
+    pub cuda: Gpu,
+    pub hip: Gpu,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -162,13 +175,24 @@ pub struct Sycl {
     pub devices: Vec<String>,
     pub flags: Vec<String>,
     pub link_flags: Vec<String>,
+    pub backend_flags: Vec<String>,
+    pub passes: Passes,
 }
 
+/// For CUDA or HIP.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Cuda {
+pub struct Gpu {
     pub archs: Vec<String>,
     pub rdc: bool,
     pub shared_runtime: bool,
     pub flags: Vec<String>,
     pub link_flags: Vec<String>,
+    pub passes: Passes,
+}
+
+/// Flags for one pass of a compile that has two.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Passes {
+    pub host: Vec<String>,
+    pub device: Vec<String>,
 }

@@ -10,10 +10,19 @@ pub(crate) enum Type {
     List,
     /// A list whose items may also be numbers.
     Words,
+    /// One standard, or one for C and one for C++.
     Standard,
+    /// Text or a whole number.
+    Version,
     Crt,
     Exports,
     Buckets,
+    /// A program with its arguments, or a list of those.
+    Commands,
+    /// Text, or a list.
+    Variable,
+    /// Tables of [`FILE`]'s keys, by glob.
+    Files,
 }
 
 /// Groups of keys, each under a dotted prefix.
@@ -25,18 +34,43 @@ pub(crate) const TABLES: &[(&str, bool, Schema)] = &[
     ("project", false, PROJECT),
     ("options", true, OPTION),
     ("alias", true, ALIAS),
+    ("variables", true, VARIABLE),
     ("defaults", false, DEFAULTS),
     ("profile", true, PROFILE),
     ("library", true, LIBRARY),
     ("executable", true, EXECUTABLE),
     ("import", true, IMPORT),
+    ("generate", true, GENERATE),
     ("test", true, TEST),
+    ("c", false, HOST),
+    ("cxx", false, HOST),
     ("sycl", false, SYCL),
     ("cuda", false, CUDA),
+    ("hip", false, HIP),
     ("link", false, LINK),
     ("install", false, INSTALL),
     ("diagnostics", false, DIAGNOSTICS),
 ];
+
+/// The top-level tables whose keys a target can also give under their names.
+pub(crate) const LANGUAGES: [(&str, Schema); 5] =
+    [("c", HOST), ("cxx", HOST), ("sycl", SYCL), ("cuda", CUDA), ("hip", HIP)];
+
+/// These groups, and the keys that say how a source is compiled.
+macro_rules! with_languages {
+    ($($group:expr),*) => {[
+        $($group,)*
+        ("", COMPILE_KEYS),
+        ("c.", HOST_KEYS),
+        ("cxx.", HOST_KEYS),
+        ("sycl.", SYCL_KEYS),
+        ("sycl.", PASS_KEYS),
+        ("cuda.", CUDA_KEYS),
+        ("cuda.", PASS_KEYS),
+        ("hip.", HIP_KEYS),
+        ("hip.", PASS_KEYS),
+    ]};
+}
 
 pub(crate) const PROJECT: Schema = &[("", &[("name", Type::Text), ("version", Type::Text)])];
 pub(crate) const OPTION: Schema = &[(
@@ -50,7 +84,22 @@ pub(crate) const OPTION: Schema = &[(
     ],
 )];
 pub(crate) const ALIAS: Schema = &[("", &[("option", Type::Text), ("on", Type::Text), ("off", Type::Text)])];
-pub(crate) const PROFILE: Schema = &[("", &[("inherits", Type::Text)]), ("", BUILD_KEYS)];
+pub(crate) const VARIABLE: Schema = &[("", &[("", Type::Variable)])];
+pub(crate) const PROFILE: Schema = &with_languages![("", &[("inherits", Type::Text)]), ("", BUILD_KEYS)];
+pub(crate) const GENERATE: Schema = &[(
+    "",
+    &[
+        ("command", Type::Commands),
+        ("inputs", Type::List),
+        ("outputs", Type::List),
+        ("stdout", Type::Text),
+        ("depfile", Type::Text),
+        ("env", Type::List),
+        ("deps", Type::List),
+        ("templates", Type::List),
+        ("values", Type::List),
+    ],
+)];
 pub(crate) const TEST: Schema = &[(
     "",
     &[
@@ -62,41 +111,70 @@ pub(crate) const TEST: Schema = &[(
         ("timeout", Type::Scalar),
     ],
 )];
-pub(crate) const INSTALL: Schema = &[("", &[("exclude", Type::List)])];
+pub(crate) const INSTALL: Schema = &[("", &[("exclude", Type::List), ("rpath", Type::List)])];
 pub(crate) const LINK: Schema = &[(
     "",
     &[("cycles", Type::Choice(&["link", "merge", "error"])), ("infer", Type::Switch), ("host-first", Type::Switch)],
 )];
 pub(crate) const DIAGNOSTICS: Schema = &[("", &[("deny", Type::List), ("allow", Type::List)])];
-pub(crate) const SYCL: Schema = &[("", SYCL_KEYS)];
-pub(crate) const CUDA: Schema = &[("", CUDA_KEYS)];
-pub(crate) const DEFAULTS: Schema = &[("", BUILD_KEYS)];
-pub(crate) const EXECUTABLE: Schema =
-    &[("", SOURCE_KEYS), ("", BUILD_KEYS), ("public.", USAGE_KEYS), ("sycl.", SYCL_KEYS), ("cuda.", CUDA_KEYS)];
-pub(crate) const LIBRARY: Schema = &[
-    ("", SOURCE_KEYS),
-    ("", LIBRARY_KEYS),
-    ("", BUILD_KEYS),
-    ("public.", USAGE_KEYS),
-    ("sycl.", SYCL_KEYS),
-    ("cuda.", CUDA_KEYS),
+const HOST: Schema = &[("", HOST_KEYS)];
+const SYCL: Schema = &[("", SYCL_KEYS), ("", PASS_KEYS)];
+const CUDA: Schema = &[("", CUDA_KEYS), ("", PASS_KEYS)];
+const HIP: Schema = &[("", HIP_KEYS), ("", PASS_KEYS)];
+pub(crate) const DEFAULTS: Schema = &with_languages![("", BUILD_KEYS)];
+pub(crate) const FILE: Schema = &with_languages![];
+pub(crate) const EXECUTABLE: Schema = &with_languages![("", SOURCE_KEYS), ("", BUILD_KEYS), ("public.", USAGE_KEYS)];
+pub(crate) const LIBRARY: Schema =
+    &with_languages![("", SOURCE_KEYS), ("", LIBRARY_KEYS), ("", BUILD_KEYS), ("public.", USAGE_KEYS)];
+pub(crate) const IMPORT: Schema = &[("", IMPORT_KEYS), ("", USAGE_KEYS)];
+pub(crate) const TOOLCHAIN: Schema = &[
+    ("", PROGRAMS),
+    (
+        "",
+        &[
+            ("target", Type::Text),
+            ("sysroot", Type::Text),
+            ("flags", Type::List),
+            ("link-flags", Type::List),
+            ("env", Type::List),
+        ],
+    ),
+];
+pub(crate) const PROGRAMS: Keys = &[
+    ("c", Type::List),
+    ("cxx", Type::List),
+    ("sycl", Type::List),
+    ("cuda", Type::List),
+    ("hip", Type::List),
+    ("archiver", Type::List),
+    ("linker", Type::List),
 ];
 
-pub(crate) const IMPORT: Schema =
-    &[("", &[("include", Type::List), ("defines", Type::List), ("link-flags", Type::List), ("headers", Type::List)])];
-
-const SOURCE_KEYS: Keys = &[("sources", Type::List), ("exclude", Type::List)];
-const USAGE_KEYS: Keys = &[("include", Type::List), ("defines", Type::List), ("deps", Type::List)];
-const BUILD_KEYS: Keys = &[
+const IMPORT_KEYS: Keys = &[
+    ("toolkit", Type::Choice(&["cuda", "rocm", "sycl", "mkl", "python"])),
+    ("pkg-config", Type::List),
+    ("root", Type::Text),
+    ("libs", Type::List),
+    ("version", Type::Version),
+    ("static", Type::Switch),
+    ("bundle", Type::Switch),
+    ("link-flags", Type::List),
+    ("headers", Type::List),
+];
+const SOURCE_KEYS: Keys = &[("sources", Type::List), ("exclude", Type::List), ("file", Type::Files)];
+const USAGE_KEYS: Keys =
+    &[("include", Type::List), ("defines", Type::List), ("flags", Type::List), ("deps", Type::List)];
+const COMPILE_KEYS: Keys = &[
     ("language", Type::Choice(&["c", "c++", "sycl", "cuda", "hip"])),
     ("std", Type::Standard),
     ("include", Type::List),
     ("defines", Type::List),
     ("flags", Type::List),
-    ("link-flags", Type::List),
-    ("crt", Type::Crt),
-    ("deps", Type::List),
+    ("try-flags", Type::List),
+    ("lto", Type::Switch),
 ];
+const BUILD_KEYS: Keys =
+    &[("link-flags", Type::List), ("crt", Type::Crt), ("deps", Type::List), ("soversion", Type::Version)];
 const LIBRARY_KEYS: Keys = &[
     ("kind", Type::Choice(&["shared", "static", "object", "module", "headers"])),
     ("each", Type::Text),
@@ -104,20 +182,23 @@ const LIBRARY_KEYS: Keys = &[
     ("exports", Type::Exports),
     ("c-exports", Type::List),
 ];
+const HOST_KEYS: Keys = &[("flags", Type::List)];
+const PASS_KEYS: Keys =
+    &[("flags", Type::List), ("host-flags", Type::List), ("device-flags", Type::List), ("link-flags", Type::List)];
 const SYCL_KEYS: Keys = &[
     ("host-compiler", Type::Choice(&["sycl", "cxx"])),
     ("targets", Type::List),
     ("devices", Type::List),
-    ("flags", Type::List),
-    ("link-flags", Type::List),
+    ("backend-flags", Type::List),
 ];
-const CUDA_KEYS: Keys = &[
-    ("archs", Type::Words),
-    ("rdc", Type::Switch),
-    ("runtime", Type::Choice(&["static", "shared"])),
-    ("flags", Type::List),
-    ("link-flags", Type::List),
-];
+const CUDA_KEYS: Keys =
+    &[("archs", Type::Words), ("rdc", Type::Switch), ("runtime", Type::Choice(&["static", "shared"]))];
+const HIP_KEYS: Keys = &[("archs", Type::List), ("rdc", Type::Switch)];
+
+/// Lists that a nearer table replaces, where others append.
+pub(crate) fn is_replaced(key: &str) -> bool {
+    [".archs", ".targets", ".devices"].iter().any(|end| key.ends_with(end))
+}
 
 /// What other build tools call these keys, which no spelling distance would find.
 pub(crate) const SYNONYMS: &[(&str, &str)] = &[
@@ -135,6 +216,19 @@ pub(crate) const SYNONYMS: &[(&str, &str)] = &[
     ("ldflags", "link-flags"),
     ("libs", "link-flags"),
     ("definitions", "defines"),
+    ("libraries", "libs"),
+    ("components", "libs"),
+    ("path", "libs"),
+    ("prefix", "root"),
+    ("commands", "command"),
+    ("run", "command"),
+    ("soname", "soversion"),
+    ("version", "soversion"),
+    ("c++.flags", "cxx.flags"),
+    ("cc", "c"),
+    ("c++", "cxx"),
+    ("ar", "archiver"),
+    ("nvcc", "cuda"),
 ];
 
 pub(crate) fn keys(schema: Schema) -> impl Iterator<Item = (String, Type)> {

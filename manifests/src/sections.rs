@@ -1,5 +1,6 @@
 //! Sorts entries into the manifest's top-level tables.
 
+use camino::Utf8PathBuf;
 use indexmap::IndexMap;
 
 use crate::condition::Scope;
@@ -8,7 +9,7 @@ use crate::problem::{Problem, Problems, suggest};
 use crate::project::Kind;
 use crate::table::Table;
 use crate::value::Text;
-use crate::{profiles, schema};
+use crate::{Selection, generators, profiles, schema};
 
 pub(crate) struct Sections {
     pub project: Table,
@@ -18,8 +19,11 @@ pub(crate) struct Sections {
     pub debug: bool,
     pub install: Table,
     pub tests: Vec<(Text, Table)>,
-    pub sycl: Table,
-    pub cuda: Table,
+    pub generators: Vec<(Text, Table)>,
+    /// Where each generator has its folder.
+    pub generated: Utf8PathBuf,
+    /// `[sycl]` and its like, each key under its table's name.
+    pub languages: Table,
     pub link: Table,
     pub diagnostics: Table,
     /// In the order they were written.
@@ -32,9 +36,71 @@ pub(crate) struct Declaration {
     /// `None` for a library, whose table says.
     pub kind: Option<Kind>,
     pub table: Table,
+    /// Its `file.GLOB` tables.
+    pub files: Vec<(Text, Table)>,
+    /// Whether it takes part in this build, as far as that is known.
+    pub reached: bool,
 }
 
-pub(crate) fn read(entries: &[Entry<'_>], profile: &str, scope: &Scope, problems: &mut Problems) -> Sections {
+impl Declaration {
+    pub(crate) fn kind(&self) -> Kind {
+        self.kind.unwrap_or(match self.table.text("kind").map(|text| text.value.as_str()) {
+            Some("static") => Kind::Static,
+            Some("object") => Kind::Object,
+            Some("module") => Kind::Module,
+            Some("headers") => Kind::Headers,
+            _ => Kind::Shared,
+        })
+    }
+
+    /// Other kinds ignore `each` and `buckets`, so that one `when….kind = "object"` folds a family.
+    pub(crate) fn is_family(&self) -> bool {
+        matches!(self.kind(), Kind::Shared | Kind::Module)
+            && self.table.get("each").or(self.table.get("buckets")).is_some()
+    }
+
+    /// Whether some source could give its family a member of this name.
+    pub(crate) fn may_have_member(&self, name: &str) -> bool {
+        let fits = |template: &Text| {
+            let (start, end) = (template.value.split('{').next(), template.value.rsplit('}').next());
+            name.starts_with(start.unwrap_or("")) && name.ends_with(end.unwrap_or(""))
+        };
+        self.table.text("each").is_some_and(fits) || self.table.buckets().iter().any(|bucket| bucket.name.value == name)
+    }
+}
+
+impl Sections {
+    /// The names that a declaration depends on, each with whether it does so publicly.
+    pub(crate) fn deps_of<'a>(&'a self, own: &'a Declaration) -> impl Iterator<Item = (&'a Text, bool)> {
+        let defaults = self.defaults.list("deps");
+        // What `[defaults]` depends on does not itself start from those dependencies.
+        let is_exempt = own.kind == Some(Kind::Import) || defaults.iter().any(|text| text.value == own.name.value);
+        let defaults = if is_exempt { &[] } else { defaults };
+        let private = defaults.iter().chain(own.table.list("deps")).map(|text| (text, false));
+        private.chain(own.table.list("public.deps").iter().map(|text| (text, true)))
+    }
+
+    /// A generator in `deps` stands for its folder in `include`. A target of the same name comes first.
+    fn include_generators(&mut self) {
+        let is_target = |name: &Text| self.declarations.iter().any(|it| it.name.value == name.value);
+        let names = self.generators.iter().map(|(name, _)| (name.value.clone(), is_target(name)));
+        let names: IndexMap<String, bool> = names.collect();
+        let tables = self.declarations.iter_mut().map(|it| (it.name.value.as_str(), &mut it.table));
+        for (own, table) in tables.chain([("", &mut self.defaults)]).filter(|_| !names.is_empty()) {
+            for (from, to) in [("deps", "include"), ("public.deps", "public.include")] {
+                let mut folders = table.extract(from, |text| {
+                    names.get(&text.value).is_some_and(|is_target| !is_target || text.value == own)
+                });
+                folders.iter_mut().for_each(|text| {
+                    text.value = crate::tree::clean_path(self.generated.join(&text.value).as_str()).into()
+                });
+                table.append(to, folders);
+            }
+        }
+    }
+}
+
+pub(crate) fn read(entries: &[Entry<'_>], selection: &Selection, scope: &Scope, problems: &mut Problems) -> Sections {
     let known = || schema::TABLES.iter().map(|(name, ..)| *name);
     for Entry { path, .. } in entries {
         let Text { value, span } = &path[0];
@@ -42,6 +108,9 @@ pub(crate) fn read(entries: &[Entry<'_>], profile: &str, scope: &Scope, problems
             let help = match value.as_str() {
                 "lib" | "libraries" => "did you mean `library`?".to_owned(),
                 "bin" | "binary" | "program" => "did you mean `executable`?".to_owned(),
+                "generator" | "generators" => "did you mean `generate`?".to_owned(),
+                "c++" | "cpp" => "did you mean `cxx`?".to_owned(),
+                "include" => "write `include = [\"FILE.toml\"]`, above the first table".to_owned(),
                 "package" | "name" | "version" => "a name and version go under `[project]`".to_owned(),
                 _ => suggest(value, known()),
             };
@@ -57,34 +126,55 @@ pub(crate) fn read(entries: &[Entry<'_>], profile: &str, scope: &Scope, problems
     ];
     for (section, schema, kind) in sections {
         for (name, entries) in group(&under(section), problems) {
+            let is_of_file = |entry: &&Entry<'_>| {
+                kind != Some(Kind::Import) && entry.path.len() > 3 && entry.path[2].value == "file"
+            };
+            let (of_files, entries): (Vec<_>, Vec<_>) = entries.into_iter().partition(is_of_file);
             let mut table = Table::read(&entries, 2, schema, scope, problems);
             if kind == Some(Kind::Import) {
-                table.make_public(&["include", "defines"]);
+                table.make_public(&["include", "defines", "flags", "deps"]);
             }
+            let mut files = IndexMap::<&str, Vec<_>>::new();
+            of_files.into_iter().for_each(|entry| files.entry(&entry.path[3].value).or_default().push(entry));
+            let files =
+                files.values().map(|all| (all[0].path[3].clone(), Table::read(all, 4, schema::FILE, scope, problems)));
+            let files = files.filter(|(_, table)| table.exists).collect();
             if table.exists {
-                declarations.push(Declaration { name: name.clone(), kind, table });
+                declarations.push(Declaration { name: name.clone(), kind, table, files, reached: true });
             }
         }
     }
     declarations.sort_by_key(|declaration| declaration.name.span.start);
-    let tests = group(&under("test"), problems).into_iter();
-    let tests = tests.map(|(name, entries)| (name.clone(), Table::read(&entries, 2, schema::TEST, scope, problems)));
-    let tests = tests.filter(|(_, table)| table.exists).collect();
+    let mut named = |section, schema| -> Vec<(Text, Table)> {
+        let groups = group(&under(section), problems).into_iter();
+        let tables = groups.map(|(name, entries)| (name.clone(), Table::read(&entries, 2, schema, scope, problems)));
+        tables.filter(|(_, table)| table.exists).collect()
+    };
+    let (tests, generators) = (named("test", schema::TEST), named("generate", schema::GENERATE));
+    let is_clean = problems.is_clean();
+    for (name, table) in generators.iter().filter(|_| is_clean) {
+        problems.take(generators::check(name, table));
+    }
     let mut defaults = Table::read(&under("defaults"), 1, schema::DEFAULTS, scope, problems);
-    let debug = profiles::apply(entries, profile, scope, &mut defaults, problems);
+    let debug = profiles::apply(entries, &selection.profile, scope, &mut defaults, problems);
     let mut table = |name, schema| Table::read(&under(name), 1, schema, scope, problems);
-    Sections {
+    let mut languages = Table::default();
+    schema::LANGUAGES.into_iter().for_each(|(name, schema)| languages.overlay(table(name, schema).prefixed(name)));
+    let mut sections = Sections {
         project: table("project", schema::PROJECT),
         defaults,
         debug,
         tests,
         install: table("install", schema::INSTALL),
-        sycl: table("sycl", schema::SYCL),
-        cuda: table("cuda", schema::CUDA),
+        generators,
+        generated: selection.generated.clone(),
+        languages,
         link: table("link", schema::LINK),
         diagnostics: table("diagnostics", schema::DIAGNOSTICS),
         declarations,
-    }
+    };
+    sections.include_generators();
+    sections
 }
 
 pub(crate) fn under<'a, 'b>(entries: &'a [Entry<'b>], section: &str) -> Vec<&'a Entry<'b>> {
@@ -99,7 +189,7 @@ pub(crate) fn group<'a, 'b>(entries: &[&'a Entry<'b>], problems: &mut Problems) 
         let is_table = entry.value.get_ref().is_table();
         match &entry.path[1..] {
             [] if is_table => {}
-            [name] if is_table || section.value == "options" => {
+            [name] if is_table || matches!(section.value.as_str(), "options" | "variables") => {
                 groups.entry(&name.value).or_insert((name, Vec::new())).1.push(entry);
             }
             [] | [_] => problems.error(

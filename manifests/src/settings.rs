@@ -1,43 +1,49 @@
-//! Layers `[defaults]`, a target's own keys and its dependencies' `public` keys.
+//! Layers `[defaults]`, a target's own keys, its dependencies' `public` keys and the keys for one file.
 
-use camino::Utf8Path;
 use indexmap::IndexSet;
 
 use crate::problem::{Problem, Problems, Spanned};
-use crate::project::{Crt, Cuda, Exports, Settings, Sycl};
+use crate::project::{Crt, Exports, Gpu, Passes, Settings, Sycl};
 use crate::sections::Sections;
-use crate::sources::{clean_path, missing_path_help};
 use crate::table::Table;
-use crate::value::{Checked, Text};
+use crate::tree::Tree;
+use crate::value::{Checked, Text, values};
 
-/// `used` holds the tables whose `public` keys reach `own`, nearest first.
-pub(crate) fn layer(sections: &Sections, own: &Table, used: &[&Table]) -> Settings {
-    let layers = [&sections.defaults, own];
-    let listed = |key: &'static str| layers.into_iter().flat_map(move |table| table.list(key));
-    let public =
-        |key: &'static str| [own].into_iter().chain(used.iter().copied()).flat_map(move |table| table.list(key));
+/// `used` holds the tables whose `public` keys reach `own`, nearest first, and `files` those that pick one source.
+pub(crate) fn layer(sections: &Sections, own: &Table, used: &[&Table], files: &[&Table], tree: &Tree<'_>) -> Settings {
+    let layers = Layers([&[&sections.languages, &sections.defaults, own], files].concat());
     let standard = |cxx: bool| {
-        let mut standards = layers.iter().rev().filter_map(|table| table.text("std"));
-        standards.find(|text| text.value.contains("++") == cxx).map(|text| text.value.clone())
+        let mut standards =
+            layers.0.iter().rev().filter_map(|table| table.text("std")).flat_map(|text| text.value.split(' '));
+        standards.find(|standard| standard.contains("++") == cxx).map(str::to_owned)
     };
-    let include: IndexSet<_> =
-        listed("include").chain(public("public.include")).map(|text| clean_path(&text.value)).collect();
-    // The last definition of a macro wins, so a dependency's come first.
-    let inherited = used.iter().rev().flat_map(|table| table.list("public.defines"));
-    let defines = sections.defaults.list("defines").iter().chain(inherited);
-    let defines: Vec<&Text> = defines.chain(own.list("public.defines")).chain(own.list("defines")).collect();
+    let public = [own].into_iter().chain(used.iter().copied()).flat_map(|table| table.list("public.include"));
+    let include: IndexSet<_> = layers.all("include").chain(public).map(|text| tree.path(&text.value)).collect();
+    // The last definition of a macro wins, as does the last flag, so a dependency's come first.
+    let in_order = |key: &str, public: &str| -> Vec<&Text> {
+        let inherited = used.iter().rev().chain([&own]).flat_map(|table| table.list(public));
+        let nearer = layers.0[2..].iter().flat_map(|table| table.list(key));
+        sections.defaults.list(key).iter().chain(inherited).chain(nearer).collect()
+    };
+    let listed = |key| values(layers.all(key));
     Settings {
         c_standard: standard(false),
         cxx_standard: standard(true),
         include: include.into_iter().collect(),
-        defines: last_of_each_macro(&defines),
-        public_include: own.list("public.include").iter().map(|text| clean_path(&text.value)).collect(),
+        defines: last_of_each_macro(&in_order("defines", "public.defines")),
+        public_include: own.list("public.include").iter().map(|text| tree.path(&text.value)).collect(),
         public_defines: values(own.list("public.defines")),
-        flags: listed("flags").cloned().collect(),
+        public_flags: values(own.list("public.flags")),
+        flags: in_order("flags", "public.flags").into_iter().cloned().collect(),
+        file_flags: files.iter().map(|table| table.list("flags").len()).sum(),
+        try_flags: listed("try-flags"),
+        c_flags: listed("c.flags"),
+        cxx_flags: listed("cxx.flags"),
+        lto: layers.is_on("lto"),
+        soversion: layers.text("soversion").map(|text| text.value.clone()).filter(|version| !version.is_empty()),
         link_flags: values(own.list("link-flags")),
-        crt: own
+        crt: layers
             .text("crt")
-            .or(sections.defaults.text("crt"))
             .and_then(|text| Some(Spanned { value: Crt::parse(&text.value)?, span: text.span.clone() })),
         exports: own.get("exports").map(|exports| match exports {
             Checked::Text(text) if text.value == "all" => Exports::All,
@@ -45,13 +51,46 @@ pub(crate) fn layer(sections: &Sections, own: &Table, used: &[&Table]) -> Settin
             _ => Exports::Patterns(values(own.list("exports"))),
         }),
         c_exports: own.list("c-exports").to_vec(),
-        sycl: sycl(&Overlay { shared: &sections.sycl, own, prefix: "sycl" }),
-        cuda: cuda(&Overlay { shared: &sections.cuda, own, prefix: "cuda" }),
+        sycl: Sycl {
+            foreign_host: layers.is("sycl.host-compiler", "cxx"),
+            targets: layers.replaced("sycl.targets"),
+            devices: layers.replaced("sycl.devices"),
+            backend_flags: listed("sycl.backend-flags"),
+            flags: listed("sycl.flags"),
+            link_flags: listed("sycl.link-flags"),
+            passes: Passes { host: listed("sycl.host-flags"), device: listed("sycl.device-flags") },
+        },
+        cuda: Gpu {
+            archs: layers.replaced("cuda.archs"),
+            rdc: layers.is_on("cuda.rdc"),
+            shared_runtime: layers.is("cuda.runtime", "shared"),
+            flags: listed("cuda.flags"),
+            link_flags: listed("cuda.link-flags"),
+            passes: Passes { host: listed("cuda.host-flags"), device: listed("cuda.device-flags") },
+        },
+        hip: Gpu {
+            archs: layers.replaced("hip.archs"),
+            rdc: layers.is_on("hip.rdc"),
+            shared_runtime: true,
+            flags: listed("hip.flags"),
+            link_flags: listed("hip.link-flags"),
+            passes: Passes { host: listed("hip.host-flags"), device: listed("hip.device-flags") },
+        },
+    }
+}
+
+pub(crate) fn check_folders(table: &Table, tree: &Tree<'_>, problems: &mut Problems) {
+    for Text { value, span } in table.list("include").iter().chain(table.list("public.include")) {
+        let path = tree.path(value);
+        if !tree.root.join(&path).is_dir() && tree.unmade(&path).is_none() {
+            let problem = Problem::at(span, format!("there is no include folder `{value}`"));
+            problems.warn(problem.help(tree.missing_path_help(&path)));
+        }
     }
 }
 
 /// Checks the values of one table that have a form of their own.
-pub(crate) fn check(table: &Table, root: &Utf8Path, problems: &mut Problems) {
+pub(crate) fn check(table: &Table, problems: &mut Problems) {
     let both = |key: &str, other: &str| table.list(key).iter().chain(table.list(other));
     for Text { value, span } in both("defines", "public.defines") {
         let name = macro_name(value);
@@ -65,14 +104,20 @@ pub(crate) fn check(table: &Table, root: &Utf8Path, problems: &mut Problems) {
             problems.error(Problem::at(span, format!("`{name}` cannot name a macro")).help(help));
         }
     }
-    for Text { value, span } in both("include", "public.include") {
-        let path = clean_path(value);
-        if !root.join(&path).is_dir() {
-            let problem = Problem::at(span, format!("there is no include folder `{value}`"));
-            problems.warn(problem.help(missing_path_help(root, &path)));
+    for Text { value, span } in table.list("hip.archs") {
+        if value != "native" && (!value.starts_with("gfx") || value.contains([',', ';', ' '])) {
+            let problem = Problem::at(span, format!("`{value}` is not one of AMD's architectures"));
+            problems.error(
+                problem.help("write one item per architecture, such as [\"gfx90a\", \"gfx942:xnack-\"], or \"native\""),
+            );
         }
     }
-    for Text { value, span } in both("archs", "cuda.archs") {
+    if let Some(Text { value, span }) = table.text("soversion")
+        && !value.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '.' | '_' | '-'))
+    {
+        problems.error(Problem::at(span, format!("`{value}` cannot end a file's name")).help("write `soversion = 1`"));
+    }
+    for Text { value, span } in table.list("cuda.archs") {
         if !is_cuda_arch(value) {
             let help = match value.trim_start_matches("sm_").trim_start_matches("compute_").replace('.', "") {
                 plain if is_cuda_arch(&plain) => format!("did you mean `\"{plain}\"`?"),
@@ -82,7 +127,7 @@ pub(crate) fn check(table: &Table, root: &Utf8Path, problems: &mut Problems) {
             problems.error(Problem::at(span, format!("`{value}` is not a CUDA architecture")).help(help));
         }
     }
-    for Text { value, span } in both("flags", "link-flags") {
+    for Text { value, span } in both("flags", "link-flags").chain(both("try-flags", "public.flags")) {
         if value.trim().is_empty() {
             problems.error(Problem::at(span, "a flag cannot be empty").help("remove it"));
         }
@@ -107,24 +152,24 @@ fn last_of_each_macro(defines: &[&Text]) -> Vec<String> {
     kept
 }
 
-fn values<'a>(texts: impl IntoIterator<Item = &'a Text>) -> Vec<String> {
-    texts.into_iter().map(|text| text.value.clone()).collect()
-}
+/// Tables, each laid over those before it.
+struct Layers<'a>(Vec<&'a Table>);
 
-/// A top-level table such as `[cuda]`, under a target's `cuda.*` keys.
-struct Overlay<'a> {
-    shared: &'a Table,
-    own: &'a Table,
-    prefix: &'static str,
-}
+impl<'a> Layers<'a> {
+    fn get(&self, key: &str) -> Option<&'a Checked> {
+        self.0.iter().rev().find_map(|table| table.get(key))
+    }
 
-impl Overlay<'_> {
-    fn get(&self, key: &str) -> Option<&Checked> {
-        self.own.get(&format!("{}.{key}", self.prefix)).or(self.shared.get(key))
+    fn text(&self, key: &str) -> Option<&'a Text> {
+        self.0.iter().rev().find_map(|table| table.text(key))
     }
 
     fn is(&self, key: &str, choice: &str) -> bool {
-        matches!(self.get(key), Some(Checked::Text(text)) if text.value == choice)
+        self.text(key).is_some_and(|text| text.value == choice)
+    }
+
+    fn is_on(&self, key: &str) -> bool {
+        matches!(self.get(key), Some(Checked::Switch(true)))
     }
 
     fn replaced(&self, key: &str) -> Vec<String> {
@@ -132,27 +177,7 @@ impl Overlay<'_> {
         values(list).into_iter().collect::<IndexSet<_>>().into_iter().collect()
     }
 
-    fn appended(&self, key: &str) -> Vec<String> {
-        values(self.shared.list(key).iter().chain(self.own.list(&format!("{}.{key}", self.prefix))))
-    }
-}
-
-fn sycl(keys: &Overlay<'_>) -> Sycl {
-    Sycl {
-        foreign_host: keys.is("host-compiler", "cxx"),
-        targets: keys.replaced("targets"),
-        devices: keys.replaced("devices"),
-        flags: keys.appended("flags"),
-        link_flags: keys.appended("link-flags"),
-    }
-}
-
-fn cuda(keys: &Overlay<'_>) -> Cuda {
-    Cuda {
-        archs: keys.replaced("archs"),
-        rdc: matches!(keys.get("rdc"), Some(Checked::Switch(true))),
-        shared_runtime: keys.is("runtime", "shared"),
-        flags: keys.appended("flags"),
-        link_flags: keys.appended("link-flags"),
+    fn all(&self, key: &'static str) -> impl Iterator<Item = &'a Text> {
+        self.0.iter().flat_map(move |table| table.list(key))
     }
 }

@@ -63,8 +63,13 @@ impl Table {
         match (&mut old.value, value, &old.condition) {
             (Checked::List(list), Checked::List(more), _) => list.extend(more),
             (Checked::Buckets(list), Checked::Buckets(more), _) => list.extend(more),
+            (Checked::Commands(list), Checked::Commands(more), _) => list.extend(more),
             (Checked::Text(old), Checked::Text(new), _) if old.value == new.value => {}
             (Checked::Switch(old), Checked::Switch(new), _) if *old == new => {}
+            (_, _, None) if condition.is_none() => {
+                return Err(Problem::at(&span, format!("another of the manifest's files sets `{key}` differently"))
+                    .help("set it in one file, or rename one of the two tables"));
+            }
             (_, value, None) => (old.value, old.span) = (value, span),
             (_, _, Some(first)) => {
                 let second = condition.unwrap_or_default();
@@ -82,11 +87,52 @@ impl Table {
     /// Lays `other` over this table: its lists append, and its other values replace.
     pub(crate) fn overlay(&mut self, other: Self) {
         for (key, setting) in other.values {
-            match (self.values.get_mut(&key).map(|old| &mut old.value), setting) {
+            let old = self.values.get_mut(&key).filter(|_| !schema::is_replaced(&key));
+            match (old.map(|old| &mut old.value), setting) {
                 (Some(Checked::List(list)), Setting { value: Checked::List(more), .. }) => list.extend(more),
                 (_, setting) => self.values.extend([(key, setting)]),
             }
         }
+    }
+
+    /// With `prefix` before each key.
+    pub(crate) fn prefixed(self, prefix: &str) -> Self {
+        Self {
+            values: self.values.into_iter().map(|(key, value)| (format!("{prefix}.{key}"), value)).collect(),
+            ..self
+        }
+    }
+
+    pub(crate) fn append(&mut self, key: &str, items: Vec<Text>) {
+        let Some(span) = items.first().map(|text| text.span.clone()) else { return };
+        let setting = Setting { value: Checked::List(items), span, condition: None };
+        self.overlay(Self { values: IndexMap::from([(key.to_owned(), setting)]), exists: true });
+    }
+
+    /// Takes items out of a list.
+    pub(crate) fn extract(&mut self, key: &str, is_wanted: impl FnMut(&mut Text) -> bool) -> Vec<Text> {
+        match self.values.get_mut(key) {
+            Some(Setting { value: Checked::List(list), .. }) => list.extract_if(.., is_wanted).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Of all its lists and commands.
+    pub(crate) fn items(&self) -> impl Iterator<Item = &Text> {
+        let lists = self.values.values().flat_map(|setting| match &setting.value {
+            Checked::List(list) => std::slice::from_ref(list),
+            Checked::Commands(commands) => commands,
+            _ => &[],
+        });
+        lists.flatten()
+    }
+
+    /// Of all its lists.
+    pub(crate) fn items_mut(&mut self) -> impl Iterator<Item = &mut Text> {
+        self.values.values_mut().flat_map(|setting| match &mut setting.value {
+            Checked::List(list) => &mut list[..],
+            _ => &mut [],
+        })
     }
 
     /// Moves `keys` under `public`.
@@ -133,7 +179,7 @@ fn check(entry: &Entry<'_>, depth: usize, schema: Schema) -> Result<Option<(Stri
     let (table, parts) = entry.path.split_at(depth);
     let (table, key) = (dotted(table), dotted(parts));
     if let Some(kind) = schema::type_of(schema, &key) {
-        return Ok(Some((key.clone(), value::check(&key, kind, &entry.value)?)));
+        return Ok(Some((key.clone(), value::check(if key.is_empty() { &table } else { &key }, kind, &entry.value)?)));
     }
     let keys: Vec<String> = schema::keys(schema).map(|(key, _)| key).collect();
     if key.is_empty() || keys.iter().any(|known| known.starts_with(&format!("{key}."))) {
@@ -145,7 +191,8 @@ fn check(entry: &Entry<'_>, depth: usize, schema: Schema) -> Result<Option<(Stri
         };
     }
     let span = &parts[parts.len() - 1].span;
-    if let Some(outer) = keys.iter().find(|known| key.starts_with(&format!("{known}."))) {
+    let outer = keys.iter().find(|known| key.starts_with(&format!("{known}.")));
+    if let Some(outer) = outer.or((keys == [""]).then_some(&entry.path[depth.saturating_sub(1)].value)) {
         return Err(Problem::at(span, format!("`{outer}` takes a value or a list, not a table"))
             .help(format!("write `{outer} = …`; for a condition, write `when.CONDITION.{outer} = …`")));
     }
@@ -153,7 +200,7 @@ fn check(entry: &Entry<'_>, depth: usize, schema: Schema) -> Result<Option<(Stri
     let synonym = schema::SYNONYMS.iter().find(|(other, ours)| *other == key && known().any(|known| known == *ours));
     let help = match synonym {
         Some((_, ours)) => format!("did you mean `{ours}`?"),
-        None if schema::type_of(schema::LIBRARY, &key).is_some() => {
+        None if depth > 0 && schema::type_of(schema::LIBRARY, &key).is_some() => {
             format!("`{key}` belongs in a `[library.NAME]` table")
         }
         None if nearest(&parts[0].value, ["when"]).is_some() => "did you mean `when`?".to_owned(),
@@ -165,5 +212,6 @@ fn check(entry: &Entry<'_>, depth: usize, schema: Schema) -> Result<Option<(Stri
         }
         None => suggest(&key, known()),
     };
-    Err(Problem::at(span, format!("`[{table}]` has no key `{key}`")).help(help))
+    let table = if depth == 0 { "a toolchain file".to_owned() } else { format!("`[{table}]`") };
+    Err(Problem::at(span, format!("{table} has no key `{key}`")).help(help))
 }

@@ -3,14 +3,16 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use camino::Utf8Path;
 use indexmap::{IndexMap, IndexSet};
 
 use crate::family::{self, Member};
 use crate::limits::Budget;
+use crate::pattern::Pattern;
 use crate::problem::{Problem, Problems, suggest};
-use crate::project::{Dependency, Kind, Target};
+use crate::project::{Dependency, Kind, Source, Target};
 use crate::sections::{Declaration, Sections};
+use crate::table::Table;
+use crate::tree::Tree;
 use crate::value::Text;
 use crate::{settings, sources};
 
@@ -27,7 +29,7 @@ struct Edge<'a> {
     public: bool,
 }
 
-pub(crate) fn expand(sections: &Sections, root: &Utf8Path, problems: &mut Problems) -> Vec<Target> {
+pub(crate) fn expand(sections: &Sections, tree: &mut Tree<'_>, problems: &mut Problems) -> Vec<Target> {
     let declarations = &sections.declarations;
     if declarations.is_empty() {
         problems.error(
@@ -35,9 +37,15 @@ pub(crate) fn expand(sections: &Sections, root: &Utf8Path, problems: &mut Proble
                 .help("add `[library.NAME]` or `[executable.NAME]`, with `sources = [\"src/*.cpp\"]` below it"),
         );
     }
-    let tables = [&sections.defaults, &sections.cuda, &sections.sycl];
-    for table in tables.into_iter().chain(declarations.iter().map(|declaration| &declaration.table)) {
-        settings::check(table, root, problems);
+    let own = declarations.iter().flat_map(|it| {
+        let is_used = it.reached || it.kind != Some(Kind::Import);
+        it.files.iter().map(|(_, table)| table).chain([&it.table]).map(move |table| (table, is_used))
+    });
+    for (table, is_used) in [(&sections.defaults, true), (&sections.languages, true)].into_iter().chain(own) {
+        settings::check(table, problems);
+        if is_used {
+            settings::check_folders(table, tree, problems);
+        }
     }
 
     let mut targets = Vec::new();
@@ -47,7 +55,7 @@ pub(crate) fn expand(sections: &Sections, root: &Utf8Path, problems: &mut Proble
         [Budget::targets(), Budget::sources(), Budget::edges(), Budget::settings()];
     for (index, declaration) in declarations.iter().enumerate() {
         let first = targets.len();
-        let (members, family) = members_of(declaration, sections, root, problems);
+        let (members, family) = members_of(declaration, sections, tree, problems);
         for Member { name, sources } in members {
             let span = &declaration.name.span;
             if !all_targets.spend(1, span, problems) || !all_sources.spend(sources.len(), span, problems) {
@@ -55,10 +63,9 @@ pub(crate) fn expand(sections: &Sections, root: &Utf8Path, problems: &mut Proble
             }
             problems.take(check_name(&name, &names, &targets));
             names.insert(name.value.clone(), Named { declaration: index, targets: targets.len()..targets.len() + 1 });
-            let (kind, span) = (kind_of(declaration), declaration.name.span.clone());
+            let (kind, span) = (declaration.kind(), declaration.name.span.clone());
             let (deps, settings) = Default::default();
-            let headers =
-                if kind == Kind::Import { sources::headers(&declaration.table, root, problems) } else { Vec::new() };
+            let headers = if kind == Kind::Import { sources::headers(declaration, tree, problems) } else { Vec::new() };
             targets.push(Target {
                 name: name.value,
                 kind,
@@ -82,7 +89,7 @@ pub(crate) fn expand(sections: &Sections, root: &Utf8Path, problems: &mut Proble
 
     let mut edges = Vec::new();
     for (index, range) in ranges.iter().enumerate() {
-        let own = edges_of(index, sections, &names, problems);
+        let own = edges_of(index, sections, &names, tree, problems);
         let count = range.len() * own.iter().map(|edge| edge.named.targets.len()).sum::<usize>();
         if !all_edges.spend(count, &declarations[index].name.span, problems) {
             return Vec::new();
@@ -90,19 +97,74 @@ pub(crate) fn expand(sections: &Sections, root: &Utf8Path, problems: &mut Proble
         edges.push(own);
     }
     for (index, range) in ranges.into_iter().enumerate() {
-        let used: Vec<_> = used_by(index, &edges).map(|used| &declarations[used].table).collect();
-        let shared = [&sections.defaults, &sections.cuda, &sections.sycl].map(|table| table.weight(""));
-        let inherited = used.iter().map(|table| size_of::<Text>() + table.weight("public."));
-        if !all_settings.spend(inherited.chain(shared).sum(), &declarations[index].name.span, problems) {
+        let declaration = &declarations[index];
+        let used: Vec<usize> = used_by(index, &edges).collect();
+        let tables: Vec<&Table> = used.iter().map(|&used| &declarations[used].table).collect();
+        let shared = [&sections.defaults, &sections.languages].map(|table| table.weight(""));
+        let weight: usize = tables.iter().map(|table| size_of::<Text>() + table.weight("public.")).chain(shared).sum();
+        if !all_settings.spend(weight, &declaration.name.span, problems) {
             return Vec::new();
         }
-        let settings = Arc::new(settings::layer(sections, &declarations[index].table, &used));
-        let deps: Arc<[Dependency]> = edges[index].iter().flat_map(Edge::dependencies).collect();
-        for target in &mut targets[range] {
+        let layer = |files: &[&Table]| Arc::new(settings::layer(sections, &declaration.table, &tables, files, tree));
+        let mut deps: Vec<Dependency> = edges[index].iter().flat_map(Edge::dependencies).collect();
+        // What sees an import's headers links it too, even through a shared library.
+        for import in used.iter().map(|&used| &declarations[used]).filter(|used| used.kind == Some(Kind::Import)) {
+            let target = names[&import.name.value].targets.start;
+            if declaration.kind != Some(Kind::Import) && deps.iter().all(|known| known.target != target) {
+                deps.push(Dependency { target, public: false, span: declaration.name.span.clone() });
+            }
+        }
+        let (settings, deps) = (layer(&[]), Arc::<[Dependency]>::from(deps));
+        for target in &mut targets[range.clone()] {
             (target.deps, target.settings) = (deps.clone(), settings.clone());
+        }
+        let sources = targets[range].iter_mut().flat_map(|target| &mut target.sources);
+        for (files, sources) in picked(declaration, sources, tree, problems) {
+            let own = files.iter().chain([&&declaration.table]).map(|table| table.weight("")).sum::<usize>();
+            if !all_settings.spend(weight + own, &declaration.name.span, problems) {
+                return Vec::new();
+            }
+            let (settings, language) =
+                (layer(&files), files.iter().rev().find_map(|table| sources::language_of(table)));
+            for source in sources {
+                (source.settings, source.language) = (Some(settings.clone()), language.unwrap_or(source.language));
+            }
         }
     }
     targets
+}
+
+/// The sources that `file` tables pick, grouped by those tables.
+fn picked<'a, 'b>(
+    declaration: &'a Declaration,
+    sources: impl Iterator<Item = &'b mut Source>,
+    tree: &Tree<'_>,
+    problems: &mut Problems,
+) -> Vec<(Vec<&'a Table>, Vec<&'b mut Source>)> {
+    let files = &declaration.files;
+    let patterns: Vec<_> = files.iter().map(|(text, _)| problems.take(Pattern::new(text, tree))).collect();
+    let mut groups = IndexMap::<Vec<usize>, Vec<&mut Source>>::new();
+    let mut names = Vec::new();
+    for source in sources.take_while(|_| !files.is_empty()) {
+        let picks = |index: &usize| patterns[*index].as_ref().is_some_and(|pattern| pattern.picks(&source.path));
+        let tables: Vec<usize> = (0..files.len()).filter(picks).collect();
+        names.push(source.path.clone());
+        if !tables.is_empty() {
+            groups.entry(tables).or_default().push(source);
+        }
+    }
+    let used: IndexSet<usize> = groups.keys().flatten().copied().collect();
+    for (_, (Text { value, span }, _)) in files.iter().enumerate().filter(|(index, _)| !used.contains(index)) {
+        if problems.takes_warnings() && !sources::are_unmade(&declaration.table, tree) {
+            let names = names
+                .iter()
+                .map(|path| if value.contains('/') { path.as_str() } else { path.file_name().unwrap_or("") });
+            let problem = Problem::at(span, format!("`{value}` is not a source of `{}`", declaration.name.value));
+            problems.warn(problem.help(suggest(value, names)));
+        }
+    }
+    let tables = |indices: Vec<usize>| indices.into_iter().map(|index| &files[index].1).collect();
+    groups.into_iter().map(|(indices, sources)| (tables(indices), sources)).collect()
 }
 
 impl Edge<'_> {
@@ -127,26 +189,16 @@ pub(crate) fn named(Text { value, span }: &Text, targets: &[Target]) -> Result<V
     Ok(found)
 }
 
-fn kind_of(declaration: &Declaration) -> Kind {
-    declaration.kind.unwrap_or(match declaration.table.text("kind").map(|text| text.value.as_str()) {
-        Some("static") => Kind::Static,
-        Some("object") => Kind::Object,
-        Some("module") => Kind::Module,
-        Some("headers") => Kind::Headers,
-        _ => Kind::Shared,
-    })
-}
-
 /// What a declaration builds, and its name if that is a family.
 fn members_of(
     declaration: &Declaration,
     sections: &Sections,
-    root: &Utf8Path,
+    tree: &mut Tree<'_>,
     problems: &mut Problems,
 ) -> (Vec<Member>, Option<String>) {
     let Declaration { name, table, .. } = declaration;
-    let kind = kind_of(declaration);
-    let sources = sources::find(table, &sections.defaults, root, problems);
+    let kind = declaration.kind();
+    let sources = sources::find(table, &sections.defaults, tree, problems);
     let has_deps = ["deps", "public.deps"].iter().any(|key| !table.list(key).is_empty());
     if let (Kind::Headers, [source, ..]) = (kind, &sources[..]) {
         problems.error(
@@ -158,6 +210,7 @@ fn members_of(
         );
     } else if sources.is_empty()
         && !has_deps
+        && !sources::are_unmade(table, tree)
         && !matches!(kind, Kind::Headers | Kind::Object | Kind::Import)
         && problems.is_clean()
     {
@@ -167,9 +220,8 @@ fn members_of(
                 .help(format!("add `sources = [\"src/*.cpp\"]`{headers}")),
         );
     }
-    // Other kinds ignore `each` and `buckets`, so that one `when….kind = "object"` folds a family.
-    if matches!(kind, Kind::Shared | Kind::Module)
-        && let Some(members) = family::split(table, &sources, root, problems)
+    if declaration.is_family()
+        && let Some(members) = family::split(table, &sources, tree, problems)
     {
         return (members, Some(name.value.clone()));
     }
@@ -200,20 +252,22 @@ fn edges_of<'a>(
     index: usize,
     sections: &'a Sections,
     names: &'a IndexMap<String, Named>,
+    tree: &Tree<'_>,
     problems: &mut Problems,
 ) -> Vec<Edge<'a>> {
     let own = &sections.declarations[index];
-    let defaults = sections.defaults.list("deps");
-    // What `[defaults]` depends on does not itself start from those dependencies.
-    let is_exempt = own.kind == Some(Kind::Import) || defaults.iter().any(|text| text.value == own.name.value);
-    let defaults = if is_exempt { &[] } else { defaults };
-    let private = defaults.iter().chain(own.table.list("deps")).map(|text| (text, false));
-    let public = own.table.list("public.deps").iter().map(|text| (text, true));
+    let is_unmade = |name: &str| {
+        let mut families = sections.declarations.iter().filter(|it| it.is_family() && it.may_have_member(name));
+        !names.contains_key(name) && families.any(|family| sources::are_unmade(&family.table, tree))
+    };
+    let generators = || sections.generators.iter().map(|(name, _)| &name.value);
     let resolve = |text: &'a Text, public| {
         let Text { value, span } = text;
         let named = names.get(value).ok_or_else(|| {
-            Problem::at(span, format!("there is no library `{value}`"))
-                .help(suggest(value, names.keys().map(String::as_str).filter(|name| *name != own.name.value)))
+            Problem::at(span, format!("there is no library `{value}`")).help(suggest(
+                value,
+                names.keys().chain(generators()).map(String::as_str).filter(|name| *name != own.name.value),
+            ))
         })?;
         if *value == own.name.value {
             return Err(Problem::at(span, format!("`{value}` depends on itself"))
@@ -226,7 +280,7 @@ fn edges_of<'a>(
         Ok(Edge { named, text, public })
     };
     let resolved = |(text, public)| (!problems.is_full()).then(|| problems.take(resolve(text, public)));
-    private.chain(public).map_while(resolved).flatten().collect()
+    sections.deps_of(own).filter(|(text, _)| !is_unmade(&text.value)).map_while(resolved).flatten().collect()
 }
 
 /// The declarations whose `public` keys reach `index`, nearest first.

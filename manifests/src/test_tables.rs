@@ -1,13 +1,14 @@
 //! `[test.NAME]`: programs that `opforge test` runs.
 
+use crate::document::Document;
 use crate::problem::{Problem, suggest};
 use crate::project::{Kind, Program, Target, Test};
 use crate::table::Table;
-use crate::value::Text;
+use crate::value::{Text, assignments};
 
 const DEFAULT_SECONDS: u64 = 600;
 
-pub(crate) fn read(name: &Text, table: &Table, targets: &[Target]) -> Result<Test, Problem> {
+pub(crate) fn read(name: &Text, table: &Table, targets: &[Target], document: &Document) -> Result<Test, Problem> {
     let values = |key| table.list(key).iter().map(|text| text.value.clone());
     let executables =
         || targets.iter().filter(|target| target.kind == Kind::Executable).map(|target| target.name.as_str());
@@ -29,10 +30,6 @@ pub(crate) fn read(name: &Text, table: &Table, targets: &[Target]) -> Result<Tes
             }
         },
     };
-    let variable = |Text { value, span }: &Text| match value.split_once('=') {
-        Some((name, value)) if !name.is_empty() => Ok((name.to_owned(), value.to_owned())),
-        _ => Err(Problem::at(span, format!("`{value}` sets no variable")).help("write `NAME=VALUE`")),
-    };
     let seconds = |Text { value, span }: &Text| {
         value
             .parse()
@@ -42,7 +39,8 @@ pub(crate) fn read(name: &Text, table: &Table, targets: &[Target]) -> Result<Tes
         name: name.value.clone(),
         program,
         arguments: command.chain(values("args")).collect(),
-        environment: table.list("env").iter().map(variable).collect::<Result<_, _>>()?,
+        environment: assignments(table.list("env"))?,
+        directory: document.folder_of(&name.span).to_owned(),
         expected: values("prints").collect(),
         seconds: table.text("timeout").map_or(Ok(DEFAULT_SECONDS), seconds)?,
     })

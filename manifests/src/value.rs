@@ -16,6 +16,7 @@ pub(crate) enum Checked {
     Switch(bool),
     List(Vec<Text>),
     Buckets(Vec<Bucket>),
+    Commands(Vec<Vec<Text>>),
 }
 
 #[derive(Clone, Debug)]
@@ -40,19 +41,39 @@ pub(crate) fn check(key: &str, kind: Type, value: &Value<'_>) -> Result<Checked,
             .and_then(|text| parse_switch(&text.value))
             .map(Checked::Switch)
             .ok_or_else(|| mistyped(key, value, "a switch").help("write `true` or `false`")),
-        (Type::Scalar, _) => word(key, value).map(Checked::Text),
+        (Type::Variable, DeValue::Array(_)) => list(key, value, word).map(Checked::List),
+        (Type::Scalar | Type::Version | Type::Variable, _) => word(key, value).map(Checked::Text),
         (Type::Text, _) => text(key, value).map(Checked::Text),
         (Type::Choice(choices), _) => match text(key, value)? {
             text if choices.contains(&text.value.as_str()) => Ok(Checked::Text(text)),
             text => Err(not_one_of(&text, choices)),
         },
-        (Type::Standard, _) => match word(key, value)? {
-            text if STANDARDS.contains(&text.value.replacen("gnu", "c", 1).as_str()) => Ok(Checked::Text(text)),
-            text if STANDARDS.contains(&format!("c++{}", text.value).as_str()) => {
-                Err(not_one_of(&text, &[]).help(format!("did you mean `\"c++{}\"`?", text.value)))
+        (Type::Standard, _) => {
+            let standards = list(key, value, word)?;
+            if let Some(text) =
+                standards.iter().find(|text| !STANDARDS.contains(&text.value.replacen("gnu", "c", 1).as_str()))
+            {
+                return Err(match STANDARDS.contains(&format!("c++{}", text.value).as_str()) {
+                    true => not_one_of(text, &[]).help(format!("did you mean `\"c++{}\"`?", text.value)),
+                    false => not_one_of(text, STANDARDS),
+                });
             }
-            text => Err(not_one_of(&text, STANDARDS)),
-        },
+            match &values(&standards)[..] {
+                [one, other] if one.contains("++") != other.contains("++") => Ok(format!("{one} {other}")),
+                [one] => Ok(one.clone()),
+                _ => Err(Problem::at(&span, "`std` takes one standard for C and one for C++")
+                    .help("write `[\"c11\", \"c++17\"]`")),
+            }
+            .map(|value| Checked::Text(Spanned { value, span: span.clone() }))
+        }
+        (Type::Commands, DeValue::Array(items)) if items.first().is_some_and(|first| first.get_ref().is_array()) => {
+            items.iter().map(command).collect::<Result<_, _>>().map(Checked::Commands)
+        }
+        (Type::Commands, _) => command(value).map(|words| Checked::Commands(vec![words])),
+        (Type::Files, DeValue::Table(_)) => Ok(Checked::List(Vec::new())),
+        (Type::Files, _) => {
+            Err(mistyped(key, value, "a glob and then a key").help("write `file.\"ops/Slow*.cpp\".flags = [\"-O1\"]`"))
+        }
         (Type::Crt, _) => match text(key, value)? {
             text if Crt::parse(&text.value).is_some() => Ok(Checked::Text(text)),
             text => Err(not_one_of(&text, &["dynamic", "static", "MD", "MDd", "MT", "MTd"])),
@@ -72,6 +93,34 @@ pub(crate) fn check(key: &str, kind: Type, value: &Value<'_>) -> Result<Checked,
         }
         (Type::Buckets, _) => Err(mistyped(key, value, "a list of tables").help(BUCKET_HELP)),
     }
+}
+
+pub(crate) fn values<'a>(texts: impl IntoIterator<Item = &'a Text>) -> Vec<String> {
+    texts.into_iter().map(|text| text.value.clone()).collect()
+}
+
+/// Splits each `NAME=VALUE`.
+pub(crate) fn assignments(texts: &[Text]) -> Result<Vec<(String, String)>, Problem> {
+    let split = |Text { value, span }: &Text| match value.split_once('=') {
+        Some((name, value)) if !name.is_empty() => Ok((name.to_owned(), value.to_owned())),
+        _ => Err(Problem::at(span, format!("`{value}` sets no variable")).help("write `NAME=VALUE`")),
+    };
+    texts.iter().map(split).collect()
+}
+
+fn command(value: &Value<'_>) -> Result<Vec<Text>, Problem> {
+    let words = list("command", value, word)?;
+    let problem = |message| Problem::at(&value.span(), message);
+    if words.first().is_none_or(|program| program.value.is_empty()) {
+        return Err(problem("a command needs a program").help("write `[\"PROGRAM\", \"ARGUMENT\"]`"));
+    } else if value.get_ref().as_str().is_some_and(|line| line.contains(' ')) {
+        let words: Vec<&str> = words[0].value.split_whitespace().collect();
+        return Err(problem("a command is a list of words, since no shell reads it").help(format!("write `{words:?}`")));
+    } else if words.iter().any(|word| [">", "&&"].contains(&word.value.as_str())) {
+        return Err(problem("no shell reads a command, so `>` and `&&` would be arguments")
+            .help("use `stdout = \"FILE\"`, or several commands: `command = [[…], […]]`"));
+    }
+    Ok(words)
 }
 
 const BUCKET_HELP: &str = "write `buckets = [{ name = \"unary\", sources = [\"ops/Unary*.cpp\"] }]`";

@@ -2,9 +2,9 @@
 
 use camino::Utf8Path;
 use fastrand::Rng;
-use opforge_manifests::{Document, Selection, load};
+use opforge_manifests::{Document, Goal, Manifest, Selection, Trace};
 
-const SAMPLES: [&str; 2] = [
+const SAMPLES: [&str; 3] = [
     include_str!("../../examples/hello-ops/opforge.toml"),
     r#"[options]
 mkl = { default = true }
@@ -25,6 +25,27 @@ kind = "headers"
 public.include = ["include"]
 crt = "MD"
 cuda.archs = [80, "90a"]
+"#,
+    r#"include = ["more/*.toml"]
+[variables]
+warnings = ["-Wall", "{{profile}}"]
+name = "x-{{here}}"
+[generate.first]
+command = [["tool", "{{out}}/a.cpp"], ["touch", "{{second}}/b"]]
+outputs = ["a.cpp"]
+[generate.second]
+templates = ["include/a.h"]
+values = ["A=1"]
+[import.blas]
+toolkit = "cuda"
+libs = ["cublas", "lib/libx.so"]
+version = "12.1"
+[executable.tool]
+sources = ["main.cpp"]
+std = ["c11", "c++17"]
+flags = ["{{warnings}}", "-D{{name}}"]
+file."main.cpp".hip.archs = ["gfx90a"]
+deps = ["blas", "first"]
 "#,
 ];
 const PIECES: &[&str] = &[
@@ -98,6 +119,8 @@ fn mutated_manifests_load_or_are_refused() {
         std::fs::create_dir_all(root.join(file).parent().unwrap()).unwrap();
         std::fs::write(root.join(file), "").unwrap();
     }
+    std::fs::create_dir(root.join("more")).unwrap();
+    std::fs::write(root.join("more/part.toml"), "[library.part]\nsources = '../ops/*.cpp'\ninclude = 'none'").unwrap();
     let path = root.join("opforge.toml");
     let rounds = std::env::var("OPFORGE_FUZZ_ROUNDS").map_or(3000, |rounds| rounds.parse().unwrap());
     let mut loaded = 0;
@@ -109,8 +132,14 @@ fn mutated_manifests_load_or_are_refused() {
         }
         std::fs::write(&path, &bytes).unwrap();
         let attempt = std::panic::catch_unwind(|| {
-            let Ok(document) = Document::read(&path) else { return false };
-            let result = load(&document, &Selection { profile: "release".into(), ..Selection::default() });
+            let Ok(mut document) = Document::read(&path) else { return false };
+            let selection =
+                Selection { profile: "release".into(), generated: root.join("gen"), ..Selection::default() };
+            let trace = &mut Trace::default();
+            let result = Manifest::read(&mut document, &selection, trace).and_then(|mut manifest| {
+                manifest.reach(Goal::default(), &document, trace)?;
+                manifest.expand(&document, &[], trace)
+            });
             let problems = result.as_ref().map_or_else(Clone::clone, |project| project.warnings.clone());
             assert!(result.is_ok() || !problems.is_empty());
             for place in problems.iter().filter_map(|problem| Some(document.locate(problem.span.as_ref()?))) {

@@ -1,7 +1,7 @@
 //! Manifests, and what they expand to or why they are refused.
 
 use camino::Utf8Path;
-use opforge_manifests::{Document, Exports, Kind, Language, Project, Selection, Target, load};
+use opforge_manifests::{Document, Exports, Kind, Language, Manifest, Project, Selection, Target, Trace};
 
 const FILES: [&str; 9] = [
     "ops/Add.cpp",
@@ -24,24 +24,25 @@ fn try_bytes(bytes: &[u8], options: &[(&str, &str)]) -> Result<Project, String> 
         std::fs::write(file, "").unwrap();
     }
     std::fs::write(root.join("opforge.toml"), bytes).unwrap();
-    let document = Document::read(&root.join("opforge.toml")).map_err(|problem| problem.message)?;
+    let mut document = Document::read(&root.join("opforge.toml")).map_err(|problem| problem.message)?;
     let options = options.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
-    load(
-        &document,
-        &Selection {
-            options,
-            profile: "release".into(),
-            platforms: vec!["windows", "msvc"],
-            variable: Some(|name| (name == "ROOT").then(|| "ops".to_owned())),
-        },
-    )
-    .map_err(|problems| {
-        let shown = problems.iter().map(|problem| {
-            let line = problem.span.as_ref().map_or(0, |span| document.locate(span).line);
-            format!("{line}: {}; {}", problem.message, problem.help.as_deref().unwrap())
-        });
-        shown.collect::<Vec<_>>().join("\n")
-    })
+    let selection = Selection {
+        options,
+        profile: "release".into(),
+        platforms: vec!["windows", "msvc"],
+        variable: Some(|name| (name == "ROOT").then(|| "ops".to_owned())),
+        ..Selection::default()
+    };
+    let trace = &mut Trace::default();
+    Manifest::read(&mut document, &selection, trace)
+        .and_then(|manifest| manifest.expand(&document, &[], trace))
+        .map_err(|problems| {
+            let shown = problems.iter().map(|problem| {
+                let line = problem.span.as_ref().map_or(0, |span| document.locate(span).line);
+                format!("{line}: {}; {}", problem.message, problem.help.as_deref().unwrap())
+            });
+            shown.collect::<Vec<_>>().join("\n")
+        })
 }
 
 fn project(text: &str, options: &[(&str, &str)]) -> Project {

@@ -1,13 +1,17 @@
 //! Finds each tool: in the usual variables, then on PATH, then where its vendor installs it.
 
+use std::collections::HashMap;
+
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::Error;
 use crate::intent::Language;
+use crate::pins::Pins;
+use crate::prebuilt::{Locator, Prebuilt, Request};
 use crate::probe::{Answer, Probes};
 use crate::target::{Abi, Target};
 use crate::tool::{Compiler, Family, Tool, words};
-use crate::tools::{gnu, nvcc};
+use crate::tools::{gnu, hip, nvcc};
 use crate::windows::{self, toolkits};
 
 const LAUNCHERS: [&str; 5] = ["ccache", "sccache", "distcc", "icecc", "buildcache"];
@@ -18,6 +22,9 @@ pub(crate) struct Finder {
     pub target: Target,
     pub directory: Utf8PathBuf,
     pub probes: Probes,
+    pub pins: Pins,
+    /// Whether a language's compiler takes a flag.
+    pub tried: HashMap<(Language, Vec<String>), bool>,
 }
 
 impl Finder {
@@ -27,7 +34,8 @@ impl Finder {
         let (variable, own_flags, what) = if is_c { ("CC", "CFLAGS", "C") } else { ("CXX", "CXXFLAGS", "C++") };
         let flags = [flags_variable(self.target, "CPPFLAGS")?, flags_variable(self.target, own_flags)?].concat();
         // Whoever chose a C++ compiler wants its C compiler too, and each C++ driver compiles C when told to.
-        for variable in [variable, "CXX"] {
+        let is_pinned_by_cxx = self.pins.program("c").is_none() && self.pins.program("cxx").is_some();
+        for variable in [variable, "CXX"].into_iter().skip(usize::from(is_pinned_by_cxx)) {
             let Some((name, tool)) = self.named_by(variable)? else { continue };
             match self.identify(tool, &flags)? {
                 Ok(compiler) => return Ok(compiler),
@@ -36,7 +44,7 @@ impl Finder {
                 Err(reason) => {
                     return Err(Error::new(
                         format!("{name}: {reason}"),
-                        format!("unset {name}, or pass the `--target` that it builds for"),
+                        format!("change {name}, or pass the `--target` that it builds for"),
                     ));
                 }
             }
@@ -95,6 +103,7 @@ impl Finder {
 
     /// The inner error says why the tool cannot serve this target.
     fn identify(&mut self, mut tool: Tool, flags: &[String]) -> Result<Result<Compiler, String>, Error> {
+        self.add_settings(&mut tool);
         let name = tool.name();
         let is_cl_mode = name.split('-').skip(1).any(|part| part == "cl")
             || cfg!(windows) && name == "icx"
@@ -146,13 +155,17 @@ impl Finder {
         Ok(Ok(Compiler { tool, family, flags: flags.to_vec(), installed: answer.installed }))
     }
 
+    fn add_settings(&self, tool: &mut Tool) {
+        tool.settings.extend(self.pins.environment.iter().rev().map(|(name, value)| (name.clone(), value.into())));
+    }
+
     fn ask(&mut self, tool: &Tool, arguments: Vec<String>) -> Result<Answer, Error> {
         self.probes.ask(&tool.invoke(arguments, &[gnu::DRIVER_VARIABLES]), &self.directory)
     }
 
     pub(crate) fn sycl_compiler(&mut self) -> Result<Compiler, Error> {
         let names: &[&str] = if self.target.abi == Abi::Msvc { &["icx-cl", "icx"] } else { &["icpx"] };
-        let roots = [variable_path("CMPLR_ROOT"), variable_path("ONEAPI_ROOT").map(toolkits::oneapi_compiler)];
+        let roots = [self.pins.path("CMPLR_ROOT"), self.pins.path("ONEAPI_ROOT").map(toolkits::oneapi_compiler)];
         let usual = toolkits::oneapi_compiler(toolkits::oneapi());
         let tool = self.vendor_tool("SYCL", "SYCLCXX", names, &roots, &usual)?;
         if self.target.abi == Abi::Mingw {
@@ -167,7 +180,7 @@ impl Finder {
     }
 
     pub(crate) fn cuda_compiler(&mut self) -> Result<Compiler, Error> {
-        let roots = ["CUDA_PATH", "CUDA_HOME"].map(variable_path);
+        let roots = ["CUDA_PATH", "CUDA_HOME"].map(|name| self.pins.path(name));
         let mut tool = self.vendor_tool("CUDA", "CUDACXX", &["nvcc"], &roots, &toolkits::cuda())?;
         if self.target.abi == Abi::Mingw {
             return Err(Error::new("nvcc cannot build for mingw", "use `--target x86_64-pc-windows-msvc`, on Windows"));
@@ -182,6 +195,35 @@ impl Finder {
             flags: flags_variable(self.target, "CUDAFLAGS")?,
             installed: Some(installed),
         })
+    }
+
+    /// With the runtime that its objects are linked to.
+    pub(crate) fn hip_compiler(&mut self) -> Result<(Compiler, Prebuilt), Error> {
+        if self.target.is_windows() {
+            return Err(Error::new("opforge compiles HIP only for Linux", "leave those sources out with `when.linux`"));
+        }
+        let mut rocm = Prebuilt::default();
+        Locator::new(self.target, &self.pins, true)
+            .find(Request { toolkit: Some("rocm"), ..Request::default() }, &mut rocm)?;
+        let own = hip::compilers(&rocm.root).map(Utf8PathBuf::into_string);
+        let found = || own.iter().map(String::as_str).chain(["amdclang++", "clang++"]).find_map(on_path).map(Tool::new);
+        let help = "install ROCm's compiler or any clang, or set HIPCXX to its path";
+        let tool = self.named_by("HIPCXX")?.map(|(_, tool)| tool).or_else(found).ok_or_else(|| {
+            let places = own.join(", ");
+            Error::new(
+                format!(
+                    "found no HIP compiler: looked in HIPCXX, for {places}, and on PATH for amdclang++ and clang++"
+                ),
+                help,
+            )
+        })?;
+        let flags = flags_variable(self.target, "HIPFLAGS")?;
+        let mut compiler = self.identify(tool, &flags)?.map_err(|reason| Error::new(reason, help))?;
+        if compiler.family != Family::Clang {
+            return Err(Error::new(format!("{} is not clang, so it cannot compile HIP", compiler.tool.program), help));
+        }
+        hip::equip(&mut compiler.tool, compiler.installed.as_deref(), &rocm.root, self.target);
+        Ok((compiler, rocm))
     }
 
     /// A root that was set in a variable comes before PATH, and the usual place after it.
@@ -218,6 +260,13 @@ impl Finder {
 
     /// link and lib, or LLVM's counterparts, from beside the compiler if they are there.
     pub(crate) fn msvc_tool(&self, compiler: &Compiler, microsoft: &str, llvm: &str) -> Result<Tool, Error> {
+        let key = if microsoft == "link" { "linker" } else { "archiver" };
+        if let Some(words) = self.pins.program(key) {
+            return Ok(Tool {
+                settings: compiler.tool.settings.clone(),
+                ..self.tool_of(&pinned_name(key), words.to_vec())?
+            });
+        }
         let name = if compiler.family == Family::Cl { microsoft } else { llvm };
         let folders = [compiler.installed.as_deref(), Some(compiler.tool.folder())];
         let beside = folders.into_iter().flatten().find_map(|folder| on_path(folder.join(name).as_str()));
@@ -230,9 +279,13 @@ impl Finder {
         Ok(Tool { settings: compiler.tool.settings.clone(), ..Tool::new(program) })
     }
 
-    pub(crate) fn gnu_archiver(&self, compiler: &Compiler) -> Result<Tool, Error> {
+    pub(crate) fn gnu_archiver(&self, compiler: &Compiler, for_bitcode: bool) -> Result<Tool, Error> {
         if let Some((_, tool)) = self.named_by("AR")? {
             return Ok(tool);
+        }
+        // ar cannot index bitcode without a plugin of the same release.
+        if let Some(program) = for_bitcode.then(|| beside_driver(compiler, "llvm-ar")).flatten() {
+            return Ok(Tool::new(program));
         }
         let name = compiler.tool.name();
         let prefix =
@@ -246,9 +299,19 @@ impl Finder {
         })
     }
 
-    /// The tool that a variable names, with any launcher before it and arguments after it.
+    /// The tool that the toolchain file or else a variable names, and which of them does.
     fn named_by(&self, variable: &str) -> Result<Option<(String, Tool)>, Error> {
-        let Some((name, value)) = lookup(self.target, variable) else { return Ok(None) };
+        let (name, words) = match (self.pins.in_place_of(variable), lookup(self.target, variable)) {
+            (Some((key, words)), _) => (pinned_name(key), words.to_vec()),
+            (_, Some((name, value))) if on_path(&value).is_some() => (name, vec![value]),
+            (_, Some((name, value))) => (name.clone(), split(&name, &value)?),
+            (None, None) => return Ok(None),
+        };
+        self.tool_of(&name, words).map(|tool| Some((name, tool)))
+    }
+
+    /// A program with any launcher before it and arguments after it.
+    fn tool_of(&self, name: &str, words: Vec<String>) -> Result<Tool, Error> {
         let find = |program: &str| {
             on_path(program).or_else(|| windows::installed(program, self.target, &self.probes)).ok_or_else(|| {
                 Error::new(
@@ -257,7 +320,7 @@ impl Finder {
                 )
             })
         };
-        let mut words = if on_path(&value).is_some() { vec![value] } else { split(&name, &value)? }.into_iter();
+        let mut words = words.into_iter();
         let mut tool = Tool::new(find(&words.next().unwrap_or_default())?);
         if LAUNCHERS.contains(&tool.name().as_str())
             && let Some(program) = words.next()
@@ -265,8 +328,21 @@ impl Finder {
             tool.launcher = Some(std::mem::replace(&mut tool.program, find(&program)?));
         }
         tool.arguments = words.collect();
-        Ok(Some((name, tool)))
+        Ok(tool)
     }
+}
+
+fn pinned_name(key: &str) -> String {
+    format!("the toolchain file's `{key}`")
+}
+
+/// One of LLVM's tools, of the same release as a clang.
+pub(crate) fn beside_driver(compiler: &Compiler, name: &str) -> Option<Utf8PathBuf> {
+    compiler
+        .installed
+        .iter()
+        .chain([&real_folder(&compiler.tool)])
+        .find_map(|folder| on_path(folder.join(name).as_str()))
 }
 
 /// The variable that is set, and its value. As with cc, `CXX_x86_64_pc_windows_gnu` comes before `CXX`.
@@ -288,9 +364,9 @@ fn split(name: &str, value: &str) -> Result<Vec<String>, Error> {
 }
 
 /// An absolute path. Links are not followed, since drivers choose their mode by the name that they are called by.
-pub(crate) fn on_path(name: &str) -> Option<Utf8PathBuf> {
+pub fn on_path(name: &str) -> Option<Utf8PathBuf> {
     let find = |name: &str| Utf8PathBuf::try_from(std::path::absolute(which::which(name).ok()?).ok()?).ok();
-    let is_llvm = ["clang-cl", "lld-link", "llvm-lib", "llvm-ar"].contains(&name);
+    let is_llvm = ["clang++", "clang-cl", "lld-link", "llvm-lib", "llvm-ar"].contains(&name);
     find(name)
         .or_else(|| LLVM_VERSIONS.rev().filter(|_| is_llvm).find_map(|version| find(&format!("{name}-{version}"))))
 }
@@ -298,10 +374,6 @@ pub(crate) fn on_path(name: &str) -> Option<Utf8PathBuf> {
 pub(crate) fn real_folder(tool: &Tool) -> Utf8PathBuf {
     let real = tool.program.canonicalize_utf8().ok().filter(|_| !cfg!(windows));
     real.as_deref().and_then(Utf8Path::parent).unwrap_or(tool.folder()).to_owned()
-}
-
-fn variable_path(name: &str) -> Option<Utf8PathBuf> {
-    std::env::var(name).ok().filter(|value| !value.is_empty()).map(Utf8PathBuf::from)
 }
 
 pub(crate) fn null_device() -> &'static str {

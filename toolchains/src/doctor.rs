@@ -2,6 +2,7 @@
 
 use camino::Utf8PathBuf;
 
+use crate::discover::null_device;
 use crate::intent::{Externals, Language};
 use crate::target::Abi;
 use crate::tool::{Tool, words};
@@ -28,12 +29,29 @@ impl Toolchain {
             tools.push(("linker", self.linker(&Externals::default())));
         }
         tools.extend([("SYCL", compiler(Language::Sycl)), ("CUDA", compiler(Language::Cuda))]);
+        tools.push(("HIP", compiler(Language::Hip)));
         let examine = |(role, tool): (&'static str, Result<&Tool, Error>)| Examination {
             role,
-            fault: if role == "CUDA" { self.cuda_refusal() } else { None },
+            fault: match role {
+                "CUDA" => self.cuda_refusal(),
+                "HIP" => self.hip_refusal(),
+                _ => None,
+            },
             found: tool.map(|tool| (tool.program.clone(), self.version(tool))),
         };
         tools.into_iter().map(examine).collect()
+    }
+
+    /// clang looks for ROCm's device libraries as it plans a compile.
+    fn hip_refusal(&self) -> Option<Error> {
+        let tool = &self.compiler(Language::Hip).ok()?.tool;
+        let text =
+            probe::run(&tool.invoke(words!["-###", "-c", "-x", "hip", null_device()], &[]), &self.directory).ok()?;
+        let reason = text.lines().find_map(|line| line.split_once(": error: "))?.1;
+        Some(Error::new(
+            format!("{} cannot compile HIP: {reason}", tool.program),
+            "install ROCm's device libraries, or set ROCM_PATH",
+        ))
     }
 
     /// Microsoft's tools have no such option, and print a banner when they get none.

@@ -115,6 +115,38 @@ pub(crate) fn select(flags: &[String], audiences: &[Audience]) -> Vec<String> {
     route(flags).filter(|(audience, _)| audiences.contains(audience)).flat_map(|(_, words)| words).cloned().collect()
 }
 
+/// Each flag behind an option such as `-Xarch_device`, which takes no separate value.
+pub(crate) fn for_pass(option: &str, flags: &[String]) -> Vec<String> {
+    let joined = route(flags).flat_map(|(audience, words)| match audience {
+        Audience::Preprocessor => vec![words.concat()],
+        _ => words.to_vec(),
+    });
+    joined.flat_map(|flag| [option.to_owned(), flag]).collect()
+}
+
+/// Whether only HIP's compiler knows it. Intel's has some of the same spelling, which `sycl.flags` can give it.
+pub(crate) fn is_for_hip(flag: &str) -> bool {
+    const PREFIXES: &[&str] = &[
+        "-fgpu-",
+        "-fno-gpu-",
+        "-fhip-",
+        "-fno-hip-",
+        "--hip-",
+        "--rocm-",
+        "--gpu-max-",
+        "-munsafe-fp-atomics",
+        "-mwavefrontsize",
+        "-mcode-object",
+        "-mcumode",
+    ];
+    PREFIXES.iter().any(|prefix| flag.starts_with(prefix)) || flag.starts_with("--offload-arch=gfx")
+}
+
+/// Whether it turns LTO on or off, if it does either.
+pub(crate) fn turns_lto(flag: &str) -> Option<bool> {
+    (flag == "-flto" || flag.starts_with("-flto=") || flag == "-fno-lto").then(|| flag != "-fno-lto")
+}
+
 /// The compile flags that a gcc-style driver also needs when it links.
 pub(crate) fn for_link(flags: &[String]) -> Vec<String> {
     const PREFIXES: &[&str] = &[
@@ -130,6 +162,7 @@ pub(crate) fn for_link(flags: &[String]) -> Vec<String> {
         "-flto",
         "--sysroot",
         "--gcc-toolchain",
+        "--target=",
         "-fuse-ld=",
         "-static-lib",
         "-fstack-protector",

@@ -43,11 +43,32 @@ pub struct Options {
     pub defines: Vec<String>,
     /// For the host compiler, but for those that only the SYCL compiler or nvcc knows.
     pub flags: Vec<String>,
+    /// Further `flags`, each used only by a compiler that takes it.
+    pub try_flags: Vec<String>,
+    /// Optimise C and C++ across sources, at the link.
+    pub lto: bool,
     pub crt: Crt,
     /// On ELF, only what the source marks is visible.
     pub hidden: bool,
     pub sycl: SyclOptions,
     pub cuda: CudaOptions,
+    pub hip: HipOptions,
+}
+
+/// Flags for one pass of a compile that has two.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Passes {
+    pub host: Vec<String>,
+    pub device: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct HipOptions {
+    pub archs: Vec<String>,
+    pub rdc: bool,
+    pub flags: Vec<String>,
+    pub link_flags: Vec<String>,
+    pub passes: Passes,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -56,6 +77,9 @@ pub struct SyclOptions {
     pub targets: Vec<String>,
     /// Intel GPUs to compile for ahead of time.
     pub devices: Vec<String>,
+    /// For the compiler that makes a device's machine code.
+    pub backend_flags: Vec<String>,
+    pub passes: Passes,
     pub flags: Vec<String>,
     pub link_flags: Vec<String>,
 }
@@ -65,6 +89,7 @@ pub struct CudaOptions {
     pub archs: Vec<String>,
     pub rdc: bool,
     pub shared_runtime: bool,
+    pub passes: Passes,
     pub flags: Vec<String>,
     pub link_flags: Vec<String>,
 }
@@ -77,7 +102,7 @@ pub struct Compile<'a> {
     pub options: &'a Options,
 }
 
-/// Joins the device code of SYCL or relocatable CUDA objects into one more object for the host linker.
+/// Joins the device code of SYCL objects, or relocatable CUDA or HIP ones, into one more file for the host linker.
 #[derive(Clone, Copy, Debug)]
 pub struct DeviceLink<'a> {
     pub language: Language,
@@ -105,6 +130,7 @@ pub struct Externals {
     pub cuda: bool,
     pub cuda_rdc: bool,
     pub cuda_shared: bool,
+    pub hip: bool,
     pub flags: Vec<String>,
 }
 

@@ -4,7 +4,7 @@ use camino::Utf8PathBuf;
 
 use crate::discover::flags_variable;
 use crate::flags::{self, Audience};
-use crate::intent::{Language, Options};
+use crate::intent::{Language, Options, Passes};
 use crate::target::{Abi, Target};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -52,6 +52,8 @@ const HARMLESS: &[&str] = &[
     "-fno-omit",
     "-ffunction-sections",
     "-fdata-sections",
+    "-flto",
+    "-fno-lto",
 ];
 
 impl Options {
@@ -87,8 +89,19 @@ impl Preprocessing {
                 options.cuda.flags.clone(),
             ]
             .concat(),
+            Language::Hip => [variable("HIPFLAGS"), options.hip.flags.clone()].concat(),
             _ => Vec::new(),
         };
+        let passes = match language {
+            Language::Sycl => &options.sycl.passes,
+            Language::Cuda => &options.cuda.passes,
+            Language::Hip => &options.hip.passes,
+            _ => &Passes::default(),
+        };
+        // These may not apply, or not to all of the source, so they count only by raising doubt.
+        let mut doubtful = Self::default();
+        doubtful.read(&[&options.try_flags[..], &passes.host, &passes.device].concat());
+        result.incomplete = doubtful != Self::default();
         let ambient = if target.abi == Abi::Msvc { [variable("CL"), variable("_CL_")].concat() } else { Vec::new() };
         result.read(
             &[in_compiler, variable("CPPFLAGS"), variable(host_flags), options.flags.clone(), own, ambient].concat(),

@@ -4,14 +4,16 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::discover::{Finder, flags_variable};
+use crate::discover::{Finder, beside_driver, flags_variable};
 use crate::intent::{Compile, DeviceLink, Externals, Invocation, Language, Link, Options, Product};
 use crate::link_inputs::{LinkInputs, LinkQuery};
+use crate::pins::Pins;
+use crate::prebuilt::{Prebuilt, link_arguments};
 use crate::probe::Probes;
 use crate::search::{SearchPath, Searches};
 use crate::target::{Abi, Target};
 use crate::tool::{Compiler, Family, Tool};
-use crate::tools::{gnu, gnu_link, icx, msvc, msvc_link, nvcc};
+use crate::tools::{gnu, gnu_link, hip, icx, msvc, msvc_link, nvcc};
 use crate::windows::toolkits::oneapi_parts;
 use crate::{Error, flags};
 
@@ -26,6 +28,7 @@ pub struct Toolchain {
     sycl: Lazy<Compiler>,
     cuda: Lazy<Compiler>,
     cuda_host: Lazy<()>,
+    hip: Lazy<(Compiler, Prebuilt)>,
     msvc_linker: Lazy<Tool>,
     archiver: Lazy<Tool>,
     searches: Searches,
@@ -35,9 +38,15 @@ impl Toolchain {
     /// Commands will run in `directory`. `probes` is what [`Self::probes`] last gave, or empty.
     pub fn new(target: Target, directory: &Utf8Path, probes: &[u8]) -> Self {
         let directory = directory.to_owned();
-        let finder = Mutex::new(Finder { target, directory: directory.clone(), probes: Probes::from_bytes(probes) });
-        let (c, cxx, sycl, cuda, cuda_host, msvc_linker, archiver, searches) = Default::default();
-        Self { target, directory, finder, c, cxx, sycl, cuda, cuda_host, msvc_linker, archiver, searches }
+        let (probes, pins, tried) = (Probes::from_bytes(probes), Pins::default(), Default::default());
+        let finder = Mutex::new(Finder { target, directory: directory.clone(), probes, pins, tried });
+        let (c, cxx, sycl, cuda, cuda_host, hip, msvc_linker, archiver, searches) = Default::default();
+        Self { target, directory, finder, c, cxx, sycl, cuda, cuda_host, hip, msvc_linker, archiver, searches }
+    }
+
+    pub fn pinned(self, pins: Pins) -> Self {
+        self.finder().pins = pins;
+        self
     }
 
     /// Starts no process from now on, and so knows only the tools that the probes remember.
@@ -51,7 +60,7 @@ impl Toolchain {
         self.finder().probes.changed_bytes()
     }
 
-    fn finder(&self) -> MutexGuard<'_, Finder> {
+    pub(crate) fn finder(&self) -> MutexGuard<'_, Finder> {
         self.finder.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -61,19 +70,20 @@ impl Toolchain {
             Language::Cxx => self.cxx.get_or_init(|| self.finder().host_compiler(language)),
             Language::Sycl => self.sycl.get_or_init(|| self.finder().sycl_compiler()),
             Language::Cuda => self.cuda.get_or_init(|| self.finder().cuda_compiler()),
-            Language::Hip => {
-                return Err(Error::new(
-                    "opforge cannot compile HIP",
-                    "leave those sources out with `exclude` or `when`",
-                ));
-            }
+            Language::Hip => return self.hip().map(|(compiler, _)| compiler),
         };
         found.as_ref().map_err(Error::clone)
     }
 
+    fn hip(&self) -> Result<&(Compiler, Prebuilt), Error> {
+        self.hip.get_or_init(|| self.finder().hip_compiler()).as_ref().map_err(Error::clone)
+    }
+
     pub fn compile(&self, compile: Compile<'_>) -> Result<Invocation, Error> {
-        let compiler = self.compiler(compile.language)?;
+        let (compiler, options) = (self.compiler(compile.language)?, self.settle(compile.language, compile.options)?);
+        let compile = Compile { options: &options, ..compile };
         match compile.language {
+            Language::Hip => Ok(hip::compile(compiler, self.target, compile)),
             Language::Sycl => {
                 let host = self.compiler(Language::Cxx)?;
                 Ok(icx::compile(compiler, host, self.target, compile))
@@ -95,13 +105,14 @@ impl Toolchain {
     /// Where the passes of `compile` look for headers. The compiler is asked once for each set of flags.
     pub fn search_paths(&self, compile: Compile<'_>) -> Result<Vec<SearchPath>, Error> {
         // Macros do not move the search, and without them many targets ask the same question.
-        let options = Options { defines: Vec::new(), ..compile.options.clone() };
+        let options = Options { defines: Vec::new(), ..self.settle(compile.language, compile.options)?.into_owned() };
         let (compile, compiler) = (Compile { options: &options, ..compile }, self.compiler(compile.language)?);
         let is_device = matches!(compile.language, Language::Sycl | Language::Cuda);
         let host = if is_device { self.compiler(Language::Cxx)? } else { compiler };
         let is_cl = host.family == Family::Cl;
         let question = match compile.language {
             Language::Sycl => Some(icx::search(compiler, host, self.target, compile)),
+            Language::Hip => Some(hip::search(compiler, self.target, compile)),
             Language::Cuda => (!is_cl).then(|| nvcc::search(compiler, host, self.target, compile)),
             _ if compiler.family.is_msvc_style() => msvc::search(compiler, compile),
             _ => Some(gnu::search(compiler, self.target, compile)),
@@ -124,16 +135,29 @@ impl Toolchain {
 
     pub fn device_link(&self, link: DeviceLink<'_>) -> Result<Invocation, Error> {
         let (compiler, host) = (self.compiler(link.language)?, self.compiler(Language::Cxx)?);
+        let options = self.settle(link.language, link.options)?;
+        let link = DeviceLink { options: &options, ..link };
         Ok(match link.language {
+            Language::Hip => hip::device_link(compiler, link),
             Language::Sycl => icx::device_link(compiler, host, link),
             _ => nvcc::device_link(compiler, host, self.target, link),
         })
     }
 
-    pub fn archive(&self, objects: &[Utf8PathBuf], output: &Utf8Path, stem: &Utf8Path) -> Result<Invocation, Error> {
+    pub fn archive(
+        &self,
+        objects: &[Utf8PathBuf],
+        output: &Utf8Path,
+        stem: &Utf8Path,
+        has_bitcode: bool,
+    ) -> Result<Invocation, Error> {
         let archiver = self.archiver()?;
         Ok(match self.target.abi {
             Abi::Msvc => msvc_link::archive(archiver, self.target, objects, output, stem),
+            _ if has_bitcode => {
+                let compiler = self.any_host_compiler()?;
+                gnu_link::archive(&self.finder().gnu_archiver(compiler, true)?, objects, output, stem)
+            }
             _ => gnu_link::archive(archiver, objects, output, stem),
         })
     }
@@ -171,8 +195,13 @@ impl Toolchain {
         query.run(&mut self.finder().probes)
     }
 
-    /// Those of a target's compile `flags` that its link needs as well.
-    pub fn flags_for_link(&self, flags: &[String]) -> Vec<String> {
+    /// Those of the flags for sources in `language` that their link needs as well. A missing compiler adds none.
+    pub fn flags_for_link(&self, language: Option<Language>, options: &Options) -> Vec<String> {
+        let settled = language.and_then(|language| self.settle(language, options).ok());
+        self.for_link(&settled.as_deref().unwrap_or(options).flags)
+    }
+
+    fn for_link(&self, flags: &[String]) -> Vec<String> {
         if self.target.abi == Abi::Msvc { Vec::new() } else { flags::for_link(flags) }
     }
 
@@ -217,7 +246,7 @@ impl Toolchain {
         let compiler = self.any_host_compiler()?;
         let found = self.archiver.get_or_init(|| match self.target.abi {
             Abi::Msvc => self.finder().msvc_tool(compiler, "lib", "llvm-lib"),
-            _ => self.finder().gnu_archiver(compiler),
+            _ => self.finder().gnu_archiver(compiler, false),
         });
         found.as_ref().map_err(Error::clone)
     }
@@ -237,11 +266,30 @@ impl Toolchain {
             .map_err(Error::clone)
     }
 
+    /// Which linker a gcc-style driver is to run, unless its `arguments` say. Only lld reads bitcode with no plugin.
+    fn linker_choice(&self, externals: &Externals, arguments: &[String]) -> Result<Option<String>, Error> {
+        let driver = self.driver(externals)?;
+        let all = || driver.tool.arguments.iter().chain(arguments);
+        if self.target.abi == Abi::Msvc || all().any(|it| it.starts_with("-fuse-ld=") || it.starts_with("--ld-path=")) {
+            return Ok(None);
+        }
+        let has_bitcode = driver.family == Family::Clang && all().any(|flag| flags::turns_lto(flag) == Some(true));
+        Ok(match self.finder().pins.program("linker") {
+            Some([path, ..]) if path.contains(['/', '\\']) => Some(format!("--ld-path={path}")),
+            Some([name, ..]) => Some(format!("-fuse-ld={}", name.trim_start_matches("ld."))),
+            _ => (has_bitcode && beside_driver(driver, "ld.lld").is_some()).then(|| "-fuse-ld=lld".to_owned()),
+        })
+    }
+
     /// The user's flags, then the toolkits' libraries, which those flags may need.
     fn outside_arguments(&self, externals: &Externals) -> Result<Vec<String>, Error> {
-        let mut arguments = self.flags_for_link(&self.driver(externals)?.flags);
+        let mut arguments = self.for_link(&self.driver(externals)?.flags);
         arguments.extend(flags_variable(self.target, "LDFLAGS")?);
         arguments.extend(externals.flags.iter().cloned());
+        arguments.splice(..0, self.linker_choice(externals, &arguments)?);
+        if externals.hip {
+            arguments.extend(link_arguments(self.target, &self.hip()?.1.files));
+        }
         if externals.sycl {
             arguments.extend(icx::libraries(self.compiler(Language::Sycl)?, self.target, externals));
         }

@@ -75,24 +75,28 @@ impl Diagnostic {
     }
 
     pub(crate) fn of_problem(problem: Problem, document: Option<&Document>) -> Self {
-        let location =
-            document.zip(problem.span.as_ref()).map(|(document, span)| (document.path(), document.locate(span)));
-        let Some((path, location)) = location else {
+        let Some(location) = document.zip(problem.span.as_ref()).map(|(document, span)| document.locate(span)) else {
             return Self::error(if document.is_some() { "usage" } else { "manifest" }, problem.message, problem.help);
         };
         Self {
-            file: Some(path.into()),
+            file: Some(location.path.into()),
             line: Some(location.line),
             excerpt: Some((location.text.to_owned(), location.columns)),
             ..Self::error("manifest", problem.message, problem.help)
         }
     }
 
+    /// The same words and place, under another code.
+    pub(crate) fn recast(self, code: &str, severity: Severity) -> Self {
+        Self { code: code.to_owned(), severity, ..self }
+    }
+
     pub(crate) fn of_hazard(hazard: linkage::Diagnostic, document: &Document) -> Self {
         let file = hazard.place.as_ref().map(|place| PathBuf::from(document.directory().join(&place.file)));
         let line = hazard.place.and_then(|place| place.line);
         let excerpt = file.as_ref().zip(line).and_then(|(file, line)| {
-            let bytes = if file == document.path() { document.text().into() } else { std::fs::read(file).ok()? };
+            let own = camino::Utf8Path::from_path(file).and_then(|file| document.text_of(file));
+            let bytes = own.map_or_else(|| std::fs::read(file).ok(), |text| Some(text.into()))?;
             let text = String::from_utf8_lossy(bytes.split(|&byte| byte == b'\n').nth(line.checked_sub(1)? as usize)?);
             let text = text.trim_start_matches('\u{FEFF}').trim_end();
             (!text.contains('\0')).then(|| (text.to_owned(), text.len() - text.trim_start().len()..text.len()))

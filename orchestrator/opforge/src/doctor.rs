@@ -9,13 +9,13 @@ use crate::diagnostic::{Diagnostic, Fallible};
 use crate::error::{Error, ErrorKind};
 use crate::paths::normalise;
 use crate::reporter::Reporter;
-use crate::workspace::target_of;
+use crate::workspace::pins_of;
 
 /// One of the tools that a build may need.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Tool {
-    /// `C++`, `C`, `archiver`, `linker`, `SYCL` or `CUDA`.
+    /// `C++`, `C`, `archiver`, `linker`, `SYCL`, `CUDA` or `HIP`.
     pub role: String,
     /// Where it was found, if it was.
     pub path: Option<PathBuf>,
@@ -28,8 +28,10 @@ pub struct Tool {
 impl Build {
     /// Looks for every tool for this build's target, and tries it. No manifest is read.
     pub fn tools(&self) -> Result<Vec<Tool>, Error> {
-        let toolchain =
-            || -> Fallible<Toolchain> { Ok(Toolchain::new(target_of(self)?, &normalise(".".as_ref())?, &[])) };
+        let toolchain = || -> Fallible<Toolchain> {
+            let (target, pins) = pins_of(self)?;
+            Ok(Toolchain::new(target, &normalise(".".as_ref())?, &[]).pinned(pins))
+        };
         let toolchain = Reporter::new(&mut |_| {}).require(ErrorKind::Usage, toolchain())?;
         let tools = toolchain.examine().into_iter().map(|examination| {
             let (found, missing) = (examination.found.clone().ok(), examination.found.err());

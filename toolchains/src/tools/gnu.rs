@@ -7,6 +7,7 @@ use crate::flags::{self, Audience};
 use crate::intent::{Compile, Invocation, Language};
 use crate::quoting::{Syntax, fold};
 use crate::reports::HeaderReport;
+use crate::settling::has_lto;
 use crate::target::{Abi, Target};
 use crate::tool::{Compiler, Family, beside, operand, words};
 
@@ -43,7 +44,9 @@ pub(crate) fn search_arguments(language: Language) -> Vec<String> {
 pub(crate) fn host_arguments(compiler: &Compiler, target: Target, compile: Compile<'_>) -> Vec<String> {
     let mut arguments = common_arguments(target, compile);
     // A heavy template source passes COFF's 32,767 sections, and only GNU as does not switch formats by itself.
-    arguments.extend((target.abi == Abi::Mingw && compiler.family == Family::Gcc).then(|| "-Wa,-mbig-obj".to_owned()));
+    // The LTO plugin does not know the larger format, and would silently leave such an object as it is.
+    let is_big = target.abi == Abi::Mingw && compiler.family == Family::Gcc && !has_lto(compiler, compile.options);
+    arguments.extend(is_big.then(|| "-Wa,-mbig-obj".to_owned()));
     arguments.extend(compiler.flags.iter().cloned());
     arguments.extend(flags::select(&compile.options.flags, &[Audience::Preprocessor, Audience::Host]));
     arguments

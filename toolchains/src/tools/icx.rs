@@ -11,7 +11,8 @@ use crate::reports::HeaderReport;
 use crate::target::{Abi, Target};
 use crate::tool::{Compiler, beside, operand, words};
 
-const VARIABLES: &[&str] = &["ICXCFG", "ICPXCFG", "SYCL_PROGRAM_COMPILE_OPTIONS", "SYCL_PROGRAM_LINK_OPTIONS"];
+pub(crate) const VARIABLES: &[&str] =
+    &["ICXCFG", "ICPXCFG", "SYCL_PROGRAM_COMPILE_OPTIONS", "SYCL_PROGRAM_LINK_OPTIONS"];
 const ALL_VARIABLES: &[&[&str]] = &[VARIABLES, gnu::DRIVER_VARIABLES, gnu::COMPILE_VARIABLES];
 const LINK_JOBS: &str = "-fsycl-max-parallel-link-jobs=";
 const INTEL_GPU: &str = "spir64_gen";
@@ -43,6 +44,7 @@ pub(crate) fn compile(compiler: &Compiler, host: &Compiler, target: Target, comp
             host_arguments.extend(words!["-MD", "-MF", depfile, "-MT", "host"]);
             headers.push(HeaderReport::Depfile(depfile));
         }
+        host_arguments.extend(options.sycl.passes.host.iter().cloned());
         arguments.extend(foreign_host(host, &host_arguments));
     }
     if is_cl {
@@ -65,7 +67,12 @@ pub(crate) fn search(compiler: &Compiler, host: &Compiler, target: Target, compi
         arguments.extend(msvc::search_arguments(Language::Sycl));
     } else {
         if compile.options.sycl.foreign_host {
-            let own = [host.tool.arguments.clone(), gnu::host_arguments(host, target, compile), words!["-v"]];
+            let own = [
+                host.tool.arguments.clone(),
+                gnu::host_arguments(host, target, compile),
+                compile.options.sycl.passes.host.clone(),
+                words!["-v"],
+            ];
             arguments.extend(foreign_host(host, &own.concat()));
         }
         arguments.extend(gnu::search_arguments(Language::Sycl));
@@ -92,6 +99,10 @@ fn common_arguments(compiler: &Compiler, host: &Compiler, target: Target, compil
         },
     ));
     arguments.extend(options.sycl.flags.iter().cloned());
+    if !options.sycl.foreign_host {
+        arguments.extend(flags::for_pass("-Xarch_host", &options.sycl.passes.host));
+    }
+    arguments.extend(flags::for_pass("-Xarch_device", &options.sycl.passes.device));
     arguments
 }
 
@@ -118,6 +129,7 @@ pub(crate) fn device_link(compiler: &Compiler, host: &Compiler, link: DeviceLink
         let devices = format!("-device {}", options.sycl.devices.join(","));
         arguments.extend(words![format!("-Xsycl-target-backend={INTEL_GPU}"), devices]);
     }
+    arguments.extend(backend_arguments(&options.sycl));
     if compiler.family.is_msvc_style() && !cfg!(windows) {
         // The device libraries that come with the Linux compiler do not link with code for Windows.
         arguments.extend(words!["-fno-sycl-device-lib=all", "-fno-sycl-instrument-device-code", "-Wno-deprecated"]);
@@ -143,6 +155,21 @@ pub(crate) fn device_link(compiler: &Compiler, host: &Compiler, link: DeviceLink
     // After `--`, one more option would be taken for a file.
     let threads = (!is_ambiguous).then_some((LINK_JOBS, most));
     fold(Invocation { threads, ..invoke(compiler, host, arguments) }, &compiler.tool, syntax(compiler), output)
+}
+
+/// Each backend has options of its own, so where there are several these go to that of Intel's GPUs.
+fn backend_arguments(options: &SyclOptions) -> Vec<String> {
+    let flags = options.backend_flags.iter().map(|flag| quoting::gnu(flag)).collect::<Vec<_>>().join(" ");
+    let mut targets = targets(options);
+    let is_gpu = |target: &&str| target.starts_with(INTEL_GPU) || target.starts_with("intel_gpu");
+    if targets.iter().any(is_gpu) {
+        targets.retain(is_gpu);
+    }
+    match targets[..] {
+        _ if flags.is_empty() => Vec::new(),
+        [] => words!["-Xsycl-target-backend", flags],
+        _ => targets.iter().flat_map(|target| words![format!("-Xsycl-target-backend={target}"), flags]).collect(),
+    }
 }
 
 /// On Windows the driver finds the headers of Visual Studio through the host compiler's variables.

@@ -2,6 +2,7 @@
 
 pub(crate) mod gnu;
 pub(crate) mod gnu_link;
+pub(crate) mod hip;
 pub(crate) mod icx;
 pub(crate) mod msvc;
 pub(crate) mod msvc_link;

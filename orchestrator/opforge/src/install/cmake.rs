@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use camino::Utf8Path;
 use indexmap::IndexMap;
 use opforge_linkage::Kind;
 
@@ -41,7 +42,10 @@ fn config(package: &Package<'_>) -> String {
 
 fn describe(library: &Library<'_>, target: &dyn Fn(&str) -> String, text: &mut String) {
     let name = target(library.name);
-    let installed = |path: &str| format!("${{_opforge_prefix}}/{}", escape(path));
+    let installed = |path: &str| format!("${{_opforge_prefix}}/{}", escape(&path.replace('\\', "/")));
+    let path = |path: &Utf8Path| {
+        if path.is_absolute() { escape(&path.as_str().replace('\\', "/")) } else { installed(path.as_str()) }
+    };
     // A DLL that exports nothing has no import library, and so cannot be linked.
     let is_dll = library.file.as_ref().is_some_and(|file| file.extension() == Some("dll"));
     let file = library.file.as_ref().filter(|_| !is_dll || library.import_library.is_some());
@@ -53,12 +57,16 @@ fn describe(library: &Library<'_>, target: &dyn Fn(&str) -> String, text: &mut S
     let _ = writeln!(text, "\nadd_library({name} {kind} IMPORTED)");
     set(text, &name, "IMPORTED_LOCATION", file.map(|file| installed(file.as_str())));
     set(text, &name, "IMPORTED_IMPLIB", library.import_library.iter().map(|file| installed(file.as_str())));
+    let outside = || library.outside_include.iter().map(|folder| path(folder));
+    set(text, &name, "INTERFACE_INCLUDE_DIRECTORIES", outside());
     let _ = writeln!(text, "if(EXISTS \"{}\")", installed("include"));
-    set(text, &name, "INTERFACE_INCLUDE_DIRECTORIES", [installed("include")]);
+    set(text, &name, "INTERFACE_INCLUDE_DIRECTORIES", [installed("include")].into_iter().chain(outside()));
     *text += "endif()\n";
+    set(text, &name, "INTERFACE_COMPILE_OPTIONS", library.flags.iter().map(|flag| escape(flag)));
     set(text, &name, "INTERFACE_COMPILE_DEFINITIONS", library.defines.iter().map(|define| escape(define)));
     let private = library.private.iter().map(|name| format!("$<LINK_ONLY:{}>", target(name)));
-    let linked = library.public.iter().map(|name| target(name)).chain(private);
+    let prebuilt = library.prebuilt.iter().map(|file| path(file));
+    let linked = prebuilt.chain(library.public.iter().map(|name| target(name))).chain(private);
     set(text, &name, "INTERFACE_LINK_LIBRARIES", linked.chain(library.link_flags.iter().map(|flag| escape(flag))));
 }
 

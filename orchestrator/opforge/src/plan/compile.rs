@@ -16,6 +16,9 @@ use crate::diagnostic::Fallible;
 use crate::event::ActionKind;
 use crate::workspace::Workspace;
 
+/// The extension of a device link that is an archive, and so must follow the objects that draw on it.
+pub(super) const DEVICE_ARCHIVE: &str = "o.a";
+
 /// A node's objects, in the order of its sources.
 pub(super) type Objects = Vec<Utf8PathBuf>;
 
@@ -23,8 +26,7 @@ pub(super) type Objects = Vec<Utf8PathBuf>;
 pub(super) fn name_objects(workspace: &Workspace, toolchain: &Toolchain, required: &[bool]) -> Fallible<Vec<Objects>> {
     let mut commands = FxHashMap::default();
     let mut objects_of = |node: usize| {
-        let options = &workspace.options[node];
-        let object = |(source, language): (&Utf8Path, Language)| {
+        let object = |(source, language, options): (&Utf8Path, Language, &Arc<Options>)| {
             let command = commands.entry((Arc::as_ptr(options), language)).or_insert_with(|| {
                 let blank = Compile { language, source: "source".into(), object: "object".into(), options };
                 toolchain.compile(blank).map(|invocation| identify(&invocation))
@@ -32,7 +34,7 @@ pub(super) fn name_objects(workspace: &Workspace, toolchain: &Toolchain, require
             let digest = Hasher::default().field(command.clone()?.to_string()).field(source.as_str()).finish();
             Ok(workspace.paths.object(source.file_stem().unwrap_or(""), digest))
         };
-        workspace.sources(node).map(object).collect::<Fallible<Objects>>()
+        workspace.compiles(node).map(object).collect::<Fallible<Objects>>()
     };
     (0..required.len())
         .map(|node| objects_of(node).or_else(|error| if required[node] { Err(error) } else { Ok(Vec::new()) }))
@@ -57,34 +59,47 @@ fn guess(language: Language) -> (Duration, u64) {
 
 /// Whether objects in this language, compiled so, need a device link.
 pub(super) fn has_device_link(language: Language, options: &Options) -> bool {
-    language == Language::Sycl || language == Language::Cuda && options.cuda.rdc
+    language == Language::Sycl
+        || language == Language::Cuda && options.cuda.rdc
+        || language == Language::Hip && options.hip.rdc
 }
 
 impl Context {
     pub(super) fn compiles(&self, node: usize) -> impl Iterator<Item = Compile<'_>> {
-        let options = &*self.workspace.options[node];
-        let sources = self.workspace.sources(node).zip(&self.objects[node]);
-        sources.map(move |((source, language), object)| Compile { language, source, object, options })
+        let sources = self.workspace.compiles(node).zip(&self.objects[node]);
+        sources.map(move |((source, language, options), object)| Compile { language, source, object, options })
+    }
+
+    /// The object that symbols are read from, which for bitcode is not the one that is linked.
+    pub(super) fn native_object(&self, compile: Compile<'_>) -> Utf8PathBuf {
+        let is_bitcode = self.toolchain.makes_bitcode(compile.language, compile.options);
+        format!("{}{}", compile.object, if is_bitcode { ".native" } else { "" }).into()
     }
 }
 
 impl Planner<'_, '_> {
     pub(super) fn add_compiles(&mut self, graph: &mut Graph, node: usize) -> Fallible<()> {
         let context = self.context.clone();
-        for compile in context.compiles(node) {
+        for (compile, (.., options)) in context.compiles(node).zip(context.workspace.compiles(node)) {
             let object = self.file(graph, compile.object);
             if graph.producer(object).is_none() {
                 let source = self.file(graph, compile.source);
                 let mut action = self.command(graph, context.toolchain.compile(compile)?, vec![source], vec![object]);
-                let (own, language, path) = (context.clone(), compile.language, compile.source.to_owned());
+                let (own, language, path, options) =
+                    (context.clone(), compile.language, compile.source.to_owned(), options.clone());
                 also_report(&mut action, move |disk, _, discovered| {
-                    let options = &own.workspace.options[node];
-                    let compile = Compile { language, source: &path, object: "object".into(), options };
+                    let compile = Compile { language, source: &path, object: "object".into(), options: &options };
                     own.add_places_searched(disk, compile, discovered)
                 });
                 let (cost, memory) = guess(compile.language);
                 let action = Action { cost, memory, kin: Some(source), ..action };
                 self.add(graph, ActionKind::Compile, compile.source.as_str(), action)?;
+                let native = context.native_object(compile);
+                if native != compile.object {
+                    let invocation = context.toolchain.lower_bitcode(compile, &native)?;
+                    let action = self.command(graph, invocation, vec![object], self.files(graph, [&native]));
+                    self.add(graph, ActionKind::Assemble, compile.source.as_str(), action)?;
+                }
             }
         }
         Ok(())
@@ -115,7 +130,10 @@ impl Planner<'_, '_> {
                 .field(command.to_string())
                 .list(objects.iter().map(|object| object.as_str()))
                 .finish();
-            let output = context.workspace.paths.object("device", digest);
+            let mut output = context.workspace.paths.object("device", digest);
+            if language == Language::Hip {
+                output.set_extension(DEVICE_ARCHIVE);
+            }
             let file = self.file(graph, &output);
             if graph.producer(file).is_none() {
                 let invocation = context.toolchain.device_link(DeviceLink {
@@ -149,7 +167,9 @@ impl Planner<'_, '_> {
             layout.with_objects(node).into_iter().flat_map(|node| context.objects[node].clone()).collect();
         let objects: Vec<Utf8PathBuf> = objects.into_iter().collect();
         let Some(output) = paths.artifact(name, Kind::Static).filter(|_| !objects.is_empty()) else { return Ok(()) };
-        let invocation = context.toolchain.archive(&objects, &output, &paths.side_file(name, ""))?;
+        let mut compiles = layout.with_objects(node).into_iter().flat_map(|node| context.compiles(node));
+        let has_bitcode = compiles.any(|compile| context.toolchain.makes_bitcode(compile.language, compile.options));
+        let invocation = context.toolchain.archive(&objects, &output, &paths.side_file(name, ""), has_bitcode)?;
         let action = self.command(graph, invocation, self.files(graph, &objects), self.files(graph, [&output]));
         self.add(graph, ActionKind::Archive, name, action)?;
         self.add_artifact(node, name, &output);

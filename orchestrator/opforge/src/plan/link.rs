@@ -2,17 +2,20 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexSet;
-use opforge_engine::{ActionId, Graph, RealDisk};
+use opforge_engine::{Action, ActionId, Digest, Discovered, Disk, Graph, RealDisk, Work};
 use opforge_linkage::{Binary, Format, Kind, Role};
 use opforge_toolchains::{Link, Target};
 
 use super::Planner;
 use super::actions::{command_of, decode, digest_of};
+use super::compile::DEVICE_ARCHIVE;
 use super::link_plan::{self, LinkPlan, OutsideFiles};
 use super::outside::product;
 use crate::component::Component;
 use crate::diagnostic::Fallible;
 use crate::event::ActionKind;
+use crate::install::link_to;
+use crate::workspace::Workspace;
 
 impl Planner<'_, '_> {
     pub(super) fn add_links(
@@ -44,7 +47,11 @@ impl Planner<'_, '_> {
         }
         // The first library to load libstdc++ decides which one the SYCL runtime gets, so all look in its folder.
         let everything = context.externals(&component.compiled.iter().copied().collect::<Vec<_>>());
-        let toolkits = context.toolchain.runtime_folders(&everything)?;
+        let mut toolkits = context.toolchain.runtime_folders(&everything)?;
+        let imports = component.compiled.iter().filter_map(|node| context.workspace.imports.get(node));
+        toolkits.extend(
+            imports.filter(|_| context.workspace.target.is_windows()).flat_map(|it| it.found.dll_folders.clone()),
+        );
         for &index in &wanted {
             self.add_link(graph, component, &links, index, &toolkits)?;
         }
@@ -57,7 +64,7 @@ impl Planner<'_, '_> {
     }
 
     fn output(&self, binary: &Binary) -> Utf8PathBuf {
-        self.context.workspace.paths.artifact(&binary.name, binary.kind).unwrap_or_default()
+        self.context.workspace.artifact(&binary.name, binary.kind).unwrap_or_default()
     }
 
     pub(super) fn file_name(&self, binary: &Binary) -> String {
@@ -83,7 +90,9 @@ impl Planner<'_, '_> {
         let own = binary.objects.iter().map(|&(node, object)| &context.objects[component.nodes[node]][object]);
         let device = binary.parts.iter().filter_map(|&node| self.device_objects.get(&component.nodes[node])).flatten();
         // A device object registers its kernels, which the other initialisers may launch.
-        let mut objects: Vec<Utf8PathBuf> = device.chain(own).collect::<IndexSet<_>>().into_iter().cloned().collect();
+        let (archives, device): (Vec<_>, Vec<_>) = device.partition(|path| path.as_str().ends_with(DEVICE_ARCHIVE));
+        let mut objects: Vec<Utf8PathBuf> =
+            device.into_iter().chain(own).chain(archives).collect::<IndexSet<_>>().into_iter().cloned().collect();
         objects.extend(self.add_glue(graph, plan, binary)?);
 
         // On ELF a body leaves its family's symbols to the loader, and for mingw its glue stands in for them.
@@ -114,7 +123,7 @@ impl Planner<'_, '_> {
             delayed: &delayed,
             filter: filter.as_deref(),
             allow_undefined: binary.kind == Kind::Module || !is_judged,
-            run_paths: &run_paths(binary.kind, toolkits, outside, workspace.target),
+            run_paths: &run_paths(binary.kind, toolkits, outside, workspace),
             externals: &externals,
             debug: workspace.debug,
         };
@@ -143,12 +152,16 @@ impl Planner<'_, '_> {
             .iter()
             .flat_map(|need| need.symbols.iter().filter_map(|name| plan.binaries[need.binary].export(name)));
         let imports: Vec<_> = imports.map(|export| (&export.name, export.class, export.size)).collect();
-        let counts: Vec<usize> = binary.needs.iter().map(|need| need.symbols.len()).collect();
+        let counts: Vec<_> =
+            binary.needs.iter().map(|need| (self.file_name(&plan.binaries[need.binary]), need.symbols.len())).collect();
         if let Some(command) = command_of(&mut action) {
             command.salt = Some(digest_of(&(imports, counts)));
         }
         self.add(graph, ActionKind::Link, &binary.name, action)?;
 
+        if binary.kind == Kind::Shared && binary.role != Role::Body {
+            self.add_plain_name(graph, &binary.name, &output)?;
+        }
         if binary.role == Role::Body {
             self.add_artifact(component.nodes[binary.parts[0]], &binary.name, &output);
         }
@@ -157,10 +170,24 @@ impl Planner<'_, '_> {
         }
         Ok(())
     }
+
+    /// Beside `libNAME.so.1`, adds the link `libNAME.so` that `-lNAME` looks for.
+    fn add_plain_name(&mut self, graph: &mut Graph, name: &str, versioned: &Utf8Path) -> Fallible<()> {
+        let paths = &self.context.workspace.paths;
+        let Some(plain) = paths.artifact(name, Kind::Shared).filter(|plain| plain != versioned) else { return Ok(()) };
+        let (link, file) = (paths.absolute(&plain), versioned.file_name().unwrap_or("").to_owned());
+        let key = Digest::of(file.as_bytes());
+        let step = move |_: &dyn Disk| {
+            link_to(&file, link.as_ref()).map(|()| Discovered::default()).map_err(|error| error.to_string())
+        };
+        let action =
+            Action::new(self.files(graph, [versioned]), self.files(graph, [&plain]), Work::Step(key, Box::new(step)));
+        self.add(graph, ActionKind::Plan, name, action).map(drop)
+    }
 }
 
 /// Where an ELF binary finds its libraries with no library path set.
-fn run_paths(kind: Kind, toolkits: &[Utf8PathBuf], outside: &OutsideFiles, target: Target) -> Vec<String> {
+fn run_paths(kind: Kind, toolkits: &[Utf8PathBuf], outside: &OutsideFiles, workspace: &Workspace) -> Vec<String> {
     let own = if kind == Kind::Executable { "$ORIGIN/../lib" } else { "$ORIGIN" };
     let is_shared =
         |file: &&Utf8PathBuf| file.file_name().is_some_and(|name| name.ends_with(".so") || name.contains(".so."));
@@ -178,9 +205,11 @@ fn run_paths(kind: Kind, toolkits: &[Utf8PathBuf], outside: &OutsideFiles, targe
         });
         !is_system && !folder.ends_with("stubs")
     };
-    let found = toolkits.iter().cloned().chain(folders.filter(is_wanted)).filter(|_| target == Target::host());
+    let found =
+        toolkits.iter().cloned().chain(folders.filter(is_wanted)).filter(|_| workspace.target == Target::host());
     [own.to_owned()]
         .into_iter()
+        .chain(workspace.project.run_paths.iter().flatten().cloned())
         .chain(found.map(Utf8PathBuf::into_string))
         .collect::<IndexSet<_>>()
         .into_iter()

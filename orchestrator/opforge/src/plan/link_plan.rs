@@ -84,18 +84,20 @@ impl Planner<'_, '_> {
         let (workspace, own) = (&context.workspace, context.clone());
         let name = &workspace.layout.nodes[node].name;
         let read = move |disk: &dyn Disk, _: &mut Discovered| {
-            let symbols = own.compiles(node).map(|compile| read_symbols(&own.workspace, compile, disk));
+            let symbols = own.compiles(node).map(|compile| read_symbols(&own, compile, disk));
             encode(&symbols.collect::<Result<Vec<_>, _>>()?)
         };
-        let objects = self.files(graph, &context.objects[node]);
+        let objects = self.files(graph, context.compiles(node).map(|compile| context.native_object(compile)));
         let action = self.step(graph, &mut Hasher::default(), objects, &workspace.paths.record("symbols", name), read);
         let output = action.outputs[0];
         self.add(graph, ActionKind::Plan, name, action).map(|_| output)
     }
 }
 
-pub(super) fn read_symbols(workspace: &Workspace, compile: Compile<'_>, disk: &dyn Disk) -> Result<Symbols, String> {
-    let bytes = disk.read(workspace.paths.absolute(compile.object).as_ref()).map_err(|error| error.to_string())?;
+pub(super) fn read_symbols(context: &Context, compile: Compile<'_>, disk: &dyn Disk) -> Result<Symbols, String> {
+    let bytes = disk
+        .read(context.workspace.paths.absolute(&context.native_object(compile)).as_ref())
+        .map_err(|error| error.to_string())?;
     let symbols = linkage::read::object(&bytes, compile.options.hides_symbols());
     Ok(Symbols {
         source: compile.source.to_string(),

@@ -7,7 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexSet;
 use opforge_engine::{Discovered, Disk, Stamp};
 use opforge_linkage::{Kind, Outside, read};
-use opforge_toolchains::{Externals, Language, LinkInputs, Product};
+use opforge_toolchains::{Externals, Language, LinkInputs, Product, link_arguments};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Context;
@@ -64,19 +64,39 @@ impl Context {
         let workspace = &self.workspace;
         let mut externals = Externals::default();
         let mut flag_lists = IndexSet::from([workspace.project.link_flags.clone()]);
+        let mut last = None;
         for &node in nodes {
-            let (options, has) = (&workspace.options[node], |language| workspace.has(node, language));
-            externals.cxx |= workspace.sources(node).any(|(_, language)| language != Language::C);
-            externals.sycl |= has(Language::Sycl);
-            externals.intel_host |= has(Language::Sycl) && !options.sycl.foreign_host;
-            externals.debug_crt |= options.crt.debug;
-            externals.cuda |= has(Language::Cuda);
-            externals.cuda_rdc |= has(Language::Cuda) && options.cuda.rdc;
-            externals.cuda_shared |= has(Language::Cuda) && options.cuda.shared_runtime;
-            flag_lists.insert(self.toolchain.flags_for_link(&options.flags));
-            flag_lists.insert(workspace.project.targets[node].settings.link_flags.clone());
+            externals.debug_crt |= workspace.options[node].crt.debug;
+            for (_, language, options) in workspace.compiles(node) {
+                if last.replace((language, Arc::as_ptr(options))) == Some((language, Arc::as_ptr(options))) {
+                    continue;
+                }
+                externals.cxx |= language != Language::C;
+                externals.sycl |= language == Language::Sycl;
+                externals.intel_host |= language == Language::Sycl && !options.sycl.foreign_host;
+                externals.cuda |= language == Language::Cuda;
+                externals.cuda_rdc |= language == Language::Cuda && options.cuda.rdc;
+                externals.cuda_shared |= language == Language::Cuda && options.cuda.shared_runtime;
+                externals.hip |= language == Language::Hip;
+                flag_lists.insert(self.toolchain.flags_for_link(Some(language), options));
+            }
+            if workspace.sources(node).next().is_none() {
+                flag_lists.insert(self.toolchain.flags_for_link(None, &workspace.options[node]));
+            }
+            if !workspace.imports.contains_key(&node) {
+                flag_lists.insert(workspace.project.targets[node].settings.link_flags.clone());
+            }
         }
+        // A prebuilt library may serve the targets' flags, and need those of its own table.
+        let imports = || nodes.iter().filter_map(|node| Some((*node, &workspace.imports.get(node)?.found)));
+        let files: IndexSet<_> = imports().flat_map(|(_, found)| &found.files).collect();
+        flag_lists.insert(link_arguments(workspace.target, files));
         externals.flags = flag_lists.into_iter().flatten().collect();
+        for (node, found) in imports() {
+            externals
+                .flags
+                .extend(found.link_flags.iter().chain(&workspace.project.targets[node].settings.link_flags).cloned());
+        }
         externals
     }
 

@@ -46,8 +46,9 @@ impl Survey {
     pub(crate) fn objects(&self, node: usize) -> Vec<Option<Symbols>> {
         let workspace = &self.context.workspace;
         let fresh = self.context.compiles(node).map(|compile| {
-            let is_fresh = !self.outdated.contains(workspace.paths.absolute(compile.object).as_std_path());
-            is_fresh.then(|| read_symbols(workspace, compile, &RealDisk).ok()).flatten()
+            let object = workspace.paths.absolute(&self.context.native_object(compile));
+            let is_fresh = !self.outdated.contains(object.as_std_path());
+            is_fresh.then(|| read_symbols(&self.context, compile, &RealDisk).ok()).flatten()
         });
         fresh.chain(std::iter::repeat(None)).take(workspace.sources(node).count()).collect()
     }

@@ -1,0 +1,158 @@
+//! Which imports and generators a build needs. That must be known before the globs, and so before a family's members.
+
+use camino::Utf8PathBuf;
+use indexmap::{IndexMap, IndexSet};
+
+use crate::condition::is_name_character;
+use crate::document::Document;
+use crate::generators::{self, Generator};
+use crate::imports::{self, Import};
+use crate::problem::{Problem, Problems, suggest};
+use crate::project::Kind;
+use crate::sections::{Declaration, Sections};
+use crate::table::Table;
+use crate::tree::{Tree, clean_path};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Goal<'a> {
+    /// Targets and families; none stands for all.
+    pub names: &'a [String],
+    /// The generators that wait for this build. If there are any, the project is cut down to `names` and what they need.
+    pub waiting: &'a [String],
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Reached {
+    /// All that have something to look for.
+    pub imports: Vec<Import>,
+    /// Each after those that it reads.
+    pub generators: Vec<Generator>,
+    /// The folders of the other generators.
+    pub idle: Vec<Utf8PathBuf>,
+}
+
+const SEARCH_KEYS: [&str; 4] = ["toolkit", "root", "libs", "pkg-config"];
+
+pub(crate) fn follow(
+    sections: &mut Sections,
+    goal: Goal<'_>,
+    document: &Document,
+    tree: &mut Tree<'_>,
+    problems: &mut Problems,
+) -> Reached {
+    let is_import = |declaration: &Declaration| declaration.kind == Some(Kind::Import);
+    if sections.generators.is_empty() && !sections.declarations.iter().any(is_import) {
+        return Reached::default();
+    }
+    let reached = declarations(sections, goal);
+    sections.declarations.iter_mut().enumerate().for_each(|(index, it)| it.reached = reached.contains(&index));
+    let order = problems.take(generators_in_order(sections, goal)).unwrap_or_default();
+    let name = |index: usize| sections.generators[index].0.value.clone();
+    let idle = (0..sections.generators.len()).filter(|index| !order.contains_key(index));
+    let idle = idle.map(|index| sections.generated.join(name(index))).collect();
+    let generators = order.into_iter().filter_map(|(index, after)| {
+        problems.take(generators::read(index, after.into_iter().map(name).collect(), sections, document, tree))
+    });
+    let generators = generators.collect();
+    if !goal.waiting.is_empty() {
+        sections.declarations.retain(|declaration| declaration.reached);
+        (sections.tests, sections.install) = Default::default();
+    }
+    let searched = sections.declarations.iter().enumerate().filter(|(_, declaration)| {
+        is_import(declaration) && SEARCH_KEYS.iter().chain(&["version"]).any(|key| declaration.table.get(key).is_some())
+    });
+    let imports = searched.filter_map(|(index, it)| problems.take(imports::read(index, it, tree))).collect();
+    Reached { imports, generators, idle }
+}
+
+fn declarations(sections: &Sections, goal: Goal<'_>) -> IndexSet<usize> {
+    let all = &sections.declarations;
+    let by_name: IndexMap<&str, usize> =
+        all.iter().enumerate().map(|(index, it)| (it.name.value.as_str(), index)).collect();
+    let families: Vec<usize> = (0..all.len()).filter(|&index| all[index].is_family()).collect();
+    let named = |name: &str| match by_name.get(name) {
+        Some(&index) => vec![index],
+        None => families.iter().copied().filter(|&family| all[family].may_have_member(name)).collect(),
+    };
+    let edges: Vec<Vec<usize>> =
+        all.iter().map(|it| sections.deps_of(it).flat_map(|(text, _)| named(&text.value)).collect()).collect();
+    if goal.names.is_empty() {
+        return closure((0..all.len()).filter(|&index| all[index].kind != Some(Kind::Import)).collect(), &edges);
+    }
+    let needed = closure(goal.names.iter().flat_map(|name| named(name)).collect(), &edges);
+    if !goal.waiting.is_empty() {
+        return needed;
+    }
+    // Any shared library may provide for another that it is connected with, so links are planned with all of them.
+    let mut both_ways = edges.clone();
+    edges.iter().enumerate().for_each(|(from, all)| all.iter().for_each(|&to| both_ways[to].push(from)));
+    let is_linked = |index: &usize| matches!(all[*index].kind(), Kind::Shared | Kind::Module | Kind::Executable);
+    let connected = closure(needed.iter().copied().filter(is_linked).collect(), &both_ways);
+    let shared = connected.into_iter().filter(|&index| all[index].kind() == Kind::Shared);
+    closure(needed.into_iter().chain(shared).collect(), &edges)
+}
+
+fn closure(mut found: IndexSet<usize>, edges: &[Vec<usize>]) -> IndexSet<usize> {
+    let mut next = 0;
+    while let Some(&from) = found.get_index(next) {
+        found.extend(&edges[from]);
+        next += 1;
+    }
+    found
+}
+
+/// The generators that are reached, each with those that it reads.
+fn generators_in_order(sections: &Sections, goal: Goal<'_>) -> Result<IndexMap<usize, Vec<usize>>, Problem> {
+    let all = &sections.generators;
+    let by_name: IndexMap<&str, usize> =
+        all.iter().enumerate().map(|(index, it)| (it.0.value.as_str(), index)).collect();
+    let start = format!("{}/", clean_path(sections.generated.as_str()));
+    let mentioned = |table: &Table| -> Vec<usize> {
+        let rests = table.items().flat_map(|text| text.value.split(&start).skip(1));
+        rests.filter_map(|rest| by_name.get(rest.split(|c| !is_name_character(c)).next()?)).copied().collect()
+    };
+    let mut edges = Vec::new();
+    for (index, (_, table)) in all.iter().enumerate() {
+        let listed = table.list("deps").iter().map(|text| {
+            by_name.get(text.value.as_str()).copied().ok_or_else(|| {
+                Problem::at(&text.span, format!("there is no generator `{}`", text.value))
+                    .help(suggest(&text.value, by_name.keys().copied()))
+            })
+        });
+        let mut after = listed.collect::<Result<IndexSet<usize>, _>>()?;
+        after.extend(mentioned(table).into_iter().filter(|&other| other != index));
+        edges.push(after.into_iter().collect());
+    }
+    let is_waiting = |index: &usize| goal.waiting.contains(&all[*index].0.value);
+    let reached = sections.declarations.iter().filter(|declaration| declaration.reached);
+    let own = reached.flat_map(|it| it.files.iter().map(|(_, table)| table).chain([&it.table]));
+    // What `[defaults]` names is not meant for the program that makes it.
+    let shared = [&sections.defaults, &sections.languages].into_iter().flat_map(mentioned).filter(|it| !is_waiting(it));
+    let named = goal.names.iter().filter(|_| goal.waiting.is_empty()).filter_map(|name| by_name.get(name.as_str()));
+    let mut left = closure(own.flat_map(mentioned).chain(shared).chain(named.copied()).collect(), &edges);
+    if let Some((name, _)) = left.iter().copied().find(is_waiting).map(|index| &all[index]) {
+        return Err(Problem::at(
+            &name.span,
+            format!("generator `{}` runs a program that needs its outputs", name.value),
+        )
+        .help("move the sources that both need into a library that uses nothing generated"));
+    }
+    let mut order = IndexMap::new();
+    while let Some(&first) = left.first() {
+        let count = left.len();
+        left.retain(|&index| {
+            let is_ready = edges[index].iter().all(|other| order.contains_key(other));
+            order.extend(is_ready.then(|| (index, edges[index].clone())));
+            !is_ready
+        });
+        if left.len() == count {
+            let names: Vec<String> = left.iter().map(|&index| format!("`{}`", all[index].0.value)).collect();
+            return Err(Problem::at(
+                &all[first].0.span,
+                format!("generators wait for each other: {}", names.join(", ")),
+            )
+            .help("give one generator several commands: `command = [[…], […]]`"));
+        }
+    }
+    Ok(order)
+}

@@ -1,0 +1,92 @@
+//! The project's folder, as paths and globs see it.
+
+use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
+
+use crate::problem::nearest;
+use crate::trace::Trace;
+
+pub const HEADER_EXTENSIONS: [&str; 10] = ["h", "hh", "hpp", "hxx", "h++", "cuh", "inc", "inl", "ipp", "tcc"];
+
+pub fn is_header(path: &Utf8Path) -> bool {
+    path.extension().is_some_and(|extension| HEADER_EXTENSIONS.contains(&extension))
+}
+
+/// A header or a source, by its extension.
+pub fn is_code(path: &std::path::Path) -> bool {
+    Utf8Path::from_path(path).is_some_and(|path| is_header(path) || crate::sources::by_extension(path).is_some())
+}
+
+/// Whether a walk leaves this out. Editors keep lock and backup files under dotted names, and build directories hold
+/// generated sources.
+pub fn is_passed_over(entry: &walkdir::DirEntry) -> bool {
+    let hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
+    entry.depth() > 0 && (hidden || entry.file_type().is_dir() && entry.path().join("CACHEDIR.TAG").exists())
+}
+
+/// The folder of a generator that has not been brought up to date.
+#[derive(Clone, Debug)]
+pub struct Unmade {
+    /// Absolute, as are `promised`.
+    pub folder: Utf8PathBuf,
+    /// Files that count as being there.
+    pub promised: Vec<Utf8PathBuf>,
+}
+
+pub(crate) struct Tree<'a> {
+    pub root: &'a Utf8Path,
+    pub trace: &'a mut Trace,
+    unmade: &'a [Unmade],
+}
+
+impl<'a> Tree<'a> {
+    pub(crate) fn new(root: &'a Utf8Path, trace: &'a mut Trace, unmade: &'a [Unmade]) -> Self {
+        Self { root, trace, unmade }
+    }
+
+    /// One spelling for each file, relative to the root if it lies under it.
+    pub(crate) fn path(&self, text: &str) -> Utf8PathBuf {
+        let path = clean_path(text);
+        if !path.is_absolute() && !text.contains("..") {
+            return path;
+        }
+        let mut short = Utf8PathBuf::new();
+        for part in path.components() {
+            // After a link, `..` leads somewhere else.
+            let goes_back = part == Utf8Component::ParentDir
+                && short.file_name().is_some()
+                && self.root.join(&short).symlink_metadata().is_ok_and(|found| found.is_dir());
+            if goes_back { _ = short.pop() } else { short.push(part) }
+        }
+        clean_path(short.strip_prefix(self.root).unwrap_or(&short).as_str())
+    }
+
+    /// The generator's folder that `path` lies in, if that may lack files.
+    pub(crate) fn unmade(&self, path: &Utf8Path) -> Option<&'a Unmade> {
+        self.unmade.iter().find(|unmade| self.root.join(path).starts_with(&unmade.folder))
+    }
+
+    /// Respells the first part of `path` that does not exist.
+    pub(crate) fn missing_path_help(&self, path: &Utf8Path) -> String {
+        let root = self.root;
+        let respelled = || {
+            let folder = path.ancestors().find(|folder| root.join(folder).is_dir())?;
+            let mut rest = path.strip_prefix(folder).ok()?.components();
+            let names = root.join(folder).read_dir_utf8().ok()?.flatten().map(|entry| entry.file_name().to_owned());
+            let mut names: Vec<String> = names.collect();
+            names.sort();
+            let near = nearest(rest.next()?.as_str(), names.iter().map(String::as_str))?;
+            Some(clean_path(folder.join(near).join(rest.as_path()).as_str()))
+        };
+        match respelled().filter(|other| other != path) {
+            Some(path) => format!("did you mean `{path}`?"),
+            None => format!("there is no {}", root.join(path)),
+        }
+    }
+}
+
+/// Takes either slash, and drops `.` parts.
+pub(crate) fn clean_path(text: &str) -> Utf8PathBuf {
+    let text = text.replace('\\', "/");
+    let path: Utf8PathBuf = Utf8Path::new(&text).components().filter(|part| *part != Utf8Component::CurDir).collect();
+    path.as_str().replace('\\', "/").into()
+}

@@ -1,0 +1,93 @@
+//! The project's targets in the terms of the linkage crate, and the names of their files.
+
+use opforge_linkage::{self as linkage, Kind, Layout, Place};
+use opforge_manifests::{self as manifests, Document, Project, Span};
+use opforge_toolchains::{Abi, Arch, Target};
+use rustc_hash::FxHashMap;
+
+use crate::imports::Imported;
+
+pub(super) fn place(document: &Document, span: &Span) -> Place {
+    let location = document.locate(span);
+    Place { file: location.path.to_string(), line: Some(location.line) }
+}
+
+/// By a binary's name, its file's where the platform's usual one will not do.
+pub(super) fn file_names(
+    project: &Project,
+    imports: &FxHashMap<usize, Imported>,
+    target: Target,
+) -> FxHashMap<String, String> {
+    let is_python = |to: &manifests::Dependency| {
+        imports.get(&to.target).is_some_and(|it| it.asked.toolkit.as_deref() == Some("python"))
+    };
+    let mut names = FxHashMap::default();
+    for own in &project.targets {
+        match (own.kind, &own.settings.soversion) {
+            (manifests::Kind::Shared, Some(version)) if !target.is_windows() => {
+                for name in [own.name.clone(), format!("{}-body", own.name)] {
+                    names.insert(name.clone(), format!("{}.{version}", target.shared_file(&name)));
+                }
+            }
+            (manifests::Kind::Module, _) if target.is_windows() && own.deps.iter().any(is_python) => {
+                names.insert(own.name.clone(), format!("{}.pyd", own.name));
+            }
+            _ => {}
+        }
+    }
+    names
+}
+
+pub(super) fn layout(project: &Project, document: &Document, target: Target) -> Layout {
+    // A dependency's line counts in the file of its target.
+    let line = |target: &manifests::Target, span: &Span| {
+        let (own, location) = (document.locate(&target.span), document.locate(span));
+        if std::ptr::eq(location.path, own.path) { location.line } else { own.line }
+    };
+    let node = |target: &manifests::Target| linkage::Node {
+        name: target.name.clone(),
+        kind: match target.kind {
+            manifests::Kind::Shared => Kind::Shared,
+            manifests::Kind::Static => Kind::Static,
+            manifests::Kind::Object => Kind::Object,
+            manifests::Kind::Module => Kind::Module,
+            // An import builds nothing, and its link flags pass to whatever absorbs it.
+            manifests::Kind::Headers | manifests::Kind::Import => Kind::Headers,
+            manifests::Kind::Executable => Kind::Executable,
+        },
+        family: target.family.clone(),
+        deps: target
+            .deps
+            .iter()
+            .map(|to| linkage::Dependency { node: to.target, public: to.public, line: line(target, &to.span) })
+            .collect(),
+        exports: target.settings.exports.as_ref().map(|exports| match exports {
+            manifests::Exports::All => linkage::Exports::All,
+            manifests::Exports::Annotated => linkage::Exports::Annotated,
+            manifests::Exports::Patterns(patterns) => linkage::Exports::Patterns(patterns.clone()),
+        }),
+        c_exports: target
+            .settings
+            .c_exports
+            .iter()
+            .map(|name| (name.value.clone(), place(document, &name.span)))
+            .collect(),
+        place: place(document, &target.span),
+    };
+    Layout {
+        nodes: project.targets.iter().map(node).collect(),
+        format: match target.abi {
+            Abi::Linux => linkage::Format::Elf,
+            Abi::Msvc => linkage::Format::Msvc,
+            Abi::Mingw => linkage::Format::Mingw,
+        },
+        cycles: match project.cycles {
+            manifests::Cycles::Link => linkage::Cycles::Link,
+            manifests::Cycles::Merge => linkage::Cycles::Merge,
+            manifests::Cycles::Error => linkage::Cycles::Error,
+        },
+        infer: project.infer,
+        host_first: project.host_first,
+        can_defer: target.abi != Abi::Mingw || target.arch == Arch::X86_64,
+    }
+}

@@ -1,0 +1,76 @@
+//! What a toolchain file fixes, and the variables that decide the rest.
+
+use camino::Utf8PathBuf;
+
+use crate::target::Target;
+use crate::tools::{gnu, gnu_link, hip, icx, msvc, msvc_link};
+
+/// Comes before the environment.
+#[derive(Clone, Debug, Default)]
+pub struct Pins {
+    /// By a key of [`ROLES`], a program with its arguments.
+    pub programs: Vec<(&'static str, Vec<String>)>,
+    pub environment: Vec<(String, String)>,
+}
+
+/// Each tool's key in a toolchain file, and the variable that otherwise names it.
+const ROLES: [(&str, &str); 6] =
+    [("c", "CC"), ("cxx", "CXX"), ("sycl", "SYCLCXX"), ("cuda", "CUDACXX"), ("hip", "HIPCXX"), ("archiver", "AR")];
+const FLAGS: [&str; 7] = ["CPPFLAGS", "CFLAGS", "CXXFLAGS", "SYCLFLAGS", "CUDAFLAGS", "HIPFLAGS", "LDFLAGS"];
+const PLACES: &[&str] = &[
+    "PATH",
+    "CUDA_PATH",
+    "CUDA_HOME",
+    "CUPTI_ROOT",
+    "ROCM_PATH",
+    "CMPLR_ROOT",
+    "ONEAPI_ROOT",
+    "MKLROOT",
+    "PYTHON",
+    "PKG_CONFIG_PATH",
+    "PKG_CONFIG_LIBDIR",
+    "PKG_CONFIG_SYSROOT_DIR",
+];
+
+impl Pins {
+    pub(crate) fn program(&self, key: &str) -> Option<&[String]> {
+        self.programs.iter().find(|(own, _)| *own == key).map(|(_, words)| &words[..])
+    }
+
+    /// The key and the program that stand in for `variable`.
+    pub(crate) fn in_place_of(&self, variable: &str) -> Option<(&'static str, &[String])> {
+        let (key, _) = ROLES.iter().find(|(_, own)| *own == variable)?;
+        Some((key, self.program(key)?))
+    }
+
+    /// `None` if it is empty.
+    pub fn variable(&self, name: &str) -> Option<String> {
+        let pinned = self.environment.iter().rfind(|(own, _)| own == name).map(|(_, value)| value.clone());
+        pinned.or_else(|| std::env::var(name).ok()).filter(|value| !value.is_empty())
+    }
+
+    pub(crate) fn path(&self, name: &str) -> Option<Utf8PathBuf> {
+        Utf8PathBuf::try_from(std::path::absolute(self.variable(name)?).ok()?).ok()
+    }
+}
+
+/// Every variable that bears on which tools and libraries are found for `target`, or on what the tools make.
+pub fn variables(target: Target) -> Vec<String> {
+    let suffix = target.triple().replace('-', "_");
+    let named = ROLES.iter().map(|(_, variable)| *variable).chain(FLAGS);
+    let read = [
+        PLACES,
+        gnu::DRIVER_VARIABLES,
+        gnu::COMPILE_VARIABLES,
+        gnu_link::LINK_VARIABLES,
+        msvc::COMPILE_VARIABLES,
+        msvc_link::LINK_VARIABLES,
+        icx::VARIABLES,
+        hip::VARIABLES,
+        &["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"],
+    ];
+    named
+        .flat_map(|name| [name.to_owned(), format!("{name}_{suffix}")])
+        .chain(read.concat().into_iter().map(str::to_owned))
+        .collect()
+}

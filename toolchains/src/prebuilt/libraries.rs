@@ -1,0 +1,164 @@
+//! The file that a library's name stands for, and how a link is given it.
+
+use camino::{Utf8Path, Utf8PathBuf};
+use object::read::elf::{Dyn, FileHeader};
+use object::{Endianness, ReadCache, elf};
+
+use super::{Locator, Prebuilt, listed, version};
+use crate::Error;
+use crate::target::{Abi, Target};
+use crate::tool::words;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct LibraryFile {
+    pub path: Utf8PathBuf,
+    /// An ELF shared library.
+    pub is_shared: bool,
+    pub soname: Option<String>,
+}
+
+impl LibraryFile {
+    pub(super) fn at(path: Utf8PathBuf) -> Self {
+        let soname = dynamic_name(&path);
+        Self { is_shared: soname.is_some(), soname: soname.flatten(), path }
+    }
+
+    /// What the loader looks for.
+    pub fn loaded_as(&self) -> &str {
+        self.soname.as_deref().or(self.path.file_name()).unwrap_or("")
+    }
+}
+
+/// `None` unless it is an ELF shared library. Only its dynamic section is read, since some run to gigabytes.
+fn dynamic_name(path: &Utf8Path) -> Option<Option<String>> {
+    let data = &ReadCache::new(std::fs::File::open(path).ok()?);
+    let header = elf::FileHeader64::<Endianness>::parse(data).ok()?;
+    let endian = header.endian().ok()?;
+    let sections = header.sections(endian, data).ok()?;
+    let (entries, strings) = sections.dynamic(endian, data).ok()??;
+    let strings = sections.strings(endian, data, strings).ok()?;
+    let entry = entries.iter().find(|entry| entry.tag(endian) == elf::DT_SONAME);
+    Some(
+        entry
+            .and_then(|entry| entry.string(endian, strings).ok())
+            .map(|name| String::from_utf8_lossy(name).into_owned()),
+    )
+}
+
+/// Archives may need each other in any order, and a shared library is loaded even if it only registers itself.
+pub fn link_arguments<'a>(target: Target, files: impl IntoIterator<Item = &'a LibraryFile>) -> Vec<String> {
+    let named = files.into_iter().flat_map(|file| match (file.path.parent(), file.path.file_name()) {
+        // The linker would record the whole path, and no copy elsewhere could serve.
+        (Some(folder), Some(name)) if file.is_shared && file.soname.is_none() => {
+            words![format!("-L{folder}"), format!("-l:{name}")]
+        }
+        _ => words![file.path],
+    });
+    let named: Vec<String> = named.collect();
+    match target.abi {
+        Abi::Linux if !named.is_empty() => {
+            [words!["-Wl,--push-state,--no-as-needed,--start-group"], named, words!["-Wl,--end-group,--pop-state"]]
+                .concat()
+        }
+        Abi::Mingw if !named.is_empty() => [words!["-Wl,--start-group"], named, words!["-Wl,--end-group"]].concat(),
+        _ => named,
+    }
+}
+
+impl Locator<'_> {
+    /// With no `folders`, a name is left to the linker.
+    pub(super) fn add_library(
+        &mut self,
+        name: &str,
+        folders: Option<&[Utf8PathBuf]>,
+        only_static: bool,
+        found: &mut Prebuilt,
+    ) -> Result<(), Error> {
+        let path = match folders {
+            _ if Utf8Path::new(name).is_absolute() => self.named_file(name.into())?,
+            None => {
+                self.add_system_library(name, only_static, found);
+                return Ok(());
+            }
+            Some(folders) => self.library(name, folders, only_static).ok_or_else(|| {
+                let names = self.file_names(name, only_static).join(" or ");
+                Error::new(
+                    format!("found no library `{name}`: looked for {names} in {}", listed(folders)),
+                    self.similar(name, folders)
+                        .map_or("install it, or set `root` to where it is".to_owned(), |other| {
+                            format!("{other} is there; `libs` also takes a path")
+                        }),
+                )
+            })?,
+        };
+        found.files.push(LibraryFile::at(path));
+        Ok(())
+    }
+
+    fn named_file(&mut self, path: Utf8PathBuf) -> Result<Utf8PathBuf, Error> {
+        if !self.is_file(&path) {
+            Err(Error::new(format!("there is no library {path}"), "correct the path in `libs`"))
+        } else if self.target.abi == Abi::Msvc && path.extension() == Some("dll") {
+            Err(Error::new(
+                format!("Microsoft's linkers cannot link {path} itself"),
+                "name its import library, the .lib file",
+            ))
+        } else {
+            Ok(path)
+        }
+    }
+
+    pub(super) fn add_system_library(&mut self, name: &str, only_static: bool, found: &mut Prebuilt) {
+        let is_native = self.target == Target::host() && self.target.abi == Abi::Linux;
+        let usual = ["/usr/local", "/usr"]
+            .into_iter()
+            .filter(|_| is_native)
+            .flat_map(|root| self.library_folders(root.as_ref()));
+        let listed = match self.target.abi {
+            Abi::Msvc => self.pins.variable("LIB").unwrap_or_default().split(';').map(Into::into).collect(),
+            _ => self.path_list("LIBRARY_PATH"),
+        };
+        let folders: Vec<Utf8PathBuf> = listed.into_iter().chain(usual).filter(|folder| folder.is_absolute()).collect();
+        found.system_files.extend(self.search(&self.file_names(name, only_static), &folders));
+        found.link_flags.push(match self.target.abi {
+            Abi::Msvc => format!("{name}.lib"),
+            _ if only_static => format!("-l:lib{name}.a"),
+            _ => format!("-l{name}"),
+        });
+    }
+
+    pub(super) fn library(&mut self, name: &str, folders: &[Utf8PathBuf], only_static: bool) -> Option<Utf8PathBuf> {
+        self.search(&self.file_names(name, only_static), folders).or_else(|| {
+            // Python's wheels cannot hold links, so they have only the file with the version.
+            let start = Some(format!("lib{name}.so.")).filter(|_| self.target.abi == Abi::Linux && !only_static)?;
+            let versioned =
+                |folder| files_in(folder).filter(|path| path.file_name().is_some_and(|own| own.starts_with(&start)));
+            folders.iter().find_map(|folder| versioned(folder).max_by(|a, b| version::compare(a.as_str(), b.as_str())))
+        })
+    }
+
+    pub(super) fn search(&mut self, names: &[String], folders: &[Utf8PathBuf]) -> Option<Utf8PathBuf> {
+        folders.iter().flat_map(|folder| names.iter().map(|name| folder.join(name))).find(|path| self.is_file(path))
+    }
+
+    fn file_names(&self, name: &str, only_static: bool) -> Vec<String> {
+        let forms: &[&str] = match (self.target.abi, only_static) {
+            (Abi::Msvc, true) => &["*_static.lib", "lib*.lib", "*.lib"],
+            (Abi::Msvc, false) => &["*.lib", "lib*.lib"],
+            (_, true) => &["lib*.a", "lib*_static.a"],
+            (Abi::Linux, false) => &["lib*.so", "lib*.a"],
+            (Abi::Mingw, false) => &["lib*.dll.a", "lib*.a", "*.lib"],
+        };
+        forms.iter().map(|form| form.replace('*', name)).collect()
+    }
+
+    fn similar(&self, name: &str, folders: &[Utf8PathBuf]) -> Option<Utf8PathBuf> {
+        let name = name.trim_start_matches("lib").to_lowercase();
+        let is_similar = |path: &Utf8PathBuf| path.file_name().is_some_and(|own| own.to_lowercase().contains(&name));
+        folders.iter().flat_map(files_in).filter(is_similar).min()
+    }
+}
+
+fn files_in(folder: &Utf8PathBuf) -> impl Iterator<Item = Utf8PathBuf> + use<> {
+    folder.read_dir_utf8().into_iter().flatten().flatten().map(|entry| entry.into_path()).filter(|path| path.is_file())
+}

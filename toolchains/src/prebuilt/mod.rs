@@ -1,0 +1,145 @@
+//! Finds prebuilt libraries: by path, under a prefix, in a toolkit or through pkg-config's files.
+
+mod libraries;
+mod pkg_config;
+mod python;
+mod toolkit;
+mod version;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::Error;
+use crate::pins::Pins;
+use crate::target::{Abi, Target};
+pub use libraries::{LibraryFile, link_arguments};
+
+/// Its paths are absolute.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Request<'a> {
+    /// `cuda`, `rocm`, `sycl`, `mkl` or `python`.
+    pub toolkit: Option<&'a str>,
+    /// The only place to look.
+    pub root: Option<&'a Utf8Path>,
+    /// Names and paths. `None` takes the toolkit's runtime.
+    pub libraries: Option<&'a [String]>,
+    /// For pkg-config, each perhaps with a bound such as `>= 1.2`.
+    pub packages: &'a [String],
+    /// The oldest that will do.
+    pub version: Option<&'a str>,
+    pub prefer_static: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Prebuilt {
+    pub root: Utf8PathBuf,
+    /// Empty if it is not known.
+    pub version: String,
+    pub include: Vec<Utf8PathBuf>,
+    pub defines: Vec<String>,
+    pub flags: Vec<String>,
+    pub files: Vec<LibraryFile>,
+    /// What must follow `files` in a link.
+    pub link_flags: Vec<String>,
+    /// Libraries that `link_flags` name, and that the linker will likely find here.
+    pub system_files: Vec<Utf8PathBuf>,
+    /// Where its DLLs may be, beside the usual places around an import library.
+    pub dll_folders: Vec<Utf8PathBuf>,
+}
+
+pub struct Locator<'a> {
+    target: Target,
+    pins: &'a Pins,
+    /// No process may start.
+    passive: bool,
+    /// The files that decided the answers, or would have if they existed.
+    pub consulted: Vec<Utf8PathBuf>,
+}
+
+impl<'a> Locator<'a> {
+    pub fn new(target: Target, pins: &'a Pins, passive: bool) -> Self {
+        Self { target, pins, passive, consulted: Vec::new() }
+    }
+
+    /// On failure `found` holds what was there, such as headers whose library is missing.
+    pub fn find(&mut self, request: Request<'_>, found: &mut Prebuilt) -> Result<(), Error> {
+        if let Some(root) = request.root.filter(|root| !root.is_dir()) {
+            return Err(Error::new(format!("there is no folder {root}"), "correct `root`"));
+        }
+        let mut folders = None;
+        let mut names = request.libraries.map(<[String]>::to_vec);
+        if let Some(toolkit) = request.toolkit {
+            folders = Some(match toolkit {
+                "python" => self.python(request.root, &mut names, found)?,
+                _ => self.toolkit(toolkit, request.root, &mut names, found)?,
+            });
+        } else if !request.packages.is_empty() {
+            self.packages(request, found)?;
+        } else if let Some(root) = request.root {
+            found.root = root.to_owned();
+            found.include = self.include_folders(root);
+            folders = Some(self.library_folders(root));
+        }
+        if let Some(least) = request.version.filter(|least| version::compare(&found.version, least).is_lt()) {
+            let message = format!("it needs version {least}, and {} holds {}", found.root, found.version);
+            return Err(Error::new(message, "install a newer one, or set `root` to where that is"));
+        }
+        for name in names.unwrap_or_default() {
+            self.add_library(&name, folders.as_deref(), request.prefer_static, found)?;
+        }
+        if request.toolkit == Some("cuda")
+            && self.target.abi == Abi::Linux
+            && found.files.iter().any(|file| !file.is_shared)
+        {
+            // What NVIDIA's archives need, which they do not name.
+            found.files.extend(
+                self.search(&["libculibos.a".to_owned()], folders.as_deref().unwrap_or_default()).map(LibraryFile::at),
+            );
+            found.link_flags.extend(["-ldl", "-lrt"].map(str::to_owned));
+        }
+        Ok(())
+    }
+
+    /// Remembers the look.
+    fn is_file(&mut self, path: &Utf8Path) -> bool {
+        self.consulted.push(path.to_owned());
+        path.is_file()
+    }
+
+    fn read(&mut self, path: &Utf8Path) -> Option<String> {
+        self.is_file(path)
+            .then(|| std::fs::read(path).ok())
+            .flatten()
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    /// The folders of a variable such as PATH.
+    fn path_list(&self, variable: &str) -> Vec<Utf8PathBuf> {
+        let value = self.pins.variable(variable).unwrap_or_default();
+        let folders = std::env::split_paths(&value).filter_map(|folder| std::path::absolute(folder).ok());
+        folders.filter_map(|folder| folder.try_into().ok()).collect()
+    }
+
+    /// NVIDIA keeps each platform's files apart.
+    fn platform_folder(&self) -> &'static str {
+        if self.target.arch == crate::Arch::X86_64 { "targets/x86_64-linux" } else { "targets/sbsa-linux" }
+    }
+
+    fn include_folders(&self, root: &Utf8Path) -> Vec<Utf8PathBuf> {
+        let folders = [root.join(self.platform_folder()).join("include"), root.join("include")];
+        folders.into_iter().filter(|folder| folder.is_dir() && folder != "/usr/include").collect()
+    }
+
+    fn library_folders(&self, root: &Utf8Path) -> Vec<Utf8PathBuf> {
+        let (own, multiarch) =
+            (format!("{}/lib", self.platform_folder()), format!("lib/{}-linux-gnu", self.target.arch.name()));
+        let names: &[&str] = match self.target.abi {
+            Abi::Linux => &[&own, &multiarch, "lib64", "lib", "lib/intel64"],
+            _ => &["lib/x64", "lib64", "lib", "lib/intel64", "libs"],
+        };
+        names.iter().map(|name| root.join(name)).filter(|folder| folder.is_dir()).chain([root.to_owned()]).collect()
+    }
+}
+
+fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}

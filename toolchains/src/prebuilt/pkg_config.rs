@@ -1,0 +1,193 @@
+//! Reads pkg-config's files, with no process.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::{LibraryFile, Locator, Prebuilt, Request, listed, version};
+use crate::Error;
+use crate::target::{Abi, Target};
+
+/// Variables can double a text's length on each line.
+const LONGEST_VALUE: usize = 1 << 20;
+/// Parts of the C library, which only a wholly static program can link as archives.
+const OF_LIBC: [&str; 6] = ["c", "m", "dl", "rt", "pthread", "util"];
+
+/// A package's name, perhaps with an operator and a version.
+type Requirement = (String, Option<(String, String)>);
+
+impl Locator<'_> {
+    pub(super) fn packages(&mut self, request: Request<'_>, found: &mut Prebuilt) -> Result<(), Error> {
+        let folders = self.package_folders(request.root);
+        // Each with who asks for it, and whether its libraries are linked.
+        let mut waiting: Vec<_> =
+            requirements(&request.packages.join(",")).into_iter().map(|it| (it, None, true)).rev().collect();
+        let (mut seen, mut compile, mut link) = (BTreeSet::new(), Vec::new(), Vec::new());
+        while let Some(((name, bound), asker, is_linked)) = waiting.pop() {
+            let asker: String = asker.map_or(String::new(), |asker: String| format!(", which `{asker}` requires"));
+            let path = self.search(&[format!("{name}.pc")], &folders).ok_or_else(|| {
+                let places =
+                    if folders.is_empty() { "PKG_CONFIG_PATH, which is empty".to_owned() } else { listed(&folders) };
+                Error::new(
+                    format!("found no {name}.pc{asker}: looked in {places}"),
+                    "install its development package, or add its folder to PKG_CONFIG_PATH",
+                )
+            })?;
+            let fields = parse(&self.read(&path).unwrap_or_default(), &path);
+            let field = |name: &str| fields.get(name).map_or("", String::as_str);
+            if let Some((operator, bound)) =
+                bound.filter(|(operator, bound)| !satisfies(field("version"), operator, bound))
+            {
+                let message = format!("{path} has version {}, and not {operator} {bound}{asker}", field("version"));
+                return Err(Error::new(
+                    message,
+                    "install a version that fits, and put its folder first in PKG_CONFIG_PATH",
+                ));
+            }
+            if seen.is_empty() {
+                (found.version, found.root) = (field("version").to_owned(), field("$prefix").into());
+            }
+            if !seen.insert((name.clone(), is_linked)) {
+                continue;
+            }
+            let words = |name: &str| {
+                shlex::split(field(name))
+                    .ok_or_else(|| Error::new(format!("{path} has a quote that is never closed"), "correct that file"))
+            };
+            compile.extend(words("cflags")?);
+            compile.extend(if request.prefer_static { words("cflags.private")? } else { Vec::new() });
+            link.extend(if is_linked { words("libs")? } else { Vec::new() });
+            link.extend(if is_linked && request.prefer_static { words("libs.private")? } else { Vec::new() });
+            for (key, is_linked) in [("requires.private", is_linked && request.prefer_static), ("requires", is_linked)]
+            {
+                waiting
+                    .extend(requirements(field(key)).into_iter().map(|it| (it, Some(name.clone()), is_linked)).rev());
+            }
+        }
+        self.add_compile_flags(compile, found);
+        self.add_link_flags(link, request.prefer_static, found);
+        Ok(())
+    }
+
+    /// This machine's own packages are of no use to another target.
+    fn package_folders(&self, root: Option<&Utf8Path>) -> Vec<Utf8PathBuf> {
+        let under = |root: &Utf8Path| {
+            let folders = self.library_folders(root).into_iter().chain([root.join("share")]);
+            folders.map(|folder| folder.join("pkgconfig")).filter(|folder| folder.is_dir()).collect::<Vec<_>>()
+        };
+        if let Some(root) = root {
+            return [under(root), vec![root.to_owned()]].concat();
+        }
+        let usual = match self.path_list("PKG_CONFIG_LIBDIR") {
+            none if none.is_empty() && self.target == Target::host() => {
+                ["/usr/local", "/usr"].iter().flat_map(|root| under(root.as_ref())).collect()
+            }
+            folders => folders,
+        };
+        [self.path_list("PKG_CONFIG_PATH"), usual].concat()
+    }
+
+    fn in_sysroot(&self, folder: &str) -> Utf8PathBuf {
+        match self.pins.path("PKG_CONFIG_SYSROOT_DIR") {
+            Some(root) if !Utf8Path::new(folder).starts_with(&root) => root.join(folder.trim_start_matches('/')),
+            _ => folder.into(),
+        }
+    }
+
+    fn add_compile_flags(&self, words: Vec<String>, found: &mut Prebuilt) {
+        for word in joined(words, &["-I", "-D"]) {
+            match (word.strip_prefix("-I"), word.strip_prefix("-D")) {
+                (Some(folder), _) => {
+                    found.include.extend(Some(self.in_sysroot(folder)).filter(|folder| folder != "/usr/include"))
+                }
+                (_, Some(define)) => found.defines.push(define.to_owned()),
+                _ => found.flags.push(word),
+            }
+        }
+    }
+
+    /// A library in one of the package's own folders is linked by its path, since `-L` would redirect all the others.
+    fn add_link_flags(&mut self, words: Vec<String>, prefer_static: bool, found: &mut Prebuilt) {
+        let words = joined(words, &["-L", "-l"]);
+        let folders: Vec<Utf8PathBuf> =
+            words.iter().filter_map(|word| Some(self.in_sysroot(word.strip_prefix("-L")?))).collect();
+        for word in words.into_iter().filter(|word| !word.starts_with("-L")) {
+            let path = match word.strip_prefix("-l") {
+                Some(name) if OF_LIBC.contains(&name) => {
+                    found.link_flags.extend((self.target.abi != Abi::Msvc).then_some(word));
+                    continue;
+                }
+                Some(name) => match name.strip_prefix(':') {
+                    Some(file) => self.search(&[file.to_owned()], &folders),
+                    None => prefer_static
+                        .then(|| self.library(name, &folders, true))
+                        .flatten()
+                        .or_else(|| self.library(name, &folders, false)),
+                },
+                None => Some(Utf8PathBuf::from(&word)).filter(|path| path.is_absolute() && self.is_file(path)),
+            };
+            match (path.map(LibraryFile::at), word.strip_prefix("-l")) {
+                (Some(file), _) => found.files.extend(Some(file).filter(|file| !found.files.contains(file))),
+                (None, Some(name)) => self.add_system_library(name, false, found),
+                (None, None) => found.link_flags.push(word),
+            }
+        }
+    }
+}
+
+/// With each of `options` joined to its value.
+fn joined(words: Vec<String>, options: &[&str]) -> Vec<String> {
+    let mut words = words.into_iter();
+    let next = || {
+        words
+            .next()
+            .map(|word| if options.contains(&word.as_str()) { word + &words.next().unwrap_or_default() } else { word })
+    };
+    std::iter::from_fn(next).collect()
+}
+
+/// The fields by their names in lower case, and the variables by theirs after a `$`.
+fn parse(text: &str, path: &Utf8Path) -> BTreeMap<String, String> {
+    let folder = crate::quoting::escape(&path.parent().unwrap_or(path).as_str().replace('\\', "/"), " '\"");
+    let mut fields = BTreeMap::from([("$pcfiledir".to_owned(), folder), ("$pc_sysrootdir".to_owned(), String::new())]);
+    for line in text.trim_start_matches('\u{FEFF}').replace("\r\n", "\n").replace("\\\n", "").lines() {
+        let comment = line.match_indices('#').map(|(at, _)| at).find(|&at| !line[..at].ends_with('\\'));
+        let line = line[..comment.unwrap_or(line.len())].replace("\\#", "#");
+        let Some(at) = line.find([':', '=']) else { continue };
+        let mut pieces = line[at + 1..].trim().split("${");
+        let mut value = pieces.next().unwrap_or("").to_owned();
+        for piece in pieces {
+            let (name, rest) = piece.split_once('}').unwrap_or(("", piece));
+            let known = fields.get(&format!("${name}")).filter(|_| value.len() < LONGEST_VALUE);
+            value.extend([known.map_or("", String::as_str), rest]);
+        }
+        let name = line[..at].trim();
+        fields.insert(if line[at..].starts_with('=') { format!("${name}") } else { name.to_lowercase() }, value);
+    }
+    fields
+}
+
+fn requirements(text: &str) -> Vec<Requirement> {
+    let is_operator = |c: char| "<>=!".contains(c);
+    let mut spaced = String::new();
+    for character in text.chars().map(|c| if c == ',' { ' ' } else { c }) {
+        spaced.extend(
+            (spaced.ends_with(is_operator) != is_operator(character)).then_some(' ').into_iter().chain([character]),
+        );
+    }
+    let mut words = spaced.split_whitespace().map(str::to_owned).peekable();
+    let next = || {
+        let name = words.next()?;
+        let operator = words.next_if(|word| word.starts_with(is_operator));
+        Some((name, operator.and_then(|operator| Some((operator, words.next()?)))))
+    };
+    std::iter::from_fn(next).collect()
+}
+
+fn satisfies(version: &str, operator: &str, bound: &str) -> bool {
+    match version::compare(version, bound) {
+        order if operator == "!=" => order.is_ne(),
+        order if order.is_eq() => operator.contains('='),
+        order => operator.contains(if order.is_lt() { '<' } else { '>' }),
+    }
+}

@@ -1,0 +1,147 @@
+//! Turns the options that depend on which compiler was found into plain flags.
+
+use std::borrow::Cow;
+
+use camino::Utf8Path;
+
+use crate::Error;
+use crate::discover::null_device;
+use crate::flags::{self, Audience};
+use crate::intent::{Compile, Invocation, Language, Options};
+use crate::target::Abi;
+use crate::tool::{Compiler, Family, operand, words};
+use crate::toolchain::Toolchain;
+use crate::tools::{gnu, msvc};
+
+impl Toolchain {
+    /// With the `try_flags` that the compiler takes, those of `lto`, and nvcc's for each pass.
+    pub(crate) fn settle<'a>(&self, language: Language, options: &'a Options) -> Result<Cow<'a, Options>, Error> {
+        let mut settled = Cow::Borrowed(options);
+        for (audience, words) in flags::route(&options.try_flags) {
+            if self.takes(language, options, audience, words)? {
+                settled.to_mut().flags.extend(words.iter().cloned());
+            }
+        }
+        if language != Language::Hip && settled.flags.iter().any(|flag| flags::is_for_hip(flag)) {
+            settled.to_mut().flags.retain(|flag| !flags::is_for_hip(flag));
+        }
+        let passes = &options.cuda.passes;
+        match language {
+            Language::Cuda if !passes.host.is_empty() || !passes.device.is_empty() => {
+                let settled = settled.to_mut();
+                settled.flags.extend(passes.host.iter().cloned());
+                for (audience, words) in flags::route(&passes.device) {
+                    let own =
+                        if audience == Audience::Host { flags::for_pass("-Xptxas", words) } else { words.to_vec() };
+                    settled.cuda.flags.extend(own);
+                }
+            }
+            Language::C | Language::Cxx => {
+                let compiler = self.compiler(language)?;
+                match (compiler.family, options.lto, has_lto(compiler, &settled)) {
+                    (Family::Gcc, true, false) => {
+                        settled.to_mut().flags.splice(..0, words!["-flto=auto"]).for_each(drop)
+                    }
+                    (Family::Clang | Family::ClangCl, true, false) => {
+                        settled.to_mut().flags.insert(0, "-flto=thin".to_owned())
+                    }
+                    _ => {}
+                }
+                // Links are planned from an object's symbols, which gcc writes only beside machine code.
+                if compiler.family == Family::Gcc && has_lto(compiler, &settled) {
+                    settled.to_mut().flags.push("-ffat-lto-objects".to_owned());
+                }
+            }
+            _ => {}
+        }
+        Ok(settled)
+    }
+
+    /// Whether the object of such a compile is LLVM's bitcode.
+    pub fn makes_bitcode(&self, language: Language, options: &Options) -> bool {
+        let is_bitcode = |compiler: &Compiler| {
+            matches!(compiler.family, Family::Clang | Family::ClangCl)
+                && self.settle(language, options).is_ok_and(|settled| has_lto(compiler, &settled))
+        };
+        matches!(language, Language::C | Language::Cxx) && self.compiler(language).is_ok_and(is_bitcode)
+    }
+
+    /// Turns bitcode into an object that is never linked, and whose symbols can be read.
+    pub fn lower_bitcode(&self, compile: Compile<'_>, output: &Utf8Path) -> Result<Invocation, Error> {
+        let compiler = self.compiler(compile.language)?;
+        let mut arguments = match self.target.abi {
+            Abi::Msvc => words!["--driver-mode=gcc", format!("--target={}", self.target.triple())],
+            Abi::Linux => words!["-fPIC"],
+            Abi::Mingw => Vec::new(),
+        };
+        arguments.extend(words![
+            "-w",
+            "-O0",
+            "-fno-lto",
+            "-c",
+            "-x",
+            "ir",
+            operand(compile.object),
+            "-o",
+            operand(output)
+        ]);
+        Ok(compiler.tool.invoke(arguments, &[gnu::DRIVER_VARIABLES]))
+    }
+
+    /// Whether the tool that would get this flag takes it without a word.
+    fn takes(
+        &self,
+        language: Language,
+        options: &Options,
+        audience: Audience,
+        words: &[String],
+    ) -> Result<bool, Error> {
+        let language = match (audience, language) {
+            (Audience::Preprocessor, _) => return Ok(true),
+            (Audience::Sycl, Language::Sycl) | (Audience::Nvcc, Language::Cuda) => language,
+            (Audience::Sycl | Audience::Nvcc, _) => return Ok(false),
+            (_, Language::Cuda) => Language::Cxx,
+            (_, Language::Sycl) if options.sycl.foreign_host => Language::Cxx,
+            _ => language,
+        };
+        let key = (language, words.to_vec());
+        if let Some(&known) = self.finder().tried.get(&key) {
+            return Ok(known);
+        }
+        let question = trial(self.compiler(language)?, language, words);
+        let mut finder = self.finder();
+        let is_taken = !finder.probes.ask(&question, &self.directory)?.complains;
+        finder.tried.insert(key, is_taken);
+        Ok(is_taken)
+    }
+}
+
+/// The last flag about it decides.
+pub(crate) fn has_lto(compiler: &Compiler, options: &Options) -> bool {
+    let all = compiler.tool.arguments.iter().chain(&compiler.flags).chain(&options.flags);
+    all.filter_map(|flag| flags::turns_lto(flag)).next_back().unwrap_or(false)
+}
+
+/// Checks an empty source.
+fn trial(compiler: &Compiler, language: Language, flag: &[String]) -> Invocation {
+    // gcc says nothing of a warning that it does not know and is told to leave out.
+    let positive = |word: &String| {
+        word.strip_prefix("-Wno-")
+            .filter(|_| compiler.family == Family::Gcc && language != Language::Cuda)
+            .map(|name| format!("-W{name}"))
+    };
+    let mut arguments: Vec<String> = flag.iter().map(|word| positive(word).unwrap_or_else(|| word.clone())).collect();
+    let nothing = null_device();
+    arguments.extend(match language {
+        Language::Cuda => words!["-Wno-deprecated-gpu-targets", "-E", "-x", "cu", nothing, "-o", nothing],
+        Language::Hip => words!["-fsyntax-only", "-nogpuinc", "-nogpulib", "-x", "hip", nothing],
+        _ if compiler.family.is_msvc_style() => {
+            [words!["-nologo", "/Zs"], msvc::source_arguments(Language::Cxx, nothing.as_ref())].concat()
+        }
+        // An empty source is no valid C, so there `-Wpedantic` would seem unknown.
+        Language::C => words!["-fsyntax-only", "-include", "stddef.h", "-x", "c", nothing],
+        _ => words!["-fsyntax-only", "-x", "c++", nothing],
+    });
+    arguments.splice(..0, (language == Language::Sycl).then(|| "-fsycl".to_owned()));
+    compiler.tool.invoke(arguments, &[gnu::DRIVER_VARIABLES, msvc::COMPILE_VARIABLES])
+}

@@ -1,0 +1,103 @@
+//! clang as AMD's HIP compiler.
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::gnu;
+use crate::discover::null_device;
+use crate::flags::{self, Audience};
+use crate::intent::{Compile, DeviceLink, HipOptions, Invocation};
+use crate::quoting::{Syntax, fold};
+use crate::reports::HeaderReport;
+use crate::target::Target;
+use crate::tool::{Compiler, Tool, beside, operand, words};
+
+pub(crate) const VARIABLES: &[&str] = &["HIP_PATH", "HIP_DEVICE_LIB_PATH"];
+
+pub(crate) fn compile(compiler: &Compiler, target: Target, compile: Compile<'_>) -> Invocation {
+    let Compile { source, object, .. } = compile;
+    let mut arguments = common_arguments(compiler, target, compile);
+    // The depfile shows only the host pass. Each pass appends to the list.
+    let (depfile, list) = (beside(object, ".d"), beside(object, ".all.d"));
+    arguments.extend(words!["-MD", "-MF", depfile, "-Xclang", "-header-include-file", "-Xclang", list]);
+    arguments.extend(words!["-Xclang", "-sys-header-deps"]);
+    // clang would hash the whole command, colour and all, into the names of symbols.
+    arguments.push(format!("-cuid={}", object.file_stem().unwrap_or("")));
+    arguments.extend(words!["-o", operand(object), "-c", "-x", "hip", operand(source)]);
+    let invocation = Invocation {
+        color: words!["-fdiagnostics-color=always"],
+        headers: vec![HeaderReport::Depfile(depfile), HeaderReport::List(list)],
+        ..invoke(compiler, arguments)
+    };
+    fold(invocation, &compiler.tool, Syntax::Gnu, object)
+}
+
+/// The command that prints where each pass of such a compile looks for headers.
+pub(crate) fn search(compiler: &Compiler, target: Target, compile: Compile<'_>) -> Invocation {
+    let own = words!["-nogpulib", "-M", "-v", "-x", "hip", null_device()];
+    invoke(compiler, [common_arguments(compiler, target, compile), own].concat())
+}
+
+fn common_arguments(compiler: &Compiler, target: Target, compile: Compile<'_>) -> Vec<String> {
+    let HipOptions { passes, .. } = &compile.options.hip;
+    let mut arguments = gnu::common_arguments(target, compile);
+    arguments.extend(code_arguments(&compile.options.hip));
+    arguments.extend(compiler.flags.iter().cloned());
+    arguments.extend(flags::select(&compile.options.flags, &[Audience::Preprocessor, Audience::Host]));
+    arguments.extend(compile.options.hip.flags.iter().cloned());
+    arguments.extend(flags::for_pass("-Xarch_host", &passes.host));
+    arguments.extend(flags::for_pass("-Xarch_device", &passes.device));
+    arguments
+}
+
+/// The same for the compile and the device link, which must agree.
+fn code_arguments(options: &HipOptions) -> Vec<String> {
+    let archs = options.archs.iter().map(|arch| format!("--offload-arch={arch}"));
+    archs.chain(options.rdc.then(|| "-fgpu-rdc".to_owned())).collect()
+}
+
+/// clang cannot write the device code alone, so this makes an archive that also holds copies of the objects. A link
+/// that names it after those objects takes only the device code from it.
+pub(crate) fn device_link(compiler: &Compiler, link: DeviceLink<'_>) -> Invocation {
+    let DeviceLink { objects, output, options, .. } = link;
+    let mut arguments = if options.debug { words!["-O0", "-g"] } else { words!["-O2"] };
+    arguments.extend(code_arguments(&options.hip));
+    let shared = compiler.flags.iter().chain(&options.flags).chain(&options.hip.flags);
+    arguments.extend(shared.filter(|flag| flags::is_for_hip(flag)).chain(&options.hip.link_flags).cloned());
+    arguments.extend(words![
+        "-Wno-unused-command-line-argument",
+        "--hip-link",
+        "--emit-static-lib",
+        "-o",
+        operand(output)
+    ]);
+    arguments.extend(objects.iter().map(|object| operand(object)));
+    fold(invoke(compiler, arguments), &compiler.tool, Syntax::Gnu, output)
+}
+
+fn invoke(compiler: &Compiler, arguments: Vec<String>) -> Invocation {
+    compiler.tool.invoke(arguments, &[VARIABLES, gnu::DRIVER_VARIABLES, gnu::COMPILE_VARIABLES])
+}
+
+/// Where ROCm's own clang may be.
+pub(crate) fn compilers(root: &Utf8Path) -> [Utf8PathBuf; 3] {
+    ["lib/llvm/bin/clang++", "llvm/bin/clang++", "bin/amdclang++"].map(|name| root.join(name))
+}
+
+/// Tells clang which ROCm to use, and adds the files that its device pass reads and runs.
+pub(crate) fn equip(tool: &mut Tool, installed: Option<&Utf8Path>, root: &Utf8Path, target: Target) {
+    tool.arguments.push(format!("--rocm-path={root}"));
+    // clang would search these headers last, after those of another ROCm in /usr.
+    tool.arguments.extend((root != "/usr").then(|| format!("-isystem{}", root.join("include"))));
+    let folders = ["", "lib", "lib64", &format!("lib/{}-linux-gnu", target.arch.name())]
+        .map(|name| root.join(name).join("amdgcn/bitcode"));
+    if let Some(folder) = folders.iter().find(|folder| folder.is_dir()) {
+        if !tool.arguments.iter().any(|argument| argument.starts_with("--rocm-device-lib-path")) {
+            tool.arguments.push(format!("--rocm-device-lib-path={folder}"));
+        }
+        tool.helpers
+            .extend(["ocml.bc", "ockl.bc"].map(|name| folder.join(name)).into_iter().filter(|path| path.is_file()));
+    }
+    let programs =
+        installed.into_iter().flat_map(|folder| ["lld", "clang-offload-bundler"].map(|name| folder.join(name)));
+    tool.helpers.extend(programs.filter(|path| path.is_file()));
+}
