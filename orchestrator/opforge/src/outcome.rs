@@ -46,7 +46,7 @@ pub struct Test {
     pub arguments: Vec<String>,
     /// Variables to set, `OPFORGE_BUILD_DIR` among them.
     pub environment: Vec<(String, String)>,
-    /// Where to run it: the manifest's folder.
+    /// Where to run it: the folder of the manifest that declares it.
     pub directory: PathBuf,
     /// Texts that it must print, beside exiting with 0.
     pub expected: Vec<String>,
@@ -70,7 +70,9 @@ impl Outcome {
                 Program::Executable(name) => {
                     (artifacts.iter().find(|artifact| artifact.name == name)?.path.clone(), true)
                 }
-                Program::Other(path) if path.contains(['/', '\\']) => (paths.absolute(path.as_ref()).into(), false),
+                Program::Other(path) if path.contains(['/', '\\']) => {
+                    (paths.absolute(&test.directory.join(path)).into(), false)
+                }
                 Program::Other(name) => (name.into(), false),
             };
             Some(Test {
@@ -82,7 +84,7 @@ impl Outcome {
                     .into_iter()
                     .chain(test.environment)
                     .collect(),
-                directory: paths.root.clone().into(),
+                directory: test.directory.into(),
                 expected: test.expected,
                 timeout: Duration::from_secs(test.seconds),
             })
