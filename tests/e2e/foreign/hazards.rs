@@ -80,7 +80,7 @@ fn what_cmake_does_only_on_windows_counts() {
           add_library(${name} SHARED library.cpp)
           target_compile_definitions(${name} PRIVATE NAME=${function})
         endforeach()
-        set(number 1)
+        math(EXPR number 1)
         set_target_properties(all-${number} PROPERTIES WINDOWS_EXPORT_ALL_SYMBOLS ON)
         if(EXPORT_MORE)
           set_property(TARGET never PROPERTY WINDOWS_EXPORT_ALL_SYMBOLS ON)
@@ -111,6 +111,44 @@ fn what_cmake_does_only_on_windows_counts() {
     finds(&project, &["missing-export never()"], &["missing-export perhaps()"]);
     // GNU ld exports everything from a DLL that marks nothing.
     project.check_from("out", &["--target", MINGW]).expect(0);
+}
+
+#[test]
+fn a_macro_that_waits_for_a_define_is_a_warning_unless_cmake_shows_the_define() {
+    let project = cmake_project(
+        r#"
+        --- CMakeLists.txt
+        add_library(${PROJECT_NAME} SHARED core.cpp)
+        add_executable(app app.cpp)
+        target_link_libraries(app sample)
+        --- core.h
+        #if defined(_WIN32) && defined(CORE_DLL) && defined(CORE_BUILDING)
+        #  define CORE_SPEC __declspec(dllexport)
+        #elif defined(_WIN32) && defined(CORE_DLL)
+        #  define CORE_SPEC __declspec(dllimport)
+        #else
+        #  define CORE_SPEC
+        #endif
+        #define CORE_API CORE_SPEC
+        struct CORE_API Shape { static int sides(); };
+        CORE_API
+        extern int level;
+        int forgotten();
+        --- core.cpp
+        #include "core.h"
+        int Shape::sides() { return 0; }
+        int level;
+        int forgotten() { return 0; }
+        --- app.cpp
+        #include "core.h"
+        int main() { return Shape::sides() + level + forgotten(); }
+        "#,
+    );
+    finds(&project, &["missing-export forgotten()"], &["data-import level", "missing-export Shape::sides()"]);
+    let defines = "set(name ${PROJECT_NAME})\ntarget_compile_definitions(${name} PUBLIC $<$<BOOL:${WIN32}>:CORE_DLL>)\n\
+        if(MSVC)\nset_property(TARGET sample APPEND PROPERTY COMPILE_DEFINITIONS CORE_BUILDING=1)\nendif()\n";
+    project.write("CMakeLists.txt", project.read("CMakeLists.txt") + defines);
+    finds(&project, &["missing-export forgotten()"], &[]);
 }
 
 #[test]

@@ -7,16 +7,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use opforge_linkage::{
-    Binding, Class, Definition, Reference, Symbols, is_mangled, last_identifier, readable, scanned_name,
-};
+use opforge_linkage::{Binding, Class, Definition, Reference, Symbols, is_mangled, last_identifier, scanned_name};
 use opforge_scan::{self as scan, Facts};
 use opforge_toolchains::Target;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::names::{Spelt, Table, is_table, key};
 use super::objects::{self, Object};
-use super::project::{Generator, Project};
+use super::project::{Compile, Generator, Project};
 use crate::scanned::{Reading, Scanned, template};
 
 pub(super) struct Evidence<'a> {
@@ -45,26 +43,26 @@ pub(super) struct Merged {
 
 impl<'a> Evidence<'a> {
     pub(super) fn scan(project: &'a Project, target: Target) -> Self {
-        let sources = |platform: Target| {
-            let mut sources = IndexMap::new();
-            let indices = project.compiles.iter().map(|compile| {
-                let source = template(&project.directory, platform, compile.language?, &compile.preprocessing);
-                let source = scan::Source { path: compile.source.clone().into(), ..source };
-                Some(sources.insert_full(source, compile.preprocessing.incomplete).0)
-            });
-            let indices: Vec<Option<usize>> = indices.collect();
-            let (sources, doubted): (Vec<_>, Vec<_>) = sources.into_iter().unzip();
-            (indices, sources, doubted)
+        let source = |compile: &Compile, platform| {
+            let source = template(&project.directory, platform, compile.language?, &compile.preprocessing);
+            Some(scan::Source { path: compile.source.clone().into(), ..source })
         };
-        let (indices, native, doubted) = sources(project.platform);
-        let (scan, included) = scan::scan_with_files(&native);
+        let mut distinct = IndexMap::new();
+        let indices = project.compiles.iter().map(|compile| {
+            Some(distinct.insert_full((source(compile, project.platform)?, &compile.windows_defines), compile).0)
+        });
+        let indices: Vec<Option<usize>> = indices.collect();
+        let doubted: Vec<bool> = distinct.values().map(|compile| compile.preprocessing.incomplete).collect();
+        let (scan, included) = scan::scan_with_files(&Vec::from_iter(distinct.keys().map(|(it, _)| it.clone())));
         let crossed = (target.abi != project.platform.abi).then(|| {
-            let (_, mut sources, doubted) = sources(target);
-            if project.generator == Generator::CMake && target.is_windows() {
-                let defaults = ["WIN32", "_WINDOWS"].map(|name| scan::Macro::Define(name.to_owned()));
-                sources.iter_mut().for_each(|source| source.macros.extend(defaults.clone()));
-            }
-            Scanned::of(&project.root, scan::scan(&sources, &scan::Options::default()), doubted)
+            let by_cmake = ["WIN32", "_WINDOWS"].into_iter().filter(|_| project.generator == Generator::CMake);
+            let sources = distinct.values().filter_map(|compile| {
+                let defines = by_cmake.clone().chain(compile.windows_defines.iter().map(String::as_str));
+                let mut source = source(compile, target)?;
+                source.macros.extend(defines.filter(|_| target.is_windows()).map(|it| scan::Macro::Define(it.into())));
+                Some(source)
+            });
+            Scanned::of(&project.root, scan::scan(&Vec::from_iter(sources), &Default::default()), doubted.clone())
         });
         let native = Scanned::of(&project.root, scan, doubted);
         Self { project, target, native, crossed, indices, included, objects: Vec::new() }
@@ -185,7 +183,7 @@ impl<'a> Evidence<'a> {
             if data.contains(&reference.name) {
                 reference.imported = found.is_some_and(|found| found.dllimport || found.visible);
                 if !reference.imported && (found.is_none() || native.is_some_and(|native| native.visible)) {
-                    merged.unsure_data.insert(readable(&reference.name));
+                    merged.unsure_data.insert(reference.name.clone());
                 }
             }
             // Microsoft's ABI has type information wherever it is needed.

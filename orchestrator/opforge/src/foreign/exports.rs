@@ -8,6 +8,7 @@ use opforge_toolchains::{Abi, Language};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::evidence::Evidence;
+use super::macros::ExportMacros;
 use super::names::{Spelt, is_table, key};
 use super::text_of;
 use crate::scanned::Scanned;
@@ -17,8 +18,8 @@ pub(super) enum Verdict {
     Exported,
     /// It has no export macro.
     Unmarked,
-    /// Its macro asks for visibility on Linux, and with this build's defines for nothing on Windows.
-    MarkedForLinux,
+    /// It has one, which with this build's defines is empty on Windows.
+    Dormant,
     Unknown,
 }
 
@@ -26,6 +27,7 @@ pub(super) struct Exports<'a> {
     evidence: &'a Evidence<'a>,
     /// By target.
     libraries: Vec<OnceCell<Library>>,
+    macros: OnceCell<ExportMacros<'a>>,
 }
 
 struct Library {
@@ -44,7 +46,11 @@ pub(super) fn compile_of(symbols: &opforge_linkage::Symbols) -> Option<usize> {
 
 impl<'a> Exports<'a> {
     pub(super) fn new(evidence: &'a Evidence<'a>) -> Self {
-        Self { evidence, libraries: evidence.project.targets.iter().map(|_| OnceCell::new()).collect() }
+        Self {
+            evidence,
+            macros: OnceCell::new(),
+            libraries: evidence.project.targets.iter().map(|_| OnceCell::new()).collect(),
+        }
     }
 
     pub(super) fn has_marks(&self, target: usize) -> Option<bool> {
@@ -114,10 +120,17 @@ impl<'a> Exports<'a> {
         let is_visible = evidence.project.compiles[compile].hides_symbols() && !definition.hidden;
         match there.or(library.has_marks.filter(|has_marks| !has_marks)) {
             Some(true) => Verdict::Exported,
-            Some(false) if evidence.is_crossed() && (here == Some(true) || is_visible) => Verdict::MarkedForLinux,
+            Some(false) if evidence.is_crossed() && (here == Some(true) || is_visible) => Verdict::Dormant,
+            Some(false) if evidence.is_crossed() && library.has_marks == Some(false) && self.has_macro(&spelt) => {
+                Verdict::Dormant
+            }
             Some(false) if !self.may_lack_macro(compile) => Verdict::Unmarked,
             _ => Verdict::Unknown,
         }
+    }
+
+    fn has_macro(&self, spelt: &Spelt) -> bool {
+        self.macros.get_or_init(|| ExportMacros::find(self.evidence)).are_on(spelt)
     }
 
     /// Whether a header of the project's own was not found, which may be the one that defines the export macro.

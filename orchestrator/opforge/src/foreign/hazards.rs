@@ -4,8 +4,8 @@ use std::hash::Hash;
 
 use indexmap::IndexMap;
 use opforge_linkage::{
-    Audit, Binding, Code, Crossing, Diagnostic, Kind, Layout, Place, Provider, Severity, is_mangled, list, qualified,
-    reachable, readable,
+    Audit, Binding, Class, Code, Crossing, Diagnostic, Kind, Layout, Place, Provider, Severity, is_mangled, list,
+    qualified, reachable, readable,
 };
 use opforge_toolchains::Abi;
 use rustc_hash::FxHashMap;
@@ -99,8 +99,16 @@ impl<'a> Context<'a> {
             }
             Code::SizeLimit => hazard.help = "split it, or build for fewer GPU architectures".into(),
             Code::CrtMismatch => hazard.help = "compile all of its sources with the same runtime".into(),
-            Code::DataImport if hazard.symbol.as_ref().is_some_and(|name| self.merged.unsure_data.contains(name)) => {
-                return hazard.guess_unless(false);
+            Code::DataImport => {
+                let mut variables = self.imports().filter(|(_, provider)| provider.definition.class != Class::Function);
+                let variable =
+                    variables.find(|(crossing, _)| hazard.symbol == Some(readable(&crossing.reference.name)));
+                let is_unsure = variable.is_some_and(|(crossing, provider)| {
+                    self.merged.unsure_data.contains(&crossing.reference.name)
+                        || self.exports.marked(&provider) == Verdict::Dormant
+                });
+                let note = "a build for Windows may define what makes its macro `dllimport`";
+                return hazard.notes(is_unsure.then(|| note.to_owned())).guess_unless(!is_unsure);
             }
             _ => {}
         }
@@ -174,7 +182,7 @@ impl<'a> Context<'a> {
             let mut help = format!("give the declaration an export macro (`{mark}`){other_way}");
             let has_marks = !is_windows || self.exports.has_marks(provider) != Some(false);
             let reason = match verdict {
-                Verdict::MarkedForLinux => {
+                Verdict::Dormant => {
                     help = format!("make sure that on Windows the macro is `{mark}` while `{name}` is compiled");
                     "whose export macro is empty on Windows with this build's defines"
                 }

@@ -10,6 +10,7 @@ mod exports;
 mod files;
 mod fixes;
 mod hazards;
+mod macros;
 mod names;
 mod objects;
 mod project;

@@ -50,6 +50,8 @@ pub(super) struct Compile {
     pub flags: Vec<Vec<String>>,
     /// Those that a SYCL compiler hands to another host compiler.
     pub host_flags: Vec<Vec<String>>,
+    /// What CMake would define beside those on Windows.
+    pub windows_defines: Vec<String>,
     /// Some of its arguments could not be worked out.
     pub is_partly_read: bool,
     /// What the build is known to read for it, beside the source.

@@ -32,7 +32,7 @@ impl Variables {
         self.values.insert(name.to_owned(), value.unwrap_or_else(|| UNKNOWN.into()));
     }
 
-    pub(super) fn unset(&mut self, name: &str) {
+    pub(crate) fn unset(&mut self, name: &str) {
         self.values.remove(name);
     }
 

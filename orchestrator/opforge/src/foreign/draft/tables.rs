@@ -1,5 +1,7 @@
 //! Turns targets into a manifest's tables, and says each thing once: in a family, in `[defaults]` or under `public`.
 
+use std::collections::BTreeSet;
+
 use camino::Utf8PathBuf;
 use indexmap::{IndexMap, IndexSet};
 use opforge_linkage::Kind;
@@ -134,19 +136,27 @@ impl Drafter<'_> {
 
     /// Joins the shared libraries of one source each that differ only in their names.
     fn families(&self, tables: Vec<Table>) -> Vec<Table> {
+        let template = |table: &Table| {
+            let [(source, _)] = &table.sources[..] else { return None };
+            let (before, after) = table.name.rsplit_once(source.file_stem()?)?;
+            (self.project.targets[table.targets[0]].kind == Kind::Shared).then(|| format!("{before}{{stem}}{after}"))
+        };
+        let templates: Vec<Option<String>> = tables.iter().map(template).collect();
+        // What they link and what links them must agree too, apart from each other.
+        let neighbours = (0..tables.len()).map(|index| {
+            let others =
+                |all: Vec<usize>| BTreeSet::from_iter(all.into_iter().filter(|&it| templates[it] != templates[index]));
+            [others(tables[index].links.iter().copied().collect()), others(users(&tables, index))]
+        });
+        let neighbours: Vec<_> = neighbours.collect();
         let mut groups = IndexMap::<_, Vec<Table>>::new();
-        for table in tables {
-            let is_shared = self.project.targets[table.targets[0]].kind == Kind::Shared;
-            let template = match &table.sources[..] {
-                [(source, _)] if is_shared => source.file_stem().and_then(|stem| table.name.rsplit_once(stem)),
-                _ => None,
-            };
-            let template = template.map(|(before, after)| (format!("{before}{{stem}}{after}"), table.entries.clone()));
-            groups.entry(template.ok_or(table.targets[0])).or_default().push(table);
+        for ((table, template), neighbours) in tables.into_iter().zip(templates).zip(neighbours) {
+            let key = template.map(|template| (template, table.entries.clone(), neighbours));
+            groups.entry(key.ok_or(table.targets[0])).or_default().push(table);
         }
         let mut taken = self.names.iter().cloned().collect();
-        let fold = |(key, members): (Result<(String, _), _>, Vec<Table>)| {
-            let Some((template, entries)) = key.ok().filter(|_| members.len() >= SMALLEST_FAMILY) else {
+        let fold = |(key, members): (Result<(String, _, _), _>, Vec<Table>)| {
+            let Some((template, entries, _)) = key.ok().filter(|_| members.len() >= SMALLEST_FAMILY) else {
                 return members;
             };
             let wish = template.replace("{stem}", "").trim_matches(['-', '_', '.']).to_owned();
