@@ -19,5 +19,6 @@ mod quoting;
 mod real_code;
 mod support;
 mod sycl;
+mod timings;
 mod watch;
 mod workflow;

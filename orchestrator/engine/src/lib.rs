@@ -36,7 +36,7 @@ pub use observer::{Event, Notice, Observer, Origin, Outcome, Planner, Progress};
 pub use pool::Jobs;
 pub use process::*;
 pub use reason::{Change, Reason};
-pub use schedule::Session;
+pub use schedule::{Chain, Session, Span};
 pub use sources::Sources;
 
 use files::Files;
@@ -59,6 +59,8 @@ pub struct Options {
     pub failures_allowed: usize,
     /// Report what would run, and change nothing.
     pub dry_run: bool,
+    /// Keep the times of the actions, for [`Session::take_spans`].
+    pub timeline: bool,
     pub cancel: Cancel,
     /// Makes a run return at once, and leave what is running to the next run of its [`Session`].
     pub supersede: Cancel,
@@ -67,8 +69,8 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        let (memory, dry_run, cancel, supersede, cache) = Default::default();
-        Self { jobs: Jobs::cores(), memory, failures_allowed: 1, dry_run, cancel, supersede, cache }
+        let (memory, dry_run, timeline, cancel, supersede, cache) = Default::default();
+        Self { jobs: Jobs::cores(), memory, failures_allowed: 1, dry_run, timeline, cancel, supersede, cache }
     }
 }
 

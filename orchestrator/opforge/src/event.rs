@@ -6,6 +6,7 @@ use std::time::Duration;
 use crate::diagnostic::Diagnostic;
 use crate::outcome::Artifact;
 use crate::report::Edge;
+use crate::timings::Timings;
 
 /// One thing that happened. Actions that are up to date have no events.
 #[derive(Clone, Debug)]
@@ -27,6 +28,8 @@ pub enum Event {
     Abandoned(Action),
     /// An action has ended or, in a dry run, would run.
     Finished(Action, Completion),
+    /// Where the time went, if [`Build::timings`](crate::Build::timings) asks.
+    Timings(Timings),
     /// A library or executable is ready. These come last, and only on success.
     Artifact(Artifact),
 }

@@ -50,6 +50,7 @@ mod reporter;
 mod resources;
 mod scanned;
 mod site;
+mod timings;
 #[cfg(feature = "watch")]
 mod watch;
 mod workspace;
@@ -65,6 +66,7 @@ pub use foreign::{Draft, ExistingBuild};
 pub use outcome::{Artifact, Outcome, Test};
 pub use report::{Edge, Evidence, Report};
 pub use resources::Jobserver;
+pub use timings::{Timing, Timings};
 #[cfg(feature = "watch")]
 pub use watch::Watch;
 

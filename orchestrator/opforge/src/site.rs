@@ -3,6 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Instant;
 
 use opforge_engine::{
     Disk, Engine, Graph, LocalExecutor, Lock, Observer, Options, Planner, RealDisk, Session, Sources, Stamp, Summary,
@@ -11,11 +12,14 @@ use opforge_engine::{
 use crate::event::Event;
 use crate::paths::Paths;
 use crate::reporter::Reporter;
+use crate::timings::Timings;
 use crate::workspace::Workspace;
 
 /// It is entered by the first stage that has something to run, so a manifest with errors leaves no folder behind.
 pub(crate) struct Site {
     options: Options,
+    /// When the present build began.
+    began: Instant,
     /// What each run since the last [`Self::take_sources`] depended on.
     sources: Vec<Sources>,
     /// Holds the lock.
@@ -43,7 +47,14 @@ pub(crate) struct Entered<'a> {
 
 impl Site {
     pub(crate) fn new(options: &Options) -> Self {
-        Self { options: options.clone(), sources: Vec::new(), session: None, records: None, workspace: None }
+        Self {
+            options: options.clone(),
+            began: Instant::now(),
+            sources: Vec::new(),
+            session: None,
+            records: None,
+            workspace: None,
+        }
     }
 
     /// Takes the lock, unless it is held already or this is a dry run. Being cancelled meanwhile is an error.
@@ -73,6 +84,16 @@ impl Site {
         Ok(Entered { session, records, sources: &mut self.sources })
     }
 
+    /// Writes and reports the times of what has run, if they were asked for.
+    pub(crate) fn report_timings(&mut self, paths: &Paths, reporter: &mut Reporter<'_>) -> io::Result<()> {
+        let is_due = self.options.timeline && !self.options.dry_run && !self.options.supersede.is_set();
+        let Some(session) = self.session.as_mut().filter(|_| is_due) else { return Ok(()) };
+        let timings = Timings::new(paths.build_dir().join("timings.json").into(), self.began, &session.take_spans());
+        RealDisk.write(timings.path(), timings.trace().as_bytes())?;
+        reporter.emit(&Event::Timings(timings));
+        Ok(())
+    }
+
     pub(crate) fn take_sources(&mut self) -> Vec<Sources> {
         std::mem::take(&mut self.sources)
     }
@@ -81,8 +102,14 @@ impl Site {
 /// What lets one site serve many builds.
 #[cfg(feature = "watch")]
 impl Site {
+    /// Starts the clock, unless a build is under way.
+    pub(crate) fn begin(&mut self) {
+        self.began = if self.session.is_some() { self.began } else { Instant::now() };
+    }
+
     /// Starts the compiles of the last graph that read one of `saved`, before anything is loaded or looked at.
     pub(crate) fn head_start(&mut self, saved: &[PathBuf], reporter: &mut Reporter<'_>) -> io::Result<()> {
+        self.begin();
         let Some(workspace) = self.workspace.clone().filter(|_| !self.options.dry_run) else { return Ok(()) };
         let Entered { session, records: Records { engine, graph, .. }, .. } = self.enter(&workspace.paths, reporter)?;
         let mut narrator = crate::narrator::Narrator { root: &workspace.paths.root, workspace: None, reporter };

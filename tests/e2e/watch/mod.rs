@@ -2,6 +2,7 @@
 
 mod changes;
 mod conduct;
+mod ninja;
 mod overlap;
 mod random;
 

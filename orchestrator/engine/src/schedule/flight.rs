@@ -2,6 +2,7 @@
 
 use std::io;
 use std::sync::Arc;
+use std::time::Instant;
 
 use super::session::{Claim, Flight};
 use super::{Queued, Run, milliseconds};
@@ -34,7 +35,7 @@ impl<F: Planner + Observer> Run<'_, F> {
         }
         let discovered = self.state.record(action.name()).into_iter().flat_map(|record| record.discovered.iter());
         action.outputs.iter().for_each(|&output| self.freshness.forget(output, self.state));
-        let oversight = Arc::<Oversight>::default();
+        let (oversight, start) = (Arc::<Oversight>::default(), Instant::now());
         let job = Job {
             action: action.clone(),
             expected: discovered.map(|version| self.state.version(version).0).collect(),
@@ -53,7 +54,7 @@ impl<F: Planner + Observer> Run<'_, F> {
             self.tell(&action, &reason, Event::Started);
         }
         let (claim, is_late) = (Claim::Own(id), self.graph.is_late(id));
-        self.session.flights.insert(task, Flight { action, reason, oversight, claim, is_late, ended: None });
+        self.session.flights.insert(task, Flight { action, reason, oversight, start, claim, is_late, ended: None });
         Ok(())
     }
 
@@ -97,7 +98,7 @@ impl<F: Planner + Observer> Run<'_, F> {
     fn land(&mut self, task: TaskId) {
         let Some(flight) = self.session.flights.remove(&task) else { return };
         let is_abandoned = flight.is_abandoned();
-        let Flight { action, reason, claim, ended: Some(mut ended), .. } = flight else { return };
+        let Flight { action, reason, start, claim, ended: Some(mut ended), .. } = flight else { return };
         let Ending { mut outcome, evidence, starved, declined } = ended.result.take().unwrap_or_else(|| {
             let failure = Some("a bug in opforge stopped it".to_owned());
             Ending { outcome: Outcome { failure, ..Outcome::default() }, ..Ending::default() }
@@ -122,16 +123,16 @@ impl<F: Planner + Observer> Run<'_, F> {
                         failure.push_str(", seemingly for want of memory, even with nothing else running");
                     }
                     self.summary.failed += 1;
-                    self.progress.finished += usize::from(!action.quiet);
-                    self.tell(&action, &reason, Event::Finished(&outcome));
+                    self.finish(&action, &reason, start, &outcome);
+                    if let Claim::Own(id) = claim {
+                        self.session.timeline.extend(self.walk.behind(id), &action);
+                    }
                 }
             }
             return;
         };
         let committed = self.commit(&action, &outcome, ended.running.threads, evidence);
-        self.progress.finished += usize::from(!action.quiet);
-        self.progress.total = self.progress.total.max(self.progress.finished);
-        self.tell(&action, &reason, Event::Finished(&outcome));
+        self.finish(&action, &reason, start, &outcome);
         self.summary.ran += 1;
         match (committed, claim) {
             (Err(error), _) => self.error = Some(error),
@@ -142,6 +143,15 @@ impl<F: Planner + Observer> Run<'_, F> {
                 self.check_again(&action, waiting);
             }
         }
+    }
+
+    fn finish(&mut self, action: &Action, reason: &Reason, start: Instant, outcome: &Outcome) {
+        self.progress.finished += usize::from(!action.quiet);
+        self.progress.total = self.progress.total.max(self.progress.finished);
+        if self.session.options.timeline {
+            self.session.timeline.add(action, start, outcome);
+        }
+        self.tell(action, reason, Event::Finished(outcome));
     }
 
     /// This run may have looked at the outputs while they were being written.

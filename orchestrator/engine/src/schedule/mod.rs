@@ -2,6 +2,7 @@
 
 mod flight;
 mod session;
+mod timeline;
 mod walk;
 
 use std::io;
@@ -21,6 +22,7 @@ use crate::reason::Reason;
 use crate::state::{State, Usage};
 use crate::{Engine, Summary};
 pub use session::Session;
+pub use timeline::{Chain, Span};
 use walk::Walk;
 
 /// A head start looks no further than this many actions, which is enough to fill a machine.
@@ -83,7 +85,7 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
     pub(crate) fn whole(mut self) -> io::Result<Summary> {
         self.files.begin_run();
         self.graph.mark_late();
-        self.take_in();
+        self.take_in(Chain::default());
         loop {
             while !self.is_stopping()
                 && let Some(id) = self.walk.take_free()
@@ -168,8 +170,8 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
     }
 
     /// Takes in the actions that were added since the last call, and returns the longest chain among them.
-    fn take_in(&mut self) -> Duration {
-        let indices = self.walk.extend(self.graph, |action| {
+    fn take_in(&mut self, behind: Chain) -> Duration {
+        let indices = self.walk.extend(self.graph, behind, |action| {
             let recorded = |usage: Usage| duration(usage.milliseconds) + duration(usage.added_milliseconds);
             self.state.usage_of(action).map_or(duration(milliseconds(action.cost)), recorded)
         });
@@ -230,11 +232,12 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
     }
 
     fn complete(&mut self, id: ActionId) {
-        self.walk.complete(id);
+        let behind = self.session.timeline.extend(self.walk.behind(id), &self.graph[id]);
+        self.walk.complete(id, behind);
         if self.graph[id].expands && !self.is_stopping() {
             let extended = self.frontend.extend(self.graph, id, self.supposed.contains(&id));
             self.summary.failed += usize::from(!extended);
-            let chain = self.take_in();
+            let chain = self.take_in(behind);
             self.added.push((id, chain));
         }
     }

@@ -5,9 +5,11 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::Instant;
 
 use rustc_hash::FxHashMap;
 
+use super::timeline::{Span, Timeline};
 use crate::Options;
 use crate::dispatch::{Dispatcher, Ended};
 use crate::graph::{Action, ActionId, Graph};
@@ -20,6 +22,7 @@ pub struct Session {
     pub(super) dispatcher: Dispatcher<Ending>,
     pub(super) options: Options,
     pub(super) flights: FxHashMap<TaskId, Flight>,
+    pub(super) timeline: Timeline,
 }
 
 /// An action that has started, and whose end has not been reported.
@@ -27,6 +30,7 @@ pub(super) struct Flight {
     pub action: Arc<Action>,
     pub reason: Reason,
     pub oversight: Arc<Oversight>,
+    pub start: Instant,
     pub claim: Claim,
     /// It was added while its graph ran, so a new graph may yet come to have it.
     pub is_late: bool,
@@ -43,7 +47,13 @@ pub(super) enum Claim {
 
 impl Session {
     pub fn new(executor: Arc<dyn Executor>, options: &Options) -> Self {
-        Self { dispatcher: Dispatcher::new(executor, options), options: options.clone(), flights: FxHashMap::default() }
+        let (flights, timeline) = Default::default();
+        Self { dispatcher: Dispatcher::new(executor, options), options: options.clone(), flights, timeline }
+    }
+
+    /// The actions that have ended since the last call, if [`Options::timeline`] asks for them.
+    pub fn take_spans(&mut self) -> Vec<Span> {
+        std::mem::take(&mut self.timeline).spans
     }
 
     /// Ends the actions of superseded runs that `graph` shows to be unwanted. Once it `is_complete`, that is all.

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::time::Duration;
 
+use super::Chain;
 use crate::graph::{Action, ActionId, Graph};
 
 #[derive(Default)]
@@ -20,13 +21,15 @@ struct Node {
     dependents: Vec<ActionId>,
     /// From its start to the end of the longest chain of actions that wait for it.
     chain: Duration,
+    /// The longest chain of actions that ran, and that it has waited for.
+    behind: Chain,
 }
 
 impl Walk {
     /// Takes in the actions that were added since the last call, and returns their indices.
-    pub(super) fn extend(&mut self, graph: &Graph, time: impl Fn(&Action) -> Duration) -> Range<usize> {
+    pub(super) fn extend(&mut self, graph: &Graph, behind: Chain, time: impl Fn(&Action) -> Duration) -> Range<usize> {
         let new = self.nodes.len()..graph.actions().len();
-        self.nodes.resize_with(new.end, Node::default);
+        self.nodes.resize_with(new.end, || Node { behind, ..Node::default() });
         for index in new.clone().rev() {
             let id = ActionId(index as u32);
             for producer in producers(graph, id) {
@@ -65,10 +68,15 @@ impl Walk {
         self.free.push(id);
     }
 
-    pub(super) fn complete(&mut self, id: ActionId) {
+    pub(super) fn behind(&self, id: ActionId) -> Chain {
+        self.nodes[id.index()].behind
+    }
+
+    pub(super) fn complete(&mut self, id: ActionId, chain: Chain) {
         self.nodes[id.index()].done = true;
         for dependent in std::mem::take(&mut self.nodes[id.index()].dependents) {
-            let waiting = &mut self.nodes[dependent.index()].waiting;
+            let Node { waiting, behind, .. } = &mut self.nodes[dependent.index()];
+            *behind = chain.max(*behind);
             *waiting -= 1;
             self.free.extend((*waiting == 0).then_some(dependent));
         }

@@ -77,6 +77,8 @@ pub(crate) fn build(
     // Ctrl-C also ends a compiler that is being asked about itself, which is then no error of its own.
     let cancelled = |error| if build.engine.cancel.is_set() { Ok(None) } else { Err(error) };
     let result = run(workspace, build, site, reporter).or_else(cancelled);
+    let result =
+        result.and_then(|artifacts| Ok(site.report_timings(&workspace.paths, reporter).map(|()| artifacts)?));
     match reporter.require(ErrorKind::Failed, result)? {
         _ if build.engine.cancel.is_set() => Err(reporter.error(ErrorKind::Cancelled)),
         None => Err(reporter.error(ErrorKind::Failed)),

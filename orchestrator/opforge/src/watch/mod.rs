@@ -114,6 +114,7 @@ impl Watch {
                 round.add_causes(&changed);
             }
             watcher.begin();
+            site.begin();
             let mut tell = |event: &Event| round.tell(event);
             let mut reporter = Reporter::new(&mut tell);
             reporter.speak_of(build);

@@ -51,6 +51,7 @@ impl<'a> Round<'a> {
         match event {
             Event::Diagnostic(diagnostic) if !self.diagnostics.insert(diagnostic.to_string()) => {}
             Event::Diagnostic(_) => self.pass(event),
+            Event::Timings(_) => self.pass(event),
             Event::Artifact(_) => self.artifacts.push(event.clone()),
             _ => {
                 self.announce();

@@ -118,6 +118,9 @@ pub(crate) struct Options {
     /// Show each command and why it runs, and every note
     #[arg(short, long, global = true)]
     pub verbose: bool,
+    /// Write a trace for Perfetto, and show the critical path and the slowest and largest actions
+    #[arg(long, global = true)]
+    timings: bool,
     /// json writes one event a line to standard output; sarif is for `check`
     #[arg(long, value_name = "FORMAT", default_value = "human", global = true)]
     pub message_format: MessageFormat,
@@ -166,7 +169,8 @@ impl Arguments {
 impl Options {
     pub(crate) fn build(&self, jobserver: Option<Jobserver>) -> Build {
         let color = self.message_format == MessageFormat::Human && console::colors_enabled_stderr();
-        let mut build = Build::new(self.manifest()).profile(&self.profile).dry_run(self.dry_run).color(color);
+        let mut build =
+            Build::new(self.manifest()).profile(&self.profile).dry_run(self.dry_run).color(color).timings(self.timings);
         for setting in &self.settings {
             let (name, value) = setting.split_once('=').unwrap_or((setting, "true"));
             build = build.option(name, value);

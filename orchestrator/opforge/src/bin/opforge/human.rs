@@ -85,7 +85,10 @@ impl Human {
         };
         let (green, red) = (Style::new().green(), Style::new().red());
         let compiles = some(count(&|kind, _| kind == ActionKind::Compile), "compile");
-        let links = some(count(&|kind, _| matches!(kind, ActionKind::Link | ActionKind::Archive)), "link");
+        let links = match count(&|kind, _| matches!(kind, ActionKind::Link | ActionKind::Archive)) {
+            0 => "no link".to_owned(),
+            links => some(links, "link"),
+        };
         Some(match (error.map(Error::kind), count(&|_, status| status == Status::Failed)) {
             (Some(ErrorKind::Usage), _) => return None,
             (Some(ErrorKind::Cancelled), _) => {
@@ -128,6 +131,7 @@ impl Output for Human {
                 }
                 self.display.iter_mut().for_each(|display| display.start(action));
             }
+            Event::Timings(timings) => self.print(crate::timings::summary(timings).as_bytes()),
             Event::Abandoned(action) => self.display.iter_mut().for_each(|display| display.finish(action)),
             Event::Finished(action, completion) => {
                 self.display.iter_mut().for_each(|display| display.finish(action));

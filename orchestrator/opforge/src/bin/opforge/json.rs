@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use opforge::{Error, Event, Report};
+use opforge::{Error, Event, Report, Timing};
 use serde_json::{Value, json};
 
 use crate::Output;
@@ -44,6 +44,11 @@ impl Output for Json {
                 "failure": completion.failure,
                 "messages": (!completion.messages.is_empty()).then(|| String::from_utf8_lossy(&completion.messages)),
             }),
+            Event::Timings(timings) => {
+                let step = |action: &Timing| json!({ "kind": action.kind.name(), "subject": action.subject, "seconds": action.duration.as_secs_f64() });
+                let steps: Vec<Value> = timings.critical_path().map(step).collect();
+                json!({ "event": "timings", "path": timings.path().to_string_lossy(), "critical-path": steps })
+            }
             Event::Artifact(artifact) => {
                 json!({ "event": "artifact", "name": artifact.name(), "path": artifact.path().to_string_lossy() })
             }

@@ -10,6 +10,7 @@ mod launch;
 mod progress;
 mod resources;
 mod testing;
+mod timings;
 mod watching;
 
 use std::process::ExitCode;

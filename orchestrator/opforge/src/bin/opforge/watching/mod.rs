@@ -57,7 +57,8 @@ pub(crate) fn run(build: Build, arguments: &Arguments, options: &Options) -> Exi
             shown.get_or_insert_with(|| output(options)).event(event);
         });
         let Some(result) = result else {
-            return ExitCode::from(if interrupted.load(Ordering::Relaxed) { 130 } else { 2 });
+            drop(shown);
+            return if interrupted.load(Ordering::Relaxed) { stopped(options) } else { ExitCode::from(2) };
         };
         release_memory();
         let outcome = result.as_ref().ok().filter(|_| !options.dry_run);
@@ -98,6 +99,13 @@ fn begin(paths: &[PathBuf], arguments: &Arguments, options: &Options) {
     let cause = keep_end(&cause, width.saturating_sub(label.len() + 3));
     let gap = if paths.is_empty() || arguments.clear { "" } else { "\n" };
     say(&format!("{gap}{}: {cause}", paint(Style::new().cyan(), label)));
+}
+
+fn stopped(options: &Options) -> ExitCode {
+    if options.message_format == MessageFormat::Human {
+        say("\nstopped watching");
+    }
+    ExitCode::from(130)
 }
 
 fn say(line: &str) {

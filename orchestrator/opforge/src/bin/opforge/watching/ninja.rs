@@ -13,7 +13,7 @@ use opforge_ninja::BuildFile;
 use opforge_watch::{Interest, Tree, Watcher};
 
 use super::follower::{Follower, wait_or_end};
-use super::{Arguments, begin, say};
+use super::{Arguments, begin, say, stopped};
 use crate::arguments::{MessageFormat, Options};
 use crate::{Output, json};
 
@@ -42,7 +42,7 @@ pub(super) fn run(arguments: &Arguments, options: &Options, interrupted: Arc<Ato
         }
         let is_outdated = watcher.has_changes();
         let _follower = (success && !is_outdated).then(|| Follower::start(&arguments.command, |_| None, options));
-        let Some(next) = watcher.wait(&cancel, |_| {}) else { return ExitCode::from(130) };
+        let Some(next) = watcher.wait(&cancel, |_| {}) else { return stopped(options) };
         echoes = if is_outdated && next == changed { echoes + 1 } else { usize::from(is_outdated) };
         for path in next.iter().filter(|_| echoes == ECHOES) {
             say(&format!("warning: {} changes during every build, and is no longer followed", path.display()));
