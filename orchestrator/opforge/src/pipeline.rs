@@ -15,7 +15,10 @@ pub(crate) fn build(
     site: &mut Site,
     reporter: &mut Reporter<'_>,
 ) -> Result<(Arc<Workspace>, Outcome), Error> {
-    let workspace = Arc::new(Workspace::load(build, reporter)?);
+    let mut trace = opforge_manifests::Trace::default();
+    let workspace = Workspace::prepare(build, site, &mut trace, reporter);
+    site.trace = trace;
+    let workspace = Arc::new(workspace?);
     site.workspace = Some(workspace.clone());
     preflight::check(&workspace, reporter);
     reporter.stop_on_error()?;

@@ -27,6 +27,8 @@ pub(crate) struct Site {
     records: Option<Records>,
     /// The last that was loaded.
     pub workspace: Option<Arc<Workspace>>,
+    /// What the last load looked at, even if it failed.
+    pub trace: opforge_manifests::Trace,
 }
 
 struct Records {
@@ -47,14 +49,8 @@ pub(crate) struct Entered<'a> {
 
 impl Site {
     pub(crate) fn new(options: &Options) -> Self {
-        Self {
-            options: options.clone(),
-            began: Instant::now(),
-            sources: Vec::new(),
-            session: None,
-            records: None,
-            workspace: None,
-        }
+        let (sources, session, records, workspace, trace) = Default::default();
+        Self { options: options.clone(), began: Instant::now(), sources, session, records, workspace, trace }
     }
 
     /// Takes the lock, unless it is held already or this is a dry run. Being cancelled meanwhile is an error.

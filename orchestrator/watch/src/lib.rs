@@ -174,8 +174,3 @@ fn git_lock(root: &Path) -> Option<PathBuf> {
     let named = named.and_then(|text| Some(git.with_file_name(text.strip_prefix("gitdir:")?.trim())));
     Some(named.unwrap_or(git).join("index.lock"))
 }
-
-pub fn is_code(path: &Path) -> bool {
-    let known = ["c", "cc", "cpp", "cxx", "cu", "hip", "h", "hh", "hpp", "hxx", "cuh", "inc", "inl"];
-    path.extension().is_some_and(|extension| known.iter().any(|known| extension == *known))
-}

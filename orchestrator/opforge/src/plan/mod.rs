@@ -135,7 +135,7 @@ fn run(
 fn toolchain(workspace: &Workspace) -> Toolchain {
     let paths = &workspace.paths;
     let probes = RealDisk.read(paths.absolute(&paths.private("probes.json")).as_ref());
-    Toolchain::new(workspace.target, &paths.root, &probes.unwrap_or_default())
+    Toolchain::new(workspace.target, &paths.root, &probes.unwrap_or_default()).pinned(workspace.pins.clone())
 }
 
 impl Context {

@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexSet;
-use opforge_watch::{Interest, Tree, is_code};
+use opforge_manifests::{Trace, is_code};
+use opforge_watch::{Interest, Tree};
 use rustc_hash::FxHashMap;
 
 use crate::builder::Build;
@@ -18,7 +19,9 @@ use crate::workspace::{locate, target_of};
 pub(super) struct Knowledge {
     pub root: Utf8PathBuf,
     build_dir: Option<PathBuf>,
-    manifests: Vec<PathBuf>,
+    manifest: PathBuf,
+    /// What loading the manifest looked at.
+    trace: Arc<Trace>,
     /// Each with whether it existed. A build that fails sees only a part, so it only adds to these.
     files: FxHashMap<Arc<Path>, bool>,
     includes: IndexSet<PathBuf>,
@@ -36,15 +39,17 @@ impl Knowledge {
                 (normalise(&manifest).ok()?, None)
             }
         };
-        let (root, (files, includes)) = (manifest.parent()?.to_owned(), Default::default());
-        Some(Self { root, build_dir, manifests: vec![manifest.into()], files, includes })
+        let (root, (trace, files, includes)) = (manifest.parent()?.to_owned(), Default::default());
+        Some(Self { root, build_dir, manifest: manifest.into(), trace, files, includes })
     }
 
-    pub(super) fn is_manifest(&self, path: &Path) -> bool {
-        self.manifests.iter().any(|manifest| manifest == path)
+    /// Whether a save of it may change the graph.
+    pub(super) fn shapes_graph(&self, path: &Path) -> bool {
+        path == self.manifest || Utf8Path::from_path(path).is_some_and(|path| self.trace.files.contains(path))
     }
 
     pub(super) fn learn(&mut self, site: &mut Site, result: &Result<Outcome, Error>) {
+        self.trace = Arc::new(std::mem::take(&mut site.trace));
         if let Ok(outcome) = result {
             self.files.clear();
             self.files.extend(outcome.inputs.iter().flat_map(|sources| sources.iter()));
@@ -58,24 +63,36 @@ impl Knowledge {
     }
 
     /// `result` is `None` before the first build.
-    pub(super) fn interest(&mut self, result: Option<&Result<Outcome, Error>>) -> Interest {
-        let manifests = self.manifests.iter().map(|path| (Arc::from(&**path), path.exists()));
-        let mut files: Vec<_> = self.files.iter().map(|(path, &existed)| (path.clone(), existed)).collect();
-        files.extend(manifests);
-        let mut trees = Vec::new();
-        // A compile that fails lists no headers, so until one succeeds any source or header may be the one to mend.
-        let errors: Arc<str> =
-            result.and_then(|result| result.as_ref().err()).map_or(String::new(), Error::to_string).into();
-        let includes = self.includes.iter().filter(|folder| !folder.starts_with(&self.root)).cloned();
-        for folder in [self.root.clone().into()].into_iter().chain(includes) {
+    pub(super) fn interest(&self, result: Option<&Result<Outcome, Error>>) -> Interest {
+        let loaded = self.trace.files.iter().map(|path| path.as_std_path()).chain([&*self.manifest]);
+        let read = self.files.iter().map(|(path, &existed)| (path.clone(), existed));
+        let files = read.chain(loaded.map(|path| (path.into(), path.is_file()))).collect();
+        let globbed = self.trace.folders.iter().map(|folder| {
+            let trace = self.trace.clone();
+            let matches = Box::new(move |path: &Path| trace.could_match(path));
+            Tree { folder: folder.into(), depth: 1, matches, only_while_idle: false }
+        });
+        let mut interest = Interest { files, trees: globbed.collect(), ignored: self.build_dir.clone() };
+        match result {
+            None => self.widen(&mut interest, "".into()),
+            Some(Err(error)) => self.widen(&mut interest, error.to_string().into()),
+            Some(Ok(_)) => {}
+        }
+        interest
+    }
+
+    /// A compile that fails lists no headers, so until one succeeds any source or header may be the one to mend.
+    fn widen(&self, interest: &mut Interest, errors: Arc<str>) {
+        interest.files.extend(self.code_named_in(&errors).map(|path| (path.into(), true)));
+        let includes =
+            self.includes.iter().filter(|folder| normalise(folder).is_ok_and(|real| !real.starts_with(&self.root)));
+        for folder in [self.root.clone().into()].into_iter().chain(includes.cloned()) {
             let tree =
                 |matches, only_while_idle| Tree { folder: folder.clone(), depth: usize::MAX, matches, only_while_idle };
             let errors = errors.clone();
-            trees.push(tree(Box::new(is_code), false));
-            trees.push(tree(Box::new(move |path| is_named_in(&errors, path)), true));
+            interest.trees.push(tree(Box::new(is_code), false));
+            interest.trees.push(tree(Box::new(move |path| is_named_in(&errors, path)), true));
         }
-        files.extend(self.code_named_in(&errors).map(|path| (path.into(), true)));
-        Interest { files, trees, ignored: self.build_dir.clone() }
     }
 
     /// The sources and headers, wherever they are, in which a compiler found its errors.
@@ -87,7 +104,7 @@ impl Knowledge {
             Some(line[..end].rsplit_once("from ").map_or(&line[..end], |(_, path)| path).trim())
         });
         let paths: IndexSet<PathBuf> = places.map(|path| self.root.as_std_path().join(path)).collect();
-        paths.into_iter().filter(|path| path.is_file())
+        paths.into_iter().filter(|path| is_code(path) && path.is_file())
     }
 }
 

@@ -92,7 +92,7 @@ impl Watch {
         let Self { build, site, state, .. } = self;
         let mut must_wait = !matches!(state, State::New);
         if !must_wait {
-            let Some(mut knowledge) = Knowledge::new(build) else {
+            let Some(knowledge) = Knowledge::new(build) else {
                 *state = State::Over;
                 return Some(build.run_with(|event| round.tell(event)));
             };
@@ -107,7 +107,7 @@ impl Watch {
                 let changed = watcher.wait(&build.engine.cancel, |saved: &[PathBuf]| {
                     round.add_causes(saved);
                     // What went wrong here will go wrong again in the build, which reports it.
-                    if !saved.iter().any(|path| knowledge.is_manifest(path)) {
+                    if !saved.iter().any(|path| knowledge.shapes_graph(path)) {
                         let _ = site.head_start(saved, &mut Reporter::new(&mut |event| round.tell(event)));
                     }
                 })?;

@@ -97,7 +97,7 @@ impl Known {
         let tree = |root: &&Path| Tree {
             folder: root.to_path_buf(),
             depth: usize::MAX,
-            matches: Box::new(opforge_watch::is_code),
+            matches: Box::new(opforge_manifests::is_code),
             only_while_idle: true,
         };
         Interest { files, trees: tops.filter(|_| has_globs || !has_succeeded).map(tree).collect(), ignored: None }
