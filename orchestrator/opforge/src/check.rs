@@ -12,14 +12,15 @@ use crate::event::Event;
 use crate::plan::Survey;
 use crate::report::{Edge, Evidence, Report};
 use crate::reporter::Reporter;
-use crate::scanned::Scanned;
+use crate::scanned::{Offered, Scanned, is_plain};
 use crate::workspace::Workspace;
 
 /// Stops a build on what the sources show for certain. Guesses and notes wait for the objects, which settle them.
 pub(crate) fn before_build(workspace: &Workspace, keep: bool, reporter: &mut Reporter<'_>) -> Result<(), Error> {
     let whole = Component::whole(workspace);
     let (_, guessed) = scan(workspace, &whole, keep);
-    let mut hazards = from_sources(workspace, &whole, &guessed).diagnostics;
+    // Reading the imports' binaries is left to the link plan, which is not made for every build.
+    let mut hazards = from_sources(workspace, &whole, &guessed, &Offered::default()).diagnostics;
     hazards.retain(|hazard| {
         hazard.certain && reporter.severity_of(hazard.code.name(), Severity::of(hazard.severity)) > Some(Severity::Note)
     });
@@ -41,19 +42,22 @@ pub(crate) fn run(workspace: &Arc<Workspace>, keep: bool, reporter: &mut Reporte
     let mut edges = Vec::new();
     let mut add =
         |found: Vec<linkage::Edge>, evidence| edges.extend(found.into_iter().map(|edge| Edge::of(edge, evidence)));
-    let mut plan = from_sources(workspace, &whole, &guessed);
-    let (into_imports, unlinked) = scanned.import_uses(workspace);
+    let offered = scanned.offered(workspace);
+    let mut plan = from_sources(workspace, &whole, &guessed, &offered);
+    let (into_imports, unlinked) = scanned.import_uses(workspace, &offered);
     add(linkage::declared_edges(&workspace.layout), Evidence::Declared);
     add(std::mem::take(&mut plan.edges), Evidence::Source);
     add(into_imports, Evidence::Source);
     if let Some(mut exact) = survey.filter(|_| count > 0).and_then(|survey| survey.plan(&whole, &objects)) {
         add(std::mem::take(&mut exact.edges), Evidence::Object);
         // With some objects missing, what they define would seem to be missing too.
-        let has_all = count == guessed.iter().flatten().count();
+        let has_all = count == guessed.iter().flatten().count()
+            && !workspace.lacks_sources
+            && workspace.imports.values().all(|import| import.is_complete || !import.asked.reached);
         plan = if has_all {
             with_device_code(exact, plan)
         } else {
-            from_sources(workspace, &whole, &corrected(guessed, &fresh))
+            from_sources(workspace, &whole, &corrected(guessed, &fresh), &offered)
         };
     }
 
@@ -73,18 +77,15 @@ pub(crate) fn run(workspace: &Arc<Workspace>, keep: bool, reporter: &mut Reporte
 fn scan<'a>(workspace: &'a Workspace, whole: &Component, keep: bool) -> (&'a Scanned, Vec<Vec<Symbols>>) {
     let scanned = workspace.scanned.get_or_init(|| Scanned::new(workspace, whole.compiled.iter().copied(), keep));
     // A source that was not read may define what the others seem to need from elsewhere.
-    let trusted = scanned.unscanned_count() == 0;
+    let trusted = scanned.unscanned_count() == 0 && !workspace.lacks_sources;
     (scanned, whole.nodes.iter().map(|&node| scanned.symbols(workspace, node, trusted)).collect())
 }
 
-fn from_sources(workspace: &Workspace, whole: &Component, symbols: &[Vec<Symbols>]) -> Plan {
-    let project = &workspace.project;
-    let has_shared_flags =
-        !project.link_flags.is_empty() || std::env::var("LDFLAGS").is_ok_and(|flags| !flags.trim().is_empty());
+fn from_sources(workspace: &Workspace, whole: &Component, symbols: &[Vec<Symbols>], offered: &Offered) -> Plan {
     linkage::plan(&workspace.layout, symbols, &mut |nodes| {
-        let has_own_flags = nodes.iter().any(|&node| !project.targets[node].settings.link_flags.is_empty());
         let bystander = !whole.compiled.contains(&nodes[0]);
-        Outside { plain: !has_shared_flags && !has_own_flags && !bystander, bystander, ..Outside::default() }
+        let libraries = nodes.iter().filter_map(|node| offered.get(node)).cloned().collect();
+        Outside { libraries, plain: !bystander && is_plain(workspace, nodes, offered), bystander, ..Outside::default() }
     })
 }
 

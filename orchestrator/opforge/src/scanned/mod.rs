@@ -18,6 +18,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::workspace::Workspace;
 
+pub(crate) use imports::{Offered, is_plain};
 pub(crate) use symbols::Reading;
 
 pub(crate) struct Scanned {
@@ -42,8 +43,7 @@ impl Scanned {
         let mut indices = vec![Vec::new(); workspace.layout.nodes.len()];
         let mut by_path = FxHashMap::default();
         for node in nodes {
-            let options = &workspace.options[node];
-            let index_of = |(path, language)| {
+            let index_of = |(path, language, options): (_, _, &Arc<_>)| {
                 let (template, doubted) = settings.entry((Arc::as_ptr(options), language)).or_insert_with(|| {
                     let preprocessing = Preprocessing::of(workspace.target, language, options);
                     (
@@ -54,7 +54,7 @@ impl Scanned {
                 let source = scan::Source { path: workspace.paths.absolute(path).into(), ..template.clone() };
                 sources.insert_full(source, *doubted).0
             };
-            indices[node] = workspace.sources(node).map(index_of).collect();
+            indices[node] = workspace.compiles(node).map(index_of).collect();
             by_path.extend(
                 workspace
                     .sources(node)

@@ -42,11 +42,13 @@ impl Reading {
 impl Scanned {
     /// One for each of the node's sources. Unless `trusted`, all are guesses.
     pub(crate) fn symbols(&self, workspace: &Workspace, node: usize, trusted: bool) -> Vec<Symbols> {
-        let options = &workspace.options[node];
-        let flags = options.flags.iter().chain(&options.sycl.flags).chain(&options.sycl.link_flags);
-        let reading = Reading::new(workspace.target.is_windows(), options.hides_symbols(), flags, trusted);
-        let sources = workspace.sources(node).zip(&self.indices[node]);
-        sources.map(|((source, language), &index)| self.symbols_of(index, source.as_str(), language, reading)).collect()
+        let sources = workspace.compiles(node).zip(&self.indices[node]);
+        let symbols = sources.map(|((source, language, options), &index)| {
+            let flags = options.flags.iter().chain(&options.sycl.flags).chain(&options.sycl.link_flags);
+            let reading = Reading::new(workspace.target.is_windows(), options.hides_symbols(), flags, trusted);
+            self.symbols_of(index, source.as_str(), language, reading)
+        });
+        symbols.collect()
     }
 
     /// Those of the scan's source `index`, which diagnostics call `source`.
@@ -76,7 +78,7 @@ impl Scanned {
             scanned: true,
             definitions: definitions.chain(singletons).collect(),
             references: references.flat_map(|found| self.references(found, trusted)).collect(),
-            initialisers: facts.dynamic_initialiser.is_some() || language == Language::Cuda,
+            initialisers: facts.dynamic_initialiser.is_some() || matches!(language, Language::Cuda | Language::Hip),
             kernels: kernels.collect(),
             ..Symbols::default()
         }

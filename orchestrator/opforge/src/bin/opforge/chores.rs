@@ -47,9 +47,9 @@ pub(crate) fn clean(build: &Build) -> Result<ExitCode, Error> {
 /// A missing GPU toolkit is no failure, since many projects need neither.
 pub(crate) fn doctor(build: &Build, options: &Options) -> Result<ExitCode, Error> {
     let tools = build.tools().inspect_err(|error| show(error.diagnostics()))?;
-    let is_well = tools
-        .iter()
-        .all(|tool| tool.problem.is_none() || tool.path.is_none() && ["SYCL", "CUDA"].contains(&tool.role.as_str()));
+    let is_well = tools.iter().all(|tool| {
+        tool.problem.is_none() || tool.path.is_none() && ["SYCL", "CUDA", "HIP"].contains(&tool.role.as_str())
+    });
     for tool in &tools {
         let path = tool.path.as_ref().map(|path| path.to_string_lossy());
         let (message, help) = tool.problem.as_ref().map(|problem| (&problem.message, problem.help.as_ref())).unzip();
