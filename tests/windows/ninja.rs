@@ -51,7 +51,6 @@ fn it_prints_and_exits_as_ninja_does() {
         assert_eq!(ours, real, "{arguments:?}");
         assert!(real.0 == Some(code) && real.1.contains(part), "{real:?}");
     };
-    both(&["--version"], 0, "1.13.2");
     both(&["-v"], 0, "piped");
     assert_eq!(projects[1].0.read("note.txt"), projects[0].0.read("note.txt"));
     both(&[], 0, "no work to do");

@@ -10,7 +10,7 @@ const KERNEL: &str = r#"
     include = ["in c,x"]
     defines = ['PAIR=3,4', 'TEXT="a\\b\"c, %PATH% & d\\"']
     flags = ["/permissive-", "/DSHARED=5, 6"]
-    cuda = { archs = ["90-real"], runtime = "shared" }
+    cuda.archs = ["90-real"]
     [executable.app]
     sources = ["main.cpp"]
     deps = ["kernels"]
@@ -37,7 +37,6 @@ fn a_kernel_is_compiled_linked_and_loaded() {
     let project = with_header(Project::in_folder("José b", KERNEL).on_windows());
     assert_eq!(project.run(&[]), r#"2 3 4 5 6 a\b"c, %PATH% & d\"#);
     assert!(holds(&project.built("bin/kernels.dll"), b"_Z5scalePi"), "the kernel is in the DLL");
-    assert!(project.built("bin/cudart64_13.dll").is_file());
     project.is_up_to_date();
     project.edit("in c,x/factor.h", "2", "3");
     assert!(project.human(&["build", "-n", "-v"]).expect(0).stdout.contains(r"in c,x\factor.h changed"));

@@ -27,6 +27,11 @@ pub(super) fn parse(bytes: &[u8], escapes: bool) -> Result<Vec<PathBuf>, String>
                 in_targets = true;
                 after
             }
+            // nvcc copies names from its host compiler's line markers, in which clang writes bytes past ASCII in octal.
+            [b'\\', high @ b'2'..=b'3', middle @ b'0'..=b'7', low @ b'0'..=b'7', after @ ..] if !escapes => {
+                word.push((high - b'0') << 6 | (middle - b'0') << 3 | (low - b'0'));
+                after
+            }
             [b'\\', ..] => {
                 // Backslashes are doubled only where they come before an escaped space.
                 let run = rest.iter().take_while(|&&byte| byte == b'\\').count();
@@ -100,6 +105,7 @@ mod tests {
     #[test]
     fn reads_nvcc_with_its_space_before_the_colon() {
         assert_eq!(names("C:/o/a.o : a.cu \\\n    h\\ #$$.h\n", false), ["a.cu", "h #$$.h"]);
+        assert_eq!(names(r"a.o : in\ \303\251/f.h", false), ["in é/f.h"]);
     }
 
     #[test]

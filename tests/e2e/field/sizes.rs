@@ -1,0 +1,60 @@
+//! Outputs that are too large, and paths that are too long.
+
+use crate::support::*;
+
+/// Zero-filled arrays take no room on disk.
+const HUGE: &str =
+    "--- a.c\nchar a[1500u << 20] = {0};\n--- b.c\nchar b[1500u << 20] = {0};\n--- c.c\nchar c[1500u << 20] = {0};";
+
+#[test]
+fn an_archive_past_4_gib_is_named_with_its_largest_objects() {
+    let project = Project::new(HUGE).for_target(MSVC);
+    project.write("opforge.toml", "[library.all]\nkind = 'static'\nsources = '*.c'");
+    let diagnostic = project.opforge(&["build"]).expect(1).diagnostic("size-limit");
+    assert!(diagnostic["message"].as_str().unwrap().contains("a static library can hold less than 4096 MiB"));
+    assert_eq!(diagnostic["notes"].as_array().unwrap().len(), 3);
+}
+
+#[test]
+fn an_image_that_lld_link_refuses_gets_the_same_advice() {
+    let project = Project::new(HUGE).for_target(MSVC);
+    Run::of(project.tool("clang-cl").args(["/c", "/MD", "a.c", "b.c", "c.c"])).expect(0);
+    project.write("main.c", "extern char a[], b[], c[];\nint main(void) { return a[0] + b[0] + c[0]; }");
+    project.write("opforge.toml", "[executable.main]\nsources = 'main.c'\nlink-flags = ['a.obj', 'b.obj', 'c.obj']");
+    let run = project.opforge(&["build"]).expect(1).says(&["lld-link: error"]);
+    assert_eq!((run.subjects("link").len(), run.findings()), (1, vec!["error size-limit".to_owned()]), "{run:?}");
+}
+
+#[test]
+fn truncated_relocations_get_advice() {
+    for (linker, words) in
+        [("bfd", "relocation truncated to fit"), ("lld", "out of range"), ("gold", "relocation overflow")]
+    {
+        let project = Project::new(HUGE).with("LDFLAGS", format!("-fuse-ld={linker}"));
+        let uses = "#pragma GCC visibility push(hidden)\nextern char a[], b[], c[];\nint main(void) { return a[0] + b[0] + c[0]; }";
+        project.write("main.c", uses);
+        project.write("opforge.toml", "[executable.main]\nsources = '*.c'");
+        let run = project.opforge(&["build"]).expect(1).says(&[words]);
+        assert_eq!(run.findings(), ["error size-limit", "warning size-limit"], "{linker}");
+        assert!(run.diagnostic("size-limit")["help"].as_str().unwrap().contains("fewer GPU architectures"));
+    }
+}
+
+/// The stand-ins refuse a path of 260 characters, as the real tools do.
+#[test]
+fn a_long_op_under_a_deep_root_links_or_is_refused_before_any_compile() {
+    let name = "UpSampleNearestExact3dBackwardChannelsKernels";
+    let scratch = Project::new("").root.as_os_str().len() - "project".len();
+    for (root, fits) in [(150, true), (170, false)] {
+        let project = Project::in_folder(
+            &"d".repeat(root - scratch),
+            "--- main.c\nint op(void);\nint main(void) { return op(); }",
+        );
+        project.write(&format!("ops/{name}.c"), "int op(void) { return 0; }");
+        let manifest =
+            "[library.ops]\nsources = 'ops/*'\neach = 'op-{stem}'\n[executable.main]\nsources = 'main.c'\ndeps = 'ops'";
+        project.write("opforge.toml", manifest);
+        let run = project.with_stand_ins("en").opforge(&["build"]).expect(i32::from(!fits));
+        assert_eq!((run.findings() == ["error path-too-long"], run.actions().is_empty()), (!fits, !fits));
+    }
+}
