@@ -3,6 +3,8 @@
 
 mod bench_chain;
 mod bench_memory;
+#[cfg(target_os = "linux")]
+mod bench_ninja;
 mod bench_watch;
 mod large_project;
 mod planted;
@@ -27,6 +29,8 @@ struct Chore {
 const CHORES: &[Chore] = &[
     Chore { name: "bench-chain", usage: bench_chain::USAGE, run: bench_chain::run },
     Chore { name: "bench-memory", usage: bench_memory::USAGE, run: bench_memory::run },
+    #[cfg(target_os = "linux")]
+    Chore { name: "bench-ninja", usage: bench_ninja::USAGE, run: bench_ninja::run },
     Chore { name: "bench-watch", usage: bench_watch::USAGE, run: bench_watch::run },
     Chore { name: "planted", usage: planted::USAGE, run: planted::run },
     Chore { name: "scan-accuracy", usage: scan_accuracy::USAGE, run: scan_accuracy::run },

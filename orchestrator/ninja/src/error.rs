@@ -7,17 +7,19 @@ pub struct Error {
     message: String,
     /// ninja prints some errors as `fatal`, wherever they arise.
     pub(crate) is_fatal: bool,
+    /// Those that came before it, and would otherwise be lost.
+    pub(crate) warnings: Vec<String>,
 }
 
 pub(crate) type Result<T = ()> = std::result::Result<T, Error>;
 
 impl Error {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), is_fatal: false }
+        Self { message: message.into(), is_fatal: false, warnings: Vec::new() }
     }
 
     pub(crate) fn fatal(message: impl Into<String>) -> Self {
-        Self { message: message.into(), is_fatal: true }
+        Self { is_fatal: true, ..Self::new(message) }
     }
 
     /// `what: reason`, as `perror` has it.

@@ -27,7 +27,10 @@ pub(crate) fn parse(folder: &Path, file: &[u8], keep_phony_cycles: bool) -> Resu
     let pools = FxHashMap::from_iter([(console, CONSOLE)]);
     let mut parser = Parser { manifest, folder, keep_phony_cycles, rules, pools, scope: 0, value: Vec::new() };
     let text = parser.read(file)?;
-    parser.file(&mut Lexer::new(file, &text), 0)?;
+    if let Err(mut error) = parser.file(&mut Lexer::new(file, &text), 0) {
+        error.warnings = parser.manifest.warnings().map(|warning| show(warning).into_owned()).collect();
+        return Err(error);
+    }
     parser.manifest.summarise();
     Ok(parser.manifest)
 }

@@ -37,6 +37,7 @@ pub(crate) fn warn(message: impl Display) {
 }
 
 pub(crate) fn complain(error: &Error) {
+    error.warnings.iter().for_each(warn);
     print_aside(format_args!("ninja: {}: {error}\n", if error.is_fatal { "fatal" } else { "error" }));
 }
 
