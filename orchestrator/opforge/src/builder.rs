@@ -172,7 +172,10 @@ impl Build {
 
     pub(crate) fn build(&self, reporter: &mut Reporter<'_>) -> Result<(Arc<Workspace>, Outcome), Error> {
         reporter.speak_of(self);
-        pipeline::build(self, &mut Site::new(&self.engine), reporter)
+        let mut site = Site::new(&self.engine);
+        let (workspace, mut outcome) = pipeline::build(self, &mut site, reporter)?;
+        outcome.trace = site.trace;
+        Ok((workspace, outcome))
     }
 
     /// Finds the hazards without building: from the sources, and from the objects that are up to date. It starts no

@@ -25,6 +25,7 @@
 
 mod advice;
 mod builder;
+mod cargo;
 mod check;
 mod clean;
 mod component;

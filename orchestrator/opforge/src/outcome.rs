@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use opforge_engine::Sources;
-use opforge_manifests::Program;
+use opforge_manifests::{Program, Trace};
 
+use crate::describe::Description;
 use crate::workspace::Workspace;
 
 /// The result of a successful build.
@@ -30,6 +31,8 @@ pub struct Outcome {
     tests: Vec<Test>,
     /// The files that the build's actions read or looked for.
     pub(crate) inputs: Vec<Sources>,
+    /// What loading the manifest looked at.
+    pub(crate) trace: Trace,
 }
 
 /// One of the manifest's `[test.NAME]` tables, ready to be run.
@@ -90,7 +93,7 @@ impl Outcome {
             })
         });
         let program = program.then(|| workspace.layout.nodes[workspace.wanted[0]].name.clone());
-        Self { tests: tests.collect(), program, artifacts, inputs }
+        Self { tests: tests.collect(), program, artifacts, inputs, trace: Trace::default() }
     }
 
     /// The manifest's tests, less those whose executable was not built.
@@ -98,15 +101,17 @@ impl Outcome {
         &self.tests
     }
 
-    /// The files that the build read and did not make, in order: sources, headers, tools and prebuilt libraries.
+    /// The files that the build read and did not make, sorted: manifests, sources, headers, tools and prebuilt libraries.
     pub fn inputs(&self) -> Vec<PathBuf> {
         let files: BTreeSet<PathBuf> = self.places().filter_map(|(path, was_file)| was_file.then_some(path)).collect();
         files.into_iter().collect()
     }
 
-    /// Each path that an action read or looked at in vain, and whether it was a file.
+    /// Each path that the build read or looked at in vain, and whether it was a file.
     pub(crate) fn places(&self) -> impl Iterator<Item = (PathBuf, bool)> {
-        self.inputs.iter().flat_map(Sources::iter).map(|(path, was_file)| (path.to_path_buf(), was_file))
+        let loaded = self.trace.files.iter().filter(|path| !Description::is_its(path.as_ref()));
+        let used = self.inputs.iter().flat_map(Sources::iter).map(|(path, was_file)| (path.to_path_buf(), was_file));
+        loaded.map(|path| (path.into(), path.is_file())).chain(used)
     }
 
     /// In the manifest's order.

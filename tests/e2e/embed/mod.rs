@@ -1,5 +1,6 @@
 //! opforge as a library.
 
+mod build_script;
 mod conduct;
 mod describe;
 mod surface;

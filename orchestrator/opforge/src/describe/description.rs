@@ -74,11 +74,16 @@ impl Description {
         Err(Box::new(Failure(diagnostic)))
     }
 
+    /// Whether `path` is that of a [`Self::document`], and so of no file.
+    pub(crate) fn is_its(path: &Path) -> bool {
+        path.ends_with(FILE_NAME)
+    }
+
     /// Moves a finding from the text, which its reader has never seen, to the call, and puts its advice as Rust.
     pub(crate) fn restate(&self, diagnostic: &mut Diagnostic) {
         diagnostic.message = wording::message(&diagnostic.message);
         diagnostic.help = diagnostic.help.as_deref().and_then(wording::help);
-        if diagnostic.file.as_deref().and_then(Path::file_name).is_none_or(|name| name != FILE_NAME) {
+        if !diagnostic.file.as_deref().is_some_and(Self::is_its) {
             return;
         }
         let line = diagnostic.line.map_or(0, |line| line.saturating_sub(1) as usize);

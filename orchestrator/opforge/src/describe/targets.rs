@@ -122,10 +122,10 @@ macro_rules! common_methods {
             self.set("language", name)
         }
 
-        /// A language standard, such as `c++17` or `gnu11`.
+        /// A language standard, such as `c++17` or `gnu11`. Call it once for C and once for C++ to set both.
         #[track_caller]
         pub fn std(self, standard: &str) -> Self {
-            self.set("std", standard)
+            self.set("std", [standard])
         }
 
         /// Sets any key of its table, such as `cuda.archs`, as [`Project::set`](crate::Project::set) does.

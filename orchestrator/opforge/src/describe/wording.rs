@@ -89,7 +89,7 @@ fn flag(code: &str) -> Option<String> {
         ("-D", "") => Some("Build::option".to_owned()),
         ("-D", setting) => setting.split_once('=').map(|(name, value)| format!(".option({name:?}, {value:?})")),
         ("--build-dir", "") => Some("Build::build_dir".to_owned()),
-        (flag @ ("--profile" | "--target" | "--allow" | "--deny"), value) => Some(match value {
+        (flag @ ("--profile" | "--target" | "--toolchain" | "--allow" | "--deny"), value) => Some(match value {
             "" => format!("Build::{}", &flag[2..]),
             _ => format!(".{}({value:?})", &flag[2..]),
         }),

@@ -1,0 +1,86 @@
+//! The lines that tell Cargo when to run the script again.
+//!
+//! Cargo compares dates: of a file, or of everything under a folder. A path that does not exist counts as changed at
+//! every build, as does anything that the script itself wrote.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::loader::Loader;
+use super::{Script, say, warn};
+use crate::diagnostic::Fallible;
+use crate::outcome::Outcome;
+use crate::workspace::Workspace;
+
+pub(super) fn print(
+    script: &Script,
+    workspace: &Workspace,
+    outcome: &Outcome,
+    loader: Option<&Loader>,
+) -> Fallible<()> {
+    let build_dir = workspace.paths.build_dir();
+    let is_written = |path: &Path| path.starts_with(&script.out_dir) || path.starts_with(&build_dir);
+    let (mut watched, mut absent) = (BTreeSet::new(), BTreeSet::new());
+    for (path, was_file) in outcome
+        .places()
+        .chain(loader.into_iter().flat_map(|loader| loader.outcome.places()))
+        .filter(|(path, _)| !is_written(path))
+    {
+        // A file may have come or gone since. A folder in the place of a header hides nothing.
+        if was_file || path.is_file() {
+            watched.insert(path);
+        } else {
+            absent.extend(path.ancestors().take_while(|place| !place.exists()).last().map(Path::to_owned));
+        }
+    }
+    for folder in outcome.trace.folders.iter().map(PathBuf::from).filter(|folder| !is_written(folder)) {
+        if script.out_dir.starts_with(&folder) {
+            warn(&format!(
+                "a glob searches {}, which holds Cargo's own output, so Cargo will run this script at every build\n\
+                 help: move the sources into a folder of their own, or name each one",
+                folder.display()
+            ));
+        }
+        if folder.exists() { &mut watched } else { &mut absent }.insert(folder);
+    }
+    watched.extend(stand_for(script, workspace.paths.root.as_ref(), &absent)?);
+
+    for path in &watched {
+        let mut fit = path.ancestors().filter_map(Path::to_str);
+        // Cargo reads lines of UTF-8, and trims them.
+        fit.find(|text| !text.contains(['\n', '\r']) && text.trim() == *text)
+            .into_iter()
+            .for_each(|text| say("rerun-if-changed", text));
+    }
+    let variables = opforge_toolchains::variables(workspace.target).into_iter().chain(outcome.trace.variables.clone());
+    for name in variables.collect::<BTreeSet<_>>() {
+        say("rerun-if-env-changed", &name);
+    }
+    Ok(())
+}
+
+/// A folder of links to the places. Cargo passes over a link that leads nowhere, and notices it once it does.
+#[cfg(unix)]
+fn stand_for(script: &Script, _root: &Path, absent: &BTreeSet<PathBuf>) -> io::Result<Vec<PathBuf>> {
+    let folder = script.out_dir.join(format!("absent-{}", script.id));
+    if folder.exists() {
+        std::fs::remove_dir_all(&folder)?;
+    }
+    std::fs::create_dir_all(&folder)?;
+    for (number, place) in absent.iter().enumerate() {
+        std::os::unix::fs::symlink(place, folder.join(number.to_string()))?;
+    }
+    std::fs::File::open(&folder)?.set_modified(std::time::UNIX_EPOCH)?;
+    Ok(vec![folder])
+}
+
+/// Links need a privilege on Windows, so the project's own folders stand for the places in them.
+#[cfg(not(unix))]
+fn stand_for(script: &Script, root: &Path, absent: &BTreeSet<PathBuf>) -> io::Result<Vec<PathBuf>> {
+    let folders = absent.iter().filter_map(|place| place.parent());
+    Ok(folders
+        .filter(|folder| folder.starts_with(root) && !script.out_dir.starts_with(folder))
+        .map(Into::into)
+        .collect())
+}
