@@ -19,6 +19,8 @@ pub(crate) type Scope = IndexMap<String, Variable>;
 #[derive(Clone, Debug)]
 pub(crate) enum Variable {
     Switch(bool),
+    /// Its items with `;` between them, as `-D` gives them.
+    List(String),
     /// An empty `choices` allows any text.
     Text {
         value: String,
@@ -31,7 +33,7 @@ impl Variable {
         match self {
             Self::Switch(true) => "true",
             Self::Switch(false) => "false",
-            Self::Text { value, .. } => value,
+            Self::Text { value, .. } | Self::List(value) => value,
         }
     }
 }
@@ -93,7 +95,7 @@ impl<'a> Parser<'a> {
         }
         match variable {
             Variable::Switch(value) => Ok(*value),
-            Variable::Text { value, .. } => Err(self
+            Variable::Text { value, .. } | Variable::List(value) => Err(self
                 .problem(format!("`{name}` is not a switch, so it must be compared with a value"))
                 .help(format!("write `when.'{name} == \"{value}\"'`"))),
         }
@@ -109,14 +111,14 @@ impl<'a> Parser<'a> {
             Variable::Text { choices, .. } if !choices.is_empty() && !choices.iter().any(|choice| choice == other) => {
                 Err(never().help(suggest(other, choices.iter().map(String::as_str))))
             }
-            Variable::Text { value, .. } => Ok(value == other),
+            Variable::Text { value, .. } | Variable::List(value) => Ok(value == other),
         }
     }
 
     fn unknown(&self, name: &str) -> Problem {
         let owner = self.scope.iter().find(|(_, variable)| match variable {
             Variable::Text { choices, .. } => choices.iter().any(|choice| choice == name),
-            Variable::Switch(_) => false,
+            Variable::Switch(_) | Variable::List(_) => false,
         });
         self.problem(format!("`{name}` is neither an option nor a platform")).help(match owner {
             Some((option, _)) => format!("write `when.'{option} == \"{name}\"'`"),

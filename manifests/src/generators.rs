@@ -10,7 +10,7 @@ use crate::project::Kind;
 use crate::sections::Sections;
 use crate::table::Table;
 use crate::tree::{Tree, clean_path};
-use crate::value::{Checked, Text, assignments, values};
+use crate::value::{Text, assignments, values};
 
 /// Its paths are absolute.
 #[derive(Clone, Debug)]
@@ -39,7 +39,7 @@ pub struct Generator {
 
 /// Checks what does not depend on any file.
 pub(crate) fn check(name: &Text, table: &Table) -> Result<(), Problem> {
-    match (commands(table), table.span("stdout").or(table.span("depfile"))) {
+    match (table.commands("command"), table.span("stdout").or(table.span("depfile"))) {
         ([], _) if table.list("templates").is_empty() => {
             Err(Problem::at(&name.span, format!("generator `{}` does nothing", name.value))
                 .help("add `command = [\"PROGRAM\", \"ARGUMENT\"]`, or `templates`"))
@@ -47,10 +47,6 @@ pub(crate) fn check(name: &Text, table: &Table) -> Result<(), Problem> {
         ([], Some(span)) => Err(Problem::at(span, "this key needs a `command`").help("remove it")),
         _ => assignments(table.list("env")).and(assignments(table.list("values"))).map(drop),
     }
-}
-
-fn commands(table: &Table) -> &[Vec<Text>] {
-    if let Some(Checked::Commands(commands)) = table.get("command") { commands } else { &[] }
 }
 
 pub(crate) fn read(
@@ -105,7 +101,7 @@ pub(crate) fn read(
     let is_tool = |word: &String| {
         sections.declarations.iter().any(|it| it.kind == Some(Kind::Executable) && it.name.value == *word)
     };
-    let commands: Vec<Vec<String>> = commands(table).iter().map(values).collect();
+    let commands: Vec<Vec<String>> = table.commands("command").iter().map(values).collect();
     Ok(Generator {
         name: name.clone(),
         directory: document.folder_of(table.span("command").unwrap_or(&name.span)).to_owned(),

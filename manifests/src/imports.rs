@@ -1,6 +1,6 @@
 //! `[import.NAME]`: what to look for, and the place of what was found.
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::problem::{Problem, Spanned};
 use crate::sections::Declaration;
@@ -25,6 +25,14 @@ pub struct Import {
     pub version: Option<String>,
     pub prefer_static: bool,
     pub bundle: Option<bool>,
+}
+
+impl Import {
+    /// Whether its root or one of its libraries is under `folder`.
+    pub fn lies_in(&self, folder: &Utf8Path) -> bool {
+        let libraries = self.libraries.iter().flatten().map(Utf8Path::new);
+        libraries.chain(self.root.as_deref()).any(|path| path.starts_with(folder))
+    }
 }
 
 /// What the dependents of an import compile with, beside what its table says.

@@ -51,6 +51,7 @@ fn of_type(kind: Type) -> Value {
         |choices: &[&str]| json!({ "anyOf": [{ "enum": choices }, { "type": "string", "pattern": "\\{\\{" }] });
     match kind {
         Type::Text | Type::Crt => text,
+        Type::Default => json!({ "type": ["boolean", "string", "integer", "array"] }),
         Type::Version => json!({ "type": ["string", "integer"] }),
         Type::Commands => list(list(json!({ "type": ["string", "integer"] }))),
         Type::Files => {

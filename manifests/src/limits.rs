@@ -41,6 +41,15 @@ impl Budget {
         Self::new(2_000_000, "dependencies", "group a family's sources into `buckets`")
     }
 
+    /// Each is compared with all the others.
+    pub(crate) fn names() -> Self {
+        Self::new(4096, "variables and generators", "give one generator several commands")
+    }
+
+    pub(crate) fn picks() -> Self {
+        Self::new(20_000_000, "pairs of a source and a `file` table", "pick several sources with one glob")
+    }
+
     pub(crate) fn settings() -> Self {
         Self::new(256 << 20, "bytes of settings, once each target has those it inherits", "move fewer into `public`")
     }

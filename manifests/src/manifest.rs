@@ -30,6 +30,7 @@ impl Manifest {
         let scope = options::resolve(&entries, selection, trace, &mut problems);
         problems.check()?;
         variables::substitute(&mut entries, &scope, selection, document, &mut problems);
+        problems.check()?;
         let sections = sections::read(&entries, selection, &scope, &mut problems);
         problems.check()?;
         Ok(Self { root, sections, problems })

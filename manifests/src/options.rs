@@ -7,7 +7,7 @@ use crate::problem::{Problem, Problems, suggest};
 use crate::sections::{group, under};
 use crate::table::Table;
 use crate::trace::Trace;
-use crate::value::{Checked, Text};
+use crate::value::{Checked, Text, values};
 use crate::{PLATFORMS, Selection, profiles, schema};
 
 /// The platforms, the profile and the options.
@@ -80,6 +80,10 @@ fn default_of(name: &Text, table: &Table) -> Result<Variable, Problem> {
                 .help("remove `values`, or make the default one of them"))
         }
         (Some(Checked::Switch(value)), None) => Ok(Variable::Switch(*value)),
+        (Some(Checked::List(_)), Some(span)) => {
+            Err(Problem::at(span, format!("list `{}` cannot have `values`", name.value)).help("remove `values`"))
+        }
+        (Some(Checked::List(items)), None) => Ok(Variable::List(values(items).join(";"))),
         (Some(Checked::Text(default)), _) if choices.is_empty() || choices.contains(&default.value) => {
             Ok(Variable::Text { value: default.value.clone(), choices })
         }

@@ -7,6 +7,8 @@ pub(crate) enum Type {
     Switch,
     /// Text, a number or a switch.
     Scalar,
+    /// The same, or a list.
+    Default,
     List,
     /// A list whose items may also be numbers.
     Words,
@@ -76,7 +78,7 @@ pub(crate) const PROJECT: Schema = &[("", &[("name", Type::Text), ("version", Ty
 pub(crate) const OPTION: Schema = &[(
     "",
     &[
-        ("default", Type::Scalar),
+        ("default", Type::Default),
         ("values", Type::Words),
         ("help", Type::Text),
         ("env", Type::Text),

@@ -64,6 +64,12 @@ impl Table {
             (Checked::List(list), Checked::List(more), _) => list.extend(more),
             (Checked::Buckets(list), Checked::Buckets(more), _) => list.extend(more),
             (Checked::Commands(list), Checked::Commands(more), _) => list.extend(more),
+            (Checked::Commands(list), Checked::List(words), _) => {
+                list.last_mut().into_iter().for_each(|last| last.extend(words.clone()))
+            }
+            (Checked::List(first), Checked::Commands(more), _) => {
+                old.value = Checked::Commands([vec![std::mem::take(first)], more].concat())
+            }
             (Checked::Text(old), Checked::Text(new), _) if old.value == new.value => {}
             (Checked::Switch(old), Checked::Switch(new), _) if *old == new => {}
             (_, _, None) if condition.is_none() => {
@@ -117,14 +123,18 @@ impl Table {
         }
     }
 
-    /// Of all its lists and commands.
+    /// All its texts, also those in lists and commands.
     pub(crate) fn items(&self) -> impl Iterator<Item = &Text> {
-        let lists = self.values.values().flat_map(|setting| match &setting.value {
-            Checked::List(list) => std::slice::from_ref(list),
-            Checked::Commands(commands) => commands,
+        self.values.keys().flat_map(|key| self.text(key).into_iter().chain(self.commands(key).iter().flatten()))
+    }
+
+    /// A plain list is one command.
+    pub(crate) fn commands(&self, key: &str) -> &[Vec<Text>] {
+        match self.get(key) {
+            Some(Checked::List(words)) => std::slice::from_ref(words),
+            Some(Checked::Commands(commands)) => commands,
             _ => &[],
-        });
-        lists.flatten()
+        }
     }
 
     /// Of all its lists.

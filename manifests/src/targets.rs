@@ -87,7 +87,7 @@ pub(crate) fn expand(sections: &Sections, tree: &mut Tree<'_>, problems: &mut Pr
         ranges.push(first..targets.len());
     }
 
-    let mut edges = Vec::new();
+    let (mut edges, mut all_picks) = (Vec::new(), Budget::picks());
     for (index, range) in ranges.iter().enumerate() {
         let own = edges_of(index, sections, &names, tree, problems);
         let count = range.len() * own.iter().map(|edge| edge.named.targets.len()).sum::<usize>();
@@ -108,11 +108,17 @@ pub(crate) fn expand(sections: &Sections, tree: &mut Tree<'_>, problems: &mut Pr
         let layer = |files: &[&Table]| Arc::new(settings::layer(sections, &declaration.table, &tables, files, tree));
         let mut deps: Vec<Dependency> = edges[index].iter().flat_map(Edge::dependencies).collect();
         // What sees an import's headers links it too, even through a shared library.
-        for import in used.iter().map(|&used| &declarations[used]).filter(|used| used.kind == Some(Kind::Import)) {
-            let target = names[&import.name.value].targets.start;
-            if declaration.kind != Some(Kind::Import) && deps.iter().all(|known| known.target != target) {
-                deps.push(Dependency { target, public: false, span: declaration.name.span.clone() });
-            }
+        let mut imports =
+            used.iter().map(|&used| &declarations[used]).filter(|used| used.kind == Some(Kind::Import)).peekable();
+        if declaration.kind != Some(Kind::Import) && imports.peek().is_some() {
+            let named: IndexSet<usize> = deps.iter().map(|known| known.target).collect();
+            let others =
+                imports.map(|import| names[&import.name.value].targets.start).filter(|target| !named.contains(target));
+            deps.extend(others.map(|target| Dependency { target, public: false, span: declaration.name.span.clone() }));
+        }
+        let count: usize = targets[range.clone()].iter().map(|target| target.sources.len()).sum();
+        if !all_picks.spend(count * declaration.files.len(), &declaration.name.span, problems) {
+            return Vec::new();
         }
         let (settings, deps) = (layer(&[]), Arc::<[Dependency]>::from(deps));
         for target in &mut targets[range.clone()] {

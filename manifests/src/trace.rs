@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 
 use crate::pattern::Pattern;
 
@@ -17,8 +17,8 @@ pub struct Trace {
     pub folders: IndexSet<Utf8PathBuf>,
     /// Environment variables.
     pub variables: IndexSet<String>,
-    /// By the folder that they start from.
-    patterns: IndexMap<Utf8PathBuf, Vec<Pattern>>,
+    /// Each with the folder that it starts from, or the file that it is.
+    patterns: Vec<(Utf8PathBuf, Pattern)>,
 }
 
 impl Trace {
@@ -26,13 +26,13 @@ impl Trace {
     pub fn could_match(&self, path: &Path) -> bool {
         let Some(path) = Utf8Path::from_path(path) else { return true };
         self.folders.contains(path)
-            || self.patterns.iter().any(|(base, patterns)| match path.strip_prefix(base) {
-                Ok(rest) => patterns.iter().any(|pattern| pattern.could_match(rest, path)),
+            || self.patterns.iter().any(|(base, pattern)| match path.strip_prefix(base) {
+                Ok(rest) => pattern.could_match(rest, path),
                 Err(_) => base.starts_with(path),
             })
     }
 
     pub(crate) fn add(&mut self, base: Utf8PathBuf, pattern: &Pattern) {
-        self.patterns.entry(base).or_default().push(pattern.clone());
+        self.patterns.push((base, pattern.clone()));
     }
 }

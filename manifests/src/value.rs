@@ -35,14 +35,14 @@ pub(crate) fn check(key: &str, kind: Type, value: &Value<'_>) -> Result<Checked,
             .help(suggest(&text.value, choices.iter().copied()))
     };
     match (kind, value.get_ref()) {
-        (Type::Switch | Type::Scalar, DeValue::Boolean(value)) => Ok(Checked::Switch(*value)),
+        (Type::Switch | Type::Scalar | Type::Default, DeValue::Boolean(value)) => Ok(Checked::Switch(*value)),
         (Type::Switch, _) => word(key, value)
             .ok()
             .and_then(|text| parse_switch(&text.value))
             .map(Checked::Switch)
             .ok_or_else(|| mistyped(key, value, "a switch").help("write `true` or `false`")),
-        (Type::Variable, DeValue::Array(_)) => list(key, value, word).map(Checked::List),
-        (Type::Scalar | Type::Version | Type::Variable, _) => word(key, value).map(Checked::Text),
+        (Type::Variable | Type::Default, DeValue::Array(_)) => list(key, value, word).map(Checked::List),
+        (Type::Scalar | Type::Version | Type::Variable | Type::Default, _) => word(key, value).map(Checked::Text),
         (Type::Text, _) => text(key, value).map(Checked::Text),
         (Type::Choice(choices), _) => match text(key, value)? {
             text if choices.contains(&text.value.as_str()) => Ok(Checked::Text(text)),
@@ -69,7 +69,7 @@ pub(crate) fn check(key: &str, kind: Type, value: &Value<'_>) -> Result<Checked,
         (Type::Commands, DeValue::Array(items)) if items.first().is_some_and(|first| first.get_ref().is_array()) => {
             items.iter().map(command).collect::<Result<_, _>>().map(Checked::Commands)
         }
-        (Type::Commands, _) => command(value).map(|words| Checked::Commands(vec![words])),
+        (Type::Commands, _) => command(value).map(Checked::List),
         (Type::Files, DeValue::Table(_)) => Ok(Checked::List(Vec::new())),
         (Type::Files, _) => {
             Err(mistyped(key, value, "a glob and then a key").help("write `file.\"ops/Slow*.cpp\".flags = [\"-O1\"]`"))

@@ -5,7 +5,7 @@
 use indexmap::IndexMap;
 use toml::de::DeValue;
 
-use crate::condition::{Scope, is_name_character};
+use crate::condition::{Scope, Variable, is_name_character};
 use crate::document::Document;
 use crate::entries::{Entry, Value};
 use crate::limits::Budget;
@@ -45,14 +45,22 @@ pub(crate) fn substitute(
     {
         variables.set("version", &version.value);
     }
-    scope.iter().for_each(|(name, variable)| variables.set(name, variable.text()));
+    variables.known.extend(scope.iter().map(|(name, variable)| {
+        let items = variable.text().split(';').filter(|item| !item.is_empty()).map(str::to_owned);
+        let is_list = matches!(variable, Variable::List(_));
+        (name.clone(), if is_list { Meaning::List(items.collect()) } else { Meaning::Text(variable.text().to_owned()) })
+    }));
 
     let generators = group(&under(entries, "generate"), problems);
+    let declared = group(&under(entries, "variables"), problems);
+    let mut names = Budget::names();
+    if !generators.iter().chain(&declared).all(|(name, _)| names.spend(1, &name.span, problems)) {
+        return;
+    }
     for (name, _) in &generators {
         problems.take(check_name(name, "a generator", scope.contains_key(&name.value).then_some("an option")));
         variables.known.insert(name.value.clone(), folder_of(&name.value));
     }
-    let declared = group(&under(entries, "variables"), problems);
     for (index, (name, entries)) in declared.iter().enumerate() {
         let generator = generators.iter().any(|(other, _)| other.value == name.value).then_some("a generator");
         problems.take(check_name(

@@ -74,6 +74,7 @@ for_compilers! {
     icpx_with_gcc: "so urce/ü,$k.sycl", "sycl.host-compiler = 'cxx'", |project| project;
     icx_cl: "so urce/ü,$k.sycl", "", |project| project.for_target(MSVC);
     icx_cl_with_cl: "so urce/ü,$k.sycl", "sycl.host-compiler = 'cxx'", |project| project.with_stand_ins("zh");
+    hip: "so urce/ü,$k.hip", "hip.archs = 'gfx90a'", crate::manifest::with_rocm;
     nvcc: "so urce/ü中 k.cu", "cuda.archs = [80]", |project| project;
     nvcc_with_a_name_that_it_cannot_take: "so urce/ü,$k.cu", "cuda.archs = [80]", |project| project;
 }

@@ -165,7 +165,8 @@ impl Finder {
 
     pub(crate) fn sycl_compiler(&mut self) -> Result<Compiler, Error> {
         let names: &[&str] = if self.target.abi == Abi::Msvc { &["icx-cl", "icx"] } else { &["icpx"] };
-        let roots = [self.pins.path("CMPLR_ROOT"), self.pins.path("ONEAPI_ROOT").map(toolkits::oneapi_compiler)];
+        let oneapi = self.pins.path("ONEAPI_ROOT");
+        let roots = [self.pins.path("CMPLR_ROOT"), oneapi.clone().map(toolkits::oneapi_compiler), oneapi];
         let usual = toolkits::oneapi_compiler(toolkits::oneapi());
         let tool = self.vendor_tool("SYCL", "SYCLCXX", names, &roots, &usual)?;
         if self.target.abi == Abi::Mingw {
@@ -226,7 +227,7 @@ impl Finder {
         Ok((compiler, rocm))
     }
 
-    /// A root that was set in a variable comes before PATH, and the usual place after it.
+    /// If a variable names a root, no other will do. Otherwise PATH comes before the usual place.
     fn vendor_tool(
         &self,
         what: &str,
@@ -241,8 +242,9 @@ impl Finder {
         let under =
             |root: &Utf8Path| names.iter().map(|name| root.join("bin").join(name).into_string()).collect::<Vec<_>>();
         let on_path_too = names.iter().map(|name| (*name).to_owned());
-        let places: Vec<String> =
-            roots.iter().flatten().flat_map(|root| under(root)).chain(on_path_too).chain(under(usual)).collect();
+        let chosen: Vec<String> = roots.iter().flatten().flat_map(|root| under(root)).collect();
+        let is_chosen = !chosen.is_empty();
+        let places = if is_chosen { chosen } else { on_path_too.chain(under(usual)).collect() };
         places.iter().find_map(|place| on_path(place)).map(Tool::new).ok_or_else(|| {
             let root = if what == "CUDA" { "CUDA_PATH" } else { "ONEAPI_ROOT" };
             let places = places
@@ -253,7 +255,10 @@ impl Finder {
                     "found no {what} compiler: looked in {variable}, and for {}",
                     places.collect::<Vec<_>>().join(", ")
                 ),
-                format!("put {} on PATH, or set {root} to where it is installed", names[0]),
+                match is_chosen {
+                    true => format!("correct the variable that names that folder, such as {root}, or set {variable}"),
+                    false => format!("put {} on PATH, or set {root} to where it is installed", names[0]),
+                },
             )
         })
     }

@@ -83,8 +83,9 @@ impl Locator<'_> {
             "sycl" => (&SYCL, toolkits::oneapi_compiler(suite())),
             _ => (&MKL, suite().join("mkl/latest")),
         };
-        let is_chosen = oneapi.is_some() && ["sycl", "mkl"].contains(&name);
-        (found.root, found.version) = self.identify(toolkit, root, usual, is_chosen)?;
+        // conda and pip put all of oneAPI under one prefix.
+        let chosen = oneapi.clone().filter(|_| ["sycl", "mkl"].contains(&name));
+        (found.root, found.version) = self.identify(toolkit, root, usual, chosen)?;
         let libraries = libraries.get_or_insert_with(|| vec![toolkit.runtime.to_owned()]);
         let mut roots = vec![found.root.clone()];
         match name {
@@ -134,7 +135,7 @@ impl Locator<'_> {
         toolkit: &Toolkit,
         root: Option<&Utf8Path>,
         usual: Utf8PathBuf,
-        is_usual_chosen: bool,
+        oneapi: Option<Utf8PathBuf>,
     ) -> Result<(Utf8PathBuf, String), Error> {
         let around = |program: &str| {
             let path = on_path(program)?;
@@ -153,7 +154,9 @@ impl Locator<'_> {
         let (chooser, roots) = match (root, by_variable) {
             (Some(root), _) => ("`root`", vec![root.to_owned()]),
             (None, Some((name, root))) => (name, by_compiler.into_iter().chain([root]).collect()),
-            (None, None) if is_usual_chosen => ("ONEAPI_ROOT", by_compiler.into_iter().chain([usual]).collect()),
+            (None, None) if oneapi.is_some() => {
+                ("ONEAPI_ROOT", by_compiler.into_iter().chain([usual]).chain(oneapi).collect())
+            }
             _ => (
                 "",
                 by_compiler.into_iter().chain(programs.iter().filter_map(|name| around(name))).chain([usual]).collect(),

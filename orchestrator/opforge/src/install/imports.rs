@@ -11,7 +11,8 @@ pub(super) fn is_bundled(workspace: &Workspace, node: usize) -> bool {
     let is_own = |path: &Utf8Path| {
         let path = workspace.paths.absolute(path);
         let rest = path.strip_prefix(&workspace.paths.root);
-        rest.is_ok_and(|rest| !rest.iter().any(|part| part.starts_with('.') || part == "site-packages"))
+        path.starts_with(crate::generate::home(&workspace.paths))
+            || rest.is_ok_and(|rest| !rest.iter().any(|part| part.starts_with('.') || part == "site-packages"))
     };
     let by_default =
         || match import.filter(|import| import.binaries().next().is_some() || import.asked.toolkit.is_some()) {
@@ -36,6 +37,13 @@ pub(super) fn files(workspace: &Workspace, node: usize) -> impl Iterator<Item = 
         let name = Utf8Path::new(file.loaded_as()).file_name().unwrap_or("");
         (&*file.path, is_bundled.then(|| Utf8Path::new("lib").join(name)))
     })
+}
+
+/// What a user's link names. It has no group, so archives that may need each other come twice.
+pub(super) fn linked(workspace: &Workspace, node: usize) -> Vec<Utf8PathBuf> {
+    let files: Vec<_> = files(workspace, node).map(|(from, to)| to.unwrap_or_else(|| from.to_owned())).collect();
+    let archives: Vec<_> = files.iter().filter(|file| file.extension() == Some("a")).cloned().collect();
+    if archives.len() > 1 { [files, archives].concat() } else { files }
 }
 
 /// Takes folders out of the run path of an ELF image that opforge linked, which starts with `$ORIGIN`.

@@ -99,9 +99,7 @@ impl<'a> Package<'a> {
                 headers: if stays { &[] } else { include },
                 is_import: is_import(node),
                 outside_include: include.iter().filter(|_| stays).map(|folder| paths.absolute(folder)).collect(),
-                prebuilt: imports::files(workspace, node)
-                    .map(|(from, to)| to.unwrap_or_else(|| from.to_owned()))
-                    .collect(),
+                prebuilt: imports::linked(workspace, node),
                 packages: import
                     .filter(|import| stays && import.asked.root.is_none() && !import.asked.prefer_static)
                     .map_or(&[], |import| &import.asked.packages),

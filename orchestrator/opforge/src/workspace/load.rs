@@ -13,7 +13,7 @@ use crate::builder::Build;
 use crate::diagnostic::{Diagnostic, Failure, Fallible, Severity};
 use crate::error::{Error, ErrorKind};
 use crate::generate::{self, Generation};
-use crate::imports;
+use crate::imports::{self, Search};
 use crate::reporter::Reporter;
 use crate::site::Site;
 
@@ -60,15 +60,17 @@ impl Workspace {
         let reached = reached.map_err(|problems| refuse(problems, &document, reporter))?;
         remark(manifest.take_remarks(), &document, reporter);
 
-        let is_building = site.is_some();
-        let errors = reporter.error_count();
-        let found = imports::find(&mut manifest, &reached.imports, &document, &setting, is_building, trace, reporter);
-        if is_building && reporter.error_count() > errors {
-            return Err(reporter.error(ErrorKind::Failed));
-        }
+        // A toolkit that is missing should not keep anyone waiting for the generators.
+        let (made, prebuilt): (Vec<_>, Vec<_>) =
+            reached.imports.iter().partition(|import| import.lies_in(&selection.generated));
+        let search =
+            Search { document: &document, setting: &setting, is_building: site.is_some(), is_required: site.is_some() };
+        let mut found = search.run(&mut manifest, &prebuilt, trace, reporter)?;
         let generation = Generation { build, paths, document: &document, reached: &reached, waiting };
-        let made = generation.run(site, trace, reporter)?;
-        let project = manifest.expand(&document, &made.unmade, trace);
+        let generated = generation.run(site, trace, reporter)?;
+        let search = Search { is_required: search.is_required && !generated.is_outdated, ..search };
+        found.extend(search.run(&mut manifest, &made, trace, reporter)?);
+        let project = manifest.expand(&document, &generated.unmade, trace);
         let mut project = project.map_err(|problems| refuse(problems, &document, reporter))?;
         remark((std::mem::take(&mut project.warnings), std::mem::take(&mut project.notes)), &document, reporter);
         let generators: Vec<&String> = reached.generators.iter().map(|generator| &generator.name.value).collect();
@@ -93,7 +95,7 @@ impl Workspace {
             options: by_node,
             source_options: by_source,
             imports,
-            lacks_sources: made.is_outdated,
+            lacks_sources: generated.is_outdated,
             wanted,
             scanned: OnceLock::new(),
         })
