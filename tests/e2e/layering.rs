@@ -25,13 +25,13 @@ fn inner_crates_depend_on_none_but_the_engine() {
     inner.retain(|name| name.starts_with("opforge"));
     inner.sort();
     inner.dedup();
-    assert_eq!(inner.len(), 8, "{inner:?}");
+    assert_eq!(inner.len(), 9, "{inner:?}");
     for package in inner {
         let mut ours = dependencies(&["--package", &package]);
         ours.retain(|name| name.starts_with("opforge"));
         assert_eq!(
             ours,
-            Vec::from_iter(["opforge-ninja", "opforge-watch"].contains(&package.as_str()).then_some("opforge-engine")),
+            Vec::from_iter(["opforge-ninja", "opforge-remote", "opforge-watch"].contains(&package.as_str()).then_some("opforge-engine")),
             "{package}"
         );
     }
@@ -40,7 +40,7 @@ fn inner_crates_depend_on_none_but_the_engine() {
 #[test]
 fn without_default_features_there_is_no_command_line() {
     let is_for_terminals =
-        |name: &String| ["clap", "indicatif", "console", "signal-hook", "notify"].contains(&name.as_str());
+        |name: &String| ["clap", "indicatif", "console", "signal-hook", "notify", "tokio", "tonic"].contains(&name.as_str());
     assert!(dependencies(&["--package", "opforge"]).iter().any(is_for_terminals));
     assert!(!dependencies(&["--package", "opforge", "--no-default-features"]).iter().any(is_for_terminals));
 }

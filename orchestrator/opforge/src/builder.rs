@@ -49,6 +49,7 @@ pub struct Build {
     pub(crate) allow: Vec<String>,
     pub(crate) color: bool,
     pub(crate) engine: Options,
+    pub(crate) caching: crate::caching::Choices,
     /// Whether the caller has set these, which a build script otherwise takes from Cargo.
     pub(crate) profile_chosen: bool,
     pub(crate) jobs_chosen: bool,
@@ -71,6 +72,7 @@ impl Build {
             allow: Vec::new(),
             color: false,
             engine: Options::default(),
+            caching: Default::default(),
             profile_chosen: false,
             jobs_chosen: false,
         }

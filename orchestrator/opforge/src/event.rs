@@ -98,6 +98,10 @@ pub struct Completion {
 pub enum Status {
     /// It ran and succeeded.
     Ran,
+    /// Its result came from a cache.
+    Cached,
+    /// It ran on a server and succeeded.
+    Remote,
     /// It ran and failed.
     Failed,
     /// It would run, but this is a dry run.
@@ -142,6 +146,8 @@ impl Status {
     pub fn name(self) -> &'static str {
         match self {
             Self::Ran => "ran",
+            Self::Cached => "cached",
+            Self::Remote => "remote",
             Self::Failed => "failed",
             Self::Planned => "planned",
         }

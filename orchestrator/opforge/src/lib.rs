@@ -25,6 +25,7 @@
 
 mod advice;
 mod builder;
+mod caching;
 mod cargo;
 mod check;
 mod clean;
@@ -57,6 +58,9 @@ mod watch;
 mod workspace;
 
 pub use builder::Build;
+#[cfg(feature = "remote")]
+pub use caching::Remote;
+pub use caching::{Cache, CacheStatistics};
 pub use describe::{Executable, Language, Library, LibraryKind, Project, Value};
 pub use diagnostic::{Diagnostic, Severity};
 pub use doctor::Tool;

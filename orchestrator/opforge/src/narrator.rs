@@ -74,7 +74,12 @@ impl Narrator<'_, '_> {
                     .to_owned(),
             );
         }
-        let status = if outcome.failure.is_some() { Status::Failed } else { Status::Ran };
+        let status = match outcome.origin {
+            _ if outcome.failure.is_some() => Status::Failed,
+            engine::Origin::Here => Status::Ran,
+            engine::Origin::Cache(_) => Status::Cached,
+            engine::Origin::Farm => Status::Remote,
+        };
         let completion = Completion { status, failure: outcome.failure.clone(), messages, duration: outcome.duration };
         self.reporter.emit(&Event::Finished(action, completion));
         if let Some((workspace, (action, messages))) = self.workspace.zip(failed) {

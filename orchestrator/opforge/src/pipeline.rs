@@ -23,6 +23,6 @@ pub(crate) fn build(
     preflight::check(&workspace, reporter);
     reporter.stop_on_error()?;
     check::before_build(&workspace, !build.engine.dry_run, reporter)?;
-    let outcome = plan::build(&workspace, build, site, reporter)?;
+    let outcome = site.with_caches(build, reporter, |site, reporter| plan::build(&workspace, build, site, reporter))?;
     Ok((workspace, outcome))
 }

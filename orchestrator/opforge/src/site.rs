@@ -9,6 +9,9 @@ use opforge_engine::{
     Disk, Engine, Graph, LocalExecutor, Lock, Observer, Options, Planner, RealDisk, Session, Sources, Stamp, Summary,
 };
 
+use crate::builder::Build;
+use crate::caching::Caches;
+use crate::error::Error;
 use crate::event::Event;
 use crate::paths::Paths;
 use crate::reporter::Reporter;
@@ -25,6 +28,7 @@ pub(crate) struct Site {
     /// Holds the lock.
     session: Option<Session>,
     records: Option<Records>,
+    caches: Option<Caches>,
     /// The last that was loaded.
     pub workspace: Option<Arc<Workspace>>,
     /// What the last load looked at, even if it failed.
@@ -49,8 +53,22 @@ pub(crate) struct Entered<'a> {
 
 impl Site {
     pub(crate) fn new(options: &Options) -> Self {
-        let (sources, session, records, workspace, trace) = Default::default();
-        Self { options: options.clone(), began: Instant::now(), sources, session, records, workspace, trace }
+        let (sources, session, records, caches, workspace, trace) = Default::default();
+        Self { options: options.clone(), began: Instant::now(), sources, session, records, caches, workspace, trace }
+    }
+
+    /// Runs `stages` with the caches that `build` asks for, and then reports any trouble with a server.
+    pub(crate) fn with_caches<T>(
+        &mut self,
+        build: &Build,
+        reporter: &mut Reporter<'_>,
+        stages: impl FnOnce(&mut Self, &mut Reporter<'_>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let caches = self.caches.take().map_or_else(|| Caches::new(build, reporter), Ok)?;
+        self.options.cache = caches.engine.clone();
+        let result = stages(self, reporter);
+        self.caches.insert(caches).conclude(result.is_ok(), reporter);
+        result
     }
 
     /// Takes the lock, unless it is held already or this is a dry run. Being cancelled meanwhile is an error.

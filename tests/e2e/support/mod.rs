@@ -26,6 +26,8 @@ pub(crate) fn repository() -> PathBuf {
 pub(crate) struct Project {
     pub root: PathBuf,
     pub target: &'static str,
+    /// Its own, so that no test is served by another's results or by the user's.
+    pub cache: PathBuf,
     variables: Vec<(String, String)>,
     _scratch: tempfile::TempDir,
 }
@@ -40,7 +42,8 @@ impl Project {
         let scratch = tempfile::Builder::new().prefix("opforge").tempdir().unwrap();
         let root = scratch.path().canonicalize().unwrap().join(folder);
         std::fs::create_dir_all(&root).unwrap();
-        let project = Self { root, target: LINUX, variables: Vec::new(), _scratch: scratch };
+        let cache = scratch.path().canonicalize().unwrap().join("opforge-cache");
+        let project = Self { root, cache, target: LINUX, variables: Vec::new(), _scratch: scratch };
         project.add(files);
         project
     }
@@ -140,7 +143,9 @@ impl Project {
             "CARGO_MAKEFLAGS",
         ];
         inherited.iter().for_each(|name| _ = command.env_remove(name));
-        command.current_dir(&self.root).envs(self.variables.iter().cloned());
+        let own = std::env::vars_os().map(|(name, _)| name.to_string_lossy().into_owned());
+        own.filter(|name| name.starts_with("OPFORGE_REMOTE") || name.starts_with("OPFORGE_CACHE")).for_each(|name| _ = command.env_remove(name));
+        command.current_dir(&self.root).env("OPFORGE_CACHE_DIR", &self.cache).envs(self.variables.iter().cloned());
         command
     }
 

@@ -63,6 +63,14 @@ impl Run {
             .collect()
     }
 
+    /// Each compile and device link as `STATUS SUBJECT`, sorted.
+    pub(crate) fn origins(&self) -> Vec<String> {
+        let actions = self.events("action").into_iter().filter(|event| matches!(text(&event["kind"]), "compile" | "device-link"));
+        let mut origins: Vec<String> = actions.map(|event| format!("{} {}", text(&event["status"]), text(&event["subject"]))).collect();
+        origins.sort();
+        origins
+    }
+
     /// The command of the first action of this kind for `subject`.
     #[track_caller]
     pub(crate) fn command(&self, kind: &str, subject: &str) -> Vec<String> {

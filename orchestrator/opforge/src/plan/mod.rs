@@ -12,6 +12,7 @@ mod interface;
 mod link;
 mod link_plan;
 mod outside;
+mod reuse;
 mod runtime;
 mod survey;
 
@@ -47,6 +48,7 @@ pub(crate) struct Context {
     objects: Vec<Objects>,
     outside: outside::Cache,
     directives: headers::Cache,
+    texts: Arc<crate::caching::Texts>,
 }
 
 /// The engine's front end for one pass.
@@ -148,6 +150,7 @@ impl Context {
             objects,
             outside: outside::Cache::default(),
             directives: headers::Cache::default(),
+            texts: Arc::default(),
         }))
     }
 }

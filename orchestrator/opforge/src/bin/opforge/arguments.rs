@@ -74,6 +74,11 @@ pub(crate) enum Command {
     },
     /// Delete what was built for this target and profile
     Clean,
+    /// Show how the cache has served, or make it smaller
+    Cache {
+        #[command(subcommand)]
+        chore: Option<crate::caching::Chore>,
+    },
     /// Show which tools were found for the target, and try them
     Doctor,
     /// Write a manifest for the sources in this folder
@@ -132,6 +137,8 @@ pub(crate) struct Options {
     allow: Vec<String>,
     #[command(flatten)]
     pub resources: Resources,
+    #[command(flatten)]
+    caching: crate::caching::Caching,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -180,7 +187,7 @@ impl Options {
         build = self.build_dir.iter().fold(build, Build::build_dir);
         build = self.deny.iter().fold(build, Build::deny);
         build = self.allow.iter().fold(build, Build::allow);
-        self.resources.apply(build, jobserver)
+        self.resources.apply(self.caching.apply(build), jobserver)
     }
 
     /// The nearest manifest from here up, unless `-C` has said where it is.

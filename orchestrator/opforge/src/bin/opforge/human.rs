@@ -58,7 +58,9 @@ impl Human {
         } else if self.display.is_none() || self.verbose || has_messages {
             let reason = if self.verbose { format!(" ({})", action.reason) } else { String::new() };
             let (finished, total) = (action.progress.finished, action.progress.total);
-            text += &format!("[{finished}/{total}] {} {}{reason}\n", action.kind.name(), action.subject);
+            let is_borrowed = matches!(completion.status, Status::Cached | Status::Remote);
+            let origin = if is_borrowed { format!(" ({})", completion.status.name()) } else { String::new() };
+            text += &format!("[{finished}/{total}] {} {}{origin}{reason}\n", action.kind.name(), action.subject);
         }
         if self.verbose && !action.command.is_empty() {
             text += &opforge_toolchains::Invocation::show(&action.command);
@@ -84,7 +86,11 @@ impl Human {
             self.finished.iter().filter(|(kind, status)| wanted(*kind, *status)).count()
         };
         let (green, red) = (Style::new().green(), Style::new().red());
-        let compiles = some(count(&|kind, _| kind == ActionKind::Compile), "compile");
+        let mut compiles = some(count(&|kind, _| kind == ActionKind::Compile), "compile");
+        for origin in [Status::Cached, Status::Remote] {
+            let count = count(&|kind, status| (kind, status) == (ActionKind::Compile, origin));
+            compiles.extend((count > 0).then(|| format!(" ({count} {})", origin.name())));
+        }
         let links = match count(&|kind, _| matches!(kind, ActionKind::Link | ActionKind::Archive)) {
             0 => "no link".to_owned(),
             links => some(links, "link"),

@@ -1,6 +1,7 @@
 //! The command line, a thin user of the library.
 
 mod arguments;
+mod caching;
 mod chores;
 mod foreign;
 mod human;
@@ -55,6 +56,7 @@ fn main() -> ExitCode {
         Command::Install { names, prefix } => {
             chores::install(names.into_iter().fold(build, Build::only), &options, &prefix)
         }
+        Command::Cache { chore } => caching::tend(chore, &options),
         Command::Clean => chores::clean(&build),
         Command::Doctor => chores::doctor(&build, &options),
         Command::Init => chores::init(&options),

@@ -5,6 +5,7 @@
 //! to a file that was read.
 
 mod directives;
+mod foresee;
 mod replay;
 
 use std::path::{Path, PathBuf};
@@ -16,6 +17,7 @@ use rustc_hash::FxHashMap;
 
 use super::Context;
 use directives::{Directives, Name};
+pub(super) use foresee::Subject;
 use replay::{Read, Unit, identity};
 
 /// Each header is scanned once for all the compiles of a build.
@@ -61,11 +63,7 @@ impl Context {
             }
         }
         let given = Preprocessing::of(self.workspace.target, compile.language, compile.options).macros;
-        let given = given.iter().filter_map(|given| {
-            let Macro::Define(define) = given else { return None };
-            let (name, value) = define.split_once('=')?;
-            Some((name.to_owned(), Name::at(value)?))
-        });
+        let given = given_macros(&given);
         for (name, value) in given.chain(unit.read.values().flat_map(|read| read.directives.macros.clone())) {
             unit.macros.entry(name).or_default().push(value);
         }
@@ -74,6 +72,15 @@ impl Context {
         }
         Ok(())
     }
+}
+
+/// The macros of a command that could stand for a file.
+fn given_macros(macros: &[Macro]) -> impl Iterator<Item = (String, Name)> {
+    macros.iter().filter_map(|given| {
+        let Macro::Define(define) = given else { return None };
+        let (name, value) = define.split_once('=')?;
+        Some((name.to_owned(), Name::at(value)?))
+    })
 }
 
 /// The rest of `path` after `folder`, however each is spelled.

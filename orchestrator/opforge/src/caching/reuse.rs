@@ -1,0 +1,116 @@
+//! Offers a compile or a device link to the caches, and keeps the checkout's path out of its result.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock};
+
+use opforge_engine::{Command, Disk, Reuse, Scope, Terms, mentions};
+use opforge_toolchains::named_files;
+
+use super::flags::{Flags, processor};
+use super::texts::Texts;
+
+/// Compilers name their directory by `PWD` if that leads to it. So this stands in for the checkout's path, with every
+/// driver and every host compiler behind one, and on a server's machine too. A debugger reads it as its own directory.
+const HERE: &str = "/proc/self/cwd";
+
+/// Files that a wrapper or a configuration file may have the compiler leave beside the object.
+const SIDE_FILES: [&str; 4] = ["gcno", "dwo", "su", "json"];
+
+/// What only the planner knows of a compile. Paths are relative to the command's directory, or absolute.
+pub(crate) trait Headers: Send + Sync {
+    fn source(&self) -> &Path;
+    /// The folders in which it looks for headers, as the compiler spells them.
+    fn folders(&self) -> Option<Vec<PathBuf>>;
+    /// As [`Reuse::foresee`].
+    fn foresee(&self, disk: &dyn Disk, system: bool) -> Vec<PathBuf>;
+}
+
+struct Offer {
+    /// The output first.
+    objects: Vec<String>,
+    headers: Option<Arc<dyn Headers>>,
+    texts: Arc<Texts>,
+    is_remapped: bool,
+}
+
+/// `objects` are the output and any that it reads, as the command spells them. Their names must be hashes.
+///
+/// It must come before any report that uses the list of headers. The command changes whether or not there is a cache,
+/// so that the results are the same.
+pub(crate) fn allow_reuse(command: &mut Command, objects: Vec<String>, headers: Option<Arc<dyn Headers>>, texts: &Arc<Texts>) {
+    static HAS_PROC: LazyLock<bool> = LazyLock::new(|| cfg!(target_os = "linux") && Path::new(HERE).exists());
+    let is_remapped = *HAS_PROC && !wants_real_directory(command);
+    if is_remapped {
+        let pwd = ("PWD".to_owned(), Some(HERE.into()));
+        command.environment = command.environment.iter().cloned().chain([pwd]).collect();
+        let report = command.report.take();
+        command.report = Some(Box::new(move |disk, command, output| {
+            let mut discovered = report.as_ref().map(|report| report(disk, command, output)).transpose()?.unwrap_or_default();
+            // A wrapper may have made paths from `$PWD`.
+            for path in &mut discovered.read {
+                *path = path.strip_prefix(HERE).map_or_else(|_| path.clone(), |rest| command.directory.join(rest));
+            }
+            Ok(discovered)
+        }));
+    }
+    command.reuse = Some(Box::new(Offer { objects, headers, texts: texts.clone(), is_remapped }));
+}
+
+/// A program writes its counts by the path that it was compiled in, and whoever maps paths expects the real one. A
+/// response file of the user's is not read while planning, so it may hold either. This runs in every build.
+fn wants_real_directory(command: &Command) -> bool {
+    let holds = |text: &[u8]| {
+        let words = ["-coverage", "-fprofile-", "-prefix-map", "-compilation-dir"];
+        text.len() > 8 && words.iter().any(|word| memchr::memmem::find(text, word.as_bytes()).is_some())
+    };
+    command.texts().any(holds) || command.files.is_empty() && command.argv.iter().any(|word| word.starts_with('@'))
+}
+
+/// The files that its flags name, with the contents of those that exist.
+fn named(disk: &dyn Disk, command: &Command) -> Vec<(PathBuf, Vec<u8>)> {
+    let read = |path: &Path| {
+        let path = command.directory.join(path);
+        let own = command.files.iter().find(|(own, _)| *own == path);
+        own.map(|(_, bytes)| bytes.clone()).or_else(|| disk.read(&path).ok())
+    };
+    let is_own = |path: &PathBuf| command.files.iter().any(|(own, _)| *own == command.directory.join(path));
+    let paths = named_files(&command.argv, &command.environment, read).into_iter().filter(|path| !is_own(path));
+    paths.map(|path| (read(&path).unwrap_or_default(), path)).map(|(bytes, path)| (path, bytes)).collect()
+}
+
+/// A file with zeros and no mark of UTF-16, such as a precompiled header, holds no flags.
+fn flags(command: &Command, named: &[(PathBuf, Vec<u8>)]) -> Flags {
+    let named = named.iter().map(|(_, bytes)| &bytes[..]).filter(|text| text.starts_with(b"\xFF\xFE") || !text.contains(&0));
+    let mut flags = Flags::default();
+    command.texts().chain(named).for_each(|text| flags.add(text));
+    flags
+}
+
+impl Reuse for Offer {
+    fn terms(&self, disk: &dyn Disk, command: &Command) -> Option<Terms> {
+        let flags = Some(flags(command, &named(disk, command))).filter(|flags| !flags.is_unfit)?;
+        let salt = if flags.is_native { Some(processor()?) } else { None };
+        Some(Terms { movable: self.objects.clone(), salt, may_travel: !flags.is_native && cfg!(unix) })
+    }
+
+    fn scope(&self, disk: &dyn Disk, command: &Command, read: &[PathBuf]) -> Scope {
+        let (directory, named) = (&command.directory, named(disk, command));
+        let flags = flags(command, &named);
+        let has_left = |extension| !matches!(disk.stamp(&directory.join(&self.objects[0]).with_extension(extension)), Ok(None));
+        let folders = self.headers.as_ref().map_or(Some(Vec::new()), |headers| headers.folders());
+        let Some(folders) = folders.filter(|_| !flags.is_unfit && !SIDE_FILES.into_iter().any(has_left)) else {
+            return Scope::Nowhere;
+        };
+        let is_bound = flags.names_directory && !self.is_remapped
+            || folders.iter().any(|folder| folder.starts_with(directory))
+            || named.iter().any(|(_, text)| mentions(text, directory));
+        let sources = self.headers.iter().map(|headers| headers.source()).chain(read.iter().map(PathBuf::as_path));
+        let widest = if is_bound { Scope::Directory } else { Scope::Anywhere };
+        sources.map(|path| self.texts.scope(disk, directory, path)).fold(widest, Scope::min)
+    }
+
+    fn foresee(&self, disk: &dyn Disk, command: &Command, system: bool) -> Vec<PathBuf> {
+        let headers = self.headers.iter().flat_map(|headers| headers.foresee(disk, system));
+        headers.chain(named(disk, command).into_iter().map(|(path, _)| path)).collect()
+    }
+}

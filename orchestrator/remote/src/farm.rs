@@ -1,0 +1,97 @@
+//! The engine's commands as the API's actions, for workers that bring their own compilers.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use opforge_engine::{Delivery, Digest, Farm, Hasher, Order, Wanted};
+
+use crate::Client;
+use crate::execution::{Task, Verdict};
+use crate::tree::Tree;
+
+const SAME_FILES: &str = "give the workers the same compilers and outside headers, at the same paths";
+
+impl Farm for Client {
+    fn is_open(&self) -> bool {
+        !self.is_closed() && !self.refuses_work.load(Ordering::Relaxed)
+    }
+
+    fn run(&self, order: &Order, wanted: Wanted<'_>) -> Option<Delivery> {
+        let tools: Vec<_> = order.tools.iter().map(|(path, digest)| (chosen(path), *digest)).collect();
+        let paths: Vec<Arc<Path>> = tools.iter().map(|(path, _)| path).chain(&order.resident).cloned().collect();
+        // The server keeps results by the files that it was sent, and knows nothing of those that its workers have.
+        let theirs = self.hashes_there(&paths, wanted)?;
+        let salt = Hasher::default().list(theirs.iter().map(|hash| hash.as_deref().unwrap_or(""))).finish();
+        self.has(&tools, wanted).then_some(())?;
+
+        let mut argv = order.argv.clone();
+        for ((own, _), (chosen, _)) in order.tools.iter().zip(&tools) {
+            let (own, chosen) = (own.to_str()?, chosen.to_str()?);
+            for word in &mut argv {
+                let start = word.strip_suffix(own).filter(|start| start.is_empty() || start.ends_with('='));
+                *word = start.map_or_else(|| word.clone(), |start| format!("{start}{chosen}"));
+            }
+        }
+        let task = Task {
+            argv,
+            environment: order.environment.iter().cloned().chain([("PATH".to_owned(), search_path(order)?)]).collect(),
+            tree: Tree::new(&order.files, &order.outputs, &self.hashes)?,
+            outputs: order.outputs.iter().map(|path| path.to_str().map(str::to_owned)).collect::<Option<_>>()?,
+            salt: Some(salt.to_string().into_bytes()),
+        };
+        match self.call(wanted, async |connection| connection.execute(task).await)? {
+            Verdict::Done(delivery) => Some(delivery),
+            Verdict::NotSent => None,
+            Verdict::Failed(reason) => {
+                self.note_failure(&reason);
+                None
+            }
+        }
+    }
+
+    fn has(&self, files: &[(Arc<Path>, Option<Digest>)], wanted: Wanted<'_>) -> bool {
+        let paths: Vec<Arc<Path>> = files.iter().map(|(path, _)| chosen(path)).collect();
+        let Some(theirs) = self.hashes_there(&paths, wanted) else { return false };
+        for ((path, content), theirs) in files.iter().zip(theirs) {
+            let ours = match content.map(|content| self.hashes.of(path, content)) {
+                Some(None) => return false,
+                ours => ours.flatten().map(|digest| digest.hash),
+            };
+            if ours != theirs {
+                let how = if theirs.is_none() { "lack" } else if ours.is_none() { "alone have" } else { "have another" };
+                self.complain(&format!("its workers {how} {}; what needs that ran on this machine", path.display()), SAME_FILES);
+                return false;
+            }
+        }
+        true
+    }
+}
+
+impl Client {
+    fn hashes_there(&self, paths: &[Arc<Path>], wanted: Wanted<'_>) -> Option<Vec<Option<String>>> {
+        let hashes = self.call(&|| wanted() && self.is_open(), async |connection| self.workers.hashes(connection, paths).await)?;
+        let help = "its workers need /bin/sh, xargs and sha256sum";
+        hashes.inspect_err(|reason| self.refuse_work(&format!("cannot examine its workers: {reason}"), help)).ok()
+    }
+
+    fn note_failure(&self, reason: &str) {
+        let message = format!("an action failed there, and ran on this machine: {reason}");
+        crate::lock(&self.failure).get_or_insert((message, SAME_FILES));
+    }
+}
+
+/// The program that Debian's or Red Hat's alternatives stand for here, such as g++ for c++. A worker may choose
+/// another, or see no /etc.
+fn chosen(path: &Arc<Path>) -> Arc<Path> {
+    let alternative = path.starts_with("/usr/bin").then(|| path.read_link().ok()).flatten();
+    let target = alternative.filter(|link| link.starts_with("/etc/alternatives")).and_then(|link| link.read_link().ok());
+    target.filter(|target| target.is_absolute()).map_or_else(|| path.clone(), Arc::from)
+}
+
+/// Only the folders that hold its tools, so that users with other folders on their PATH share results.
+fn search_path(order: &Order) -> Option<String> {
+    let own = std::env::var_os("PATH").unwrap_or_default();
+    let folders = std::env::split_paths(&own).filter(|folder| order.tools.iter().any(|(tool, _)| tool.parent() == Some(folder)));
+    std::env::join_paths(folders.chain(["/usr/bin".into(), "/bin".into()])).ok()?.into_string().ok()
+}
