@@ -31,7 +31,11 @@ fn inner_crates_depend_on_none_but_the_engine() {
         ours.retain(|name| name.starts_with("opforge"));
         assert_eq!(
             ours,
-            Vec::from_iter(["opforge-ninja", "opforge-remote", "opforge-watch"].contains(&package.as_str()).then_some("opforge-engine")),
+            Vec::from_iter(
+                ["opforge-ninja", "opforge-remote", "opforge-watch"]
+                    .contains(&package.as_str())
+                    .then_some("opforge-engine")
+            ),
             "{package}"
         );
     }
@@ -39,8 +43,9 @@ fn inner_crates_depend_on_none_but_the_engine() {
 
 #[test]
 fn without_default_features_there_is_no_command_line() {
-    let is_for_terminals =
-        |name: &String| ["clap", "indicatif", "console", "signal-hook", "notify", "tokio", "tonic"].contains(&name.as_str());
+    let is_for_terminals = |name: &String| {
+        ["clap", "indicatif", "console", "signal-hook", "notify", "tokio", "tonic"].contains(&name.as_str())
+    };
     assert!(dependencies(&["--package", "opforge"]).iter().any(is_for_terminals));
     assert!(!dependencies(&["--package", "opforge", "--no-default-features"]).iter().any(is_for_terminals));
 }

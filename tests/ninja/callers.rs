@@ -38,7 +38,8 @@ fn lives_as_under_ninja(name: &str, configure: &str, script: &str, source: &str)
         project.both_rest("");
         let edited = project.then(&format!("echo 'extern int added;' >> source/{source}; ninja -C build"));
         project.both_rest("");
-        let sums = project.shell("find stage -type f | sort | xargs cksum; find build -name '*.o' | sort | xargs cksum");
+        let sums =
+            project.shell("find stage -type f | sort | xargs cksum; find build -name '*.o' | sort | xargs cksum");
         project.shell("ninja -C build clean");
         assert_eq!(project.shell("find build -name '*.o' -not -path '*/CompilerId*'"), "");
         (sums, regenerated.matches("ing C object").count(), edited.lines().count())
@@ -49,13 +50,15 @@ fn lives_as_under_ninja(name: &str, configure: &str, script: &str, source: &str)
 
 #[test]
 fn a_cmake_project_from_debian_lives_as_under_ninja() {
-    let configure = "cmake -G Ninja -S source -B build -DCMAKE_POLICY_VERSION_MINIMUM=3.5 -DENABLE_CUSTOM_COMPILER_FLAGS=OFF";
+    let configure =
+        "cmake -G Ninja -S source -B build -DCMAKE_POLICY_VERSION_MINIMUM=3.5 -DENABLE_CUSTOM_COMPILER_FLAGS=OFF";
     lives_as_under_ninja("cjson", configure, "CMakeLists.txt", "test.c");
 }
 
 #[test]
 fn a_meson_project_from_debian_lives_as_under_ninja() {
-    let configure = "meson setup build source -Ddocs=false --buildtype plain; grep -q fribidi.c build/compile_commands.json";
+    let configure =
+        "meson setup build source -Ddocs=false --buildtype plain; grep -q fribidi.c build/compile_commands.json";
     lives_as_under_ninja("fribidi", configure, "meson.build", "lib/fribidi-run.c");
 }
 

@@ -30,7 +30,8 @@ fn a_second_build_waits_and_finds_the_work_done() {
 
 #[test]
 fn a_build_inside_a_build_does_not_wait_and_both_keep_their_records() {
-    for inner in [OURS.to_owned(), format!("env -i PATH=$$PATH {OURS}"), format!("setsid -fw {OURS}"), NINJA.to_owned()] {
+    for inner in [OURS.to_owned(), format!("env -i PATH=$$PATH {OURS}"), format!("setsid -fw {OURS}"), NINJA.to_owned()]
+    {
         let project = project(&format!(
             "build before: cc\n  header = h1\n  line = true
 build inner: cc\n  header = h2\n  line = true
@@ -98,7 +99,13 @@ fn most_at_once(project: &Project) -> usize {
 
 #[test]
 fn jobs_pools_and_the_load_limit_what_runs_at_once() {
-    let cases = [("", "-j4", 4), ("", "-j1", 1), ("  pool = two\n", "-j4", 2), ("  pool = console\n", "-j4", 1), ("", "-l0.01", 1)];
+    let cases = [
+        ("", "-j4", 4),
+        ("", "-j1", 1),
+        ("  pool = two\n", "-j4", 2),
+        ("  pool = console\n", "-j4", 1),
+        ("", "-l0.01", 1),
+    ];
     for (bindings, option, most) in cases {
         let project = crowd(bindings, most);
         project.make(&[option]);
@@ -121,7 +128,9 @@ fn it_draws_on_a_jobserver_unless_it_is_given_a_count() {
 
 #[test]
 fn commands_that_would_not_fit_together_run_apart() {
-    let project = project("rule heavy\n  command = mkdir alone || touch met; python3 -c 'import time; x = b\"x\" * (200 << 20); time.sleep(0.3)'; rm -rf alone\nbuild a: heavy\nbuild b: heavy");
+    let project = project(
+        "rule heavy\n  command = mkdir alone || touch met; python3 -c 'import time; x = b\"x\" * (200 << 20); time.sleep(0.3)'; rm -rf alone\nbuild a: heavy\nbuild b: heavy",
+    );
     project.make(&["-j1"]);
     project.make(&["-j2", "--memory", "300M"]);
     assert!(!project.root.join("met").exists());
@@ -129,7 +138,8 @@ fn commands_that_would_not_fit_together_run_apart() {
 
 #[test]
 fn the_longest_chain_by_recorded_time_starts_first() {
-    let project = project("build a: run\n  line = true a\nbuild b: run\n  line = true b\nbuild c: run\n  line = true c");
+    let project =
+        project("build a: run\n  line = true a\nbuild b: run\n  line = true b\nbuild c: run\n  line = true c");
     project.write(".ninja_log", "# ninja log v7\n0\t10\t1\ta\t0\n0\t9000\t1\tb\t0\n0\t500\t1\tc\t0\n");
     assert_eq!(project.make(&["-j1"]), "[1/3] true b\n[2/3] true c\n[3/3] true a\n");
 }

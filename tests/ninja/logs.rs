@@ -3,7 +3,8 @@
 use crate::rig::*;
 use crate::support::*;
 
-const RULE: &str = "rule cc\n  command = echo $out: $in h > $out.d; cat $in h > $out $pad\n  depfile = $out.d\n  deps = gcc\n";
+const RULE: &str =
+    "rule cc\n  command = echo $out: $in h > $out.d; cat $in h > $out $pad\n  depfile = $out.d\n  deps = gcc\n";
 
 fn project(count: usize) -> Project {
     let project = Project::new("--- in\n1\n--- h\n2");
@@ -16,7 +17,8 @@ fn project(count: usize) -> Project {
 fn each_tool_takes_over_from_the_other_with_no_work() {
     // The hash treats commands by their length, in steps of up to 96 bytes.
     let project = project(150);
-    project.write("build.ninja", project.read("build.ninja") + "rule t\n  command = >$out\nbuild t: t\nbuild short: t\n");
+    project
+        .write("build.ninja", project.read("build.ninja") + "rule t\n  command = >$out\nbuild t: t\nbuild short: t\n");
     for (first, second) in [(OURS, NINJA), (NINJA, OURS), (OURS, NINJA)] {
         project.then("touch h");
         assert!(project.run(first, &[]).expect(0).stdout.contains("[150/15"));
@@ -33,7 +35,11 @@ fn a_log_cut_or_garbled_anywhere_costs_only_work() {
         let name = [".ninja_log", ".ninja_deps", ".opforge/ninja-ledger"][round % 3];
         let mut bytes = std::fs::read(project.root.join(name)).unwrap();
         let at = random.usize(..bytes.len());
-        if round % 2 == 0 { bytes.truncate(at) } else { bytes[at] ^= 0x80 }
+        if round % 2 == 0 {
+            bytes.truncate(at)
+        } else {
+            bytes[at] ^= 0x80
+        }
         project.write(name, bytes);
         project.then(&format!("echo {round} > in"));
         project.make(&[]);

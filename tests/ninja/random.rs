@@ -32,7 +32,8 @@ fn generate(random: &mut Rng) -> (String, Vec<String>) {
     let (count, has_pools) = (random.usize(4..14), random.bool());
     for index in 0..count {
         let mut some = |from: &[String], most: usize| {
-            let chosen = (0..if from.is_empty() { 0 } else { random.usize(..=most) }).map(|_| from[random.usize(..from.len())].clone());
+            let chosen = (0..if from.is_empty() { 0 } else { random.usize(..=most) })
+                .map(|_| from[random.usize(..from.len())].clone());
             chosen.collect::<Vec<_>>().join(" ")
         };
         let [explicit, implicit, after, headers] = [2, 1, 1, 2].map(|most| some(&files, most));
@@ -54,7 +55,8 @@ fn generate(random: &mut Rng) -> (String, Vec<String>) {
             5 => "respond",
             6 | 7 if !has_pools => {
                 let source = random.usize(..SOURCES);
-                text += &format!("build {out}.dd: tell s{source}\n  text = build {out} | {out}.more: dyndep | {headers}\n");
+                text +=
+                    &format!("build {out}.dd: tell s{source}\n  text = build {out} | {out}.more: dyndep | {headers}\n");
                 bindings += &format!("  dyndep = {out}.dd\n  more = {out}.more\n  read = {explicit} {headers}\n");
                 after += &format!(" {out}.dd");
                 "plain"
@@ -66,7 +68,9 @@ fn generate(random: &mut Rng) -> (String, Vec<String>) {
         }
         let validation = if random.u8(..6) == 0 { format!("o{}", random.usize(..count)) } else { String::new() };
         let pool = ["", "", "one", "console"][random.usize(..if has_pools { 4 } else { 1 })];
-        text += &format!("build {outputs}: {rule} {explicit} | {implicit} {alias} || {after} |@ {validation}\n{bindings}  pool = {pool}\n");
+        text += &format!(
+            "build {outputs}: {rule} {explicit} | {implicit} {alias} || {after} |@ {validation}\n{bindings}  pool = {pool}\n"
+        );
         files.extend(outputs.split(' ').map(str::to_owned));
     }
     (text, (0..count).map(|index| format!("o{index}")).collect())

@@ -90,7 +90,8 @@ impl Pair {
             let [stdout, stderr] = [run.stdout, run.stderr].map(|text| blur(&text.replace(root, "ROOT")));
             Run { code: run.code, stdout, stderr }
         });
-        let manifest = String::from_utf8_lossy(&std::fs::read(self.0[0].root.join("build.ninja")).unwrap_or_default()).into_owned();
+        let manifest = String::from_utf8_lossy(&std::fs::read(self.0[0].root.join("build.ninja")).unwrap_or_default())
+            .into_owned();
         let [ours_told, theirs_told] = [&ours, &theirs].map(|run| (run.code, &run.stdout, &run.stderr));
         assert_eq!(ours_told, theirs_told, "for {arguments:?} on\n{manifest}");
         ours
@@ -105,5 +106,7 @@ impl Pair {
 /// Dates and addresses, which are the long numbers, differ between two folders.
 pub(crate) fn without_long_numbers(text: &str) -> String {
     let words = text.split_inclusive(|letter: char| !letter.is_ascii_alphanumeric());
-    words.map(|word| if word.len() > 10 && word.starts_with(|first: char| first.is_ascii_digit()) { "N" } else { word }).collect()
+    words
+        .map(|word| if word.len() > 10 && word.starts_with(|first: char| first.is_ascii_digit()) { "N" } else { word })
+        .collect()
 }

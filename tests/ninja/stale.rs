@@ -90,7 +90,8 @@ fn an_older_header_counts_for_a_target_that_is_built_later() {
 
 #[test]
 fn an_older_source_of_the_manifest_makes_it_again() {
-    let project = Project::new("--- source\nrule g\n  command = cp source $out\n  generator = 1\nbuild build.ninja: g source");
+    let project =
+        Project::new("--- source\nrule g\n  command = cp source $out\n  generator = 1\nbuild build.ninja: g source");
     project.then("cp source build.ninja");
     project.rests();
     project.then("echo '# Older' >> source && touch -d 2001-01-01 source");
@@ -113,7 +114,8 @@ fn a_copy_of_the_whole_folder_rests() {
 #[test]
 fn an_edit_while_the_command_runs_is_not_lost() {
     for (edit, restat) in [("cp -p old in", ""), ("cp old in", "1")] {
-        let project = edge(&format!("cat $in > read; sleep 0.03; test -e out || {edit}; cp read $out\n  restat = {restat}"));
+        let project =
+            edge(&format!("cat $in > read; sleep 0.03; test -e out || {edit}; cp read $out\n  restat = {restat}"));
         project.make(&[]);
         project.outdoes_ninja("in has changed");
         assert_eq!(project.read("out"), "old\n");
@@ -186,7 +188,8 @@ fn headers_under_program_files_count() {
 #[test]
 fn a_translated_prefix_is_matched_as_bytes() {
     let project = Project::new("--- h\n--- in");
-    let rule = b"rule cl\n  command = printf 'in.cpp\\r\\nRemarque\\240:   h\\r\\nrest\\r\\n'; touch $out\n  deps = msvc\n";
+    let rule =
+        b"rule cl\n  command = printf 'in.cpp\\r\\nRemarque\\240:   h\\r\\nrest\\r\\n'; touch $out\n  deps = msvc\n";
     project.write("build.ninja", [&b"msvc_deps_prefix = Remarque\xA0:\n"[..], rule, b"build out: cl in\n"].concat());
     assert!(project.make(&[]).ends_with("touch out\nrest\n"));
     assert!(project.make(&["-t", "deps"]).ends_with("(VALID)\n    h\n\n"));
@@ -209,7 +212,8 @@ fn a_date_in_the_future_does_not_loop() {
 #[test]
 fn a_vanished_temporary_does_not_loop_but_a_deleted_header_counts() {
     for deps in ["gcc", ""] {
-        let project = edge(&format!("echo \"$out: temporary.$$$$ old a;*.h\" > d; cp $in $out\n  depfile = d\n  deps = {deps}"));
+        let project =
+            edge(&format!("echo \"$out: temporary.$$$$ old a;*.h\" > d; cp $in $out\n  depfile = d\n  deps = {deps}"));
         project.write("a;*.h", "");
         tick();
         project.make(&[]);

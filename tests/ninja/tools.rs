@@ -85,14 +85,22 @@ fn each_listing_is_ninjas() {
         "restat -h",
     ];
     for line in lines {
-        let run = pair.agree_after(&["-t"].into_iter().chain(line.split(' ')).collect::<Vec<_>>(), without_long_numbers);
+        let run =
+            pair.agree_after(&["-t"].into_iter().chain(line.split(' ')).collect::<Vec<_>>(), without_long_numbers);
         assert!(!(run.stdout + &run.stderr).is_empty(), "{line}");
     }
 }
 
 #[test]
 fn clean_removes_what_ninjas_does() {
-    for line in ["-t clean", "-v -t clean -g", "-n -t clean app gone", "-v -t clean -r cc gone", "-t clean -r", "-v -t cleandead"] {
+    for line in [
+        "-t clean",
+        "-v -t clean -g",
+        "-n -t clean app gone",
+        "-v -t clean -r cc gone",
+        "-t clean -r",
+        "-v -t cleandead",
+    ] {
         let pair = built();
         pair.then("sed -i 's/app.map/other.map/' build.ninja");
         pair.agree(&line.split(' ').collect::<Vec<_>>());

@@ -91,7 +91,8 @@ rule link
 "
     .to_owned();
     let (mut random, mut libraries) = (fastrand::Rng::with_seed(1), String::new());
-    let mut some = |count| (0..count).map(|_| format!(" \\\n {}", header(random.usize(120..HEADERS)))).collect::<String>();
+    let mut some =
+        |count| (0..count).map(|_| format!(" \\\n {}", header(random.usize(120..HEADERS)))).collect::<String>();
     let common: String = (0..120).map(|index| format!(" \\\n {}", header(index))).collect();
     for library in 0..LIBRARIES {
         let (shared, mut objects) = (some(60), String::new());
@@ -100,8 +101,14 @@ rule link
             let object = format!("obj/op{library:03}.dir/kernel{index}.cpp.o");
             create(&source, "")?;
             create(&format!("{source}.d"), &format!("{object}: {source}{common}{shared}{}\n", some(20)))?;
-            writeln!(manifest, "build {object}: compile {source}\n  defines = -DOP{library}_EXPORTS -DUSE_XPU -DNDEBUG")?;
-            writeln!(manifest, "  includes ={includes}\n  flags = -O2 -std=c++17 -fPIC -Wall -Wextra -fvisibility=hidden")?;
+            writeln!(
+                manifest,
+                "build {object}: compile {source}\n  defines = -DOP{library}_EXPORTS -DUSE_XPU -DNDEBUG"
+            )?;
+            writeln!(
+                manifest,
+                "  includes ={includes}\n  flags = -O2 -std=c++17 -fPIC -Wall -Wextra -fvisibility=hidden"
+            )?;
             write!(objects, " {object}")?;
         }
         writeln!(manifest, "build lib/libop{library:03}.so: link{objects}")?;

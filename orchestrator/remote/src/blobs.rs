@@ -9,7 +9,9 @@ use prost::Message;
 use tonic::{Code, Status};
 
 use crate::connection::{Connection, retried, uuid};
-use crate::messages::{BatchRead, BatchUpdate, BatchUpdated, Blob, Chunk, Digest, Digests, Named, RpcStatus, Write, Written};
+use crate::messages::{
+    BatchRead, BatchUpdate, BatchUpdated, Blob, Chunk, Digest, Digests, Named, RpcStatus, Write, Written,
+};
 
 const CHUNK: usize = 64 << 10;
 /// More than a blob's digest and framing take in a message.
@@ -89,7 +91,8 @@ impl Connection {
         let question = BatchUpdate { instance: self.instance.clone(), blobs };
         // Each blob has a status of its own, which may pass too.
         retried(async || {
-            let answer: BatchUpdated = self.ask_once("ContentAddressableStorage/BatchUpdateBlobs", question.clone()).await?;
+            let answer: BatchUpdated =
+                self.ask_once("ContentAddressableStorage/BatchUpdateBlobs", question.clone()).await?;
             answer.blobs.into_iter().try_for_each(|blob| RpcStatus::check(blob.status))
         })
         .await
@@ -129,7 +132,9 @@ impl Connection {
         };
         match bytes {
             Err(status) if status.code() == Code::NotFound => Ok(None),
-            Ok(bytes) if Digest::of(&bytes) != *digest => Err(Status::data_loss("it sent a file that does not match its digest")),
+            Ok(bytes) if Digest::of(&bytes) != *digest => {
+                Err(Status::data_loss("it sent a file that does not match its digest"))
+            }
             bytes => bytes.map(Some),
         }
     }

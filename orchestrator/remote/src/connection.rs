@@ -57,18 +57,24 @@ impl Connection {
             may_write: false,
             may_execute: false,
             is_old: false,
-last_end: Mutex::new(Instant::now()),
+            last_end: Mutex::new(Instant::now()),
         };
-        let Capabilities { cache, execution, deprecated_version, low_version, high_version } = connection.capabilities().await?;
+        let Capabilities { cache, execution, deprecated_version, low_version, high_version } =
+            connection.capabilities().await?;
         let (cache, execution) = (cache.unwrap_or_default(), execution.unwrap_or_default());
-        if deprecated_version.filter(|version| version.major > 0).or(low_version).is_some_and(|version| version.major > 2) {
+        if deprecated_version
+            .filter(|version| version.major > 0)
+            .or(low_version)
+            .is_some_and(|version| version.major > 2)
+        {
             return Err(Status::unimplemented("it no longer speaks version 2 of the API"));
         }
         if !cache.digest_functions.is_empty() && !cache.digest_functions.contains(&SHA_256) {
             return Err(Status::unimplemented("it does not name files by SHA-256"));
         }
         let limit = |size: i64| Some(size).filter(|&size| size > 0).unwrap_or(i64::MAX);
-        let has_hash = [0, SHA_256].contains(&execution.digest_function) || execution.digest_functions.contains(&SHA_256);
+        let has_hash =
+            [0, SHA_256].contains(&execution.digest_function) || execution.digest_functions.contains(&SHA_256);
         Ok(Self {
             batch_size: limit(cache.max_batch_size).min(LARGEST_BATCH as i64) as usize,
             blob_size: limit(cache.max_blob_size),
@@ -97,7 +103,8 @@ last_end: Mutex::new(Instant::now()),
         Q: Message + 'static,
         A: Message + Default + 'static,
     {
-        let call = async { self.ready().await?.unary(self.request(question), path(method)?, ProstCodec::default()).await };
+        let call =
+            async { self.ready().await?.unary(self.request(question), path(method)?, ProstCodec::default()).await };
         self.in_time(call).await.map(tonic::Response::into_inner)
     }
 
@@ -107,17 +114,23 @@ last_end: Mutex::new(Instant::now()),
         Q: Message + 'static,
         A: Message + Default + 'static,
     {
-        let answers = self.ready().await?.server_streaming(self.request(question), path(method)?, ProstCodec::default()).await;
+        let answers =
+            self.ready().await?.server_streaming(self.request(question), path(method)?, ProstCodec::default()).await;
         answers.map(tonic::Response::into_inner)
     }
 
     /// A call with many parts and one answer, and no time limit.
-    pub(crate) async fn pour<Q, A>(&self, method: &str, parts: impl Stream<Item = Q> + Send + 'static) -> Result<A, Status>
+    pub(crate) async fn pour<Q, A>(
+        &self,
+        method: &str,
+        parts: impl Stream<Item = Q> + Send + 'static,
+    ) -> Result<A, Status>
     where
         Q: Message + 'static,
         A: Message + Default + 'static,
     {
-        let answer = self.ready().await?.client_streaming(self.request(parts), path(method)?, ProstCodec::default()).await;
+        let answer =
+            self.ready().await?.client_streaming(self.request(parts), path(method)?, ProstCodec::default()).await;
         answer.map(tonic::Response::into_inner)
     }
 
@@ -141,7 +154,8 @@ last_end: Mutex::new(Instant::now()),
 }
 
 fn path(method: &str) -> Result<PathAndQuery, Status> {
-    let package = if method.starts_with("ByteStream") { "google.bytestream" } else { "build.bazel.remote.execution.v2" };
+    let package =
+        if method.starts_with("ByteStream") { "google.bytestream" } else { "build.bazel.remote.execution.v2" };
     format!("/{package}.{method}").parse().map_err(|_| Status::internal("a method has a bad name"))
 }
 
@@ -150,7 +164,9 @@ pub(crate) async fn retried<T>(mut call: impl AsyncFnMut() -> Result<T, Status>)
     use Code::*;
     for pause in PAUSES {
         match call().await {
-            Err(status) if [Unavailable, Unknown, Internal, Aborted, ResourceExhausted, Cancelled].contains(&status.code()) => {
+            Err(status)
+                if [Unavailable, Unknown, Internal, Aborted, ResourceExhausted, Cancelled].contains(&status.code()) =>
+            {
                 tokio::time::sleep(Duration::from_millis(fastrand::u64(pause / 2..pause * 3 / 2))).await;
             }
             result => return result,

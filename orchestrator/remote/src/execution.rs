@@ -45,7 +45,8 @@ struct Pending {
 
 impl Connection {
     pub(crate) async fn execute(&self, task: Task) -> Result<Verdict, Status> {
-        let Task { argv: arguments, mut environment, tree: Tree { root, working_directory, mut blobs }, outputs, salt } = task;
+        let Task { argv: arguments, mut environment, tree: Tree { root, working_directory, mut blobs }, outputs, salt } =
+            task;
         environment.sort();
         let environment = environment.into_iter().map(|(name, value)| Property { name, value }).collect();
         let mut sorted = outputs.clone();
@@ -106,7 +107,9 @@ impl Connection {
             }
         };
         let mut operations = self.patiently(pending, start).await?;
-        while let Some(Operation { name, metadata, done, error, response }) = self.patiently(pending, operations.message()).await? {
+        while let Some(Operation { name, metadata, done, error, response }) =
+            self.patiently(pending, operations.message()).await?
+        {
             let progress = metadata.and_then(|any| Progress::decode(&any.value[..]).ok());
             (pending.name, pending.is_queued) = (name, progress.is_some_and(|progress| progress.stage == QUEUED));
             if done {
@@ -115,7 +118,11 @@ impl Connection {
                 RpcStatus::check(error)?;
                 let executed = response.and_then(|any| Executed::decode(&any.value[..]).ok()).unwrap_or_default();
                 RpcStatus::check(executed.status.clone())?;
-                return executed.result.is_some().then_some(executed).ok_or_else(|| Status::internal("it gave no result"));
+                return executed
+                    .result
+                    .is_some()
+                    .then_some(executed)
+                    .ok_or_else(|| Status::internal("it gave no result"));
             }
             self.is_overdue(pending)?;
         }
@@ -123,7 +130,11 @@ impl Connection {
     }
 
     /// A compile may be silent for minutes, so after each silence another call shows whether the server lives.
-    async fn patiently<T>(&self, pending: &Pending, work: impl Future<Output = Result<T, Status>>) -> Result<T, Status> {
+    async fn patiently<T>(
+        &self,
+        pending: &Pending,
+        work: impl Future<Output = Result<T, Status>>,
+    ) -> Result<T, Status> {
         let mut work = std::pin::pin!(work);
         loop {
             if let Ok(result) = tokio::time::timeout(self.timeout, &mut work).await {
@@ -144,7 +155,12 @@ impl Connection {
     }
 
     /// Takes only the files that were asked for. `None` if the server has lost one.
-    async fn collect(&self, mut result: ActionResult, outputs: &[String], was_cached: bool) -> Result<Option<Verdict>, Status> {
+    async fn collect(
+        &self,
+        mut result: ActionResult,
+        outputs: &[String],
+        was_cached: bool,
+    ) -> Result<Option<Verdict>, Status> {
         let mut messages = Vec::new();
         for (digest, raw) in [(result.stdout, result.stdout_raw), (result.stderr, result.stderr_raw)] {
             let bytes = if let Some(digest) = digest { self.download(&digest, raw).await? } else { Some(raw) };
@@ -154,7 +170,9 @@ impl Connection {
         if result.exit_code != 0 {
             let text = String::from_utf8_lossy(&messages);
             let line = text.lines().find(|line| line.contains("error")).or(text.lines().next());
-            return Ok(Some(Verdict::Failed(line.map_or_else(|| format!("status {}", result.exit_code), str::to_owned))));
+            return Ok(Some(Verdict::Failed(
+                line.map_or_else(|| format!("status {}", result.exit_code), str::to_owned),
+            )));
         }
         let mut files = Vec::new();
         for path in outputs {

@@ -59,8 +59,17 @@ impl Farm for Client {
                 ours => ours.flatten().map(|digest| digest.hash),
             };
             if ours != theirs {
-                let how = if theirs.is_none() { "lack" } else if ours.is_none() { "alone have" } else { "have another" };
-                self.complain(&format!("its workers {how} {}; what needs that ran on this machine", path.display()), SAME_FILES);
+                let how = if theirs.is_none() {
+                    "lack"
+                } else if ours.is_none() {
+                    "alone have"
+                } else {
+                    "have another"
+                };
+                self.complain(
+                    &format!("its workers {how} {}; what needs that ran on this machine", path.display()),
+                    SAME_FILES,
+                );
                 return false;
             }
         }
@@ -70,7 +79,8 @@ impl Farm for Client {
 
 impl Client {
     fn hashes_there(&self, paths: &[Arc<Path>], wanted: Wanted<'_>) -> Option<Vec<Option<String>>> {
-        let hashes = self.call(&|| wanted() && self.is_open(), async |connection| self.workers.hashes(connection, paths).await)?;
+        let hashes =
+            self.call(&|| wanted() && self.is_open(), async |connection| self.workers.hashes(connection, paths).await)?;
         let help = "its workers need /bin/sh, xargs and sha256sum";
         hashes.inspect_err(|reason| self.refuse_work(&format!("cannot examine its workers: {reason}"), help)).ok()
     }
@@ -85,13 +95,15 @@ impl Client {
 /// another, or see no /etc.
 fn chosen(path: &Arc<Path>) -> Arc<Path> {
     let alternative = path.starts_with("/usr/bin").then(|| path.read_link().ok()).flatten();
-    let target = alternative.filter(|link| link.starts_with("/etc/alternatives")).and_then(|link| link.read_link().ok());
+    let target =
+        alternative.filter(|link| link.starts_with("/etc/alternatives")).and_then(|link| link.read_link().ok());
     target.filter(|target| target.is_absolute()).map_or_else(|| path.clone(), Arc::from)
 }
 
 /// Only the folders that hold its tools, so that users with other folders on their PATH share results.
 fn search_path(order: &Order) -> Option<String> {
     let own = std::env::var_os("PATH").unwrap_or_default();
-    let folders = std::env::split_paths(&own).filter(|folder| order.tools.iter().any(|(tool, _)| tool.parent() == Some(folder)));
+    let folders =
+        std::env::split_paths(&own).filter(|folder| order.tools.iter().any(|(tool, _)| tool.parent() == Some(folder)));
     std::env::join_paths(folders.chain(["/usr/bin".into(), "/bin".into()])).ok()?.into_string().ok()
 }

@@ -57,7 +57,8 @@ impl Client {
     /// Checks the settings, and connects to nothing yet.
     pub fn new(settings: Settings, cancel: Cancel) -> Result<Self, Complaint> {
         let (address, endpoint) = settings.check()?;
-        let (runtime, connection, closed_at, refuses_writes, refuses_work, complaint, failure, hashes, workers) = Default::default();
+        let (runtime, connection, closed_at, refuses_writes, refuses_work, complaint, failure, hashes, workers) =
+            Default::default();
         Ok(Self {
             settings,
             address,
@@ -93,8 +94,14 @@ impl Client {
 
     /// A server may quote a request in its error.
     fn complain(&self, message: &str, help: &str) {
-        let secrets = self.settings.headers.iter().flat_map(|(_, value)| [value.as_str(), value.rsplit(' ').next().unwrap_or("")]);
-        let message = secrets.filter(|secret| !secret.is_empty()).fold(message.to_owned(), |text, secret| text.replace(secret, "…"));
+        let secrets = self
+            .settings
+            .headers
+            .iter()
+            .flat_map(|(_, value)| [value.as_str(), value.rsplit(' ').next().unwrap_or("")]);
+        let message = secrets
+            .filter(|secret| !secret.is_empty())
+            .fold(message.to_owned(), |text, secret| text.replace(secret, "…"));
         let message: String = message.chars().map(|c| if c.is_control() { ' ' } else { c }).take(600).collect();
         lock(&self.complaint).get_or_insert_with(|| (format!("{}: {message}", self.address.shown), help.to_owned()));
     }
@@ -133,7 +140,9 @@ impl Client {
 
     fn close(&self, status: &Status) {
         let help = match status.code() {
-            tonic::Code::Unauthenticated | tonic::Code::PermissionDenied => "check the credentials in OPFORGE_REMOTE_HEADERS",
+            tonic::Code::Unauthenticated | tonic::Code::PermissionDenied => {
+                "check the credentials in OPFORGE_REMOTE_HEADERS"
+            }
             tonic::Code::DeadlineExceeded => "if it is only slow, raise OPFORGE_REMOTE_TIMEOUT",
             _ => "check the server and its address, or build without it",
         };
@@ -142,7 +151,10 @@ impl Client {
     }
 
     fn refuse_writes(&self, reason: &str) {
-        self.complain(&format!("{reason}; its cache was only read"), "leave `write` out of the mode, or ask for that right");
+        self.complain(
+            &format!("{reason}; its cache was only read"),
+            "leave `write` out of the mode, or ask for that right",
+        );
         self.refuses_writes.store(true, Ordering::Relaxed);
     }
 

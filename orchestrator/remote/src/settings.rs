@@ -41,7 +41,8 @@ impl Settings {
 
     /// No error quotes the URL or a header's value, since either may hold a password.
     pub(crate) fn check(&self) -> Result<(Address, Endpoint), Complaint> {
-        let form = "write grpcs://HOST[:PORT][/INSTANCE], or grpc:// for no TLS; credentials go in OPFORGE_REMOTE_HEADERS";
+        let form =
+            "write grpcs://HOST[:PORT][/INSTANCE], or grpc:// for no TLS; credentials go in OPFORGE_REMOTE_HEADERS";
         let garbled = || ("the server's address is not of the right form".to_owned(), form.to_owned());
         let uri = self.url.parse::<Uri>().ok().filter(|_| !self.url.contains(['@', '?', '#'])).ok_or_else(garbled)?;
         let (has_tls, authority) = match (uri.scheme_str(), uri.authority()) {
@@ -55,16 +56,21 @@ impl Settings {
         let host = authority.host().trim_matches(['[', ']']);
         let is_here = host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback());
         if !has_tls && (!is_here && !self.headers.is_empty() || self.authority.is_some() || self.identity.is_some()) {
-            return Err((format!("{authority} is given credentials or certificates, but no TLS"), "use grpcs://".to_owned()));
+            return Err((
+                format!("{authority} is given credentials or certificates, but no TLS"),
+                "use grpcs://".to_owned(),
+            ));
         }
 
         let scheme = if has_tls { "https" } else { "http" };
         let endpoint = Endpoint::from_shared(format!("{scheme}://{authority}")).map_err(|_| garbled())?;
-        let mut endpoint = endpoint.user_agent(concat!("opforge/", env!("CARGO_PKG_VERSION"))).map_err(|_| garbled())?;
+        let mut endpoint =
+            endpoint.user_agent(concat!("opforge/", env!("CARGO_PKG_VERSION"))).map_err(|_| garbled())?;
         if has_tls {
             endpoint = endpoint.tls_config(self.tls()?.domain_name(host)).map_err(|error| {
                 let cause = std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string);
-                let help = "OPFORGE_REMOTE_CA names PEM certificates, and OPFORGE_REMOTE_IDENTITY one with its private key";
+                let help =
+                    "OPFORGE_REMOTE_CA names PEM certificates, and OPFORGE_REMOTE_IDENTITY one with its private key";
                 (format!("cannot set up TLS: {cause}"), help.to_owned())
             })?;
         }
@@ -75,7 +81,8 @@ impl Settings {
 
     fn tls(&self) -> Result<ClientTlsConfig, Complaint> {
         let read = |path: &Path| {
-            std::fs::read(path).map_err(|error| (format!("cannot read {}: {error}", path.display()), "name a PEM file".to_owned()))
+            std::fs::read(path)
+                .map_err(|error| (format!("cannot read {}: {error}", path.display()), "name a PEM file".to_owned()))
         };
         let tls = match &self.authority {
             Some(path) => ClientTlsConfig::new().ca_certificate(Certificate::from_pem(read(path)?)),
@@ -88,8 +95,12 @@ impl Settings {
     fn metadata(&self) -> Result<MetadataMap, Complaint> {
         let mut metadata = MetadataMap::new();
         for (number, (name, value)) in (1..).zip(&self.headers) {
-            let (Ok(name), Ok(mut value)) = (name.parse::<AsciiMetadataKey>(), value.parse::<AsciiMetadataValue>()) else {
-                return Err((format!("header {number} for the server is not valid"), "write NAME: VALUE, in ASCII".to_owned()));
+            let (Ok(name), Ok(mut value)) = (name.parse::<AsciiMetadataKey>(), value.parse::<AsciiMetadataValue>())
+            else {
+                return Err((
+                    format!("header {number} for the server is not valid"),
+                    "write NAME: VALUE, in ASCII".to_owned(),
+                ));
             };
             value.set_sensitive(true);
             metadata.append(name, value);
@@ -120,7 +131,9 @@ mod tests {
 
     #[test]
     fn a_bad_address_is_not_quoted() {
-        for url in ["grpcs://me:hunter2@localhost", "localhost:9", "grpc://localhost:hunter2", "grpc://localhost/?hunter2", ""] {
+        for url in
+            ["grpcs://me:hunter2@localhost", "localhost:9", "grpc://localhost:hunter2", "grpc://localhost/?hunter2", ""]
+        {
             assert_eq!(check(url), Err("the server's address is not of the right form".to_owned()), "{url}");
         }
     }

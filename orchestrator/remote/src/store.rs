@@ -11,7 +11,9 @@ use tonic::{Code, Status};
 use crate::Client;
 use crate::blobs::Blobs;
 use crate::connection::Connection;
-use crate::messages::{Action, ActionResult, Command, Digest, Directory, GetActionResult, OutputFile, UpdateActionResult};
+use crate::messages::{
+    Action, ActionResult, Command, Digest, Directory, GetActionResult, OutputFile, UpdateActionResult,
+};
 
 const OUTPUT: &str = "entry";
 
@@ -65,7 +67,8 @@ impl Connection {
 
 fn action_for(key: engine::Digest, blobs: &mut Blobs) -> Digest {
     let arguments = vec!["opforge-cache-entry".to_owned(), key.to_string()];
-    let command = blobs.add_message(&Command { arguments, output_paths: vec![OUTPUT.to_owned()], ..Command::default() });
+    let command =
+        blobs.add_message(&Command { arguments, output_paths: vec![OUTPUT.to_owned()], ..Command::default() });
     let input_root = blobs.add_message(&Directory::default());
     blobs.add_message(&Action { command: Some(command), input_root: Some(input_root), ..Action::default() })
 }

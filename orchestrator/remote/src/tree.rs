@@ -55,7 +55,9 @@ impl Tree {
         for (path, parcel) in files {
             let digest = match parcel {
                 Parcel::Bytes(bytes) => blobs.add(bytes),
-                Parcel::File(path, content) => hashes.of(path, *content).inspect(|digest| blobs.add_file(digest.clone(), path.clone()))?,
+                Parcel::File(path, content) => {
+                    hashes.of(path, *content).inspect(|digest| blobs.add_file(digest.clone(), path.clone()))?
+                }
             };
             top.walk(depth, path.parent()?)?.files.insert(path.file_name()?.to_str()?.to_owned(), digest);
         }

@@ -52,7 +52,8 @@ impl Workers {
         if paths.is_empty() {
             return Ok(Ok(()));
         }
-        let list = paths.iter().flat_map(|path| [path.as_os_str().as_encoded_bytes(), b"\0"]).collect::<Vec<_>>().concat();
+        let list =
+            paths.iter().flat_map(|path| [path.as_os_str().as_encoded_bytes(), b"\0"]).collect::<Vec<_>>().concat();
         let tree = Tree::new(&[("paths".into(), Parcel::Bytes(list))], &[], &Hashes::default());
         let task = Task {
             argv: ["/bin/sh", "-c", SCRIPT].map(str::to_owned).into(),
@@ -70,7 +71,8 @@ impl Workers {
         // A name that had to be escaped is not found again, and so counts as differing.
         let pairs = sums.lines().filter_map(|line| line.split_once("  "));
         let sums: HashMap<PathBuf, &str> = pairs.map(|(hash, path)| (path.into(), hash)).collect();
-        lock(&self.known).extend(paths.iter().map(|path| (path.clone(), sums.get(&**path).map(|&hash| hash.to_owned()))));
+        lock(&self.known)
+            .extend(paths.iter().map(|path| (path.clone(), sums.get(&**path).map(|&hash| hash.to_owned()))));
         Ok(Ok(()))
     }
 }

@@ -144,7 +144,8 @@ impl Project {
         ];
         inherited.iter().for_each(|name| _ = command.env_remove(name));
         let own = std::env::vars_os().map(|(name, _)| name.to_string_lossy().into_owned());
-        own.filter(|name| name.starts_with("OPFORGE_REMOTE") || name.starts_with("OPFORGE_CACHE")).for_each(|name| _ = command.env_remove(name));
+        own.filter(|name| name.starts_with("OPFORGE_REMOTE") || name.starts_with("OPFORGE_CACHE"))
+            .for_each(|name| _ = command.env_remove(name));
         command.current_dir(&self.root).env("OPFORGE_CACHE_DIR", &self.cache).envs(self.variables.iter().cloned());
         command
     }

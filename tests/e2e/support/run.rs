@@ -65,8 +65,10 @@ impl Run {
 
     /// Each compile and device link as `STATUS SUBJECT`, sorted.
     pub(crate) fn origins(&self) -> Vec<String> {
-        let actions = self.events("action").into_iter().filter(|event| matches!(text(&event["kind"]), "compile" | "device-link"));
-        let mut origins: Vec<String> = actions.map(|event| format!("{} {}", text(&event["status"]), text(&event["subject"]))).collect();
+        let actions =
+            self.events("action").into_iter().filter(|event| matches!(text(&event["kind"]), "compile" | "device-link"));
+        let mut origins: Vec<String> =
+            actions.map(|event| format!("{} {}", text(&event["status"]), text(&event["subject"]))).collect();
         origins.sort();
         origins
     }

@@ -45,7 +45,8 @@ const UNFIT: &[&str] = &[
     "native",
 ];
 /// The same in MSVC's style, after a slash or a dash.
-const UNFIT_FOR_CL: &[&str] = &["Zi", "ZI", "FA", "Fa", "FR", "Fr", "Fp", "Yc", "Yu", "doc", "analyze", "interface", "ifc"];
+const UNFIT_FOR_CL: &[&str] =
+    &["Zi", "ZI", "FA", "Fa", "FR", "Fr", "Fp", "Yc", "Yu", "doc", "analyze", "interface", "ifc"];
 const NATIVE: &[&str] = &["-march=native", "-mtune=native", "-mcpu=native", "-xHost", "-xhost", "/QxHost", "-fast"];
 const DEBUG: &[&str] = &["-g", "-G", "--debug", "--device-debug", "-lineinfo", "--generate-line-info", "/Z7", "-Z7"];
 const ABSOLUTE: &[&str] = &["/FC", "-FC"];
@@ -102,7 +103,8 @@ mod tests {
     #[test]
     fn a_flag_is_found_however_it_is_passed_on() {
         let utf16 = "/\0O\x002\0 \0/\0Z\0i\0";
-        let passed = ["-Xcompiler=-O2,--coverage", "-fsycl-host-compiler-options=-O2 '-gsplit-dwarf'", "/clang:-ftime-trace"];
+        let passed =
+            ["-Xcompiler=-O2,--coverage", "-fsycl-host-compiler-options=-O2 '-gsplit-dwarf'", "/clang:-ftime-trace"];
         assert!(passed.iter().chain(&[utf16, "-DNOW=__TIME__"]).all(|text| of(text).is_unfit));
         assert!(of("-Xcompiler=-march=native").is_native);
     }

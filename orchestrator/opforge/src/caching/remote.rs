@@ -121,12 +121,17 @@ impl Remote {
                 "read" => {}
                 "write" => self.settings.writes = true,
                 "execute" => self.settings.executes = true,
-                _ => return Err(misuse(format!("`{word}` is no remote mode"), "use read, write, execute or write,execute")),
+                _ => {
+                    return Err(misuse(
+                        format!("`{word}` is no remote mode"),
+                        "use read, write, execute or write,execute",
+                    ));
+                }
             }
         }
         let executes = self.settings.executes;
         let client = Arc::new(Client::new(self.settings, cancel).map_err(|(message, help)| misuse(message, help))?);
-        (cache.shared, cache.remote_jobs) = (Some(client.clone()), self.jobs);
+        (cache.shared, cache.remote_jobs) = (Some(client.clone() as _), self.jobs);
         cache.farm = executes.then(|| client.clone() as _);
         Ok(client)
     }

@@ -37,7 +37,12 @@ struct Offer {
 ///
 /// It must come before any report that uses the list of headers. The command changes whether or not there is a cache,
 /// so that the results are the same.
-pub(crate) fn allow_reuse(command: &mut Command, objects: Vec<String>, headers: Option<Arc<dyn Headers>>, texts: &Arc<Texts>) {
+pub(crate) fn allow_reuse(
+    command: &mut Command,
+    objects: Vec<String>,
+    headers: Option<Arc<dyn Headers>>,
+    texts: &Arc<Texts>,
+) {
     static HAS_PROC: LazyLock<bool> = LazyLock::new(|| cfg!(target_os = "linux") && Path::new(HERE).exists());
     let is_remapped = *HAS_PROC && !wants_real_directory(command);
     if is_remapped {
@@ -45,7 +50,8 @@ pub(crate) fn allow_reuse(command: &mut Command, objects: Vec<String>, headers: 
         command.environment = command.environment.iter().cloned().chain([pwd]).collect();
         let report = command.report.take();
         command.report = Some(Box::new(move |disk, command, output| {
-            let mut discovered = report.as_ref().map(|report| report(disk, command, output)).transpose()?.unwrap_or_default();
+            let mut discovered =
+                report.as_ref().map(|report| report(disk, command, output)).transpose()?.unwrap_or_default();
             // A wrapper may have made paths from `$PWD`.
             for path in &mut discovered.read {
                 *path = path.strip_prefix(HERE).map_or_else(|_| path.clone(), |rest| command.directory.join(rest));
@@ -80,7 +86,8 @@ fn named(disk: &dyn Disk, command: &Command) -> Vec<(PathBuf, Vec<u8>)> {
 
 /// A file with zeros and no mark of UTF-16, such as a precompiled header, holds no flags.
 fn flags(command: &Command, named: &[(PathBuf, Vec<u8>)]) -> Flags {
-    let named = named.iter().map(|(_, bytes)| &bytes[..]).filter(|text| text.starts_with(b"\xFF\xFE") || !text.contains(&0));
+    let named =
+        named.iter().map(|(_, bytes)| &bytes[..]).filter(|text| text.starts_with(b"\xFF\xFE") || !text.contains(&0));
     let mut flags = Flags::default();
     command.texts().chain(named).for_each(|text| flags.add(text));
     flags
@@ -96,7 +103,8 @@ impl Reuse for Offer {
     fn scope(&self, disk: &dyn Disk, command: &Command, read: &[PathBuf]) -> Scope {
         let (directory, named) = (&command.directory, named(disk, command));
         let flags = flags(command, &named);
-        let has_left = |extension| !matches!(disk.stamp(&directory.join(&self.objects[0]).with_extension(extension)), Ok(None));
+        let has_left =
+            |extension| !matches!(disk.stamp(&directory.join(&self.objects[0]).with_extension(extension)), Ok(None));
         let folders = self.headers.as_ref().map_or(Some(Vec::new()), |headers| headers.folders());
         let Some(folders) = folders.filter(|_| !flags.is_unfit && !SIDE_FILES.into_iter().any(has_left)) else {
             return Scope::Nowhere;

@@ -16,7 +16,9 @@ impl Texts {
     pub(super) fn scope(&self, disk: &dyn Disk, directory: &Path, path: &Path) -> Scope {
         let path = directory.join(path);
         // A device has no size or end. Whether a file may be gone is for the engine to say.
-        let Some(stamp) = disk.stamp(&path).ok().flatten().filter(|stamp| stamp.size > 0) else { return Scope::Anywhere };
+        let Some(stamp) = disk.stamp(&path).ok().flatten().filter(|stamp| stamp.size > 0) else {
+            return Scope::Anywhere;
+        };
         let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(&(_, scope)) = known().get(&path).filter(|(then, _)| *then == stamp) {
             return scope;

@@ -86,18 +86,10 @@ impl Planner<'_, '_> {
             if graph.producer(object).is_none() {
                 let source = self.file(graph, compile.source);
                 let mut action = self.command(graph, context.toolchain.compile(compile)?, vec![source], vec![object]);
-<<<<<<< Updated upstream
-                let (own, language, path, options) =
-                    (context.clone(), compile.language, compile.source.to_owned(), options.clone());
-                also_report(&mut action, move |disk, _, discovered| {
-                    let compile = Compile { language, source: &path, object: "object".into(), options: &options };
-                    own.add_places_searched(disk, compile, discovered)
-                });
-=======
-                let (language, options) = (compile.language, context.workspace.options[node].clone());
-                let subject = Subject { context: context.clone(), language, source: compile.source.to_owned(), options };
+                let (language, options) = (compile.language, options.clone());
+                let subject =
+                    Subject { context: context.clone(), language, source: compile.source.to_owned(), options };
                 subject.track(&mut action, compile.object.to_string());
->>>>>>> Stashed changes
                 let (cost, memory) = guess(compile.language);
                 let action = Action { cost, memory, kin: Some(source), ..action };
                 self.add(graph, ActionKind::Compile, compile.source.as_str(), action)?;

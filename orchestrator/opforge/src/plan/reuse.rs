@@ -17,7 +17,9 @@ impl Subject {
         if let Some(command) = command_of(action) {
             allow_reuse(command, vec![object], Some(subject.clone()), &subject.context.texts);
         }
-        also_report(action, move |disk, _, discovered| subject.context.add_places_searched(disk, subject.compile(), discovered));
+        also_report(action, move |disk, _, discovered| {
+            subject.context.add_places_searched(disk, subject.compile(), discovered)
+        });
     }
 }
 

@@ -48,7 +48,11 @@ impl Caching {
         if self.no_cache {
             return build.no_cache();
         }
-        if self.remote.is_none() && self.remote_mode.is_none() && self.remote_platform.is_empty() && self.remote_jobs.is_none() {
+        if self.remote.is_none()
+            && self.remote_mode.is_none()
+            && self.remote_platform.is_empty()
+            && self.remote_jobs.is_none()
+        {
             return build;
         }
         let url = self.remote.clone().or_else(|| std::env::var("OPFORGE_REMOTE").ok().filter(|url| !url.is_empty()));

@@ -90,7 +90,9 @@ impl Headers for Subject {
             for (name, near, tried) in by_macro.iter_mut().filter(|_| open.is_empty()).collect::<Vec<_>>() {
                 let values = macros.get(name).map_or(&[][..], Vec::as_slice);
                 let new = values[std::mem::replace(tried, values.len())..].iter();
-                open.extend(new.filter(|value| !matches!(value, Name::Macro(_))).map(|value| (value.clone(), near.clone())));
+                open.extend(
+                    new.filter(|value| !matches!(value, Name::Macro(_))).map(|value| (value.clone(), near.clone())),
+                );
             }
         }
         found.into_iter().collect()
