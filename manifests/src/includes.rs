@@ -57,7 +57,7 @@ fn real(path: &Utf8Path) -> Utf8PathBuf {
 /// A glob passes over the files that have been read, such as the one that it stands in.
 fn new_files(text: &Text, known: &mut IndexSet<Utf8PathBuf>, tree: &mut Tree<'_>) -> Result<Vec<Utf8PathBuf>, Problem> {
     let pattern = Pattern::new(text, tree)?;
-    if tree.root.join(&pattern.path).is_dir() {
+    if tree.noted(&pattern.path).is_dir() {
         return Err(Problem::at(
             &text.span,
             format!("`{}` is a folder, and this `include` takes manifests", text.value),

@@ -76,7 +76,7 @@ impl Pattern {
         let base = tree.root.join(&self.base);
         let mut files = match &self.glob {
             Some(glob) => self.walk(glob, &base, tree)?,
-            None => base.is_file().then(|| self.path.clone()).into_iter().collect(),
+            None => tree.noted(&base).is_file().then(|| self.path.clone()).into_iter().collect(),
         };
         tree.trace.add(base, self);
         let promised = tree.unmade(&self.path).into_iter().flat_map(|unmade| &unmade.promised);
@@ -90,14 +90,24 @@ impl Pattern {
         let (depth, mut files) = (depth(glob), Vec::new());
         tree.trace.folders.insert(base.to_owned());
         let entries = WalkDir::new(base).follow_links(true).max_depth(depth).into_iter();
-        for entry in entries.filter_entry(|entry| !is_passed_over(entry)) {
+        let mut tags = Vec::new();
+        let is_walked = |entry: &walkdir::DirEntry| {
+            let is_walked = !is_passed_over(entry);
+            let is_tagged = !is_walked && !entry.file_name().as_encoded_bytes().starts_with(b".");
+            tags.extend(is_tagged.then(|| entry.path().join("CACHEDIR.TAG")));
+            is_walked
+        };
+        for entry in entries.filter_entry(is_walked) {
             let entry = match entry {
                 Ok(entry) => entry,
                 Err(error) if error.io_error().is_some_and(|io| io.kind() == std::io::ErrorKind::PermissionDenied) => {
                     return Err(format!("cannot search for `{}`: {error}", self.path));
                 }
                 // A missing folder, a dangling link or a loop of links holds nothing more to find.
-                Err(_) => continue,
+                Err(error) => {
+                    tree.trace.others.extend(error.path().and_then(Utf8Path::from_path).map(Utf8Path::to_owned));
+                    continue;
+                }
             };
             let Ok(rest) = entry.path().strip_prefix(base) else { continue };
             if entry.file_type().is_file() && glob.is_match(rest) {
@@ -110,6 +120,7 @@ impl Pattern {
                 tree.trace.folders.extend(Utf8PathBuf::try_from(entry.into_path()));
             }
         }
+        tree.trace.others.extend(tags.into_iter().filter_map(|tag| tag.try_into().ok()));
         Ok(files)
     }
 

@@ -171,6 +171,7 @@ impl Crt {
 pub struct Sycl {
     /// The C++ compiler does the host pass.
     pub foreign_host: bool,
+    pub precompile: bool,
     pub targets: Vec<String>,
     pub devices: Vec<String>,
     pub flags: Vec<String>,

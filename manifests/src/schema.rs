@@ -189,6 +189,7 @@ const PASS_KEYS: Keys =
     &[("flags", Type::List), ("host-flags", Type::List), ("device-flags", Type::List), ("link-flags", Type::List)];
 const SYCL_KEYS: Keys = &[
     ("host-compiler", Type::Choice(&["sycl", "cxx"])),
+    ("precompile", Type::Switch),
     ("targets", Type::List),
     ("devices", Type::List),
     ("backend-flags", Type::List),

@@ -53,6 +53,7 @@ pub(crate) fn layer(sections: &Sections, own: &Table, used: &[&Table], files: &[
         c_exports: own.list("c-exports").to_vec(),
         sycl: Sycl {
             foreign_host: layers.is("sycl.host-compiler", "cxx"),
+            precompile: !matches!(layers.get("sycl.precompile"), Some(Checked::Switch(false))),
             targets: layers.replaced("sycl.targets"),
             devices: layers.replaced("sycl.devices"),
             backend_flags: listed("sycl.backend-flags"),
@@ -82,7 +83,7 @@ pub(crate) fn layer(sections: &Sections, own: &Table, used: &[&Table], files: &[
 pub(crate) fn check_folders(table: &Table, tree: &Tree<'_>, problems: &mut Problems) {
     for Text { value, span } in table.list("include").iter().chain(table.list("public.include")) {
         let path = tree.path(value);
-        if !tree.root.join(&path).is_dir() && tree.unmade(&path).is_none() {
+        if !tree.noted(&path).is_dir() && tree.unmade(&path).is_none() {
             let problem = Problem::at(span, format!("there is no include folder `{value}`"));
             problems.warn(problem.help(tree.missing_path_help(&path)));
         }

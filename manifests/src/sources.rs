@@ -56,7 +56,7 @@ pub(crate) fn headers(import: &Declaration, tree: &mut Tree<'_>, problems: &mut 
         return table.list("public.include").iter().map(|text| tree.path(&text.value)).collect();
     }
     let mut named = |text: &Text| match Pattern::new(text, tree)? {
-        pattern if tree.root.join(&pattern.path).is_dir() => Ok(vec![pattern.path]),
+        pattern if tree.noted(&pattern.path).is_dir() => Ok(vec![pattern.path]),
         pattern if import.reached => pattern.some_files(text, tree),
         pattern => Ok(pattern.files(tree).unwrap_or_default()),
     };

@@ -1,5 +1,6 @@
 //! All that loading a manifest looked at, by which a caller can tell when to load it again.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -15,10 +16,12 @@ pub struct Trace {
     pub files: IndexSet<Utf8PathBuf>,
     /// Those that globs listed, or would have if they existed.
     pub folders: IndexSet<Utf8PathBuf>,
+    /// Those of which it matters only whether they exist, and what they are.
+    pub others: IndexSet<Utf8PathBuf>,
     /// Environment variables.
     pub variables: IndexSet<String>,
-    /// Each with the folder that it starts from, or the file that it is.
-    patterns: Vec<(Utf8PathBuf, Pattern)>,
+    /// By the folder that they start from, or the file that they are.
+    patterns: BTreeMap<Utf8PathBuf, Vec<Pattern>>,
 }
 
 impl Trace {
@@ -26,13 +29,15 @@ impl Trace {
     pub fn could_match(&self, path: &Path) -> bool {
         let Some(path) = Utf8Path::from_path(path) else { return true };
         self.folders.contains(path)
-            || self.patterns.iter().any(|(base, pattern)| match path.strip_prefix(base) {
-                Ok(rest) => pattern.could_match(rest, path),
-                Err(_) => base.starts_with(path),
+            || self.patterns.range(path.to_owned()..).next().is_some_and(|(base, _)| base.starts_with(path))
+            || path.ancestors().any(|base| {
+                let could_match =
+                    |pattern: &Pattern| path.strip_prefix(base).is_ok_and(|rest| pattern.could_match(rest, path));
+                self.patterns.get(base).is_some_and(|patterns| patterns.iter().any(could_match))
             })
     }
 
     pub(crate) fn add(&mut self, base: Utf8PathBuf, pattern: &Pattern) {
-        self.patterns.push((base, pattern.clone()));
+        self.patterns.entry(base).or_default().push(pattern.clone());
     }
 }

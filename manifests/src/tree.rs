@@ -1,5 +1,7 @@
 //! The project's folder, as paths and globs see it.
 
+use std::cell::RefCell;
+
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 
 use crate::problem::nearest;
@@ -36,11 +38,24 @@ pub(crate) struct Tree<'a> {
     pub root: &'a Utf8Path,
     pub trace: &'a mut Trace,
     unmade: &'a [Unmade],
+    looks: RefCell<Vec<Utf8PathBuf>>,
+}
+
+impl Drop for Tree<'_> {
+    fn drop(&mut self) {
+        self.trace.others.extend(self.looks.take());
+    }
 }
 
 impl<'a> Tree<'a> {
     pub(crate) fn new(root: &'a Utf8Path, trace: &'a mut Trace, unmade: &'a [Unmade]) -> Self {
-        Self { root, trace, unmade }
+        Self { root, trace, unmade, looks: RefCell::default() }
+    }
+
+    /// The absolute form of a path that is about to be tested.
+    pub(crate) fn noted(&self, path: &Utf8Path) -> Utf8PathBuf {
+        self.looks.borrow_mut().push(self.root.join(path));
+        self.root.join(path)
     }
 
     /// One spelling for each file, relative to the root if it lies under it.
@@ -54,7 +69,7 @@ impl<'a> Tree<'a> {
             // After a link, `..` leads somewhere else.
             let goes_back = part == Utf8Component::ParentDir
                 && short.file_name().is_some()
-                && self.root.join(&short).symlink_metadata().is_ok_and(|found| found.is_dir());
+                && self.noted(&short).symlink_metadata().is_ok_and(|found| found.is_dir());
             if goes_back { _ = short.pop() } else { short.push(part) }
         }
         clean_path(short.strip_prefix(self.root).unwrap_or(&short).as_str())

@@ -6,6 +6,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::Error;
 use crate::intent::Language;
+use crate::looks::{note_search, note_unknowable, noted};
 use crate::pins::Pins;
 use crate::prebuilt::{Locator, Prebuilt, Request};
 use crate::probe::{Answer, Probes};
@@ -95,6 +96,7 @@ impl Finder {
         if self.probes.passive {
             return None;
         }
+        note_unknowable();
         let mut build = cc::Build::new();
         build.cpp(!is_c).target(&self.target.triple()).host(&Target::host().triple()).opt_level(0).debug(false);
         let compiler = build.cargo_metadata(false).cargo_warnings(false).try_get_compiler().ok()?;
@@ -150,7 +152,7 @@ impl Finder {
         tool.helpers = helpers.filter_map(|program| on_path(&program)).chain(answer.behind).collect();
         if family == Family::Cl {
             let passes = ["c1.dll", "c1xx.dll", "c2.dll"].map(|name| tool.folder().join(name));
-            tool.helpers.extend(passes.into_iter().filter(|path| path.is_file()));
+            tool.helpers.extend(passes.into_iter().filter(|path| noted(path).is_file()));
         }
         Ok(Ok(Compiler { tool, family, flags: flags.to_vec(), installed: answer.installed }))
     }
@@ -370,7 +372,12 @@ fn split(name: &str, value: &str) -> Result<Vec<String>, Error> {
 
 /// An absolute path. Links are not followed, since drivers choose their mode by the name that they are called by.
 pub fn on_path(name: &str) -> Option<Utf8PathBuf> {
-    let find = |name: &str| Utf8PathBuf::try_from(std::path::absolute(which::which(name).ok()?).ok()?).ok();
+    let find = |name: &str| {
+        let found =
+            which::which(name).ok().and_then(|path| Utf8PathBuf::try_from(std::path::absolute(path).ok()?).ok());
+        note_search(name, found.as_deref());
+        found
+    };
     let is_llvm = ["clang++", "clang-cl", "lld-link", "llvm-lib", "llvm-ar"].contains(&name);
     find(name)
         .or_else(|| LLVM_VERSIONS.rev().filter(|_| is_llvm).find_map(|version| find(&format!("{name}-{version}"))))

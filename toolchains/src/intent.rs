@@ -74,6 +74,8 @@ pub struct HipOptions {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct SyclOptions {
     pub foreign_host: bool,
+    /// Whether the headers that sources share may be precompiled. No command depends on it.
+    pub precompile: bool,
     pub targets: Vec<String>,
     /// Intel GPUs to compile for ahead of time.
     pub devices: Vec<String>,

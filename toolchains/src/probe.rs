@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::discover::on_path;
 use crate::intent::Invocation;
+use crate::looks::noted;
 use crate::{Error, windows, wrappers};
 
 const FORMAT: u32 = 3;
@@ -169,7 +170,7 @@ pub(crate) fn commands(text: &str) -> impl Iterator<Item = Vec<String>> {
 }
 
 fn identity(path: &Utf8Path) -> String {
-    let Ok(metadata) = path.metadata() else { return String::new() };
+    let Ok(metadata) = noted(path).metadata() else { return String::new() };
     #[cfg(unix)]
     let more = {
         use std::os::unix::fs::MetadataExt;

@@ -5,6 +5,7 @@ use std::io::Read;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::discover::on_path;
+use crate::looks::noted;
 
 const MOST_PROGRAMS: usize = 64;
 const LONGEST_SCRIPT: u64 = 64 << 10;
@@ -32,8 +33,12 @@ pub(crate) fn programs_behind(tool: &Utf8Path) -> Vec<Utf8PathBuf> {
     found.split_off(1)
 }
 
+pub(crate) fn is_script(path: &Utf8Path) -> bool {
+    script(path).is_some() || path.extension().is_some_and(|extension| ["bat", "cmd"].contains(&extension))
+}
+
 fn script(path: &Utf8Path) -> Option<String> {
-    let (mut file, mut start, mut rest) = (std::fs::File::open(path).ok()?, [0; 2], Vec::new());
+    let (mut file, mut start, mut rest) = (std::fs::File::open(noted(path)).ok()?, [0; 2], Vec::new());
     file.read_exact(&mut start).ok().filter(|()| &start == b"#!")?;
     file.take(LONGEST_SCRIPT).read_to_end(&mut rest).ok()?;
     Some(format!("#!{}", String::from_utf8_lossy(&rest)))

@@ -95,21 +95,30 @@ impl RealDisk {
     pub fn sweep(&self, folder: &Path) {
         system::sweep(folder);
     }
+
+    /// As [`Disk::stamp`], for a folder too.
+    pub fn entry(&self, path: &Path) -> io::Result<Option<Stamp>> {
+        Ok(follow(path)?.map(|entry| entry.stamp))
+    }
+}
+
+fn follow(path: &Path) -> io::Result<Option<Entry>> {
+    let look = || {
+        let own = system::examine(path, false)?;
+        if !own.is_link {
+            return Ok(Some(own));
+        }
+        // A link that was turned to an old file is as new as the turning.
+        let target = system::examine(path, true)?;
+        let changed = own.stamp.changed.max(target.stamp.changed);
+        Ok(Some(Entry { stamp: Stamp { changed, ..target.stamp }, ..target }))
+    };
+    look().or_else(|error| if is_absence(&error) { Ok(None) } else { Err(naming("examine", path, &error)) })
 }
 
 impl Disk for RealDisk {
     fn stamp(&self, path: &Path) -> io::Result<Option<Stamp>> {
-        let look = || {
-            let own = system::examine(path, false)?;
-            if !own.is_link {
-                return Ok((!own.is_folder).then_some(own.stamp));
-            }
-            // A link that was turned to an old file is as new as the turning.
-            let target = system::examine(path, true)?;
-            let changed = own.stamp.changed.max(target.stamp.changed);
-            Ok((!target.is_folder).then_some(Stamp { changed, ..target.stamp }))
-        };
-        look().or_else(|error| if is_absence(&error) { Ok(None) } else { Err(naming("examine", path, &error)) })
+        Ok(follow(path)?.filter(|entry| !entry.is_folder).map(|entry| entry.stamp))
     }
 
     fn may_have_folder(&self, path: &Path) -> bool {

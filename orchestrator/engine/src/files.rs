@@ -180,6 +180,14 @@ impl Files {
         seen.filter(|&(file, _)| graph.producer(file).is_none()).collect()
     }
 
+    pub(crate) fn stamps(&self) -> Option<Vec<(Arc<Path>, Option<Stamp>)>> {
+        let table = self.table();
+        let seen = table.paths.iter().zip(&table.facts).filter_map(|(path, facts)| Some((path, facts, facts.current?)));
+        let stamp = |facts: &Facts, digest| facts.memo.filter(|memo| memo.1 == digest).map(|memo| Some(memo.0));
+        seen.map(|(path, facts, digest)| Some((path.0.clone(), digest.map_or(Some(None), |it| stamp(facts, it))?)))
+            .collect()
+    }
+
     pub(crate) fn begin_run(&self) {
         self.table().facts.iter_mut().for_each(|facts| facts.current = None);
     }

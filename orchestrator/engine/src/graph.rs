@@ -52,6 +52,8 @@ pub struct Action {
     pub quiet: bool,
     /// When it is up to date, the [`Planner`](crate::Planner) is asked for more actions.
     pub expands: bool,
+    /// It serves a [`Shortcut`], and the build can do without it. If its command fails, its outputs are left empty.
+    pub is_helper: bool,
 }
 
 #[allow(
@@ -94,6 +96,22 @@ pub struct Command {
     pub report: Option<Report>,
     /// With it, the result may come from the cache or from another machine.
     pub reuse: Option<Box<dyn Reuse>>,
+    pub shortcut: Option<Box<dyn Shortcut>>,
+}
+
+/// A faster way to a command's result, such as by a precompiled header. It is in no key, so it must not change the
+/// result. It is asked on a worker's thread, and only once the command has to run on this machine.
+pub trait Shortcut: Send + Sync {
+    /// The actions that must be up to date first. They join the graph then, once for all who ask. None declines.
+    fn helpers(&self, disk: &dyn Disk, command: &Command, graph: &Graph) -> Vec<Action>;
+    /// Leaves the files that `command` would, and returns what it would print. `run` gives what a part printed, or
+    /// `None` if that failed. After `None`, the command itself runs.
+    fn take(
+        &self,
+        disk: &dyn Disk,
+        command: &Command,
+        run: &mut dyn FnMut(&Command) -> Option<Vec<u8>>,
+    ) -> Option<Vec<u8>>;
 }
 
 /// How to let a tool use idle job slots. The count must not change what it makes, for it is not in the key.
@@ -131,8 +149,8 @@ impl Command {
 
 impl Action {
     pub fn new(inputs: Vec<FileId>, outputs: Vec<FileId>, work: Work) -> Self {
-        let (kind, subject, after, cost, memory, kin, quiet, expands) = Default::default();
-        Self { kind, subject, inputs, after, outputs, work, cost, memory, kin, quiet, expands }
+        let (kind, subject, after, cost, memory, kin, quiet, expands, is_helper) = Default::default();
+        Self { kind, subject, inputs, after, outputs, work, cost, memory, kin, quiet, expands, is_helper }
     }
 
     pub(crate) fn command(&self) -> Option<&Command> {

@@ -2,6 +2,7 @@
 
 mod away;
 mod reuse;
+mod shortcut;
 
 use std::io;
 use std::path::{Component, Path, PathBuf};
@@ -19,6 +20,7 @@ use crate::dispatch::Permit;
 use crate::files::{FileId, Files, Seen, restless, tick_of};
 use crate::graph::{Action, Command, Discovered, Work};
 use crate::observer::Outcome;
+pub(crate) use shortcut::Aid;
 
 /// How often an action is run before inputs that never hold still are an error.
 const ATTEMPTS: usize = 8;
@@ -32,6 +34,7 @@ pub(crate) struct Job {
     pub cancel: Cancel,
     pub cache: Cache,
     pub oversight: Arc<Oversight>,
+    pub aid: Aid,
 }
 
 /// What the scheduler shares with a running job.
@@ -79,6 +82,8 @@ pub(crate) struct Ending {
     pub starved: bool,
     /// It was to be had from another machine, and must run here after all.
     pub declined: bool,
+    /// It has not run, and asks for these first.
+    pub helpers: Vec<Action>,
 }
 
 /// Who runs a command.
@@ -105,7 +110,8 @@ impl Job {
     pub(crate) fn run(mut self, permit: &Permit) -> Ending {
         let (action, farm) = (self.action.clone(), self.cache.farm.clone());
         let portable = action.command().and_then(|command| self.portable(command));
-        if let Some(ending) = portable.as_ref().and_then(|portable| self.recall(portable, permit.is_away)) {
+        let unasked = portable.as_ref().filter(|_| matches!(self.aid, Aid::Unasked));
+        if let Some(ending) = unasked.and_then(|portable| self.recall(portable, permit.is_away)) {
             return ending;
         }
         let may_travel = portable.as_ref().is_some_and(|portable| portable.may_travel);
@@ -114,7 +120,11 @@ impl Job {
             Some(farm) => Hands::Farm(farm),
             None => return Ending { declined: true, ..Ending::default() },
         };
-        let mut ending = Ending::default();
+        let mut ending =
+            Ending { helpers: if permit.is_away { Vec::new() } else { self.helpers() }, ..Ending::default() };
+        if !ending.helpers.is_empty() {
+            return ending;
+        }
         for attempt in 1..=ATTEMPTS {
             ending = Ending::default();
             let error = match self.attempt(hands, portable.as_ref(), &mut ending, attempt == 1) {
@@ -158,7 +168,7 @@ impl Job {
 
         let (start, clock) = (self.disk.now(), Instant::now());
         let account = match &self.action.work {
-            Work::Command(command) => self.execute(hands, command, portable, ending),
+            Work::Command(command) => self.execute(hands, command, portable, self.is_aided(&before), ending),
             Work::Step(_, step) => step(&*self.disk)
                 .map(|discovered| Account { discovered, ..Account::default() })
                 .map_err(io::Error::other),
@@ -223,7 +233,8 @@ impl Job {
     fn look_before(&self) -> io::Result<FxHashMap<FileId, Seen>> {
         let mut survey = Survey::new(&*self.disk);
         let mut before = FxHashMap::default();
-        for &file in self.expected.iter().chain(&self.action.after) {
+        for &file in self.expected.iter().chain(&self.action.after).chain(self.borrowed().iter().map(|(file, _)| file))
+        {
             before.extend(self.files.observe(&mut survey, file).map(|seen| (file, seen)));
         }
         for &file in &self.action.inputs {
@@ -241,6 +252,7 @@ impl Job {
         hands: Hands<'_>,
         command: &Command,
         portable: Option<&Portable<'_>>,
+        is_aided: bool,
         ending: &mut Ending,
     ) -> io::Result<Account> {
         command.prepare.as_ref().map(|prepare| prepare(&*self.disk)).transpose().map_err(io::Error::other)?;
@@ -251,19 +263,28 @@ impl Job {
             self.disk.remove(path)?;
             path.parent().map_or(Ok(()), |folder| self.disk.create_folder(folder))?;
         }
+        let clear = || command.scratch.iter().try_for_each(|path| self.disk.remove(path));
         let (failure, sent) = match hands {
-            Hands::Own(permit) => (run_here(permit, command, ending)?, away::Sent::default()),
+            Hands::Own(permit) if is_aided && self.cut_short(permit, command, ending) => Default::default(),
+            Hands::Own(_) if is_aided && !self.is_wanted() => return Err(io::ErrorKind::Interrupted.into()),
+            Hands::Own(permit) => {
+                is_aided.then(clear).transpose()?;
+                (run_here(permit, command, ending)?, away::Sent::default())
+            }
             Hands::Farm(farm) => {
                 let sent = portable.and_then(|portable| self.send(farm, portable, &mut ending.outcome));
                 (None, sent.ok_or_else(|| io::Error::other("no other machine ran it"))?)
             }
         };
+        if failure.is_some() && self.action.is_helper && self.is_wanted() && !ending.starved {
+            return clear().and_then(|()| self.excuse(command, ending));
+        }
         let discovered = match (failure, &command.report) {
             (Some(failure), _) => Err(failure),
             (None, Some(report)) => report(&*self.disk, command, &ending.outcome.output),
             (None, None) => Ok(Discovered::default()),
         };
-        command.scratch.iter().try_for_each(|path| self.disk.remove(path))?;
+        clear()?;
 
         let Discovered { read, consulted } = discovered.map_err(io::Error::other)?;
         let scope = portable.map_or(Scope::Nowhere, |portable| self.scope(portable, &read));

@@ -4,6 +4,8 @@
 //! [`Observer`]; a [`Planner`] may add to the graph while it runs.
 
 mod cache;
+#[cfg(unix)]
+mod census;
 mod digest;
 mod disk;
 mod dispatch;
@@ -26,11 +28,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use cache::*;
+#[cfg(unix)]
+pub use census::{Census, Standing};
 pub use digest::{Digest, Hasher};
 pub use disk::{Disk, RealDisk, Stamp, Survey};
 pub use dispatch::*;
 pub use files::FileId;
-pub use graph::{Action, ActionId, Command, Discovered, Graph, Report, Step, Threads, Work};
+pub use graph::{Action, ActionId, Command, Discovered, Graph, Report, Shortcut, Step, Threads, Work};
 pub use lock::Lock;
 pub use observer::{Event, Notice, Observer, Origin, Outcome, Planner, Progress};
 pub use pool::Jobs;
@@ -150,6 +154,12 @@ impl Engine {
     /// What the run of `graph`, which must be the last, depended on.
     pub fn sources(&self, graph: &Graph) -> Sources {
         Sources { files: self.files.clone(), seen: self.files.sources(graph) }
+    }
+
+    /// The stamp of every file that the last run looked at. While all stay, the same graph has nothing to do. `None`
+    /// if a file was too new for its stamp to vouch for it.
+    pub fn stamps(&self) -> Option<Vec<(Arc<Path>, Option<Stamp>)>> {
+        self.files.stamps()
     }
 
     /// Deletes what earlier builds made in a `wanted` place and `graph` no longer makes. A file that was changed

@@ -31,7 +31,7 @@ pub enum Event<'a> {
     Started,
     /// It was ended for want of memory, and will run again with more room. It is not reported as started again.
     Postponed,
-    /// It was given up, with no result.
+    /// It was given up, with no result. It may be started again.
     Abandoned,
     Finished(&'a Outcome),
     /// In a dry run, in place of the others.

@@ -31,13 +31,14 @@ use std::ops::ControlFlow;
 use std::process::ExitCode;
 
 pub use error::Error;
+pub use execute::{Caching, Judge};
 pub use view::{BuildFile, Footprint, Statement};
 
 /// Does what ninja does with these arguments, which follow the program's name.
 ///
 /// It is a whole program, to be called before any thread is started: it prints, changes the current folder and the
-/// environment, and handles signals.
-pub fn main(arguments: Vec<OsString>) -> ExitCode {
+/// environment, and handles signals. `caching` is called if the cache is asked for.
+pub fn main(arguments: Vec<OsString>, caching: fn() -> Result<Caching, String>) -> ExitCode {
     // SAFETY: no other thread runs yet, and the default action of a signal needs no handler.
     unsafe {
         exclusion::mark_descendants();
@@ -46,7 +47,10 @@ pub fn main(arguments: Vec<OsString>) -> ExitCode {
     }
     let arguments: Vec<_> = arguments.into_iter().map(OsString::into_encoded_bytes).collect();
     let code = options::Options::read(&arguments).and_then(|read| match read {
-        ControlFlow::Continue(options) => run::run(&options),
+        ControlFlow::Continue(options) => {
+            let caching = options.caches.then(caching).transpose().map_err(Error::fatal)?;
+            run::run(&options, caching)
+        }
         ControlFlow::Break(code) => Ok(code),
     });
     let code = code.inspect_err(status::complain).unwrap_or(1);

@@ -30,6 +30,7 @@ pub(crate) struct Options {
     pub load: f64,
     pub memory: Option<u64>,
     pub by_content: bool,
+    pub caches: bool,
     pub dry_run: bool,
     pub verbosity: Verbosity,
     pub explains: bool,
@@ -53,6 +54,7 @@ impl Options {
             file: b"build.ninja".to_vec(),
             failures_allowed: 1,
             by_content: variable("OPFORGE_CONTENT_HASH").is_some_and(|value| value != "0"),
+            caches: variable("OPFORGE_NINJA_CACHE").is_some_and(|value| value != "0"),
             memory: variable("OPFORGE_MEMORY").map(|size| bytes_of(&size)).transpose()?,
             ..Self::default()
         };
@@ -62,6 +64,7 @@ impl Options {
             ("verbose", 'v'),
             ("quiet", 'Q'),
             ("content-hash", 'H'),
+            ("cache", 'K'),
             ("memory=", 'M'),
         ];
         let mut getopt = Getopt::new("ninja", "d:f:j:k:l:nt:vw:C:h", &long, arguments);
@@ -90,6 +93,7 @@ impl Options {
                 'v' => options.verbosity = Verbosity::Verbose,
                 'Q' => options.verbosity = Verbosity::Quiet,
                 'H' => options.by_content = true,
+                'K' => options.caches = true,
                 'M' => options.memory = Some(bytes_of(&text)?),
                 'd' | 'w' if text == "list" => return Ok(done(if letter == 'd' { DEBUG_MODES } else { WARNINGS }, 1)),
                 'd' => options.debug(&text)?,
@@ -230,6 +234,7 @@ options:
   -w FLAG  adjust warnings (use '-w list' to list warnings)
 
 this is opforge's ninja, which adds:
+  --cache         take compiles from opforge's cache, and keep them there (or set OPFORGE_NINJA_CACHE=1)
   --content-hash  skip a command if its inputs have the same content (or set OPFORGE_CONTENT_HASH=1)
   --memory SIZE   keep the running commands within SIZE, such as 12G (or set OPFORGE_MEMORY)
 "

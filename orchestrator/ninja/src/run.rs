@@ -8,7 +8,7 @@ use opforge_engine::{Jobs, LocalExecutor};
 
 use crate::error::{Error, Result, reason, show};
 use crate::exclusion;
-use crate::execute::{Build, Plan, Stop};
+use crate::execute::{Build, Caching, Lender, Plan, Stop};
 use crate::graph::Graph;
 use crate::logs::{Logs, own_folder};
 use crate::manifest::{Manifest, NodeId, cache, parse};
@@ -22,7 +22,7 @@ use crate::targets;
 const REGENERATIONS: usize = 100;
 
 /// Returns the exit code.
-pub(crate) fn run(options: &Options) -> Result<i32> {
+pub(crate) fn run(options: &Options, caching: Option<Caching>) -> Result<i32> {
     if let Some(folder) = &options.folder {
         // Editors read the folder from this line, odd quotes and all.
         if options.tool.is_none() && options.verbosity != Verbosity::Quiet {
@@ -33,7 +33,7 @@ pub(crate) fn run(options: &Options) -> Result<i32> {
     }
     match options.tool {
         Some(tool) => (tool.run)(options),
-        None => Run::new(options).whole(),
+        None => Run::new(options, caching).whole(),
     }
 }
 
@@ -54,13 +54,14 @@ pub(crate) struct Run<'a> {
     pub engine: opforge_engine::Options,
     /// It holds the lock of `locked`.
     pub executor: Arc<LocalExecutor>,
+    pub lender: Option<Arc<Lender>>,
     locked: Option<PathBuf>,
     /// For `-d stats`: how long each phase took.
     phases: Vec<(&'static str, Duration)>,
 }
 
 impl<'a> Run<'a> {
-    fn new(options: &'a Options) -> Self {
+    fn new(options: &'a Options, caching: Option<Caching>) -> Self {
         let (jobs, cancel) = (options.job_count(), exclusion::interruption());
         Self {
             options,
@@ -73,6 +74,7 @@ impl<'a> Run<'a> {
                 ..Default::default()
             },
             executor: Arc::new(LocalExecutor::new(None)),
+            lender: caching.and_then(Lender::new),
             locked: None,
             phases: Vec::new(),
         }

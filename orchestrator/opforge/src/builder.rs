@@ -169,15 +169,15 @@ impl Build {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn run_with(&self, mut on_event: impl FnMut(&Event)) -> Result<Outcome, Error> {
-        self.build(&mut Reporter::new(&mut on_event)).map(|(_, outcome)| outcome)
+        let reporter = &mut Reporter::new(&mut on_event);
+        #[cfg(unix)]
+        return crate::receipt::build(self, reporter);
+        #[cfg(not(unix))]
+        self.build(reporter).map(|(_, outcome)| outcome)
     }
 
     pub(crate) fn build(&self, reporter: &mut Reporter<'_>) -> Result<(Arc<Workspace>, Outcome), Error> {
-        reporter.speak_of(self);
-        let mut site = Site::new(&self.engine);
-        let (workspace, mut outcome) = pipeline::build(self, &mut site, reporter)?;
-        outcome.trace = site.trace;
-        Ok((workspace, outcome))
+        pipeline::whole(self, &mut Site::new(&self.engine), reporter)
     }
 
     /// Finds the hazards without building: from the sources, and from the objects that are up to date. It starts no

@@ -37,6 +37,7 @@ fn clean(paths: &Paths, build: &Build) -> io::Result<()> {
     remove_in(&directory.join("link"), |name| name.ends_with(".rsp"))?;
     // Another build may be waiting on the lock, so its file stays.
     remove_in(&private, |name| name != "lock")?;
+    remove_in(&directory, |name| name == "timings.json")?;
     paths.sweep();
     for folder in ["bin", "lib", "link", "obj"] {
         let _ = std::fs::remove_dir(directory.join(folder));

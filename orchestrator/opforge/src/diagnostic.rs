@@ -1,5 +1,8 @@
 //! A problem or a remark, and how it is shown.
 
+#[cfg(unix)]
+mod stored;
+
 use std::fmt;
 use std::ops::Range;
 use std::path::PathBuf;
@@ -7,6 +10,9 @@ use std::path::PathBuf;
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use opforge_linkage as linkage;
 use opforge_manifests::{Document, Problem};
+
+#[cfg(unix)]
+pub(crate) use stored::StoredDiagnostic;
 
 /// How much a diagnostic matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

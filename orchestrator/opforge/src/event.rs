@@ -24,7 +24,8 @@ pub enum Event {
     Started(Action),
     /// A running action was ended for want of memory, and will run again with more room.
     Postponed(Action),
-    /// While watching: a newer save has outdated a running action, which was ended with no result.
+    /// An action that had started has stopped with no result: it waits for precompiled headers, or a newer save has
+    /// outdated it. It may start again.
     Abandoned(Action),
     /// An action has ended or, in a dry run, would run.
     Finished(Action, Completion),
@@ -60,6 +61,8 @@ pub struct Action {
 pub enum ActionKind {
     /// Runs one of the manifest's generators.
     Generate,
+    /// Precompiles the headers that SYCL sources share, or compiles the probe that vouches for them.
+    Precompile,
     /// Compiles one source.
     Compile,
     /// Joins the device code of SYCL or CUDA objects.
@@ -123,6 +126,7 @@ impl ActionKind {
     pub fn name(self) -> &'static str {
         match self {
             Self::Generate => "generate",
+            Self::Precompile => "precompile",
             Self::Compile => "compile",
             Self::DeviceLink => "device-link",
             Self::Archive => "archive",
@@ -136,7 +140,7 @@ impl ActionKind {
 
     pub(crate) fn named(name: &str) -> Self {
         use ActionKind::*;
-        let shown = [Generate, Compile, DeviceLink, Archive, ImportLibrary, Assemble, Link, Copy];
+        let shown = [Generate, Precompile, Compile, DeviceLink, Archive, ImportLibrary, Assemble, Link, Copy];
         shown.into_iter().find(|kind| kind.name() == name).unwrap_or(Plan)
     }
 }

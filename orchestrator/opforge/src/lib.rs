@@ -47,6 +47,8 @@ mod paths;
 mod pipeline;
 mod plan;
 mod preflight;
+#[cfg(unix)]
+mod receipt;
 mod report;
 mod reporter;
 mod resources;
@@ -60,6 +62,9 @@ mod workspace;
 pub use builder::Build;
 #[cfg(feature = "remote")]
 pub use caching::Remote;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub use caching::ninja_main;
 pub use caching::{Cache, CacheStatistics};
 pub use describe::{Executable, Language, Library, LibraryKind, Project, Value};
 pub use diagnostic::{Diagnostic, Severity};

@@ -1,5 +1,8 @@
 //! What a successful build made.
 
+#[cfg(unix)]
+mod stored;
+
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -9,6 +12,8 @@ use opforge_manifests::{Program, Trace};
 
 use crate::describe::Description;
 use crate::workspace::Workspace;
+#[cfg(unix)]
+pub(crate) use stored::StoredOutcome;
 
 /// The result of a successful build.
 ///
@@ -33,6 +38,8 @@ pub struct Outcome {
     pub(crate) inputs: Vec<Sources>,
     /// What loading the manifest looked at.
     pub(crate) trace: Trace,
+    /// In place of those two, from a receipt: the inputs, with a zero after each.
+    listed: Box<str>,
 }
 
 /// One of the manifest's `[test.NAME]` tables, ready to be run.
@@ -93,7 +100,7 @@ impl Outcome {
             })
         });
         let program = program.then(|| workspace.layout.nodes[workspace.wanted[0]].name.clone());
-        Self { tests: tests.collect(), program, artifacts, inputs, trace: Trace::default() }
+        Self { tests: tests.collect(), program, artifacts, inputs, trace: Trace::default(), listed: Box::default() }
     }
 
     /// The manifest's tests, less those whose executable was not built.
@@ -103,7 +110,8 @@ impl Outcome {
 
     /// The files that the build read and did not make, sorted: manifests, sources, headers, tools and prebuilt libraries.
     pub fn inputs(&self) -> Vec<PathBuf> {
-        let files: BTreeSet<PathBuf> = self.places().filter_map(|(path, was_file)| was_file.then_some(path)).collect();
+        let files = self.places().filter_map(|(path, was_file)| was_file.then_some(path));
+        let files: BTreeSet<PathBuf> = files.chain(self.listed.split_terminator('\0').map(PathBuf::from)).collect();
         files.into_iter().collect()
     }
 

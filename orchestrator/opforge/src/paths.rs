@@ -87,6 +87,11 @@ impl Paths {
         self.build.join(".opforge").join(name)
     }
 
+    /// The folder of the precompiled headers.
+    pub(crate) fn precompiled(&self) -> Utf8PathBuf {
+        self.private("precompiled")
+    }
+
     /// One of opforge's own files, about the target `name`.
     pub(crate) fn record(&self, folder: &str, name: &str) -> Utf8PathBuf {
         self.private(folder).join(format!("{:.16}", Digest::of(name.as_bytes())))

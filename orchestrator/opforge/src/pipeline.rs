@@ -15,6 +15,7 @@ pub(crate) fn build(
     site: &mut Site,
     reporter: &mut Reporter<'_>,
 ) -> Result<(Arc<Workspace>, Outcome), Error> {
+    site.open_caches(build, reporter)?;
     let mut trace = opforge_manifests::Trace::default();
     let workspace = Workspace::prepare(build, site, &mut trace, reporter);
     site.trace = trace;
@@ -23,6 +24,19 @@ pub(crate) fn build(
     preflight::check(&workspace, reporter);
     reporter.stop_on_error()?;
     check::before_build(&workspace, !build.engine.dry_run, reporter)?;
-    let outcome = site.with_caches(build, reporter, |site, reporter| plan::build(&workspace, build, site, reporter))?;
+    let outcome = plan::build(&workspace, build, site, reporter);
+    site.conclude(outcome.is_ok(), reporter);
+    Ok((workspace, outcome?))
+}
+
+/// For a site that serves no other build, so that the outcome can have its trace.
+pub(crate) fn whole(
+    asked: &Build,
+    site: &mut Site,
+    reporter: &mut Reporter<'_>,
+) -> Result<(Arc<Workspace>, Outcome), Error> {
+    reporter.speak_of(asked);
+    let (workspace, mut outcome) = build(asked, site, reporter)?;
+    outcome.trace = std::mem::take(&mut site.trace);
     Ok((workspace, outcome))
 }

@@ -57,18 +57,16 @@ impl Site {
         Self { options: options.clone(), began: Instant::now(), sources, session, records, caches, workspace, trace }
     }
 
-    /// Runs `stages` with the caches that `build` asks for, and then reports any trouble with a server.
-    pub(crate) fn with_caches<T>(
-        &mut self,
-        build: &Build,
-        reporter: &mut Reporter<'_>,
-        stages: impl FnOnce(&mut Self, &mut Reporter<'_>) -> Result<T, Error>,
-    ) -> Result<T, Error> {
-        let caches = self.caches.take().map_or_else(|| Caches::new(build, reporter), Ok)?;
-        self.options.cache = caches.engine.clone();
-        let result = stages(self, reporter);
-        self.caches.insert(caches).conclude(result.is_ok(), reporter);
-        result
+    pub(crate) fn open_caches(&mut self, build: &Build, reporter: &mut Reporter<'_>) -> Result<(), Error> {
+        if self.caches.is_none() {
+            self.options.cache = self.caches.insert(Caches::new(build, reporter)?).engine.clone();
+        }
+        Ok(())
+    }
+
+    /// Reports any trouble with a server.
+    pub(crate) fn conclude(&self, succeeded: bool, reporter: &mut Reporter<'_>) {
+        self.caches.iter().for_each(|caches| caches.conclude(succeeded, reporter));
     }
 
     /// Takes the lock, unless it is held already or this is a dry run. Being cancelled meanwhile is an error.
@@ -106,6 +104,13 @@ impl Site {
         RealDisk.write(timings.path(), timings.trace().as_bytes())?;
         reporter.emit(&Event::Timings(timings));
         Ok(())
+    }
+
+    /// As [`Engine::stamps`], with that of the records themselves.
+    #[cfg(unix)]
+    pub(crate) fn stamps(&self) -> Option<Vec<(Arc<std::path::Path>, Option<Stamp>)>> {
+        let records = self.records.as_ref()?;
+        Some([(records.path.as_path().into(), records.stamp())].into_iter().chain(records.engine.stamps()?).collect())
     }
 
     pub(crate) fn take_sources(&mut self) -> Vec<Sources> {

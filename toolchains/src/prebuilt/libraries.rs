@@ -6,6 +6,7 @@ use object::{Endianness, ReadCache, elf};
 
 use super::{Locator, Prebuilt, listed, version};
 use crate::Error;
+use crate::looks::noted;
 use crate::target::{Abi, Target};
 use crate::tool::words;
 
@@ -160,5 +161,11 @@ impl Locator<'_> {
 }
 
 fn files_in(folder: &Utf8PathBuf) -> impl Iterator<Item = Utf8PathBuf> + use<> {
-    folder.read_dir_utf8().into_iter().flatten().flatten().map(|entry| entry.into_path()).filter(|path| path.is_file())
+    noted(folder)
+        .read_dir_utf8()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.into_path())
+        .filter(|path| noted(path).is_file())
 }

@@ -9,6 +9,7 @@ mod version;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::Error;
+use crate::looks::noted;
 use crate::pins::Pins;
 use crate::target::{Abi, Target};
 pub use libraries::{LibraryFile, link_arguments};
@@ -62,7 +63,7 @@ impl<'a> Locator<'a> {
 
     /// On failure `found` holds what was there, such as headers whose library is missing.
     pub fn find(&mut self, request: Request<'_>, found: &mut Prebuilt) -> Result<(), Error> {
-        if let Some(root) = request.root.filter(|root| !root.is_dir()) {
+        if let Some(root) = request.root.filter(|root| !noted(root).is_dir()) {
             return Err(Error::new(format!("there is no folder {root}"), "correct `root`"));
         }
         let mut folders = None;
@@ -102,7 +103,7 @@ impl<'a> Locator<'a> {
     /// Remembers the look.
     fn is_file(&mut self, path: &Utf8Path) -> bool {
         self.consulted.push(path.to_owned());
-        path.is_file()
+        noted(path).is_file()
     }
 
     fn read(&mut self, path: &Utf8Path) -> Option<String> {
@@ -126,7 +127,7 @@ impl<'a> Locator<'a> {
 
     fn include_folders(&self, root: &Utf8Path) -> Vec<Utf8PathBuf> {
         let folders = [root.join(self.platform_folder()).join("include"), root.join("include")];
-        folders.into_iter().filter(|folder| folder.is_dir() && folder != "/usr/include").collect()
+        folders.into_iter().filter(|folder| noted(folder).is_dir() && folder != "/usr/include").collect()
     }
 
     fn library_folders(&self, root: &Utf8Path) -> Vec<Utf8PathBuf> {
@@ -136,7 +137,12 @@ impl<'a> Locator<'a> {
             Abi::Linux => &[&own, &multiarch, "lib64", "lib", "lib/intel64"],
             _ => &["lib/x64", "lib64", "lib", "lib/intel64", "libs"],
         };
-        names.iter().map(|name| root.join(name)).filter(|folder| folder.is_dir()).chain([root.to_owned()]).collect()
+        names
+            .iter()
+            .map(|name| root.join(name))
+            .filter(|folder| noted(folder).is_dir())
+            .chain([root.to_owned()])
+            .collect()
     }
 }
 

@@ -6,6 +6,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{LibraryFile, Locator, Prebuilt, Request, listed, version};
 use crate::Error;
+use crate::looks::noted;
 use crate::target::{Abi, Target};
 
 /// Variables can double a text's length on each line.
@@ -73,7 +74,7 @@ impl Locator<'_> {
     fn package_folders(&self, root: Option<&Utf8Path>) -> Vec<Utf8PathBuf> {
         let under = |root: &Utf8Path| {
             let folders = self.library_folders(root).into_iter().chain([root.join("share")]);
-            folders.map(|folder| folder.join("pkgconfig")).filter(|folder| folder.is_dir()).collect::<Vec<_>>()
+            folders.map(|folder| folder.join("pkgconfig")).filter(|folder| noted(folder).is_dir()).collect::<Vec<_>>()
         };
         if let Some(root) = root {
             return [under(root), vec![root.to_owned()]].concat();

@@ -4,8 +4,10 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{Locator, Prebuilt, version};
 use crate::discover::on_path;
+use crate::looks::{note_unknowable, noted};
 use crate::target::Target;
 use crate::tool::{Tool, words};
+use crate::wrappers::is_script;
 use crate::{Error, probe};
 
 const HELP: &str = "install Python's headers (on Debian, python3-dev), or set PYTHON to an interpreter that has them";
@@ -21,7 +23,8 @@ impl Locator<'_> {
         let (root, name) =
             root.map_or_else(|| self.interpreter(), |root| Ok((root.to_owned(), "python3".to_owned())))?;
         let include = root.join("include");
-        let entries = include.read_dir_utf8().into_iter().flatten().flatten().map(|entry| entry.file_name().to_owned());
+        let entries =
+            noted(&include).read_dir_utf8().into_iter().flatten().flatten().map(|entry| entry.file_name().to_owned());
         // The interpreter's name has as much of the version as tells it from others under the same prefix.
         let is_own = |other: &String| if name.contains('.') { *other == name } else { other.starts_with("python3") };
         let own = entries.filter(is_own).max_by(|a, b| version::compare(a, b));
@@ -70,6 +73,7 @@ impl Locator<'_> {
                     "set PYTHON to the interpreter itself",
                 ));
             }
+            note_unknowable();
             let answer = probe::run(
                 &Tool::new(program.clone()).invoke(words!["-c", "import sys; print(sys.executable)"], &[]),
                 ".".as_ref(),
@@ -83,7 +87,7 @@ impl Locator<'_> {
             .iter()
             .flat_map(|text| text.lines())
             .find_map(|line| Some(line.strip_prefix("home")?.trim_start().strip_prefix('=')?.trim()));
-        let real = |path: Utf8PathBuf| path.canonicalize_utf8().ok().filter(|_| !cfg!(windows)).unwrap_or(path);
+        let real = |path: Utf8PathBuf| noted(&path).canonicalize_utf8().ok().filter(|_| !cfg!(windows)).unwrap_or(path);
         let program = match home {
             Some(home) if !program.is_symlink() => real(Utf8Path::new(home).join(program.file_name().unwrap_or(""))),
             _ => real(program),
@@ -92,10 +96,4 @@ impl Locator<'_> {
         let root = folder.parent().filter(|_| folder.ends_with("bin")).unwrap_or(folder);
         Ok((root.to_owned(), Tool::new(program.clone()).name()))
     }
-}
-
-fn is_script(path: &Utf8Path) -> bool {
-    let mut start = [0; 2];
-    let read = std::fs::File::open(path).and_then(|mut file| std::io::Read::read_exact(&mut file, &mut start));
-    read.is_ok() && &start == b"#!" || path.extension().is_some_and(|extension| ["bat", "cmd"].contains(&extension))
 }

@@ -5,6 +5,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::{Locator, Prebuilt, listed, version};
 use crate::Error;
 use crate::discover::on_path;
+use crate::looks::noted;
 use crate::windows::toolkits;
 
 struct Toolkit {
@@ -99,7 +100,7 @@ impl Locator<'_> {
         // CUDA 13 moved Thrust and CUB, and oneAPI keeps OpenCL's headers under SYCL's.
         let inner = found.include.iter().flat_map(|folder| [folder.join("cccl"), folder.join("sycl")]);
         let inner: Vec<_> =
-            inner.filter(|folder| folder.is_dir() && (name == "cuda") == folder.ends_with("cccl")).collect();
+            inner.filter(|folder| noted(folder).is_dir() && (name == "cuda") == folder.ends_with("cccl")).collect();
         found.include.extend(inner.into_iter().filter(|_| name != "rocm" && name != "mkl"));
         for (library, header) in HEADERS.iter().filter(|(library, _)| libraries.iter().any(|name| name == library)) {
             let places: Vec<_> = roots.iter().flat_map(|root| self.header_places(root, header)).collect();
@@ -113,19 +114,19 @@ impl Locator<'_> {
             roots.extend(
                 [found.root.join("../../tbb/latest"), found.root.join("../../compiler/latest")]
                     .into_iter()
-                    .filter_map(|root| root.canonicalize_utf8().ok()),
+                    .filter_map(|root| noted(&root).canonicalize_utf8().ok()),
             );
         }
         found.dll_folders = roots.iter().flat_map(|root| [root.join("bin/x64"), root.join("bin")]).collect();
         let folders: Vec<Utf8PathBuf> = roots.iter().flat_map(|root| self.library_folders(root)).collect();
         // A stub stands in for the driver, which is no part of the toolkit.
         let stubs: Vec<Utf8PathBuf> =
-            folders.iter().map(|folder| folder.join("stubs")).filter(|folder| folder.is_dir()).collect();
+            folders.iter().map(|folder| folder.join("stubs")).filter(|folder| noted(folder).is_dir()).collect();
         Ok([folders, stubs].concat())
     }
 
     fn header_places(&self, root: &Utf8Path, header: &str) -> Vec<Utf8PathBuf> {
-        let own = Some(root.join(self.platform_folder())).filter(|folder| folder.is_dir());
+        let own = Some(root.join(self.platform_folder())).filter(|folder| noted(folder).is_dir());
         own.into_iter().chain([root.to_owned()]).map(|folder| folder.join("include").join(header)).collect()
     }
 
@@ -139,7 +140,7 @@ impl Locator<'_> {
     ) -> Result<(Utf8PathBuf, String), Error> {
         let around = |program: &str| {
             let path = on_path(program)?;
-            let real = path.canonicalize_utf8().ok().filter(|_| !cfg!(windows)).unwrap_or(path);
+            let real = noted(&path).canonicalize_utf8().ok().filter(|_| !cfg!(windows)).unwrap_or(path);
             Some(real.ancestors().find(|folder| folder.ends_with("bin"))?.parent()?.to_owned())
         };
         let (variable, programs) = toolkit.compiler;

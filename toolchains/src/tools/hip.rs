@@ -6,6 +6,7 @@ use super::gnu;
 use crate::discover::null_device;
 use crate::flags::{self, Audience};
 use crate::intent::{Compile, DeviceLink, HipOptions, Invocation};
+use crate::looks::noted;
 use crate::quoting::{Syntax, fold};
 use crate::reports::HeaderReport;
 use crate::target::Target;
@@ -90,14 +91,15 @@ pub(crate) fn equip(tool: &mut Tool, installed: Option<&Utf8Path>, root: &Utf8Pa
     tool.arguments.extend((root != "/usr").then(|| format!("-isystem{}", root.join("include"))));
     let folders = ["", "lib", "lib64", &format!("lib/{}-linux-gnu", target.arch.name())]
         .map(|name| root.join(name).join("amdgcn/bitcode"));
-    if let Some(folder) = folders.iter().find(|folder| folder.is_dir()) {
+    if let Some(folder) = folders.iter().find(|folder| noted(folder).is_dir()) {
         if !tool.arguments.iter().any(|argument| argument.starts_with("--rocm-device-lib-path")) {
             tool.arguments.push(format!("--rocm-device-lib-path={folder}"));
         }
-        tool.helpers
-            .extend(["ocml.bc", "ockl.bc"].map(|name| folder.join(name)).into_iter().filter(|path| path.is_file()));
+        tool.helpers.extend(
+            ["ocml.bc", "ockl.bc"].map(|name| folder.join(name)).into_iter().filter(|path| noted(path).is_file()),
+        );
     }
     let programs =
         installed.into_iter().flat_map(|folder| ["lld", "clang-offload-bundler"].map(|name| folder.join(name)));
-    tool.helpers.extend(programs.filter(|path| path.is_file()));
+    tool.helpers.extend(programs.filter(|path| noted(path).is_file()));
 }

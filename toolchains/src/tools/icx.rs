@@ -6,6 +6,7 @@ use super::{gnu, gnu_link, msvc};
 use crate::discover::real_folder;
 use crate::flags::{self, Audience};
 use crate::intent::{Compile, DeviceLink, Externals, Invocation, Language, SyclOptions};
+use crate::looks::noted;
 use crate::quoting::{self, Syntax, fold};
 use crate::reports::HeaderReport;
 use crate::target::{Abi, Target};
@@ -212,13 +213,14 @@ pub(crate) fn libraries(compiler: &Compiler, target: Target, externals: &Externa
     if target.abi == Abi::Msvc {
         // Objects from Intel's compiler name their libraries, but those from cl do not.
         let name = if externals.debug_crt { "sycld.lib" } else { "sycl.lib" };
-        let runtime = (!externals.intel_host && folder.join(name).exists()).then(|| format!("/DEFAULTLIB:{name}"));
+        let runtime =
+            (!externals.intel_host && noted(folder.join(name)).exists()).then(|| format!("/DEFAULTLIB:{name}"));
         return [format!("/LIBPATH:{folder}")].into_iter().chain(runtime).collect();
     }
     // By path, since `-L` would also bring the copy of libstdc++ that some distributions keep there.
     let intel = ["libsvml.so", "libirng.so", "libimf.so", "libintlc.so.5", "libirc_s.a"];
     let optional = ["libsycl-devicelib-host.a"].into_iter().chain(intel.into_iter().filter(|_| externals.intel_host));
-    let optional = optional.map(|name| folder.join(name)).filter(|path| path.exists());
+    let optional = optional.map(|name| folder.join(name)).filter(|path| noted(path).exists());
     gnu_link::as_needed([folder.join("libsycl.so")].into_iter().chain(optional).map(Utf8PathBuf::into_string))
 }
 

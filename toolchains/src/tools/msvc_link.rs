@@ -3,6 +3,7 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::intent::{Invocation, Link, Product};
+use crate::looks::noted;
 use crate::quoting::{Syntax, fold};
 use crate::target::{Arch, Target};
 use crate::tool::{Tool, beside, operand, words};
@@ -89,7 +90,7 @@ pub(crate) fn system_libraries(linker: &Tool) -> Vec<String> {
     let names = ["kernel32.lib", "user32.lib", "advapi32.lib", "shell32.lib", "ole32.lib"];
     names
         .into_iter()
-        .filter(|name| folders.iter().any(|folder| folder.join(name).exists()))
+        .filter(|name| folders.iter().any(|folder| noted(folder.join(name)).exists()))
         .map(str::to_owned)
         .collect()
 }

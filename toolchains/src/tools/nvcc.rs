@@ -9,6 +9,7 @@ use crate::Error;
 use crate::discover::null_device;
 use crate::flags::{self, Audience};
 use crate::intent::{Compile, CudaOptions, DeviceLink, Externals, Invocation};
+use crate::looks::noted;
 use crate::probe::Probes;
 use crate::quoting::{self, Syntax, escape, fold};
 use crate::reports::HeaderReport;
@@ -256,7 +257,8 @@ fn target_folder(target: Target) -> &'static str {
 pub(crate) fn helpers(bin: &Utf8Path, target: Target) -> impl Iterator<Item = Utf8PathBuf> {
     let root = bin.parent().unwrap_or(bin);
     let compilers = [root.join("nvvm/bin/cicc"), root.join(target_folder(target)).join("nvvm/bin/cicc")];
-    let compiler = compilers.into_iter().find(|path| path.exists() || path.with_extension("exe").exists());
+    let compiler =
+        compilers.into_iter().find(|path| noted(path).exists() || noted(path.with_extension("exe")).exists());
     ["nvcc", "cudafe++", "ptxas", "fatbinary", "nvlink"].map(|name| bin.join(name)).into_iter().chain(compiler)
 }
 
@@ -271,11 +273,14 @@ pub(crate) fn libraries(compiler: &Compiler, target: Target, externals: &Externa
             .collect();
     }
     let folders = [root.join(target_folder(target)).join("lib"), root.join("lib64"), root.join("lib")];
-    let folder = folders
+    let folder = folders.into_iter().find(|folder| {
+        noted(folder.join("libcudart_static.a")).exists() || noted(folder.join("libcudart.so")).exists()
+    });
+    let folders = folder
         .into_iter()
-        .find(|folder| folder.join("libcudart_static.a").exists() || folder.join("libcudart.so").exists());
-    let folders =
-        folder.into_iter().flat_map(|folder| [folder.join("stubs"), folder]).rev().filter(|folder| folder.exists());
+        .flat_map(|folder| [folder.join("stubs"), folder])
+        .rev()
+        .filter(|folder| noted(folder).exists());
     let libraries = names.chain(["dl", "rt"]).map(|name| format!("-l{name}"));
     folders.map(|folder| format!("-L{folder}")).chain(gnu_link::as_needed(libraries)).collect()
 }

@@ -2,6 +2,8 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use crate::looks::noted;
+
 use super::program_files;
 
 /// The newest toolkit, or where one would be.
@@ -21,23 +23,25 @@ pub(crate) fn oneapi() -> Utf8PathBuf {
 pub(crate) fn oneapi_compiler(root: Utf8PathBuf) -> Utf8PathBuf {
     let version = newest(&root.join("compiler"));
     // Releases before 2024 have a folder for each system.
-    Some(version.join("windows")).filter(|folder| folder.is_dir()).unwrap_or(version)
+    Some(version.join("windows")).filter(|folder| noted(folder).is_dir()).unwrap_or(version)
 }
 
 /// The `bin` folders of those `parts` of oneAPI that are installed beside the compiler.
 pub(crate) fn oneapi_parts(compiler: &Utf8Path, parts: &[&str]) -> Vec<Utf8PathBuf> {
     let root = compiler.ancestors().take(3).find(|folder| folder.ends_with("compiler")).and_then(Utf8Path::parent);
     let folders = parts.iter().filter_map(|part| Some(newest(&root?.join(part)).join("bin")));
-    folders.filter(|folder| folder.is_dir()).collect()
+    folders.filter(|folder| noted(folder).is_dir()).collect()
 }
 
 /// `latest`, which is a link that not every installer makes, or else the highest version, as in `v12.10` or `2025.3`.
 fn newest(folder: &Utf8Path) -> Utf8PathBuf {
     let version = |name: &str| name.trim_start_matches('v').split('.').map(|part| part.parse().ok()).collect();
-    let entries = folder.read_dir_utf8().into_iter().flatten().flatten();
+    let entries = noted(folder).read_dir_utf8().into_iter().flatten().flatten();
     // An uninstaller leaves empty folders behind.
     let is_filled = |path: &Utf8Path| {
-        ["bin", "windows"].iter().any(|name| path.join(name).read_dir().is_ok_and(|mut files| files.next().is_some()))
+        ["bin", "windows"]
+            .iter()
+            .any(|name| noted(path.join(name)).read_dir().is_ok_and(|mut files| files.next().is_some()))
     };
     let versions = entries.filter(|entry| is_filled(entry.path())).filter_map(|entry| {
         let numbers: Option<Vec<u32>> =

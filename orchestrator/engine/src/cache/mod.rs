@@ -4,6 +4,7 @@
 //! declared inputs lead to a list of [`Places`] at which earlier runs looked. What each of those holds now then leads
 //! to the [`Product`]. Every entry is a true statement by itself, so any of them may be lost at any time.
 
+mod counter;
 mod entry;
 mod farm;
 mod folder;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 use crate::digest::{Digest, Hasher};
 use crate::disk::Disk;
 use crate::graph::Command;
+pub use counter::{Claim, Counter};
 use entry::Places;
 pub(crate) use entry::Product;
 pub use farm::{Delivery, Farm, Order, Parcel, Wanted};

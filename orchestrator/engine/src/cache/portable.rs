@@ -28,6 +28,7 @@ impl<'a> Portable<'a> {
         let moved =
             |here: String| Some(format!("{FOLDER}/{}", Path::new(&here).file_name()?.display())).map(|to| (here, to));
         let Terms { movable, salt, may_travel } = terms;
+        let may_travel = may_travel && command.earlier.is_empty();
         Self { command, moves: movable.into_iter().filter_map(moved).collect(), salt, may_travel }
     }
 
@@ -56,10 +57,13 @@ impl<'a> Portable<'a> {
 
     /// Covers what [`Action::key`](crate::Action::key) does, and the declared files.
     pub(crate) fn question(&self, inputs: &[(PathBuf, Option<Digest>)], outputs: &[PathBuf]) -> Question<'a> {
-        let Command { argv, environment, files, directory, salt, .. } = self.command;
+        let Command { argv, earlier, environment, files, directory, salt, .. } = self.command;
         let spelling = |path: &PathBuf| self.path(path).into_os_string().into_encoded_bytes();
         let mut hasher = Hasher::default();
         hasher.field(FORMAT).list(argv.iter().map(|argument| self.abroad(argument.as_bytes())));
+        for part in earlier {
+            hasher.list(part.argv.iter().map(|argument| self.abroad(argument.as_bytes())));
+        }
         for (name, value) in environment.iter() {
             hasher.field(name).list(value.iter().map(|value| value.as_encoded_bytes()));
         }

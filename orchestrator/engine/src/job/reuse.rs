@@ -14,7 +14,7 @@ use crate::observer::{Origin, Outcome};
 impl Job {
     /// `None` if the cache is to have nothing to do with it.
     pub(super) fn portable<'a>(&self, command: &'a Command) -> Option<Portable<'a>> {
-        let is_plain = command.earlier.is_empty() && command.stdout.is_none() && command.prepare.is_none();
+        let is_plain = command.stdout.is_none() && command.prepare.is_none();
         let reuse = command.reuse.as_ref().filter(|_| is_plain && self.cache.is_on())?;
         let terms = reuse.terms(&*self.disk, command);
         terms.map(|terms| Portable::new(command, terms))

@@ -10,7 +10,7 @@ use crate::disk::Survey;
 use crate::dispatch::{Demand, Permit};
 use crate::files::FileId;
 use crate::graph::{Action, ActionId};
-use crate::job::{Ending, Evidence, Job, Oversight};
+use crate::job::{Aid, Ending, Evidence, Job, Oversight};
 use crate::observer::{Event, Notice, Observer, Outcome, Planner};
 use crate::process::TaskId;
 use crate::reason::Reason;
@@ -27,7 +27,8 @@ impl<F: Planner + Observer> Run<'_, F> {
 
     fn start(&mut self, permit: Permit) -> io::Result<()> {
         let task = permit.id;
-        let Queued { id, reason, was_postponed } = self.queued.remove(&task).expect("only the queued are admitted");
+        let Queued { id, reason, was_postponed, aid } =
+            self.queued.remove(&task).expect("only the queued are admitted");
         let action = self.graph.actions()[id.index()].clone();
         if let Err(error) = self.state.withdraw(&**self.disk, action.name()) {
             self.session.dispatcher.decline(permit);
@@ -44,6 +45,7 @@ impl<F: Planner + Observer> Run<'_, F> {
             cancel: self.session.options.cancel.clone(),
             cache: self.session.options.cache.clone(),
             oversight: oversight.clone(),
+            aid,
         };
         self.session.dispatcher.start(permit, move |permit| {
             let ending = job.run(permit);
@@ -99,22 +101,34 @@ impl<F: Planner + Observer> Run<'_, F> {
         let Some(flight) = self.session.flights.remove(&task) else { return };
         let is_abandoned = flight.is_abandoned();
         let Flight { action, reason, start, claim, ended: Some(mut ended), .. } = flight else { return };
-        let Ending { mut outcome, evidence, starved, declined } = ended.result.take().unwrap_or_else(|| {
+        let Ending { mut outcome, evidence, starved, declined, helpers } = ended.result.take().unwrap_or_else(|| {
             let failure = Some("a bug in opforge stopped it".to_owned());
             Ending { outcome: Outcome { failure, ..Outcome::default() }, ..Ending::default() }
         });
         let Some(evidence) = evidence else {
+            let again = |id, reason| Queued { id, reason, was_postponed: true, aid: Aid::Unasked };
+            let declined = declined || !helpers.is_empty();
             match claim {
                 _ if self.session.options.cancel.is_set() => {}
+                Claim::Own(id) if !helpers.is_empty() => {
+                    self.park(task, again(id, reason), ended.running.demand, helpers)
+                }
                 Claim::Own(id) if declined => {
                     self.session.dispatcher.push(task, Demand { away: false, ..ended.running.demand });
-                    self.queued.insert(task, Queued { id, reason, was_postponed: true });
+                    self.queued.insert(task, again(id, reason));
                 }
                 Claim::Own(id) if self.session.dispatcher.postpone(&ended, starved) => {
                     self.tell(&action, &reason, Event::Postponed);
-                    self.queued.insert(task, Queued { id, reason, was_postponed: true });
+                    self.queued.insert(task, again(id, reason));
                 }
-                Claim::Inherited(waiting) if is_abandoned || declined || starved || ended.running.evicted => {
+                Claim::Own(id) if action.is_helper => {
+                    self.tell(&action, &reason, Event::Abandoned);
+                    self.progress.total -= usize::from(!action.quiet);
+                    self.complete(id);
+                }
+                Claim::Inherited(waiting)
+                    if is_abandoned || declined || starved || ended.running.evicted || action.is_helper =>
+                {
                     self.tell(&action, &reason, Event::Abandoned);
                     self.check_again(&action, waiting);
                 }
@@ -176,14 +190,15 @@ impl<F: Planner + Observer> Run<'_, F> {
     /// Leaves what runs to the next run, and gives up what waits.
     pub(super) fn set_down(&mut self) {
         self.session.disown();
-        for Queued { id, reason, was_postponed } in std::mem::take(&mut self.queued).into_values() {
+        let parked = std::mem::take(&mut self.parked).into_iter().map(|parked| parked.queued);
+        for Queued { id, reason, was_postponed, .. } in std::mem::take(&mut self.queued).into_values().chain(parked) {
             if was_postponed {
                 self.tell(&self.graph.actions()[id.index()].clone(), &reason, Event::Abandoned);
             }
         }
     }
 
-    fn tell(&mut self, action: &Action, reason: &Reason, event: Event<'_>) {
+    pub(super) fn tell(&mut self, action: &Action, reason: &Reason, event: Event<'_>) {
         self.frontend.observe(self.graph, Notice { action, reason, event, progress: self.progress });
     }
 }

@@ -1,5 +1,6 @@
 //! Runs a graph: checks each action once its inputs are up to date, and starts those that need it.
 
+mod aid;
 mod flight;
 mod session;
 mod timeline;
@@ -16,6 +17,7 @@ use crate::dispatch::Demand;
 use crate::files::{FileId, Files};
 use crate::freshness::Freshness;
 use crate::graph::{Action, ActionId, Graph};
+use crate::job::Aid;
 use crate::observer::{Event, Notice, Observer, Planner, Progress};
 use crate::process::TaskId;
 use crate::reason::Reason;
@@ -39,6 +41,7 @@ pub(crate) struct Run<'a, F> {
     walk: Walk,
     /// Those that must run and have not started.
     queued: FxHashMap<TaskId, Queued>,
+    parked: Vec<aid::Parked>,
     /// Those that a dry run takes to have run.
     supposed: FxHashSet<ActionId>,
     /// For each action that added others, the longest chain among them.
@@ -52,6 +55,7 @@ struct Queued {
     id: ActionId,
     reason: Reason,
     was_postponed: bool,
+    aid: Aid,
 }
 
 impl<'a, F: Planner + Observer> Run<'a, F> {
@@ -62,7 +66,7 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
         frontend: &'a mut F,
     ) -> Self {
         let Engine { files, disk, state } = engine;
-        let (walk, queued, supposed, added, progress, summary, error) = Default::default();
+        let (walk, queued, parked, supposed, added, progress, summary, error) = Default::default();
         let freshness = Freshness::new(files, &**disk);
         Self {
             graph,
@@ -74,6 +78,7 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
             freshness,
             walk,
             queued,
+            parked,
             supposed,
             added,
             progress,
@@ -92,6 +97,7 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
             {
                 self.check(id);
             }
+            self.unpark();
             self.start_admitted();
             let has_work = !self.is_stopping() && !self.queued.is_empty();
             if self.is_superseded() || !has_work && !self.session.flights.values().any(|flight| flight.is_awaited()) {
@@ -218,7 +224,7 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
         let demand = Demand {
             time: self.time_of(action),
             // Bookkeeping is short, and others wait for it or want it even from a build that fails.
-            chain: if action.quiet { duration(u32::MAX) } else { chain },
+            chain: if action.quiet || action.is_helper { duration(u32::MAX) } else { chain },
             guess: action.memory,
             measured: usage.map(|usage| (usage.peak_memory, usage.threads as usize)),
             most_threads: threads.map_or(1, |threads| threads.most),
@@ -227,7 +233,7 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
             ..Demand::default()
         };
         let task = TaskId(action.name().0);
-        self.queued.insert(task, Queued { id, reason, was_postponed: false });
+        self.queued.insert(task, Queued { id, reason, was_postponed: false, aid: Aid::Unasked });
         self.session.dispatcher.push(task, demand);
     }
 
@@ -273,7 +279,8 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
         let sources: Vec<FileId> = self.files.sources(self.graph).into_iter().map(|(file, _)| file).collect();
         self.files.observe_all(&**self.disk, &sources);
         let mut freshness = Freshness::new(self.files, &**self.disk);
-        let mut records = self.graph.actions().iter().filter_map(|action| self.state.record(action.name()));
+        let needed = self.graph.actions().iter().filter(|action| !action.is_helper);
+        let mut records = needed.filter_map(|action| self.state.record(action.name()));
         records.all(|record| freshness.compare(record, self.state).is_none())
     }
 }

@@ -82,6 +82,10 @@ impl Walk {
         }
     }
 
+    pub(super) fn is_done(&self, id: ActionId) -> bool {
+        self.nodes[id.index()].done
+    }
+
     pub(super) fn unfinished(&self) -> Option<ActionId> {
         self.nodes.iter().position(|node| !node.done).map(|index| ActionId(index as u32))
     }

@@ -4,11 +4,13 @@ mod job;
 mod machine;
 mod plan;
 mod record;
+mod reuse;
 
 use std::collections::VecDeque;
+use std::process::ExitStatus;
 use std::sync::Arc;
 
-use opforge_engine::{Demand, Dispatcher, Permit, TaskId};
+use opforge_engine::{Demand, Dispatcher, Exit, LocalExecutor, Permit, TaskId};
 use rustc_hash::FxHashMap;
 
 use crate::disk::{self, Stamp};
@@ -20,6 +22,9 @@ use crate::scan::Scan;
 use crate::status::complain;
 use job::{Job, Outcome};
 pub(crate) use plan::Plan;
+pub(crate) use reuse::Lender;
+use reuse::Loan;
+pub use reuse::{Caching, Judge};
 
 /// ninja's exit code for it, which a command can also end with.
 const INTERRUPTED: i32 = 130;
@@ -163,15 +168,23 @@ impl<'a, 'o> Build<'a, 'o> {
         let record = self.withdraw(edge)?;
         self.starts += 1;
         self.running.insert(edge, Started { at, order: self.starts, record });
-        let (manifest, executor) = (&self.scan.graph.manifest, self.run.executor.clone());
+        let loan = self.run.lender.as_ref().and_then(|lender| lender.loan(self.scan, edge));
+        let (manifest, executor, id) = (&self.scan.graph.manifest, self.run.executor.clone(), permit.id);
+        let (command, is_console) = (manifest.binding(edge, Word::COMMAND), manifest[edge].pool == CONSOLE);
+        let start = move |executor: &LocalExecutor| executor.start_line(id, &crate::paths::to_os(&command), is_console);
         // Started here and not on its thread, so that commands start in the order in which they were chosen.
-        let command = manifest.binding(edge, Word::COMMAND);
-        let line = executor.start_line(permit.id, &crate::paths::to_os(&command), manifest[edge].pool == CONSOLE);
-        if let (Err(error), true) = (&line, cfg!(unix)) {
+        let line = loan.is_none().then(|| start(&executor));
+        if let (Some(Err(error)), true) = (&line, cfg!(unix)) {
             return Err(Error::fatal(format!("posix_spawn: {}", reason(error))));
         }
         let work = move |_: &Permit| {
-            let outcome = job.finish(line.and_then(|line| executor.finish_line(line)));
+            let outcome = match loan.as_ref().and_then(Loan::restore) {
+                Some(output) => job.finish(Ok((ExitStatus::default(), Exit { output, ..Exit::default() })), None),
+                None => {
+                    let line = line.unwrap_or_else(|| start(&executor));
+                    job.finish(line.and_then(|line| executor.finish_line(line)), loan)
+                }
+            };
             let peak_memory = outcome.peak_memory;
             (outcome, peak_memory)
         };

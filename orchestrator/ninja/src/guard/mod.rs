@@ -4,7 +4,9 @@ mod directives;
 mod files;
 mod folders;
 mod programs;
+mod search;
 mod shadows;
 
 pub(crate) use files::Sighting;
 pub(crate) use programs::Programs;
+pub(crate) use search::{Search, places_meant};

@@ -4,26 +4,23 @@
 //! read are scanned for its name, and that search is repeated along the folders of the compile's command.
 
 use std::cell::LazyCell;
-use std::env;
 use std::path::Path;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::directives::{self, Directive};
 use super::folders::{Arrival, Folders};
-use crate::command::{Rank, entries};
+use super::search::{Place, given_places, places, text_of};
+use crate::command::Rank;
 use crate::disk::{self, Stamp};
 use crate::logs::{Record, own_folder};
 use crate::manifest::{EdgeId, Flag, NodeId, Role, Word};
 use crate::names::hash;
-use crate::paths::{HOST, split, tidied, to_bytes, to_path};
+use crate::paths::{HOST, split};
 use crate::scan::Scan;
 
 const HEADER_ENDINGS: [&str; 11] =
     [".h", ".hh", ".hpp", ".hxx", ".h++", ".cuh", ".inc", ".inl", ".ipp", ".tcc", ".def"];
-
-/// A folder, after its [`Rank`].
-type Place = (u8, Vec<u8>);
 
 impl Scan {
     /// Withdraws the records of such compiles, and tells whether there were any.
@@ -146,31 +143,4 @@ impl Scan {
 
 fn is_header(name: &[u8]) -> bool {
     HEADER_ENDINGS.iter().any(|ending| name.ends_with(ending.as_bytes()))
-}
-
-/// Empty for what is too large to be a source, or is a device.
-fn text_of(path: &[u8]) -> Vec<u8> {
-    let is_source = disk::stat(path).is_ok_and(|stamp| (1..16 << 20).contains(&stamp.size));
-    if is_source { std::fs::read(to_path(path)).unwrap_or_default() } else { Vec::new() }
-}
-
-/// The folders that compilers search without being told on the command line, as far as that is known here.
-fn given_places() -> Vec<Place> {
-    let mut places = Vec::new();
-    for name in ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "INCLUDE"] {
-        let rank = if name == "CPATH" { Rank::VARIABLE } else { Rank::SYSTEM };
-        let folders = env::var_os(name).map(|list| env::split_paths(&list).collect::<Vec<_>>()).unwrap_or_default();
-        places.extend(folders.iter().map(|folder| (rank, HOST.join(b".", to_bytes(folder)))));
-    }
-    let system = ["/usr/local/include", "/usr/include"].into_iter().filter(|_| cfg!(unix));
-    places.extend(system.map(|folder| (Rank::SYSTEM, folder.into())));
-    places
-}
-
-/// In the order in which they are searched.
-fn places(search: &[u8], given: &[Place]) -> Vec<Place> {
-    let own = entries(search).filter(|entry| entry.len() > 1).map(|entry| (entry[0], tidied(&entry[1..])));
-    let mut places: Vec<_> = own.chain(given.iter().cloned()).collect();
-    places.sort_by_key(|&(rank, _)| rank);
-    places
 }

@@ -1,5 +1,5 @@
 //! A drop-in for ninja.
 
 fn main() -> std::process::ExitCode {
-    opforge_ninja::main(std::env::args_os().skip(1).collect())
+    opforge::ninja_main(std::env::args_os().skip(1).collect())
 }

@@ -1,5 +1,7 @@
 //! Which caches and servers a build uses, and which commands they may serve.
 
+#[cfg(feature = "cli")]
+mod drop_in;
 mod flags;
 mod local;
 #[cfg(feature = "remote")]
@@ -15,6 +17,8 @@ use crate::builder::Build;
 use crate::diagnostic::Diagnostic;
 use crate::error::{Error, ErrorKind};
 use crate::reporter::Reporter;
+#[cfg(feature = "cli")]
+pub use drop_in::ninja_main;
 pub use local::{Cache, CacheStatistics};
 #[cfg(feature = "remote")]
 pub use remote::Remote;

@@ -4,14 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
 use opforge_engine::{Command, Disk, Reuse, Scope, Terms, mentions};
-use opforge_toolchains::named_files;
+use opforge_toolchains::{HERE, named_files};
 
 use super::flags::{Flags, processor};
 use super::texts::Texts;
-
-/// Compilers name their directory by `PWD` if that leads to it. So this stands in for the checkout's path, with every
-/// driver and every host compiler behind one, and on a server's machine too. A debugger reads it as its own directory.
-const HERE: &str = "/proc/self/cwd";
 
 /// Files that a wrapper or a configuration file may have the compiler leave beside the object.
 const SIDE_FILES: [&str; 4] = ["gcno", "dwo", "su", "json"];
@@ -33,7 +29,8 @@ struct Offer {
     is_remapped: bool,
 }
 
-/// `objects` are the output and any that it reads, as the command spells them. Their names must be hashes.
+/// `objects` are the output and any that it reads, as the command spells them. Their names must be hashes. With
+/// none, it stays on this machine.
 ///
 /// It must come before any report that uses the list of headers. The command changes whether or not there is a cache,
 /// so that the results are the same.
@@ -52,9 +49,9 @@ pub(crate) fn allow_reuse(
         command.report = Some(Box::new(move |disk, command, output| {
             let mut discovered =
                 report.as_ref().map(|report| report(disk, command, output)).transpose()?.unwrap_or_default();
-            // A wrapper may have made paths from `$PWD`.
+            // A precompiled header or a wrapper may have made paths from `$PWD`.
             for path in &mut discovered.read {
-                *path = path.strip_prefix(HERE).map_or_else(|_| path.clone(), |rest| command.directory.join(rest));
+                *path = path.strip_prefix(HERE).map_or_else(|_| path.clone(), Path::to_owned);
             }
             Ok(discovered)
         }));
@@ -97,14 +94,20 @@ impl Reuse for Offer {
     fn terms(&self, disk: &dyn Disk, command: &Command) -> Option<Terms> {
         let flags = Some(flags(command, &named(disk, command))).filter(|flags| !flags.is_unfit)?;
         let salt = if flags.is_native { Some(processor()?) } else { None };
-        Some(Terms { movable: self.objects.clone(), salt, may_travel: !flags.is_native && cfg!(unix) })
+        Some(Terms {
+            movable: self.objects.clone(),
+            salt,
+            may_travel: !flags.is_native && !self.objects.is_empty() && cfg!(unix),
+        })
     }
 
     fn scope(&self, disk: &dyn Disk, command: &Command, read: &[PathBuf]) -> Scope {
         let (directory, named) = (&command.directory, named(disk, command));
         let flags = flags(command, &named);
-        let has_left =
-            |extension| !matches!(disk.stamp(&directory.join(&self.objects[0]).with_extension(extension)), Ok(None));
+        let has_left = |extension| {
+            let stamp = |object| disk.stamp(&directory.join(object).with_extension(extension));
+            self.objects.first().is_some_and(|object| !matches!(stamp(object), Ok(None)))
+        };
         let folders = self.headers.as_ref().map_or(Some(Vec::new()), |headers| headers.folders());
         let Some(folders) = folders.filter(|_| !flags.is_unfit && !SIDE_FILES.into_iter().any(has_left)) else {
             return Scope::Nowhere;

@@ -9,7 +9,7 @@ use opforge_toolchains::{HeaderReport, Invocation, named_files};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::Planner;
+use super::{Context, Planner};
 use crate::diagnostic::{Diagnostic, Failure, Fallible};
 use crate::event::ActionKind;
 
@@ -19,28 +19,13 @@ const STEP_FORMAT: u32 = 1;
 /// The guess at the time and memory of a command that has no better one.
 const LINK: (Duration, u64) = (Duration::from_millis(300), 256 << 20);
 
-impl Planner<'_, '_> {
+impl Context {
     pub(super) fn file(&self, graph: &Graph, path: &Utf8Path) -> FileId {
-        graph.file(self.context.workspace.paths.absolute(path))
+        graph.file(self.workspace.paths.absolute(path))
     }
 
     pub(super) fn files<P: AsRef<Utf8Path>>(&self, graph: &Graph, paths: impl IntoIterator<Item = P>) -> Vec<FileId> {
         paths.into_iter().map(|path| self.file(graph, path.as_ref())).collect()
-    }
-
-    pub(super) fn add(
-        &mut self,
-        graph: &mut Graph,
-        kind: ActionKind,
-        subject: &str,
-        action: Action,
-    ) -> Fallible<ActionId> {
-        let (quiet, kind) = (kind == ActionKind::Plan, kind.name());
-        graph.add(Action { kind, subject: subject.to_owned(), quiet, ..action }).map_err(|file| {
-            let message =
-                format!("`{subject}` and something else would both be built into {}", graph.path(file).display());
-            Box::new(Failure(Diagnostic::error("name-collision", message, Some("rename one".to_owned()))))
-        })
     }
 
     /// The tools become inputs, and the headers that the command reports and the files that its flags name are
@@ -52,7 +37,7 @@ impl Planner<'_, '_> {
         mut inputs: Vec<FileId>,
         outputs: Vec<FileId>,
     ) -> Action {
-        let paths = &self.context.workspace.paths;
+        let paths = &self.workspace.paths;
         let absolute = |path: &Utf8Path| PathBuf::from(paths.absolute(path));
         inputs.extend(self.files(graph, &invocation.tools));
         let reports: Vec<(PathBuf, HeaderReport)> =
@@ -98,6 +83,23 @@ impl Planner<'_, '_> {
         };
         Action::new(inputs, vec![output], Work::Step(key, Box::new(step)))
     }
+}
+
+impl Planner<'_, '_> {
+    pub(super) fn add(
+        &mut self,
+        graph: &mut Graph,
+        kind: ActionKind,
+        subject: &str,
+        action: Action,
+    ) -> Fallible<ActionId> {
+        let (quiet, kind) = (kind == ActionKind::Plan, kind.name());
+        graph.add(Action { kind, subject: subject.to_owned(), quiet, ..action }).map_err(|file| {
+            let message =
+                format!("`{subject}` and something else would both be built into {}", graph.path(file).display());
+            Box::new(Failure(Diagnostic::error("name-collision", message, Some("rename one".to_owned()))))
+        })
+    }
 
     /// Adds a step that writes `bytes`.
     pub(super) fn add_text(
@@ -107,8 +109,9 @@ impl Planner<'_, '_> {
         output: &Utf8Path,
         bytes: Vec<u8>,
     ) -> Fallible<()> {
-        let action =
-            self.step(graph, Hasher::default().field(&bytes), Vec::new(), output, move |_, _| Ok(bytes.clone()));
+        let action = self
+            .context
+            .step(graph, Hasher::default().field(&bytes), Vec::new(), output, move |_, _| Ok(bytes.clone()));
         self.add(graph, ActionKind::Plan, subject, action).map(drop)
     }
 }

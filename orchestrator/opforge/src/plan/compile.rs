@@ -7,7 +7,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::{IndexMap, IndexSet};
 use opforge_engine::{Action, Digest, Graph, Hasher};
 use opforge_linkage::{Kind, Unit};
-use opforge_toolchains::{Compile, DeviceLink, Invocation, Language, Options, Toolchain, undefined_device_symbols};
+use opforge_toolchains::{
+    Compile, DeviceLink, Error, Invocation, Language, Options, Toolchain, undefined_device_symbols,
+};
 use rustc_hash::FxHashMap;
 
 use super::actions::also_report;
@@ -28,10 +30,9 @@ pub(super) fn name_objects(workspace: &Workspace, toolchain: &Toolchain, require
     let mut commands = FxHashMap::default();
     let mut objects_of = |node: usize| {
         let object = |(source, language, options): (&Utf8Path, Language, &Arc<Options>)| {
-            let command = commands.entry((Arc::as_ptr(options), language)).or_insert_with(|| {
-                let blank = Compile { language, source: "source".into(), object: "object".into(), options };
-                toolchain.compile(blank).map(|invocation| identify(&invocation))
-            });
+            let command = commands
+                .entry((Arc::as_ptr(options), language))
+                .or_insert_with(|| command_digest(toolchain, language, options));
             let digest = Hasher::default().field(command.clone()?.to_string()).field(source.as_str()).finish();
             Ok(workspace.paths.object(source.file_stem().unwrap_or(""), digest))
         };
@@ -42,13 +43,19 @@ pub(super) fn name_objects(workspace: &Workspace, toolchain: &Toolchain, require
         .collect()
 }
 
+/// Equal for sources that are compiled alike.
+pub(super) fn command_digest(toolchain: &Toolchain, language: Language, options: &Options) -> Result<Digest, Error> {
+    let blank = Compile { language, source: "source".into(), object: "object".into(), options };
+    toolchain.compile(blank).map(|invocation| identify(&invocation))
+}
+
 fn identify(invocation: &Invocation) -> Digest {
     Hasher::default().list(&invocation.argv).list(invocation.files.iter().map(|(_, bytes)| bytes)).finish()
 }
 
 /// The time and memory that a compile or device link is taken to need until it has run once. The memory is that of a
 /// heavy source, since too low a guess can take the machine down and too high a one only slows the first build.
-fn guess(language: Language) -> (Duration, u64) {
+pub(super) fn guess(language: Language) -> (Duration, u64) {
     let (seconds, mebibytes) = match language {
         Language::C => (1, 192),
         Language::Cxx => (2, 1024),
@@ -82,21 +89,23 @@ impl Planner<'_, '_> {
     pub(super) fn add_compiles(&mut self, graph: &mut Graph, node: usize) -> Fallible<()> {
         let context = self.context.clone();
         for (compile, (.., options)) in context.compiles(node).zip(context.workspace.compiles(node)) {
-            let object = self.file(graph, compile.object);
+            let object = self.context.file(graph, compile.object);
             if graph.producer(object).is_none() {
-                let source = self.file(graph, compile.source);
-                let mut action = self.command(graph, context.toolchain.compile(compile)?, vec![source], vec![object]);
+                let source = self.context.file(graph, compile.source);
+                let mut action =
+                    self.context.command(graph, context.toolchain.compile(compile)?, vec![source], vec![object]);
                 let (language, options) = (compile.language, options.clone());
                 let subject =
                     Subject { context: context.clone(), language, source: compile.source.to_owned(), options };
-                subject.track(&mut action, compile.object.to_string());
+                subject.track(&mut action, Some(compile.object));
                 let (cost, memory) = guess(compile.language);
                 let action = Action { cost, memory, kin: Some(source), ..action };
                 self.add(graph, ActionKind::Compile, compile.source.as_str(), action)?;
                 let native = context.native_object(compile);
                 if native != compile.object {
                     let invocation = context.toolchain.lower_bitcode(compile, &native)?;
-                    let action = self.command(graph, invocation, vec![object], self.files(graph, [&native]));
+                    let action =
+                        self.context.command(graph, invocation, vec![object], self.context.files(graph, [&native]));
                     self.add(graph, ActionKind::Assemble, compile.source.as_str(), action)?;
                 }
             }
@@ -133,7 +142,7 @@ impl Planner<'_, '_> {
             if language == Language::Hip {
                 output.set_extension(DEVICE_ARCHIVE);
             }
-            let file = self.file(graph, &output);
+            let file = self.context.file(graph, &output);
             if graph.producer(file).is_none() {
                 let invocation = context.toolchain.device_link(DeviceLink {
                     language,
@@ -141,7 +150,8 @@ impl Planner<'_, '_> {
                     output: &output,
                     options,
                 })?;
-                let mut action = self.command(graph, invocation, self.files(graph, &objects), vec![file]);
+                let mut action =
+                    self.context.command(graph, invocation, self.context.files(graph, &objects), vec![file]);
                 context.allow_reuse(&mut action, [&output].into_iter().chain(&objects));
                 also_report(&mut action, |_, output, _| match undefined_device_symbols(output).is_empty() {
                     true => Ok(()),
@@ -150,7 +160,7 @@ impl Planner<'_, '_> {
                 let name = &context.workspace.layout.nodes[owner].name;
                 let (cost, memory) = guess(language);
                 // The output is named after its objects, so a name that no file has carries its history.
-                let kin = self.file(graph, &context.workspace.paths.side_file(name, &format!(".{language:?}")));
+                let kin = self.context.file(graph, &context.workspace.paths.side_file(name, &format!(".{language:?}")));
                 self.add(graph, ActionKind::DeviceLink, name, Action { cost, memory, kin: Some(kin), ..action })?;
             }
             self.device_objects.entry(owner).or_default().push(output);
@@ -170,7 +180,12 @@ impl Planner<'_, '_> {
         let mut compiles = layout.with_objects(node).into_iter().flat_map(|node| context.compiles(node));
         let has_bitcode = compiles.any(|compile| context.toolchain.makes_bitcode(compile.language, compile.options));
         let invocation = context.toolchain.archive(&objects, &output, &paths.side_file(name, ""), has_bitcode)?;
-        let action = self.command(graph, invocation, self.files(graph, &objects), self.files(graph, [&output]));
+        let action = self.context.command(
+            graph,
+            invocation,
+            self.context.files(graph, &objects),
+            self.context.files(graph, [&output]),
+        );
         self.add(graph, ActionKind::Archive, name, action)?;
         self.add_artifact(node, name, &output);
         Ok(())

@@ -17,7 +17,8 @@ impl Planner<'_, '_> {
         // An object's name is the hash of its command.
         let mut key = Hasher::default();
         key.field(paths.root.as_str()).list(context.objects.iter().flatten().map(|object| object.as_str()));
-        let action = self.step(graph, &mut key, Vec::new(), &paths.compile_commands(), move |_, _| text(&context));
+        let action =
+            self.context.step(graph, &mut key, Vec::new(), &paths.compile_commands(), move |_, _| text(&context));
         // It goes first, since it is wanted most when the build fails.
         self.add(graph, ActionKind::Plan, "compile_commands.json", Action { cost: Duration::MAX, ..action }).map(drop)
     }

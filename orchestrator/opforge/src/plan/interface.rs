@@ -51,8 +51,9 @@ impl Planner<'_, '_> {
         if context.toolchain.uses_export_files()? {
             let export_file = path.with_extension("exp");
             let invocation = context.toolchain.export_file(link, definitions, &path)?;
-            let inputs = self.files(graph, link.objects.iter().map(Utf8PathBuf::as_path).chain([definitions]));
-            let action = self.command(graph, invocation, inputs, self.files(graph, [&path, &export_file]));
+            let inputs = self.context.files(graph, link.objects.iter().map(Utf8PathBuf::as_path).chain([definitions]));
+            let action =
+                self.context.command(graph, invocation, inputs, self.context.files(graph, [&path, &export_file]));
             return self.add(graph, ActionKind::ImportLibrary, &binary.name, action).map(|_| Some(export_file));
         }
         let exports = binary.exports.iter().filter(|export| export.linkable).cloned().collect();
@@ -75,7 +76,7 @@ impl Planner<'_, '_> {
         let file = self.file_name(binary);
         let mut key = Hasher::default();
         key.field(target.triple()).field(&file).field(encode(&exports).unwrap_or_default());
-        let action = self.step(graph, &mut key, Vec::new(), path, move |_, _| match format {
+        let action = self.context.step(graph, &mut key, Vec::new(), path, move |_, _| match format {
             Format::Elf => write::stub_library(&file, &exports, machine),
             _ => write::import_library(&file, &exports, machine, format),
         });
@@ -103,7 +104,12 @@ impl Planner<'_, '_> {
         let [source, object] = [".s", ".o"].map(|suffix| context.workspace.paths.side_file(&binary.name, suffix));
         self.add_text(graph, &binary.name, &source, text.into_bytes())?;
         let invocation = context.toolchain.assemble(&source, &object)?;
-        let action = self.command(graph, invocation, self.files(graph, [&source]), self.files(graph, [&object]));
+        let action = self.context.command(
+            graph,
+            invocation,
+            self.context.files(graph, [&source]),
+            self.context.files(graph, [&object]),
+        );
         self.add(graph, ActionKind::Assemble, &binary.name, action).map(|_| Some(object))
     }
 }

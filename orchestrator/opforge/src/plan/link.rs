@@ -137,16 +137,16 @@ impl Planner<'_, '_> {
             ["/pdb:", "/debug:", "-pdb:", "-debug:"].iter().any(|start| flag.to_lowercase().starts_with(start))
         });
         let pdb = (format == Format::Msvc && workspace.debug && !moves_pdb).then(|| output.with_extension("pdb"));
-        let mut action = self.command(
+        let mut action = self.context.command(
             graph,
             invocation,
-            self.files(graph, inputs),
-            self.files(graph, [&output].into_iter().chain(&pdb)),
+            self.context.files(graph, inputs),
+            self.context.files(graph, [&output].into_iter().chain(&pdb)),
         );
         // A binary depends on what it imports from an interface and not on the rest, unless a library of the user's
         // may import something that the plan did not see.
         let sees_all = outside.complete && externals.flags.is_empty();
-        if sees_all { &mut action.after } else { &mut action.inputs }.extend(self.files(graph, &libraries));
+        if sees_all { &mut action.after } else { &mut action.inputs }.extend(self.context.files(graph, &libraries));
         let imports = binary
             .needs
             .iter()
@@ -180,8 +180,11 @@ impl Planner<'_, '_> {
         let step = move |_: &dyn Disk| {
             link_to(&file, link.as_ref()).map(|()| Discovered::default()).map_err(|error| error.to_string())
         };
-        let action =
-            Action::new(self.files(graph, [versioned]), self.files(graph, [&plain]), Work::Step(key, Box::new(step)));
+        let action = Action::new(
+            self.context.files(graph, [versioned]),
+            self.context.files(graph, [&plain]),
+            Work::Step(key, Box::new(step)),
+        );
         self.add(graph, ActionKind::Plan, name, action).map(drop)
     }
 }

@@ -63,7 +63,7 @@ impl Planner<'_, '_> {
         for (product, externals) in distinct {
             let query = context.toolchain.link_query(product, &externals)?;
             key.field(query.identity());
-            inputs.extend(self.files(graph, query.tools()));
+            inputs.extend(self.context.files(graph, query.tools()));
         }
 
         let name = &workspace.layout.nodes[component.nodes[0]].name;
@@ -72,8 +72,13 @@ impl Planner<'_, '_> {
         let make = move |disk: &dyn Disk, discovered: &mut Discovered| {
             encode(&make(&own_context, &own_component, disk, discovered)?)
         };
-        let action =
-            self.step(graph, &mut key, inputs.into_iter().collect(), &workspace.paths.record("plans", name), make);
+        let action = self.context.step(
+            graph,
+            &mut key,
+            inputs.into_iter().collect(),
+            &workspace.paths.record("plans", name),
+            make,
+        );
         let id = self.add(graph, ActionKind::Plan, name, Action { expands: true, ..action })?;
         self.expansions.insert(id, Expansion::Links(component));
         Ok(())
@@ -87,8 +92,9 @@ impl Planner<'_, '_> {
             let symbols = own.compiles(node).map(|compile| read_symbols(&own, compile, disk));
             encode(&symbols.collect::<Result<Vec<_>, _>>()?)
         };
-        let objects = self.files(graph, context.compiles(node).map(|compile| context.native_object(compile)));
-        let action = self.step(graph, &mut Hasher::default(), objects, &workspace.paths.record("symbols", name), read);
+        let objects = self.context.files(graph, context.compiles(node).map(|compile| context.native_object(compile)));
+        let action =
+            self.context.step(graph, &mut Hasher::default(), objects, &workspace.paths.record("symbols", name), read);
         let output = action.outputs[0];
         self.add(graph, ActionKind::Plan, name, action).map(|_| output)
     }

@@ -12,6 +12,7 @@ mod interface;
 mod link;
 mod link_plan;
 mod outside;
+mod precompile;
 mod reuse;
 mod runtime;
 mod survey;
@@ -49,13 +50,14 @@ pub(crate) struct Context {
     outside: outside::Cache,
     directives: headers::Cache,
     texts: Arc<crate::caching::Texts>,
+    precompiled: precompile::Choices,
+    color: bool,
 }
 
 /// The engine's front end for one pass.
 struct Planner<'a, 'b> {
     context: Arc<Context>,
     reporter: &'a mut Reporter<'b>,
-    color: bool,
     /// By node: whether it is to be built.
     needed: Vec<bool>,
     expansions: FxHashMap<ActionId, Expansion>,
@@ -111,8 +113,8 @@ fn run(
         let mut compiled = needed.clone();
         components.iter().flat_map(|component| &component.compiled).for_each(|&node| compiled[node] = true);
 
-        let context = Context::new(workspace, toolchain(workspace), &compiled)?;
-        let mut planner = Planner::new(context, reporter, build.color, needed);
+        let context = Context::new(workspace, toolchain(workspace), &compiled, build.color)?;
+        let mut planner = Planner::new(context, reporter, needed);
         let mut graph = site.graph();
         planner.start(&mut graph, &compiled, components)?;
         let summary = site.run_last(graph, &mut planner)?;
@@ -142,7 +144,7 @@ fn toolchain(workspace: &Workspace) -> Toolchain {
 
 impl Context {
     /// Fails if a tool is missing for one of the nodes that are `required`.
-    fn new(workspace: &Arc<Workspace>, toolchain: Toolchain, required: &[bool]) -> Fallible<Arc<Self>> {
+    fn new(workspace: &Arc<Workspace>, toolchain: Toolchain, required: &[bool], color: bool) -> Fallible<Arc<Self>> {
         let objects = compile::name_objects(workspace, &toolchain, required)?;
         Ok(Arc::new(Self {
             workspace: workspace.clone(),
@@ -151,14 +153,16 @@ impl Context {
             outside: outside::Cache::default(),
             directives: headers::Cache::default(),
             texts: Arc::default(),
+            precompiled: precompile::Choices::default(),
+            color,
         }))
     }
 }
 
 impl<'a, 'b> Planner<'a, 'b> {
-    fn new(context: Arc<Context>, reporter: &'a mut Reporter<'b>, color: bool, needed: Vec<bool>) -> Self {
+    fn new(context: Arc<Context>, reporter: &'a mut Reporter<'b>, needed: Vec<bool>) -> Self {
         let (expansions, device_objects, artifacts) = Default::default();
-        Self { context, reporter, color, needed, expansions, device_objects, artifacts }
+        Self { context, reporter, needed, expansions, device_objects, artifacts }
     }
 
     fn start(&mut self, graph: &mut Graph, compiled: &[bool], components: Vec<Component>) -> Fallible<()> {

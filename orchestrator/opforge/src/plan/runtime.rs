@@ -36,13 +36,14 @@ impl Planner<'_, '_> {
         let own = paths.absolute(&paths.bin());
         let folders =
             toolkits.into_iter().chain(around).filter_map(|folder| crate::paths::normalise(folder.as_ref()).ok());
-        let folders: IndexSet<Utf8PathBuf> = folders.filter(|folder| *folder != own && folder.is_dir()).collect();
+        let folders: IndexSet<Utf8PathBuf> =
+            folders.filter(|folder| *folder != own && opforge_toolchains::noted(folder).is_dir()).collect();
 
-        let (inputs, output) = (self.files(graph, &images), paths.record("runtimes", name));
+        let (inputs, output) = (self.context.files(graph, &images), paths.record("runtimes", name));
         let images: Vec<Utf8PathBuf> = images.iter().map(|image| paths.absolute(image)).collect();
         let mut key = Hasher::default();
         key.list(folders.iter().map(|folder| folder.as_str()));
-        let action = self.step(graph, &mut key, inputs, &output, move |_, discovered| {
+        let action = self.context.step(graph, &mut key, inputs, &output, move |_, discovered| {
             encode(&search(&images, &folders, discovered)?)
         });
         let id = self.add(graph, ActionKind::Plan, name, Action { expands: true, ..action })?;
@@ -55,12 +56,12 @@ impl Planner<'_, '_> {
         for dll in if outdated { dlls.unwrap_or_default() } else { dlls? } {
             let name = dll.file_name().unwrap_or("").to_owned();
             let copy = self.context.workspace.paths.bin().join(&name);
-            if graph.producer(self.file(graph, &copy)).is_none() {
-                let inputs = self.files(graph, [&dll]);
+            if graph.producer(self.context.file(graph, &copy)).is_none() {
+                let inputs = self.context.files(graph, [&dll]);
                 let read = move |disk: &dyn Disk, _: &mut Discovered| {
                     disk.read(dll.as_ref()).map_err(|error| error.to_string())
                 };
-                let action = self.step(graph, &mut Hasher::default(), inputs, &copy, read);
+                let action = self.context.step(graph, &mut Hasher::default(), inputs, &copy, read);
                 self.add(graph, ActionKind::Copy, &name, action)?;
             }
         }

@@ -25,7 +25,7 @@ impl Survey {
         let state = workspace.paths.absolute(&workspace.paths.private("state"));
         let mut engine = Engine::open(Arc::new(RealDisk), Some(state.as_ref()).filter(|_| state.exists())?).ok()?;
         let nothing = vec![false; workspace.layout.nodes.len()];
-        let context = Context::new(workspace, toolchain(workspace).passive(), &nothing).ok()?;
+        let context = Context::new(workspace, toolchain(workspace).passive(), &nothing, false).ok()?;
 
         let mut outdated = FxHashSet::default();
         let mut collect = |event: &Event| {
@@ -34,7 +34,7 @@ impl Survey {
             }
         };
         let mut reporter = Reporter::new(&mut collect);
-        let mut planner = Planner::new(context.clone(), &mut reporter, false, nothing);
+        let mut planner = Planner::new(context.clone(), &mut reporter, nothing);
         let mut graph = engine.graph();
         (0..context.objects.len()).try_for_each(|node| planner.add_compiles(&mut graph, node)).ok()?;
         let options = Options { dry_run: true, ..Options::default() };

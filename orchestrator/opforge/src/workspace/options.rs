@@ -56,9 +56,18 @@ fn flags_of(settings: &Settings, language: Option<manifests::Language>) -> &[Str
 
 fn options_of(settings: &Settings, [first, of_language]: [&[String]; 2], debug: bool, hidden: bool) -> Options {
     let both = |manifests::Passes { host, device }| Passes { host, device };
-    let manifests::Sycl { foreign_host, targets, devices, flags, link_flags, backend_flags, passes } =
+    let manifests::Sycl { foreign_host, precompile, targets, devices, flags, link_flags, backend_flags, passes } =
         settings.sycl.clone();
-    let sycl = SyclOptions { foreign_host, targets, devices, flags, link_flags, backend_flags, passes: both(passes) };
+    let sycl = SyclOptions {
+        foreign_host,
+        precompile,
+        targets,
+        devices,
+        flags,
+        link_flags,
+        backend_flags,
+        passes: both(passes),
+    };
     let manifests::Gpu { archs, rdc, shared_runtime, flags, link_flags, passes } = settings.cuda.clone();
     let cuda = CudaOptions { archs, rdc, shared_runtime, flags, link_flags, passes: both(passes) };
     let manifests::Gpu { archs, rdc, flags, link_flags, passes, .. } = settings.hip.clone();

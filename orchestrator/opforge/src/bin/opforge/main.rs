@@ -30,7 +30,7 @@ trait Output {
 
 fn main() -> ExitCode {
     if let Some(arguments) = arguments::for_ninja() {
-        return opforge_ninja::main(arguments);
+        return opforge::ninja_main(arguments);
     }
     // SAFETY: nothing has been opened yet.
     let jobserver = unsafe { Jobserver::from_env() };

@@ -1,14 +1,16 @@
 //! The lines of a source that name other files, under whatever condition they stand.
 
+use std::fmt;
+
 #[derive(Debug, Default, PartialEq)]
-pub(super) struct Directives {
+pub(in crate::plan) struct Directives {
     pub searches: Vec<Search>,
     /// Those that could stand for a file.
     pub macros: Vec<(String, Name)>,
 }
 
 #[derive(Debug, PartialEq)]
-pub(super) struct Search {
+pub(in crate::plan) struct Search {
     pub name: Name,
     /// It only asks whether the file exists.
     pub is_test: bool,
@@ -17,7 +19,7 @@ pub(super) struct Search {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Name {
+pub(in crate::plan) enum Name {
     Quoted(String),
     Angled(String),
     Macro(String),
@@ -25,7 +27,7 @@ pub(super) enum Name {
 
 impl Name {
     /// The one that `text` starts with.
-    pub(super) fn at(text: &str) -> Option<Self> {
+    pub(in crate::plan) fn at(text: &str) -> Option<Self> {
         let text = text.trim_start();
         let until = |end: char| {
             Some(text[1..].split_once(end)?.0.to_owned()).filter(|name| !name.is_empty() && !name.contains('\0'))
@@ -35,6 +37,16 @@ impl Name {
             '<' => until('>').map(Self::Angled),
             first if first.is_ascii_digit() => None,
             _ => Some(word(text).0).filter(|word| !word.is_empty()).map(|word| Self::Macro(word.to_owned())),
+        }
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Quoted(text) => write!(formatter, "\"{text}\""),
+            Self::Angled(text) => write!(formatter, "<{text}>"),
+            Self::Macro(name) => formatter.write_str(name),
         }
     }
 }

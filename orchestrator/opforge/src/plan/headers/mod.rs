@@ -16,7 +16,8 @@ use opforge_toolchains::{Compile, Macro, Preprocessing};
 use rustc_hash::FxHashMap;
 
 use super::Context;
-use directives::{Directives, Name};
+use directives::Directives;
+pub(super) use directives::Name;
 pub(super) use foresee::Subject;
 use replay::{Read, Unit, identity};
 
@@ -25,7 +26,7 @@ use replay::{Read, Unit, identity};
 pub(super) struct Cache(Mutex<FxHashMap<PathBuf, (Stamp, Arc<Directives>)>>);
 
 impl Cache {
-    fn get(&self, disk: &dyn Disk, path: &Path, stamp: Stamp) -> Arc<Directives> {
+    pub(super) fn get(&self, disk: &dyn Disk, path: &Path, stamp: Stamp) -> Arc<Directives> {
         let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, directives)) = known().get(path).filter(|(then, _)| *then == stamp) {
             return directives.clone();

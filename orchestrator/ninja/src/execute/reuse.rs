@@ -1,0 +1,78 @@
+//! Takes the results of compiles from the user's cache, for those who ask.
+//!
+//! No compiler says where it looked for a header in vain. So a result is kept under every place that an `#include` in
+//! its files could mean, along the folders of its command.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use opforge_engine::{Cache, Claim, Counter, Disk, Hasher, RealDisk, Scope};
+
+use crate::guard::{Search, places_meant};
+use crate::manifest::{CONSOLE, EdgeId, Flag, Word};
+use crate::paths::to_path;
+use crate::scan::Scan;
+
+pub struct Caching {
+    pub cache: Cache,
+    pub scope: Judge,
+}
+
+/// Where the result of a command holds, given its directory and the files that it read.
+pub type Judge = Box<dyn Fn(&[u8], &Path, &[PathBuf]) -> Scope + Send + Sync>;
+
+pub(crate) struct Lender {
+    counter: Counter,
+    scope: Judge,
+    directory: PathBuf,
+}
+
+/// One compile that is about to run.
+pub(super) struct Loan {
+    lender: Arc<Lender>,
+    claim: Claim,
+    command: Vec<u8>,
+    search: Search,
+    start: i64,
+}
+
+impl Lender {
+    pub(crate) fn new(Caching { cache, scope }: Caching) -> Option<Arc<Self>> {
+        Some(Arc::new(Self { counter: Counter::new(cache), scope, directory: std::env::current_dir().ok()? }))
+    }
+
+    /// `None` unless it is one plain command of a compiler that writes a depfile.
+    pub(super) fn loan(self: &Arc<Self>, scan: &mut Scan, edge: EdgeId) -> Option<Loan> {
+        let (graph, own) = (&scan.graph, scan.graph.manifest[edge]);
+        let [command, deps, depfile, response_file] =
+            [Word::COMMAND, Word::DEPS, Word::DEPFILE, Word::RSPFILE].map(|name| graph.manifest.binding(edge, name));
+        let is_plain =
+            own.is(Flag::Compiles) && !own.is(Flag::Generator) && own.pool != CONSOLE && own.dyndep().is_none();
+        let has_shell = command.iter().any(|byte| b"&;|<>`$*?\n".contains(byte));
+        (is_plain && !has_shell && deps == b"gcc" && response_file.is_empty()).then_some(())?;
+
+        let tools = [scan.programs.hash(graph, &mut scan.logs.ledger, &own), scan.programs.variables(&own)];
+        let key = Hasher::default().field(&command).list(tools.map(u64::to_le_bytes)).finish();
+        let absolute = |path: &[u8]| self.directory.join(to_path(path));
+        let [declared, ..] = graph.input_groups(edge);
+        let inputs = declared.iter().map(|&node| absolute(graph.path(node))).collect();
+        let outputs = graph.outputs(edge).iter().map(|&node| graph.path(node)).chain([&depfile[..]]).map(absolute);
+        let claim = Claim { key, directory: self.directory.clone(), inputs, outputs: outputs.collect() };
+        let search = Search::of(graph.manifest.word(own.search));
+        Some(Loan { lender: self.clone(), claim, command, search, start: RealDisk.now() })
+    }
+}
+
+impl Loan {
+    /// Returns what the command printed.
+    pub(super) fn restore(&self) -> Option<Vec<u8>> {
+        self.lender.counter.restore(&self.claim)
+    }
+
+    pub(super) fn keep(&self, headers: &[Vec<u8>], output: &[u8]) {
+        let Lender { counter, scope, directory } = &*self.lender;
+        let read: Vec<PathBuf> = headers.iter().map(|path| directory.join(to_path(path))).collect();
+        let places = places_meant(directory, &read, &self.search);
+        counter.keep(&self.claim, self.start, scope(&self.command, directory, &read), &places, output);
+    }
+}

@@ -1,0 +1,128 @@
+//! What a build that succeeded looked at and reported. While all of that stands, the same build has nothing to do,
+//! and can say so without loading the manifest.
+//!
+//! ```text
+//! "opforge-receipt 1\n", a hash of the rest, the `Receipt` in postcard's encoding, then the engine's census
+//! ```
+
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use camino::Utf8PathBuf;
+use opforge_engine::{Census, Digest, Disk, Hasher, RealDisk, Standing};
+use opforge_toolchains::noting_looks;
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
+
+use crate::builder::Build;
+use crate::describe::Description;
+use crate::diagnostic::StoredDiagnostic;
+use crate::error::Error;
+use crate::event::Event;
+use crate::outcome::{Outcome, StoredOutcome};
+use crate::paths::Paths;
+use crate::reporter::Reporter;
+use crate::site::Site;
+use crate::workspace::locate;
+use crate::{generate, pipeline};
+
+const HEADER: &[u8] = b"opforge-receipt 1\n";
+/// They differ from one call to the next, and no tool makes anything of them. All others must be the same.
+const FICKLE: [&str; 4] = ["_", "OLDPWD", "MAKEFLAGS", "CARGO_MAKEFLAGS"];
+
+#[derive(Serialize, Deserialize)]
+struct Receipt<'a> {
+    question: Digest,
+    diagnostics: Vec<StoredDiagnostic>,
+    outcome: StoredOutcome,
+    /// For [`Outcome::inputs`], with a zero after each.
+    inputs: &'a str,
+}
+
+/// Builds, unless the last receipt still holds.
+pub(crate) fn build(build: &Build, reporter: &mut Reporter<'_>) -> Result<Outcome, Error> {
+    let (start, mut site) = (RealDisk.now(), Site::new(&build.engine));
+    let asked = ask(build);
+    if let Some((paths, question)) = &asked {
+        site.open_caches(build, reporter)?;
+        if let Some(outcome) = redeem(paths, *question, reporter) {
+            return Ok(outcome);
+        }
+    }
+    let (result, looks) = noting_looks(|| pipeline::whole(build, &mut site, reporter));
+    let (_, outcome) = result?;
+    if let Some(((paths, question), looks)) = asked.zip(looks) {
+        let diagnostics = reporter.diagnostics().iter().cloned().map(StoredDiagnostic).collect();
+        let inputs = || outcome.places().filter(|(_, was_file)| *was_file).map(|(path, _)| path);
+        let inputs: Option<String> = inputs().map(|path| Some(format!("{}\0", path.to_str()?))).collect();
+        if let Some((inputs, census)) = inputs.zip(census(&paths, &site, &outcome, looks, start)) {
+            let receipt = Receipt { question, diagnostics, outcome: outcome.stored(), inputs: &inputs };
+            let body = [postcard::to_stdvec(&receipt).unwrap_or_default(), census].concat();
+            let seal = postcard::to_stdvec(&Digest::of(&body)).unwrap_or_default();
+            // Without it the next build only takes longer.
+            let _ = RealDisk.write(&place(&paths), &[HEADER, &seal, &body].concat());
+        }
+    }
+    Ok(outcome)
+}
+
+fn place(paths: &Paths) -> PathBuf {
+    paths.absolute(&paths.private("receipt")).into()
+}
+
+/// All that decides a build but files. `None` for one that has more to do than to be up to date.
+fn ask(build: &Build) -> Option<(Paths, Digest)> {
+    let Build { options, profile, toolchain, names, program, deny, allow, engine, description, .. } = build;
+    (!engine.dry_run && !engine.timeline && !engine.cancel.is_set()).then_some(())?;
+    let (document, target, paths) = locate(build).ok()?;
+    let own = RealDisk.stamp(&std::env::current_exe().ok()?).ok()??;
+    let here = std::env::current_dir().ok()?;
+    let choices = (options, profile, toolchain, names, program, deny, allow, description);
+    let mut hasher = Hasher::default();
+    hasher.field(format!("{:?}", (choices, own, here, target, document.path(), &paths)));
+    hasher.field(document.text_of(document.path())?);
+    let variables = std::env::vars_os().filter(|(name, _)| !FICKLE.iter().any(|fickle| name == fickle));
+    let variables: BTreeSet<_> = variables.collect();
+    hasher.list(variables.iter().flat_map(|(name, value)| [name.as_bytes(), value.as_bytes()]));
+    Some((paths, hasher.finish()))
+}
+
+fn redeem(paths: &Paths, question: Digest, reporter: &mut Reporter<'_>) -> Option<Outcome> {
+    let bytes = RealDisk.read(&place(paths)).ok()?;
+    let (seal, body) = postcard::take_from_bytes::<Digest>(bytes.strip_prefix(HEADER)?).ok()?;
+    let (receipt, census) =
+        postcard::take_from_bytes::<Receipt<'_>>((Digest::of(body) == seal).then_some(body)?).ok()?;
+    (receipt.question == question && Census::decode(census)?.holds()).then_some(())?;
+    let outcome = receipt.outcome.restore(receipt.inputs.into());
+    receipt.diagnostics.into_iter().for_each(|diagnostic| reporter.emit(&Event::Diagnostic(diagnostic.0)));
+    outcome.artifacts().iter().for_each(|artifact| reporter.emit(&Event::Artifact(artifact.clone())));
+    Some(outcome)
+}
+
+/// `None` if something changed after the build's `start`, or lies beyond what a census can show.
+fn census(paths: &Paths, site: &Site, outcome: &Outcome, looks: BTreeSet<Utf8PathBuf>, start: i64) -> Option<Vec<u8>> {
+    let trace = &outcome.trace;
+    let reads_fickle = trace.variables.iter().any(|name| FICKLE.contains(&name.as_str()));
+    // What generators look at is spread over several graphs and folders.
+    (!reads_fickle && !generate::home(paths).exists()).then_some(())?;
+    let files = site.stamps()?;
+    let present: FxHashSet<&OsStr> =
+        files.iter().filter(|(_, stamp)| stamp.is_some()).map(|(path, _)| path.as_os_str()).collect();
+    // A folder that was swapped for an older one meanwhile shows it only in its own stamp.
+    let above = trace.folders.iter().flat_map(|folder| folder.ancestors().skip(1));
+    let above = above.filter(|folder| folder.starts_with(&paths.root) && *folder != paths.root);
+    let read =
+        trace.files.iter().filter(|path| !Description::is_its(path.as_ref())).chain(&trace.folders).chain(&looks);
+    let tested = trace.others.iter().filter(|path| !present.contains(path.as_os_str()));
+    let others: FxHashSet<&Path> = read.chain(tested).map(AsRef::as_ref).chain(above.map(AsRef::as_ref)).collect();
+    let standing = |path: &Path| {
+        let path: Arc<Path> = std::path::absolute(path).ok()?.into();
+        Standing::since(&path, start).map(|standing| (path, standing))
+    };
+    let others: Vec<_> = others.into_iter().map(standing).collect::<Option<_>>()?;
+    let files = files.iter().map(|(path, stamp)| (&**path, Standing::File(*stamp)));
+    Some(Census::encode(others.iter().map(|(path, standing)| (&**path, *standing)).chain(files)))
+}

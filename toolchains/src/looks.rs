@@ -1,0 +1,43 @@
+//! Notes the paths that decide which tools and libraries are found, so that a caller can tell when to look again.
+//!
+//! The looks are spread over small functions that share no state, so the notes are kept by the thread.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+thread_local!(static LOOKS: RefCell<Option<BTreeSet<Utf8PathBuf>>> = const { RefCell::new(None) });
+
+/// What `work` returns, and the paths that it had this crate look at on this thread, some of them relative to the
+/// current directory. `None` if an answer depended on more than files and variables.
+pub fn noting_looks<T>(work: impl FnOnce() -> T) -> (T, Option<BTreeSet<Utf8PathBuf>>) {
+    let outer = LOOKS.replace(Some(BTreeSet::new()));
+    (work(), LOOKS.replace(outer))
+}
+
+/// Goes around a path that is about to be tested, listed or read.
+pub fn noted<P: AsRef<Utf8Path>>(path: P) -> P {
+    LOOKS.with_borrow_mut(|looks| looks.as_mut().map(|looks| looks.insert(path.as_ref().to_owned())));
+    path
+}
+
+/// The places in which a program is sought, up to the one where it was `found`.
+pub(crate) fn note_search(name: &str, found: Option<&Utf8Path>) {
+    if name.contains('/') {
+        noted(name);
+        return;
+    }
+    for folder in std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()) {
+        match Utf8PathBuf::try_from(folder.join(name)) {
+            Ok(place) if Some(noted(&*place)) == found => break,
+            Ok(_) => {}
+            Err(_) => note_unknowable(),
+        }
+    }
+}
+
+/// For an answer that comes from a program, and is not remembered.
+pub(crate) fn note_unknowable() {
+    LOOKS.set(None);
+}
