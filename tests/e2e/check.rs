@@ -123,7 +123,7 @@ fn sources_that_cannot_be_scanned_are_counted() {
     project.human(&["check"]).expect(0).says(&[
         "1 source could not be scanned",
         "loop.h:1",
-        "3 sources, 1 not scanned",
+        "3 sources, 1 NOT SCANNED",
     ]);
 }
 

@@ -430,9 +430,9 @@ fn a_bigobj_with_70000_functions_exports_the_few_that_are_used() {
 #[test]
 fn an_object_with_no_symbol_table_is_refused_with_a_way_out() {
     let project = Project::new(
-        "--- opforge.toml\n[executable.main]\nsources = 'main.c'\nflags = ['-flto']\n--- main.c\nint main(void) { return 0; }",
+        "--- opforge.toml\n[executable.main]\nsources = 'main.c'\nflags = '@flags'\n--- flags\n-flto\n--- main.c\nint main(void) { return 0; }",
     );
     project.human(&["build"]).expect(1).says(&["cannot read the object of main.c", "-ffat-lto-objects"]);
-    project.edit("opforge.toml", "'-flto'", "'-flto', '-ffat-lto-objects'");
+    project.edit("flags", "-flto", "-flto -ffat-lto-objects");
     assert_eq!(project.output_of("main", &[]), "");
 }

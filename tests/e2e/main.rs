@@ -15,6 +15,7 @@ mod layouts;
 mod linking;
 mod manifest;
 mod microsoft;
+mod precompiled;
 mod quoting;
 mod real_code;
 mod support;

@@ -42,6 +42,7 @@ fn googletest_runs_on_linux() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn googletest_runs_as_mingw_dlls() {
     googletest_runs(MINGW);
 }

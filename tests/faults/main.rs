@@ -7,6 +7,7 @@ mod headers;
 mod limits;
 mod memory;
 mod pool;
+mod receipt;
 mod rig;
 mod stale;
 #[path = "../e2e/support/mod.rs"]

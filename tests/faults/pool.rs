@@ -34,7 +34,8 @@ fn filled_the_pool_and_no_more(project: &Project, jobs: usize) {
 #[test]
 fn under_make() {
     let project = counted(6);
-    project.write("Makefile", "all: a b x y\na b:\n\t+$$OPFORGE build --build-dir out-$@\nx y:\n\t./count\n");
+    project
+        .write("Makefile", "all: a b x y\na b:\n\t+$$OPFORGE build --no-cache --build-dir out-$@\nx y:\n\t./count\n");
     let run = Run::of(project.tool("make").arg(format!("-j{POOL}"))).expect(0);
     assert!(!run.stderr.contains("jobserver"), "make misses tokens: {}", run.stderr);
     filled_the_pool_and_no_more(&project, 14);
@@ -126,7 +127,7 @@ fn a_pipe_from_make_reaches_a_ninja_under_a_tool() {
 /// The `option` in the calls of a logging wrapper around `tool`, for a build with `jobs`, and what that build made.
 fn threads(project: &Project, option: &str, jobs: &str) -> (Vec<String>, Vec<u8>) {
     project.shell("rm -rf build calls");
-    let library = project.build(&[jobs, "--memory", "64G"]).artifact("a");
+    let library = project.build(&[jobs, "--no-cache", "--memory", "64G"]).artifact("a");
     let calls = project.read("calls");
     let given = calls.split_whitespace().filter(|word| word.starts_with(option)).map(str::to_owned).collect();
     project.is_up_to_date();

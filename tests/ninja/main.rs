@@ -2,6 +2,7 @@
 
 #![cfg(target_os = "linux")]
 
+mod cache;
 mod callers;
 mod concurrency;
 #[allow(dead_code, reason = "its projects are manifests")]

@@ -154,7 +154,13 @@ impl Finder {
             let passes = ["c1.dll", "c1xx.dll", "c2.dll"].map(|name| tool.folder().join(name));
             tool.helpers.extend(passes.into_iter().filter(|path| noted(path).is_file()));
         }
-        Ok(Ok(Compiler { tool, family, flags: flags.to_vec(), installed: answer.installed }))
+        Ok(Ok(Compiler {
+            is_wrapped: tool.is_wrapped(),
+            tool,
+            family,
+            flags: flags.to_vec(),
+            installed: answer.installed,
+        }))
     }
 
     fn add_settings(&self, tool: &mut Tool) {
@@ -193,6 +199,7 @@ impl Finder {
         tool.helpers = nvcc::helpers(&installed, self.target).filter_map(|path| on_path(path.as_str())).collect();
         tool.helpers.extend(answer.behind);
         Ok(Compiler {
+            is_wrapped: tool.is_wrapped(),
             tool,
             family: Family::Gcc,
             flags: flags_variable(self.target, "CUDAFLAGS")?,

@@ -40,6 +40,8 @@ pub(crate) struct Compiler {
     pub flags: Vec<String>,
     /// The folder of the real driver, as it reports it.
     pub installed: Option<Utf8PathBuf>,
+    /// It is run through a launcher, or is a script.
+    pub is_wrapped: bool,
 }
 
 impl Tool {
@@ -51,6 +53,10 @@ impl Tool {
     pub(crate) fn name(&self) -> String {
         let name = self.program.file_name().unwrap_or("").to_lowercase();
         [".exe", ".bat", ".cmd"].iter().find_map(|end| name.strip_suffix(end)).unwrap_or(&name).to_owned()
+    }
+
+    pub(crate) fn is_wrapped(&self) -> bool {
+        self.launcher.is_some() || crate::wrappers::is_script(&self.program)
     }
 
     pub(crate) fn folder(&self) -> &Utf8Path {

@@ -79,6 +79,12 @@ impl Toolchain {
         self.hip.get_or_init(|| self.finder().hip_compiler()).as_ref().map_err(Error::clone)
     }
 
+    /// Whether a script or a launcher has a part in compiling `language`, and so may do anything.
+    pub fn is_wrapped(&self, language: Language) -> bool {
+        let host = matches!(language, Language::Sycl | Language::Cuda).then_some(Language::Cxx);
+        [language].into_iter().chain(host).any(|language| self.compiler(language).is_ok_and(|it| it.is_wrapped))
+    }
+
     pub fn compile(&self, compile: Compile<'_>) -> Result<Invocation, Error> {
         let (compiler, options) = (self.compiler(compile.language)?, self.settle(compile.language, compile.options)?);
         let compile = Compile { options: &options, ..compile };

@@ -100,6 +100,9 @@ fn can_export(format: Format, definition: &Definition) -> bool {
 
 fn is_public(layout: &Layout, part: Part, definition: &Definition) -> bool {
     let (owner, own) = (&layout.nodes[part.owner], &layout.nodes[part.node]);
+    if names::is_device_stub(&definition.name) && !definition.marked {
+        return false;
+    }
     let is_copy = definition.binding == Binding::Inline;
     let exports = |node: &Node| {
         let by_rule = match &node.exports {

@@ -103,9 +103,13 @@ pub(crate) fn is_private(name: &str) -> bool {
     ];
     STARTS.iter().any(|start| name.starts_with(start))
         || ["DllMain", "_DllMainCRTStartup", "DllMainCRTStartup", "_init", "_fini"].contains(&name)
-        || name.contains("__device_stub__")
         || name.starts_with("hostRef") && name.ends_with("Linkage")
         || name.contains('.') && !name.starts_with(EMULATED_TLS) && !name.contains(SCANNED)
+}
+
+/// What launches a kernel. It is never public, but with clang a launch from another library imports it.
+pub(crate) fn is_device_stub(name: &str) -> bool {
+    name.contains("__device_stub__")
 }
 
 /// Of the C++ or SYCL library, in Itanium's mangling.

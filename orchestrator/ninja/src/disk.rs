@@ -111,7 +111,7 @@ pub(crate) fn content(path: &[u8], stamp: Stamp) -> u64 {
         _ if !stamp.is_file() => 0,
         // Devices and pipes have no size either, and must not be read.
         0 => 1,
-        ..=HASHED_UP_TO => hash_file(&to_path(path), stamp).unwrap_or(0),
+        1..=HASHED_UP_TO => hash_file(&to_path(path), stamp).unwrap_or(0),
         _ => hash_numbers(&[stamp.size, stamp.modified as u64]),
     }
 }

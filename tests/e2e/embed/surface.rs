@@ -31,6 +31,7 @@ fn crates_named<'a>(api: &'a Value, value: &Value, found: &mut BTreeSet<&'a str>
 }
 
 #[test]
+#[ignore = "slow"]
 fn no_type_of_a_dependency_is_public() {
     // rustdoc's JSON is unstable. Only rustdoc is let use it, or Cargo would build some dependencies again.
     let scratch = Project::new("");

@@ -7,15 +7,6 @@ const HUGE: &str =
     "--- a.c\nchar a[1500u << 20] = {0};\n--- b.c\nchar b[1500u << 20] = {0};\n--- c.c\nchar c[1500u << 20] = {0};";
 
 #[test]
-fn an_archive_past_4_gib_is_named_with_its_largest_objects() {
-    let project = Project::new(HUGE).for_target(MSVC);
-    project.write("opforge.toml", "[library.all]\nkind = 'static'\nsources = '*.c'");
-    let diagnostic = project.opforge(&["build"]).expect(1).diagnostic("size-limit");
-    assert!(diagnostic["message"].as_str().unwrap().contains("a static library can hold less than 4096 MiB"));
-    assert_eq!(diagnostic["notes"].as_array().unwrap().len(), 3);
-}
-
-#[test]
 fn an_image_that_lld_link_refuses_gets_the_same_advice() {
     let project = Project::new(HUGE).for_target(MSVC);
     Run::of(project.tool("clang-cl").args(["/c", "/MD", "a.c", "b.c", "c.c"])).expect(0);

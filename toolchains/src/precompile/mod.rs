@@ -12,7 +12,6 @@ use crate::reports::HeaderReport;
 use crate::target::Abi;
 use crate::tool::{Family, Variables, beside, words};
 use crate::toolchain::Toolchain;
-use crate::wrappers;
 pub use stages::preamble;
 use stages::{Role, Stages, Words, role, without};
 
@@ -66,8 +65,8 @@ impl Toolchain {
         folder: Option<&Utf8Path>,
         stem: &Utf8Path,
     ) -> Option<Precompilation> {
-        let (tool, host) = (&self.compiler(Language::Sycl).ok()?.tool, self.compiler(Language::Cxx).ok()?);
-        if self.target.abi != Abi::Linux || tool.launcher.is_some() || wrappers::is_script(&tool.program) {
+        let host = self.compiler(Language::Cxx).ok()?;
+        if self.target.abi != Abi::Linux || self.is_wrapped(Language::Sycl) {
             return None;
         }
         let (object, source) = (beside(stem, ".probe.o"), beside(stem, ".probe.cpp"));

@@ -4,7 +4,7 @@ use super::group;
 use crate::diagnostic::{Code, Diagnostic, Severity, list};
 use crate::graph::{Set, reach};
 use crate::layout::Format;
-use crate::names::{is_mangled, is_private, readable};
+use crate::names::{is_device_stub, is_mangled, is_private, readable};
 use crate::planning::load_edges;
 use crate::resolve::{Resolution, Site};
 use crate::symbols::{Binding, Class};
@@ -77,5 +77,6 @@ fn is_users(name: &str) -> bool {
     (is_mangled(name.trim_start_matches(crate::names::EMULATED_TLS)) || !name.starts_with(['_', '.']))
         && !GENERATED.iter().any(|start| name.starts_with(start))
         && !is_private(name)
+        && !is_device_stub(name)
         && !is_library()
 }

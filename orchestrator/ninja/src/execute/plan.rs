@@ -21,8 +21,10 @@ pub(crate) struct Plan {
     /// Those that may wait for nothing any more.
     free: Vec<EdgeId>,
     /// By pool: how many have been released, and those that wait for a place.
-    pools: Vec<(u32, BTreeSet<(Reverse<u32>, EdgeId)>)>,
+    pools: Vec<(u32, Waiting)>,
 }
+
+type Waiting = BTreeSet<(Reverse<u32>, EdgeId)>;
 
 #[derive(Clone, Default)]
 struct Step {

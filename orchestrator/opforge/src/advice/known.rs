@@ -68,6 +68,7 @@ const KNOWN: &[Known] = &[
         marks: &[
             "LNK1248",
             "exceeds maximum allowable size",
+            "section larger than 4 GiB",
             "relocation truncated to fit",
             "is not in [-2147483648, 2147483647]",
             "relocation overflow",

@@ -33,6 +33,7 @@ const UNFIT: &[&str] = &[
     "-fcxx-modules",
     "-fplugin",
     "-fpass-plugin",
+    "-wrapper",
     "-MJ",
     "--serialize-diagnostics",
     "-serialize-diagnostics",

@@ -39,9 +39,11 @@ pub(crate) fn allow_reuse(
     objects: Vec<String>,
     headers: Option<Arc<dyn Headers>>,
     texts: &Arc<Texts>,
+    is_wrapped: bool,
 ) {
     static HAS_PROC: LazyLock<bool> = LazyLock::new(|| cfg!(target_os = "linux") && Path::new(HERE).exists());
-    let is_remapped = *HAS_PROC && !wants_real_directory(command);
+    // A script may take `$PWD` to another folder, container or machine.
+    let is_remapped = *HAS_PROC && !is_wrapped && !wants_real_directory(command);
     if is_remapped {
         let pwd = ("PWD".to_owned(), Some(HERE.into()));
         command.environment = command.environment.iter().cloned().chain([pwd]).collect();
@@ -49,7 +51,7 @@ pub(crate) fn allow_reuse(
         command.report = Some(Box::new(move |disk, command, output| {
             let mut discovered =
                 report.as_ref().map(|report| report(disk, command, output)).transpose()?.unwrap_or_default();
-            // A precompiled header or a wrapper may have made paths from `$PWD`.
+            // Precompiled headers and icpx make paths from `$PWD`.
             for path in &mut discovered.read {
                 *path = path.strip_prefix(HERE).map_or_else(|_| path.clone(), Path::to_owned);
             }

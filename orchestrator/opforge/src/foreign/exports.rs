@@ -36,8 +36,10 @@ struct Library {
     /// Whether any of its sources marks anything; `None` if some could not be looked at.
     has_marks: Option<bool>,
     /// By compile and key, in the scans for the target and for the build's own platform: whether it is marked.
-    marks: [FxHashMap<(usize, String), Vec<(Spelt, bool)>>; 2],
+    marks: [Marks; 2],
 }
+
+type Marks = FxHashMap<(usize, String), Vec<(Spelt, bool)>>;
 
 /// The compile that a definition is from.
 pub(super) fn compile_of(symbols: &opforge_linkage::Symbols) -> Option<usize> {

@@ -251,7 +251,7 @@ impl<'a> Context<'a> {
             !is_linked
                 && !is_loaders
                 && !may_be_elsewhere
-                && !(has_passed && !crossing.symbols.scanned)
+                && (!has_passed || crossing.symbols.scanned)
                 && self.is_declared_here(crossing)
         });
         let describe = |(name, uses): (&String, Vec<&Crossing<'_>>)| {

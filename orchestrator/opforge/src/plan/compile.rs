@@ -152,7 +152,7 @@ impl Planner<'_, '_> {
                 })?;
                 let mut action =
                     self.context.command(graph, invocation, self.context.files(graph, &objects), vec![file]);
-                context.allow_reuse(&mut action, [&output].into_iter().chain(&objects));
+                context.allow_reuse(&mut action, language, [&output].into_iter().chain(&objects));
                 also_report(&mut action, |_, output, _| match undefined_device_symbols(output).is_empty() {
                     true => Ok(()),
                     false => Err("it left device functions undefined".to_owned()),

@@ -20,7 +20,8 @@ impl Subject {
         let subject = Arc::new(self);
         let Some(command) = command_of(action) else { return };
         let objects = object.iter().map(ToString::to_string).collect();
-        allow_reuse(command, objects, Some(subject.clone()), &subject.context.texts);
+        let Context { texts, toolchain, .. } = &*subject.context;
+        allow_reuse(command, objects, Some(subject.clone()), texts, toolchain.is_wrapped(subject.language));
         let is_sycl = subject.language == Language::Sycl;
         if let Some(object) = object.filter(|_| is_sycl && subject.options.sycl.precompile) {
             command.shortcut = Some(Box::new(Precompile { subject: subject.clone(), object: object.to_owned() }));
@@ -40,9 +41,20 @@ impl Subject {
 
 impl Context {
     /// For an action that reads only objects. The output comes first.
-    pub(super) fn allow_reuse<'a>(&self, action: &mut Action, objects: impl Iterator<Item = &'a Utf8PathBuf>) {
+    pub(super) fn allow_reuse<'a>(
+        &self,
+        action: &mut Action,
+        language: Language,
+        objects: impl Iterator<Item = &'a Utf8PathBuf>,
+    ) {
         if let Some(command) = command_of(action) {
-            allow_reuse(command, objects.map(Utf8PathBuf::to_string).collect(), None, &self.texts);
+            allow_reuse(
+                command,
+                objects.map(Utf8PathBuf::to_string).collect(),
+                None,
+                &self.texts,
+                self.toolchain.is_wrapped(language),
+            );
         }
     }
 }

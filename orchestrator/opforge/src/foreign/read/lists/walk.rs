@@ -85,7 +85,6 @@ fn assign(variables: &mut Variables, command: &str, Seen { words, runs }: &Seen)
 }
 
 fn all(answers: impl IntoIterator<Item = Option<bool>>) -> Option<bool> {
-    answers
-        .into_iter()
-        .fold(Some(true), |a, b| if a == Some(false) || b == Some(false) { Some(false) } else { a.and(b) })
+    let answers: Vec<Option<bool>> = answers.into_iter().collect();
+    if answers.contains(&Some(false)) { Some(false) } else { (!answers.contains(&None)).then_some(true) }
 }

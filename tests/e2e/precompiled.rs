@@ -1,0 +1,165 @@
+//! SYCL sources that share their first headers get them precompiled, and come out the same.
+
+use crate::support::*;
+
+const OP: &str = r#"#include "kernel.h"
+struct OpN { double operator()(double value) const { return value + STEP * N; } };
+double opN(double value) { return on_device(value, OpN{}); }
+const char *placeN() { return place(); }
+"#;
+
+/// Six ops, of which `main` uses and so builds one.
+fn ops(mode: &str) -> Project {
+    let project = Project::new(
+        r#"
+        --- opforge.toml
+        options.precompile.default = true
+        [sycl]
+        host-compiler = "MODE"
+        when.'!precompile'.precompile = false
+        [library.ops]
+        kind = "static"
+        sources = "ops/*.cpp"
+        exclude = "ops/op1.cpp"
+        language = "sycl"
+        include = ["early", "include"]
+        [executable.main]
+        sources = ["main.cpp", "ops/op1.cpp"]
+        language = "sycl"
+        include = ["early", "include"]
+        --- early/README
+        --- ops/kernel.h
+        #pragma once
+        #include <sycl/sycl.hpp>
+        #include <step.h>
+        inline const char *place() { return __FILE__; }
+        template <class F> struct Kernel { double *value; F f; void operator()() const { *value = f(*value); } };
+        template <class F> double on_device(double value, F f) {
+          sycl::queue queue;
+          double *shared = sycl::malloc_shared<double>(1, queue);
+          *shared = value;
+          queue.single_task(Kernel<F>{shared, f}).wait();
+          return *shared;
+        }
+        --- include/step.h
+        #ifdef __SYCL_DEVICE_ONLY__
+        #include <device_step.h>
+        #else
+        #define STEP 0
+        #endif
+        --- include/device_step.h
+        #define STEP 10
+        --- main.cpp
+        extern "C" int printf(const char *, ...);
+        double op1(double);
+        const char *place1();
+        int main() { printf("%g %s", op1(1), place1()); }
+        "#,
+    );
+    project.edit("opforge.toml", "MODE", mode);
+    (1..=6).for_each(|index| project.write(&format!("ops/op{index}.cpp"), OP.replace('N', &index.to_string())));
+    project
+}
+
+/// With whether the passes over the first op used precompiled headers.
+fn build(project: &Project, arguments: &[&str]) -> (Run, bool) {
+    let mut strace = project.tool("strace");
+    strace.args(["-fqq", "--seccomp-bpf", "-s256", "-v", "-eexecve", "-o../calls", env!("CARGO_BIN_EXE_opforge")]);
+    let run = Run::of(strace.args(["build", "main", "--message-format", "json"]).args(arguments)).expect(0);
+    let calls = project.read("../calls");
+    let passes: Vec<&str> = calls.lines().filter(|call| call.contains("-cc1") && call.contains("op1.cpp")).collect();
+    let is_hastened = !passes.is_empty() && passes.iter().all(|call| call.contains("-include-pch"));
+    (run, is_hastened)
+}
+
+fn object(run: &Run) -> Vec<u8> {
+    let compile = run.events("action").into_iter().find(|event| event["subject"] == "ops/op1.cpp").unwrap();
+    std::fs::read(compile["output"].as_str().unwrap()).unwrap()
+}
+
+fn printed(project: &Project, run: &Run) -> String {
+    project.execute(&run.artifact("main"), &[])
+}
+
+/// The machine code of the host pass and the image of the device link.
+fn code(project: &Project, run: &Run) -> String {
+    assert!(!object(run).is_empty());
+    let mut objdump = project.tool("objdump");
+    let listing = Run::of(objdump.args(["-s", "-j", ".text", "-j", ".rodata"]).arg(run.artifact("main"))).expect(0);
+    listing.stdout
+}
+
+fn it_is_used_and_changes_nothing(mode: &str) {
+    let project = ops(mode);
+    let (run, is_hastened) = build(&project, &[]);
+    assert_eq!((run.subjects("precompile").len(), is_hastened), (4, true));
+    assert_eq!(printed(&project, &run), "11 ops/kernel.h");
+    let hastened = code(&project, &run);
+    assert_eq!(build(&project, &["-D", "precompile=off"]).0.actions(), [""; 0]);
+
+    let other = ops(mode).with("OPFORGE_CACHE_DIR", project.cache.to_str().unwrap());
+    assert_eq!(build(&other, &[]).0.origins(), ["cached main", "cached main.cpp", "cached ops/op1.cpp"]);
+    other.edit("ops/op1.cpp", "value +", "value -");
+    let (run, is_hastened) = build(&other, &[]);
+    let precompiled = run.events("action").into_iter().filter(|event| event["kind"] == "precompile");
+    assert_eq!(precompiled.map(|event| event["status"].clone()).collect::<Vec<_>>(), ["cached"; 4]);
+    assert_eq!((printed(&other, &run), is_hastened), ("-9 ops/kernel.h".to_owned(), true));
+
+    std::fs::remove_dir_all(project.root.join("build")).unwrap();
+    let (run, is_hastened) = build(&project, &["-D", "precompile=off", "--no-cache"]);
+    assert_eq!((run.subjects("precompile").len(), is_hastened), (0, false));
+    assert!(code(&project, &run) == hastened);
+}
+
+#[test]
+fn with_icpx_alone() {
+    it_is_used_and_changes_nothing("sycl");
+}
+
+#[test]
+fn with_a_foreign_host_compiler() {
+    it_is_used_and_changes_nothing("cxx");
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_precompiled_header_is_never_stale() {
+    let project = ops("sycl");
+    let gives = |expected: &str, is_hastened: bool| {
+        let (run, was_hastened) = build(&project, &[]);
+        assert_eq!((printed(&project, &run), was_hastened), (format!("{expected} ops/kernel.h"), is_hastened));
+        assert_eq!(project.build(&["main"]).actions(), [""; 0]);
+    };
+    gives("11", true);
+    project.edit("include/device_step.h", "10", "20");
+    gives("21", true);
+    project.write("early/device_step.h", "#define STEP 30");
+    gives("31", true);
+    // The source no longer starts as the others do.
+    project.edit("ops/op1.cpp", "#include", "#define double float\n#undef double\n#include");
+    gives("31", false);
+}
+
+/// The passes that make a precompiled header would lose its kernel.
+#[test]
+#[ignore = "slow"]
+fn a_header_that_launches_a_kernel_is_read_as_text() {
+    let project = ops("sycl");
+    let twice = "struct Twice { double operator()(double value) const { return 2 * value; } };
+        inline double twice(double value) { return on_device(value, Twice{}); }";
+    project.write("ops/kernel.h", project.read("ops/kernel.h") + twice);
+    project.edit("ops/op1.cpp", "on_device(value,", "on_device(twice(value),");
+    let (run, is_hastened) = build(&project, &[]);
+    assert_eq!((printed(&project, &run), is_hastened), ("12 ops/kernel.h".to_owned(), false));
+    project.edit("ops/op1.cpp", "value +", "value -");
+    assert_eq!(build(&project, &[]).0.subjects("precompile"), [""; 0]);
+}
+
+#[test]
+fn an_error_in_the_headers_is_the_sources_error() {
+    let project = ops("sycl");
+    project.write("include/step.h", "#include <missing.h>");
+    let run = project.opforge(&["build", "main"]).expect(1).says(&["include/step.h:1", "ops/op1.cpp:1"]);
+    let failed = run.events("action").into_iter().filter(|event| event["status"] == "failed");
+    assert_eq!(failed.map(|event| event["subject"].clone()).collect::<Vec<_>>(), ["ops/op1.cpp"]);
+}
