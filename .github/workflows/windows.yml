@@ -42,6 +42,11 @@ jobs:
           CXX: ${{ matrix.compiler }}
 
       - name: Build and run the examples
-        run: tests/windows/examples.sh
+        shell: bash
+        run: |
+          for layout in separate merged; do
+            opforge test -C examples/hello-ops -D layout=$layout
+          done
+          opforge test -C examples/profiler -D backend=cpu
         env:
           CXX: ${{ matrix.compiler }}

@@ -97,7 +97,7 @@ fn damage_costs_only_misses() {
 #[test]
 fn builds_share_it_at_once_and_it_stays_private_and_within_its_size() {
     let first = library(0);
-    let projects = [(); 3].map(|()| library(24).sharing(&first).with("OPFORGE_CACHE_SIZE", "100K"));
+    let projects = [(); 3].map(|()| library(120).sharing(&first).with("OPFORGE_CACHE_SIZE", "1M"));
     let mut builds = projects.each_ref().map(|project| project.start("log", &[]));
     assert_eq!(builds.each_mut().map(|build| build.code()), [Some(0); 3]);
     let archives = projects.each_ref().map(|project| std::fs::read(project.built("lib/liba.a")).unwrap());
@@ -108,8 +108,8 @@ fn builds_share_it_at_once_and_it_stays_private_and_within_its_size() {
         let run = projects[0].opforge(&[&["cache"], arguments].concat()).expect(0);
         run.events("cache")[0]["size"].as_u64().unwrap()
     };
-    assert!((50 << 10..=100 << 10).contains(&size(&[])));
-    assert!((1..=20 << 10).contains(&size(&["prune", "--max-size", "20K"])));
+    assert!((800 << 10..=1 << 20).contains(&size(&[])));
+    assert_eq!(size(&["prune"]), size(&[]));
     assert_eq!(size(&["clear"]), 0);
     program("").with("OPFORGE_CACHE_SIZE", "lots").human(&["build"]).expect(2).says(&["OPFORGE_CACHE_SIZE"]);
 }

@@ -46,7 +46,7 @@ fn under_ninja_with_a_fifo() {
     let project = counted(6);
     project.write(
         "build.ninja",
-        "rule opforge\n command = $$OPFORGE build --build-dir out-$out\nrule count\n command = ./count\n\
+        "rule opforge\n command = $$OPFORGE build --no-cache --build-dir out-$out\nrule count\n command = ./count\n\
          build a: opforge\nbuild b: opforge\nbuild x: count\nbuild y: count\n",
     );
     // ninja is only ever a client, so the test holds the pool, and counts its tokens afterwards.

@@ -128,7 +128,7 @@ mkdir -p "$OPFORGE_LAB/bin"
 
 debian_packages \
   g++ clang-19 clang-tools-19 lld-19 llvm-19 g++-mingw-w64-x86-64-posix \
-  wine wine64 googletest shellcheck python3-venv ca-certificates chromium graphviz make pkg-config
+  wine wine64 googletest shellcheck python3-venv ca-certificates chromium graphviz make pkg-config strace
 # Debian's npm conflicts with other builds of Node.js, which bring their own.
 command -v npx >/dev/null || debian_packages nodejs npm
 

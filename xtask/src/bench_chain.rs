@@ -83,7 +83,7 @@ fn build(root: &Path, jobs: &[Job]) -> Result {
     if summary.ran == jobs.len() { Ok(()) } else { Err(format!("not every job ran: {summary:?}").into()) }
 }
 
-struct Silent;
+pub(crate) struct Silent;
 
 impl engine::Observer for Silent {
     fn observe(&mut self, _: &Graph, _: engine::Notice<'_>) {}

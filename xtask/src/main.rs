@@ -1,12 +1,10 @@
 //! Chores for developers: `cargo xtask CHORE`. Each is one module.
 #![allow(clippy::print_stdout, clippy::print_stderr, reason = "a chore reports on the terminal")]
 
+#[cfg(target_os = "linux")]
+mod bench;
 mod bench_chain;
 mod bench_memory;
-#[cfg(target_os = "linux")]
-mod bench_ninja;
-mod bench_watch;
-mod large_project;
 mod planted;
 mod processes;
 mod scan_accuracy;
@@ -27,11 +25,10 @@ struct Chore {
 }
 
 const CHORES: &[Chore] = &[
+    #[cfg(target_os = "linux")]
+    Chore { name: "bench", usage: bench::USAGE, run: bench::run },
     Chore { name: "bench-chain", usage: bench_chain::USAGE, run: bench_chain::run },
     Chore { name: "bench-memory", usage: bench_memory::USAGE, run: bench_memory::run },
-    #[cfg(target_os = "linux")]
-    Chore { name: "bench-ninja", usage: bench_ninja::USAGE, run: bench_ninja::run },
-    Chore { name: "bench-watch", usage: bench_watch::USAGE, run: bench_watch::run },
     Chore { name: "planted", usage: planted::USAGE, run: planted::run },
     Chore { name: "scan-accuracy", usage: scan_accuracy::USAGE, run: scan_accuracy::run },
     Chore { name: "scan-dump", usage: scan_dump::USAGE, run: scan_dump::run },

@@ -188,13 +188,7 @@ fn done(text: &str, code: i32) -> ControlFlow<i32, Options> {
 }
 
 fn bytes_of(size: &str) -> Result<u64> {
-    let (number, unit) = size.split_at(size.find(char::is_alphabetic).unwrap_or(size.len()));
-    let power =
-        ["", "K", "M", "G", "T"].iter().position(|known| unit.trim_end_matches(['i', 'B']).eq_ignore_ascii_case(known));
-    let bytes =
-        number.trim().parse::<f64>().ok().zip(power).map(|(number, power)| number * 1024_f64.powi(power as i32));
-    let bytes = bytes.filter(|&bytes| bytes >= 1.0).map(|bytes| bytes as u64);
-    bytes.ok_or_else(|| Error::fatal(format!("invalid memory size '{size}'; write it like 12G")))
+    opforge_engine::parse_size(size).map_err(|help| Error::fatal(format!("invalid memory size '{size}'; {help}")))
 }
 
 const DEBUG_MODES: &str = "debugging modes:

@@ -19,7 +19,8 @@
 //! | Write a tree for other build systems | [`Build::install`] |
 //!
 //! The library never exits and changes nothing in its process, so builds can run on several threads at once. Only
-//! [`Build::run_for_cargo`] prints. With `default-features = false` it leaves out the command line and watching.
+//! [`Build::run_for_cargo`] prints. With `default-features = false` it leaves out the command line, and the features
+//! `watch` and `remote`.
 
 #![warn(missing_docs)]
 

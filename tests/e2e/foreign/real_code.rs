@@ -53,7 +53,7 @@ fn googletest_is_checked_and_its_drafted_manifest_builds_it() {
 #[ignore = "slow"]
 fn abseil_has_the_edges_that_nm_shows() {
     let (project, lab) = (Project::new(""), std::env::var("OPFORGE_LAB").unwrap());
-    let sources = format!("{lab}/abseil");
+    let sources = format!("{lab}/real-projects/abseil");
     project.configure(
         "out",
         &["-S", &sources, "-DBUILD_SHARED_LIBS=ON", "-DCMAKE_BUILD_TYPE=Release", "-DCMAKE_CXX_STANDARD=17"],

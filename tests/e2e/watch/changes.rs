@@ -154,3 +154,19 @@ fn at_the_limit_of_watches_it_polls() {
     project.edit("include/op.h", "add(n)", "add(2 * n)");
     watch.rebuilds(&["ops/a.c", "ops/b.c", "ops/c.c"], 642);
 }
+
+#[test]
+fn a_generator_runs_again_when_its_input_is_saved() {
+    let project = Project::new(OPS);
+    project.write("op.text", op(300));
+    let generator =
+        "[generate.more]\ninputs = 'op.text'\noutputs = 'c.c'\ncommand = ['cp', 'op.text', '{{out}}/c.c']\n";
+    project.write("opforge.toml", project.read("opforge.toml") + generator);
+    project.edit("opforge.toml", r#"["ops/**/*.c"]"#, r#"["ops/**/*.c", "{{more}}/c.c"]"#);
+    let watch = Watching::start(&project, &[]);
+    watch.next();
+    project.write("op.text", op(400));
+    let run = watch.next();
+    assert_eq!(run.subjects("generate"), ["more"]);
+    assert_eq!(project.execute(&run.artifact("demo"), &[]), "421");
+}

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# A CMake and a Meson project from Debian, which the ninja drop-in builds beside ninja.
+# A CMake and a Meson project from Debian, which the ninja drop-in builds beside ninja, and abseil for the slow tier.
 
 # Unpacks the upstream sources, each into a folder of its name. apt gets a state of its own, so this needs no root.
 # debian_sources FOLDER NAME...
@@ -27,3 +27,4 @@ debian_sources() {
 }
 
 debian_sources ninja-projects cjson fribidi
+debian_sources real-projects abseil

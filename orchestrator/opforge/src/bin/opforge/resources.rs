@@ -18,7 +18,8 @@ pub(crate) struct Resources {
 
 impl Resources {
     pub(crate) fn for_ninja(&self) -> impl Iterator<Item = String> {
-        self.jobs.map(|jobs| format!("-j{jobs}")).into_iter().chain([format!("-k{}", self.keep_going)])
+        let memory = self.memory.map(|bytes| format!("--memory={bytes}"));
+        self.jobs.map(|jobs| format!("-j{jobs}")).into_iter().chain(memory).chain([format!("-k{}", self.keep_going)])
     }
 
     pub(crate) fn apply(&self, build: Build, jobserver: Option<Jobserver>) -> Build {

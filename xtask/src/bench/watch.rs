@@ -5,20 +5,19 @@ use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use super::Bench;
+use super::large_project::{LIBRARIES, LargeProject};
+use super::timing::median;
 use crate::Result;
-use crate::large_project::{LIBRARIES, LargeProject};
 use crate::processes::output;
-
-pub(crate) const USAGE: &str = "
-    Times a save to the compiler's start among 10,000 sources, in watch mode and with a fresh ninja.";
 
 const SAVES: usize = 15;
 
-pub(crate) fn run(_: &[String]) -> Result {
-    let project = LargeProject::prepare()?;
-    let starts = project.root.join("tools/starts");
-    let mut watch = project.opforge();
-    watch.args(["watch", "--message-format", "json"]).env("STARTS", &starts).stdout(Stdio::piped());
+pub(super) fn run(bench: &Bench<'_>) -> Result {
+    let project = LargeProject::build(bench, "large", LIBRARIES)?;
+    let starts = bench.root.join("starts");
+    let mut watch = project.opforge("watch --message-format json");
+    watch.env("STARTS", &starts).stdout(Stdio::piped());
     let mut watch = watch.spawn()?;
     let mut lines = BufReader::new(watch.stdout.take().ok_or("no output")?).lines().map_while(|line| line.ok());
     let mut await_build = || -> Result {
@@ -27,7 +26,7 @@ pub(crate) fn run(_: &[String]) -> Result {
     };
     // Adds a line to a source, and returns the milliseconds from then to the first compile of `build`.
     let time = |round: usize, build: &mut dyn FnMut() -> Result| -> Result<f64> {
-        let path = project.root.join(format!("src/l{}/s1.c", LIBRARIES - 1 - round * 31));
+        let path = bench.root.join(format!("large/src/l{:05}/s1.c", LIBRARIES - 1 - round * 31));
         let text = fs::read_to_string(&path)? + "\n";
         fs::write(&starts, "")?;
         std::thread::sleep(Duration::from_millis(300));
@@ -41,14 +40,7 @@ pub(crate) fn run(_: &[String]) -> Result {
     watch.kill().and_then(|()| watch.wait())?;
     let mut ninja = || output(project.ninja().env("STARTS", &starts)).map(drop);
     ninja()?;
-    let fresh = (0..SAVES).map(|round| time(round, &mut ninja)).collect::<Result<_>>()?;
-
-    let median = |label: &str, mut times: Vec<f64>| {
-        times.sort_by(f64::total_cmp);
-        println!("{label:14} {:7.1} ms (from {:.1} to {:.1})", times[SAVES / 2], times[0], times[SAVES - 1]);
-        times[SAVES / 2]
-    };
-    let ratio = median("opforge watch", watched?) / median("ninja", fresh);
-    println!("ratio {ratio:.3}");
-    if ratio <= 0.1 { Ok(()) } else { Err("the watch took over a tenth of ninja's time".into()) }
+    let fresh: Vec<f64> = (0..SAVES).map(|round| time(round, &mut ninja)).collect::<Result<_>>()?;
+    bench.judge("from a save to its compiler's start", "ms", [watched?, fresh].map(median), 10.0);
+    Ok(())
 }

@@ -1,0 +1,19 @@
+//! A clean build of plain C++, in which nothing can be skipped. The manifest is drafted from CMake's build.
+
+use super::Bench;
+use super::timing::{measure, seconds, take_turns};
+use crate::Result;
+
+pub(super) fn run(bench: &Bench<'_>) -> Result {
+    let lab = std::env::var("OPFORGE_LAB").map_err(|_| "source tests/lab/env.sh first")?;
+    measure(bench.command("", "cp -r").arg(format!("{lab}/real-projects/abseil")).arg("abseil"))?;
+    let configure =
+        "cmake -GNinja -B../theirs -DBUILD_SHARED_LIBS=ON -DCMAKE_CXX_STANDARD=17 -DCMAKE_BUILD_TYPE=Release";
+    measure(bench.command("abseil", configure).arg("-DCMAKE_CXX_FLAGS_RELEASE=-O2 -DNDEBUG"))?;
+    measure(&mut bench.command("abseil", "opforge init --from ../theirs"))?;
+    let ninja = format!("ninja -C ../theirs -j{}", std::thread::available_parallelism()?);
+    let both = ["opforge build --build-dir ../ours", &ninja].map(|line| bench.command("abseil", line));
+    let clean = take_turns(both, ["119 compiles and 64 links", "libabsl_"], 1, |_| Ok(()))?;
+    bench.judge("clean build", "s", seconds(&clean), 1.0);
+    Ok(())
+}

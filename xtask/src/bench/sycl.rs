@@ -1,0 +1,116 @@
+//! Many small SYCL libraries: from nothing, after an edit, and in a second checkout.
+
+use super::Bench;
+use super::timing::{measure, seconds, take_turns};
+use crate::Result;
+
+const OPS: usize = 64;
+const HEADER: &str = "#pragma once
+#include <sycl/sycl.hpp>
+template <class Op> struct Map {
+  float *values;
+  void operator()(sycl::id<1> at) const { values[at] = Op{}(values[at]); }
+};
+template <class Op> void map(sycl::queue &queue, float *values, size_t count) {
+  queue.parallel_for(sycl::range<1>(count), Map<Op>{values}).wait();
+}
+";
+const OP: &str = r#"#include "map.h"
+struct Op@ { float operator()(float value) const { return sycl::fabs(value) + @ + /*edit*/0; } };
+void op@(sycl::queue &queue, float *values, size_t count) { map<Op@>(queue, values, count); }
+"#;
+const OURS: &str = "opforge build --build-dir ours";
+/// With ninja's default, two cores would get three jobs.
+fn theirs() -> String {
+    format!("ninja -C theirs -j{}", std::thread::available_parallelism().map_or(1, usize::from))
+}
+
+fn write(bench: &Bench<'_>, folder: &str, is_foreign: bool) -> Result {
+    let write = |path: &str, text: &str| bench.write(&format!("{folder}/{path}"), text);
+    write("include/map.h", HEADER)?;
+    (0..OPS).try_for_each(|op| write(&format!("ops/op{op}.cpp"), &OP.replace('@', &op.to_string())))?;
+    let calls = (0..OPS).map(|op| format!("  void op{op}(sycl::queue &, float *, size_t); op{op}(queue, value, 1);\n"));
+    let start = "sycl::queue queue; float *value = sycl::malloc_shared<float>(1, queue); *value = 0;";
+    let calls: String = calls.collect();
+    write(
+        "main.cpp",
+        &format!("#include \"map.h\"\nint main() {{\n  {start}\n{calls}  printf(\"%g\", *value);\n}}\n"),
+    )?;
+    let mode = if is_foreign { "cxx" } else { "sycl" };
+    write(
+        "opforge.toml",
+        &format!(
+            "sycl.host-compiler = '{mode}'\ndefaults = {{ include = 'include', language = 'sycl' }}\n\
+             library.ops = {{ sources = 'ops/*.cpp', each = '{{stem}}' }}\n\
+             executable.main = {{ sources = 'main.cpp', deps = 'ops' }}\n"
+        ),
+    )?;
+    let flags = "-O2 -std=c++17 -fPIC -DNDEBUG";
+    let host =
+        format!("-fsycl-host-compiler=c++ \"-fsycl-host-compiler-options={flags} -I${{PROJECT_SOURCE_DIR}}/include\"");
+    let host = if is_foreign { host.as_str() } else { "" };
+    write(
+        "CMakeLists.txt",
+        &format!(
+            "cmake_minimum_required(VERSION 3.20)\nproject(ops CXX)\ninclude_directories(include)\n\
+             add_compile_options(-fsycl {flags} {host})\nadd_link_options(-fsycl -O2)\nadd_executable(main main.cpp)\n\
+             foreach(op RANGE {})\n  add_library(op${{op}} SHARED ops/op${{op}}.cpp)\n  \
+             target_link_libraries(main op${{op}})\nendforeach()\n",
+            OPS - 1
+        ),
+    )
+}
+
+fn configure(bench: &Bench<'_>, folder: &str, more: &str) -> Result {
+    measure(&mut bench.command(folder, &format!("cmake -GNinja -Btheirs -DCMAKE_CXX_COMPILER=icpx {more}"))).map(drop)
+}
+
+/// Each of the `programs` must print the sum of the ops' numbers, and `more`.
+fn verify(bench: &Bench<'_>, programs: &[&str], more: usize) -> Result {
+    // icpx leaves its programs with no path to its runtime.
+    let folders = std::env::var_os("PATH").unwrap_or_default();
+    let compiler = std::env::split_paths(&folders).find(|folder| folder.join("icpx").exists()).ok_or("no icpx")?;
+    for program in programs {
+        let printed = measure(bench.command("", program).env("LD_LIBRARY_PATH", compiler.join("../lib")))?.printed;
+        if printed != ((0..OPS).sum::<usize>() + more).to_string() {
+            return Err(format!("{program} printed {printed}").into());
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn run(bench: &Bench<'_>, is_foreign: bool) -> Result {
+    ["first", "second"].iter().try_for_each(|folder| write(bench, folder, is_foreign))?;
+    configure(bench, "first", "")?;
+    let both = || [OURS, &theirs()].map(|line| bench.command("first", line));
+    let clean = seconds(&take_turns(both(), ["finished", "main"], 1, |_| Ok(()))?);
+    bench.judge("clean build", "s", clean, 2.0);
+
+    let second = measure(&mut bench.command("second", OURS))?.seconds;
+    bench.judge("second checkout, against the first", "s", [second, clean[0]], 20.0);
+    verify(bench, &["second/ours/bin/main"], 0)?;
+
+    let edit =
+        |round| bench.replace("first/ops/op7.cpp", &format!("/*edit*/{round}"), &format!("/*edit*/{}", round + 1));
+    let edited = take_turns(both(), ["1 compile and 1 link", "op7"], 5, edit)?;
+    bench.judge("edit one op", "s", seconds(&edited), 2.0);
+    verify(bench, &["first/ours/bin/main", "first/theirs/main"], 5)
+}
+
+/// ccache cannot serve a foreign host compiler, so this is with icpx alone.
+pub(super) fn beside_ccache(bench: &Bench<'_>) -> Result {
+    let mut second = [0.0; 2];
+    for folder in ["first", "second"] {
+        write(bench, folder, false)?;
+        configure(bench, folder, "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache")?;
+        let mut both = [OURS, &theirs()].map(|line| bench.command(folder, line));
+        both[1].env("CCACHE_BASEDIR", bench.root.join(folder)).env("CCACHE_NOHASHDIR", "1");
+        second = seconds(&take_turns(both, ["finished", "main"], 1, |_| Ok(()))?);
+    }
+    let statistics = measure(&mut bench.command("", "ccache --print-stats"))?.printed;
+    if !statistics.lines().any(|line| line == format!("cache_miss\t{}", OPS + 1)) {
+        return Err(format!("ccache did not serve the whole second checkout:\n{statistics}").into());
+    }
+    bench.judge("second checkout, against a warm ccache", "s", second, 1.0);
+    verify(bench, &["second/ours/bin/main", "second/theirs/main"], 0)
+}
