@@ -50,6 +50,8 @@ pub struct Hastened {
     pub device: Vec<Words>,
     /// These may run only if the integration header starts with the [`preamble`] that was precompiled.
     pub host: Vec<Words>,
+    /// For any other, such as the empty one of a source with no kernel.
+    pub plain_host: Vec<Words>,
     pub integration_header: Utf8PathBuf,
     pub temporaries: Vec<Utf8PathBuf>,
     /// To which the headers that were precompiled must be added, a line each.
@@ -103,8 +105,9 @@ impl Toolchain {
         let mut device = with.hasten(&stages);
         let passes = device.iter_mut().filter(|stage| color && matches!(role(stage), Role::Device | Role::Host));
         passes.for_each(|stage| stage.extend(driver.color.iter().cloned()));
-        let Stages { integration_header, temporaries, .. } = stages;
-        Some(Hastened { host: device.split_off(last_device + 1), device, integration_header, temporaries, list })
+        let Stages { mut all, integration_header, temporaries } = stages;
+        let [host, plain_host] = [&mut device, &mut all].map(|stages| stages.split_off(last_device + 1));
+        Some(Hastened { device, host, plain_host, integration_header, temporaries, list })
     }
 
     fn stages(&self, compile: Compile<'_>) -> Option<(Invocation, Stages)> {
@@ -125,10 +128,10 @@ impl Precompilation {
         &self.includes
     }
 
-    /// The integration header of an empty source, and the host pass's source. The caller writes the second: the
+    /// The integration header of a source with no headers, and the host pass's source. The caller writes the second: the
     /// [`preamble`] of the first, and then the includes.
     pub fn host_header(&self) -> [Utf8PathBuf; 2] {
-        [self.path(".empty.h"), self.path(".host.hpp")]
+        [self.path(".least.h"), self.path(".host.hpp")]
     }
 
     /// The probe's objects, without and with the precompiled headers.
@@ -149,7 +152,7 @@ impl Precompilation {
         // Both use the same temporaries, whose names are in the object.
         second.inputs = pieces.iter().map(|piece| piece.outputs[0].clone()).chain([plain.clone()]).collect();
         second.invocation.files.push((after, include_str!("after.hpp").into()));
-        pieces.extend([self.empty(), self.probe(self.stages.all.clone(), "probe", plain), second]);
+        pieces.extend([self.least(), self.probe(self.stages.all.clone(), "probe", plain), second]);
         pieces
     }
 
@@ -205,11 +208,16 @@ impl Precompilation {
         piece
     }
 
-    fn empty(&self) -> Piece {
-        let [header, _] = self.host_header();
+    /// Without a kernel there would be no integration header.
+    fn least(&self) -> Piece {
+        const KERNEL: &str = "template <class N, class F> __attribute__((sycl_kernel)) void launch(const F &f) { f(); }
+            void least() { launch<class Least>([] {}); }";
+        let ([header, _], source) = (self.host_header(), self.path(".least.cpp"));
         let mut argv = without(&self.bare(&self.stages.all[0]), &[], &["-sys-header-deps"]);
-        argv.extend(words!["-fsyntax-only", format!("-fsycl-int-header={header}"), "-x", "c++", NOTHING]);
-        self.piece("", argv, NOTHING.into(), vec![header])
+        argv.extend(words!["-w", "-fsyntax-only", format!("-fsycl-int-header={header}"), "-x", "c++", source]);
+        let mut piece = self.piece("", argv, source.clone(), vec![header]);
+        piece.invocation.files.push((source, KERNEL.into()));
+        piece
     }
 
     fn probe(&self, mut stages: Vec<Words>, name: &'static str, output: Utf8PathBuf) -> Piece {

@@ -136,7 +136,7 @@ impl Planner<'_, '_> {
             let objects: Vec<Utf8PathBuf> = objects.into_iter().collect();
             let digest = Hasher::default()
                 .field(command.to_string())
-                .list(objects.iter().map(|object| object.as_str()))
+                .list(objects.iter().filter_map(|object| object.file_name()))
                 .finish();
             let mut output = context.workspace.paths.object("device", digest);
             if language == Language::Hip {

@@ -39,6 +39,7 @@ impl Precompile {
     fn action(&self, graph: &Graph, choice: &Choice, piece: Piece) -> Action {
         let context = self.subject.context.clone();
         let Piece { name, earlier, invocation, source, inputs, outputs } = piece;
+        let kept: Vec<PathBuf> = outputs.iter().map(|path| context.workspace.paths.absolute(path).into()).collect();
         let mut action =
             context.command(graph, invocation, context.files(graph, inputs), context.files(graph, outputs));
         let include = choice.prefix.folder.iter().chain(&choice.options.include).cloned().collect();
@@ -46,6 +47,8 @@ impl Precompile {
         Subject { context, language: Language::Sycl, source, options }.track(&mut action, None);
         if let Some(command) = command_of(&mut action) {
             command.earlier = earlier.into_iter().map(|argv| part(command, argv)).collect();
+            // A pass keeps its depfile, for the compiles that use it.
+            command.scratch.retain(|path| !kept.contains(path));
         }
         let names: Vec<String> = choice.prefix.includes.iter().map(ToString::to_string).collect();
         let more = if names.len() > 1 { format!(" and {} more", names.len() - 1) } else { String::new() };
@@ -56,11 +59,11 @@ impl Precompile {
     }
 
     fn host_header(&self, graph: &Graph, with: &Precompilation) -> Action {
-        let (context, [empty, header]) = (&self.subject.context, with.host_header());
-        let (includes, path) = (with.includes().to_owned(), context.workspace.paths.absolute(&empty));
+        let (context, [least, header]) = (&self.subject.context, with.host_header());
+        let (includes, path) = (with.includes().to_owned(), context.workspace.paths.absolute(&least));
         let mut key = Hasher::default();
         key.field(&includes);
-        let action = context.step(graph, &mut key, context.files(graph, [empty]), &header, move |disk, _| {
+        let action = context.step(graph, &mut key, context.files(graph, [least]), &header, move |disk, _| {
             Ok((preamble(&disk.read(path.as_ref()).map_err(|error| error.to_string())?) + &includes).into())
         });
         Action { kind: ActionKind::Plan.name(), quiet: true, ..action }
@@ -95,9 +98,9 @@ impl Shortcut for Precompile {
         };
         let mut whole = || {
             run(&stages.device)?;
-            let [empty, _] = with.host_header();
-            (preamble(&read(&stages.integration_header)?) == preamble(&read(&empty)?)).then_some(())?;
-            run(&stages.host)?;
+            let [least, _] = with.host_header();
+            let own = preamble(&read(&stages.integration_header).unwrap_or_default());
+            run(if own == preamble(&read(&least)?) { &stages.host } else { &stages.plain_host })?;
             let mut list = read(&stages.list).unwrap_or_default();
             for report in with.reports() {
                 let headers = report.parse(&read(report.path())?).ok()?;
