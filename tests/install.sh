@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs opforge outside the checkout, from a git URL and from the packaged crates, and runs an example with each.
-# Then builds and tests the examples that use opforge as a library.
+# Builds and tests the examples that use opforge as a library. With --slow it then installs opforge outside the
+# checkout, from a git URL and from the packaged crates, and runs an example with each.
 set -euo pipefail
 repository=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
@@ -8,7 +8,8 @@ trap 'rm -rf "$scratch"' EXIT
 # One target folder, so that the dependencies are built once.
 export CARGO_TARGET_DIR=$scratch/target
 # As for build scripts and what they use, which can then share it too.
-export CARGO_PROFILE_DEV_DEBUG=0
+export CARGO_PROFILE_DEV_DEBUG=0 CARGO_INCREMENTAL=0
+export OPFORGE_CACHE_DIR=$scratch/cache OPFORGE_REMOTE=
 
 # prints EXPECTED COMMAND...
 prints() {
@@ -42,6 +43,22 @@ runs_the_build_script() (
 
 cd "$scratch"
 revision=$(git -C "$repository" rev-parse HEAD)
+runs_the_build_script "$repository/examples/cargo-build-script"
+
+enter "$repository/examples/cargo-xtask"
+export VECTORS_KERNELS=$scratch/kernels
+prints 'op-lerp uses op-axpy' cargo xtask check
+prints "$VECTORS_KERNELS/lib/libop-lerp.so" cargo xtask
+prints '1 passed' cargo test --quiet --test kernels
+
+mkdir "$scratch/outside"
+git -C "$repository" archive HEAD:examples/cargo-build-script | tar -x -C "$scratch/outside"
+sed -i "s|path = \"[^\"]*\"|git = \"file://$repository\", rev = \"$revision\"|" "$scratch/outside/Cargo.toml"
+runs_the_build_script "$scratch/outside"
+echo 'opforge builds kernels from an xtask, and from a build script inside and outside the checkout'
+
+[[ ${1:-} == --slow ]] || exit 0
+cd "$scratch"
 cargo install --quiet --debug --locked --root "$scratch/from-git" --git "file://$repository" --rev "$revision" opforge
 runs_the_example "$scratch/from-git"
 
@@ -60,17 +77,3 @@ done
 cargo install --quiet --debug --root "$scratch/from-crates" "${patches[@]}" --path "$main"
 runs_the_example "$scratch/from-crates"
 echo 'opforge installs and runs from git and from its crates'
-
-runs_the_build_script "$repository/examples/cargo-build-script"
-
-enter "$repository/examples/cargo-xtask"
-export VECTORS_KERNELS=$scratch/kernels
-prints 'op-lerp uses op-axpy' cargo xtask check
-prints "$VECTORS_KERNELS/lib/libop-lerp.so" cargo xtask
-prints '1 passed' cargo test --quiet --test kernels
-
-mkdir "$scratch/outside"
-git -C "$repository" archive HEAD:examples/cargo-build-script | tar -x -C "$scratch/outside"
-sed -i "s|path = \"[^\"]*\"|git = \"file://$repository\", rev = \"$revision\"|" "$scratch/outside/Cargo.toml"
-runs_the_build_script "$scratch/outside"
-echo 'opforge builds kernels from an xtask, and from a build script inside and outside the checkout'

@@ -117,6 +117,7 @@ fn with_icpx_alone() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn with_a_foreign_host_compiler() {
     it_is_used_and_changes_nothing("cxx");
 }

@@ -72,7 +72,7 @@ pub(crate) fn run(arguments: &[String]) -> Result {
 
 fn capped(opforge: &Path, root: &Path, build_dir: &str) -> Command {
     let mut command = command(opforge, root);
-    command.args(["build", &format!("-j{SLOTS}"), &format!("--memory={CAP}M"), "--build-dir", build_dir]);
+    command.args(["build", "--no-cache", &format!("-j{SLOTS}"), &format!("--memory={CAP}M"), "--build-dir", build_dir]);
     command.env("CC", root.join("cc")).env("CXX", root.join("cc"));
     command
 }

@@ -51,7 +51,9 @@ impl Stages {
             let Some(path) = word.find(&folder).map(|start| word.split_off(start)) else { continue };
             let index = old.iter().position(|known| *known == path).unwrap_or(old.len());
             let new = format!("{object}.{index}.{}", Utf8Path::new(&path).extension()?);
-            word.push_str(&new);
+            // That one goes into an `#include`, in a file of another folder.
+            let from = if word == "--append=" { super::HERE } else { "" };
+            word.push_str(Utf8Path::new(from).join(&new).as_str());
             if index == old.len() {
                 old.push(path);
                 temporaries.push(new.into());

@@ -86,7 +86,7 @@ impl Trial<'_> {
             return Err("the next build had work to do".into());
         }
         let start = Instant::now();
-        output(&mut self.command("clean"))?;
+        output(self.command("clean").arg("--no-cache"))?;
         self.window = start.elapsed().mul_f64(0.5);
         for (_, path) in BINARIES {
             if fs::read(root.join("out").join(path))? != fs::read(root.join("clean").join(path))? {
@@ -119,6 +119,7 @@ impl Trial<'_> {
                     self.known.clear();
                     format!("damage the state at {at}: {}", fs::write(out.join(".opforge/state"), bytes).is_ok())
                 }
+                3..=5 => self.damage_cache()?,
                 _ => self.project.edit(&mut self.random)?,
             };
             self.story.push(told);
@@ -127,10 +128,26 @@ impl Trial<'_> {
         Ok(())
     }
 
+    fn damage_cache(&mut self) -> Result<String> {
+        let mut random = self.random.fork();
+        let list = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+        for path in list(&self.project.root.join(".cache/v1")).flat_map(|shard| list(&shard)) {
+            let mut bytes = fs::read(&path)?;
+            let at = random.usize(..bytes.len().max(1));
+            match random.u8(..6) {
+                0 => bytes.truncate(at),
+                1 => bytes.iter_mut().skip(at).take(1).for_each(|byte| *byte ^= 0x10),
+                _ => continue,
+            }
+            fs::write(path, bytes)?;
+        }
+        Ok("damage a third of the cache".to_owned())
+    }
+
     fn command(&self, build_dir: &str) -> Command {
         let mut command = command(self.opforge, &self.project.root);
         command.args(["build", "-j3", "--message-format", "json", "--build-dir", build_dir]);
-        command.env("CC", self.project.root.join("cc"));
+        command.env("CC", self.project.root.join("cc")).env("OPFORGE_CACHE_DIR", self.project.root.join(".cache"));
         command
     }
 

@@ -52,7 +52,9 @@ impl Job {
     /// date behind: a file removed, or a folder swapped for an older one.
     pub(super) fn foreseen(&self, command: &Command) -> Vec<FileId> {
         let paths = command.reuse.iter().flat_map(|reuse| reuse.foresee(&*self.disk, command, false));
-        paths.map(|path| self.files.intern(&absolute(&command.directory, &path))).collect()
+        let paths = paths.map(|path| absolute(&command.directory, &path));
+        let is_own = |path: &PathBuf| command.files.iter().any(|(own, _)| own == path);
+        paths.filter(|path| !is_own(path)).map(|path| self.files.intern(&path)).collect()
     }
 
     /// Where a result holds, given the files that the tool read as it spelled them.
