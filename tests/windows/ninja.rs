@@ -40,7 +40,8 @@ const BUILD: &str = r#"
 
 fn ninja(project: &Project, program: &str, arguments: &[&str]) -> (Option<i32>, String) {
     let run = Run::of(project.tool(program).arg("-j1").args(arguments));
-    (run.code, (run.stdout + &run.stderr).replace('\r', ""))
+    let scratch = project.root.parent().unwrap().file_name().unwrap().to_str().unwrap();
+    (run.code, (run.stdout + &run.stderr).replace('\r', "").replace(scratch, "SCRATCH"))
 }
 
 #[test]

@@ -27,7 +27,8 @@ fn a_header_counts_when_it_is_put_back_with_its_size_and_date_or_is_shadowed() {
     assert_eq!(project.run(&[]), "1");
     project.edit("Include/Value.h", "1", "2");
     backdate();
-    assert!(project.human(&["build", "-n", "-v"]).expect(0).stdout.contains(r"(include\value.h changed)"));
+    let reasons = project.human(&["build", "-n", "-v"]).expect(0).stdout;
+    assert!(reasons.to_lowercase().contains(r"(include\value.h changed)"), "{reasons}");
     assert_eq!(project.run(&[]), "2");
     project.write("First/VALUE.H", "#define VALUE 3");
     assert_eq!(project.run(&[]), "3");

@@ -67,7 +67,11 @@ fn killing_opforge_ends_the_program_that_it_runs_and_whatever_a_tool_started() {
     let tools = project.root.join("tools");
     let mut command = project.command(&["build", "-j1", "--build-dir", "other"]);
     let build = project.start("log", command.env("CC", "my-cl").env("PATH", tools));
-    until("the tool's start", || std::fs::read(project.root.join("started")).is_ok_and(|text| text == b"one"));
+    // Opening the file could keep cmd.exe from writing it.
+    until("the tool's start", || {
+        assert_eq!(project.read("log"), "");
+        project.root.join("started").metadata().is_ok_and(|file| file.len() > 0)
+    });
     assert!(is_running(&project));
     drop(build);
     until("the tool's end", || !is_running(&project));
