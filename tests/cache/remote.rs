@@ -1,6 +1,6 @@
 //! Against BuildBox's server, on loopback.
 
-use std::net::{TcpListener, TcpStream};
+use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
@@ -14,15 +14,34 @@ struct Server {
     _folder: tempfile::TempDir,
 }
 
+fn free_address() -> SocketAddr {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap()
+}
+
 impl Server {
     fn start() -> Self {
-        let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-        let folder = tempfile::tempdir().unwrap();
+        let (address, folder) = (free_address(), tempfile::tempdir().unwrap());
         let mut command = Command::new(repository().join("tests/cache/server.sh"));
-        command.arg(address.port().to_string()).arg(folder.path()).stdout(Stdio::null()).stderr(Stdio::null());
-        let process = command.process_group(0).spawn().unwrap();
+        command.arg(address.port().to_string()).arg(folder.path());
+        Self::of(&mut command, "grpc", address, folder)
+    }
+
+    /// haproxy in front of it, which asks for the `certificates` and for a token.
+    fn behind_tls(&self, certificates: &Project) -> Self {
+        let (address, inner) = (free_address(), self.url.trim_start_matches("grpc://"));
+        let settings = format!(
+            "listen front\n mode http\n bind {address} ssl crt server.pem ca-file ca.crt verify required alpn h2\n \
+             http-request deny unless {{ req.hdr(x-token) -m str hunter2 }}\n server inner {inner} proto h2\n"
+        );
+        certificates.write("haproxy.cfg", settings);
+        let mut command = certificates.tool("/usr/sbin/haproxy");
+        Self::of(command.args(["-db", "-f", "haproxy.cfg"]), "grpcs", address, tempfile::tempdir().unwrap())
+    }
+
+    fn of(command: &mut Command, scheme: &str, address: SocketAddr, folder: tempfile::TempDir) -> Self {
+        let process = command.stdout(Stdio::null()).stderr(Stdio::null()).process_group(0).spawn().unwrap();
         until("the server", || TcpStream::connect(address).is_ok());
-        Self { process, url: format!("grpc://{address}"), _folder: folder }
+        Self { process, url: format!("{scheme}://{address}"), _folder: folder }
     }
 
     fn client(&self, project: Project, mode: &str) -> Project {
@@ -122,4 +141,37 @@ fn a_silent_server_costs_one_warning_that_shows_no_credentials() {
     assert_eq!((run.findings(), run.origins()), (vec!["warning remote".into()], vec!["ran main.c".into()]));
     assert!(!format!("{run:?}").contains("hunter2"));
     assert_eq!(project.shell("grep -rl hunter2 .. || true"), "");
+}
+
+#[test]
+fn tls_and_credentials_reach_the_server_and_a_refusal_costs_one_warning() {
+    let certificates = Project::new("");
+    certificates.shell(
+        r#"new() { name=$1; shift; openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=$name \
+            -keyout $name.key -out $name.crt "$@"; cat $name.crt $name.key > $name.pem; }
+        new ca; new other
+        for leaf in server client; do
+            new $leaf -CA ca.crt -CAkey ca.key -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1
+        done"#,
+    );
+    let inner = Server::start();
+    let server = inner.behind_tls(&certificates);
+    let file = |name: &str| certificates.root.join(name).display().to_string();
+    let attempts = [
+        ("other.crt", "client.pem", "hunter2", "ran"),
+        ("ca.crt", "other.pem", "hunter2", "ran"),
+        ("ca.crt", "client.pem", "hunter3", "ran"),
+        ("ca.crt", "client.pem", "hunter2", "remote"),
+    ];
+    for (authority, identity, token, status) in attempts {
+        let project = server
+            .client(program(""), "execute")
+            .with("OPFORGE_REMOTE_CA", file(authority))
+            .with("OPFORGE_REMOTE_IDENTITY", file(identity))
+            .with("OPFORGE_REMOTE_HEADERS", format!("x-token: {token}"));
+        let run = project.build(&[]);
+        assert_eq!(run.origins(), [format!("{status} main.c")], "{}", run.stdout);
+        assert_eq!(run.findings(), Vec::from_iter((status == "ran").then_some("warning remote")));
+        assert!(!format!("{run:?}").contains("hunter"));
+    }
 }

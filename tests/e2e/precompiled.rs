@@ -164,3 +164,18 @@ fn an_error_in_the_headers_is_the_sources_error() {
     let failed = run.events("action").into_iter().filter(|event| event["status"] == "failed");
     assert_eq!(failed.map(|event| event["subject"].clone()).collect::<Vec<_>>(), ["ops/op1.cpp"]);
 }
+
+#[test]
+#[ignore = "slow"]
+fn what_would_mean_something_else_is_read_as_text() {
+    let changes = [
+        ("ops/kernel.h", "inline const", "inline constexpr sycl::specialization_id<int> shared{1};\ninline const"),
+        ("opforge.toml", "[sycl]", "[sycl]\ndevice-flags = ['-includeinclude/device_step.h']"),
+    ];
+    for (path, from, to) in changes {
+        let project = ops("sycl");
+        project.edit(path, from, to);
+        let (run, is_hastened) = build(&project, &[]);
+        assert_eq!((printed(&project, &run), is_hastened), ("11 ops/kernel.h".to_owned(), false), "{to}");
+    }
+}

@@ -59,7 +59,8 @@ pub struct Hastened {
 }
 
 impl Toolchain {
-    /// `None` where it cannot be the same: debug information shrinks, and a wrapper would be passed over.
+    /// `None` where it cannot be the same: debug information shrinks, a wrapper would be passed over, and a forced
+    /// include would come late.
     pub fn precompilation(
         &self,
         options: &Options,
@@ -75,7 +76,12 @@ impl Toolchain {
         let (mut driver, mut stages) =
             self.stages(Compile { language: Language::Sycl, source: NOTHING.into(), object: &object, options })?;
         let is_debug = |word: &String| word.starts_with("-debug-info-kind=") || word.starts_with("-g") && word != "-g0";
-        if stages.passes().any(|(_, stage)| stage.iter().any(is_debug)) {
+        let is_forced = |pair: &[String]| {
+            ["-include", "--include", "-imacros"].iter().any(|start| pair[0].starts_with(start))
+                && !pair[0].starts_with("-include-internal-")
+                && pair[1] != stages.integration_header
+        };
+        if stages.passes().any(|(_, stage)| stage.iter().any(is_debug) || stage.windows(2).any(is_forced)) {
             return None;
         }
         for stage in &mut stages.all {
@@ -134,9 +140,10 @@ impl Precompilation {
         [self.path(".least.h"), self.path(".host.hpp")]
     }
 
-    /// The probe's objects, without and with the precompiled headers.
-    pub fn probes(&self) -> [Utf8PathBuf; 2] {
-        [self.path(".plain.o"), self.path(".hastened.o")]
+    /// The probe's object and integration footer, without and with the precompiled headers. The footer lists the
+    /// specialization constants and device globals that the headers declare, even where no code uses them.
+    pub fn probes(&self) -> [[Utf8PathBuf; 2]; 2] {
+        [".plain", ".hastened"].map(|way| [".o", ".footer.h"].map(|end| self.path(&format!("{way}{end}"))))
     }
 
     /// Where each pass has listed the headers that it precompiled.
@@ -150,7 +157,7 @@ impl Precompilation {
         let ([plain, hastened], after) = (self.probes(), self.path(".after.hpp"));
         let mut second = self.probe(self.hasten(&self.stages), "probe with them", hastened);
         // Both use the same temporaries, whose names are in the object.
-        second.inputs = pieces.iter().map(|piece| piece.outputs[0].clone()).chain([plain.clone()]).collect();
+        second.inputs = pieces.iter().map(|piece| piece.outputs[0].clone()).chain([plain[0].clone()]).collect();
         second.invocation.files.push((after, include_str!("after.hpp").into()));
         pieces.extend([self.least(), self.probe(self.stages.all.clone(), "probe", plain), second]);
         pieces
@@ -220,17 +227,21 @@ impl Precompilation {
         piece
     }
 
-    fn probe(&self, mut stages: Vec<Words>, name: &'static str, output: Utf8PathBuf) -> Piece {
+    fn probe(&self, mut stages: Vec<Words>, name: &'static str, [output, footer]: [Utf8PathBuf; 2]) -> Piece {
         let (source, object) = (self.path(".probe.cpp"), self.path(".probe.o"));
         for stage in stages.iter_mut().filter(|stage| role(stage) != Role::Other) {
             // The order of each value's uses is no part of the code.
             *stage = [without(stage, &[], &["-emit-llvm-uselists"]), self.near(), words!["-w"]].concat();
         }
+        let usual = stages.iter().flatten().find_map(|word| word.strip_prefix("-fsycl-int-footer=")).map(str::to_owned);
+        for (word, usual) in stages.iter_mut().flatten().zip(usual.iter().cycle()) {
+            *word = word.replace(usual, footer.as_str());
+        }
         let mut last = stages.pop().unwrap_or_default();
         for word in &mut last {
             *word = word.strip_suffix(object.as_str()).map_or(word.clone(), |start| format!("{start}{output}"));
         }
-        let mut piece = Piece { earlier: stages, ..self.piece(name, last, source.clone(), vec![output]) };
+        let mut piece = Piece { earlier: stages, ..self.piece(name, last, source.clone(), vec![output, footer]) };
         piece.invocation.files.push((source, [&self.includes, include_str!("probe.cpp")].concat().into()));
         piece.invocation.headers.clone_from(&self.driver.headers);
         piece.invocation.scratch.clone_from(&self.stages.temporaries);

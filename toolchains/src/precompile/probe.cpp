@@ -1,3 +1,8 @@
+// <cassert> has no guard, so reading it again may change this macro.
+#ifdef assert
+void opforge_probe_assert(int value) { assert(value); }
+#endif
+
 // Uses each thing that one pass tells the other, or tells the runtime.
 #include <sycl/sycl.hpp>
 namespace opforge_probe {

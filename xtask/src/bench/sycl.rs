@@ -94,23 +94,23 @@ pub(super) fn run(bench: &Bench<'_>, is_foreign: bool) -> Result {
         |round| bench.replace("first/ops/op7.cpp", &format!("/*edit*/{round}"), &format!("/*edit*/{}", round + 1));
     let edited = take_turns(both(), ["1 compile and 1 link", "op7"], 5, edit)?;
     bench.judge("edit one op", "s", seconds(&edited), 2.0);
-    verify(bench, &["first/ours/bin/main", "first/theirs/main"], 5)
+    verify(bench, &["first/ours/bin/main", "first/theirs/main"], 5)?;
+    // ccache cannot serve a foreign host compiler.
+    if is_foreign { Ok(()) } else { beside_ccache(bench, second) }
 }
 
-/// ccache cannot serve a foreign host compiler, so this is with icpx alone.
-pub(super) fn beside_ccache(bench: &Bench<'_>) -> Result {
-    let mut second = [0.0; 2];
-    for folder in ["first", "second"] {
+/// `ours` is the time of the second checkout.
+fn beside_ccache(bench: &Bench<'_>, ours: f64) -> Result {
+    let mut second = [ours, 0.0];
+    for folder in ["cold", "warm"] {
         write(bench, folder, false)?;
         configure(bench, folder, "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache")?;
-        let mut both = [OURS, &theirs()].map(|line| bench.command(folder, line));
-        both[1].env("CCACHE_BASEDIR", bench.root.join(folder)).env("CCACHE_NOHASHDIR", "1");
-        second = seconds(&take_turns(both, ["finished", "main"], 1, |_| Ok(()))?);
+        second[1] = measure(bench.command(folder, &theirs()).env("CCACHE_BASEDIR", bench.root.join(folder)))?.seconds;
     }
     let statistics = measure(&mut bench.command("", "ccache --print-stats"))?.printed;
     if !statistics.lines().any(|line| line == format!("cache_miss\t{}", OPS + 1)) {
         return Err(format!("ccache did not serve the whole second checkout:\n{statistics}").into());
     }
     bench.judge("second checkout, against a warm ccache", "s", second, 1.0);
-    verify(bench, &["second/ours/bin/main", "second/theirs/main"], 0)
+    verify(bench, &["warm/theirs/main"], 0)
 }

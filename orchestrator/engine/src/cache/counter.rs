@@ -41,9 +41,9 @@ impl Counter {
         Some(product.messages)
     }
 
-    /// Takes the result of a command that began at `start`, by [`Disk::now`], and looked at `places`. It is left if
-    /// one of its files has changed since.
-    pub fn keep(&self, claim: &Claim, start: i64, scope: Scope, places: &[PathBuf], messages: &[u8]) {
+    /// Takes the result of a command that began at `start`, by [`Disk::now`], and looked at `places`, among
+    /// which are the files that it `read`. It is left if one of them has changed or gone since.
+    pub fn keep(&self, claim: &Claim, start: i64, scope: Scope, [read, places]: [&[PathBuf]; 2], messages: &[u8]) {
         let mut survey = Survey::new(&RealDisk);
         let mut look = |path: &Path| match self.look(&mut survey, path)? {
             Seen(Some((stamp, _))) if stamp.changed.saturating_add(tick_of(stamp)) >= start => None,
@@ -52,6 +52,7 @@ impl Counter {
         let mut keep = || {
             let question = question(claim, &mut look).filter(|_| scope > Scope::Nowhere)?;
             let seen = places.iter().map(|path| Some((Arc::from(&**path), look(path)?))).collect::<Option<_>>()?;
+            read.iter().all(|path| look(path).flatten().is_some()).then_some(())?;
             let outputs: Vec<_> = claim.outputs.iter().map(|path| RealDisk.read(path).ok()).collect::<Option<_>>()?;
             let is_bound = outputs.iter().any(|bytes| mentions(bytes, &claim.directory));
             let scope = if is_bound || mentions(messages, &claim.directory) { Scope::Directory } else { scope };

@@ -8,6 +8,8 @@ use std::sync::Arc;
 
 use opforge_engine::{Cache, Claim, Counter, Disk, Hasher, RealDisk, Scope};
 
+use crate::command::{entries, kind_of};
+use crate::error::show;
 use crate::guard::{Search, places_meant};
 use crate::manifest::{CONSOLE, EdgeId, Flag, Word};
 use crate::paths::to_path;
@@ -48,8 +50,12 @@ impl Lender {
             [Word::COMMAND, Word::DEPS, Word::DEPFILE, Word::RSPFILE].map(|name| graph.manifest.binding(edge, name));
         let is_plain =
             own.is(Flag::Compiles) && !own.is(Flag::Generator) && own.pool != CONSOLE && own.dyndep().is_none();
+        // Fortran's compilers write module files that nobody declares.
+        let is_fortran = |name: &[u8]| ["fortran", "flang", "ifx"].iter().any(|part| show(name).contains(part));
+        let is_compile = entries(graph.manifest.word(own.programs)).any(|name| kind_of(name) != 0 && !is_fortran(name))
+            && command.split(u8::is_ascii_whitespace).any(|word| word == b"-c" || word == b"-dc");
         let has_shell = command.iter().any(|byte| b"&;|<>`$*?\n".contains(byte));
-        (is_plain && !has_shell && deps == b"gcc" && response_file.is_empty()).then_some(())?;
+        (is_plain && is_compile && !has_shell && deps == b"gcc" && response_file.is_empty()).then_some(())?;
 
         let tools = [scan.programs.hash(graph, &mut scan.logs.ledger, &own), scan.programs.variables(&own)];
         let key = Hasher::default().field(&command).list(tools.map(u64::to_le_bytes)).finish();
@@ -73,6 +79,7 @@ impl Loan {
         let Lender { counter, scope, directory } = &*self.lender;
         let read: Vec<PathBuf> = headers.iter().map(|path| directory.join(to_path(path))).collect();
         let places = places_meant(directory, &read, &self.search);
-        counter.keep(&self.claim, self.start, scope(&self.command, directory, &read), &places, output);
+        let scope = scope(&self.command, directory, &read);
+        counter.keep(&self.claim, self.start, scope, [&read, &places], output);
     }
 }

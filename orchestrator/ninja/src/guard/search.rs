@@ -22,24 +22,23 @@ impl Search {
     }
 }
 
-/// The files that were `read`, and every path that a directive in them could mean. A header of the project that was
+/// The files that were `read`, and every path that a directive in them could mean. A header that was
 /// not read is followed too, since icpx lists those of only one pass.
 pub(crate) fn places_meant(directory: &Path, read: &[PathBuf], search: &Search) -> Vec<PathBuf> {
     let (mut found, mut open) = (FxHashSet::from_iter(read.iter().cloned()), read.to_vec());
     let (mut survey, mut sought, mut entered) = (Survey::new(&RealDisk), FxHashSet::default(), FxHashSet::default());
-    let folders = search.0.iter().map(|(rank, folder)| (*rank != Rank::SYSTEM, directory.join(to_path(folder))));
-    let folders: Vec<(bool, PathBuf)> = folders.collect();
+    let folders: Vec<PathBuf> = search.0.iter().map(|(_, folder)| directory.join(to_path(folder))).collect();
     while let Some(path) = open.pop() {
         // By identity, since `../a/b.h` in `a/b.h` has no end of spellings.
         if !survey.stamp(&path).ok().flatten().is_some_and(|stamp| entered.insert((stamp.inode, stamp.modified))) {
             continue;
         }
         for directive in directives::scan(&text_of(to_bytes(&path)), |name| !name.is_empty() && !name.contains(&0)) {
-            let near = path.parent().filter(|_| directive.is_quoted).map(|folder| (true, folder));
+            let near = path.parent().filter(|_| directive.is_quoted);
             let along = if sought.insert(directive.name.clone()) { &folders[..] } else { &[] };
-            for (is_followed, folder) in near.into_iter().chain(along.iter().map(|(own, folder)| (*own, &**folder))) {
+            for folder in near.into_iter().chain(along.iter().map(PathBuf::as_path)) {
                 let place = folder.join(to_path(&directive.name));
-                open.extend((found.insert(place.clone()) && is_followed).then_some(place));
+                open.extend(found.insert(place.clone()).then_some(place));
             }
         }
     }

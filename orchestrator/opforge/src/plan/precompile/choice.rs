@@ -58,9 +58,8 @@ fn choose(context: &Context, disk: &dyn Disk) -> FxHashMap<Utf8PathBuf, Arc<Choi
     }
     let mut choices = FxHashMap::default();
     for (command, (options, sources)) in groups {
-        let Preprocessing { include, forced_includes, .. } =
-            Preprocessing::of(workspace.target, Language::Sycl, options);
-        if sources.len() as u64 <= USES_TO_BREAK_EVEN || !forced_includes.is_empty() {
+        let include = Preprocessing::of(workspace.target, Language::Sycl, options).include;
+        if sources.len() as u64 <= USES_TO_BREAK_EVEN {
             continue;
         }
         for (prefix, objects) in share(&mut Reader::new(context, disk, include.clone()), &sources) {

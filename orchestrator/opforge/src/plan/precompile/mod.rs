@@ -86,8 +86,8 @@ impl Shortcut for Precompile {
         let (context, (choice, with)) = (&self.subject.context, self.choice(disk, command)?);
         let absolute = |path: &Utf8Path| PathBuf::from(context.workspace.paths.absolute(path));
         let read = |path: &Utf8Path| disk.read(&absolute(path)).ok().filter(|bytes| !bytes.is_empty());
-        let [plain, hastened] = with.probes();
-        (read(&plain)? == read(&hastened)?).then_some(())?;
+        let [plain, hastened] = with.probes().map(|files| files.map(|path| read(&path)));
+        (plain[0].is_some() && plain == hastened).then_some(())?;
         Reader::new(context, disk, choice.folders.clone()).admits(&self.subject.source, &choice.prefix).then_some(())?;
 
         let compile = opforge_toolchains::Compile { object: &self.object, ..self.subject.compile() };
