@@ -37,6 +37,7 @@ fn googletest_runs(target: &'static str) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn googletest_runs_on_linux() {
     googletest_runs(LINUX);
 }

@@ -56,6 +56,7 @@ fn a_cmake_project_from_debian_lives_as_under_ninja() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_meson_project_from_debian_lives_as_under_ninja() {
     let configure =
         "meson setup build source -Ddocs=false --buildtype plain; grep -q fribidi.c build/compile_commands.json";

@@ -57,7 +57,8 @@ impl Pins {
 /// Every variable that bears on which tools and libraries are found for `target`, or on what the tools make.
 pub fn variables(target: Target) -> Vec<String> {
     let suffix = target.triple().replace('-', "_");
-    let named = ROLES.iter().map(|(_, variable)| *variable).chain(FLAGS);
+    let named =
+        ROLES.iter().map(|(_, variable)| *variable).chain(FLAGS).chain(["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"]);
     let read = [
         PLACES,
         gnu::DRIVER_VARIABLES,
@@ -67,7 +68,6 @@ pub fn variables(target: Target) -> Vec<String> {
         msvc_link::LINK_VARIABLES,
         icx::VARIABLES,
         hip::VARIABLES,
-        &["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"],
     ];
     named
         .flat_map(|name| [name.to_owned(), format!("{name}_{suffix}")])

@@ -110,16 +110,16 @@ impl Outcome {
 
     /// The files that the build read and did not make, sorted: manifests, sources, headers, tools and prebuilt libraries.
     pub fn inputs(&self) -> Vec<PathBuf> {
-        let files = self.places().filter_map(|(path, was_file)| was_file.then_some(path));
-        let files: BTreeSet<PathBuf> = files.chain(self.listed.split_terminator('\0').map(PathBuf::from)).collect();
+        let files: BTreeSet<PathBuf> = self.places().filter_map(|(path, was_file)| was_file.then_some(path)).collect();
         files.into_iter().collect()
     }
 
-    /// Each path that the build read or looked at in vain, and whether it was a file.
+    /// Each path that the build read or looked at in vain, and whether it was a file. A receipt lists only files.
     pub(crate) fn places(&self) -> impl Iterator<Item = (PathBuf, bool)> {
         let loaded = self.trace.files.iter().filter(|path| !Description::is_its(path.as_ref()));
         let used = self.inputs.iter().flat_map(Sources::iter).map(|(path, was_file)| (path.to_path_buf(), was_file));
-        loaded.map(|path| (path.into(), path.is_file())).chain(used)
+        let listed = self.listed.split_terminator('\0').map(|path| (path.into(), true));
+        loaded.map(|path| (path.into(), path.is_file())).chain(used).chain(listed)
     }
 
     /// In the manifest's order.

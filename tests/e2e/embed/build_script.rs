@@ -161,8 +161,19 @@ fn the_script_names_every_variable_that_opforge_reads() {
     let mut read: Vec<&str> =
         run.stderr.split_once(INSIDE).unwrap().1.lines().filter_map(|line| line.strip_prefix("getenv ")).collect();
     assert!(["CXXFLAGS", "CUDA_PATH", "CPATH", "OPS_BONUS"].iter().all(|name| read.contains(name)), "{read:?}");
-    // Cargo's and the test runner's own, and where temporary files go.
-    let own = ["CARGO_", "RUST_", "OUT_DIR", "TARGET", "OPT_LEVEL", "PROFILE", "NUM_JOBS", "TMPDIR"];
+    // Cargo's and the test runner's own, where temporary files go, and the caches, which change no result.
+    let own = [
+        "CARGO_",
+        "RUST_",
+        "OUT_DIR",
+        "TARGET",
+        "OPT_LEVEL",
+        "PROFILE",
+        "NUM_JOBS",
+        "TMPDIR",
+        "OPFORGE_CACHE_",
+        "OPFORGE_REMOTE",
+    ];
     read.retain(|name| !named.contains(name) && !own.iter().any(|start| name.starts_with(start)));
     read.sort_unstable();
     read.dedup();
@@ -268,7 +279,7 @@ fn one_script_links_several_projects_and_their_archives() {
     Run::of(project.tool("sh").args(["-c", vendor])).expect(0);
     reruns_once(&project, "4321");
 
-    project.write("sys/one/src/kernel.cu", "");
+    project.write("sys/one/src/kernel.sycl", "");
     project.edit("sys/one/opforge.toml", "*.cpp", "*");
     cargo(&project, "build --offline").expect(101).says(&["`archive` has device code", "make it a shared library"]);
 }
@@ -282,7 +293,8 @@ fn dlls_that_export_nothing_are_loaded() {
     flags.extend(std::fs::exists(&sysroot).unwrap().then(|| format!("--sysroot={sysroot}")));
     let project = workspace("opforge.toml", OPS).with("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"));
     // What Cargo would put on PATH on Windows.
-    let runner = project.script("../runner", r#"WINEPATH=$(echo "$LD_LIBRARY_PATH" | tr : ';') exec wine "$@""#);
+    project.script("../runner", r#"WINEPATH=$(echo "$LD_LIBRARY_PATH" | tr : ';') exec wine "$@""#);
+    let runner = project.root.with_file_name("runner").display().to_string();
     let project = project.with("CARGO_TARGET_X86_64_PC_WINDOWS_MSVC_RUNNER", runner);
     let command = format!("run --offline --package app --target {MSVC}");
     assert_eq!(cargo(&project, &command).expect(0).stdout, "3");

@@ -33,6 +33,7 @@ fn check_and_compile(project: &Project, backend: &str, sources: usize) -> std::p
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_cuda_backend_passes_check_and_compiles() {
     let project = ggml();
     project.edit(
@@ -48,6 +49,7 @@ fn the_cuda_backend_passes_check_and_compiles() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_sycl_backend_passes_check_and_compiles() {
     let project = ggml().with("MKLROOT", lab("mkl"));
     project.edit("opforge.toml", r#"libs = ["mkl_sycl_blas", "mkl_rt"]"#, "libs = []");

@@ -7,6 +7,16 @@ const HUGE: &str =
     "--- a.c\nchar a[1500u << 20] = {0};\n--- b.c\nchar b[1500u << 20] = {0};\n--- c.c\nchar c[1500u << 20] = {0};";
 
 #[test]
+fn an_archive_that_lib_refuses_gets_advice() {
+    let project = Project::new("--- opforge.toml\nlibrary.all = { kind = 'static', sources = 'a.c' }\n--- a.c\nint a;");
+    let message = "all.lib : fatal error LNK1248: image size (100000000) exceeds maximum allowable size (FFFFFFFF)";
+    let stand_in = project.script("lib-stand-in", &format!("echo '{message}'; exit 1"));
+    project.write("tools.toml", format!("archiver = '{stand_in}'"));
+    let run = project.for_target(MSVC).opforge(&["build", "--toolchain", "tools.toml"]).expect(1);
+    assert_eq!((run.subjects("archive").len(), run.findings()), (1, vec!["error size-limit".to_owned()]));
+}
+
+#[test]
 fn an_image_that_lld_link_refuses_gets_the_same_advice() {
     let project = Project::new(HUGE).for_target(MSVC);
     Run::of(project.tool("clang-cl").args(["/c", "/MD", "a.c", "b.c", "c.c"])).expect(0);

@@ -19,14 +19,15 @@ use crate::Result;
 use crate::processes::{command, release_opforge};
 
 pub(crate) const USAGE: &str = "[CASE...]
-    Times opforge beside its peers. The cases are sycl, sycl-foreign, cuda, abseil, dlls, ninja, manifest,
+    Times opforge beside its peers. The cases are sycl, sycl-foreign, checkout, cuda, abseil, dlls, ninja, manifest,
     scale, watch and farm; all of them by default. It fails if a target is missed.";
 
 type Case = fn(&Bench) -> Result;
 
-const CASES: [(&str, Case); 10] = [
+const CASES: [(&str, Case); 11] = [
     ("sycl", |bench| sycl::run(bench, false)),
     ("sycl-foreign", |bench| sycl::run(bench, true)),
+    ("checkout", sycl::checkout),
     ("cuda", cuda::run),
     ("abseil", abseil::run),
     ("dlls", dlls::run),

@@ -80,23 +80,33 @@ fn verify(bench: &Bench<'_>, programs: &[&str], more: usize) -> Result {
 }
 
 pub(super) fn run(bench: &Bench<'_>, is_foreign: bool) -> Result {
-    ["first", "second"].iter().try_for_each(|folder| write(bench, folder, is_foreign))?;
+    write(bench, "first", is_foreign)?;
     configure(bench, "first", "")?;
     let both = || [OURS, &theirs()].map(|line| bench.command("first", line));
     let clean = seconds(&take_turns(both(), ["finished", "main"], 1, |_| Ok(()))?);
     bench.judge("clean build", "s", clean, 2.0);
 
-    let second = measure(&mut bench.command("second", OURS))?.seconds;
-    bench.judge("second checkout, against the first", "s", [second, clean[0]], 20.0);
-    verify(bench, &["second/ours/bin/main"], 0)?;
-
     let edit =
         |round| bench.replace("first/ops/op7.cpp", &format!("/*edit*/{round}"), &format!("/*edit*/{}", round + 1));
     let edited = take_turns(both(), ["1 compile and 1 link", "op7"], 5, edit)?;
     bench.judge("edit one op", "s", seconds(&edited), 2.0);
-    verify(bench, &["first/ours/bin/main", "first/theirs/main"], 5)?;
-    // ccache cannot serve a foreign host compiler.
-    if is_foreign { Ok(()) } else { beside_ccache(bench, second) }
+    verify(bench, &["first/ours/bin/main", "first/theirs/main"], 5)
+}
+
+pub(super) fn checkout(bench: &Bench<'_>) -> Result {
+    for (mode, is_foreign) in [("icpx", false), ("foreign", true)] {
+        let build = |name: &str| -> Result<f64> {
+            let folder = format!("{mode}-{name}");
+            write(bench, &folder, is_foreign)?;
+            let seconds = measure(&mut bench.command(&folder, OURS))?.seconds;
+            verify(bench, &[&format!("{folder}/ours/bin/main")], 0).map(|()| seconds)
+        };
+        let [first, second] = [build("first")?, build("second")?];
+        bench.judge(&format!("{mode}: second checkout, against the first"), "s", [second, first], 20.0);
+        // ccache cannot serve a foreign host compiler.
+        (!is_foreign).then(|| beside_ccache(bench, second)).transpose()?;
+    }
+    Ok(())
 }
 
 /// `ours` is the time of the second checkout.

@@ -33,8 +33,9 @@ pub(super) fn build(script: &Script, workspace: &Workspace, libraries: &[PathBuf
     };
     let (folder, name) = (script.out_dir.join(format!("load-{}", script.id)), format!("opforge_{}", script.id));
     let project = describe(&folder, &name, workspace.target.is_windows(), libraries).map_err(failed)?;
-    let Build { target, toolchain, engine, .. } = script.build.clone();
-    let outcome = Build { target, toolchain, engine, ..Build::of(project) }.build_dir(folder.join("out")).run()?;
+    let Build { target, toolchain, engine, caching, .. } = script.build.clone();
+    let outcome =
+        Build { target, toolchain, engine, caching, ..Build::of(project) }.build_dir(folder.join("out")).run()?;
 
     let lib = workspace.paths.absolute(&workspace.paths.lib());
     let copy = |name: &str| {
