@@ -88,6 +88,17 @@ impl Index {
         })
     }
 
+    /// What a tree would take in from this folder, were it to come now.
+    pub(crate) fn candidates(&self, path: &Path) -> Vec<PathBuf> {
+        let Some(folder) = self.folders.get(&*key(path.as_os_str())).filter(|folder| !folder.trees.is_empty()) else {
+            return Vec::new();
+        };
+        let entries = path.read_dir().into_iter().flatten().flatten();
+        let unnamed =
+            entries.filter(|entry| !folder.names.contains_key(&*key(&entry.file_name()))).map(|entry| entry.path());
+        unnamed.filter(|entry| !self.has_folder(entry) && self.role(entry, true, false).is_some()).collect()
+    }
+
     /// The paths in a folder that have a role, whether or not they exist.
     pub(crate) fn entries(&self, path: &Path) -> Vec<PathBuf> {
         let Some(folder) = self.folders.get(&*key(path.as_os_str())) else { return Vec::new() };

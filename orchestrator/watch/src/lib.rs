@@ -82,6 +82,7 @@ impl Watcher {
     /// Replaces what is followed. What is new to it counts as changed if it was touched since [`Self::begin`].
     /// The first time that it must poll without having been asked to, it returns why.
     pub fn follow(&mut self, interest: Interest) -> Option<String> {
+        let listed_at = RealDisk.now();
         let (index, present) = Index::new(&self.root, interest);
         let index = Arc::new(index);
         let (old, has_lost_folders) = self.shared.replace(index.clone());
@@ -100,6 +101,13 @@ impl Watcher {
                 (Was::Listed, _) => !index.has_folder(&path) && !path.is_symlink(),
             };
             if has_changed {
+                self.shared.tell(&path, news::Kind::Structure);
+            }
+        }
+        // What came after a folder was listed and before it was watched is in neither the list nor the events.
+        let fresh = self.watched.iter().filter(|folder| has_lost_folders || !was_watched.contains(*folder));
+        for path in fresh.filter(|_| self.since < i64::MAX).flat_map(|folder| index.candidates(folder)) {
+            if RealDisk.entry(&path).ok().flatten().is_some_and(|stamp| stamp.changed >= listed_at) {
                 self.shared.tell(&path, news::Kind::Structure);
             }
         }

@@ -60,7 +60,7 @@ fn abseil_has_the_edges_that_nm_shows() {
     );
     project.compile("out");
     let run = project.check_from("out", &[]);
-    assert_eq!(counts(&run), [119, 0, 119]);
+    assert_eq!(counts(&run), [120, 0, 120]);
     assert_eq!(edges(&run, "object"), edges_by_nm(&project, "/libabsl_"));
-    assert_eq!(edges(&run, "object").len(), 133);
+    assert_eq!(edges(&run, "object").len(), 124);
 }

@@ -64,7 +64,7 @@ fn after_500_random_edits_the_outputs_equal_a_clean_build_and_memory_has_not_gro
     };
     let watched = products();
     shell(&project, "rm -r build");
-    project.build(&[]);
+    project.build(&["--no-cache"]);
     assert!(watched == products(), "{:?}", watched.keys());
     // The allocator's arenas fill during the first builds.
     let (early, late) = (memory[..8].iter().max().unwrap(), memory[12..].iter().max().unwrap());

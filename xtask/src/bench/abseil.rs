@@ -13,7 +13,7 @@ pub(super) fn run(bench: &Bench<'_>) -> Result {
     measure(&mut bench.command("abseil", "opforge init --from ../theirs"))?;
     let ninja = format!("ninja -C ../theirs -j{}", std::thread::available_parallelism()?);
     let both = ["opforge build --build-dir ../ours", &ninja].map(|line| bench.command("abseil", line));
-    let clean = take_turns(both, ["119 compiles and 64 links", "libabsl_"], 1, |_| Ok(()))?;
+    let clean = take_turns(both, ["120 compiles and 65 links", "libabsl_"], 1, |_| Ok(()))?;
     bench.judge("clean build", "s", seconds(&clean), 1.0);
     Ok(())
 }

@@ -1,7 +1,9 @@
 //! Keeps a large manifest's tables on disk, where they load tens of times faster than its text.
 //!
-//!     header   MAGIC, which holds the version
-//!     table    length in bytes (u64), hash (u64), the table as it lies in memory
+//! ```text
+//! header   MAGIC, which holds the version
+//! table    length in bytes (u64), hash (u64), the table as it lies in memory
+//! ```
 
 use std::fs::File;
 use std::io::Read;

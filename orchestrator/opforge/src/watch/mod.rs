@@ -7,6 +7,7 @@ mod interest;
 mod round;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use opforge_engine::Cancel;
 use opforge_watch::Watcher;
@@ -19,6 +20,7 @@ use crate::outcome::Outcome;
 use crate::pipeline;
 use crate::reporter::Reporter;
 use crate::site::Site;
+use crate::workspace::Workspace;
 use interest::Knowledge;
 use round::Round;
 
@@ -118,6 +120,7 @@ impl Watch {
             let mut tell = |event: &Event| round.tell(event);
             let mut reporter = Reporter::new(&mut tell);
             reporter.speak_of(build);
+            let earlier = site.workspace.clone();
             let result = pipeline::build(build, site, &mut reporter).map(|(_, outcome)| outcome);
             if result.is_err() {
                 let _ = site.settle(&knowledge.root, &mut reporter);
@@ -128,10 +131,21 @@ impl Watch {
             knowledge.learn(site, &result);
             follow(watcher, knowledge.interest(Some(&result)), round);
             if !watcher.has_changes() {
-                return Some(result);
+                let is_own =
+                    |workspace: &&Arc<Workspace>| earlier.as_ref().is_none_or(|old| !Arc::ptr_eq(old, workspace));
+                if result.is_ok() || !site.workspace.as_ref().filter(is_own).is_some_and(|it| has_lost_a_source(it)) {
+                    return Some(result);
+                }
+                must_wait = false;
             }
         }
     }
+}
+
+/// Whether one went after its glob had matched it. In a folder that was not yet watched, no event tells of that.
+fn has_lost_a_source(workspace: &Workspace) -> bool {
+    let mut sources = (0..workspace.layout.nodes.len()).flat_map(|node| workspace.sources(node));
+    !workspace.lacks_sources && sources.any(|(path, _)| !workspace.paths.absolute(path).is_file())
 }
 
 fn follow(watcher: &mut Watcher, interest: opforge_watch::Interest, round: &mut Round<'_>) {
