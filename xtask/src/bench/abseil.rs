@@ -11,8 +11,7 @@ pub(super) fn run(bench: &Bench<'_>) -> Result {
         "cmake -GNinja -B../theirs -DBUILD_SHARED_LIBS=ON -DCMAKE_CXX_STANDARD=17 -DCMAKE_BUILD_TYPE=Release";
     measure(bench.command("abseil", configure).arg("-DCMAKE_CXX_FLAGS_RELEASE=-O2 -DNDEBUG"))?;
     measure(&mut bench.command("abseil", "opforge init --from ../theirs"))?;
-    let ninja = format!("ninja -C ../theirs -j{}", std::thread::available_parallelism()?);
-    let both = ["opforge build --build-dir ../ours", &ninja].map(|line| bench.command("abseil", line));
+    let both = [bench.command("abseil", "opforge build --build-dir ../ours"), bench.ninja("theirs", "")];
     let clean = take_turns(both, ["120 compiles and 65 links", "libabsl_"], 1, |_| Ok(()))?;
     bench.judge("clean build", "s", seconds(&clean), 1.0);
     Ok(())

@@ -24,9 +24,8 @@ pub(super) fn run(bench: &Bench<'_>) -> Result {
     }
     bench.write("build.ninja", ninja)?;
     bench.write("opforge.toml", "library.ops = { sources = 'ops/*.c', each = '{stem}' }")?;
-    let ninja = format!("ninja -j{}", std::thread::available_parallelism()?);
     let ours = "opforge build --target x86_64-pc-windows-msvc --build-dir ours";
-    let both = || [ours, &ninja].map(|line| bench.command("", line));
+    let both = || [bench.command("", ours), bench.ninja("", "")];
     both().iter_mut().try_for_each(|command| measure(command).map(drop))?;
     let made = ["ours/bin", "ours/lib", "ours/link", "ours/.opforge/plans", "ours/.opforge/symbols", "theirs"];
     let unlink = |_| Ok(made.iter().try_for_each(|folder| fs::remove_dir_all(bench.root.join(folder)))?);

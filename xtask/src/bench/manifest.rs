@@ -1,4 +1,4 @@
-//! A build with nothing to do, on a large manifest.
+//! What opforge itself takes on a large manifest, with nothing to do and with little.
 
 use super::Bench;
 use super::large_project::{LIBRARIES, LargeProject};
@@ -12,6 +12,9 @@ pub(super) fn run(bench: &Bench<'_>) -> Result {
     project.build_with_ninja()?;
     let idle = take_turns([project.opforge("build"), project.ninja()], ["up to date", "no work"], ROUNDS, |_| Ok(()))?;
     bench.judge("no-op", "ms", milliseconds(&idle), 3.0);
+    let edit = |_| bench.replace("large/src/l00700/s3.c", "return", " return");
+    let edited = take_turns([project.opforge("build"), project.ninja()], ["1 compile", "[2/2]"], 5, edit)?;
+    bench.report("one source edited", "ms", milliseconds(&edited), "no target");
     Ok(())
 }
 

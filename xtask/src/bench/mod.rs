@@ -7,6 +7,7 @@ mod farm;
 mod large_project;
 mod manifest;
 mod ninja;
+mod own_project;
 mod sycl;
 mod timing;
 mod watch;
@@ -18,9 +19,10 @@ use std::process::Command;
 use crate::Result;
 use crate::processes::{command, release_opforge};
 
-pub(crate) const USAGE: &str = "[CASE...]
-    Times opforge beside its peers. The cases are sycl, sycl-foreign, checkout, cuda, abseil, dlls, ninja, manifest,
-    scale, watch and farm; all of them by default. It fails if a target is missed.";
+pub(crate) const USAGE: &str = "[--keep FOLDER] [--project FOLDER RATIO] [CASE...]
+    Times opforge beside its peers, and fails if a target is missed. The cases are sycl, sycl-foreign, checkout, cuda,
+    abseil, dlls, ninja, manifest, scale, watch and farm; all of them by default. --project times a clean build of any
+    manifest instead, against ninja with the same commands. --keep leaves each case's files there, to be profiled.";
 
 type Case = fn(&Bench) -> Result;
 
@@ -45,17 +47,37 @@ struct Bench<'a> {
     misses: &'a Cell<usize>,
 }
 
-pub(crate) fn run(names: &[String]) -> Result {
+pub(crate) fn run(mut names: &[String]) -> Result {
+    let (scratch, misses) = (tempfile::tempdir()?, Cell::new(0));
+    let (mut kept, mut project) = (None, None);
+    loop {
+        match names {
+            [flag, folder, rest @ ..] if flag == "--keep" => (kept, names) = (Some(Path::new(folder)), rest),
+            [flag, folder, ratio, rest @ ..] if flag == "--project" => {
+                let folder = Path::new(folder).canonicalize().map_err(|error| format!("{folder}: {error}"))?;
+                (project, names) = (Some((folder, ratio.parse().map_err(|_| format!("`{ratio}` is no ratio"))?)), rest);
+            }
+            _ => break,
+        }
+    }
     if let Some(name) = names.iter().find(|name| CASES.iter().all(|(known, _)| known != name)) {
         return Err(format!("there is no case `{name}`\ncargo xtask bench {USAGE}").into());
     }
-    let (scratch, misses) = (tempfile::tempdir()?, Cell::new(0));
     let opforge = release_opforge(scratch.path())?;
-    for (name, case) in CASES.iter().filter(|(name, _)| names.is_empty() || names.iter().any(|own| own == name)) {
-        let folder = tempfile::tempdir()?;
+    let in_folder = |name: &str, case: &dyn Fn(&Bench) -> Result| -> Result {
+        let home = kept.unwrap_or(scratch.path());
+        std::fs::create_dir_all(home)?;
+        let root = home.canonicalize()?.join(name);
+        std::fs::create_dir(&root).map_err(|error| format!("cannot create {}: {error}", root.display()))?;
         println!("{name}");
-        case(&Bench { root: folder.path().canonicalize()?, opforge: &opforge, misses: &misses })?;
+        case(&Bench { root: root.clone(), opforge: &opforge, misses: &misses })?;
+        Ok(kept.map_or_else(|| std::fs::remove_dir_all(root), |_| Ok(()))?)
+    };
+    if let Some((folder, target)) = &project {
+        in_folder("project", &|bench| own_project::run(bench, folder, *target))?;
     }
+    let is_chosen = |name: &str| names.is_empty() && project.is_none() || names.iter().any(|own| own == name);
+    CASES.iter().filter(|(name, _)| is_chosen(name)).try_for_each(|(name, case)| in_folder(name, case))?;
     if misses.get() == 0 { Ok(()) } else { Err(format!("targets missed: {}", misses.get()).into()) }
 }
 
@@ -86,13 +108,33 @@ impl Bench<'_> {
         command
     }
 
-    /// Reports how many times less `ours` is than `theirs`.
+    /// With a job for each core, as opforge has. By default it would start more.
+    fn ninja(&self, folder: &str, arguments: &str) -> Command {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        with_sycl_runtime(self.command(folder, &format!("ninja -j{cores} {arguments}")))
+    }
+
+    /// `ours` must be `target` times less than `theirs`.
     fn judge(&self, what: &str, unit: &str, [ours, theirs]: [f64; 2], target: f64) {
-        let (ratio, is_met) = (theirs / ours, theirs / ours >= target);
+        let is_met = theirs / ours >= target;
         self.misses.set(self.misses.get() + usize::from(!is_met));
-        let verdict = if is_met { "met" } else { "MISSED" };
-        println!(
-            "  {what:44} {ours:8.2} against {theirs:8.2} {unit:3}  ratio {ratio:6.2}  target {target:.2}  {verdict}"
+        self.report(
+            what,
+            unit,
+            [ours, theirs],
+            &format!("target {target:.2}  {}", if is_met { "met" } else { "MISSED" }),
         );
     }
+
+    fn report(&self, what: &str, unit: &str, [ours, theirs]: [f64; 2], verdict: &str) {
+        println!("  {what:44} {ours:8.2} against {theirs:8.2} {unit:3}  ratio {:6.2}  {verdict}", theirs / ours);
+    }
+}
+
+/// What icpx links has no path to its runtime, which Intel's setup script would set.
+fn with_sycl_runtime(mut command: Command) -> Command {
+    let folders = std::env::var_os("PATH").unwrap_or_default();
+    let compiler = std::env::split_paths(&folders).find(|folder| folder.join("icpx").exists());
+    command.envs(compiler.map(|folder| ("LD_LIBRARY_PATH", folder.join("../lib"))));
+    command
 }

@@ -1,9 +1,7 @@
 //! Many small SYCL libraries: from nothing, after an edit, and in a second checkout.
 
-use std::process::Command;
-
-use super::Bench;
 use super::timing::{measure, seconds, take_turns};
+use super::{Bench, with_sycl_runtime};
 use crate::Result;
 
 const OPS: usize = 64;
@@ -22,20 +20,6 @@ struct Op@ { float operator()(float value) const { return sycl::fabs(value) + @ 
 void op@(sycl::queue &queue, float *values, size_t count) { map<Op@>(queue, values, count); }
 "#;
 const OURS: &str = "opforge build --build-dir ours";
-
-/// With ninja's default, two cores would get three jobs.
-fn theirs(bench: &Bench<'_>, folder: &str) -> Command {
-    let jobs = std::thread::available_parallelism().map_or(1, usize::from);
-    with_runtime(bench.command(folder, &format!("ninja -C theirs -j{jobs}")))
-}
-
-/// What icpx links has no path to its runtime, which Intel's setup script would set.
-fn with_runtime(mut command: Command) -> Command {
-    let folders = std::env::var_os("PATH").unwrap_or_default();
-    let compiler = std::env::split_paths(&folders).find(|folder| folder.join("icpx").exists());
-    command.envs(compiler.map(|folder| ("LD_LIBRARY_PATH", folder.join("../lib"))));
-    command
-}
 
 fn write(bench: &Bench<'_>, folder: &str, is_foreign: bool) -> Result {
     let write = |path: &str, text: &str| bench.write(&format!("{folder}/{path}"), text);
@@ -80,7 +64,7 @@ fn configure(bench: &Bench<'_>, folder: &str, more: &str) -> Result {
 /// Each of the `programs` must print the sum of the ops' numbers, and `more`.
 fn verify(bench: &Bench<'_>, programs: &[&str], more: usize) -> Result {
     for program in programs {
-        let printed = measure(&mut with_runtime(bench.command("", program)))?.printed;
+        let printed = measure(&mut with_sycl_runtime(bench.command("", program)))?.printed;
         if printed != ((0..OPS).sum::<usize>() + more).to_string() {
             return Err(format!("{program} printed {printed}").into());
         }
@@ -91,7 +75,7 @@ fn verify(bench: &Bench<'_>, programs: &[&str], more: usize) -> Result {
 pub(super) fn run(bench: &Bench<'_>, is_foreign: bool) -> Result {
     write(bench, "first", is_foreign)?;
     configure(bench, "first", "")?;
-    let both = || [bench.command("first", OURS), theirs(bench, "first")];
+    let both = || [bench.command("first", OURS), bench.ninja("first", "-C theirs")];
     let clean = seconds(&take_turns(both(), ["finished", "main"], 1, |_| Ok(()))?);
     bench.judge("clean build", "s", clean, 2.0);
 
@@ -124,7 +108,7 @@ fn beside_ccache(bench: &Bench<'_>, ours: f64) -> Result {
     for folder in ["cold", "warm"] {
         write(bench, folder, false)?;
         configure(bench, folder, "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache")?;
-        second[1] = measure(theirs(bench, folder).env("CCACHE_BASEDIR", bench.root.join(folder)))?.seconds;
+        second[1] = measure(bench.ninja(folder, "-C theirs").env("CCACHE_BASEDIR", bench.root.join(folder)))?.seconds;
     }
     let statistics = measure(&mut bench.command("", "ccache --print-stats"))?.printed;
     if !statistics.lines().any(|line| line == format!("cache_miss\t{}", OPS + 1)) {

@@ -1,0 +1,58 @@
+//! A clean build of a project of the caller's, against ninja running the very same commands.
+
+use std::fmt::Write;
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::Bench;
+use super::timing::measure;
+use crate::Result;
+
+/// A command that opforge reported. For a compile that is the plain one, even where headers were precompiled.
+struct Step {
+    argv: Vec<String>,
+    output: String,
+    is_link: bool,
+}
+
+pub(super) fn run(bench: &Bench<'_>, project: &Path, target: f64) -> Result {
+    let mut build = bench.command("", "opforge build --message-format json --build-dir");
+    let ours = measure(build.arg(bench.root.join("out")).current_dir(project))?;
+    let steps: Vec<Step> = ours.printed.lines().filter_map(step).collect();
+    let binaries = || steps.iter().filter(|step| step.is_link).map(|step| project.join(&step.output));
+    let symbols = || measure(bench.command("", "nm --dynamic --just-symbols").args(binaries()));
+    let expected = symbols()?.printed;
+
+    steps.iter().try_for_each(|step| std::fs::remove_file(project.join(&step.output)))?;
+    bench.write("build.ninja", ninja_file(&bench.root, project, &steps)?)?;
+    let theirs = measure(bench.ninja("", "-f").arg(bench.root.join("build.ninja")).current_dir(project))?;
+    if symbols()?.printed != expected {
+        return Err("the two builds' binaries have different symbols".into());
+    }
+    bench.judge("clean build", "s", [ours.seconds, theirs.seconds], target);
+    Ok(())
+}
+
+fn step(line: &str) -> Option<Step> {
+    let event: Value = line.parse().ok()?;
+    let argv: Vec<String> = serde_json::from_value(event["command"].clone()).ok()?;
+    let output = event["output"].as_str()?.to_owned();
+    let is_wanted = !argv.is_empty() && event["kind"] != "precompile" && event["kind"] != "generate";
+    is_wanted.then(|| Step { argv, output, is_link: event["kind"] == "link" })
+}
+
+/// A step comes after each earlier one whose output it names, itself or in a response file.
+fn ninja_file(folder: &Path, project: &Path, steps: &[Step]) -> Result<String> {
+    let path = |path: &str| path.replace('$', "$$").replace(' ', "$ ").replace(':', "$:");
+    let mut text = format!("builddir = {}\nrule run\n command = $line\n", path(&folder.to_string_lossy()));
+    for (index, Step { argv, output, .. }) in steps.iter().enumerate() {
+        let unfolded = |word: &String| std::fs::read_to_string(project.join(word.strip_prefix('@')?)).ok();
+        let words: String = argv.iter().map(|word| unfolded(word).unwrap_or_else(|| word.clone())).collect();
+        let is_named = |step: &&Step| words.contains(step.output.rsplit('/').next().unwrap_or_default());
+        let inputs: Vec<String> = steps[..index].iter().filter(is_named).map(|step| path(&step.output)).collect();
+        let line = shlex::try_join(argv.iter().map(String::as_str))?.replace('$', "$$");
+        writeln!(text, "build {}: run {}\n line = {line}", path(output), inputs.join(" "))?;
+    }
+    Ok(text)
+}
