@@ -10,6 +10,7 @@ mod condition;
 mod document;
 mod entries;
 mod family;
+mod format;
 mod generators;
 mod imports;
 mod includes;
@@ -67,5 +68,6 @@ pub struct Selection {
     pub generated: Utf8PathBuf,
 }
 
-/// Every platform name that a condition can test.
+/// Every platform name that a condition can test. A new one may be the name of someone's option, and so needs a new
+/// manifest format.
 pub const PLATFORMS: &[&str] = &["windows", "linux", "msvc", "mingw", "x86_64", "aarch64"];

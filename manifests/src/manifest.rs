@@ -12,7 +12,7 @@ use crate::sections::{self, Sections};
 use crate::trace::Trace;
 use crate::tree::{Tree, Unmade};
 use crate::value::values;
-use crate::{Selection, includes, options, targets, test_tables, variables};
+use crate::{Selection, format, includes, options, targets, test_tables, variables};
 
 /// On failure, each step returns every problem that it found.
 pub struct Manifest {
@@ -26,6 +26,7 @@ impl Manifest {
     pub fn read(document: &mut Document, selection: &Selection, trace: &mut Trace) -> Result<Self, Vec<Problem>> {
         let (root, texts, mut problems) = (document.directory().to_owned(), Arena::new(), Problems::default());
         let mut entries = includes::parse(document, &texts, &mut Tree::new(&root, trace, &[]), &mut problems);
+        format::check(&entries).map_err(|problem| vec![problem])?;
         problems.check()?;
         let scope = options::resolve(&entries, selection, trace, &mut problems);
         problems.check()?;

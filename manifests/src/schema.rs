@@ -74,7 +74,7 @@ macro_rules! with_languages {
     ]};
 }
 
-pub(crate) const PROJECT: Schema = &[("", &[("name", Type::Text), ("version", Type::Text)])];
+pub(crate) const PROJECT: Schema = &[("", &[("name", Type::Text), ("version", Type::Text), ("format", Type::Version)])];
 pub(crate) const OPTION: Schema = &[(
     "",
     &[

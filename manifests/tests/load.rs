@@ -278,3 +278,16 @@ fn all_the_mistakes_of_one_step_are_reported() {
     let error = try_bytes(b"[library.a]\nsorces = 'x'\nknd = 'x'\n[link]\ncycle = 'x'", &[]).unwrap_err();
     assert_eq!(error.lines().map(|line| &line[..2]).collect::<Vec<_>>(), ["2:", "3:", "5:"]);
 }
+
+#[test]
+fn a_newer_format_is_named_before_the_keys_that_it_may_have_added() {
+    let with = |format| try_bytes(format!("project.format = {format}\nlibrary.a.sources = 'ops/c.c'").as_bytes(), &[]);
+    assert_eq!(with("1").unwrap().targets.len(), 1);
+    assert_eq!(
+        with("2\nnovel.key = true").unwrap_err(),
+        "1: this manifest has format 2, and this opforge reads format 1; install a newer opforge"
+    );
+    for wrong in ["0", "-1", "'1'", "[1]", "1.5"] {
+        assert!(with(wrong).unwrap_err().contains("write `format = 1`"), "{wrong}");
+    }
+}
