@@ -138,7 +138,7 @@ fn after_an_overflow_of_events_it_looks_at_everything() {
     project.write("ops/new/c.c", op(300));
     watch.signal("-CONT");
     let run = watch.rebuilds(&["ops/a.c", "ops/new/c.c"], 322);
-    assert!(run.events("changed")[0]["paths"].is_null(), "no event was lost:\n{}", run.stdout);
+    assert!(run.events("changed")[0]["paths"] == serde_json::json!([]), "no event was lost:\n{}", run.stdout);
 }
 
 #[test]

@@ -29,8 +29,7 @@ impl Output for Json {
                 "help": diagnostic.help,
             }),
             Event::Edge(edge) => {
-                let event = json!({ "event": "edge", "from": edge.from, "to": edge.to, "evidence": edge.evidence.name(), "symbols": edge.symbols });
-                return print(&event);
+                json!({ "event": "edge", "from": edge.from, "to": edge.to, "evidence": edge.evidence.name(), "symbols": edge.symbols })
             }
             Event::Finished(action, completion) => json!({
                 "event": "action",
@@ -79,12 +78,8 @@ pub(crate) fn finished(success: bool) {
 /// Leaves out what is not known.
 pub(crate) fn write(mut event: Value) {
     if let Some(fields) = event.as_object_mut() {
-        fields.retain(|_, value| !value.is_null() && value.as_array().is_none_or(|items| !items.is_empty()));
+        fields.retain(|_, value| !value.is_null());
     }
-    print(&event);
-}
-
-/// A reader that has gone away does not stop the build.
-fn print(event: &Value) {
+    // A reader that has gone away does not stop the build.
     let _ = writeln!(std::io::stdout(), "{event}");
 }
