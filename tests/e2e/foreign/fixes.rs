@@ -85,6 +85,10 @@ fn the_fixes_from_a_linux_build_make_an_msvc_build_link() {
     assert!(project.root.join("windows/mine.def").exists() && !project.root.join("windows/backend.def").exists());
     project.compile("out");
     project.check_from("out", &VERIFY).expect(0);
+    let newer = project.read("windows/opforge.cmake").replacen("(format 1)", "(format 2)", 1);
+    project.write("windows/opforge.cmake", &newer);
+    assert!(project.check_from("out", &WRITE).expect(2).stdout.contains("was written by a newer opforge"));
+    assert_eq!(project.read("windows/opforge.cmake"), newer);
     project.write("windows/op-Fft.def", "EXPORTS\n");
     assert!(project.check_from("out", &WRITE).expect(2).stdout.contains("was not written by opforge"));
     assert_eq!(project.read("windows/op-Fft.def"), "EXPORTS\n");

@@ -99,3 +99,28 @@ pub(super) fn put(store: &dyn Store, key: Digest, value: &impl Serialize) {
 fn seal(key: Digest, value: &[u8]) -> [u8; blake3::OUT_LEN] {
     blake3::keyed_hash(&key.0, value).into()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct Released;
+
+    impl Store for Released {
+        fn get(&self, _: Digest) -> Option<Vec<u8>> {
+            Some(include_bytes!("released/entry-1").to_vec())
+        }
+
+        fn put(&self, _: Digest, _: &[u8]) {}
+    }
+
+    #[test]
+    fn a_released_entry_is_read_whole() {
+        let key = Hasher::default().field(FORMAT).finish();
+        let (places, product): (Places, Product) = get(&Released, key).unwrap();
+        let paths = ["/q/src/a.h", "/q/src/b.h", "/usr/c.h"].map(|path| Arc::from(Path::new(path)));
+        assert!(places.is_bound && places.paths(Path::new("/q")).unwrap() == paths);
+        assert_eq!((product.outputs, product.messages), (vec![b"object".to_vec()], b"warning".to_vec()));
+        assert_eq!((product.duration, product.peak_memory), (Duration::from_millis(1500), 7));
+    }
+}

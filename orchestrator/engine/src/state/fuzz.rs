@@ -106,3 +106,17 @@ fn nonsense_with_good_checksums_is_survived() {
     }
     assert!(with_records > rounds / 4, "only {with_records} files were read as far as a record");
 }
+
+#[test]
+fn a_released_file_is_read_whole_and_a_newer_one_not_at_all() {
+    let mut released = include_bytes!("released/state-2").to_vec();
+    assert_eq!(read(&released), read(&sample()));
+    let (state, files) = State::parse(&released, Path::new("state"));
+    let name = files.intern(Path::new("/o1"));
+    let Usage { milliseconds, added_milliseconds, peak_memory, threads, .. } = state.usages[&name];
+    assert_eq!((milliseconds, added_milliseconds, peak_memory, threads), (1, 2, 3, 1));
+    assert_eq!(files.memo(name).unwrap().0, Stamp { size: 1, modified: 2, changed: 3, inode: 4 });
+    assert!(state.appendable && state.records[&name].withdrawn);
+    released[log::HEADER.len() - 4] = u8::MAX;
+    assert!(read(&released).is_empty());
+}

@@ -200,3 +200,21 @@ impl Ledger {
         self.journal.replace(&[HEADER, cast_slice(&self.entries)])
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_released_ledger_is_read_whole() {
+        let stamp = Stamp { modified: 1, changed: 2, size: 3, inode: 4 };
+        let memo = Memo { stamp, content: 5, date: 6, touched: 7, content_date: 8, changed: 9 };
+        let (logged, started, finished, span, programs, variables) = (1, 2, 3, [4, 5], 6, 7);
+        let record =
+            Record { logged, started, finished, span, programs, variables, peak_memory: 8, state: 2, raced: 1 };
+        let (key, path) = (hash(b"out/a.o"), concat!(env!("CARGO_MANIFEST_DIR"), "/src/logs/released/ledger-1"));
+        let mut ledger = Ledger::new(Journal::new(path.into()));
+        ledger.read().unwrap();
+        assert_eq!((ledger.memo(key), ledger.record(key), ledger.journal.sound), (Some(&memo), Some(&record), None));
+    }
+}

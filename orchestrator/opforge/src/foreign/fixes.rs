@@ -29,6 +29,7 @@ pub(super) const IMPORT: &str = "opforge_import";
 pub(super) const PRIVATE_FOLDER: &str = "opforge-fixes";
 /// Starts each file, after its comment sign. No file without it is ever replaced or deleted.
 const MARK: &str = " Written by `opforge check --write-fixes`";
+/// Users commit these files and verify their text, so even a comment in fixes.cmake is part of the format.
 const FORMAT: u32 = 1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,6 +69,11 @@ pub(super) fn apply(context: &Context<'_>, folder: &Utf8Path, mode: Mode, dry_ru
     if let Some(name) = others.keys().find(|name| files.contains_key(*name)) {
         let message = format!("{} was not written by opforge, and is left alone", folder.join(name));
         return Err(usage(message, "name a folder for these files alone".into()));
+    }
+    // It may hold names that only a build on Windows can tell again.
+    if let Some((name, _)) = present.iter().find(|(_, text)| format_of(text).is_some_and(|format| format > FORMAT)) {
+        let message = format!("{} was written by a newer opforge, and is left alone", folder.join(name));
+        return Err(usage(message, "install a newer opforge".into()));
     }
     let names: BTreeSet<&String> = files.keys().chain(present.keys()).collect();
     let changed: Vec<&String> = names.into_iter().filter(|name| files.get(*name) != present.get(*name)).collect();
@@ -189,6 +195,10 @@ fn heading(context: &Context<'_>) -> String {
     format!("{MARK} for {} (format {FORMAT}). Do not edit.", context.evidence.target.triple())
 }
 
+fn format_of(text: &str) -> Option<u32> {
+    text.lines().next()?.split_once("(format ")?.1.split_once(')')?.0.parse().ok()
+}
+
 /// By the name of each of the project's libraries from which something is imported, with its node.
 fn imported<'a>(context: &Context<'a>, folder: &Utf8Path) -> BTreeMap<&'a str, (usize, Imported)> {
     let (project, exports) = (context.evidence.project, context.exports);
@@ -276,4 +286,13 @@ fn definition(context: &Context<'_>, node: usize, library: &Imported) -> String 
     let mut text = format!(";{}\n{}", heading(context), module_definition(&dll, &exports, None, Format::Msvc));
     library.unnamed.iter().for_each(|name| _ = writeln!(text, "  ; {name}"));
     text
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_fragment_is_as_it_was_released() {
+        let digest = opforge_engine::Digest::of(include_str!("fixes.cmake").replace("\r\n", "\n").as_bytes());
+        assert_eq!((super::FORMAT, format!("{digest:.16}").as_str()), (1, "1802cf67b06df990"));
+    }
 }
