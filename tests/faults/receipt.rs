@@ -71,6 +71,19 @@ fn every_kind_of_change_voids_it() {
 }
 
 #[test]
+fn what_the_build_directory_has_lost_is_made_again() {
+    let project = project();
+    project.write("more.toml", "library.part.sources = 'parts/deep/none.c'\nlibrary.part.kind = 'module'");
+    for folder in ["obj", "link", "lib"] {
+        project.await_receipt();
+        let file = std::fs::read_dir(project.built(folder)).unwrap().next().unwrap().unwrap().path();
+        std::fs::remove_file(&file).unwrap();
+        project.build(&[]);
+        assert!(file.exists(), "{}", file.display());
+    }
+}
+
+#[test]
 fn it_is_for_one_question() {
     let project = project();
     project.await_receipt();

@@ -15,7 +15,7 @@ const BUGS: &[(&str, &str, &str, &str)] = &[
     ("a stamp is trusted within its tick", "files.rs", "is_output || is_settled(stamp, now)", "stamp.changed <= now"),
     ("a save between the stamp and the hash is missed", "files.rs", "if stamp == Some(before) {", "if true {"),
     ("a known input may change during the run", "job.rs", "=> *before == seen,", "=> true,"),
-    ("a new header may change during the run", "job.rs", "tick_of(stamp)) < start", "0) <= i64::MAX"),
+    ("a new header may change during the run", "job.rs", "is_settled(stamp, start)", "is_settled(stamp, i64::MAX)"),
     ("absent files are not inputs", "job.rs", "read.chain(consulted)", "read.chain(consulted.take(0))"),
     ("an old output passes for a new one", "job.rs", "self.disk.remove(&path)?;", ""),
     (

@@ -8,20 +8,22 @@ use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::{Deserialize, Serialize};
 
 use crate::digest::Digest;
 use crate::disk::{Disk, RealDisk, Stamp};
-use crate::files::tick_of;
+use crate::files::is_settled;
+use crate::parallel::share;
 
 /// Small enough to share the work evenly.
 const GROUP: usize = 256;
-/// The kernel's own locks leave little to gain from more.
-const THREADS: usize = 8;
+/// Fewer files than this are reached from the folder above, which is quicker than opening their own.
+const WORTH_OPENING: usize = 16;
+const GROUPS_PER_THREAD: usize = 8;
 
 /// What is to be known of one path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,25 +60,36 @@ mod bytes {
 }
 
 impl Standing {
+    fn stamp(self) -> Option<Stamp> {
+        let (Self::File(stamp) | Self::Entry(stamp)) = self;
+        stamp
+    }
+
     /// How `path` stands now. `None` unless it has been so since before `time`, by [`Disk::now`].
     pub fn since(path: &Path, time: i64) -> Option<Self> {
         let stamp = RealDisk.entry(path).ok()?;
         // What is absent may have gone just now, which would show in the nearest folder that is there.
         let witness = stamp.or_else(|| path.ancestors().skip(1).find_map(|folder| RealDisk.entry(folder).ok()?))?;
-        (witness.changed.saturating_add(tick_of(witness)) < time).then_some(Self::Entry(stamp))
+        is_settled(witness, time).then_some(Self::Entry(stamp))
     }
 }
 
 impl<'a> Census<'a> {
     /// The bytes of the census of these absolute paths.
     pub fn encode(standings: impl Iterator<Item = (&'a Path, Standing)>) -> Vec<u8> {
+        let standings: Vec<_> = standings.map(|(path, standing)| (path.as_os_str().as_bytes(), standing)).collect();
+        let mut counts = FxHashMap::<&[u8], usize>::default();
+        for (path, standing) in &standings {
+            // A folder that may not be there answers for all its names at once.
+            *counts.entry(folder_of(path)).or_default() += if standing.stamp().is_some() { 1 } else { WORTH_OPENING };
+        }
         let mut folders = IndexMap::<_, Vec<_>, FxBuildHasher>::default();
         for (path, standing) in standings {
-            let path = path.as_os_str().as_bytes();
-            let (folder, name) = path.split_at(memchr::memrchr(b'/', path).map_or(0, |slash| slash + 1));
-            let (Standing::File(stamp) | Standing::Entry(stamp)) = standing;
-            let name = if name.is_empty() { b"." } else { name };
-            folders.entry((folder, matches!(standing, Standing::Entry(_)))).or_default().push((name, stamp));
+            let own = folder_of(path);
+            let folder =
+                if counts[own] < WORTH_OPENING && own.len() > 1 { folder_of(&own[..own.len() - 1]) } else { own };
+            let name = Some(&path[folder.len()..]).filter(|name| !name.is_empty()).unwrap_or(b".");
+            folders.entry((folder, matches!(standing, Standing::Entry(_)))).or_default().push((name, standing.stamp()));
         }
         let chunks = folders.iter().flat_map(|(&key, files)| files.chunks(GROUP).map(move |files| (key, files)));
         let names =
@@ -97,22 +110,13 @@ impl<'a> Census<'a> {
 
     /// Whether every path stands as it did.
     pub fn holds(&self) -> bool {
-        let (next, holds) = (AtomicUsize::new(0), AtomicBool::new(true));
-        let work = || {
-            while let Some(group) = self.0.get(next.fetch_add(1, Ordering::Relaxed)) {
-                if !group.holds() {
-                    holds.store(false, Ordering::Relaxed);
-                    next.store(self.0.len(), Ordering::Relaxed);
-                }
+        let holds = AtomicBool::new(true);
+        let check = |groups: &mut dyn Iterator<Item = &Group<'_>>| {
+            if !groups.take_while(|_| holds.load(Ordering::Relaxed)).all(Group::holds) {
+                holds.store(false, Ordering::Relaxed);
             }
         };
-        std::thread::scope(|scope| {
-            for _ in 1..crate::pool::cores().get().min(THREADS).min(self.0.len() / 32) {
-                // With no thread to be had, this one does it all.
-                let _ = std::thread::Builder::new().spawn_scoped(scope, work);
-            }
-            work();
-        });
+        share(self.0.iter(), self.0.len() / GROUPS_PER_THREAD, check, || ());
         holds.into_inner()
     }
 }
@@ -120,7 +124,8 @@ impl<'a> Census<'a> {
 impl Group<'_> {
     /// Each with its zero.
     fn names(&self) -> impl Iterator<Item = &[u8]> {
-        self.names.split_inclusive(|&byte| byte == 0).filter(|name| name.ends_with(b"\0"))
+        let mut start = 0;
+        memchr::memchr_iter(0, self.names).map(move |end| &self.names[std::mem::replace(&mut start, end + 1)..=end])
     }
 
     fn path(&self, name: &[u8]) -> PathBuf {
@@ -170,8 +175,38 @@ impl Group<'_> {
     }
 }
 
+/// With its last slash.
+fn folder_of(path: &[u8]) -> &[u8] {
+    &path[..memchr::memrchr(b'/', path).map_or(0, |slash| slash + 1)]
+}
+
 fn sum(stamps: impl Iterator<Item = Option<Stamp>>) -> Digest {
     let fields = |stamp: Stamp| [stamp.size, stamp.modified as u64, stamp.changed as u64, stamp.inode];
     let numbers = stamps.flat_map(|stamp| stamp.map_or([u64::MAX; 4], fields));
     Digest::of(numbers.map(u64::to_le_bytes).collect::<Vec<_>>().as_flattened())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The folders are large and small, so that files are reached both from their own and from the one above.
+    #[test]
+    fn a_change_to_any_one_path_is_seen() {
+        let root = tempfile::tempdir().unwrap();
+        let mut paths = vec![root.path().join("absent/a.h"), root.path().join("few/absent.h")];
+        for (folder, count) in [("one", 1), ("few", 3), ("many", WORTH_OPENING + 1), ("many/below", 2)] {
+            for index in 0..count {
+                paths.push(root.path().join(format!("{folder}/{index}.c")));
+                RealDisk.write(&paths[paths.len() - 1], b"").unwrap();
+            }
+        }
+        for changed in &paths {
+            let standings = paths.iter().map(|path| (&**path, Standing::File(RealDisk.stamp(path).unwrap())));
+            let bytes = Census::encode(standings);
+            assert!(Census::decode(&bytes).unwrap().holds());
+            RealDisk.write(changed, b"new").unwrap();
+            assert!(!Census::decode(&bytes).unwrap().holds(), "{}", changed.display());
+        }
+    }
 }

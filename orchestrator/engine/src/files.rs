@@ -3,7 +3,6 @@
 use std::ffi::OsStr;
 use std::io;
 use std::path::Path;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use indexmap::IndexSet;
@@ -13,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::digest::Digest;
 use crate::disk::{Disk, RealDisk, Stamp, Survey};
 use crate::graph::Graph;
+use crate::parallel::share;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct FileId(pub(crate) u32);
@@ -145,21 +145,11 @@ impl Files {
     /// Looks at many files in parallel. Errors are met again by whatever needs the file.
     pub(crate) fn observe_all(&self, disk: &dyn Disk, files: &[FileId]) {
         const FILES_PER_THREAD: usize = 256;
-        let cores = if files.len() < FILES_PER_THREAD { 1 } else { crate::pool::cores().get() };
-        let next = AtomicUsize::new(0);
-        let work = || {
+        let observe = |files: &mut dyn Iterator<Item = &FileId>| {
             let mut survey = Survey::new(disk);
-            while let Some(&file) = files.get(next.fetch_add(1, Ordering::Relaxed)) {
-                let _ = self.observe(&mut survey, file);
-            }
+            files.for_each(|&file| _ = self.observe(&mut survey, file));
         };
-        std::thread::scope(|scope| {
-            for _ in 1..cores.min(files.len() / FILES_PER_THREAD + 1) {
-                // With no thread to be had, this one does it all.
-                let _ = std::thread::Builder::new().spawn_scoped(scope, work);
-            }
-            work();
-        });
+        share(files.iter(), files.len() / FILES_PER_THREAD + 1, observe, || ());
     }
 
     /// Of `files`, those not yet looked at in this run, each once.
@@ -231,11 +221,11 @@ pub(crate) fn restless(path: &Path) -> io::Error {
 
 /// A file written again within one tick of its file system's clock keeps its stamp, so a stamp vouches for the
 /// content only once that tick is over.
-fn is_settled(stamp: Stamp, now: i64) -> bool {
+pub(crate) fn is_settled(stamp: Stamp, now: i64) -> bool {
     stamp.changed.saturating_add(tick_of(stamp)) < now
 }
 
 /// How coarsely the file system seems to date files: FAT and some network mounts count in seconds.
-pub(crate) fn tick_of(stamp: Stamp) -> i64 {
+fn tick_of(stamp: Stamp) -> i64 {
     if stamp.changed % 1_000_000_000 == 0 { 2_000_000_000 } else { 0 }
 }

@@ -17,7 +17,7 @@ use crate::cache::{Cache, Farm, Portable, Scope, Tally};
 use crate::digest::Digest;
 use crate::disk::{Disk, RealDisk, Survey};
 use crate::dispatch::Permit;
-use crate::files::{FileId, Files, Seen, restless, tick_of};
+use crate::files::{FileId, Files, Seen, is_settled, restless};
 use crate::graph::{Action, Command, Discovered, Work};
 use crate::observer::Outcome;
 pub(crate) use shortcut::Aid;
@@ -189,7 +189,7 @@ impl Job {
             let seen = self.files.observe(&mut survey, file)?;
             let steady = match (before.get(&file), seen) {
                 (Some(before), _) => *before == seen,
-                (None, Seen(Some((stamp, _)))) => stamp.changed.saturating_add(tick_of(stamp)) < start,
+                (None, Seen(Some((stamp, _)))) => is_settled(stamp, start),
                 // It was deleted just now, or is a temporary under a new name each time: a second run tells which.
                 (None, Seen(None)) => !(was_read && first),
             };

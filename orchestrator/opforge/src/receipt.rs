@@ -54,19 +54,23 @@ pub(crate) fn build(build: &Build, reporter: &mut Reporter<'_>) -> Result<Outcom
     }
     let (result, looks) = noting_looks(|| pipeline::whole(build, &mut site, reporter));
     let (_, outcome) = result?;
-    if let Some(((paths, question), looks)) = asked.zip(looks) {
+    if let Some(((paths, question), looks)) = asked.zip(looks)
+        && let Some(census) = census(&paths, &site, &outcome, looks, start)
+        && let Some(inputs) = inputs(&outcome)
+    {
         let diagnostics = reporter.diagnostics().iter().cloned().map(StoredDiagnostic).collect();
-        let inputs = || outcome.places().filter(|(_, was_file)| *was_file).map(|(path, _)| path);
-        let inputs: Option<String> = inputs().map(|path| Some(format!("{}\0", path.to_str()?))).collect();
-        if let Some((inputs, census)) = inputs.zip(census(&paths, &site, &outcome, looks, start)) {
-            let receipt = Receipt { question, diagnostics, outcome: outcome.stored(), inputs: &inputs };
-            let body = [postcard::to_stdvec(&receipt).unwrap_or_default(), census].concat();
-            let seal = postcard::to_stdvec(&Digest::of(&body)).unwrap_or_default();
-            // Without it the next build only takes longer.
-            let _ = RealDisk.write(&place(&paths), &[HEADER, &seal, &body].concat());
-        }
+        let receipt = Receipt { question, diagnostics, outcome: outcome.stored(), inputs: &inputs };
+        let body = [postcard::to_stdvec(&receipt).unwrap_or_default(), census].concat();
+        let seal = postcard::to_stdvec(&Digest::of(&body)).unwrap_or_default();
+        // Without it the next build only takes longer.
+        let _ = RealDisk.write(&place(&paths), &[HEADER, &seal, &body].concat());
     }
     Ok(outcome)
+}
+
+fn inputs(outcome: &Outcome) -> Option<String> {
+    let files = outcome.places().filter(|(_, was_file)| *was_file);
+    files.map(|(path, _)| Some(format!("{}\0", path.to_str()?))).collect()
 }
 
 fn place(paths: &Paths) -> PathBuf {
@@ -122,7 +126,16 @@ fn census(paths: &Paths, site: &Site, outcome: &Outcome, looks: BTreeSet<Utf8Pat
         let path: Arc<Path> = std::path::absolute(path).ok()?.into();
         Standing::since(&path, start).map(|standing| (path, standing))
     };
-    let others: Vec<_> = others.into_iter().map(standing).collect::<Option<_>>()?;
-    let files = files.iter().map(|(path, stamp)| (&**path, Standing::File(*stamp)));
+    let mut others: Vec<_> = others.into_iter().map(standing).collect::<Option<_>>()?;
+    // What these hold only passes from one step to the next. An edit to it cannot outdate a result, and is undone by
+    // the next build that has work, so it is enough to see that no file has gone.
+    let passing = [paths.private("symbols"), paths.private("plans"), paths.side_file("", "")];
+    let passing = passing.map(|folder| PathBuf::from(paths.absolute(&folder)));
+    for folder in &passing {
+        others.push((folder.as_path().into(), Standing::Entry(RealDisk.entry(folder).ok()?)));
+    }
+    let is_passing = |path: &Path| path.parent().is_some_and(|own| passing.iter().any(|folder| own == folder));
+    let files = files.iter().filter(|(path, _)| !is_passing(path));
+    let files = files.map(|(path, stamp)| (&**path, Standing::File(*stamp)));
     Some(Census::encode(others.iter().map(|(path, standing)| (&**path, *standing)).chain(files)))
 }

@@ -8,7 +8,7 @@ use super::portable::mentions;
 use super::{Cache, Product, Question, Scope, Tally, entry};
 use crate::digest::{Digest, Hasher};
 use crate::disk::{Disk, RealDisk, Survey};
-use crate::files::{Files, Seen, tick_of};
+use crate::files::{Files, Seen, is_settled};
 
 /// Hashes each file once for all the commands that it serves.
 pub struct Counter {
@@ -46,7 +46,7 @@ impl Counter {
     pub fn keep(&self, claim: &Claim, start: i64, scope: Scope, [read, places]: [&[PathBuf]; 2], messages: &[u8]) {
         let mut survey = Survey::new(&RealDisk);
         let mut look = |path: &Path| match self.look(&mut survey, path)? {
-            Seen(Some((stamp, _))) if stamp.changed.saturating_add(tick_of(stamp)) >= start => None,
+            Seen(Some((stamp, _))) if !is_settled(stamp, start) => None,
             seen => Some(seen.digest()),
         };
         let mut keep = || {

@@ -1,15 +1,11 @@
 //! Looks at many files at once, on several threads. What cannot be looked at is left for the scan to report.
 
-use std::sync::Mutex;
-
 use crate::disk::{self, Stamp};
 use crate::graph::Graph;
 use crate::manifest::{EdgeId, Manifest, NONE, NodeId, Role};
 
 /// Small enough to share the work evenly, and large enough to be worth a thread.
 const BATCH: usize = 512;
-/// The kernel's own locks leave little to gain from more.
-const THREADS: usize = 8;
 
 /// By node, the stamps of the files that `targets` need. This thread does `meanwhile` before it joins in.
 pub(super) fn behind<T>(
@@ -48,23 +44,13 @@ fn fill<'a, T>(
     path: impl Fn(usize) -> Option<&'a [u8]> + Sync,
     meanwhile: impl FnOnce() -> T,
 ) -> T {
-    let helpers = match stamps.len() / BATCH {
-        0 => 0,
-        batches => std::thread::available_parallelism().map_or(1, usize::from).min(THREADS).min(batches + 1) - 1,
-    };
-    let batches = Mutex::new(stamps.chunks_mut(BATCH).enumerate());
-    let work = || {
-        while let Some((number, batch)) = batches.lock().ok().and_then(|mut batches| batches.next()) {
+    let threads = stamps.len() / BATCH + 1;
+    let look = |batches: &mut dyn Iterator<Item = (usize, &mut [Option<Stamp>])>| {
+        for (number, batch) in batches {
             for (index, stamp) in batch.iter_mut().enumerate() {
                 *stamp = path(number * BATCH + index).and_then(|path| disk::stat(path).ok());
             }
         }
     };
-    std::thread::scope(|scope| {
-        // With no thread to be had, this one does it all.
-        (0..helpers).for_each(|_| drop(std::thread::Builder::new().spawn_scoped(scope, work)));
-        let result = meanwhile();
-        work();
-        result
-    })
+    opforge_engine::share(stamps.chunks_mut(BATCH).enumerate(), threads, look, meanwhile)
 }
