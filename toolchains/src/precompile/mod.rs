@@ -34,8 +34,9 @@ pub struct Precompilation {
 
 /// One action of a [`Precompilation`].
 pub struct Piece {
-    /// Empty for one that is too short to be worth showing.
     pub name: &'static str,
+    /// How many times it goes through the headers, which is most of its work.
+    pub readings: u32,
     /// To be run before the invocation's own command.
     pub earlier: Vec<Words>,
     pub invocation: Invocation,
@@ -159,14 +160,15 @@ impl Precompilation {
         // Both use the same temporaries, whose names are in the object.
         second.inputs = pieces.iter().map(|piece| piece.outputs[0].clone()).chain([plain[0].clone()]).collect();
         second.invocation.files.push((after, include_str!("after.hpp").into()));
-        pieces.extend([self.least(), self.probe(self.stages.all.clone(), "probe", plain), second]);
+        let first = Piece { readings: 2, ..self.probe(self.stages.all.clone(), "probe", plain) };
+        pieces.extend([self.least(), first, second]);
         pieces
     }
 
     fn piece(&self, name: &'static str, argv: Words, source: Utf8PathBuf, outputs: Vec<Utf8PathBuf>) -> Piece {
         let Invocation { tools, environment, .. } = self.driver.clone();
         let invocation = Invocation { argv, tools, environment, ..Invocation::default() };
-        Piece { name, earlier: Vec::new(), invocation, source, inputs: Vec::new(), outputs }
+        Piece { name, readings: 1, earlier: Vec::new(), invocation, source, inputs: Vec::new(), outputs }
     }
 
     fn near(&self) -> Words {
@@ -222,7 +224,7 @@ impl Precompilation {
         let ([header, _], source) = (self.host_header(), self.path(".least.cpp"));
         let mut argv = without(&self.bare(&self.stages.all[0]), &[], &["-sys-header-deps"]);
         argv.extend(words!["-w", "-fsyntax-only", format!("-fsycl-int-header={header}"), "-x", "c++", source]);
-        let mut piece = self.piece("", argv, source.clone(), vec![header]);
+        let mut piece = Piece { readings: 0, ..self.piece("integration header", argv, source.clone(), vec![header]) };
         piece.invocation.files.push((source, KERNEL.into()));
         piece
     }

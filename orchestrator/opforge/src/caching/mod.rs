@@ -22,7 +22,7 @@ pub use drop_in::ninja_main;
 pub use local::{Cache, CacheStatistics};
 #[cfg(feature = "remote")]
 pub use remote::Remote;
-pub(crate) use reuse::{Headers, allow_reuse};
+pub(crate) use reuse::{Headers, allow_reuse, is_remapped};
 pub(crate) use texts::Texts;
 
 /// What the caller chose. The rest comes from the environment.

@@ -26,7 +26,6 @@ struct Offer {
     objects: Vec<String>,
     headers: Option<Arc<dyn Headers>>,
     texts: Arc<Texts>,
-    is_remapped: bool,
 }
 
 /// `objects` are the output and any that it reads, as the command spells them. Their names must be hashes. With
@@ -43,8 +42,7 @@ pub(crate) fn allow_reuse(
 ) {
     static HAS_PROC: LazyLock<bool> = LazyLock::new(|| cfg!(target_os = "linux") && Path::new(HERE).exists());
     // A script may take `$PWD` to another folder, container or machine.
-    let is_remapped = *HAS_PROC && !is_wrapped && !wants_real_directory(command);
-    if is_remapped {
+    if *HAS_PROC && !is_wrapped && !wants_real_directory(command) {
         let pwd = ("PWD".to_owned(), Some(HERE.into()));
         command.environment = command.environment.iter().cloned().chain([pwd]).collect();
         let report = command.report.take();
@@ -58,7 +56,12 @@ pub(crate) fn allow_reuse(
             Ok(discovered)
         }));
     }
-    command.reuse = Some(Box::new(Offer { objects, headers, texts: texts.clone(), is_remapped }));
+    command.reuse = Some(Box::new(Offer { objects, headers, texts: texts.clone() }));
+}
+
+/// Whether [`allow_reuse`] has given the command another name for its directory.
+pub(crate) fn is_remapped(command: &Command) -> bool {
+    command.environment.iter().any(|(name, value)| name == "PWD" && value.as_deref() == Some(HERE.as_ref()))
 }
 
 /// A program writes its counts by the path that it was compiled in, and whoever maps paths expects the real one. A
@@ -114,7 +117,7 @@ impl Reuse for Offer {
         let Some(folders) = folders.filter(|_| !flags.is_unfit && !SIDE_FILES.into_iter().any(has_left)) else {
             return Scope::Nowhere;
         };
-        let is_bound = flags.names_directory && !self.is_remapped
+        let is_bound = flags.names_directory && !is_remapped(command)
             || folders.iter().any(|folder| folder.starts_with(directory))
             || named.iter().any(|(_, text)| mentions(text, directory));
         let sources = self.headers.iter().map(|headers| headers.source()).chain(read.iter().map(PathBuf::as_path));

@@ -42,8 +42,9 @@ impl Context {
         inputs.extend(self.files(graph, &invocation.tools));
         let reports: Vec<(PathBuf, HeaderReport)> =
             invocation.headers.into_iter().map(|report| (absolute(report.path()), report)).collect();
-        let scratch =
-            invocation.scratch.iter().map(|path| absolute(path)).chain(reports.iter().map(|(path, _)| path.clone()));
+        let is_kept = |path: &PathBuf| outputs.iter().any(|&output| graph.path(output).as_os_str() == path.as_os_str());
+        let lists = reports.iter().map(|(path, _)| path.clone()).filter(|path| !is_kept(path));
+        let scratch = invocation.scratch.iter().map(|path| absolute(path)).chain(lists);
         let command = Command {
             argv: invocation.argv,
             cosmetic: if self.color { invocation.color } else { Vec::new() },

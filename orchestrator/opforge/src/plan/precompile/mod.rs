@@ -16,10 +16,16 @@ use opforge_toolchains::{HERE, Language, Options, Piece, Precompilation, preambl
 use super::actions::command_of;
 use super::compile::guess;
 use super::headers::Subject;
+use crate::caching::is_remapped;
 use crate::event::ActionKind;
 use choice::Choice;
 pub(super) use choice::Choices;
 use prefix::Reader;
+
+/// Reading a precompiled header is mostly small allocations. With its heap on huge pages, a pass takes a tenth less.
+/// A plain compile gains nothing.
+const HEAP: (&str, &str) =
+    ("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=33554432:glibc.malloc.mmap_threshold=33554432");
 
 pub(super) struct Precompile {
     pub subject: Arc<Subject>,
@@ -30,7 +36,7 @@ impl Precompile {
     /// A command that is unfit for the cache writes more than its object, or needs the real name of its directory.
     fn choice(&self, disk: &dyn Disk, command: &Command) -> Option<(&Choice, &Precompilation)> {
         let context = &self.subject.context;
-        command.environment.iter().find(|(name, _)| name == "PWD")?;
+        is_remapped(command).then_some(())?;
         command.reuse.as_ref()?.terms(disk, command)?;
         let choice = context.precompiled.of(context, disk, &self.object)?;
         Some((choice, choice.precompilation(context)?))
@@ -38,8 +44,7 @@ impl Precompile {
 
     fn action(&self, graph: &Graph, choice: &Choice, piece: Piece) -> Action {
         let context = self.subject.context.clone();
-        let Piece { name, earlier, invocation, source, inputs, outputs } = piece;
-        let kept: Vec<PathBuf> = outputs.iter().map(|path| context.workspace.paths.absolute(path).into()).collect();
+        let Piece { name, readings, earlier, invocation, source, inputs, outputs } = piece;
         let mut action =
             context.command(graph, invocation, context.files(graph, inputs), context.files(graph, outputs));
         let include = choice.prefix.folder.iter().chain(&choice.options.include).cloned().collect();
@@ -47,15 +52,13 @@ impl Precompile {
         Subject { context, language: Language::Sycl, source, options }.track(&mut action, None);
         if let Some(command) = command_of(&mut action) {
             command.earlier = earlier.into_iter().map(|argv| part(command, argv)).collect();
-            // A pass keeps its depfile, for the compiles that use it.
-            command.scratch.retain(|path| !kept.contains(path));
         }
         let names: Vec<String> = choice.prefix.includes.iter().map(ToString::to_string).collect();
         let more = if names.len() > 1 { format!(" and {} more", names.len() - 1) } else { String::new() };
         let (kind, subject) = (ActionKind::Precompile.name(), format!("{}{more}: {name}", names[0]));
         let (cost, memory) = guess(Language::Sycl);
-        let memory = if name.is_empty() { 0 } else { memory };
-        Action { kind, subject, cost, memory, quiet: name.is_empty(), ..action }
+        let memory = if readings == 0 { 0 } else { memory };
+        Action { kind, subject, cost: cost * readings, memory, quiet: readings == 0, ..action }
     }
 
     fn host_header(&self, graph: &Graph, with: &Precompilation) -> Action {
@@ -93,9 +96,11 @@ impl Shortcut for Precompile {
         let compile = opforge_toolchains::Compile { object: &self.object, ..self.subject.compile() };
         let stages = context.toolchain.hastened(compile, with, !command.cosmetic.is_empty())?;
         let mut output = Vec::new();
-        let mut run = |all: &[Vec<String>]| {
-            all.iter().try_for_each(|argv| run(&part(command, argv.clone())).map(|said| output.extend(said)))
-        };
+        let heap = std::env::var_os(HEAP.0).is_none().then(|| (HEAP.0.to_owned(), Some(HEAP.1.into())));
+        let environment: Arc<[_]> = command.environment.iter().cloned().chain(heap).collect();
+        let tuned = |argv: &Vec<String>| Command { environment: environment.clone(), ..part(command, argv.clone()) };
+        let mut run =
+            |all: &[Vec<String>]| all.iter().try_for_each(|argv| run(&tuned(argv)).map(|said| output.extend(said)));
         let mut whole = || {
             run(&stages.device)?;
             let [least, _] = with.host_header();
