@@ -1,7 +1,9 @@
 //! A path or a glob, and the files that it matches.
 
+use std::sync::Arc;
+
 use camino::{Utf8Path, Utf8PathBuf};
-use globset::{GlobBuilder, GlobMatcher};
+use globset::GlobMatcher;
 use walkdir::WalkDir;
 
 use crate::limits;
@@ -18,7 +20,7 @@ pub(crate) struct Pattern {
     /// The leading folders that are meant as they are written.
     base: Utf8PathBuf,
     /// What lies under `base`; `None` for a plain path.
-    glob: Option<GlobMatcher>,
+    glob: Option<Arc<GlobMatcher>>,
 }
 
 impl Pattern {
@@ -31,12 +33,12 @@ impl Pattern {
         let is_literal = |base: &&Utf8Path| !base.as_str().contains(WILDCARDS) || tree.root.join(base).exists();
         let base = path.ancestors().find(is_literal).unwrap_or(Utf8Path::new("")).to_owned();
         let rest = path.strip_prefix(&base).map_or("", Utf8Path::as_str);
-        let glob = (!rest.is_empty()).then(|| GlobBuilder::new(rest).literal_separator(true).build()).transpose();
+        let glob = (!rest.is_empty()).then(|| tree.matcher(rest)).transpose();
         let glob = glob.map_err(|error| {
             Problem::at(&text.span, format!("`{}` is not a valid glob: {}", text.value, error.kind()))
                 .help("a glob may use `*`, `**`, `?`, `[a-z]` and `{one,two}`")
         })?;
-        Ok(Self { glob: glob.map(|glob| glob.compile_matcher()), base, path })
+        Ok(Self { glob, base, path })
     }
 
     pub(crate) fn is_glob(&self) -> bool {

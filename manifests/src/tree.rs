@@ -1,8 +1,11 @@
 //! The project's folder, as paths and globs see it.
 
 use std::cell::RefCell;
+use std::collections::HashMap;
+use std::sync::Arc;
 
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
+use globset::{GlobBuilder, GlobMatcher};
 
 use crate::problem::nearest;
 use crate::trace::Trace;
@@ -39,6 +42,7 @@ pub(crate) struct Tree<'a> {
     pub trace: &'a mut Trace,
     unmade: &'a [Unmade],
     looks: RefCell<Vec<Utf8PathBuf>>,
+    matchers: RefCell<HashMap<String, Arc<GlobMatcher>>>,
 }
 
 impl Drop for Tree<'_> {
@@ -49,7 +53,17 @@ impl Drop for Tree<'_> {
 
 impl<'a> Tree<'a> {
     pub(crate) fn new(root: &'a Utf8Path, trace: &'a mut Trace, unmade: &'a [Unmade]) -> Self {
-        Self { root, trace, unmade, looks: RefCell::default() }
+        Self { root, trace, unmade, looks: RefCell::default(), matchers: RefCell::default() }
+    }
+
+    /// Most targets have the same few globs, and making a matcher takes longer than listing a folder.
+    pub(crate) fn matcher(&self, glob: &str) -> Result<Arc<GlobMatcher>, globset::Error> {
+        let mut matchers = self.matchers.borrow_mut();
+        if !matchers.contains_key(glob) {
+            let matcher = GlobBuilder::new(glob).literal_separator(true).build()?.compile_matcher();
+            matchers.insert(glob.to_owned(), Arc::new(matcher));
+        }
+        Ok(matchers[glob].clone())
     }
 
     /// The absolute form of a path that is about to be tested.

@@ -52,8 +52,11 @@ impl Planner<'_, '_> {
         toolkits.extend(
             imports.filter(|_| context.workspace.target.is_windows()).flat_map(|it| it.found.dll_folders.clone()),
         );
+        let folders: Vec<_> = links.outsides.iter().map(library_folders).collect();
         for &index in &wanted {
-            self.add_link(graph, component, &links, index, &toolkits)?;
+            let folders = links.outside_of[index].map_or(&[][..], |outside| &folders[outside]);
+            let run_paths = run_paths(binaries[index].kind, toolkits.iter().chain(folders), &context.workspace);
+            self.add_link(graph, component, &links, index, &run_paths)?;
         }
         if context.workspace.target.is_windows() {
             let images = wanted.iter().map(|&index| self.output(&binaries[index])).collect();
@@ -77,7 +80,7 @@ impl Planner<'_, '_> {
         component: &Component,
         links: &LinkPlan,
         index: usize,
-        toolkits: &[Utf8PathBuf],
+        run_paths: &[String],
     ) -> Fallible<()> {
         let context = self.context.clone();
         let (workspace, plan) = (&context.workspace, &links.plan);
@@ -123,7 +126,7 @@ impl Planner<'_, '_> {
             delayed: &delayed,
             filter: filter.as_deref(),
             allow_undefined: binary.kind == Kind::Module || !is_judged,
-            run_paths: &run_paths(binary.kind, toolkits, outside, workspace),
+            run_paths,
             externals: &externals,
             debug: workspace.debug,
         };
@@ -189,9 +192,8 @@ impl Planner<'_, '_> {
     }
 }
 
-/// Where an ELF binary finds its libraries with no library path set.
-fn run_paths(kind: Kind, toolkits: &[Utf8PathBuf], outside: &OutsideFiles, workspace: &Workspace) -> Vec<String> {
-    let own = if kind == Kind::Executable { "$ORIGIN/../lib" } else { "$ORIGIN" };
+/// The folders of its shared libraries that the loader would not look in.
+fn library_folders(outside: &OutsideFiles) -> Vec<Utf8PathBuf> {
     let is_shared =
         |file: &&Utf8PathBuf| file.file_name().is_some_and(|name| name.ends_with(".so") || name.contains(".so."));
     let folders = outside.files.iter().filter(is_shared).filter_map(|file| file.parent()?.canonicalize_utf8().ok());
@@ -208,12 +210,17 @@ fn run_paths(kind: Kind, toolkits: &[Utf8PathBuf], outside: &OutsideFiles, works
         });
         !is_system && !folder.ends_with("stubs")
     };
-    let found =
-        toolkits.iter().cloned().chain(folders.filter(is_wanted)).filter(|_| workspace.target == Target::host());
+    folders.filter(is_wanted).collect()
+}
+
+/// Where an ELF binary finds its libraries with no library path set.
+fn run_paths<'a>(kind: Kind, folders: impl Iterator<Item = &'a Utf8PathBuf>, workspace: &Workspace) -> Vec<String> {
+    let own = if kind == Kind::Executable { "$ORIGIN/../lib" } else { "$ORIGIN" };
+    let found = folders.filter(|_| workspace.target == Target::host());
     [own.to_owned()]
         .into_iter()
         .chain(workspace.project.run_paths.iter().flatten().cloned())
-        .chain(found.map(Utf8PathBuf::into_string))
+        .chain(found.map(Utf8PathBuf::to_string))
         .collect::<IndexSet<_>>()
         .into_iter()
         .collect()

@@ -22,6 +22,11 @@ use opforge::{Build, Error, ErrorKind, Event, Jobserver, Outcome};
 
 use arguments::{Arguments, Command, MessageFormat, Options};
 
+/// Planning a large project is mostly small allocations, on which glibc's allocator spends a quarter of the time.
+#[cfg(target_os = "linux")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Where events go.
 trait Output {
     fn event(&mut self, event: &Event);
