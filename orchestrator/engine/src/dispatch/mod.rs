@@ -26,6 +26,8 @@ const POLL: Duration = Duration::from_millis(10);
 const GRACE: Duration = Duration::from_secs(2);
 /// The least time between two looks at memory, and how many times its own length a look must rest for.
 const SAMPLING: (Duration, u32) = (Duration::from_millis(20), 25);
+/// In bytes a millisecond, more than the work in one slot can grow by. Far from the budget, looks may be that much further apart.
+const MOST_GROWTH: u64 = 16 << 20;
 
 /// Each task gives a `T`. Dropping it ends the tasks that still run, and waits for them.
 pub struct Dispatcher<T> {
@@ -218,6 +220,9 @@ impl<T: Send + 'static> Dispatcher<T> {
         let spare = memory.available.map(|available| available.saturating_add(ours) / 10 * 9);
         self.queue.budget = self.memory.or(spare).unwrap_or(u64::MAX);
         self.queue.measure(&memory.used).into_iter().for_each(|id| self.executor.evict(id));
-        self.next_sample = start + (start.elapsed() * SAMPLING.1).clamp(SAMPLING.0, Duration::from_millis(250));
+        let room = self.queue.budget.saturating_sub(ours) / self.queue.slots.max(1) as u64;
+        let safe = Duration::from_millis(room / MOST_GROWTH);
+        self.next_sample =
+            start + (start.elapsed() * SAMPLING.1).max(safe).clamp(SAMPLING.0, Duration::from_millis(250));
     }
 }

@@ -43,7 +43,7 @@ pub(super) struct Queue {
     pub budget: u64,
     /// Whether there is room beyond the budget for an action that proves heavier than the rest of its kind.
     has_headroom: bool,
-    slots: usize,
+    pub slots: usize,
     ready: BTreeMap<(Reverse<Duration>, TaskId), Demand>,
     /// The oldest first.
     running: Vec<Running>,
