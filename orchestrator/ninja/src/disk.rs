@@ -51,14 +51,17 @@ impl Stamp {
     #[cfg(unix)]
     pub(crate) fn of(metadata: &Metadata) -> Self {
         use std::os::unix::fs::MetadataExt;
-        let time = |seconds: i64, nanoseconds| seconds.wrapping_mul(SECOND).wrapping_add(nanoseconds);
-        Self {
-            // Flatpak dates every file at zero.
-            modified: if metadata.mtime() == 0 { 1 } else { time(metadata.mtime(), metadata.mtime_nsec()) },
-            changed: time(metadata.ctime(), metadata.ctime_nsec()),
-            size: if metadata.is_dir() { FOLDER } else { metadata.len() },
-            inode: metadata.ino(),
-        }
+        let times = [[metadata.mtime(), metadata.mtime_nsec()], [metadata.ctime(), metadata.ctime_nsec()]];
+        Self::new(times, (!metadata.is_dir()).then_some(metadata.len()), metadata.ino())
+    }
+
+    /// Each time is seconds and nanoseconds. A folder has no `size`.
+    #[cfg(unix)]
+    fn new([modified, changed]: [[i64; 2]; 2], size: Option<u64>, inode: u64) -> Self {
+        let time = |[seconds, nanoseconds]: [i64; 2]| seconds.wrapping_mul(SECOND).wrapping_add(nanoseconds);
+        // Flatpak dates every file at zero.
+        let modified = if modified[0] == 0 { 1 } else { time(modified) };
+        Self { modified, changed: time(changed), size: size.unwrap_or(FOLDER), inode }
     }
 
     /// The standard library gives neither a change time nor a file id here; the creation time tells a replaced file.
@@ -94,6 +97,27 @@ pub(crate) fn look(path: &Path) -> io::Result<Stamp> {
         Err(error) if is_absence(&error) => Ok(Stamp::default()),
         Err(error) => Err(error),
     }
+}
+
+/// Looks at files by name, so that the system resolves the way to their folder only once. Where that gives no stamp,
+/// [`stat`] must tell why.
+#[cfg(target_os = "linux")]
+#[allow(clippy::unnecessary_cast, reason = "the fields' types differ between systems")]
+pub(crate) fn within(folder: &[u8]) -> Option<impl Fn(&[u8]) -> Option<Stamp> + use<>> {
+    use rustix::fs::{AtFlags, FileType, Mode, OFlags, open, statat};
+    let folder = open(folder, OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty()).ok()?;
+    Some(move |name: &[u8]| {
+        let found = statat(&folder, name, AtFlags::empty()).ok()?;
+        let modified = [found.st_mtime as i64, found.st_mtime_nsec as i64];
+        let changed = [found.st_ctime as i64, found.st_ctime_nsec as i64];
+        let size = (!FileType::from_raw_mode(found.st_mode).is_dir()).then_some(found.st_size as u64);
+        Some(Stamp::new([modified, changed], size, found.st_ino as u64))
+    })
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn within(_folder: &[u8]) -> Option<fn(&[u8]) -> Option<Stamp>> {
+    None
 }
 
 pub(crate) fn is_absence(error: &io::Error) -> bool {

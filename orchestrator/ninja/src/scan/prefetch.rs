@@ -1,11 +1,15 @@
 //! Looks at many files at once, on several threads. What cannot be looked at is left for the scan to report.
 
+use rustc_hash::FxHashMap;
+
 use crate::disk::{self, Stamp};
 use crate::graph::Graph;
 use crate::manifest::{EdgeId, Manifest, NONE, NodeId, Role};
 
 /// Small enough to share the work evenly, and large enough to be worth a thread.
 const BATCH: usize = 512;
+/// Opening and closing a folder costs what is saved on this many of its files.
+const WORTH_OPENING: usize = 6;
 
 /// By node, the stamps of the files that `targets` need. This thread does `meanwhile` before it joins in.
 pub(super) fn behind<T>(
@@ -46,11 +50,48 @@ fn fill<'a, T>(
 ) -> T {
     let threads = stamps.len() / BATCH + 1;
     let look = |batches: &mut dyn Iterator<Item = (usize, &mut [Option<Stamp>])>| {
-        for (number, batch) in batches {
-            for (index, stamp) in batch.iter_mut().enumerate() {
-                *stamp = path(number * BATCH + index).and_then(|path| disk::stat(path).ok());
-            }
-        }
+        batches.for_each(|(number, batch)| fill_batch(batch, |index| path(number * BATCH + index)));
     };
     opforge_engine::share(stamps.chunks_mut(BATCH).enumerate(), threads, look, meanwhile)
+}
+
+fn fill_batch<'a>(stamps: &mut [Option<Stamp>], path: impl Fn(usize) -> Option<&'a [u8]>) {
+    let mut folders = FxHashMap::<&[u8], Vec<_>>::default();
+    for (index, path) in (0..stamps.len()).filter_map(|index| Some((index, path(index)?))) {
+        let folder = &path[..memchr::memrchr(b'/', path).map_or(0, |slash| slash + 1)];
+        folders.entry(folder).or_default().push((index, path));
+    }
+    for (folder, files) in folders {
+        let within = (files.len() >= WORTH_OPENING).then(|| disk::within(folder)).flatten();
+        for (index, path) in files {
+            let quick = within.as_ref().and_then(|look| look(&path[folder.len()..]));
+            stamps[index] = quick.or_else(|| disk::stat(path).ok());
+        }
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+    use crate::paths::to_bytes;
+
+    #[test]
+    fn files_that_share_a_folder_get_the_stamps_of_a_plain_look() {
+        let root = tempfile::tempdir().unwrap();
+        let place = |name: &str| root.path().join(name);
+        std::fs::create_dir(place("folder")).unwrap();
+        std::fs::write(place("file"), "text").unwrap();
+        std::fs::File::create(place("old")).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+        for (link, target) in [("link", "file"), ("dangling", "absent"), ("circle", "circle")] {
+            std::os::unix::fs::symlink(target, place(link)).unwrap();
+        }
+        let names = ["file", "old", "folder", "link", "dangling", "circle", "absent", ""];
+        let paths = ["", "absent/", "file/"].map(|folder| names.map(|name| place(&format!("{folder}{name}")))).concat();
+        let mut stamps = vec![None; paths.len()];
+        fill(&mut stamps, |index| Some(to_bytes(&paths[index])), || ());
+        for (path, stamp) in paths.iter().zip(&stamps) {
+            assert_eq!(*stamp, disk::stat(to_bytes(path)).ok(), "{}", path.display());
+        }
+        assert_eq!(stamps[3].unwrap().size, 4);
+    }
 }
