@@ -1,7 +1,7 @@
 //! A clean build of plain C++, in which nothing can be skipped. The manifest is drafted from CMake's build.
 
 use super::Bench;
-use super::timing::{measure, seconds, take_turns};
+use super::timing::{bracket, measure};
 use crate::Result;
 
 pub(super) fn run(bench: &Bench<'_>) -> Result {
@@ -12,7 +12,7 @@ pub(super) fn run(bench: &Bench<'_>) -> Result {
     measure(bench.command("abseil", configure).arg("-DCMAKE_CXX_FLAGS_RELEASE=-O2 -DNDEBUG"))?;
     measure(&mut bench.command("abseil", "opforge init --from ../theirs"))?;
     let both = [bench.command("abseil", "opforge build --build-dir ../ours"), bench.ninja("theirs", "")];
-    let clean = take_turns(both, ["120 compiles and 65 links", "libabsl_"], 1, |_| Ok(()))?;
-    bench.judge("clean build", "s", seconds(&clean), 1.0);
+    let clean = bracket(both, ["120 compiles and 65 links in", "libabsl_"], || bench.wipe("ours"))?;
+    bench.judge("clean build", "s", clean, 1.0);
     Ok(())
 }

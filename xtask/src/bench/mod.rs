@@ -92,6 +92,11 @@ impl Bench<'_> {
         self.write(path, std::fs::read_to_string(self.root.join(path))?.replace(from, to))
     }
 
+    /// Deletes one of opforge's build directories, and the cache.
+    fn wipe(&self, build_dir: &str) -> Result {
+        Ok([build_dir, "cache"].iter().try_for_each(|folder| std::fs::remove_dir_all(self.root.join(folder)))?)
+    }
+
     /// A line of words, run in `folder`. The word `opforge` stands for the one that is measured.
     fn command(&self, folder: &str, line: &str) -> Command {
         let mut words = line.split_whitespace();

@@ -1,6 +1,6 @@
 //! Many small SYCL libraries: from nothing, after an edit, and in a second checkout.
 
-use super::timing::{measure, seconds, take_turns};
+use super::timing::{bracket, measure, seconds, take_turns};
 use super::{Bench, with_sycl_runtime};
 use crate::Result;
 
@@ -76,7 +76,8 @@ pub(super) fn run(bench: &Bench<'_>, is_foreign: bool) -> Result {
     write(bench, "first", is_foreign)?;
     configure(bench, "first", "")?;
     let both = || [bench.command("first", OURS), bench.ninja("first", "-C theirs")];
-    let clean = seconds(&take_turns(both(), ["finished", "main"], 1, |_| Ok(()))?);
+    let clean =
+        bracket(both(), [&format!("{0} compiles and {0} links in", OPS + 1), "main"], || bench.wipe("first/ours"))?;
     bench.judge("clean build", "s", clean, 2.0);
 
     let edit =

@@ -31,6 +31,23 @@ pub(super) fn measure(command: &mut Command) -> Result<Sample> {
     }
 }
 
+fn measure_marked(command: &mut Command, mark: &str) -> Result<Sample> {
+    let sample = measure(command)?;
+    match sample.printed.contains(mark) {
+        true => Ok(sample),
+        false => Err(format!("{command:?} did not print `{mark}`:\n{}", sample.printed).into()),
+    }
+}
+
+/// The seconds of two builds that are too long to take turns. A shared machine's speed drifts over minutes, so the
+/// first is the mean of a run before the second and one after it. `wipe` undoes it in between.
+pub(super) fn bracket(commands: [Command; 2], marks: [&str; 2], wipe: impl Fn() -> Result) -> Result<[f64; 2]> {
+    let [mut ours, mut theirs] = commands;
+    let [before, between] = [measure_marked(&mut ours, marks[0])?, measure_marked(&mut theirs, marks[1])?];
+    wipe()?;
+    Ok([before.seconds.midpoint(measure_marked(&mut ours, marks[0])?.seconds), between.seconds])
+}
+
 pub(super) fn median(values: impl IntoIterator<Item = f64>) -> f64 {
     let mut values: Vec<f64> = values.into_iter().collect();
     values.sort_by(f64::total_cmp);
@@ -45,15 +62,14 @@ pub(super) fn take_turns(
     rounds: usize,
     round: impl Fn(usize) -> Result,
 ) -> Result<[Sample; 2]> {
+    // Writing out what the case's setup left would take a core during the first rounds.
+    // SAFETY: it has no arguments.
+    unsafe { libc::sync() };
     let mut samples = [Vec::new(), Vec::new()];
     for number in 0..rounds {
         round(number)?;
         for ((command, mark), samples) in commands.iter_mut().zip(marks).zip(&mut samples) {
-            let sample = measure(command)?;
-            if !sample.printed.contains(mark) {
-                return Err(format!("{command:?} did not print `{mark}`:\n{}", sample.printed).into());
-            }
-            samples.push(sample);
+            samples.push(measure_marked(command, mark)?);
         }
     }
     Ok(samples.map(|samples| Sample {
