@@ -19,14 +19,20 @@ pub(crate) enum Sighting<'a> {
     Made(u64),
 }
 
+impl Memo {
+    /// Whether it says all that is needed of a file that has this stamp now.
+    pub(crate) fn stands_for(&self, stamp: Option<Stamp>, by_content: bool) -> bool {
+        Some(self.stamp) == stamp && !(by_content && self.content == 0 && self.stamp.is_file())
+    }
+}
+
 impl Scan {
     /// Brings its memo up to date.
     pub(crate) fn note(&mut self, node: NodeId, stamp: Stamp, sighting: Sighting<'_>) -> Memo {
         let key = self.graph.key(node);
         let known = self.logs.ledger.memo(key).copied();
-        let lacks_content = |memo: &Memo| self.by_content && memo.content == 0 && stamp.is_file();
         match (known, sighting) {
-            (Some(memo), Sighting::Found | Sighting::Read(..)) if memo.stamp == stamp && !lacks_content(&memo) => {
+            (Some(memo), Sighting::Found | Sighting::Read(..)) if memo.stands_for(Some(stamp), self.by_content) => {
                 return memo;
             }
             (None, Sighting::Found) if !stamp.exists() && self.graph.is_declared(node) => return Memo::default(),

@@ -13,7 +13,7 @@ use crate::disk::{self, Stamp, Time};
 use crate::error::{Error, Result};
 use crate::graph::Graph;
 use crate::guard::{Programs, Sighting};
-use crate::logs::Logs;
+use crate::logs::{Logs, Memo};
 use crate::manifest::{EdgeId, Flag, Manifest, NodeId, Role};
 use crate::paths::to_path;
 
@@ -62,6 +62,18 @@ pub(crate) struct NodeState {
     pub is_hashed: bool,
 }
 
+impl NodeState {
+    fn observed(self, memo: &Memo, by_content: bool) -> Self {
+        let by_content = by_content && memo.stamp.size > 0;
+        let age = Age {
+            date: memo.date,
+            content_date: if by_content { memo.content_date } else { memo.date },
+            moment: if by_content { memo.changed } else { memo.touched },
+        };
+        Self { age, is_observed: true, is_hashed: memo.content != 0, ..self }
+    }
+}
+
 #[derive(Clone, Copy, Default)]
 pub(crate) struct EdgeState {
     pub visit: Visit,
@@ -103,13 +115,19 @@ impl Scan {
     pub(crate) fn open(manifest: Arc<Manifest>, targets: &[NodeId], by_content: bool, explains: bool) -> Result<Self> {
         let mut logs = Logs::new(&to_path(manifest.build_folder()));
         let mut graph = Graph::new(manifest.clone());
-        let (stamps, read) = prefetch::behind(&manifest, targets, || logs.read(&mut graph));
+        let (mut stamps, read) = prefetch::behind(&manifest, targets, || logs.read(&mut graph));
         read?;
+        // The walk would observe all these files, and wait for memory at each memo. One loop overlaps those waits.
+        let unchanged = |(node, stamp): (NodeId, &Option<Stamp>)| {
+            let memo = logs.ledger.memo(graph.key(node)).filter(|memo| memo.stands_for(*stamp, by_content));
+            memo.map_or_else(NodeState::default, |memo| NodeState::default().observed(memo, by_content))
+        };
+        let mut nodes = Vec::with_capacity(graph.node_count());
+        prefetch::headers(&graph, &mut stamps, |known| nodes.extend(graph.nodes().zip(known).map(unchanged)));
         let (programs, reasons) = (Programs::new(), explains.then(FxHashMap::default));
-        let mut scan =
-            Self { graph, logs, programs, by_content, reasons, stamps, nodes: Vec::new(), edges: Vec::new() };
-        prefetch::headers(&scan.graph, &mut scan.stamps);
-        scan.forget_verdicts();
+        let edges = vec![EdgeState::default(); manifest.edges.len()];
+        let mut scan = Self { graph, logs, programs, by_content, reasons, stamps, nodes, edges };
+        scan.grow();
         Ok(scan)
     }
 
@@ -149,15 +167,8 @@ impl Scan {
 
     pub(crate) fn take_in(&mut self, node: NodeId, stamp: Stamp, sighting: Sighting<'_>) {
         let memo = self.note(node, stamp, sighting);
-        let by_content = self.by_content && stamp.size > 0;
-        let age = Age {
-            date: memo.date,
-            content_date: if by_content { memo.content_date } else { memo.date },
-            moment: if by_content { memo.changed } else { memo.touched },
-        };
         self.stamps[node.index()] = Some(stamp);
-        let state = &mut self.nodes[node.index()];
-        (state.age, state.is_observed, state.is_hashed) = (age, true, memo.content != 0);
+        self.nodes[node.index()] = self.nodes[node.index()].observed(&memo, self.by_content);
     }
 
     fn explain(&mut self, node: NodeId, reason: impl FnOnce(&Self) -> String) {

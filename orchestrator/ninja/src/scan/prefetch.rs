@@ -34,13 +34,20 @@ pub(super) fn behind<T>(
 }
 
 /// Adds every header of the log, unless the targets are so small a part of the build that most would not be needed.
-pub(super) fn headers(graph: &Graph, stamps: &mut Vec<Option<Stamp>>) {
+/// This thread first does `meanwhile`, with the stamps that were there.
+pub(super) fn headers<T>(
+    graph: &Graph,
+    stamps: &mut Vec<Option<Stamp>>,
+    meanwhile: impl FnOnce(&[Option<Stamp>]) -> T,
+) -> T {
     let first = stamps.len();
-    if stamps.iter().flatten().count() >= first / 4 {
-        stamps.resize(graph.node_count(), None);
-        let paths: Vec<_> = graph.nodes().skip(first).map(|node| graph.path(node)).collect();
-        fill(&mut stamps[first..], |index| Some(paths[index]), || ());
+    if stamps.iter().flatten().count() < first / 4 {
+        return meanwhile(stamps);
     }
+    stamps.resize(graph.node_count(), None);
+    let paths: Vec<_> = graph.nodes().skip(first).map(|node| graph.path(node)).collect();
+    let (known, headers) = stamps.split_at_mut(first);
+    fill(headers, |index| Some(paths[index]), || meanwhile(known))
 }
 
 fn fill<'a, T>(
