@@ -31,6 +31,8 @@ fn ops(mode: &str) -> Project {
         --- ops/kernel.h
         #pragma once
         #include <sycl/sycl.hpp>
+        // It has an initialiser, as a framework's headers do.
+        #include <iostream>
         #include <step.h>
         inline const char *place() { return __FILE__; }
         template <class F> struct Kernel { double *value; F f; void operator()() const { *value = f(*value); } };
@@ -66,10 +68,15 @@ fn build(project: &Project, arguments: &[&str]) -> (Run, bool) {
     let mut strace = project.tool("strace");
     strace.args(["-fqq", "--seccomp-bpf", "-s256", "-v", "-eexecve", "-o../calls", env!("CARGO_BIN_EXE_opforge")]);
     let run = Run::of(strace.args(["build", "main", "--message-format", "json"]).args(arguments)).expect(0);
+    let passes = passes(project);
+    (run, !passes.is_empty() && !passes.contains(&false))
+}
+
+/// For each of icpx's passes over the first op in the last build, whether it used precompiled headers.
+fn passes(project: &Project) -> Vec<bool> {
     let calls = project.read("../calls");
-    let passes: Vec<&str> = calls.lines().filter(|call| call.contains("-cc1") && call.contains("op1.cpp")).collect();
-    let is_hastened = !passes.is_empty() && passes.iter().all(|call| call.contains("-include-pch"));
-    (run, is_hastened)
+    let passes = calls.lines().filter(|call| call.contains("-cc1") && call.contains("op1.cpp"));
+    passes.map(|call| call.contains("-include-pch")).collect()
 }
 
 fn object(run: &Run) -> Vec<u8> {
@@ -154,6 +161,23 @@ fn a_header_that_launches_a_kernel_is_read_as_text() {
     assert_eq!((printed(&project, &run), is_hastened), ("12 ops/kernel.h".to_owned(), false));
     project.edit("ops/op1.cpp", "value +", "value -");
     assert_eq!(build(&project, &[]).0.subjects("precompile"), [""; 0]);
+}
+
+/// The integration header registers these with the runtime, before any initialiser of the source's headers runs.
+#[test]
+#[ignore = "slow"]
+fn a_source_that_registers_something_has_a_plain_host_pass() {
+    let registered = [
+        "static x::device_global<int> total;\nvoid set(sycl::queue &queue) { queue.single_task([] { total = 1; }); }",
+        "SYCL_EXT_ONEAPI_FUNCTION_PROPERTY((x::nd_range_kernel<1>)) void set(int *to) { *to = 1; }",
+    ];
+    let project = ops("sycl");
+    let source = project.read("ops/op1.cpp");
+    for more in registered {
+        project.write("ops/op1.cpp", format!("{source}namespace x = sycl::ext::oneapi::experimental;\n{more}\n"));
+        assert_eq!(printed(&project, &build(&project, &[]).0), "11 ops/kernel.h");
+        assert_eq!(passes(&project), [true, false], "{more}");
+    }
 }
 
 #[test]

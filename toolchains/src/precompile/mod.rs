@@ -12,8 +12,8 @@ use crate::reports::HeaderReport;
 use crate::target::Abi;
 use crate::tool::{Family, Variables, beside, words};
 use crate::toolchain::Toolchain;
-pub use stages::preamble;
 use stages::{Role, Stages, Words, role, without};
+pub use stages::{may_come_late, preamble};
 
 /// Compilers that find this in `PWD` name their directory by it, with every driver and every host compiler behind one,
 /// and on a server's machine too. So it stands in for the checkout's path. A debugger reads it as its own directory.
@@ -49,7 +49,7 @@ pub struct Piece {
 /// A compile that uses precompiled headers.
 pub struct Hastened {
     pub device: Vec<Words>,
-    /// These may run only if the integration header starts with the [`preamble`] that was precompiled.
+    /// These may run only if the integration header [`may_come_late`].
     pub host: Vec<Words>,
     /// For any other, such as the empty one of a source with no kernel.
     pub plain_host: Vec<Words>,
@@ -234,6 +234,11 @@ impl Precompilation {
         for stage in stages.iter_mut().filter(|stage| role(stage) != Role::Other) {
             // The order of each value's uses is no part of the code.
             *stage = [without(stage, &[], &["-emit-llvm-uselists"]), self.near(), words!["-w"]].concat();
+            // No source with this initialiser has its host pass hastened, so here it is a declaration. Otherwise it
+            // would change places with those of the headers, of which <iostream> has one.
+            if role(stage) != Role::Device {
+                stage.push("-D__sycl_device_global_registrar=opforge_probe_registrar()".to_owned());
+            }
         }
         let usual = stages.iter().flatten().find_map(|word| word.strip_prefix("-fsycl-int-footer=")).map(str::to_owned);
         for (word, usual) in stages.iter_mut().flatten().zip(usual.iter().cycle()) {

@@ -94,3 +94,11 @@ pub fn preamble(integration_header: &[u8]) -> String {
     let lines = text.lines().filter(|line| !line.is_empty() && !line.starts_with("//"));
     lines.take_while(|line| line.starts_with('#')).flat_map(|line| [line, "\n"]).collect()
 }
+
+/// Whether the host pass may read an integration header after headers that were precompiled with the [`preamble`] of
+/// `least`, where it would read it before them. One with an initialiser must run that before theirs.
+pub fn may_come_late(integration_header: &[u8], least: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(integration_header);
+    let is_initialiser = |line: &str| line.ends_with("_registrar;") || line.ends_with("Updater updater;");
+    preamble(integration_header) == preamble(least) && !text.lines().any(is_initialiser)
+}

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use opforge_engine::{Action, Command, Disk, Graph, Hasher, Shortcut};
-use opforge_toolchains::{HERE, Language, Options, Piece, Precompilation, preamble};
+use opforge_toolchains::{HERE, Language, Options, Piece, Precompilation, may_come_late, preamble};
 
 use super::actions::command_of;
 use super::compile::guess;
@@ -104,8 +104,8 @@ impl Shortcut for Precompile {
         let mut whole = || {
             run(&stages.device)?;
             let [least, _] = with.host_header();
-            let own = preamble(&read(&stages.integration_header).unwrap_or_default());
-            run(if own == preamble(&read(&least)?) { &stages.host } else { &stages.plain_host })?;
+            let own = read(&stages.integration_header).unwrap_or_default();
+            run(if may_come_late(&own, &read(&least)?) { &stages.host } else { &stages.plain_host })?;
             let mut list = read(&stages.list).unwrap_or_default();
             for report in with.reports() {
                 let headers = report.parse(&read(report.path())?).ok()?;
