@@ -76,7 +76,9 @@ impl Project {
     /// Starts a build whose messages go to the file `log`.
     pub(crate) fn start(&self, log: &str, arguments: &[&str]) -> Started {
         let log = File::create(self.root.join(log)).unwrap();
-        let mut command = self.command(&[&["build"], arguments].concat());
+        // Tests that run under `nohup` would pass on their deafness to a hangup.
+        let mut command = self.tool("env");
+        command.args(["--default-signal", env!("CARGO_BIN_EXE_opforge"), "build"]).args(arguments);
         Started(command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log).spawn().unwrap())
     }
 

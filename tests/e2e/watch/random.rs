@@ -6,7 +6,8 @@ use super::*;
 
 #[test]
 fn after_500_random_edits_the_outputs_equal_a_clean_build_and_memory_has_not_grown() {
-    let project = Project::new(OPS);
+    // The allocator would keep freed pages for a second, which varies by more than the growth that is allowed.
+    let project = Project::new(OPS).with("MIMALLOC_PURGE_DELAY", "0");
     let watch = Watching::ready(&project, &[]);
     let (mut random, mut memory) = (fastrand::Rng::with_seed(7), Vec::new());
     let mut ops = BTreeMap::from([("ops/a.c".to_owned(), 1), ("ops/b.c".to_owned(), 20)]);
@@ -66,7 +67,7 @@ fn after_500_random_edits_the_outputs_equal_a_clean_build_and_memory_has_not_gro
     shell(&project, "rm -r build");
     project.build(&["--no-cache"]);
     assert!(watched == products(), "{:?}", watched.keys());
-    // The allocator's arenas fill during the first builds.
-    let (early, late) = (memory[..8].iter().max().unwrap(), memory[12..].iter().max().unwrap());
-    assert!(late <= &(early + early / 4), "kilobytes: {memory:?}");
+    // A sample may fall into a build that is still ending.
+    let [early, late] = [&memory[..8], &memory[12..]].map(|part| *part.to_vec().select_nth_unstable(4).1);
+    assert!(late <= early + early / 4, "kilobytes: {memory:?}");
 }
