@@ -160,6 +160,9 @@ impl Job {
         }
         let before = Arc::new(self.look_before()?);
         *self.oversight.before() = before.clone();
+        if let Some(&file) = self.action.inputs.iter().find(|file| before[file].0.is_none()) {
+            return Err(io::Error::other(format!("{} does not exist", self.files.path(file).display())));
+        }
         for &output in &self.action.outputs {
             let path = self.files.path(output);
             self.disk.remove(&path)?;
@@ -238,11 +241,7 @@ impl Job {
             before.extend(self.files.observe(&mut survey, file).map(|seen| (file, seen)));
         }
         for &file in &self.action.inputs {
-            let seen = self.files.observe(&mut survey, file)?;
-            if seen.0.is_none() {
-                return Err(io::Error::other(format!("{} does not exist", self.files.path(file).display())));
-            }
-            before.insert(file, seen);
+            before.insert(file, self.files.observe(&mut survey, file)?);
         }
         Ok(before)
     }

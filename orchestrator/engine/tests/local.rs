@@ -1,7 +1,7 @@
 //! The real disk, processes and pool, with this program as the tool, so that it runs on Windows too.
 
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
@@ -41,6 +41,7 @@ fn main() {
             a_tool_gets_the_slots_that_are_left();
             a_cancelled_run_ends_its_tool_and_removes_its_output();
             a_server_that_holds_a_tools_output_open_ends_with_the_run();
+            a_head_start_that_missed_its_input_does_not_fail_the_run_that_has_it();
         }
     }
 }
@@ -75,13 +76,30 @@ fn a_server_that_holds_a_tools_output_open_ends_with_the_run() {
     }
 }
 
+fn a_head_start_that_missed_its_input_does_not_fail_the_run_that_has_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let input = [folder.path().join("in")];
+    let (mut engine, mut graph, mut session) = prepare(folder.path(), "count-tokens", &input, &Options::default());
+    engine.head_start(&mut graph, &mut session, &mut Frontend, &input).unwrap();
+    // Time for it to fail. On a slower machine the test is only weaker.
+    std::thread::sleep(Duration::from_millis(300));
+    std::fs::write(&input[0], "").unwrap();
+    assert_eq!(engine.run(&mut graph, &mut session, &mut Frontend).unwrap().ran, 1);
+}
+
 fn run(folder: &Path, task: &str, options: &Options) -> Summary {
-    let mut engine = Engine::open(Arc::new(RealDisk), &folder.join("state")).unwrap();
+    let (mut engine, mut graph, mut session) = prepare(folder, task, &[], options);
+    engine.run(&mut graph, &mut session, &mut Frontend).unwrap()
+}
+
+fn prepare(folder: &Path, task: &str, inputs: &[PathBuf], options: &Options) -> (Engine, Graph, Session) {
+    let engine = Engine::open(Arc::new(RealDisk), &folder.join("state")).unwrap();
     let mut graph = engine.graph();
     let argv = vec![std::env::current_exe().unwrap().display().to_string(), task.to_owned()];
     let work = Work::Command(Command { argv, directory: folder.to_owned(), ..Command::default() });
-    graph.add(Action::new(Vec::new(), vec![graph.file(folder.join("out"))], work)).unwrap();
-    engine.run(&mut graph, &mut Session::new(Arc::new(LocalExecutor::new(None)), options), &mut Frontend).unwrap()
+    let inputs = inputs.iter().map(|input| graph.file(input)).collect();
+    graph.add(Action::new(inputs, vec![graph.file(folder.join("out"))], work)).unwrap();
+    (engine, graph, Session::new(Arc::new(LocalExecutor::new(None)), options))
 }
 
 struct Frontend;

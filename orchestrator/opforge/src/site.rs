@@ -126,9 +126,14 @@ impl Site {
         self.began = if self.session.is_some() { self.began } else { Instant::now() };
     }
 
+    pub(crate) fn doubt_failures(&mut self) {
+        self.session.iter_mut().for_each(Session::doubt_failures);
+    }
+
     /// Starts the compiles of the last graph that read one of `saved`, before anything is loaded or looked at.
     pub(crate) fn head_start(&mut self, saved: &[PathBuf], reporter: &mut Reporter<'_>) -> io::Result<()> {
         self.begin();
+        self.doubt_failures();
         let Some(workspace) = self.workspace.clone().filter(|_| !self.options.dry_run) else { return Ok(()) };
         let Entered { session, records: Records { engine, graph, .. }, .. } = self.enter(&workspace.paths, reporter)?;
         let mut narrator = crate::narrator::Narrator { root: &workspace.paths.root, workspace: None, reporter };

@@ -57,6 +57,8 @@ pub struct Watcher {
     git_lock: Option<PathBuf>,
     /// When the build that is under way began to look at files.
     since: i64,
+    /// When saves were given out early, for the build that has yet to begin.
+    head_start: Option<i64>,
 }
 
 impl Watcher {
@@ -70,12 +72,21 @@ impl Watcher {
                 .map_err(|error| error.to_string()),
         };
         let (watched, git_lock) = (FxHashSet::default(), git_lock(root));
-        Self { root: root.to_owned(), shared, events, watched, poller: None, git_lock, since: i64::MAX }
+        Self {
+            root: root.to_owned(),
+            shared,
+            events,
+            watched,
+            poller: None,
+            git_lock,
+            since: i64::MAX,
+            head_start: None,
+        }
     }
 
     /// Says that a build is about to look at the files.
     pub fn begin(&mut self) {
-        self.since = RealDisk.now();
+        self.since = self.head_start.take().unwrap_or_else(|| RealDisk.now());
         self.shared.news().is_idle = false;
     }
 
@@ -150,7 +161,8 @@ impl Watcher {
     /// Waits for a change, and then for the burst that it belongs to, such as a switch of branch, to end. Returns the
     /// paths, which may be none if events were lost, or `None` if cancelled.
     ///
-    /// If it begins with plain saves of known files, they are given to `early` at once.
+    /// If it begins with plain saves of known files, they are given to `early` at once, and the next build counts as
+    /// begun from then.
     pub fn wait(&mut self, cancel: &Cancel, early: impl FnOnce(&[PathBuf])) -> Option<Vec<PathBuf>> {
         let is_switching = || self.git_lock.as_ref().is_some_and(|lock| lock.exists());
         let (mut early, mut began) = (Some(early), None);
@@ -160,6 +172,7 @@ impl Watcher {
                 news = self.shared.await_news(news, CANCELLATION);
             } else if let Some(saved) = news.plain_saves().filter(|_| early.is_some() && !is_switching()) {
                 drop(news);
+                self.head_start = Some(RealDisk.now());
                 early.take().into_iter().for_each(|early| early(&saved));
                 news = self.shared.news();
             } else {

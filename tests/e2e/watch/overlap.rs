@@ -74,6 +74,27 @@ fn a_compile_is_ended_by_its_header_its_flags_and_its_removal() {
 }
 
 #[test]
+fn a_failure_that_a_newer_save_has_mended_is_not_the_result() {
+    let project = Project::new(OPS);
+    let body = r#"case "$*" in *ops/a.c*) ;; *) exec cc "$@" ;; esac
+        cc "$@" && exit
+        echo failed >>../log
+        while [ -e ../hold/a.c ]; do sleep 0.02; done
+        exit 1"#;
+    let compiler = project.script("../slow-to-fail", body);
+    let project = project.with("CC", compiler);
+    let watch = ready(&project);
+    hold(&project, "a.c");
+    project.write("ops/a.c", format!("#include <new.h>\n{}", op("NEW")));
+    await_log(&project, &["failed"]);
+    project.write("include/new.h", "#define NEW 2");
+    project.write("ops/b.c", op(30));
+    watch.until(r#""subject":"ops/b.c""#);
+    shell(&project, "rm ../hold/*");
+    assert_eq!(project.execute(&watch.next().expect(0).artifact("demo"), &[]), "32");
+}
+
+#[test]
 fn a_hazard_shows_before_the_compile_ends() {
     let project = with_gates();
     project.edit("opforge.toml", "[defaults]", "[link]\ninfer = false\n[defaults]");

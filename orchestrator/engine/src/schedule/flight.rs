@@ -56,7 +56,8 @@ impl<F: Planner + Observer> Run<'_, F> {
             self.tell(&action, &reason, Event::Started);
         }
         let (claim, is_late) = (Claim::Own(id), self.graph.is_late(id));
-        self.session.flights.insert(task, Flight { action, reason, oversight, start, claim, is_late, ended: None });
+        let flight = Flight { action, reason, oversight, start, claim, is_late, is_doubted: false, ended: None };
+        self.session.flights.insert(task, flight);
         Ok(())
     }
 
@@ -99,7 +100,7 @@ impl<F: Planner + Observer> Run<'_, F> {
 
     fn land(&mut self, task: TaskId) {
         let Some(flight) = self.session.flights.remove(&task) else { return };
-        let is_abandoned = flight.is_abandoned();
+        let is_outdated = flight.is_abandoned() || flight.is_doubted;
         let Flight { action, reason, start, claim, ended: Some(mut ended), .. } = flight else { return };
         let Ending { mut outcome, evidence, starved, declined, helpers } = ended.result.take().unwrap_or_else(|| {
             let failure = Some("a bug in opforge stopped it".to_owned());
@@ -127,7 +128,7 @@ impl<F: Planner + Observer> Run<'_, F> {
                     self.complete(id);
                 }
                 Claim::Inherited(waiting)
-                    if is_abandoned || declined || starved || ended.running.evicted || action.is_helper =>
+                    if is_outdated || declined || starved || ended.running.evicted || action.is_helper =>
                 {
                     self.tell(&action, &reason, Event::Abandoned);
                     self.check_again(&action, waiting);

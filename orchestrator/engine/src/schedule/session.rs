@@ -34,6 +34,8 @@ pub(super) struct Flight {
     pub claim: Claim,
     /// It was added while its graph ran, so a new graph may yet come to have it.
     pub is_late: bool,
+    /// See [`Session::doubt_failures`].
+    pub is_doubted: bool,
     /// An end is kept for whichever run claims it.
     pub ended: Option<Ended<Ending>>,
 }
@@ -63,6 +65,12 @@ impl Session {
         let unwanted: Vec<TaskId> =
             self.flights.iter().filter(|(_, flight)| is_unwanted(flight)).map(|(&task, _)| task).collect();
         unwanted.into_iter().for_each(|task| self.abandon(task));
+    }
+
+    /// Says that files have changed since the present actions began. One that fails does not tell what it read, so it
+    /// may have been mended already, and the run that adopts it starts it again.
+    pub fn doubt_failures(&mut self) {
+        self.flights.values_mut().for_each(|flight| flight.is_doubted = true);
     }
 
     pub(super) fn abandon(&mut self, task: TaskId) {

@@ -106,14 +106,19 @@ impl Watch {
         let (watcher, knowledge) = &mut **watching;
         loop {
             if std::mem::replace(&mut must_wait, true) {
+                let mut started_on = None;
                 let changed = watcher.wait(&build.engine.cancel, |saved: &[PathBuf]| {
                     round.add_causes(saved);
                     // What went wrong here will go wrong again in the build, which reports it.
                     if !saved.iter().any(|path| knowledge.shapes_graph(path)) {
+                        started_on = Some(saved.to_vec());
                         let _ = site.head_start(saved, &mut Reporter::new(&mut |event| round.tell(event)));
                     }
                 })?;
                 round.add_causes(&changed);
+                if started_on != Some(changed) {
+                    site.doubt_failures();
+                }
             }
             watcher.begin();
             site.begin();
