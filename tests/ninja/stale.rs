@@ -303,3 +303,26 @@ fn by_content_a_stamp_file_still_speaks_by_its_date() {
     project.then("touch in");
     assert_ne!(project.make(&["--content-hash"]), NO_WORK);
 }
+
+#[test]
+fn each_of_many_shared_headers_outdates_just_its_readers() {
+    let project = Project::new("--- in\n");
+    let mut manifest =
+        "rule r\n  command = echo $out: in $list > d$out; cat $list > $out\n  depfile = d$out\n  deps = gcc\n"
+            .to_owned();
+    // Each leaves out one header, and so parts from the others in another place.
+    let skipped = [39, 39, 20, 39, 3, 35];
+    for (output, skipped) in skipped.iter().enumerate() {
+        let list: String = (0..40).filter(|header| header != skipped).map(|header| format!(" h{header}")).collect();
+        manifest += &format!("build o{output}: r in\n  list ={list}\n");
+    }
+    project.write("build.ninja", manifest);
+    (0..40).for_each(|header| project.write(&format!("h{header}"), "old\n"));
+    project.make(&[]);
+    for header in 0..40 {
+        project.then(&format!("echo new > h{header}"));
+        let readers = skipped.iter().filter(|&&skipped| skipped != header).count();
+        assert_eq!(project.make(&[]).matches("cat ").count(), readers, "h{header}");
+    }
+    assert_eq!(project.shell("cat o?"), "new\n".repeat(39 * skipped.len()));
+}

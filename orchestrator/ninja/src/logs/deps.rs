@@ -98,10 +98,12 @@ impl DepsLog {
     fn take_list(&mut self, graph: &mut Graph, words: &[u32], earlier: &[Option<Deps>]) -> Option<()> {
         let &[output, low, high, ref numbers @ ..] = words else { return None };
         let (output, start) = (*self.nodes.get(output as usize)?, graph.headers.len());
-        if numbers.iter().fold(0, |most, &number| most.max(number)) as usize >= self.nodes.len() {
+        let (nodes, unknown) = (&self.nodes[..], NodeId(NONE));
+        graph.headers.extend(numbers.iter().map(move |&number| *nodes.get(number as usize).unwrap_or(&unknown)));
+        if cast_slice(&graph.headers[start..]).contains(&NONE) {
+            graph.headers.truncate(start);
             return None;
         }
-        graph.headers.extend(numbers.iter().map(|&number| self.nodes[number as usize]));
         let mut list = start as u32..graph.headers.len() as u32;
         if let Some(Some(known)) = earlier.get(output.index())
             && graph.header_list(&known.list) == graph.header_list(&list)

@@ -1,6 +1,7 @@
 //! Walks the graph from the targets, and finds which edges must run.
 
 mod prefetch;
+mod recent;
 mod verdict;
 
 use std::collections::VecDeque;
@@ -16,6 +17,7 @@ use crate::guard::{Programs, Sighting};
 use crate::logs::{Logs, Memo};
 use crate::manifest::{EdgeId, Flag, Manifest, NodeId, Role};
 use crate::paths::to_path;
+use recent::Recent;
 
 pub(crate) struct Scan {
     pub graph: Graph,
@@ -32,7 +34,7 @@ pub(crate) struct Scan {
 }
 
 /// How new a file is, or the newest of several.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Age {
     date: Time,
     content_date: Time,
@@ -184,10 +186,11 @@ impl Scan {
     /// Judges all that `target` needs. Returns the validations that were met on the way, which are judged too.
     pub(crate) fn visit(&mut self, target: NodeId) -> Result<Vec<NodeId>> {
         let (mut left, mut validations, mut stack) = (VecDeque::from([target]), Vec::new(), Vec::new());
+        let mut recent = Recent::default();
         while let Some(root) = left.pop_front() {
             self.enter(root, &mut stack)?;
             while let Some(mut frame) = stack.pop() {
-                match self.advance(&mut frame)? {
+                match self.advance(&mut frame, &mut recent)? {
                     Some(input) => {
                         stack.push(frame);
                         self.enter(input, &mut stack)?;
@@ -243,21 +246,24 @@ impl Scan {
     }
 
     /// Takes in inputs up to one that must be visited first, and returns that.
-    fn advance(&mut self, frame: &mut Frame) -> Result<Option<NodeId>> {
+    fn advance(&mut self, frame: &mut Frame, recent: &mut Recent) -> Result<Option<NodeId>> {
         if !frame.is_prepared {
             if let Some(file) = self.graph.pending_dyndep(frame.edge) {
                 if !self.is_visited(file) {
                     return Ok(Some(file));
                 } else if self.is_ready(file) {
                     self.load_dyndep(file)?;
+                    *recent = Recent::default();
                 }
             }
             self.prepare(frame.edge)?;
             frame.is_prepared = true;
         }
         while let Some(group) = self.graph.input_groups(frame.edge).get(frame.group) {
-            // Nearly all of a run with nothing to do is spent on these three lines.
             let mut age = Age::default();
+            if (frame.group, frame.index) == (2, 0) {
+                (frame.index, age) = recent.quiet_start(group, &self.nodes);
+            }
             let states = group[frame.index..].iter().map(|node| &self.nodes[node.index()]);
             frame.index += states.take_while(|state| state.is_quiet).inspect(|state| age.include(&state.age)).count();
             let is_cause = frame.group < 3;

@@ -1,0 +1,59 @@
+//! Sources that are listed together mostly start with the same headers, whose age is then worked out once.
+
+use super::{Age, NodeState};
+use crate::manifest::NodeId;
+
+/// So many headers are compared at a time.
+const RUN: usize = 16;
+
+/// The quiet runs that the last list started with, each with the age of all up to its end. It holds for as long as no
+/// quiet node changes.
+#[derive(Default)]
+pub(super) struct Recent(Vec<([NodeId; RUN], Age)>);
+
+impl Recent {
+    /// The length and age of a beginning of `list` that is all quiet. More may be quiet after it.
+    pub(super) fn quiet_start(&mut self, list: &[NodeId], nodes: &[NodeState]) -> (usize, Age) {
+        // A depfile starts with the source itself.
+        let Some((first, headers)) = list.split_first().filter(|(first, _)| nodes[first.index()].is_quiet) else {
+            return Default::default();
+        };
+        let runs = headers.as_chunks::<RUN>().0;
+        let shared = self.0.iter().zip(runs).take_while(|((known, _), run)| known == *run).count();
+        self.0.truncate(shared);
+        let mut age = self.0.last().map_or_else(Age::default, |&(_, age)| age);
+        for run in runs[shared..].iter().take_while(|run| run.iter().all(|node| nodes[node.index()].is_quiet)) {
+            run.iter().for_each(|node| age.include(&nodes[node.index()].age));
+            self.0.push((*run, age));
+        }
+        age.include(&nodes[first.index()].age);
+        (1 + self.0.len() * RUN, age)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_start_has_the_age_of_its_own_nodes_whatever_came_before() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let state = |index| {
+            let [date, content_date, moment] = [(); 3].map(|()| random.i64(0..1 << 40));
+            NodeState { age: Age { date, content_date, moment }, is_quiet: index % 100 != 0, ..NodeState::default() }
+        };
+        let nodes: Vec<_> = (0..1000).map(state).collect();
+        let (mut recent, mut list) = (Recent::default(), Vec::new());
+        for _ in 0..2000 {
+            list.truncate(random.usize(..8 * RUN));
+            list.extend((0..random.usize(..4 * RUN)).map(|_| NodeId(random.u32(..1000))));
+            list.iter_mut().take(1).for_each(|source| *source = NodeId(random.u32(..1000)));
+            let (count, age) = recent.quiet_start(&list, &nodes);
+            let quiet = list.iter().take_while(|node| nodes[node.index()].is_quiet).count();
+            assert!(count <= quiet && quiet < count + RUN, "{count} of {quiet}");
+            let mut expected = Age::default();
+            list[..count].iter().for_each(|node| expected.include(&nodes[node.index()].age));
+            assert_eq!(age, expected);
+        }
+    }
+}
