@@ -116,8 +116,8 @@ pub(crate) fn within(folder: &[u8]) -> Option<impl Fn(&[u8]) -> Option<Stamp> + 
 }
 
 #[cfg(not(target_os = "linux"))]
-pub(crate) fn within(_folder: &[u8]) -> Option<fn(&[u8]) -> Option<Stamp>> {
-    None
+pub(crate) fn within(_folder: &[u8]) -> Option<impl Fn(&[u8]) -> Option<Stamp> + use<>> {
+    None::<fn(&[u8]) -> Option<Stamp>>
 }
 
 pub(crate) fn is_absence(error: &io::Error) -> bool {
