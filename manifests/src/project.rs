@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use camino::Utf8PathBuf;
+pub use opforge_base::Language;
 
 use crate::problem::{Problem, Span, Spanned};
 
@@ -89,15 +90,6 @@ pub struct Source {
     pub language: Language,
     /// In place of its target's, if a `file` table picks it.
     pub settings: Option<Arc<Settings>>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Language {
-    C,
-    Cxx,
-    Sycl,
-    Cuda,
-    Hip,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -5,18 +5,10 @@
 use std::fmt;
 
 use camino::{Utf8Path, Utf8PathBuf};
+pub use opforge_base::Language;
 
 use crate::reports::HeaderReport;
 use crate::tool::Variables;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Language {
-    C,
-    Cxx,
-    Sycl,
-    Cuda,
-    Hip,
-}
 
 /// Microsoft's C runtime, shown as its flag.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -14,10 +14,9 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::{Deserialize, Serialize};
 
-use crate::digest::Digest;
-use crate::disk::{Disk, RealDisk, Stamp};
-use crate::files::is_settled;
-use crate::parallel::share;
+use opforge_base::Digest;
+use opforge_base::par_for_each;
+use opforge_base::{Disk, RealDisk, Stamp};
 
 /// Small enough to share the work evenly.
 const GROUP: usize = 256;
@@ -70,7 +69,7 @@ impl Standing {
         let stamp = RealDisk.entry(path).ok()?;
         // What is absent may have gone just now, which would show in the nearest folder that is there.
         let witness = stamp.or_else(|| path.ancestors().skip(1).find_map(|folder| RealDisk.entry(folder).ok()?))?;
-        is_settled(witness, time).then_some(Self::Entry(stamp))
+        (!witness.is_racy(time)).then_some(Self::Entry(stamp))
     }
 }
 
@@ -116,7 +115,7 @@ impl<'a> Census<'a> {
                 holds.store(false, Ordering::Relaxed);
             }
         };
-        share(self.0.iter(), self.0.len() / GROUPS_PER_THREAD, check, || ());
+        par_for_each(self.0.iter(), self.0.len() / GROUPS_PER_THREAD, check, || ());
         holds.into_inner()
     }
 }

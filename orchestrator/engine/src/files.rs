@@ -9,10 +9,10 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
-use crate::digest::Digest;
-use crate::disk::{Disk, RealDisk, Stamp, Survey};
 use crate::graph::Graph;
-use crate::parallel::share;
+use opforge_base::Digest;
+use opforge_base::par_for_each;
+use opforge_base::{Disk, RealDisk, Stamp, StatCache};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct FileId(pub(crate) u32);
@@ -105,26 +105,26 @@ impl Files {
     }
 
     /// Looks at the file now.
-    pub(crate) fn observe(&self, survey: &mut Survey<'_>, file: FileId) -> io::Result<Seen> {
-        self.look(survey, file, false)
+    pub(crate) fn observe(&self, stats: &mut StatCache<'_>, file: FileId) -> io::Result<Seen> {
+        self.look(stats, file, false)
     }
 
     /// Looks at a file that an action has just finished, and that nothing else is about to write.
-    pub(crate) fn observe_output(&self, survey: &mut Survey<'_>, file: FileId) -> io::Result<Seen> {
-        self.look(survey, file, true)
+    pub(crate) fn observe_output(&self, stats: &mut StatCache<'_>, file: FileId) -> io::Result<Seen> {
+        self.look(stats, file, true)
     }
 
-    fn look(&self, survey: &mut Survey<'_>, file: FileId, is_output: bool) -> io::Result<Seen> {
+    fn look(&self, stats: &mut StatCache<'_>, file: FileId, is_output: bool) -> io::Result<Seen> {
         let (path, memo) = {
             let table = self.table();
             (table.paths[file.index()].0.clone(), table.facts[file.index()].memo.filter(|_| !is_output))
         };
-        let result = survey.stamp(&path).and_then(|stamp| match (stamp, memo) {
+        let result = stats.stamp(&path).and_then(|stamp| match (stamp, memo) {
             (Some(stamp), Some(memo)) if stamp == memo.0 => Ok((Seen(Some(memo)), false)),
             (stamp, _) => {
-                let now = stamp.map(|_| survey.disk.now());
-                let seen = hash(survey.disk, &path, stamp)?;
-                Ok((seen, seen.0.zip(now).is_some_and(|((stamp, _), now)| is_output || is_settled(stamp, now))))
+                let now = stamp.map(|_| stats.disk.now());
+                let seen = hash(stats.disk, &path, stamp)?;
+                Ok((seen, seen.0.zip(now).is_some_and(|((stamp, _), now)| is_output || !stamp.is_racy(now))))
             }
         });
         let facts = &mut self.table().facts[file.index()];
@@ -139,17 +139,17 @@ impl Files {
     /// The file's content, looked at no more than once a run. `None` if it cannot be read.
     pub(crate) fn current(&self, disk: &dyn Disk, file: FileId) -> Option<Option<Digest>> {
         let known = self.table().facts[file.index()].current;
-        known.or_else(|| self.observe(&mut Survey::new(disk), file).ok().map(Seen::digest))
+        known.or_else(|| self.observe(&mut StatCache::new(disk), file).ok().map(Seen::digest))
     }
 
     /// Looks at many files in parallel. Errors are met again by whatever needs the file.
     pub(crate) fn observe_all(&self, disk: &dyn Disk, files: &[FileId]) {
         const FILES_PER_THREAD: usize = 256;
         let observe = |files: &mut dyn Iterator<Item = &FileId>| {
-            let mut survey = Survey::new(disk);
-            files.for_each(|&file| _ = self.observe(&mut survey, file));
+            let mut stats = StatCache::new(disk);
+            files.for_each(|&file| _ = self.observe(&mut stats, file));
         };
-        share(files.iter(), files.len() / FILES_PER_THREAD + 1, observe, || ());
+        par_for_each(files.iter(), files.len() / FILES_PER_THREAD + 1, observe, || ());
     }
 
     /// Of `files`, those not yet looked at in this run, each once.
@@ -217,15 +217,4 @@ fn hash(disk: &dyn Disk, path: &Path, mut stamp: Option<Stamp>) -> io::Result<Se
 
 pub(crate) fn restless(path: &Path) -> io::Error {
     io::Error::other(format!("{} keeps changing while it is read", path.display()))
-}
-
-/// A file written again within one tick of its file system's clock keeps its stamp, so a stamp vouches for the
-/// content only once that tick is over.
-pub(crate) fn is_settled(stamp: Stamp, now: i64) -> bool {
-    stamp.changed.saturating_add(tick_of(stamp)) < now
-}
-
-/// How coarsely the file system seems to date files: FAT and some network mounts count in seconds.
-fn tick_of(stamp: Stamp) -> i64 {
-    if stamp.changed % 1_000_000_000 == 0 { 2_000_000_000 } else { 0 }
 }

@@ -2,11 +2,11 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::disk::Disk;
 use crate::files::{FileId, Files};
 use crate::graph::{Action, Graph};
 use crate::reason::{Change, Reason};
 use crate::state::{Record, State, VersionId};
+use opforge_base::Disk;
 
 /// Compares records with the disk. Many actions share a header, so each version of a file is compared once.
 pub(crate) struct Freshness<'a> {

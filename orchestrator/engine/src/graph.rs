@@ -7,9 +7,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::cache::Reuse;
-use crate::digest::{Digest, Hasher};
-use crate::disk::Disk;
 use crate::files::{FileId, Files};
+use opforge_base::Disk;
+use opforge_base::{Digest, Hasher};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ActionId(pub(crate) u32);

@@ -14,12 +14,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Cancel;
 use crate::cache::{Cache, Farm, Portable, Scope, Tally};
-use crate::digest::Digest;
-use crate::disk::{Disk, RealDisk, Survey};
 use crate::dispatch::Permit;
-use crate::files::{FileId, Files, Seen, is_settled, restless};
+use crate::files::{FileId, Files, Seen, restless};
 use crate::graph::{Action, Command, Discovered, Work};
 use crate::observer::Outcome;
+use opforge_base::Digest;
+use opforge_base::{Disk, RealDisk, StatCache};
 pub(crate) use shortcut::Aid;
 
 /// How often an action is run before inputs that never hold still are an error.
@@ -52,10 +52,10 @@ impl Oversight {
     }
 
     fn touched(&self, files: &Files, disk: &dyn Disk, suspect: impl Fn(FileId) -> bool) -> Option<FileId> {
-        let (before, mut survey) = (self.before().clone(), Survey::new(disk));
+        let (before, mut stats) = (self.before().clone(), StatCache::new(disk));
         let mut suspects = before.iter().filter(|&(&file, _)| suspect(file));
         suspects
-            .find(|&(&file, &then)| files.observe(&mut survey, file).is_ok_and(|now| now != then))
+            .find(|&(&file, &then)| files.observe(&mut stats, file).is_ok_and(|now| now != then))
             .map(|pair| *pair.0)
     }
 
@@ -186,13 +186,13 @@ impl Job {
         let Account { discovered, mut scope, sent } = account?;
         let discovered = self.identify(discovered);
 
-        let mut survey = Survey::new(&*self.disk);
+        let mut stats = StatCache::new(&*self.disk);
         let mut raced = None;
         let mut verify = |file: FileId, was_read: bool| {
-            let seen = self.files.observe(&mut survey, file)?;
+            let seen = self.files.observe(&mut stats, file)?;
             let steady = match (before.get(&file), seen) {
                 (Some(before), _) => *before == seen,
-                (None, Seen(Some((stamp, _)))) => is_settled(stamp, start),
+                (None, Seen(Some((stamp, _)))) => !stamp.is_racy(start),
                 // It was deleted just now, or is a temporary under a new name each time: a second run tells which.
                 (None, Seen(None)) => !(was_read && first),
             };
@@ -213,7 +213,7 @@ impl Job {
         {
             return Err(io::Error::other("the other machine read other files"));
         }
-        let output = |&file: &FileId| match self.files.observe_output(&mut survey, file)?.digest() {
+        let output = |&file: &FileId| match self.files.observe_output(&mut stats, file)?.digest() {
             None => Err(io::Error::other(format!(
                 "it reported success, but did not write {}",
                 self.files.path(file).display()
@@ -234,14 +234,14 @@ impl Job {
     }
 
     fn look_before(&self) -> io::Result<FxHashMap<FileId, Seen>> {
-        let mut survey = Survey::new(&*self.disk);
+        let mut stats = StatCache::new(&*self.disk);
         let mut before = FxHashMap::default();
         for &file in self.expected.iter().chain(&self.action.after).chain(self.borrowed().iter().map(|(file, _)| file))
         {
-            before.extend(self.files.observe(&mut survey, file).map(|seen| (file, seen)));
+            before.extend(self.files.observe(&mut stats, file).map(|seen| (file, seen)));
         }
         for &file in &self.action.inputs {
-            before.insert(file, self.files.observe(&mut survey, file)?);
+            before.insert(file, self.files.observe(&mut stats, file)?);
         }
         Ok(before)
     }

@@ -6,8 +6,6 @@
 mod cache;
 #[cfg(unix)]
 mod census;
-mod digest;
-mod disk;
 mod dispatch;
 mod files;
 mod freshness;
@@ -15,7 +13,6 @@ mod graph;
 mod job;
 mod lock;
 mod observer;
-mod parallel;
 mod pool;
 mod process;
 mod reason;
@@ -31,14 +28,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 pub use cache::*;
 #[cfg(unix)]
 pub use census::{Census, Standing};
-pub use digest::{Digest, Hasher};
-pub use disk::{Disk, RealDisk, Stamp, Survey};
 pub use dispatch::*;
 pub use files::FileId;
 pub use graph::{Action, ActionId, Command, Discovered, Graph, Report, Shortcut, Step, Threads, Work};
 pub use lock::Lock;
 pub use observer::{Event, Notice, Observer, Origin, Outcome, Planner, Progress};
-pub use parallel::share;
+pub use opforge_base::{Digest, Disk, Hasher, RealDisk, Stamp, StatCache, par_for_each};
 pub use pool::Jobs;
 pub use process::*;
 pub use reason::{Change, Reason};
@@ -171,7 +166,7 @@ impl Engine {
         for (name, outputs) in self.state.outputs_where(is_obsolete) {
             for (file, digest) in outputs.into_iter().filter(|&(file, _)| graph.producer(file).is_none()) {
                 // What seems absent may be a link to a file that has just been removed.
-                let seen = self.files.observe(&mut Survey::new(&*self.disk), file);
+                let seen = self.files.observe(&mut StatCache::new(&*self.disk), file);
                 if seen.is_ok_and(|seen| {
                     [digest, None].contains(&seen.digest()) && !self.disk.may_have_folder(&self.files.path(file))
                 }) {

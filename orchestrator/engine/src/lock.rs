@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use crate::Cancel;
-use crate::disk::naming;
+use opforge_base::naming;
 
 /// A lock of the operating system, which, unlike a marker file, ends with its holder however that ends.
 #[derive(Debug)]

@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::digest::Digest;
 use crate::files::{FileId, Files};
+use opforge_base::Digest;
 
 /// Sources, headers and tools, and the places in which a file was sought in vain, each as it stood then.
 #[derive(Clone)]

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use opforge_toolchains::Toolchain;
 
 use crate::builder::Build;
-use crate::diagnostic::{Diagnostic, Fallible};
-use crate::error::{Error, ErrorKind};
-use crate::paths::normalise;
-use crate::reporter::Reporter;
-use crate::workspace::pins_of;
+use opforge_base::paths::normalise;
+use opforge_planner::diagnostic::{Diagnostic, Fallible};
+use opforge_planner::error::{Error, ErrorKind};
+use opforge_planner::reporter::Reporter;
+use opforge_planner::workspace::pins_of;
 
 /// One of the tools that a build may need.
 #[derive(Clone, Debug)]
@@ -29,7 +29,7 @@ impl Build {
     /// Looks for every tool for this build's target, and tries it. No manifest is read.
     pub fn tools(&self) -> Result<Vec<Tool>, Error> {
         let toolchain = || -> Fallible<Toolchain> {
-            let (target, pins) = pins_of(self)?;
+            let (target, pins) = pins_of(&self.request)?;
             Ok(Toolchain::new(target, &normalise(".".as_ref())?, &[]).pinned(pins))
         };
         let toolchain = Reporter::new(&mut |_| {}).require(ErrorKind::Usage, toolchain())?;

@@ -7,11 +7,12 @@ use std::path::Path;
 use camino::{Utf8Path, Utf8PathBuf};
 use opforge_scan::{Facts, Language, Options, Source, scan};
 
-use crate::diagnostic::Fallible;
-use crate::error::{Error, ErrorKind};
-use crate::paths::normalise;
-use crate::reporter::Reporter;
-use crate::workspace::usage;
+use opforge_base::paths::normalise;
+use opforge_planner::diagnostic::Fallible;
+use opforge_planner::error::{Error, ErrorKind};
+use opforge_planner::reporter::Reporter;
+use opforge_planner::toml_text::{list, quoted};
+use opforge_planner::workspace::usage;
 
 const SOURCES: [&str; 6] = ["c", "cc", "cpp", "cxx", "cu", "sycl"];
 /// Folders in which each source is usually an op.
@@ -175,17 +176,4 @@ fn files_under(root: &Utf8Path) -> Vec<Utf8PathBuf> {
     let entries = walkdir::WalkDir::new(root).sort_by_file_name().into_iter().filter_entry(wanted).flatten();
     let files = entries.filter(|entry| entry.file_type().is_file());
     files.filter_map(|entry| Some(entry.path().strip_prefix(root).ok()?.to_str()?.replace('\\', "/").into())).collect()
-}
-
-/// JSON's strings are TOML's too.
-pub(crate) fn quoted(text: &str) -> String {
-    serde_json::Value::from(text).to_string()
-}
-
-pub(crate) fn list<'a>(items: impl Iterator<Item = &'a str>) -> String {
-    let items: Vec<String> = items.map(quoted).collect();
-    match items.join(", ") {
-        line if line.len() <= 100 => format!("[{line}]"),
-        _ => format!("[\n  {},\n]", items.join(",\n  ")),
-    }
 }

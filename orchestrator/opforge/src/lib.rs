@@ -20,64 +20,45 @@
 //!
 //! The library never exits and changes nothing in its process, so builds can run on several threads at once. Only
 //! [`Build::run_for_cargo`] prints. With `default-features = false` it leaves out the command line, and the features
-//! `watch` and `remote`.
+//! `watch`, `remote` and `existing`.
 
 #![warn(missing_docs)]
 
-mod advice;
 mod builder;
-mod caching;
 mod cargo;
-mod check;
-mod clean;
-mod component;
 mod describe;
-mod diagnostic;
 mod doctor;
 mod draft;
-mod error;
-mod event;
-mod foreign;
-mod generate;
-mod imports;
+#[cfg(feature = "cli")]
+mod drop_in;
+#[cfg(feature = "existing")]
+mod existing;
 mod install;
-mod locate;
-mod narrator;
-mod outcome;
-mod paths;
-mod pipeline;
-mod plan;
-mod preflight;
-#[cfg(unix)]
-mod receipt;
-mod report;
-mod reporter;
 mod resources;
-mod scanned;
-mod site;
-mod timings;
 #[cfg(feature = "watch")]
 mod watch;
-mod workspace;
 
 pub use builder::Build;
-#[cfg(feature = "remote")]
-pub use caching::Remote;
-#[cfg(feature = "cli")]
-#[doc(hidden)]
-pub use caching::ninja_main;
-pub use caching::{Cache, CacheStatistics};
 pub use describe::{Executable, Language, Library, LibraryKind, Project, Value};
-pub use diagnostic::{Diagnostic, Severity};
 pub use doctor::Tool;
 pub use draft::draft_manifest;
-pub use error::{Error, ErrorKind};
-pub use event::{Action, ActionKind, Completion, Event, Progress, Status};
-pub use foreign::{Draft, ExistingBuild};
-pub use outcome::{Artifact, Outcome, Test};
-pub use report::{Edge, Evidence, Report};
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub use drop_in::ninja_main;
+#[cfg(feature = "existing")]
+pub use existing::ExistingBuild;
+#[cfg(feature = "existing")]
+pub use opforge_existing::Draft;
+#[cfg(feature = "remote")]
+pub use opforge_planner::caching::Remote;
+pub use opforge_planner::caching::{Cache, CacheStatistics};
+pub use opforge_planner::diagnostic::{Diagnostic, Severity};
+pub use opforge_planner::error::{Error, ErrorKind};
+pub use opforge_planner::event::{Action, ActionKind, Completion, Event, Progress, Status};
+pub use opforge_planner::outcome::{Artifact, Outcome, Test};
+pub use opforge_planner::report::{Edge, Evidence, Report};
+pub use opforge_planner::timings::{Timing, Timings};
 pub use resources::Jobserver;
-pub use timings::{Timing, Timings};
 #[cfg(feature = "watch")]
 pub use watch::Watch;
 

@@ -1,5 +1,6 @@
 //! What a scan is given.
 
+pub use opforge_base::Language;
 use std::path::PathBuf;
 
 /// One translation unit, with the parts of its command line that change what it means.
@@ -16,16 +17,6 @@ pub struct Source {
     /// Applied in order, after the target's predefined macros.
     pub macros: Vec<Macro>,
     pub platform: Platform,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Language {
-    C,
-    #[default]
-    Cxx,
-    Sycl,
-    Cuda,
-    Hip,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

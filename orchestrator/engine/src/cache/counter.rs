@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use super::portable::mentions;
 use super::{Cache, Product, Question, Scope, Tally, entry};
-use crate::digest::{Digest, Hasher};
-use crate::disk::{Disk, RealDisk, Survey};
-use crate::files::{Files, Seen, is_settled};
+use crate::files::{Files, Seen};
+use opforge_base::{Digest, Hasher};
+use opforge_base::{Disk, RealDisk, StatCache};
 
 /// Hashes each file once for all the commands that it serves.
 pub struct Counter {
@@ -32,8 +32,8 @@ impl Counter {
 
     /// Writes the outputs, and returns what the command printed.
     pub fn restore(&self, claim: &Claim) -> Option<Vec<u8>> {
-        let mut survey = Survey::new(&RealDisk);
-        let mut look = |path: &Path| self.look(&mut survey, path).map(Seen::digest);
+        let mut stats = StatCache::new(&RealDisk);
+        let mut look = |path: &Path| self.look(&mut stats, path).map(Seen::digest);
         let (_, product) = self.cache.find(&question(claim, &mut look)?, false, look)?;
         let restore = |(index, path): (usize, &PathBuf)| RealDisk.write(path, product.outputs.get(index)?).ok();
         claim.outputs.iter().enumerate().try_for_each(restore)?;
@@ -44,9 +44,9 @@ impl Counter {
     /// Takes the result of a command that began at `start`, by [`Disk::now`], and looked at `places`, among
     /// which are the files that it `read`. It is left if one of them has changed or gone since.
     pub fn keep(&self, claim: &Claim, start: i64, scope: Scope, [read, places]: [&[PathBuf]; 2], messages: &[u8]) {
-        let mut survey = Survey::new(&RealDisk);
-        let mut look = |path: &Path| match self.look(&mut survey, path)? {
-            Seen(Some((stamp, _))) if !is_settled(stamp, start) => None,
+        let mut stats = StatCache::new(&RealDisk);
+        let mut look = |path: &Path| match self.look(&mut stats, path)? {
+            Seen(Some((stamp, _))) if stamp.is_racy(start) => None,
             seen => Some(seen.digest()),
         };
         let mut keep = || {
@@ -63,8 +63,8 @@ impl Counter {
         keep().unwrap_or_else(|| self.cache.count(Tally::Unfit));
     }
 
-    fn look(&self, survey: &mut Survey<'_>, path: &Path) -> Option<Seen> {
-        self.files.observe(survey, self.files.intern(path)).ok()
+    fn look(&self, stats: &mut StatCache<'_>, path: &Path) -> Option<Seen> {
+        self.files.observe(stats, self.files.intern(path)).ok()
     }
 }
 

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Scope, Store};
-use crate::digest::{Digest, Hasher};
+use opforge_base::{Digest, Hasher};
 
 /// Part of every key. Raise it with any change to an entry, or to what a key must cover.
 pub(super) const FORMAT: &str = "opforge-cache 1";

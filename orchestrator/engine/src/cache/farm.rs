@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::digest::Digest;
+use opforge_base::Digest;
 
 /// Turns false when the answer is no longer of use.
 pub type Wanted<'a> = &'a (dyn Fn() -> bool + Sync);

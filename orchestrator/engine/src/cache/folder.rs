@@ -16,8 +16,8 @@ use std::time::SystemTime;
 
 use super::ledger::Ledger;
 use super::{Store, Tally};
-use crate::digest::Digest;
-use crate::disk::naming;
+use opforge_base::Digest;
+use opforge_base::naming;
 
 /// Files take whole blocks, and most entries are small.
 const BLOCK: u64 = 4096;

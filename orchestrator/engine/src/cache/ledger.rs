@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::folder::private_file;
-use crate::disk::naming;
+use opforge_base::naming;
 
 /// A holder that was stopped, as by Ctrl-Z, must not stop every other build.
 const PATIENCE: Duration = Duration::from_secs(2);

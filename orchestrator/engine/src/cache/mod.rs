@@ -16,14 +16,14 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::digest::{Digest, Hasher};
-use crate::disk::Disk;
 use crate::graph::Command;
 pub use counter::{Claim, Counter};
 use entry::Places;
 pub(crate) use entry::Product;
 pub use farm::{Delivery, Farm, Order, Parcel, Wanted};
 pub use folder::{Folder, Statistics};
+use opforge_base::Disk;
+use opforge_base::{Digest, Hasher};
 pub(crate) use portable::Portable;
 pub use portable::mentions;
 pub use size::parse_size;

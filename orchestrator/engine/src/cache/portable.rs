@@ -9,8 +9,8 @@ use memchr::memmem;
 
 use super::entry::FORMAT;
 use super::{Question, Terms};
-use crate::digest::{Digest, Hasher};
 use crate::graph::Command;
+use opforge_base::{Digest, Hasher};
 
 /// The folder that movable files are put in.
 const FOLDER: &str = ".objects";

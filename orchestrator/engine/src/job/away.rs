@@ -3,16 +3,17 @@
 //! What it will read is only foreseen. So afterwards the command's own report is held against this machine's disk:
 //! each file must have been sent as it is here, or be the same on the farm's machines.
 
-use std::path::{Component, Path, PathBuf};
+use opforge_base::paths::lexical;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use super::{Contents, Job, absolute};
 use crate::cache::{Farm, Order, Parcel, Portable, Scope};
-use crate::digest::Digest;
-use crate::disk::Survey;
 use crate::observer::{Origin, Outcome};
+use opforge_base::Digest;
+use opforge_base::StatCache;
 
 /// The files that a farm was sent, by the place that they have there.
 pub(super) type Sent = FxHashMap<PathBuf, Digest>;
@@ -52,7 +53,7 @@ impl Job {
             command.files.iter().map(|(path, bytes)| (portable.path(path), Parcel::Bytes(portable.abroad(bytes))));
         order.files.extend(own);
 
-        let (mut sent, mut survey) = (Sent::default(), Survey::new(&*self.disk));
+        let (mut sent, mut stats) = (Sent::default(), StatCache::new(&*self.disk));
         let declared = self.action.inputs.iter().map(|&file| (self.files.path(file), true));
         let foreseen = foreseen.iter().map(|path| (absolute(&command.directory, path).into(), false));
         for (path, is_declared) in declared.chain(foreseen) {
@@ -61,7 +62,7 @@ impl Job {
                 order.resident.push(path);
                 continue;
             }
-            let Some(digest) = self.files.observe(&mut survey, self.files.intern(&path)).ok()?.digest() else {
+            let Some(digest) = self.files.observe(&mut stats, self.files.intern(&path)).ok()?.digest() else {
                 continue;
             };
             if place.is_absolute() {
@@ -95,16 +96,4 @@ impl Job {
         }
         farm.has(&resident, &|| self.is_wanted())
     }
-}
-
-/// Where a relative path leads in a tree that has no links.
-fn lexical(path: &Path) -> PathBuf {
-    let mut place = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::ParentDir if place.file_name().is_some() => _ = place.pop(),
-            part => place.push(part),
-        }
-    }
-    place
 }

@@ -5,11 +5,11 @@ use std::time::Instant;
 
 use super::{Contents, Ending, Evidence, Job, absolute};
 use crate::cache::{Portable, Product, Question, Scope, Tally, mentions};
-use crate::digest::Digest;
-use crate::disk::Survey;
 use crate::files::FileId;
 use crate::graph::Command;
 use crate::observer::{Origin, Outcome};
+use opforge_base::Digest;
+use opforge_base::StatCache;
 
 impl Job {
     /// `None` if the cache is to have nothing to do with it.
@@ -33,7 +33,7 @@ impl Job {
         portable.command.files.iter().try_for_each(|(path, bytes)| disk.write(path, bytes)).ok()?;
         let restore = |(index, &file): (usize, &FileId)| {
             disk.write(&self.files.path(file), product.outputs.get(index)?).ok()?;
-            Some((file, self.files.observe_output(&mut Survey::new(disk), file).ok()?.digest()))
+            Some((file, self.files.observe_output(&mut StatCache::new(disk), file).ok()?.digest()))
         };
         let outputs = self.action.outputs.iter().enumerate().map(restore).collect::<Option<_>>()?;
         let discovered = seen.into_iter().map(|(path, digest)| (self.files.intern(&path), digest)).collect();

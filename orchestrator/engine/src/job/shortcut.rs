@@ -5,10 +5,10 @@ use std::io;
 use rustc_hash::FxHashMap;
 
 use super::{Account, Contents, Ending, Job};
-use crate::digest::Digest;
 use crate::dispatch::Permit;
 use crate::files::{FileId, Seen};
 use crate::graph::{Action, Command, Discovered, Graph};
+use opforge_base::Digest;
 
 /// How far an action has come with its [`Shortcut`](crate::Shortcut).
 #[derive(Clone, Default)]

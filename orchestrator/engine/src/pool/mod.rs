@@ -4,6 +4,7 @@
 #[cfg_attr(not(unix), path = "windows.rs")]
 mod server;
 
+use opforge_base::cores;
 use std::io;
 use std::num::NonZeroUsize;
 use std::process::Command;
@@ -55,10 +56,6 @@ impl Jobs {
     pub(crate) fn likely_count(&self) -> usize {
         if let Source::Fixed(limit) = self.0 { limit } else { cores() }.get()
     }
-}
-
-pub(crate) fn cores() -> NonZeroUsize {
-    std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN)
 }
 
 /// The tokens of one run.

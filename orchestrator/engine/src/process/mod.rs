@@ -13,12 +13,12 @@ use std::io::{self, PipeReader};
 use std::path::Path;
 use std::process::{Child, ExitStatus, Stdio};
 
-use crate::disk::naming;
 use crate::graph::Command;
 use crate::lock::Lock;
 use crate::pool::Pool;
 #[cfg(windows)]
 pub use group::Job;
+use opforge_base::naming;
 
 /// Tells apart the tasks that wait or run. Among equals, the lowest starts first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

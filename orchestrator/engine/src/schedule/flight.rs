@@ -6,7 +6,6 @@ use std::time::Instant;
 
 use super::session::{Claim, Flight};
 use super::{Queued, Run, milliseconds};
-use crate::disk::Survey;
 use crate::dispatch::{Demand, Permit};
 use crate::files::FileId;
 use crate::graph::{Action, ActionId};
@@ -15,6 +14,7 @@ use crate::observer::{Event, Notice, Observer, Outcome, Planner};
 use crate::process::TaskId;
 use crate::reason::Reason;
 use crate::state::Usage;
+use opforge_base::StatCache;
 
 impl<F: Planner + Observer> Run<'_, F> {
     pub(super) fn start_admitted(&mut self) {
@@ -171,8 +171,8 @@ impl<F: Planner + Observer> Run<'_, F> {
 
     /// This run may have looked at the outputs while they were being written.
     fn check_again(&mut self, ended: &Action, waiting: Vec<ActionId>) {
-        let mut survey = Survey::new(&**self.disk);
-        ended.outputs.iter().for_each(|&output| _ = self.files.observe(&mut survey, output));
+        let mut stats = StatCache::new(&**self.disk);
+        ended.outputs.iter().for_each(|&output| _ = self.files.observe(&mut stats, output));
         waiting.into_iter().for_each(|id| self.walk.put_back(id));
     }
 

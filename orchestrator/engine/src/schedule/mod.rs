@@ -12,7 +12,6 @@ use std::time::Duration;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::disk::{Disk, Survey};
 use crate::dispatch::Demand;
 use crate::files::{FileId, Files};
 use crate::freshness::Freshness;
@@ -23,6 +22,7 @@ use crate::process::TaskId;
 use crate::reason::Reason;
 use crate::state::{State, Usage};
 use crate::{Engine, Summary};
+use opforge_base::{Disk, StatCache};
 pub use session::Session;
 pub use timeline::{Chain, Span};
 use walk::Walk;
@@ -111,8 +111,8 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
 
     /// Starts what reads one of `changed` and waits for no other action, and returns at once.
     pub(crate) fn head_start(mut self, changed: &[FileId]) -> io::Result<()> {
-        let mut survey = Survey::new(&**self.disk);
-        changed.iter().for_each(|&file| _ = self.files.observe(&mut survey, file));
+        let mut stats = StatCache::new(&**self.disk);
+        changed.iter().for_each(|&file| _ = self.files.observe(&mut stats, file));
         self.abandon_outdated(changed);
         for id in self.readers(changed) {
             let action = &self.graph[id];

@@ -1,7 +1,7 @@
 //! Damaged state files. `OPFORGE_FUZZ_ROUNDS` lengthens the random part.
 
 use super::*;
-use crate::disk::Stamp;
+use opforge_base::Stamp;
 
 fn sample() -> Vec<u8> {
     let (mut state, files) = (State::empty(Path::new("state")), Files::default());
@@ -101,7 +101,7 @@ fn nonsense_with_good_checksums_is_survived() {
             }
         }
         let mut bytes = log::HEADER.to_vec();
-        payloads.iter().for_each(|payload| log::frame(payload, &mut bytes));
+        payloads.iter().for_each(|payload| opforge_base::stored::append_frame(payload, &mut bytes));
         with_records += u64::from(!read(&bytes).is_empty());
     }
     assert!(with_records > rounds / 4, "only {with_records} files were read as far as a record");

@@ -14,9 +14,9 @@ use std::ffi::OsStr;
 use serde::{Deserialize, Serialize};
 
 use super::record::{Record, Usage};
-use crate::digest::Digest;
-use crate::disk::Stamp;
 use crate::files::FileId;
+use opforge_base::Digest;
+use opforge_base::{Stamp, stored};
 
 pub(super) const HEADER: &[u8] = b"opforge-state\n\x02\0\0\0";
 
@@ -38,22 +38,12 @@ pub(super) enum Entry<'a> {
 }
 
 pub(super) fn encode(entry: &Entry<'_>, bytes: &mut Vec<u8>) {
-    frame(&postcard::to_stdvec(entry).expect("an entry has no value that cannot be encoded"), bytes);
-}
-
-pub(super) fn frame(payload: &[u8], bytes: &mut Vec<u8>) {
-    bytes.extend((payload.len() as u32).to_le_bytes());
-    bytes.extend(crc32fast::hash(payload).to_le_bytes());
-    bytes.extend(payload);
+    stored::append_frame(&stored::to_bytes(entry), bytes);
 }
 
 /// The next entry and the bytes after it.
 pub(super) fn decode(bytes: &[u8]) -> Option<(Entry<'_>, &[u8])> {
-    let (length, rest) = bytes.split_first_chunk()?;
-    let (checksum, rest) = rest.split_first_chunk()?;
-    let (payload, rest) = rest.split_at_checked(u32::from_le_bytes(*length) as usize)?;
-    let intact = crc32fast::hash(payload) == u32::from_le_bytes(*checksum);
-    Some((intact.then(|| postcard::from_bytes(payload).ok())??, rest))
+    stored::take_value(bytes)
 }
 
 #[cfg(unix)]

@@ -12,12 +12,12 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::digest::Digest;
-use crate::disk::Disk;
 use crate::files::{FileId, Files};
 use crate::graph::Action;
 use crate::job::{Contents, Evidence};
 use log::Entry;
+use opforge_base::Digest;
+use opforge_base::Disk;
 use record::WordId;
 pub(crate) use record::{Record, Usage, VersionId};
 

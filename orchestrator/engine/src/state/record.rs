@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::digest::Digest;
 use crate::files::FileId;
+use opforge_base::Digest;
 
 /// One content of one file. Records list these, so a header that a thousand compiles share is stored and compared once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

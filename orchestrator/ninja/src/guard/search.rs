@@ -3,7 +3,7 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use opforge_engine::{RealDisk, Survey};
+use opforge_engine::{RealDisk, StatCache};
 use rustc_hash::FxHashSet;
 
 use super::directives;
@@ -26,11 +26,11 @@ impl Search {
 /// not read is followed too, since icpx lists those of only one pass.
 pub(crate) fn places_meant(directory: &Path, read: &[PathBuf], search: &Search) -> Vec<PathBuf> {
     let (mut found, mut open) = (FxHashSet::from_iter(read.iter().cloned()), read.to_vec());
-    let (mut survey, mut sought, mut entered) = (Survey::new(&RealDisk), FxHashSet::default(), FxHashSet::default());
+    let (mut stats, mut sought, mut entered) = (StatCache::new(&RealDisk), FxHashSet::default(), FxHashSet::default());
     let folders: Vec<PathBuf> = search.0.iter().map(|(_, folder)| directory.join(to_path(folder))).collect();
     while let Some(path) = open.pop() {
         // By identity, since `../a/b.h` in `a/b.h` has no end of spellings.
-        if !survey.stamp(&path).ok().flatten().is_some_and(|stamp| entered.insert((stamp.inode, stamp.modified))) {
+        if !stats.stamp(&path).ok().flatten().is_some_and(|stamp| entered.insert((stamp.inode, stamp.modified))) {
             continue;
         }
         for directive in directives::scan(&text_of(to_bytes(&path)), |name| !name.is_empty() && !name.contains(&0)) {

@@ -59,7 +59,7 @@ fn fill<'a, T>(
     let look = |batches: &mut dyn Iterator<Item = (usize, &mut [Option<Stamp>])>| {
         batches.for_each(|(number, batch)| fill_batch(batch, |index| path(number * BATCH + index)));
     };
-    opforge_engine::share(stamps.chunks_mut(BATCH).enumerate(), threads, look, meanwhile)
+    opforge_engine::par_for_each(stamps.chunks_mut(BATCH).enumerate(), threads, look, meanwhile)
 }
 
 fn fill_batch<'a>(stamps: &mut [Option<Stamp>], path: impl Fn(usize) -> Option<&'a [u8]>) {

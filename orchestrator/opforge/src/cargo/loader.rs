@@ -12,10 +12,11 @@ use opforge_engine::{Disk, RealDisk};
 use super::Script;
 use crate::builder::Build;
 use crate::describe::{Library, LibraryKind, Project};
-use crate::error::{Error, ErrorKind};
-use crate::outcome::Outcome;
-use crate::reporter::Reporter;
-use crate::workspace::Workspace;
+use opforge_planner::error::{Error, ErrorKind};
+use opforge_planner::outcome::Outcome;
+use opforge_planner::reporter::Reporter;
+use opforge_planner::request::Request;
+use opforge_planner::workspace::Workspace;
 
 /// Its files lie beside the project's libraries, so that one folder has all that must be shipped.
 pub(super) struct Loader {
@@ -33,9 +34,10 @@ pub(super) fn build(script: &Script, workspace: &Workspace, libraries: &[PathBuf
     };
     let (folder, name) = (script.out_dir.join(format!("load-{}", script.id)), format!("opforge_{}", script.id));
     let project = describe(&folder, &name, workspace.target.is_windows(), libraries).map_err(failed)?;
-    let Build { target, toolchain, engine, caching, .. } = script.build.clone();
-    let outcome =
-        Build { target, toolchain, engine, caching, ..Build::of(project) }.build_dir(folder.join("out")).run()?;
+    let Request { target, toolchain, engine, caching, .. } = script.build.request.clone();
+    let mut build = Build::of(project).build_dir(folder.join("out"));
+    build.request = Request { target, toolchain, engine, caching, ..build.request };
+    let outcome = build.run()?;
 
     let lib = workspace.paths.absolute(&workspace.paths.lib());
     let copy = |name: &str| {

@@ -10,14 +10,14 @@ use std::path::PathBuf;
 use opforge_engine::Hasher;
 
 use crate::builder::Build;
-use crate::diagnostic::{Fallible, Severity};
-use crate::error::{Error, ErrorKind};
-use crate::event::{Event, Status};
-use crate::outcome::Outcome;
-use crate::paths::normalise;
-use crate::reporter::Reporter;
 use crate::resources::Jobserver;
-use crate::workspace::usage;
+use opforge_base::paths::normalise;
+use opforge_planner::diagnostic::{Fallible, Severity};
+use opforge_planner::error::{Error, ErrorKind};
+use opforge_planner::event::{Event, Status};
+use opforge_planner::outcome::Outcome;
+use opforge_planner::reporter::Reporter;
+use opforge_planner::workspace::usage;
 
 impl Build {
     /// From a `build.rs`: builds under `OUT_DIR`, and tells Cargo what to link and when to run the script again.
@@ -41,8 +41,8 @@ impl Build {
         let mut on_event = warn_of;
         let mut reporter = Reporter::new(&mut on_event);
         let script = reporter.require(ErrorKind::Usage, Script::new(self))?;
-        let (workspace, outcome) = script.build.build(&mut reporter)?;
-        if self.engine.dry_run {
+        let (workspace, outcome) = opforge_planner::pipeline::run_loaded(&script.build.request, &mut reporter)?;
+        if self.request.engine.dry_run {
             return Ok(outcome);
         }
         let libraries = reporter.require(ErrorKind::Usage, link::Libraries::of(&workspace, &outcome))?;
@@ -71,7 +71,7 @@ impl Script {
         };
         let out_dir = PathBuf::from(normalise(required("OUT_DIR")?.as_ref())?);
         let mut build = build.clone();
-        build.target = Some(build.target.map_or_else(|| required("TARGET"), Ok)?);
+        build.request.target = Some(build.request.target.map_or_else(|| required("TARGET"), Ok)?);
         if !build.profile_chosen {
             // PROFILE alone would miss `[profile.dev.package.NAME]`, by which people optimise one crate.
             let is_debug =
@@ -88,10 +88,10 @@ impl Script {
 
         // Each project of a script needs a folder of its own, since a build deletes the libraries that it does not know.
         let mut key = Hasher::default();
-        key.field(build.manifest.as_os_str().as_encoded_bytes());
-        key.field(build.description.as_ref().map_or("", |description| &description.first_target));
-        let folder = build.build_dir.take().unwrap_or_else(|| format!("opforge-{:.6}", key.finish()).into());
-        key.field(folder.as_os_str().as_encoded_bytes()).list(&build.names);
+        key.field(build.request.manifest.as_os_str().as_encoded_bytes());
+        key.field(build.request.description.as_ref().map_or("", |description| &description.first_target));
+        let folder = build.request.build_dir.take().unwrap_or_else(|| format!("opforge-{:.6}", key.finish()).into());
+        key.field(folder.as_os_str().as_encoded_bytes()).list(&build.request.names);
         key.list(["CARGO_PKG_NAME", "CARGO_PKG_VERSION"].map(|name| variable(name).unwrap_or_default()));
         Ok(Self { build: build.build_dir(out_dir.join(folder)), out_dir, id: format!("{:.12}", key.finish()) })
     }

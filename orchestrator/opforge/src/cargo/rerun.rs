@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 
 use super::loader::Loader;
 use super::{Script, say, warn};
-use crate::diagnostic::Fallible;
-use crate::outcome::Outcome;
-use crate::workspace::Workspace;
+use opforge_planner::diagnostic::Fallible;
+use opforge_planner::outcome::Outcome;
+use opforge_planner::workspace::Workspace;
 
 pub(super) fn print(
     script: &Script,

@@ -3,19 +3,13 @@
 //! A description is a tree of the manifest's keys, each with the call that set it. It is checked as a manifest is, so
 //! the two cannot drift apart, and `description` leads each finding back to its call.
 
-mod description;
-mod keys;
 mod targets;
-mod value;
-mod wording;
 
 use std::path::PathBuf;
 
-pub(crate) use description::Description;
+use opforge_planner::description::keys::Keys;
+pub use opforge_planner::description::value::Value;
 pub use targets::{Executable, Language, Library, LibraryKind};
-pub use value::Value;
-
-use keys::Keys;
 
 /// What an `opforge.toml` says, in Rust. [`Build::of`](crate::Build::of) builds it.
 ///
@@ -43,7 +37,7 @@ use keys::Keys;
 #[must_use]
 pub struct Project {
     pub(crate) root: PathBuf,
-    keys: Keys,
+    pub(crate) keys: Keys,
 }
 
 impl Project {

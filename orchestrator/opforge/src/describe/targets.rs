@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use super::keys::Keys;
-use super::value::Value;
+use super::Value;
+use opforge_planner::description::keys::Keys;
 
 /// A `[library.NAME]` table, for [`Project::library`](crate::Project::library). Lists add up over calls.
 ///

@@ -10,11 +10,11 @@ use opforge_watch::{Interest, Tree};
 use rustc_hash::FxHashMap;
 
 use crate::builder::Build;
-use crate::error::Error;
-use crate::outcome::Outcome;
-use crate::paths::normalise;
-use crate::site::Site;
-use crate::workspace::{locate, target_of};
+use opforge_base::paths::normalise;
+use opforge_planner::error::Error;
+use opforge_planner::outcome::Outcome;
+use opforge_planner::site::Site;
+use opforge_planner::workspace::{locate, target_of};
 
 pub(super) struct Knowledge {
     pub root: Utf8PathBuf,
@@ -30,12 +30,12 @@ pub(super) struct Knowledge {
 impl Knowledge {
     /// `None` if no save could mend what is wrong with the build's choices.
     pub(super) fn new(build: &Build) -> Option<Self> {
-        let (manifest, build_dir) = match locate(build) {
+        let (manifest, build_dir) = match locate(&build.request) {
             Ok((document, _, paths)) => (document.path().to_owned(), Some(paths.build_dir().into())),
             // One that is there but is not text can still be saved again.
             Err(_) => {
-                let places = [build.manifest.join("opforge.toml"), build.manifest.clone()];
-                let manifest = places.into_iter().find(|path| path.is_file() && target_of(build).is_ok())?;
+                let places = [build.request.manifest.join("opforge.toml"), build.request.manifest.clone()];
+                let manifest = places.into_iter().find(|path| path.is_file() && target_of(&build.request).is_ok())?;
                 (normalise(&manifest).ok()?, None)
             }
         };

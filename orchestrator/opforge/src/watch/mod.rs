@@ -13,15 +13,15 @@ use opforge_engine::Cancel;
 use opforge_watch::Watcher;
 
 use crate::builder::Build;
-use crate::diagnostic::{Diagnostic, Severity};
-use crate::error::Error;
-use crate::event::Event;
-use crate::outcome::Outcome;
-use crate::pipeline;
-use crate::reporter::Reporter;
-use crate::site::Site;
-use crate::workspace::Workspace;
 use interest::Knowledge;
+use opforge_planner::diagnostic::{Diagnostic, Severity};
+use opforge_planner::error::Error;
+use opforge_planner::event::Event;
+use opforge_planner::outcome::Outcome;
+use opforge_planner::pipeline;
+use opforge_planner::reporter::Reporter;
+use opforge_planner::site::Site;
+use opforge_planner::workspace::Workspace;
 use round::Round;
 
 /// A build that is done again at each change, from [`Build::watch`]. Each item is the result of one build.
@@ -62,8 +62,8 @@ impl Build {
     /// Builds, and builds again whenever something that the build depends on changes. It needs the `watch` feature.
     pub fn watch(&self) -> Watch {
         let mut build = self.clone();
-        build.engine.supersede = Cancel::default();
-        Watch { site: Site::new(&build.engine), build, poll: false, state: State::New, shown: None }
+        build.request.engine.supersede = Cancel::default();
+        Watch { site: Site::new(&build.request.engine), build, poll: false, state: State::New, shown: None }
     }
 }
 
@@ -98,7 +98,7 @@ impl Watch {
                 *state = State::Over;
                 return Some(build.run_with(|event| round.tell(event)));
             };
-            let mut watcher = Watcher::new(knowledge.root.as_ref(), self.poll, build.engine.supersede.clone());
+            let mut watcher = Watcher::new(knowledge.root.as_ref(), self.poll, build.request.engine.supersede.clone());
             follow(&mut watcher, knowledge.interest(None), round);
             *state = State::Watching(Box::new((watcher, knowledge)));
         }
@@ -107,7 +107,7 @@ impl Watch {
         loop {
             if std::mem::replace(&mut must_wait, true) {
                 let mut started_on = None;
-                let changed = watcher.wait(&build.engine.cancel, |saved: &[PathBuf]| {
+                let changed = watcher.wait(&build.request.engine.cancel, |saved: &[PathBuf]| {
                     round.add_causes(saved);
                     // What went wrong here will go wrong again in the build, which reports it.
                     if !saved.iter().any(|path| knowledge.shapes_graph(path)) {
@@ -124,13 +124,13 @@ impl Watch {
             site.begin();
             let mut tell = |event: &Event| round.tell(event);
             let mut reporter = Reporter::new(&mut tell);
-            reporter.speak_of(build);
+            reporter.speak_of(build.request.description.clone());
             let earlier = site.workspace.clone();
-            let result = pipeline::build(build, site, &mut reporter).map(|(_, outcome)| outcome);
+            let result = pipeline::build(&build.request, site, &mut reporter).map(|(_, outcome)| outcome);
             if result.is_err() {
                 let _ = site.settle(&knowledge.root, &mut reporter);
             }
-            if build.engine.cancel.is_set() {
+            if build.request.engine.cancel.is_set() {
                 return None;
             }
             knowledge.learn(site, &result);

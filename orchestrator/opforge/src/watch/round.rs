@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use crate::diagnostic::Diagnostic;
-use crate::error::Error;
-use crate::event::Event;
-use crate::outcome::Outcome;
+use opforge_planner::diagnostic::Diagnostic;
+use opforge_planner::error::Error;
+use opforge_planner::event::Event;
+use opforge_planner::outcome::Outcome;
 
 /// Nothing is passed on until an action starts or the result proves new, so a save that alters nothing is silent.
 pub(super) struct Round<'a> {

@@ -35,15 +35,9 @@ pub(crate) enum Command {
         arguments: Vec<OsString>,
     },
     /// Build, and build again whenever a file is saved; in a folder with build.ninja, build that
-    Watch(crate::watching::Arguments),
+    Watch(crate::commands::watch::Arguments),
     /// Name the link hazards, from the sources and with no compiler
-    Check {
-        /// Libraries, families or executables [default: all]
-        names: Vec<String>,
-        /// Also write the diagnostics to this file, for code scanning
-        #[arg(long, value_name = "FILE")]
-        sarif: Option<PathBuf>,
-    },
+    Check(crate::commands::check::Arguments),
     /// Write the graph of libraries, with the uses that nobody declared
     Graph {
         /// [default: by the extension of the output, or else dot]
@@ -77,7 +71,7 @@ pub(crate) enum Command {
     /// Show how the cache has served, or make it smaller
     Cache {
         #[command(subcommand)]
-        chore: Option<crate::caching::Chore>,
+        action: Option<crate::commands::cache::Action>,
     },
     /// Show which tools were found for the target, and try them
     Doctor,
@@ -116,7 +110,7 @@ pub(crate) struct Options {
     #[arg(long, value_name = "DIR", global = true)]
     build_dir: Option<PathBuf>,
     #[command(flatten)]
-    pub foreign: crate::foreign::Foreign,
+    pub existing: crate::existing::Existing,
     /// Show what would run, and change nothing
     #[arg(short = 'n', long, global = true)]
     pub dry_run: bool,
@@ -138,7 +132,7 @@ pub(crate) struct Options {
     #[command(flatten)]
     pub resources: Resources,
     #[command(flatten)]
-    caching: crate::caching::Caching,
+    caching: crate::commands::cache::Caching,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

@@ -1,18 +1,15 @@
 //! The command line, a thin user of the library.
 
 mod arguments;
-mod caching;
-mod chores;
-mod foreign;
+mod commands;
+mod existing;
 mod human;
-mod inspect;
 mod json;
 mod launch;
+mod printing;
 mod progress;
 mod resources;
-mod testing;
 mod timings;
-mod watching;
 
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -45,29 +42,27 @@ fn main() -> ExitCode {
     {
         arguments::refuse(format!("cannot enter {}: {error}", directory.display()));
     }
-    options.foreign.require_use(&command);
+    options.existing.require_use(&command);
     let build = options.build(jobserver);
     let result = match command {
         Command::Build { names } => {
             execute(names.into_iter().fold(build, Build::only), &options).map(|_| ExitCode::SUCCESS)
         }
-        Command::Watch(arguments) => Ok(watching::run(build, &arguments, &options)),
-        Command::Check { names, sarif } => {
-            inspect::check(&names.into_iter().fold(build, Build::only), &options, sarif.as_deref())
-        }
-        Command::Graph { format, output } => inspect::graph(&build, &options, format, output.as_deref()),
-        Command::Explain { subject } => inspect::explain(build, subject.as_deref()),
+        Command::Watch(arguments) => Ok(commands::watch::run(build, &arguments, &options)),
+        Command::Check(arguments) => commands::check::run(build, &arguments, &options),
+        Command::Graph { format, output } => commands::graph::run(&build, &options, format, output.as_deref()),
+        Command::Explain { subject } => commands::explain::run(build, subject.as_deref()),
         Command::Test { names } => test(build, &names, &options),
         Command::Install { names, prefix } => {
-            chores::install(names.into_iter().fold(build, Build::only), &options, &prefix)
+            commands::install::run(names.into_iter().fold(build, Build::only), &options, &prefix)
         }
-        Command::Cache { chore } => caching::tend(chore, &options),
-        Command::Clean => chores::clean(&build),
-        Command::Doctor => chores::doctor(&build, &options),
-        Command::Init => chores::init(&options),
-        Command::Completions { shell } => Ok(chores::completions(shell)),
+        Command::Cache { action } => commands::cache::run(action, &options),
+        Command::Clean => commands::clean::run(&build),
+        Command::Doctor => commands::doctor::run(&build, &options),
+        Command::Init => commands::init::run(&options),
+        Command::Completions { shell } => Ok(commands::completions::run(shell)),
         Command::Ninja { .. } => arguments::refuse("`ninja` must come first, before its own options".to_owned()),
-        Command::Schema => Ok(chores::schema()),
+        Command::Schema => Ok(commands::schema::run()),
         Command::Run { name, arguments } => {
             execute(name.into_iter().fold(build.program(), Build::only), &options).map(|outcome| {
                 let program = outcome.program().filter(|_| !options.dry_run);
@@ -106,7 +101,7 @@ fn test(build: Build, names: &[String], options: &Options) -> Result<ExitCode, E
     }
     // From here on the first Ctrl-C ends the process, along with the test that shares its terminal.
     interrupted.store(true, Ordering::Relaxed);
-    Ok(testing::run(result?.tests(), names, options))
+    Ok(commands::test::run(result?.tests(), names, options))
 }
 
 /// Set by the first Ctrl-C or SIGTERM. A second ends the process at once.

@@ -1,0 +1,231 @@
+//! Files, their stamps, and the clock that dates them.
+
+#[cfg_attr(unix, path = "disk/unix.rs")]
+#[cfg_attr(not(unix), path = "disk/windows.rs")]
+mod system;
+
+use std::borrow::Cow;
+use std::ffi::OsString;
+use std::fs;
+use std::io::{self, Write};
+use std::path::Path;
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use crate::digest::Digest;
+use crate::paths::lexical;
+
+/// A file's identity. While it stays equal, the content is taken to be the same; it is never compared for age.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stamp {
+    pub size: u64,
+    /// Nanoseconds since 1970, as is `changed`.
+    pub modified: i64,
+    /// The ctime, or on Windows the change time, which `cp -p` and `touch -d` cannot set back.
+    pub changed: i64,
+    pub inode: u64,
+}
+
+impl Stamp {
+    /// Whether the file could still change and keep this stamp, at the time `now` by [`Disk::now`]. A file that is
+    /// written twice within one tick of its file system's clock keeps its stamp, so a stamp vouches for the content only
+    /// once that tick is over. FAT and some network mounts count in seconds.
+    pub fn is_racy(self, now: i64) -> bool {
+        let tick = if self.changed % 1_000_000_000 == 0 { 2_000_000_000 } else { 0 };
+        self.changed.saturating_add(tick) >= now
+    }
+}
+
+/// Errors name the path.
+pub trait Disk: Send + Sync {
+    /// Follows links. `None` if there is no such file, or it is a folder.
+    fn stamp(&self, path: &Path) -> io::Result<Option<Stamp>>;
+    /// False only if it is certain that there is no such folder.
+    fn may_have_folder(&self, path: &Path) -> bool;
+    fn digest(&self, path: &Path) -> io::Result<Digest>;
+    fn read(&self, path: &Path) -> io::Result<Vec<u8>>;
+    /// Replaces the file at once, creating its folder.
+    fn write(&self, path: &Path, bytes: &[u8]) -> io::Result<()>;
+    fn append(&self, path: &Path, bytes: &[u8]) -> io::Result<()>;
+    /// Succeeds if there is no such file.
+    fn remove(&self, path: &Path) -> io::Result<()>;
+    fn create_folder(&self, path: &Path) -> io::Result<()>;
+    /// The time that a file changed now would get.
+    fn now(&self) -> i64;
+}
+
+/// Looks at many files at about one time. Most places in which a header was sought lie in folders that do not exist,
+/// and one look at the folder answers for them all.
+pub struct StatCache<'a> {
+    pub disk: &'a dyn Disk,
+    folders: FxHashMap<OsString, bool>,
+}
+
+impl<'a> StatCache<'a> {
+    pub fn new(disk: &'a dyn Disk) -> Self {
+        Self { disk, folders: FxHashMap::default() }
+    }
+
+    /// As [`Disk::stamp`].
+    pub fn stamp(&mut self, path: &Path) -> io::Result<Option<Stamp>> {
+        let Some(folder) = path.parent() else { return self.disk.stamp(path) };
+        let exists = match self.folders.get(folder.as_os_str()) {
+            Some(&exists) => exists,
+            None => *self.folders.entry(folder.into()).or_insert(self.disk.may_have_folder(folder)),
+        };
+        if exists { self.disk.stamp(path) } else { Ok(None) }
+    }
+}
+
+pub struct RealDisk;
+
+/// What is at a path.
+struct Entry {
+    stamp: Stamp,
+    is_folder: bool,
+    is_link: bool,
+}
+
+impl RealDisk {
+    /// One text for all the spellings of a path that the system takes for the same, links aside. cl reports headers in
+    /// lower case, and Windows takes either slash and resolves `..` by the text alone.
+    pub fn fold(path: &Path) -> Cow<'_, Path> {
+        let Some(text) = path.to_str().filter(|_| cfg!(windows)) else { return path.into() };
+        lexical(Path::new(&text.to_lowercase().replace('/', "\\"))).into()
+    }
+
+    /// Deletes the files of `folder` that were moved aside because they were in use, and no longer are.
+    pub fn sweep(&self, folder: &Path) {
+        system::sweep(folder);
+    }
+
+    /// As [`Disk::stamp`], for a folder too.
+    pub fn entry(&self, path: &Path) -> io::Result<Option<Stamp>> {
+        Ok(follow(path)?.map(|entry| entry.stamp))
+    }
+}
+
+fn follow(path: &Path) -> io::Result<Option<Entry>> {
+    let look = || {
+        let own = system::examine(path, false)?;
+        if !own.is_link {
+            return Ok(Some(own));
+        }
+        // A link that was turned to an old file is as new as the turning.
+        let target = system::examine(path, true)?;
+        let changed = own.stamp.changed.max(target.stamp.changed);
+        Ok(Some(Entry { stamp: Stamp { changed, ..target.stamp }, ..target }))
+    };
+    look().or_else(|error| if is_absence(&error) { Ok(None) } else { Err(naming("examine", path, &error)) })
+}
+
+impl Disk for RealDisk {
+    fn stamp(&self, path: &Path) -> io::Result<Option<Stamp>> {
+        Ok(follow(path)?.filter(|entry| !entry.is_folder).map(|entry| entry.stamp))
+    }
+
+    fn may_have_folder(&self, path: &Path) -> bool {
+        fs::metadata(path).map_or_else(|error| !is_absence(&error), |metadata| metadata.is_dir())
+    }
+
+    fn digest(&self, path: &Path) -> io::Result<Digest> {
+        let hash = || {
+            // A device such as /dev/zero may have no end.
+            let length = fs::metadata(path)?.len();
+            let mut hasher = blake3::Hasher::new();
+            if length > 0 {
+                hasher.update_reader(fs::File::open(path)?)?;
+            }
+            Ok(Digest(hasher.finalize().into()))
+        };
+        hash().map_err(|error| naming("read", path, &error))
+    }
+
+    fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        fs::read(path).map_err(|error| naming("read", path, &error))
+    }
+
+    fn write(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
+        path.parent().map_or(Ok(()), |folder| self.create_folder(folder))?;
+        let mut partial = path.as_os_str().to_owned();
+        partial.push("~");
+        let replace = |()| system::displace(path, || fs::rename(&partial, path));
+        fs::write(&partial, bytes).and_then(replace).map_err(|error| {
+            let _ = fs::remove_file(&partial);
+            naming("write", path, &error)
+        })
+    }
+
+    fn append(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
+        let file = fs::OpenOptions::new().append(true).open(path);
+        file.and_then(|mut file| file.write_all(bytes)).map_err(|error| naming("write", path, &error))
+    }
+
+    fn remove(&self, path: &Path) -> io::Result<()> {
+        match system::displace(path, || fs::remove_file(path)) {
+            Err(error) if !is_absence(&error) => Err(naming("remove", path, &error)),
+            _ => Ok(()),
+        }
+    }
+
+    fn create_folder(&self, path: &Path) -> io::Result<()> {
+        fs::create_dir_all(path).map_err(|error| naming("create", path, &error))
+    }
+
+    fn now(&self) -> i64 {
+        system::now()
+    }
+}
+
+/// Makes `link` stand for `file`, which is in the same folder. Windows lets few users make links.
+pub fn link_to(file: &str, link: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    let result = std::os::unix::fs::symlink(file, link);
+    #[cfg(not(unix))]
+    let result = std::fs::copy(link.with_file_name(file), link).map(drop);
+    result.map_err(|error| naming("create", link, &error))
+}
+
+fn is_absence(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory | io::ErrorKind::InvalidFilename)
+}
+
+/// The same error, saying what was being done to which path.
+pub fn naming(verb: &str, path: &Path, error: &io::Error) -> io::Error {
+    io::Error::new(error.kind(), format!("cannot {verb} {}: {error}", path.display()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_is_put_back_with_its_size_and_date_has_another_stamp() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a.h");
+        let stamps = [b"1", b"2"].map(|text| {
+            let mut file = fs::File::create(&path).unwrap();
+            file.write_all(text).unwrap();
+            file.set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(1 << 30)).unwrap();
+            drop(file);
+            let stamp = RealDisk.stamp(&path).unwrap().unwrap();
+            while RealDisk.now() <= stamp.changed {
+                std::thread::yield_now();
+            }
+            stamp
+        });
+        assert_eq!(stamps[0], Stamp { changed: stamps[0].changed, ..stamps[1] });
+        assert_eq!(stamps[0].modified, (1 << 30) * 1_000_000_000);
+        assert_ne!(stamps[0], stamps[1]);
+    }
+
+    #[test]
+    fn a_folder_or_an_impossible_name_is_no_file() {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("file"), "").unwrap();
+        for name in ["", "absent", "file/below", "a*b?.h"] {
+            assert_eq!(RealDisk.stamp(&folder.path().join(name)).unwrap(), None, "{name}");
+        }
+    }
+}

@@ -1,0 +1,15 @@
+//! What all of opforge's crates share, once: file stamps and the rule for trusting them, hashes, paths, text decoding,
+//! the checksummed file format and the table of languages.
+
+mod digest;
+mod disk;
+mod language;
+mod parallel;
+pub mod paths;
+pub mod stored;
+pub mod text;
+
+pub use digest::{Digest, Hasher};
+pub use disk::{Disk, RealDisk, Stamp, StatCache, link_to, naming};
+pub use language::Language;
+pub use parallel::{cores, par_for_each};

@@ -1,0 +1,32 @@
+//! A parallel loop, for many small calls to the file system.
+
+use std::num::NonZeroUsize;
+use std::sync::{Mutex, PoisonError};
+
+/// The kernel's own locks leave little to gain from more.
+const MOST_THREADS: usize = 8;
+
+/// Runs `work` on up to `threads` threads, which take from the same `items`. This one does `meanwhile` before it joins in.
+pub fn par_for_each<I: Iterator + Send, T>(
+    items: I,
+    threads: usize,
+    work: impl Fn(&mut dyn Iterator<Item = I::Item>) + Sync,
+    meanwhile: impl FnOnce() -> T,
+) -> T {
+    let threads = if threads > 1 { cores().get().min(MOST_THREADS).min(threads) } else { 1 };
+    let items = Mutex::new(items);
+    let drain = || work(&mut std::iter::from_fn(|| items.lock().unwrap_or_else(PoisonError::into_inner).next()));
+    std::thread::scope(|scope| {
+        // With no thread to be had, this one does it all.
+        for _ in 1..threads {
+            let _ = std::thread::Builder::new().spawn_scoped(scope, drain);
+        }
+        let result = meanwhile();
+        drain();
+        result
+    })
+}
+
+pub fn cores() -> NonZeroUsize {
+    std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN)
+}

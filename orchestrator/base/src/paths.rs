@@ -1,0 +1,60 @@
+//! The spellings of paths.
+
+use std::ffi::OsStr;
+use std::io;
+use std::path::{Component, Path, PathBuf, Prefix};
+
+use camino::Utf8PathBuf;
+
+use crate::disk::RealDisk;
+
+/// Resolves `..` by the text alone, which is right in a tree that has no links.
+pub fn lexical(path: &Path) -> PathBuf {
+    let mut place = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::ParentDir if place.file_name().is_some() => _ = place.pop(),
+            part => place.push(part),
+        }
+    }
+    place
+}
+
+/// One spelling for a path, whether or not it exists yet.
+pub fn normalise(path: &Path) -> io::Result<Utf8PathBuf> {
+    let mut normal = PathBuf::new();
+    for part in std::path::absolute(plain(path))?.components() {
+        match part {
+            Component::ParentDir => _ = normal.pop(),
+            Component::Prefix(drive) if matches!(drive.kind(), Prefix::Disk(_)) => {
+                normal.push(drive.as_os_str().to_ascii_uppercase())
+            }
+            Component::Prefix(_) | Component::RootDir => normal.push(part),
+            _ => {
+                normal.push(part);
+                match normal.canonicalize() {
+                    // Only the case is taken: a drive from `subst` keeps paths short, and cmd.exe cannot work in the
+                    // network path behind a mapped one.
+                    Ok(real) if cfg!(windows) => {
+                        let same = |name: &&OsStr| RealDisk::fold(name.as_ref()) == RealDisk::fold(part.as_ref());
+                        if let Some(name) = real.file_name().filter(same) {
+                            normal.set_file_name(name);
+                        }
+                    }
+                    Ok(real) => normal = real,
+                    Err(_) => {}
+                }
+            }
+        }
+    }
+    Utf8PathBuf::try_from(normal)
+        .map_err(|error| io::Error::other(format!("{:?} is not UTF-8, so it must be renamed", error.as_path())))
+}
+
+/// Without the `\\?\` that Windows puts before a canonical path, and that tools refuse.
+fn plain(path: &Path) -> PathBuf {
+    match path.to_str().and_then(|text| text.strip_prefix(r"\\?\")).filter(|_| cfg!(windows)) {
+        Some(rest) => rest.strip_prefix(r"UNC\").map_or_else(|| rest.into(), |share| format!(r"\\{share}").into()),
+        None => path.to_owned(),
+    }
+}

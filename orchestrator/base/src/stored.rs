@@ -1,0 +1,65 @@
+//! The format of the files that opforge keeps for itself.
+//!
+//! ```text
+//! file   a header that names the file and its version, then frames
+//! frame  length (u32), CRC-32 of the payload (u32), payload (a value in postcard's encoding)
+//! ```
+//!
+//! A log appends frames, and is read up to the first that is cut or garbled. Other files hold one frame.
+
+use serde::{Deserialize, Serialize};
+
+/// The value in postcard's encoding.
+pub fn to_bytes(value: &(impl Serialize + ?Sized)) -> Vec<u8> {
+    postcard::to_stdvec(value).expect("what opforge stores has no value that cannot be encoded")
+}
+
+pub fn append_frame(payload: &[u8], bytes: &mut Vec<u8>) {
+    bytes.extend((payload.len() as u32).to_le_bytes());
+    bytes.extend(crc32fast::hash(payload).to_le_bytes());
+    bytes.extend(payload);
+}
+
+/// The next frame's payload, and the bytes after it.
+pub fn take_frame(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
+    let (length, rest) = bytes.split_first_chunk()?;
+    let (checksum, rest) = rest.split_first_chunk()?;
+    let (payload, rest) = rest.split_at_checked(u32::from_le_bytes(*length) as usize)?;
+    (crc32fast::hash(payload) == u32::from_le_bytes(*checksum)).then_some((payload, rest))
+}
+
+/// The next frame's value, and the bytes after it.
+pub fn take_value<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Option<(T, &'a [u8])> {
+    let (payload, rest) = take_frame(bytes)?;
+    Some((postcard::from_bytes(payload).ok()?, rest))
+}
+
+/// A whole file that holds one value.
+pub fn encode(header: &[u8], value: &impl Serialize) -> Vec<u8> {
+    let mut bytes = header.to_vec();
+    append_frame(&to_bytes(value), &mut bytes);
+    bytes
+}
+
+/// `None` if the file is of another version, cut or garbled.
+pub fn decode<'a, T: Deserialize<'a>>(header: &[u8], bytes: &'a [u8]) -> Option<T> {
+    let (value, rest) = take_value(bytes.strip_prefix(header)?)?;
+    rest.is_empty().then_some(value)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_is_cut_or_garbled_anywhere_is_refused() {
+        let bytes = encode(b"test 1\n", &("text", 7_u32));
+        assert_eq!(decode(b"test 1\n", &bytes), Some(("text", 7_u32)));
+        for at in 0..bytes.len() {
+            let mut garbled = bytes.clone();
+            garbled[at] ^= 1;
+            assert_eq!(decode::<(&str, u32)>(b"test 1\n", &garbled), None);
+            assert_eq!(decode::<(&str, u32)>(b"test 1\n", &bytes[..at]), None);
+        }
+    }
+}

@@ -1,0 +1,254 @@
+//! `check --from`: the hazards of an existing build.
+
+use indexmap::IndexMap;
+use opforge_linkage::{
+    self as linkage, Binding, Class, Cycles, Definition, Dependency, Format, Kind, Layout, Node, Symbols, audit, list,
+};
+use opforge_manifests::{Document, suggest};
+use opforge_report as formats;
+use opforge_toolchains::{Abi, Target};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::evidence::{Evidence, trimmed};
+use crate::exports::Exports;
+use crate::objects::Object;
+use crate::project::Project;
+use crate::{ExistingBuild, files, fixes, hazards, read, some, text_of};
+use opforge_planner::diagnostic::{Diagnostic, Fallible, Severity};
+use opforge_planner::event::Event;
+use opforge_planner::report::{self, Edge, Report};
+use opforge_planner::reporter::Reporter;
+use opforge_planner::workspace::{target_of, usage};
+
+pub(crate) fn run(existing: &ExistingBuild, reporter: &mut Reporter<'_>) -> Fallible<Report> {
+    let like = &existing.like;
+    let rules = like.deny.iter().map(|code| (code, true)).chain(like.allow.iter().map(|code| (code, false)));
+    for (code, deny) in rules {
+        reporter.add_rule(code, deny).map_err(|help| usage(format!("there is no diagnostic `{code}`"), help))?;
+    }
+    let project = &read::project(&existing.directory, &like.profile)?;
+    let names = || project.targets.iter().map(|target| target.name.as_str());
+    if let Some(name) = like.names.iter().find(|name| !names().any(|known| known == *name)) {
+        return Err(usage(format!("the build has no library or executable `{name}`"), suggest(name, names())));
+    }
+    let target = match like.target {
+        Some(_) => target_of(like)?,
+        None if project.platform.is_windows() => project.platform,
+        None => Target { abi: Abi::Msvc, ..project.platform },
+    };
+    let evidence = &Evidence::scan(project, target).with_objects();
+    let imports = imports(project);
+    let layout = &layout(project, target, &imports);
+    let by_node = |symbols: &[Symbols]| by_node(evidence, &imports, symbols);
+    let allows_twins = |flag: &String| ["allow-multiple", "muldefs", "FORCE"].iter().any(|part| flag.contains(part));
+    let is_strict = |node: usize| !project.targets.get(node).is_some_and(|it| it.link_flags.iter().any(allows_twins));
+
+    let compiles = || 0..project.compiles.len();
+    let fresh = || evidence.objects.iter().filter_map(Object::symbols);
+    let used = fresh().flat_map(|object| &object.references).map(|reference| &reference.name).collect();
+    let exact = evidence.objects.iter().map(|it| it.symbols().map(|it| trimmed(it, &used)).unwrap_or_default());
+    let guessed = compiles().map(|compile| evidence.scanned_symbols(evidence.scanned(), target, compile));
+    let mut edges: Vec<Edge> = Vec::new();
+    let mut add = |found: Vec<linkage::Edge>, kind| edges.extend(found.into_iter().map(|edge| Edge::of(edge, kind)));
+    add(linkage::declared_edges(layout), report::Evidence::Declared);
+    add(audit(layout, &by_node(&guessed.collect::<Vec<_>>()), &is_strict).edges, report::Evidence::Source);
+    add(audit(layout, &by_node(&exact.collect::<Vec<_>>()), &is_strict).edges, report::Evidence::Object);
+
+    let merged = evidence.merged(imports.values().flatten());
+    let symbols = by_node(&merged.symbols);
+    let (found, exports) = (audit(layout, &symbols, &is_strict), Exports::new(evidence));
+    let context = hazards::Context { evidence, layout, exports: &exports, merged: &merged, audit: &found };
+    let mut hazards = context.find();
+    hazards.extend(files::find(evidence));
+    hazards.retain(|hazard| like.names.is_empty() || hazard.libraries.iter().any(|name| like.names.contains(name)));
+
+    let sources =
+        compiles().rev().filter_map(|it| Some((project.shown(&project.compiles[it].source), evidence.indices[it]?)));
+    let (sources, document): (FxHashMap<&str, usize>, _) =
+        (sources.collect(), Document::new(&project.top_file(), text_of(&project.top_file()).unwrap_or_default()));
+    for hazard in hazards {
+        let index =
+            hazard.place.as_ref().filter(|place| place.line.is_none()).and_then(|it| sources.get(it.file.as_str()));
+        let located = match index {
+            Some(&index) => evidence.scanned().locate_in(index, hazard),
+            None => Some(hazard),
+        };
+        located.into_iter().for_each(|hazard| reporter.diagnose(Diagnostic::of_hazard(hazard, &document)));
+    }
+    gaps(evidence).into_iter().for_each(|gap| reporter.diagnose(gap));
+    if let Some((folder, mode)) = &existing.fixes {
+        let outcome = fixes::apply(&context, &opforge_base::paths::normalise(folder)?, *mode, like.engine.dry_run)?;
+        outcome.into_iter().for_each(|diagnostic| reporter.diagnose(diagnostic));
+    }
+    edges.iter().for_each(|edge| reporter.emit(&Event::Edge(edge.clone())));
+
+    let mut report = Report::of_graph(graph(project, target, layout, found.cycles.clone()), project.top_file().into());
+    report.edges = edges;
+    report.diagnostics = reporter.diagnostics().to_vec();
+    report.sources = project.compiles.len();
+    report.unscanned = compiles().filter(|&compile| evidence.facts(&evidence.native, compile).is_none()).count();
+    report.objects = fresh().count();
+    Ok(report)
+}
+
+fn graph(project: &Project, target: Target, layout: &Layout, cycles: Vec<Vec<String>>) -> formats::Graph {
+    let library = |(index, node): (usize, &Node)| formats::Library {
+        name: node.name.clone(),
+        family: None,
+        kind: match node.kind {
+            _ if index >= project.targets.len() => formats::Kind::Import,
+            Kind::Shared => formats::Kind::Shared,
+            Kind::Static => formats::Kind::Static,
+            Kind::Object | Kind::Headers => formats::Kind::Object,
+            Kind::Module => formats::Kind::Module,
+            Kind::Executable => formats::Kind::Executable,
+        },
+    };
+    let libraries = layout.nodes.iter().enumerate().map(library).collect();
+    formats::Graph { project: project.name.clone(), target: target.triple(), libraries, edges: Vec::new(), cycles }
+}
+
+/// By name, what each library from outside the project defines, if it can be read and is not the system's.
+type Imports = IndexMap<String, FxHashSet<String>>;
+
+fn imports(project: &Project) -> Imports {
+    let libraries = project.targets.iter().flat_map(|target| &target.outside).filter(|library| !library.is_system);
+    let files: IndexMap<&String, _> = libraries.filter_map(|it| Some((&it.name, it.file.as_ref()?))).collect();
+    let read = |(name, file): (&String, _)| {
+        Some((name.clone(), linkage::read::library(&std::fs::read(file).ok()?).ok()?.names))
+    };
+    files.into_iter().filter_map(read).collect()
+}
+
+/// The project's targets, and then the imports.
+fn layout(project: &Project, target: Target, imports: &Imports) -> Layout {
+    let numbers: FxHashMap<&String, usize> = project.targets.iter().map(|it| &it.name).zip(0..).collect();
+    let node = |name: &String, kind, place, deps| Node {
+        name: name.clone(),
+        kind,
+        family: None,
+        deps,
+        exports: None,
+        c_exports: Vec::new(),
+        place,
+    };
+    let own = project.targets.iter().map(|own| {
+        let on_windows = own.windows.links.iter().chain(&own.windows.imports).filter(|_| target.is_windows());
+        let linked = own.links.iter().filter(|link| !link.is_whole).map(|link| link.target);
+        let outside = own.outside.iter().filter_map(|it| Some(project.targets.len() + imports.get_index_of(&it.name)?));
+        let deps = linked.chain(on_windows.filter_map(|name| numbers.get(name).copied())).chain(outside);
+        let deps = deps.map(|node| Dependency { node, public: false, line: own.place.line.unwrap_or(1) });
+        node(&own.name, own.kind, own.place.clone(), deps.collect())
+    });
+    let imported = imports.keys().map(|name| {
+        let name = if numbers.contains_key(name) { &format!("{name} (prebuilt)") } else { name };
+        node(name, Kind::Shared, Default::default(), Vec::new())
+    });
+    Layout {
+        nodes: own.chain(imported).collect(),
+        format: match target.abi {
+            Abi::Linux => Format::Elf,
+            Abi::Msvc => Format::Msvc,
+            Abi::Mingw => Format::Mingw,
+        },
+        cycles: if target.is_windows() { Cycles::Error } else { Cycles::Link },
+        infer: false,
+        host_first: false,
+        can_defer: false,
+    }
+}
+
+/// From the symbols of each compile to those of each node.
+fn by_node(evidence: &Evidence<'_>, imports: &Imports, symbols: &[Symbols]) -> Vec<Vec<Symbols>> {
+    let project = evidence.project;
+    let has_gap = |target: usize| project.targets[target].compiles.iter().any(|&compile| evidence.is_blind(compile));
+    let own = project.targets.iter().enumerate().map(|(index, target)| {
+        let mut symbols: Vec<Symbols> = project.absorbed(index).map(|compile| symbols[compile].clone()).collect();
+        // What could not be read may define what the rest seems to need from elsewhere.
+        if has_gap(index) || target.links.iter().any(|link| has_gap(link.target)) {
+            symbols.iter_mut().flat_map(|it| &mut it.references).for_each(|reference| reference.certain = false);
+        }
+        symbols
+    });
+    let used: FxHashSet<&String> = symbols.iter().flat_map(|it| &it.references).map(|it| &it.name).collect();
+    let imported = imports.iter().map(|(name, names)| {
+        let used = used.iter().filter(|name| names.contains(**name));
+        let definitions = used.map(|name| Definition::new(*name, Class::Function, Binding::Weak)).collect();
+        vec![Symbols { source: name.clone(), definitions, ..Symbols::default() }]
+    });
+    own.chain(imported).collect()
+}
+
+/// What the check could not see, or could not trust.
+fn gaps(evidence: &Evidence<'_>) -> Vec<Diagnostic> {
+    let project = evidence.project;
+    let remark = |severity, message: String, help: &str| {
+        let mut diagnostic = Diagnostic::error("scan", message, Some(help.to_owned()));
+        diagnostic.severity = severity;
+        diagnostic
+    };
+    let mut gaps = Vec::new();
+    let unscanned = project.compiles.iter().zip(&evidence.indices).filter_map(|(compile, index)| {
+        let reason = match index.map(|index| &evidence.native.scan.sources[index].failure) {
+            Some(None) => return None,
+            Some(Some(_)) if project.generated.contains(&compile.source) && !compile.source.exists() => {
+                "it is not generated yet"
+            }
+            Some(Some(failure)) => &failure.message,
+            None if Some(&compile.source) == compile.object.as_ref() => "nothing shows what it is compiled from",
+            None if compile.compiler.is_empty() => {
+                "no compiler's command line could be found in the command that compiles it"
+            }
+            None => "it is not C, C++, SYCL, CUDA or HIP",
+        };
+        Some(format!("{}: {reason}", project.shown(&compile.source)))
+    });
+    let unscanned: Vec<String> = unscanned.collect();
+    if !unscanned.is_empty() {
+        let blind = (0..project.compiles.len()).filter(|&compile| evidence.is_blind(compile)).count();
+        let message = format!("{} of {} could not be scanned", unscanned.len(), some(project.compiles.len(), "source"));
+        let help = match blind {
+            0 => "their objects were read instead, which show what they use but not their macros".to_owned(),
+            _ => format!(
+                "NOTHING is known of {blind} of them: build them and check again, or fail on this with `--deny scan`"
+            ),
+        };
+        let mut gap = remark(Severity::Warning, message, &help);
+        gap.notes = hazards::bounded(unscanned);
+        gaps.push(gap);
+    }
+    gaps.extend(
+        evidence.native.missing_headers("generate them first; a header in the compiler's own folders is never read"),
+    );
+
+    let sources = project.compiles.iter().map(|compile| project.shown(&compile.source)).zip(&evidence.objects);
+    let stale: Vec<&str> =
+        sources.clone().filter(|(_, it)| matches!(it, Object::Stale)).map(|(source, _)| source).collect();
+    if !stale.is_empty() {
+        let message = format!("{} out of date, and not read: {}", some(stale.len(), "object"), list(stale));
+        gaps.push(remark(Severity::Note, message, "their sources were scanned instead; build first for exact results"));
+    }
+    let mut unreadable =
+        sources.filter_map(|(source, it)| if let Object::Unreadable(why) = it { Some((source, why)) } else { None });
+    if let Some((source, reason)) = unreadable.next() {
+        let message =
+            format!("{} could not be read, such as that of {source}: {reason}", some(1 + unreadable.count(), "object"));
+        gaps.push(remark(Severity::Warning, message, "their sources were scanned instead"));
+    }
+    if let Some(file) = &project.reconfigure_for {
+        let message = format!("{} has changed since the build was configured", project.shown(file));
+        gaps.push(remark(
+            Severity::Warning,
+            message,
+            "configure or build again first: this check is of the build as it was",
+        ));
+    }
+    if let Some(name) = &project.configuration {
+        gaps.push(remark(
+            Severity::Note,
+            format!("this is the configuration {name}"),
+            "`--profile NAME` chooses another",
+        ));
+    }
+    gaps
+}

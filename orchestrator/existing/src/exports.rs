@@ -1,0 +1,216 @@
+//! Whether a library would export a symbol on the target platform, as its build stands.
+
+use std::cell::OnceCell;
+
+use opforge_linkage::{Class, Definition, Provider, is_mangled, qualified};
+use opforge_scan::{self as scan};
+use opforge_toolchains::{Abi, Language};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::evidence::Evidence;
+use crate::macros::ExportMacros;
+use crate::names::{Spelt, is_table, key};
+use crate::text_of;
+use opforge_planner::scanned::Scanned;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Verdict {
+    Exported,
+    /// It has no export macro.
+    Unmarked,
+    /// It has one, which with this build's defines is empty on Windows.
+    Dormant,
+    Unknown,
+}
+
+pub(crate) struct Exports<'a> {
+    evidence: &'a Evidence<'a>,
+    /// By target.
+    libraries: Vec<OnceCell<Library>>,
+    macros: OnceCell<ExportMacros<'a>>,
+}
+
+struct Library {
+    /// What module definitions and `/EXPORT` name, as written and by key.
+    listed: [FxHashSet<String>; 2],
+    /// Whether any of its sources marks anything; `None` if some could not be looked at.
+    has_marks: Option<bool>,
+    /// By compile and key, in the scans for the target and for the build's own platform: whether it is marked.
+    marks: [Marks; 2],
+}
+
+type Marks = FxHashMap<(usize, String), Vec<(Spelt, bool)>>;
+
+/// The compile that a definition is from.
+pub(crate) fn compile_of(symbols: &opforge_linkage::Symbols) -> Option<usize> {
+    symbols.object.parse().ok()
+}
+
+impl<'a> Exports<'a> {
+    pub(crate) fn new(evidence: &'a Evidence<'a>) -> Self {
+        Self {
+            evidence,
+            macros: OnceCell::new(),
+            libraries: evidence.project.targets.iter().map(|_| OnceCell::new()).collect(),
+        }
+    }
+
+    pub(crate) fn has_marks(&self, target: usize) -> Option<bool> {
+        self.library(target).has_marks
+    }
+
+    /// Whether nothing but its sources' marks decides what it exports.
+    pub(crate) fn only_marks_count(&self, target: usize) -> bool {
+        let windows = &self.evidence.project.targets[target].windows;
+        !self.exports_all(target)
+            && !windows.may_export_more
+            && windows.definitions.is_empty()
+            && self.library(target).listed[0].is_empty()
+    }
+
+    pub(crate) fn exports_all(&self, target: usize) -> bool {
+        let (own, library) = (&self.evidence.project.targets[target], self.library(target));
+        // GNU ld exports everything unless it is told of something.
+        let by_default = library.has_marks == Some(false) && own.windows.definitions.is_empty();
+        let is_told = own.link_flags.iter().any(|flag| flag.contains("-export-all-symbols"));
+        own.windows.exports_all || self.evidence.target.abi == Abi::Mingw && (by_default || is_told)
+    }
+
+    pub(crate) fn verdict(&self, provider: &Provider<'_>) -> Verdict {
+        let marked = self.marked(provider);
+        let Some(compile) = compile_of(provider.symbols).filter(|_| self.evidence.target.is_windows()) else {
+            return marked;
+        };
+        let (target, name) = (&self.evidence.project.targets[provider.node], &provider.definition.name);
+        let [names, keys] = &self.library(provider.node).listed;
+        let is_respelt = self.evidence.is_crossed() || provider.symbols.scanned;
+        // CMake lists the symbols of a target's objects, and not those of its archives.
+        let is_reached = self.evidence.target.abi == Abi::Mingw || target.compiles.contains(&compile);
+        if names.contains(name)
+            || is_respelt && keys.contains(&Spelt::of(name).key)
+            || self.exports_all(provider.node) && is_reached
+        {
+            return Verdict::Exported;
+        }
+        if marked == Verdict::Unmarked && target.windows.may_export_more { Verdict::Unknown } else { marked }
+    }
+
+    /// By the source alone.
+    pub(crate) fn marked(&self, provider: &Provider<'_>) -> Verdict {
+        let (evidence, definition) = (self.evidence, provider.definition);
+        let decided = |is_marked| if is_marked { Verdict::Exported } else { Verdict::Unmarked };
+        let Some(compile) = compile_of(provider.symbols) else { return Verdict::Exported };
+        if !evidence.target.is_windows() {
+            return decided(!definition.hidden);
+        }
+        // No macro would get a `thread_local` out of a DLL, which is another finding.
+        if definition.class == Class::ThreadLocal {
+            return Verdict::Exported;
+        }
+        if !evidence.is_crossed() && !provider.symbols.scanned {
+            return decided(definition.marked);
+        }
+        // A class's tables go where its members go, if the other platform has them at all.
+        if is_table(&definition.name) {
+            return Verdict::Exported;
+        }
+        let (library, spelt) = (self.library(provider.node), Spelt::of(&definition.name));
+        let [there, here] = library.marks.each_ref().map(|marks| {
+            let (alike, _) = spelt.among(marks.get(&(compile, spelt.key.clone()))?);
+            Some(alike[0].1).filter(|first| alike.iter().all(|(_, is_marked)| is_marked == first))
+        });
+        let is_visible = evidence.project.compiles[compile].hides_symbols() && !definition.hidden;
+        match there.or(library.has_marks.filter(|has_marks| !has_marks)) {
+            Some(true) => Verdict::Exported,
+            Some(false) if evidence.is_crossed() && (here == Some(true) || is_visible) => Verdict::Dormant,
+            Some(false) if evidence.is_crossed() && library.has_marks == Some(false) && self.has_macro(&spelt) => {
+                Verdict::Dormant
+            }
+            Some(false) if !self.may_lack_macro(compile) => Verdict::Unmarked,
+            _ => Verdict::Unknown,
+        }
+    }
+
+    fn has_macro(&self, spelt: &Spelt) -> bool {
+        self.macros.get_or_init(|| ExportMacros::find(self.evidence)).are_on(spelt)
+    }
+
+    /// Whether a header of the project's own was not found, which may be the one that defines the export macro.
+    fn may_lack_macro(&self, compile: usize) -> bool {
+        let Some(facts) = self.evidence.facts(&self.evidence.native, compile) else { return true };
+        let is_generated = |name: &str| self.evidence.project.generated.iter().any(|file| file.ends_with(name));
+        facts.missing_includes.iter().any(|header| !header.system && (!header.angled || is_generated(&header.name)))
+    }
+
+    /// The name that the target platform's linker knows it by, if that can be told.
+    pub(crate) fn name_on_target<'b>(&self, provider: &Provider<'b>) -> Option<&'b str> {
+        let (evidence, Definition { name, class, .. }) = (self.evidence, provider.definition);
+        let is_same = match evidence.target.abi {
+            _ if name.contains(char::is_control) => false,
+            _ if !evidence.is_crossed() => true,
+            // `long` is another type there, and so are the aliases for it.
+            Abi::Mingw if name.starts_with("_Z") => !opforge_linkage::readable(name).contains("long"),
+            _ if is_mangled(name) => false,
+            // Only Microsoft mangles a variable of the global namespace.
+            Abi::Msvc if *class != Class::Function => {
+                let compile = compile_of(provider.symbols)?;
+                let is_plain = |found: &scan::Definition| found.c_linkage && *found.name == **name;
+                evidence.project.compiles[compile].language == Some(Language::C)
+                    || evidence.facts(&evidence.native, compile)?.definitions.iter().any(is_plain)
+            }
+            _ => true,
+        };
+        is_same.then_some(name)
+    }
+
+    fn library(&self, target: usize) -> &Library {
+        self.libraries[target].get_or_init(|| {
+            let (evidence, project) = (self.evidence, self.evidence.project);
+            let own = &project.targets[target];
+            let archives = own.links.iter().map(|link| &project.targets[link.target]);
+            let archives = archives.filter(|linked| linked.kind == opforge_linkage::Kind::Static);
+            let compiles: Vec<usize> = [own].into_iter().chain(archives).flat_map(|it| it.compiles.clone()).collect();
+            let marks = |scanned: &Scanned| {
+                let mut marks = FxHashMap::<_, Vec<_>>::default();
+                for &compile in &compiles {
+                    for found in evidence.facts(scanned, compile).iter().flat_map(|facts| &facts.definitions) {
+                        let spelt = Spelt::new(&found.name, &found.signature);
+                        marks.entry((compile, spelt.key.clone())).or_default().push((spelt, is_marked(found)));
+                    }
+                }
+                marks
+            };
+            let has_marks = project.absorbed(target).map(|compile| match evidence.objects[compile].symbols() {
+                Some(object) if !evidence.is_crossed() => Some(object.definitions.iter().any(|it| it.marked)),
+                _ => Some(evidence.facts(evidence.scanned(), compile)?.definitions.iter().any(is_marked)),
+            });
+            let has_marks: Vec<Option<bool>> = has_marks.collect();
+            let texts: Vec<String> = own.windows.definitions.iter().filter_map(|path| text_of(path)).collect();
+            let flagged = own.link_flags.iter().filter_map(|flag| {
+                flag.split_once(':').filter(|(name, _)| name.to_lowercase().ends_with("export"))?.1.split(',').next()
+            });
+            let names: FxHashSet<String> =
+                texts.iter().flat_map(|text| listed(text)).chain(flagged).map(str::to_owned).collect();
+            Library {
+                listed: [names.clone(), names.iter().map(|name| key(&qualified(name))).collect()],
+                has_marks: if has_marks.contains(&Some(true)) {
+                    Some(true)
+                } else {
+                    has_marks.iter().all(Option::is_some).then_some(false)
+                },
+                marks: [marks(evidence.scanned()), marks(&evidence.native)],
+            }
+        })
+    }
+}
+
+/// Defining what is declared `dllimport` exports it.
+fn is_marked(found: &scan::Definition) -> bool {
+    found.exported || found.dllimport
+}
+
+/// The names that a module definition exports.
+pub(crate) fn listed(text: &str) -> impl Iterator<Item = &str> {
+    let entries = text.split_once("EXPORTS").map_or("", |(_, entries)| entries).lines();
+    entries.filter_map(|line| Some(line.split([';', '=']).next()?.split_whitespace().next()?.trim_matches('"')))
+}

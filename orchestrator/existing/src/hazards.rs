@@ -1,0 +1,313 @@
+//! The hazards of links that somebody writes by hand, with fixes in their generator's terms.
+
+use std::hash::Hash;
+
+use indexmap::IndexMap;
+use opforge_linkage::{
+    Audit, Binding, Class, Code, Crossing, Diagnostic, Kind, Layout, Place, Provider, Severity, is_mangled, list,
+    qualified, reachable, readable,
+};
+use opforge_toolchains::Abi;
+use rustc_hash::FxHashMap;
+
+use crate::evidence::{Evidence, Merged};
+use crate::exports::{Exports, Verdict, compile_of};
+use crate::modified;
+use crate::names::{Spelt, key};
+use crate::project::Generator;
+use opforge_planner::scanned::libc;
+
+/// How many lines one diagnostic may list, and how many diagnostics one cause may give.
+const MOST: usize = 40;
+const WRITE_FIXES: &str = "`--write-fixes DIR`";
+
+pub(crate) struct Context<'a> {
+    pub evidence: &'a Evidence<'a>,
+    pub layout: &'a Layout,
+    pub exports: &'a Exports<'a>,
+    pub merged: &'a Merged,
+    pub audit: &'a Audit<'a>,
+}
+
+type Import<'a> = (&'a Crossing<'a>, Provider<'a>);
+
+pub(crate) fn bounded(mut lines: Vec<String>) -> Vec<String> {
+    if lines.len() > MOST {
+        let more = lines.len() - (MOST - 1);
+        lines.splice(MOST - 1.., [format!("and {more} more")]);
+    }
+    lines
+}
+
+fn group<K: Hash + Eq, T>(items: impl Iterator<Item = (K, T)>) -> IndexMap<K, Vec<T>> {
+    let mut groups = IndexMap::<K, Vec<T>>::new();
+    items.for_each(|(key, item)| groups.entry(key).or_default().push(item));
+    groups
+}
+
+fn is_certain((crossing, provider): &Import<'_>) -> bool {
+    crossing.reference.certain && provider.definition.certain
+}
+
+impl<'a> Context<'a> {
+    pub(crate) fn find(&self) -> Vec<Diagnostic> {
+        let general = self.audit.diagnostics.iter().cloned().map(|hazard| self.reworded(hazard));
+        let links = self.undeclared().chain(self.unresolved()).chain(self.unexported()).chain(self.never_loaded());
+        general.chain(links).collect()
+    }
+
+    /// Each use that a shared library provides for.
+    pub(crate) fn imports(&self) -> impl Iterator<Item = Import<'a>> + use<'a> {
+        let strong = self.audit.crossings.iter().filter(|crossing| !crossing.reference.weak);
+        strong.filter_map(|crossing| Some((crossing, crossing.provider?)))
+    }
+
+    pub(crate) fn name(&self, node: usize) -> &'a str {
+        &self.layout.nodes[node].name
+    }
+
+    fn link_help(&self, user: &str, provider: &str) -> String {
+        match self.evidence.project.generator {
+            Generator::CMake => format!("add `target_link_libraries({user} PRIVATE {provider})`"),
+            Generator::Meson => format!("add `{provider}` to the `link_with` of `{user}`"),
+            Generator::Other => format!("add `{provider}` to the link of `{user}`"),
+        }
+    }
+
+    fn reworded(&self, mut hazard: Diagnostic) -> Diagnostic {
+        match hazard.code {
+            Code::DllCycle => {
+                let is_inside = |node| hazard.libraries.iter().any(|name| name == self.name(node));
+                let is_open = |(crossing, provider): Import<'_>| {
+                    !provider.declared && is_inside(crossing.user) && is_inside(provider.node)
+                };
+                hazard.help = match self.evidence.project.generator {
+                    _ if !self.evidence.target.is_windows() => "Linux links this, and Windows would not".to_owned(),
+                    _ if !self.imports().any(is_open) => {
+                        hazard.severity = Severity::Note;
+                        "nothing need change: each is linked with the import libraries of the others".to_owned()
+                    }
+                    Generator::CMake => format!(
+                        "CMake refuses such links: break the cycle, or link it with the import libraries of {WRITE_FIXES}"
+                    ),
+                    _ => "break the cycle, or make its libraries one".to_owned(),
+                };
+                hazard.notes.iter_mut().for_each(|note| *note = note.replace("the `deps` of", "the links of"));
+            }
+            Code::InitOrder => {
+                hazard.help = "keep shared state in function-local statics, or make the libraries one".into()
+            }
+            Code::SizeLimit => hazard.help = "split it, or build for fewer GPU architectures".into(),
+            Code::CrtMismatch => hazard.help = "compile all of its sources with the same runtime".into(),
+            Code::DataImport => {
+                let mut variables = self.imports().filter(|(_, provider)| provider.definition.class != Class::Function);
+                let variable =
+                    variables.find(|(crossing, _)| hazard.symbol == Some(readable(&crossing.reference.name)));
+                let is_unsure = variable.is_some_and(|(crossing, provider)| {
+                    self.merged.unsure_data.contains(&crossing.reference.name)
+                        || self.exports.marked(&provider) == Verdict::Dormant
+                });
+                let note = "a build for Windows may define what makes its macro `dllimport`";
+                return hazard.notes(is_unsure.then(|| note.to_owned())).guess_unless(!is_unsure);
+            }
+            _ => {}
+        }
+        hazard
+    }
+
+    /// A diagnostic at the first of `uses` that is certain. With several symbols, each gets a line.
+    fn describe(&self, code: Code, uses: &[Import<'a>], rest: &str, help: String) -> Diagnostic {
+        let mut by_symbol =
+            group(uses.iter().map(|(crossing, _)| (readable(&crossing.reference.name), self.name(crossing.user))));
+        by_symbol.sort_by(|_, a, _, b| b.len().cmp(&a.len()));
+        let first =
+            uses.iter().min_by_key(|it| (!is_certain(it), by_symbol.get_index_of(&readable(&it.0.reference.name))));
+        let first = first.unwrap_or(&uses[0]);
+        let users = [first].into_iter().chain(uses).map(|(crossing, _)| self.name(crossing.user));
+        let verb = if uses.iter().all(|(other, _)| other.user == first.0.user) { "uses" } else { "use" };
+        let symbols = match by_symbol.len() {
+            1 => list(by_symbol.keys()),
+            _ => list([first].into_iter().chain(uses).map(|(crossing, _)| qualified(&crossing.reference.name))),
+        };
+        let lines = by_symbol
+            .iter()
+            .filter(|_| by_symbol.len() > 1)
+            .map(|(name, users)| format!("`{name}` is used by {}", list(users)));
+        Diagnostic::new(code, Severity::Error, format!("{} {verb} {symbols}{rest}", list(users.clone())), help)
+            .libraries(users.chain([self.name(first.1.node)]))
+            .symbol(&first.0.reference.name)
+            .at(Place { file: first.0.symbols.source.clone(), line: None })
+            .notes(bounded(lines.collect()))
+            .guess_unless(is_certain(first))
+    }
+
+    fn undeclared(&self) -> impl Iterator<Item = Diagnostic> {
+        let is_systems = |name: &str| !is_mangled(name) && libc::defines(name);
+        let uses =
+            self.imports().filter(|(crossing, provider)| !provider.declared && !is_systems(&crossing.reference.name));
+        group(uses.map(|import| (import.1.node, import))).into_iter().map(|(provider, uses)| {
+            let (name, is_windows) = (self.name(provider), self.evidence.target.is_windows());
+            let user = uses.iter().find(|import| is_certain(import)).unwrap_or(&uses[0]).0.user;
+            let deps = |node: usize| self.layout.nodes[node].deps.iter().map(|dependency| dependency.node);
+            let help = match (reachable(provider, user, deps), self.evidence.project.generator) {
+                (true, Generator::CMake) => format!(
+                    "`{name}` links `{}`, so this closes a cycle: break it, or link it with {WRITE_FIXES}",
+                    self.name(user)
+                ),
+                (true, _) => format!(
+                    "`{name}` links `{}`, so this closes a cycle: move what is used into a library below both",
+                    self.name(user)
+                ),
+                (false, Generator::CMake) => {
+                    format!("{}; {WRITE_FIXES} writes every such edge", self.link_help(self.name(user), name))
+                }
+                (false, _) => self.link_help(self.name(user), name),
+            };
+            let rest = format!(" from `{name}` without linking it, which only Linux allows");
+            let mut hazard = self.describe(Code::UndeclaredUse, &uses, &rest, help);
+            hazard.severity = hazard.severity.min(if is_windows { Severity::Error } else { Severity::Warning });
+            hazard
+        })
+    }
+
+    fn unexported(&self) -> impl Iterator<Item = Diagnostic> {
+        let is_windows = self.evidence.target.is_windows();
+        let judged = self.imports().map(|import| ((import.1.node, self.exports.verdict(&import.1)), import));
+        let groups = group(judged.filter(|((_, verdict), _)| *verdict != Verdict::Exported));
+        groups.into_iter().flat_map(move |((provider, verdict), uses)| {
+            let name = self.name(provider);
+            let mark = if is_windows { "__declspec(dllexport)" } else { "__attribute__((visibility(\"default\")))" };
+            let other_way =
+                if is_windows { format!(", or let {WRITE_FIXES} write a .def file") } else { String::new() };
+            let mut help = format!("give the declaration an export macro (`{mark}`){other_way}");
+            let has_marks = !is_windows || self.exports.has_marks(provider) != Some(false);
+            let reason = match verdict {
+                Verdict::Dormant => {
+                    help = format!("make sure that on Windows the macro is `{mark}` while `{name}` is compiled");
+                    "whose export macro is empty on Windows with this build's defines"
+                }
+                Verdict::Unknown => "which may not export that: only a build for Windows would show",
+                _ if !is_windows => "which compiles it with hidden visibility",
+                _ if has_marks => "which does not export it",
+                _ => "which marks nothing for export",
+            };
+            // Where the others have the macro, each that lacks it is a mistake of its own.
+            let symbols = group(uses.iter().map(|import| (readable(&import.1.definition.name), *import)));
+            let is_apart = verdict == Verdict::Unmarked && has_marks && symbols.len() <= MOST;
+            let groups = if is_apart { symbols.into_values().collect() } else { vec![uses] };
+            let describe = |uses: Vec<Import<'a>>| {
+                let note = is_apart.then(|| format!("it is defined in {}", uses[0].1.symbols.source));
+                let hazard =
+                    self.describe(Code::MissingExport, &uses, &format!(" from `{name}`, {reason}"), help.clone());
+                hazard.notes(note).guess_unless(verdict == Verdict::Unmarked)
+            };
+            groups.into_iter().map(describe).collect::<Vec<_>>()
+        })
+    }
+
+    /// Libraries that are linked only for what they do when they are loaded.
+    fn never_loaded(&self) -> Option<Diagnostic> {
+        let project = self.evidence.project;
+        let mut is_idle = vec![false; self.layout.nodes.len()];
+        project.targets.iter().flat_map(|target| &target.links).for_each(|link| is_idle[link.target] = true);
+        self.imports().for_each(|(_, provider)| is_idle[provider.node] = false);
+        let idle =
+            (0..project.targets.len()).filter(|&node| is_idle[node] && project.targets[node].kind == Kind::Shared);
+        let idle =
+            idle.filter(|&node| self.exports.has_marks(node) == Some(false) && self.exports.only_marks_count(node));
+        let idle: Vec<usize> = idle.filter(|_| self.evidence.target.abi == Abi::Msvc).collect();
+        let (place, names) = (project.targets[*idle.first()?].place.clone(), idle.iter().map(|&node| self.name(node)));
+        let message = format!(
+            "nothing is exported from {}, so link.exe writes no import library to link, and no such DLL gets loaded",
+            list(names.clone())
+        );
+        let help = "export one function from each, and call it from the library that links it";
+        Some(Diagnostic::new(Code::MissingExport, Severity::Warning, message, help).libraries(names).at(place))
+    }
+
+    /// Uses that no shared library provides for. The system's libraries are not read, so only what the project
+    /// declares is looked at.
+    fn unresolved(&self) -> impl Iterator<Item = Diagnostic> {
+        let (evidence, project) = (self.evidence, self.evidence.project);
+        let mut holders = FxHashMap::<&str, usize>::default();
+        for (index, target) in project.targets.iter().enumerate().rev() {
+            let definitions = target.compiles.iter().flat_map(|&compile| &self.merged.symbols[compile].definitions);
+            holders.extend(definitions.filter(|it| it.binding != Binding::Inline).map(|it| (it.name.as_str(), index)));
+        }
+        let is_complete = !(0..project.compiles.len()).any(|compile| evidence.is_blind(compile));
+        let open =
+            self.audit.crossings.iter().filter(|crossing| crossing.provider.is_none() && !crossing.reference.weak);
+        let open = open.filter(|crossing| {
+            let (user, name) = (&project.targets[crossing.user], &crossing.reference.name);
+            let holder = holders.get(name.as_str()).copied();
+            let is_linked = user.links.iter().any(|link| Some(link.target) == holder);
+            // A link that allows no gap, and has passed, found it somewhere.
+            let has_passed = (user.kind == Kind::Executable || project.platform.is_windows()) && {
+                let object = compile_of(crossing.symbols).and_then(|compile| project.compiles[compile].object.as_ref());
+                modified(&user.file) >= object.and_then(|object| modified(object))
+            };
+            let is_loaders = !evidence.target.is_windows() && (holder.is_some() || user.kind == Kind::Module);
+            let may_be_elsewhere = holder.is_none() && (!is_complete || self.has_unread_library(crossing.user));
+            !is_linked
+                && !is_loaders
+                && !may_be_elsewhere
+                && (!has_passed || crossing.symbols.scanned)
+                && self.is_declared_here(crossing)
+        });
+        let describe = |(name, uses): (&String, Vec<&Crossing<'_>>)| {
+            let first = uses.iter().find(|crossing| crossing.reference.certain).unwrap_or(&uses[0]);
+            let (user, holder) =
+                (self.name(first.user), holders.get(name.as_str()).map(|&holder| &project.targets[holder]));
+            let (clause, help) = match holder {
+                Some(holder) if matches!(holder.kind, Kind::Static | Kind::Object) => (
+                    format!("`{}` defines, and no shared library holds", holder.name),
+                    format!("make `{}` a shared library, or {}", holder.name, self.link_help(user, &holder.name)),
+                ),
+                Some(holder) => (
+                    format!("only `{}` defines, and `{user}` cannot import from that", holder.name),
+                    "move it into a shared library".to_owned(),
+                ),
+                None => (
+                    "nothing that is linked defines".to_owned(),
+                    "define it, or link the library that has it".to_owned(),
+                ),
+            };
+            let users = uses.iter().map(|crossing| self.name(crossing.user));
+            let verb = if uses.iter().all(|other| other.user == first.user) { "uses" } else { "use" };
+            let is_sure = holder.is_some() || !first.symbols.scanned && is_mangled(name);
+            let is_excused = project.targets[first.user].kind == Kind::Module || self.has_unread_library(first.user);
+            let message = format!("{} {verb} `{}`, which {clause}", list(users.clone()), readable(name));
+            Diagnostic::new(Code::UnresolvedSymbol, Severity::Error, message, help)
+                .libraries(users.chain(holder.map(|holder| holder.name.as_str())))
+                .symbol(name)
+                .at(Place { file: first.symbols.source.clone(), line: None })
+                .guess_unless(first.reference.certain && is_sure && !is_excused && evidence.target.is_windows())
+        };
+        let groups = group(open.map(|crossing| (&crossing.reference.name, crossing)));
+        let more = groups.len().saturating_sub(MOST);
+        let mut hazards: Vec<Diagnostic> = groups.into_iter().take(MOST).map(describe).collect();
+        hazards
+            .last_mut()
+            .filter(|_| more > 0)
+            .into_iter()
+            .for_each(|last| last.notes.push(format!("{more} more symbols are unresolved")));
+        hazards.into_iter()
+    }
+
+    fn has_unread_library(&self, user: usize) -> bool {
+        let is_read =
+            |name: &str| self.layout.nodes[self.evidence.project.targets.len()..].iter().any(|node| node.name == name);
+        self.evidence.project.targets[user].outside.iter().any(|library| !library.is_system && !is_read(&library.name))
+    }
+
+    fn is_declared_here(&self, crossing: &Crossing<'_>) -> bool {
+        let (evidence, spelt) = (self.evidence, Spelt::of(&crossing.reference.name));
+        let facts = compile_of(crossing.symbols).and_then(|compile| evidence.facts(&evidence.native, compile));
+        let is_own = |found: &opforge_scan::Reference| {
+            found.declaration.as_ref().is_some_and(|place| place.file.starts_with(&evidence.project.root))
+                && !(found.c_linkage && libc::defines(&found.name))
+                && (crossing.reference.certain || found.candidates.is_empty())
+        };
+        facts.is_some_and(|facts| facts.references.iter().any(|found| is_own(found) && key(&found.name) == spelt.key))
+    }
+}

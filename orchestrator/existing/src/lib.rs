@@ -1,0 +1,64 @@
+//! Existing CMake and Meson builds: their hazards, the files that mend them, and a manifest in their place.
+//!
+//! `read` turns a build directory into a `Project`. Nothing here starts a process or writes into that directory.
+
+mod check;
+mod cmake;
+mod draft;
+mod evidence;
+mod exports;
+mod files;
+mod fixes;
+mod hazards;
+mod macros;
+mod names;
+mod objects;
+mod project;
+mod read;
+
+use std::path::{Path, PathBuf};
+
+use camino::Utf8Path;
+use opforge_engine::{Disk, RealDisk};
+
+use opforge_planner::diagnostic::Fallible;
+use opforge_planner::report::Report;
+use opforge_planner::reporter::Reporter;
+use opforge_planner::request::Request;
+use opforge_planner::scanned::some;
+
+pub use draft::Draft;
+pub use fixes::Mode;
+
+/// A build directory, and what is asked of it.
+#[derive(Clone, Debug)]
+pub struct ExistingBuild {
+    pub directory: PathBuf,
+    pub like: Request,
+    pub fixes: Option<(PathBuf, Mode)>,
+}
+
+impl ExistingBuild {
+    pub fn check(&self, reporter: &mut Reporter<'_>) -> Fallible<Report> {
+        check::run(self, reporter)
+    }
+
+    /// A manifest for the same targets, to be saved in `folder`.
+    pub fn draft(&self, folder: &Path) -> Fallible<Draft> {
+        let project = read::project(&self.directory, &self.like.profile)?;
+        Ok(draft::draft(&project, &opforge_base::paths::normalise(folder)?))
+    }
+}
+
+fn text_of(path: &Utf8Path) -> Option<String> {
+    let bytes = std::fs::read(Some(path).filter(|path| path.is_file())?).ok()?;
+    Some(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+fn modified(path: &Utf8Path) -> Option<i64> {
+    Some(RealDisk.stamp(path.as_ref()).ok()??.modified)
+}
+
+fn meson_info<T: serde::de::DeserializeOwned>(directory: &Utf8Path, name: &str) -> Option<T> {
+    serde_json::from_str(&text_of(&directory.join(format!("meson-info/{name}.json")))?).ok()
+}

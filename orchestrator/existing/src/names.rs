@@ -1,0 +1,71 @@
+//! Tells when a scan and an object, or two manglings, mean the same symbol.
+
+use opforge_linkage::{qualified, readable};
+use opforge_scan::{may_be_one_signature, without_arguments};
+use rustc_hash::FxHashMap;
+
+/// A symbol as every kind of evidence can spell it.
+pub(crate) struct Spelt {
+    /// Its qualified name, without template arguments.
+    pub key: String,
+    /// Empty for data and for C linkage.
+    signature: String,
+}
+
+impl Spelt {
+    /// From a name as a linker or [`opforge_linkage::scanned_name`] gives it.
+    pub(crate) fn of(name: &str) -> Self {
+        let (qualified, readable) = (qualified(name), readable(name));
+        Self::new(&qualified, readable.strip_prefix(&qualified).unwrap_or_default())
+    }
+
+    pub(crate) fn new(qualified: &str, signature: &str) -> Self {
+        // A scan keeps the standard library's aliases, and each platform has its own word for 64 bits.
+        let signature = signature.replace("basic_", "").replace("long long", "long").replace("__int64", "long");
+        Self {
+            key: key(qualified),
+            signature: signature.replace("uint64_t", "unsigned long").replace("int64_t", "long"),
+        }
+    }
+
+    fn resembles(&self, other: &Self) -> bool {
+        self.signature.is_empty()
+            || other.signature.is_empty()
+            || may_be_one_signature(&self.signature, &other.signature)
+    }
+
+    /// Those of `namesakes` that it may be: the ones with its parameters or, if none has them, all.
+    pub(crate) fn among<'a, T>(&self, namesakes: &'a [(Self, T)]) -> (Vec<&'a (Self, T)>, bool) {
+        let alike: Vec<_> = namesakes.iter().filter(|(other, _)| self.resembles(other)).collect();
+        if alike.is_empty() { (namesakes.iter().collect(), false) } else { (alike, true) }
+    }
+}
+
+pub(crate) fn key(qualified: &str) -> String {
+    without_arguments(qualified).replace(' ', "")
+}
+
+/// A vtable, type information or a thunk, as Itanium's ABI or a scan names it.
+pub(crate) fn is_table(name: &str) -> bool {
+    name.starts_with("_ZT") || name.starts_with("vtable for ")
+}
+
+/// Names that linkers know, by their keys.
+#[derive(Default)]
+pub(crate) struct Table(FxHashMap<String, Vec<(Spelt, String)>>);
+
+impl Table {
+    pub(crate) fn add(&mut self, name: &str) {
+        let spelt = Spelt::of(name);
+        self.0.entry(spelt.key.clone()).or_default().push((spelt, name.to_owned()));
+    }
+
+    /// The names that `spelt` may have, and whether it surely has them. A constructor has two.
+    pub(crate) fn find(&self, spelt: &Spelt) -> (Vec<&str>, bool) {
+        let (found, is_alike) = spelt.among(self.0.get(&spelt.key).map_or(&[][..], Vec::as_slice));
+        let count = |spelt: &Spelt| without_arguments(&spelt.signature).matches(',').count();
+        let found: Vec<_> = found.into_iter().filter(|(other, _)| is_alike || count(other) == count(spelt)).collect();
+        let is_sure = is_alike && found.iter().all(|(other, _)| other.signature == found[0].0.signature);
+        (found.into_iter().map(|(_, name)| name.as_str()).collect(), is_sure)
+    }
+}

@@ -1,0 +1,144 @@
+//! Finds the tools that a command runs, behind shells, launchers, CMake scripts and response files.
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::Step;
+use super::shell::{inside_cmd, split};
+use crate::cmake::{self, UNKNOWN, Variables};
+use crate::text_of;
+
+const DEEPEST: usize = 8;
+
+/// One run of a program.
+pub(super) struct Call {
+    pub directory: Utf8PathBuf,
+    /// The program first, without what only launches it.
+    pub words: Vec<String>,
+    /// Some words could not be worked out, and are left out.
+    pub incomplete: bool,
+}
+
+impl Call {
+    /// The program's name in lower case, with no folder and no `.exe`.
+    pub(super) fn tool(&self) -> String {
+        tool(&self.words[0])
+    }
+}
+
+pub(super) fn tool(word: &str) -> String {
+    word.rsplit(['/', '\\']).next().unwrap_or(word).to_lowercase().trim_end_matches(".exe").to_owned()
+}
+
+/// What a step does.
+#[derive(Default)]
+pub(super) struct Calls {
+    pub calls: Vec<Call>,
+    /// The scripts and response files that were read.
+    pub files: Vec<Utf8PathBuf>,
+    /// The module definitions that CMake merges for the link.
+    pub definitions: Vec<Utf8PathBuf>,
+    /// CMake also exports all that the target's objects define.
+    pub exports_all: bool,
+}
+
+impl Calls {
+    pub(super) fn of(step: &Step, directory: &Utf8Path) -> Self {
+        let mut calls = Self::default();
+        step.lines.iter().for_each(|line| calls.line(step, directory, line, 0));
+        calls
+    }
+
+    fn line(&mut self, step: &Step, directory: &Utf8Path, line: &str, depth: usize) {
+        let mut directory = directory.to_owned();
+        for words in split(inside_cmd(line)) {
+            match &words[..] {
+                [cd, .., folder] if cd == "cd" => directory.push(folder),
+                _ => self.command(step, &directory, &words, depth),
+            }
+        }
+    }
+
+    fn command(&mut self, step: &Step, directory: &Utf8Path, words: &[String], depth: usize) {
+        let is_setting = |word: &&String| word.split_once('=').is_some_and(|(name, _)| !name.contains(['/', '-']));
+        let words = &words[words.iter().take_while(is_setting).count()..];
+        let Some(program) = words.first().filter(|_| depth < DEEPEST) else { return };
+        let texts: Vec<&str> = words[1..].iter().map(String::as_str).collect();
+        let after_dashes = words.iter().position(|word| word == "--").map(|dashes| &words[dashes + 1..]);
+        let depth = depth + 1;
+        match (tool(program).as_str(), &texts[..]) {
+            ("sh" | "bash" | "dash", ["-c", line, ..]) => self.line(step, directory, line, depth),
+            ("cmake", ["-E", "chdir", folder, ..]) => self.command(step, &directory.join(folder), &words[4..], depth),
+            ("cmake", ["-E", "env" | "time", ..]) => self.launched(step, directory, &words[3..], depth),
+            ("env" | "ccache" | "sccache" | "distcc" | "icecc" | "buildcache" | "time" | "nice", _) => {
+                self.launched(step, directory, &words[1..], depth)
+            }
+            ("cmake", ["-E", "cmake_link_script", script, ..]) => {
+                let text = self.read(directory.join(script)).unwrap_or_default();
+                text.lines().for_each(|line| self.line(step, directory, line, depth));
+            }
+            ("cmake", ["-E", "__create_def", _, list, ..]) => {
+                for file in self.read(directory.join(list)).unwrap_or_default().lines() {
+                    self.exports_all |= !file.ends_with(".def");
+                    self.definitions.extend(file.ends_with(".def").then(|| directory.join(file)));
+                }
+            }
+            ("cmake", ["-E", ..]) | ("meson", _) => self.command(step, directory, after_dashes.unwrap_or(&[]), depth),
+            ("cmake", _) => self.script(step, directory, &texts, depth),
+            // It is given a compile, and only lists the modules in it.
+            (scanner, _) if scanner.starts_with("clang-scan-deps") => {}
+            _ => {
+                let mut call = Call { directory: directory.to_owned(), words: Vec::new(), incomplete: false };
+                self.unfold(step, &mut call, words, depth);
+                self.calls.extend((!call.words.is_empty()).then_some(call));
+            }
+        }
+    }
+
+    fn launched(&mut self, step: &Step, directory: &Utf8Path, words: &[String], depth: usize) {
+        let options = words.iter().take_while(|word| word.starts_with('-') || word.contains('=')).count();
+        self.command(step, directory, &words[options..], depth);
+    }
+
+    fn script(&mut self, step: &Step, directory: &Utf8Path, mut words: &[&str], depth: usize) {
+        let mut variables = Variables::default();
+        loop {
+            let setting;
+            (setting, words) = match words {
+                ["-P", script, ..] => {
+                    self.files.push(directory.join(script));
+                    let processes = cmake::run_script(script.as_ref(), directory, variables);
+                    return processes.iter().for_each(|(folder, words)| self.command(step, folder, words, depth));
+                }
+                ["-D", setting, rest @ ..] => (Some(*setting), rest),
+                [word, rest @ ..] => (word.strip_prefix("-D"), rest),
+                [] => return,
+            };
+            if let Some((key, value)) = setting.and_then(|setting| setting.split_once('=')) {
+                variables.set(key.split(':').next().unwrap_or(key), value);
+            }
+        }
+    }
+
+    /// Adds `words` to the call, with each response file replaced by what it holds.
+    fn unfold(&mut self, step: &Step, call: &mut Call, words: &[String], depth: usize) {
+        let mut words = words.iter();
+        while let Some(word) = words.next() {
+            let file = if word == "--options-file" { words.next().map(String::as_str) } else { word.strip_prefix('@') };
+            let Some(file) = file.filter(|file| !file.ends_with(".modmap")) else {
+                call.incomplete |= word.contains(UNKNOWN);
+                call.words.extend((!word.contains(UNKNOWN) && !word.starts_with('@')).then(|| word.clone()));
+                continue;
+            };
+            // ninja writes its own only while the command runs.
+            let own = step.response_file.as_ref().filter(|(name, _)| Utf8Path::new(name) == file);
+            match own.map(|(_, text)| text.clone()).or_else(|| self.read(call.directory.join(file))) {
+                Some(text) if depth < DEEPEST => self.unfold(step, call, &split(&text).concat(), depth + 1),
+                _ => call.incomplete = true,
+            }
+        }
+    }
+
+    fn read(&mut self, path: Utf8PathBuf) -> Option<String> {
+        text_of(&path).inspect(|_| self.files.push(path))
+    }
+}

@@ -1,0 +1,34 @@
+//! `opforge doctor`.
+
+use std::process::ExitCode;
+
+use opforge::{Build, Error};
+
+use crate::arguments::{MessageFormat, Options};
+use crate::json;
+use crate::printing::{print, show};
+
+/// A missing GPU toolkit is no failure, since many projects need neither.
+pub(crate) fn run(build: &Build, options: &Options) -> Result<ExitCode, Error> {
+    let tools = build.tools().inspect_err(|error| show(error.diagnostics()))?;
+    let is_well = tools.iter().all(|tool| {
+        tool.problem.is_none() || tool.path.is_none() && ["SYCL", "CUDA", "HIP"].contains(&tool.role.as_str())
+    });
+    for tool in &tools {
+        let path = tool.path.as_ref().map(|path| path.to_string_lossy());
+        let (message, help) = tool.problem.as_ref().map(|problem| (&problem.message, problem.help.as_ref())).unzip();
+        if options.message_format == MessageFormat::Json {
+            json::write(
+                serde_json::json!({ "event": "tool", "role": tool.role, "path": path, "version": tool.version, "message": message, "help": help }),
+            );
+            continue;
+        }
+        print(&format!("{:<9} {}", tool.role, path.unwrap_or("not found".into())));
+        let help = help.flatten().map(|help| format!("help: {help}"));
+        tool.version.iter().chain(message).chain(&help).for_each(|line| print(&format!("{:<9} {line}", "")));
+    }
+    if options.message_format == MessageFormat::Json {
+        json::finished(is_well);
+    }
+    Ok(if is_well { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

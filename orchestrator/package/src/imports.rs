@@ -1,0 +1,58 @@
+//! Prebuilt libraries in an installed tree: copied into it, or named where they are.
+
+use camino::{Utf8Path, Utf8PathBuf};
+use opforge_manifests::Kind;
+
+use opforge_planner::workspace::Workspace;
+
+/// By default those are copied that the project itself holds. What a package manager put there is not its own.
+pub(crate) fn is_bundled(workspace: &Workspace, node: usize) -> bool {
+    let (target, import) = (&workspace.project.targets[node], workspace.imports.get(&node));
+    let is_own = |path: &Utf8Path| {
+        let path = workspace.paths.absolute(path);
+        let rest = path.strip_prefix(&workspace.paths.root);
+        path.starts_with(workspace.paths.generated())
+            || rest.is_ok_and(|rest| !rest.iter().any(|part| part.starts_with('.') || part == "site-packages"))
+    };
+    let by_default =
+        || match import.filter(|import| import.binaries().next().is_some() || import.asked.toolkit.is_some()) {
+            Some(import) => {
+                import.asked.toolkit.is_none() && import.asked.packages.is_empty() && import.binaries().all(is_own)
+            }
+            None => {
+                import.is_none_or(|import| import.asked.packages.is_empty())
+                    && target.settings.public_include.iter().all(|folder| is_own(folder))
+            }
+        };
+    target.kind == Kind::Import
+        && !workspace.project.not_installed.contains(&node)
+        && import.and_then(|import| import.asked.bundle).unwrap_or_else(by_default)
+}
+
+/// Each of an import's libraries, and its place under the prefix if it is bundled.
+pub(crate) fn files(workspace: &Workspace, node: usize) -> impl Iterator<Item = (&Utf8Path, Option<Utf8PathBuf>)> {
+    let is_bundled = is_bundled(workspace, node);
+    let files = workspace.imports.get(&node).into_iter().flat_map(|import| &import.found.files);
+    files.map(move |file| {
+        let name = Utf8Path::new(file.loaded_as()).file_name().unwrap_or("");
+        (&*file.path, is_bundled.then(|| Utf8Path::new("lib").join(name)))
+    })
+}
+
+/// What a user's link names. It has no group, so archives that may need each other come twice.
+pub(crate) fn linked(workspace: &Workspace, node: usize) -> Vec<Utf8PathBuf> {
+    let files: Vec<_> = files(workspace, node).map(|(from, to)| to.unwrap_or_else(|| from.to_owned())).collect();
+    let archives: Vec<_> = files.iter().filter(|file| file.extension() == Some("a")).cloned().collect();
+    if archives.len() > 1 { [files, archives].concat() } else { files }
+}
+
+/// Takes folders out of the run path of an ELF image that opforge linked, which starts with `$ORIGIN`.
+pub(crate) fn trim_run_path(image: &mut [u8], is_dropped: impl Fn(&str) -> bool) {
+    const START: &[u8] = b"\0$ORIGIN";
+    let found = image.starts_with(b"\x7FELF").then(|| image.windows(START.len()).position(|window| window == START));
+    let Some(text) = found.flatten().map(|at| &mut image[at + 1..]) else { return };
+    let Some(old) = std::ffi::CStr::from_bytes_until_nul(text).ok().and_then(|old| old.to_str().ok()) else { return };
+    let new = old.split(':').filter(|folder| !is_dropped(folder)).collect::<Vec<_>>().join(":") + "\0";
+    // The rest stays, since the linker may have let a symbol's name share the end of this text.
+    text[..new.len()].copy_from_slice(new.as_bytes());
+}

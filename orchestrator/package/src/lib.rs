@@ -1,0 +1,40 @@
+//! Copies a build into a tree that can be moved, with the files through which other build systems find it.
+
+mod cmake;
+mod files;
+mod imports;
+mod package;
+mod pkg_config;
+mod write;
+
+use std::path::{Path, PathBuf};
+
+use camino::Utf8PathBuf;
+use opforge_planner::diagnostic::Fallible;
+use opforge_planner::outcome::Outcome;
+use opforge_planner::workspace::Workspace;
+
+use files::gather;
+use write::put;
+
+/// Returns the files, which a dry run only lists.
+pub fn install(workspace: &Workspace, outcome: &Outcome, prefix: &Path, dry_run: bool) -> Fallible<Vec<PathBuf>> {
+    let files = gather(workspace, outcome, dry_run)?;
+    let outgrown = outgrown_folders(workspace);
+    let is_dropped = |folder: &str| {
+        folder.starts_with('/') && (workspace.project.run_paths.is_some() || outgrown.iter().any(|own| own == folder))
+    };
+    for (path, content) in files.iter().filter(|_| !dry_run) {
+        put(&prefix.join(path), content, &is_dropped)?;
+    }
+    Ok(files.keys().map(|path| prefix.join(path)).collect())
+}
+
+/// The folders of bundled libraries, which installed binaries find beside themselves.
+fn outgrown_folders(workspace: &Workspace) -> Vec<Utf8PathBuf> {
+    let files = workspace.imports.keys().flat_map(|&node| imports::files(workspace, node));
+    let (bundled, others): (Vec<_>, Vec<_>) = files.partition(|(_, copy)| copy.is_some());
+    let bundled = bundled.iter().filter_map(|(file, _)| file.parent());
+    let alone = bundled.filter(|folder| others.iter().all(|(other, _)| other.parent() != Some(folder)));
+    alone.filter_map(|folder| folder.canonicalize_utf8().ok()).collect()
+}

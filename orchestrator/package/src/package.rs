@@ -1,0 +1,124 @@
+//! The installed libraries as another build system needs to know them.
+
+use camino::{Utf8Path, Utf8PathBuf};
+use indexmap::IndexSet;
+use opforge_linkage::Kind;
+use opforge_toolchains::Abi;
+
+use crate::imports;
+use opforge_planner::outcome::Outcome;
+use opforge_planner::workspace::Workspace;
+
+pub(crate) struct Package<'a> {
+    pub name: &'a str,
+    pub version: Option<&'a str>,
+    pub libraries: Vec<Library<'a>>,
+    /// The imports that anything installed depends on, of which `libraries` has those that a user's build sees.
+    pub imports: Vec<usize>,
+}
+
+/// Its paths are relative to the prefix.
+pub(crate) struct Library<'a> {
+    pub node: usize,
+    pub name: &'a str,
+    pub family: Option<&'a str>,
+    pub kind: Kind,
+    pub file: Option<Utf8PathBuf>,
+    pub import_library: Option<Utf8PathBuf>,
+    pub defines: &'a [String],
+    pub flags: &'a [String],
+    /// The folders whose headers are installed, relative to the manifest.
+    pub headers: &'a [Utf8PathBuf],
+    pub is_import: bool,
+    /// Of an import: the folders of its headers if they are not installed, and its libraries, bundled or absolute.
+    pub outside_include: Vec<Utf8PathBuf>,
+    pub prebuilt: Vec<Utf8PathBuf>,
+    /// What pkg-config knows it as, if it came from there and stays there.
+    pub packages: &'a [String],
+    /// The libraries whose headers come with its own.
+    pub public: Vec<&'a str>,
+    /// What a user must also link. A shared library brings its own.
+    pub private: Vec<&'a str>,
+    pub link_flags: Vec<String>,
+}
+
+impl<'a> Package<'a> {
+    pub(crate) fn new(workspace: &'a Workspace, outcome: &Outcome) -> Self {
+        let (nodes, project, paths) = (&workspace.layout.nodes, &workspace.project, &workspace.paths);
+        let needed = workspace.needed();
+        let is_import = |node: usize| project.targets[node].kind == opforge_manifests::Kind::Import;
+        let is_installed = |node: &usize| needed[*node] && !is_import(*node) && !project.not_installed.contains(node);
+        let installed: Vec<usize> = (0..nodes.len()).filter(is_installed).collect();
+        let imports =
+            workspace.layout.closure(installed.iter().copied()).into_iter().filter(|&node| is_import(node)).collect();
+        let mut listed: IndexSet<usize> =
+            installed.into_iter().filter(|&node| nodes[node].kind != Kind::Executable).collect();
+        let mut with_headers = listed.clone();
+        let mut next = 0;
+        while let Some(&node) = listed.get_index(next) {
+            let seen =
+                nodes[node].deps.iter().filter(|to| is_import(to.node) && (to.public || !nodes[node].kind.is_linked()));
+            listed.extend(seen.map(|to| to.node));
+            next += 1;
+        }
+        next = 0;
+        while let Some(&node) = with_headers.get_index(next) {
+            with_headers.extend(nodes[node].deps.iter().filter(|to| to.public && is_import(to.node)).map(|to| to.node));
+            next += 1;
+        }
+        let is_listed = |node: usize| listed.contains(&node);
+        let relative = |path: &Utf8Path| path.strip_prefix(paths.build_dir()).ok().map(Utf8Path::to_owned);
+        let library = |node: usize| {
+            let (own, settings) = (&nodes[node], &project.targets[node].settings);
+            let file = outcome.artifact(&own.name).and_then(|artifact| relative(Utf8Path::from_path(artifact.path())?));
+            // The members of a merged cycle share the import library of its file.
+            let import_library =
+                file.as_ref().and_then(|file| file.file_stem()).map(|stem| paths.absolute(&paths.interface(stem)));
+            let import_library = import_library
+                .filter(|path| own.kind == Kind::Shared && workspace.target.is_windows() && path.exists());
+            let deps = |public: bool| {
+                let deps =
+                    own.deps.iter().filter(move |dependency| dependency.public == public && is_listed(dependency.node));
+                deps.filter(|dependency| nodes[dependency.node].kind != Kind::Module)
+                    .map(|dependency| nodes[dependency.node].name.as_str())
+            };
+            let is_linked = own.kind.is_linked();
+            let (import, stays) =
+                (workspace.imports.get(&node), is_import(node) && !imports::is_bundled(workspace, node));
+            let include = if with_headers.contains(&node) { &settings.public_include[..] } else { &[] };
+            let link_flags = import.iter().flat_map(|import| &import.found.link_flags).chain(&settings.link_flags);
+            Library {
+                node,
+                name: &own.name,
+                family: own.family.as_deref(),
+                kind: own.kind,
+                file,
+                import_library: import_library.and_then(|path| relative(&path)),
+                defines: &settings.public_defines,
+                flags: &settings.public_flags,
+                headers: if stays { &[] } else { include },
+                is_import: is_import(node),
+                outside_include: include.iter().filter(|_| stays).map(|folder| paths.absolute(folder)).collect(),
+                prebuilt: imports::linked(workspace, node),
+                packages: import
+                    .filter(|import| stays && import.asked.root.is_none() && !import.asked.prefer_static)
+                    .map_or(&[], |import| &import.asked.packages),
+                public: deps(true).collect(),
+                private: deps(false).filter(|_| !is_linked).collect(),
+                link_flags: link_flags.filter(|_| !is_linked).map(|flag| anchored(workspace, flag)).collect(),
+            }
+        };
+        let libraries = (0..nodes.len()).filter(|&node| is_listed(node)).map(library).collect();
+        Self { name: &project.name, version: project.version.as_deref(), libraries, imports }
+    }
+}
+
+/// A user's build runs in another folder, so a path that was relative to the manifest must be absolute.
+fn anchored(workspace: &Workspace, flag: &str) -> String {
+    let folder = if workspace.target.abi == Abi::Msvc { "/LIBPATH:" } else { "-L" };
+    let (option, path) = flag.strip_prefix(folder).map_or(("", flag), |path| (folder, path));
+    let absolute = workspace.paths.absolute(path.into());
+    let text = if !path.is_empty() && absolute.exists() { format!("{option}{absolute}") } else { flag.to_owned() };
+    // CMake takes anything that starts with a slash for a file.
+    if text.starts_with('/') && !Utf8Path::new(&text).exists() { text.replacen('/', "-", 1) } else { text }
+}

@@ -1,0 +1,42 @@
+//! What in a source keeps its object from serving again, or elsewhere.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use memchr::memmem;
+use opforge_engine::{Disk, Scope, Stamp, mentions};
+use rustc_hash::FxHashMap;
+
+/// Each file is searched once for all the commands of one directory.
+#[derive(Default)]
+pub struct Texts(Mutex<FxHashMap<PathBuf, (Stamp, Scope)>>);
+
+impl Texts {
+    /// Where a result holds that was made from this file, in `directory`.
+    pub fn scope(&self, disk: &dyn Disk, directory: &Path, path: &Path) -> Scope {
+        let path = directory.join(path);
+        // A device has no size or end. Whether a file may be gone is for the engine to say.
+        let Some(stamp) = disk.stamp(&path).ok().flatten().filter(|stamp| stamp.size > 0) else {
+            return Scope::Anywhere;
+        };
+        let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(&(_, scope)) = known().get(&path).filter(|(then, _)| *then == stamp) {
+            return scope;
+        }
+        let is_settled = !stamp.is_racy(disk.now());
+        let scope = match disk.read(&path) {
+            Ok(text) if is_unrepeatable(&text) => Scope::Nowhere,
+            Ok(text) if mentions(&text, directory) => Scope::Directory,
+            Ok(_) => Scope::Anywhere,
+            Err(_) => return Scope::Nowhere,
+        };
+        known().extend(is_settled.then_some((path, (stamp, scope))));
+        scope
+    }
+}
+
+/// Whether it may read the clock, or have the assembler read a file that no compiler reports.
+pub(super) fn is_unrepeatable(text: &[u8]) -> bool {
+    let words = ["__DATE__", "__TIME__", "__TIMESTAMP__", ".incbin", ".include \\\""];
+    words.iter().any(|word| memmem::find(text, word.as_bytes()).is_some())
+}

@@ -1,0 +1,54 @@
+//! Deletes what opforge made in a build directory, and nothing else.
+
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use opforge_engine::{Engine, Lock, RealDisk};
+
+use crate::error::{Error, ErrorKind};
+use crate::paths::Paths;
+use crate::reporter::Reporter;
+use crate::request::Request;
+use crate::workspace::locate;
+
+pub fn run(request: &Request) -> Result<(), Error> {
+    let mut ignore = |_: &_| {};
+    let mut reporter = Reporter::new(&mut ignore);
+    let (_, _, paths) = reporter.require(ErrorKind::Usage, locate(request))?;
+    reporter.require(ErrorKind::Failed, clean(&paths, request).map_err(Into::into))
+}
+
+fn clean(paths: &Paths, request: &Request) -> io::Result<()> {
+    let (directory, private) =
+        (paths.build_dir().into_std_path_buf(), paths.absolute(&paths.private("")).into_std_path_buf());
+    if !private.is_dir() || request.engine.dry_run {
+        return Ok(());
+    }
+    let Some(_lock) = Lock::acquire(&private.join("lock"), &request.engine.cancel, || {})? else { return Ok(()) };
+    let mut engine = Engine::open(Arc::new(RealDisk), &private.join("state"))?;
+    engine.remove_obsolete(&engine.graph(), |path| path.starts_with(&directory))?;
+    // Response files and the like have no record, and are known by their names.
+    remove_in(&directory.join("obj"), Paths::is_named_after_object)?;
+    remove_in(&directory.join("link"), |name| name.ends_with(".rsp"))?;
+    // Another build may be waiting on the lock, so its file stays.
+    remove_in(&private, |name| name != "lock")?;
+    remove_in(&directory, |name| name == "timings.json")?;
+    paths.sweep();
+    for folder in ["bin", "lib", "link", "obj"] {
+        let _ = std::fs::remove_dir(directory.join(folder));
+    }
+    Ok(())
+}
+
+fn remove_in(folder: &Path, is_ours: impl Fn(&str) -> bool) -> io::Result<()> {
+    for entry in folder.read_dir().into_iter().flatten() {
+        let entry = entry?;
+        if entry.file_name().to_str().is_some_and(&is_ours) {
+            let remove = if entry.file_type()?.is_dir() { std::fs::remove_dir_all } else { std::fs::remove_file };
+            remove(entry.path())
+                .map_err(|error| io::Error::other(format!("cannot remove {}: {error}", entry.path().display())))?;
+        }
+    }
+    Ok(())
+}

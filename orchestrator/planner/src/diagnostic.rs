@@ -1,0 +1,208 @@
+//! A problem or a remark, and how it is shown.
+
+#[cfg(unix)]
+mod stored;
+
+use std::fmt;
+use std::ops::Range;
+use std::path::PathBuf;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use opforge_linkage as linkage;
+use opforge_manifests::{Document, Problem};
+
+#[cfg(unix)]
+pub(crate) use stored::StoredDiagnostic;
+
+/// How much a diagnostic matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Severity {
+    /// Something that opforge mended by itself.
+    Note,
+    /// Something that may fail or misbehave.
+    Warning,
+    /// Something that stops the build.
+    Error,
+}
+
+/// A cause, its place and its fix.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Diagnostic {
+    /// A hazard's code, such as `dll-cycle`, or else `manifest`, `usage`, `scan`, `toolchain` or `io`.
+    pub code: String,
+    /// After `deny` has been applied.
+    pub severity: Severity,
+    /// One line that names the cause.
+    pub message: String,
+    /// The libraries and executables that it concerns.
+    pub libraries: Vec<String>,
+    /// Demangled.
+    pub symbol: Option<String>,
+    /// Absolute.
+    pub file: Option<PathBuf>,
+    /// Starts at 1.
+    pub line: Option<u32>,
+    /// Further facts, a line each.
+    pub notes: Vec<String>,
+    /// What to do about it.
+    pub help: Option<String>,
+    /// The text of the line, and the bytes of it that are meant.
+    #[doc(hidden)]
+    pub excerpt: Option<(String, Range<usize>)>,
+    /// The symbol's last identifier.
+    identifier: Option<String>,
+}
+
+impl Severity {
+    #[doc(hidden)]
+    pub fn of(severity: linkage::Severity) -> Self {
+        match severity {
+            linkage::Severity::Note => Self::Note,
+            linkage::Severity::Warning => Self::Warning,
+            linkage::Severity::Error => Self::Error,
+        }
+    }
+
+    /// `note`, `warning` or `error`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Note => "note",
+            Self::Warning => "warning",
+            Self::Error => "error",
+        }
+    }
+}
+
+impl Diagnostic {
+    #[doc(hidden)]
+    pub fn error(code: &str, message: impl Into<String>, help: Option<String>) -> Self {
+        let (libraries, symbol, file, line, notes, excerpt, identifier) = Default::default();
+        let (code, severity, message) = (code.to_owned(), Severity::Error, message.into());
+        Self { code, severity, message, libraries, symbol, file, line, notes, help, excerpt, identifier }
+    }
+
+    #[doc(hidden)]
+    pub fn of_problem(problem: Problem, document: Option<&Document>) -> Self {
+        let Some(location) = document.zip(problem.span.as_ref()).map(|(document, span)| document.locate(span)) else {
+            return Self::error(if document.is_some() { "usage" } else { "manifest" }, problem.message, problem.help);
+        };
+        Self {
+            file: Some(location.path.into()),
+            line: Some(location.line),
+            excerpt: Some((location.text.to_owned(), location.columns)),
+            ..Self::error("manifest", problem.message, problem.help)
+        }
+    }
+
+    /// The same words and place, under another code.
+    #[doc(hidden)]
+    pub fn recast(self, code: &str, severity: Severity) -> Self {
+        Self { code: code.to_owned(), severity, ..self }
+    }
+
+    #[doc(hidden)]
+    pub fn of_hazard(hazard: linkage::Diagnostic, document: &Document) -> Self {
+        let file = hazard.place.as_ref().map(|place| PathBuf::from(document.directory().join(&place.file)));
+        let line = hazard.place.and_then(|place| place.line);
+        let excerpt = file.as_ref().zip(line).and_then(|(file, line)| {
+            let own = camino::Utf8Path::from_path(file).and_then(|file| document.text_of(file));
+            let bytes = own.map_or_else(|| std::fs::read(file).ok(), |text| Some(text.into()))?;
+            let text = String::from_utf8_lossy(bytes.split(|&byte| byte == b'\n').nth(line.checked_sub(1)? as usize)?);
+            let text = text.trim_start_matches('\u{FEFF}').trim_end();
+            (!text.contains('\0')).then(|| (text.to_owned(), text.len() - text.trim_start().len()..text.len()))
+        });
+        let severity = Severity::of(hazard.severity);
+        let identifier = hazard.name.as_deref().map(|name| linkage::last_identifier(name).to_owned());
+        let linkage::Diagnostic { code, message, libraries, symbol, notes, help, .. } = hazard;
+        Self {
+            code: code.name().to_owned(),
+            severity,
+            message,
+            libraries,
+            symbol,
+            file,
+            line,
+            notes,
+            help: Some(help),
+            excerpt,
+            identifier,
+        }
+    }
+
+    /// Equal for the same finding from different evidence.
+    #[doc(hidden)]
+    pub fn identity(&self) -> String {
+        let mut libraries: Vec<&String> = self.libraries.iter().collect();
+        libraries.sort_unstable();
+        let subject = match self.code.as_str() {
+            "dll-cycle" | "undeclared-use" | "init-order" => "",
+            _ => self.identifier.as_ref().unwrap_or(&self.message),
+        };
+        format!("{} {libraries:?} {subject}", self.code)
+    }
+
+    /// The page that `opforge explain CODE` prints, in Markdown.
+    pub fn explain(code: &str) -> Option<&'static str> {
+        opforge_report::page(code)
+    }
+
+    /// Every code that has a page.
+    pub fn codes() -> impl Iterator<Item = &'static str> {
+        linkage::Code::ALL.iter().map(|code| code.name())
+    }
+
+    /// As rustc would show it, with the source line, and paths relative to the current directory.
+    pub fn render(&self, color: bool) -> String {
+        let level = match self.severity {
+            Severity::Note => Level::NOTE,
+            Severity::Warning => Level::WARNING,
+            Severity::Error => Level::ERROR,
+        };
+        let title = level.primary_title(self.message.as_str());
+        let is_hazard = Self::codes().any(|code| code == self.code);
+        let mut group = Group::with_title(if is_hazard { title.id(self.code.as_str()) } else { title });
+        let here = std::env::current_dir().unwrap_or_default();
+        if let Some(file) = &self.file {
+            let path = file.strip_prefix(&here).unwrap_or(file).to_string_lossy();
+            group = match (&self.excerpt, self.line) {
+                (Some((text, columns)), Some(line)) if !text.is_empty() => {
+                    let snippet = Snippet::source(text.as_str()).line_start(line as usize).path(path);
+                    group.element(snippet.annotation(AnnotationKind::Primary.span(columns.clone())))
+                }
+                (_, Some(line)) => group.element(Origin::path(path).line(line as usize)),
+                _ => group.element(Origin::path(path)),
+            };
+        }
+        // These two take their text as it is, control characters and all.
+        let plain = |text: &str| text.replace(char::is_control, "\u{FFFD}");
+        let notes = self.notes.iter().map(|note| Level::NOTE.message(plain(note)));
+        let group = group.elements(notes).elements(self.help.iter().map(|help| Level::HELP.message(plain(help))));
+        if color { Renderer::styled() } else { Renderer::plain() }.render(&[group])
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.render(false))
+    }
+}
+
+impl From<opforge_toolchains::Error> for Box<Failure> {
+    fn from(error: opforge_toolchains::Error) -> Self {
+        Box::new(Failure(Diagnostic::error("toolchain", error.message, Some(error.help))))
+    }
+}
+
+impl From<std::io::Error> for Box<Failure> {
+    fn from(error: std::io::Error) -> Self {
+        Box::new(Failure(Diagnostic::error("io", error.to_string(), None)))
+    }
+}
+
+/// An error on its way to the reporter. It keeps the conversions above out of the public API.
+#[derive(Debug)]
+pub struct Failure(pub Diagnostic);
+
+pub type Fallible<T> = Result<T, Box<Failure>>;

@@ -1,0 +1,161 @@
+//! Runs the manifest's generators, before any glob looks for what they make.
+
+mod action;
+mod folder;
+mod template;
+mod tools;
+
+use indexmap::IndexSet;
+use opforge_engine::{self as engine, Graph, Notice, Options};
+use opforge_manifests::{Document, Generator, Problem, Reached, Trace, Unmade};
+
+use crate::diagnostic::{Diagnostic, Failure, Fallible, Severity};
+use crate::error::{Error, ErrorKind};
+use crate::narrator::Narrator;
+use crate::paths::Paths;
+use crate::reporter::Reporter;
+use crate::request::Request;
+use crate::site::Site;
+use tools::Tools;
+
+/// How often the generators start over because an input was saved after it had been read.
+const PASSES: usize = 8;
+
+pub(crate) struct Generation<'a> {
+    pub request: &'a Request,
+    pub paths: &'a Paths,
+    pub document: &'a Document,
+    pub reached: &'a Reached,
+    /// The generators of outer builds, for which this one makes a program.
+    pub waiting: &'a [String],
+}
+
+pub(crate) struct Made {
+    pub unmade: Vec<Unmade>,
+    /// Whether any of those is needed, so that some sources are missing or old.
+    pub is_outdated: bool,
+}
+
+impl Generation<'_> {
+    /// With no `site`, or in a dry run, this only finds out which would run.
+    pub(crate) fn run(
+        &self,
+        site: Option<&mut Site>,
+        trace: &mut Trace,
+        reporter: &mut Reporter<'_>,
+    ) -> Result<Made, Error> {
+        let generators = &self.reached.generators;
+        trace.files.extend(generators.iter().flat_map(|generator| generator.inputs.iter().cloned()));
+        let is_check = site.is_none();
+        let outdated = match site {
+            _ if generators.is_empty() && (is_check || !self.paths.generated().exists()) => IndexSet::new(),
+            Some(site) => self.update(site, trace, reporter)?,
+            None => self.survey(reporter),
+        };
+        let outdated = generators.iter().filter(|generator| outdated.contains(&generator.name.value));
+        // A check reads sources, so only a dry run can do with the promise of one.
+        let unmade = |generator: &Generator| Unmade {
+            folder: generator.folder.clone(),
+            promised: if is_check { Vec::new() } else { generator.outputs.clone() },
+        };
+        let mut unmade: Vec<Unmade> = outdated.map(unmade).collect();
+        let is_outdated = !unmade.is_empty();
+        unmade.extend(self.reached.idle.iter().map(|folder| Unmade { folder: folder.clone(), promised: Vec::new() }));
+        Ok(Made { unmade, is_outdated })
+    }
+
+    /// Returns the generators that a dry run would have run.
+    fn update(
+        &self,
+        site: &mut Site,
+        trace: &mut Trace,
+        reporter: &mut Reporter<'_>,
+    ) -> Result<IndexSet<String>, Error> {
+        let is_dry = self.request.engine.dry_run;
+        // The programs are built inside this build directory, so its lock comes first.
+        let entered = site.enter(self.paths, reporter).map(drop).map_err(Into::into);
+        self.require(entered.map(Some), reporter)?;
+        let tools = Tools::build(self, trace, reporter)?;
+        let result = self.passes(site, &tools, is_dry, reporter);
+        self.require(result, reporter)
+    }
+
+    /// `None` stands for a failure that has been reported.
+    fn require<T>(&self, result: Fallible<Option<T>>, reporter: &mut Reporter<'_>) -> Result<T, Error> {
+        if self.request.engine.cancel.is_set() {
+            return Err(reporter.error(ErrorKind::Cancelled));
+        }
+        reporter.require(ErrorKind::Failed, result)?.ok_or_else(|| reporter.error(ErrorKind::Failed))
+    }
+
+    fn passes(
+        &self,
+        site: &mut Site,
+        tools: &Tools,
+        is_dry: bool,
+        reporter: &mut Reporter<'_>,
+    ) -> Fallible<Option<IndexSet<String>>> {
+        let mut site = site.enter(self.paths, reporter)?;
+        if !is_dry {
+            let folders = self.reached.generators.iter().map(|generator| &generator.folder).chain(&self.reached.idle);
+            folder::remove_others(&self.paths.generated(), folders)?;
+        }
+        for _ in 0..PASSES {
+            let mut graph = site.graph();
+            for generator in &self.reached.generators {
+                let action = action::of(generator, tools, &graph, is_dry)
+                    .map_err(|problem| Box::new(Failure(self.at(generator, problem))))?;
+                graph.add(action).map_err(|file| {
+                    std::io::Error::other(format!("two generators would make {}", graph.path(file).display()))
+                })?;
+            }
+            let narrator = Narrator { root: &self.paths.root, workspace: None, reporter };
+            let mut listener = Listener { narrator, outdated: IndexSet::new() };
+            match site.run(&mut graph, &mut listener)? {
+                summary if !summary.succeeded() => return Ok(None),
+                summary if !summary.disturbed => return Ok(Some(listener.outdated)),
+                _ => {}
+            }
+        }
+        Err(std::io::Error::other(format!("the generators' inputs changed during each of {PASSES} runs in a row"))
+            .into())
+    }
+
+    /// Notes the generators that are outdated, and returns them. Where that cannot be told, all are.
+    fn survey(&self, reporter: &mut Reporter<'_>) -> IndexSet<String> {
+        let generators = &self.reached.generators;
+        let mut site = Site::new(&Options { dry_run: true, ..Options::default() });
+        let outdated =
+            self.passes(&mut site, &Tools::as_built(self), true, &mut Reporter::new(&mut |_| {})).ok().flatten();
+        let outdated =
+            outdated.unwrap_or_else(|| generators.iter().map(|generator| generator.name.value.clone()).collect());
+        for generator in generators.iter().filter(|generator| outdated.contains(&generator.name.value)) {
+            let message = format!(
+                "what generator `{}` makes is missing or old, which leaves more to guesswork",
+                generator.name.value
+            );
+            let help = format!("run `opforge build {}` first", generator.name.value);
+            reporter.diagnose(self.at(generator, (message, help)).recast("scan", Severity::Note));
+        }
+        outdated
+    }
+
+    fn at(&self, generator: &Generator, (message, help): (String, String)) -> Diagnostic {
+        let problem = Problem { message, span: Some(generator.name.span.clone()), help: Some(help) };
+        Diagnostic::of_problem(problem, Some(self.document)).recast("toolchain", Severity::Error)
+    }
+}
+
+struct Listener<'a, 'b> {
+    narrator: Narrator<'a, 'b>,
+    outdated: IndexSet<String>,
+}
+
+impl engine::Planner for Listener<'_, '_> {}
+
+impl engine::Observer for Listener<'_, '_> {
+    fn observe(&mut self, graph: &Graph, notice: Notice<'_>) {
+        self.outdated.extend(matches!(notice.event, engine::Event::WouldRun).then(|| notice.action.subject.clone()));
+        self.narrator.observe(graph, notice);
+    }
+}

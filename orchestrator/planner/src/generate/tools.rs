@@ -1,0 +1,108 @@
+//! Builds the project's own executables that generators run: for this machine, each in a build directory of its own.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use camino::Utf8PathBuf;
+use indexmap::IndexMap;
+use opforge_linkage::Kind;
+use opforge_manifests::{Generator, Trace};
+use opforge_toolchains::Target;
+
+use super::Generation;
+use crate::diagnostic::Severity;
+use crate::error::Error;
+use crate::event::Event;
+use crate::paths::Paths;
+use crate::reporter::Reporter;
+use crate::request::Request;
+use crate::site::Site;
+use crate::workspace::{Workspace, target_of};
+use crate::{plan, preflight};
+
+pub(super) struct Tools(IndexMap<String, Tool>);
+
+struct Tool {
+    build_dir: Utf8PathBuf,
+    program: Utf8PathBuf,
+    /// All that its build made.
+    artifacts: Vec<PathBuf>,
+    /// In a dry run, some of that would be made again.
+    is_outdated: bool,
+}
+
+impl Tools {
+    /// As earlier builds left them.
+    pub(super) fn as_built(generation: &Generation<'_>) -> Self {
+        let (paths, generators) = (generation.paths, &generation.reached.generators);
+        let tool = |name: &String| {
+            let build_dir = paths.absolute(&paths.private("tools").join(name));
+            let own = Paths::new(&paths.root, &build_dir, Target::host());
+            let program = own.absolute(&own.artifact(name, Kind::Executable).unwrap_or_default());
+            (name.clone(), Tool { build_dir, program, artifacts: Vec::new(), is_outdated: false })
+        };
+        Self(generators.iter().flat_map(|generator| &generator.tools).map(tool).collect())
+    }
+
+    pub(super) fn build(
+        generation: &Generation<'_>,
+        trace: &mut Trace,
+        reporter: &mut Reporter<'_>,
+    ) -> Result<Self, Error> {
+        let mut tools = Self::as_built(generation);
+        for (name, tool) in &mut tools.0 {
+            let mut request =
+                Request { target: None, names: vec![name.clone()], program: false, ..generation.request.clone() };
+            request.build_dir = Some(tool.build_dir.clone().into());
+            request.toolchain.take_if(|_| target_of(generation.request).is_ok_and(|target| target != Target::host()));
+            let users = generation.reached.generators.iter().filter(|generator| generator.tools.contains(name));
+            let waiting: Vec<String> =
+                generation.waiting.iter().chain(users.map(|generator| &generator.name.value)).cloned().collect();
+            // The outer build says all that there is to say of the manifest.
+            let mut forward = |event: &Event| match event {
+                Event::Artifact(_) => {}
+                Event::Diagnostic(diagnostic) if diagnostic.severity < Severity::Error => {}
+                _ => {
+                    tool.is_outdated |= matches!(event, Event::Finished(..));
+                    reporter.emit(event);
+                }
+            };
+            tool.artifacts = make(&request, &waiting, trace, &mut Reporter::new(&mut forward))?;
+        }
+        Ok(tools)
+    }
+
+    pub(super) fn program(&self, name: &str) -> Option<Utf8PathBuf> {
+        self.0.get(name).map(|tool| tool.program.clone())
+    }
+
+    pub(super) fn libraries(&self, generator: &Generator) -> Vec<PathBuf> {
+        generator.tools.iter().flat_map(|name| self.0[name].artifacts.clone()).collect()
+    }
+
+    pub(super) fn are_outdated(&self, generator: &Generator) -> bool {
+        generator.tools.iter().any(|name| self.0[name].is_outdated)
+    }
+}
+
+fn make(
+    request: &Request,
+    waiting: &[String],
+    trace: &mut Trace,
+    reporter: &mut Reporter<'_>,
+) -> Result<Vec<PathBuf>, Error> {
+    let mut site = Site::new(&request.engine);
+    let result = Workspace::open(request, Some(&mut site), waiting, trace, reporter).and_then(|workspace| {
+        preflight::check(&workspace, reporter);
+        reporter.stop_on_error()?;
+        plan::build(&Arc::new(workspace), request, &mut site, reporter)
+    });
+    let read = result.iter().flat_map(|outcome| &outcome.inputs).cloned().chain(site.take_sources());
+    let read: Vec<_> =
+        read.flat_map(|sources| sources.iter().filter(|(_, exists)| *exists).collect::<Vec<_>>()).collect();
+    let is_made = |path: &Utf8PathBuf| request.build_dir.as_ref().is_some_and(|own| path.starts_with(own));
+    trace.files.extend(
+        read.into_iter().filter_map(|(path, _)| path.to_path_buf().try_into().ok()).filter(|path| !is_made(path)),
+    );
+    Ok(result?.artifacts().iter().map(|artifact| artifact.path().to_owned()).collect())
+}

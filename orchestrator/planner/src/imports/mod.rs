@@ -1,0 +1,91 @@
+//! Finds the manifest's prebuilt libraries.
+
+mod symbols;
+
+use camino::Utf8Path;
+use opforge_manifests::{Document, Import, Manifest, Problem, Project, Supplied, Trace};
+use opforge_toolchains::{Locator, Prebuilt, Request};
+use rustc_hash::FxHashMap;
+
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::error::{Error, ErrorKind};
+use crate::reporter::Reporter;
+use crate::workspace::Setting;
+
+pub struct Imported {
+    pub asked: Import,
+    pub found: Prebuilt,
+    /// Whether all of it was there, as it is in any build.
+    pub is_complete: bool,
+}
+
+pub(crate) struct Search<'a> {
+    pub document: &'a Document,
+    pub setting: &'a Setting,
+    /// A build looks only for the imports that it reaches. A check looks for all, since one that a target forgot to
+    /// name may define what it lacks.
+    pub is_building: bool,
+    /// Whether one that is reached and missing is an error, and not a note.
+    pub is_required: bool,
+}
+
+impl Search<'_> {
+    pub(crate) fn run(
+        &self,
+        manifest: &mut Manifest,
+        imports: &[&Import],
+        trace: &mut Trace,
+        reporter: &mut Reporter<'_>,
+    ) -> Result<Vec<Imported>, Error> {
+        let &Self { document, setting, is_building, is_required } = self;
+        let mut locator = Locator::new(setting.target, &setting.pins, !is_building);
+        let mut all = Vec::new();
+        for &import in imports.iter().filter(|import| import.reached || !is_building) {
+            let request = Request {
+                toolkit: import.toolkit.as_deref(),
+                root: import.root.as_deref(),
+                libraries: import.libraries.as_deref(),
+                packages: &import.packages,
+                version: import.version.as_deref(),
+                prefer_static: import.prefer_static,
+            };
+            let mut found = Prebuilt::default();
+            let error = locator.find(request, &mut found).err();
+            let is_complete = error.is_none();
+            if let Some(error) = error.filter(|_| import.reached) {
+                let verb = if is_required { "cannot import" } else { "a build would fail to import" };
+                let message = format!("{verb} `{}`: {}", import.name.value, error.message);
+                let problem = Problem { message, span: Some(import.name.span.clone()), help: Some(error.help) };
+                let severity = if is_required { Severity::Error } else { Severity::Note };
+                reporter.diagnose(Diagnostic::of_problem(problem, Some(document)).recast("toolchain", severity));
+            }
+            let Prebuilt { include, defines, flags, version, root, .. } = found.clone();
+            manifest.supply(import, Supplied { include, defines, flags, version, root });
+            all.push(Imported { asked: import.clone(), found, is_complete });
+        }
+        trace.files.extend(locator.consulted);
+        if is_required && all.iter().any(|import| !import.is_complete) {
+            Err(reporter.error(ErrorKind::Failed))
+        } else {
+            Ok(all)
+        }
+    }
+}
+
+pub fn by_node(imports: Vec<Imported>, project: &Project) -> FxHashMap<usize, Imported> {
+    let mut by_name: FxHashMap<String, Imported> =
+        imports.into_iter().map(|import| (import.asked.name.value.clone(), import)).collect();
+    project
+        .targets
+        .iter()
+        .enumerate()
+        .filter_map(|(node, target)| Some((node, by_name.remove(&target.name)?)))
+        .collect()
+}
+
+impl Imported {
+    /// The libraries whose symbols it offers.
+    pub fn binaries(&self) -> impl Iterator<Item = &Utf8Path> {
+        self.found.files.iter().map(|file| &*file.path).chain(self.found.system_files.iter().map(|path| &**path))
+    }
+}

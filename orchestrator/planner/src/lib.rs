@@ -1,0 +1,33 @@
+//! Configures a build and runs it: reads the manifest, finds imports, runs generators, checks for hazards, and makes the
+//! engine's actions. [`pipeline`] has the stages in their order.
+//!
+//! The types that the crate `opforge` exports from here are a stable API, but for their `doc(hidden)` members.
+
+mod advice;
+pub mod caching;
+mod check;
+pub mod clean;
+mod component;
+pub mod description;
+pub mod diagnostic;
+pub mod error;
+pub mod event;
+mod generate;
+pub mod imports;
+mod locate;
+mod narrator;
+pub mod outcome;
+pub mod paths;
+pub mod pipeline;
+pub mod plan;
+pub mod preflight;
+#[cfg(unix)]
+mod receipt;
+pub mod report;
+pub mod reporter;
+pub mod request;
+pub mod scanned;
+pub mod site;
+pub mod timings;
+pub mod toml_text;
+pub mod workspace;

@@ -1,0 +1,126 @@
+//! Where things go in a build directory.
+
+use std::io;
+use std::path::Path;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use opforge_engine::{Digest, Disk, RealDisk};
+use opforge_linkage::Kind;
+use opforge_toolchains::Target;
+
+/// Every path here is as a command sees it: relative to the manifest's folder, unless it lies outside.
+#[derive(Clone, Debug)]
+pub struct Paths {
+    pub root: Utf8PathBuf,
+    build: Utf8PathBuf,
+    target: Target,
+}
+
+impl Paths {
+    pub fn new(root: &Utf8Path, build_dir: &Utf8Path, target: Target) -> Self {
+        let build = build_dir.strip_prefix(root).unwrap_or(build_dir);
+        Self { root: root.to_owned(), build: build.to_owned(), target }
+    }
+
+    pub fn absolute(&self, path: &Utf8Path) -> Utf8PathBuf {
+        let path = self.root.join(path);
+        if cfg!(windows) { path.as_str().replace('/', "\\").into() } else { path }
+    }
+
+    pub fn build_dir(&self) -> Utf8PathBuf {
+        self.absolute(&self.build)
+    }
+
+    pub fn bin(&self) -> Utf8PathBuf {
+        self.build.join("bin")
+    }
+
+    pub fn lib(&self) -> Utf8PathBuf {
+        self.build.join("lib")
+    }
+
+    /// The file that a target of this kind is built into.
+    pub fn artifact(&self, name: &str, kind: Kind) -> Option<Utf8PathBuf> {
+        let loadable = if self.target.is_windows() { self.bin() } else { self.lib() };
+        match kind {
+            Kind::Executable => Some(self.bin().join(self.target.executable_file(name))),
+            Kind::Shared => Some(loadable.join(self.target.shared_file(name))),
+            Kind::Module => Some(loadable.join(self.target.module_file(name))),
+            Kind::Static => Some(self.lib().join(self.target.archive_file(name))),
+            Kind::Object | Kind::Headers => None,
+        }
+    }
+
+    /// What a shared library's users link against: its import library, or on ELF a stub.
+    pub fn interface(&self, name: &str) -> Utf8PathBuf {
+        if self.target.is_windows() {
+            self.lib().join(self.target.import_library_file(name))
+        } else {
+            self.side_file(name, ".stub.so")
+        }
+    }
+
+    /// A file that only serves the link of `name`.
+    pub fn side_file(&self, name: &str, suffix: &str) -> Utf8PathBuf {
+        self.build.join("link").join(format!("{name}{suffix}"))
+    }
+
+    /// An object belongs to its command, whose hash names it; the start of `hint` only helps people to read messages.
+    pub fn object(&self, hint: &str, command: Digest) -> Utf8PathBuf {
+        let hint: String = hint.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '_').take(20).collect();
+        self.build.join("obj").join(format!("{hint}_{command:.14}.{}", self.target.object_extension()))
+    }
+
+    /// Whether a file's name starts with that of an object.
+    pub fn is_named_after_object(name: &str) -> bool {
+        let hash = name.split_once(".o").and_then(|(stem, _)| stem.rsplit_once('_')).map_or("", |(_, hash)| hash);
+        hash.len() == 14 && hash.bytes().all(|byte| byte.is_ascii_hexdigit())
+    }
+
+    pub fn compile_commands(&self) -> Utf8PathBuf {
+        self.build.join("compile_commands.json")
+    }
+
+    /// One of opforge's own files.
+    pub fn private(&self, name: &str) -> Utf8PathBuf {
+        self.build.join(".opforge").join(name)
+    }
+
+    /// Where each generator has a directory. It is absolute, and among opforge's own files, since each run empties it.
+    pub fn generated(&self) -> Utf8PathBuf {
+        self.absolute(&self.private("gen"))
+    }
+
+    /// The folder of the precompiled headers.
+    pub fn precompiled(&self) -> Utf8PathBuf {
+        self.private("precompiled")
+    }
+
+    /// One of opforge's own files, about the target `name`.
+    pub fn record(&self, folder: &str, name: &str) -> Utf8PathBuf {
+        self.private(folder).join(format!("{:.16}", Digest::of(name.as_bytes())))
+    }
+
+    /// Whether `path` is something that people use or that serves a link, and so should go when its target does.
+    pub fn is_product(&self, path: &Path) -> bool {
+        let folder = path.strip_prefix(self.build_dir()).ok().and_then(|rest| rest.iter().next());
+        folder.is_some_and(|folder| ["bin", "lib", "link"].iter().any(|own| folder == *own))
+    }
+
+    /// Creates the directory. One that is new is also hidden from git, backups and `**` globs.
+    pub fn create(&self) -> io::Result<()> {
+        let directory = self.build_dir();
+        if !directory.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+            RealDisk.create_folder(directory.as_ref())?;
+            std::fs::write(directory.join("CACHEDIR.TAG"), "Signature: 8a477f597d28d172789f06886806bc55\n")?;
+            std::fs::write(directory.join(".gitignore"), "*\n")?;
+        }
+        self.sweep();
+        RealDisk.create_folder(self.absolute(&self.private("")).as_ref())
+    }
+
+    /// Deletes the old programs and DLLs that were running when they were replaced.
+    pub fn sweep(&self) {
+        RealDisk.sweep(self.absolute(&self.bin()).as_ref());
+    }
+}

@@ -1,0 +1,60 @@
+//! Finds the objects that are up to date, with no process started and nothing written.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use opforge_engine::{Discovered, Engine, LocalExecutor, Options, RealDisk, Session};
+use opforge_linkage::{Plan, Symbols};
+use rustc_hash::FxHashSet;
+
+use super::link_plan::{plan, read_symbols};
+use super::{Context, Planner, toolchain};
+use crate::component::Component;
+use crate::event::Event;
+use crate::reporter::Reporter;
+use crate::workspace::Workspace;
+
+pub(crate) struct FreshObjects {
+    context: Arc<Context>,
+    outdated: FxHashSet<PathBuf>,
+}
+
+impl FreshObjects {
+    /// `None` if nothing was built here, or its state cannot be read.
+    pub(crate) fn take(workspace: &Arc<Workspace>) -> Option<Self> {
+        let state = workspace.paths.absolute(&workspace.paths.private("state"));
+        let mut engine = Engine::open(Arc::new(RealDisk), Some(state.as_ref()).filter(|_| state.exists())?).ok()?;
+        let nothing = vec![false; workspace.layout.nodes.len()];
+        let context = Context::new(workspace, toolchain(workspace).passive(), &nothing, false).ok()?;
+
+        let mut outdated = FxHashSet::default();
+        let mut collect = |event: &Event| {
+            if let Event::Finished(action, _) = event {
+                outdated.insert(action.output.clone());
+            }
+        };
+        let mut reporter = Reporter::new(&mut collect);
+        let mut planner = Planner::new(context.clone(), &mut reporter, nothing);
+        let mut graph = engine.graph();
+        (0..context.objects.len()).try_for_each(|node| planner.add_compiles(&mut graph, node)).ok()?;
+        let options = Options { dry_run: true, ..Options::default() };
+        engine.run(&mut graph, &mut Session::new(Arc::new(LocalExecutor::new(None)), &options), &mut planner).ok()?;
+        Some(Self { context, outdated })
+    }
+
+    /// For each of a node's sources, the symbols of its object if that is up to date.
+    pub(crate) fn objects(&self, node: usize) -> Vec<Option<Symbols>> {
+        let workspace = &self.context.workspace;
+        let fresh = self.context.compiles(node).map(|compile| {
+            let object = workspace.paths.absolute(&self.context.native_object(compile));
+            let is_fresh = !self.outdated.contains(object.as_std_path());
+            is_fresh.then(|| read_symbols(&self.context, compile, &RealDisk).ok()).flatten()
+        });
+        fresh.chain(std::iter::repeat(None)).take(workspace.sources(node).count()).collect()
+    }
+
+    /// The plan that a build would make from these objects.
+    pub(crate) fn plan(&self, component: &Component, objects: &[Vec<Symbols>]) -> Option<Plan> {
+        Some(plan(&self.context, component, objects, &RealDisk, &mut Discovered::default()).ok()?.plan)
+    }
+}

@@ -1,0 +1,100 @@
+//! The files that a compile may read, worked out before it runs.
+//!
+//! No condition is evaluated and no search stops at its first match, so it finds more than the compiler will. It
+//! misses a name that macros put together, so the engine trusts only what the compiler reports afterwards.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use camino::Utf8PathBuf;
+use indexmap::IndexSet;
+use opforge_engine::{Disk, StatCache};
+use opforge_toolchains::{Compile, Language, Options, Preprocessing};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::directives::Name;
+use super::given_macros;
+use super::replay::identity;
+use crate::caching::Headers;
+use crate::plan::Context;
+
+/// Drivers include these by themselves.
+const IMPLICIT: [&str; 2] = ["stdc-predef.h", "cuda_runtime.h"];
+
+/// A compile that outlives its planner.
+pub(in crate::plan) struct Subject {
+    pub context: Arc<Context>,
+    pub language: Language,
+    pub source: Utf8PathBuf,
+    pub options: Arc<Options>,
+}
+
+impl Subject {
+    pub(in crate::plan) fn compile(&self) -> Compile<'_> {
+        Compile { language: self.language, source: &self.source, object: "object".into(), options: &self.options }
+    }
+}
+
+impl Headers for Subject {
+    fn source(&self) -> &Path {
+        self.source.as_std_path()
+    }
+
+    fn folders(&self) -> Option<Vec<PathBuf>> {
+        let paths = self.context.toolchain.search_paths(self.compile()).ok()?;
+        let folders = paths.into_iter().flat_map(|path| path.folders.into_iter().chain(path.missing));
+        Some(folders.map(PathBuf::from).collect::<IndexSet<_>>().into_iter().collect())
+    }
+
+    fn foresee(&self, disk: &dyn Disk, system: bool) -> Vec<PathBuf> {
+        let workspace = &self.context.workspace;
+        let given = Preprocessing::of(workspace.target, self.language, &self.options);
+        let own = || given.include.iter().filter(|folder| folder.is_relative()).map(PathBuf::from).collect();
+        let folders: Vec<PathBuf> = system.then(|| self.folders()).flatten().unwrap_or_else(own);
+        let mut macros = FxHashMap::<String, Vec<Name>>::default();
+        given_macros(&given.macros).for_each(|(name, value)| macros.entry(name).or_default().push(value));
+
+        let first = [&self.source].into_iter().chain(&given.forced_includes).map(|path| Name::Quoted(path.to_string()));
+        let implicit = IMPLICIT.map(|name| Name::Angled(name.to_owned()));
+        // Each name, and the folder of the file that it stands in.
+        let mut open: Vec<(Name, Arc<Path>)> = first.chain(implicit).map(|name| (name, Path::new("").into())).collect();
+        let (mut by_macro, mut sought, mut entered) = (Vec::new(), FxHashSet::default(), FxHashSet::default());
+        let (mut found, mut stats) = (IndexSet::new(), StatCache::new(disk));
+        while let Some((name, near)) = open.pop() {
+            let places: Vec<PathBuf> = match &name {
+                Name::Macro(name) => {
+                    by_macro.push((name.clone(), near, 0));
+                    Vec::new()
+                }
+                Name::Quoted(text) | Name::Angled(text) => {
+                    let along = if sought.insert(text.clone()) { &folders[..] } else { &[] };
+                    let near = matches!(name, Name::Quoted(_)).then_some(&*near);
+                    near.into_iter().chain(along.iter().map(PathBuf::as_path)).map(|folder| folder.join(text)).collect()
+                }
+            };
+            for place in places {
+                let path = workspace.paths.root.as_std_path().join(&place);
+                let Ok(Some(stamp)) = stats.stamp(&path) else { continue };
+                // By identity, since `../a/b.h` in `a/b.h` has no end of spellings.
+                if entered.insert(identity(stamp)) {
+                    let directives = self.context.directives.get(disk, &path, stamp);
+                    let folder: Arc<Path> = place.parent().unwrap_or(&place).into();
+                    open.extend(directives.searches.iter().map(|search| (search.name.clone(), folder.clone())));
+                    for (name, value) in &directives.macros {
+                        macros.entry(name.clone()).or_default().push(value.clone());
+                    }
+                }
+                found.insert(place);
+            }
+            // A macro may be defined in a file that is read later.
+            for (name, near, tried) in by_macro.iter_mut().filter(|_| open.is_empty()).collect::<Vec<_>>() {
+                let values = macros.get(name).map_or(&[][..], Vec::as_slice);
+                let new = values[std::mem::replace(tried, values.len())..].iter();
+                open.extend(
+                    new.filter(|value| !matches!(value, Name::Macro(_))).map(|value| (value.clone(), near.clone())),
+                );
+            }
+        }
+        found.into_iter().collect()
+    }
+}

@@ -1,0 +1,208 @@
+//! Turns a workspace into the engine's actions, and runs them.
+//!
+//! The graph grows in three stages. It starts with the compiles, the device links, the archives, and one step for each
+//! group of connected targets that plans its links from their objects' symbols. That step adds the links. On Windows
+//! a last step reads the linked images and adds copies of the runtime DLLs that they import.
+
+mod actions;
+mod compile;
+mod compile_commands;
+mod fresh_objects;
+mod headers;
+mod interface;
+mod link;
+mod link_plan;
+mod outside;
+mod precompile;
+mod reuse;
+mod runtime;
+
+use std::sync::Arc;
+
+use opforge_engine::{self as engine, ActionId, Disk, Graph, Notice, RealDisk};
+use opforge_linkage::Kind;
+use opforge_toolchains::Toolchain;
+use rustc_hash::FxHashMap;
+
+use crate::component::{Component, components};
+use crate::diagnostic::Fallible;
+use crate::error::{Error, ErrorKind};
+use crate::event::Event;
+use crate::narrator::Narrator;
+use crate::outcome::{Artifact, Outcome};
+use crate::reporter::Reporter;
+use crate::request::Request;
+use crate::site::Site;
+use crate::workspace::Workspace;
+use compile::Objects;
+pub(crate) use fresh_objects::FreshObjects;
+pub use runtime::runtime_dlls;
+
+/// How often a build starts over because a source was saved after its compile.
+const PASSES: usize = 8;
+
+/// What the steps on worker threads share with the planner.
+pub(crate) struct Context {
+    workspace: Arc<Workspace>,
+    toolchain: Toolchain,
+    /// By node; empty where the toolchain for a target that was not asked for is missing.
+    objects: Vec<Objects>,
+    outside: outside::Cache,
+    directives: headers::Cache,
+    texts: Arc<crate::caching::Texts>,
+    precompiled: precompile::Choices,
+    color: bool,
+}
+
+/// The engine's front end for one pass.
+struct Planner<'a, 'b> {
+    context: Arc<Context>,
+    reporter: &'a mut Reporter<'b>,
+    /// By node: whether it is to be built.
+    needed: Vec<bool>,
+    expansions: FxHashMap<ActionId, Expansion>,
+    /// By node, the outputs of the device links of its binary.
+    device_objects: FxHashMap<usize, Vec<camino::Utf8PathBuf>>,
+    /// Each with the node whose place it takes in the list.
+    artifacts: Vec<(usize, Artifact)>,
+}
+
+enum Expansion {
+    Links(Arc<Component>),
+    Copies,
+}
+
+pub(crate) fn build(
+    workspace: &Arc<Workspace>,
+    request: &Request,
+    site: &mut Site,
+    reporter: &mut Reporter<'_>,
+) -> Result<Outcome, Error> {
+    // Ctrl-C also ends a compiler that is being asked about itself, which is then no error of its own.
+    let cancelled = |error| if request.engine.cancel.is_set() { Ok(None) } else { Err(error) };
+    let result = run(workspace, request, site, reporter).or_else(cancelled);
+    let result =
+        result.and_then(|artifacts| Ok(site.report_timings(&workspace.paths, reporter).map(|()| artifacts)?));
+    match reporter.require(ErrorKind::Failed, result)? {
+        _ if request.engine.cancel.is_set() => Err(reporter.error(ErrorKind::Cancelled)),
+        None => Err(reporter.error(ErrorKind::Failed)),
+        Some(artifacts) => {
+            let ready = artifacts.iter().filter(|_| !request.engine.dry_run);
+            ready.for_each(|artifact| reporter.emit(&Event::Artifact(artifact.clone())));
+            Ok(Outcome::new(workspace, artifacts, request.program, site.take_sources()))
+        }
+    }
+}
+
+/// `None` if the build failed in a way that has been reported.
+fn run(
+    workspace: &Arc<Workspace>,
+    request: &Request,
+    site: &mut Site,
+    reporter: &mut Reporter<'_>,
+) -> Fallible<Option<Vec<Artifact>>> {
+    let (paths, options) = (&workspace.paths, &request.engine);
+    let mut site = site.enter(paths, reporter)?;
+    for _ in 0..PASSES {
+        if options.cancel.is_set() {
+            return Ok(None);
+        }
+        reporter.next_evidence();
+        let needed = workspace.needed();
+        let components = components(workspace, &needed);
+        let mut compiled = needed.clone();
+        components.iter().flat_map(|component| &component.compiled).for_each(|&node| compiled[node] = true);
+
+        let context = Context::new(workspace, toolchain(workspace), &compiled, request.color)?;
+        let mut planner = Planner::new(context, reporter, needed);
+        let mut graph = site.graph();
+        planner.start(&mut graph, &compiled, components)?;
+        let summary = site.run_last(graph, &mut planner)?;
+        if let Some(probes) = planner.context.toolchain.probes().filter(|_| !options.dry_run) {
+            RealDisk.write(paths.absolute(&paths.private("probes.json")).as_ref(), &probes)?;
+        }
+        if !summary.succeeded() {
+            return Ok(None);
+        }
+        if !summary.disturbed {
+            if !options.dry_run && planner.needed.iter().all(|&needed| needed) {
+                site.remove_obsolete(|path| paths.is_product(path))?;
+            }
+            planner.artifacts.sort_by_key(|(node, _)| *node);
+            return Ok(Some(planner.artifacts.into_iter().map(|(_, artifact)| artifact).collect()));
+        }
+    }
+    Err(std::io::Error::other(format!("sources changed during each of {PASSES} builds in a row")).into())
+}
+
+/// With what the tools said of themselves in earlier builds.
+fn toolchain(workspace: &Workspace) -> Toolchain {
+    let paths = &workspace.paths;
+    let probes = RealDisk.read(paths.absolute(&paths.private("probes.json")).as_ref());
+    Toolchain::new(workspace.target, &paths.root, &probes.unwrap_or_default()).pinned(workspace.pins.clone())
+}
+
+impl Context {
+    /// Fails if a tool is missing for one of the nodes that are `required`.
+    fn new(workspace: &Arc<Workspace>, toolchain: Toolchain, required: &[bool], color: bool) -> Fallible<Arc<Self>> {
+        let objects = compile::name_objects(workspace, &toolchain, required)?;
+        Ok(Arc::new(Self {
+            workspace: workspace.clone(),
+            toolchain,
+            objects,
+            outside: outside::Cache::default(),
+            directives: headers::Cache::default(),
+            texts: Arc::default(),
+            precompiled: precompile::Choices::default(),
+            color,
+        }))
+    }
+}
+
+impl<'a, 'b> Planner<'a, 'b> {
+    fn new(context: Arc<Context>, reporter: &'a mut Reporter<'b>, needed: Vec<bool>) -> Self {
+        let (expansions, device_objects, artifacts) = Default::default();
+        Self { context, reporter, needed, expansions, device_objects, artifacts }
+    }
+
+    fn start(&mut self, graph: &mut Graph, compiled: &[bool], components: Vec<Component>) -> Fallible<()> {
+        let workspace = self.context.workspace.clone();
+        self.add_compile_commands(graph)?;
+        for node in (0..compiled.len()).filter(|&node| compiled[node]) {
+            self.add_compiles(graph, node)?;
+            if workspace.layout.nodes[node].kind == Kind::Static && self.needed[node] {
+                self.add_archive(graph, node)?;
+            }
+        }
+        for unit in workspace.structure.units.iter().filter(|unit| compiled[unit.owners[0]]) {
+            self.add_device_links(graph, unit)?;
+        }
+        components.into_iter().try_for_each(|component| self.add_link_plan(graph, component))
+    }
+
+    fn add_artifact(&mut self, node: usize, name: &str, path: &camino::Utf8Path) {
+        let path = self.context.workspace.paths.absolute(path).into();
+        self.artifacts.push((node, Artifact { name: name.to_owned(), path }));
+    }
+}
+
+impl engine::Observer for Planner<'_, '_> {
+    fn observe(&mut self, graph: &Graph, notice: Notice<'_>) {
+        let workspace = &*self.context.workspace;
+        Narrator { root: &workspace.paths.root, workspace: Some(workspace), reporter: self.reporter }
+            .observe(graph, notice);
+    }
+}
+
+impl engine::Planner for Planner<'_, '_> {
+    fn extend(&mut self, graph: &mut Graph, action: ActionId, outdated: bool) -> bool {
+        let errors = self.reporter.error_count();
+        let result = match self.expansions.remove(&action) {
+            Some(Expansion::Links(component)) => self.add_links(graph, action, &component, outdated),
+            Some(Expansion::Copies) => self.add_copies(graph, action, outdated),
+            None => Ok(()),
+        };
+        let failed = result.map_err(|failure| self.reporter.diagnose(failure.0)).is_err();
+        !failed && self.reporter.error_count() == errors
+    }
+}

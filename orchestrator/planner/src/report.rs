@@ -1,0 +1,166 @@
+//! What a check found, and the formats in which it can be written.
+
+use std::path::PathBuf;
+
+use opforge_manifests::Kind;
+use opforge_report as formats;
+
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::workspace::Workspace;
+
+/// The result of `Build::check`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+#[must_use = "a check succeeds even if it finds errors"]
+pub struct Report {
+    /// One for each pair of libraries and kind of evidence.
+    pub edges: Vec<Edge>,
+    /// In the order in which they were reported.
+    pub diagnostics: Vec<Diagnostic>,
+    /// How many sources were looked at.
+    pub sources: usize,
+    /// How many of those could not be scanned.
+    pub unscanned: usize,
+    /// How many had an object that was up to date.
+    pub objects: usize,
+    /// Without its edges.
+    #[doc(hidden)]
+    pub graph: formats::Graph,
+    pub(crate) manifest: PathBuf,
+}
+
+/// One library that uses or declares another.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Edge {
+    /// The user.
+    pub from: String,
+    /// The provider.
+    pub to: String,
+    /// How it is known.
+    pub evidence: Evidence,
+    /// Demangled; none for a declaration.
+    pub symbols: Vec<String>,
+}
+
+/// How an edge is known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Evidence {
+    /// From `deps` in the manifest.
+    Declared,
+    /// From scanning the sources, guesses included.
+    Source,
+    /// From the symbols of up-to-date objects.
+    Object,
+}
+
+impl Evidence {
+    /// As in JSON events.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Declared => "declared",
+            Self::Source => "source",
+            Self::Object => "object",
+        }
+    }
+}
+
+impl Edge {
+    #[doc(hidden)]
+    pub fn of(edge: opforge_linkage::Edge, evidence: Evidence) -> Self {
+        Self { from: edge.from, to: edge.to, evidence, symbols: edge.symbols }
+    }
+}
+
+impl Report {
+    pub(crate) fn new(
+        workspace: &Workspace,
+        edges: Vec<Edge>,
+        cycles: Vec<Vec<String>>,
+        diagnostics: Vec<Diagnostic>,
+    ) -> Self {
+        let libraries = workspace.project.targets.iter().map(|target| formats::Library {
+            name: target.name.clone(),
+            family: target.family.clone(),
+            kind: match target.kind {
+                Kind::Shared => formats::Kind::Shared,
+                Kind::Static => formats::Kind::Static,
+                Kind::Object => formats::Kind::Object,
+                Kind::Module => formats::Kind::Module,
+                Kind::Headers => formats::Kind::Headers,
+                Kind::Executable => formats::Kind::Executable,
+                Kind::Import => formats::Kind::Import,
+            },
+        });
+        let (project, target) = (workspace.project.name.clone(), workspace.target.triple());
+        let graph = formats::Graph { project, target, libraries: libraries.collect(), edges: Vec::new(), cycles };
+        Self { edges, diagnostics, ..Self::of_graph(graph, workspace.document.path().into()) }
+    }
+
+    /// With nothing found yet. `manifest` is the file that describes the project.
+    #[doc(hidden)]
+    pub fn of_graph(graph: formats::Graph, manifest: PathBuf) -> Self {
+        Self { edges: Vec::new(), diagnostics: Vec::new(), sources: 0, unscanned: 0, objects: 0, graph, manifest }
+    }
+
+    /// The platform that was checked for, as a triple.
+    pub fn target(&self) -> &str {
+        &self.graph.target
+    }
+
+    /// Whether no diagnostic is an error.
+    pub fn success(&self) -> bool {
+        self.diagnostics.iter().all(|diagnostic| diagnostic.severity != Severity::Error)
+    }
+
+    /// The library graph for Graphviz.
+    pub fn to_dot(&self) -> String {
+        self.graph().to_dot()
+    }
+
+    /// The library graph as JSON.
+    pub fn to_json(&self) -> String {
+        self.graph().to_json()
+    }
+
+    /// The library graph as one page that needs nothing else.
+    pub fn to_html(&self) -> String {
+        self.graph().to_html()
+    }
+
+    /// The diagnostics as a SARIF 2.1.0 log. Paths are relative to the top of the git checkout, as code scanning wants
+    /// them, or else to the manifest.
+    pub fn to_sarif(&self) -> String {
+        let findings = self.diagnostics.iter().cloned().map(|diagnostic| formats::Finding {
+            severity: match diagnostic.severity {
+                Severity::Error => formats::Severity::Error,
+                Severity::Warning => formats::Severity::Warning,
+                Severity::Note => formats::Severity::Note,
+            },
+            file: diagnostic.file.or_else(|| Some(self.manifest.clone())),
+            code: diagnostic.code,
+            message: diagnostic.message,
+            notes: diagnostic.notes,
+            help: diagnostic.help,
+            line: diagnostic.line,
+            libraries: diagnostic.libraries,
+            symbol: diagnostic.symbol,
+        });
+        let folder = self.manifest.parent().unwrap_or(&self.manifest);
+        let root = folder.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(folder);
+        formats::sarif(env!("CARGO_PKG_VERSION"), root, &findings.collect::<Vec<_>>())
+    }
+
+    fn graph(&self) -> formats::Graph {
+        let edges = self.edges.iter().cloned().map(|Edge { from, to, evidence, symbols }| {
+            let evidence = match evidence {
+                Evidence::Declared => formats::Evidence::Declared,
+                Evidence::Source => formats::Evidence::Source,
+                Evidence::Object => formats::Evidence::Object,
+            };
+            formats::Edge { from, to, evidence, symbols }
+        });
+        formats::Graph { edges: edges.collect(), ..self.graph.clone() }
+    }
+}

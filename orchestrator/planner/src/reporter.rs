@@ -1,0 +1,110 @@
+//! Passes events to the caller, applies `deny` and `allow`, and collects what makes a build fail.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use crate::description::Description;
+use crate::diagnostic::{Diagnostic, Fallible, Severity};
+use crate::error::{Error, ErrorKind};
+use crate::event::Event;
+
+pub struct Reporter<'a> {
+    sink: &'a mut dyn FnMut(&Event),
+    /// A code or `warnings`, and whether it is denied or else allowed. The last that names a code wins.
+    rules: Vec<(String, bool)>,
+    /// The declarations, the sources and the objects often show the same thing, each in its own words.
+    earlier: FxHashMap<String, Severity>,
+    current: Vec<(String, Severity)>,
+    diagnostics: Vec<Diagnostic>,
+    failures: Vec<String>,
+    description: Option<Arc<Description>>,
+}
+
+impl<'a> Reporter<'a> {
+    pub fn new(sink: &'a mut dyn FnMut(&Event)) -> Self {
+        let (rules, earlier, current, diagnostics, failures, description) = Default::default();
+        Self { sink, rules, earlier, current, diagnostics, failures, description }
+    }
+
+    /// If the project was described in Rust, diagnostics are put in those terms from here on.
+    pub fn speak_of(&mut self, description: Option<Arc<Description>>) {
+        self.description = description;
+    }
+
+    pub fn emit(&mut self, event: &Event) {
+        (self.sink)(event);
+    }
+
+    /// Returns help if there is no such code.
+    pub fn add_rule(&mut self, code: &str, deny: bool) -> Result<(), String> {
+        let known = Diagnostic::codes().chain(["scan", "warnings"]).collect::<Vec<_>>();
+        if !known.contains(&code) {
+            return Err(opforge_manifests::suggest(code, known));
+        }
+        self.rules.push((code.to_owned(), deny));
+        Ok(())
+    }
+
+    /// What the rules make of a diagnostic; `None` if it is allowed.
+    pub fn severity_of(&self, code: &str, severity: Severity) -> Option<Severity> {
+        let rule = |name: &str| self.rules.iter().rfind(|(code, _)| code == name).map(|(_, deny)| *deny);
+        match rule(code).or_else(|| rule("warnings").filter(|_| severity == Severity::Warning)) {
+            Some(deny) => deny.then_some(Severity::Error),
+            None => Some(severity),
+        }
+    }
+
+    pub fn diagnose(&mut self, mut diagnostic: Diagnostic) {
+        let Some(severity) = self.severity_of(&diagnostic.code, diagnostic.severity) else { return };
+        diagnostic.severity = severity;
+        let identity = diagnostic.identity();
+        if self.earlier.get(&identity).is_some_and(|before| *before >= severity) {
+            return;
+        }
+        self.current.push((identity, severity));
+        if let Some(description) = &self.description {
+            description.restate(&mut diagnostic);
+        }
+        self.diagnostics.push(diagnostic.clone());
+        self.emit(&Event::Diagnostic(diagnostic));
+    }
+
+    /// From here on, what has been reported is not reported again unless it turns out to be worse.
+    pub fn next_evidence(&mut self) {
+        self.earlier.extend(self.current.drain(..));
+    }
+
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.diagnostics
+    }
+
+    fn errors(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.diagnostics.iter().filter(|diagnostic| diagnostic.severity == Severity::Error)
+    }
+
+    /// Keeps the text of a failed action for the [`Error`].
+    pub fn record_failure(&mut self, text: String) {
+        self.failures.push(text);
+    }
+
+    pub fn error_count(&self) -> usize {
+        self.errors().count()
+    }
+
+    pub fn error(&mut self, kind: ErrorKind) -> Error {
+        Error { kind, diagnostics: self.errors().cloned().collect(), failures: std::mem::take(&mut self.failures) }
+    }
+
+    pub fn stop_on_error(&mut self) -> Result<(), Error> {
+        if self.error_count() == 0 { Ok(()) } else { Err(self.error(ErrorKind::Failed)) }
+    }
+
+    /// Reports the failure of `result`, if it is one, as an error of this `kind`.
+    pub fn require<T>(&mut self, kind: ErrorKind, result: Fallible<T>) -> Result<T, Error> {
+        result.map_err(|failure| {
+            self.diagnose(failure.0);
+            self.error(kind)
+        })
+    }
+}

@@ -1,0 +1,49 @@
+//! The choices that make up one build.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use opforge_engine::Options;
+
+use crate::description::Description;
+
+/// What `opforge::Build` collects, whose methods say what each field means.
+#[derive(Clone, Debug)]
+pub struct Request {
+    /// With a description, its folder.
+    pub manifest: PathBuf,
+    pub description: Option<Arc<Description>>,
+    pub options: Vec<(String, String)>,
+    pub profile: String,
+    pub target: Option<String>,
+    pub toolchain: Option<PathBuf>,
+    pub build_dir: Option<PathBuf>,
+    pub names: Vec<String>,
+    pub program: bool,
+    pub deny: Vec<String>,
+    pub allow: Vec<String>,
+    pub color: bool,
+    pub engine: Options,
+    pub caching: crate::caching::Choices,
+}
+
+impl Request {
+    pub fn new(manifest: PathBuf) -> Self {
+        Self {
+            manifest,
+            description: None,
+            options: Vec::new(),
+            profile: "release".to_owned(),
+            target: None,
+            toolchain: None,
+            build_dir: None,
+            names: Vec::new(),
+            program: false,
+            deny: Vec::new(),
+            allow: Vec::new(),
+            color: false,
+            engine: Options::default(),
+            caching: Default::default(),
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! Gives a finding its line and its chain of calls. The resolver knows only the source, and an object no more.
+
+use opforge_linkage::{Code, Diagnostic, Kind, last_identifier};
+use opforge_scan::{Place, Reference};
+
+use super::Scanned;
+use crate::workspace::Workspace;
+
+impl Scanned {
+    /// `None` if the scan shows that what the objects suggest is harmless.
+    pub fn locate(&self, workspace: &Workspace, mut hazard: Diagnostic) -> Option<Diagnostic> {
+        let place = hazard.place.as_ref().filter(|place| place.line.is_none());
+        let Some(&(node, index)) = place.and_then(|place| self.by_path.get(&place.file)) else { return Some(hazard) };
+        if hazard.code == Code::UnresolvedSymbol
+            && let Some(found) = self.reference(index, hazard.name.as_deref().unwrap_or_default())
+            && let Some(help) = self.unrelated_provider(workspace, node, found)
+        {
+            hazard.help = help;
+        }
+        self.locate_in(index, hazard)
+    }
+
+    /// As [`Self::locate`], for a hazard that is placed in the scan's source `index`.
+    pub fn locate_in(&self, index: usize, mut hazard: Diagnostic) -> Option<Diagnostic> {
+        let source = hazard.place.as_ref().map(|place| place.file.clone()).unwrap_or_default();
+        let facts = &self.scan.sources[index];
+        let name = hazard.name.clone().unwrap_or_default();
+        let mut at = |place: &Place| hazard.place = Some(self.shown(place));
+        match hazard.code {
+            Code::InitOrder => facts.dynamic_initialiser.iter().for_each(at),
+            Code::SplitSingleton => named(&facts.singletons, &name, |it| &it.name).for_each(|it| at(&it.place)),
+            Code::DuplicateKernel => {
+                if let Some(kernel) = named(&facts.kernels, &name, |it| &it.name).last() {
+                    at(&kernel.used_at);
+                    let same = self
+                        .scan
+                        .sources
+                        .iter()
+                        .flat_map(|facts| &facts.kernels)
+                        .filter(|other| other.name == kernel.name);
+                    if same.clone().count() > 1 && same.into_iter().all(|other| other.origin == kernel.origin) {
+                        return None;
+                    }
+                }
+            }
+            _ => match self.reference(index, &name) {
+                Some(found) => {
+                    at(&found.place);
+                    hazard.notes.splice(..0, self.chain(&source, found));
+                }
+                None => named(&facts.definitions, &name, |it| &it.name).for_each(|it| at(&it.place)),
+            },
+        }
+        Some(hazard)
+    }
+
+    fn reference<'a>(&'a self, index: usize, name: &'a str) -> Option<&'a Reference> {
+        let references = named(&self.scan.sources[index].references, name, |it| &it.name);
+        references.max_by_key(|it| (it.name.as_ref() == name, it.certain))
+    }
+
+    /// How a use is reached through inline code, and where that code has it.
+    fn chain(&self, source: &str, found: &Reference) -> Option<String> {
+        let last = found.chain.last()?;
+        let file = source.rsplit('/').next().unwrap_or(source);
+        let steps = found.chain.iter().map(|step| &*step.name).chain([&*found.name]);
+        let steps: Vec<&str> = [file].into_iter().chain(steps.map(short)).collect();
+        Some(format!("reached through {}, at {}", steps.join(" → "), self.shown(&last.place)))
+    }
+
+    /// A build plans unrelated libraries apart, so its plan does not see that one of them has the definition.
+    fn unrelated_provider(&self, workspace: &Workspace, user: usize, found: &Reference) -> Option<String> {
+        let (layout, source) = (&workspace.layout, found.candidates.first()?.source);
+        let provider = self.indices.iter().position(|sources| sources.contains(&source))?;
+        let are_related = layout.components().iter().any(|nodes| nodes.contains(&user) && nodes.contains(&provider));
+        let (user, provider) = (&layout.nodes[user], &layout.nodes[provider]);
+        let can_link = !matches!(provider.kind, Kind::Executable | Kind::Module);
+        (can_link && !are_related)
+            .then(|| format!("add `deps = [\"{}\"]` to `{}`", provider.declared_name(), user.table()))
+    }
+}
+
+/// The items that may be `name`, the likeliest last. Demanglers and the scan spell scopes differently.
+fn named<'a, T>(items: &'a [T], name: &'a str, name_of: fn(&T) -> &str) -> impl Iterator<Item = &'a T> {
+    let similar = items.iter().rev().filter(move |item| last_identifier(name_of(item)) == last_identifier(name));
+    similar.chain(items.iter().rev().filter(move |item| name_of(item) == name))
+}
+
+/// A destructor or an operator says little without its class.
+fn short(name: &str) -> &str {
+    let identifier = last_identifier(name);
+    let Some(scope) = name.rfind(identifier).and_then(|start| name[..start].strip_suffix("::")) else { return name };
+    match scope.rfind(last_identifier(scope)) {
+        Some(start) if identifier.starts_with("operator") || identifier.starts_with('~') => &name[start..],
+        _ => identifier,
+    }
+}

@@ -1,0 +1,176 @@
+//! The project's sources as the scanner reads them.
+
+mod imports;
+pub mod libc;
+mod locate;
+mod symbols;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use indexmap::{IndexMap, IndexSet};
+use opforge_linkage::list;
+use opforge_scan::{self as scan, DefinitionId, Facts, Scan};
+use opforge_toolchains::{Abi, Arch, Language, Macro, Preprocessing, Target};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::workspace::Workspace;
+
+pub(crate) use imports::{Offered, is_plain};
+pub use symbols::Reading;
+
+pub struct Scanned {
+    pub scan: Scan,
+    /// The project's folder. What is declared under it is expected to be defined by the project.
+    root: Utf8PathBuf,
+    /// By node, for each of its sources, an index into the scan. Empty for a node that was left out.
+    indices: Vec<Vec<usize>>,
+    /// By that index: its flags do something that the scan cannot follow, so all its facts are guesses.
+    doubted: Vec<bool>,
+    duplicates: FxHashSet<DefinitionId>,
+    imports: FxHashMap<Arc<Path>, usize>,
+    /// By source, as the manifest names it: a node that has it, and its index.
+    by_path: FxHashMap<String, (usize, usize)>,
+}
+
+impl Scanned {
+    /// Scans the sources of `nodes`. With `keep`, the results are cached in the build directory.
+    pub fn new(workspace: &Workspace, nodes: impl IntoIterator<Item = usize>, keep: bool) -> Self {
+        let mut settings = FxHashMap::default();
+        let mut sources = IndexMap::new();
+        let mut indices = vec![Vec::new(); workspace.layout.nodes.len()];
+        let mut by_path = FxHashMap::default();
+        for node in nodes {
+            let index_of = |(path, language, options): (_, _, &Arc<_>)| {
+                let (template, doubted) = settings.entry((Arc::as_ptr(options), language)).or_insert_with(|| {
+                    let preprocessing = Preprocessing::of(workspace.target, language, options);
+                    (
+                        template(&workspace.paths.root, workspace.target, language, &preprocessing),
+                        preprocessing.incomplete,
+                    )
+                });
+                let source = scan::Source { path: workspace.paths.absolute(path).into(), ..template.clone() };
+                sources.insert_full(source, *doubted).0
+            };
+            indices[node] = workspace.compiles(node).map(index_of).collect();
+            by_path.extend(
+                workspace
+                    .sources(node)
+                    .zip(&indices[node])
+                    .map(|((path, _), &index)| (path.to_string(), (node, index))),
+            );
+        }
+        let paths = &workspace.paths;
+        let cache_dir = (keep && paths.create().is_ok()).then(|| paths.absolute(&paths.private("scan")).into());
+        let (sources, doubted): (Vec<_>, _) = sources.into_iter().unzip();
+        let scan = scan::scan(&sources, &scan::Options { cache_dir, threads: 0 });
+        let imports = imports::by_header(workspace, &scan);
+        Self { indices, imports, by_path, ..Self::of(&paths.root, scan, doubted) }
+    }
+
+    /// A scan of sources that no manifest names.
+    pub fn of(root: &Utf8Path, scan: Scan, doubted: Vec<bool>) -> Self {
+        let duplicates = scan.duplicates.iter().flatten().copied().collect();
+        let (indices, imports, by_path) = Default::default();
+        Self { scan, root: root.to_owned(), indices, doubted, duplicates, imports, by_path }
+    }
+
+    /// A place as a diagnostic shows it.
+    fn shown(&self, place: &scan::Place) -> opforge_linkage::Place {
+        let file: &Path = place.file.strip_prefix(&self.root).unwrap_or(&place.file);
+        opforge_linkage::Place { file: file.display().to_string(), line: Some(place.line).filter(|&line| line > 0) }
+    }
+
+    pub fn source_count(&self) -> usize {
+        self.scan.sources.len()
+    }
+
+    pub fn unscanned_count(&self) -> usize {
+        self.scan.sources.iter().filter(|facts| facts.failure.is_some()).count()
+    }
+
+    fn facts(&self, node: usize) -> impl Iterator<Item = &Facts> {
+        self.indices[node].iter().map(|&index| &self.scan.sources[index])
+    }
+
+    /// What could not be scanned, and the headers whose absence turns facts into guesses.
+    pub fn gaps(&self) -> Vec<Diagnostic> {
+        let mut failures = IndexMap::<_, usize>::new();
+        for failure in self.scan.sources.iter().filter_map(|facts| facts.failure.as_ref()) {
+            *failures.entry((&failure.place, &failure.message)).or_default() += 1;
+        }
+        let failures = failures.into_iter().map(|((place, reason), count)| {
+            let message = format!("{} could not be scanned: {reason}", some(count, "source"));
+            at(Severity::Warning, place, message, "their hazards are found only by a build, from their objects")
+        });
+        failures.chain(self.missing_headers("add their folders to `include`, or generate them first")).collect()
+    }
+
+    pub fn missing_headers(&self, help: &str) -> Option<Diagnostic> {
+        let absent = |facts: &'_ Facts| facts.missing_includes.iter().any(|header| !header.system);
+        let headers =
+            || self.scan.sources.iter().flat_map(|facts| &facts.missing_includes).filter(|header| !header.system);
+        headers().next().map(|first| {
+            let names: IndexSet<&str> = headers().map(|header| &*header.name).collect();
+            let count = some(self.scan.sources.iter().filter(|facts| absent(facts)).count(), "source");
+            let message =
+                format!("headers were not found for {count}, which leaves more to guesswork: {}", list(names));
+            at(Severity::Note, &first.place, message, help)
+        })
+    }
+}
+
+fn at(severity: Severity, place: &scan::Place, message: String, help: &str) -> Diagnostic {
+    let mut diagnostic = Diagnostic::error("scan", message, Some(help.to_owned()));
+    (diagnostic.severity, diagnostic.file) = (severity, Some(place.file.to_path_buf()));
+    diagnostic.line = Some(place.line).filter(|&line| line > 0);
+    diagnostic
+}
+
+/// "1 source", or "2 sources".
+pub fn some(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// A source with everything but its path, for a compiler that runs in `directory`.
+pub fn template(
+    directory: &Utf8Path,
+    target: Target,
+    language: Language,
+    preprocessing: &Preprocessing,
+) -> scan::Source {
+    let absolute = |path: &Utf8PathBuf| directory.join(path).into_std_path_buf();
+    let include: Vec<_> = preprocessing.include.iter().map(absolute).collect();
+    // A forced include is looked for where the compiler runs, and then along the include path.
+    let forced = preprocessing.forced_includes.iter().map(|name| {
+        let mut places = [absolute(name)].into_iter().chain(include.iter().map(|folder| folder.join(name)));
+        places.find(|path| path.is_file()).unwrap_or_else(|| absolute(name))
+    });
+    let macros = preprocessing.macros.iter().cloned().map(|edit| match edit {
+        Macro::Define(text) => scan::Macro::Define(text),
+        Macro::Undefine(name) => scan::Macro::Undefine(name),
+    });
+    let system = match target.abi {
+        Abi::Linux => scan::System::LinuxGnu,
+        Abi::Msvc => scan::System::WindowsMsvc,
+        Abi::Mingw => scan::System::WindowsGnu,
+    };
+    let arch = if target.arch == Arch::X86_64 { scan::Arch::X86_64 } else { scan::Arch::Aarch64 };
+    scan::Source {
+        path: Default::default(),
+        language: match language {
+            Language::C => scan::Language::C,
+            Language::Cxx => scan::Language::Cxx,
+            Language::Sycl => scan::Language::Sycl,
+            Language::Cuda => scan::Language::Cuda,
+            Language::Hip => scan::Language::Hip,
+        },
+        standard: preprocessing.standard.clone(),
+        forced_includes: forced.collect(),
+        include,
+        macros: macros.collect(),
+        platform: scan::Platform { system, arch },
+    }
+}

@@ -1,0 +1,192 @@
+//! A build directory in use: its lock, its records and its running actions.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Instant;
+
+use opforge_engine::{
+    Disk, Engine, Graph, LocalExecutor, Lock, Observer, Options, Planner, RealDisk, Session, Sources, Stamp, Summary,
+};
+
+use crate::caching::Caches;
+use crate::error::Error;
+use crate::event::Event;
+use crate::paths::Paths;
+use crate::reporter::Reporter;
+use crate::request::Request;
+use crate::timings::Timings;
+use crate::workspace::Workspace;
+
+/// It is entered by the first stage that has something to run, so a manifest with errors leaves no folder behind.
+pub struct Site {
+    options: Options,
+    /// When the present build began.
+    began: Instant,
+    /// What each run since the last [`Self::take_sources`] depended on.
+    sources: Vec<Sources>,
+    /// Holds the lock.
+    session: Option<Session>,
+    records: Option<Records>,
+    caches: Option<Caches>,
+    /// The last that was loaded.
+    pub workspace: Option<Arc<Workspace>>,
+    /// What the last load looked at, even if it failed.
+    pub trace: opforge_manifests::Trace,
+}
+
+struct Records {
+    engine: Engine,
+    path: PathBuf,
+    /// How the file stood when the lock was last given up.
+    left: Option<Stamp>,
+    /// The graph that was last planned, for a head start.
+    graph: Option<Graph>,
+}
+
+/// A site that has been entered.
+pub struct Entered<'a> {
+    session: &'a mut Session,
+    records: &'a mut Records,
+    sources: &'a mut Vec<Sources>,
+}
+
+impl Site {
+    pub fn new(options: &Options) -> Self {
+        let (sources, session, records, caches, workspace, trace) = Default::default();
+        Self { options: options.clone(), began: Instant::now(), sources, session, records, caches, workspace, trace }
+    }
+
+    pub fn open_caches(&mut self, request: &Request, reporter: &mut Reporter<'_>) -> Result<(), Error> {
+        if self.caches.is_none() {
+            self.options.cache =
+                self.caches.insert(Caches::new(&request.caching, &request.engine.cancel, reporter)?).engine.clone();
+        }
+        Ok(())
+    }
+
+    /// Reports any trouble with a server.
+    pub fn conclude(&self, succeeded: bool, reporter: &mut Reporter<'_>) {
+        self.caches.iter().for_each(|caches| caches.conclude(succeeded, reporter));
+    }
+
+    /// Takes the lock, unless it is held already or this is a dry run. Being cancelled meanwhile is an error.
+    pub fn enter(&mut self, paths: &Paths, reporter: &mut Reporter<'_>) -> io::Result<Entered<'_>> {
+        let private = |name| PathBuf::from(paths.absolute(&paths.private(name)));
+        let session = match self.session.take() {
+            Some(session) => session,
+            None if self.options.dry_run => Session::new(Arc::new(LocalExecutor::new(None)), &self.options),
+            None => {
+                paths.create()?;
+                let waiting = || reporter.emit(&Event::Waiting(paths.build_dir().into()));
+                let lock = Lock::acquire(&private("lock"), &self.options.cancel, waiting)?;
+                let lock = lock.ok_or(io::ErrorKind::Interrupted)?;
+                // Another build may have been here since.
+                self.records.take_if(|records| records.left.is_none() || records.stamp() != records.left);
+                Session::new(Arc::new(LocalExecutor::new(Some(lock))), &self.options)
+            }
+        };
+        let records = match self.records.take() {
+            Some(records) => records,
+            None => {
+                let path = private("state");
+                Records { engine: Engine::open(Arc::new(RealDisk), &path)?, path, left: None, graph: None }
+            }
+        };
+        let (session, records) = (self.session.insert(session), self.records.insert(records));
+        Ok(Entered { session, records, sources: &mut self.sources })
+    }
+
+    /// Writes and reports the times of what has run, if they were asked for.
+    pub fn report_timings(&mut self, paths: &Paths, reporter: &mut Reporter<'_>) -> io::Result<()> {
+        let is_due = self.options.timeline && !self.options.dry_run && !self.options.supersede.is_set();
+        let Some(session) = self.session.as_mut().filter(|_| is_due) else { return Ok(()) };
+        let timings = Timings::new(paths.build_dir().join("timings.json").into(), self.began, &session.take_spans());
+        RealDisk.write(timings.path(), timings.trace().as_bytes())?;
+        reporter.emit(&Event::Timings(timings));
+        Ok(())
+    }
+
+    /// As [`Engine::stamps`], with that of the records themselves.
+    #[cfg(unix)]
+    pub fn stamps(&self) -> Option<Vec<(Arc<std::path::Path>, Option<Stamp>)>> {
+        let records = self.records.as_ref()?;
+        Some([(records.path.as_path().into(), records.stamp())].into_iter().chain(records.engine.stamps()?).collect())
+    }
+
+    pub fn take_sources(&mut self) -> Vec<Sources> {
+        std::mem::take(&mut self.sources)
+    }
+}
+
+/// What lets one site serve many builds.
+impl Site {
+    /// Starts the clock, unless a build is under way.
+    pub fn begin(&mut self) {
+        self.began = if self.session.is_some() { self.began } else { Instant::now() };
+    }
+
+    pub fn doubt_failures(&mut self) {
+        self.session.iter_mut().for_each(Session::doubt_failures);
+    }
+
+    /// Starts the compiles of the last graph that read one of `saved`, before anything is loaded or looked at.
+    pub fn head_start(&mut self, saved: &[PathBuf], reporter: &mut Reporter<'_>) -> io::Result<()> {
+        self.begin();
+        self.doubt_failures();
+        let Some(workspace) = self.workspace.clone().filter(|_| !self.options.dry_run) else { return Ok(()) };
+        let Entered { session, records: Records { engine, graph, .. }, .. } = self.enter(&workspace.paths, reporter)?;
+        let mut narrator = crate::narrator::Narrator { root: &workspace.paths.root, workspace: None, reporter };
+        graph.as_mut().map_or(Ok(()), |graph| engine.head_start(graph, session, &mut narrator, saved))
+    }
+
+    /// Lets what still runs come to its end, unless a save supersedes that.
+    pub fn settle(&mut self, root: &camino::Utf8Path, reporter: &mut Reporter<'_>) -> io::Result<()> {
+        let Some((session, records)) = self.session.as_mut().zip(self.records.as_mut()) else { return Ok(()) };
+        records.engine.settle(session, &mut crate::narrator::Narrator { root, workspace: None, reporter }).map(drop)
+    }
+
+    /// Gives up the lock. The records stay in memory, unless most are history, which only opening them sheds.
+    pub fn leave(&mut self) {
+        self.records.take_if(|records| records.engine.is_mostly_history());
+        if let (Some(records), Some(_lock)) = (&mut self.records, self.session.take()) {
+            records.left = records.stamp();
+        }
+    }
+}
+
+impl Records {
+    fn stamp(&self) -> Option<Stamp> {
+        RealDisk.stamp(&self.path).ok().flatten()
+    }
+}
+
+impl Entered<'_> {
+    pub fn graph(&self) -> Graph {
+        self.records.engine.graph()
+    }
+
+    pub fn run(&mut self, graph: &mut Graph, frontend: &mut (impl Planner + Observer)) -> io::Result<Summary> {
+        let summary = self.records.engine.run(graph, self.session, frontend);
+        self.sources.push(self.records.engine.sources(graph));
+        summary
+    }
+
+    /// Runs the graph of the compiles and links, which decides the fate of what a superseded build left running.
+    pub fn run_last(&mut self, mut graph: Graph, frontend: &mut (impl Planner + Observer)) -> io::Result<Summary> {
+        self.session.abandon_beside(&graph, false);
+        let mut summary = self.run(&mut graph, frontend)?;
+        if summary.succeeded() {
+            self.session.abandon_beside(&graph, true);
+            summary.superseded = self.records.engine.settle(self.session, frontend)?.superseded;
+        }
+        self.records.graph = Some(graph);
+        Ok(summary)
+    }
+
+    /// Deletes the `wanted` files that earlier builds made and the last graph does not.
+    pub fn remove_obsolete(&mut self, wanted: impl Fn(&std::path::Path) -> bool) -> io::Result<()> {
+        let Records { engine, graph, .. } = self.records;
+        graph.as_ref().map_or(Ok(()), |graph| engine.remove_obsolete(graph, wanted))
+    }
+}

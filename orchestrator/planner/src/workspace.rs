@@ -1,0 +1,93 @@
+//! A manifest, loaded for one target and profile, and restated in the terms of the other crates.
+
+mod layout;
+mod load;
+mod options;
+mod setting;
+
+use std::sync::{Arc, OnceLock};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use opforge_linkage::{self as linkage, Kind, Layout, Place, Structure};
+use opforge_manifests::{Document, Project, Span};
+use opforge_toolchains::{Language, Options, Pins, Target};
+use rustc_hash::FxHashMap;
+
+use crate::diagnostic::{Diagnostic, Failure};
+use crate::imports::Imported;
+use crate::paths::Paths;
+use crate::reporter::Reporter;
+use crate::scanned::Scanned;
+pub use setting::{Setting, locate, pins_of, target_of};
+
+/// The project's targets, the layout's nodes and `options` are numbered alike.
+pub struct Workspace {
+    pub document: Document,
+    pub project: Project,
+    pub target: Target,
+    pub pins: Pins,
+    pub debug: bool,
+    pub paths: Paths,
+    pub layout: Layout,
+    pub structure: Structure,
+    /// Shared among the members of a family.
+    pub options: Vec<Arc<Options>>,
+    /// By node and source, where a file or its language has flags of its own.
+    source_options: FxHashMap<(usize, usize), Arc<Options>>,
+    /// By node, for the imports that were looked for.
+    pub imports: FxHashMap<usize, Imported>,
+    file_names: FxHashMap<String, String>,
+    /// A generator has yet to run, so some sources may be missing or old. Never so in a real build.
+    pub lacks_sources: bool,
+    /// The targets that were asked for.
+    pub wanted: Vec<usize>,
+    /// Once the sources have been scanned, findings from objects get their lines from here too.
+    pub scanned: OnceLock<Scanned>,
+}
+
+impl Workspace {
+    /// By node: whether it was asked for, or something that was depends on it.
+    pub fn needed(&self) -> Vec<bool> {
+        let mut needed = vec![false; self.layout.nodes.len()];
+        self.layout.closure(self.wanted.iter().copied()).into_iter().for_each(|node| needed[node] = true);
+        needed
+    }
+
+    pub fn place(&self, span: &Span) -> Place {
+        layout::place(&self.document, span)
+    }
+
+    /// The file that the binary `name` is built into.
+    pub fn artifact(&self, name: &str, kind: Kind) -> Option<Utf8PathBuf> {
+        let usual = self.paths.artifact(name, kind)?;
+        Some(self.file_names.get(name).map(|file| usual.with_file_name(file)).unwrap_or(usual))
+    }
+
+    /// A target's sources with their languages.
+    pub fn sources(&self, node: usize) -> impl Iterator<Item = (&Utf8Path, Language)> {
+        self.project.targets[node].sources.iter().map(|source| (source.path.as_path(), source.language))
+    }
+
+    /// The same, each with how it is compiled.
+    pub fn compiles(&self, node: usize) -> impl Iterator<Item = (&Utf8Path, Language, &Arc<Options>)> {
+        self.sources(node).enumerate().map(move |(index, (path, language))| {
+            (path, language, self.source_options.get(&(node, index)).unwrap_or(&self.options[node]))
+        })
+    }
+
+    pub fn has(&self, node: usize, language: Language) -> bool {
+        self.sources(node).any(|(_, own)| own == language)
+    }
+
+    pub fn report(&self, reporter: &mut Reporter<'_>, hazards: impl IntoIterator<Item = linkage::Diagnostic>) {
+        let located = hazards.into_iter().filter_map(|hazard| match self.scanned.get() {
+            Some(scanned) => scanned.locate(self, hazard),
+            None => Some(hazard),
+        });
+        located.for_each(|hazard| reporter.diagnose(Diagnostic::of_hazard(hazard, &self.document)));
+    }
+}
+
+pub fn usage(message: String, help: String) -> Box<Failure> {
+    Box::new(Failure(Diagnostic::error("usage", message, Some(help))))
+}

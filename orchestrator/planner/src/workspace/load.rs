@@ -1,0 +1,172 @@
+//! The steps from a manifest's text to a workspace: read it, find its imports, run its generators, match its globs.
+
+use std::sync::OnceLock;
+
+use opforge_linkage::{self as linkage, Structure};
+use opforge_manifests::{self as manifests, Document, Goal, Manifest, Problem, Project, Selection, Trace, suggest};
+use opforge_toolchains::{Abi, Target};
+
+use super::options::CompileOptions;
+use super::setting::Setting;
+use super::{Workspace, layout, usage};
+use crate::diagnostic::{Diagnostic, Failure, Fallible, Severity};
+use crate::error::{Error, ErrorKind};
+use crate::generate::Generation;
+use crate::imports::{self, Search};
+use crate::reporter::Reporter;
+use crate::request::Request;
+use crate::site::Site;
+
+impl Workspace {
+    /// For a look at the project. No process starts, and what is missing is only noted.
+    pub(crate) fn load(request: &Request, reporter: &mut Reporter<'_>) -> Result<Self, Error> {
+        Self::open(request, None, &[], &mut Trace::default(), reporter)
+    }
+
+    /// For a build: the generators run, and a missing import is an error. `trace` is filled in even then.
+    pub(crate) fn prepare(
+        request: &Request,
+        site: &mut Site,
+        trace: &mut Trace,
+        reporter: &mut Reporter<'_>,
+    ) -> Result<Self, Error> {
+        Self::open(request, Some(site), &[], trace, reporter)
+    }
+
+    /// `waiting` names the generators that need what is being built.
+    pub(crate) fn open(
+        request: &Request,
+        site: Option<&mut Site>,
+        waiting: &[String],
+        trace: &mut Trace,
+        reporter: &mut Reporter<'_>,
+    ) -> Result<Self, Error> {
+        let (mut document, setting) = reporter.require(ErrorKind::Usage, Setting::of(request, trace))?;
+        let (target, paths) = (setting.target, &setting.paths);
+        let selection = Selection {
+            options: request.options.clone(),
+            profile: request.profile.clone(),
+            platforms: platforms(target),
+            variable: Some(|name| std::env::var(name).ok()),
+            target: target.triple(),
+            build_dir: paths.build_dir(),
+            generated: paths.generated(),
+        };
+        let manifest = Manifest::read(&mut document, &selection, trace);
+        let mut manifest = manifest.map_err(|problems| refuse(problems, &document, reporter))?;
+        let rules = add_rules(request, &manifest, &document, reporter);
+        reporter.require(ErrorKind::Usage, rules)?;
+        let reached = manifest.reach(Goal { names: &request.names, waiting }, &document, trace);
+        let reached = reached.map_err(|problems| refuse(problems, &document, reporter))?;
+        remark(manifest.take_remarks(), &document, reporter);
+
+        // A toolkit that is missing should not keep anyone waiting for the generators.
+        let (made, prebuilt): (Vec<_>, Vec<_>) =
+            reached.imports.iter().partition(|import| import.lies_in(&selection.generated));
+        let search =
+            Search { document: &document, setting: &setting, is_building: site.is_some(), is_required: site.is_some() };
+        let mut found = search.run(&mut manifest, &prebuilt, trace, reporter)?;
+        let generation = Generation { request, paths, document: &document, reached: &reached, waiting };
+        let generated = generation.run(site, trace, reporter)?;
+        let search = Search { is_required: search.is_required && !generated.is_outdated, ..search };
+        found.extend(search.run(&mut manifest, &made, trace, reporter)?);
+        let project = manifest.expand(&document, &generated.unmade, trace);
+        let mut project = project.map_err(|problems| refuse(problems, &document, reporter))?;
+        remark((std::mem::take(&mut project.warnings), std::mem::take(&mut project.notes)), &document, reporter);
+        let generators: Vec<&String> = reached.generators.iter().map(|generator| &generator.name.value).collect();
+        let wanted = reporter.require(ErrorKind::Usage, choose(request, &project, &generators))?;
+
+        let Setting { target, paths, pins, flags, link_flags } = setting;
+        project.link_flags.splice(..0, link_flags);
+        let layout = layout::layout(&project, &document, target);
+        let structure = Structure::new(&layout);
+        let CompileOptions { by_node, by_source } = CompileOptions::new(&project, &layout, &structure, &flags);
+        let imports = imports::by_node(found, &project);
+        Ok(Self {
+            file_names: layout::file_names(&project, &imports, target),
+            debug: project.debug,
+            document,
+            project,
+            target,
+            pins,
+            paths,
+            layout,
+            structure,
+            options: by_node,
+            source_options: by_source,
+            imports,
+            lacks_sources: generated.is_outdated,
+            wanted,
+            scanned: OnceLock::new(),
+        })
+    }
+}
+
+fn refuse(problems: Vec<Problem>, document: &Document, reporter: &mut Reporter<'_>) -> Error {
+    problems.into_iter().for_each(|problem| reporter.diagnose(Diagnostic::of_problem(problem, Some(document))));
+    reporter.error(ErrorKind::Usage)
+}
+
+fn remark((warnings, notes): (Vec<Problem>, Vec<Problem>), document: &Document, reporter: &mut Reporter<'_>) {
+    for (remarks, severity) in [(notes, Severity::Note), (warnings, Severity::Warning)] {
+        for remark in remarks {
+            let mut diagnostic = Diagnostic::of_problem(remark, Some(document));
+            diagnostic.severity = severity;
+            reporter.diagnose(diagnostic);
+        }
+    }
+}
+
+fn platforms(target: Target) -> Vec<&'static str> {
+    let system: &[&str] = match target.abi {
+        Abi::Linux => &["linux"],
+        Abi::Msvc => &["windows", "msvc"],
+        Abi::Mingw => &["windows", "mingw"],
+    };
+    [system, &[target.arch.name()]].concat()
+}
+
+/// The caller's rules come last, and so overrule the manifest's.
+fn add_rules(request: &Request, manifest: &Manifest, document: &Document, reporter: &mut Reporter<'_>) -> Fallible<()> {
+    let written = manifest.rules().into_iter().zip([true, false]);
+    let written = written.flat_map(|(codes, deny)| codes.iter().map(move |code| (&code.value, Some(&code.span), deny)));
+    let given = [(&request.deny, true), (&request.allow, false)];
+    let given = given.into_iter().flat_map(|(codes, deny)| codes.iter().map(move |code| (code, None, deny)));
+    for (code, span, deny) in written.chain(given) {
+        reporter.add_rule(code, deny).map_err(|help| {
+            let problem =
+                Problem { message: format!("there is no diagnostic `{code}`"), span: span.cloned(), help: Some(help) };
+            Box::new(Failure(Diagnostic::of_problem(problem, Some(document))))
+        })?;
+    }
+    Ok(())
+}
+
+/// The name of one of the `generators` asks for nothing more than its run.
+fn choose(request: &Request, project: &Project, generators: &[&String]) -> Fallible<Vec<usize>> {
+    let targets = &project.targets;
+    let is_program = |node: &usize| targets[*node].kind == manifests::Kind::Executable;
+    let candidates: Vec<usize> = (0..targets.len()).filter(|node| !request.program || is_program(node)).collect();
+    let names =
+        || candidates.iter().flat_map(|&node| [Some(&targets[node].name), targets[node].family.as_ref()]).flatten();
+    let mut wanted = if request.names.is_empty() { candidates.clone() } else { Vec::new() };
+    for name in &request.names {
+        let is_named = |node: &&usize| targets[**node].name == *name || targets[**node].family.as_ref() == Some(name);
+        if !names().chain(generators.iter().copied().filter(|_| !request.program)).any(|known| known == name) {
+            let what = if request.program { "executable" } else { "library or executable" };
+            let known: indexmap::IndexSet<&str> = names().map(String::as_str).collect();
+            return Err(usage(format!("the manifest has no {what} `{name}`"), suggest(name, known)));
+        }
+        wanted.extend(candidates.iter().filter(is_named));
+    }
+    match wanted.len() {
+        0 if request.program => {
+            Err(usage("the manifest has no executable to run".into(), "add an `[executable.NAME]` table".into()))
+        }
+        2.. if request.program => Err(usage(
+            "there is more than one executable to run".into(),
+            format!("name one of {}", linkage::list(names())),
+        )),
+        _ => Ok(wanted),
+    }
+}
