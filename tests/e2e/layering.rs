@@ -20,31 +20,19 @@ fn dependencies(arguments: &[&str]) -> Vec<String> {
 }
 
 #[test]
-fn inner_crates_depend_on_none_but_the_engine() {
-    let mut inner = dependencies(&["--package", "opforge"]);
-    inner.retain(|name| name.starts_with("opforge"));
-    inner.sort();
-    inner.dedup();
-    assert_eq!(inner.len(), 9, "{inner:?}");
-    for package in inner {
-        let mut ours = dependencies(&["--package", &package]);
-        ours.retain(|name| name.starts_with("opforge"));
-        assert_eq!(
-            ours,
-            Vec::from_iter(
-                ["opforge-ninja", "opforge-remote", "opforge-watch"]
-                    .contains(&package.as_str())
-                    .then_some("opforge-engine")
-            ),
-            "{package}"
-        );
+fn the_crates_under_the_planner_know_nothing_of_each_other() {
+    for package in ["manifests", "toolchains", "scan", "linkage", "report", "engine"] {
+        let mut ours = dependencies(&["--package", &format!("opforge-{package}")]);
+        ours.retain(|name| name.starts_with("opforge") && name != "opforge-base");
+        assert_eq!(ours, [""; 0], "{package}");
     }
 }
 
 #[test]
 fn without_default_features_there_is_no_command_line() {
     let is_for_terminals = |name: &String| {
-        ["clap", "indicatif", "console", "signal-hook", "notify", "tokio", "tonic"].contains(&name.as_str())
+        ["clap", "indicatif", "console", "signal-hook", "notify", "tokio", "tonic", "opforge-existing", "opforge-ninja"]
+            .contains(&name.as_str())
     };
     assert!(dependencies(&["--package", "opforge"]).iter().any(is_for_terminals));
     assert!(!dependencies(&["--package", "opforge", "--no-default-features"]).iter().any(is_for_terminals));

@@ -86,7 +86,8 @@ impl Toolchain {
     }
 
     pub fn compile(&self, compile: Compile<'_>) -> Result<Invocation, Error> {
-        let (compiler, options) = (self.compiler(compile.language)?, self.settle(compile.language, compile.options)?);
+        let (compiler, options) =
+            (self.compiler(compile.language)?, self.resolve_flags(compile.language, compile.options)?);
         let compile = Compile { options: &options, ..compile };
         match compile.language {
             Language::Hip => Ok(hip::compile(compiler, self.target, compile)),
@@ -111,7 +112,8 @@ impl Toolchain {
     /// Where the passes of `compile` look for headers. The compiler is asked once for each set of flags.
     pub fn search_paths(&self, compile: Compile<'_>) -> Result<Vec<SearchPath>, Error> {
         // Macros do not move the search, and without them many targets ask the same question.
-        let options = Options { defines: Vec::new(), ..self.settle(compile.language, compile.options)?.into_owned() };
+        let options =
+            Options { defines: Vec::new(), ..self.resolve_flags(compile.language, compile.options)?.into_owned() };
         let (compile, compiler) = (Compile { options: &options, ..compile }, self.compiler(compile.language)?);
         let is_device = matches!(compile.language, Language::Sycl | Language::Cuda);
         let host = if is_device { self.compiler(Language::Cxx)? } else { compiler };
@@ -141,7 +143,7 @@ impl Toolchain {
 
     pub fn device_link(&self, link: DeviceLink<'_>) -> Result<Invocation, Error> {
         let (compiler, host) = (self.compiler(link.language)?, self.compiler(Language::Cxx)?);
-        let options = self.settle(link.language, link.options)?;
+        let options = self.resolve_flags(link.language, link.options)?;
         let link = DeviceLink { options: &options, ..link };
         Ok(match link.language {
             Language::Hip => hip::device_link(compiler, link),
@@ -203,8 +205,8 @@ impl Toolchain {
 
     /// Those of the flags for sources in `language` that their link needs as well. A missing compiler adds none.
     pub fn flags_for_link(&self, language: Option<Language>, options: &Options) -> Vec<String> {
-        let settled = language.and_then(|language| self.settle(language, options).ok());
-        self.for_link(&settled.as_deref().unwrap_or(options).flags)
+        let resolved = language.and_then(|language| self.resolve_flags(language, options).ok());
+        self.for_link(&resolved.as_deref().unwrap_or(options).flags)
     }
 
     fn for_link(&self, flags: &[String]) -> Vec<String> {

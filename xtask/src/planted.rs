@@ -11,11 +11,11 @@ pub(crate) const USAGE: &str = "
 
 /// What goes wrong, the file, and the text that is replaced.
 const BUGS: &[(&str, &str, &str, &str)] = &[
-    ("only a newer date counts", "files.rs", "if stamp == memo.0 =>", "if stamp.modified <= memo.0.modified =>"),
-    ("a stamp is trusted within its tick", "files.rs", "is_output || is_settled(stamp, now)", "stamp.changed <= now"),
+    ("only a newer date counts", "files.rs", "if stamp == known.0 =>", "if stamp.modified <= known.0.modified =>"),
+    ("a stamp is trusted within its tick", "files.rs", "is_output || !stamp.is_racy(now)", "stamp.changed <= now"),
     ("a save between the stamp and the hash is missed", "files.rs", "if stamp == Some(before) {", "if true {"),
     ("a known input may change during the run", "job.rs", "=> *before == seen,", "=> true,"),
-    ("a new header may change during the run", "job.rs", "is_settled(stamp, start)", "is_settled(stamp, i64::MAX)"),
+    ("a new header may change during the run", "job.rs", "stamp.is_racy(start)", "stamp.is_racy(i64::MAX)"),
     ("absent files are not inputs", "job.rs", "read.chain(consulted)", "read.chain(consulted.take(0))"),
     ("an old output passes for a new one", "job.rs", "self.disk.remove(&path)?;", ""),
     (
@@ -24,10 +24,10 @@ const BUGS: &[(&str, &str, &str, &str)] = &[
         "in command.environment.iter() {",
         "in command.environment.iter().take(0) {",
     ),
-    ("the list of inputs is not compared", "freshness.rs", "|| !lists(&record.inputs, &action.inputs)", ""),
+    ("the list of inputs is not compared", "dirty_check.rs", "|| !lists(&record.inputs, &action.inputs)", ""),
     (
         "outputs are not compared",
-        "freshness.rs",
+        "dirty_check.rs",
         "record.outputs.iter().find_map",
         "record.outputs.iter().take(0).find_map",
     ),
@@ -47,11 +47,12 @@ pub(crate) fn run(_: &[String]) -> Result {
     let engine = work.join("orchestrator/engine");
     let _ = fs::remove_dir_all(&engine);
     copy(&repository().join("orchestrator/engine"), &engine)?;
+    copy(&repository().join("orchestrator/base"), &work.join("orchestrator/base"))?;
     fs::copy(repository().join("Cargo.lock"), work.join("Cargo.lock"))?;
-    // The same workspace, with no other member.
+    // The same workspace, with only the engine and what it needs.
     let manifest = fs::read_to_string(repository().join("Cargo.toml"))?;
     let (_, rest) = manifest.split_once("[workspace.package]").ok_or("the workspace has changed")?;
-    let members = "[workspace]\nresolver = '3'\nmembers = ['orchestrator/engine']\n[workspace.package]";
+    let members = "[workspace]\nresolver = '3'\nmembers = ['orchestrator/*']\n[workspace.package]";
     fs::write(work.join("Cargo.toml"), format!("{members}{rest}"))?;
 
     if let Some(failure) = test(&work)? {

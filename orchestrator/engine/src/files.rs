@@ -25,9 +25,9 @@ impl FileId {
 
 /// A file's stamp and content at one moment; `None` if it was absent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Seen(pub Option<(Stamp, Digest)>);
+pub(crate) struct FileState(pub Option<(Stamp, Digest)>);
 
-impl Seen {
+impl FileState {
     pub(crate) fn digest(self) -> Option<Digest> {
         self.0.map(|(_, digest)| digest)
     }
@@ -46,8 +46,8 @@ struct Table {
 #[derive(Clone, Copy, Default)]
 struct Facts {
     /// A pair that may be trusted for as long as the stamp stays.
-    memo: Option<(Stamp, Digest)>,
-    memo_is_stored: bool,
+    known: Option<(Stamp, Digest)>,
+    is_stored: bool,
     /// The content as last seen in this run.
     current: Option<Option<Digest>>,
 }
@@ -105,22 +105,22 @@ impl Files {
     }
 
     /// Looks at the file now.
-    pub(crate) fn observe(&self, stats: &mut StatCache<'_>, file: FileId) -> io::Result<Seen> {
+    pub(crate) fn observe(&self, stats: &mut StatCache<'_>, file: FileId) -> io::Result<FileState> {
         self.look(stats, file, false)
     }
 
     /// Looks at a file that an action has just finished, and that nothing else is about to write.
-    pub(crate) fn observe_output(&self, stats: &mut StatCache<'_>, file: FileId) -> io::Result<Seen> {
+    pub(crate) fn observe_output(&self, stats: &mut StatCache<'_>, file: FileId) -> io::Result<FileState> {
         self.look(stats, file, true)
     }
 
-    fn look(&self, stats: &mut StatCache<'_>, file: FileId, is_output: bool) -> io::Result<Seen> {
-        let (path, memo) = {
+    fn look(&self, stats: &mut StatCache<'_>, file: FileId, is_output: bool) -> io::Result<FileState> {
+        let (path, known) = {
             let table = self.table();
-            (table.paths[file.index()].0.clone(), table.facts[file.index()].memo.filter(|_| !is_output))
+            (table.paths[file.index()].0.clone(), table.facts[file.index()].known.filter(|_| !is_output))
         };
-        let result = stats.stamp(&path).and_then(|stamp| match (stamp, memo) {
-            (Some(stamp), Some(memo)) if stamp == memo.0 => Ok((Seen(Some(memo)), false)),
+        let result = stats.stamp(&path).and_then(|stamp| match (stamp, known) {
+            (Some(stamp), Some(known)) if stamp == known.0 => Ok((FileState(Some(known)), false)),
             (stamp, _) => {
                 let now = stamp.map(|_| stats.disk.now());
                 let seen = hash(stats.disk, &path, stamp)?;
@@ -129,9 +129,9 @@ impl Files {
         });
         let facts = &mut self.table().facts[file.index()];
         facts.current = result.as_ref().ok().map(|(seen, _)| seen.digest());
-        let (seen, is_new_memo) = result?;
-        if is_new_memo {
-            (facts.memo, facts.memo_is_stored) = (seen.0, false);
+        let (seen, is_new) = result?;
+        if is_new {
+            (facts.known, facts.is_stored) = (seen.0, false);
         }
         Ok(seen)
     }
@@ -139,7 +139,7 @@ impl Files {
     /// The file's content, looked at no more than once a run. `None` if it cannot be read.
     pub(crate) fn current(&self, disk: &dyn Disk, file: FileId) -> Option<Option<Digest>> {
         let known = self.table().facts[file.index()].current;
-        known.or_else(|| self.observe(&mut StatCache::new(disk), file).ok().map(Seen::digest))
+        known.or_else(|| self.observe(&mut StatCache::new(disk), file).ok().map(FileState::digest))
     }
 
     /// Looks at many files in parallel. Errors are met again by whatever needs the file.
@@ -173,7 +173,7 @@ impl Files {
     pub(crate) fn stamps(&self) -> Option<Vec<(Arc<Path>, Option<Stamp>)>> {
         let table = self.table();
         let seen = table.paths.iter().zip(&table.facts).filter_map(|(path, facts)| Some((path, facts, facts.current?)));
-        let stamp = |facts: &Facts, digest| facts.memo.filter(|memo| memo.1 == digest).map(|memo| Some(memo.0));
+        let stamp = |facts: &Facts, digest| facts.known.filter(|known| known.1 == digest).map(|known| Some(known.0));
         seen.map(|(path, facts, digest)| Some((path.0.clone(), digest.map_or(Some(None), |it| stamp(facts, it))?)))
             .collect()
     }
@@ -182,19 +182,19 @@ impl Files {
         self.table().facts.iter_mut().for_each(|facts| facts.current = None);
     }
 
-    pub(crate) fn memo(&self, file: FileId) -> Option<(Stamp, Digest)> {
-        self.table().facts[file.index()].memo
+    pub(crate) fn known(&self, file: FileId) -> Option<(Stamp, Digest)> {
+        self.table().facts[file.index()].known
     }
 
-    pub(crate) fn restore_memo(&self, file: FileId, memo: (Stamp, Digest)) {
+    pub(crate) fn restore_known(&self, file: FileId, known: (Stamp, Digest)) {
         let facts = &mut self.table().facts[file.index()];
-        (facts.memo, facts.memo_is_stored) = (Some(memo), true);
+        (facts.known, facts.is_stored) = (Some(known), true);
     }
 
-    pub(crate) fn take_new_memos(&self) -> Vec<(FileId, Stamp, Digest)> {
+    pub(crate) fn take_new_file_records(&self) -> Vec<(FileId, Stamp, Digest)> {
         let mut table = self.table();
         let new = (0..).map(FileId).zip(&mut table.facts).filter_map(|(file, facts)| {
-            let (stamp, digest) = facts.memo.filter(|_| !std::mem::replace(&mut facts.memo_is_stored, true))?;
+            let (stamp, digest) = facts.known.filter(|_| !std::mem::replace(&mut facts.is_stored, true))?;
             Some((file, stamp, digest))
         });
         new.collect()
@@ -202,19 +202,19 @@ impl Files {
 }
 
 /// The content that goes with a stamp. A file saved between the two looks would pair its old stamp with new content.
-fn hash(disk: &dyn Disk, path: &Path, mut stamp: Option<Stamp>) -> io::Result<Seen> {
+fn hash(disk: &dyn Disk, path: &Path, mut stamp: Option<Stamp>) -> io::Result<FileState> {
     const ATTEMPTS: usize = 64;
     for _ in 0..ATTEMPTS {
-        let Some(before) = stamp else { return Ok(Seen(None)) };
+        let Some(before) = stamp else { return Ok(FileState(None)) };
         let digest = disk.digest(path);
         stamp = disk.stamp(path)?;
         if stamp == Some(before) {
-            return Ok(Seen(Some((before, digest?))));
+            return Ok(FileState(Some((before, digest?))));
         }
     }
-    Err(restless(path))
+    Err(keeps_changing(path))
 }
 
-pub(crate) fn restless(path: &Path) -> io::Error {
+pub(crate) fn keeps_changing(path: &Path) -> io::Error {
     io::Error::other(format!("{} keeps changing while it is read", path.display()))
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::cache::Reuse;
+use crate::cache::CachePolicy;
 use crate::files::{FileId, Files};
 use opforge_base::Disk;
 use opforge_base::{Digest, Hasher};
@@ -46,14 +46,14 @@ pub struct Action {
     /// A guess at its peak memory in bytes, likewise. Actions with the same guess are taken to be of one kind.
     pub memory: u64,
     /// Stands for the same work under another name, such as the source of an object that is named after its flags.
-    /// A new action inherits the time and memory of the last of its kin.
-    pub kin: Option<FileId>,
+    /// A new action inherits the time and memory of the last with its history key.
+    pub history_key: Option<FileId>,
     /// Bookkeeping, which is left out of the progress count.
     pub quiet: bool,
     /// When it is up to date, the [`Planner`](crate::Planner) is asked for more actions.
     pub expands: bool,
-    /// It serves a [`Shortcut`], and the build can do without it. If its command fails, its outputs are left empty.
-    pub is_helper: bool,
+    /// It serves a [`FastPath`], and the build can do without it. If its command fails, its outputs are left empty.
+    pub is_prerequisite: bool,
 }
 
 #[allow(
@@ -95,15 +95,15 @@ pub struct Command {
     pub salt: Option<Digest>,
     pub report: Option<Report>,
     /// With it, the result may come from the cache or from another machine.
-    pub reuse: Option<Box<dyn Reuse>>,
-    pub shortcut: Option<Box<dyn Shortcut>>,
+    pub reuse: Option<Box<dyn CachePolicy>>,
+    pub fast_path: Option<Box<dyn FastPath>>,
 }
 
 /// A faster way to a command's result, such as by a precompiled header. It is in no key, so it must not change the
 /// result. It is asked on a worker's thread, and only once the command has to run on this machine.
-pub trait Shortcut: Send + Sync {
+pub trait FastPath: Send + Sync {
     /// The actions that must be up to date first. They join the graph then, once for all who ask. None declines.
-    fn helpers(&self, disk: &dyn Disk, command: &Command, graph: &Graph) -> Vec<Action>;
+    fn prerequisite_actions(&self, disk: &dyn Disk, command: &Command, graph: &Graph) -> Vec<Action>;
     /// Leaves the files that `command` would, and returns what it would print. `run` gives what a part printed, or
     /// `None` if that failed. After `None`, the command itself runs.
     fn take(
@@ -149,8 +149,8 @@ impl Command {
 
 impl Action {
     pub fn new(inputs: Vec<FileId>, outputs: Vec<FileId>, work: Work) -> Self {
-        let (kind, subject, after, cost, memory, kin, quiet, expands, is_helper) = Default::default();
-        Self { kind, subject, inputs, after, outputs, work, cost, memory, kin, quiet, expands, is_helper }
+        let (kind, subject, after, cost, memory, history_key, quiet, expands, is_prerequisite) = Default::default();
+        Self { kind, subject, inputs, after, outputs, work, cost, memory, history_key, quiet, expands, is_prerequisite }
     }
 
     pub(crate) fn command(&self) -> Option<&Command> {

@@ -1,8 +1,8 @@
 //! Runs one action on a worker thread, and vouches for the result only if no input changed meanwhile.
 
-mod away;
-mod reuse;
-mod shortcut;
+mod caching;
+mod fast_path;
+mod remote;
 
 use std::io;
 use std::path::{Component, Path, PathBuf};
@@ -13,14 +13,14 @@ use std::time::Instant;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Cancel;
-use crate::cache::{Cache, Farm, Portable, Scope, Tally};
+use crate::cache::{Cache, CacheEvent, Portable, RemoteExecutor, Scope};
 use crate::dispatch::Permit;
-use crate::files::{FileId, Files, Seen, restless};
+use crate::files::{FileId, FileState, Files, keeps_changing};
 use crate::graph::{Action, Command, Discovered, Work};
 use crate::observer::Outcome;
+pub(crate) use fast_path::Prerequisites;
 use opforge_base::Digest;
 use opforge_base::{Disk, RealDisk, StatCache};
-pub(crate) use shortcut::Aid;
 
 /// How often an action is run before inputs that never hold still are an error.
 const ATTEMPTS: usize = 8;
@@ -33,19 +33,19 @@ pub(crate) struct Job {
     pub disk: Arc<dyn Disk>,
     pub cancel: Cancel,
     pub cache: Cache,
-    pub oversight: Arc<Oversight>,
-    pub aid: Aid,
+    pub snapshot: Arc<InputSnapshot>,
+    pub prerequisites: Prerequisites,
 }
 
 /// What the scheduler shares with a running job.
 #[derive(Default)]
-pub(crate) struct Oversight {
+pub(crate) struct InputSnapshot {
     /// How the files that it is known to read stood as it started.
-    before: Mutex<Arc<FxHashMap<FileId, Seen>>>,
+    before: Mutex<Arc<FxHashMap<FileId, FileState>>>,
     pub abandoned: AtomicBool,
 }
 
-impl Oversight {
+impl InputSnapshot {
     /// Whether one of those files, among the `suspect` ones, has been touched since.
     pub(crate) fn is_outdated(&self, files: &Files, disk: &dyn Disk, suspect: impl Fn(FileId) -> bool) -> bool {
         self.touched(files, disk, suspect).is_some()
@@ -59,7 +59,7 @@ impl Oversight {
             .map(|pair| *pair.0)
     }
 
-    fn before(&self) -> MutexGuard<'_, Arc<FxHashMap<FileId, Seen>>> {
+    fn before(&self) -> MutexGuard<'_, Arc<FxHashMap<FileId, FileState>>> {
         self.before.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -83,22 +83,22 @@ pub(crate) struct Ending {
     /// It was to be had from another machine, and must run here after all.
     pub declined: bool,
     /// It has not run, and asks for these first.
-    pub helpers: Vec<Action>,
+    pub prerequisite_actions: Vec<Action>,
 }
 
 /// Who runs a command.
 #[derive(Clone, Copy)]
-enum Hands<'a> {
+enum Place<'a> {
     Own(&'a Permit),
-    Farm(&'a dyn Farm),
+    Remote(&'a dyn RemoteExecutor),
 }
 
 /// What a command that succeeded tells of itself.
 #[derive(Default)]
-struct Account {
+struct CommandReport {
     discovered: Discovered,
     scope: Scope,
-    sent: away::Sent,
+    sent: remote::Sent,
 }
 
 enum Attempt {
@@ -108,29 +108,31 @@ enum Attempt {
 
 impl Job {
     pub(crate) fn run(mut self, permit: &Permit) -> Ending {
-        let (action, farm) = (self.action.clone(), self.cache.farm.clone());
+        let (action, executor) = (self.action.clone(), self.cache.executor.clone());
         let portable = action.command().and_then(|command| self.portable(command));
-        let unasked = portable.as_ref().filter(|_| matches!(self.aid, Aid::Unasked));
-        if let Some(ending) = unasked.and_then(|portable| self.recall(portable, permit.is_away)) {
+        let unasked = portable.as_ref().filter(|_| matches!(self.prerequisites, Prerequisites::Unasked));
+        if let Some(ending) = unasked.and_then(|portable| self.restore_from_cache(portable, permit.is_remote)) {
             return ending;
         }
-        let may_travel = portable.as_ref().is_some_and(|portable| portable.may_travel);
-        let hands = match farm.as_deref().filter(|farm| may_travel && farm.is_open()) {
-            _ if !permit.is_away => Hands::Own(permit),
-            Some(farm) => Hands::Farm(farm),
+        let is_remotable = portable.as_ref().is_some_and(|portable| portable.is_remotable);
+        let place = match executor.as_deref().filter(|executor| is_remotable && executor.is_open()) {
+            _ if !permit.is_remote => Place::Own(permit),
+            Some(executor) => Place::Remote(executor),
             None => return Ending { declined: true, ..Ending::default() },
         };
-        let mut ending =
-            Ending { helpers: if permit.is_away { Vec::new() } else { self.helpers() }, ..Ending::default() };
-        if !ending.helpers.is_empty() {
+        let mut ending = Ending {
+            prerequisite_actions: if permit.is_remote { Vec::new() } else { self.prerequisite_actions() },
+            ..Ending::default()
+        };
+        if !ending.prerequisite_actions.is_empty() {
             return ending;
         }
         for attempt in 1..=ATTEMPTS {
             ending = Ending::default();
-            let error = match self.attempt(hands, portable.as_ref(), &mut ending, attempt == 1) {
+            let error = match self.attempt(place, portable.as_ref(), &mut ending, attempt == 1) {
                 Ok(Attempt::Good(evidence)) => return Ending { evidence: Some(evidence), ..ending },
                 Ok(Attempt::Raced(_)) if attempt < ATTEMPTS && self.is_wanted() => continue,
-                Ok(Attempt::Raced(file)) => restless(&self.files.path(file)),
+                Ok(Attempt::Raced(file)) => keeps_changing(&self.files.path(file)),
                 Err(error) => error,
             };
             ending.outcome.failure = Some(error.to_string());
@@ -141,25 +143,25 @@ impl Job {
             let _ = self.disk.remove(&self.files.path(output));
         }
         // Only a failure here is the user's to mend.
-        Ending { declined: permit.is_away, ..ending }
+        Ending { declined: permit.is_remote, ..ending }
     }
 
     fn is_wanted(&self) -> bool {
-        !self.cancel.is_set() && !self.oversight.abandoned.load(Ordering::Relaxed)
+        !self.cancel.is_set() && !self.snapshot.abandoned.load(Ordering::Relaxed)
     }
 
     fn attempt(
         &mut self,
-        hands: Hands<'_>,
+        place: Place<'_>,
         portable: Option<&Portable<'_>>,
         ending: &mut Ending,
         first: bool,
     ) -> io::Result<Attempt> {
         if let Some(portable) = portable.filter(|_| self.expected.is_empty()) {
-            self.expected = self.foreseen(portable.command);
+            self.expected = self.predicted_inputs(portable.command);
         }
         let before = Arc::new(self.look_before()?);
-        *self.oversight.before() = before.clone();
+        *self.snapshot.before() = before.clone();
         if let Some(&file) = self.action.inputs.iter().find(|file| before[file].0.is_none()) {
             return Err(io::Error::other(format!("{} does not exist", self.files.path(file).display())));
         }
@@ -170,20 +172,20 @@ impl Job {
         }
 
         let (start, clock) = (self.disk.now(), Instant::now());
-        let account = match &self.action.work {
-            Work::Command(command) => self.execute(hands, command, portable, self.is_aided(&before), ending),
+        let report = match &self.action.work {
+            Work::Command(command) => self.execute(place, command, portable, self.has_prerequisites(&before), ending),
             Work::Step(_, step) => step(&*self.disk)
-                .map(|discovered| Account { discovered, ..Account::default() })
+                .map(|discovered| CommandReport { discovered, ..CommandReport::default() })
                 .map_err(io::Error::other),
         };
         ending.outcome.duration = clock.elapsed();
         // The error may be that of a text which is gone, or was half saved.
-        if account.is_err()
-            && let Some(file) = self.oversight.touched(&self.files, &*self.disk, |_| true)
+        if report.is_err()
+            && let Some(file) = self.snapshot.touched(&self.files, &*self.disk, |_| true)
         {
             return Ok(Attempt::Raced(file));
         }
-        let Account { discovered, mut scope, sent } = account?;
+        let CommandReport { discovered, mut scope, sent } = report?;
         let discovered = self.identify(discovered);
 
         let mut stats = StatCache::new(&*self.disk);
@@ -192,9 +194,9 @@ impl Job {
             let seen = self.files.observe(&mut stats, file)?;
             let steady = match (before.get(&file), seen) {
                 (Some(before), _) => *before == seen,
-                (None, Seen(Some((stamp, _)))) => !stamp.is_racy(start),
+                (None, FileState(Some((stamp, _)))) => !stamp.is_racy(start),
                 // It was deleted just now, or is a temporary under a new name each time: a second run tells which.
-                (None, Seen(None)) => !(was_read && first),
+                (None, FileState(None)) => !(was_read && first),
             };
             // Nothing can stand for the content of a file that was read and is gone.
             scope = if was_read && seen.0.is_none() { Scope::Nowhere } else { scope };
@@ -208,8 +210,8 @@ impl Job {
             self.expected = discovered.iter().map(|&(file, _)| file).collect();
             return Ok(Attempt::Raced(file));
         }
-        if let (Hands::Farm(farm), Some(portable)) = (hands, portable)
-            && !(scope == Scope::Anywhere && self.agrees(farm, portable, &sent, [&inputs, &discovered]))
+        if let (Place::Remote(executor), Some(portable)) = (place, portable)
+            && !(scope == Scope::Anywhere && self.agrees(executor, portable, &sent, [&inputs, &discovered]))
         {
             return Err(io::Error::other("the other machine read other files"));
         }
@@ -226,14 +228,14 @@ impl Job {
             // A tool that is asked to end may exit 0 with half its work done.
             Some(portable) if self.is_wanted() => self.keep(portable, scope, &ending.outcome, &evidence),
             None if self.action.command().is_some_and(|command| command.reuse.is_some()) => {
-                self.cache.count(Tally::Unfit)
+                self.cache.count(CacheEvent::Uncacheable)
             }
             _ => {}
         }
         Ok(Attempt::Good(evidence))
     }
 
-    fn look_before(&self) -> io::Result<FxHashMap<FileId, Seen>> {
+    fn look_before(&self) -> io::Result<FxHashMap<FileId, FileState>> {
         let mut stats = StatCache::new(&*self.disk);
         let mut before = FxHashMap::default();
         for &file in self.expected.iter().chain(&self.action.after).chain(self.borrowed().iter().map(|(file, _)| file))
@@ -248,12 +250,12 @@ impl Job {
 
     fn execute(
         &self,
-        hands: Hands<'_>,
+        place: Place<'_>,
         command: &Command,
         portable: Option<&Portable<'_>>,
-        is_aided: bool,
+        has_prerequisites: bool,
         ending: &mut Ending,
-    ) -> io::Result<Account> {
+    ) -> io::Result<CommandReport> {
         command.prepare.as_ref().map(|prepare| prepare(&*self.disk)).transpose().map_err(io::Error::other)?;
         for (path, bytes) in &command.files {
             self.disk.write(path, bytes)?;
@@ -263,20 +265,22 @@ impl Job {
             path.parent().map_or(Ok(()), |folder| self.disk.create_folder(folder))?;
         }
         let clear = || command.scratch.iter().try_for_each(|path| self.disk.remove(path));
-        let (failure, sent) = match hands {
-            Hands::Own(permit) if is_aided && self.cut_short(permit, command, ending) => Default::default(),
-            Hands::Own(_) if is_aided && !self.is_wanted() => return Err(io::ErrorKind::Interrupted.into()),
-            Hands::Own(permit) => {
-                is_aided.then(clear).transpose()?;
-                (run_here(permit, command, ending)?, away::Sent::default())
+        let (failure, sent) = match place {
+            Place::Own(permit) if has_prerequisites && self.take_fast_path(permit, command, ending) => {
+                Default::default()
             }
-            Hands::Farm(farm) => {
-                let sent = portable.and_then(|portable| self.send(farm, portable, &mut ending.outcome));
+            Place::Own(_) if has_prerequisites && !self.is_wanted() => return Err(io::ErrorKind::Interrupted.into()),
+            Place::Own(permit) => {
+                has_prerequisites.then(clear).transpose()?;
+                (run_here(permit, command, ending)?, remote::Sent::default())
+            }
+            Place::Remote(executor) => {
+                let sent = portable.and_then(|portable| self.send(executor, portable, &mut ending.outcome));
                 (None, sent.ok_or_else(|| io::Error::other("no other machine ran it"))?)
             }
         };
-        if failure.is_some() && self.action.is_helper && self.is_wanted() && !ending.starved {
-            return clear().and_then(|()| self.excuse(command, ending));
+        if failure.is_some() && self.action.is_prerequisite && self.is_wanted() && !ending.starved {
+            return clear().and_then(|()| self.record_failed_prerequisite(command, ending));
         }
         let discovered = match (failure, &command.report) {
             (Some(failure), _) => Err(failure),
@@ -299,7 +303,7 @@ impl Job {
             read: absolute(read).filter(|path| !is_own(path) && !is_vanished_temporary(path)).collect(),
             consulted: absolute(consulted).filter(|path| !is_own(path)).collect(),
         };
-        Ok(Account { discovered, scope, sent })
+        Ok(CommandReport { discovered, scope, sent })
     }
 
     /// Each discovered file that is not declared, once, and whether it was read.

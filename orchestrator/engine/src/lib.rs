@@ -6,9 +6,9 @@
 mod cache;
 #[cfg(unix)]
 mod census;
+mod dirty_check;
 mod dispatch;
 mod files;
-mod freshness;
 mod graph;
 mod job;
 mod lock;
@@ -30,7 +30,7 @@ pub use cache::*;
 pub use census::{Census, Standing};
 pub use dispatch::*;
 pub use files::FileId;
-pub use graph::{Action, ActionId, Command, Discovered, Graph, Report, Shortcut, Step, Threads, Work};
+pub use graph::{Action, ActionId, Command, Discovered, FastPath, Graph, Report, Step, Threads, Work};
 pub use lock::Lock;
 pub use observer::{Event, Notice, Observer, Origin, Outcome, Planner, Progress};
 pub use opforge_base::{Digest, Disk, Hasher, RealDisk, Stamp, StatCache, par_for_each};
@@ -91,7 +91,7 @@ pub struct Summary {
     pub failed: usize,
     pub cancelled: bool,
     /// A file changed after something had been checked against it, so another run is needed.
-    pub disturbed: bool,
+    pub inputs_changed: bool,
     pub superseded: bool,
 }
 
@@ -126,7 +126,7 @@ impl Engine {
 
     /// Starts the first actions of an old `graph` that read one of the `changed` files, ends the running ones that
     /// do, and returns. It vouches for nothing: the run that follows looks at every file, and adopts what was started.
-    pub fn head_start(
+    pub fn start_speculatively(
         &mut self,
         graph: &mut Graph,
         session: &mut Session,
@@ -134,13 +134,13 @@ impl Engine {
         changed: &[PathBuf],
     ) -> io::Result<()> {
         let changed: Vec<FileId> = changed.iter().filter_map(|path| self.files.find(path)).collect();
-        Run::new(self, graph, session, frontend).head_start(&changed)
+        Run::new(self, graph, session, frontend).start_speculatively(&changed)
     }
 
     /// Waits for the actions that no run has adopted, and records them.
-    pub fn settle(&mut self, session: &mut Session, frontend: &mut (impl Planner + Observer)) -> io::Result<Summary> {
+    pub fn drain(&mut self, session: &mut Session, frontend: &mut (impl Planner + Observer)) -> io::Result<Summary> {
         let mut graph = self.graph();
-        Run::new(self, &mut graph, session, frontend).settle()
+        Run::new(self, &mut graph, session, frontend).drain()
     }
 
     /// Whether opening the state anew would shed much of it.

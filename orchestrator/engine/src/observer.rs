@@ -57,7 +57,7 @@ pub enum Origin {
     Here,
     /// With the time that it once took to make.
     Cache(Duration),
-    Farm,
+    Remote,
 }
 
 impl Outcome {

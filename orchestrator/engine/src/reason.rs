@@ -5,7 +5,7 @@ use crate::files::FileId;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Reason {
     NeverBuilt,
-    /// Never under this name. The last of its kin differed so.
+    /// Never under this name. The last with its history key differed so.
     NeverBuiltSo(Change),
     /// Its last run failed or was cut short.
     Unfinished,

@@ -80,7 +80,7 @@ fn a_head_start_that_missed_its_input_does_not_fail_the_run_that_has_it() {
     let folder = tempfile::tempdir().unwrap();
     let input = [folder.path().join("in")];
     let (mut engine, mut graph, mut session) = prepare(folder.path(), "count-tokens", &input, &Options::default());
-    engine.head_start(&mut graph, &mut session, &mut Frontend, &input).unwrap();
+    engine.start_speculatively(&mut graph, &mut session, &mut Frontend, &input).unwrap();
     // Time for it to fail. On a slower machine the test is only weaker.
     std::thread::sleep(Duration::from_millis(300));
     std::fs::write(&input[0], "").unwrap();

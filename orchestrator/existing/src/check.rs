@@ -14,11 +14,11 @@ use crate::exports::Exports;
 use crate::objects::Object;
 use crate::project::Project;
 use crate::{ExistingBuild, files, fixes, hazards, read, some, text_of};
-use opforge_planner::diagnostic::{Diagnostic, Fallible, Severity};
+use opforge_planner::configuration::target_of;
+use opforge_planner::diagnostic::{Diagnostic, Fallible, Severity, usage};
 use opforge_planner::event::Event;
 use opforge_planner::report::{self, Edge, Report};
 use opforge_planner::reporter::Reporter;
-use opforge_planner::workspace::{target_of, usage};
 
 pub(crate) fn run(existing: &ExistingBuild, reporter: &mut Reporter<'_>) -> Fallible<Report> {
     let like = &existing.like;

@@ -16,9 +16,8 @@ use crate::names::{Spelt, Table, is_table};
 use crate::project::Generator;
 use crate::read::stem;
 use crate::{cmake, some, text_of};
-use opforge_planner::diagnostic::{Diagnostic, Fallible, Severity};
+use opforge_planner::diagnostic::{Diagnostic, Fallible, Severity, usage};
 use opforge_planner::scanned::libc;
-use opforge_planner::workspace::usage;
 
 pub(crate) const FRAGMENT: &str = "opforge.cmake";
 /// The fragment's commands.

@@ -8,11 +8,10 @@ use camino::{Utf8Path, Utf8PathBuf};
 use opforge_scan::{Facts, Language, Options, Source, scan};
 
 use opforge_base::paths::normalise;
-use opforge_planner::diagnostic::Fallible;
+use opforge_planner::diagnostic::{Fallible, usage};
 use opforge_planner::error::{Error, ErrorKind};
 use opforge_planner::reporter::Reporter;
 use opforge_planner::toml_text::{list, quoted};
-use opforge_planner::workspace::usage;
 
 const SOURCES: [&str; 6] = ["c", "cc", "cpp", "cxx", "cu", "sycl"];
 /// Folders in which each source is usually an op.

@@ -31,7 +31,7 @@ fn scope(texts: &Texts, command: &[u8], directory: &Path, read: &[PathBuf]) -> S
     let omits_headers = words.iter().flatten().any(|word| word.split(',').any(|part| part == "-MMD"));
     let names_files = words.is_none_or(|words| !named_files(&words, &[], |_| None).is_empty());
     let widest = match flags {
-        _ if flags.is_unfit || flags.is_native || names_files || omits_headers => Scope::Nowhere,
+        _ if flags.is_uncacheable || flags.is_native || names_files || omits_headers => Scope::Nowhere,
         Flags { names_directory: true, .. } => Scope::Directory,
         _ => Scope::Anywhere,
     };

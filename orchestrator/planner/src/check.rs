@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use opforge_linkage::{self as linkage, Code, Outside, Plan, Symbols, last_identifier, qualified};
+use opforge_manifests::Kind;
+use opforge_report as formats;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::component::Component;
-use crate::diagnostic::Severity;
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::error::Error;
 use crate::event::Event;
 use crate::plan::FreshObjects;
@@ -69,7 +71,7 @@ pub(crate) fn run(workspace: &Arc<Workspace>, keep: bool, reporter: &mut Reporte
         sources,
         unscanned,
         objects: count,
-        ..Report::new(workspace, edges, plan.cycles, reporter.diagnostics().to_vec())
+        ..report(workspace, edges, plan.cycles, reporter.diagnostics().to_vec())
     }
 }
 
@@ -120,4 +122,23 @@ fn corrected(mut guessed: Vec<Vec<Symbols>>, fresh: &[Vec<Option<Symbols>>]) -> 
         guessed.initialisers = object.initialisers;
     }
     guessed
+}
+
+fn report(workspace: &Workspace, edges: Vec<Edge>, cycles: Vec<Vec<String>>, diagnostics: Vec<Diagnostic>) -> Report {
+    let libraries = workspace.project.targets.iter().map(|target| formats::Library {
+        name: target.name.clone(),
+        family: target.family.clone(),
+        kind: match target.kind {
+            Kind::Shared => formats::Kind::Shared,
+            Kind::Static => formats::Kind::Static,
+            Kind::Object => formats::Kind::Object,
+            Kind::Module => formats::Kind::Module,
+            Kind::Headers => formats::Kind::Headers,
+            Kind::Executable => formats::Kind::Executable,
+            Kind::Import => formats::Kind::Import,
+        },
+    });
+    let (project, target) = (workspace.project.name.clone(), workspace.target.triple());
+    let graph = formats::Graph { project, target, libraries: libraries.collect(), edges: Vec::new(), cycles };
+    Report { edges, diagnostics, ..Report::of_graph(graph, workspace.document.path().into()) }
 }

@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use opforge_engine::{Engine, Lock, RealDisk};
 
+use crate::configuration::locate;
 use crate::error::{Error, ErrorKind};
 use crate::paths::Paths;
 use crate::reporter::Reporter;
 use crate::request::Request;
-use crate::workspace::locate;
 
 pub fn run(request: &Request) -> Result<(), Error> {
     let mut ignore = |_: &_| {};

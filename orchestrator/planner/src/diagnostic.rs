@@ -206,3 +206,8 @@ impl From<std::io::Error> for Box<Failure> {
 pub struct Failure(pub Diagnostic);
 
 pub type Fallible<T> = Result<T, Box<Failure>>;
+
+/// A mistake in what the caller asked for.
+pub fn usage(message: String, help: String) -> Box<Failure> {
+    Box::new(Failure(Diagnostic::error("usage", message, Some(help))))
+}

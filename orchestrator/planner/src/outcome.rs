@@ -8,10 +8,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use opforge_engine::Sources;
-use opforge_manifests::{Program, Trace};
+use opforge_manifests::Trace;
 
 use crate::description::Description;
-use crate::workspace::Workspace;
 #[cfg(unix)]
 pub(crate) use stored::StoredOutcome;
 
@@ -74,35 +73,13 @@ pub struct Artifact {
 }
 
 impl Outcome {
-    /// With `program`, the one executable that was asked for is noted.
-    pub(crate) fn new(workspace: &Workspace, artifacts: Vec<Artifact>, program: bool, inputs: Vec<Sources>) -> Self {
-        let paths = &workspace.paths;
-        let tests = workspace.project.tests.iter().cloned().filter_map(|test| {
-            let (program, is_built) = match test.program {
-                Program::Executable(name) => {
-                    (artifacts.iter().find(|artifact| artifact.name == name)?.path.clone(), true)
-                }
-                Program::Other(path) if path.contains(['/', '\\']) => {
-                    (paths.absolute(&test.directory.join(path)).into(), false)
-                }
-                Program::Other(name) => (name.into(), false),
-            };
-            Some(Test {
-                name: test.name,
-                program,
-                is_built,
-                arguments: test.arguments,
-                environment: [("OPFORGE_BUILD_DIR".to_owned(), paths.build_dir().into())]
-                    .into_iter()
-                    .chain(test.environment)
-                    .collect(),
-                directory: test.directory.into(),
-                expected: test.expected,
-                timeout: Duration::from_secs(test.seconds),
-            })
-        });
-        let program = program.then(|| workspace.layout.nodes[workspace.wanted[0]].name.clone());
-        Self { tests: tests.collect(), program, artifacts, inputs, trace: Trace::default(), listed: Box::default() }
+    pub(crate) fn new(
+        artifacts: Vec<Artifact>,
+        program: Option<String>,
+        tests: Vec<Test>,
+        inputs: Vec<Sources>,
+    ) -> Self {
+        Self { artifacts, program, tests, inputs, trace: Trace::default(), listed: Box::default() }
     }
 
     /// The manifest's tests, less those whose executable was not built.

@@ -7,7 +7,7 @@ use crate::outcome::Outcome;
 use crate::report::Report;
 use crate::reporter::Reporter;
 use crate::request::Request;
-use crate::site::Site;
+use crate::session::BuildSession;
 use crate::workspace::Workspace;
 use crate::{check, plan, preflight};
 
@@ -21,7 +21,7 @@ pub fn run(request: &Request, reporter: &mut Reporter<'_>) -> Result<Outcome, Er
 
 /// As [`run`], for a caller that needs the project too.
 pub fn run_loaded(request: &Request, reporter: &mut Reporter<'_>) -> Result<(Arc<Workspace>, Outcome), Error> {
-    whole(request, &mut Site::new(&request.engine), reporter)
+    whole(request, &mut BuildSession::new(&request.engine), reporter)
 }
 
 /// Finds the hazards without building.
@@ -34,31 +34,31 @@ pub fn check(request: &Request, reporter: &mut Reporter<'_>) -> Result<Report, E
 
 pub fn build(
     request: &Request,
-    site: &mut Site,
+    session: &mut BuildSession,
     reporter: &mut Reporter<'_>,
 ) -> Result<(Arc<Workspace>, Outcome), Error> {
-    site.open_caches(request, reporter)?;
+    session.open_caches(request, reporter)?;
     let mut trace = opforge_manifests::Trace::default();
-    let workspace = Workspace::prepare(request, site, &mut trace, reporter);
-    site.trace = trace;
+    let workspace = Workspace::prepare(request, session, &mut trace, reporter);
+    session.trace = trace;
     let workspace = Arc::new(workspace?);
-    site.workspace = Some(workspace.clone());
+    session.workspace = Some(workspace.clone());
     preflight::check(&workspace, reporter);
     reporter.stop_on_error()?;
     check::before_build(&workspace, !request.engine.dry_run, reporter)?;
-    let outcome = plan::build(&workspace, request, site, reporter);
-    site.conclude(outcome.is_ok(), reporter);
+    let outcome = plan::build(&workspace, request, session, reporter);
+    session.conclude(outcome.is_ok(), reporter);
     Ok((workspace, outcome?))
 }
 
-/// For a site that serves no other build, so that the outcome can have its trace.
+/// For a session that serves no other build, so that the outcome can have its trace.
 pub fn whole(
     asked: &Request,
-    site: &mut Site,
+    session: &mut BuildSession,
     reporter: &mut Reporter<'_>,
 ) -> Result<(Arc<Workspace>, Outcome), Error> {
     reporter.speak_of(asked.description.clone());
-    let (workspace, mut outcome) = build(asked, site, reporter)?;
-    outcome.trace = std::mem::take(&mut site.trace);
+    let (workspace, mut outcome) = build(asked, session, reporter)?;
+    outcome.trace = std::mem::take(&mut session.trace);
     Ok((workspace, outcome))
 }

@@ -17,6 +17,7 @@ use opforge_toolchains::noting_looks;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
+use crate::configuration::locate;
 use crate::description::Description;
 use crate::diagnostic::StoredDiagnostic;
 use crate::error::Error;
@@ -26,8 +27,7 @@ use crate::paths::Paths;
 use crate::pipeline;
 use crate::reporter::Reporter;
 use crate::request::Request;
-use crate::site::Site;
-use crate::workspace::locate;
+use crate::session::BuildSession;
 
 const HEADER: &[u8] = b"opforge-receipt 1\n";
 /// They differ from one call to the next, and no tool makes anything of them. All others must be the same.
@@ -44,18 +44,18 @@ struct Receipt<'a> {
 
 /// Builds, unless the last receipt still holds.
 pub(crate) fn build(request: &Request, reporter: &mut Reporter<'_>) -> Result<Outcome, Error> {
-    let (start, mut site) = (RealDisk.now(), Site::new(&request.engine));
+    let (start, mut session) = (RealDisk.now(), BuildSession::new(&request.engine));
     let asked = ask(request);
     if let Some((paths, question)) = &asked {
-        site.open_caches(request, reporter)?;
+        session.open_caches(request, reporter)?;
         if let Some(outcome) = redeem(paths, *question, reporter) {
             return Ok(outcome);
         }
     }
-    let (result, looks) = noting_looks(|| pipeline::whole(request, &mut site, reporter));
+    let (result, looks) = noting_looks(|| pipeline::whole(request, &mut session, reporter));
     let (_, outcome) = result?;
     if let Some(((paths, question), looks)) = asked.zip(looks)
-        && let Some(census) = census(&paths, &site, &outcome, looks, start)
+        && let Some(census) = census(&paths, &session, &outcome, looks, start)
         && let Some(inputs) = inputs(&outcome)
     {
         let diagnostics = reporter.diagnostics().iter().cloned().map(StoredDiagnostic).collect();
@@ -107,12 +107,18 @@ fn redeem(paths: &Paths, question: Digest, reporter: &mut Reporter<'_>) -> Optio
 }
 
 /// `None` if something changed after the build's `start`, or lies beyond what a census can show.
-fn census(paths: &Paths, site: &Site, outcome: &Outcome, looks: BTreeSet<Utf8PathBuf>, start: i64) -> Option<Vec<u8>> {
+fn census(
+    paths: &Paths,
+    session: &BuildSession,
+    outcome: &Outcome,
+    looks: BTreeSet<Utf8PathBuf>,
+    start: i64,
+) -> Option<Vec<u8>> {
     let trace = &outcome.trace;
     let reads_fickle = trace.variables.iter().any(|name| FICKLE.contains(&name.as_str()));
     // What generators look at is spread over several graphs and folders.
     (!reads_fickle && !paths.generated().exists()).then_some(())?;
-    let files = site.stamps()?;
+    let files = session.stamps()?;
     let present: FxHashSet<&OsStr> =
         files.iter().filter(|(_, stamp)| stamp.is_some()).map(|(path, _)| path.as_os_str()).collect();
     // A folder that was swapped for an older one meanwhile shows it only in its own stamp.

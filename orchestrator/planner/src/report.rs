@@ -2,11 +2,9 @@
 
 use std::path::PathBuf;
 
-use opforge_manifests::Kind;
 use opforge_report as formats;
 
 use crate::diagnostic::{Diagnostic, Severity};
-use crate::workspace::Workspace;
 
 /// The result of `Build::check`.
 #[derive(Clone, Debug)]
@@ -74,30 +72,6 @@ impl Edge {
 }
 
 impl Report {
-    pub(crate) fn new(
-        workspace: &Workspace,
-        edges: Vec<Edge>,
-        cycles: Vec<Vec<String>>,
-        diagnostics: Vec<Diagnostic>,
-    ) -> Self {
-        let libraries = workspace.project.targets.iter().map(|target| formats::Library {
-            name: target.name.clone(),
-            family: target.family.clone(),
-            kind: match target.kind {
-                Kind::Shared => formats::Kind::Shared,
-                Kind::Static => formats::Kind::Static,
-                Kind::Object => formats::Kind::Object,
-                Kind::Module => formats::Kind::Module,
-                Kind::Headers => formats::Kind::Headers,
-                Kind::Executable => formats::Kind::Executable,
-                Kind::Import => formats::Kind::Import,
-            },
-        });
-        let (project, target) = (workspace.project.name.clone(), workspace.target.triple());
-        let graph = formats::Graph { project, target, libraries: libraries.collect(), edges: Vec::new(), cycles };
-        Self { edges, diagnostics, ..Self::of_graph(graph, workspace.document.path().into()) }
-    }
-
     /// With nothing found yet. `manifest` is the file that describes the project.
     #[doc(hidden)]
     pub fn of_graph(graph: formats::Graph, manifest: PathBuf) -> Self {

@@ -1,9 +1,7 @@
 //! A manifest, loaded for one target and profile, and restated in the terms of the other crates.
 
-mod layout;
-mod load;
-mod options;
-mod setting;
+pub(crate) mod layout;
+pub(crate) mod options;
 
 use std::sync::{Arc, OnceLock};
 
@@ -13,12 +11,11 @@ use opforge_manifests::{Document, Project, Span};
 use opforge_toolchains::{Language, Options, Pins, Target};
 use rustc_hash::FxHashMap;
 
-use crate::diagnostic::{Diagnostic, Failure};
+use crate::diagnostic::Diagnostic;
 use crate::imports::Imported;
 use crate::paths::Paths;
 use crate::reporter::Reporter;
 use crate::scanned::Scanned;
-pub use setting::{Setting, locate, pins_of, target_of};
 
 /// The project's targets, the layout's nodes and `options` are numbered alike.
 pub struct Workspace {
@@ -33,10 +30,10 @@ pub struct Workspace {
     /// Shared among the members of a family.
     pub options: Vec<Arc<Options>>,
     /// By node and source, where a file or its language has flags of its own.
-    source_options: FxHashMap<(usize, usize), Arc<Options>>,
+    pub(crate) source_options: FxHashMap<(usize, usize), Arc<Options>>,
     /// By node, for the imports that were looked for.
     pub imports: FxHashMap<usize, Imported>,
-    file_names: FxHashMap<String, String>,
+    pub(crate) file_names: FxHashMap<String, String>,
     /// A generator has yet to run, so some sources may be missing or old. Never so in a real build.
     pub lacks_sources: bool,
     /// The targets that were asked for.
@@ -86,8 +83,4 @@ impl Workspace {
         });
         located.for_each(|hazard| reporter.diagnose(Diagnostic::of_hazard(hazard, &self.document)));
     }
-}
-
-pub fn usage(message: String, help: String) -> Box<Failure> {
-    Box::new(Failure(Diagnostic::error("usage", message, Some(help))))
 }

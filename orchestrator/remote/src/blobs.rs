@@ -61,8 +61,8 @@ impl Connection {
         }
         let (mut batch, mut size) = (Vec::new(), 0);
         for digests in all.chunks((self.batch_size / OVERHEAD).max(1)) {
-            let question = Digests { instance: self.instance.clone(), digests: digests.to_vec() };
-            let missing: Digests = self.ask("ContentAddressableStorage/FindMissingBlobs", question).await?;
+            let cache_key = Digests { instance: self.instance.clone(), digests: digests.to_vec() };
+            let missing: Digests = self.ask("ContentAddressableStorage/FindMissingBlobs", cache_key).await?;
             for digest in missing.digests {
                 let Some(bytes) = blobs.bytes(&digest) else { return Ok(false) };
                 if !self.fits_batch(&digest) {
@@ -88,11 +88,11 @@ impl Connection {
     }
 
     async fn update(&self, blobs: Vec<Blob>) -> Result<(), Status> {
-        let question = BatchUpdate { instance: self.instance.clone(), blobs };
+        let cache_key = BatchUpdate { instance: self.instance.clone(), blobs };
         // Each blob has a status of its own, which may pass too.
         retried(async || {
             let answer: BatchUpdated =
-                self.ask_once("ContentAddressableStorage/BatchUpdateBlobs", question.clone()).await?;
+                self.ask_once("ContentAddressableStorage/BatchUpdateBlobs", cache_key.clone()).await?;
             answer.blobs.into_iter().try_for_each(|blob| RpcStatus::check(blob.status))
         })
         .await
@@ -140,15 +140,15 @@ impl Connection {
     }
 
     async fn read_small(&self, digest: &Digest) -> Result<Vec<u8>, Status> {
-        let question = Digests { instance: self.instance.clone(), digests: vec![digest.clone()] };
-        let mut answer: BatchRead = self.ask_once("ContentAddressableStorage/BatchReadBlobs", question).await?;
+        let cache_key = Digests { instance: self.instance.clone(), digests: vec![digest.clone()] };
+        let mut answer: BatchRead = self.ask_once("ContentAddressableStorage/BatchReadBlobs", cache_key).await?;
         let blob = answer.blobs.pop().ok_or_else(|| Status::not_found(""))?;
         RpcStatus::check(blob.status).map(|()| blob.data)
     }
 
     async fn read(&self, digest: &Digest) -> Result<Vec<u8>, Status> {
-        let question = Named { name: self.resource("blobs", digest) };
-        let (mut chunks, mut bytes) = (self.in_time(self.listen("ByteStream/Read", question)).await?, Vec::new());
+        let cache_key = Named { name: self.resource("blobs", digest) };
+        let (mut chunks, mut bytes) = (self.in_time(self.listen("ByteStream/Read", cache_key)).await?, Vec::new());
         while bytes.len() as i64 <= digest.size
             && let Some(Chunk { data }) = self.in_time(chunks.message()).await?
         {

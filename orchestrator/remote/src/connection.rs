@@ -90,32 +90,32 @@ impl Connection {
     }
 
     /// A call with one answer.
-    pub(crate) async fn ask<Q, A>(&self, method: &str, question: Q) -> Result<A, Status>
+    pub(crate) async fn ask<Q, A>(&self, method: &str, cache_key: Q) -> Result<A, Status>
     where
         Q: Message + Clone + 'static,
         A: Message + Default + 'static,
     {
-        retried(async || self.ask_once(method, question.clone()).await).await
+        retried(async || self.ask_once(method, cache_key.clone()).await).await
     }
 
-    pub(crate) async fn ask_once<Q, A>(&self, method: &str, question: Q) -> Result<A, Status>
+    pub(crate) async fn ask_once<Q, A>(&self, method: &str, cache_key: Q) -> Result<A, Status>
     where
         Q: Message + 'static,
         A: Message + Default + 'static,
     {
         let call =
-            async { self.ready().await?.unary(self.request(question), path(method)?, ProstCodec::default()).await };
+            async { self.ready().await?.unary(self.request(cache_key), path(method)?, ProstCodec::default()).await };
         self.in_time(call).await.map(tonic::Response::into_inner)
     }
 
     /// Starts a call with many answers. It has no time limit, since a server may hold back all until the first.
-    pub(crate) async fn listen<Q, A>(&self, method: &str, question: Q) -> Result<Streaming<A>, Status>
+    pub(crate) async fn listen<Q, A>(&self, method: &str, cache_key: Q) -> Result<Streaming<A>, Status>
     where
         Q: Message + 'static,
         A: Message + Default + 'static,
     {
         let answers =
-            self.ready().await?.server_streaming(self.request(question), path(method)?, ProstCodec::default()).await;
+            self.ready().await?.server_streaming(self.request(cache_key), path(method)?, ProstCodec::default()).await;
         answers.map(tonic::Response::into_inner)
     }
 

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use opforge_engine::Delivery;
+use opforge_engine::RemoteResult;
 use prost::Message;
 use tonic::{Code, Status};
 
@@ -28,7 +28,7 @@ pub(crate) struct Task {
 }
 
 pub(crate) enum Verdict {
-    Done(Delivery),
+    Done(RemoteResult),
     /// It failed there, and said this.
     Failed(String),
     /// A file was too large, or changed meanwhile.
@@ -185,6 +185,6 @@ impl Connection {
                 None => None,
             });
         }
-        Ok(Some(Verdict::Done(Delivery { outputs: files, messages, was_cached })))
+        Ok(Some(Verdict::Done(RemoteResult { outputs: files, messages, was_cached })))
     }
 }

@@ -1,4 +1,4 @@
-//! A client of Bazel's Remote Execution API, version 2, behind the engine's [`Store`] and [`Farm`].
+//! A client of Bazel's Remote Execution API, version 2, behind the engine's [`Store`] and [`RemoteExecutor`].
 //!
 //! The engine's worker threads call in and wait. A failure that retries do not mend closes the client: every call then
 //! returns at once, the build goes on by itself, and [`Client::conclude`] has the one warning.
@@ -6,7 +6,7 @@
 mod blobs;
 mod connection;
 mod execution;
-mod farm;
+mod executor;
 mod messages;
 mod settings;
 mod store;
@@ -19,7 +19,7 @@ use std::time::{Duration, Instant};
 
 use opforge_engine::{Cancel, Wanted};
 #[cfg(doc)]
-use opforge_engine::{Farm, Store};
+use opforge_engine::{RemoteExecutor, Store};
 use tokio::runtime::Runtime;
 use tonic::Status;
 use tonic::transport::Endpoint;

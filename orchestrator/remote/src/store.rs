@@ -40,8 +40,8 @@ impl Store for Client {
 impl Connection {
     async fn get(&self, key: engine::Digest) -> Result<Option<Vec<u8>>, Status> {
         let (instance, action) = (self.instance.clone(), Some(action_for(key, &mut Blobs::default())));
-        let question = GetActionResult { instance, action, inline_output_files: vec![OUTPUT.to_owned()] };
-        let result: ActionResult = match self.ask("ActionCache/GetActionResult", question).await {
+        let cache_key = GetActionResult { instance, action, inline_output_files: vec![OUTPUT.to_owned()] };
+        let result: ActionResult = match self.ask("ActionCache/GetActionResult", cache_key).await {
             Err(status) if status.code() == Code::NotFound => return Ok(None),
             result => result?,
         };
@@ -58,8 +58,8 @@ impl Connection {
         let file = OutputFile { path: OUTPUT.to_owned(), digest: Some(blobs.add(bytes)), contents: Vec::new() };
         if self.upload(&blobs).await? {
             let result = Some(ActionResult { output_files: vec![file], ..ActionResult::default() });
-            let question = UpdateActionResult { instance: self.instance.clone(), action, result };
-            self.ask::<_, ActionResult>("ActionCache/UpdateActionResult", question).await?;
+            let cache_key = UpdateActionResult { instance: self.instance.clone(), action, result };
+            self.ask::<_, ActionResult>("ActionCache/UpdateActionResult", cache_key).await?;
         }
         Ok(())
     }

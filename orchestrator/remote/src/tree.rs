@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Mutex;
 
-use opforge_engine::{self as engine, Parcel};
+use opforge_engine::{self as engine, InputBlob};
 
 use crate::blobs::Blobs;
 use crate::lock;
@@ -47,15 +47,15 @@ struct Folder {
 
 impl Tree {
     /// The folders of the `outputs` are made too. `None` if a path cannot stand in a tree, or a file has changed.
-    pub(crate) fn new(files: &[(PathBuf, Parcel)], outputs: &[PathBuf], hashes: &Hashes) -> Option<Self> {
+    pub(crate) fn new(files: &[(PathBuf, InputBlob)], outputs: &[PathBuf], hashes: &Hashes) -> Option<Self> {
         let ups = |path: &Path| path.components().filter(|part| *part == Component::ParentDir).count();
         let depth = 1 + files.iter().map(|(path, _)| ups(path)).max().unwrap_or(0);
         let (mut top, mut blobs) = (Folder::default(), Blobs::default());
         MOUNT_POINTS.iter().for_each(|name| _ = top.at(&[name]));
-        for (path, parcel) in files {
-            let digest = match parcel {
-                Parcel::Bytes(bytes) => blobs.add(bytes),
-                Parcel::File(path, content) => {
+        for (path, blob) in files {
+            let digest = match blob {
+                InputBlob::Bytes(bytes) => blobs.add(bytes),
+                InputBlob::File(path, content) => {
                     hashes.of(path, *content).inspect(|digest| blobs.add_file(digest.clone(), path.clone()))?
                 }
             };

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use opforge_engine::Parcel;
+use opforge_engine::InputBlob;
 use tonic::Status;
 
 use crate::connection::Connection;
@@ -54,7 +54,7 @@ impl Workers {
         }
         let list =
             paths.iter().flat_map(|path| [path.as_os_str().as_encoded_bytes(), b"\0"]).collect::<Vec<_>>().concat();
-        let tree = Tree::new(&[("paths".into(), Parcel::Bytes(list))], &[], &Hashes::default());
+        let tree = Tree::new(&[("paths".into(), InputBlob::Bytes(list))], &[], &Hashes::default());
         let task = Task {
             argv: ["/bin/sh", "-c", SCRIPT].map(str::to_owned).into(),
             environment: vec![("PATH".to_owned(), "/usr/bin:/bin".to_owned())],
@@ -63,7 +63,7 @@ impl Workers {
             salt: None,
         };
         let sums = match connection.execute(task).await? {
-            Verdict::Done(mut delivery) => delivery.outputs.pop().flatten().unwrap_or_default(),
+            Verdict::Done(mut result) => result.outputs.pop().flatten().unwrap_or_default(),
             Verdict::Failed(reason) => return Ok(Err(reason)),
             Verdict::NotSent => return Ok(Err("the question is too large".to_owned())),
         };

@@ -1,4 +1,4 @@
-//! An [`Interest`], sorted by the real folders in which its events will come.
+//! An [`WatchSet`], sorted by the real folders in which its events will come.
 
 use std::ffi::{OsStr, OsString};
 use std::fs;
@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::{Interest, Tree};
+use crate::{Tree, WatchSet};
 
 /// As many links as Linux follows in one path.
 const LINKS: usize = 40;
@@ -46,7 +46,7 @@ pub(crate) enum Was {
 }
 
 impl Index {
-    pub(crate) fn new(root: &Path, Interest { files, trees, ignored }: Interest) -> (Self, Vec<(PathBuf, Was)>) {
+    pub(crate) fn new(root: &Path, WatchSet { files, trees, ignored }: WatchSet) -> (Self, Vec<(PathBuf, Was)>) {
         let index = Self { ignored, ..Self::default() };
         let mut builder = Builder { root, index, entered: FxHashMap::default(), files: Vec::new() };
         for (file, existed) in files {

@@ -5,7 +5,7 @@
 //! the build that follows looks at every file itself.
 
 mod index;
-mod news;
+mod pending;
 mod polling;
 
 use std::path::{Path, PathBuf};
@@ -17,7 +17,7 @@ use opforge_engine::{Cancel, Disk, RealDisk};
 use rustc_hash::FxHashSet;
 
 use index::{Index, Was};
-use news::Shared;
+use pending::Shared;
 use polling::Poller;
 
 /// A burst of changes is over after this much silence, which is longer while a file is still open or missing.
@@ -29,7 +29,7 @@ const CANCELLATION: Duration = Duration::from_millis(200);
 
 /// What to follow. All paths are absolute.
 #[derive(Default)]
-pub struct Interest {
+pub struct WatchSet {
     /// Each with whether it existed when the build looked.
     pub files: Vec<(Arc<Path>, bool)>,
     pub trees: Vec<Tree>,
@@ -87,14 +87,14 @@ impl Watcher {
     /// Says that a build is about to look at the files.
     pub fn begin(&mut self) {
         self.since = self.head_start.take().unwrap_or_else(|| RealDisk.now());
-        self.shared.news().is_idle = false;
+        self.shared.pending().is_idle = false;
     }
 
     /// Replaces what is followed. What is new to it counts as changed if it was touched since [`Self::begin`].
     /// The first time that it must poll without having been asked to, it returns why.
-    pub fn follow(&mut self, interest: Interest) -> Option<String> {
+    pub fn follow(&mut self, watch_set: WatchSet) -> Option<String> {
         let listed_at = RealDisk.now();
-        let (index, present) = Index::new(&self.root, interest);
+        let (index, present) = Index::new(&self.root, watch_set);
         let index = Arc::new(index);
         let (old, has_lost_folders) = self.shared.replace(index.clone());
         let was_watched = self.watched.clone();
@@ -112,17 +112,17 @@ impl Watcher {
                 (Was::Listed, _) => !index.has_folder(&path) && !path.is_symlink(),
             };
             if has_changed {
-                self.shared.tell(&path, news::Kind::Structure);
+                self.shared.tell(&path, pending::Kind::Structure);
             }
         }
         // What came after a folder was listed and before it was watched is in neither the list nor the events.
         let fresh = self.watched.iter().filter(|folder| has_lost_folders || !was_watched.contains(*folder));
         for path in fresh.filter(|_| self.since < i64::MAX).flat_map(|folder| index.candidates(folder)) {
             if RealDisk.entry(&path).ok().flatten().is_some_and(|stamp| stamp.changed >= listed_at) {
-                self.shared.tell(&path, news::Kind::Structure);
+                self.shared.tell(&path, pending::Kind::Structure);
             }
         }
-        self.shared.news().is_idle = true;
+        self.shared.pending().is_idle = true;
         reason.filter(|reason| is_first && !reason.is_empty())
     }
 
@@ -155,7 +155,7 @@ impl Watcher {
     }
 
     pub fn has_changes(&self) -> bool {
-        !self.shared.news().is_empty()
+        !self.shared.pending().is_empty()
     }
 
     /// Waits for a change, and then for the burst that it belongs to, such as a switch of branch, to end. Returns the
@@ -166,21 +166,21 @@ impl Watcher {
     pub fn wait(&mut self, cancel: &Cancel, early: impl FnOnce(&[PathBuf])) -> Option<Vec<PathBuf>> {
         let is_switching = || self.git_lock.as_ref().is_some_and(|lock| lock.exists());
         let (mut early, mut began) = (Some(early), None);
-        let mut news = self.shared.news();
+        let mut pending = self.shared.pending();
         while !cancel.is_set() {
-            if news.is_empty() {
-                news = self.shared.await_news(news, CANCELLATION);
-            } else if let Some(saved) = news.plain_saves().filter(|_| early.is_some() && !is_switching()) {
-                drop(news);
+            if pending.is_empty() {
+                pending = self.shared.await_news(pending, CANCELLATION);
+            } else if let Some(saved) = pending.plain_saves().filter(|_| early.is_some() && !is_switching()) {
+                drop(pending);
                 self.head_start = Some(RealDisk.now());
                 early.take().into_iter().for_each(|early| early(&saved));
-                news = self.shared.news();
+                pending = self.shared.pending();
             } else {
-                let left = QUIET[usize::from(news.has_unfinished())].saturating_sub(news.silence());
+                let left = QUIET[usize::from(pending.has_unfinished())].saturating_sub(pending.silence());
                 if left.is_zero() && !is_switching() || began.get_or_insert_with(Instant::now).elapsed() > PATIENCE {
-                    return Some(self.shared.take(&mut news));
+                    return Some(self.shared.take(&mut pending));
                 }
-                news = self.shared.await_news(news, if left.is_zero() { QUIET[0] } else { left });
+                pending = self.shared.await_news(pending, if left.is_zero() { QUIET[0] } else { left });
             }
         }
         None

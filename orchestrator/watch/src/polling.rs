@@ -9,7 +9,7 @@ use opforge_engine::{Disk, RealDisk, Stamp};
 use rustc_hash::FxHashMap;
 
 use crate::index::Index;
-use crate::news::{Kind, Shared};
+use crate::pending::{Kind, Shared};
 
 /// The least time between two sweeps, and how many times its own length a sweep must rest for.
 const PACE: (Duration, u32) = (Duration::from_millis(250), 20);

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use opforge_engine::Cancel;
-use opforge_watch::{Interest, Tree, Watcher};
+use opforge_watch::{Tree, WatchSet, Watcher};
 
 /// Whether the watcher knows of a change, after a save whose compile fails and a build that follows every header.
 fn has_changes_after(meanwhile: impl FnOnce(&Path)) -> bool {
@@ -16,7 +16,7 @@ fn has_changes_after(meanwhile: impl FnOnce(&Path)) -> bool {
     let source = || vec![(root.join("a.c").into(), true)];
     ["a.c", "old.h", "saved"].iter().for_each(|name| std::fs::write(root.join(name), "").unwrap());
     let mut watcher = Watcher::new(&root, false, Cancel::default());
-    watcher.follow(Interest { files: source(), ..Interest::default() });
+    watcher.follow(WatchSet { files: source(), ..WatchSet::default() });
     tick();
     std::fs::rename(root.join("saved"), root.join("a.c")).unwrap();
     watcher.wait(&Cancel::default(), |_| meanwhile(&root)).unwrap();
@@ -24,7 +24,7 @@ fn has_changes_after(meanwhile: impl FnOnce(&Path)) -> bool {
     watcher.begin();
     let matches = Box::new(|path: &Path| path.extension().is_some_and(|extension| extension == "h"));
     let headers = Tree { folder: root.clone(), depth: 1, matches, only_while_idle: false };
-    watcher.follow(Interest { files: source(), trees: vec![headers], ignored: None });
+    watcher.follow(WatchSet { files: source(), trees: vec![headers], ignored: None });
     watcher.has_changes()
 }
 

@@ -7,7 +7,7 @@ use crate::flags::{self, Audience};
 use crate::intent::{Compile, Invocation, Language};
 use crate::quoting::{Syntax, fold};
 use crate::reports::HeaderReport;
-use crate::settling::has_lto;
+use crate::resolve_flags::has_lto;
 use crate::target::{Abi, Target};
 use crate::tool::{Compiler, Family, beside, operand, words};
 

@@ -1,7 +1,7 @@
 //! A store in a folder of this machine, which several builds may use at once.
 //!
 //! ```text
-//! v1/ledger     the size and the counts
+//! v1/statistics file     the size and the counts
 //! v1/3f/3f09…   an entry, dated by its last use
 //! ```
 //!
@@ -14,8 +14,8 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::SystemTime;
 
-use super::ledger::Ledger;
-use super::{Store, Tally};
+use super::statistics::StatisticsFile;
+use super::{CacheEvent, Store};
 use opforge_base::Digest;
 use opforge_base::naming;
 
@@ -33,7 +33,7 @@ pub struct Statistics {
     pub bytes: u64,
     pub hits: u64,
     pub misses: u64,
-    pub unfit: u64,
+    pub uncacheable: u64,
 }
 
 impl Folder {
@@ -52,18 +52,18 @@ impl Folder {
             return Ok(Statistics::default());
         }
         self.create()?;
-        let mut ledger = Ledger::open(&self.root)?;
-        self.shrink(&mut ledger, bytes);
-        let [hits, misses, unfit] = ledger.counts;
-        ledger.save().map(|bytes| Statistics { bytes, hits, misses, unfit })
+        let mut file = StatisticsFile::open(&self.root)?;
+        self.shrink(&mut file, bytes);
+        let [hits, misses, uncacheable] = file.counts;
+        file.save().map(|bytes| Statistics { bytes, hits, misses, uncacheable })
     }
 
     /// Removes every entry, and starts the counts anew.
     pub fn clear(&self) -> io::Result<Statistics> {
         if self.prune(0)? != Statistics::default() {
-            let mut ledger = Ledger::open(&self.root)?;
-            ledger.counts = [0; 3];
-            ledger.save()?;
+            let mut file = StatisticsFile::open(&self.root)?;
+            file.counts = [0; 3];
+            file.save()?;
         }
         self.statistics()
     }
@@ -95,7 +95,7 @@ impl Folder {
     }
 
     /// Measures the folder anew. What killed builds left ages like the rest.
-    fn shrink(&self, ledger: &mut Ledger, bytes: u64) {
+    fn shrink(&self, file: &mut StatisticsFile, bytes: u64) {
         let list = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten();
         let shards = list(&self.root).filter(|shard| shard.file_type().is_ok_and(|kind| kind.is_dir()));
         let files = shards.flat_map(|shard| list(&shard.path())).filter_map(|file| {
@@ -108,18 +108,18 @@ impl Folder {
         for (_, own, path) in files {
             size -= if size > bytes && fs::remove_file(path).is_ok() { own } else { 0 };
         }
-        ledger.size = Some(size);
+        file.size = Some(size);
     }
 
-    /// The room is entered before it is taken, so that a kill leaves the ledger too high and never too low.
+    /// The room is entered before it is taken, so that a kill leaves the statistics file too high and never too low.
     fn make_room(&self, bytes: u64) -> io::Result<()> {
-        let mut ledger = Ledger::open(&self.root)?;
-        if ledger.size.is_none_or(|size| size.saturating_add(bytes) > self.limit) {
+        let mut file = StatisticsFile::open(&self.root)?;
+        if file.size.is_none_or(|size| size.saturating_add(bytes) > self.limit) {
             // With a tenth to spare, the next entries need no walk over the folder.
-            self.shrink(&mut ledger, (self.limit - bytes).min(self.limit / 10 * 9));
+            self.shrink(&mut file, (self.limit - bytes).min(self.limit / 10 * 9));
         }
-        ledger.size = ledger.size.map(|size| size + bytes);
-        ledger.save().map(drop)
+        file.size = file.size.map(|size| size + bytes);
+        file.save().map(drop)
     }
 
     fn write(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
@@ -150,10 +150,10 @@ impl Store for Folder {
         }
     }
 
-    fn count(&self, event: Tally) {
-        if let Some(mut ledger) = self.is_usable().then(|| Ledger::open(&self.root).ok()).flatten() {
-            ledger.counts[event as usize] = ledger.counts[event as usize].saturating_add(1);
-            let _ = ledger.save();
+    fn count(&self, event: CacheEvent) {
+        if let Some(mut file) = self.is_usable().then(|| StatisticsFile::open(&self.root).ok()).flatten() {
+            file.counts[event as usize] = file.counts[event as usize].saturating_add(1);
+            let _ = file.save();
         }
     }
 }

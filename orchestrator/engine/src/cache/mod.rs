@@ -4,28 +4,28 @@
 //! declared inputs lead to a list of [`Places`] at which earlier runs looked. What each of those holds now then leads
 //! to the [`Product`]. Every entry is a true statement by itself, so any of them may be lost at any time.
 
-mod counter;
+mod client;
 mod entry;
-mod farm;
 mod folder;
-mod ledger;
 mod portable;
+mod remote_executor;
 mod size;
+mod statistics;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::graph::Command;
-pub use counter::{Claim, Counter};
+pub use client::{CacheClient, CacheRequest};
 use entry::Places;
 pub(crate) use entry::Product;
-pub use farm::{Delivery, Farm, Order, Parcel, Wanted};
 pub use folder::{Folder, Statistics};
 use opforge_base::Disk;
 use opforge_base::{Digest, Hasher};
 pub(crate) use portable::Portable;
 pub use portable::mentions;
+pub use remote_executor::{InputBlob, RemoteExecutor, RemoteRequest, RemoteResult, Wanted};
 pub use size::parse_size;
 
 /// How many sets of places are kept for one command and source.
@@ -37,7 +37,7 @@ pub struct Cache {
     pub local: Option<Arc<dyn Store>>,
     /// One that is slow to ask, and so is not asked in a job slot.
     pub shared: Option<Arc<dyn Store>>,
-    pub farm: Option<Arc<dyn Farm>>,
+    pub executor: Option<Arc<dyn RemoteExecutor>>,
     /// How many actions may wait for those two at once.
     pub remote_jobs: usize,
 }
@@ -46,36 +46,36 @@ pub struct Cache {
 pub trait Store: Send + Sync {
     fn get(&self, key: Digest) -> Option<Vec<u8>>;
     fn put(&self, key: Digest, bytes: &[u8]);
-    fn count(&self, _event: Tally) {}
+    fn count(&self, _event: CacheEvent) {}
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Tally {
+pub enum CacheEvent {
     Hit,
     Miss,
     /// A command ran whose result may not be kept.
-    Unfit,
+    Uncacheable,
 }
 
 /// What a front end knows of a command whose result may serve again.
-pub trait Reuse: Send + Sync {
+pub trait CachePolicy: Send + Sync {
     /// Asked before it runs. `None` if it must run here, and its result is not to be kept.
-    fn terms(&self, disk: &dyn Disk, command: &Command) -> Option<Terms>;
+    fn key_options(&self, disk: &dyn Disk, command: &Command) -> Option<KeyOptions>;
     /// Where a result holds that came of reading these files, beside the declared ones.
     fn scope(&self, disk: &dyn Disk, command: &Command, read: &[PathBuf]) -> Scope;
     /// The files that it may read beside the declared ones, or more. Without `system`, the project's are enough.
-    fn foresee(&self, disk: &dyn Disk, command: &Command, system: bool) -> Vec<PathBuf>;
+    fn predict_inputs(&self, disk: &dyn Disk, command: &Command, system: bool) -> Vec<PathBuf>;
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Terms {
+pub struct KeyOptions {
     /// Inputs and outputs whose folder does not decide the result, as the command spells them. Each must be so
     /// unusual a text that it is never anything else.
     pub movable: Vec<String>,
     /// What decides the result and is the same for the life of a build directory, such as the kind of processor.
     pub salt: Option<Digest>,
     /// It would make the same on any machine that has the same files.
-    pub may_travel: bool,
+    pub is_remotable: bool,
 }
 
 /// From the narrowest to the widest.
@@ -89,10 +89,10 @@ pub enum Scope {
 }
 
 /// Each place that a command looked at, and what was there.
-pub(crate) type Sightings = Vec<(Arc<Path>, Option<Digest>)>;
+pub(crate) type ObservedFiles = Vec<(Arc<Path>, Option<Digest>)>;
 
 /// A command with the contents of its declared inputs.
-pub(crate) struct Question<'a> {
+pub(crate) struct CacheKey<'a> {
     pub key: Digest,
     pub directory: &'a Path,
 }
@@ -103,59 +103,59 @@ impl Cache {
     }
 
     pub(crate) fn is_remote(&self) -> bool {
-        self.shared.is_some() || self.farm.is_some()
+        self.shared.is_some() || self.executor.is_some()
     }
 
     /// `look` gives a file's content, or `None` if it cannot be read. What the shared store had is kept here too.
     pub(crate) fn find(
         &self,
-        question: &Question<'_>,
+        cache_key: &CacheKey<'_>,
         ask_shared: bool,
         mut look: impl FnMut(&Path) -> Option<Option<Digest>>,
-    ) -> Option<(Sightings, Product)> {
+    ) -> Option<(ObservedFiles, Product)> {
         let local = self.local.as_deref();
-        if let Some((_, seen, product)) = local.and_then(|store| question.find(store, None, &mut look)) {
+        if let Some((_, seen, product)) = local.and_then(|store| cache_key.find(store, None, &mut look)) {
             return Some((seen, product));
         }
         let (places, seen, product) =
-            question.find(self.shared.as_deref().filter(|_| ask_shared)?, local, &mut look)?;
-        local.inspect(|&store| question.keep(store, &places, &seen, &product));
+            cache_key.find(self.shared.as_deref().filter(|_| ask_shared)?, local, &mut look)?;
+        local.inspect(|&store| cache_key.keep(store, &places, &seen, &product));
         Some((seen, product))
     }
 
-    pub(crate) fn keep(&self, question: &Question<'_>, scope: Scope, mut seen: Sightings, product: &Product) {
+    pub(crate) fn keep(&self, cache_key: &CacheKey<'_>, scope: Scope, mut seen: ObservedFiles, product: &Product) {
         // Sorted, they are the same for every source of a folder that includes the same headers.
         seen.sort_unstable_by(|(one, _), (other, _)| one.as_os_str().cmp(other.as_os_str()));
-        let places = Places::new(question.directory, scope, seen.iter().map(|(path, _)| &**path));
-        let Some(places) = places else { return self.count(Tally::Unfit) };
-        self.local.iter().chain(&self.shared).for_each(|store| question.keep(&**store, &places, &seen, product));
-        self.count(Tally::Miss);
+        let places = Places::new(cache_key.directory, scope, seen.iter().map(|(path, _)| &**path));
+        let Some(places) = places else { return self.count(CacheEvent::Uncacheable) };
+        self.local.iter().chain(&self.shared).for_each(|store| cache_key.keep(&**store, &places, &seen, product));
+        self.count(CacheEvent::Miss);
     }
 
-    pub(crate) fn count(&self, event: Tally) {
+    pub(crate) fn count(&self, event: CacheEvent) {
         self.local.iter().for_each(|store| store.count(event));
     }
 }
 
-impl Question<'_> {
+impl CacheKey<'_> {
     /// Places are named by their content, so a `nearer` store may give them.
     fn find(
         &self,
         store: &dyn Store,
         nearer: Option<&dyn Store>,
         look: &mut impl FnMut(&Path) -> Option<Option<Digest>>,
-    ) -> Option<(Places, Sightings, Product)> {
+    ) -> Option<(Places, ObservedFiles, Product)> {
         entry::get::<Vec<Digest>>(store, self.key)?.into_iter().take(MOST_PLACES).find_map(|name| {
             let places: Places = nearer.into_iter().chain([store]).find_map(|store| entry::get(store, name))?;
             let seen = places.paths(self.directory)?.into_iter().map(|path| look(&path).map(|digest| (path, digest)));
-            let seen: Sightings = seen.collect::<Option<_>>()?;
+            let seen: ObservedFiles = seen.collect::<Option<_>>()?;
             let product = entry::get(store, self.product_key(name, &places, &seen))?;
             Some((places, seen, product))
         })
     }
 
     /// Two builds that add to one list at once may lose a line of it, which costs a miss.
-    fn keep(&self, store: &dyn Store, places: &Places, seen: &Sightings, product: &Product) {
+    fn keep(&self, store: &dyn Store, places: &Places, seen: &ObservedFiles, product: &Product) {
         let name = places.name();
         entry::put(store, self.product_key(name, places, seen), product);
         entry::put(store, name, places);
@@ -168,7 +168,7 @@ impl Question<'_> {
         }
     }
 
-    fn product_key(&self, name: Digest, places: &Places, seen: &Sightings) -> Digest {
+    fn product_key(&self, name: Digest, places: &Places, seen: &ObservedFiles) -> Digest {
         let mut hasher = Hasher::default();
         hasher.field(self.key.0).field(name.0);
         hasher.list(places.is_bound.then_some(self.directory.as_os_str().as_encoded_bytes()));

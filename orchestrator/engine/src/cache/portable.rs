@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use memchr::memmem;
 
 use super::entry::FORMAT;
-use super::{Question, Terms};
+use super::{CacheKey, KeyOptions};
 use crate::graph::Command;
 use opforge_base::{Digest, Hasher};
 
@@ -20,16 +20,16 @@ pub(crate) struct Portable<'a> {
     /// Each movable file as it is spelled here, and anywhere.
     moves: Vec<(String, String)>,
     salt: Option<Digest>,
-    pub may_travel: bool,
+    pub is_remotable: bool,
 }
 
 impl<'a> Portable<'a> {
-    pub(crate) fn new(command: &'a Command, terms: Terms) -> Self {
+    pub(crate) fn new(command: &'a Command, key_options: KeyOptions) -> Self {
         let moved =
             |here: String| Some(format!("{FOLDER}/{}", Path::new(&here).file_name()?.display())).map(|to| (here, to));
-        let Terms { movable, salt, may_travel } = terms;
-        let may_travel = may_travel && command.earlier.is_empty();
-        Self { command, moves: movable.into_iter().filter_map(moved).collect(), salt, may_travel }
+        let KeyOptions { movable, salt, is_remotable } = key_options;
+        let is_remotable = is_remotable && command.earlier.is_empty();
+        Self { command, moves: movable.into_iter().filter_map(moved).collect(), salt, is_remotable }
     }
 
     /// `text` with the movable files in their common folder.
@@ -56,7 +56,7 @@ impl<'a> Portable<'a> {
     }
 
     /// Covers what [`Action::key`](crate::Action::key) does, and the declared files.
-    pub(crate) fn question(&self, inputs: &[(PathBuf, Option<Digest>)], outputs: &[PathBuf]) -> Question<'a> {
+    pub(crate) fn cache_key(&self, inputs: &[(PathBuf, Option<Digest>)], outputs: &[PathBuf]) -> CacheKey<'a> {
         let Command { argv, earlier, environment, files, directory, salt, .. } = self.command;
         let spelling = |path: &PathBuf| self.path(path).into_os_string().into_encoded_bytes();
         let mut hasher = Hasher::default();
@@ -72,7 +72,7 @@ impl<'a> Portable<'a> {
         for (path, digest) in inputs {
             hasher.field(spelling(path)).list(digest.map(|digest| digest.0));
         }
-        Question { key: hasher.finish(), directory }
+        CacheKey { key: hasher.finish(), directory }
     }
 
     /// What a tool said, to be told again in another directory.

@@ -36,7 +36,7 @@ pub struct Dispatcher<T> {
     slots: Slots,
     queue: Queue,
     /// The tasks that wait for other machines, and how many may at once.
-    away: (Queue, usize),
+    remote: (Queue, usize),
     memory: Option<u64>,
     cancel: Cancel,
     workers: FxHashMap<TaskId, Worker>,
@@ -56,7 +56,7 @@ struct Worker {
 pub struct Permit {
     pub id: TaskId,
     /// It holds no job slot, so it must start no command.
-    pub is_away: bool,
+    pub is_remote: bool,
     threads: usize,
     pool: Arc<Pool>,
     executor: Arc<dyn Executor>,
@@ -93,7 +93,7 @@ impl<T: Send + 'static> Dispatcher<T> {
             slots: Slots::new(pool.clone()),
             pool,
             queue: Queue::new(u64::MAX, options.memory.is_none(), options.jobs.likely_count()),
-            away: (Queue::new(u64::MAX, false, 1), options.cache.remote_jobs.max(1)),
+            remote: (Queue::new(u64::MAX, false, 1), options.cache.remote_jobs.max(1)),
             memory: options.memory,
             cancel: options.cancel.clone(),
             workers: FxHashMap::default(),
@@ -108,18 +108,18 @@ impl<T: Send + 'static> Dispatcher<T> {
     /// Puts a task in line. No other that waits or runs may have its id.
     pub fn push(&mut self, id: TaskId, demand: Demand) {
         self.sample();
-        if demand.away { &mut self.away.0 } else { &mut self.queue }.push(id, demand);
+        if demand.remote { &mut self.remote.0 } else { &mut self.queue }.push(id, demand);
     }
 
     /// Forgets the tasks that are in line.
     pub fn clear(&mut self) {
         self.queue.clear();
-        self.away.0.clear();
+        self.remote.0.clear();
     }
 
     /// Whether no task runs.
     pub fn is_idle(&self) -> bool {
-        self.queue.is_idle() && self.away.0.is_idle()
+        self.queue.is_idle() && self.remote.0.is_idle()
     }
 
     /// The tasks that may start now. Each must be given to [`Self::start`] or [`Self::decline`].
@@ -131,11 +131,11 @@ impl<T: Send + 'static> Dispatcher<T> {
     pub fn admit_up_to(&mut self, most: usize) -> Vec<Permit> {
         let mut left = 0..most;
         let admitted = self.queue.admit(self.began.elapsed(), || left.next().is_some() && self.slots.try_take());
-        let mut room = self.away.0.threads()..self.away.1;
-        let away = self.away.0.admit(self.began.elapsed(), || room.next().is_some());
-        let permit = |(id, threads), is_away| Permit {
+        let mut room = self.remote.0.threads()..self.remote.1;
+        let remote = self.remote.0.admit(self.began.elapsed(), || room.next().is_some());
+        let permit = |(id, threads), is_remote| Permit {
             id,
-            is_away,
+            is_remote,
             threads,
             pool: self.pool.clone(),
             executor: self.executor.clone(),
@@ -143,7 +143,7 @@ impl<T: Send + 'static> Dispatcher<T> {
         admitted
             .into_iter()
             .map(|task| permit(task, false))
-            .chain(away.into_iter().map(|task| permit(task, true)))
+            .chain(remote.into_iter().map(|task| permit(task, true)))
             .collect()
     }
 
@@ -205,7 +205,7 @@ impl<T: Send + 'static> Dispatcher<T> {
 
     fn release(&mut self, id: TaskId, peak_memory: u64) -> Option<Running> {
         let here = self.queue.finish(id, peak_memory).inspect(|running| self.slots.give_back(running.threads));
-        here.or_else(|| self.away.0.finish(id, 0))
+        here.or_else(|| self.remote.0.finish(id, 0))
     }
 
     /// Sets the budget from what the machine has now, and ends tasks that have outgrown it.

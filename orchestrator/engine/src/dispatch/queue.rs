@@ -24,7 +24,7 @@ pub struct Demand {
     pub most_threads: usize,
     pub alone: bool,
     /// It waits for another machine, and so takes no job slot and no memory.
-    pub away: bool,
+    pub remote: bool,
 }
 
 #[derive(Debug)]

@@ -1,7 +1,7 @@
 //! Runs a graph: checks each action once its inputs are up to date, and starts those that need it.
 
-mod aid;
-mod flight;
+mod blocked;
+mod running;
 mod session;
 mod timeline;
 mod walk;
@@ -12,11 +12,11 @@ use std::time::Duration;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::dirty_check::DirtyCheck;
 use crate::dispatch::Demand;
 use crate::files::{FileId, Files};
-use crate::freshness::Freshness;
 use crate::graph::{Action, ActionId, Graph};
-use crate::job::Aid;
+use crate::job::Prerequisites;
 use crate::observer::{Event, Notice, Observer, Planner, Progress};
 use crate::process::TaskId;
 use crate::reason::Reason;
@@ -27,8 +27,8 @@ pub use session::Session;
 pub use timeline::{Chain, Span};
 use walk::Walk;
 
-/// A head start looks no further than this many actions, which is enough to fill a machine.
-const HEAD_START: usize = 256;
+/// A speculative start looks no further than this many actions, which is enough to fill a machine.
+const MOST_SPECULATIVE: usize = 256;
 
 pub(crate) struct Run<'a, F> {
     graph: &'a mut Graph,
@@ -37,11 +37,11 @@ pub(crate) struct Run<'a, F> {
     state: &'a mut State,
     files: &'a Arc<Files>,
     disk: &'a Arc<dyn Disk>,
-    freshness: Freshness<'a>,
+    dirty_check: DirtyCheck<'a>,
     walk: Walk,
     /// Those that must run and have not started.
     queued: FxHashMap<TaskId, Queued>,
-    parked: Vec<aid::Parked>,
+    blocked: Vec<blocked::Blocked>,
     /// Those that a dry run takes to have run.
     supposed: FxHashSet<ActionId>,
     /// For each action that added others, the longest chain among them.
@@ -55,7 +55,7 @@ struct Queued {
     id: ActionId,
     reason: Reason,
     was_postponed: bool,
-    aid: Aid,
+    prerequisites: Prerequisites,
 }
 
 impl<'a, F: Planner + Observer> Run<'a, F> {
@@ -66,8 +66,8 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
         frontend: &'a mut F,
     ) -> Self {
         let Engine { files, disk, state } = engine;
-        let (walk, queued, parked, supposed, added, progress, summary, error) = Default::default();
-        let freshness = Freshness::new(files, &**disk);
+        let (walk, queued, blocked, supposed, added, progress, summary, error) = Default::default();
+        let dirty_check = DirtyCheck::new(files, &**disk);
         Self {
             graph,
             frontend,
@@ -75,10 +75,10 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
             state,
             files,
             disk,
-            freshness,
+            dirty_check,
             walk,
             queued,
-            parked,
+            blocked,
             supposed,
             added,
             progress,
@@ -90,51 +90,51 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
     pub(crate) fn whole(mut self) -> io::Result<Summary> {
         self.files.begin_run();
         self.graph.mark_late();
-        self.take_in(Chain::default());
+        self.register_new_actions(Chain::default());
         loop {
             while !self.is_stopping()
                 && let Some(id) = self.walk.take_free()
             {
                 self.check(id);
             }
-            self.unpark();
+            self.unblock();
             self.start_admitted();
             let has_work = !self.is_stopping() && !self.queued.is_empty();
-            if self.is_superseded() || !has_work && !self.session.flights.values().any(|flight| flight.is_awaited()) {
+            if self.is_superseded() || !has_work && !self.session.running.values().any(|running| running.is_awaited()) {
                 break;
             }
             self.wait(false);
         }
-        self.set_down();
+        self.leave_running();
         self.conclude()
     }
 
     /// Starts what reads one of `changed` and waits for no other action, and returns at once.
-    pub(crate) fn head_start(mut self, changed: &[FileId]) -> io::Result<()> {
+    pub(crate) fn start_speculatively(mut self, changed: &[FileId]) -> io::Result<()> {
         let mut stats = StatCache::new(&**self.disk);
         changed.iter().for_each(|&file| _ = self.files.observe(&mut stats, file));
         self.abandon_outdated(changed);
         for id in self.readers(changed) {
             let action = &self.graph[id];
             if self.session.in_the_way(action).is_none()
-                && let Some(reason) = self.freshness.check(action, self.graph, self.state)
+                && let Some(reason) = self.dirty_check.check(action, self.graph, self.state)
             {
                 self.progress.total += 1;
                 self.enqueue(id, reason, self.time_of(action));
             }
         }
         self.start_admitted();
-        self.set_down();
+        self.leave_running();
         self.error.map_or(Ok(()), Err)
     }
 
     /// Waits for the actions of superseded runs.
-    pub(crate) fn settle(mut self) -> io::Result<Summary> {
-        self.progress.total = self.session.flights.values().filter(|flight| !flight.action.quiet).count();
-        while !self.session.flights.is_empty() && !self.is_superseded() {
+    pub(crate) fn drain(mut self) -> io::Result<Summary> {
+        self.progress.total = self.session.running.values().filter(|running| !running.action.quiet).count();
+        while !self.session.running.is_empty() && !self.is_superseded() {
             self.wait(true);
         }
-        self.set_down();
+        self.leave_running();
         self.error.map_or(Ok(self.summary), Err)
     }
 
@@ -146,7 +146,7 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
         let matching = |reads: &dyn Fn(&Action) -> bool| -> Vec<ActionId> {
             let actions = (0..).map(ActionId).zip(self.graph.actions());
             let readers = actions.filter(|(_, action)| reads(action) && is_first(action));
-            readers.map(|(id, _)| id).take(HEAD_START).collect()
+            readers.map(|(id, _)| id).take(MOST_SPECULATIVE).collect()
         };
         let declaring = matching(&|action| changed.iter().any(|file| action.inputs.contains(file)));
         if !declaring.is_empty() {
@@ -176,7 +176,7 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
     }
 
     /// Takes in the actions that were added since the last call, and returns the longest chain among them.
-    fn take_in(&mut self, behind: Chain) -> Duration {
+    fn register_new_actions(&mut self, behind: Chain) -> Duration {
         let indices = self.walk.extend(self.graph, behind, |action| {
             let recorded = |usage: Usage| duration(usage.milliseconds) + duration(usage.added_milliseconds);
             self.state.usage_of(action).map_or(duration(milliseconds(action.cost)), recorded)
@@ -199,7 +199,7 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
         let is_supposed =
             |file: &FileId| self.graph.producer(*file).is_some_and(|producer| self.supposed.contains(&producer));
         let outdated = || action.inputs.iter().copied().find(is_supposed).map(Reason::InputOutdated);
-        let reason = self.freshness.check(action, self.graph, self.state);
+        let reason = self.dirty_check.check(action, self.graph, self.state);
         match reason.or_else(|| dry_run.then(outdated).flatten()) {
             None => {
                 self.progress.total -= usize::from(!action.quiet);
@@ -224,16 +224,16 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
         let demand = Demand {
             time: self.time_of(action),
             // Bookkeeping is short, and others wait for it or want it even from a build that fails.
-            chain: if action.quiet || action.is_helper { duration(u32::MAX) } else { chain },
+            chain: if action.quiet || action.is_prerequisite { duration(u32::MAX) } else { chain },
             guess: action.memory,
             measured: usage.map(|usage| (usage.peak_memory, usage.threads as usize)),
             most_threads: threads.map_or(1, |threads| threads.most),
-            away: self.session.options.cache.is_remote()
+            remote: self.session.options.cache.is_remote()
                 && action.command().is_some_and(|command| command.reuse.is_some()),
             ..Demand::default()
         };
         let task = TaskId(action.name().0);
-        self.queued.insert(task, Queued { id, reason, was_postponed: false, aid: Aid::Unasked });
+        self.queued.insert(task, Queued { id, reason, was_postponed: false, prerequisites: Prerequisites::Unasked });
         self.session.dispatcher.push(task, demand);
     }
 
@@ -243,7 +243,7 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
         if self.graph[id].expands && !self.is_stopping() {
             let extended = self.frontend.extend(self.graph, id, self.supposed.contains(&id));
             self.summary.failed += usize::from(!extended);
-            let chain = self.take_in(behind);
+            let chain = self.register_new_actions(behind);
             self.added.push((id, chain));
         }
     }
@@ -262,7 +262,7 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
             return Ok(self.summary);
         }
         if succeeded && self.summary.ran > 0 {
-            self.summary.disturbed = !self.is_still_fresh();
+            self.summary.inputs_changed = !self.is_still_fresh();
             for &(id, chain) in &self.added {
                 if let Some(usage) = self.state.usage(self.graph[id].name()) {
                     let usage = Usage { added_milliseconds: milliseconds(chain), ..usage };
@@ -270,7 +270,7 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
                 }
             }
         }
-        self.state.save_memos(&**self.disk, self.files);
+        self.state.save_file_records(&**self.disk, self.files);
         Ok(self.summary)
     }
 
@@ -278,10 +278,10 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
     fn is_still_fresh(&self) -> bool {
         let sources: Vec<FileId> = self.files.sources(self.graph).into_iter().map(|(file, _)| file).collect();
         self.files.observe_all(&**self.disk, &sources);
-        let mut freshness = Freshness::new(self.files, &**self.disk);
-        let needed = self.graph.actions().iter().filter(|action| !action.is_helper);
+        let mut dirty_check = DirtyCheck::new(self.files, &**self.disk);
+        let needed = self.graph.actions().iter().filter(|action| !action.is_prerequisite);
         let mut records = needed.filter_map(|action| self.state.record(action.name()));
-        records.all(|record| freshness.compare(record, self.state).is_none())
+        records.all(|record| dirty_check.compare(record, self.state).is_none())
     }
 }
 

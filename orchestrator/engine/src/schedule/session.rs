@@ -13,7 +13,7 @@ use super::timeline::{Span, Timeline};
 use crate::Options;
 use crate::dispatch::{Dispatcher, Ended};
 use crate::graph::{Action, ActionId, Graph};
-use crate::job::{Ending, Oversight};
+use crate::job::{Ending, InputSnapshot};
 use crate::process::{Executor, TaskId};
 use crate::reason::Reason;
 
@@ -21,21 +21,21 @@ use crate::reason::Reason;
 pub struct Session {
     pub(super) dispatcher: Dispatcher<Ending>,
     pub(super) options: Options,
-    pub(super) flights: FxHashMap<TaskId, Flight>,
+    pub(super) running: FxHashMap<TaskId, RunningAction>,
     pub(super) timeline: Timeline,
 }
 
 /// An action that has started, and whose end has not been reported.
-pub(super) struct Flight {
+pub(super) struct RunningAction {
     pub action: Arc<Action>,
     pub reason: Reason,
-    pub oversight: Arc<Oversight>,
+    pub snapshot: Arc<InputSnapshot>,
     pub start: Instant,
     pub claim: Claim,
     /// It was added while its graph ran, so a new graph may yet come to have it.
     pub is_late: bool,
-    /// See [`Session::doubt_failures`].
-    pub is_doubted: bool,
+    /// See [`Session::retry_failures`].
+    pub retries_on_failure: bool,
     /// An end is kept for whichever run claims it.
     pub ended: Option<Ended<Ending>>,
 }
@@ -49,8 +49,8 @@ pub(super) enum Claim {
 
 impl Session {
     pub fn new(executor: Arc<dyn Executor>, options: &Options) -> Self {
-        let (flights, timeline) = Default::default();
-        Self { dispatcher: Dispatcher::new(executor, options), options: options.clone(), flights, timeline }
+        let (running, timeline) = Default::default();
+        Self { dispatcher: Dispatcher::new(executor, options), options: options.clone(), running, timeline }
     }
 
     /// The actions that have ended since the last call, if [`Options::timeline`] asks for them.
@@ -59,45 +59,47 @@ impl Session {
     }
 
     /// Ends the actions of superseded runs that `graph` shows to be unwanted. Once it `is_complete`, that is all.
-    pub fn abandon_beside(&mut self, graph: &Graph, is_complete: bool) {
-        let is_unwanted =
-            |flight: &Flight| is_complete || !flight.is_late && graph.producer(flight.action.name()).is_none();
+    pub fn cancel_obsolete(&mut self, graph: &Graph, is_complete: bool) {
+        let is_unwanted = |running: &RunningAction| {
+            is_complete || !running.is_late && graph.producer(running.action.name()).is_none()
+        };
         let unwanted: Vec<TaskId> =
-            self.flights.iter().filter(|(_, flight)| is_unwanted(flight)).map(|(&task, _)| task).collect();
+            self.running.iter().filter(|(_, running)| is_unwanted(running)).map(|(&task, _)| task).collect();
         unwanted.into_iter().for_each(|task| self.abandon(task));
     }
 
     /// Says that files have changed since the present actions began. One that fails does not tell what it read, so it
     /// may have been mended already, and the run that adopts it starts it again.
-    pub fn doubt_failures(&mut self) {
-        self.flights.values_mut().for_each(|flight| flight.is_doubted = true);
+    pub fn retry_failures(&mut self) {
+        self.running.values_mut().for_each(|running| running.retries_on_failure = true);
     }
 
     pub(super) fn abandon(&mut self, task: TaskId) {
-        self.flights[&task].oversight.abandoned.store(true, Ordering::Relaxed);
+        self.running[&task].snapshot.abandoned.store(true, Ordering::Relaxed);
         self.dispatcher.interrupt(task);
     }
 
     /// An earlier run's action that writes one of the same files.
     pub(super) fn in_the_way(&self, action: &Action) -> Option<TaskId> {
-        let overlaps = |flight: &Flight| flight.action.outputs.iter().any(|output| action.outputs.contains(output));
-        let mut inherited = self.flights.iter().filter(|(_, flight)| matches!(flight.claim, Claim::Inherited(_)));
-        inherited.find(|(_, flight)| overlaps(flight)).map(|(&task, _)| task)
+        let overlaps =
+            |running: &RunningAction| running.action.outputs.iter().any(|output| action.outputs.contains(output));
+        let mut inherited = self.running.iter().filter(|(_, running)| matches!(running.claim, Claim::Inherited(_)));
+        inherited.find(|(_, running)| overlaps(running)).map(|(&task, _)| task)
     }
 
     /// Called as a run returns.
     pub(super) fn disown(&mut self) {
         self.dispatcher.clear();
-        self.flights.values_mut().for_each(|flight| flight.claim = Claim::Inherited(Vec::new()));
+        self.running.values_mut().for_each(|running| running.claim = Claim::Inherited(Vec::new()));
     }
 }
 
-impl Flight {
+impl RunningAction {
     pub(super) fn is_awaited(&self) -> bool {
         !matches!(&self.claim, Claim::Inherited(waiting) if waiting.is_empty())
     }
 
     pub(super) fn is_abandoned(&self) -> bool {
-        self.oversight.abandoned.load(Ordering::Relaxed)
+        self.snapshot.abandoned.load(Ordering::Relaxed)
     }
 }

@@ -26,7 +26,7 @@ fn sample() -> Vec<u8> {
             Usage { name, milliseconds: 1, added_milliseconds: 2, peak_memory: 3, threads: 1 },
         );
         log::encode(
-            &Entry::Memo(name, Stamp { size: 1, modified: 2, changed: 3, inode: 4 }, digest),
+            &Entry::FileRecord(name, Stamp { size: 1, modified: 2, changed: 3, inode: 4 }, digest),
             &mut state.pending,
         );
     }
@@ -115,7 +115,7 @@ fn a_released_file_is_read_whole_and_a_newer_one_not_at_all() {
     let name = files.intern(Path::new("/o1"));
     let Usage { milliseconds, added_milliseconds, peak_memory, threads, .. } = state.usages[&name];
     assert_eq!((milliseconds, added_milliseconds, peak_memory, threads), (1, 2, 3, 1));
-    assert_eq!(files.memo(name).unwrap().0, Stamp { size: 1, modified: 2, changed: 3, inode: 4 });
+    assert_eq!(files.known(name).unwrap().0, Stamp { size: 1, modified: 2, changed: 3, inode: 4 });
     assert!(state.appendable && state.records[&name].withdrawn);
     released[log::HEADER.len() - 4] = u8::MAX;
     assert!(read(&released).is_empty());

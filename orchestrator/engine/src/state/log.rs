@@ -26,14 +26,14 @@ pub(super) enum Entry<'a> {
     /// A file with this content, or absent.
     Version(FileId, Option<Digest>),
     /// While the file has this stamp, it has this content.
-    Memo(FileId, Stamp, Digest),
+    FileRecord(FileId, Stamp, Digest),
     Done(std::borrow::Cow<'a, Record>),
     /// The action of this name is about to run again.
     Withdrawn(FileId),
     Forgotten(FileId),
     /// An argument or a variable.
     Word(&'a str),
-    /// What the action of this name, or the last of this kin, took.
+    /// What the action of this name, or the last with this history key, took.
     Used(FileId, Usage),
 }
 

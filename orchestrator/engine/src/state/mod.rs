@@ -28,7 +28,7 @@ pub(crate) struct State {
     words: IndexSet<Box<str>, FxBuildHasher>,
     /// By first output.
     records: FxHashMap<FileId, Record>,
-    /// By first output, and by kin.
+    /// By first output, and by history key.
     usages: FxHashMap<FileId, Usage>,
     /// How many records have been written, those since replaced too.
     written: usize,
@@ -54,16 +54,16 @@ impl State {
     fn parse(bytes: &[u8], path: &Path) -> (Self, Files) {
         let (mut state, files) = (Self::empty(path), Files::default());
         let Some(mut rest) = bytes.strip_prefix(log::HEADER) else { return (state, files) };
-        let mut memos = 0;
+        let mut file_records = 0;
         while let Some((entry, after)) = log::decode(rest) {
             state.written += usize::from(matches!(entry, Entry::Done(_)));
-            memos += usize::from(matches!(entry, Entry::Memo(..)));
+            file_records += usize::from(matches!(entry, Entry::FileRecord(..)));
             if state.replay(entry, &files).is_none() {
                 break;
             }
             rest = after;
         }
-        if !rest.is_empty() || state.is_mostly_history() || memos > 3 * files.len() + 256 {
+        if !rest.is_empty() || state.is_mostly_history() || file_records > 3 * files.len() + 256 {
             return state.compacted(&files);
         }
         (state.logged_files, state.pending, state.appendable) = (files.len(), Vec::new(), true);
@@ -82,7 +82,7 @@ impl State {
             Entry::File(path) => (files.intern(Path::new(log::decode_path(path)?)).index() == count).then_some(())?,
             Entry::Word(word) => self.words.insert(word.into()).then_some(())?,
             Entry::Version(file, digest) => self.versions.insert((known(file)?, digest)).then_some(())?,
-            Entry::Memo(file, stamp, digest) => files.restore_memo(known(file)?, (stamp, digest)),
+            Entry::FileRecord(file, stamp, digest) => files.restore_known(known(file)?, (stamp, digest)),
             Entry::Done(record) => {
                 let mut words = record.arguments.iter().chain(&record.variables);
                 let fits = record.discovered.is_ordered()
@@ -107,9 +107,9 @@ impl State {
             let (old, digest) = self.version(version);
             let file = renumber(old);
             renumbered[version.index()] = state.intern_version(&files, file, digest);
-            if let (Some((stamp, digest)), None) = (old_files.memo(old), files.memo(file)) {
-                files.restore_memo(file, (stamp, digest));
-                log::encode(&Entry::Memo(file, stamp, digest), &mut state.pending);
+            if let (Some((stamp, digest)), None) = (old_files.known(old), files.known(file)) {
+                files.restore_known(file, (stamp, digest));
+                log::encode(&Entry::FileRecord(file, stamp, digest), &mut state.pending);
             }
         }
         let versions = |old: &[VersionId]| old.iter().map(|version| renumbered[version.index()]).collect();
@@ -138,9 +138,9 @@ impl State {
         self.usages.get(&name).copied()
     }
 
-    /// Its own, or else that of the last of its kin.
+    /// Its own, or else that of the last with its history key.
     pub(crate) fn usage_of(&self, action: &Action) -> Option<Usage> {
-        self.usage(action.name()).or_else(|| self.usage(action.kin?))
+        self.usage(action.name()).or_else(|| self.usage(action.history_key?))
     }
 
     pub(crate) fn words(&self, words: &[WordId]) -> Vec<&str> {
@@ -230,10 +230,10 @@ impl State {
     }
 
     /// Stores the hashes that this run worked out. Losing them costs only time, so a full disk is no error here.
-    pub(crate) fn save_memos(&mut self, disk: &dyn Disk, files: &Files) {
-        for (file, stamp, digest) in files.take_new_memos() {
+    pub(crate) fn save_file_records(&mut self, disk: &dyn Disk, files: &Files) {
+        for (file, stamp, digest) in files.take_new_file_records() {
             self.log_files_to(files, file);
-            log::encode(&Entry::Memo(file, stamp, digest), &mut self.pending);
+            log::encode(&Entry::FileRecord(file, stamp, digest), &mut self.pending);
         }
         let _ = self.flush(disk);
     }

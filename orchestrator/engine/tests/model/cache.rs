@@ -1,11 +1,14 @@
-//! A store in memory that can be damaged, and a farm whose machines may be out of step with this one.
+//! A store in memory that can be damaged, and a remote executor whose machines may be out of step with this one.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use fastrand::Rng;
-use opforge_engine::{Command, Delivery, Digest, Disk, Farm, Order, Parcel, Reuse, Scope, Store, Terms, Wanted};
+use opforge_engine::{
+    CachePolicy, Command, Digest, Disk, InputBlob, KeyOptions, RemoteExecutor, RemoteRequest, RemoteResult, Scope,
+    Store, Wanted,
+};
 
 use crate::disk::FakeDisk;
 use crate::project::{Rule, report};
@@ -42,9 +45,9 @@ impl Store for FakeStore {
     }
 }
 
-impl Reuse for Rule {
-    fn terms(&self, _: &dyn Disk, _: &Command) -> Option<Terms> {
-        Some(Terms { may_travel: true, ..Terms::default() })
+impl CachePolicy for Rule {
+    fn key_options(&self, _: &dyn Disk, _: &Command) -> Option<KeyOptions> {
+        Some(KeyOptions { is_remotable: true, ..KeyOptions::default() })
     }
 
     fn scope(&self, _: &dyn Disk, _: &Command, _: &[PathBuf]) -> Scope {
@@ -52,12 +55,12 @@ impl Reuse for Rule {
     }
 
     /// It misses header 0.
-    fn foresee(&self, _: &dyn Disk, _: &Command, system: bool) -> Vec<PathBuf> {
+    fn predict_inputs(&self, _: &dyn Disk, _: &Command, system: bool) -> Vec<PathBuf> {
         self.headers.iter().filter(|&&header| system && header > 0).map(|header| header.to_string().into()).collect()
     }
 }
 
-pub(crate) struct FakeFarm {
+pub(crate) struct FakeRemote {
     pub disk: Arc<FakeDisk>,
     pub rules: Vec<Rule>,
     /// What its machines have of their own. The outputs of other rules are read from the shared disk.
@@ -66,23 +69,23 @@ pub(crate) struct FakeFarm {
     pub ran: Arc<Mutex<BTreeSet<usize>>>,
 }
 
-impl FakeFarm {
+impl FakeRemote {
     fn read(&self, path: &Path) -> Option<Vec<u8>> {
         if path.starts_with("/out") { self.disk.read(path).ok() } else { self.resident.get(path).cloned() }
     }
 }
 
-impl Farm for FakeFarm {
+impl RemoteExecutor for FakeRemote {
     fn is_open(&self) -> bool {
         true
     }
 
-    fn run(&self, order: &Order, _: Wanted<'_>) -> Option<Delivery> {
-        let index = self.rules.iter().position(|rule| order.outputs[0] == Path::new(&rule.outputs[0]))?;
+    fn run(&self, request: &RemoteRequest, _: Wanted<'_>) -> Option<RemoteResult> {
+        let index = self.rules.iter().position(|rule| request.outputs[0] == Path::new(&rule.outputs[0]))?;
         let rule = &self.rules[index];
         let mut sent = BTreeMap::new();
-        for (place, parcel) in &order.files {
-            let Parcel::File(path, digest) = parcel else { continue };
+        for (place, blob) in &request.files {
+            let InputBlob::File(path, digest) = blob else { continue };
             let bytes = self.disk.read(path).ok().filter(|bytes| Digest::of(bytes) == *digest)?;
             sent.insert(rule.directory().join(place), bytes);
         }
@@ -90,8 +93,8 @@ impl Farm for FakeFarm {
             |path: &Path| if path.starts_with(rule.directory()) { sent.get(path).cloned() } else { self.read(path) };
         let (bytes, reads) = rule.evaluate(read);
         self.ran.lock().unwrap().insert(index);
-        let outputs = vec![Some(bytes); order.outputs.len()];
-        Some(Delivery { outputs, messages: report(rule, &reads), was_cached: false })
+        let outputs = vec![Some(bytes); request.outputs.len()];
+        Some(RemoteResult { outputs, messages: report(rule, &reads), was_cached: false })
     }
 
     fn has(&self, files: &[(Arc<Path>, Option<Digest>)], _: Wanted<'_>) -> bool {

@@ -2,7 +2,7 @@
 //!
 //! A build that succeeds must leave what a clean build would, and the next must do nothing. A build with no fault
 //! must succeed and, after one that succeeded, run exactly the actions for which something differs.
-//! That holds with a cache, with a damaged one, and with a farm. A whole cache must also spare every run of the tool
+//! That holds with a cache, with a damaged one, and with a remote executor. A whole cache must also spare every run of the tool
 //! once the outputs and the state are deleted.
 //! `OPFORGE_MODEL_SEEDS=FIRST..END` chooses the histories; `cargo xtask planted` shows that they catch bugs.
 
@@ -17,7 +17,7 @@ use std::sync::{Arc, Mutex};
 use fastrand::Rng;
 use opforge_engine::{Cache, Engine, Jobs, Options, Session};
 
-use cache::{FakeFarm, FakeStore};
+use cache::{FakeRemote, FakeStore};
 use disk::{FakeDisk, Fault, Moment};
 use project::{FOLDERS, Frontend, HEADERS, Mishap, Reads, Rule, SOURCES, Tool, clean_build};
 
@@ -40,16 +40,16 @@ enum Setting {
     Cache,
     DamagedCache,
     /// With a shared store too.
-    Farm,
+    Remote,
 }
 
 struct World {
     setting: Setting,
     /// The local one, and the shared one.
     stores: [Arc<FakeStore>; 2],
-    /// The files as the farm's machines last got them.
+    /// The files as the remote executor's machines last got them.
     resident: BTreeMap<PathBuf, Vec<u8>>,
-    /// The rules for which the last build ran the tool, here or on the farm.
+    /// The rules for which the last build ran the tool, here or on the remote executor.
     ran: Arc<Mutex<BTreeSet<usize>>>,
     random: Rng,
     disk: Arc<FakeDisk>,
@@ -63,7 +63,7 @@ struct World {
 
 impl World {
     fn new(seed: u64) -> Self {
-        let setting = [Setting::Plain, Setting::Cache, Setting::DamagedCache, Setting::Farm][seed as usize % 4];
+        let setting = [Setting::Plain, Setting::Cache, Setting::DamagedCache, Setting::Remote][seed as usize % 4];
         let (random, story) = (Rng::with_seed(seed), vec![format!("seed {seed}"), format!("{setting:?}")]);
         let (stores, resident, ran, disk, rules, engine, built) = Default::default();
         let mut world = Self { setting, stores, resident, ran, random, disk, rules, engine, built, story };
@@ -161,7 +161,7 @@ impl World {
         }
         match self.setting {
             Setting::DamagedCache => self.stores[0].damage(&mut self.random),
-            Setting::Farm if self.random.bool() => {
+            Setting::Remote if self.random.bool() => {
                 let volume = self.disk.volume();
                 self.resident = volume.files.iter().map(|(path, (_, bytes))| (path.clone(), bytes.clone())).collect();
             }
@@ -180,7 +180,7 @@ impl World {
         self.story.push(format!("build with {fault:?}, {saver:?}, {mishap:?} for {rule}"));
         let may_fail = fault.is_some() || mishap.is_some_and(|mishap| mishap != Mishap::Starves);
         let expected = self.must_run().filter(|_| saver.is_none());
-        let foreseen = expected.as_ref().and_then(|_| self.build(None, true));
+        let predicted_inputs = expected.as_ref().and_then(|_| self.build(None, true));
         self.disk.volume().fault = fault;
         self.disk.volume().saver = saver;
         let started = self.build(mishap.map(|mishap| (rule, mishap)), false);
@@ -192,11 +192,11 @@ impl World {
             return;
         }
         let Some(started) = started else { return self.require(may_fail, "it failed for no reason") };
-        if let (Some(expected), Some(foreseen)) = (expected, foreseen) {
+        if let (Some(expected), Some(predicted_inputs)) = (expected, predicted_inputs) {
             self.require(started == expected, &format!("it ran {started:?}, not {expected:?}"));
-            self.require(started.iter().all(|rule| foreseen.contains(rule)), "the dry run missed an action");
+            self.require(started.iter().all(|rule| predicted_inputs.contains(rule)), "the dry run missed an action");
         }
-        if matches!(self.setting, Setting::Cache | Setting::Farm) && self.random.u8(..3) == 0 {
+        if matches!(self.setting, Setting::Cache | Setting::Remote) && self.random.u8(..3) == 0 {
             self.start_afresh();
         }
         let clean = clean_build(&self.rules, &self.disk);
@@ -209,12 +209,12 @@ impl World {
         self.built = Some(self.rules.iter().cloned().zip(clean.into_iter().map(|(_, reads)| reads)).collect());
     }
 
-    /// With a farm, as another machine would.
+    /// With a remote executor, as another machine would.
     fn start_afresh(&mut self) {
         self.story.push("delete the outputs and the state, and build".to_owned());
         self.disk.volume().files.retain(|path, _| !path.starts_with("/out") && path != Path::new(STATE));
         self.engine = None;
-        if self.setting == Setting::Farm {
+        if self.setting == Setting::Remote {
             self.stores[0] = Arc::default();
         }
         let started = self.build(None, false);
@@ -224,12 +224,13 @@ impl World {
     }
 
     fn cache(&self) -> Cache {
-        let (has_farm, rules) = (self.setting == Setting::Farm, self.rules.clone());
-        let farm = FakeFarm { disk: self.disk.clone(), rules, resident: self.resident.clone(), ran: self.ran.clone() };
+        let (has_remote, rules) = (self.setting == Setting::Remote, self.rules.clone());
+        let executor =
+            FakeRemote { disk: self.disk.clone(), rules, resident: self.resident.clone(), ran: self.ran.clone() };
         Cache {
             local: (self.setting != Setting::Plain).then(|| self.stores[0].clone() as _),
-            shared: has_farm.then(|| self.stores[1].clone() as _),
-            farm: has_farm.then(|| Arc::new(farm) as _),
+            shared: has_remote.then(|| self.stores[1].clone() as _),
+            executor: has_remote.then(|| Arc::new(executor) as _),
             remote_jobs: 2,
         }
     }
@@ -272,7 +273,7 @@ impl World {
             let mut graph = engine.graph();
             frontend.begin(&mut graph);
             let summary = engine.run(&mut graph, &mut session, &mut frontend).ok().filter(|run| run.failed == 0)?;
-            if !summary.disturbed {
+            if !summary.inputs_changed {
                 frontend.started.sort_unstable();
                 return Some(frontend.started);
             }

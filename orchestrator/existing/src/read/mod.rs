@@ -18,8 +18,7 @@ use opforge_linkage::Kind;
 use super::project::{Generator, Project};
 use super::{cmake, modified, text_of};
 use opforge_base::paths::normalise;
-use opforge_planner::diagnostic::Fallible;
-use opforge_planner::workspace::usage;
+use opforge_planner::diagnostic::{Fallible, usage};
 
 pub(crate) use link::stem;
 pub(crate) use shell::split;

@@ -5,8 +5,7 @@ use opforge_linkage::Kind;
 use opforge_ninja::{BuildFile, Statement};
 
 use super::{Step, Steps, target_in};
-use opforge_planner::diagnostic::Fallible;
-use opforge_planner::workspace::usage;
+use opforge_planner::diagnostic::{Fallible, usage};
 
 /// How CMake names the rule for each kind of link.
 const LINK_RULES: [(&str, Kind); 4] = [

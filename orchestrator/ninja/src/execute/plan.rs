@@ -220,7 +220,7 @@ impl Plan {
     pub(super) fn prune(&mut self, scan: &mut Scan, progress: &mut Progress, edge: EdgeId) {
         let mut left = self.steps[edge.index()].waiters.clone();
         while let Some(waiter) = left.pop() {
-            if self.steps[waiter.index()].want == Want::Run && scan.acquit(waiter) {
+            if self.steps[waiter.index()].want == Want::Run && scan.recheck_after_restat(waiter) {
                 self.set_want(scan, progress, waiter);
                 left.extend(&self.steps[waiter.index()].waiters);
             }

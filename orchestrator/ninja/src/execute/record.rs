@@ -6,7 +6,7 @@ use super::job::Outcome;
 use super::{Build, Started};
 use crate::disk::{self, Stamp, Time};
 use crate::error::{Error, Result};
-use crate::guard::Sighting;
+use crate::guard::Observation;
 use crate::logs::{Deps, Logged, Record, own_folder};
 use crate::manifest::{EdgeId, Flag, NodeId};
 
@@ -34,13 +34,13 @@ impl Build<'_, '_> {
                 .record(edge)
                 .is_some_and(|last| last.state == Record::DONE && scan.has_raced(edge, &last))
                 .into(),
-            peak_memory: scan.logs.ledger.record(key).map_or(0, |last| last.peak_memory),
+            peak_memory: scan.logs.database.record(key).map_or(0, |last| last.peak_memory),
             ..Record::default()
         };
         scan.logs.write(&mut scan.graph, |logs, _| {
             record.logged = Logged::identity(logs.commands.get(key));
-            record.started = logs.ledger.moment(clock);
-            logs.ledger.set_record(key, record);
+            record.started = logs.database.moment(clock);
+            logs.database.set_record(key, record);
             Ok(())
         })?;
         scan.grow();
@@ -65,7 +65,7 @@ impl Build<'_, '_> {
                 // A phony output keeps the age of its inputs, and a header that cannot be looked at is the scan's to report.
                 let is_phony = scan.graph.producer(input).is_some_and(|edge| scan.graph.manifest[edge].is_phony());
                 if let (Ok(stamp), false) = (disk::stat(scan.graph.path(input)), is_phony) {
-                    scan.take_in(input, stamp, Sighting::Read(&record, restats));
+                    scan.take_in(input, stamp, Observation::Read(&record, restats));
                 }
             }
             if !std::mem::replace(&mut scan.nodes[input.index()].is_hashed, true) {
@@ -76,13 +76,14 @@ impl Build<'_, '_> {
         let (mut is_any_untouched, mut is_any_same) = (false, false);
         for (&output, &(stamp, content)) in outputs.iter().zip(&made) {
             let before = scan.stamp_if_known(output).unwrap_or_default();
-            let old_content = scan.logs.ledger.memo(scan.graph.key(output)).map_or(0, |memo| memo.content);
+            let old_content =
+                scan.logs.database.file_record(scan.graph.key(output)).map_or(0, |file_record| file_record.content);
             let is_untouched = restats && (before.modified, before.size) == (stamp.modified, stamp.size);
             let is_same = match (old_content, content) {
                 (0, _) | (_, 0) => is_untouched,
                 _ => old_content == content && (is_untouched || (scan.by_content && stamp.size > 0)),
             };
-            scan.take_in(output, stamp, Sighting::Made(content));
+            scan.take_in(output, stamp, Observation::Made(content));
             scan.nodes[output.index()].is_dirty = !is_same;
             (is_any_untouched, is_any_same) = (is_any_untouched | is_untouched, is_any_same | is_same);
         }
@@ -96,7 +97,7 @@ impl Build<'_, '_> {
             command_hash: own.command_hash,
         };
 
-        record.programs = scan.programs.hash_after(&scan.graph, &mut scan.logs.ledger, &own, record.span[0]);
+        record.programs = scan.programs.hash_after(&scan.graph, &mut scan.logs.database, &own, record.span[0]);
         record.variables = scan.programs.variables(&own);
         (record.state, record.span[1], record.peak_memory) = (Record::DONE, clock, outcome.peak_memory);
         // What a generator read is told by the manifest that it wrote, so the next scan makes its record.
@@ -109,8 +110,8 @@ impl Build<'_, '_> {
             }
             let written = logs.commands.append(outputs.iter().map(|&output| graph.path(output)), logged);
             written.map_err(|error| Error::of("Error writing to build log", &error))?;
-            record.finished = logs.ledger.moment(clock);
-            logs.ledger.set_record(graph.key(outputs[0]), record);
+            record.finished = logs.database.moment(clock);
+            logs.database.set_record(graph.key(outputs[0]), record);
             Ok(())
         })?;
         scan.grow();

@@ -6,7 +6,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use opforge_engine::{Cache, Claim, Counter, Disk, Hasher, RealDisk, Scope};
+use opforge_engine::{Cache, CacheClient, CacheRequest, Disk, Hasher, RealDisk, Scope};
 
 use crate::command::{entries, kind_of};
 use crate::error::show;
@@ -24,7 +24,7 @@ pub struct Caching {
 pub type Judge = Box<dyn Fn(&[u8], &Path, &[PathBuf]) -> Scope + Send + Sync>;
 
 pub(crate) struct Lender {
-    counter: Counter,
+    client: CacheClient,
     scope: Judge,
     directory: PathBuf,
 }
@@ -32,7 +32,7 @@ pub(crate) struct Lender {
 /// One compile that is about to run.
 pub(super) struct Loan {
     lender: Arc<Lender>,
-    claim: Claim,
+    request: CacheRequest,
     command: Vec<u8>,
     search: Search,
     start: i64,
@@ -40,7 +40,7 @@ pub(super) struct Loan {
 
 impl Lender {
     pub(crate) fn new(Caching { cache, scope }: Caching) -> Option<Arc<Self>> {
-        Some(Arc::new(Self { counter: Counter::new(cache), scope, directory: std::env::current_dir().ok()? }))
+        Some(Arc::new(Self { client: CacheClient::new(cache), scope, directory: std::env::current_dir().ok()? }))
     }
 
     /// `None` unless it is one plain command of a compiler that writes a depfile.
@@ -57,29 +57,29 @@ impl Lender {
         let has_shell = command.iter().any(|byte| b"&;|<>`$*?\n".contains(byte));
         (is_plain && is_compile && !has_shell && deps == b"gcc" && response_file.is_empty()).then_some(())?;
 
-        let tools = [scan.programs.hash(graph, &mut scan.logs.ledger, &own), scan.programs.variables(&own)];
+        let tools = [scan.programs.hash(graph, &mut scan.logs.database, &own), scan.programs.variables(&own)];
         let key = Hasher::default().field(&command).list(tools.map(u64::to_le_bytes)).finish();
         let absolute = |path: &[u8]| self.directory.join(to_path(path));
         let [declared, ..] = graph.input_groups(edge);
         let inputs = declared.iter().map(|&node| absolute(graph.path(node))).collect();
         let outputs = graph.outputs(edge).iter().map(|&node| graph.path(node)).chain([&depfile[..]]).map(absolute);
-        let claim = Claim { key, directory: self.directory.clone(), inputs, outputs: outputs.collect() };
+        let request = CacheRequest { key, directory: self.directory.clone(), inputs, outputs: outputs.collect() };
         let search = Search::of(graph.manifest.word(own.search));
-        Some(Loan { lender: self.clone(), claim, command, search, start: RealDisk.now() })
+        Some(Loan { lender: self.clone(), request, command, search, start: RealDisk.now() })
     }
 }
 
 impl Loan {
     /// Returns what the command printed.
     pub(super) fn restore(&self) -> Option<Vec<u8>> {
-        self.lender.counter.restore(&self.claim)
+        self.lender.client.restore(&self.request)
     }
 
     pub(super) fn keep(&self, headers: &[Vec<u8>], output: &[u8]) {
-        let Lender { counter, scope, directory } = &*self.lender;
+        let Lender { client, scope, directory } = &*self.lender;
         let read: Vec<PathBuf> = headers.iter().map(|path| directory.join(to_path(path))).collect();
         let places = places_meant(directory, &read, &self.search);
         let scope = scope(&self.command, directory, &read);
-        counter.keep(&self.claim, self.start, scope, [&read, &places], output);
+        client.keep(&self.request, self.start, scope, [&read, &places], output);
     }
 }

@@ -1,16 +1,16 @@
-//! Compares a file with its memo, and gives each change its moment.
+//! Compares a file with its file record, and gives each change its moment.
 
 use std::fs;
 
 use crate::disk::{self, Stamp, Time};
-use crate::logs::{Memo, Record};
+use crate::logs::{FileRecord, Record};
 use crate::manifest::NodeId;
 use crate::paths::to_path;
 use crate::scan::Scan;
 
 /// How a file came to be looked at.
 #[derive(Clone, Copy)]
-pub(crate) enum Sighting<'a> {
+pub(crate) enum Observation<'a> {
     /// Before any command has used it.
     Found,
     /// After the command of this record read it; with whether that command may well have written it too.
@@ -19,7 +19,7 @@ pub(crate) enum Sighting<'a> {
     Made(u64),
 }
 
-impl Memo {
+impl FileRecord {
     /// Whether it says all that is needed of a file that has this stamp now.
     pub(crate) fn stands_for(&self, stamp: Option<Stamp>, by_content: bool) -> bool {
         Some(self.stamp) == stamp && !(by_content && self.content == 0 && self.stamp.is_file())
@@ -27,21 +27,25 @@ impl Memo {
 }
 
 impl Scan {
-    /// Brings its memo up to date.
-    pub(crate) fn note(&mut self, node: NodeId, stamp: Stamp, sighting: Sighting<'_>) -> Memo {
+    /// Brings its file record up to date.
+    pub(crate) fn note(&mut self, node: NodeId, stamp: Stamp, observation: Observation<'_>) -> FileRecord {
         let key = self.graph.key(node);
-        let known = self.logs.ledger.memo(key).copied();
-        match (known, sighting) {
-            (Some(memo), Sighting::Found | Sighting::Read(..)) if memo.stands_for(Some(stamp), self.by_content) => {
-                return memo;
+        let known = self.logs.database.file_record(key).copied();
+        match (known, observation) {
+            (Some(file_record), Observation::Found | Observation::Read(..))
+                if file_record.stands_for(Some(stamp), self.by_content) =>
+            {
+                return file_record;
             }
-            (None, Sighting::Found) if !stamp.exists() && self.graph.is_declared(node) => return Memo::default(),
+            (None, Observation::Found) if !stamp.exists() && self.graph.is_declared(node) => {
+                return FileRecord::default();
+            }
             _ => {}
         }
         let old = known.unwrap_or_default();
         let may_be_same = old.content != 0 && old.stamp.size == stamp.size;
-        let content = match sighting {
-            Sighting::Made(content) => content,
+        let content = match observation {
+            Observation::Made(content) => content,
             _ if may_be_same || self.by_content || stamp.size == 0 => disk::content(self.graph.path(node), stamp),
             _ => 0,
         };
@@ -51,32 +55,35 @@ impl Scan {
             (then, now) => then != now,
         };
         let now = disk::now();
-        let mut memo = Memo { stamp, content, ..old };
+        let mut file_record = FileRecord { stamp, content, ..old };
         if has_moved {
-            memo.date = date_of(stamp, if let Sighting::Read(record, _) = sighting { record.span[0] } else { now });
+            file_record.date =
+                date_of(stamp, if let Observation::Read(record, _) = observation { record.span[0] } else { now });
         }
         // A stamp file says all that it has to say by its date.
         if differs || stamp.size == 0 {
-            memo.content_date = memo.date;
+            file_record.content_date = file_record.date;
         }
         // A folder's date moves with whatever is written into it, so there ninja's rules stand alone.
         let counts = (has_moved || differs || known.is_none()) && !stamp.is_folder();
-        if counts && let Some(moment) = self.moment_of(node, stamp, known.is_some(), sighting) {
-            memo.touched = memo.touched.max(moment);
-            memo.changed = if differs { memo.touched } else { memo.changed };
+        if counts && let Some(moment) = self.moment_of(node, stamp, known.is_some(), observation) {
+            file_record.touched = file_record.touched.max(moment);
+            file_record.changed = if differs { file_record.touched } else { file_record.changed };
         }
         // The next look must not take it for the same.
         let doubt = Time::from(stamp.exists() && !stamp.is_settled(now));
-        self.logs.ledger.set_memo(key, Memo { stamp: Stamp { changed: stamp.changed - doubt, ..stamp }, ..memo });
-        memo
+        self.logs
+            .database
+            .set_memo(key, FileRecord { stamp: Stamp { changed: stamp.changed - doubt, ..stamp }, ..file_record });
+        file_record
     }
 
     /// `None` if no command that has run is any the worse for the change.
-    fn moment_of(&mut self, node: NodeId, stamp: Stamp, is_known: bool, sighting: Sighting<'_>) -> Option<Time> {
-        match sighting {
-            Sighting::Made(_) => {}
-            Sighting::Found if !is_known && stamp.exists() => return None,
-            Sighting::Found if stamp.exists() && self.logs.ledger.was_building(stamp.changed) => {
+    fn moment_of(&mut self, node: NodeId, stamp: Stamp, is_known: bool, observation: Observation<'_>) -> Option<Time> {
+        match observation {
+            Observation::Made(_) => {}
+            Observation::Found if !is_known && stamp.exists() => return None,
+            Observation::Found if stamp.exists() && self.logs.database.was_building(stamp.changed) => {
                 // A later step may change an output, as `strip` does. One may also write a source that it does not
                 // declare, and those that started after that have read what is there now.
                 if self.graph.producer(node).is_some_and(|edge| !self.graph.manifest[edge].is_phony()) {
@@ -85,15 +92,15 @@ impl Scan {
                     return Some(stamp.changed);
                 }
             }
-            Sighting::Found => {}
-            Sighting::Read(record, may_have_written) => {
+            Observation::Found => {}
+            Observation::Read(record, may_have_written) => {
                 let has_raced = if stamp.exists() { stamp.changed > record.span[0] } else { is_known };
                 if !has_raced || (may_have_written && !is_known) {
                     return is_known.then_some(record.started);
                 }
             }
         }
-        Some(self.logs.ledger.moment(0))
+        Some(self.logs.database.moment(0))
     }
 
     pub(crate) fn is_link(&self, node: NodeId) -> bool {
@@ -103,11 +110,11 @@ impl Scan {
     /// Hashes a file that a command has read, so that a replacement with its size and date can be told from a copy.
     pub(crate) fn learn_content(&mut self, node: NodeId) {
         let key = self.graph.key(node);
-        if let Some(&memo) = self.logs.ledger.memo(key).filter(|memo| memo.content == 0)
+        if let Some(&file_record) = self.logs.database.file_record(key).filter(|file_record| file_record.content == 0)
             && let Some(stamp) = self.stamp_if_known(node)
             && let content @ 1.. = disk::content(self.graph.path(node), stamp)
         {
-            self.logs.ledger.set_memo(key, Memo { content, ..memo });
+            self.logs.database.set_memo(key, FileRecord { content, ..file_record });
         }
     }
 }

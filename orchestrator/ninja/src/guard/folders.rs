@@ -28,7 +28,7 @@ pub(super) struct Folders {
 }
 
 /// A file that has come or changed since its folder was last listed.
-pub(super) struct Arrival {
+pub(super) struct NewFile {
     pub path: Vec<u8>,
     pub stamp: Stamp,
     /// At the latest.
@@ -73,14 +73,14 @@ impl Folders {
     }
 
     /// Lists the folders that have changed, for files with a name that `is_wanted`.
-    pub(super) fn arrivals(&mut self, roots: &FxHashSet<Vec<u8>>, is_wanted: impl Fn(&[u8]) -> bool) -> Vec<Arrival> {
+    pub(super) fn new_files(&mut self, roots: &FxHashSet<Vec<u8>>, is_wanted: impl Fn(&[u8]) -> bool) -> Vec<NewFile> {
         let names: FxHashSet<&[u8]> = roots.iter().flat_map(|root| root.split(|&byte| byte == b'/')).collect();
         let sum = names.iter().fold(0_u64, |sum, name| sum.wrapping_add(hash(name)));
         let has_new_names = std::mem::replace(&mut self.names, sum) != sum;
         let (before, settled) = (std::mem::take(&mut self.stamps), disk::now() - SECOND / 50);
         let watched = roots.iter().chain(before.keys().filter(|folder| !roots.contains(*folder)));
         let mut left: Vec<_> = watched.map(|folder| Visit { folder: folder.clone(), depth: 0, came: 0 }).collect();
-        let mut arrivals = Vec::new();
+        let mut new_files = Vec::new();
         while let Some(Visit { folder, depth, came }) = left.pop() {
             let (mut stamp, old) = (disk::stat(&folder).unwrap_or_default(), before.get(&folder));
             let is_same = old.is_some_and(|old| old.modified == stamp.modified);
@@ -101,7 +101,7 @@ impl Folders {
                 let changed = Stamp::of(&own).changed.max(found.changed);
                 let is_recent = !is_same && changed >= since;
                 if found.is_file() && is_recent && is_wanted(name) {
-                    arrivals.push(Arrival { path, stamp: found, time: changed.max(came) });
+                    new_files.push(NewFile { path, stamp: found, time: changed.max(came) });
                 } else if found.is_folder() && !before.contains_key(&path) && depth < DEEPEST {
                     let is_new = is_recent && (old.is_some() || came != 0);
                     if (is_new && is_wanted_folder(name)) || (names.contains(name) && !roots.contains(&path)) {
@@ -119,7 +119,7 @@ impl Folders {
                 self.stamps.insert(folder, stamp);
             }
         }
-        arrivals
+        new_files
     }
 }
 

@@ -7,6 +7,6 @@ mod programs;
 mod search;
 mod shadows;
 
-pub(crate) use files::Sighting;
+pub(crate) use files::Observation;
 pub(crate) use programs::Programs;
 pub(crate) use search::{Search, places_meant};

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use crate::command::{entries, kind_of};
 use crate::disk::{self, Stamp, Time};
 use crate::graph::Graph;
-use crate::logs::{Ledger, Memo};
+use crate::logs::{Database, FileRecord};
 use crate::manifest::{Edge, Flag, Word};
 use crate::names::{hash, hash_numbers};
 use crate::paths::{HOST, split, tidied, to_bytes, to_path};
@@ -68,15 +68,15 @@ impl Programs {
     }
 
     /// Of their contents, as they were when this run first asked.
-    pub(crate) fn hash(&mut self, graph: &Graph, ledger: &mut Ledger, edge: &Edge) -> u64 {
+    pub(crate) fn hash(&mut self, graph: &Graph, database: &mut Database, edge: &Edge) -> u64 {
         match self.hashes.get(&edge.programs) {
             Some(&hash) => hash,
-            None => self.hash_after(graph, ledger, edge, Time::MAX),
+            None => self.hash_after(graph, database, edge, Time::MAX),
         }
     }
 
     /// As they are now, after a command that began at `start`. If one was replaced meanwhile, it matches nothing.
-    pub(crate) fn hash_after(&mut self, graph: &Graph, ledger: &mut Ledger, edge: &Edge, start: Time) -> u64 {
+    pub(crate) fn hash_after(&mut self, graph: &Graph, database: &mut Database, edge: &Edge, start: Time) -> u64 {
         let (mut contents, mut has_raced) = (Vec::new(), false);
         for name in entries(graph.manifest.word(edge.programs)) {
             // One that the build makes is a dependency only if the build file says so.
@@ -91,7 +91,7 @@ impl Programs {
                 let stamp = disk::stat(path).unwrap_or_default();
                 // A command may make a program in the build's folder, and run it.
                 has_raced |= stamp.changed > start && HOST.is_absolute(self.local(path));
-                contents.extend(stamp.exists().then(|| content(ledger, path, stamp)));
+                contents.extend(stamp.exists().then(|| content(database, path, stamp)));
             }
         }
         let hash = hash_numbers(&contents);
@@ -153,16 +153,16 @@ fn executable(path: &[u8]) -> Option<Vec<u8>> {
     endings.iter().map(|ending| tidied(&[path, ending].concat())).find(is_executable)
 }
 
-/// A program is read again only when its stamp has changed. Its memo is apart from the one that it has as an input.
-fn content(ledger: &mut Ledger, path: &[u8], stamp: Stamp) -> u64 {
+/// A program is read again only when its stamp has changed. Its file record is apart from the one that it has as an input.
+fn content(database: &mut Database, path: &[u8], stamp: Stamp) -> u64 {
     let key = hash_numbers(&[hash(path)]);
-    if let Some(memo) = ledger.memo(key).filter(|memo| memo.stamp == stamp) {
-        return memo.content;
+    if let Some(file_record) = database.file_record(key).filter(|file_record| file_record.stamp == stamp) {
+        return file_record.content;
     }
     let content = match disk::content(path, stamp) {
         0 => hash_numbers(&[stamp.size, stamp.modified as u64]),
         content => content,
     };
-    ledger.set_memo(key, Memo { stamp, content, ..Memo::default() });
+    database.set_memo(key, FileRecord { stamp, content, ..FileRecord::default() });
     content
 }

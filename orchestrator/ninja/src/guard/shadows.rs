@@ -9,7 +9,7 @@ use std::path::Path;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::directives::{self, Directive};
-use super::folders::{Arrival, Folders};
+use super::folders::{Folders, NewFile};
 use super::search::{Place, given_places, places, text_of};
 use crate::command::Rank;
 use crate::disk::{self, Stamp};
@@ -53,21 +53,26 @@ impl Scan {
         });
         let place = own_folder(manifest.build_folder()).join(format!("ninja-folders-{:016x}", hash(file)));
         let mut folders = Folders::load(place);
-        let mut arrivals = folders.arrivals(&roots, |name| {
+        let mut new_files = folders.new_files(&roots, |name| {
             is_header(name)
                 || (![".o", ".obj", ".d"].iter().any(|end| name.ends_with(end.as_bytes()))
                     && namesakes.contains_key(name))
         });
         // Most are files that an editor has saved.
         let earliest = LazyCell::new(|| edges.iter().filter_map(|&edge| Some(self.record(edge)?.started)).min());
-        arrivals.retain(|arrival| {
-            let is_other = |&node: &NodeId| graph.path(node) != arrival.path;
-            let has_namesake = || namesakes.get(split(&arrival.path).1).is_some_and(|nodes| nodes.iter().any(is_other));
-            let is_known = self.logs.ledger.memo(hash(&arrival.path)).is_some_and(|memo| memo.stamp.exists());
-            earliest.is_some_and(|earliest| arrival.time > earliest) && (!is_known || has_namesake())
+        new_files.retain(|new_file| {
+            let is_other = |&node: &NodeId| graph.path(node) != new_file.path;
+            let has_namesake =
+                || namesakes.get(split(&new_file.path).1).is_some_and(|nodes| nodes.iter().any(is_other));
+            let is_known = self
+                .logs
+                .database
+                .file_record(hash(&new_file.path))
+                .is_some_and(|file_record| file_record.stamp.exists());
+            earliest.is_some_and(|earliest| new_file.time > earliest) && (!is_known || has_namesake())
         });
         drop((namesakes, earliest));
-        let found = !arrivals.is_empty() && self.withdraw_shadowed(&edges, &arrivals, &given);
+        let found = !new_files.is_empty() && self.withdraw_shadowed(&edges, &new_files, &given);
         if may_write && (!found || self.save().is_ok()) {
             // Without it they are only listed again.
             let _ = folders.save();
@@ -75,9 +80,9 @@ impl Scan {
         found
     }
 
-    fn withdraw_shadowed(&mut self, edges: &[EdgeId], arrivals: &[Arrival], given: &[Place]) -> bool {
-        let latest = arrivals.iter().map(|arrival| arrival.time).max().unwrap_or(0);
-        let names: FxHashSet<&[u8]> = arrivals.iter().map(|arrival| split(&arrival.path).1).collect();
+    fn withdraw_shadowed(&mut self, edges: &[EdgeId], new_files: &[NewFile], given: &[Place]) -> bool {
+        let latest = new_files.iter().map(|new_file| new_file.time).max().unwrap_or(0);
+        let names: FxHashSet<&[u8]> = new_files.iter().map(|new_file| split(&new_file.path).1).collect();
         let (mut mentions, mut found) = (FxHashMap::<NodeId, Vec<Directive>>::default(), false);
         for &edge in edges {
             let is_older = |record: &Record| record.state == Record::DONE && record.started < latest;
@@ -124,16 +129,16 @@ impl Scan {
                 let stamps = folders.filter_map(|folder| disk::stat(&HOST.join(folder, &directive.name)).ok());
                 let first = stamps.filter(Stamp::is_file).find(|&stamp| !(directive.is_next && was_read(stamp)));
                 let first = first.filter(|&stamp| !was_read(stamp));
-                arrivals.iter().filter(|arrival| Some(arrival.stamp) == first && arrival.time > record.started).any(
-                    |arrival| {
+                new_files.iter().filter(|new_file| Some(new_file.stamp) == first && new_file.time > record.started).any(
+                    |new_file| {
                         // The directive may be dead. A header of the build's own making must not cost a second build.
-                        let has_namesake = namesakes.iter().any(|path| split(path).1 == split(&arrival.path).1);
-                        has_namesake || !self.logs.ledger.was_building(arrival.time)
+                        let has_namesake = namesakes.iter().any(|path| split(path).1 == split(&new_file.path).1);
+                        has_namesake || !self.logs.database.was_building(new_file.time)
                     },
                 )
             });
             if is_shadowed {
-                self.logs.ledger.set_record(self.graph.key(output), Record { state: Record::SHADOWED, ..record });
+                self.logs.database.set_record(self.graph.key(output), Record { state: Record::SHADOWED, ..record });
                 found = true;
             }
         }

@@ -1,11 +1,11 @@
-//! What earlier builds recorded: ninja's two logs, and a ledger of what those leave out.
+//! What earlier builds recorded: ninja's two logs, and a build database of what those leave out.
 //!
 //! A build may start another in the same folder, so each file can change under its reader. Whoever appends takes a
 //! short lock first, and reads again what has changed.
 
 mod commands;
+mod database;
 mod deps;
-mod ledger;
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
@@ -16,8 +16,8 @@ use crate::error::{Error, Result};
 use crate::graph::Graph;
 use crate::paths::to_path;
 pub(crate) use commands::{CommandLog, Logged};
+pub(crate) use database::{Database, FileRecord, Record};
 pub(crate) use deps::{Deps, DepsLog};
-pub(crate) use ledger::{Ledger, Memo, Record};
 
 /// Where opforge keeps what ninja has no file for.
 pub(crate) fn own_folder(build_folder: &[u8]) -> PathBuf {
@@ -27,7 +27,7 @@ pub(crate) fn own_folder(build_folder: &[u8]) -> PathBuf {
 pub(crate) struct Logs {
     pub commands: CommandLog,
     pub deps: DepsLog,
-    pub ledger: Ledger,
+    pub database: Database,
     /// What was found damaged, for the caller to print.
     pub warnings: Vec<String>,
     /// The short lock.
@@ -40,7 +40,7 @@ impl Logs {
         Self {
             commands: CommandLog::new(Journal::new(folder.join(".ninja_log"))),
             deps: DepsLog::new(Journal::new(folder.join(".ninja_deps"))),
-            ledger: Ledger::new(Journal::new(folder.join(".opforge/ninja-ledger"))),
+            database: Database::new(Journal::new(folder.join(".opforge/ninja-ledger"))),
             warnings: Vec::new(),
             turn: folder.join(".opforge/ninja-turn"),
         }
@@ -58,34 +58,34 @@ impl Logs {
             let warning = self.deps.read(graph).map_err(|error| failed("deps log", &self.deps.journal, error))?;
             self.warnings.extend(warning.map(str::to_owned));
         }
-        if self.ledger.journal.has_changed() {
-            self.ledger.read().map_err(|error| failed("ledger", &self.ledger.journal, error))?;
+        if self.database.journal.has_changed() {
+            self.database.read().map_err(|error| failed("ledger", &self.database.journal, error))?;
         }
         Ok(())
     }
 
-    /// Lets `change` write to logs that are up to date, then writes what the ledger has been given.
+    /// Lets `change` write to logs that are up to date, then writes what the build database has been given.
     pub(crate) fn write(&mut self, graph: &mut Graph, change: impl FnOnce(&mut Self, &mut Graph) -> Result) -> Result {
         // A file system without locks still gets its build.
         let _turn = File::open(&self.turn).or_else(|_| File::create(&self.turn)).inspect(|file| _ = file.lock());
         self.read(graph)?;
-        for journal in [&mut self.commands.journal, &mut self.deps.journal, &mut self.ledger.journal] {
+        for journal in [&mut self.commands.journal, &mut self.deps.journal, &mut self.database.journal] {
             journal.mend().map_err(|error| Error::of(journal.path.display(), &error))?;
         }
         change(self, graph)?;
-        self.ledger.flush().map_err(|error| Error::of(self.ledger.journal.path.display(), &error))
+        self.database.flush().map_err(|error| Error::of(self.database.journal.path.display(), &error))
     }
 
     pub(crate) fn is_damaged(&self) -> bool {
-        [&self.commands.journal, &self.deps.journal, &self.ledger.journal].iter().any(|log| log.sound.is_some())
+        [&self.commands.journal, &self.deps.journal, &self.database.journal].iter().any(|log| log.sound.is_some())
     }
 
     /// Drops history from each log that is mostly history or, if `always`, from all.
     pub(crate) fn compact(&mut self, graph: &mut Graph, always: bool) -> Result {
-        if !(always || self.commands.is_bloated() || self.deps.is_bloated() || self.ledger.is_bloated()) {
+        if !(always || self.commands.is_bloated() || self.deps.is_bloated() || self.database.is_bloated()) {
             return Ok(());
         }
-        self.write(graph, |Self { commands, deps, ledger, .. }, graph| {
+        self.write(graph, |Self { commands, deps, database, .. }, graph| {
             let failed = |error| Error::of("failed recompaction", &error);
             if commands.is_bloated() || (always && commands.journal.exists()) {
                 // Generators ask the log about files that they no longer make.
@@ -96,8 +96,8 @@ impl Logs {
             if deps.is_bloated() || (always && deps.journal.exists()) {
                 deps.compact(graph).map_err(failed)?;
             }
-            if ledger.is_bloated() || (always && ledger.journal.exists()) {
-                ledger.compact(graph).map_err(failed)?;
+            if database.is_bloated() || (always && database.journal.exists()) {
+                database.compact(graph).map_err(failed)?;
             }
             Ok(())
         })

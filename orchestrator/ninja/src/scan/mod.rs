@@ -1,8 +1,8 @@
 //! Walks the graph from the targets, and finds which edges must run.
 
+mod dirty;
 mod prefetch;
 mod recent;
-mod verdict;
 
 use std::collections::VecDeque;
 use std::path::Path;
@@ -13,8 +13,8 @@ use rustc_hash::FxHashMap;
 use crate::disk::{self, Stamp, Time};
 use crate::error::{Error, Result};
 use crate::graph::Graph;
-use crate::guard::{Programs, Sighting};
-use crate::logs::{Logs, Memo};
+use crate::guard::{Observation, Programs};
+use crate::logs::{FileRecord, Logs};
 use crate::manifest::{EdgeId, Flag, Manifest, NodeId, Role};
 use crate::paths::to_path;
 use recent::Recent;
@@ -65,14 +65,14 @@ pub(crate) struct NodeState {
 }
 
 impl NodeState {
-    fn observed(self, memo: &Memo, by_content: bool) -> Self {
-        let by_content = by_content && memo.stamp.size > 0;
+    fn observed(self, file_record: &FileRecord, by_content: bool) -> Self {
+        let by_content = by_content && file_record.stamp.size > 0;
         let age = Age {
-            date: memo.date,
-            content_date: if by_content { memo.content_date } else { memo.date },
-            moment: if by_content { memo.changed } else { memo.touched },
+            date: file_record.date,
+            content_date: if by_content { file_record.content_date } else { file_record.date },
+            moment: if by_content { file_record.changed } else { file_record.touched },
         };
-        Self { age, is_observed: true, is_hashed: memo.content != 0, ..self }
+        Self { age, is_observed: true, is_hashed: file_record.content != 0, ..self }
     }
 }
 
@@ -119,10 +119,14 @@ impl Scan {
         let mut graph = Graph::new(manifest.clone());
         let (mut stamps, read) = prefetch::behind(&manifest, targets, || logs.read(&mut graph));
         read?;
-        // The walk would observe all these files, and wait for memory at each memo. One loop overlaps those waits.
+        // The walk would observe all these files, and wait for memory at each file record. One loop overlaps those waits.
         let unchanged = |(node, stamp): (NodeId, &Option<Stamp>)| {
-            let memo = logs.ledger.memo(graph.key(node)).filter(|memo| memo.stands_for(*stamp, by_content));
-            memo.map_or_else(NodeState::default, |memo| NodeState::default().observed(memo, by_content))
+            let file_record = logs
+                .database
+                .file_record(graph.key(node))
+                .filter(|file_record| file_record.stands_for(*stamp, by_content));
+            file_record
+                .map_or_else(NodeState::default, |file_record| NodeState::default().observed(file_record, by_content))
         };
         let mut nodes = Vec::with_capacity(graph.node_count());
         prefetch::headers(&graph, &mut stamps, |known| nodes.extend(graph.nodes().zip(known).map(unchanged)));
@@ -146,9 +150,9 @@ impl Scan {
         self.stamps.resize(self.graph.node_count(), None);
     }
 
-    /// Writes what the ledger has learned.
+    /// Writes what the build database has learned.
     pub(crate) fn save(&mut self) -> Result {
-        if self.logs.ledger.has_news() || self.logs.is_damaged() {
+        if self.logs.database.has_news() || self.logs.is_damaged() {
             self.logs.write(&mut self.graph, |_, _| Ok(()))?;
             self.grow();
         }
@@ -162,15 +166,15 @@ impl Scan {
     fn observe(&mut self, node: NodeId) -> Result<Stamp> {
         let stamp = self.stamps[node.index()].map_or_else(|| disk::stat(self.graph.path(node)), Ok)?;
         if !self.nodes[node.index()].is_observed {
-            self.take_in(node, stamp, Sighting::Found);
+            self.take_in(node, stamp, Observation::Found);
         }
         Ok(stamp)
     }
 
-    pub(crate) fn take_in(&mut self, node: NodeId, stamp: Stamp, sighting: Sighting<'_>) {
-        let memo = self.note(node, stamp, sighting);
+    pub(crate) fn take_in(&mut self, node: NodeId, stamp: Stamp, observation: Observation<'_>) {
+        let file_record = self.note(node, stamp, observation);
         self.stamps[node.index()] = Some(stamp);
-        self.nodes[node.index()] = self.nodes[node.index()].observed(&memo, self.by_content);
+        self.nodes[node.index()] = self.nodes[node.index()].observed(&file_record, self.by_content);
     }
 
     fn explain(&mut self, node: NodeId, reason: impl FnOnce(&Self) -> String) {

@@ -50,19 +50,20 @@ pub(super) fn restat(options: &Options) -> Result<i32> {
     if options.dry_run || !logs.commands.journal.exists() {
         return Ok(0);
     }
-    logs.write(&mut graph, |Logs { commands, ledger, .. }, _| {
+    logs.write(&mut graph, |Logs { commands, database, .. }, _| {
         let redate = |path: &[u8], entry: &mut Logged| {
             if arguments.operands.is_empty() || arguments.operands.iter().any(|name| name == path) {
                 let (stamp, key, before) = (disk::stat(path).map_err(io::Error::other)?, hash(path), *entry);
                 entry.date = stamp.modified;
-                // Meson does this whenever it configures, which must not forgive what the ledger knows. But whoever
+                // Meson does this whenever it configures, which must not forgive what the build database knows. But whoever
                 // has written the output first means it to be taken for good.
-                let is_untouched = ledger.memo(key).is_some_and(|memo| memo.stamp.modified == stamp.modified);
+                let is_untouched =
+                    database.file_record(key).is_some_and(|file_record| file_record.stamp.modified == stamp.modified);
                 let holds = |record: &&Record| {
                     record.logged == Logged::identity(Some(&before)) && (is_untouched || record.state != Record::DONE)
                 };
-                if let Some(&record) = ledger.record(key).filter(holds).filter(|_| before != *entry) {
-                    ledger.set_record(key, Record { logged: Logged::identity(Some(entry)), ..record });
+                if let Some(&record) = database.record(key).filter(holds).filter(|_| before != *entry) {
+                    database.set_record(key, Record { logged: Logged::identity(Some(entry)), ..record });
                 }
             }
             Ok(true)

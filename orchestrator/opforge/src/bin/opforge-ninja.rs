@@ -1,5 +1,9 @@
 //! A drop-in for ninja.
 
+#[path = "opforge/logging.rs"]
+mod logging;
+
 fn main() -> std::process::ExitCode {
+    logging::start();
     opforge::ninja_main(std::env::args_os().skip(1).collect())
 }

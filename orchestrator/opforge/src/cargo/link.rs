@@ -8,9 +8,9 @@ use opforge_toolchains::{Abi, Language};
 
 use super::loader::Loader;
 use super::say;
-use opforge_planner::diagnostic::Fallible;
+use opforge_planner::diagnostic::{Fallible, usage};
 use opforge_planner::outcome::Outcome;
-use opforge_planner::workspace::{Workspace, usage};
+use opforge_planner::workspace::Workspace;
 
 pub(super) struct Libraries {
     pub shared: Vec<PathBuf>,

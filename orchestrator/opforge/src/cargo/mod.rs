@@ -12,12 +12,11 @@ use opforge_engine::Hasher;
 use crate::builder::Build;
 use crate::resources::Jobserver;
 use opforge_base::paths::normalise;
-use opforge_planner::diagnostic::{Fallible, Severity};
+use opforge_planner::diagnostic::{Fallible, Severity, usage};
 use opforge_planner::error::{Error, ErrorKind};
 use opforge_planner::event::{Event, Status};
 use opforge_planner::outcome::Outcome;
 use opforge_planner::reporter::Reporter;
-use opforge_planner::workspace::usage;
 
 impl Build {
     /// From a `build.rs`: builds under `OUT_DIR`, and tells Cargo what to link and when to run the script again.

@@ -44,7 +44,7 @@ impl Project {
     /// An empty project. Its paths and globs are relative to the folder `root`, which is relative to the current one.
     #[track_caller]
     pub fn new(root: impl Into<PathBuf>) -> Self {
-        Self { root: root.into(), keys: Keys::new() }
+        Self { root: root.into(), keys: Keys::empty() }
     }
 
     /// Adds a library, or a family of them. One with the name of an earlier one adds to it.

@@ -89,7 +89,7 @@ macro_rules! common_methods {
         /// One with no keys yet. Libraries and executables share one set of names.
         #[track_caller]
         pub fn new(name: impl Into<String>) -> Self {
-            Self { name: name.into(), keys: Keys::new() }
+            Self { name: name.into(), keys: Keys::empty() }
         }
 
         lists! {

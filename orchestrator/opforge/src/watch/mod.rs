@@ -3,8 +3,8 @@
 //! A save first starts its compile from the graph that is in memory. While that runs, the whole build is done as ever,
 //! from the manifest on, and adopts the compile. So a lost or wrong event can delay a result, but never spoil it.
 
-mod interest;
 mod round;
+mod watch_set;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -13,16 +13,16 @@ use opforge_engine::Cancel;
 use opforge_watch::Watcher;
 
 use crate::builder::Build;
-use interest::Knowledge;
 use opforge_planner::diagnostic::{Diagnostic, Severity};
 use opforge_planner::error::Error;
 use opforge_planner::event::Event;
 use opforge_planner::outcome::Outcome;
 use opforge_planner::pipeline;
 use opforge_planner::reporter::Reporter;
-use opforge_planner::site::Site;
+use opforge_planner::session::BuildSession;
 use opforge_planner::workspace::Workspace;
 use round::Round;
+use watch_set::Knowledge;
 
 /// A build that is done again at each change, from [`Build::watch`]. Each item is the result of one build.
 ///
@@ -46,7 +46,7 @@ use round::Round;
 pub struct Watch {
     build: Build,
     poll: bool,
-    site: Site,
+    session: BuildSession,
     state: State,
     /// The last result that was given, in words.
     shown: Option<String>,
@@ -63,7 +63,7 @@ impl Build {
     pub fn watch(&self) -> Watch {
         let mut build = self.clone();
         build.request.engine.supersede = Cancel::default();
-        Watch { site: Site::new(&build.request.engine), build, poll: false, state: State::New, shown: None }
+        Watch { session: BuildSession::new(&build.request.engine), build, poll: false, state: State::New, shown: None }
     }
 }
 
@@ -79,7 +79,7 @@ impl Watch {
         loop {
             let mut round = Round::new(&mut on_event, self.shown.is_none());
             let result = self.build_until_quiet(&mut round);
-            self.site.leave();
+            self.session.leave();
             let result = result?;
             let words = round.sum_up(&result);
             if round.is_announced() || self.shown.as_ref() != Some(&words) {
@@ -91,7 +91,7 @@ impl Watch {
     }
 
     fn build_until_quiet(&mut self, round: &mut Round<'_>) -> Option<Result<Outcome, Error>> {
-        let Self { build, site, state, .. } = self;
+        let Self { build, session, state, .. } = self;
         let mut must_wait = !matches!(state, State::New);
         if !must_wait {
             let Some(knowledge) = Knowledge::new(build) else {
@@ -99,7 +99,7 @@ impl Watch {
                 return Some(build.run_with(|event| round.tell(event)));
             };
             let mut watcher = Watcher::new(knowledge.root.as_ref(), self.poll, build.request.engine.supersede.clone());
-            follow(&mut watcher, knowledge.interest(None), round);
+            follow(&mut watcher, knowledge.watch_set(None), round);
             *state = State::Watching(Box::new((watcher, knowledge)));
         }
         let State::Watching(watching) = state else { return None };
@@ -112,33 +112,34 @@ impl Watch {
                     // What went wrong here will go wrong again in the build, which reports it.
                     if !saved.iter().any(|path| knowledge.shapes_graph(path)) {
                         started_on = Some(saved.to_vec());
-                        let _ = site.head_start(saved, &mut Reporter::new(&mut |event| round.tell(event)));
+                        let _ = session.start_speculatively(saved, &mut Reporter::new(&mut |event| round.tell(event)));
                     }
                 })?;
                 round.add_causes(&changed);
                 if started_on != Some(changed) {
-                    site.doubt_failures();
+                    session.retry_failures();
                 }
             }
             watcher.begin();
-            site.begin();
+            session.begin();
             let mut tell = |event: &Event| round.tell(event);
             let mut reporter = Reporter::new(&mut tell);
             reporter.speak_of(build.request.description.clone());
-            let earlier = site.workspace.clone();
-            let result = pipeline::build(&build.request, site, &mut reporter).map(|(_, outcome)| outcome);
+            let earlier = session.workspace.clone();
+            let result = pipeline::build(&build.request, session, &mut reporter).map(|(_, outcome)| outcome);
             if result.is_err() {
-                let _ = site.settle(&knowledge.root, &mut reporter);
+                let _ = session.drain(&knowledge.root, &mut reporter);
             }
             if build.request.engine.cancel.is_set() {
                 return None;
             }
-            knowledge.learn(site, &result);
-            follow(watcher, knowledge.interest(Some(&result)), round);
+            knowledge.learn(session, &result);
+            follow(watcher, knowledge.watch_set(Some(&result)), round);
             if !watcher.has_changes() {
                 let is_own =
                     |workspace: &&Arc<Workspace>| earlier.as_ref().is_none_or(|old| !Arc::ptr_eq(old, workspace));
-                if result.is_ok() || !site.workspace.as_ref().filter(is_own).is_some_and(|it| has_lost_a_source(it)) {
+                if result.is_ok() || !session.workspace.as_ref().filter(is_own).is_some_and(|it| has_lost_a_source(it))
+                {
                     return Some(result);
                 }
                 must_wait = false;
@@ -153,8 +154,8 @@ fn has_lost_a_source(workspace: &Workspace) -> bool {
     !workspace.lacks_sources && sources.any(|(path, _)| !workspace.paths.absolute(path).is_file())
 }
 
-fn follow(watcher: &mut Watcher, interest: opforge_watch::Interest, round: &mut Round<'_>) {
-    if let Some(reason) = watcher.follow(interest) {
+fn follow(watcher: &mut Watcher, watch_set: opforge_watch::WatchSet, round: &mut Round<'_>) {
+    if let Some(reason) = watcher.follow(watch_set) {
         let help = "on Linux, raise fs.inotify.max_user_watches or max_user_instances with sysctl".to_owned();
         let mut warning = Diagnostic::error("io", format!("polling for changes: {reason}"), Some(help));
         warning.severity = Severity::Warning;

@@ -54,7 +54,7 @@ const ABSOLUTE: &[&str] = &["/FC", "-FC"];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Flags {
-    pub is_unfit: bool,
+    pub is_uncacheable: bool,
     /// The code is made for this machine's processor.
     pub is_native: bool,
     /// The result names the directory that the tool runs in.
@@ -66,14 +66,14 @@ impl Flags {
     pub fn add(&mut self, text: &[u8]) {
         // Without its zeros, UTF-16 shows its ASCII.
         let text = String::from_utf8_lossy(text).replace(['\0', '\\', '\u{FFFD}'], "");
-        self.is_unfit |= super::texts::is_unrepeatable(text.as_bytes());
+        self.is_uncacheable |= super::texts::is_unrepeatable(text.as_bytes());
         for word in text.split(|c: char| c.is_whitespace() || c == '"' || c == '\'') {
             let inner = word.match_indices([',', '=', ':']).map(|(at, _)| &word[at + 1..]);
             for flag in inner.filter(|inner| inner.starts_with(['-', '/'])).chain([word]) {
                 let is_in = |list: &[&str]| list.iter().any(|start| flag.starts_with(start));
                 let for_cl = flag.strip_prefix(['/', '-']).unwrap_or("");
-                self.is_unfit |= is_in(UNFIT) && (flag.starts_with('-') || flag == "native");
-                self.is_unfit |= UNFIT_FOR_CL.iter().any(|start| for_cl.starts_with(start));
+                self.is_uncacheable |= is_in(UNFIT) && (flag.starts_with('-') || flag == "native");
+                self.is_uncacheable |= UNFIT_FOR_CL.iter().any(|start| for_cl.starts_with(start));
                 self.is_native |= is_in(NATIVE);
                 self.names_directory |= is_in(DEBUG) || is_in(ABSOLUTE);
             }
@@ -106,7 +106,7 @@ mod tests {
         let utf16 = "/\0O\x002\0 \0/\0Z\0i\0";
         let passed =
             ["-Xcompiler=-O2,--coverage", "-fsycl-host-compiler-options=-O2 '-gsplit-dwarf'", "/clang:-ftime-trace"];
-        assert!(passed.iter().chain(&[utf16, "-DNOW=__TIME__"]).all(|text| of(text).is_unfit));
+        assert!(passed.iter().chain(&[utf16, "-DNOW=__TIME__"]).all(|text| of(text).is_uncacheable));
         assert!(of("-Xcompiler=-march=native").is_native);
     }
 

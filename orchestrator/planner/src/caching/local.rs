@@ -97,7 +97,7 @@ impl Cache {
             let diagnostics = vec![Diagnostic::error("io", error.to_string(), Some(help))];
             Error { kind: ErrorKind::Failed, diagnostics, failures: Vec::new() }
         })?;
-        let Statistics { bytes: size, hits, misses, unfit: uncacheable } = found.unwrap_or_default();
+        let Statistics { bytes: size, hits, misses, uncacheable } = found.unwrap_or_default();
         Ok(CacheStatistics { path: self.path.clone(), size, limit: self.limit, hits, misses, uncacheable })
     }
 }

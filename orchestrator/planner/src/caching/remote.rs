@@ -131,7 +131,7 @@ impl Remote {
         let executes = self.settings.executes;
         let client = Arc::new(Client::new(self.settings, cancel).map_err(|(message, help)| misuse(message, help))?);
         (cache.shared, cache.remote_jobs) = (Some(client.clone() as _), self.jobs);
-        cache.farm = executes.then(|| client.clone() as _);
+        cache.executor = executes.then(|| client.clone() as _);
         Ok(client)
     }
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-use opforge_engine::{Command, Disk, Reuse, Scope, Terms, mentions};
+use opforge_engine::{CachePolicy, Command, Disk, KeyOptions, Scope, mentions};
 use opforge_toolchains::{HERE, named_files};
 
 use super::flags::{Flags, processor};
@@ -17,8 +17,8 @@ pub(crate) trait Headers: Send + Sync {
     fn source(&self) -> &Path;
     /// The folders in which it looks for headers, as the compiler spells them.
     fn folders(&self) -> Option<Vec<PathBuf>>;
-    /// As [`Reuse::foresee`].
-    fn foresee(&self, disk: &dyn Disk, system: bool) -> Vec<PathBuf>;
+    /// As [`CachePolicy::predict_inputs`].
+    fn predict_inputs(&self, disk: &dyn Disk, system: bool) -> Vec<PathBuf>;
 }
 
 struct Offer {
@@ -95,14 +95,14 @@ fn flags(command: &Command, named: &[(PathBuf, Vec<u8>)]) -> Flags {
     flags
 }
 
-impl Reuse for Offer {
-    fn terms(&self, disk: &dyn Disk, command: &Command) -> Option<Terms> {
-        let flags = Some(flags(command, &named(disk, command))).filter(|flags| !flags.is_unfit)?;
+impl CachePolicy for Offer {
+    fn key_options(&self, disk: &dyn Disk, command: &Command) -> Option<KeyOptions> {
+        let flags = Some(flags(command, &named(disk, command))).filter(|flags| !flags.is_uncacheable)?;
         let salt = if flags.is_native { Some(processor()?) } else { None };
-        Some(Terms {
+        Some(KeyOptions {
             movable: self.objects.clone(),
             salt,
-            may_travel: !flags.is_native && !self.objects.is_empty() && cfg!(unix),
+            is_remotable: !flags.is_native && !self.objects.is_empty() && cfg!(unix),
         })
     }
 
@@ -114,7 +114,7 @@ impl Reuse for Offer {
             self.objects.first().is_some_and(|object| !matches!(stamp(object), Ok(None)))
         };
         let folders = self.headers.as_ref().map_or(Some(Vec::new()), |headers| headers.folders());
-        let Some(folders) = folders.filter(|_| !flags.is_unfit && !SIDE_FILES.into_iter().any(has_left)) else {
+        let Some(folders) = folders.filter(|_| !flags.is_uncacheable && !SIDE_FILES.into_iter().any(has_left)) else {
             return Scope::Nowhere;
         };
         let is_bound = flags.names_directory && !is_remapped(command)
@@ -125,8 +125,8 @@ impl Reuse for Offer {
         sources.map(|path| self.texts.scope(disk, directory, path)).fold(widest, Scope::min)
     }
 
-    fn foresee(&self, disk: &dyn Disk, command: &Command, system: bool) -> Vec<PathBuf> {
-        let headers = self.headers.iter().flat_map(|headers| headers.foresee(disk, system));
+    fn predict_inputs(&self, disk: &dyn Disk, command: &Command, system: bool) -> Vec<PathBuf> {
+        let headers = self.headers.iter().flat_map(|headers| headers.predict_inputs(disk, system));
         headers.chain(named(disk, command).into_iter().map(|(path, _)| path)).collect()
     }
 }

@@ -25,7 +25,7 @@ pub enum Content {
 
 impl Keys {
     #[track_caller]
-    pub fn new() -> Self {
+    pub fn empty() -> Self {
         Self { call: Location::caller(), content: Content::Table(IndexMap::new()) }
     }
 

@@ -11,11 +11,11 @@ use opforge_manifests::{Document, Generator, Problem, Reached, Trace, Unmade};
 
 use crate::diagnostic::{Diagnostic, Failure, Fallible, Severity};
 use crate::error::{Error, ErrorKind};
-use crate::narrator::Narrator;
+use crate::event_adapter::EventAdapter;
 use crate::paths::Paths;
 use crate::reporter::Reporter;
 use crate::request::Request;
-use crate::site::Site;
+use crate::session::BuildSession;
 use tools::Tools;
 
 /// How often the generators start over because an input was saved after it had been read.
@@ -37,19 +37,19 @@ pub(crate) struct Made {
 }
 
 impl Generation<'_> {
-    /// With no `site`, or in a dry run, this only finds out which would run.
+    /// With no `session`, or in a dry run, this only finds out which would run.
     pub(crate) fn run(
         &self,
-        site: Option<&mut Site>,
+        session: Option<&mut BuildSession>,
         trace: &mut Trace,
         reporter: &mut Reporter<'_>,
     ) -> Result<Made, Error> {
         let generators = &self.reached.generators;
         trace.files.extend(generators.iter().flat_map(|generator| generator.inputs.iter().cloned()));
-        let is_check = site.is_none();
-        let outdated = match site {
+        let is_check = session.is_none();
+        let outdated = match session {
             _ if generators.is_empty() && (is_check || !self.paths.generated().exists()) => IndexSet::new(),
-            Some(site) => self.update(site, trace, reporter)?,
+            Some(session) => self.update(session, trace, reporter)?,
             None => self.survey(reporter),
         };
         let outdated = generators.iter().filter(|generator| outdated.contains(&generator.name.value));
@@ -67,16 +67,16 @@ impl Generation<'_> {
     /// Returns the generators that a dry run would have run.
     fn update(
         &self,
-        site: &mut Site,
+        session: &mut BuildSession,
         trace: &mut Trace,
         reporter: &mut Reporter<'_>,
     ) -> Result<IndexSet<String>, Error> {
         let is_dry = self.request.engine.dry_run;
         // The programs are built inside this build directory, so its lock comes first.
-        let entered = site.enter(self.paths, reporter).map(drop).map_err(Into::into);
+        let entered = session.enter(self.paths, reporter).map(drop).map_err(Into::into);
         self.require(entered.map(Some), reporter)?;
         let tools = Tools::build(self, trace, reporter)?;
-        let result = self.passes(site, &tools, is_dry, reporter);
+        let result = self.passes(session, &tools, is_dry, reporter);
         self.require(result, reporter)
     }
 
@@ -90,18 +90,18 @@ impl Generation<'_> {
 
     fn passes(
         &self,
-        site: &mut Site,
+        session: &mut BuildSession,
         tools: &Tools,
         is_dry: bool,
         reporter: &mut Reporter<'_>,
     ) -> Fallible<Option<IndexSet<String>>> {
-        let mut site = site.enter(self.paths, reporter)?;
+        let mut session = session.enter(self.paths, reporter)?;
         if !is_dry {
             let folders = self.reached.generators.iter().map(|generator| &generator.folder).chain(&self.reached.idle);
             folder::remove_others(&self.paths.generated(), folders)?;
         }
         for _ in 0..PASSES {
-            let mut graph = site.graph();
+            let mut graph = session.graph();
             for generator in &self.reached.generators {
                 let action = action::of(generator, tools, &graph, is_dry)
                     .map_err(|problem| Box::new(Failure(self.at(generator, problem))))?;
@@ -109,11 +109,11 @@ impl Generation<'_> {
                     std::io::Error::other(format!("two generators would make {}", graph.path(file).display()))
                 })?;
             }
-            let narrator = Narrator { root: &self.paths.root, workspace: None, reporter };
-            let mut listener = Listener { narrator, outdated: IndexSet::new() };
-            match site.run(&mut graph, &mut listener)? {
+            let event_adapter = EventAdapter { root: &self.paths.root, workspace: None, reporter };
+            let mut listener = Listener { event_adapter, outdated: IndexSet::new() };
+            match session.run(&mut graph, &mut listener)? {
                 summary if !summary.succeeded() => return Ok(None),
-                summary if !summary.disturbed => return Ok(Some(listener.outdated)),
+                summary if !summary.inputs_changed => return Ok(Some(listener.outdated)),
                 _ => {}
             }
         }
@@ -124,9 +124,9 @@ impl Generation<'_> {
     /// Notes the generators that are outdated, and returns them. Where that cannot be told, all are.
     fn survey(&self, reporter: &mut Reporter<'_>) -> IndexSet<String> {
         let generators = &self.reached.generators;
-        let mut site = Site::new(&Options { dry_run: true, ..Options::default() });
+        let mut session = BuildSession::new(&Options { dry_run: true, ..Options::default() });
         let outdated =
-            self.passes(&mut site, &Tools::as_built(self), true, &mut Reporter::new(&mut |_| {})).ok().flatten();
+            self.passes(&mut session, &Tools::as_built(self), true, &mut Reporter::new(&mut |_| {})).ok().flatten();
         let outdated =
             outdated.unwrap_or_else(|| generators.iter().map(|generator| generator.name.value.clone()).collect());
         for generator in generators.iter().filter(|generator| outdated.contains(&generator.name.value)) {
@@ -147,7 +147,7 @@ impl Generation<'_> {
 }
 
 struct Listener<'a, 'b> {
-    narrator: Narrator<'a, 'b>,
+    event_adapter: EventAdapter<'a, 'b>,
     outdated: IndexSet<String>,
 }
 
@@ -156,6 +156,6 @@ impl engine::Planner for Listener<'_, '_> {}
 impl engine::Observer for Listener<'_, '_> {
     fn observe(&mut self, graph: &Graph, notice: Notice<'_>) {
         self.outdated.extend(matches!(notice.event, engine::Event::WouldRun).then(|| notice.action.subject.clone()));
-        self.narrator.observe(graph, notice);
+        self.event_adapter.observe(graph, notice);
     }
 }

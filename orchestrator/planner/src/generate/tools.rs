@@ -10,14 +10,15 @@ use opforge_manifests::{Generator, Trace};
 use opforge_toolchains::Target;
 
 use super::Generation;
+use crate::configuration::target_of;
 use crate::diagnostic::Severity;
 use crate::error::Error;
 use crate::event::Event;
 use crate::paths::Paths;
 use crate::reporter::Reporter;
 use crate::request::Request;
-use crate::site::Site;
-use crate::workspace::{Workspace, target_of};
+use crate::session::BuildSession;
+use crate::workspace::Workspace;
 use crate::{plan, preflight};
 
 pub(super) struct Tools(IndexMap<String, Tool>);
@@ -91,13 +92,13 @@ fn make(
     trace: &mut Trace,
     reporter: &mut Reporter<'_>,
 ) -> Result<Vec<PathBuf>, Error> {
-    let mut site = Site::new(&request.engine);
-    let result = Workspace::open(request, Some(&mut site), waiting, trace, reporter).and_then(|workspace| {
+    let mut session = BuildSession::new(&request.engine);
+    let result = Workspace::open(request, Some(&mut session), waiting, trace, reporter).and_then(|workspace| {
         preflight::check(&workspace, reporter);
         reporter.stop_on_error()?;
-        plan::build(&Arc::new(workspace), request, &mut site, reporter)
+        plan::build(&Arc::new(workspace), request, &mut session, reporter)
     });
-    let read = result.iter().flat_map(|outcome| &outcome.inputs).cloned().chain(site.take_sources());
+    let read = result.iter().flat_map(|outcome| &outcome.inputs).cloned().chain(session.take_sources());
     let read: Vec<_> =
         read.flat_map(|sources| sources.iter().filter(|(_, exists)| *exists).collect::<Vec<_>>()).collect();
     let is_made = |path: &Utf8PathBuf| request.build_dir.as_ref().is_some_and(|own| path.starts_with(own));

@@ -7,10 +7,10 @@ use opforge_manifests::{Document, Import, Manifest, Problem, Project, Supplied, 
 use opforge_toolchains::{Locator, Prebuilt, Request};
 use rustc_hash::FxHashMap;
 
+use crate::configuration::Configuration;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::error::{Error, ErrorKind};
 use crate::reporter::Reporter;
-use crate::workspace::Setting;
 
 pub struct Imported {
     pub asked: Import,
@@ -21,7 +21,7 @@ pub struct Imported {
 
 pub(crate) struct Search<'a> {
     pub document: &'a Document,
-    pub setting: &'a Setting,
+    pub configuration: &'a Configuration,
     /// A build looks only for the imports that it reaches. A check looks for all, since one that a target forgot to
     /// name may define what it lacks.
     pub is_building: bool,
@@ -37,8 +37,8 @@ impl Search<'_> {
         trace: &mut Trace,
         reporter: &mut Reporter<'_>,
     ) -> Result<Vec<Imported>, Error> {
-        let &Self { document, setting, is_building, is_required } = self;
-        let mut locator = Locator::new(setting.target, &setting.pins, !is_building);
+        let &Self { document, configuration, is_building, is_required } = self;
+        let mut locator = Locator::new(configuration.target, &configuration.pins, !is_building);
         let mut all = Vec::new();
         for &import in imports.iter().filter(|import| import.reached || !is_building) {
             let request = Request {

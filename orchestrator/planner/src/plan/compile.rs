@@ -99,7 +99,7 @@ impl Planner<'_, '_> {
                     Subject { context: context.clone(), language, source: compile.source.to_owned(), options };
                 subject.track(&mut action, Some(compile.object));
                 let (cost, memory) = guess(compile.language);
-                let action = Action { cost, memory, kin: Some(source), ..action };
+                let action = Action { cost, memory, history_key: Some(source), ..action };
                 self.add(graph, ActionKind::Compile, compile.source.as_str(), action)?;
                 let native = context.native_object(compile);
                 if native != compile.object {
@@ -160,8 +160,14 @@ impl Planner<'_, '_> {
                 let name = &context.workspace.layout.nodes[owner].name;
                 let (cost, memory) = guess(language);
                 // The output is named after its objects, so a name that no file has carries its history.
-                let kin = self.context.file(graph, &context.workspace.paths.side_file(name, &format!(".{language:?}")));
-                self.add(graph, ActionKind::DeviceLink, name, Action { cost, memory, kin: Some(kin), ..action })?;
+                let history_key =
+                    self.context.file(graph, &context.workspace.paths.side_file(name, &format!(".{language:?}")));
+                self.add(
+                    graph,
+                    ActionKind::DeviceLink,
+                    name,
+                    Action { cost, memory, history_key: Some(history_key), ..action },
+                )?;
             }
             self.device_objects.entry(owner).or_default().push(output);
         }

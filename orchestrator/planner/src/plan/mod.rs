@@ -12,6 +12,7 @@ mod headers;
 mod interface;
 mod link;
 mod link_plan;
+mod outcome;
 mod outside;
 mod precompile;
 mod reuse;
@@ -28,11 +29,11 @@ use crate::component::{Component, components};
 use crate::diagnostic::Fallible;
 use crate::error::{Error, ErrorKind};
 use crate::event::Event;
-use crate::narrator::Narrator;
+use crate::event_adapter::EventAdapter;
 use crate::outcome::{Artifact, Outcome};
 use crate::reporter::Reporter;
 use crate::request::Request;
-use crate::site::Site;
+use crate::session::BuildSession;
 use crate::workspace::Workspace;
 use compile::Objects;
 pub(crate) use fresh_objects::FreshObjects;
@@ -75,21 +76,21 @@ enum Expansion {
 pub(crate) fn build(
     workspace: &Arc<Workspace>,
     request: &Request,
-    site: &mut Site,
+    session: &mut BuildSession,
     reporter: &mut Reporter<'_>,
 ) -> Result<Outcome, Error> {
     // Ctrl-C also ends a compiler that is being asked about itself, which is then no error of its own.
     let cancelled = |error| if request.engine.cancel.is_set() { Ok(None) } else { Err(error) };
-    let result = run(workspace, request, site, reporter).or_else(cancelled);
+    let result = run(workspace, request, session, reporter).or_else(cancelled);
     let result =
-        result.and_then(|artifacts| Ok(site.report_timings(&workspace.paths, reporter).map(|()| artifacts)?));
+        result.and_then(|artifacts| Ok(session.report_timings(&workspace.paths, reporter).map(|()| artifacts)?));
     match reporter.require(ErrorKind::Failed, result)? {
         _ if request.engine.cancel.is_set() => Err(reporter.error(ErrorKind::Cancelled)),
         None => Err(reporter.error(ErrorKind::Failed)),
         Some(artifacts) => {
             let ready = artifacts.iter().filter(|_| !request.engine.dry_run);
             ready.for_each(|artifact| reporter.emit(&Event::Artifact(artifact.clone())));
-            Ok(Outcome::new(workspace, artifacts, request.program, site.take_sources()))
+            Ok(outcome::of(workspace, artifacts, request.program, session.take_sources()))
         }
     }
 }
@@ -98,11 +99,11 @@ pub(crate) fn build(
 fn run(
     workspace: &Arc<Workspace>,
     request: &Request,
-    site: &mut Site,
+    session: &mut BuildSession,
     reporter: &mut Reporter<'_>,
 ) -> Fallible<Option<Vec<Artifact>>> {
     let (paths, options) = (&workspace.paths, &request.engine);
-    let mut site = site.enter(paths, reporter)?;
+    let mut session = session.enter(paths, reporter)?;
     for _ in 0..PASSES {
         if options.cancel.is_set() {
             return Ok(None);
@@ -115,18 +116,18 @@ fn run(
 
         let context = Context::new(workspace, toolchain(workspace), &compiled, request.color)?;
         let mut planner = Planner::new(context, reporter, needed);
-        let mut graph = site.graph();
+        let mut graph = session.graph();
         planner.start(&mut graph, &compiled, components)?;
-        let summary = site.run_last(graph, &mut planner)?;
+        let summary = session.run_last(graph, &mut planner)?;
         if let Some(probes) = planner.context.toolchain.probes().filter(|_| !options.dry_run) {
             RealDisk.write(paths.absolute(&paths.private("probes.json")).as_ref(), &probes)?;
         }
         if !summary.succeeded() {
             return Ok(None);
         }
-        if !summary.disturbed {
+        if !summary.inputs_changed {
             if !options.dry_run && planner.needed.iter().all(|&needed| needed) {
-                site.remove_obsolete(|path| paths.is_product(path))?;
+                session.remove_obsolete(|path| paths.is_product(path))?;
             }
             planner.artifacts.sort_by_key(|(node, _)| *node);
             return Ok(Some(planner.artifacts.into_iter().map(|(_, artifact)| artifact).collect()));
@@ -189,7 +190,7 @@ impl<'a, 'b> Planner<'a, 'b> {
 impl engine::Observer for Planner<'_, '_> {
     fn observe(&mut self, graph: &Graph, notice: Notice<'_>) {
         let workspace = &*self.context.workspace;
-        Narrator { root: &workspace.paths.root, workspace: Some(workspace), reporter: self.reporter }
+        EventAdapter { root: &workspace.paths.root, workspace: Some(workspace), reporter: self.reporter }
             .observe(graph, notice);
     }
 }

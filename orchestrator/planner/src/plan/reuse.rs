@@ -24,7 +24,7 @@ impl Subject {
         allow_reuse(command, objects, Some(subject.clone()), texts, toolchain.is_wrapped(subject.language));
         let is_sycl = subject.language == Language::Sycl;
         if let Some(object) = object.filter(|_| is_sycl && subject.options.sycl.precompile) {
-            command.shortcut = Some(Box::new(Precompile { subject: subject.clone(), object: object.to_owned() }));
+            command.fast_path = Some(Box::new(Precompile { subject: subject.clone(), object: object.to_owned() }));
         }
         // The record must be the same whichever way the object was made.
         let own =

@@ -7,13 +7,13 @@ use rustc_hash::FxHashMap;
 
 use crate::imports::Imported;
 
-pub(super) fn place(document: &Document, span: &Span) -> Place {
+pub(crate) fn place(document: &Document, span: &Span) -> Place {
     let location = document.locate(span);
     Place { file: location.path.to_string(), line: Some(location.line) }
 }
 
 /// By a binary's name, its file's where the platform's usual one will not do.
-pub(super) fn file_names(
+pub(crate) fn file_names(
     project: &Project,
     imports: &FxHashMap<usize, Imported>,
     target: Target,
@@ -38,7 +38,7 @@ pub(super) fn file_names(
     names
 }
 
-pub(super) fn layout(project: &Project, document: &Document, target: Target) -> Layout {
+pub(crate) fn layout(project: &Project, document: &Document, target: Target) -> Layout {
     // A dependency's line counts in the file of its target.
     let line = |target: &manifests::Target, span: &Span| {
         let (own, location) = (document.locate(&target.span), document.locate(span));

@@ -7,7 +7,7 @@ use opforge_manifests::{self as manifests, Project, Settings};
 use opforge_toolchains::{Crt, CudaOptions, HipOptions, Options, Passes, SyclOptions};
 use rustc_hash::FxHashMap;
 
-pub(super) struct CompileOptions {
+pub(crate) struct CompileOptions {
     pub by_node: Vec<Arc<Options>>,
     /// By node and source, where they differ from the node's.
     pub by_source: FxHashMap<(usize, usize), Arc<Options>>,
@@ -15,7 +15,7 @@ pub(super) struct CompileOptions {
 
 impl CompileOptions {
     /// `first` comes before all the manifest's flags.
-    pub(super) fn new(project: &Project, layout: &Layout, structure: &Structure, first: &[String]) -> Self {
+    pub(crate) fn new(project: &Project, layout: &Layout, structure: &Structure, first: &[String]) -> Self {
         // ELF shows what a source marks only if the rest is hidden. That is right for absorbed code too, unless a
         // library that exports more absorbs it as well.
         let is_annotated = |node: usize| layout.nodes[node].exports == Some(Exports::Annotated);

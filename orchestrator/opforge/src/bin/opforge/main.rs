@@ -6,6 +6,7 @@ mod existing;
 mod human;
 mod json;
 mod launch;
+mod logging;
 mod printing;
 mod progress;
 mod resources;
@@ -31,6 +32,7 @@ trait Output {
 }
 
 fn main() -> ExitCode {
+    logging::start();
     if let Some(arguments) = arguments::for_ninja() {
         return opforge::ninja_main(arguments);
     }

@@ -5,7 +5,7 @@
 //! to a file that was read.
 
 mod directives;
-mod foresee;
+mod predict;
 mod replay;
 
 use std::path::{Path, PathBuf};
@@ -18,7 +18,7 @@ use rustc_hash::FxHashMap;
 use super::Context;
 use directives::Directives;
 pub(super) use directives::Name;
-pub(super) use foresee::Subject;
+pub(super) use predict::Subject;
 use replay::{Read, Unit, identity};
 
 /// Each header is scanned once for all the compiles of a build.

@@ -1,4 +1,4 @@
-//! Compiles SYCL sources with the headers that they share precompiled, as a shortcut that is in no key.
+//! Compiles SYCL sources with the headers that they share precompiled, as a fast path that is in no key.
 //!
 //! So an object is the same action with it or without, and the headers are precompiled only when a compile has to run.
 
@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use opforge_engine::{Action, Command, Disk, Graph, Hasher, Shortcut};
+use opforge_engine::{Action, Command, Disk, FastPath, Graph, Hasher};
 use opforge_toolchains::{HERE, Language, Options, Piece, Precompilation, may_come_late, preamble};
 
 use super::actions::command_of;
@@ -33,11 +33,11 @@ pub(super) struct Precompile {
 }
 
 impl Precompile {
-    /// A command that is unfit for the cache writes more than its object, or needs the real name of its directory.
+    /// A command that is uncacheable for the cache writes more than its object, or needs the real name of its directory.
     fn choice(&self, disk: &dyn Disk, command: &Command) -> Option<(&Choice, &Precompilation)> {
         let context = &self.subject.context;
         is_remapped(command).then_some(())?;
-        command.reuse.as_ref()?.terms(disk, command)?;
+        command.reuse.as_ref()?.key_options(disk, command)?;
         let choice = context.precompiled.of(context, disk, &self.object)?;
         Some((choice, choice.precompilation(context)?))
     }
@@ -73,8 +73,8 @@ impl Precompile {
     }
 }
 
-impl Shortcut for Precompile {
-    fn helpers(&self, disk: &dyn Disk, command: &Command, graph: &Graph) -> Vec<Action> {
+impl FastPath for Precompile {
+    fn prerequisite_actions(&self, disk: &dyn Disk, command: &Command, graph: &Graph) -> Vec<Action> {
         let Some((choice, with)) = self.choice(disk, command) else { return Vec::new() };
         let actions = with.pieces().into_iter().map(|piece| self.action(graph, choice, piece));
         actions.chain([self.host_header(graph, with)]).collect()

@@ -10,7 +10,7 @@ use std::sync::atomic::AtomicBool;
 use opforge::Event;
 use opforge_engine::Cancel;
 use opforge_ninja::BuildFile;
-use opforge_watch::{Interest, Tree, Watcher};
+use opforge_watch::{Tree, WatchSet, Watcher};
 
 use super::post_build::{PostBuild, wait_or_end};
 use super::{Arguments, begin, say, stopped};
@@ -27,7 +27,7 @@ pub(super) fn run(arguments: &Arguments, options: &Options, interrupted: Arc<Ato
     let mut known = Known { folder, targets, sources: BTreeSet::new(), outputs: BTreeSet::new() };
     let (mut changed, mut echoes) = (Vec::new(), 0);
     let is_json = options.message_format == MessageFormat::Json;
-    watcher.follow(known.interest(true)).inspect(|reason| say(&format!("warning: polling for changes: {reason}")));
+    watcher.follow(known.watch_set(true)).inspect(|reason| say(&format!("warning: polling for changes: {reason}")));
     loop {
         begin(&changed, arguments, options);
         if is_json {
@@ -36,7 +36,7 @@ pub(super) fn run(arguments: &Arguments, options: &Options, interrupted: Arc<Ato
         watcher.begin();
         let success =
             ninja(&known.targets, options, &cancel) && (!arguments.test || ninja(&["test".into()], options, &cancel));
-        watcher.follow(known.interest(success));
+        watcher.follow(known.watch_set(success));
         if is_json {
             json::finished(success);
         }
@@ -49,7 +49,7 @@ pub(super) fn run(arguments: &Arguments, options: &Options, interrupted: Arc<Ato
             known.outputs.insert(path.clone());
         }
         if echoes == ECHOES {
-            watcher.follow(known.interest(success));
+            watcher.follow(known.watch_set(success));
         }
         changed = next;
     }
@@ -77,7 +77,7 @@ struct Known {
 }
 
 impl Known {
-    fn interest(&mut self, has_succeeded: bool) -> Interest {
+    fn watch_set(&mut self, has_succeeded: bool) -> WatchSet {
         // What cannot be read has been reported by the build, and the sources from before still stand.
         let file = BuildFile::load(&self.folder, "build.ninja".as_ref()).ok();
         if let Some(footprint) = file.and_then(|file| file.footprint(&self.targets).ok()) {
@@ -100,6 +100,6 @@ impl Known {
             matches: Box::new(opforge_manifests::is_code),
             only_while_idle: true,
         };
-        Interest { files, trees: tops.filter(|_| has_globs || !has_succeeded).map(tree).collect(), ignored: None }
+        WatchSet { files, trees: tops.filter(|_| has_globs || !has_succeeded).map(tree).collect(), ignored: None }
     }
 }

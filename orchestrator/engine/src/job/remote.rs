@@ -1,7 +1,7 @@
-//! Has a farm run an action's command, and accepts the result only if a run here would have read the same files.
+//! Has a remote executor run an action's command, and accepts the result only if a run here would have read the same files.
 //!
-//! What it will read is only foreseen. So afterwards the command's own report is held against this machine's disk:
-//! each file must have been sent as it is here, or be the same on the farm's machines.
+//! What it will read is only predicted. So afterwards the command's own report is held against this machine's disk:
+//! each file must have been sent as it is here, or be the same on the remote executor's machines.
 
 use opforge_base::paths::lexical;
 use std::path::{Path, PathBuf};
@@ -10,76 +10,81 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::{Contents, Job, absolute};
-use crate::cache::{Farm, Order, Parcel, Portable, Scope};
+use crate::cache::{InputBlob, Portable, RemoteExecutor, RemoteRequest, Scope};
 use crate::observer::{Origin, Outcome};
 use opforge_base::Digest;
 use opforge_base::StatCache;
 
-/// The files that a farm was sent, by the place that they have there.
+/// The files that a remote executor was sent, by the place that they have there.
 pub(super) type Sent = FxHashMap<PathBuf, Digest>;
 
 impl Job {
     /// Leaves the outputs and the reports on the disk as a run here would.
-    pub(super) fn send(&self, farm: &dyn Farm, portable: &Portable<'_>, outcome: &mut Outcome) -> Option<Sent> {
+    pub(super) fn send(
+        &self,
+        executor: &dyn RemoteExecutor,
+        portable: &Portable<'_>,
+        outcome: &mut Outcome,
+    ) -> Option<Sent> {
         let declared = self.action.outputs.iter().map(|&file| self.files.path(file).to_path_buf());
         let outputs: Vec<PathBuf> = declared.chain(portable.command.scratch.iter().cloned()).collect();
-        let (order, sent) = self.order(portable, &outputs)?;
-        let delivery = farm.run(&order, &|| self.is_wanted())?;
-        for (index, (path, bytes)) in outputs.iter().zip(delivery.outputs).enumerate() {
+        let (request, sent) = self.request(portable, &outputs)?;
+        let result = executor.run(&request, &|| self.is_wanted())?;
+        for (index, (path, bytes)) in outputs.iter().zip(result.outputs).enumerate() {
             let is_report = index >= self.action.outputs.len();
             let bytes = bytes.map(|bytes| if is_report { portable.at_home(&bytes) } else { bytes });
             bytes.map_or(Ok(()), |bytes| self.disk.write(path, &bytes)).ok()?;
         }
-        outcome.output = portable.messages_at_home(&delivery.messages);
-        outcome.origin = if delivery.was_cached { Origin::Cache(self.action.cost) } else { Origin::Farm };
+        outcome.output = portable.messages_at_home(&result.messages);
+        outcome.origin = if result.was_cached { Origin::Cache(self.action.cost) } else { Origin::Remote };
         Some(sent)
     }
 
-    fn order(&self, portable: &Portable<'_>, outputs: &[PathBuf]) -> Option<(Order, Sent)> {
+    fn request(&self, portable: &Portable<'_>, outputs: &[PathBuf]) -> Option<(RemoteRequest, Sent)> {
         let command = portable.command;
-        let foreseen = command.reuse.as_ref()?.foresee(&*self.disk, command, true);
+        let predicted_inputs = command.reuse.as_ref()?.predict_inputs(&*self.disk, command, true);
         // A server keeps results too, so it gets no command that reads the clock.
-        (self.scope(portable, &foreseen) == Scope::Anywhere).then_some(())?;
+        (self.scope(portable, &predicted_inputs) == Scope::Anywhere).then_some(())?;
         let text = |bytes: &[u8]| String::from_utf8(portable.abroad(bytes)).ok();
         let variables = command.environment.iter().filter_map(|(name, value)| Some((name, value.as_ref()?)));
         let variables = variables.map(|(name, value)| Some((name.clone(), value.to_str()?.to_owned())));
-        let mut order = Order {
+        let mut request = RemoteRequest {
             argv: command.argv.iter().map(|argument| text(argument.as_bytes())).collect::<Option<_>>()?,
             environment: variables.collect::<Option<_>>()?,
             outputs: outputs.iter().map(|path| portable.path(path)).collect(),
-            ..Order::default()
+            ..RemoteRequest::default()
         };
         let own =
-            command.files.iter().map(|(path, bytes)| (portable.path(path), Parcel::Bytes(portable.abroad(bytes))));
-        order.files.extend(own);
+            command.files.iter().map(|(path, bytes)| (portable.path(path), InputBlob::Bytes(portable.abroad(bytes))));
+        request.files.extend(own);
 
         let (mut sent, mut stats) = (Sent::default(), StatCache::new(&*self.disk));
         let declared = self.action.inputs.iter().map(|&file| (self.files.path(file), true));
-        let foreseen = foreseen.iter().map(|path| (absolute(&command.directory, path).into(), false));
-        for (path, is_declared) in declared.chain(foreseen) {
+        let predicted_inputs = predicted_inputs.iter().map(|path| (absolute(&command.directory, path).into(), false));
+        for (path, is_declared) in declared.chain(predicted_inputs) {
             let place = portable.path(&path);
             if place.is_absolute() && !is_declared {
-                order.resident.push(path);
+                request.resident.push(path);
                 continue;
             }
             let Some(digest) = self.files.observe(&mut stats, self.files.intern(&path)).ok()?.digest() else {
                 continue;
             };
             if place.is_absolute() {
-                order.tools.push((path, Some(digest)));
+                request.tools.push((path, Some(digest)));
             } else {
                 // Through a linked folder, two files here may have one place there.
                 sent.insert(lexical(&place), digest).is_none_or(|other| other == digest).then_some(())?;
-                order.files.push((place, Parcel::File(path, digest)));
+                request.files.push((place, InputBlob::File(path, digest)));
             }
         }
-        Some((order, sent))
+        Some((request, sent))
     }
 
-    /// Whether the farm saw the `contents` that this machine has.
+    /// Whether the remote executor saw the `contents` that this machine has.
     pub(super) fn agrees(
         &self,
-        farm: &dyn Farm,
+        executor: &dyn RemoteExecutor,
         portable: &Portable<'_>,
         sent: &Sent,
         contents: [&Contents; 2],
@@ -94,6 +99,6 @@ impl Job {
                 return false;
             }
         }
-        farm.has(&resident, &|| self.is_wanted())
+        executor.has(&resident, &|| self.is_wanted())
     }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use opforge_engine::{Delivery, Digest, Farm, Hasher, Order, Wanted};
+use opforge_engine::{Digest, Hasher, RemoteExecutor, RemoteRequest, RemoteResult, Wanted};
 
 use crate::Client;
 use crate::execution::{Task, Verdict};
@@ -12,21 +12,21 @@ use crate::tree::Tree;
 
 const SAME_FILES: &str = "give the workers the same compilers and outside headers, at the same paths";
 
-impl Farm for Client {
+impl RemoteExecutor for Client {
     fn is_open(&self) -> bool {
         !self.is_closed() && !self.refuses_work.load(Ordering::Relaxed)
     }
 
-    fn run(&self, order: &Order, wanted: Wanted<'_>) -> Option<Delivery> {
-        let tools: Vec<_> = order.tools.iter().map(|(path, digest)| (chosen(path), *digest)).collect();
-        let paths: Vec<Arc<Path>> = tools.iter().map(|(path, _)| path).chain(&order.resident).cloned().collect();
+    fn run(&self, request: &RemoteRequest, wanted: Wanted<'_>) -> Option<RemoteResult> {
+        let tools: Vec<_> = request.tools.iter().map(|(path, digest)| (chosen(path), *digest)).collect();
+        let paths: Vec<Arc<Path>> = tools.iter().map(|(path, _)| path).chain(&request.resident).cloned().collect();
         // The server keeps results by the files that it was sent, and knows nothing of those that its workers have.
         let theirs = self.hashes_there(&paths, wanted)?;
         let salt = Hasher::default().list(theirs.iter().map(|hash| hash.as_deref().unwrap_or(""))).finish();
         self.has(&tools, wanted).then_some(())?;
 
-        let mut argv = order.argv.clone();
-        for ((own, _), (chosen, _)) in order.tools.iter().zip(&tools) {
+        let mut argv = request.argv.clone();
+        for ((own, _), (chosen, _)) in request.tools.iter().zip(&tools) {
             let (own, chosen) = (own.to_str()?, chosen.to_str()?);
             for word in &mut argv {
                 let start = word.strip_suffix(own).filter(|start| start.is_empty() || start.ends_with('='));
@@ -35,13 +35,18 @@ impl Farm for Client {
         }
         let task = Task {
             argv,
-            environment: order.environment.iter().cloned().chain([("PATH".to_owned(), search_path(order)?)]).collect(),
-            tree: Tree::new(&order.files, &order.outputs, &self.hashes)?,
-            outputs: order.outputs.iter().map(|path| path.to_str().map(str::to_owned)).collect::<Option<_>>()?,
+            environment: request
+                .environment
+                .iter()
+                .cloned()
+                .chain([("PATH".to_owned(), search_path(request)?)])
+                .collect(),
+            tree: Tree::new(&request.files, &request.outputs, &self.hashes)?,
+            outputs: request.outputs.iter().map(|path| path.to_str().map(str::to_owned)).collect::<Option<_>>()?,
             salt: Some(salt.to_string().into_bytes()),
         };
         match self.call(wanted, async |connection| connection.execute(task).await)? {
-            Verdict::Done(delivery) => Some(delivery),
+            Verdict::Done(result) => Some(result),
             Verdict::NotSent => None,
             Verdict::Failed(reason) => {
                 self.note_failure(&reason);
@@ -101,9 +106,9 @@ fn chosen(path: &Arc<Path>) -> Arc<Path> {
 }
 
 /// Only the folders that hold its tools, so that users with other folders on their PATH share results.
-fn search_path(order: &Order) -> Option<String> {
+fn search_path(request: &RemoteRequest) -> Option<String> {
     let own = std::env::var_os("PATH").unwrap_or_default();
-    let folders =
-        std::env::split_paths(&own).filter(|folder| order.tools.iter().any(|(tool, _)| tool.parent() == Some(folder)));
+    let folders = std::env::split_paths(&own)
+        .filter(|folder| request.tools.iter().any(|(tool, _)| tool.parent() == Some(folder)));
     std::env::join_paths(folders.chain(["/usr/bin".into(), "/bin".into()])).ok()?.into_string().ok()
 }

@@ -1,4 +1,4 @@
-//! Decides whether an edge whose inputs are up to date must run: by ninja's rules, and then by the ledger's.
+//! Decides whether an edge whose inputs are up to date must run: by ninja's rules, and then by the build database's.
 
 use super::{Age, Scan, VANISHED};
 use crate::disk::{self, SECOND, Time};
@@ -22,7 +22,7 @@ enum Reason {
 
 impl Scan {
     /// Judges an edge again, now that an input has turned out the same. If it is clean, so are its outputs.
-    pub(crate) fn acquit(&mut self, edge: EdgeId) -> bool {
+    pub(crate) fn recheck_after_restat(&mut self, edge: EdgeId) -> bool {
         let is_dirty = |input: NodeId| self.nodes[input.index()].is_dirty;
         if self.edges[edge.index()].lacks_headers || self.graph.causes(edge).any(is_dirty) {
             return false;
@@ -43,7 +43,7 @@ impl Scan {
     pub(crate) fn record(&self, edge: EdgeId) -> Option<Record> {
         let key = self.graph.key(self.graph.outputs(edge)[0]);
         let logged = Logged::identity(self.logs.commands.get(key));
-        self.logs.ledger.record(key).copied().filter(|record| record.logged == logged)
+        self.logs.database.record(key).copied().filter(|record| record.logged == logged)
     }
 
     /// Whether the last change to its inputs came while it was running.
@@ -74,16 +74,16 @@ impl Scan {
         }
         if record.is_none() {
             // The clock that dates files may be a tick behind.
-            let started = self.logs.ledger.moment(disk::now() - SECOND / 50);
+            let started = self.logs.database.moment(disk::now() - SECOND / 50);
             let record = Record {
                 logged: Logged::identity(self.logs.commands.get(self.graph.key(first))),
                 started,
                 finished: started,
-                programs: self.programs.hash(&self.graph, &mut self.logs.ledger, &own),
+                programs: self.programs.hash(&self.graph, &mut self.logs.database, &own),
                 variables: self.programs.variables(&own),
                 ..Record::default()
             };
-            self.logs.ledger.set_record(self.graph.key(first), record);
+            self.logs.database.set_record(self.graph.key(first), record);
         }
         false
     }
@@ -129,7 +129,8 @@ impl Scan {
         let excused = if record.raced != 0 { record.finished } else { record.started };
         // A link shows every edit of the file that it leads to.
         let has_changed = |&&output: &&NodeId| {
-            let changed = || self.logs.ledger.memo(self.graph.key(output)).map_or(0, |memo| memo.changed);
+            let changed =
+                || self.logs.database.file_record(self.graph.key(output)).map_or(0, |file_record| file_record.changed);
             self.nodes[output.index()].age.moment > record.finished
                 && changed() > record.finished
                 && !self.is_link(output)
@@ -142,7 +143,7 @@ impl Scan {
             _ => match outputs.iter().find(has_changed) {
                 Some(&output) => return Some((output, Reason::OutputChanged)),
                 None if self.programs.variables(own) != record.variables => Reason::NewVariable,
-                None if self.programs.hash(&self.graph, &mut self.logs.ledger, own) != record.programs => {
+                None if self.programs.hash(&self.graph, &mut self.logs.database, own) != record.programs => {
                     Reason::NewProgram
                 }
                 None => return None,

@@ -30,13 +30,13 @@ pub(crate) enum Kind {
 
 /// Between the thread that hears of changes and the one that builds.
 pub(crate) struct Shared {
-    news: Mutex<News>,
+    pending: Mutex<PendingChanges>,
     arrival: Condvar,
     alarm: Cancel,
 }
 
 #[derive(Default)]
-pub(crate) struct News {
+pub(crate) struct PendingChanges {
     index: Arc<Index>,
     changes: BTreeMap<PathBuf, Kind>,
     last: Option<Instant>,
@@ -48,28 +48,32 @@ pub(crate) struct News {
 
 impl Shared {
     pub(crate) fn new(alarm: Cancel) -> Self {
-        Self { news: Mutex::default(), arrival: Condvar::new(), alarm }
+        Self { pending: Mutex::default(), arrival: Condvar::new(), alarm }
     }
 
-    pub(crate) fn news(&self) -> MutexGuard<'_, News> {
-        self.news.lock().unwrap_or_else(PoisonError::into_inner)
+    pub(crate) fn pending(&self) -> MutexGuard<'_, PendingChanges> {
+        self.pending.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(crate) fn await_news<'a>(&self, news: MutexGuard<'a, News>, longest: Duration) -> MutexGuard<'a, News> {
-        self.arrival.wait_timeout(news, longest).unwrap_or_else(PoisonError::into_inner).0
+    pub(crate) fn await_news<'a>(
+        &self,
+        pending: MutexGuard<'a, PendingChanges>,
+        longest: Duration,
+    ) -> MutexGuard<'a, PendingChanges> {
+        self.arrival.wait_timeout(pending, longest).unwrap_or_else(PoisonError::into_inner).0
     }
 
     /// Returns the old index, and whether a watched folder has gone since the last call.
     pub(crate) fn replace(&self, index: Arc<Index>) -> (Arc<Index>, bool) {
-        let mut news = self.news();
-        (std::mem::replace(&mut news.index, index), std::mem::take(&mut news.has_lost_folders))
+        let mut pending = self.pending();
+        (std::mem::replace(&mut pending.index, index), std::mem::take(&mut pending.has_lost_folders))
     }
 
     pub(crate) fn hear(&self, event: notify::Result<notify::Event>) {
         let Some(event) = event.ok().filter(|event| !event.need_rescan()) else {
-            let mut news = self.news();
-            (news.overflowed, news.has_lost_folders) = (true, true);
-            return self.announce(news);
+            let mut pending = self.pending();
+            (pending.overflowed, pending.has_lost_folders) = (true, true);
+            return self.announce(pending);
         };
         let kind = match event.kind {
             EventKind::Access(AccessKind::Close(AccessMode::Write)) => Kind::Saved,
@@ -86,38 +90,40 @@ impl Shared {
     }
 
     pub(crate) fn tell(&self, path: &Path, kind: Kind) {
-        let mut news = self.news();
-        let (index, is_content) = (news.index.clone(), matches!(kind, Kind::Saved | Kind::Writing));
-        match index.role(path, !is_content, news.is_idle) {
-            Some(Role::File(spellings)) => news.changes.extend(spellings.iter().map(|file| (file.to_path_buf(), kind))),
+        let mut pending = self.pending();
+        let (index, is_content) = (pending.index.clone(), matches!(kind, Kind::Saved | Kind::Writing));
+        match index.role(path, !is_content, pending.is_idle) {
+            Some(Role::File(spellings)) => {
+                pending.changes.extend(spellings.iter().map(|file| (file.to_path_buf(), kind)))
+            }
             Some(Role::Candidate) => {
                 let is_over = matches!(kind, Kind::Saved | Kind::Arrived);
-                news.changes.insert(path.to_owned(), if is_over { Kind::Structure } else { kind });
+                pending.changes.insert(path.to_owned(), if is_over { Kind::Structure } else { kind });
             }
             Some(Role::Folder) if !is_content => {
-                news.has_lost_folders |= index.has_folder(path) || kind == Kind::Unfinished;
-                news.changes.insert(path.to_owned(), Kind::Unfinished);
+                pending.has_lost_folders |= index.has_folder(path) || kind == Kind::Unfinished;
+                pending.changes.insert(path.to_owned(), Kind::Unfinished);
             }
             _ => return,
         }
-        self.announce(news);
+        self.announce(pending);
     }
 
-    fn announce(&self, mut news: MutexGuard<'_, News>) {
-        news.last = Some(Instant::now());
+    fn announce(&self, mut pending: MutexGuard<'_, PendingChanges>) {
+        pending.last = Some(Instant::now());
         self.alarm.0.store(true, Ordering::Relaxed);
-        drop(news);
+        drop(pending);
         self.arrival.notify_all();
     }
 
-    pub(crate) fn take(&self, news: &mut News) -> Vec<PathBuf> {
+    pub(crate) fn take(&self, pending: &mut PendingChanges) -> Vec<PathBuf> {
         self.alarm.0.store(false, Ordering::Relaxed);
-        news.overflowed = false;
-        std::mem::take(&mut news.changes).into_keys().collect()
+        pending.overflowed = false;
+        std::mem::take(&mut pending.changes).into_keys().collect()
     }
 }
 
-impl News {
+impl PendingChanges {
     pub(crate) fn is_empty(&self) -> bool {
         self.changes.is_empty() && !self.overflowed
     }

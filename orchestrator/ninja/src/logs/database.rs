@@ -20,7 +20,7 @@ const HEADER: &[u8; 16] = b"opforge-ledger1\n";
 /// A file, as it was last seen.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[repr(C)]
-pub(crate) struct Memo {
+pub(crate) struct FileRecord {
     pub stamp: Stamp,
     /// 0 if it is not known.
     pub content: u64,
@@ -78,7 +78,7 @@ impl Entry {
     }
 }
 
-pub(crate) struct Ledger {
+pub(crate) struct Database {
     pub journal: Journal,
     entries: Vec<Entry>,
     /// How many of them are on disk.
@@ -90,7 +90,7 @@ pub(crate) struct Ledger {
     spans: OnceCell<Vec<[Time; 2]>>,
 }
 
-impl Ledger {
+impl Database {
     pub(super) fn new(journal: Journal) -> Self {
         let (entries, flushed, places, latest, spans) = Default::default();
         Self { journal, entries, flushed, places, latest, spans }
@@ -122,7 +122,7 @@ impl Ledger {
     fn index(&mut self, place: usize) {
         let entry = &self.entries[place];
         let moment =
-            entry.record().map_or(cast_ref::<_, Memo>(&entry.body).touched, |own| own.started.max(own.finished));
+            entry.record().map_or(cast_ref::<_, FileRecord>(&entry.body).touched, |own| own.started.max(own.finished));
         self.latest = self.latest.max(moment);
         self.places.insert(entry.key, place as u32);
     }
@@ -133,7 +133,7 @@ impl Ledger {
         self.index(self.entries.len() - 1);
     }
 
-    pub(crate) fn memo(&self, key: u64) -> Option<&Memo> {
+    pub(crate) fn file_record(&self, key: u64) -> Option<&FileRecord> {
         self.places.get(&key).map(|&place| cast_ref(&self.entries[place as usize].body))
     }
 
@@ -141,8 +141,8 @@ impl Ledger {
         self.entries[*self.places.get(&!key)? as usize].record()
     }
 
-    pub(crate) fn set_memo(&mut self, key: u64, memo: Memo) {
-        self.put(key, cast(memo), false);
+    pub(crate) fn set_memo(&mut self, key: u64, file_record: FileRecord) {
+        self.put(key, cast(file_record), false);
     }
 
     pub(crate) fn set_record(&mut self, key: u64, record: Record) {
@@ -192,7 +192,9 @@ impl Ledger {
         let mut places: Vec<u32> = self.places.drain().map(|(_, place)| place).collect();
         places.sort_unstable();
         let is_kept = |entry: &Entry| {
-            entry.record().is_some() || cast_ref::<_, Memo>(&entry.body).stamp.exists() || known.contains(&entry.key)
+            entry.record().is_some()
+                || cast_ref::<_, FileRecord>(&entry.body).stamp.exists()
+                || known.contains(&entry.key)
         };
         self.entries = places.into_iter().map(|place| self.entries[place as usize]).filter(is_kept).collect();
         self.flushed = self.entries.len();
@@ -208,13 +210,16 @@ mod tests {
     #[test]
     fn a_released_ledger_is_read_whole() {
         let stamp = Stamp { modified: 1, changed: 2, size: 3, inode: 4 };
-        let memo = Memo { stamp, content: 5, date: 6, touched: 7, content_date: 8, changed: 9 };
+        let file_record = FileRecord { stamp, content: 5, date: 6, touched: 7, content_date: 8, changed: 9 };
         let (logged, started, finished, span, programs, variables) = (1, 2, 3, [4, 5], 6, 7);
         let record =
             Record { logged, started, finished, span, programs, variables, peak_memory: 8, state: 2, raced: 1 };
         let (key, path) = (hash(b"out/a.o"), concat!(env!("CARGO_MANIFEST_DIR"), "/src/logs/released/ledger-1"));
-        let mut ledger = Ledger::new(Journal::new(path.into()));
-        ledger.read().unwrap();
-        assert_eq!((ledger.memo(key), ledger.record(key), ledger.journal.sound), (Some(&memo), Some(&record), None));
+        let mut database = Database::new(Journal::new(path.into()));
+        database.read().unwrap();
+        assert_eq!(
+            (database.file_record(key), database.record(key), database.journal.sound),
+            (Some(&file_record), Some(&record), None)
+        );
     }
 }

@@ -19,7 +19,7 @@ use crate::timings::Timings;
 use crate::workspace::Workspace;
 
 /// It is entered by the first stage that has something to run, so a manifest with errors leaves no folder behind.
-pub struct Site {
+pub struct BuildSession {
     options: Options,
     /// When the present build began.
     began: Instant,
@@ -40,18 +40,18 @@ struct Records {
     path: PathBuf,
     /// How the file stood when the lock was last given up.
     left: Option<Stamp>,
-    /// The graph that was last planned, for a head start.
+    /// The graph that was last planned, for a speculative start.
     graph: Option<Graph>,
 }
 
-/// A site that has been entered.
+/// A session that has been entered.
 pub struct Entered<'a> {
     session: &'a mut Session,
     records: &'a mut Records,
     sources: &'a mut Vec<Sources>,
 }
 
-impl Site {
+impl BuildSession {
     pub fn new(options: &Options) -> Self {
         let (sources, session, records, caches, workspace, trace) = Default::default();
         Self { options: options.clone(), began: Instant::now(), sources, session, records, caches, workspace, trace }
@@ -119,31 +119,35 @@ impl Site {
     }
 }
 
-/// What lets one site serve many builds.
-impl Site {
+/// What lets one session serve many builds.
+impl BuildSession {
     /// Starts the clock, unless a build is under way.
     pub fn begin(&mut self) {
         self.began = if self.session.is_some() { self.began } else { Instant::now() };
     }
 
-    pub fn doubt_failures(&mut self) {
-        self.session.iter_mut().for_each(Session::doubt_failures);
+    pub fn retry_failures(&mut self) {
+        self.session.iter_mut().for_each(Session::retry_failures);
     }
 
     /// Starts the compiles of the last graph that read one of `saved`, before anything is loaded or looked at.
-    pub fn head_start(&mut self, saved: &[PathBuf], reporter: &mut Reporter<'_>) -> io::Result<()> {
+    pub fn start_speculatively(&mut self, saved: &[PathBuf], reporter: &mut Reporter<'_>) -> io::Result<()> {
         self.begin();
-        self.doubt_failures();
+        self.retry_failures();
         let Some(workspace) = self.workspace.clone().filter(|_| !self.options.dry_run) else { return Ok(()) };
         let Entered { session, records: Records { engine, graph, .. }, .. } = self.enter(&workspace.paths, reporter)?;
-        let mut narrator = crate::narrator::Narrator { root: &workspace.paths.root, workspace: None, reporter };
-        graph.as_mut().map_or(Ok(()), |graph| engine.head_start(graph, session, &mut narrator, saved))
+        let mut event_adapter =
+            crate::event_adapter::EventAdapter { root: &workspace.paths.root, workspace: None, reporter };
+        graph.as_mut().map_or(Ok(()), |graph| engine.start_speculatively(graph, session, &mut event_adapter, saved))
     }
 
     /// Lets what still runs come to its end, unless a save supersedes that.
-    pub fn settle(&mut self, root: &camino::Utf8Path, reporter: &mut Reporter<'_>) -> io::Result<()> {
+    pub fn drain(&mut self, root: &camino::Utf8Path, reporter: &mut Reporter<'_>) -> io::Result<()> {
         let Some((session, records)) = self.session.as_mut().zip(self.records.as_mut()) else { return Ok(()) };
-        records.engine.settle(session, &mut crate::narrator::Narrator { root, workspace: None, reporter }).map(drop)
+        records
+            .engine
+            .drain(session, &mut crate::event_adapter::EventAdapter { root, workspace: None, reporter })
+            .map(drop)
     }
 
     /// Gives up the lock. The records stay in memory, unless most are history, which only opening them sheds.
@@ -174,11 +178,11 @@ impl Entered<'_> {
 
     /// Runs the graph of the compiles and links, which decides the fate of what a superseded build left running.
     pub fn run_last(&mut self, mut graph: Graph, frontend: &mut (impl Planner + Observer)) -> io::Result<Summary> {
-        self.session.abandon_beside(&graph, false);
+        self.session.cancel_obsolete(&graph, false);
         let mut summary = self.run(&mut graph, frontend)?;
         if summary.succeeded() {
-            self.session.abandon_beside(&graph, true);
-            summary.superseded = self.records.engine.settle(self.session, frontend)?.superseded;
+            self.session.cancel_obsolete(&graph, true);
+            summary.superseded = self.records.engine.drain(self.session, frontend)?.superseded;
         }
         self.records.graph = Some(graph);
         Ok(summary)

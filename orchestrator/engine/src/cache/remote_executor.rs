@@ -9,21 +9,21 @@ use opforge_base::Digest;
 pub type Wanted<'a> = &'a (dyn Fn() -> bool + Sync);
 
 /// Machines with tools and system headers of their own. Whatever goes wrong there, the command then runs here.
-pub trait Farm: Send + Sync {
+pub trait RemoteExecutor: Send + Sync {
     /// False once it has failed for good.
     fn is_open(&self) -> bool;
     /// `None` unless the command succeeded.
-    fn run(&self, order: &Order, wanted: Wanted<'_>) -> Option<Delivery>;
+    fn run(&self, request: &RemoteRequest, wanted: Wanted<'_>) -> Option<RemoteResult>;
     /// Whether its machines have these contents at these absolute paths, and nothing where there is none.
     fn has(&self, files: &[(Arc<Path>, Option<Digest>)], wanted: Wanted<'_>) -> bool;
 }
 
 /// Its paths are relative to the command's directory, and may lead out of it.
 #[derive(Debug, Default)]
-pub struct Order {
+pub struct RemoteRequest {
     pub argv: Vec<String>,
     pub environment: Vec<(String, String)>,
-    pub files: Vec<(PathBuf, Parcel)>,
+    pub files: Vec<(PathBuf, InputBlob)>,
     pub outputs: Vec<PathBuf>,
     /// Absolute, and not sent. It must not run unless the machines [have](Farm::has) them.
     pub tools: Vec<(Arc<Path>, Option<Digest>)>,
@@ -32,15 +32,15 @@ pub struct Order {
 }
 
 #[derive(Debug)]
-pub enum Parcel {
+pub enum InputBlob {
     /// It is not to be sent if it proves to have another content.
     File(Arc<Path>, Digest),
     Bytes(Vec<u8>),
 }
 
 #[derive(Debug)]
-pub struct Delivery {
-    /// For each output of the order, its content if it was written.
+pub struct RemoteResult {
+    /// For each output of the request, its content if it was written.
     pub outputs: Vec<Option<Vec<u8>>>,
     pub messages: Vec<u8>,
     /// The server had the result already.

@@ -46,7 +46,7 @@ impl Headers for Subject {
         Some(folders.map(PathBuf::from).collect::<IndexSet<_>>().into_iter().collect())
     }
 
-    fn foresee(&self, disk: &dyn Disk, system: bool) -> Vec<PathBuf> {
+    fn predict_inputs(&self, disk: &dyn Disk, system: bool) -> Vec<PathBuf> {
         let workspace = &self.context.workspace;
         let given = Preprocessing::of(workspace.target, self.language, &self.options);
         let own = || given.include.iter().filter(|folder| folder.is_relative()).map(PathBuf::from).collect();

@@ -6,16 +6,16 @@ use opforge_linkage::{self as linkage, Structure};
 use opforge_manifests::{self as manifests, Document, Goal, Manifest, Problem, Project, Selection, Trace, suggest};
 use opforge_toolchains::{Abi, Target};
 
-use super::options::CompileOptions;
-use super::setting::Setting;
-use super::{Workspace, layout, usage};
-use crate::diagnostic::{Diagnostic, Failure, Fallible, Severity};
+use crate::configuration::Configuration;
+use crate::diagnostic::{Diagnostic, Failure, Fallible, Severity, usage};
 use crate::error::{Error, ErrorKind};
 use crate::generate::Generation;
 use crate::imports::{self, Search};
 use crate::reporter::Reporter;
 use crate::request::Request;
-use crate::site::Site;
+use crate::session::BuildSession;
+use crate::workspace::options::CompileOptions;
+use crate::workspace::{Workspace, layout};
 
 impl Workspace {
     /// For a look at the project. No process starts, and what is missing is only noted.
@@ -26,23 +26,23 @@ impl Workspace {
     /// For a build: the generators run, and a missing import is an error. `trace` is filled in even then.
     pub(crate) fn prepare(
         request: &Request,
-        site: &mut Site,
+        session: &mut BuildSession,
         trace: &mut Trace,
         reporter: &mut Reporter<'_>,
     ) -> Result<Self, Error> {
-        Self::open(request, Some(site), &[], trace, reporter)
+        Self::open(request, Some(session), &[], trace, reporter)
     }
 
     /// `waiting` names the generators that need what is being built.
     pub(crate) fn open(
         request: &Request,
-        site: Option<&mut Site>,
+        session: Option<&mut BuildSession>,
         waiting: &[String],
         trace: &mut Trace,
         reporter: &mut Reporter<'_>,
     ) -> Result<Self, Error> {
-        let (mut document, setting) = reporter.require(ErrorKind::Usage, Setting::of(request, trace))?;
-        let (target, paths) = (setting.target, &setting.paths);
+        let (mut document, configuration) = reporter.require(ErrorKind::Usage, Configuration::of(request, trace))?;
+        let (target, paths) = (configuration.target, &configuration.paths);
         let selection = Selection {
             options: request.options.clone(),
             profile: request.profile.clone(),
@@ -63,11 +63,15 @@ impl Workspace {
         // A toolkit that is missing should not keep anyone waiting for the generators.
         let (made, prebuilt): (Vec<_>, Vec<_>) =
             reached.imports.iter().partition(|import| import.lies_in(&selection.generated));
-        let search =
-            Search { document: &document, setting: &setting, is_building: site.is_some(), is_required: site.is_some() };
+        let search = Search {
+            document: &document,
+            configuration: &configuration,
+            is_building: session.is_some(),
+            is_required: session.is_some(),
+        };
         let mut found = search.run(&mut manifest, &prebuilt, trace, reporter)?;
         let generation = Generation { request, paths, document: &document, reached: &reached, waiting };
-        let generated = generation.run(site, trace, reporter)?;
+        let generated = generation.run(session, trace, reporter)?;
         let search = Search { is_required: search.is_required && !generated.is_outdated, ..search };
         found.extend(search.run(&mut manifest, &made, trace, reporter)?);
         let project = manifest.expand(&document, &generated.unmade, trace);
@@ -76,7 +80,7 @@ impl Workspace {
         let generators: Vec<&String> = reached.generators.iter().map(|generator| &generator.name.value).collect();
         let wanted = reporter.require(ErrorKind::Usage, choose(request, &project, &generators))?;
 
-        let Setting { target, paths, pins, flags, link_flags } = setting;
+        let Configuration { target, paths, pins, flags, link_flags } = configuration;
         project.link_flags.splice(..0, link_flags);
         let layout = layout::layout(&project, &document, target);
         let structure = Structure::new(&layout);

@@ -9,14 +9,14 @@ use crate::state::{Record, State, VersionId};
 use opforge_base::Disk;
 
 /// Compares records with the disk. Many actions share a header, so each version of a file is compared once.
-pub(crate) struct Freshness<'a> {
+pub(crate) struct DirtyCheck<'a> {
     files: &'a Files,
     disk: &'a dyn Disk,
     /// By version. Only a match is kept, since a file that differs may yet be built back into one.
     matches: Vec<bool>,
 }
 
-impl<'a> Freshness<'a> {
+impl<'a> DirtyCheck<'a> {
     pub(crate) fn new(files: &'a Files, disk: &'a dyn Disk) -> Self {
         Self { files, disk, matches: Vec::new() }
     }
@@ -24,7 +24,7 @@ impl<'a> Freshness<'a> {
     /// Everything that `action` depends on must be up to date already.
     pub(crate) fn check(&mut self, action: &Action, graph: &Graph, state: &State) -> Option<Reason> {
         let Some(record) = state.record(action.name()) else {
-            let last = action.kin.and_then(|kin| state.usage(kin)).map(|usage| usage.name);
+            let last = action.history_key.and_then(|history_key| state.usage(history_key)).map(|usage| usage.name);
             let replaced = last.filter(|&name| graph.producer(name).is_none()).and_then(|name| state.record(name));
             return Some(replaced.map_or(Reason::NeverBuilt, |old| Reason::NeverBuiltSo(change(action, old, state))));
         };

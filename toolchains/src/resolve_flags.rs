@@ -15,53 +15,57 @@ use crate::tools::{gnu, msvc};
 
 impl Toolchain {
     /// With the `try_flags` that the compiler takes, those of `lto`, and nvcc's for each pass.
-    pub(crate) fn settle<'a>(&self, language: Language, options: &'a Options) -> Result<Cow<'a, Options>, Error> {
-        let mut settled = Cow::Borrowed(options);
+    pub(crate) fn resolve_flags<'a>(
+        &self,
+        language: Language,
+        options: &'a Options,
+    ) -> Result<Cow<'a, Options>, Error> {
+        let mut resolved = Cow::Borrowed(options);
         for (audience, words) in flags::route(&options.try_flags) {
             if self.takes(language, options, audience, words)? {
-                settled.to_mut().flags.extend(words.iter().cloned());
+                resolved.to_mut().flags.extend(words.iter().cloned());
             }
         }
-        if language != Language::Hip && settled.flags.iter().any(|flag| flags::is_for_hip(flag)) {
-            settled.to_mut().flags.retain(|flag| !flags::is_for_hip(flag));
+        if language != Language::Hip && resolved.flags.iter().any(|flag| flags::is_for_hip(flag)) {
+            resolved.to_mut().flags.retain(|flag| !flags::is_for_hip(flag));
         }
         let passes = &options.cuda.passes;
         match language {
             Language::Cuda if !passes.host.is_empty() || !passes.device.is_empty() => {
-                let settled = settled.to_mut();
-                settled.flags.extend(passes.host.iter().cloned());
+                let resolved = resolved.to_mut();
+                resolved.flags.extend(passes.host.iter().cloned());
                 for (audience, words) in flags::route(&passes.device) {
                     let own =
                         if audience == Audience::Host { flags::for_pass("-Xptxas", words) } else { words.to_vec() };
-                    settled.cuda.flags.extend(own);
+                    resolved.cuda.flags.extend(own);
                 }
             }
             Language::C | Language::Cxx => {
                 let compiler = self.compiler(language)?;
-                match (compiler.family, options.lto, has_lto(compiler, &settled)) {
+                match (compiler.family, options.lto, has_lto(compiler, &resolved)) {
                     (Family::Gcc, true, false) => {
-                        settled.to_mut().flags.splice(..0, words!["-flto=auto"]).for_each(drop)
+                        resolved.to_mut().flags.splice(..0, words!["-flto=auto"]).for_each(drop)
                     }
                     (Family::Clang | Family::ClangCl, true, false) => {
-                        settled.to_mut().flags.insert(0, "-flto=thin".to_owned())
+                        resolved.to_mut().flags.insert(0, "-flto=thin".to_owned())
                     }
                     _ => {}
                 }
                 // Links are planned from an object's symbols, which gcc writes only beside machine code.
-                if compiler.family == Family::Gcc && has_lto(compiler, &settled) {
-                    settled.to_mut().flags.push("-ffat-lto-objects".to_owned());
+                if compiler.family == Family::Gcc && has_lto(compiler, &resolved) {
+                    resolved.to_mut().flags.push("-ffat-lto-objects".to_owned());
                 }
             }
             _ => {}
         }
-        Ok(settled)
+        Ok(resolved)
     }
 
     /// Whether the object of such a compile is LLVM's bitcode.
     pub fn makes_bitcode(&self, language: Language, options: &Options) -> bool {
         let is_bitcode = |compiler: &Compiler| {
             matches!(compiler.family, Family::Clang | Family::ClangCl)
-                && self.settle(language, options).is_ok_and(|settled| has_lto(compiler, &settled))
+                && self.resolve_flags(language, options).is_ok_and(|resolved| has_lto(compiler, &resolved))
         };
         matches!(language, Language::C | Language::Cxx) && self.compiler(language).is_ok_and(is_bitcode)
     }

@@ -12,15 +12,15 @@ use opforge_base::naming;
 const PATIENCE: Duration = Duration::from_secs(2);
 
 /// Nobody else can open it until it is dropped.
-pub(super) struct Ledger {
+pub(super) struct StatisticsFile {
     file: File,
     /// At least the bytes that the entries take. `None` if the folder must be measured.
     pub size: Option<u64>,
-    /// By [`Tally`](super::Tally).
+    /// By [`CacheEvent`](super::CacheEvent).
     pub counts: [u64; 3],
 }
 
-impl Ledger {
+impl StatisticsFile {
     pub(super) fn open(folder: &Path) -> io::Result<Self> {
         let path = folder.join("ledger");
         let open = || {
@@ -50,7 +50,7 @@ impl Ledger {
     }
 }
 
-impl Drop for Ledger {
+impl Drop for StatisticsFile {
     /// Closing would not be enough while a tool that is being started holds a copy of the descriptor.
     fn drop(&mut self) {
         let _ = self.file.unlock();

@@ -6,15 +6,15 @@ use std::sync::Arc;
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexSet;
 use opforge_manifests::{Trace, is_code};
-use opforge_watch::{Interest, Tree};
+use opforge_watch::{Tree, WatchSet};
 use rustc_hash::FxHashMap;
 
 use crate::builder::Build;
 use opforge_base::paths::normalise;
+use opforge_planner::configuration::{locate, target_of};
 use opforge_planner::error::Error;
 use opforge_planner::outcome::Outcome;
-use opforge_planner::site::Site;
-use opforge_planner::workspace::{locate, target_of};
+use opforge_planner::session::BuildSession;
 
 pub(super) struct Knowledge {
     pub root: Utf8PathBuf,
@@ -48,14 +48,14 @@ impl Knowledge {
         path == self.manifest || Utf8Path::from_path(path).is_some_and(|path| self.trace.files.contains(path))
     }
 
-    pub(super) fn learn(&mut self, site: &mut Site, result: &Result<Outcome, Error>) {
-        self.trace = Arc::new(std::mem::take(&mut site.trace));
+    pub(super) fn learn(&mut self, session: &mut BuildSession, result: &Result<Outcome, Error>) {
+        self.trace = Arc::new(std::mem::take(&mut session.trace));
         if let Ok(outcome) = result {
             self.files.clear();
             self.files.extend(outcome.inputs.iter().flat_map(|sources| sources.iter()));
         }
-        self.files.extend(site.take_sources().iter().flat_map(|sources| sources.iter()));
-        if let Some(workspace) = &site.workspace {
+        self.files.extend(session.take_sources().iter().flat_map(|sources| sources.iter()));
+        if let Some(workspace) = &session.workspace {
             self.build_dir = Some(workspace.paths.build_dir().into());
             let folders = workspace.options.iter().flat_map(|options| &options.include);
             self.includes = folders.map(|folder| workspace.paths.absolute(folder).into()).collect();
@@ -63,7 +63,7 @@ impl Knowledge {
     }
 
     /// `result` is `None` before the first build.
-    pub(super) fn interest(&self, result: Option<&Result<Outcome, Error>>) -> Interest {
+    pub(super) fn watch_set(&self, result: Option<&Result<Outcome, Error>>) -> WatchSet {
         let loaded = self.trace.files.iter().map(|path| path.as_std_path()).chain([&*self.manifest]);
         let read = self.files.iter().map(|(path, &existed)| (path.clone(), existed));
         let files = read.chain(loaded.map(|path| (path.into(), path.is_file()))).collect();
@@ -72,26 +72,26 @@ impl Knowledge {
             let matches = Box::new(move |path: &Path| trace.could_match(path));
             Tree { folder: folder.into(), depth: 1, matches, only_while_idle: false }
         });
-        let mut interest = Interest { files, trees: globbed.collect(), ignored: self.build_dir.clone() };
+        let mut watch_set = WatchSet { files, trees: globbed.collect(), ignored: self.build_dir.clone() };
         match result {
-            None => self.widen(&mut interest, "".into()),
-            Some(Err(error)) => self.widen(&mut interest, error.to_string().into()),
+            None => self.widen(&mut watch_set, "".into()),
+            Some(Err(error)) => self.widen(&mut watch_set, error.to_string().into()),
             Some(Ok(_)) => {}
         }
-        interest
+        watch_set
     }
 
     /// A compile that fails lists no headers, so until one succeeds any source or header may be the one to mend.
-    fn widen(&self, interest: &mut Interest, errors: Arc<str>) {
-        interest.files.extend(self.code_named_in(&errors).map(|path| (path.into(), true)));
+    fn widen(&self, watch_set: &mut WatchSet, errors: Arc<str>) {
+        watch_set.files.extend(self.code_named_in(&errors).map(|path| (path.into(), true)));
         let includes =
             self.includes.iter().filter(|folder| normalise(folder).is_ok_and(|real| !real.starts_with(&self.root)));
         for folder in [self.root.clone().into()].into_iter().chain(includes.cloned()) {
             let tree =
                 |matches, only_while_idle| Tree { folder: folder.clone(), depth: usize::MAX, matches, only_while_idle };
             let errors = errors.clone();
-            interest.trees.push(tree(Box::new(is_code), false));
-            interest.trees.push(tree(Box::new(move |path| is_named_in(&errors, path)), true));
+            watch_set.trees.push(tree(Box::new(is_code), false));
+            watch_set.trees.push(tree(Box::new(move |path| is_named_in(&errors, path)), true));
         }
     }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use super::{Contents, Ending, Evidence, Job, absolute};
-use crate::cache::{Portable, Product, Question, Scope, Tally, mentions};
+use crate::cache::{CacheEvent, CacheKey, Portable, Product, Scope, mentions};
 use crate::files::FileId;
 use crate::graph::Command;
 use crate::observer::{Origin, Outcome};
@@ -16,18 +16,18 @@ impl Job {
     pub(super) fn portable<'a>(&self, command: &'a Command) -> Option<Portable<'a>> {
         let is_plain = command.stdout.is_none() && command.prepare.is_none();
         let reuse = command.reuse.as_ref().filter(|_| is_plain && self.cache.is_on())?;
-        let terms = reuse.terms(&*self.disk, command);
-        terms.map(|terms| Portable::new(command, terms))
+        let key_options = reuse.key_options(&*self.disk, command);
+        key_options.map(|key_options| Portable::new(command, key_options))
     }
 
     /// Nothing is read while it is restored, so no save can race with it: the evidence names the contents that the
     /// result was found by, and the engine compares those with the disk as it does any record's.
-    pub(super) fn recall(&self, portable: &Portable<'_>, ask_shared: bool) -> Option<Ending> {
+    pub(super) fn restore_from_cache(&self, portable: &Portable<'_>, ask_shared: bool) -> Option<Ending> {
         let (clock, disk) = (Instant::now(), &*self.disk);
         let declared = self.action.inputs.iter().map(|&file| Some((file, Some(self.files.current(disk, file)??))));
         let inputs: Contents = declared.collect::<Option<_>>()?;
         let look = |path: &Path| self.files.current(disk, self.files.intern(path));
-        let (seen, product) = self.cache.find(&self.question(portable, &inputs), ask_shared, look)?;
+        let (seen, product) = self.cache.find(&self.cache_key(portable, &inputs), ask_shared, look)?;
 
         // A database of compile commands names these.
         portable.command.files.iter().try_for_each(|(path, bytes)| disk.write(path, bytes)).ok()?;
@@ -37,7 +37,7 @@ impl Job {
         };
         let outputs = self.action.outputs.iter().enumerate().map(restore).collect::<Option<_>>()?;
         let discovered = seen.into_iter().map(|(path, digest)| (self.files.intern(&path), digest)).collect();
-        self.cache.count(Tally::Hit);
+        self.cache.count(CacheEvent::Hit);
         let outcome = Outcome {
             output: portable.messages_at_home(&product.messages),
             duration: clock.elapsed(),
@@ -50,8 +50,8 @@ impl Job {
 
     /// The project's files that a first run may read. Looked at before it, they show a change that leaves no new
     /// date behind: a file removed, or a folder swapped for an older one.
-    pub(super) fn foreseen(&self, command: &Command) -> Vec<FileId> {
-        let paths = command.reuse.iter().flat_map(|reuse| reuse.foresee(&*self.disk, command, false));
+    pub(super) fn predicted_inputs(&self, command: &Command) -> Vec<FileId> {
+        let paths = command.reuse.iter().flat_map(|reuse| reuse.predict_inputs(&*self.disk, command, false));
         let paths = paths.map(|path| absolute(&command.directory, &path));
         let is_own = |path: &PathBuf| command.files.iter().any(|(own, _)| own == path);
         paths.filter(|path| !is_own(path)).map(|path| self.files.intern(&path)).collect()
@@ -76,12 +76,12 @@ impl Job {
         let seen = evidence.discovered.iter().map(|&(file, digest)| (self.files.path(file), digest)).collect();
         let messages = portable.messages_abroad(&outcome.output);
         let product = Product { outputs, messages, duration: outcome.duration, peak_memory: outcome.peak_memory };
-        self.cache.keep(&self.question(portable, &evidence.inputs), scope, seen, &product);
+        self.cache.keep(&self.cache_key(portable, &evidence.inputs), scope, seen, &product);
     }
 
-    fn question<'a>(&self, portable: &Portable<'a>, inputs: &Contents) -> Question<'a> {
+    fn cache_key<'a>(&self, portable: &Portable<'a>, inputs: &Contents) -> CacheKey<'a> {
         let path = |file| self.files.path(file).to_path_buf();
         let inputs: Vec<_> = inputs.iter().map(|&(file, digest)| (path(file), digest)).collect();
-        portable.question(&inputs, &self.action.outputs.iter().copied().map(path).collect::<Vec<_>>())
+        portable.cache_key(&inputs, &self.action.outputs.iter().copied().map(path).collect::<Vec<_>>())
     }
 }

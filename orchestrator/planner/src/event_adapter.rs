@@ -13,7 +13,7 @@ use crate::reporter::Reporter;
 use crate::workspace::Workspace;
 
 /// An action's `kind` must be the name of an [`ActionKind`].
-pub(crate) struct Narrator<'a, 'b> {
+pub(crate) struct EventAdapter<'a, 'b> {
     /// Paths are shown from here.
     pub root: &'a Utf8Path,
     /// With it, a failed link is explained.
@@ -21,9 +21,9 @@ pub(crate) struct Narrator<'a, 'b> {
     pub reporter: &'a mut Reporter<'b>,
 }
 
-impl engine::Planner for Narrator<'_, '_> {}
+impl engine::Planner for EventAdapter<'_, '_> {}
 
-impl engine::Observer for Narrator<'_, '_> {
+impl engine::Observer for EventAdapter<'_, '_> {
     fn observe(&mut self, graph: &Graph, notice: Notice<'_>) {
         let has_failed = matches!(notice.event, engine::Event::Finished(outcome) if outcome.failure.is_some());
         if notice.action.quiet && !has_failed {
@@ -46,7 +46,7 @@ impl engine::Observer for Narrator<'_, '_> {
     }
 }
 
-impl Narrator<'_, '_> {
+impl EventAdapter<'_, '_> {
     fn describe(&self, graph: &Graph, &Notice { action, reason, progress, .. }: &Notice<'_>) -> Action {
         let shown = |file| {
             let path = graph.path(file);
@@ -78,7 +78,7 @@ impl Narrator<'_, '_> {
             _ if outcome.failure.is_some() => Status::Failed,
             engine::Origin::Here => Status::Ran,
             engine::Origin::Cache(_) => Status::Cached,
-            engine::Origin::Farm => Status::Remote,
+            engine::Origin::Remote => Status::Remote,
         };
         let completion = Completion { status, failure: outcome.failure.clone(), messages, duration: outcome.duration };
         self.reporter.emit(&Event::Finished(action, completion));

@@ -1,16 +1,17 @@
 //! What a build is for and where it goes, none of which depends on what the manifest says.
 
+use std::path::Path;
+
 use camino::Utf8PathBuf;
 use opforge_manifests::{Document, Problem, ToolchainFile, Trace};
 use opforge_toolchains::{Pins, Target};
 
-use super::usage;
-use crate::diagnostic::{Diagnostic, Failure, Fallible};
+use crate::diagnostic::{Diagnostic, Failure, Fallible, usage};
 use crate::paths::Paths;
 use crate::request::Request;
 use opforge_base::paths::normalise;
 
-pub struct Setting {
+pub struct Configuration {
     pub target: Target,
     pub paths: Paths,
     pub pins: Pins,
@@ -19,11 +20,11 @@ pub struct Setting {
     pub link_flags: Vec<String>,
 }
 
-impl Setting {
+impl Configuration {
     /// With the manifest's text.
-    pub(super) fn of(request: &Request, trace: &mut Trace) -> Fallible<(Document, Self)> {
+    pub(crate) fn of(request: &Request, trace: &mut Trace) -> Fallible<(Document, Self)> {
         let (target, file) = toolchain_file(request, trace)?;
-        let document = crate::locate::document(request)?;
+        let document = document(request)?;
         trace.files.insert(document.path().to_owned());
         let root = document.directory();
         let default = || root.join("build").join(target.triple()).join(&request.profile).into();
@@ -35,7 +36,8 @@ impl Setting {
 
 /// The manifest's text, the target and the build directory.
 pub fn locate(request: &Request) -> Fallible<(Document, Target, Paths)> {
-    Setting::of(request, &mut Trace::default()).map(|(document, setting)| (document, setting.target, setting.paths))
+    Configuration::of(request, &mut Trace::default())
+        .map(|(document, configuration)| (document, configuration.target, configuration.paths))
 }
 
 pub fn target_of(request: &Request) -> Fallible<Target> {
@@ -73,4 +75,17 @@ fn toolchain_file(request: &Request, trace: &mut Trace) -> Fallible<(Target, Too
         (Err(error), _) => (error.message, error.help),
     };
     Err(failure(Problem { message, span: Some(own.span.clone()), help: Some(help) }, Some(&document)))
+}
+
+/// The text of the manifest.
+fn document(request: &Request) -> Fallible<Document> {
+    let manifest = &request.manifest;
+    if let Some(description) = &request.description {
+        return description.document(&normalise(&Path::new(".").join(manifest))?);
+    }
+    let path = if manifest.is_dir() { manifest.join("opforge.toml") } else { manifest.to_owned() };
+    // A manifest that is a link belongs to the folder that the link is in.
+    let folder = normalise(path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new(".")))?;
+    let path = folder.join(path.file_name().unwrap_or_default().to_string_lossy().as_ref());
+    Document::read(&path).map_err(|problem| Box::new(Failure(Diagnostic::of_problem(problem, None))))
 }

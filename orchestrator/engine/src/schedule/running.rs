@@ -4,12 +4,12 @@ use std::io;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::session::{Claim, Flight};
+use super::session::{Claim, RunningAction};
 use super::{Queued, Run, milliseconds};
 use crate::dispatch::{Demand, Permit};
 use crate::files::FileId;
 use crate::graph::{Action, ActionId};
-use crate::job::{Aid, Ending, Evidence, Job, Oversight};
+use crate::job::{Ending, Evidence, InputSnapshot, Job, Prerequisites};
 use crate::observer::{Event, Notice, Observer, Outcome, Planner};
 use crate::process::TaskId;
 use crate::reason::Reason;
@@ -27,7 +27,7 @@ impl<F: Planner + Observer> Run<'_, F> {
 
     fn start(&mut self, permit: Permit) -> io::Result<()> {
         let task = permit.id;
-        let Queued { id, reason, was_postponed, aid } =
+        let Queued { id, reason, was_postponed, prerequisites } =
             self.queued.remove(&task).expect("only the queued are admitted");
         let action = self.graph.actions()[id.index()].clone();
         if let Err(error) = self.state.withdraw(&**self.disk, action.name()) {
@@ -35,8 +35,8 @@ impl<F: Planner + Observer> Run<'_, F> {
             return Err(error);
         }
         let discovered = self.state.record(action.name()).into_iter().flat_map(|record| record.discovered.iter());
-        action.outputs.iter().for_each(|&output| self.freshness.forget(output, self.state));
-        let (oversight, start) = (Arc::<Oversight>::default(), Instant::now());
+        action.outputs.iter().for_each(|&output| self.dirty_check.forget(output, self.state));
+        let (snapshot, start) = (Arc::<InputSnapshot>::default(), Instant::now());
         let job = Job {
             action: action.clone(),
             expected: discovered.map(|version| self.state.version(version).0).collect(),
@@ -44,8 +44,8 @@ impl<F: Planner + Observer> Run<'_, F> {
             disk: self.disk.clone(),
             cancel: self.session.options.cancel.clone(),
             cache: self.session.options.cache.clone(),
-            oversight: oversight.clone(),
-            aid,
+            snapshot: snapshot.clone(),
+            prerequisites,
         };
         self.session.dispatcher.start(permit, move |permit| {
             let ending = job.run(permit);
@@ -56,79 +56,85 @@ impl<F: Planner + Observer> Run<'_, F> {
             self.tell(&action, &reason, Event::Started);
         }
         let (claim, is_late) = (Claim::Own(id), self.graph.is_late(id));
-        let flight = Flight { action, reason, oversight, start, claim, is_late, is_doubted: false, ended: None };
-        self.session.flights.insert(task, flight);
+        let running =
+            RunningAction { action, reason, snapshot, start, claim, is_late, retries_on_failure: false, ended: None };
+        self.session.running.insert(task, running);
         Ok(())
     }
 
     /// Lets `id` wait for an earlier run's action, which goes on only if it is still the right thing to run.
     pub(super) fn inherit(&mut self, task: TaskId, id: ActionId) {
-        let Some(flight) = self.session.flights.get_mut(&task) else { return };
-        if let Claim::Inherited(waiting) = &mut flight.claim {
+        let Some(running) = self.session.running.get_mut(&task) else { return };
+        if let Claim::Inherited(waiting) = &mut running.claim {
             waiting.push(id);
         }
-        let (old, new, has_ended) = (&*flight.action, &self.graph[id], flight.ended.is_some());
+        let (old, new, has_ended) = (&*running.action, &self.graph[id], running.ended.is_some());
         let is_same = old.key() == new.key() && old.inputs == new.inputs && old.outputs == new.outputs;
-        if !is_same || flight.oversight.is_outdated(self.files, &**self.disk, |_| true) {
+        if !is_same || running.snapshot.is_outdated(self.files, &**self.disk, |_| true) {
             self.session.abandon(task);
         }
         if has_ended {
-            self.land(task);
+            self.finish_running(task);
         }
     }
 
     pub(super) fn abandon_outdated(&mut self, changed: &[FileId]) {
-        let is_outdated =
-            |flight: &Flight| flight.oversight.is_outdated(self.files, &**self.disk, |file| changed.contains(&file));
-        let flights = self.session.flights.iter();
-        let outdated: Vec<TaskId> = flights.filter(|(_, flight)| is_outdated(flight)).map(|(&task, _)| task).collect();
+        let is_outdated = |running: &RunningAction| {
+            running.snapshot.is_outdated(self.files, &**self.disk, |file| changed.contains(&file))
+        };
+        let running = self.session.running.iter();
+        let outdated: Vec<TaskId> =
+            running.filter(|(_, running)| is_outdated(running)).map(|(&task, _)| task).collect();
         outdated.into_iter().for_each(|task| self.session.abandon(task));
     }
 
     /// Reports the ends that somebody waits for, or `all`.
     pub(super) fn wait(&mut self, all: bool) {
         for ended in self.session.dispatcher.wait() {
-            if let Some(flight) = self.session.flights.get_mut(&ended.running.id) {
-                flight.ended = Some(ended);
+            if let Some(running) = self.session.running.get_mut(&ended.running.id) {
+                running.ended = Some(ended);
             }
         }
-        let is_due = |flight: &Flight| flight.ended.is_some() && (all || flight.is_awaited() || flight.is_abandoned());
+        let is_due = |running: &RunningAction| {
+            running.ended.is_some() && (all || running.is_awaited() || running.is_abandoned())
+        };
         let due: Vec<TaskId> =
-            self.session.flights.iter().filter(|(_, flight)| is_due(flight)).map(|(&task, _)| task).collect();
-        due.into_iter().for_each(|task| self.land(task));
+            self.session.running.iter().filter(|(_, running)| is_due(running)).map(|(&task, _)| task).collect();
+        due.into_iter().for_each(|task| self.finish_running(task));
     }
 
-    fn land(&mut self, task: TaskId) {
-        let Some(flight) = self.session.flights.remove(&task) else { return };
-        let is_outdated = flight.is_abandoned() || flight.is_doubted;
-        let Flight { action, reason, start, claim, ended: Some(mut ended), .. } = flight else { return };
-        let Ending { mut outcome, evidence, starved, declined, helpers } = ended.result.take().unwrap_or_else(|| {
-            let failure = Some("a bug in opforge stopped it".to_owned());
-            Ending { outcome: Outcome { failure, ..Outcome::default() }, ..Ending::default() }
-        });
+    fn finish_running(&mut self, task: TaskId) {
+        let Some(running) = self.session.running.remove(&task) else { return };
+        let is_outdated = running.is_abandoned() || running.retries_on_failure;
+        let RunningAction { action, reason, start, claim, ended: Some(mut ended), .. } = running else { return };
+        let Ending { mut outcome, evidence, starved, declined, prerequisite_actions } =
+            ended.result.take().unwrap_or_else(|| {
+                let failure = Some("a bug in opforge stopped it".to_owned());
+                Ending { outcome: Outcome { failure, ..Outcome::default() }, ..Ending::default() }
+            });
         let Some(evidence) = evidence else {
-            let again = |id, reason| Queued { id, reason, was_postponed: true, aid: Aid::Unasked };
-            let declined = declined || !helpers.is_empty();
+            let again = |id, reason| Queued { id, reason, was_postponed: true, prerequisites: Prerequisites::Unasked };
+            let declined = declined || !prerequisite_actions.is_empty();
             match claim {
                 _ if self.session.options.cancel.is_set() => {}
-                Claim::Own(id) if !helpers.is_empty() => {
-                    self.park(task, again(id, reason), ended.running.demand, helpers)
+                Claim::Own(id) if !prerequisite_actions.is_empty() => {
+                    self.block(task, again(id, reason), ended.running.demand, prerequisite_actions)
                 }
                 Claim::Own(id) if declined => {
-                    self.session.dispatcher.push(task, Demand { away: false, ..ended.running.demand });
+                    self.session.dispatcher.push(task, Demand { remote: false, ..ended.running.demand });
                     self.queued.insert(task, again(id, reason));
                 }
                 Claim::Own(id) if self.session.dispatcher.postpone(&ended, starved) => {
                     self.tell(&action, &reason, Event::Postponed);
                     self.queued.insert(task, again(id, reason));
                 }
-                Claim::Own(id) if action.is_helper => {
+                Claim::Own(id) if action.is_prerequisite => {
                     self.tell(&action, &reason, Event::Abandoned);
                     self.progress.total -= usize::from(!action.quiet);
                     self.complete(id);
                 }
                 Claim::Inherited(waiting)
-                    if is_outdated || declined || starved || ended.running.evicted || action.is_helper =>
+                    if is_outdated || declined || starved || ended.running.evicted || action.is_prerequisite =>
                 {
                     self.tell(&action, &reason, Event::Abandoned);
                     self.check_again(&action, waiting);
@@ -184,15 +190,19 @@ impl<F: Planner + Observer> Run<'_, F> {
             peak_memory: outcome.peak_memory,
             threads: threads as u32,
         };
-        action.kin.into_iter().chain([usage.name]).for_each(|file| self.state.note_usage(self.files, file, usage));
+        action
+            .history_key
+            .into_iter()
+            .chain([usage.name])
+            .for_each(|file| self.state.note_usage(self.files, file, usage));
         self.state.commit(&**self.disk, self.files, action, evidence)
     }
 
     /// Leaves what runs to the next run, and gives up what waits.
-    pub(super) fn set_down(&mut self) {
+    pub(super) fn leave_running(&mut self) {
         self.session.disown();
-        let parked = std::mem::take(&mut self.parked).into_iter().map(|parked| parked.queued);
-        for Queued { id, reason, was_postponed, .. } in std::mem::take(&mut self.queued).into_values().chain(parked) {
+        let blocked = std::mem::take(&mut self.blocked).into_iter().map(|blocked| blocked.queued);
+        for Queued { id, reason, was_postponed, .. } in std::mem::take(&mut self.queued).into_values().chain(blocked) {
             if was_postponed {
                 self.tell(&self.graph.actions()[id.index()].clone(), &reason, Event::Abandoned);
             }
