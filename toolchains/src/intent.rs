@@ -6,12 +6,13 @@ use std::fmt;
 
 use camino::{Utf8Path, Utf8PathBuf};
 pub use opforge_base::Language;
+use serde::{Deserialize, Serialize};
 
 use crate::reports::HeaderReport;
 use crate::tool::Variables;
 
 /// Microsoft's C runtime, shown as its flag.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Crt {
     pub dynamic: bool,
     pub debug: bool,
@@ -24,7 +25,7 @@ impl fmt::Display for Crt {
 }
 
 /// How a target's sources are compiled.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Options {
     /// No optimisation, debug information, and no `NDEBUG`.
     pub debug: bool,
@@ -33,6 +34,8 @@ pub struct Options {
     pub include: Vec<Utf8PathBuf>,
     /// `NAME` or `NAME=VALUE`, to arrive exactly so.
     pub defines: Vec<String>,
+    /// Headers that every C++ or SYCL source includes first, in this order.
+    pub pch: Vec<String>,
     /// For the host compiler, but for those that only the SYCL compiler or nvcc knows.
     pub flags: Vec<String>,
     /// Further `flags`, each used only by a compiler that takes it.
@@ -48,13 +51,13 @@ pub struct Options {
 }
 
 /// Flags for one pass of a compile that has two.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Passes {
     pub host: Vec<String>,
     pub device: Vec<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct HipOptions {
     pub archs: Vec<String>,
     pub rdc: bool,
@@ -63,10 +66,10 @@ pub struct HipOptions {
     pub passes: Passes,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SyclOptions {
     pub foreign_host: bool,
-    /// Whether the headers that sources share may be precompiled. No command depends on it.
+    /// Whether the headers of `pch` may be precompiled. No command depends on it.
     pub precompile: bool,
     pub targets: Vec<String>,
     /// Intel GPUs to compile for ahead of time.
@@ -78,7 +81,7 @@ pub struct SyclOptions {
     pub link_flags: Vec<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CudaOptions {
     pub archs: Vec<String>,
     pub rdc: bool,
@@ -180,6 +183,11 @@ impl Options {
             Language::Sycl => self.cxx_standard.as_deref().or(Some("c++17")),
             _ => self.cxx_standard.as_deref(),
         }
+    }
+
+    /// Those of `pch` that a source in `language` includes.
+    pub fn first_headers(&self, language: Language) -> &[String] {
+        if matches!(language, Language::Cxx | Language::Sycl) { &self.pch } else { &[] }
     }
 
     pub(crate) fn all_defines(&self) -> impl Iterator<Item = &str> {

@@ -35,7 +35,7 @@ pub use looks::{noted, noting_looks};
 pub use named_files::named_files;
 pub use pins::{Pins, variables};
 pub use prebuilt::{LibraryFile, Locator, Prebuilt, Request, link_arguments};
-pub use precompile::{HERE, Hastened, Piece, Precompilation, may_come_late, preamble};
+pub use precompile::{CxxPrecompilation, HERE, Piece, PrecompiledStages, SyclPrecompilation, may_come_late, preamble};
 pub use preprocessing::{Macro, Preprocessing};
 pub use reports::{HeaderReport, tidy_output, undefined_device_symbols, unresolved_symbols};
 pub use search::SearchPath;

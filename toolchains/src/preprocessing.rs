@@ -68,6 +68,7 @@ impl Preprocessing {
         let mut result = Self {
             standard: options.standard(language).map(str::to_owned),
             include: options.include.clone(),
+            forced_includes: options.first_headers(language).iter().map(Utf8PathBuf::from).collect(),
             macros: options.all_defines().map(|define| Macro::Define(define.to_owned())).collect(),
             ..Self::default()
         };

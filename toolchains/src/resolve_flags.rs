@@ -14,13 +14,18 @@ use crate::toolchain::Toolchain;
 use crate::tools::{gnu, msvc};
 
 impl Toolchain {
-    /// With the `try_flags` that the compiler takes, those of `lto`, and nvcc's for each pass.
+    /// With the forced includes of `pch`, the `try_flags` that the compiler takes, those of `lto`, and nvcc's for each pass.
     pub(crate) fn resolve_flags<'a>(
         &self,
         language: Language,
         options: &'a Options,
     ) -> Result<Cow<'a, Options>, Error> {
         let mut resolved = Cow::Borrowed(options);
+        for header in options.first_headers(language).iter().rev() {
+            let is_msvc_style = self.compiler(language)?.family.is_msvc_style();
+            let forced = if is_msvc_style { words![format!("/FI{header}")] } else { words!["-include", header] };
+            resolved.to_mut().flags.splice(..0, forced);
+        }
         for (audience, words) in flags::route(&options.try_flags) {
             if self.takes(language, options, audience, words)? {
                 resolved.to_mut().flags.extend(words.iter().cloned());

@@ -112,8 +112,8 @@ impl Toolchain {
     /// Where the passes of `compile` look for headers. The compiler is asked once for each set of flags.
     pub fn search_paths(&self, compile: Compile<'_>) -> Result<Vec<SearchPath>, Error> {
         // Macros do not move the search, and without them many targets ask the same question.
-        let options =
-            Options { defines: Vec::new(), ..self.resolve_flags(compile.language, compile.options)?.into_owned() };
+        let options = Options { defines: Vec::new(), pch: Vec::new(), ..compile.options.clone() };
+        let options = self.resolve_flags(compile.language, &options)?;
         let (compile, compiler) = (Compile { options: &options, ..compile }, self.compiler(compile.language)?);
         let is_device = matches!(compile.language, Language::Sycl | Language::Cuda);
         let host = if is_device { self.compiler(Language::Cxx)? } else { compiler };

@@ -67,7 +67,7 @@ pub(crate) fn run(_: &[String]) -> Result {
 
 fn build(root: &Path, jobs: &[Job]) -> Result {
     let mut engine = Engine::open(Arc::new(RealDisk), &root.join("state"))?;
-    let mut graph = engine.graph();
+    let mut graph = engine.graph(Arc::new(opforge_engine::PlainCommands));
     for job in jobs {
         let file = |name: &String| graph.file(root.join("out").join(name));
         let argv = vec!["sh".to_owned(), "-c".to_owned(), job.script()];

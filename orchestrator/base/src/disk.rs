@@ -8,12 +8,12 @@ use std::borrow::Cow;
 use std::ffi::OsString;
 use std::fs;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::digest::Digest;
+use crate::digest::{Digest, Hasher};
 use crate::paths::lexical;
 
 /// A file's identity. While it stays equal, the content is taken to be the same; it is never compared for age.
@@ -37,7 +37,7 @@ impl Stamp {
     }
 }
 
-/// Errors name the path.
+/// Errors name the path. A path from [`listing`] stands for a file that holds a directory's names.
 pub trait Disk: Send + Sync {
     /// Follows links. `None` if there is no such file, or it is a folder.
     fn stamp(&self, path: &Path) -> io::Result<Option<Stamp>>;
@@ -92,7 +92,8 @@ impl RealDisk {
     /// lower case, and Windows takes either slash and resolves `..` by the text alone.
     pub fn fold(path: &Path) -> Cow<'_, Path> {
         let Some(text) = path.to_str().filter(|_| cfg!(windows)) else { return path.into() };
-        lexical(Path::new(&text.to_lowercase().replace('/', "\\"))).into()
+        let folded = lexical(Path::new(&text.to_lowercase().replace('/', "\\")));
+        if is_listing(path) { listing(&folded) } else { folded }.into()
     }
 
     /// Deletes the files of `folder` that were moved aside because they were in use, and no longer are.
@@ -122,7 +123,9 @@ fn follow(path: &Path) -> io::Result<Option<Entry>> {
 
 impl Disk for RealDisk {
     fn stamp(&self, path: &Path) -> io::Result<Option<Stamp>> {
-        Ok(follow(path)?.filter(|entry| !entry.is_folder).map(|entry| entry.stamp))
+        let wants_folder = is_listing(path);
+        let path = if wants_folder { path.components().as_path() } else { path };
+        Ok(follow(path)?.filter(|entry| entry.is_folder == wants_folder).map(|entry| entry.stamp))
     }
 
     fn may_have_folder(&self, path: &Path) -> bool {
@@ -131,6 +134,9 @@ impl Disk for RealDisk {
 
     fn digest(&self, path: &Path) -> io::Result<Digest> {
         let hash = || {
+            if is_listing(path) {
+                return hash_names(path);
+            }
             // A device such as /dev/zero may have no end.
             let length = fs::metadata(path)?.len();
             let mut hasher = blake3::Hasher::new();
@@ -187,6 +193,34 @@ pub fn link_to(file: &str, link: &Path) -> io::Result<()> {
     result.map_err(|error| naming("create", link, &error))
 }
 
+/// The path that stands for the names in `directory`: its own, with a separator at the end. Its stamp is the
+/// directory's, and its digest changes only if an entry comes, goes or changes its type.
+pub fn listing(directory: &Path) -> PathBuf {
+    directory.join("")
+}
+
+pub fn is_listing(path: &Path) -> bool {
+    path.as_os_str().as_encoded_bytes().last().is_some_and(|&byte| std::path::is_separator(byte.into()))
+}
+
+fn hash_names(directory: &Path) -> io::Result<Digest> {
+    let mut entries = Vec::new();
+    for entry in fs::read_dir(directory)? {
+        let entry = entry?;
+        let kind = entry.file_type()?;
+        // What a link leads to can change while the directory does not, so a link counts by its own text.
+        let target = if kind.is_symlink() { fs::read_link(entry.path())? } else { PathBuf::new() };
+        entries.push((entry.file_name(), kind.is_dir(), target));
+    }
+    entries.sort_unstable();
+    let mut hasher = Hasher::default();
+    for (name, is_directory, target) in entries {
+        hasher.field(name.as_encoded_bytes()).field([u8::from(is_directory)]);
+        hasher.field(target.as_os_str().as_encoded_bytes());
+    }
+    Ok(hasher.finish())
+}
+
 fn is_absence(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory | io::ErrorKind::InvalidFilename)
 }
@@ -221,10 +255,22 @@ mod tests {
     }
 
     #[test]
+    fn a_listing_changes_with_the_names_and_not_with_the_contents() {
+        let folder = tempfile::tempdir().unwrap();
+        let digest = || RealDisk.digest(&listing(folder.path())).unwrap();
+        let empty = digest();
+        RealDisk.write(&folder.path().join("a.c"), b"1").unwrap();
+        let one = digest();
+        RealDisk.write(&folder.path().join("a.c"), b"2").unwrap();
+        assert!(empty != one && one == digest());
+        assert!(RealDisk.stamp(&listing(folder.path())).unwrap().is_some());
+    }
+
+    #[test]
     fn a_folder_or_an_impossible_name_is_no_file() {
         let folder = tempfile::tempdir().unwrap();
         fs::write(folder.path().join("file"), "").unwrap();
-        for name in ["", "absent", "file/below", "a*b?.h"] {
+        for name in [".", "absent", "file/", "file/below", "a*b?.h"] {
             assert_eq!(RealDisk.stamp(&folder.path().join(name)).unwrap(), None, "{name}");
         }
     }

@@ -10,6 +10,6 @@ pub mod stored;
 pub mod text;
 
 pub use digest::{Digest, Hasher};
-pub use disk::{Disk, RealDisk, Stamp, StatCache, link_to, naming};
+pub use disk::{Disk, RealDisk, Stamp, StatCache, is_listing, link_to, listing, naming};
 pub use language::Language;
 pub use parallel::{cores, par_for_each};

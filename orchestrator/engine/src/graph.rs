@@ -1,14 +1,16 @@
 //! Actions, and the files that connect them.
 
+use std::borrow::Cow;
 use std::ffi::OsString;
 use std::ops::Index;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::cache::CachePolicy;
+use serde::{Deserialize, Serialize};
+
 use crate::files::{FileId, Files};
-use opforge_base::Disk;
+use crate::interpreter::{Interpreter, Rule};
 use opforge_base::{Digest, Hasher};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -23,6 +25,7 @@ impl ActionId {
 
 pub struct Graph {
     files: Arc<Files>,
+    interpreter: Arc<dyn Interpreter>,
     actions: Vec<Arc<Action>>,
     /// By file; shorter than the file table where the rest are sources.
     producers: Vec<Option<ActionId>>,
@@ -30,16 +33,18 @@ pub struct Graph {
     early: usize,
 }
 
-pub struct Action {
+/// Plain data, so that a graph can be stored. A stored action names its files by their paths.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Action<File = FileId> {
     /// These two are for the observer, and mean nothing to the engine.
-    pub kind: &'static str,
+    pub kind: Cow<'static, str>,
     pub subject: String,
     /// Files whose content decides the result, the tools among them.
-    pub inputs: Vec<FileId>,
+    pub inputs: Vec<File>,
     /// Files that must be built first, though a change in them is no reason to run.
-    pub after: Vec<FileId>,
+    pub after: Vec<File>,
     /// At least one. The first names the action in the state.
-    pub outputs: Vec<FileId>,
+    pub outputs: Vec<File>,
     pub work: Work,
     /// A guess at how long it takes, used until it has run once.
     pub cost: Duration,
@@ -47,12 +52,12 @@ pub struct Action {
     pub memory: u64,
     /// Stands for the same work under another name, such as the source of an object that is named after its flags.
     /// A new action inherits the time and memory of the last with its history key.
-    pub history_key: Option<FileId>,
+    pub history_key: Option<File>,
     /// Bookkeeping, which is left out of the progress count.
     pub quiet: bool,
     /// When it is up to date, the [`Planner`](crate::Planner) is asked for more actions.
     pub expands: bool,
-    /// It serves a [`FastPath`], and the build can do without it. If its command fails, its outputs are left empty.
+    /// It serves a [`FastPath`](crate::FastPath), and the build can do without it. If its command fails, its outputs are left empty.
     pub is_prerequisite: bool,
 }
 
@@ -60,18 +65,14 @@ pub struct Action {
     clippy::large_enum_variant,
     reason = "nearly every action is a command, and a box would only add an allocation"
 )]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Work {
     Command(Command),
-    /// Runs in this process. The digest stands for everything but the inputs that decides the result.
-    Step(Digest, Step),
+    /// The [`Interpreter`] does it in this process. The rule holds all that decides the result, but for the inputs.
+    Builtin(Rule),
 }
 
-pub type Step = Box<dyn Fn(&dyn Disk) -> Result<Discovered, String> + Send + Sync>;
-
-/// Reads what a command that exited 0 says it used, given its output. An error fails the action.
-pub type Report = Box<dyn Fn(&dyn Disk, &Command, &[u8]) -> Result<Discovered, String> + Send + Sync>;
-
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Command {
     /// The program and its arguments. No shell sees them.
     pub argv: Vec<String>,
@@ -81,11 +82,11 @@ pub struct Command {
     pub stdout: Option<PathBuf>,
     /// Run before it, in order, as parts of the same action. Of these only what starts a process is used.
     pub earlier: Vec<Command>,
-    /// Called first, each time that it runs. What it depends on must be in `salt`.
-    pub prepare: Option<Step>,
     pub threads: Option<Threads>,
     pub directory: PathBuf,
     /// The variables that the tool reads, with the values it gets. It inherits the others.
+    /// Most commands share these, so a stored graph keeps them in a table.
+    #[serde(skip)]
     pub environment: Arc<[(String, Option<OsString>)]>,
     /// Written before it starts, such as response files.
     pub files: Vec<(PathBuf, Vec<u8>)>,
@@ -93,41 +94,16 @@ pub struct Command {
     pub scratch: Vec<PathBuf>,
     /// Anything else that decides the result.
     pub salt: Option<Digest>,
-    pub report: Option<Report>,
-    /// With it, the result may come from the cache or from another machine.
-    pub reuse: Option<Box<dyn CachePolicy>>,
-    pub fast_path: Option<Box<dyn FastPath>>,
-}
-
-/// A faster way to a command's result, such as by a precompiled header. It is in no key, so it must not change the
-/// result. It is asked on a worker's thread, and only once the command has to run on this machine.
-pub trait FastPath: Send + Sync {
-    /// The actions that must be up to date first. They join the graph then, once for all who ask. None declines.
-    fn prerequisite_actions(&self, disk: &dyn Disk, command: &Command, graph: &Graph) -> Vec<Action>;
-    /// Leaves the files that `command` would, and returns what it would print. `run` gives what a part printed, or
-    /// `None` if that failed. After `None`, the command itself runs.
-    fn take(
-        &self,
-        disk: &dyn Disk,
-        command: &Command,
-        run: &mut dyn FnMut(&Command) -> Option<Vec<u8>>,
-    ) -> Option<Vec<u8>>;
+    /// Tells the [`Interpreter`] how to learn what it read, and whether it may be cached. It is in no key.
+    pub rule: Rule,
 }
 
 /// How to let a tool use idle job slots. The count must not change what it makes, for it is not in the key.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Threads {
     /// One more argument, to which the count is joined when it is above 1.
     pub option: String,
     pub most: usize,
-}
-
-/// Inputs that were learned by running.
-#[derive(Clone, Debug, Default)]
-pub struct Discovered {
-    pub read: Vec<PathBuf>,
-    /// Files that may be absent, and whose coming or going matters.
-    pub consulted: Vec<PathBuf>,
 }
 
 impl Command {
@@ -149,8 +125,20 @@ impl Command {
 
 impl Action {
     pub fn new(inputs: Vec<FileId>, outputs: Vec<FileId>, work: Work) -> Self {
-        let (kind, subject, after, cost, memory, history_key, quiet, expands, is_prerequisite) = Default::default();
-        Self { kind, subject, inputs, after, outputs, work, cost, memory, history_key, quiet, expands, is_prerequisite }
+        Self {
+            kind: Cow::Borrowed(""),
+            subject: String::new(),
+            inputs,
+            after: Vec::new(),
+            outputs,
+            work,
+            cost: Duration::ZERO,
+            memory: 0,
+            history_key: None,
+            quiet: false,
+            expands: false,
+            is_prerequisite: false,
+        }
     }
 
     pub(crate) fn command(&self) -> Option<&Command> {
@@ -165,7 +153,7 @@ impl Action {
     pub(crate) fn key(&self) -> Digest {
         let mut hasher = Hasher::default();
         match &self.work {
-            Work::Step(key, _) => hasher.field(key.0),
+            Work::Builtin(rule) => hasher.field(rule.bytes()),
             Work::Command(command) => {
                 hasher.list(&command.argv).field(command.directory.as_os_str().as_encoded_bytes());
                 for (name, value) in command.environment.iter() {
@@ -183,8 +171,12 @@ impl Action {
 }
 
 impl Graph {
-    pub(crate) fn new(files: Arc<Files>) -> Self {
-        Self { files, actions: Vec::new(), producers: Vec::new(), early: 0 }
+    pub(crate) fn new(files: Arc<Files>, interpreter: Arc<dyn Interpreter>) -> Self {
+        Self { files, interpreter, actions: Vec::new(), producers: Vec::new(), early: 0 }
+    }
+
+    pub(crate) fn interpreter(&self) -> &Arc<dyn Interpreter> {
+        &self.interpreter
     }
 
     /// The id of an absolute path. Paths are told apart by their spelling.

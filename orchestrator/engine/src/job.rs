@@ -16,7 +16,8 @@ use crate::Cancel;
 use crate::cache::{Cache, CacheEvent, Portable, RemoteExecutor, Scope};
 use crate::dispatch::Permit;
 use crate::files::{FileId, FileState, Files, keeps_changing};
-use crate::graph::{Action, Command, Discovered, Work};
+use crate::graph::{Action, Command, Work};
+use crate::interpreter::{Discovered, Interpreter};
 use crate::observer::Outcome;
 pub(crate) use fast_path::Prerequisites;
 use opforge_base::Digest;
@@ -27,6 +28,7 @@ const ATTEMPTS: usize = 8;
 
 pub(crate) struct Job {
     pub action: Arc<Action>,
+    pub interpreter: Arc<dyn Interpreter>,
     /// What it discovered last time, and so will likely read again.
     pub expected: Vec<FileId>,
     pub files: Arc<Files>,
@@ -174,7 +176,9 @@ impl Job {
         let (start, clock) = (self.disk.now(), Instant::now());
         let report = match &self.action.work {
             Work::Command(command) => self.execute(place, command, portable, self.has_prerequisites(&before), ending),
-            Work::Step(_, step) => step(&*self.disk)
+            Work::Builtin(rule) => self
+                .interpreter
+                .run(&*self.disk, rule, &self.files.path(self.action.name()))
                 .map(|discovered| CommandReport { discovered, ..CommandReport::default() })
                 .map_err(io::Error::other),
         };
@@ -227,7 +231,7 @@ impl Job {
         match portable.filter(|_| scope > Scope::Nowhere) {
             // A tool that is asked to end may exit 0 with half its work done.
             Some(portable) if self.is_wanted() => self.keep(portable, scope, &ending.outcome, &evidence),
-            None if self.action.command().is_some_and(|command| command.reuse.is_some()) => {
+            None if self.action.command().is_some_and(|command| self.interpreter.cache_policy(command).is_some()) => {
                 self.cache.count(CacheEvent::Uncacheable)
             }
             _ => {}
@@ -256,7 +260,7 @@ impl Job {
         has_prerequisites: bool,
         ending: &mut Ending,
     ) -> io::Result<CommandReport> {
-        command.prepare.as_ref().map(|prepare| prepare(&*self.disk)).transpose().map_err(io::Error::other)?;
+        self.interpreter.prepare(&*self.disk, command).map_err(io::Error::other)?;
         for (path, bytes) in &command.files {
             self.disk.write(path, bytes)?;
         }
@@ -282,10 +286,9 @@ impl Job {
         if failure.is_some() && self.action.is_prerequisite && self.is_wanted() && !ending.starved {
             return clear().and_then(|()| self.record_failed_prerequisite(command, ending));
         }
-        let discovered = match (failure, &command.report) {
-            (Some(failure), _) => Err(failure),
-            (None, Some(report)) => report(&*self.disk, command, &ending.outcome.output),
-            (None, None) => Ok(Discovered::default()),
+        let discovered = match failure {
+            Some(failure) => Err(failure),
+            None => self.interpreter.discover(&*self.disk, command, &ending.outcome.output),
         };
         clear()?;
 

@@ -10,6 +10,7 @@ mod dirty_check;
 mod dispatch;
 mod files;
 mod graph;
+mod interpreter;
 mod job;
 mod lock;
 mod observer;
@@ -30,7 +31,8 @@ pub use cache::*;
 pub use census::{Census, Standing};
 pub use dispatch::*;
 pub use files::FileId;
-pub use graph::{Action, ActionId, Command, Discovered, FastPath, Graph, Report, Step, Threads, Work};
+pub use graph::{Action, ActionId, Command, Graph, Threads, Work};
+pub use interpreter::{Discovered, FastPath, Interpreter, PlainCommands, Rule};
 pub use lock::Lock;
 pub use observer::{Event, Notice, Observer, Origin, Outcome, Planner, Progress};
 pub use opforge_base::{Digest, Disk, Hasher, RealDisk, Stamp, StatCache, par_for_each};
@@ -70,8 +72,16 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        let (memory, dry_run, timeline, cancel, supersede, cache) = Default::default();
-        Self { jobs: Jobs::cores(), memory, failures_allowed: 1, dry_run, timeline, cancel, supersede, cache }
+        Self {
+            jobs: Jobs::cores(),
+            memory: None,
+            failures_allowed: 1,
+            dry_run: false,
+            timeline: false,
+            cancel: Cancel::default(),
+            supersede: Cancel::default(),
+            cache: Cache::default(),
+        }
     }
 }
 
@@ -109,8 +119,8 @@ impl Engine {
     }
 
     /// An empty graph that shares this engine's file ids.
-    pub fn graph(&self) -> Graph {
-        Graph::new(self.files.clone())
+    pub fn graph(&self, interpreter: Arc<dyn Interpreter>) -> Graph {
+        Graph::new(self.files.clone(), interpreter)
     }
 
     /// Brings every action of `graph` up to date. Failed actions are in the summary; an error means that the state
@@ -139,7 +149,7 @@ impl Engine {
 
     /// Waits for the actions that no run has adopted, and records them.
     pub fn drain(&mut self, session: &mut Session, frontend: &mut (impl Planner + Observer)) -> io::Result<Summary> {
-        let mut graph = self.graph();
+        let mut graph = self.graph(Arc::new(PlainCommands));
         Run::new(self, &mut graph, session, frontend).drain()
     }
 

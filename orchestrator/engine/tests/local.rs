@@ -94,7 +94,7 @@ fn run(folder: &Path, task: &str, options: &Options) -> Summary {
 
 fn prepare(folder: &Path, task: &str, inputs: &[PathBuf], options: &Options) -> (Engine, Graph, Session) {
     let engine = Engine::open(Arc::new(RealDisk), &folder.join("state")).unwrap();
-    let mut graph = engine.graph();
+    let mut graph = engine.graph(Arc::new(opforge_engine::PlainCommands));
     let argv = vec![std::env::current_exe().unwrap().display().to_string(), task.to_owned()];
     let work = Work::Command(Command { argv, directory: folder.to_owned(), ..Command::default() });
     let inputs = inputs.iter().map(|input| graph.file(input)).collect();

@@ -13,7 +13,7 @@ pub struct Layout {
     pub can_defer: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Format {
     Elf,
     Msvc,

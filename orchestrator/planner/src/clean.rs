@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use opforge_engine::{Engine, Lock, RealDisk};
+use opforge_engine::{Engine, Lock, PlainCommands, RealDisk};
 
 use crate::configuration::locate;
 use crate::error::{Error, ErrorKind};
@@ -27,7 +27,7 @@ fn clean(paths: &Paths, request: &Request) -> io::Result<()> {
     }
     let Some(_lock) = Lock::acquire(&private.join("lock"), &request.engine.cancel, || {})? else { return Ok(()) };
     let mut engine = Engine::open(Arc::new(RealDisk), &private.join("state"))?;
-    engine.remove_obsolete(&engine.graph(), |path| path.starts_with(&directory))?;
+    engine.remove_obsolete(&engine.graph(Arc::new(PlainCommands)), |path| path.starts_with(&directory))?;
     // Response files and the like have no record, and are known by their names.
     remove_in(&directory.join("obj"), Paths::is_named_after_object)?;
     remove_in(&directory.join("link"), |name| name.ends_with(".rsp"))?;

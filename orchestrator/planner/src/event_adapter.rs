@@ -53,7 +53,7 @@ impl EventAdapter<'_, '_> {
             path.strip_prefix(self.root).unwrap_or(&path).display().to_string()
         };
         Action {
-            kind: ActionKind::named(action.kind),
+            kind: ActionKind::named(&action.kind),
             subject: action.subject.clone(),
             output: graph.path(action.outputs[0]).to_path_buf(),
             command: if let Work::Command(command) = &action.work { command.argv.clone() } else { Vec::new() },

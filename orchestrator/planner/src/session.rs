@@ -6,7 +6,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use opforge_engine::{
-    Disk, Engine, Graph, LocalExecutor, Lock, Observer, Options, Planner, RealDisk, Session, Sources, Stamp, Summary,
+    Disk, Engine, Graph, Interpreter, LocalExecutor, Lock, Observer, Options, Planner, RealDisk, Session, Sources,
+    Stamp, Summary,
 };
 
 use crate::caching::Caches;
@@ -166,8 +167,8 @@ impl Records {
 }
 
 impl Entered<'_> {
-    pub fn graph(&self) -> Graph {
-        self.records.engine.graph()
+    pub fn graph(&self, interpreter: Arc<dyn Interpreter>) -> Graph {
+        self.records.engine.graph(interpreter)
     }
 
     pub fn run(&mut self, graph: &mut Graph, frontend: &mut (impl Planner + Observer)) -> io::Result<Summary> {

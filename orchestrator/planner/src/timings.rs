@@ -36,7 +36,7 @@ pub struct Timing {
 impl Timings {
     pub(crate) fn new(path: PathBuf, began: Instant, spans: &[Span]) -> Self {
         let timing = |span: &Span| Timing {
-            kind: ActionKind::named(span.kind),
+            kind: ActionKind::named(&span.kind),
             subject: span.subject.clone(),
             start: span.start.saturating_duration_since(began),
             duration: span.duration,

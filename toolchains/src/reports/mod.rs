@@ -6,12 +6,12 @@ mod messages;
 use std::path::PathBuf;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 pub use messages::{tidy_output, undefined_device_symbols, unresolved_symbols};
 
 /// A file in which one pass of a compile lists the headers that it read.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum HeaderReport {
     Depfile(Utf8PathBuf),
     /// Escapes nothing but spaces.

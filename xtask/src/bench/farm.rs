@@ -40,7 +40,7 @@ pub(super) fn run(bench: &Bench<'_>) -> Result {
     for workers in [16, 64, 256] {
         let root = bench.root.join(workers.to_string());
         let mut engine = Engine::open(Arc::new(RealDisk), &root.join("state"))?;
-        let mut graph = engine.graph();
+        let mut graph = engine.graph(Arc::new(opforge_engine::PlainCommands));
         let mut add = |name: String, seconds: f64, inputs| -> Result<_> {
             let (output, argv) =
                 (graph.file(root.join(&name)), vec![seconds.to_string(), root.join(name).display().to_string()]);

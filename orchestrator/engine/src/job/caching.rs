@@ -14,10 +14,11 @@ use opforge_base::StatCache;
 impl Job {
     /// `None` if the cache is to have nothing to do with it.
     pub(super) fn portable<'a>(&self, command: &'a Command) -> Option<Portable<'a>> {
-        let is_plain = command.stdout.is_none() && command.prepare.is_none();
-        let reuse = command.reuse.as_ref().filter(|_| is_plain && self.cache.is_on())?;
-        let key_options = reuse.key_options(&*self.disk, command);
-        key_options.map(|key_options| Portable::new(command, key_options))
+        if command.stdout.is_some() || !self.cache.is_on() {
+            return None;
+        }
+        let key_options = self.interpreter.cache_policy(command)?.key_options(&*self.disk, command)?;
+        Some(Portable::new(command, key_options))
     }
 
     /// Nothing is read while it is restored, so no save can race with it: the evidence names the contents that the
@@ -51,7 +52,11 @@ impl Job {
     /// The project's files that a first run may read. Looked at before it, they show a change that leaves no new
     /// date behind: a file removed, or a folder swapped for an older one.
     pub(super) fn predicted_inputs(&self, command: &Command) -> Vec<FileId> {
-        let paths = command.reuse.iter().flat_map(|reuse| reuse.predict_inputs(&*self.disk, command, false));
+        let paths = self
+            .interpreter
+            .cache_policy(command)
+            .into_iter()
+            .flat_map(|policy| policy.predict_inputs(&*self.disk, command, false));
         let paths = paths.map(|path| absolute(&command.directory, &path));
         let is_own = |path: &PathBuf| command.files.iter().any(|(own, _)| own == path);
         paths.filter(|path| !is_own(path)).map(|path| self.files.intern(&path)).collect()
@@ -61,7 +66,10 @@ impl Job {
     pub(super) fn scope(&self, portable: &Portable<'_>, read: &[PathBuf]) -> Scope {
         let command = portable.command;
         let is_bound = portable.spells_directory() || read.iter().any(|path| path.starts_with(&command.directory));
-        let own = command.reuse.as_ref().map_or(Scope::Nowhere, |reuse| reuse.scope(&*self.disk, command, read));
+        let own = self
+            .interpreter
+            .cache_policy(command)
+            .map_or(Scope::Nowhere, |policy| policy.scope(&*self.disk, command, read));
         own.min(if is_bound { Scope::Directory } else { Scope::Anywhere })
     }
 

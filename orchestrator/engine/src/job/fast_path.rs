@@ -7,7 +7,8 @@ use rustc_hash::FxHashMap;
 use super::{CommandReport, Contents, Ending, Job};
 use crate::dispatch::Permit;
 use crate::files::{FileId, FileState};
-use crate::graph::{Action, Command, Discovered, Graph};
+use crate::graph::{Action, Command, Graph};
+use crate::interpreter::Discovered;
 use opforge_base::Digest;
 
 /// How far an action has come with its [`FastPath`](crate::FastPath).
@@ -24,10 +25,12 @@ impl Job {
     /// The actions that are wanted before this one starts again.
     pub(super) fn prerequisite_actions(&self) -> Vec<Action> {
         let command = self.action.command().filter(|_| matches!(self.prerequisites, Prerequisites::Unasked));
-        let Some((command, Some(fast_path))) = command.map(|command| (command, &command.fast_path)) else {
+        let Some((command, fast_path)) =
+            command.and_then(|command| Some((command, self.interpreter.fast_path(command)?)))
+        else {
             return Vec::new();
         };
-        fast_path.prerequisite_actions(&*self.disk, command, &Graph::new(self.files.clone()))
+        fast_path.prerequisite_actions(&*self.disk, command, &Graph::new(self.files.clone(), self.interpreter.clone()))
     }
 
     pub(super) fn borrowed(&self) -> &[(FileId, Option<Digest>)] {
@@ -60,7 +63,8 @@ impl Job {
             ending.outcome.peak_memory = ending.outcome.peak_memory.max(exit.peak_memory);
             exit.failure.is_none().then_some(exit.output)
         };
-        let output = command.fast_path.as_ref().and_then(|fast_path| fast_path.take(&*self.disk, command, &mut run));
+        let output =
+            self.interpreter.fast_path(command).and_then(|fast_path| fast_path.take(&*self.disk, command, &mut run));
         output.map(|output| ending.outcome.output = output).is_some()
     }
 }

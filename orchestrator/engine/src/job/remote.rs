@@ -42,7 +42,7 @@ impl Job {
 
     fn request(&self, portable: &Portable<'_>, outputs: &[PathBuf]) -> Option<(RemoteRequest, Sent)> {
         let command = portable.command;
-        let predicted_inputs = command.reuse.as_ref()?.predict_inputs(&*self.disk, command, true);
+        let predicted_inputs = self.interpreter.cache_policy(command)?.predict_inputs(&*self.disk, command, true);
         // A server keeps results too, so it gets no command that reads the clock.
         (self.scope(portable, &predicted_inputs) == Scope::Anywhere).then_some(())?;
         let text = |bytes: &[u8]| String::from_utf8(portable.abroad(bytes)).ok();

@@ -229,7 +229,7 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
             measured: usage.map(|usage| (usage.peak_memory, usage.threads as usize)),
             most_threads: threads.map_or(1, |threads| threads.most),
             remote: self.session.options.cache.is_remote()
-                && action.command().is_some_and(|command| command.reuse.is_some()),
+                && action.command().is_some_and(|command| self.graph.interpreter().cache_policy(command).is_some()),
             ..Demand::default()
         };
         let task = TaskId(action.name().0);

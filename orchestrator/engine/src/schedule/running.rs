@@ -39,6 +39,7 @@ impl<F: Planner + Observer> Run<'_, F> {
         let (snapshot, start) = (Arc::<InputSnapshot>::default(), Instant::now());
         let job = Job {
             action: action.clone(),
+            interpreter: self.graph.interpreter().clone(),
             expected: discovered.map(|version| self.state.version(version).0).collect(),
             files: self.files.clone(),
             disk: self.disk.clone(),

@@ -1,5 +1,6 @@
 //! When each action of a session ran, and which it had to wait for.
 
+use std::borrow::Cow;
 use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
@@ -11,7 +12,7 @@ use crate::observer::Outcome;
 /// One run of an action.
 #[derive(Clone, Debug)]
 pub struct Span {
-    pub kind: &'static str,
+    pub kind: Cow<'static, str>,
     pub subject: String,
     pub start: Instant,
     pub duration: Duration,
@@ -36,7 +37,7 @@ pub(super) struct Timeline {
 
 impl Timeline {
     pub(super) fn add(&mut self, action: &Action, start: Instant, outcome: &Outcome) {
-        let (kind, subject, behind) = (action.kind, action.subject.clone(), Chain::default());
+        let (kind, subject, behind) = (action.kind.clone(), action.subject.clone(), Chain::default());
         self.loose.insert(action.name(), self.spans.len());
         self.spans.push(Span {
             kind,

@@ -270,7 +270,7 @@ impl World {
         let options = Options { jobs, dry_run, failures_allowed, cache, ..Options::default() };
         let mut session = Session::new(Arc::new(tool), &options);
         for _ in 0..3 {
-            let mut graph = engine.graph();
+            let mut graph = engine.graph(Arc::new(project::Rules));
             frontend.begin(&mut graph);
             let summary = engine.run(&mut graph, &mut session, &mut frontend).ok().filter(|run| run.failed == 0)?;
             if !summary.inputs_changed {

@@ -10,8 +10,8 @@ use std::sync::{Arc, Mutex};
 
 use fastrand::Rng;
 use opforge_engine::{
-    Action, ActionId, Command, Discovered, Disk, Event, Executor, Exit, Graph, Hasher, Notice, Observer, Planner, Task,
-    Work,
+    Action, ActionId, CachePolicy, Command, Discovered, Disk, Event, Executor, Exit, Graph, Hasher, Interpreter,
+    Notice, Observer, Planner, Task, Work,
 };
 
 use crate::disk::FakeDisk;
@@ -21,7 +21,7 @@ pub(crate) const HEADERS: usize = 3;
 /// Headers are sought in the rule's directory, which is one of the first two, and then in the others.
 pub(crate) const FOLDERS: [&str; 4] = ["/one", "/two", "/middle", "/far"];
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Rule {
     pub inputs: Vec<String>,
     pub headers: Vec<usize>,
@@ -75,18 +75,12 @@ impl Rule {
 
     fn add_to(&self, graph: &mut Graph, expands: bool) {
         let index = self.outputs[0]["/out/".len()..].split('-').next().unwrap();
-        let report = |_: &dyn Disk, _: &Command, output: &[u8]| {
-            let lines = || str::from_utf8(output).unwrap().lines();
-            let marked = |mark| lines().filter_map(|line| line.strip_prefix(mark)).map(PathBuf::from).collect();
-            Ok(Discovered { read: marked('+'), consulted: marked('-') })
-        };
         let command = Command {
             argv: vec![format!("{} {:?}", self.flag, self.headers)],
             environment: [("V".to_owned(), Some(self.variable.to_string().into()))].into(),
             cosmetic: vec![index.to_owned()],
             directory: self.directory().into(),
-            reuse: Some(Box::new(self.clone())),
-            report: Some(Box::new(report)),
+            rule: opforge_engine::Rule::new(self),
             ..Command::default()
         };
         let [inputs, outputs] =
@@ -94,6 +88,20 @@ impl Rule {
         graph
             .add(Action { subject: index.to_owned(), expands, ..Action::new(inputs, outputs, Work::Command(command)) })
             .unwrap();
+    }
+}
+
+pub(crate) struct Rules;
+
+impl Interpreter for Rules {
+    fn discover(&self, _: &dyn Disk, _: &Command, output: &[u8]) -> Result<Discovered, String> {
+        let lines = || str::from_utf8(output).unwrap().lines();
+        let marked = |mark| lines().filter_map(|line| line.strip_prefix(mark)).map(PathBuf::from).collect();
+        Ok(Discovered { read: marked('+'), consulted: marked('-') })
+    }
+
+    fn cache_policy(&self, command: &Command) -> Option<Box<dyn CachePolicy>> {
+        Some(Box::new(command.rule.value::<Rule>()))
     }
 }
 

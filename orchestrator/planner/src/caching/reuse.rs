@@ -1,7 +1,7 @@
 //! Offers a compile or a device link to the caches, and keeps the checkout's path out of its result.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
 use opforge_engine::{CachePolicy, Command, Disk, KeyOptions, Scope, mentions};
 use opforge_toolchains::{HERE, named_files};
@@ -21,45 +21,27 @@ pub(crate) trait Headers: Send + Sync {
     fn predict_inputs(&self, disk: &dyn Disk, system: bool) -> Vec<PathBuf>;
 }
 
-struct Offer {
-    /// The output first.
-    objects: Vec<String>,
-    headers: Option<Arc<dyn Headers>>,
-    texts: Arc<Texts>,
+/// The command's place in the caches.
+pub(crate) struct Offer<'a> {
+    /// The output and any objects that it reads, as the command spells them. Their names must be hashes. With none, it
+    /// stays on this machine.
+    pub objects: Vec<String>,
+    pub headers: Option<Box<dyn Headers + 'a>>,
+    pub texts: &'a Texts,
 }
 
-/// `objects` are the output and any that it reads, as the command spells them. Their names must be hashes. With
-/// none, it stays on this machine.
-///
-/// It must come before any report that uses the list of headers. The command changes whether or not there is a cache,
-/// so that the results are the same.
-pub(crate) fn allow_reuse(
-    command: &mut Command,
-    objects: Vec<String>,
-    headers: Option<Arc<dyn Headers>>,
-    texts: &Arc<Texts>,
-    is_wrapped: bool,
-) {
+/// Gives the command a name for its directory that is the same in every checkout. That is done whether or not there
+/// is a cache, so that the results are the same.
+pub(crate) fn remap_directory(command: &mut Command, is_wrapped: bool) {
     static HAS_PROC: LazyLock<bool> = LazyLock::new(|| cfg!(target_os = "linux") && Path::new(HERE).exists());
     // A script may take `$PWD` to another folder, container or machine.
     if *HAS_PROC && !is_wrapped && !wants_real_directory(command) {
         let pwd = ("PWD".to_owned(), Some(HERE.into()));
         command.environment = command.environment.iter().cloned().chain([pwd]).collect();
-        let report = command.report.take();
-        command.report = Some(Box::new(move |disk, command, output| {
-            let mut discovered =
-                report.as_ref().map(|report| report(disk, command, output)).transpose()?.unwrap_or_default();
-            // Precompiled headers and icpx make paths from `$PWD`.
-            for path in &mut discovered.read {
-                *path = path.strip_prefix(HERE).map_or_else(|_| path.clone(), Path::to_owned);
-            }
-            Ok(discovered)
-        }));
     }
-    command.reuse = Some(Box::new(Offer { objects, headers, texts: texts.clone() }));
 }
 
-/// Whether [`allow_reuse`] has given the command another name for its directory.
+/// Whether [`remap_directory`] has given the command another name for its directory.
 pub(crate) fn is_remapped(command: &Command) -> bool {
     command.environment.iter().any(|(name, value)| name == "PWD" && value.as_deref() == Some(HERE.as_ref()))
 }
@@ -95,7 +77,7 @@ fn flags(command: &Command, named: &[(PathBuf, Vec<u8>)]) -> Flags {
     flags
 }
 
-impl CachePolicy for Offer {
+impl CachePolicy for Offer<'_> {
     fn key_options(&self, disk: &dyn Disk, command: &Command) -> Option<KeyOptions> {
         let flags = Some(flags(command, &named(disk, command))).filter(|flags| !flags.is_uncacheable)?;
         let salt = if flags.is_native { Some(processor()?) } else { None };

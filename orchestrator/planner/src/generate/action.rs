@@ -1,13 +1,14 @@
 //! One generator as one of the engine's actions.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use camino::Utf8Path;
-use opforge_engine::{Action, Command, Discovered, Disk, Graph, Hasher, Stamp, Work};
+use opforge_engine::{Action, Command, Digest, Discovered, Disk, Graph, Hasher, Interpreter, Rule, Stamp, Work};
 use opforge_manifests::Generator;
 use opforge_toolchains::{HeaderReport, Variables, on_path};
+use rustc_hash::FxHashMap;
 
 use super::tools::Tools;
 use super::{folder, template};
@@ -18,7 +19,10 @@ const FORMAT: u32 = 1;
 /// The guess at its time and memory until it has run once.
 const GUESS: (Duration, u64) = (Duration::from_secs(2), 384 << 20);
 
-/// What the hooks before and after its commands share.
+/// The interpreter of the generators' graph. An action's rule is its generator's name, and its key.
+pub(super) struct Runs(FxHashMap<String, Run>);
+
+/// What is done before and after a generator's commands.
 struct Run {
     generator: Generator,
     /// The shared libraries of the project's own programs.
@@ -65,23 +69,15 @@ pub(super) fn of(
             (format!("cannot remove {listing}: {error}"), "check its folder's permissions".to_owned())
         })?;
     }
-    let run =
-        Arc::new(Run { generator: generator.clone(), libraries: tools.libraries(generator), named: Mutex::default() });
+    let rule = Rule::new(&(&generator.name.value, key.finish()));
     let work = match commands.pop() {
-        None => Work::Step(key.finish(), Box::new(move |disk| run.prepare(disk).and_then(|()| run.conclude(disk)))),
+        None => Work::Builtin(rule),
         Some(last) => {
-            let own = run.clone();
-            Work::Command(Command {
-                earlier: commands,
-                stdout: generator.stdout.clone().map(Into::into),
-                salt: Some(key.finish()),
-                prepare: Some(Box::new(move |disk| own.prepare(disk).map(|()| Discovered::default()))),
-                report: Some(Box::new(move |disk, _, _| run.conclude(disk))),
-                ..last
-            })
+            let stdout = generator.stdout.clone().map(Into::into);
+            Work::Command(Command { earlier: commands, stdout, salt: Some(key.finish()), rule, ..last })
         }
     };
-    let (kind, subject, (cost, memory)) = (ActionKind::Generate.name(), generator.name.value.clone(), GUESS);
+    let (kind, subject, (cost, memory)) = (ActionKind::Generate.name().into(), generator.name.value.clone(), GUESS);
     Ok(Action { kind, subject, cost, memory, ..Action::new(inputs.into_iter().collect(), outputs, work) })
 }
 
@@ -105,6 +101,37 @@ fn program(generator: &Generator, word: &str, tools: &Tools) -> Result<String, (
         let what = if is_path { "not a program" } else { "neither on PATH nor one of the project's executables" };
         (format!("generator `{}` runs `{word}`, which is {what}", generator.name.value), help)
     })
+}
+
+impl Runs {
+    pub(super) fn new(generators: &[Generator], tools: &Tools) -> Self {
+        let run = |generator: &Generator| Run {
+            generator: generator.clone(),
+            libraries: tools.libraries(generator),
+            named: Mutex::default(),
+        };
+        Self(generators.iter().map(|generator| (generator.name.value.clone(), run(generator))).collect())
+    }
+
+    fn of(&self, rule: &Rule) -> &Run {
+        let (name, _key): (String, Digest) = rule.value();
+        &self.0[&name]
+    }
+}
+
+impl Interpreter for Runs {
+    fn run(&self, disk: &dyn Disk, rule: &Rule, _: &Path) -> Result<Discovered, String> {
+        self.of(rule).prepare(disk)?;
+        self.of(rule).conclude(disk)
+    }
+
+    fn prepare(&self, disk: &dyn Disk, command: &Command) -> Result<(), String> {
+        self.of(&command.rule).prepare(disk)
+    }
+
+    fn discover(&self, disk: &dyn Disk, command: &Command, _: &[u8]) -> Result<Discovered, String> {
+        self.of(&command.rule).conclude(disk)
+    }
 }
 
 impl Run {

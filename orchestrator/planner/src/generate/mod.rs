@@ -5,6 +5,8 @@ mod folder;
 mod template;
 mod tools;
 
+use std::sync::Arc;
+
 use indexmap::IndexSet;
 use opforge_engine::{self as engine, Graph, Notice, Options};
 use opforge_manifests::{Document, Generator, Problem, Reached, Trace, Unmade};
@@ -101,7 +103,7 @@ impl Generation<'_> {
             folder::remove_others(&self.paths.generated(), folders)?;
         }
         for _ in 0..PASSES {
-            let mut graph = session.graph();
+            let mut graph = session.graph(Arc::new(action::Runs::new(&self.reached.generators, tools)));
             for generator in &self.reached.generators {
                 let action = action::of(generator, tools, &graph, is_dry)
                     .map_err(|problem| Box::new(Failure(self.at(generator, problem))))?;

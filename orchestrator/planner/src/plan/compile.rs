@@ -7,13 +7,10 @@ use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::{IndexMap, IndexSet};
 use opforge_engine::{Action, Digest, Graph, Hasher};
 use opforge_linkage::{Kind, Unit};
-use opforge_toolchains::{
-    Compile, DeviceLink, Error, Invocation, Language, Options, Toolchain, undefined_device_symbols,
-};
+use opforge_toolchains::{Compile, DeviceLink, Error, Invocation, Language, Options, Toolchain};
 use rustc_hash::FxHashMap;
 
-use super::actions::also_report;
-use super::headers::Subject;
+use super::rules::{CompileRule, Purpose};
 use super::{Context, Planner};
 use crate::diagnostic::Fallible;
 use crate::event::ActionKind;
@@ -88,16 +85,25 @@ impl Context {
 impl Planner<'_, '_> {
     pub(super) fn add_compiles(&mut self, graph: &mut Graph, node: usize) -> Fallible<()> {
         let context = self.context.clone();
-        for (compile, (.., options)) in context.compiles(node).zip(context.workspace.compiles(node)) {
+        for compile in context.compiles(node) {
             let object = self.context.file(graph, compile.object);
             if graph.producer(object).is_none() {
-                let source = self.context.file(graph, compile.source);
-                let mut action =
-                    self.context.command(graph, context.toolchain.compile(compile)?, vec![source], vec![object]);
-                let (language, options) = (compile.language, options.clone());
-                let subject =
-                    Subject { context: context.clone(), language, source: compile.source.to_owned(), options };
-                subject.track(&mut action, Some(compile.object));
+                let (source, language) = (self.context.file(graph, compile.source), compile.language);
+                let purpose = Purpose::Compile(CompileRule {
+                    language,
+                    source: compile.source.to_owned(),
+                    options: context.options_id(compile.options),
+                    object: Some(compile.object.to_owned()),
+                    precompiled: self.precompiled.get(&(compile.options, language)).cloned(),
+                });
+                let invocation = context.toolchain.compile(compile)?;
+                let action = context.runner.cacheable_command(
+                    graph,
+                    invocation,
+                    (language, purpose),
+                    vec![source],
+                    vec![object],
+                );
                 let (cost, memory) = guess(compile.language);
                 let action = Action { cost, memory, history_key: Some(source), ..action };
                 self.add(graph, ActionKind::Compile, compile.source.as_str(), action)?;
@@ -150,13 +156,11 @@ impl Planner<'_, '_> {
                     output: &output,
                     options,
                 })?;
-                let mut action =
-                    self.context.command(graph, invocation, self.context.files(graph, &objects), vec![file]);
-                context.allow_reuse(&mut action, language, [&output].into_iter().chain(&objects));
-                also_report(&mut action, |_, output, _| match undefined_device_symbols(output).is_empty() {
-                    true => Ok(()),
-                    false => Err("it left device functions undefined".to_owned()),
-                });
+                let purpose =
+                    Purpose::DeviceLink([&output].into_iter().chain(&objects).map(ToString::to_string).collect());
+                let inputs = context.files(graph, &objects);
+                let action =
+                    context.runner.cacheable_command(graph, invocation, (language, purpose), inputs, vec![file]);
                 let name = &context.workspace.layout.nodes[owner].name;
                 let (cost, memory) = guess(language);
                 // The output is named after its objects, so a name that no file has carries its history.

@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use opforge_engine::{Action, Graph, Hasher};
 use serde_json::json;
 
+use super::builtin::Builtin;
 use super::{Context, Planner};
 use crate::diagnostic::Fallible;
 use crate::event::ActionKind;
@@ -17,14 +18,14 @@ impl Planner<'_, '_> {
         // An object's name is the hash of its command.
         let mut key = Hasher::default();
         key.field(paths.root.as_str()).list(context.objects.iter().flatten().map(|object| object.as_str()));
-        let action =
-            self.context.step(graph, &mut key, Vec::new(), &paths.compile_commands(), move |_, _| text(&context));
+        let builtin = Builtin::CompileCommands { key: key.finish() };
+        let action = context.runner.builtin(graph, &builtin, Vec::new(), &paths.compile_commands());
         // It goes first, since it is wanted most when the build fails.
         self.add(graph, ActionKind::Plan, "compile_commands.json", Action { cost: Duration::MAX, ..action }).map(drop)
     }
 }
 
-fn text(context: &Context) -> Result<Vec<u8>, String> {
+pub(super) fn text(context: &Context) -> Result<Vec<u8>, String> {
     let paths = &context.workspace.paths;
     let compiles = (0..context.objects.len()).flat_map(|node| context.compiles(node));
     let entries = compiles.filter_map(|compile| {

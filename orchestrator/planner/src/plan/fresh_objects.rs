@@ -7,7 +7,7 @@ use opforge_engine::{Discovered, Engine, LocalExecutor, Options, RealDisk, Sessi
 use opforge_linkage::{Plan, Symbols};
 use rustc_hash::FxHashSet;
 
-use super::link_plan::{plan, read_symbols};
+use super::link_plan::plan;
 use super::{Context, Planner, toolchain};
 use crate::component::Component;
 use crate::event::Event;
@@ -25,7 +25,7 @@ impl FreshObjects {
         let state = workspace.paths.absolute(&workspace.paths.private("state"));
         let mut engine = Engine::open(Arc::new(RealDisk), Some(state.as_ref()).filter(|_| state.exists())?).ok()?;
         let nothing = vec![false; workspace.layout.nodes.len()];
-        let context = Context::new(workspace, toolchain(workspace).passive(), &nothing, false).ok()?;
+        let context = Context::new(workspace, toolchain(workspace).passive(), &nothing, Vec::new(), false).ok()?;
 
         let mut outdated = FxHashSet::default();
         let mut collect = |event: &Event| {
@@ -35,7 +35,7 @@ impl FreshObjects {
         };
         let mut reporter = Reporter::new(&mut collect);
         let mut planner = Planner::new(context.clone(), &mut reporter, nothing);
-        let mut graph = engine.graph();
+        let mut graph = engine.graph(planner.rules());
         (0..context.objects.len()).try_for_each(|node| planner.add_compiles(&mut graph, node)).ok()?;
         let options = Options { dry_run: true, ..Options::default() };
         engine.run(&mut graph, &mut Session::new(Arc::new(LocalExecutor::new(None)), &options), &mut planner).ok()?;
@@ -48,7 +48,7 @@ impl FreshObjects {
         let fresh = self.context.compiles(node).map(|compile| {
             let object = workspace.paths.absolute(&self.context.native_object(compile));
             let is_fresh = !self.outdated.contains(object.as_std_path());
-            is_fresh.then(|| read_symbols(&self.context, compile, &RealDisk).ok()).flatten()
+            is_fresh.then(|| self.context.object_file(compile).symbols(&workspace.paths, &RealDisk).ok()).flatten()
         });
         fresh.chain(std::iter::repeat(None)).take(workspace.sources(node).count()).collect()
     }

@@ -1,13 +1,13 @@
 //! The files that are generated for one link: its list of exports, what its users link against, and glue code.
 
 use camino::{Utf8Path, Utf8PathBuf};
-use opforge_engine::{Graph, Hasher};
-use opforge_linkage::write::{self, Machine};
+use opforge_engine::Graph;
+use opforge_linkage::write;
 use opforge_linkage::{Binary, Export, Format, Kind, Plan, Role};
-use opforge_toolchains::{Arch, Link};
+use opforge_toolchains::Link;
 
 use super::Planner;
-use super::actions::encode;
+use super::builtin::Builtin;
 use crate::diagnostic::Fallible;
 use crate::event::ActionKind;
 
@@ -71,15 +71,9 @@ impl Planner<'_, '_> {
     }
 
     fn add_stub(&mut self, graph: &mut Graph, binary: &Binary, exports: Vec<Export>, path: &Utf8Path) -> Fallible<()> {
-        let (target, format) = (self.context.workspace.target, self.context.workspace.layout.format);
-        let machine = if target.arch == Arch::X86_64 { Machine::X86_64 } else { Machine::Aarch64 };
-        let file = self.file_name(binary);
-        let mut key = Hasher::default();
-        key.field(target.triple()).field(&file).field(encode(&exports).unwrap_or_default());
-        let action = self.context.step(graph, &mut key, Vec::new(), path, move |_, _| match format {
-            Format::Elf => write::stub_library(&file, &exports, machine),
-            _ => write::import_library(&file, &exports, machine, format),
-        });
+        let (arch, format) = (self.context.workspace.target.arch, self.context.workspace.layout.format);
+        let builtin = Builtin::Stub { file: self.file_name(binary), exports, arch, format };
+        let action = self.context.runner.builtin(graph, &builtin, Vec::new(), path);
         self.add(graph, ActionKind::Plan, &binary.name, action).map(drop)
     }
 

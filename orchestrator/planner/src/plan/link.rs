@@ -2,13 +2,13 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexSet;
-use opforge_base::link_to;
-use opforge_engine::{Action, ActionId, Digest, Discovered, Disk, Graph, RealDisk, Work};
+use opforge_engine::{ActionId, Graph, RealDisk};
 use opforge_linkage::{Binary, Format, Kind, Role};
 use opforge_toolchains::{Link, Target};
 
 use super::Planner;
 use super::actions::{command_of, decode, digest_of};
+use super::builtin::Builtin;
 use super::compile::DEVICE_ARCHIVE;
 use super::link_plan::{self, LinkPlan, OutsideFiles};
 use super::outside::product;
@@ -178,16 +178,8 @@ impl Planner<'_, '_> {
     fn add_plain_name(&mut self, graph: &mut Graph, name: &str, versioned: &Utf8Path) -> Fallible<()> {
         let paths = &self.context.workspace.paths;
         let Some(plain) = paths.artifact(name, Kind::Shared).filter(|plain| plain != versioned) else { return Ok(()) };
-        let (link, file) = (paths.absolute(&plain), versioned.file_name().unwrap_or("").to_owned());
-        let key = Digest::of(file.as_bytes());
-        let step = move |_: &dyn Disk| {
-            link_to(&file, link.as_ref()).map(|()| Discovered::default()).map_err(|error| error.to_string())
-        };
-        let action = Action::new(
-            self.context.files(graph, [versioned]),
-            self.context.files(graph, [&plain]),
-            Work::Step(key, Box::new(step)),
-        );
+        let builtin = Builtin::Symlink(versioned.file_name().unwrap_or("").to_owned());
+        let action = self.context.runner.builtin(graph, &builtin, self.context.files(graph, [versioned]), &plain);
         self.add(graph, ActionKind::Plan, name, action).map(drop)
     }
 }

@@ -14,13 +14,15 @@ use opforge_toolchains::{Compile, Externals};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::actions::{decode, encode};
+use super::actions::decode;
+use super::builtin::Builtin;
 use super::compile::has_device_link;
 use super::outside::{Found, product};
 use super::{Context, Expansion, Planner};
 use crate::component::Component;
 use crate::diagnostic::Fallible;
 use crate::event::ActionKind;
+use crate::paths::Paths;
 use crate::workspace::Workspace;
 
 /// A plan, with what each of its binaries links from outside the project.
@@ -41,7 +43,7 @@ pub(super) struct OutsideFiles {
 }
 
 impl Planner<'_, '_> {
-    pub(super) fn add_link_plan(&mut self, graph: &mut Graph, component: Component) -> Fallible<()> {
+    pub(super) fn add_link_plan(&mut self, graph: &mut Graph, component: Arc<Component>) -> Fallible<()> {
         let context = self.context.clone();
         let workspace = &context.workspace;
         let mut inputs = IndexSet::new();
@@ -67,18 +69,9 @@ impl Planner<'_, '_> {
         }
 
         let name = &workspace.layout.nodes[component.nodes[0]].name;
-        let component = Arc::new(component);
-        let (own_context, own_component) = (context.clone(), component.clone());
-        let make = move |disk: &dyn Disk, discovered: &mut Discovered| {
-            encode(&make(&own_context, &own_component, disk, discovered)?)
-        };
-        let action = self.context.step(
-            graph,
-            &mut key,
-            inputs.into_iter().collect(),
-            &workspace.paths.record("plans", name),
-            make,
-        );
+        let builtin = Builtin::PlanLinks { first_node: component.nodes[0], key: key.finish() };
+        let output = workspace.paths.record("plans", name);
+        let action = context.runner.builtin(graph, &builtin, inputs.into_iter().collect(), &output);
         let id = self.add(graph, ActionKind::Plan, name, Action { expands: true, ..action })?;
         self.expansions.insert(id, Expansion::Links(component));
         Ok(())
@@ -86,39 +79,47 @@ impl Planner<'_, '_> {
 
     fn add_symbols(&mut self, graph: &mut Graph, node: usize) -> Fallible<FileId> {
         let context = self.context.clone();
-        let (workspace, own) = (&context.workspace, context.clone());
-        let name = &workspace.layout.nodes[node].name;
-        let read = move |disk: &dyn Disk, _: &mut Discovered| {
-            let symbols = own.compiles(node).map(|compile| read_symbols(&own, compile, disk));
-            encode(&symbols.collect::<Result<Vec<_>, _>>()?)
-        };
-        let objects = self.context.files(graph, context.compiles(node).map(|compile| context.native_object(compile)));
-        let action =
-            self.context.step(graph, &mut Hasher::default(), objects, &workspace.paths.record("symbols", name), read);
+        let name = &context.workspace.layout.nodes[node].name;
+        let objects: Vec<ObjectFile> = context.compiles(node).map(|compile| context.object_file(compile)).collect();
+        let inputs = context.files(graph, objects.iter().map(|object| &object.native));
+        let output = context.workspace.paths.record("symbols", name);
+        let action = context.runner.builtin(graph, &Builtin::Symbols(objects), inputs, &output);
         let output = action.outputs[0];
         self.add(graph, ActionKind::Plan, name, action).map(|_| output)
     }
 }
 
-pub(super) fn read_symbols(context: &Context, compile: Compile<'_>, disk: &dyn Disk) -> Result<Symbols, String> {
-    let bytes = disk
-        .read(context.workspace.paths.absolute(&context.native_object(compile)).as_ref())
-        .map_err(|error| error.to_string())?;
-    let symbols = linkage::read::object(&bytes, compile.options.hides_symbols());
-    Ok(Symbols {
-        source: compile.source.to_string(),
-        object: compile.object.to_string(),
-        device_linked: has_device_link(compile.language, compile.options),
-        ..symbols.map_err(|reason| format!("cannot read the object of {}: {reason}", compile.source))?
-    })
+/// An object, with what its symbols do not say of it.
+#[derive(Serialize, Deserialize)]
+pub(super) struct ObjectFile {
+    source: String,
+    object: String,
+    /// The file that the symbols are read from.
+    native: Utf8PathBuf,
+    hides_symbols: bool,
+    device_linked: bool,
 }
 
-fn make(
+impl ObjectFile {
+    pub(super) fn symbols(&self, paths: &Paths, disk: &dyn Disk) -> Result<Symbols, String> {
+        let bytes = disk.read(paths.absolute(&self.native).as_ref()).map_err(|error| error.to_string())?;
+        let symbols = linkage::read::object(&bytes, self.hides_symbols);
+        Ok(Symbols {
+            source: self.source.clone(),
+            object: self.object.clone(),
+            device_linked: self.device_linked,
+            ..symbols.map_err(|reason| format!("cannot read the object of {}: {reason}", self.source))?
+        })
+    }
+}
+
+pub(super) fn make(
     context: &Context,
-    component: &Component,
+    first_node: usize,
     disk: &dyn Disk,
     discovered: &mut Discovered,
 ) -> Result<LinkPlan, String> {
+    let component = &*context.components[&first_node];
     let mut objects = Vec::new();
     for &node in &component.nodes {
         let path = context.symbols_file(node);
@@ -200,6 +201,16 @@ pub(super) fn plan(
 }
 
 impl Context {
+    pub(super) fn object_file(&self, compile: Compile<'_>) -> ObjectFile {
+        ObjectFile {
+            source: compile.source.to_string(),
+            object: compile.object.to_string(),
+            native: self.native_object(compile),
+            hides_symbols: compile.options.hides_symbols(),
+            device_linked: has_device_link(compile.language, compile.options),
+        }
+    }
+
     fn symbols_file(&self, node: usize) -> std::path::PathBuf {
         let Workspace { paths, layout, .. } = &*self.workspace;
         paths.absolute(&paths.record("symbols", &layout.nodes[node].name)).into()

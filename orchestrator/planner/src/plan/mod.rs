@@ -5,6 +5,7 @@
 //! a last step reads the linked images and adds copies of the runtime DLLs that they import.
 
 mod actions;
+mod builtin;
 mod compile;
 mod compile_commands;
 mod fresh_objects;
@@ -15,14 +16,15 @@ mod link_plan;
 mod outcome;
 mod outside;
 mod precompile;
-mod reuse;
+mod rules;
 mod runtime;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use opforge_engine::{self as engine, ActionId, Disk, Graph, Notice, RealDisk};
 use opforge_linkage::Kind;
-use opforge_toolchains::Toolchain;
+use opforge_toolchains::{Options, Toolchain};
 use rustc_hash::FxHashMap;
 
 use crate::component::{Component, components};
@@ -37,22 +39,24 @@ use crate::session::BuildSession;
 use crate::workspace::Workspace;
 use compile::Objects;
 pub(crate) use fresh_objects::FreshObjects;
+use rules::{OptionsId, Rules, Runner};
 pub use runtime::runtime_dlls;
 
 /// How often a build starts over because a source was saved after its compile.
 const PASSES: usize = 8;
 
-/// What the steps on worker threads share with the planner.
+/// What the planner shares with the built-in actions that need the workspace.
 pub(crate) struct Context {
     workspace: Arc<Workspace>,
-    toolchain: Toolchain,
+    toolchain: Arc<Toolchain>,
+    runner: Arc<Runner>,
+    /// By the address of the options.
+    options: FxHashMap<usize, OptionsId>,
     /// By node; empty where the toolchain for a target that was not asked for is missing.
     objects: Vec<Objects>,
+    /// By first node.
+    components: BTreeMap<usize, Arc<Component>>,
     outside: outside::Cache,
-    directives: headers::Cache,
-    texts: Arc<crate::caching::Texts>,
-    precompiled: precompile::Choices,
-    color: bool,
 }
 
 /// The engine's front end for one pass.
@@ -62,6 +66,7 @@ struct Planner<'a, 'b> {
     /// By node: whether it is to be built.
     needed: Vec<bool>,
     expansions: FxHashMap<ActionId, Expansion>,
+    precompiled: precompile::Names,
     /// By node, the outputs of the device links of its binary.
     device_objects: FxHashMap<usize, Vec<camino::Utf8PathBuf>>,
     /// Each with the node whose place it takes in the list.
@@ -112,12 +117,14 @@ fn run(
         let needed = workspace.needed();
         let components = components(workspace, &needed);
         let mut compiled = needed.clone();
-        components.iter().flat_map(|component| &component.compiled).for_each(|&node| compiled[node] = true);
+        for &node in components.iter().flat_map(|component| &component.compiled) {
+            compiled[node] = true;
+        }
 
-        let context = Context::new(workspace, toolchain(workspace), &compiled, request.color)?;
+        let context = Context::new(workspace, toolchain(workspace), &compiled, components, request.color)?;
         let mut planner = Planner::new(context, reporter, needed);
-        let mut graph = session.graph();
-        planner.start(&mut graph, &compiled, components)?;
+        let mut graph = session.graph(planner.rules());
+        planner.start(&mut graph, &compiled)?;
         let summary = session.run_last(graph, &mut planner)?;
         if let Some(probes) = planner.context.toolchain.probes().filter(|_| !options.dry_run) {
             RealDisk.write(paths.absolute(&paths.private("probes.json")).as_ref(), &probes)?;
@@ -127,6 +134,7 @@ fn run(
         }
         if !summary.inputs_changed {
             if !options.dry_run && planner.needed.iter().all(|&needed| needed) {
+                precompile::remove_others(&planner.context.runner, &RealDisk, &planner.precompiled);
                 session.remove_obsolete(|path| paths.is_product(path))?;
             }
             planner.artifacts.sort_by_key(|(node, _)| *node);
@@ -145,28 +153,58 @@ fn toolchain(workspace: &Workspace) -> Toolchain {
 
 impl Context {
     /// Fails if a tool is missing for one of the nodes that are `required`.
-    fn new(workspace: &Arc<Workspace>, toolchain: Toolchain, required: &[bool], color: bool) -> Fallible<Arc<Self>> {
+    fn new(
+        workspace: &Arc<Workspace>,
+        toolchain: Toolchain,
+        required: &[bool],
+        components: Vec<Component>,
+        color: bool,
+    ) -> Fallible<Arc<Self>> {
         let objects = compile::name_objects(workspace, &toolchain, required)?;
+        let (mut table, mut ids) = (Vec::new(), FxHashMap::default());
+        for (.., options) in (0..objects.len()).flat_map(|node| workspace.compiles(node)) {
+            ids.entry(Arc::as_ptr(options).addr()).or_insert_with(|| {
+                table.push(options.clone());
+                OptionsId(table.len() as u32 - 1)
+            });
+        }
+        let toolchain = Arc::new(toolchain);
+        let runner = Runner::new(workspace.target, workspace.paths.clone(), toolchain.clone(), table, color);
         Ok(Arc::new(Self {
             workspace: workspace.clone(),
             toolchain,
+            runner: Arc::new(runner),
+            options: ids,
             objects,
+            components: components.into_iter().map(|component| (component.nodes[0], Arc::new(component))).collect(),
             outside: outside::Cache::default(),
-            directives: headers::Cache::default(),
-            texts: Arc::default(),
-            precompiled: precompile::Choices::default(),
-            color,
         }))
+    }
+
+    /// `options` must be the workspace's own.
+    fn options_id(&self, options: &Options) -> OptionsId {
+        self.options[&std::ptr::from_ref(options).addr()]
     }
 }
 
 impl<'a, 'b> Planner<'a, 'b> {
     fn new(context: Arc<Context>, reporter: &'a mut Reporter<'b>, needed: Vec<bool>) -> Self {
-        let (expansions, device_objects, artifacts) = Default::default();
-        Self { context, reporter, needed, expansions, device_objects, artifacts }
+        Self {
+            precompiled: precompile::choose(&context),
+            context,
+            reporter,
+            needed,
+            expansions: FxHashMap::default(),
+            device_objects: FxHashMap::default(),
+            artifacts: Vec::new(),
+        }
     }
 
-    fn start(&mut self, graph: &mut Graph, compiled: &[bool], components: Vec<Component>) -> Fallible<()> {
+    fn rules(&self) -> Arc<Rules> {
+        Arc::new(Rules { runner: self.context.runner.clone(), context: Some(self.context.clone()) })
+    }
+
+    fn start(&mut self, graph: &mut Graph, compiled: &[bool]) -> Fallible<()> {
         let workspace = self.context.workspace.clone();
         self.add_compile_commands(graph)?;
         for node in (0..compiled.len()).filter(|&node| compiled[node]) {
@@ -178,7 +216,10 @@ impl<'a, 'b> Planner<'a, 'b> {
         for unit in workspace.structure.units.iter().filter(|unit| compiled[unit.owners[0]]) {
             self.add_device_links(graph, unit)?;
         }
-        components.into_iter().try_for_each(|component| self.add_link_plan(graph, component))
+        for component in self.context.clone().components.values() {
+            self.add_link_plan(graph, component.clone())?;
+        }
+        Ok(())
     }
 
     fn add_artifact(&mut self, node: usize, name: &str, path: &camino::Utf8Path) {

@@ -4,11 +4,12 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexSet;
-use opforge_engine::{Action, ActionId, Discovered, Disk, Graph, Hasher, RealDisk};
+use opforge_engine::{Action, ActionId, Discovered, Graph, RealDisk};
 use opforge_linkage::read::imported_dlls;
 use opforge_toolchains::Toolchain;
 
-use super::actions::{decode, encode};
+use super::actions::decode;
+use super::builtin::Builtin;
 use super::link_plan::OutsideFiles;
 use super::{Expansion, Planner};
 use crate::diagnostic::Fallible;
@@ -43,11 +44,8 @@ impl Planner<'_, '_> {
 
         let (inputs, output) = (self.context.files(graph, &images), paths.record("runtimes", name));
         let images: Vec<Utf8PathBuf> = images.iter().map(|image| paths.absolute(image)).collect();
-        let mut key = Hasher::default();
-        key.list(folders.iter().map(|folder| folder.as_str()));
-        let action = self.context.step(graph, &mut key, inputs, &output, move |_, discovered| {
-            encode(&search(&images, &folders, discovered)?)
-        });
+        let builtin = Builtin::FindRuntimeDlls { images, folders: folders.into_iter().collect() };
+        let action = self.context.runner.builtin(graph, &builtin, inputs, &output);
         let id = self.add(graph, ActionKind::Plan, name, Action { expands: true, ..action })?;
         self.expansions.insert(id, Expansion::Copies);
         Ok(())
@@ -60,10 +58,7 @@ impl Planner<'_, '_> {
             let copy = self.context.workspace.paths.bin().join(&name);
             if graph.producer(self.context.file(graph, &copy)).is_none() {
                 let inputs = self.context.files(graph, [&dll]);
-                let read = move |disk: &dyn Disk, _: &mut Discovered| {
-                    disk.read(dll.as_ref()).map_err(|error| error.to_string())
-                };
-                let action = self.context.step(graph, &mut Hasher::default(), inputs, &copy, read);
+                let action = self.context.runner.builtin(graph, &Builtin::Copy(dll), inputs, &copy);
                 self.add(graph, ActionKind::Copy, &name, action)?;
             }
         }
@@ -73,13 +68,13 @@ impl Planner<'_, '_> {
 
 /// The other DLLs in `folder` that `images` need.
 pub fn runtime_dlls(images: &[Utf8PathBuf], folder: &Utf8Path) -> Result<Vec<Utf8PathBuf>, String> {
-    search(images, &IndexSet::from([folder.to_owned()]), &mut Discovered::default())
+    search(images, &[folder.to_owned()], &mut Discovered::default())
 }
 
 /// What is found in none of the folders is left to Windows.
-fn search(
+pub(super) fn search(
     images: &[Utf8PathBuf],
-    folders: &IndexSet<Utf8PathBuf>,
+    folders: &[Utf8PathBuf],
     discovered: &mut Discovered,
 ) -> Result<Vec<Utf8PathBuf>, String> {
     let mut files = images.to_vec();

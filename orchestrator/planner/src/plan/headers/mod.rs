@@ -15,9 +15,9 @@ use opforge_engine::{Discovered, Disk, RealDisk, Stamp, StatCache};
 use opforge_toolchains::{Compile, Macro, Preprocessing};
 use rustc_hash::FxHashMap;
 
-use super::Context;
+use super::rules::Runner;
 use directives::Directives;
-pub(super) use directives::Name;
+use directives::Name;
 pub(super) use predict::Subject;
 use replay::{Read, Unit, identity};
 
@@ -32,7 +32,7 @@ impl Cache {
             return directives.clone();
         }
         // A file of this very tick may change again and keep its stamp.
-        let is_settled = stamp.changed < disk.now();
+        let is_settled = !stamp.is_racy(disk.now());
         // What cannot be read now has changed since the compile, which the engine sees. A device has no size or end.
         let bytes = if stamp.size > 0 { disk.read(path).unwrap_or_default() } else { Vec::new() };
         let directives = Arc::new(Directives::scan(&bytes));
@@ -41,7 +41,7 @@ impl Cache {
     }
 }
 
-impl Context {
+impl Runner {
     pub(super) fn add_places_searched(
         &self,
         disk: &dyn Disk,
@@ -49,7 +49,7 @@ impl Context {
         discovered: &mut Discovered,
     ) -> Result<(), String> {
         let paths = self.toolchain.search_paths(compile).map_err(|error| error.message)?;
-        let root = self.workspace.paths.root.as_std_path();
+        let root = self.paths.root.as_std_path();
         // cl reports paths in lower case, and messages should show them as files of the project.
         for path in discovered.read.iter_mut().filter(|_| cfg!(windows)) {
             under(path, root).into_iter().for_each(|name| *path = root.join(name));
@@ -63,7 +63,7 @@ impl Context {
                 unit.read.entry(identity(stamp)).or_insert_with(read);
             }
         }
-        let given = Preprocessing::of(self.workspace.target, compile.language, compile.options).macros;
+        let given = Preprocessing::of(self.target, compile.language, compile.options).macros;
         let given = given_macros(&given);
         for (name, value) in given.chain(unit.read.values().flat_map(|read| read.directives.macros.clone())) {
             unit.macros.entry(name).or_default().push(value);

@@ -16,39 +16,38 @@ use super::directives::Name;
 use super::given_macros;
 use super::replay::identity;
 use crate::caching::Headers;
-use crate::plan::Context;
+use crate::plan::rules::Runner;
 
 /// Drivers include these by themselves.
 const IMPLICIT: [&str; 2] = ["stdc-predef.h", "cuda_runtime.h"];
 
-/// A compile that outlives its planner.
-pub(in crate::plan) struct Subject {
-    pub context: Arc<Context>,
+/// A compile, but for its object.
+pub(in crate::plan) struct Subject<'a> {
+    pub runner: &'a Runner,
     pub language: Language,
     pub source: Utf8PathBuf,
-    pub options: Arc<Options>,
+    pub options: &'a Options,
 }
 
-impl Subject {
+impl Subject<'_> {
     pub(in crate::plan) fn compile(&self) -> Compile<'_> {
-        Compile { language: self.language, source: &self.source, object: "object".into(), options: &self.options }
+        Compile { language: self.language, source: &self.source, object: "object".into(), options: self.options }
     }
 }
 
-impl Headers for Subject {
+impl Headers for Subject<'_> {
     fn source(&self) -> &Path {
         self.source.as_std_path()
     }
 
     fn folders(&self) -> Option<Vec<PathBuf>> {
-        let paths = self.context.toolchain.search_paths(self.compile()).ok()?;
+        let paths = self.runner.toolchain.search_paths(self.compile()).ok()?;
         let folders = paths.into_iter().flat_map(|path| path.folders.into_iter().chain(path.missing));
         Some(folders.map(PathBuf::from).collect::<IndexSet<_>>().into_iter().collect())
     }
 
     fn predict_inputs(&self, disk: &dyn Disk, system: bool) -> Vec<PathBuf> {
-        let workspace = &self.context.workspace;
-        let given = Preprocessing::of(workspace.target, self.language, &self.options);
+        let given = Preprocessing::of(self.runner.target, self.language, self.options);
         let own = || given.include.iter().filter(|folder| folder.is_relative()).map(PathBuf::from).collect();
         let folders: Vec<PathBuf> = system.then(|| self.folders()).flatten().unwrap_or_else(own);
         let mut macros = FxHashMap::<String, Vec<Name>>::default();
@@ -73,11 +72,11 @@ impl Headers for Subject {
                 }
             };
             for place in places {
-                let path = workspace.paths.root.as_std_path().join(&place);
+                let path = self.runner.paths.root.as_std_path().join(&place);
                 let Ok(Some(stamp)) = stats.stamp(&path) else { continue };
                 // By identity, since `../a/b.h` in `a/b.h` has no end of spellings.
                 if entered.insert(identity(stamp)) {
-                    let directives = self.context.directives.get(disk, &path, stamp);
+                    let directives = self.runner.directives.get(disk, &path, stamp);
                     let folder: Arc<Path> = place.parent().unwrap_or(&place).into();
                     open.extend(directives.searches.iter().map(|search| (search.name.clone(), folder.clone())));
                     for (name, value) in &directives.macros {

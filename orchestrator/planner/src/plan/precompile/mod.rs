@@ -1,122 +1,183 @@
-//! Compiles SYCL sources with the headers that they share precompiled, as a fast path that is in no key.
+//! Compiles sources with the headers of `pch` precompiled, as a fast path that is in no key.
 //!
 //! So an object is the same action with it or without, and the headers are precompiled only when a compile has to run.
 
-mod choice;
-mod opening;
-mod prefix;
+mod sycl;
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use camino::{Utf8Path, Utf8PathBuf};
-use opforge_engine::{Action, Command, Disk, FastPath, Graph, Hasher};
-use opforge_toolchains::{HERE, Language, Options, Piece, Precompilation, may_come_late, preamble};
+use opforge_engine::{Action, CachePolicy, Command, Disk, FastPath, Graph};
+use opforge_toolchains::{Compile, CxxPrecompilation, Language, Options, Piece, SyclPrecompilation};
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Context;
 use super::actions::command_of;
-use super::compile::guess;
-use super::headers::Subject;
+use super::compile::{command_digest, guess};
+use super::rules::{CompileRule, Purpose, Runner};
 use crate::caching::is_remapped;
 use crate::event::ActionKind;
-use choice::Choice;
-pub(super) use choice::Choices;
-use prefix::Reader;
 
-/// Reading a precompiled header is mostly small allocations. With its heap on huge pages, a pass takes a tenth less.
-/// A plain compile gains nothing.
-const HEAP: (&str, &str) =
-    ("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=33554432:glibc.malloc.mmap_threshold=33554432");
+/// Runs a command, and gives what it printed unless it failed.
+type Run<'a> = &'a mut dyn FnMut(&Command) -> Option<Vec<u8>>;
 
-pub(super) struct Precompile {
-    pub subject: Arc<Subject>,
-    pub object: Utf8PathBuf,
+/// By name, each worked out when a compile first needs it. `None` for a set that is declined.
+#[derive(Default)]
+pub(super) struct Sets(Mutex<FxHashMap<String, Option<Arc<Set>>>>);
+
+enum Set {
+    Cxx(Box<CxxPrecompilation>),
+    Sycl(Box<SyclPrecompilation>),
 }
 
-impl Precompile {
-    /// A command that is uncacheable for the cache writes more than its object, or needs the real name of its directory.
-    fn choice(&self, disk: &dyn Disk, command: &Command) -> Option<(&Choice, &Precompilation)> {
-        let context = &self.subject.context;
-        is_remapped(command).then_some(())?;
-        command.reuse.as_ref()?.key_options(disk, command)?;
-        let choice = context.precompiled.of(context, disk, &self.object)?;
-        Some((choice, choice.precompilation(context)?))
+/// By options and language, the name of the set of precompiled headers. Those with the same command share one.
+pub(super) type Names = FxHashMap<(*const Options, Language), String>;
+
+/// The least number of sources for which a set saves more than it costs. A C++ set costs about one compile. A SYCL set
+/// with its probes costs three readings of the headers, and each use saves six tenths of one.
+fn least_users(language: Language) -> usize {
+    if language == Language::Sycl { 5 } else { 2 }
+}
+
+/// Chooses the sets that pay.
+pub(super) fn choose(context: &Context) -> Names {
+    let mut names = Names::default();
+    let mut users = FxHashMap::<String, FxHashSet<&Utf8Path>>::default();
+    for compile in (0..context.objects.len()).flat_map(|node| context.compiles(node)) {
+        let Compile { language, options, object, .. } = compile;
+        if options.first_headers(language).is_empty() || language == Language::Sycl && !options.sycl.precompile {
+            continue;
+        }
+        let name = names.entry((options, language)).or_insert_with(|| {
+            let command = command_digest(&context.toolchain, language, options);
+            command.map(|digest| format!("{digest:.14}")).unwrap_or_default()
+        });
+        users.entry(name.clone()).or_default().insert(object);
+    }
+    names.retain(|&(_, language), name| {
+        let (count, least) = (users[name].len(), least_users(language));
+        if count < least {
+            tracing::debug!("`pch` is not precompiled for {count} {language:?} sources: it pays from {least}");
+        }
+        count >= least
+    });
+    names
+}
+
+/// Deletes the sets that no source uses any more. Each takes a hundred megabytes or so.
+pub(super) fn remove_others(runner: &Runner, disk: &dyn Disk, names: &Names) {
+    let directory = runner.paths.absolute(&runner.paths.precompiled());
+    for entry in directory.read_dir_utf8().into_iter().flatten().flatten() {
+        if entry.file_name().split_once('.').is_some_and(|(name, _)| !names.values().any(|used| used == name)) {
+            let _ = disk.remove(entry.path().as_ref());
+        }
+    }
+}
+
+pub(super) struct Precompile<'a> {
+    runner: &'a Runner,
+    rule: CompileRule,
+    object: Utf8PathBuf,
+    name: String,
+}
+
+impl<'a> Precompile<'a> {
+    pub(super) fn of(runner: &'a Runner, rule: CompileRule) -> Option<Self> {
+        Some(Self { runner, object: rule.object.clone()?, name: rule.precompiled.clone()?, rule })
     }
 
-    fn action(&self, graph: &Graph, choice: &Choice, piece: Piece) -> Action {
-        let context = self.subject.context.clone();
+    fn compile(&self) -> Compile<'_> {
+        let options = &self.runner.options[self.rule.options.0 as usize];
+        Compile { language: self.rule.language, source: &self.rule.source, object: &self.object, options }
+    }
+
+    fn set(&self, disk: &dyn Disk, command: &Command) -> Option<Arc<Set>> {
+        let mut sets = self.runner.precompiled.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let set = sets.entry(self.name.clone()).or_insert_with(|| {
+            let set = self.new_set(disk, command).map(Arc::new);
+            set.inspect_err(|reason| tracing::debug!("`pch` is not precompiled for {}: {reason}", self.rule.source))
+                .ok()
+        });
+        set.clone()
+    }
+
+    fn new_set(&self, disk: &dyn Disk, command: &Command) -> Result<Set, &'static str> {
+        let (toolchain, Compile { language, options, .. }) = (&self.runner.toolchain, self.compile());
+        let stem = self.runner.paths.precompiled().join(&self.name);
+        if toolchain.is_wrapped(language) {
+            return Err("the compiler is behind a script or a launcher");
+        }
+        if self.runner.cache_policy(command).and_then(|policy| policy.key_options(disk, command)).is_none() {
+            return Err("a flag has the compiler read or write more files");
+        }
+        match language {
+            Language::Sycl if !is_remapped(command) => Err("a flag needs the real name of the directory"),
+            Language::Sycl => toolchain.sycl_precompilation(options, &stem).map(Box::new).map(Set::Sycl),
+            _ => toolchain.cxx_precompilation(options, &stem).map(Box::new).map(Set::Cxx),
+        }
+    }
+
+    fn action(&self, graph: &Graph, piece: Piece) -> Action {
         let Piece { name, readings, earlier, invocation, source, inputs, outputs } = piece;
-        let mut action =
-            context.command(graph, invocation, context.files(graph, inputs), context.files(graph, outputs));
-        let include = choice.prefix.folder.iter().chain(&choice.options.include).cloned().collect();
-        let options = Arc::new(Options { include, ..(*choice.options).clone() });
-        Subject { context, language: Language::Sycl, source, options }.track(&mut action, None);
+        let (runner, language) = (self.runner, self.rule.language);
+        let purpose = Purpose::Compile(CompileRule { source, object: None, precompiled: None, ..self.rule.clone() });
+        let (inputs, outputs) = (runner.files(graph, inputs), runner.files(graph, outputs));
+        let mut action = runner.cacheable_command(graph, invocation, (language, purpose), inputs, outputs);
         if let Some(command) = command_of(&mut action) {
             command.earlier = earlier.into_iter().map(|argv| part(command, argv)).collect();
         }
-        let names: Vec<String> = choice.prefix.includes.iter().map(ToString::to_string).collect();
-        let more = if names.len() > 1 { format!(" and {} more", names.len() - 1) } else { String::new() };
-        let (kind, subject) = (ActionKind::Precompile.name(), format!("{}{more}: {name}", names[0]));
-        let (cost, memory) = guess(Language::Sycl);
+        let headers = &self.compile().options.pch;
+        let more = if headers.len() > 1 { format!(" and {} more", headers.len() - 1) } else { String::new() };
+        let (kind, subject) = (ActionKind::Precompile.name().into(), format!("{}{more}: {name}", headers[0]));
+        let (cost, memory) = guess(language);
         let memory = if readings == 0 { 0 } else { memory };
         Action { kind, subject, cost: cost * readings, memory, quiet: readings == 0, ..action }
     }
 
-    fn host_header(&self, graph: &Graph, with: &Precompilation) -> Action {
-        let (context, [least, header]) = (&self.subject.context, with.host_header());
-        let (includes, path) = (with.includes().to_owned(), context.workspace.paths.absolute(&least));
-        let mut key = Hasher::default();
-        key.field(&includes);
-        let action = context.step(graph, &mut key, context.files(graph, [least]), &header, move |disk, _| {
-            Ok((preamble(&disk.read(path.as_ref()).map_err(|error| error.to_string())?) + &includes).into())
-        });
-        Action { kind: ActionKind::Plan.name(), quiet: true, ..action }
+    fn absolute(&self, path: &Utf8Path) -> PathBuf {
+        self.runner.paths.absolute(path).into()
+    }
+
+    /// `None` for an empty file, which is what an action that failed to precompile leaves.
+    fn read(&self, disk: &dyn Disk, path: &Utf8Path) -> Option<Vec<u8>> {
+        disk.read(&self.absolute(path)).ok().filter(|bytes| !bytes.is_empty())
+    }
+
+    fn compile_cxx(
+        &self,
+        with: &CxxPrecompilation,
+        disk: &dyn Disk,
+        command: &Command,
+        run: Run<'_>,
+    ) -> Option<Vec<u8>> {
+        let precompiled_headers = self.read(disk, with.depfile())?;
+        let invocation = self.runner.toolchain.precompiled_compile(self.compile(), with)?;
+        let printed = run(&Command { cosmetic: command.cosmetic.clone(), ..part(command, invocation.argv) })?;
+        let depfile = self.absolute(invocation.headers.first()?.path());
+        disk.append(&depfile, &[b"\n", &precompiled_headers[..]].concat()).ok()?;
+        Some(printed)
     }
 }
 
-impl FastPath for Precompile {
+impl FastPath for Precompile<'_> {
     fn prerequisite_actions(&self, disk: &dyn Disk, command: &Command, graph: &Graph) -> Vec<Action> {
-        let Some((choice, with)) = self.choice(disk, command) else { return Vec::new() };
-        let actions = with.pieces().into_iter().map(|piece| self.action(graph, choice, piece));
-        actions.chain([self.host_header(graph, with)]).collect()
+        match self.set(disk, command).as_deref() {
+            Some(Set::Cxx(with)) => vec![self.action(graph, with.piece())],
+            Some(Set::Sycl(with)) => self.sycl_actions(with, graph),
+            None => Vec::new(),
+        }
     }
 
-    fn take(
-        &self,
-        disk: &dyn Disk,
-        command: &Command,
-        run: &mut dyn FnMut(&Command) -> Option<Vec<u8>>,
-    ) -> Option<Vec<u8>> {
-        let (context, (choice, with)) = (&self.subject.context, self.choice(disk, command)?);
-        let absolute = |path: &Utf8Path| PathBuf::from(context.workspace.paths.absolute(path));
-        let read = |path: &Utf8Path| disk.read(&absolute(path)).ok().filter(|bytes| !bytes.is_empty());
-        let [plain, hastened] = with.probes().map(|files| files.map(|path| read(&path)));
-        (plain[0].is_some() && plain == hastened).then_some(())?;
-        Reader::new(context, disk, choice.folders.clone()).admits(&self.subject.source, &choice.prefix).then_some(())?;
-
-        let compile = opforge_toolchains::Compile { object: &self.object, ..self.subject.compile() };
-        let stages = context.toolchain.hastened(compile, with, !command.cosmetic.is_empty())?;
-        let mut output = Vec::new();
-        let heap = std::env::var_os(HEAP.0).is_none().then(|| (HEAP.0.to_owned(), Some(HEAP.1.into())));
-        let environment: Arc<[_]> = command.environment.iter().cloned().chain(heap).collect();
-        let tuned = |argv: &Vec<String>| Command { environment: environment.clone(), ..part(command, argv.clone()) };
-        let mut run =
-            |all: &[Vec<String>]| all.iter().try_for_each(|argv| run(&tuned(argv)).map(|said| output.extend(said)));
-        let mut whole = || {
-            run(&stages.device)?;
-            let [least, _] = with.host_header();
-            let own = read(&stages.integration_header).unwrap_or_default();
-            run(if may_come_late(&own, &read(&least)?) { &stages.host } else { &stages.plain_host })?;
-            let mut list = read(&stages.list).unwrap_or_default();
-            for report in with.reports() {
-                let headers = report.parse(&read(report.path())?).ok()?;
-                list.extend(headers.iter().flat_map(|path| [path.as_os_str().as_encoded_bytes(), b"\n"]).flatten());
-            }
-            disk.write(&absolute(&stages.list), &list).ok()
+    fn take(&self, disk: &dyn Disk, command: &Command, run: Run<'_>) -> Option<Vec<u8>> {
+        let printed = match &*self.set(disk, command)? {
+            Set::Cxx(with) => self.compile_cxx(with, disk, command, run),
+            Set::Sycl(with) => self.compile_sycl(with, disk, command, run),
         };
-        let result = whole();
-        stages.temporaries.iter().for_each(|path| _ = disk.remove(&absolute(path)));
-        let output = String::from_utf8(output).map(|text| text.replace(&format!("{HERE}/"), "").into_bytes());
-        result.map(|()| output.unwrap_or_else(|error| error.into_bytes()))
+        if printed.is_none() {
+            tracing::debug!("{} is compiled again, without its precompiled headers", self.rule.source);
+        }
+        printed
     }
 }
 

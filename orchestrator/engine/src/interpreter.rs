@@ -1,0 +1,88 @@
+//! What the engine asks of a front end about the actions that it runs.
+//!
+//! Actions are plain data. What only the front end understands, such as how to read a depfile, is in an action's
+//! [`Rule`], and one [`Interpreter`] for the whole graph carries the rules out.
+
+use std::path::{Path, PathBuf};
+
+use opforge_base::{Disk, stored};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::cache::CachePolicy;
+use crate::graph::{Action, Command, Graph};
+
+/// A value of the front end's, encoded.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Rule(#[serde(with = "serde_bytes")] Vec<u8>);
+
+impl Rule {
+    pub fn new(value: &impl Serialize) -> Self {
+        Self(stored::to_bytes(value))
+    }
+
+    /// # Panics
+    /// If it was made from a value of another type.
+    pub fn value<T: DeserializeOwned>(&self) -> T {
+        postcard::from_bytes(&self.0).expect("a rule is read as the type that it was made from")
+    }
+
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+/// Its methods are called on workers' threads. An error fails the action.
+pub trait Interpreter: Send + Sync {
+    /// Does a [`Work::Builtin`](crate::Work::Builtin), whose first output is `output`.
+    fn run(&self, _disk: &dyn Disk, _rule: &Rule, _output: &Path) -> Result<Discovered, String> {
+        Err("this graph has no built-in actions".to_owned())
+    }
+
+    /// Called before a command, each time that it runs. What it depends on must be in the command's `salt`.
+    fn prepare(&self, _disk: &dyn Disk, _command: &Command) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// Reads what a command that exited 0 says it used, given what it printed.
+    fn discover(&self, _disk: &dyn Disk, _command: &Command, _printed: &[u8]) -> Result<Discovered, String> {
+        Ok(Discovered::default())
+    }
+
+    /// With one, the result may come from the cache or from another machine.
+    fn cache_policy(&self, _command: &Command) -> Option<Box<dyn CachePolicy + '_>> {
+        None
+    }
+
+    fn fast_path(&self, _command: &Command) -> Option<Box<dyn FastPath + '_>> {
+        None
+    }
+}
+
+/// For a graph of commands that read only their declared inputs.
+pub struct PlainCommands;
+
+impl Interpreter for PlainCommands {}
+
+/// A faster way to a command's result, such as by a precompiled header. It is in no key, so it must not change the
+/// result. It is asked on a worker's thread, and only once the command has to run on this machine.
+pub trait FastPath: Send + Sync {
+    /// The actions that must be up to date first. They join the graph then, once for all who ask. None declines.
+    fn prerequisite_actions(&self, disk: &dyn Disk, command: &Command, graph: &Graph) -> Vec<Action>;
+    /// Leaves the files that `command` would, and returns what it would print. `run` gives what a part printed, or
+    /// `None` if that failed. After `None`, the command itself runs.
+    fn take(
+        &self,
+        disk: &dyn Disk,
+        command: &Command,
+        run: &mut dyn FnMut(&Command) -> Option<Vec<u8>>,
+    ) -> Option<Vec<u8>>;
+}
+
+/// Inputs that were learned by running.
+#[derive(Clone, Debug, Default)]
+pub struct Discovered {
+    pub read: Vec<PathBuf>,
+    /// Files that may be absent, and whose coming or going matters.
+    pub consulted: Vec<PathBuf>,
+}
