@@ -61,7 +61,7 @@ fn describe(folder: &Path, name: &str, is_windows: bool, libraries: &[PathBuf]) 
             let bytes: String = file.bytes().map(|byte| format!("\\x{byte:02x}")).collect();
             format!("  LOAD(L\"{units}\", \"{bytes}\");\n")
         });
-        let text = include_str!("start_windows.c").replace("  LOADS\n", &loads.collect::<String>());
+        let text = include_str!("start_windows.c").replace("  LOADS", &loads.collect::<String>());
         write("start.c", text.replace("NAME", name))?;
         // With /Zl the object asks for no C runtime, and so fits whichever the crate has.
         return Ok(Project::new(folder).library(start.when("msvc", |start| start.flags(["/Zl"]))));
