@@ -7,6 +7,8 @@ set -euo pipefail
 here=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
 # shellcheck source-path=SCRIPTDIR
 . "$here/env.sh"
+# shellcheck source-path=SCRIPTDIR
+. "$here/debian.sh"
 
 fail() {
   printf '%s\n' "error: $1" "${@:2}" >&2
@@ -41,31 +43,26 @@ debian_packages() {
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
-# conda_has PREFIX NAME[=VERSION]...
+# conda_has PREFIX [OPTION]... NAME[=VERSION[=BUILD]]...
 conda_has() {
-  local prefix=$1 spec
+  local prefix=$1 spec name version build
   shift
   [[ -e $prefix/.complete ]] || return 1
   for spec; do
-    (cd "$prefix/conda-meta" && compgen -G "${spec/=/-}-*.json" >/dev/null) || return 1
+    IFS='=' read -r name version build <<<"$spec"
+    [[ $name == --* ]] || (cd "$prefix/conda-meta" && compgen -G "$name-$version*-${build:-*}.json" >/dev/null) || return 1
   done
 }
 
-# conda_packages FOLDER NAME[=VERSION]...
+# conda_packages FOLDER [--no-deps] [--platform=NAME] NAME[=VERSION[=BUILD]]...
 conda_packages() {
   local prefix=$OPFORGE_LAB/$1
   shift
   conda_has "$prefix" "$@" && return
 
-  # Debian 12 does not package micromamba.
-  command -v micromamba >/dev/null || fail \
-    "micromamba was not found; it installs icpx, nvcc, ninja, cmake and meson from conda-forge" \
-    "help: it is a single program: follow \"Micromamba Installation\" in the Mamba documentation," \
-    "      or run \`conda install -c conda-forge micromamba\`; put it on PATH and run this again"
-
   echo "installing $*"
   rm -rf "$prefix"
-  micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "$@"
+  "$OPFORGE_LAB/rattler/bin/python" "$here/conda.py" --cache "$OPFORGE_LAB/conda-cache" "$prefix" "$@"
   touch "$prefix/.complete"
 }
 
@@ -127,11 +124,12 @@ wine_prefix() {
 mkdir -p "$OPFORGE_LAB/bin"
 
 debian_packages \
-  g++ clang-19 clang-tools-19 lld-19 llvm-19 g++-mingw-w64-x86-64-posix \
+  git g++ clang-19 clang-tools-19 lld-19 llvm-19 g++-mingw-w64-x86-64-posix \
   wine wine64 googletest shellcheck python3-venv ca-certificates chromium graphviz make pkg-config strace
 # Debian's npm conflicts with other builds of Node.js, which bring their own.
 command -v npx >/dev/null || debian_packages nodejs npm
 
+python_packages rattler py-rattler==0.30.0
 conda_packages sycl dpcpp_impl_linux-64=2025.3.2 intel-opencl-rt=2025.3.2
 conda_packages cuda cuda-nvcc-impl=12.9.86 cuda-cudart-dev cuda-cudart-static cuda-cuobjdump cuda-version=12.9
 conda_packages peers ninja=1.13.2 cmake=4.4.4 meson
@@ -139,6 +137,8 @@ expose peers ninja cmake ctest meson
 
 python_packages lint ruff==0.17.8 mypy==2.5.0 check-jsonschema==0.40.0
 expose lint ruff mypy check-jsonschema
+conda_packages audit cargo-deny=0.19.0 actionlint=1.7.12
+expose audit cargo-deny actionlint
 
 windows_sdk
 wine_prefix

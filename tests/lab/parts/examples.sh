@@ -9,13 +9,7 @@ debian_packages python3-dev
 python_packages mkl onemkl-sycl-include==2025.3.1 mkl-include==2025.3.1
 
 # Likewise cuBLAS's headers.
-if [[ ! -e $OPFORGE_LAB/cublas/.complete ]]; then
-  echo "installing cuBLAS's headers"
-  rm -rf "$OPFORGE_LAB/cublas"
-  micromamba create --quiet --yes --prefix "$OPFORGE_LAB/cublas" --override-channels --channel conda-forge --no-deps \
-    libcublas-dev=12.9.1.4
-  touch "$OPFORGE_LAB/cublas/.complete"
-fi
+conda_packages cublas --no-deps libcublas-dev=12.9.1.4
 
 if [[ ! -e $OPFORGE_LAB/ggml/.complete ]]; then
   echo "fetching ggml"

@@ -18,10 +18,4 @@ if [[ ! -e $OPFORGE_LAB/rocm/.complete ]]; then
   touch "$OPFORGE_LAB/rocm/.complete"
 fi
 
-if [[ ! -e $OPFORGE_LAB/cupti/.complete ]]; then
-  echo "installing CUPTI"
-  rm -rf "$OPFORGE_LAB/cupti"
-  micromamba create --quiet --yes --prefix "$OPFORGE_LAB/cupti" --override-channels --channel conda-forge --no-deps \
-    cuda-cupti=12.9.79 cuda-cupti-dev=12.9.79
-  touch "$OPFORGE_LAB/cupti/.complete"
-fi
+conda_packages cupti --no-deps cuda-cupti=12.9.79 cuda-cupti-dev=12.9.79

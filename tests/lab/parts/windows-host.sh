@@ -15,18 +15,11 @@ windows_wheels() {
   echo "$*" >"$prefix/.complete"
 }
 
-# The library must come from the same release as the compiler.
+# The library must come from the same release as the compiler. If conda-forge lacks it, `rustup target add` has it.
 windows_standard_library() {
-  local target=x86_64-pc-windows-msvc prefix=$OPFORGE_LAB/windows/rust package
+  local target=x86_64-pc-windows-msvc
   [[ -d $(rustc --print target-libdir --target $target) ]] && return
-  package=rust-std-$target=$(rustc --version | cut -d ' ' -f 2)
-  conda_has "$prefix" "$package" && return
-
-  echo "installing $package"
-  rm -rf "$prefix"
-  micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge --no-deps "$package" ||
-    fail "conda-forge has no $package" "help: run \`rustup target add $target\`"
-  touch "$prefix/.complete"
+  conda_packages windows/rust --no-deps "rust-std-$target=$(rustc --version | cut -d ' ' -f 2)"
 }
 
 windows_standard_library
