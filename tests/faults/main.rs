@@ -7,8 +7,8 @@ mod headers;
 mod limits;
 mod memory;
 mod pool;
-mod receipt;
 mod rig;
 mod stale;
+mod stored_graph;
 #[path = "../e2e/support/mod.rs"]
 mod support;

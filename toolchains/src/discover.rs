@@ -6,7 +6,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::Error;
 use crate::intent::Language;
-use crate::looks::{note_search, note_unknowable, noted};
+use crate::looks::{note_search, noted};
 use crate::pins::Pins;
 use crate::prebuilt::{Locator, Prebuilt, Request};
 use crate::probe::{Answer, Probes};
@@ -96,7 +96,8 @@ impl Finder {
         if self.probes.passive {
             return None;
         }
-        note_unknowable();
+        // cc reads this too. The compiler that it names is then sought like any other.
+        opforge_base::env::var("CROSS_COMPILE");
         let mut build = cc::Build::new();
         build.cpp(!is_c).target(&self.target.triple()).host(&Target::host().triple()).opt_level(0).debug(false);
         let compiler = build.cargo_metadata(false).cargo_warnings(false).try_get_compiler().ok()?;
@@ -362,9 +363,9 @@ pub(crate) fn beside_driver(compiler: &Compiler, name: &str) -> Option<Utf8PathB
 /// The variable that is set, and its value. As with cc, `CXX_x86_64_pc_windows_gnu` comes before `CXX`.
 fn lookup(target: Target, variable: &str) -> Option<(String, String)> {
     let names = [format!("{variable}_{}", target.triple().replace('-', "_")), variable.to_owned()];
-    names
-        .into_iter()
-        .find_map(|name| std::env::var(&name).ok().filter(|value| !value.trim().is_empty()).map(|value| (name, value)))
+    names.into_iter().find_map(|name| {
+        opforge_base::env::var(&name).filter(|value| !value.trim().is_empty()).map(|value| (name, value))
+    })
 }
 
 pub(crate) fn flags_variable(target: Target, variable: &str) -> Result<Vec<String>, Error> {

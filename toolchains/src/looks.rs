@@ -28,7 +28,7 @@ pub(crate) fn note_search(name: &str, found: Option<&Utf8Path>) {
         noted(name);
         return;
     }
-    for folder in std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()) {
+    for folder in std::env::split_paths(&opforge_base::env::var_os("PATH").unwrap_or_default()) {
         match Utf8PathBuf::try_from(folder.join(name)) {
             Ok(place) if Some(noted(&*place)) == found => break,
             Ok(_) => {}

@@ -46,7 +46,7 @@ impl Pins {
     /// `None` if it is empty.
     pub fn variable(&self, name: &str) -> Option<String> {
         let pinned = self.environment.iter().rfind(|(own, _)| own == name).map(|(_, value)| value.clone());
-        pinned.or_else(|| std::env::var(name).ok()).filter(|value| !value.is_empty())
+        pinned.or_else(|| opforge_base::env::var(name)).filter(|value| !value.is_empty())
     }
 
     pub(crate) fn path(&self, name: &str) -> Option<Utf8PathBuf> {

@@ -123,7 +123,7 @@ fn sealed(body: &[u8]) -> Vec<u8> {
 
 /// A wrapper may choose its compiler by PATH.
 fn key(question: &Invocation) -> String {
-    format!("{:?} {:?} {:?}", question.argv, question.environment, std::env::var_os("PATH"))
+    format!("{:?} {:?} {:?}", question.argv, question.environment, opforge_base::env::var_os("PATH"))
 }
 
 /// All that the command prints, whatever its exit status. One that was killed has not said all.

@@ -69,7 +69,7 @@ impl Tool {
 
     pub(crate) fn variable(&self, name: &str) -> Option<OsString> {
         let set = self.settings.iter().find(|(own, _)| own.eq_ignore_ascii_case(name));
-        set.map(|(_, value)| value.clone()).or_else(|| std::env::var_os(name))
+        set.map(|(_, value)| value.clone()).or_else(|| opforge_base::env::var_os(name))
     }
 
     pub(crate) fn variables(&self, lists: &[&[&str]]) -> Variables {

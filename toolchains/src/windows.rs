@@ -47,7 +47,7 @@ pub(crate) fn expanded(value: &OsStr) -> OsString {
     let Some(start) = value.to_str().and_then(|text| text.strip_suffix(INHERITED_PATH)) else {
         return value.to_owned();
     };
-    [start.into(), std::env::var_os("PATH").unwrap_or_default()].into_iter().collect()
+    [start.into(), opforge_base::env::var_os("PATH").unwrap_or_default()].into_iter().collect()
 }
 
 fn joined(folders: Vec<Utf8PathBuf>, rest: Option<String>) -> OsString {
@@ -57,5 +57,5 @@ fn joined(folders: Vec<Utf8PathBuf>, rest: Option<String>) -> OsString {
 /// `suffix` is empty or `(x86)`.
 fn program_files(suffix: &str) -> Utf8PathBuf {
     let usual = || format!(r"C:\Program Files {suffix}").trim_end().to_owned();
-    std::env::var(format!("ProgramFiles{suffix}")).unwrap_or_else(|_| usual()).into()
+    opforge_base::env::var(&format!("ProgramFiles{suffix}")).unwrap_or_else(usual).into()
 }

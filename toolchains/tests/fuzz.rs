@@ -6,7 +6,8 @@ use fastrand::Rng;
 use opforge_toolchains::HeaderReport;
 
 fn rounds() -> impl Iterator<Item = Rng> {
-    (0..std::env::var("OPFORGE_FUZZ_ROUNDS").map_or(20_000, |rounds| rounds.parse().unwrap())).map(Rng::with_seed)
+    (0..opforge_base::env::var("OPFORGE_FUZZ_ROUNDS").map_or(20_000, |rounds| rounds.parse().unwrap()))
+        .map(Rng::with_seed)
 }
 
 fn names(random: &mut Rng) -> Vec<String> {

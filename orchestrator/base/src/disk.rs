@@ -1,5 +1,6 @@
 //! Files, their stamps, and the clock that dates them.
 
+mod directory;
 #[cfg_attr(unix, path = "disk/unix.rs")]
 #[cfg_attr(not(unix), path = "disk/windows.rs")]
 mod system;
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::digest::{Digest, Hasher};
 use crate::paths::lexical;
+pub use directory::Directory;
 
 /// A file's identity. While it stays equal, the content is taken to be the same; it is never compared for age.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

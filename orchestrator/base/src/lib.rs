@@ -3,6 +3,7 @@
 
 mod digest;
 mod disk;
+pub mod env;
 mod language;
 mod parallel;
 pub mod paths;
@@ -10,6 +11,6 @@ pub mod stored;
 pub mod text;
 
 pub use digest::{Digest, Hasher};
-pub use disk::{Disk, RealDisk, Stamp, StatCache, is_listing, link_to, listing, naming};
+pub use disk::{Directory, Disk, RealDisk, Stamp, StatCache, is_listing, link_to, listing, naming};
 pub use language::Language;
 pub use parallel::{cores, par_for_each};

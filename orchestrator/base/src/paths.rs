@@ -58,3 +58,11 @@ fn plain(path: &Path) -> PathBuf {
         None => path.to_owned(),
     }
 }
+
+/// The path that gave these bytes with `as_encoded_bytes`. On Windows only Unicode is read back.
+pub fn from_bytes(bytes: &[u8]) -> Option<&Path> {
+    #[cfg(unix)]
+    return Some(Path::new(<OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes)));
+    #[cfg(not(unix))]
+    str::from_utf8(bytes).ok().map(Path::new)
+}

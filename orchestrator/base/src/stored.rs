@@ -7,6 +7,9 @@
 //!
 //! A log appends frames, and is read up to the first that is cut or garbled. Other files hold one frame.
 
+use std::io::Read;
+
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 /// The value in postcard's encoding.
@@ -45,6 +48,16 @@ pub fn encode(header: &[u8], value: &impl Serialize) -> Vec<u8> {
 pub fn decode<'a, T: Deserialize<'a>>(header: &[u8], bytes: &'a [u8]) -> Option<T> {
     let (value, rest) = take_value(bytes.strip_prefix(header)?)?;
     rest.is_empty().then_some(value)
+}
+
+/// As [`decode`], for the first frame of a file whose rest is not wanted yet.
+pub fn read<T: DeserializeOwned>(header: &[u8], file: &mut impl Read) -> Option<T> {
+    let mut bytes = vec![0; header.len() + 8];
+    file.read_exact(&mut bytes).ok()?;
+    let length = u32::from_le_bytes(*bytes.strip_prefix(header)?.first_chunk()?);
+    bytes.try_reserve_exact(length as usize).ok()?;
+    file.take(length.into()).read_to_end(&mut bytes).ok()?;
+    decode(header, &bytes)
 }
 
 #[cfg(test)]

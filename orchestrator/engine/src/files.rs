@@ -170,12 +170,9 @@ impl Files {
         seen.filter(|&(file, _)| graph.producer(file).is_none()).collect()
     }
 
-    pub(crate) fn stamps(&self) -> Option<Vec<(Arc<Path>, Option<Stamp>)>> {
-        let table = self.table();
-        let seen = table.paths.iter().zip(&table.facts).filter_map(|(path, facts)| Some((path, facts, facts.current?)));
-        let stamp = |facts: &Facts, digest| facts.known.filter(|known| known.1 == digest).map(|known| Some(known.0));
-        seen.map(|(path, facts, digest)| Some((path.0.clone(), digest.map_or(Some(None), |it| stamp(facts, it))?)))
-            .collect()
+    /// The file's content, if this run has looked at it.
+    pub(crate) fn last_seen(&self, file: FileId) -> Option<Option<Digest>> {
+        self.table().facts[file.index()].current
     }
 
     pub(crate) fn begin_run(&self) {

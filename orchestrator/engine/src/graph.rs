@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::ffi::OsString;
-use std::ops::Index;
+use std::ops::{Index, Range};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -31,6 +31,8 @@ pub struct Graph {
     producers: Vec<Option<ActionId>>,
     /// How many actions it had when its run began.
     early: usize,
+    /// Each run of actions that an action which `expands` added, in order.
+    expansions: Vec<(Range<usize>, ActionId)>,
 }
 
 /// Plain data, so that a graph can be stored. A stored action names its files by their paths.
@@ -123,6 +125,26 @@ impl Command {
     }
 }
 
+impl<File> Action<File> {
+    pub(crate) fn map_files<Other>(self, convert: impl Fn(File) -> Other) -> Action<Other> {
+        let all = |files: Vec<File>| files.into_iter().map(&convert).collect();
+        Action {
+            kind: self.kind,
+            subject: self.subject,
+            inputs: all(self.inputs),
+            after: all(self.after),
+            outputs: all(self.outputs),
+            work: self.work,
+            cost: self.cost,
+            memory: self.memory,
+            history_key: self.history_key.map(&convert),
+            quiet: self.quiet,
+            expands: self.expands,
+            is_prerequisite: self.is_prerequisite,
+        }
+    }
+}
+
 impl Action {
     pub fn new(inputs: Vec<FileId>, outputs: Vec<FileId>, work: Work) -> Self {
         Self {
@@ -172,7 +194,7 @@ impl Action {
 
 impl Graph {
     pub(crate) fn new(files: Arc<Files>, interpreter: Arc<dyn Interpreter>) -> Self {
-        Self { files, interpreter, actions: Vec::new(), producers: Vec::new(), early: 0 }
+        Self { files, interpreter, actions: Vec::new(), producers: Vec::new(), early: 0, expansions: Vec::new() }
     }
 
     pub(crate) fn interpreter(&self) -> &Arc<dyn Interpreter> {
@@ -219,6 +241,25 @@ impl Graph {
 
     pub(crate) fn is_late(&self, id: ActionId) -> bool {
         id.index() >= self.early
+    }
+
+    /// Notes that `origin` added the actions from the index `start` on.
+    pub(crate) fn note_expansion(&mut self, origin: ActionId, start: usize) {
+        self.expansions.push((start..self.actions.len(), origin));
+    }
+
+    pub(crate) fn added_by(&self, id: ActionId) -> Option<ActionId> {
+        let (range, origin) =
+            self.expansions.get(self.expansions.partition_point(|(range, _)| range.end <= id.index()))?;
+        range.contains(&id.index()).then_some(*origin)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (ActionId, &Action)> {
+        (0..).map(ActionId).zip(self.actions.iter().map(|action| &**action))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.actions.is_empty()
     }
 
     pub(crate) fn actions(&self) -> &[Arc<Action>] {

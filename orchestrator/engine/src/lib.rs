@@ -4,8 +4,6 @@
 //! [`Observer`]; a [`Planner`] may add to the graph while it runs.
 
 mod cache;
-#[cfg(unix)]
-mod census;
 mod dirty_check;
 mod dispatch;
 mod files;
@@ -20,6 +18,7 @@ mod reason;
 mod schedule;
 mod sources;
 mod state;
+mod stored;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -27,8 +26,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use cache::*;
-#[cfg(unix)]
-pub use census::{Census, Standing};
 pub use dispatch::*;
 pub use files::FileId;
 pub use graph::{Action, ActionId, Command, Graph, Threads, Work};
@@ -41,6 +38,7 @@ pub use process::*;
 pub use reason::{Change, Reason};
 pub use schedule::{Chain, Session, Span};
 pub use sources::Sources;
+pub use stored::{Snapshot, StoredGraph, Update};
 
 use files::Files;
 use schedule::Run;
@@ -161,12 +159,6 @@ impl Engine {
     /// What the run of `graph`, which must be the last, depended on.
     pub fn sources(&self, graph: &Graph) -> Sources {
         Sources { files: self.files.clone(), seen: self.files.sources(graph) }
-    }
-
-    /// The stamp of every file that the last run looked at. While all stay, the same graph has nothing to do. `None`
-    /// if a file was too new for its stamp to vouch for it.
-    pub fn stamps(&self) -> Option<Vec<(Arc<Path>, Option<Stamp>)>> {
-        self.files.stamps()
     }
 
     /// Deletes what earlier builds made in a `wanted` place and `graph` no longer makes. A file that was changed

@@ -16,6 +16,11 @@ pub trait Planner {
     fn extend(&mut self, _graph: &mut Graph, _action: ActionId, _outdated: bool) -> bool {
         true
     }
+
+    /// Asked of each action that is dirty. If it cannot run, it counts as failed, with no event.
+    fn can_run(&mut self, _graph: &Graph, _action: &Action) -> bool {
+        true
+    }
 }
 
 pub struct Notice<'a> {

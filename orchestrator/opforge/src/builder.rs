@@ -7,6 +7,7 @@ use opforge_planner::description::Description;
 use opforge_planner::pipeline;
 use opforge_planner::reporter::Reporter;
 use opforge_planner::request::Request;
+use opforge_planner::session::BuildSession;
 
 use crate::describe::Project;
 use crate::{Error, Event, Outcome, Report};
@@ -142,7 +143,7 @@ impl Build {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn run_with(&self, mut on_event: impl FnMut(&Event)) -> Result<Outcome, Error> {
-        pipeline::run(&self.request, &mut Reporter::new(&mut on_event))
+        pipeline::run(&self.request, &mut BuildSession::new(&self.request.engine), &mut Reporter::new(&mut on_event))
     }
 
     /// Finds the hazards without building: from the sources, and from the objects that are up to date. It starts no

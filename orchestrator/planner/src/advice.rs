@@ -11,11 +11,9 @@ use rustc_hash::FxHashSet;
 use crate::diagnostic::Diagnostic;
 use crate::event::{Action, ActionKind};
 use crate::reporter::Reporter;
-use crate::workspace::Workspace;
 
 /// `inputs` are the files that the failed `action` was given.
 pub(crate) fn explain(
-    workspace: &Workspace,
     reporter: &mut Reporter<'_>,
     action: &Action,
     inputs: impl Iterator<Item = impl AsRef<Path>>,
@@ -23,7 +21,9 @@ pub(crate) fn explain(
 ) {
     let missing = missing_symbols(action, inputs, messages);
     let names_symbols = !missing.is_empty();
-    workspace.report(reporter, missing);
+    for hazard in missing {
+        reporter.diagnose(Diagnostic::of_unplaced_hazard(hazard));
+    }
 
     let (verb, subject) = (action.kind.name(), &action.subject);
     for (known, mark) in known::failures(&String::from_utf8_lossy(messages)) {

@@ -47,7 +47,7 @@ impl Workspace {
             options: request.options.clone(),
             profile: request.profile.clone(),
             platforms: platforms(target),
-            variable: Some(|name| std::env::var(name).ok()),
+            variable: Some(opforge_base::env::var),
             target: target.triple(),
             build_dir: paths.build_dir(),
             generated: paths.generated(),

@@ -1,6 +1,5 @@
 //! A problem or a remark, and how it is shown.
 
-#[cfg(unix)]
 mod stored;
 
 use std::fmt;
@@ -11,7 +10,6 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 use opforge_linkage as linkage;
 use opforge_manifests::{Document, Problem};
 
-#[cfg(unix)]
 pub(crate) use stored::StoredDiagnostic;
 
 /// How much a diagnostic matters.
@@ -105,7 +103,7 @@ impl Diagnostic {
     #[doc(hidden)]
     pub fn of_hazard(hazard: linkage::Diagnostic, document: &Document) -> Self {
         let file = hazard.place.as_ref().map(|place| PathBuf::from(document.directory().join(&place.file)));
-        let line = hazard.place.and_then(|place| place.line);
+        let line = hazard.place.as_ref().and_then(|place| place.line);
         let excerpt = file.as_ref().zip(line).and_then(|(file, line)| {
             let own = camino::Utf8Path::from_path(file).and_then(|file| document.text_of(file));
             let bytes = own.map_or_else(|| std::fs::read(file).ok(), |text| Some(text.into()))?;
@@ -113,6 +111,10 @@ impl Diagnostic {
             let text = text.trim_start_matches('\u{FEFF}').trim_end();
             (!text.contains('\0')).then(|| (text.to_owned(), text.len() - text.trim_start().len()..text.len()))
         });
+        Self { file, line, excerpt, ..Self::of_unplaced_hazard(hazard) }
+    }
+
+    pub(crate) fn of_unplaced_hazard(hazard: linkage::Diagnostic) -> Self {
         let severity = Severity::of(hazard.severity);
         let identifier = hazard.name.as_deref().map(|name| linkage::last_identifier(name).to_owned());
         let linkage::Diagnostic { code, message, libraries, symbol, notes, help, .. } = hazard;
@@ -122,11 +124,11 @@ impl Diagnostic {
             message,
             libraries,
             symbol,
-            file,
-            line,
+            file: None,
+            line: None,
             notes,
             help: Some(help),
-            excerpt,
+            excerpt: None,
             identifier,
         }
     }

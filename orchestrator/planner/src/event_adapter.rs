@@ -10,14 +10,11 @@ use opforge_toolchains::tidy_output;
 use crate::advice::explain;
 use crate::event::{Action, ActionKind, Completion, Event, Progress, Status};
 use crate::reporter::Reporter;
-use crate::workspace::Workspace;
 
 /// An action's `kind` must be the name of an [`ActionKind`].
 pub(crate) struct EventAdapter<'a, 'b> {
     /// Paths are shown from here.
     pub root: &'a Utf8Path,
-    /// With it, a failed link is explained.
-    pub workspace: Option<&'a Workspace>,
     pub reporter: &'a mut Reporter<'b>,
 }
 
@@ -82,8 +79,8 @@ impl EventAdapter<'_, '_> {
         };
         let completion = Completion { status, failure: outcome.failure.clone(), messages, duration: outcome.duration };
         self.reporter.emit(&Event::Finished(action, completion));
-        if let Some((workspace, (action, messages))) = self.workspace.zip(failed) {
-            explain(workspace, self.reporter, &action, inputs, &messages);
+        if let Some((action, messages)) = failed.filter(|(action, _)| action.kind != ActionKind::Generate) {
+            explain(self.reporter, &action, inputs, &messages);
         }
     }
 }

@@ -12,6 +12,7 @@ pub mod configuration;
 mod configure;
 pub mod description;
 pub mod diagnostic;
+mod environment;
 pub mod error;
 pub mod event;
 mod event_adapter;
@@ -22,8 +23,6 @@ pub mod paths;
 pub mod pipeline;
 pub mod plan;
 pub mod preflight;
-#[cfg(unix)]
-mod receipt;
 pub mod report;
 pub mod reporter;
 pub mod request;

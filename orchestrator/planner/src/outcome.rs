@@ -1,17 +1,16 @@
 //! What a successful build made.
 
-#[cfg(unix)]
 mod stored;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
-use opforge_engine::Sources;
+use opforge_engine::{Snapshot, Sources};
 use opforge_manifests::Trace;
 
 use crate::description::Description;
-#[cfg(unix)]
 pub(crate) use stored::StoredOutcome;
 
 /// The result of a successful build.
@@ -38,9 +37,9 @@ pub struct Outcome {
     pub inputs: Vec<Sources>,
     /// What loading the manifest looked at.
     #[doc(hidden)]
-    pub trace: Trace,
-    /// In place of those two, from a receipt: the inputs, with a zero after each.
-    listed: Box<str>,
+    pub trace: Arc<Trace>,
+    /// In place of those two, from a stored graph: what configuring read, and the files of the actions.
+    stored_inputs: Arc<(Vec<(PathBuf, bool)>, Snapshot)>,
 }
 
 /// One of the manifest's `[test.NAME]` tables, ready to be run.
@@ -79,7 +78,7 @@ impl Outcome {
         tests: Vec<Test>,
         inputs: Vec<Sources>,
     ) -> Self {
-        Self { artifacts, program, tests, inputs, trace: Trace::default(), listed: Box::default() }
+        Self { artifacts, program, tests, inputs, trace: Arc::default(), stored_inputs: Arc::default() }
     }
 
     /// The manifest's tests, less those whose executable was not built.
@@ -93,13 +92,14 @@ impl Outcome {
         files.into_iter().collect()
     }
 
-    /// Each path that the build read or looked at in vain, and whether it was a file. A receipt lists only files.
+    /// Each path that the build read or looked at in vain, and whether it was a file.
     #[doc(hidden)]
     pub fn places(&self) -> impl Iterator<Item = (PathBuf, bool)> {
         let loaded = self.trace.files.iter().filter(|path| !Description::is_its(path.as_ref()));
         let used = self.inputs.iter().flat_map(Sources::iter).map(|(path, was_file)| (path.to_path_buf(), was_file));
-        let listed = self.listed.split_terminator('\0').map(|path| (path.into(), true));
-        loaded.map(|path| (path.into(), path.is_file())).chain(used).chain(listed)
+        let (configured, snapshot) = &*self.stored_inputs;
+        let stored = configured.iter().cloned().chain(snapshot.sources());
+        loaded.map(|path| (path.into(), path.is_file())).chain(used).chain(stored)
     }
 
     /// In the manifest's order.

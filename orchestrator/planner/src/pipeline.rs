@@ -2,8 +2,13 @@
 
 use std::sync::Arc;
 
+use opforge_base::{Disk, RealDisk};
+use opforge_manifests::Trace;
+use opforge_toolchains::noting_looks;
+
 use crate::error::Error;
 use crate::outcome::Outcome;
+use crate::plan::stored;
 use crate::report::Report;
 use crate::reporter::Reporter;
 use crate::request::Request;
@@ -11,17 +16,57 @@ use crate::session::BuildSession;
 use crate::workspace::Workspace;
 use crate::{check, plan, preflight};
 
-/// Brings the outputs up to date.
-pub fn run(request: &Request, reporter: &mut Reporter<'_>) -> Result<Outcome, Error> {
-    #[cfg(unix)]
-    return crate::receipt::build(request, reporter);
-    #[cfg(not(unix))]
-    run_loaded(request, reporter).map(|(_, outcome)| outcome)
+/// Brings the outputs up to date: from the stored graph while that holds, and otherwise from the manifest.
+pub fn run(request: &Request, session: &mut BuildSession, reporter: &mut Reporter<'_>) -> Result<Outcome, Error> {
+    reporter.speak_of(request.description.clone());
+    session.open_caches(request, reporter)?;
+    let Some(result) = stored::update(request, session, reporter) else {
+        return configure_and_run(request, session, reporter).map(|(_, outcome)| outcome);
+    };
+    session.conclude(result.is_ok(), reporter);
+    result
 }
 
 /// As [`run`], for a caller that needs the project too.
 pub fn run_loaded(request: &Request, reporter: &mut Reporter<'_>) -> Result<(Arc<Workspace>, Outcome), Error> {
-    whole(request, &mut BuildSession::new(&request.engine), reporter)
+    configure_and_run(request, &mut BuildSession::new(&request.engine), reporter)
+}
+
+/// Reads the manifest, runs the generators, checks for hazards, plans and runs the actions, and stores their graph.
+pub fn configure_and_run(
+    request: &Request,
+    session: &mut BuildSession,
+    reporter: &mut Reporter<'_>,
+) -> Result<(Arc<Workspace>, Outcome), Error> {
+    reporter.speak_of(request.description.clone());
+    session.open_caches(request, reporter)?;
+    let start = RealDisk.now();
+    let (result, probed) = noting_looks(|| {
+        let mut trace = Trace::default();
+        let workspace = Workspace::prepare(request, session, &mut trace, reporter);
+        session.trace = Arc::new(trace);
+        let workspace = Arc::new(workspace?);
+        session.workspace = Some(workspace.clone());
+        preflight::check(&workspace, reporter);
+        reporter.stop_on_error()?;
+        check::before_build(&workspace, !request.engine.dry_run, reporter)?;
+        let generators = session.sources().to_vec();
+        let built = plan::build(&workspace, request, session, reporter);
+        session.conclude(built.is_ok(), reporter);
+        Ok((workspace, generators, built?))
+    });
+    let (workspace, generators, (context, mut outcome)) = result?;
+    let trace = session.trace.clone();
+    outcome.trace = trace.clone();
+    if !request.engine.dry_run {
+        let read = probed.map(|probed| stored::Read { trace: &trace, probed, generators: &generators, start });
+        let read = read.ok_or_else(|| "a program has to be asked at each build".to_owned());
+        if let Err(reason) = read.and_then(|read| stored::save(request, (&context, &outcome), &read, session, reporter))
+        {
+            tracing::debug!("the graph is not stored: {reason}");
+        }
+    }
+    Ok((workspace, outcome))
 }
 
 /// Finds the hazards without building.
@@ -30,35 +75,4 @@ pub fn check(request: &Request, reporter: &mut Reporter<'_>) -> Result<Report, E
     let workspace = Arc::new(Workspace::load(request, reporter)?);
     preflight::check(&workspace, reporter);
     Ok(check::run(&workspace, !request.engine.dry_run, reporter))
-}
-
-pub fn build(
-    request: &Request,
-    session: &mut BuildSession,
-    reporter: &mut Reporter<'_>,
-) -> Result<(Arc<Workspace>, Outcome), Error> {
-    session.open_caches(request, reporter)?;
-    let mut trace = opforge_manifests::Trace::default();
-    let workspace = Workspace::prepare(request, session, &mut trace, reporter);
-    session.trace = trace;
-    let workspace = Arc::new(workspace?);
-    session.workspace = Some(workspace.clone());
-    preflight::check(&workspace, reporter);
-    reporter.stop_on_error()?;
-    check::before_build(&workspace, !request.engine.dry_run, reporter)?;
-    let outcome = plan::build(&workspace, request, session, reporter);
-    session.conclude(outcome.is_ok(), reporter);
-    Ok((workspace, outcome?))
-}
-
-/// For a session that serves no other build, so that the outcome can have its trace.
-pub fn whole(
-    asked: &Request,
-    session: &mut BuildSession,
-    reporter: &mut Reporter<'_>,
-) -> Result<(Arc<Workspace>, Outcome), Error> {
-    reporter.speak_of(asked.description.clone());
-    let (workspace, mut outcome) = build(asked, session, reporter)?;
-    outcome.trace = std::mem::take(&mut session.trace);
-    Ok((workspace, outcome))
 }

@@ -46,6 +46,14 @@ impl<'a> Reporter<'a> {
         Ok(())
     }
 
+    pub(crate) fn rules(&self) -> &[(String, bool)] {
+        &self.rules
+    }
+
+    pub(crate) fn replace_rules(&mut self, rules: Vec<(String, bool)>) -> Vec<(String, bool)> {
+        std::mem::replace(&mut self.rules, rules)
+    }
+
     /// What the rules make of a diagnostic; `None` if it is allowed.
     pub fn severity_of(&self, code: &str, severity: Severity) -> Option<Severity> {
         let rule = |name: &str| self.rules.iter().rfind(|(code, _)| code == name).map(|(_, deny)| *deny);

@@ -33,7 +33,9 @@ pub struct BuildSession {
     /// The last that was loaded.
     pub workspace: Option<Arc<Workspace>>,
     /// What the last load looked at, even if it failed.
-    pub trace: opforge_manifests::Trace,
+    pub trace: Arc<opforge_manifests::Trace>,
+    /// The stamp of the graph that was stored after that load.
+    pub(crate) stored_graph: Option<Stamp>,
 }
 
 struct Records {
@@ -54,8 +56,17 @@ pub struct Entered<'a> {
 
 impl BuildSession {
     pub fn new(options: &Options) -> Self {
-        let (sources, session, records, caches, workspace, trace) = Default::default();
-        Self { options: options.clone(), began: Instant::now(), sources, session, records, caches, workspace, trace }
+        Self {
+            options: options.clone(),
+            began: Instant::now(),
+            sources: Vec::new(),
+            session: None,
+            records: None,
+            caches: None,
+            workspace: None,
+            trace: Arc::default(),
+            stored_graph: None,
+        }
     }
 
     pub fn open_caches(&mut self, request: &Request, reporter: &mut Reporter<'_>) -> Result<(), Error> {
@@ -108,11 +119,18 @@ impl BuildSession {
         Ok(())
     }
 
-    /// As [`Engine::stamps`], with that of the records themselves.
-    #[cfg(unix)]
-    pub fn stamps(&self) -> Option<Vec<(Arc<std::path::Path>, Option<Stamp>)>> {
+    pub(crate) fn is_entered(&self) -> bool {
+        self.session.is_some()
+    }
+
+    /// The whole graph that ran last, with its engine.
+    pub(crate) fn last_graph(&self) -> Option<(&Engine, &Graph)> {
         let records = self.records.as_ref()?;
-        Some([(records.path.as_path().into(), records.stamp())].into_iter().chain(records.engine.stamps()?).collect())
+        Some((&records.engine, records.graph.as_ref()?))
+    }
+
+    pub(crate) fn sources(&self) -> &[Sources] {
+        &self.sources
     }
 
     pub fn take_sources(&mut self) -> Vec<Sources> {
@@ -137,18 +155,14 @@ impl BuildSession {
         self.retry_failures();
         let Some(workspace) = self.workspace.clone().filter(|_| !self.options.dry_run) else { return Ok(()) };
         let Entered { session, records: Records { engine, graph, .. }, .. } = self.enter(&workspace.paths, reporter)?;
-        let mut event_adapter =
-            crate::event_adapter::EventAdapter { root: &workspace.paths.root, workspace: None, reporter };
+        let mut event_adapter = crate::event_adapter::EventAdapter { root: &workspace.paths.root, reporter };
         graph.as_mut().map_or(Ok(()), |graph| engine.start_speculatively(graph, session, &mut event_adapter, saved))
     }
 
     /// Lets what still runs come to its end, unless a save supersedes that.
     pub fn drain(&mut self, root: &camino::Utf8Path, reporter: &mut Reporter<'_>) -> io::Result<()> {
         let Some((session, records)) = self.session.as_mut().zip(self.records.as_mut()) else { return Ok(()) };
-        records
-            .engine
-            .drain(session, &mut crate::event_adapter::EventAdapter { root, workspace: None, reporter })
-            .map(drop)
+        records.engine.drain(session, &mut crate::event_adapter::EventAdapter { root, reporter }).map(drop)
     }
 
     /// Gives up the lock. The records stay in memory, unless most are history, which only opening them sheds.
@@ -177,14 +191,32 @@ impl Entered<'_> {
         summary
     }
 
-    /// Runs the graph of the compiles and links, which decides the fate of what a superseded build left running.
-    pub fn run_last(&mut self, mut graph: Graph, frontend: &mut (impl Planner + Observer)) -> io::Result<Summary> {
-        self.session.cancel_obsolete(&graph, false);
-        let mut summary = self.run(&mut graph, frontend)?;
+    pub(crate) fn engine(&mut self) -> &mut Engine {
+        &mut self.records.engine
+    }
+
+    /// Runs a graph of compiles and links, which decides the fate of what a superseded build left running.
+    pub(crate) fn run_deciding(
+        &mut self,
+        graph: &mut Graph,
+        frontend: &mut (impl Planner + Observer),
+    ) -> io::Result<Summary> {
+        self.session.cancel_obsolete(graph, false);
+        let mut summary = self.run(graph, frontend)?;
         if summary.succeeded() {
-            self.session.cancel_obsolete(&graph, true);
+            self.session.cancel_obsolete(graph, true);
             summary.superseded = self.records.engine.drain(self.session, frontend)?.superseded;
         }
+        Ok(summary)
+    }
+
+    /// The same for the whole graph, which is then kept.
+    pub(crate) fn run_last(
+        &mut self,
+        mut graph: Graph,
+        frontend: &mut (impl Planner + Observer),
+    ) -> io::Result<Summary> {
+        let summary = self.run_deciding(&mut graph, frontend)?;
         self.records.graph = Some(graph);
         Ok(summary)
     }

@@ -11,6 +11,8 @@ pub struct Scan {
     /// Groups of strong definitions, in different sources, that are certainly one symbol.
     /// Whether they ever meet in one binary is the caller's question: every `main` is in one group.
     pub duplicates: Vec<Vec<DefinitionId>>,
+    /// For each source, a hash of its own facts but for their lines. It does not depend on the other sources.
+    pub fingerprints: Vec<u64>,
     /// How many sources were answered from the cache.
     pub cached: usize,
 }
@@ -21,7 +23,7 @@ impl Scan {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Facts {
     /// Why the source was not scanned. Everything else is then empty.
     pub failure: Option<Failure>,
@@ -36,11 +38,18 @@ pub struct Facts {
 }
 
 /// A line of a file. What a macro produces is placed where the macro was used.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Place {
     pub file: Arc<Path>,
     /// From 1; 0 stands for the whole file.
     pub line: u32,
+}
+
+/// Without the line, so that [`Scan::fingerprints`] outlast an edit that only moves lines.
+impl std::hash::Hash for Place {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.file.as_os_str().hash(state);
+    }
 }
 
 impl fmt::Display for Place {
@@ -52,7 +61,7 @@ impl fmt::Display for Place {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Failure {
     pub kind: FailureKind,
     pub message: Arc<str>,
@@ -65,7 +74,7 @@ impl fmt::Display for Failure {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum FailureKind {
     Unreadable,
     IncludeLoop,
@@ -73,7 +82,7 @@ pub enum FailureKind {
     NestingLimit,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct MissingInclude {
     pub name: Arc<str>,
     pub angled: bool,
@@ -93,7 +102,7 @@ pub enum Kind {
 }
 
 /// Where a function can run, or a variable lives.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Side {
     /// Includes `__global__` functions, which the host launches through an ordinary symbol.
     Host,
@@ -104,7 +113,7 @@ pub enum Side {
 }
 
 /// An external definition that is neither inline nor an implicit instantiation.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Definition {
     /// Qualified, with inline namespaces. A name with C linkage has no qualifier.
     pub name: Arc<str>,
@@ -132,7 +141,7 @@ pub struct DefinitionId {
 }
 
 /// An entity that a source reaches and does not define. One that both host and device code use is listed twice.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Reference {
     pub name: Arc<str>,
     /// As in [`Definition`]; empty when there is no declaration.
@@ -157,7 +166,7 @@ pub struct Reference {
     pub certain: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Step {
     /// The qualified name of the body.
     pub name: Arc<str>,
@@ -166,7 +175,7 @@ pub struct Step {
 }
 
 /// Mutable data of which every binary that reaches it gets a copy.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Singleton {
     /// `ns::counter`, `ns::Pool<int>::size` or `ns::registry()::instance`.
     pub name: Arc<str>,
@@ -179,7 +188,7 @@ pub struct Singleton {
 }
 
 /// The name of a SYCL kernel.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Kernel {
     /// Equal names clash. A class first declared inside a function belongs to it: `ns::run(int)::Name`.
     pub name: Arc<str>,

@@ -43,6 +43,7 @@ pub use facts::*;
 pub use link::{may_be_one_signature, without_arguments};
 pub use source::*;
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -58,15 +59,21 @@ pub fn scan(sources: &[Source], options: &Options) -> Scan {
         (0..sources.len()).filter(|&index| !cache.as_ref().is_some_and(|it| it.has(index))).collect();
     let shared = Shared::new();
     let fresh = scan_in_parallel(sources, &stale, options.threads, cache.is_some(), &shared);
-    let mut facts = match cache.take() {
+    let facts = match cache.take() {
         Some(mut cache) => {
             cache.add(sources, fresh, &shared);
             cache.close(sources)
         }
         None => fresh.into_iter().map(|(_, facts, _)| facts).collect(),
     };
+    linked(sources, facts, sources.len() - stale.len())
+}
+
+fn linked(sources: &[Source], mut facts: Vec<Facts>, cached: usize) -> Scan {
+    let hasher = BuildHasherDefault::<DefaultHasher>::default();
+    let fingerprints = facts.iter().map(|facts| hasher.hash_one(facts)).collect();
     let duplicates = link::link(sources, &mut facts);
-    Scan { sources: facts, duplicates, cached: sources.len() - stale.len() }
+    Scan { sources: facts, duplicates, fingerprints, cached }
 }
 
 /// As [`scan`] with no cache, and for each source the files that it includes, itself among them.
@@ -77,9 +84,8 @@ pub fn scan_with_files(sources: &[Source]) -> (Scan, Vec<Vec<Arc<Path>>>) {
         files.filter(|file| file.stamp.is_some()).map(|file| file.path.clone()).collect()
     };
     let scanned = scan_in_parallel(sources, &all, 0, true, &shared).into_iter();
-    let (mut facts, files): (Vec<_>, _) = scanned.map(|(_, facts, ids)| (facts, present(ids))).unzip();
-    let duplicates = link::link(sources, &mut facts);
-    (Scan { sources: facts, duplicates, cached: 0 }, files)
+    let (facts, files): (Vec<_>, _) = scanned.map(|(_, facts, ids)| (facts, present(ids))).unzip();
+    (linked(sources, facts, 0), files)
 }
 
 /// What all threads share.

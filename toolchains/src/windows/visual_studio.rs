@@ -25,7 +25,7 @@ pub(crate) fn equip(tool: &mut Tool, target: Target, probes: &Probes) -> Result<
     if let Some(other) = own.as_ref().map(Toolset::arch).filter(|other| !other.eq_ignore_ascii_case(arch)) {
         return Err(format!("{} builds for {other}, not {arch}", tool.program));
     }
-    let inherited = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
+    let inherited = |name: &str| opforge_base::env::var(name).filter(|value| !value.is_empty());
     let is_for_target = inherited("VSCMD_ARG_TGT_ARCH").is_none_or(|prompt| prompt.eq_ignore_ascii_case(arch));
     let headers = inherited("INCLUDE")
         .and_then(|list| list.split(';').map(Utf8PathBuf::from).find(|folder| folder.join("vcruntime.h").is_file()));

@@ -11,14 +11,17 @@ use super::{Entry, Stamp};
 
 pub(super) fn examine(path: &Path, follow: bool) -> io::Result<Entry> {
     let metadata = if follow { fs::metadata(path) } else { fs::symlink_metadata(path) }?;
-    let time = |seconds: i64, nanoseconds| seconds.wrapping_mul(1_000_000_000).wrapping_add(nanoseconds);
     let stamp = Stamp {
         size: metadata.len(),
-        modified: time(metadata.mtime(), metadata.mtime_nsec()),
-        changed: time(metadata.ctime(), metadata.ctime_nsec()),
+        modified: nanoseconds(metadata.mtime(), metadata.mtime_nsec()),
+        changed: nanoseconds(metadata.ctime(), metadata.ctime_nsec()),
         inode: metadata.ino(),
     };
     Ok(Entry { stamp, is_folder: metadata.is_dir(), is_link: metadata.is_symlink() })
+}
+
+pub(super) fn nanoseconds(seconds: i64, nanoseconds: i64) -> i64 {
+    seconds.wrapping_mul(1_000_000_000).wrapping_add(nanoseconds)
 }
 
 pub(super) fn now() -> i64 {
@@ -27,7 +30,7 @@ pub(super) fn now() -> i64 {
     let time = clock_gettime(ClockId::RealtimeCoarse);
     #[cfg(not(target_os = "linux"))]
     let time = clock_gettime(ClockId::Realtime);
-    time.tv_sec * 1_000_000_000 + time.tv_nsec
+    nanoseconds(time.tv_sec, time.tv_nsec)
 }
 
 pub(super) fn displace(_path: &Path, change: impl Fn() -> io::Result<()>) -> io::Result<()> {

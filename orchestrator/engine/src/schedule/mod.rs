@@ -213,6 +213,7 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
                 self.supposed.insert(id);
                 self.complete(id);
             }
+            Some(_) if !self.frontend.can_run(self.graph, action) => self.summary.failed += 1,
             Some(reason) => self.enqueue(id, reason, self.walk.chain(id)),
         }
     }
@@ -241,7 +242,9 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
         let behind = self.session.timeline.extend(self.walk.behind(id), &self.graph[id]);
         self.walk.complete(id, behind);
         if self.graph[id].expands && !self.is_stopping() {
+            let start = self.graph.actions().len();
             let extended = self.frontend.extend(self.graph, id, self.supposed.contains(&id));
+            self.graph.note_expansion(id, start);
             self.summary.failed += usize::from(!extended);
             let chain = self.register_new_actions(behind);
             self.added.push((id, chain));

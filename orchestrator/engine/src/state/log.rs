@@ -9,8 +9,6 @@
 //! garbled. Losing the rest is safe, since a record holds the contents of its outputs as well as its inputs: an older
 //! one that comes back into force is still true.
 
-use std::ffi::OsStr;
-
 use serde::{Deserialize, Serialize};
 
 use super::record::{Record, Usage};
@@ -44,14 +42,4 @@ pub(super) fn encode(entry: &Entry<'_>, bytes: &mut Vec<u8>) {
 /// The next entry and the bytes after it.
 pub(super) fn decode(bytes: &[u8]) -> Option<(Entry<'_>, &[u8])> {
     stored::take_value(bytes)
-}
-
-#[cfg(unix)]
-pub(super) fn decode_path(bytes: &[u8]) -> Option<&OsStr> {
-    Some(std::os::unix::ffi::OsStrExt::from_bytes(bytes))
-}
-
-#[cfg(not(unix))]
-pub(super) fn decode_path(bytes: &[u8]) -> Option<&OsStr> {
-    str::from_utf8(bytes).ok().map(OsStr::new)
 }

@@ -79,7 +79,9 @@ impl State {
         let count = files.len();
         let known = |file: FileId| (file.index() < count).then_some(file);
         match entry {
-            Entry::File(path) => (files.intern(Path::new(log::decode_path(path)?)).index() == count).then_some(())?,
+            Entry::File(path) => {
+                (files.intern(opforge_base::paths::from_bytes(path)?).index() == count).then_some(())?
+            }
             Entry::Word(word) => self.words.insert(word.into()).then_some(())?,
             Entry::Version(file, digest) => self.versions.insert((known(file)?, digest)).then_some(())?,
             Entry::FileRecord(file, stamp, digest) => files.restore_known(known(file)?, (stamp, digest)),

@@ -1,7 +1,7 @@
 //! Builds again whenever a file is saved.
 //!
 //! A save first starts its compile from the graph that is in memory. While that runs, the whole build is done as ever,
-//! from the manifest on, and adopts the compile. So a lost or wrong event can delay a result, but never spoil it.
+//! looking at every file, and adopts the compile. So a lost or wrong event can delay a result, but never spoil it.
 
 mod round;
 mod watch_set;
@@ -124,9 +124,12 @@ impl Watch {
             session.begin();
             let mut tell = |event: &Event| round.tell(event);
             let mut reporter = Reporter::new(&mut tell);
-            reporter.speak_of(build.request.description.clone());
             let earlier = session.workspace.clone();
-            let result = pipeline::build(&build.request, session, &mut reporter).map(|(_, outcome)| outcome);
+            // What is worth watching is learned by configuring.
+            let result = match earlier {
+                Some(_) => pipeline::run(&build.request, session, &mut reporter),
+                None => pipeline::configure_and_run(&build.request, session, &mut reporter).map(|(_, outcome)| outcome),
+            };
             if result.is_err() {
                 let _ = session.drain(&knowledge.root, &mut reporter);
             }

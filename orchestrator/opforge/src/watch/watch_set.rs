@@ -49,10 +49,10 @@ impl Knowledge {
     }
 
     pub(super) fn learn(&mut self, session: &mut BuildSession, result: &Result<Outcome, Error>) {
-        self.trace = Arc::new(std::mem::take(&mut session.trace));
+        self.trace = session.trace.clone();
         if let Ok(outcome) = result {
             self.files.clear();
-            self.files.extend(outcome.inputs.iter().flat_map(|sources| sources.iter()));
+            self.files.extend(outcome.places().map(|(path, was_file)| (path.into(), was_file)));
         }
         self.files.extend(session.take_sources().iter().flat_map(|sources| sources.iter()));
         if let Some(workspace) = &session.workspace {

@@ -70,6 +70,7 @@ impl Caches {
     }
 }
 
+#[allow(clippy::disallowed_methods, reason = "the choice of cache decides no action")]
 fn variable(name: &str) -> Option<std::ffi::OsString> {
     std::env::var_os(name).filter(|value| !value.is_empty())
 }

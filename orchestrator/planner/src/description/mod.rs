@@ -104,7 +104,7 @@ impl Description {
 /// rustc names a file from the top of its workspace, which is the package's folder or one above it.
 fn source_file(call: Call) -> PathBuf {
     let here = std::env::current_dir().unwrap_or_default();
-    let package = std::env::var_os("CARGO_MANIFEST_DIR").map(PathBuf::from);
+    let package = opforge_base::env::var_os("CARGO_MANIFEST_DIR").map(PathBuf::from);
     let folders = package.iter().chain([&here]).flat_map(|folder| folder.ancestors());
     folders.map(|folder| folder.join(call.file())).find(|file| file.is_file()).unwrap_or_else(|| call.file().into())
 }

@@ -1,4 +1,4 @@
-//! A diagnostic as a receipt keeps it. The public types have no serde traits, which would become part of the API.
+//! A diagnostic as a stored graph keeps it. The public types have no serde traits, which would become part of the API.
 
 use std::ops::Range;
 use std::path::PathBuf;

@@ -111,7 +111,7 @@ impl Generation<'_> {
                     std::io::Error::other(format!("two generators would make {}", graph.path(file).display()))
                 })?;
             }
-            let event_adapter = EventAdapter { root: &self.paths.root, workspace: None, reporter };
+            let event_adapter = EventAdapter { root: &self.paths.root, reporter };
             let mut listener = Listener { event_adapter, outdated: IndexSet::new() };
             match session.run(&mut graph, &mut listener)? {
                 summary if !summary.succeeded() => return Ok(None),

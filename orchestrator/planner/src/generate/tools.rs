@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexMap;
 use opforge_linkage::Kind;
 use opforge_manifests::{Generator, Trace};
@@ -96,14 +96,16 @@ fn make(
     let result = Workspace::open(request, Some(&mut session), waiting, trace, reporter).and_then(|workspace| {
         preflight::check(&workspace, reporter);
         reporter.stop_on_error()?;
-        plan::build(&Arc::new(workspace), request, &mut session, reporter)
+        plan::build(&Arc::new(workspace), request, &mut session, reporter).map(|(_, outcome)| outcome)
     });
     let read = result.iter().flat_map(|outcome| &outcome.inputs).cloned().chain(session.take_sources());
-    let read: Vec<_> =
-        read.flat_map(|sources| sources.iter().filter(|(_, exists)| *exists).collect::<Vec<_>>()).collect();
-    let is_made = |path: &Utf8PathBuf| request.build_dir.as_ref().is_some_and(|own| path.starts_with(own));
-    trace.files.extend(
-        read.into_iter().filter_map(|(path, _)| path.to_path_buf().try_into().ok()).filter(|path| !is_made(path)),
-    );
+    for sources in read {
+        for (path, exists) in sources.iter() {
+            let is_made = request.build_dir.as_ref().is_some_and(|own| path.starts_with(own));
+            if let Some(path) = Utf8Path::from_path(&path).filter(|_| !is_made) {
+                if exists { &mut trace.files } else { &mut trace.others }.insert(path.to_owned());
+            }
+        }
+    }
     Ok(result?.artifacts().iter().map(|artifact| artifact.path().to_owned()).collect())
 }

@@ -1,8 +1,10 @@
-//! An outcome as a receipt keeps it. The public types have no serde traits, which would become part of the API.
+//! An outcome as a stored graph keeps it. The public types have no serde traits, which would become part of the API.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
+use opforge_engine::Snapshot;
 use serde::{Deserialize, Serialize};
 
 use super::{Artifact, Outcome, Test};
@@ -41,9 +43,12 @@ impl Outcome {
 }
 
 impl StoredOutcome {
-    pub(crate) fn restore(self, listed: Box<str>) -> Outcome {
+    pub(crate) fn restore(self, configure_inputs: Vec<(PathBuf, bool)>, files: Snapshot) -> Outcome {
         let artifacts = self.artifacts.into_iter().map(|(name, path)| Artifact { name, path }).collect();
-        let (tests, (inputs, trace)) = (self.tests.into_iter().map(|test| test.0).collect(), Default::default());
-        Outcome { artifacts, program: self.program, tests, inputs, trace, listed }
+        let tests = self.tests.into_iter().map(|test| test.0).collect();
+        Outcome {
+            stored_inputs: Arc::new((configure_inputs, files)),
+            ..Outcome::new(artifacts, self.program, tests, Vec::new())
+        }
     }
 }

@@ -85,7 +85,7 @@ impl Context {
 impl Planner<'_, '_> {
     pub(super) fn add_compiles(&mut self, graph: &mut Graph, node: usize) -> Fallible<()> {
         let context = self.context.clone();
-        for compile in context.compiles(node) {
+        for (index, compile) in context.compiles(node).enumerate() {
             let object = self.context.file(graph, compile.object);
             if graph.producer(object).is_none() {
                 let (source, language) = (self.context.file(graph, compile.source), compile.language);
@@ -94,6 +94,7 @@ impl Planner<'_, '_> {
                     source: compile.source.to_owned(),
                     options: context.options_id(compile.options),
                     object: Some(compile.object.to_owned()),
+                    facts: context.workspace.scanned.get().and_then(|scanned| scanned.fingerprint(node, index)),
                     precompiled: self.precompiled.get(&(compile.options, language)).cloned(),
                 });
                 let invocation = context.toolchain.compile(compile)?;

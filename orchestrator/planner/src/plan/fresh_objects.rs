@@ -25,7 +25,14 @@ impl FreshObjects {
         let state = workspace.paths.absolute(&workspace.paths.private("state"));
         let mut engine = Engine::open(Arc::new(RealDisk), Some(state.as_ref()).filter(|_| state.exists())?).ok()?;
         let nothing = vec![false; workspace.layout.nodes.len()];
-        let context = Context::new(workspace, toolchain(workspace).passive(), &nothing, Vec::new(), false).ok()?;
+        let context = Context::new(
+            workspace,
+            toolchain(workspace.target, &workspace.paths, &workspace.pins).passive(),
+            &nothing,
+            Vec::new(),
+            false,
+        )
+        .ok()?;
 
         let mut outdated = FxHashSet::default();
         let mut collect = |event: &Event| {

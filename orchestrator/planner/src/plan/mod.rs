@@ -18,13 +18,14 @@ mod outside;
 mod precompile;
 mod rules;
 mod runtime;
+pub(crate) mod stored;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use opforge_engine::{self as engine, ActionId, Disk, Graph, Notice, RealDisk};
 use opforge_linkage::Kind;
-use opforge_toolchains::{Options, Toolchain};
+use opforge_toolchains::{Options, Pins, Target, Toolchain};
 use rustc_hash::FxHashMap;
 
 use crate::component::{Component, components};
@@ -33,6 +34,7 @@ use crate::error::{Error, ErrorKind};
 use crate::event::Event;
 use crate::event_adapter::EventAdapter;
 use crate::outcome::{Artifact, Outcome};
+use crate::paths::Paths;
 use crate::reporter::Reporter;
 use crate::request::Request;
 use crate::session::BuildSession;
@@ -54,6 +56,8 @@ pub(crate) struct Context {
     options: FxHashMap<usize, OptionsId>,
     /// By node; empty where the toolchain for a target that was not asked for is missing.
     objects: Vec<Objects>,
+    /// By node.
+    is_compiled: Vec<bool>,
     /// By first node.
     components: BTreeMap<usize, Arc<Component>>,
     outside: outside::Cache,
@@ -83,7 +87,7 @@ pub(crate) fn build(
     request: &Request,
     session: &mut BuildSession,
     reporter: &mut Reporter<'_>,
-) -> Result<Outcome, Error> {
+) -> Result<(Arc<Context>, Outcome), Error> {
     // Ctrl-C also ends a compiler that is being asked about itself, which is then no error of its own.
     let cancelled = |error| if request.engine.cancel.is_set() { Ok(None) } else { Err(error) };
     let result = run(workspace, request, session, reporter).or_else(cancelled);
@@ -92,10 +96,10 @@ pub(crate) fn build(
     match reporter.require(ErrorKind::Failed, result)? {
         _ if request.engine.cancel.is_set() => Err(reporter.error(ErrorKind::Cancelled)),
         None => Err(reporter.error(ErrorKind::Failed)),
-        Some(artifacts) => {
+        Some((context, artifacts)) => {
             let ready = artifacts.iter().filter(|_| !request.engine.dry_run);
             ready.for_each(|artifact| reporter.emit(&Event::Artifact(artifact.clone())));
-            Ok(outcome::of(workspace, artifacts, request.program, session.take_sources()))
+            Ok((context, outcome::of(workspace, artifacts, request.program, session.take_sources())))
         }
     }
 }
@@ -106,9 +110,12 @@ fn run(
     request: &Request,
     session: &mut BuildSession,
     reporter: &mut Reporter<'_>,
-) -> Fallible<Option<Vec<Artifact>>> {
+) -> Fallible<Option<(Arc<Context>, Vec<Artifact>)>> {
     let (paths, options) = (&workspace.paths, &request.engine);
     let mut session = session.enter(paths, reporter)?;
+    if !options.dry_run {
+        stored::discard(paths)?;
+    }
     for _ in 0..PASSES {
         if options.cancel.is_set() {
             return Ok(None);
@@ -121,7 +128,13 @@ fn run(
             compiled[node] = true;
         }
 
-        let context = Context::new(workspace, toolchain(workspace), &compiled, components, request.color)?;
+        let context = Context::new(
+            workspace,
+            toolchain(workspace.target, paths, &workspace.pins),
+            &compiled,
+            components,
+            request.color,
+        )?;
         let mut planner = Planner::new(context, reporter, needed);
         let mut graph = session.graph(planner.rules());
         planner.start(&mut graph, &compiled)?;
@@ -138,17 +151,16 @@ fn run(
                 session.remove_obsolete(|path| paths.is_product(path))?;
             }
             planner.artifacts.sort_by_key(|(node, _)| *node);
-            return Ok(Some(planner.artifacts.into_iter().map(|(_, artifact)| artifact).collect()));
+            return Ok(Some((planner.context, planner.artifacts.into_iter().map(|(_, artifact)| artifact).collect())));
         }
     }
     Err(std::io::Error::other(format!("sources changed during each of {PASSES} builds in a row")).into())
 }
 
 /// With what the tools said of themselves in earlier builds.
-fn toolchain(workspace: &Workspace) -> Toolchain {
-    let paths = &workspace.paths;
+fn toolchain(target: Target, paths: &Paths, pins: &Pins) -> Toolchain {
     let probes = RealDisk.read(paths.absolute(&paths.private("probes.json")).as_ref());
-    Toolchain::new(workspace.target, &paths.root, &probes.unwrap_or_default()).pinned(workspace.pins.clone())
+    Toolchain::new(target, &paths.root, &probes.unwrap_or_default()).pinned(pins.clone())
 }
 
 impl Context {
@@ -174,6 +186,7 @@ impl Context {
             workspace: workspace.clone(),
             toolchain,
             runner: Arc::new(runner),
+            is_compiled: required.to_vec(),
             options: ids,
             objects,
             components: components.into_iter().map(|component| (component.nodes[0], Arc::new(component))).collect(),
@@ -231,8 +244,7 @@ impl<'a, 'b> Planner<'a, 'b> {
 impl engine::Observer for Planner<'_, '_> {
     fn observe(&mut self, graph: &Graph, notice: Notice<'_>) {
         let workspace = &*self.context.workspace;
-        EventAdapter { root: &workspace.paths.root, workspace: Some(workspace), reporter: self.reporter }
-            .observe(graph, notice);
+        EventAdapter { root: &workspace.paths.root, reporter: self.reporter }.observe(graph, notice);
     }
 }
 

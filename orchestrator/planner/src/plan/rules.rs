@@ -39,6 +39,8 @@ pub(super) struct CompileRule {
     pub options: OptionsId,
     /// `None` if it serves a precompiled header, which holds its own path and so cannot be moved.
     pub object: Option<Utf8PathBuf>,
+    /// The scan's fingerprint of the source when the hazards were checked.
+    pub facts: Option<u64>,
     /// Names the precompiled headers that it may use.
     pub precompiled: Option<String>,
 }

@@ -159,7 +159,7 @@ pub(crate) fn is_plain(workspace: &Workspace, nodes: &[usize], offered: &Offered
     !workspace.lacks_sources
         && workspace.project.link_flags.is_empty()
         && nodes.iter().all(is_known)
-        && !std::env::var("LDFLAGS").is_ok_and(|flags| !flags.trim().is_empty())
+        && opforge_base::env::var("LDFLAGS").is_none_or(|flags| flags.trim().is_empty())
 }
 
 /// Only the linker knows whether the library really defines it, so this is a guess.

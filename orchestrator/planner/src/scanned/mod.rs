@@ -12,10 +12,11 @@ use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::{IndexMap, IndexSet};
 use opforge_linkage::list;
 use opforge_scan::{self as scan, DefinitionId, Facts, Scan};
-use opforge_toolchains::{Abi, Arch, Language, Macro, Preprocessing, Target};
+use opforge_toolchains::{Abi, Arch, Language, Macro, Options, Preprocessing, Target};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::diagnostic::{Diagnostic, Severity};
+use crate::paths::Paths;
 use crate::workspace::Workspace;
 
 pub(crate) use imports::{Offered, is_plain};
@@ -83,6 +84,11 @@ impl Scanned {
         opforge_linkage::Place { file: file.display().to_string(), line: Some(place.line).filter(|&line| line > 0) }
     }
 
+    /// That of a node's source, by its index there.
+    pub(crate) fn fingerprint(&self, node: usize, source: usize) -> Option<u64> {
+        Some(self.scan.fingerprints[*self.indices[node].get(source)?])
+    }
+
     pub fn source_count(&self) -> usize {
         self.scan.sources.len()
     }
@@ -120,6 +126,19 @@ impl Scanned {
             at(Severity::Note, &first.place, message, help)
         })
     }
+}
+
+/// Scans these sources alone, for their [`Scan::fingerprints`].
+pub(crate) fn fingerprints<'a>(
+    paths: &Paths,
+    target: Target,
+    compiles: impl Iterator<Item = (&'a Utf8Path, Language, &'a Arc<Options>)>,
+) -> Vec<u64> {
+    let source = |(path, language, options): (&Utf8Path, Language, &Arc<Options>)| {
+        let template = template(&paths.root, target, language, &Preprocessing::of(target, language, options));
+        scan::Source { path: paths.absolute(path).into(), ..template }
+    };
+    scan::scan(&compiles.map(source).collect::<Vec<_>>(), &scan::Options::default()).fingerprints
 }
 
 fn at(severity: Severity, place: &scan::Place, message: String, help: &str) -> Diagnostic {
@@ -160,13 +179,7 @@ pub fn template(
     let arch = if target.arch == Arch::X86_64 { scan::Arch::X86_64 } else { scan::Arch::Aarch64 };
     scan::Source {
         path: Default::default(),
-        language: match language {
-            Language::C => scan::Language::C,
-            Language::Cxx => scan::Language::Cxx,
-            Language::Sycl => scan::Language::Sycl,
-            Language::Cuda => scan::Language::Cuda,
-            Language::Hip => scan::Language::Hip,
-        },
+        language,
         standard: preprocessing.standard.clone(),
         forced_includes: forced.collect(),
         include,

@@ -53,7 +53,7 @@ impl Precompile<'_> {
         command: &Command,
         run: Run<'_>,
     ) -> Option<Vec<u8>> {
-        let heap = std::env::var_os(HEAP.0).is_none().then(|| (HEAP.0.to_owned(), Some(HEAP.1.into())));
+        let heap = opforge_base::env::var_os(HEAP.0).is_none().then(|| (HEAP.0.to_owned(), Some(HEAP.1.into())));
         let environment: Arc<[_]> = command.environment.iter().cloned().chain(heap).collect();
         let mut printed = Vec::new();
         let mut run_all = |stages: &[Vec<String>]| {

@@ -1,0 +1,227 @@
+//! A snapshot of many files' stamps, for finding quickly which may have changed.
+//!
+//! Files are grouped by directory, so that the system resolves each directory once. A group keeps one hash of its
+//! stamps, and if that differs all its files are suspects.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use indexmap::IndexMap;
+use opforge_base::{Digest, Directory, Stamp, par_for_each, paths};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use serde::{Deserialize, Serialize};
+
+/// Small enough to share the work evenly, and to leave few suspects.
+const GROUP: usize = 128;
+/// Fewer files than this are reached from the directory above, which is quicker than opening their own.
+const WORTH_OPENING: usize = 16;
+const GROUPS_PER_THREAD: usize = 16;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Snapshot(Vec<Group>);
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(super) enum Class {
+    Source,
+    /// A place at which a file was sought in vain.
+    Absent,
+    Output,
+}
+
+pub(super) struct Entry {
+    pub path: Arc<Path>,
+    pub class: Class,
+    /// `None` for a file that is absent, or whose stamp is racy.
+    pub stamp: Option<Stamp>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Group {
+    /// With its last separator.
+    #[serde(with = "serde_bytes")]
+    directory: Vec<u8>,
+    /// Each with a zero after it.
+    #[serde(with = "serde_bytes")]
+    names: Vec<u8>,
+    class: Class,
+    /// `None` if a stamp is racy, so that the group is always suspect.
+    stamps: Option<Digest>,
+}
+
+impl Snapshot {
+    pub(super) fn add(&mut self, entries: &[Entry]) {
+        let mut counts = FxHashMap::<&[u8], usize>::default();
+        for entry in entries {
+            // A directory that may not be there answers for all its names at once.
+            let weight = if entry.class == Class::Absent { WORTH_OPENING } else { 1 };
+            *counts.entry(directory_of(bytes_of(&entry.path))).or_default() += weight;
+        }
+        let mut by_directory = IndexMap::<_, Vec<&Entry>, FxBuildHasher>::default();
+        for entry in entries {
+            let own = directory_of(bytes_of(&entry.path));
+            let is_small = counts[own] < WORTH_OPENING && !directory_of(own).is_empty() && cfg!(unix);
+            let directory = if is_small { directory_of(own) } else { own };
+            by_directory.entry((directory, entry.class)).or_default().push(entry);
+        }
+        for ((directory, class), entries) in by_directory {
+            for entries in entries.chunks(GROUP) {
+                let mut names = Vec::new();
+                for entry in entries {
+                    names.extend(&bytes_of(&entry.path)[directory.len()..]);
+                    names.push(0);
+                }
+                let is_racy = class != Class::Absent && entries.iter().any(|entry| entry.stamp.is_none());
+                let stamps = (!is_racy).then(|| hash(entries.iter().map(|entry| entry.stamp)));
+                self.0.push(Group { directory: directory.to_vec(), names, class, stamps });
+            }
+        }
+    }
+
+    /// Takes out the groups in which a file has changed, and returns all their files.
+    pub fn take_changed(&mut self) -> Vec<PathBuf> {
+        self.take_changed_among(|_| true)
+    }
+
+    pub(super) fn take_changed_among(&mut self, is_wanted: impl Fn(Class) -> bool + Sync) -> Vec<PathBuf> {
+        let changed = Mutex::new(Vec::new());
+        let compare = |groups: &mut dyn Iterator<Item = (usize, &Group)>| {
+            for (index, group) in groups {
+                if is_wanted(group.class) && !group.is_unchanged() {
+                    changed.lock().unwrap_or_else(PoisonError::into_inner).push(index);
+                }
+            }
+        };
+        par_for_each(self.0.iter().enumerate(), self.0.len() / GROUPS_PER_THREAD, compare, || ());
+        self.take(changed.into_inner().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// `files` says of each path whether it was just written. Takes out the groups that hold such a one, and returns
+    /// their files, with those of `files` that the snapshot lacks.
+    pub(super) fn take_written_and_new(&mut self, files: &[(Arc<Path>, bool)]) -> Vec<PathBuf> {
+        let mut unseen: FxHashMap<&[u8], bool> =
+            files.iter().map(|(path, written)| (bytes_of(path), *written)).collect();
+        let (mut written, mut path) = (Vec::new(), Vec::new());
+        for (index, group) in self.0.iter().enumerate() {
+            path.clone_from(&group.directory);
+            for name in group.names() {
+                path.truncate(group.directory.len());
+                path.extend(name);
+                if unseen.remove(&path[..]) == Some(true) {
+                    written.push(index);
+                }
+            }
+        }
+        let new = unseen.into_keys().filter_map(paths::from_bytes).map(Path::to_owned);
+        self.take(written).into_iter().chain(new).collect()
+    }
+
+    fn take(&mut self, mut indices: Vec<usize>) -> Vec<PathBuf> {
+        indices.sort_unstable();
+        indices.dedup();
+        indices.into_iter().rev().flat_map(|index| self.0.swap_remove(index).paths().collect::<Vec<_>>()).collect()
+    }
+
+    /// The files that no action makes, each with whether it exists.
+    pub fn sources(&self) -> impl Iterator<Item = (PathBuf, bool)> {
+        let groups = self.0.iter().filter(|group| group.class != Class::Output);
+        groups.flat_map(|group| group.paths().map(|path| (path, group.class == Class::Source)))
+    }
+}
+
+impl std::fmt::Debug for Snapshot {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{} groups of files", self.0.len())
+    }
+}
+
+impl Group {
+    fn names(&self) -> impl Iterator<Item = &[u8]> {
+        let mut start = 0;
+        memchr::memchr_iter(0, &self.names).map(move |end| &self.names[std::mem::replace(&mut start, end + 1)..end])
+    }
+
+    fn paths(&self) -> impl Iterator<Item = PathBuf> {
+        self.names().filter_map(|name| Some(paths::from_bytes(&[&self.directory, name].concat())?.to_owned()))
+    }
+
+    fn is_unchanged(&self) -> bool {
+        let Some(directory) = paths::from_bytes(&self.directory).map(Directory::open) else { return false };
+        let mut stamps = Vec::with_capacity(GROUP);
+        for name in self.names() {
+            match paths::from_bytes(name).map(|name| directory.stamp(name)) {
+                Some(Ok(stamp)) => stamps.push(stamp),
+                _ => return false,
+            }
+        }
+        self.stamps == Some(hash(stamps.into_iter()))
+    }
+}
+
+fn bytes_of(path: &Path) -> &[u8] {
+    path.as_os_str().as_encoded_bytes()
+}
+
+/// The start of `path`, up to and with the last separator that is not its end.
+fn directory_of(path: &[u8]) -> &[u8] {
+    let separator = path[..path.len().saturating_sub(1)].iter().rposition(|&byte| std::path::is_separator(byte.into()));
+    &path[..separator.map_or(0, |index| index + 1)]
+}
+
+fn hash(stamps: impl Iterator<Item = Option<Stamp>>) -> Digest {
+    let fields = |stamp: Stamp| [stamp.size, stamp.modified as u64, stamp.changed as u64, stamp.inode];
+    let numbers: Vec<_> = stamps.map(|stamp| stamp.map_or([u64::MAX; 4], fields).map(u64::to_le_bytes)).collect();
+    Digest::of(numbers.as_flattened().as_flattened())
+}
+
+#[cfg(test)]
+mod tests {
+    use opforge_base::{Disk, RealDisk, listing};
+
+    use super::*;
+
+    fn snapshot_of(paths: &[PathBuf]) -> Snapshot {
+        let entry = |path: &PathBuf| {
+            let stamp = RealDisk.stamp(path).unwrap();
+            Entry {
+                path: path.as_path().into(),
+                class: if stamp.is_some() { Class::Source } else { Class::Absent },
+                stamp,
+            }
+        };
+        let mut snapshot = Snapshot::default();
+        snapshot.add(&paths.iter().map(entry).collect::<Vec<_>>());
+        snapshot
+    }
+
+    /// The directories are large and small, so that files are reached both from their own and from the one above.
+    #[test]
+    fn a_change_to_any_one_path_makes_it_a_suspect_and_spares_other_groups() {
+        let root = tempfile::tempdir().unwrap();
+        let mut paths = vec![root.path().join("absent/a.h"), root.path().join("few/absent.h")];
+        for (directory, count) in [("one", 1), ("few", 3), ("many", WORTH_OPENING + 1), ("many/below", 2)] {
+            for index in 0..count {
+                paths.push(root.path().join(directory).join(format!("{index}.c")));
+                RealDisk.write(&paths[paths.len() - 1], b"").unwrap();
+            }
+        }
+        for changed in &paths {
+            let mut snapshot = snapshot_of(&paths);
+            assert_eq!(snapshot.take_changed(), [] as [PathBuf; 0]);
+            RealDisk.write(changed, b"new").unwrap();
+            let suspects = snapshot.take_changed();
+            assert!(suspects.contains(changed) && suspects.len() < paths.len(), "{}", changed.display());
+            assert_eq!(suspects.len() + snapshot.sources().count(), paths.len());
+        }
+    }
+
+    #[test]
+    fn a_listing_is_a_suspect_once_its_directory_is_gone() {
+        let root = tempfile::tempdir().unwrap();
+        let names = listing(&root.path().join("listed"));
+        RealDisk.create_folder(&names).unwrap();
+        let mut snapshot = snapshot_of(std::slice::from_ref(&names));
+        assert!(snapshot.take_changed().is_empty());
+        std::fs::remove_dir(&names).unwrap();
+        assert_eq!(snapshot.take_changed()[0].as_os_str(), names.as_os_str());
+    }
+}

@@ -1,0 +1,258 @@
+//! Builds from the stored graph, for as long as configuring would make the same one.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use camino::Utf8PathBuf;
+use opforge_base::{Digest, Disk, RealDisk};
+use opforge_engine::{self as engine, Action, ActionId, Graph, Notice, StoredGraph, Update, Work};
+
+use super::{GraphContext, Stored, identify, private, stamp};
+use crate::configuration::Configuration;
+use crate::diagnostic::{Diagnostic, Failure};
+use crate::error::{Error, ErrorKind};
+use crate::event::Event;
+use crate::event_adapter::EventAdapter;
+use crate::outcome::Outcome;
+use crate::plan::builtin::Builtin;
+use crate::plan::rules::{CommandRule, Purpose, Rules, Runner};
+use crate::plan::{PASSES, toolchain};
+use crate::reporter::Reporter;
+use crate::request::Request;
+use crate::scanned::fingerprints;
+use crate::session::BuildSession;
+
+/// Why the stored graph gave no outcome.
+enum Stop {
+    /// The project must be configured, for this reason. What has run so far stays done.
+    Configure(String),
+    /// An action failed, which has been reported, or the build was cancelled.
+    Failed,
+    Io(std::io::Error),
+}
+
+impl From<String> for Stop {
+    fn from(reason: String) -> Self {
+        Self::Configure(reason)
+    }
+}
+
+impl From<&str> for Stop {
+    fn from(reason: &str) -> Self {
+        Self::Configure(reason.to_owned())
+    }
+}
+
+impl From<std::io::Error> for Stop {
+    fn from(error: std::io::Error) -> Self {
+        Self::Io(error)
+    }
+}
+
+/// `None` if the project must be configured.
+pub(crate) fn update(
+    request: &Request,
+    session: &mut BuildSession,
+    reporter: &mut Reporter<'_>,
+) -> Option<Result<Outcome, Error>> {
+    let kind = match try_update(request, session, reporter) {
+        Ok(outcome) => return Some(Ok(outcome)),
+        Err(_) if request.engine.cancel.is_set() => ErrorKind::Cancelled,
+        Err(Stop::Configure(reason)) => {
+            tracing::debug!("configuring: {reason}");
+            return None;
+        }
+        Err(Stop::Failed) => ErrorKind::Failed,
+        Err(Stop::Io(error)) => {
+            reporter.diagnose(Box::<Failure>::from(error).0);
+            ErrorKind::Failed
+        }
+    };
+    Some(Err(reporter.error(kind)))
+}
+
+fn try_update(request: &Request, session: &mut BuildSession, reporter: &mut Reporter<'_>) -> Result<Outcome, Stop> {
+    if request.engine.dry_run || request.engine.timeline {
+        return Err("a dry run and `--timings` look at every action".into());
+    }
+    if request.engine.cancel.is_set() {
+        return Err(Stop::Failed);
+    }
+    let (key, configuration) = identify(request)?;
+    let paths = configuration.paths.clone();
+    let snapshot_stamp = stamp(&paths, "snapshot");
+    let mut stored = Stored::read(key, &paths)?;
+    if stored.graph != stamp(&paths, "graph") {
+        return Err("the stored graph is not as it was written".into());
+    }
+    if session.workspace.is_some() && session.stored_graph != stored.graph {
+        return Err("another build has configured since this one did".into());
+    }
+    stored.inputs.check()?;
+    stored.environment.check()?;
+    let changed = stored.files.take_changed();
+    tracing::trace!("{} files may have changed", changed.len());
+
+    if !changed.is_empty() || stored.state != stamp(&paths, "state") || session.is_entered() {
+        session.enter(&paths, reporter)?;
+        if stamp(&paths, "snapshot") != snapshot_stamp {
+            return Err("another build ran while this one waited".into());
+        }
+        run(request, configuration, &mut stored, &changed, session, reporter)?;
+        // The manifest or a directory may have been saved meanwhile, which the next build sees.
+        stored.state = stamp(&paths, "state");
+        if let Err(reason) = stored.write(key, &paths) {
+            tracing::debug!("the snapshot stays as it was: {reason}");
+        }
+    }
+    let outcome = stored.outcome.restore(stored.inputs.reported(), stored.files);
+    for diagnostic in stored.diagnostics {
+        reporter.emit(&Event::Diagnostic(diagnostic.0));
+    }
+    for artifact in outcome.artifacts() {
+        reporter.emit(&Event::Artifact(artifact.clone()));
+    }
+    Ok(outcome)
+}
+
+/// Runs what the `changed` files affect, and leaves a new snapshot in `stored`.
+fn run(
+    request: &Request,
+    configuration: Configuration,
+    stored: &mut Stored,
+    changed: &[PathBuf],
+    session: &mut BuildSession,
+    reporter: &mut Reporter<'_>,
+) -> Result<(), Stop> {
+    const DAMAGED: &str = "the stored graph is damaged";
+    let Configuration { target, paths, pins, .. } = configuration;
+    let graph = StoredGraph::open(&private(&paths, "graph")).ok_or(DAMAGED)?;
+    let GraphContext { options, color, rules, expansions } = graph.context();
+    let snapshot = Some(std::mem::take(&mut stored.files)).filter(|_| stored.state == stamp(&paths, "state"));
+    let mut session = session.enter(&paths, reporter)?;
+    let mut update = Update::new(session.engine(), graph, snapshot, changed).ok_or("an action has no record")?;
+    let runner = Runner::new(target, paths.clone(), Arc::new(toolchain(target, &paths, &pins)), options, color);
+    let interpreter = Arc::new(Rules { runner: Arc::new(runner), context: None });
+    let diagnostics: Vec<Diagnostic> = stored.diagnostics.iter().map(|diagnostic| diagnostic.0.clone()).collect();
+
+    for _ in 0..PASSES {
+        let mut graph = update.next_graph(session.engine(), interpreter.clone()).ok_or(DAMAGED)?;
+        tracing::trace!("{} actions are affected", graph.iter().count());
+        if graph.is_empty() {
+            stored.files = update.finish(session.engine());
+            return Ok(());
+        }
+        if color != request.color {
+            return Err("its commands have another choice of colour".into());
+        }
+        // After a failure it could not go on to the actions that only configuring would add.
+        if request.engine.failures_allowed != 1 {
+            return Err("the build is to go on after a failure".into());
+        }
+        if !diagnostics.is_empty() {
+            require_same_lines(&diagnostics, &update.changed_files(session.engine()))?;
+        }
+        require_same_facts(&graph, &interpreter.runner)?;
+
+        let outer_rules = reporter.replace_rules(rules.clone());
+        let adapter = EventAdapter { root: &paths.root, reporter };
+        let mut frontend =
+            Frontend { adapter, expansions: &expansions, diagnostics: &diagnostics, has_failed: false, outdated: None };
+        let summary = session.run_deciding(&mut graph, &mut frontend);
+        let Frontend { has_failed, outdated, .. } = frontend;
+        reporter.replace_rules(outer_rules);
+        let summary = summary?;
+        match outdated {
+            Some(reason) if !has_failed && !summary.superseded => return Err(reason.into()),
+            _ if !summary.succeeded() => return Err(Stop::Failed),
+            _ => {}
+        }
+    }
+    Err("files changed during each pass".into())
+}
+
+/// A stored diagnostic shows lines of a file as they were.
+fn require_same_lines(diagnostics: &[Diagnostic], changed: &[Arc<Path>]) -> Result<(), String> {
+    for path in changed {
+        let place = format!("{}:", path.file_name().unwrap_or_default().display());
+        let points_there = |diagnostic: &Diagnostic| {
+            let mut texts = diagnostic.notes.iter().chain(&diagnostic.help).chain([&diagnostic.message]);
+            diagnostic.file.as_deref() == Some(path) || texts.any(|text| text.contains(&place))
+        };
+        if diagnostics.iter().any(points_there) {
+            return Err(format!("a diagnostic points into {}, which changed", path.display()));
+        }
+    }
+    Ok(())
+}
+
+/// Scans the sources that are to be compiled. If each defines and uses what it did, the hazards are the same too.
+fn require_same_facts(graph: &Graph, runner: &Runner) -> Result<(), String> {
+    let mut compiles = Vec::new();
+    for (_, action) in graph.iter() {
+        if let Work::Command(command) = &action.work
+            && let Purpose::Compile(rule) = command.rule.value::<CommandRule>().purpose
+            && rule.facts.is_some()
+        {
+            compiles.push(rule);
+        }
+    }
+    let sources = compiles.iter().map(|rule| (&*rule.source, rule.language, &runner.options[rule.options.0 as usize]));
+    let now = fingerprints(&runner.paths, runner.target, sources);
+    match compiles.iter().zip(now).find(|(rule, now)| rule.facts != Some(*now)) {
+        Some((rule, _)) => Err(format!("{} defines or uses other symbols", rule.source)),
+        None => Ok(()),
+    }
+}
+
+struct Frontend<'a, 'b> {
+    adapter: EventAdapter<'a, 'b>,
+    expansions: &'a [(Utf8PathBuf, Digest)],
+    /// They are repeated only once it is known that no configure will follow.
+    diagnostics: &'a [Diagnostic],
+    has_failed: bool,
+    /// Why the stored graph no longer holds.
+    outdated: Option<String>,
+}
+
+impl engine::Observer for Frontend<'_, '_> {
+    fn observe(&mut self, graph: &Graph, notice: Notice<'_>) {
+        if matches!(notice.event, engine::Event::Finished(outcome) if outcome.failure.is_some()) {
+            self.has_failed = true;
+            for diagnostic in std::mem::take(&mut self.diagnostics) {
+                self.adapter.reporter.emit(&Event::Diagnostic(diagnostic.clone()));
+            }
+        }
+        self.adapter.observe(graph, notice);
+    }
+}
+
+impl engine::Planner for Frontend<'_, '_> {
+    /// What it added is stored already, and holds if its output is the same.
+    fn extend(&mut self, graph: &mut Graph, id: ActionId, _: bool) -> bool {
+        // Such an action cannot have run here.
+        if needs_workspace(&graph[id]) {
+            return true;
+        }
+        let path = graph.path(graph[id].outputs[0]);
+        let then = self.expansions.iter().find(|(own, _)| *own == *path).map(|(_, digest)| *digest);
+        if RealDisk.digest(&path).ok() != then {
+            self.outdated = Some(format!("the plan for {} changed", graph[id].subject));
+        }
+        self.outdated.is_none()
+    }
+
+    fn can_run(&mut self, graph: &Graph, action: &Action) -> bool {
+        if needs_workspace(action) {
+            self.outdated = Some(format!("the plan for {} must be made again", action.subject));
+        } else if let Some(gone) = action.inputs.iter().map(|&file| graph.path(file)).find(|path| !path.exists()) {
+            self.outdated = Some(format!("{} is gone", gone.display()));
+        }
+        self.outdated.is_none()
+    }
+}
+
+fn needs_workspace(action: &Action) -> bool {
+    let Work::Builtin(rule) = &action.work else { return false };
+    matches!(Builtin::of(rule), Builtin::PlanLinks { .. } | Builtin::CompileCommands { .. })
+}
