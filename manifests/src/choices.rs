@@ -134,8 +134,8 @@ fn set(options: &mut Scope, name: &str, new: &str) -> Result<(), Problem> {
             let near = near.map_or(String::new(), |near| format!("did you mean `{near}`? "));
             return Err(refused().help(format!("{near}`{name}` takes one of: {}", choices.join(", "))));
         }
-        Some(Variable::Text { value, .. } | Variable::List(value)) => new.clone_into(value),
-        None => return Err(unknown(options, name, new)),
+        Some(Variable::Text { value, .. } | Variable::List { value, .. }) => new.clone_into(value),
+        Some(Variable::Fact(_)) | None => return Err(unknown(options, name, new)),
     }
     Ok(())
 }

@@ -2,16 +2,31 @@
 //!
 //! ```text
 //! any  = all ("||" all)*        all = term ("&&" term)*
-//! term = "!" term | "(" any ")" | NAME | NAME ("==" | "!=") VALUE
+//! term = "!" term | "(" any ")" | NAME | NAME OPERATOR VALUE | (VALUE | NAME) "in" NAME
 //! ```
 //!
 //! Both sides of an operator are always evaluated, so a slip is caught whatever the options are.
 
+use std::cmp::Ordering;
+use std::ops::Not;
+
 use indexmap::IndexMap;
 
+use crate::archs;
+use crate::facts::{self, Fact};
 use crate::problem::{Problem, Spanned, suggest};
 
 const MAX_DEPTH: usize = 64;
+
+/// Each with whether it holds for less, equal and greater. One that starts another comes after it.
+const OPERATORS: [(&str, [bool; 3]); 6] = [
+    ("==", [false, true, false]),
+    ("!=", [true, false, true]),
+    ("<=", [true, true, false]),
+    (">=", [false, true, true]),
+    ("<", [true, false, false]),
+    (">", [false, false, true]),
+];
 
 /// The names that a condition can test.
 pub(crate) type Scope = IndexMap<String, Variable>;
@@ -19,13 +34,19 @@ pub(crate) type Scope = IndexMap<String, Variable>;
 #[derive(Clone, Debug)]
 pub(crate) enum Variable {
     Switch(bool),
-    /// Its items with `;` between them, as `-D` gives them.
-    List(String),
+    List {
+        /// Its items with `;` between them, as `-D` gives them.
+        value: String,
+        /// It is used as `cuda.archs`, so an item may have either spelling.
+        holds_archs: bool,
+    },
     /// An empty `choices` allows any text.
     Text {
         value: String,
         choices: Vec<String>,
     },
+    /// About a compiler or a toolkit.
+    Fact(Fact),
 }
 
 impl Variable {
@@ -33,8 +54,38 @@ impl Variable {
         match self {
             Self::Switch(true) => "true",
             Self::Switch(false) => "false",
-            Self::Text { value, .. } | Self::List(value) => value,
+            Self::Text { value, .. } | Self::List { value, .. } | Self::Fact(Fact { value, .. }) => value,
         }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Truth<'a> {
+    pub holds: bool,
+    /// A fact that was only assumed, if `holds` rests on one.
+    pub assumes: Option<&'a str>,
+}
+
+impl Truth<'_> {
+    pub(crate) fn certain(holds: bool) -> Self {
+        Self { holds, assumes: None }
+    }
+
+    pub(crate) fn and(self, other: Self) -> Self {
+        let is_ruled_out = [self, other].iter().any(|side| !side.holds && side.assumes.is_none());
+        Self { holds: self.holds && other.holds, assumes: self.assumes.or(other.assumes).filter(|_| !is_ruled_out) }
+    }
+
+    fn or(self, other: Self) -> Self {
+        !(!self).and(!other)
+    }
+}
+
+impl Not for Truth<'_> {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        Self { holds: !self.holds, ..self }
     }
 }
 
@@ -46,10 +97,16 @@ pub(crate) fn parse_switch(text: &str) -> Option<bool> {
     }
 }
 
-pub(crate) fn evaluate(condition: &Spanned<String>, scope: &Scope) -> Result<bool, Problem> {
+pub(crate) fn evaluate<'a>(condition: &'a Spanned<String>, scope: &'a Scope) -> Result<Truth<'a>, Problem> {
     let mut parser = Parser { condition, rest: &condition.value, scope };
-    let value = parser.any(0)?;
-    if parser.rest.trim().is_empty() { Ok(value) } else { Err(parser.expected("`&&` or `||`")) }
+    let truth = parser.any(0)?;
+    if parser.rest.trim().is_empty() { Ok(truth) } else { Err(parser.expected("`&&` or `||`")) }
+}
+
+/// The words of a condition that stand outside quotes.
+pub(crate) fn words(condition: &str) -> impl Iterator<Item = &str> {
+    let unquoted = condition.split(['"', '\'']).step_by(2);
+    unquoted.flat_map(|part| part.split(|character| !is_word_character(character))).filter(|word| !word.is_empty())
 }
 
 struct Parser<'a> {
@@ -59,23 +116,23 @@ struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    fn any(&mut self, depth: usize) -> Result<bool, Problem> {
-        let mut value = self.all(depth)?;
+    fn any(&mut self, depth: usize) -> Result<Truth<'a>, Problem> {
+        let mut truth = self.all(depth)?;
         while self.eat("||") {
-            value |= self.all(depth)?;
+            truth = truth.or(self.all(depth)?);
         }
-        Ok(value)
+        Ok(truth)
     }
 
-    fn all(&mut self, depth: usize) -> Result<bool, Problem> {
-        let mut value = self.term(depth)?;
+    fn all(&mut self, depth: usize) -> Result<Truth<'a>, Problem> {
+        let mut truth = self.term(depth)?;
         while self.eat("&&") {
-            value &= self.term(depth)?;
+            truth = truth.and(self.term(depth)?);
         }
-        Ok(value)
+        Ok(truth)
     }
 
-    fn term(&mut self, depth: usize) -> Result<bool, Problem> {
+    fn term(&mut self, depth: usize) -> Result<Truth<'a>, Problem> {
         if depth > MAX_DEPTH {
             return Err(self.problem(format!("this condition nests more than {MAX_DEPTH} deep")).help("simplify it"));
         }
@@ -83,65 +140,166 @@ impl<'a> Parser<'a> {
             return Ok(!self.term(depth + 1)?);
         }
         if self.eat("(") {
-            let value = self.any(depth + 1)?;
-            return if self.eat(")") { Ok(value) } else { Err(self.expected("`)`")) };
+            let truth = self.any(depth + 1)?;
+            return if self.eat(")") { Ok(truth) } else { Err(self.expected("`)`")) };
+        }
+        if let Some(item) = self.quoted()? {
+            return if self.eat_word("in") { self.membership(item) } else { Err(self.expected("`in`")) };
         }
         let name = self.word().ok_or_else(|| self.expected("an option or a platform"))?;
-        let variable = self.scope.get(name).ok_or_else(|| self.unknown(name))?;
-        let equal = self.eat("==");
-        if equal || self.eat("!=") {
-            let value = self.value().ok_or_else(|| self.expected("a value in quotes"))?;
-            return Ok(self.compare(name, variable, value)? == equal);
+        if name.starts_with(|first: char| first.is_ascii_digit()) && self.eat_word("in") {
+            return self.membership(name);
         }
-        match variable {
-            Variable::Switch(value) => Ok(*value),
-            Variable::Text { value, .. } | Variable::List(value) => Err(self
-                .problem(format!("`{name}` is not a switch, so it must be compared with a value"))
-                .help(format!("write `when.'{name} == \"{value}\"'`"))),
-        }
+        let variable = self.variable(name)?;
+        let is_assumed = matches!(variable, Variable::Fact(Fact { is_assumed: true, .. }));
+        let holds = if self.eat_word("in") {
+            self.membership(variable.text())?.holds
+        } else if let Some((operator, outcomes)) = OPERATORS.into_iter().find(|(operator, _)| self.eat(operator)) {
+            let value = self.quoted()?.or_else(|| self.word()).ok_or_else(|| self.expected("a value in quotes"))?;
+            match self.compare(name, variable, operator, value)? {
+                Some(Ordering::Less) => outcomes[0],
+                Some(Ordering::Equal) => outcomes[1],
+                Some(Ordering::Greater) => outcomes[2],
+                None => operator == "!=",
+            }
+        } else {
+            self.switch(name, variable)?
+        };
+        Ok(Truth { holds, assumes: is_assumed.then_some(name) })
     }
 
-    fn compare(&self, name: &str, variable: &Variable, other: &str) -> Result<bool, Problem> {
+    fn switch(&self, name: &str, variable: &Variable) -> Result<bool, Problem> {
+        let example = match variable {
+            Variable::Switch(value) => return Ok(*value),
+            Variable::Text { value, choices }
+                if !choices.is_empty() && choices.iter().all(|choice| parse_switch(choice).is_some()) =>
+            {
+                return Ok(parse_switch(value) == Some(true));
+            }
+            Variable::List { value, .. } => format!("\"{}\" in {name}", value.split(';').next().unwrap_or("")),
+            Variable::Fact(_) if facts::choices(name).is_empty() => format!("{name} >= \"12\""),
+            _ => format!("{name} == \"{}\"", variable.text()),
+        };
+        Err(self
+            .problem(format!("`{name}` is not a switch, so it must be compared with a value"))
+            .help(format!("write `when.'{example}'`")))
+    }
+
+    fn membership(&mut self, item: &str) -> Result<Truth<'a>, Problem> {
+        let name = self.word().ok_or_else(|| self.expected("a list option"))?;
+        let Variable::List { value, holds_archs } = self.variable(name)? else {
+            return Err(self
+                .problem(format!("`{name}` is not a list, so nothing is in it"))
+                .help(format!("write `{name} == \"{item}\"`, or give the option a list as its default")));
+        };
+        let mut items = value.split(';').filter(|own| !own.is_empty());
+        Ok(Truth::certain(items.any(|own| own == item || *holds_archs && archs::overlap(own, item))))
+    }
+
+    /// `None` for two values that differ and have no order.
+    fn compare(
+        &self,
+        name: &str,
+        variable: &Variable,
+        operator: &str,
+        other: &str,
+    ) -> Result<Option<Ordering>, Problem> {
         let never = || self.problem(format!("`{name}` can never be `{other}`"));
-        match variable {
+        let is_equal = match variable {
+            Variable::Fact(fact) if facts::choices(name).is_empty() => {
+                let order = facts::compare_versions(&fact.value, other).ok_or_else(|| {
+                    self.problem(format!("`{other}` is not a version")).help("write numbers and dots, such as \"12.8\"")
+                });
+                return order.map(Some);
+            }
+            // An empty list is the one that a text can stand for.
+            Variable::List { value, .. } if other.is_empty() && !operator.starts_with(['<', '>']) => value.is_empty(),
+            Variable::List { .. } => {
+                let test = if operator == "!=" {
+                    format!("!(\"{other}\" in {name})")
+                } else {
+                    format!("\"{other}\" in {name}")
+                };
+                let problem = self.problem(format!("`{name}` is a list, so it cannot be compared with a text"));
+                return Err(problem.help(format!("write `{test}`")));
+            }
+            _ if operator.starts_with(['<', '>']) => return self.order(name, variable.text(), operator, other),
             Variable::Switch(value) => match parse_switch(other) {
-                Some(other) => Ok(*value == other),
-                None => Err(never().help(format!("it is a switch: test `{name}` or `!{name}`"))),
+                Some(other) => *value == other,
+                None => return Err(never().help(format!("it is a switch: test `{name}` or `!{name}`"))),
             },
             Variable::Text { choices, .. } if !choices.is_empty() && !choices.iter().any(|choice| choice == other) => {
-                Err(never().help(suggest(other, choices.iter().map(String::as_str))))
+                return Err(never().help(suggest(other, choices.iter().map(String::as_str))));
             }
-            Variable::Text { value, .. } | Variable::List(value) => Ok(value == other),
-        }
+            Variable::Fact(_) if !facts::choices(name).contains(&other) => {
+                return Err(never().help(suggest(other, facts::choices(name).iter().copied())));
+            }
+            _ => variable.text() == other,
+        };
+        Ok(is_equal.then_some(Ordering::Equal))
     }
 
-    fn unknown(&self, name: &str) -> Problem {
+    /// What has no value is neither less nor greater.
+    fn order(&self, name: &str, value: &str, operator: &str, other: &str) -> Result<Option<Ordering>, Problem> {
+        let number = |text: &str, what: String| {
+            text.parse::<i64>().map_err(|_| {
+                self.problem(format!("`{operator}` compares whole numbers, and {what}")).help("use `==` or `!=`")
+            })
+        };
+        let other = number(other, format!("`{other}` is not one"))?;
+        if value.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(number(value, format!("`{name}` is `{value}`"))?.cmp(&other)))
+    }
+
+    fn variable(&self, name: &str) -> Result<&'a Variable, Problem> {
+        if let Some(variable) = self.scope.get(name) {
+            return Ok(variable);
+        }
+        if name.contains('.') {
+            let problem = self.problem(format!("`{name}` is not known of any compiler or toolkit"));
+            return Err(problem.help(suggest(name, facts::NAMES)));
+        }
         let owner = self.scope.iter().find(|(_, variable)| match variable {
             Variable::Text { choices, .. } => choices.iter().any(|choice| choice == name),
-            Variable::Switch(_) | Variable::List(_) => false,
+            _ => false,
         });
-        self.problem(format!("`{name}` is neither an option nor a platform")).help(match owner {
+        Err(self.problem(format!("`{name}` is neither an option nor a platform")).help(match owner {
             Some((option, _)) => format!("write `when.'{option} == \"{name}\"'`"),
             None => suggest(name, self.scope.keys().map(String::as_str)),
-        })
+        }))
     }
 
     fn eat(&mut self, token: &str) -> bool {
         self.rest.trim_start().strip_prefix(token).map(|rest| self.rest = rest).is_some()
     }
 
+    fn eat_word(&mut self, word: &str) -> bool {
+        let before = self.rest;
+        let is_next = self.word() == Some(word);
+        if !is_next {
+            self.rest = before;
+        }
+        is_next
+    }
+
     fn word(&mut self) -> Option<&'a str> {
         let rest = self.rest.trim_start();
         let word;
-        (word, self.rest) = rest.split_at(rest.find(|c| !is_name_character(c)).unwrap_or(rest.len()));
+        (word, self.rest) = rest.split_at(rest.find(|c| !is_word_character(c)).unwrap_or(rest.len()));
         (!word.is_empty()).then_some(word)
     }
 
-    fn value(&mut self) -> Option<&'a str> {
-        let Some(quote) = ["\"", "'"].into_iter().find(|quote| self.eat(quote)) else { return self.word() };
+    fn quoted(&mut self) -> Result<Option<&'a str>, Problem> {
+        let Some(quote) = ["\"", "'"].into_iter().find(|quote| self.eat(quote)) else { return Ok(None) };
         let value;
-        (value, self.rest) = self.rest.split_once(quote)?;
-        Some(value)
+        (value, self.rest) = self.rest.split_once(quote).ok_or_else(|| self.expected("a value in quotes"))?;
+        if value.contains("{{") {
+            let problem = self.problem(format!("a condition does not fill in `{value}`"));
+            return Err(problem.help("write the value itself, or for an option's value `NAME in LIST`"));
+        }
+        Ok(Some(value))
     }
 
     fn expected(&self, what: &str) -> Problem {
@@ -149,8 +307,10 @@ impl<'a> Parser<'a> {
             "" => "at the end".to_owned(),
             rest => format!("at `{rest}`"),
         };
-        self.problem(format!("this condition needs {what} {found}"))
-            .help("a condition looks like `mkl`, `!windows` or `layout == \"merged\" && (msvc || mkl)`")
+        self.problem(format!("this condition needs {what} {found}")).help(
+            "a condition looks like `!windows`, `layout == \"merged\" && (msvc || mkl)`, `\"90\" in archs` or \
+             `cuda.version >= \"12.8\"`",
+        )
     }
 
     fn problem(&self, message: String) -> Problem {
@@ -160,4 +320,8 @@ impl<'a> Parser<'a> {
 
 pub(crate) fn is_name_character(character: char) -> bool {
     character.is_alphanumeric() || matches!(character, '_' | '-')
+}
+
+fn is_word_character(character: char) -> bool {
+    is_name_character(character) || character == '.'
 }

@@ -50,10 +50,11 @@ impl Document {
             return Err(Problem::new(format!("{path} is larger than {} MiB", MAX_BYTES >> 20))
                 .help("name sources with globs, such as `ops/*.cpp`"));
         }
-        let text = decode(&bytes).map_err(|line| {
-            Problem::new(format!("line {line} of {path} is neither UTF-8 nor UTF-16")).help("save the file as UTF-8")
+        let text = opforge_base::text::decode_exactly(&bytes).map_err(|line| {
+            Problem::new(format!("line {line} of {path} is not UTF-8"))
+                .help("save the file as UTF-8, or as UTF-16 with a byte order mark")
         })?;
-        Ok(Self::new(path, text))
+        Ok(Self::new(path, text.into_owned()))
     }
 
     pub fn new(path: &Utf8Path, text: String) -> Self {
@@ -119,25 +120,5 @@ impl Document {
         let text = text.strip_suffix('\r').unwrap_or(text);
         let columns = (start - line_start).min(text.len())..(end - line_start).min(text.len());
         Location { path, line: line as u32, text, columns }
-    }
-}
-
-/// The text, or the number of the line at which it stops being text.
-fn decode(bytes: &[u8]) -> Result<String, usize> {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let mut text = String::new();
-        for character in char::decode_utf16(bytes.as_chunks().0.iter().copied().map(unit)) {
-            text.push(character.map_err(|_| text.matches('\n').count() + 1)?);
-        }
-        Ok(text)
-    };
-    match bytes {
-        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [1..=255, 0, ..] => utf16(bytes, u16::from_le_bytes),
-        [0, 1..=255, ..] => utf16(bytes, u16::from_be_bytes),
-        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => str::from_utf8(rest)
-            .map(str::to_owned)
-            .map_err(|error| rest[..error.valid_up_to()].iter().filter(|&&byte| byte == b'\n').count() + 1),
     }
 }

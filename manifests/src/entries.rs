@@ -16,6 +16,8 @@ pub(crate) struct Entry<'a> {
     /// Anything but a table with keys.
     pub value: Value<'a>,
     pub conditions: Vec<Spanned<String>>,
+    /// Its value was written with `{{NAME}}`.
+    pub has_variables: bool,
 }
 
 /// Holds all the files of a manifest to one set of limits.
@@ -109,7 +111,10 @@ fn flatten<'a>(
                 DeValue::Table(table) if !table.is_empty() => {
                     flatten(table, &path, conditions, entries, budget, problems)
                 }
-                value => entries.push(Entry { path, value: Value::new(span, value), conditions: conditions.to_vec() }),
+                value => {
+                    let value = Value::new(span, value);
+                    entries.push(Entry { path, value, conditions: conditions.to_vec(), has_variables: false })
+                }
             }
             continue;
         }

@@ -2,10 +2,14 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::problem::{Problem, Spanned};
-use crate::sections::Declaration;
+use crate::declaration::Declaration;
+use crate::problem::{Problem, Span, Spanned, suggest};
+use crate::schema::{self, Type};
+use crate::table::Table;
 use crate::tree::Tree;
-use crate::value::{Text, values};
+use crate::value::{Checked, Text, values};
+
+const TOOLKIT_VARIABLES: [&str; 5] = ["version", "major", "minor", "patch", "root"];
 
 /// A prebuilt library that has yet to be found.
 #[derive(Clone, Debug)]
@@ -17,14 +21,24 @@ pub struct Import {
     pub toolkit: Option<String>,
     /// Absolute.
     pub root: Option<Utf8PathBuf>,
+    /// The place of a `root` that came out empty, as from an option that was not set.
+    pub empty_root: Option<Span>,
     /// Names and absolute paths. `None` leaves it to the toolkit.
     pub libraries: Option<Vec<String>>,
     /// For pkg-config.
     pub packages: Vec<String>,
+    pub cmake: Option<CmakePackage>,
     /// The oldest that will do.
     pub version: Option<String>,
     pub prefer_static: bool,
     pub bundle: Option<bool>,
+}
+
+#[derive(Clone, Debug)]
+pub struct CmakePackage {
+    pub name: String,
+    pub targets: Vec<String>,
+    pub components: Vec<String>,
 }
 
 impl Import {
@@ -44,6 +58,9 @@ pub struct Supplied {
     /// Empty if it is not known.
     pub version: String,
     pub root: Utf8PathBuf,
+    /// Keys of `[defaults]` with their values, laid under the manifest's own for each target that uses the import.
+    /// `std` is a least standard.
+    pub defaults: Vec<(&'static str, Vec<String>)>,
 }
 
 /// Whether an item of `libs` is a file, and not a name such as `python3.11`.
@@ -57,17 +74,17 @@ pub(crate) fn read(index: usize, declaration: &Declaration, tree: &Tree<'_>) -> 
     let Declaration { name, table, .. } = declaration;
     let text = |key| table.text(key).map(|text| text.value.clone()).filter(|text| !text.is_empty());
     let (toolkit, packages) = (text("toolkit"), values(table.list("pkg-config")));
-    if let (Some(_), Some(span)) = (&toolkit, table.span("pkg-config")) {
-        return Err(Problem::at(span, "an import cannot have both `toolkit` and `pkg-config`")
+    let mut finders = ["toolkit", "pkg-config", "cmake"].into_iter().filter_map(|key| Some((key, table.span(key)?)));
+    let first = finders.next();
+    if let Some(((first, _), (second, span))) = first.zip(finders.next()) {
+        return Err(Problem::at(span, format!("an import cannot have both `{first}` and `{second}`"))
             .help("make two imports, and name one in the other's `deps`"));
     }
+    let cmake = cmake_package(table)?;
     if let Some(Text { value, span }) = table.text("version") {
-        if toolkit.is_none() && packages.is_empty() {
-            return Err(Problem::at(
-                span,
-                "only a toolkit or a package of pkg-config has a version that can be checked",
-            )
-            .help("remove `version`"));
+        if first.is_none() {
+            return Err(Problem::at(span, "only a toolkit or a package has a version that can be checked")
+                .help("remove `version`"));
         } else if !value.starts_with(|c: char| c.is_ascii_digit()) {
             return Err(Problem::at(span, format!("`{value}` is not a version"))
                 .help("write the oldest that will do, such as \"6.2\""));
@@ -86,6 +103,8 @@ pub(crate) fn read(index: usize, declaration: &Declaration, tree: &Tree<'_>) -> 
         reached: declaration.reached,
         toolkit,
         root: text("root").as_deref().map(absolute),
+        empty_root: table.span("root").filter(|_| text("root").is_none()).cloned(),
+        cmake,
         libraries: table.get("libs").map(|_| table.list("libs").iter().map(library).collect()).transpose()?,
         packages,
         version: text("version"),
@@ -94,8 +113,47 @@ pub(crate) fn read(index: usize, declaration: &Declaration, tree: &Tree<'_>) -> 
     })
 }
 
+fn cmake_package(table: &Table) -> Result<Option<CmakePackage>, Problem> {
+    let Some(name) = table.text("cmake") else {
+        let Some(span) = table.span("targets").or(table.span("components")) else { return Ok(None) };
+        return Err(Problem::at(span, "this key is for a CMake package")
+            .help("add `cmake = \"NAME\"`, or name libraries in `libs`"));
+    };
+    let (targets, components) = (table.list("targets"), table.list("components"));
+    let is_name = |text: &str| !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "_.+-:".contains(c));
+    if let Some(Text { value, span }) =
+        [name].into_iter().chain(targets).chain(components).find(|it| !is_name(&it.value))
+    {
+        return Err(Problem::at(span, format!("`{value}` is not a name that CMake takes"))
+            .help("write one name an item, as in `cmake = \"Widget\"` and `targets = [\"Widget::widget\"]`"));
+    }
+    Ok(Some(CmakePackage { name: name.value.clone(), targets: values(targets), components: values(components) }))
+}
+
+/// `{{toolkit.version}}` and its like stand for what was found, so something must be looked for.
+pub(crate) fn check_variables(table: &Table) -> Result<(), Problem> {
+    let has_version = ["toolkit", "pkg-config", "cmake"].iter().any(|key| table.get(key).is_some());
+    for (key, _) in table.keys() {
+        for Text { value, span } in table.text(key).into_iter().chain(table.list(key)) {
+            for name in value.split("{{toolkit.").skip(1).filter_map(|rest| Some(rest.split_once("}}")?.0)) {
+                let help = if !TOOLKIT_VARIABLES.contains(&name) {
+                    suggest(name, TOOLKIT_VARIABLES)
+                } else if table.text(key).is_some() || ["libs", "pkg-config", "targets", "components"].contains(&key) {
+                    format!("`{key}` says what to look for, so it cannot use what was found")
+                } else if !has_version && (name != "root" || table.get("root").is_none()) {
+                    "add `toolkit`, `pkg-config` or `cmake`".to_owned()
+                } else {
+                    continue;
+                };
+                return Err(Problem::at(span, format!("`toolkit.{name}` has no value here")).help(help));
+            }
+        }
+    }
+    Ok(())
+}
+
 pub(crate) fn supply(declaration: &mut Declaration, supplied: Supplied) {
-    let Supplied { include, defines, flags, version, root } = supplied;
+    let Supplied { include, defines, flags, version, root, defaults } = supplied;
     let number = |index| version.split('.').nth(index).filter(|number| !number.is_empty()).unwrap_or("0");
     let variables = [
         ("{{toolkit.version}}", version.as_str()),
@@ -105,11 +163,22 @@ pub(crate) fn supply(declaration: &mut Declaration, supplied: Supplied) {
         ("{{toolkit.root}}", root.as_str()),
     ];
     for text in declaration.table.items_mut() {
-        variables.iter().for_each(|(name, value)| text.value = text.value.replace(name, value));
+        for (name, value) in variables {
+            text.value = text.value.replace(name, value);
+        }
+    }
+    let span = &declaration.name.span;
+    let placed = |value: String| Text { value, span: span.clone() };
+    for (key, items) in defaults.into_iter().filter(|(_, items)| !items.is_empty()) {
+        let value = match schema::type_of(schema::DEFAULTS, key) {
+            Some(Type::List | Type::Words) => Checked::List(items.into_iter().map(placed).collect()),
+            Some(Type::Switch) => Checked::Switch(items == ["true"]),
+            _ => Checked::Text(placed(items.join(" "))),
+        };
+        declaration.supplied.insert(if key == "std" { "public.std" } else { key }, value, span);
     }
     let include = include.into_iter().map(Utf8PathBuf::into_string).collect();
     for (key, items) in [("public.include", include), ("public.defines", defines), ("public.flags", flags)] {
-        let placed = items.into_iter().map(|value| Text { value, span: declaration.name.span.clone() });
-        declaration.table.append(key, placed.collect());
+        declaration.table.append(key, items.into_iter().map(placed).collect());
     }
 }

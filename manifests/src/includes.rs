@@ -29,7 +29,9 @@ pub(crate) fn parse<'a>(
     let mut waiting = VecDeque::from([(document.last(), Utf8PathBuf::new(), Vec::new())]);
     while let Some(((text, start), folder, conditions)) = waiting.pop_front().filter(|_| !problems.is_full()) {
         let mut entries = parser.parse(texts.alloc(text), start, &conditions, problems);
-        entries.iter_mut().filter(|_| folder != "").for_each(|entry| rebase(entry, &folder));
+        for entry in entries.iter_mut().filter(|_| folder != "") {
+            rebase(entry, &folder, tree);
+        }
         for entry in entries.extract_if(.., |entry| entry.path.len() == 1 && entry.path[0].value == "include") {
             let Some(Checked::List(list)) = problems.take(value::check("include", Type::List, &entry.value)) else {
                 continue;
@@ -74,7 +76,7 @@ fn new_files(text: &Text, known: &mut IndexSet<Utf8PathBuf>, tree: &mut Tree<'_>
 }
 
 /// A path that starts with a variable means the same in every file.
-fn rebase(entry: &mut Entry<'_>, folder: &Utf8Path) {
+fn rebase(entry: &mut Entry<'_>, folder: &Utf8Path, tree: &Tree<'_>) {
     let rebased = |text: &str| {
         let stays = text.is_empty() || text.starts_with("{{") || clean_path(text).has_root();
         if stays { text.to_owned() } else { format!("{folder}/{text}") }
@@ -87,12 +89,16 @@ fn rebase(entry: &mut Entry<'_>, folder: &Utf8Path) {
     {
         pattern.value = rebased(&pattern.value);
     }
-    let applies: fn(&str) -> bool =
+    // Any other header is sought along the include path.
+    let is_beside = |text: &str| tree.noted(&folder.join(clean_path(text))).is_file();
+    let applies: &dyn Fn(&str) -> bool =
         match (entry.path[0].value.as_str(), entry.path[entry.path.len() - 1].value.as_str()) {
             ("install" | "variables" | "options", _) => return,
-            (_, "sources" | "exclude" | "include" | "headers" | "root" | "inputs" | "templates") => |_| true,
-            (_, "libs") => is_library_path,
-            (_, "buckets") => is_path,
+            _ if crate::matrix::is_axis(entry) => return,
+            (_, "pch") => &is_beside,
+            (_, "sources" | "exclude" | "include" | "headers" | "root" | "inputs" | "templates") => &|_| true,
+            (_, "libs") => &is_library_path,
+            (_, "buckets") => &is_path,
             _ => return,
         };
     for value in strings(&mut entry.value) {

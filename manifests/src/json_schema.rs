@@ -36,7 +36,9 @@ fn properties(keys: Schema) -> Map<String, Value> {
         match prefix.strip_suffix('.') {
             Some(name) => {
                 let inner = properties.entry(name).or_insert_with(|| table(Map::new(), &json!({ "type": "object" })));
-                own.for_each(|(key, value)| inner["properties"][key] = value);
+                for (key, value) in own {
+                    inner["properties"][key] = value;
+                }
             }
             None => properties.extend(own),
         }
@@ -58,7 +60,11 @@ fn of_type(kind: Type) -> Value {
             json!({ "type": "object", "properties": { "when": { "type": "object" } }, "additionalProperties": { "$ref": "#/definitions/file" } })
         }
         Type::Choice(choices) => one_of(choices),
-        Type::Switch | Type::Scalar => json!({ "type": ["boolean", "string", "integer"] }),
+        Type::Axis => list(json!({ "type": ["string", "integer", "boolean"] })),
+        Type::Matrix => {
+            json!({ "type": "object", "properties": { "when": { "type": "object" } }, "additionalProperties": of_type(Type::Axis) })
+        }
+        Type::Switch => json!({ "type": ["boolean", "string", "integer"] }),
         Type::List | Type::Exports | Type::Standard => list(text),
         Type::Words | Type::Variable => list(json!({ "type": ["string", "integer"] })),
         Type::Buckets => {

@@ -5,10 +5,15 @@
 //! imports and runs the generators that `reach` names, and [`Manifest::expand`] takes the step `targets` (globs,
 //! families and usage requirements).
 
+mod archs;
 mod choices;
+mod compiles;
 mod condition;
+mod declaration;
+mod dependencies;
 mod document;
 mod entries;
+mod facts;
 mod family;
 mod format;
 mod generators;
@@ -17,30 +22,36 @@ mod includes;
 mod json_schema;
 mod limits;
 mod manifest;
+mod matrix;
 mod options;
 mod pattern;
 mod problem;
 mod profiles;
 mod project;
+mod python;
 mod reach;
 mod schema;
 mod sections;
 mod settings;
 mod sources;
+mod standard;
 mod table;
 mod targets;
 mod test_tables;
 mod toolchain_file;
 mod trace;
 mod tree;
+mod unused;
 mod value;
 mod variables;
 
 use camino::Utf8PathBuf;
 
+pub use archs::{cuda_archs, is_cuda_arch};
 pub use document::{Document, Location};
+pub use facts::{Assumption, Fact};
 pub use generators::Generator;
-pub use imports::{Import, Supplied};
+pub use imports::{CmakePackage, Import, Supplied};
 pub use json_schema::json_schema;
 pub use manifest::Manifest;
 pub use problem::{Problem, Span, Spanned, suggest};

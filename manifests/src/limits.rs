@@ -5,6 +5,8 @@ use crate::problem::{Problem, Problems, Span, Spanned};
 /// The TOML parser holds about a hundred bytes for each of these before anything can be checked.
 const MARKS: usize = 1_000_000;
 const NESTING: usize = 32;
+/// flash-attention 3 has 451 files of instantiations.
+const COMBINATIONS: u128 = 4096;
 const GLOB_LENGTH: usize = 1024;
 const GLOB_BRACES: usize = 32;
 /// Help is sought for each, among all names.
@@ -54,6 +56,10 @@ impl Budget {
         Self::new(256 << 20, "bytes of settings, once each target has those it inherits", "move fewer into `public`")
     }
 
+    pub(crate) fn combinations() -> Self {
+        Self::new(256 << 20, "bytes of keys, once each combination of a matrix has its own", "use a smaller `matrix`")
+    }
+
     fn new(most: usize, what: &'static str, help: &'static str) -> Self {
         Self { spent: 0, most, what, help }
     }
@@ -91,6 +97,14 @@ pub(crate) fn check_nesting(depth: usize, span: &Span) -> Result<(), Problem> {
     }
     Err(Problem::at(span, format!("keys and conditions nest more than {NESTING} deep"))
         .help("join conditions with `&&`"))
+}
+
+pub(crate) fn check_combinations(count: u128, span: &Span) -> Result<(), Problem> {
+    if count <= COMBINATIONS {
+        return Ok(());
+    }
+    Err(Problem::at(span, format!("this matrix has {count} combinations, and the limit is {COMBINATIONS}"))
+        .help("leave some of the choices to templates, or split the target"))
 }
 
 /// A glob becomes a regular expression, which has limits of its own and panics past them.

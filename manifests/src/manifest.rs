@@ -4,6 +4,7 @@ use camino::Utf8PathBuf;
 use typed_arena::Arena;
 
 use crate::document::Document;
+use crate::facts::{self, Assumption, Fact};
 use crate::imports::{self, Import, Supplied};
 use crate::problem::{Problem, Problems};
 use crate::project::{Cycles, Project};
@@ -22,13 +23,20 @@ pub struct Manifest {
 }
 
 impl Manifest {
-    /// The files that it includes are added to `document`.
-    pub fn read(document: &mut Document, selection: &Selection, trace: &mut Trace) -> Result<Self, Vec<Problem>> {
+    /// The files that it includes are added to `document`. `ask` is given each name such as `cuda.version` that a
+    /// condition tests.
+    pub fn read(
+        document: &mut Document,
+        selection: &Selection,
+        ask: &mut dyn FnMut(&str) -> Fact,
+        trace: &mut Trace,
+    ) -> Result<Self, Vec<Problem>> {
         let (root, texts, mut problems) = (document.directory().to_owned(), Arena::new(), Problems::default());
         let mut entries = includes::parse(document, &texts, &mut Tree::new(&root, trace, &[]), &mut problems);
         format::check(&entries).map_err(|problem| vec![problem])?;
         problems.check()?;
-        let scope = options::resolve(&entries, selection, trace, &mut problems);
+        variables::fill_defaults(&mut entries, selection, document, &mut problems);
+        let scope = options::resolve(&entries, selection, facts::gather(&entries, ask), trace, &mut problems);
         problems.check()?;
         variables::substitute(&mut entries, &scope, selection, document, &mut problems);
         problems.check()?;
@@ -44,6 +52,18 @@ impl Manifest {
         self.problems.check().map(|()| reached)
     }
 
+    /// The conditions that rest on assumed facts, but for those of imports that [`Self::reach`] did not come to.
+    pub fn assumptions(&self) -> impl Iterator<Item = &Assumption> {
+        let is_reached =
+            |name: &String| self.sections.declarations.iter().any(|it| it.reached && it.name.value == *name);
+        self.problems.assumptions.iter().filter(move |assumption| assumption.import.as_ref().is_none_or(is_reached))
+    }
+
+    /// Whether the profile rests on `debug`.
+    pub fn is_debug(&self) -> bool {
+        self.sections.debug
+    }
+
     /// Adds what was found for an import to what its table says.
     pub fn supply(&mut self, import: &Import, supplied: Supplied) {
         imports::supply(&mut self.sections.declarations[import.declaration], supplied);
@@ -57,7 +77,8 @@ impl Manifest {
     /// A glob in one of the folders that are `unmade` may match nothing.
     pub fn expand(self, document: &Document, unmade: &[Unmade], trace: &mut Trace) -> Result<Project, Vec<Problem>> {
         let Self { root, sections, mut problems } = self;
-        let targets = targets::expand(&sections, &mut Tree::new(&root, trace, unmade), &mut problems);
+        let targets =
+            targets::expand(&sections, &mut Tree::new(&root, trace, unmade), &mut problems).unwrap_or_default();
         problems.check()?;
         let tests = sections.tests.iter();
         let tests = tests

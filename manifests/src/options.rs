@@ -14,6 +14,7 @@ use crate::{PLATFORMS, Selection, profiles, schema};
 pub(crate) fn resolve(
     entries: &[Entry<'_>],
     selection: &Selection,
+    facts: Scope,
     trace: &mut Trace,
     problems: &mut Problems,
 ) -> Scope {
@@ -29,6 +30,7 @@ pub(crate) fn resolve(
         .map(|&name| (name.to_owned(), Variable::Switch(selection.platforms.contains(&name))))
         .collect();
     built_in.insert("profile".to_owned(), Variable::Text { value: profile.clone(), choices: profiles });
+    built_in.extend(facts);
 
     let (mut options, mut declared, mut aliases) = (Scope::new(), Declared::new(), Declared::new());
     for (name, entries) in group(&under(entries, "options"), problems) {
@@ -44,11 +46,27 @@ pub(crate) fn resolve(
         problems.take(choices::check_alias(name, &table, &options));
         aliases.insert(&name.value, (name, table));
     }
+    mark_lists_of_archs(entries, &mut options);
     if problems.is_clean() {
         choices::apply(&mut options, &declared, &aliases, selection, problems);
     }
     options.extend(built_in);
     options
+}
+
+fn mark_lists_of_archs(entries: &[Entry<'_>], options: &mut Scope) {
+    for Entry { path, value, .. } in entries {
+        if !matches!(&path[..], [.., group, key] if group.value == "cuda" && key.value == "archs") {
+            continue;
+        }
+        let items = value.get_ref().as_array().map_or(std::slice::from_ref(value), |items| &items[..]);
+        for text in items.iter().filter_map(|item| item.get_ref().as_str()) {
+            let name = text.trim_start_matches("{{").trim_end_matches("}}");
+            if let Some(Variable::List { holds_archs, .. }) = options.get_mut(name) {
+                *holds_archs = true;
+            }
+        }
+    }
 }
 
 fn check_name(name: &Text, entries: &[&Entry<'_>], built_in: &Scope) -> Result<(), Problem> {
@@ -83,7 +101,7 @@ fn default_of(name: &Text, table: &Table) -> Result<Variable, Problem> {
         (Some(Checked::List(_)), Some(span)) => {
             Err(Problem::at(span, format!("list `{}` cannot have `values`", name.value)).help("remove `values`"))
         }
-        (Some(Checked::List(items)), None) => Ok(Variable::List(values(items).join(";"))),
+        (Some(Checked::List(items)), None) => Ok(Variable::List { value: values(items).join(";"), holds_archs: false }),
         (Some(Checked::Text(default)), _) if choices.is_empty() || choices.contains(&default.value) => {
             Ok(Variable::Text { value: default.value.clone(), choices })
         }

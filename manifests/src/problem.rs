@@ -1,5 +1,6 @@
 //! What is wrong with a manifest, where, and how to mend it.
 
+use crate::facts::Assumption;
 use crate::limits;
 
 /// A range of bytes in the manifest's text.
@@ -68,6 +69,7 @@ pub(crate) struct Problems {
     errors: Vec<Problem>,
     warnings: Vec<Problem>,
     notes: Vec<Problem>,
+    pub assumptions: Vec<Assumption>,
 }
 
 impl Problems {
@@ -88,7 +90,19 @@ impl Problems {
     }
 
     pub(crate) fn warn(&mut self, problem: Problem) {
-        self.warnings.extend(self.takes_warnings().then_some(problem));
+        // Each combination of a matrix meets the same one.
+        if self.takes_warnings() && !self.warnings.contains(&problem) {
+            self.warnings.push(problem);
+        }
+    }
+
+    pub(crate) fn assume(&mut self, assumption: Assumption) {
+        let is_like = |other: &Assumption| {
+            (&other.name, other.is_risky, &other.import) == (&assumption.name, assumption.is_risky, &assumption.import)
+        };
+        if !self.assumptions.iter().any(is_like) {
+            self.assumptions.push(assumption);
+        }
     }
 
     pub(crate) fn note(&mut self, problem: Problem) {

@@ -48,7 +48,9 @@ pub(crate) fn apply(
             ),
             _ => None,
         };
-        problem.into_iter().for_each(|problem| problems.error(problem));
+        if let Some(problem) = problem {
+            problems.error(problem);
+        }
         tables.insert(name.value.as_str(), table);
     }
 
@@ -65,6 +67,8 @@ pub(crate) fn apply(
         }
         name = base.value;
     }
-    chain.into_iter().rev().for_each(|(_, table)| defaults.overlay(table));
+    for (_, table) in chain.into_iter().rev() {
+        defaults.overlay(table);
+    }
     name == "debug"
 }

@@ -1,5 +1,6 @@
 //! A manifest with its conditions applied, globs matched, families expanded and usage requirements passed on.
 
+use std::fmt;
 use std::sync::Arc;
 
 use camino::Utf8PathBuf;
@@ -62,6 +63,10 @@ pub struct Target {
     pub kind: Kind,
     /// The `[library.NAME]` that this was split from by `each` or `buckets`.
     pub family: Option<String>,
+    /// The base name of its file, if that is not `name`.
+    pub output: Option<String>,
+    /// For `kind = "python"`, which is a [`Kind::Module`].
+    pub python: Option<PythonModule>,
     pub sources: Vec<Source>,
     /// For an import, the files and folders whose declarations it defines.
     pub headers: Vec<Utf8PathBuf>,
@@ -88,8 +93,32 @@ pub struct Source {
     /// Relative to the manifest, unless it was written as an absolute path outside its folder.
     pub path: Utf8PathBuf,
     pub language: Language,
-    /// In place of its target's, if a `file` table picks it.
+    /// In place of its target's, if a `file` table, a matrix or `only-archs` bears on it.
     pub settings: Option<Arc<Settings>>,
+    /// With a matrix, one file is a source once for each.
+    pub combination: Option<Arc<Combination>>,
+}
+
+/// One value for each key of a `matrix`, shown as `HEAD=64 CAUSAL=1`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Combination {
+    pub(crate) index: usize,
+    pub values: Vec<(String, String)>,
+}
+
+impl fmt::Display for Combination {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let defines: Vec<String> = self.values.iter().map(|(name, value)| format!("{name}={value}")).collect();
+        formatter.write_str(&defines.join(" "))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct PythonModule {
+    /// With dots.
+    pub package: Option<Spanned<String>>,
+    /// `3.N`, the oldest Python whose stable ABI it keeps to.
+    pub abi3: Option<Spanned<String>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -107,10 +136,14 @@ pub struct Settings {
     pub cxx_standard: Option<String>,
     pub include: Vec<Utf8PathBuf>,
     pub defines: Vec<String>,
+    /// The headers that each C++ or SYCL source includes first.
+    pub pch: Vec<String>,
     /// The part of `include`, `defines` and `flags` that is the target's own `public`.
     pub public_include: Vec<Utf8PathBuf>,
     pub public_defines: Vec<String>,
     pub public_flags: Vec<String>,
+    /// Its own `public.std`: at most one for C and one for C++.
+    pub public_standards: Vec<String>,
     pub flags: Vec<Spanned<String>>,
     /// How many of the last `flags` come from `file` tables.
     pub file_flags: usize,
@@ -124,6 +157,8 @@ pub struct Settings {
     /// `None` leaves it to the kind of library.
     pub exports: Option<Exports>,
     pub c_exports: Vec<Spanned<String>>,
+    /// For a module, patterns of the symbols that its loader will give.
+    pub undefined: Vec<String>,
     pub sycl: Sycl,
     pub cuda: Gpu,
     pub hip: Gpu,
@@ -175,6 +210,7 @@ pub struct Sycl {
 /// For CUDA or HIP.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Gpu {
+    /// For CUDA, in nvcc's spelling.
     pub archs: Vec<String>,
     pub rdc: bool,
     pub shared_runtime: bool,

@@ -4,12 +4,13 @@ use camino::Utf8PathBuf;
 use indexmap::{IndexMap, IndexSet};
 
 use crate::condition::is_name_character;
+use crate::declaration::Declaration;
 use crate::document::Document;
 use crate::generators::{self, Generator};
 use crate::imports::{self, Import};
 use crate::problem::{Problem, Problems, suggest};
 use crate::project::Kind;
-use crate::sections::{Declaration, Sections};
+use crate::sections::Sections;
 use crate::table::Table;
 use crate::tree::{Tree, clean_path};
 
@@ -31,7 +32,8 @@ pub struct Reached {
     pub idle: Vec<Utf8PathBuf>,
 }
 
-const SEARCH_KEYS: [&str; 4] = ["toolkit", "root", "libs", "pkg-config"];
+const SEARCH_KEYS: [&str; 9] =
+    ["toolkit", "root", "libs", "pkg-config", "cmake", "targets", "components", "version", "bundle"];
 
 pub(crate) fn follow(
     sections: &mut Sections,
@@ -45,7 +47,9 @@ pub(crate) fn follow(
         return Reached::default();
     }
     let reached = declarations(sections, goal);
-    sections.declarations.iter_mut().enumerate().for_each(|(index, it)| it.reached = reached.contains(&index));
+    for (index, declaration) in sections.declarations.iter_mut().enumerate() {
+        declaration.reached = reached.contains(&index);
+    }
     let order = problems.take(generators_in_order(sections, goal)).unwrap_or_default();
     let name = |index: usize| sections.generators[index].0.value.clone();
     let idle = (0..sections.generators.len()).filter(|index| !order.contains_key(index));
@@ -56,10 +60,12 @@ pub(crate) fn follow(
     let generators = generators.collect();
     if !goal.waiting.is_empty() {
         sections.declarations.retain(|declaration| declaration.reached);
-        (sections.tests, sections.install) = Default::default();
+        sections.tests.clear();
+        sections.install = Table::default();
+        sections.names_outputs = false;
     }
     let searched = sections.declarations.iter().enumerate().filter(|(_, declaration)| {
-        is_import(declaration) && SEARCH_KEYS.iter().chain(&["version"]).any(|key| declaration.table.get(key).is_some())
+        is_import(declaration) && SEARCH_KEYS.iter().any(|key| declaration.table.get(key).is_some())
     });
     let imports = searched.filter_map(|(index, it)| problems.take(imports::read(index, it, tree))).collect();
     Reached { imports, generators, idle }
@@ -84,8 +90,18 @@ fn declarations(sections: &Sections, goal: Goal<'_>) -> IndexSet<usize> {
         return needed;
     }
     // Any shared library may provide for another that it is connected with, so links are planned with all of them.
-    let mut both_ways = edges.clone();
-    edges.iter().enumerate().for_each(|(from, all)| all.iter().for_each(|&to| both_ways[to].push(from)));
+    // What has no code of the project's in it or below it, such as an import, connects nothing.
+    let mut users = vec![Vec::new(); all.len()];
+    for (from, used) in edges.iter().enumerate() {
+        for &to in used {
+            users[to].push(from);
+        }
+    }
+    let has_code = |index: &usize| !matches!(all[*index].kind(), Kind::Import | Kind::Headers);
+    let connects = closure((0..all.len()).filter(has_code).collect(), &users);
+    let neighbours =
+        |index: usize| edges[index].iter().chain(&users[index]).copied().filter(|it| connects.contains(it));
+    let both_ways: Vec<Vec<usize>> = (0..all.len()).map(|index| neighbours(index).collect()).collect();
     let is_linked = |index: &usize| matches!(all[*index].kind(), Kind::Shared | Kind::Module | Kind::Executable);
     let connected = closure(needed.iter().copied().filter(is_linked).collect(), &both_ways);
     let shared = connected.into_iter().filter(|&index| all[index].kind() == Kind::Shared);
@@ -125,7 +141,7 @@ fn generators_in_order(sections: &Sections, goal: Goal<'_>) -> Result<IndexMap<u
     }
     let is_waiting = |index: &usize| goal.waiting.contains(&all[*index].0.value);
     let reached = sections.declarations.iter().filter(|declaration| declaration.reached);
-    let own = reached.flat_map(|it| it.files.iter().map(|(_, table)| table).chain([&it.table]));
+    let own = reached.flat_map(Declaration::tables);
     // What `[defaults]` names is not meant for the program that makes it.
     let shared = [&sections.defaults, &sections.languages].into_iter().flat_map(mentioned).filter(|it| !is_waiting(it));
     let named = goal.names.iter().filter(|_| goal.waiting.is_empty()).filter_map(|name| by_name.get(name.as_str()));

@@ -5,9 +5,7 @@ pub(crate) enum Type {
     Text,
     Choice(&'static [&'static str]),
     Switch,
-    /// Text, a number or a switch.
-    Scalar,
-    /// The same, or a list.
+    /// Text, a number, a switch or a list.
     Default,
     List,
     /// A list whose items may also be numbers.
@@ -25,6 +23,10 @@ pub(crate) enum Type {
     Variable,
     /// Tables of [`FILE`]'s keys, by glob.
     Files,
+    /// A table of [`Type::Axis`], by macro.
+    Matrix,
+    /// A list of texts, numbers or switches.
+    Axis,
 }
 
 /// Groups of keys, each under a dotted prefix.
@@ -110,7 +112,7 @@ pub(crate) const TEST: Schema = &[(
         ("args", Type::Words),
         ("env", Type::List),
         ("prints", Type::List),
-        ("timeout", Type::Scalar),
+        ("timeout", Type::Version),
     ],
 )];
 pub(crate) const INSTALL: Schema = &[("", &[("exclude", Type::List), ("rpath", Type::List)])];
@@ -153,8 +155,11 @@ pub(crate) const PROGRAMS: Keys = &[
 ];
 
 const IMPORT_KEYS: Keys = &[
-    ("toolkit", Type::Choice(&["cuda", "rocm", "sycl", "mkl", "python"])),
+    ("toolkit", Type::Choice(&["cuda", "rocm", "sycl", "mkl", "python", "torch", "pybind11", "nanobind", "numpy"])),
     ("pkg-config", Type::List),
+    ("cmake", Type::Text),
+    ("targets", Type::List),
+    ("components", Type::List),
     ("root", Type::Text),
     ("libs", Type::List),
     ("version", Type::Version),
@@ -163,9 +168,20 @@ const IMPORT_KEYS: Keys = &[
     ("link-flags", Type::List),
     ("headers", Type::List),
 ];
-const SOURCE_KEYS: Keys = &[("sources", Type::List), ("exclude", Type::List), ("file", Type::Files)];
-const USAGE_KEYS: Keys =
-    &[("include", Type::List), ("defines", Type::List), ("flags", Type::List), ("deps", Type::List)];
+const SOURCE_KEYS: Keys = &[
+    ("sources", Type::List),
+    ("exclude", Type::List),
+    ("file", Type::Files),
+    ("matrix", Type::Matrix),
+    ("output", Type::Text),
+];
+const USAGE_KEYS: Keys = &[
+    ("include", Type::List),
+    ("defines", Type::List),
+    ("flags", Type::List),
+    ("deps", Type::List),
+    ("std", Type::Standard),
+];
 const COMPILE_KEYS: Keys = &[
     ("language", Type::Choice(&["c", "c++", "sycl", "cuda", "hip"])),
     ("std", Type::Standard),
@@ -175,14 +191,22 @@ const COMPILE_KEYS: Keys = &[
     ("try-flags", Type::List),
     ("lto", Type::Switch),
 ];
-const BUILD_KEYS: Keys =
-    &[("link-flags", Type::List), ("crt", Type::Crt), ("deps", Type::List), ("soversion", Type::Version)];
+const BUILD_KEYS: Keys = &[
+    ("link-flags", Type::List),
+    ("crt", Type::Crt),
+    ("deps", Type::List),
+    ("soversion", Type::Version),
+    ("pch", Type::List),
+];
 const LIBRARY_KEYS: Keys = &[
-    ("kind", Type::Choice(&["shared", "static", "object", "module", "headers"])),
+    ("kind", Type::Choice(&["shared", "static", "object", "module", "python", "headers"])),
     ("each", Type::Text),
     ("buckets", Type::Buckets),
     ("exports", Type::Exports),
     ("c-exports", Type::List),
+    ("undefined", Type::List),
+    ("package", Type::Text),
+    ("abi3", Type::Text),
 ];
 const HOST_KEYS: Keys = &[("flags", Type::List)];
 const PASS_KEYS: Keys =
@@ -194,13 +218,22 @@ const SYCL_KEYS: Keys = &[
     ("devices", Type::List),
     ("backend-flags", Type::List),
 ];
-const CUDA_KEYS: Keys =
-    &[("archs", Type::Words), ("rdc", Type::Switch), ("runtime", Type::Choice(&["static", "shared"]))];
-const HIP_KEYS: Keys = &[("archs", Type::List), ("rdc", Type::Switch)];
+const CUDA_KEYS: Keys = &[
+    ("archs", Type::Words),
+    ("only-archs", Type::Words),
+    ("rdc", Type::Switch),
+    ("runtime", Type::Choice(&["static", "shared"])),
+];
+const HIP_KEYS: Keys = &[("archs", Type::List), ("only-archs", Type::List), ("rdc", Type::Switch)];
 
 /// Lists that a nearer table replaces, where others append.
 pub(crate) fn is_replaced(key: &str) -> bool {
-    [".archs", ".targets", ".devices"].iter().any(|end| key.ends_with(end))
+    [".archs", ".only-archs", ".targets", ".devices"].iter().any(|end| key.ends_with(end))
+}
+
+/// Keys that hold a standard for each language, of which a nearer table may replace one.
+pub(crate) fn is_standard(key: &str) -> bool {
+    key == "std" || key == "public.std"
 }
 
 /// What other build tools call these keys, which no spelling distance would find.
@@ -220,7 +253,9 @@ pub(crate) const SYNONYMS: &[(&str, &str)] = &[
     ("libs", "link-flags"),
     ("definitions", "defines"),
     ("libraries", "libs"),
-    ("components", "libs"),
+    ("output-name", "output"),
+    ("output_name", "output"),
+    ("precompiled-headers", "pch"),
     ("path", "libs"),
     ("prefix", "root"),
     ("commands", "command"),

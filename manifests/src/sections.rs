@@ -4,12 +4,14 @@ use camino::Utf8PathBuf;
 use indexmap::IndexMap;
 
 use crate::condition::Scope;
+use crate::declaration::Declaration;
 use crate::entries::Entry;
+use crate::limits::Budget;
 use crate::problem::{Problem, Problems, suggest};
 use crate::project::Kind;
 use crate::table::Table;
 use crate::value::Text;
-use crate::{Selection, generators, profiles, schema};
+use crate::{Selection, generators, profiles, python, schema};
 
 pub(crate) struct Sections {
     pub project: Table,
@@ -17,6 +19,9 @@ pub(crate) struct Sections {
     pub defaults: Table,
     /// Whether that profile rests on `debug`.
     pub debug: bool,
+    pub is_for_windows: bool,
+    /// Whether `output` applies. A generator knows its program by the target's name.
+    pub names_outputs: bool,
     pub install: Table,
     pub tests: Vec<(Text, Table)>,
     pub generators: Vec<(Text, Table)>,
@@ -28,45 +33,6 @@ pub(crate) struct Sections {
     pub diagnostics: Table,
     /// In the order they were written.
     pub declarations: Vec<Declaration>,
-}
-
-/// One `[library.NAME]`, `[executable.NAME]` or `[import.NAME]`.
-pub(crate) struct Declaration {
-    pub name: Text,
-    /// `None` for a library, whose table says.
-    pub kind: Option<Kind>,
-    pub table: Table,
-    /// Its `file.GLOB` tables.
-    pub files: Vec<(Text, Table)>,
-    /// Whether it takes part in this build, as far as that is known.
-    pub reached: bool,
-}
-
-impl Declaration {
-    pub(crate) fn kind(&self) -> Kind {
-        self.kind.unwrap_or(match self.table.text("kind").map(|text| text.value.as_str()) {
-            Some("static") => Kind::Static,
-            Some("object") => Kind::Object,
-            Some("module") => Kind::Module,
-            Some("headers") => Kind::Headers,
-            _ => Kind::Shared,
-        })
-    }
-
-    /// Other kinds ignore `each` and `buckets`, so that one `when….kind = "object"` folds a family.
-    pub(crate) fn is_family(&self) -> bool {
-        matches!(self.kind(), Kind::Shared | Kind::Module)
-            && self.table.get("each").or(self.table.get("buckets")).is_some()
-    }
-
-    /// Whether some source could give its family a member of this name.
-    pub(crate) fn may_have_member(&self, name: &str) -> bool {
-        let fits = |template: &Text| {
-            let (start, end) = (template.value.split('{').next(), template.value.rsplit('}').next());
-            name.starts_with(start.unwrap_or("")) && name.ends_with(end.unwrap_or(""))
-        };
-        self.table.text("each").is_some_and(fits) || self.table.buckets().iter().any(|bucket| bucket.name.value == name)
-    }
 }
 
 impl Sections {
@@ -85,16 +51,25 @@ impl Sections {
         let is_target = |name: &Text| self.declarations.iter().any(|it| it.name.value == name.value);
         let names = self.generators.iter().map(|(name, _)| (name.value.clone(), is_target(name)));
         let names: IndexMap<String, bool> = names.collect();
-        let tables = self.declarations.iter_mut().map(|it| (it.name.value.as_str(), &mut it.table));
-        for (own, table) in tables.chain([("", &mut self.defaults)]).filter(|_| !names.is_empty()) {
+        if names.is_empty() {
+            return;
+        }
+        let include = |own: &str, table: &mut Table| {
             for (from, to) in [("deps", "include"), ("public.deps", "public.include")] {
                 let mut folders = table.extract(from, |text| {
                     names.get(&text.value).is_some_and(|is_target| !is_target || text.value == own)
                 });
-                folders.iter_mut().for_each(|text| {
-                    text.value = crate::tree::clean_path(self.generated.join(&text.value).as_str()).into()
-                });
+                for text in &mut folders {
+                    text.value = crate::tree::clean_path(self.generated.join(&text.value).as_str()).into();
+                }
                 table.append(to, folders);
+            }
+        };
+        include("", &mut self.defaults);
+        for Declaration { name, table, variants, .. } in &mut self.declarations {
+            include(&name.value, table);
+            for variant in variants {
+                include(&name.value, &mut variant.table);
             }
         }
     }
@@ -124,24 +99,10 @@ pub(crate) fn read(entries: &[Entry<'_>], selection: &Selection, scope: &Scope, 
         ("executable", schema::EXECUTABLE, Some(Kind::Executable)),
         ("import", schema::IMPORT, Some(Kind::Import)),
     ];
+    let mut copies = Budget::combinations();
     for (section, schema, kind) in sections {
         for (name, entries) in group(&under(section), problems) {
-            let is_of_file = |entry: &&Entry<'_>| {
-                kind != Some(Kind::Import) && entry.path.len() > 3 && entry.path[2].value == "file"
-            };
-            let (of_files, entries): (Vec<_>, Vec<_>) = entries.into_iter().partition(is_of_file);
-            let mut table = Table::read(&entries, 2, schema, scope, problems);
-            if kind == Some(Kind::Import) {
-                table.make_public(&["include", "defines", "flags", "deps"]);
-            }
-            let mut files = IndexMap::<&str, Vec<_>>::new();
-            of_files.into_iter().for_each(|entry| files.entry(&entry.path[3].value).or_default().push(entry));
-            let files =
-                files.values().map(|all| (all[0].path[3].clone(), Table::read(all, 4, schema::FILE, scope, problems)));
-            let files = files.filter(|(_, table)| table.exists).collect();
-            if table.exists {
-                declarations.push(Declaration { name: name.clone(), kind, table, files, reached: true });
-            }
+            declarations.extend(Declaration::read(name, (kind, schema), entries, scope, &mut copies, problems));
         }
     }
     declarations.sort_by_key(|declaration| declaration.name.span.start);
@@ -159,11 +120,15 @@ pub(crate) fn read(entries: &[Entry<'_>], selection: &Selection, scope: &Scope, 
     let debug = profiles::apply(entries, &selection.profile, scope, &mut defaults, problems);
     let mut table = |name, schema| Table::read(&under(name), 1, schema, scope, problems);
     let mut languages = Table::default();
-    schema::LANGUAGES.into_iter().for_each(|(name, schema)| languages.overlay(table(name, schema).prefixed(name)));
+    for (name, schema) in schema::LANGUAGES {
+        languages.overlay(table(name, schema).prefixed(name));
+    }
     let mut sections = Sections {
         project: table("project", schema::PROJECT),
         defaults,
         debug,
+        is_for_windows: selection.platforms.contains(&"windows"),
+        names_outputs: true,
         tests,
         install: table("install", schema::INSTALL),
         generators,
@@ -174,6 +139,7 @@ pub(crate) fn read(entries: &[Entry<'_>], selection: &Selection, scope: &Scope, 
         declarations,
     };
     sections.include_generators();
+    python::add_imports(&mut sections);
     sections
 }
 

@@ -2,88 +2,188 @@
 
 use indexmap::IndexSet;
 
-use crate::problem::{Problem, Problems, Spanned};
+use crate::declaration::Declaration;
+use crate::problem::{Problem, Problems, Span, Spanned};
 use crate::project::{Crt, Exports, Gpu, Passes, Settings, Sycl};
 use crate::sections::Sections;
 use crate::table::Table;
 use crate::tree::Tree;
 use crate::value::{Checked, Text, values};
+use crate::{archs, standard};
 
-/// `used` holds the tables whose `public` keys reach `own`, nearest first, and `files` those that pick one source.
-pub(crate) fn layer(sections: &Sections, own: &Table, used: &[&Table], files: &[&Table], tree: &Tree<'_>) -> Settings {
-    let layers = Layers([&[&sections.languages, &sections.defaults, own], files].concat());
-    let standard = |cxx: bool| {
-        let mut standards =
-            layers.0.iter().rev().filter_map(|table| table.text("std")).flat_map(|text| text.value.split(' '));
-        standards.find(|standard| standard.contains("++") == cxx).map(str::to_owned)
-    };
-    let public = [own].into_iter().chain(used.iter().copied()).flat_map(|table| table.list("public.include"));
-    let include: IndexSet<_> = layers.all("include").chain(public).map(|text| tree.path(&text.value)).collect();
-    // The last definition of a macro wins, as does the last flag, so a dependency's come first.
-    let in_order = |key: &str, public: &str| -> Vec<&Text> {
-        let inherited = used.iter().rev().chain([&own]).flat_map(|table| table.list(public));
-        let nearer = layers.0[2..].iter().flat_map(|table| table.list(key));
-        sections.defaults.list(key).iter().chain(inherited).chain(nearer).collect()
-    };
-    let listed = |key| values(layers.all(key));
-    Settings {
-        c_standard: standard(false),
-        cxx_standard: standard(true),
-        include: include.into_iter().collect(),
-        defines: last_of_each_macro(&in_order("defines", "public.defines")),
-        public_include: own.list("public.include").iter().map(|text| tree.path(&text.value)).collect(),
-        public_defines: values(own.list("public.defines")),
-        public_flags: values(own.list("public.flags")),
-        flags: in_order("flags", "public.flags").into_iter().cloned().collect(),
-        file_flags: files.iter().map(|table| table.list("flags").len()).sum(),
-        try_flags: listed("try-flags"),
-        c_flags: listed("c.flags"),
-        cxx_flags: listed("cxx.flags"),
-        lto: layers.is_on("lto"),
-        soversion: layers.text("soversion").map(|text| text.value.clone()).filter(|version| !version.is_empty()),
-        link_flags: values(own.list("link-flags")),
-        crt: layers
-            .text("crt")
-            .and_then(|text| Some(Spanned { value: Crt::parse(&text.value)?, span: text.span.clone() })),
-        exports: own.get("exports").map(|exports| match exports {
-            Checked::Text(text) if text.value == "all" => Exports::All,
-            Checked::Text(_) => Exports::Annotated,
-            _ => Exports::Patterns(values(own.list("exports"))),
-        }),
-        c_exports: own.list("c-exports").to_vec(),
-        sycl: Sycl {
-            foreign_host: layers.is("sycl.host-compiler", "cxx"),
-            precompile: !matches!(layers.get("sycl.precompile"), Some(Checked::Switch(false))),
-            targets: layers.replaced("sycl.targets"),
-            devices: layers.replaced("sycl.devices"),
-            backend_flags: listed("sycl.backend-flags"),
-            flags: listed("sycl.flags"),
-            link_flags: listed("sycl.link-flags"),
-            passes: Passes { host: listed("sycl.host-flags"), device: listed("sycl.device-flags") },
-        },
-        cuda: Gpu {
-            archs: layers.replaced("cuda.archs"),
-            rdc: layers.is_on("cuda.rdc"),
-            shared_runtime: layers.is("cuda.runtime", "shared"),
-            flags: listed("cuda.flags"),
-            link_flags: listed("cuda.link-flags"),
-            passes: Passes { host: listed("cuda.host-flags"), device: listed("cuda.device-flags") },
-        },
-        hip: Gpu {
-            archs: layers.replaced("hip.archs"),
-            rdc: layers.is_on("hip.rdc"),
-            shared_runtime: true,
-            flags: listed("hip.flags"),
-            link_flags: listed("hip.link-flags"),
-            passes: Passes { host: listed("hip.host-flags"), device: listed("hip.device-flags") },
-        },
+/// What a target starts from.
+pub(crate) struct Inherited<'a> {
+    /// What its imports supply, then `[cuda]` and its like, then `[defaults]`.
+    defaults: Vec<&'a Table>,
+    /// The tables whose `public` keys reach it, nearest first.
+    used: Vec<&'a Table>,
+}
+
+impl<'a> Inherited<'a> {
+    pub(crate) fn new(sections: &'a Sections, used: Vec<&'a Declaration>) -> Self {
+        let supplied = used.iter().rev().map(|used| &used.supplied).filter(|table| table.exists);
+        Self {
+            defaults: supplied.chain([&sections.languages, &sections.defaults]).collect(),
+            used: used.iter().map(|used| &used.table).collect(),
+        }
+    }
+
+    /// The memory that a copy takes.
+    pub(crate) fn weight(&self) -> usize {
+        let public = self.used.iter().map(|table| size_of::<Text>() + table.weight("public."));
+        public.chain(self.defaults.iter().map(|table| table.weight(""))).sum()
+    }
+
+    /// `files` are the tables that pick one source.
+    pub(crate) fn under(&'a self, own: &'a Table, files: &[&'a Table]) -> Layers<'a> {
+        Layers { inherited: self, own, tables: [&self.defaults[..], &[own], files].concat() }
+    }
+}
+
+/// Tables, each laid over those before it.
+pub(crate) struct Layers<'a> {
+    inherited: &'a Inherited<'a>,
+    own: &'a Table,
+    tables: Vec<&'a Table>,
+}
+
+impl<'a> Layers<'a> {
+    pub(crate) fn settings(&self, tree: &Tree<'_>) -> Settings {
+        let (own, listed) = (self.own, |key| values(self.all(key)));
+        let public = self.public().flat_map(|table| table.list("public.include"));
+        let include: IndexSet<_> = self.all("include").chain(public).map(|text| tree.path(&text.value)).collect();
+        let files = &self.tables[self.inherited.defaults.len() + 1..];
+        let cuda_archs = self.nearest("cuda.archs").iter().filter_map(|text| archs::cuda_archs(&text.value));
+        Settings {
+            c_standard: self.standard(false),
+            cxx_standard: self.standard(true),
+            include: include.into_iter().collect(),
+            defines: last_of_each_macro(&self.in_order("defines", "public.defines")),
+            pch: distinct(self.all("pch").map(|text| header_name(&text.value, tree))),
+            public_include: own.list("public.include").iter().map(|text| tree.path(&text.value)).collect(),
+            public_defines: values(own.list("public.defines")),
+            public_flags: values(own.list("public.flags")),
+            public_standards: own
+                .text("public.std")
+                .iter()
+                .flat_map(|text| text.value.split(' '))
+                .map(str::to_owned)
+                .collect(),
+            flags: self.in_order("flags", "public.flags").into_iter().cloned().collect(),
+            file_flags: files.iter().map(|table| table.list("flags").len()).sum(),
+            try_flags: listed("try-flags"),
+            c_flags: listed("c.flags"),
+            cxx_flags: listed("cxx.flags"),
+            lto: self.is_on("lto"),
+            soversion: self.text("soversion").map(|text| text.value.clone()).filter(|version| !version.is_empty()),
+            link_flags: values(own.list("link-flags")),
+            crt: self
+                .text("crt")
+                .and_then(|text| Some(Spanned { value: Crt::parse(&text.value)?, span: text.span.clone() })),
+            exports: own.get("exports").map(|exports| match exports {
+                Checked::Text(text) if text.value == "all" => Exports::All,
+                Checked::Text(_) => Exports::Annotated,
+                _ => Exports::Patterns(values(own.list("exports"))),
+            }),
+            c_exports: own.list("c-exports").to_vec(),
+            undefined: values(own.list("undefined")),
+            sycl: Sycl {
+                foreign_host: self.is("sycl.host-compiler", "cxx"),
+                precompile: !matches!(self.get("sycl.precompile"), Some(Checked::Switch(false))),
+                targets: distinct(values(self.nearest("sycl.targets"))),
+                devices: distinct(values(self.nearest("sycl.devices"))),
+                backend_flags: listed("sycl.backend-flags"),
+                flags: listed("sycl.flags"),
+                link_flags: listed("sycl.link-flags"),
+                passes: Passes { host: listed("sycl.host-flags"), device: listed("sycl.device-flags") },
+            },
+            cuda: Gpu {
+                archs: distinct(cuda_archs.flatten()),
+                rdc: self.is_on("cuda.rdc"),
+                shared_runtime: self.is("cuda.runtime", "shared"),
+                flags: listed("cuda.flags"),
+                link_flags: listed("cuda.link-flags"),
+                passes: Passes { host: listed("cuda.host-flags"), device: listed("cuda.device-flags") },
+            },
+            hip: Gpu {
+                archs: distinct(values(self.nearest("hip.archs"))),
+                rdc: self.is_on("hip.rdc"),
+                shared_runtime: true,
+                flags: listed("hip.flags"),
+                link_flags: listed("hip.link-flags"),
+                passes: Passes { host: listed("hip.host-flags"), device: listed("hip.device-flags") },
+            },
+        }
+    }
+
+    /// The tables whose `public` keys apply, nearest first.
+    fn public(&self) -> impl DoubleEndedIterator<Item = &'a Table> {
+        [self.own].into_iter().chain(self.inherited.used.iter().copied())
+    }
+
+    fn standard(&self, cxx: bool) -> Option<String> {
+        let given = |table: &'a Table, key| standard::of_language(&table.text(key)?.value, cxx);
+        let chosen = self.tables.iter().rev().find_map(|table| given(table, "std"));
+        let least = self.public().chain(self.inherited.defaults.iter().copied());
+        standard::raise(chosen, least.filter_map(|table| given(table, "public.std")))
+    }
+
+    /// The last definition of a macro wins, as does the last flag, so a dependency's come before the target's.
+    fn in_order(&self, key: &str, public: &str) -> Vec<&'a Text> {
+        let (defaults, nearer) = self.tables.split_at(self.inherited.defaults.len());
+        let [defaults, nearer] = [defaults, nearer].map(|tables| tables.iter().flat_map(|&table| table.list(key)));
+        defaults.chain(self.public().rev().flat_map(|table| table.list(public))).chain(nearer).collect()
+    }
+
+    fn get(&self, key: &str) -> Option<&'a Checked> {
+        self.tables.iter().rev().find_map(|table| table.get(key))
+    }
+
+    pub(crate) fn span(&self, key: &str) -> Option<&'a Span> {
+        self.tables.iter().rev().find_map(|table| table.span(key))
+    }
+
+    fn text(&self, key: &str) -> Option<&'a Text> {
+        self.tables.iter().rev().find_map(|table| table.text(key))
+    }
+
+    fn is(&self, key: &str, choice: &str) -> bool {
+        self.text(key).is_some_and(|text| text.value == choice)
+    }
+
+    fn is_on(&self, key: &str) -> bool {
+        matches!(self.get(key), Some(Checked::Switch(true)))
+    }
+
+    /// For a list that replaces those under it.
+    pub(crate) fn nearest(&self, key: &str) -> &'a [Text] {
+        if let Some(Checked::List(list)) = self.get(key) { list } else { &[] }
+    }
+
+    fn all(&self, key: &'static str) -> impl Iterator<Item = &'a Text> {
+        self.tables.iter().flat_map(move |table| table.list(key))
+    }
+}
+
+fn distinct(items: impl IntoIterator<Item = String>) -> Vec<String> {
+    items.into_iter().collect::<IndexSet<_>>().into_iter().collect()
+}
+
+/// An item of `pch`, which may have the brackets that CMake wants.
+fn header_name(text: &str, tree: &Tree<'_>) -> String {
+    match text.strip_prefix('<').and_then(|rest| rest.strip_suffix('>')) {
+        Some(name) => name.to_owned(),
+        None => tree.path(text).into_string(),
     }
 }
 
 pub(crate) fn check_folders(table: &Table, tree: &Tree<'_>, problems: &mut Problems) {
     for Text { value, span } in table.list("include").iter().chain(table.list("public.include")) {
         let path = tree.path(value);
-        if !tree.noted(&path).is_dir() && tree.unmade(&path).is_none() {
+        if value.is_empty() {
+            let problem = Problem::at(span, "this include folder is empty, and so stands for the manifest's own");
+            problems.warn(problem.help("give it a value, or write \".\""));
+        } else if !tree.noted(&path).is_dir() && tree.unmade(&path).is_none() {
             let problem = Problem::at(span, format!("there is no include folder `{value}`"));
             problems.warn(problem.help(tree.missing_path_help(&path)));
         }
@@ -95,9 +195,7 @@ pub(crate) fn check(table: &Table, problems: &mut Problems) {
     let both = |key: &str, other: &str| table.list(key).iter().chain(table.list(other));
     for Text { value, span } in both("defines", "public.defines") {
         let name = macro_name(value);
-        let is_name = name.starts_with(|c: char| !c.is_ascii_digit())
-            && name.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '$'));
-        if !is_name {
+        if !is_macro_name(name) {
             let help = match value.strip_prefix("-D").or(value.strip_prefix("/D")) {
                 Some(rest) => format!("leave out the flag: `{rest}`"),
                 None => "write `NAME` or `NAME=VALUE`, with no space before the `=`".to_owned(),
@@ -105,40 +203,27 @@ pub(crate) fn check(table: &Table, problems: &mut Problems) {
             problems.error(Problem::at(span, format!("`{name}` cannot name a macro")).help(help));
         }
     }
-    for Text { value, span } in table.list("hip.archs") {
-        if value != "native" && (!value.starts_with("gfx") || value.contains([',', ';', ' '])) {
-            let problem = Problem::at(span, format!("`{value}` is not one of AMD's architectures"));
-            problems.error(
-                problem.help("write one item per architecture, such as [\"gfx90a\", \"gfx942:xnack-\"], or \"native\""),
-            );
-        }
-    }
+    archs::check(table, problems);
     if let Some(Text { value, span }) = table.text("soversion")
         && !value.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '.' | '_' | '-'))
     {
         problems.error(Problem::at(span, format!("`{value}` cannot end a file's name")).help("write `soversion = 1`"));
     }
-    for Text { value, span } in table.list("cuda.archs") {
-        if !is_cuda_arch(value) {
-            let help = match value.trim_start_matches("sm_").trim_start_matches("compute_").replace('.', "") {
-                plain if is_cuda_arch(&plain) => format!("did you mean `\"{plain}\"`?"),
-                _ => "write one item per architecture, such as [\"80\", \"90a\", \"100-virtual\"], or \"native\""
-                    .to_owned(),
-            };
-            problems.error(Problem::at(span, format!("`{value}` is not a CUDA architecture")).help(help));
-        }
-    }
-    for Text { value, span } in both("flags", "link-flags").chain(both("try-flags", "public.flags")) {
+    let flags = table.keys().filter(|(key, _)| key.ends_with("flags")).flat_map(|(key, _)| table.list(key));
+    for Text { value, span } in flags {
         if value.trim().is_empty() {
             problems.error(Problem::at(span, "a flag cannot be empty").help("remove it"));
         }
     }
+    for Text { span, .. } in table.list("pch").iter().filter(|text| text.value.trim_matches(['<', '>', ' ']).is_empty())
+    {
+        problems.error(Problem::at(span, "a header needs a name").help("remove it"));
+    }
 }
 
-fn is_cuda_arch(text: &str) -> bool {
-    let number = text.trim_end_matches("-real").trim_end_matches("-virtual").trim_end_matches(['a', 'f']);
-    matches!(text, "native" | "all" | "all-major")
-        || (2..=3).contains(&number.len()) && number.bytes().all(|byte| byte.is_ascii_digit())
+pub(crate) fn is_macro_name(name: &str) -> bool {
+    name.starts_with(|c: char| !c.is_ascii_digit())
+        && name.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '$'))
 }
 
 fn macro_name(define: &str) -> &str {
@@ -151,34 +236,4 @@ fn last_of_each_macro(defines: &[&Text]) -> Vec<String> {
     let mut kept = values(defines.iter().rev().copied().filter(|text| seen.insert(macro_name(&text.value))));
     kept.reverse();
     kept
-}
-
-/// Tables, each laid over those before it.
-struct Layers<'a>(Vec<&'a Table>);
-
-impl<'a> Layers<'a> {
-    fn get(&self, key: &str) -> Option<&'a Checked> {
-        self.0.iter().rev().find_map(|table| table.get(key))
-    }
-
-    fn text(&self, key: &str) -> Option<&'a Text> {
-        self.0.iter().rev().find_map(|table| table.text(key))
-    }
-
-    fn is(&self, key: &str, choice: &str) -> bool {
-        self.text(key).is_some_and(|text| text.value == choice)
-    }
-
-    fn is_on(&self, key: &str) -> bool {
-        matches!(self.get(key), Some(Checked::Switch(true)))
-    }
-
-    fn replaced(&self, key: &str) -> Vec<String> {
-        let Some(Checked::List(list)) = self.get(key) else { return Vec::new() };
-        values(list).into_iter().collect::<IndexSet<_>>().into_iter().collect()
-    }
-
-    fn all(&self, key: &'static str) -> impl Iterator<Item = &'a Text> {
-        self.0.iter().flat_map(move |table| table.list(key))
-    }
 }

@@ -1,19 +1,49 @@
 //! Finds a target's source files and their languages.
 
 use camino::{Utf8Path, Utf8PathBuf};
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
+use crate::declaration::Declaration;
+use crate::limits::Budget;
 use crate::pattern::{Pattern, WILDCARDS};
 use crate::problem::{Problem, Problems};
-use crate::project::{Language, Source};
-use crate::sections::Declaration;
+use crate::project::{Language, Source, Target};
 use crate::table::Table;
 use crate::tree::{Tree, is_header};
-use crate::value::Text;
+use crate::value::{Text, values};
+
+/// Each source once for each combination that has it. `None` if that is more than the budget allows.
+pub(crate) fn of(
+    declaration: &Declaration,
+    defaults: &Table,
+    tree: &mut Tree<'_>,
+    budget: &mut Budget,
+    problems: &mut Problems,
+) -> Option<Vec<Source>> {
+    let mut sources = Vec::new();
+    // Most combinations of a matrix ask for the same files.
+    let mut known = IndexMap::new();
+    for keys in declaration.keys() {
+        let chosen = language_of(keys.table).or(language_of(defaults));
+        let asked = (values(keys.table.list("sources")), values(keys.table.list("exclude")), chosen);
+        let found: &Vec<_> = known.entry(asked).or_insert_with(|| find(keys.table, chosen, tree, problems));
+        if !budget.spend(found.len(), &declaration.name.span, problems) {
+            return None;
+        }
+        for (path, language) in found.iter().cloned() {
+            sources.push(Source { path, language, settings: None, combination: keys.combination.cloned() });
+        }
+    }
+    Some(sources)
+}
 
 /// The table's `sources` less its `exclude`: in the order of the patterns, and sorted within one.
-pub(crate) fn find(table: &Table, defaults: &Table, tree: &mut Tree<'_>, problems: &mut Problems) -> Vec<Source> {
-    let chosen = language_of(table).or(language_of(defaults));
+fn find(
+    table: &Table,
+    chosen: Option<Language>,
+    tree: &mut Tree<'_>,
+    problems: &mut Problems,
+) -> Vec<(Utf8PathBuf, Language)> {
     let mut found = IndexMap::new();
     for text in table.list("sources") {
         if problems.is_full() {
@@ -21,31 +51,45 @@ pub(crate) fn find(table: &Table, defaults: &Table, tree: &mut Tree<'_>, problem
         }
         found.extend(problems.take(matches_of(text, chosen, tree)).unwrap_or_default());
     }
+    let mut taken = IndexSet::new();
     for text in table.list("exclude") {
         let Some(pattern) = problems.take(Pattern::new(text, tree)) else { continue };
-        let before = found.len();
-        found.retain(|path: &Utf8PathBuf, _| !path.ancestors().any(|path| pattern.matches(path)));
-        if found.len() == before && !are_unmade(table, tree) && pattern.files(tree).is_ok_and(|files| files.is_empty())
-        {
-            let problem = Problem::at(&text.span, format!("`{}` excludes nothing", text.value));
-            problems.warn(problem.help(pattern.no_match_help(tree)));
+        let is_matched = |path: &&Utf8PathBuf| path.ancestors().any(|path| pattern.matches(path));
+        let mut excluded: Vec<Utf8PathBuf> = found.keys().filter(is_matched).cloned().collect();
+        if excluded.is_empty() && !lacks_files(table, tree) {
+            let Ok(files) = pattern.files(tree) else { continue };
+            if files.is_empty() {
+                let problem = Problem::at(&text.span, format!("`{}` excludes nothing", text.value));
+                problems.warn(problem.help(pattern.no_match_help(tree)));
+            }
+            excluded = files;
         }
+        taken.extend(excluded.iter().map(|path| tree.identity(path)));
     }
-    found.into_iter().map(|(path, language)| Source { path, language, settings: None }).collect()
+    found.into_iter().filter(|(path, _)| taken.insert(tree.identity(path))).collect()
+}
+
+/// Gives each file the first of its spellings, so that two targets that compile it alike share one object.
+pub(crate) fn spell_alike(targets: &mut [Target], tree: &Tree<'_>) {
+    if !tree.has_met_aliases() {
+        return;
+    }
+    let mut first = IndexMap::new();
+    for source in targets.iter_mut().flat_map(|target| &mut target.sources) {
+        source.path = first.entry(tree.identity(&source.path)).or_insert_with(|| source.path.clone()).clone();
+    }
 }
 
 pub(crate) fn language_of(table: &Table) -> Option<Language> {
-    table.text("language").map(|text| match text.value.as_str() {
-        "c" => Language::C,
-        "sycl" => Language::Sycl,
-        "cuda" => Language::Cuda,
-        "hip" => Language::Hip,
-        _ => Language::Cxx,
-    })
+    table.text("language").and_then(|text| Language::named(&text.value))
 }
 
-/// Whether a generator has yet to make some of the table's sources.
-pub(crate) fn are_unmade(table: &Table, tree: &Tree<'_>) -> bool {
+/// Whether a generator has yet to make some of its sources.
+pub(crate) fn are_unmade(declaration: &Declaration, tree: &Tree<'_>) -> bool {
+    declaration.keys().any(|keys| lacks_files(keys.table, tree))
+}
+
+fn lacks_files(table: &Table, tree: &Tree<'_>) -> bool {
     table.list("sources").iter().any(|text| tree.unmade(text.value.as_ref()).is_some())
 }
 
@@ -75,7 +119,10 @@ fn matches_of(
     if named && is_header(&pattern.path) {
         return Ok(Vec::new());
     }
+    // Assembly is for one processor, and compilers leave `.s` files behind, so `src/*` passes over those too.
+    let lists_extensions = pattern.path.extension().is_some_and(|extension| !extension.contains(['*', '?']));
     let language = |path: &Utf8Path| match (by_extension(path), chosen) {
+        (Some(own), _) if !own.is_c_family() => lists_extensions.then_some(own),
         (None, _) if !named => None,
         (Some(Language::C), Some(Language::Sycl | Language::Cuda | Language::Hip)) => Some(Language::C),
         (Some(own @ (Language::Sycl | Language::Cuda | Language::Hip)), Some(Language::Sycl | Language::Cuda)) => {
@@ -93,17 +140,5 @@ fn matches_of(
 }
 
 pub(crate) fn by_extension(path: &Utf8Path) -> Option<Language> {
-    if [".dp.cpp", ".sycl.cpp"].iter().any(|suffix| path.as_str().ends_with(suffix)) {
-        return Some(Language::Sycl);
-    }
-    match path.extension()? {
-        "c" => Some(Language::C),
-        other => match other.to_ascii_lowercase().as_str() {
-            "c" | "cc" | "cpp" | "cxx" | "c++" => Some(Language::Cxx),
-            "sycl" => Some(Language::Sycl),
-            "cu" => Some(Language::Cuda),
-            "hip" => Some(Language::Hip),
-            _ => None,
-        },
-    }
+    Language::of_file(path.file_name()?)
 }

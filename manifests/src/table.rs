@@ -2,12 +2,13 @@
 
 use indexmap::IndexMap;
 
-use crate::condition::{Scope, evaluate};
+use crate::condition::{Scope, Truth, evaluate};
 use crate::entries::Entry;
-use crate::limits;
+use crate::facts::Assumption;
 use crate::problem::{Problem, Problems, Span, nearest, suggest};
 use crate::schema::{self, Schema};
 use crate::value::{self, Bucket, Checked, Text};
+use crate::{limits, standard};
 
 #[derive(Default)]
 pub(crate) struct Table {
@@ -38,10 +39,7 @@ impl Table {
             if problems.is_full() {
                 break;
             }
-            let mut applies = true;
-            for condition in &entry.conditions {
-                applies &= problems.take(evaluate(condition, scope)).unwrap_or(false);
-            }
+            let applies = applies(entry, scope, problems);
             table.exists |= applies;
             if let Some(Some((key, value))) = problems.take(check(entry, depth, schema))
                 && applies
@@ -65,7 +63,9 @@ impl Table {
             (Checked::Buckets(list), Checked::Buckets(more), _) => list.extend(more),
             (Checked::Commands(list), Checked::Commands(more), _) => list.extend(more),
             (Checked::Commands(list), Checked::List(words), _) => {
-                list.last_mut().into_iter().for_each(|last| last.extend(words.clone()))
+                if let Some(last) = list.last_mut() {
+                    last.extend(words);
+                }
             }
             (Checked::List(first), Checked::Commands(more), _) => {
                 old.value = Checked::Commands([vec![std::mem::take(first)], more].concat())
@@ -75,6 +75,9 @@ impl Table {
             (_, _, None) if condition.is_none() => {
                 return Err(Problem::at(&span, format!("another of the manifest's files sets `{key}` differently"))
                     .help("set it in one file, or rename one of the two tables"));
+            }
+            (Checked::Text(old), Checked::Text(new), None) if schema::is_standard(&key) => {
+                old.value = standard::merge(&old.value, &new.value);
             }
             (_, value, None) => (old.value, old.span) = (value, span),
             (_, _, Some(first)) => {
@@ -96,6 +99,9 @@ impl Table {
             let old = self.values.get_mut(&key).filter(|_| !schema::is_replaced(&key));
             match (old.map(|old| &mut old.value), setting) {
                 (Some(Checked::List(list)), Setting { value: Checked::List(more), .. }) => list.extend(more),
+                (Some(Checked::Text(old)), Setting { value: Checked::Text(new), .. }) if schema::is_standard(&key) => {
+                    old.value = standard::merge(&old.value, &new.value);
+                }
                 (_, setting) => self.values.extend([(key, setting)]),
             }
         }
@@ -113,6 +119,16 @@ impl Table {
         let Some(span) = items.first().map(|text| text.span.clone()) else { return };
         let setting = Setting { value: Checked::List(items), span, condition: None };
         self.overlay(Self { values: IndexMap::from([(key.to_owned(), setting)]), exists: true });
+    }
+
+    pub(crate) fn insert(&mut self, key: &str, value: Checked, span: &Span) {
+        self.values.insert(key.to_owned(), Setting { value, span: span.clone(), condition: None });
+        self.exists = true;
+    }
+
+    /// Each with the place of its value.
+    pub(crate) fn keys(&self) -> impl Iterator<Item = (&str, &Span)> {
+        self.values.iter().map(|(key, setting)| (key.as_str(), &setting.span))
     }
 
     /// Takes items out of a list.
@@ -183,6 +199,21 @@ impl Table {
     }
 }
 
+/// Whether all the entry's conditions hold.
+pub(crate) fn applies(entry: &Entry<'_>, scope: &Scope, problems: &mut Problems) -> bool {
+    let mut truth = Truth::certain(true);
+    let mut doubtful = None;
+    for condition in &entry.conditions {
+        let own = problems.take(evaluate(condition, scope)).unwrap_or(Truth::certain(false));
+        doubtful = doubtful.or(own.assumes.map(|_| &condition.span));
+        truth = truth.and(own);
+    }
+    if let Some((name, span)) = truth.assumes.zip(doubtful) {
+        problems.assume(Assumption::new(name, span, entry));
+    }
+    truth.holds
+}
+
 /// The entry's key and value, or `None` for an empty table.
 fn check(entry: &Entry<'_>, depth: usize, schema: Schema) -> Result<Option<(String, Checked)>, Problem> {
     let dotted = |parts: &[Text]| parts.iter().map(|part| part.value.as_str()).collect::<Vec<_>>().join(".");
@@ -212,6 +243,11 @@ fn check(entry: &Entry<'_>, depth: usize, schema: Schema) -> Result<Option<(Stri
         Some((_, ours)) => format!("did you mean `{ours}`?"),
         None if depth > 0 && schema::type_of(schema::LIBRARY, &key).is_some() => {
             format!("`{key}` belongs in a `[library.NAME]` table")
+        }
+        None if depth > 0 && parts[0].value == "matrix" => {
+            "`matrix` belongs in a `[library.NAME]` or `[executable.NAME]` table; to have it for some sources only, \
+             give them a library of `kind = \"object\"`"
+                .to_owned()
         }
         None if nearest(&parts[0].value, ["when"]).is_some() => "did you mean `when`?".to_owned(),
         None if depth == 2

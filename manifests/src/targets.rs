@@ -1,186 +1,151 @@
-//! Expands declarations into targets, and resolves the names in `deps`.
+//! Expands declarations into targets.
 
-use std::ops::Range;
 use std::sync::Arc;
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 
+use crate::compiles::{self, Budgets};
+use crate::declaration::Declaration;
+use crate::dependencies::{self, Edge, Named, Names};
 use crate::family::{self, Member};
 use crate::limits::Budget;
-use crate::pattern::Pattern;
 use crate::problem::{Problem, Problems, suggest};
-use crate::project::{Dependency, Kind, Source, Target};
-use crate::sections::{Declaration, Sections};
-use crate::table::Table;
+use crate::project::{Dependency, Kind, Target};
+use crate::sections::Sections;
+use crate::settings::Inherited;
 use crate::tree::Tree;
 use crate::value::Text;
-use crate::{settings, sources};
+use crate::{python, settings, sources, unused};
 
-/// What a name in `deps` stands for.
-struct Named {
-    declaration: usize,
-    targets: Range<usize>,
-}
-
-/// One resolved entry of `deps` or `public.deps`.
-struct Edge<'a> {
-    named: &'a Named,
-    text: &'a Text,
-    public: bool,
-}
-
-pub(crate) fn expand(sections: &Sections, tree: &mut Tree<'_>, problems: &mut Problems) -> Vec<Target> {
+/// `None` if a limit was passed, which is among the problems.
+pub(crate) fn expand(sections: &Sections, tree: &mut Tree<'_>, problems: &mut Problems) -> Option<Vec<Target>> {
     let declarations = &sections.declarations;
-    if declarations.is_empty() {
+    check_tables(sections, tree, problems);
+
+    let (mut all_targets, mut all_sources) = (Budget::targets(), Budget::sources());
+    let mut members: Vec<Vec<Member>> = Vec::new();
+    let mut names = Names::new();
+    for (index, declaration) in declarations.iter().enumerate() {
+        members.push(members_of(declaration, sections, tree, &mut all_sources, problems)?);
+        if !all_targets.spend(members[index].len(), &declaration.name.span, problems) {
+            return None;
+        }
+        add_names(index, declarations, &members, &mut names, problems);
+    }
+
+    let mut all_edges = Budget::edges();
+    let mut edges = Vec::new();
+    for (index, declaration) in declarations.iter().enumerate() {
+        let own = dependencies::edges_of(index, sections, &names, tree, problems);
+        let count = |edge: &Edge<'_>| edge.named.member.map_or(members[edge.named.declaration].len(), |_| 1);
+        if !all_edges.spend(
+            members[index].len() * own.iter().map(count).sum::<usize>(),
+            &declaration.name.span,
+            problems,
+        ) {
+            return None;
+        }
+        edges.push(own);
+    }
+
+    let mut budgets = Budgets { settings: Budget::settings(), picks: Budget::picks() };
+    let mut settled = Vec::new();
+    for (index, declaration) in declarations.iter().enumerate() {
+        let used: Vec<usize> = dependencies::used_by(index, &edges).collect();
+        let inherited = Inherited::new(sections, used.iter().map(|&used| &declarations[used]).collect());
+        if !budgets.settings.spend(inherited.weight(), &declaration.name.span, problems) {
+            return None;
+        }
+        compiles::settle(declaration, &inherited, &mut members[index], tree, &mut budgets, problems)?;
+        settled.push((Arc::new(inherited.under(&declaration.table, &[]).settings(tree)), used));
+    }
+
+    let numbers = number(declarations, &members);
+    let mut targets = Vec::new();
+    for (index, (members, (settings, used))) in members.into_iter().zip(settled).enumerate() {
+        let declaration = &declarations[index];
+        let deps: Arc<[Dependency]> = dependencies::resolve(index, declarations, &edges[index], &used, &numbers).into();
+        for member in members.into_iter().filter(|member| is_built(declaration, member)) {
+            let kind = kind_of(declaration, &member, problems);
+            targets.push(Target {
+                output: problems
+                    .take(family::output(declaration, &member))
+                    .flatten()
+                    .filter(|_| sections.names_outputs),
+                name: member.name.value,
+                kind,
+                family: declaration.is_family().then(|| declaration.name.value.clone()),
+                python: python::module(&declaration.table).filter(|_| kind == Kind::Module),
+                sources: member.sources,
+                headers: if kind == Kind::Import { sources::headers(declaration, tree, problems) } else { Vec::new() },
+                deps: deps.clone(),
+                settings: settings.clone(),
+                span: declaration.name.span.clone(),
+            });
+        }
+    }
+    sources::spell_alike(&mut targets, tree);
+    Some(targets)
+}
+
+fn check_tables(sections: &Sections, tree: &Tree<'_>, problems: &mut Problems) {
+    if sections.declarations.is_empty() {
         problems.error(
             Problem::at(&(0..0), "the manifest has nothing to build")
                 .help("add `[library.NAME]` or `[executable.NAME]`, with `sources = [\"src/*.cpp\"]` below it"),
         );
     }
-    let own = declarations.iter().flat_map(|it| {
-        let is_used = it.reached || it.kind != Some(Kind::Import);
-        it.files.iter().map(|(_, table)| table).chain([&it.table]).map(move |table| (table, is_used))
-    });
-    for (table, is_used) in [(&sections.defaults, true), (&sections.languages, true)].into_iter().chain(own) {
+    for table in [&sections.defaults, &sections.languages] {
         settings::check(table, problems);
-        if is_used {
-            settings::check_folders(table, tree, problems);
-        }
+        settings::check_folders(table, tree, problems);
     }
-
-    let mut targets = Vec::new();
-    let mut names = IndexMap::new();
-    let mut ranges = Vec::new();
-    let [mut all_targets, mut all_sources, mut all_edges, mut all_settings] =
-        [Budget::targets(), Budget::sources(), Budget::edges(), Budget::settings()];
-    for (index, declaration) in declarations.iter().enumerate() {
-        let first = targets.len();
-        let (members, family) = members_of(declaration, sections, tree, problems);
-        for Member { name, sources } in members {
-            let span = &declaration.name.span;
-            if !all_targets.spend(1, span, problems) || !all_sources.spend(sources.len(), span, problems) {
-                return Vec::new();
-            }
-            problems.take(check_name(&name, &names, &targets));
-            names.insert(name.value.clone(), Named { declaration: index, targets: targets.len()..targets.len() + 1 });
-            let (kind, span) = (declaration.kind(), declaration.name.span.clone());
-            let (deps, settings) = Default::default();
-            let headers = if kind == Kind::Import { sources::headers(declaration, tree, problems) } else { Vec::new() };
-            targets.push(Target {
-                name: name.value,
-                kind,
-                family: family.clone(),
-                sources,
-                headers,
-                deps,
-                settings,
-                span,
-            });
-        }
-        if let Some(family) = family {
-            // A member may share its family's name, which then means the whole family.
-            if names.get(&family).is_none_or(|named: &Named| named.declaration != index) {
-                problems.take(check_name(&declaration.name, &names, &targets));
-            }
-            names.insert(family, Named { declaration: index, targets: first..targets.len() });
-        }
-        ranges.push(first..targets.len());
-    }
-
-    let (mut edges, mut all_picks) = (Vec::new(), Budget::picks());
-    for (index, range) in ranges.iter().enumerate() {
-        let own = edges_of(index, sections, &names, tree, problems);
-        let count = range.len() * own.iter().map(|edge| edge.named.targets.len()).sum::<usize>();
-        if !all_edges.spend(count, &declarations[index].name.span, problems) {
-            return Vec::new();
-        }
-        edges.push(own);
-    }
-    for (index, range) in ranges.into_iter().enumerate() {
-        let declaration = &declarations[index];
-        let used: Vec<usize> = used_by(index, &edges).collect();
-        let tables: Vec<&Table> = used.iter().map(|&used| &declarations[used].table).collect();
-        let shared = [&sections.defaults, &sections.languages].map(|table| table.weight(""));
-        let weight: usize = tables.iter().map(|table| size_of::<Text>() + table.weight("public.")).chain(shared).sum();
-        if !all_settings.spend(weight, &declaration.name.span, problems) {
-            return Vec::new();
-        }
-        let layer = |files: &[&Table]| Arc::new(settings::layer(sections, &declaration.table, &tables, files, tree));
-        let mut deps: Vec<Dependency> = edges[index].iter().flat_map(Edge::dependencies).collect();
-        // What sees an import's headers links it too, even through a shared library.
-        let mut imports =
-            used.iter().map(|&used| &declarations[used]).filter(|used| used.kind == Some(Kind::Import)).peekable();
-        if declaration.kind != Some(Kind::Import) && imports.peek().is_some() {
-            let named: IndexSet<usize> = deps.iter().map(|known| known.target).collect();
-            let others =
-                imports.map(|import| names[&import.name.value].targets.start).filter(|target| !named.contains(target));
-            deps.extend(others.map(|target| Dependency { target, public: false, span: declaration.name.span.clone() }));
-        }
-        let count: usize = targets[range.clone()].iter().map(|target| target.sources.len()).sum();
-        if !all_picks.spend(count * declaration.files.len(), &declaration.name.span, problems) {
-            return Vec::new();
-        }
-        let (settings, deps) = (layer(&[]), Arc::<[Dependency]>::from(deps));
-        for target in &mut targets[range.clone()] {
-            (target.deps, target.settings) = (deps.clone(), settings.clone());
-        }
-        let sources = targets[range].iter_mut().flat_map(|target| &mut target.sources);
-        for (files, sources) in picked(declaration, sources, tree, problems) {
-            let own = files.iter().chain([&&declaration.table]).map(|table| table.weight("")).sum::<usize>();
-            if !all_settings.spend(weight + own, &declaration.name.span, problems) {
-                return Vec::new();
-            }
-            let (settings, language) =
-                (layer(&files), files.iter().rev().find_map(|table| sources::language_of(table)));
-            for source in sources {
-                (source.settings, source.language) = (Some(settings.clone()), language.unwrap_or(source.language));
+    for declaration in &sections.declarations {
+        unused::check(declaration, problems);
+        problems.take(python::check(&declaration.table));
+        for table in declaration.tables() {
+            settings::check(table, problems);
+            if declaration.reached || declaration.kind != Some(Kind::Import) {
+                settings::check_folders(table, tree, problems);
             }
         }
     }
-    targets
 }
 
-/// The sources that `file` tables pick, grouped by those tables.
-fn picked<'a, 'b>(
-    declaration: &'a Declaration,
-    sources: impl Iterator<Item = &'b mut Source>,
-    tree: &Tree<'_>,
-    problems: &mut Problems,
-) -> Vec<(Vec<&'a Table>, Vec<&'b mut Source>)> {
-    let files = &declaration.files;
-    let patterns: Vec<_> = files.iter().map(|(text, _)| problems.take(Pattern::new(text, tree))).collect();
-    let mut groups = IndexMap::<Vec<usize>, Vec<&mut Source>>::new();
-    let mut names = Vec::new();
-    for source in sources.take_while(|_| !files.is_empty()) {
-        let picks = |index: &usize| patterns[*index].as_ref().is_some_and(|pattern| pattern.picks(&source.path));
-        let tables: Vec<usize> = (0..files.len()).filter(picks).collect();
-        names.push(source.path.clone());
-        if !tables.is_empty() {
-            groups.entry(tables).or_default().push(source);
-        }
-    }
-    let used: IndexSet<usize> = groups.keys().flatten().copied().collect();
-    for (_, (Text { value, span }, _)) in files.iter().enumerate().filter(|(index, _)| !used.contains(index)) {
-        if problems.takes_warnings() && !sources::are_unmade(&declaration.table, tree) {
-            let names = names
-                .iter()
-                .map(|path| if value.contains('/') { path.as_str() } else { path.file_name().unwrap_or("") });
-            let problem = Problem::at(span, format!("`{value}` is not a source of `{}`", declaration.name.value));
-            problems.warn(problem.help(suggest(value, names)));
-        }
-    }
-    let tables = |indices: Vec<usize>| indices.into_iter().map(|index| &files[index].1).collect();
-    groups.into_iter().map(|(indices, sources)| (tables(indices), sources)).collect()
+/// A family has no member for the sources that `only-archs` left out.
+fn is_built(declaration: &Declaration, member: &Member) -> bool {
+    !(member.is_left_out && declaration.is_family())
 }
 
-impl Edge<'_> {
-    fn dependencies(&self) -> impl Iterator<Item = Dependency> {
-        self.named.targets.clone().map(|target| Dependency {
-            target,
-            public: self.public,
-            span: self.text.span.clone(),
-        })
+/// By declaration and member, the index of its target.
+fn number(declarations: &[Declaration], members: &[Vec<Member>]) -> Vec<Vec<Option<usize>>> {
+    let mut indices = 0..;
+    let mut numbers = Vec::new();
+    for (declaration, members) in declarations.iter().zip(members) {
+        let index = |member| if is_built(declaration, member) { indices.next() } else { None };
+        numbers.push(members.iter().map(index).collect());
     }
+    numbers
+}
+
+/// A library that has lost all its sources to `only-archs`, and takes none from others, only passes on its `public` keys.
+fn kind_of(declaration: &Declaration, member: &Member, problems: &mut Problems) -> Kind {
+    let (kind, name) = (declaration.kind(), &declaration.name);
+    if !member.is_left_out || kind == Kind::Object || has_deps(declaration) {
+        return kind;
+    }
+    let problem =
+        Problem::at(&name.span, format!("`only-archs` leaves `{}` no source, so it is not built", name.value));
+    let problem = problem.help("choose one of its architectures, or put the target under a condition");
+    if kind == Kind::Executable {
+        problems.error(problem)
+    } else {
+        problems.note(problem)
+    }
+    Kind::Headers
+}
+
+fn has_deps(declaration: &Declaration) -> bool {
+    ["deps", "public.deps"].iter().any(|key| !declaration.table.list(key).is_empty())
 }
 
 /// The targets that a name stands for.
@@ -195,17 +160,16 @@ pub(crate) fn named(Text { value, span }: &Text, targets: &[Target]) -> Result<V
     Ok(found)
 }
 
-/// What a declaration builds, and its name if that is a family.
+/// What a declaration builds.
 fn members_of(
     declaration: &Declaration,
     sections: &Sections,
     tree: &mut Tree<'_>,
+    budget: &mut Budget,
     problems: &mut Problems,
-) -> (Vec<Member>, Option<String>) {
-    let Declaration { name, table, .. } = declaration;
-    let kind = declaration.kind();
-    let sources = sources::find(table, &sections.defaults, tree, problems);
-    let has_deps = ["deps", "public.deps"].iter().any(|key| !table.list(key).is_empty());
+) -> Option<Vec<Member>> {
+    let (name, kind) = (&declaration.name, declaration.kind());
+    let mut sources = sources::of(declaration, &sections.defaults, tree, budget, problems)?;
     if let (Kind::Headers, [source, ..]) = (kind, &sources[..]) {
         problems.error(
             Problem::at(
@@ -214,9 +178,11 @@ fn members_of(
             )
             .help("remove `sources`, or change `kind`"),
         );
-    } else if sources.is_empty()
-        && !has_deps
-        && !sources::are_unmade(table, tree)
+    }
+    sources.retain(|source| sections.is_for_windows || !source.language.is_only_for_windows());
+    if sources.is_empty()
+        && !has_deps(declaration)
+        && !sources::are_unmade(declaration, tree)
         && !matches!(kind, Kind::Headers | Kind::Object | Kind::Import)
         && problems.is_clean()
     {
@@ -226,76 +192,42 @@ fn members_of(
                 .help(format!("add `sources = [\"src/*.cpp\"]`{headers}")),
         );
     }
-    if declaration.is_family()
-        && let Some(members) = family::split(table, &sources, tree, problems)
-    {
-        return (members, Some(name.value.clone()));
+    if declaration.is_family() {
+        return Some(family::split(declaration, sources, tree, problems));
     }
-    (vec![Member { name: name.clone(), sources }], None)
+    Some(vec![Member::new(name.clone(), sources)])
 }
 
-fn check_name(name: &Text, names: &IndexMap<String, Named>, targets: &[Target]) -> Result<(), Problem> {
-    let Text { value, span } = name;
-    if value.is_empty()
-        || value.starts_with(['-', '.', '@'])
-        || value.contains(|c: char| c.is_control() || "/\\<>:\"|?*".contains(c))
-    {
-        return Err(Problem::at(span, format!("`{value}` cannot name a target, since it becomes a file name"))
-            .help("leave out `/ \\ < > : \" | ? *`, and start with neither `-`, `.` nor `@`"));
-    }
-    let Some(named) = names.get(value) else { return Ok(()) };
-    let problem = Problem::at(span, format!("two targets are named `{value}`"));
-    Err(match targets.get(named.targets.start).filter(|other| other.family.is_some()) {
-        Some(other) => problem.help(format!(
-            "the other is built from `{}`: rename one, or add `{{dir}}` or `{{ext}}` to `each`",
-            other.sources.first().map_or("", |source| source.path.as_str())
-        )),
-        None => problem.help("rename one: libraries and executables share one set of names"),
-    })
-}
-
-fn edges_of<'a>(
+fn add_names(
     index: usize,
-    sections: &'a Sections,
-    names: &'a IndexMap<String, Named>,
-    tree: &Tree<'_>,
+    declarations: &[Declaration],
+    members: &[Vec<Member>],
+    names: &mut Names,
     problems: &mut Problems,
-) -> Vec<Edge<'a>> {
-    let own = &sections.declarations[index];
-    let is_unmade = |name: &str| {
-        let mut families = sections.declarations.iter().filter(|it| it.is_family() && it.may_have_member(name));
-        !names.contains_key(name) && families.any(|family| sources::are_unmade(&family.table, tree))
+) {
+    let check = |name: &Text, names: &Names| {
+        family::check_name(name)?;
+        let Some(other) = names.get(&name.value) else { return Ok(()) };
+        let problem = Problem::at(&name.span, format!("two targets are named `{}`", name.value));
+        let member = members[other.declaration].get(other.member.unwrap_or(0));
+        Err(match member.filter(|_| declarations[other.declaration].is_family()) {
+            Some(member) => problem.help(format!(
+                "the other is built from `{}`: rename one, or add `{{dir}}` or `{{ext}}` to `each`",
+                member.sources.first().map_or("", |source| source.path.as_str())
+            )),
+            None => problem.help("rename one: libraries and executables share one set of names"),
+        })
     };
-    let generators = || sections.generators.iter().map(|(name, _)| &name.value);
-    let resolve = |text: &'a Text, public| {
-        let Text { value, span } = text;
-        let named = names.get(value).ok_or_else(|| {
-            Problem::at(span, format!("there is no library `{value}`")).help(suggest(
-                value,
-                names.keys().chain(generators()).map(String::as_str).filter(|name| *name != own.name.value),
-            ))
-        })?;
-        if *value == own.name.value {
-            return Err(Problem::at(span, format!("`{value}` depends on itself"))
-                .help("remove it; uses between a family's members are inferred"));
-        }
-        if sections.declarations[named.declaration].kind == Some(Kind::Executable) {
-            return Err(Problem::at(span, format!("`{value}` is an executable, which nothing can depend on"))
-                .help("move the code that they share into a library"));
-        }
-        Ok(Edge { named, text, public })
-    };
-    let resolved = |(text, public)| (!problems.is_full()).then(|| problems.take(resolve(text, public)));
-    sections.deps_of(own).filter(|(text, _)| !is_unmade(&text.value)).map_while(resolved).flatten().collect()
-}
-
-/// The declarations whose `public` keys reach `index`, nearest first.
-fn used_by(index: usize, edges: &[Vec<Edge<'_>>]) -> impl Iterator<Item = usize> {
-    let mut used: IndexSet<usize> = edges[index].iter().map(|edge| edge.named.declaration).collect();
-    let mut next = 0;
-    while let Some(&from) = used.get_index(next) {
-        used.extend(edges[from].iter().filter(|edge| edge.public).map(|edge| edge.named.declaration));
-        next += 1;
+    for (member, Member { name, .. }) in members[index].iter().enumerate() {
+        problems.take(check(name, names));
+        names.insert(name.value.clone(), Named { declaration: index, member: Some(member) });
     }
-    used.into_iter().filter(move |&used| used != index)
+    let name = &declarations[index].name;
+    if declarations[index].is_family() {
+        // A member may share its family's name, which then means the whole family.
+        if names.get(&name.value).is_none_or(|named| named.declaration != index) {
+            problems.take(check(name, names));
+        }
+        names.insert(name.value.clone(), Named { declaration: index, member: None });
+    }
 }

@@ -26,7 +26,9 @@ impl ToolchainFile {
     pub fn read(document: &Document) -> Result<Self, Vec<Problem>> {
         let (mut problems, mut variables) = (Problems::default(), Variables::new(document));
         let mut entries = Parser::default().parse(document.text(), 0, &[], &mut problems);
-        entries.iter_mut().for_each(|entry| variables.fill(&mut entry.value, &mut problems));
+        for entry in &mut entries {
+            variables.fill(&mut entry.value, &mut problems);
+        }
         let table = Table::read(&Vec::from_iter(&entries), 0, schema::TOOLCHAIN, &Default::default(), &mut problems);
         let environment = problems.take(assignments(table.list("env"))).unwrap_or_default();
         let absolute = |path: &str| document.directory().join(clean_path(path)).into_string();
@@ -34,9 +36,9 @@ impl ToolchainFile {
         let programs = programs.filter(|(_, words)| !words.is_empty()).map(|(key, mut words)| {
             // A launcher may come first.
             let paths = words.iter_mut().take_while(|word| !word.starts_with('-')).take(2);
-            paths
-                .filter(|word| word.contains(['/', '\\']) && !word.starts_with('/'))
-                .for_each(|word| *word = absolute(word));
+            for word in paths.filter(|word| word.contains(['/', '\\']) && !word.starts_with('/')) {
+                *word = absolute(word);
+            }
             (key, words)
         });
         let sysroot = table.text("sysroot").map(|text| (absolute(&text.value), &text.span));

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 use globset::{GlobBuilder, GlobMatcher};
+use indexmap::IndexSet;
 
 use crate::problem::nearest;
 use crate::trace::Trace;
@@ -43,6 +44,16 @@ pub(crate) struct Tree<'a> {
     unmade: &'a [Unmade],
     looks: RefCell<Vec<Utf8PathBuf>>,
     matchers: RefCell<HashMap<String, Arc<GlobMatcher>>>,
+    folders: RefCell<Folders>,
+}
+
+/// The folders of sources.
+#[derive(Default)]
+struct Folders {
+    /// With no link in their paths.
+    real: IndexSet<Utf8PathBuf>,
+    /// An index into `real`.
+    by_spelling: HashMap<Utf8PathBuf, usize>,
 }
 
 impl Drop for Tree<'_> {
@@ -53,7 +64,14 @@ impl Drop for Tree<'_> {
 
 impl<'a> Tree<'a> {
     pub(crate) fn new(root: &'a Utf8Path, trace: &'a mut Trace, unmade: &'a [Unmade]) -> Self {
-        Self { root, trace, unmade, looks: RefCell::default(), matchers: RefCell::default() }
+        Self {
+            root,
+            trace,
+            unmade,
+            looks: RefCell::default(),
+            matchers: RefCell::default(),
+            folders: RefCell::default(),
+        }
     }
 
     /// Most targets have the same few globs, and making a matcher takes longer than listing a folder.
@@ -87,6 +105,30 @@ impl<'a> Tree<'a> {
             if goes_back { _ = short.pop() } else { short.push(part) }
         }
         clean_path(short.strip_prefix(self.root).unwrap_or(&short).as_str())
+    }
+
+    /// Equal for two paths of one file, as through a link to its folder. A link to the file itself counts as another
+    /// source, since its quoted includes are sought beside the link.
+    pub(crate) fn identity(&self, path: &Utf8Path) -> (usize, String) {
+        let (folder, name) = (path.parent().unwrap_or(path), path.file_name().unwrap_or("").to_owned());
+        let Folders { real, by_spelling } = &mut *self.folders.borrow_mut();
+        if let Some(&index) = by_spelling.get(folder) {
+            return (index, name);
+        }
+        let absolute = self.root.join(folder);
+        let resolved = absolute.canonicalize_utf8().unwrap_or_else(|_| absolute.clone());
+        if resolved != absolute {
+            self.noted(folder);
+        }
+        let index = real.insert_full(resolved).0;
+        by_spelling.insert(folder.to_owned(), index);
+        (index, name)
+    }
+
+    /// Whether [`Self::identity`] has seen one folder under two names.
+    pub(crate) fn has_met_aliases(&self) -> bool {
+        let folders = self.folders.borrow();
+        folders.by_spelling.len() > folders.real.len()
     }
 
     /// The generator's folder that `path` lies in, if that may lack files.

@@ -7,6 +7,7 @@ use crate::entries::Value;
 use crate::problem::{Problem, Span, Spanned, suggest};
 use crate::project::Crt;
 use crate::schema::Type;
+use crate::standard;
 
 pub(crate) type Text = Spanned<String>;
 
@@ -25,8 +26,7 @@ pub(crate) struct Bucket {
     pub sources: Vec<Text>,
 }
 
-const STANDARDS: &[&str] =
-    &["c++98", "c++03", "c++11", "c++14", "c++17", "c++20", "c++23", "c++26", "c89", "c90", "c99", "c11", "c17", "c23"];
+pub(crate) const MATRIX_HELP: &str = "write `matrix = { HEAD = [64, 128], CAUSAL = [0, 1] }`";
 
 pub(crate) fn check(key: &str, kind: Type, value: &Value<'_>) -> Result<Checked, Problem> {
     let span = value.span();
@@ -35,14 +35,14 @@ pub(crate) fn check(key: &str, kind: Type, value: &Value<'_>) -> Result<Checked,
             .help(suggest(&text.value, choices.iter().copied()))
     };
     match (kind, value.get_ref()) {
-        (Type::Switch | Type::Scalar | Type::Default, DeValue::Boolean(value)) => Ok(Checked::Switch(*value)),
+        (Type::Switch | Type::Default, DeValue::Boolean(value)) => Ok(Checked::Switch(*value)),
         (Type::Switch, _) => word(key, value)
             .ok()
             .and_then(|text| parse_switch(&text.value))
             .map(Checked::Switch)
             .ok_or_else(|| mistyped(key, value, "a switch").help("write `true` or `false`")),
         (Type::Variable | Type::Default, DeValue::Array(_)) => list(key, value, word).map(Checked::List),
-        (Type::Scalar | Type::Version | Type::Variable | Type::Default, _) => word(key, value).map(Checked::Text),
+        (Type::Version | Type::Variable | Type::Default, _) => word(key, value).map(Checked::Text),
         (Type::Text, _) => text(key, value).map(Checked::Text),
         (Type::Choice(choices), _) => match text(key, value)? {
             text if choices.contains(&text.value.as_str()) => Ok(Checked::Text(text)),
@@ -50,12 +50,10 @@ pub(crate) fn check(key: &str, kind: Type, value: &Value<'_>) -> Result<Checked,
         },
         (Type::Standard, _) => {
             let standards = list(key, value, word)?;
-            if let Some(text) =
-                standards.iter().find(|text| !STANDARDS.contains(&text.value.replacen("gnu", "c", 1).as_str()))
-            {
-                return Err(match STANDARDS.contains(&format!("c++{}", text.value).as_str()) {
+            if let Some(text) = standards.iter().find(|text| standard::rank(&text.value).is_none()) {
+                return Err(match standard::NAMES.contains(&format!("c++{}", text.value).as_str()) {
                     true => not_one_of(text, &[]).help(format!("did you mean `\"c++{}\"`?", text.value)),
-                    false => not_one_of(text, STANDARDS),
+                    false => not_one_of(text, standard::NAMES),
                 });
             }
             match &values(&standards)[..] {
@@ -70,7 +68,9 @@ pub(crate) fn check(key: &str, kind: Type, value: &Value<'_>) -> Result<Checked,
             items.iter().map(command).collect::<Result<_, _>>().map(Checked::Commands)
         }
         (Type::Commands, _) => command(value).map(Checked::List),
-        (Type::Files, DeValue::Table(_)) => Ok(Checked::List(Vec::new())),
+        (Type::Files | Type::Matrix, DeValue::Table(_)) => Ok(Checked::List(Vec::new())),
+        (Type::Matrix, _) => Err(mistyped(key, value, "a table of lists").help(MATRIX_HELP)),
+        (Type::Axis, _) => list(key, value, word_or_switch).map(Checked::List),
         (Type::Files, _) => {
             Err(mistyped(key, value, "a glob and then a key").help("write `file.\"ops/Slow*.cpp\".flags = [\"-O1\"]`"))
         }
@@ -172,6 +172,13 @@ fn word(key: &str, value: &Value<'_>) -> Result<Text, Problem> {
     match value.get_ref() {
         DeValue::Integer(number) => Ok(Spanned { value: number.to_string(), span: value.span() }),
         _ => text(key, value),
+    }
+}
+
+fn word_or_switch(key: &str, value: &Value<'_>) -> Result<Text, Problem> {
+    match value.get_ref() {
+        DeValue::Boolean(switch) => Ok(Spanned { value: switch.to_string(), span: value.span() }),
+        _ => word(key, value),
     }
 }
 

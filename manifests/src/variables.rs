@@ -2,14 +2,14 @@
 //!
 //! Braces around anything else stay, since `{{1}}` is C++ too.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use toml::de::DeValue;
 
 use crate::condition::{Scope, Variable, is_name_character};
 use crate::document::Document;
-use crate::entries::{Entry, Value};
+use crate::entries::{Entry, Value, strings};
 use crate::limits::Budget;
-use crate::problem::{Problem, Problems, Span, nearest};
+use crate::problem::{Problem, Problems, Span, nearest, suggest};
 use crate::sections::{group, under};
 use crate::table::Table;
 use crate::tree::clean_path;
@@ -36,20 +36,30 @@ pub(crate) fn substitute(
     document: &Document,
     problems: &mut Problems,
 ) {
-    let mut variables = Variables::new(document);
+    let mut variables = Variables::built_in(selection, document);
     let folder_of = |generator: &str| Meaning::Text(clean_path(selection.generated.join(generator).as_str()).into());
-    variables.set("root", clean_path(document.directory().as_str()).as_str());
-    variables.set("build", clean_path(selection.build_dir.as_str()).as_str());
-    variables.set("target", &selection.target);
-    if let Some(version) = Table::read(&under(entries, "project"), 1, schema::PROJECT, scope, problems).text("version")
-    {
-        variables.set("version", &version.value);
+    for (name, variable) in scope {
+        let meaning = match variable {
+            Variable::Fact(_) => continue,
+            Variable::List { value, .. } => {
+                Meaning::List(value.split(';').filter(|item| !item.is_empty()).map(str::to_owned).collect())
+            }
+            _ => Meaning::Text(variable.text().to_owned()),
+        };
+        variables.known.insert(name.clone(), meaning);
     }
-    variables.known.extend(scope.iter().map(|(name, variable)| {
-        let items = variable.text().split(';').filter(|item| !item.is_empty()).map(str::to_owned);
-        let is_list = matches!(variable, Variable::List(_));
-        (name.clone(), if is_list { Meaning::List(items.collect()) } else { Meaning::Text(variable.text().to_owned()) })
-    }));
+    // The version may be made of variables, and variables of the version.
+    let project = Table::read(&under(entries, "project"), 1, schema::PROJECT, scope, problems);
+    let mut version = project.text("version").filter(|_| !scope.contains_key("version"));
+    let mut set_version = |variables: &mut Variables<'_>, is_last: bool, problems: &mut Problems| {
+        let is_ready =
+            |text: &mut &Text| is_last || names_in(&text.value).all(|name| variables.known.contains_key(name));
+        if let Some(text) = version.take_if(is_ready) {
+            let value = variables.text(&text.value, &text.span, problems);
+            variables.known.entry("version".to_owned()).or_insert(Meaning::Text(value));
+        }
+    };
+    set_version(&mut variables, false, problems);
 
     let generators = group(&under(entries, "generate"), problems);
     let declared = group(&under(entries, "variables"), problems);
@@ -86,9 +96,14 @@ pub(crate) fn substitute(
             ),
         };
         variables.known.insert(name.value.clone(), meaning);
+        set_version(&mut variables, false, problems);
     }
+    set_version(&mut variables, true, problems);
 
+    let mut written = IndexMap::new();
     for entry in entries {
+        variables.fill_keys(entry, &mut written, problems);
+        entry.has_variables = strings(&mut entry.value).iter().any(|text| variables.is_in(text));
         match (entry.path[0].value.as_str(), entry.path.get(1)) {
             ("variables" | "options", _) => {}
             ("generate", Some(name)) => {
@@ -97,7 +112,33 @@ pub(crate) fn substitute(
                 variables.known.swap_remove("out");
                 variables.known.extend(shadowed.map(|meaning| ("out".to_owned(), meaning)));
             }
+            ("import", _) if variables.empties_root(entry) => *entry.value.get_mut() = DeValue::String("".into()),
             _ => variables.fill(&mut entry.value, problems),
+        }
+    }
+}
+
+/// Options come before all other names, so their defaults can use only the built-in ones.
+pub(crate) fn fill_defaults(
+    entries: &mut [Entry<'_>],
+    selection: &Selection,
+    document: &Document,
+    problems: &mut Problems,
+) {
+    let mut variables = Variables::built_in(selection, document);
+    variables.set("profile", &selection.profile);
+    let declared = entries.iter().filter(|entry| ["options", "variables"].contains(&entry.path[0].value.as_str()));
+    let declared: IndexSet<String> = declared.filter_map(|entry| Some(entry.path.get(1)?.value.clone())).collect();
+    for entry in entries.iter_mut().filter(|entry| entry.path[0].value == "options") {
+        if entry.path.get(2).is_none_or(|key| key.value != "default") {
+            continue;
+        }
+        variables.fill(&mut entry.value, problems);
+        for text in strings(&mut entry.value) {
+            if let Some(name) = names_in(text.get_ref().as_str().unwrap_or("")).find(|name| declared.contains(*name)) {
+                let problem = Problem::at(&text.span(), format!("an option's default cannot use `{name}`"));
+                problems.error(problem.help("put the two together under `[variables]`"));
+            }
         }
     }
 }
@@ -121,6 +162,55 @@ impl<'a> Variables<'a> {
         Self { known: IndexMap::from([("here".to_owned(), Meaning::Here)]), document, budget: Budget::settings() }
     }
 
+    fn built_in(selection: &Selection, document: &'a Document) -> Self {
+        let mut variables = Self::new(document);
+        variables.set("root", clean_path(document.directory().as_str()).as_str());
+        variables.set("build", clean_path(selection.build_dir.as_str()).as_str());
+        variables.set("target", &selection.target);
+        variables
+    }
+
+    fn is_in(&self, text: &Value<'_>) -> bool {
+        names_in(text.get_ref().as_str().unwrap_or("")).any(|name| self.known.contains_key(name))
+    }
+
+    /// Whether the entry is a `root` that starts with an empty variable. `{{sdk}}/cuda` would become `/cuda`.
+    fn empties_root(&self, entry: &Entry<'_>) -> bool {
+        let text = entry.value.get_ref().as_str().filter(|_| entry.path.len() == 3 && entry.path[2].value == "root");
+        let Some((name, rest)) = text.and_then(|text| text.strip_prefix("{{")?.split_once("}}")) else { return false };
+        rest.starts_with(['/', '\\']) && matches!(self.known.get(name), Some(Meaning::Text(value)) if value.is_empty())
+    }
+
+    /// Fills in the name of a target or test, and the glob of a `file` table. `written` has each name that was seen
+    /// so far, with how it was written.
+    fn fill_keys(
+        &mut self,
+        entry: &mut Entry<'_>,
+        written: &mut IndexMap<(String, String), String>,
+        problems: &mut Problems,
+    ) {
+        let [section, name, rest @ ..] = &mut entry.path[..] else { return };
+        if !["library", "executable", "import", "test"].contains(&section.value.as_str()) {
+            return;
+        }
+        if let [key, glob, ..] = rest
+            && key.value == "file"
+        {
+            glob.value = self.text(&glob.value, &glob.span, problems);
+        }
+        let filled = self.text(&name.value, &name.span, problems);
+        if let Some(unknown) = names_in(&filled).next() {
+            let problem = Problem::at(&name.span, format!("there is no variable `{unknown}`"));
+            problems.error(problem.help(suggest(unknown, self.known.keys().map(String::as_str))));
+        }
+        let first = written.entry((section.value.clone(), filled.clone())).or_insert_with(|| name.value.clone());
+        if *first != name.value {
+            let problem = Problem::at(&name.span, format!("`{first}` and `{}` both come to `{filled}`", name.value));
+            problems.error(problem.help("rename one"));
+        }
+        name.value = filled;
+    }
+
     fn set(&mut self, name: &str, value: &str) {
         self.known.insert(name.to_owned(), Meaning::Text(value.to_owned()));
     }
@@ -135,11 +225,17 @@ impl<'a> Variables<'a> {
                     DeValue::Array(items.map(|item| Value::new(span.clone(), DeValue::String(item.into()))).collect());
             }
             DeValue::String(text) if text.contains("{{") => *text = self.text(text, &span, problems).into(),
-            DeValue::Table(table) => table.iter_mut().for_each(|(_, value)| self.fill(value, problems)),
+            DeValue::Table(table) => {
+                for (_, value) in table.iter_mut() {
+                    self.fill(value, problems);
+                }
+            }
             DeValue::Array(items) => {
                 let is_list = |item: &Value<'_>| item.get_ref().as_str().is_some_and(|text| self.list(text).is_some());
                 let spliced: Vec<usize> = (0..items.len()).filter(|&index| is_list(&items[index])).collect();
-                items.iter_mut().for_each(|item| self.fill(item, problems));
+                for item in items.iter_mut() {
+                    self.fill(item, problems);
+                }
                 if !spliced.is_empty() {
                     let flat = items.iter().enumerate().flat_map(|(index, item)| match item.get_ref() {
                         DeValue::Array(inner) if spliced.binary_search(&index).is_ok() => &inner[..],

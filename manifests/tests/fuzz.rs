@@ -2,9 +2,29 @@
 
 use camino::Utf8Path;
 use fastrand::Rng;
-use opforge_manifests::{Document, Goal, Manifest, Selection, Trace};
+use opforge_manifests::{Document, Fact, Goal, Manifest, Selection, Trace};
 
-const SAMPLES: [&str; 3] = [
+const SAMPLES: [&str; 4] = [
+    r#"[options]
+archs = { default = ["8.0", "9.0+PTX"] }
+[library."k{{profile}}"]
+sources = ["ops/*.cpp"]
+language = "cuda"
+matrix = { HEAD = [64, 128], CAUSAL = [true, false] }
+each = "{stem}-{HEAD}"
+output = "{name}_{{HEAD}}"
+cuda.archs = "{{archs}}"
+when.'HEAD > 64 && "90" in archs'.file."S*".cuda.only-archs = ["90a", "100+"]
+when.'CAUSAL || cuda.version < "12.8"'.defines = ["N={{HEAD}}"]
+public.std = "c++20"
+[library.m]
+kind = "python"
+abi3 = "3.10"
+deps = ["w"]
+[import.w]
+cmake = "Widget"
+targets = ["Widget::widget"]
+"#,
     include_str!("../../examples/hello-ops/opforge.toml"),
     r#"[options]
 mkl = { default = true }
@@ -136,10 +156,12 @@ fn mutated_manifests_load_or_are_refused() {
             let selection =
                 Selection { profile: "release".into(), generated: root.join("gen"), ..Selection::default() };
             let trace = &mut Trace::default();
-            let result = Manifest::read(&mut document, &selection, trace).and_then(|mut manifest| {
-                manifest.reach(Goal::default(), &document, trace)?;
-                manifest.expand(&document, &[], trace)
-            });
+            let result = Manifest::read(&mut document, &selection, &mut |_| Fact::newer_than_any(), trace).and_then(
+                |mut manifest| {
+                    manifest.reach(Goal::default(), &document, trace)?;
+                    manifest.expand(&document, &[], trace)
+                },
+            );
             let problems = result.as_ref().map_or_else(Clone::clone, |project| project.warnings.clone());
             assert!(result.is_ok() || !problems.is_empty());
             for place in problems.iter().filter_map(|problem| Some(document.locate(problem.span.as_ref()?))) {

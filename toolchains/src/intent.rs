@@ -8,6 +8,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 pub use opforge_base::Language;
 use serde::{Deserialize, Serialize};
 
+pub use crate::link_intent::*;
 use crate::reports::HeaderReport;
 use crate::tool::Variables;
 
@@ -106,53 +107,6 @@ pub struct DeviceLink<'a> {
     pub objects: &'a [Utf8PathBuf],
     pub output: &'a Utf8Path,
     pub options: &'a Options,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Product {
-    Executable,
-    Shared,
-    Module,
-}
-
-/// What a binary needs from outside the project.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Externals {
-    pub cxx: bool,
-    pub sycl: bool,
-    /// Host code from Intel's compiler calls its own maths and memory routines.
-    pub intel_host: bool,
-    /// The SYCL runtime comes in a build for each of Microsoft's C runtimes.
-    pub debug_crt: bool,
-    pub cuda: bool,
-    pub cuda_rdc: bool,
-    pub cuda_shared: bool,
-    pub hip: bool,
-    pub flags: Vec<String>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Link<'a> {
-    pub product: Product,
-    pub output: &'a Utf8Path,
-    /// The start of the names of side files.
-    pub stem: &'a Utf8Path,
-    /// In the order in which their initialisers should run.
-    pub objects: &'a [Utf8PathBuf],
-    /// Import libraries or stubs, all of which get loaded.
-    pub libraries: &'a [Utf8PathBuf],
-    /// A .def or .exp file, a version script, or for an ELF executable a dynamic list.
-    pub exports: Option<&'a Utf8Path>,
-    /// Imports that keep a DLL in the import table.
-    pub keep: &'a [String],
-    /// DLLs to load at the first call.
-    pub delayed: &'a [String],
-    /// The ELF library that really holds this one's exports.
-    pub filter: Option<&'a str>,
-    pub allow_undefined: bool,
-    pub run_paths: &'a [String],
-    pub externals: &'a Externals,
-    pub debug: bool,
 }
 
 #[derive(Clone, Debug, Default)]

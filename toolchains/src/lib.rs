@@ -3,11 +3,13 @@
 //! [`Toolchain`] finds a tool when it is first needed. The modules under `tools` write the commands, one per tool;
 //! those under `reports` read depfiles and messages.
 
+mod answers;
 mod discover;
 mod doctor;
 mod flags;
 mod intent;
 mod link_inputs;
+mod link_intent;
 mod looks;
 mod named_files;
 mod pins;
@@ -23,9 +25,11 @@ mod target;
 mod tool;
 mod toolchain;
 mod tools;
+mod versions;
 mod windows;
 mod wrappers;
 
+pub use answers::Answers;
 pub use discover::on_path;
 pub use doctor::Examination;
 pub use flags::crt_of_flag;
@@ -34,7 +38,7 @@ pub use link_inputs::{LinkInputs, LinkQuery};
 pub use looks::{noted, noting_looks};
 pub use named_files::named_files;
 pub use pins::{Pins, variables};
-pub use prebuilt::{LibraryFile, Locator, Prebuilt, Request, link_arguments};
+pub use prebuilt::{CmakeRequest, LibraryFile, Locator, Prebuilt, Request, link_arguments};
 pub use precompile::{CxxPrecompilation, HERE, Piece, PrecompiledStages, SyclPrecompilation, may_come_late, preamble};
 pub use preprocessing::{Macro, Preprocessing};
 pub use reports::{HeaderReport, tidy_output, undefined_device_symbols, unresolved_symbols};

@@ -1,4 +1,6 @@
-//! The languages of sources.
+//! The table of languages. A new one is a row here, and a function that makes its command in the toolchains.
+
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -10,4 +12,108 @@ pub enum Language {
     Sycl,
     Cuda,
     Hip,
+}
+
+struct Row {
+    language: Language,
+    /// As the manifest's `language` has it.
+    name: &'static str,
+    /// How its files' names end. Case counts only where two languages differ by it.
+    endings: &'static [&'static str],
+    /// The scanner reads it, and the manifest's `language` may have it compiled as another of the family.
+    is_c_family: bool,
+    /// Its objects need the C++ runtime.
+    is_cxx: bool,
+    is_only_for_windows: bool,
+    /// The seconds and MiB that a compile is taken to need until it has run once. The memory is that of a heavy source,
+    /// since too low a guess can take the machine down and too high a one only slows the first build.
+    guess: (u64, u64),
+}
+
+const CXX: Row = Row {
+    language: Language::Cxx,
+    name: "c++",
+    endings: &[".cc", ".cpp", ".cxx", ".c++", ".C"],
+    is_c_family: true,
+    is_cxx: true,
+    is_only_for_windows: false,
+    guess: (2, 1024),
+};
+
+/// In the order of [`Language`].
+const TABLE: &[Row] = &[
+    Row { language: Language::C, name: "c", endings: &[".c"], is_cxx: false, guess: (1, 192), ..CXX },
+    CXX,
+    Row {
+        language: Language::Sycl,
+        name: "sycl",
+        endings: &[".sycl", ".sycl.cpp", ".dp.cpp"],
+        guess: (10, 3072),
+        ..CXX
+    },
+    Row { language: Language::Cuda, name: "cuda", endings: &[".cu"], guess: (10, 4096), ..CXX },
+    Row { language: Language::Hip, name: "hip", endings: &[".hip"], guess: (10, 4096), ..CXX },
+];
+
+impl Language {
+    fn row(self) -> &'static Row {
+        &TABLE[self as usize]
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        TABLE.iter().find(|row| row.name == name).map(|row| row.language)
+    }
+
+    /// By the longest ending that fits.
+    pub fn of_file(name: &str) -> Option<Self> {
+        let mut best = None;
+        for row in TABLE {
+            for ending in row.endings.iter().filter(|ending| name.len() > ending.len()) {
+                let own = &name.as_bytes()[name.len() - ending.len()..];
+                if own.eq_ignore_ascii_case(ending.as_bytes()) {
+                    best = best.max(Some((ending.len(), own == ending.as_bytes(), row.language)));
+                }
+            }
+        }
+        best.map(|(.., language)| language)
+    }
+
+    pub fn name(self) -> &'static str {
+        self.row().name
+    }
+
+    pub fn is_c_family(self) -> bool {
+        self.row().is_c_family
+    }
+
+    pub fn is_cxx(self) -> bool {
+        self.row().is_cxx
+    }
+
+    pub fn is_only_for_windows(self) -> bool {
+        self.row().is_only_for_windows
+    }
+
+    /// The time and the bytes of memory that a compile is taken to need until it has run once.
+    pub fn guess(self) -> (Duration, u64) {
+        let (seconds, mebibytes) = self.row().guess;
+        (Duration::from_secs(seconds), mebibytes << 20)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_table_is_in_the_order_of_the_variants() {
+        assert!(TABLE.iter().all(|row| row.language.name() == row.name));
+    }
+
+    #[test]
+    fn the_longest_ending_decides_and_case_parts_c_from_cxx() {
+        let names = ["a.c", "a.C", "a.CPP", "a.dp.cpp", "a.CU", "a.h", ".c", "é"];
+        let languages = names.map(|name| Language::of_file(name).map_or("", Language::name));
+        assert_eq!(languages, ["c", "c++", "c++", "sycl", "cuda", "", "", ""]);
+    }
 }

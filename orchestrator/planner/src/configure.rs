@@ -10,7 +10,7 @@ use crate::configuration::Configuration;
 use crate::diagnostic::{Diagnostic, Failure, Fallible, Severity, usage};
 use crate::error::{Error, ErrorKind};
 use crate::generate::Generation;
-use crate::imports::{self, Search};
+use crate::imports::{self, Facts, Search};
 use crate::reporter::Reporter;
 use crate::request::Request;
 use crate::session::BuildSession;
@@ -52,42 +52,50 @@ impl Workspace {
             build_dir: paths.build_dir(),
             generated: paths.generated(),
         };
-        let manifest = Manifest::read(&mut document, &selection, trace);
+        let is_building = session.is_some();
+        let mut facts = Facts::new(&configuration, is_building);
+        let manifest = Manifest::read(&mut document, &selection, &mut |name| facts.ask(name), trace);
         let mut manifest = manifest.map_err(|problems| refuse(problems, &document, reporter))?;
         let rules = add_rules(request, &manifest, &document, reporter);
         reporter.require(ErrorKind::Usage, rules)?;
         let reached = manifest.reach(Goal { names: &request.names, waiting }, &document, trace);
         let reached = reached.map_err(|problems| refuse(problems, &document, reporter))?;
+        let errors = reporter.error_count();
+        facts.report(manifest.assumptions(), &document, trace, reporter);
+        if is_building && reporter.error_count() > errors {
+            return Err(reporter.error(ErrorKind::Failed));
+        }
         remark(manifest.take_remarks(), &document, reporter);
 
         // A toolkit that is missing should not keep anyone waiting for the generators.
         let (made, prebuilt): (Vec<_>, Vec<_>) =
             reached.imports.iter().partition(|import| import.lies_in(&selection.generated));
-        let search = Search {
-            document: &document,
-            configuration: &configuration,
-            is_building: session.is_some(),
-            is_required: session.is_some(),
-        };
-        let mut found = search.run(&mut manifest, &prebuilt, trace, reporter)?;
+        let search =
+            Search { document: &document, configuration: &configuration, is_building, is_required: is_building };
+        let mut found = search.run(&mut manifest, &prebuilt, &mut facts, trace, reporter)?;
         let generation = Generation { request, paths, document: &document, reached: &reached, waiting };
         let generated = generation.run(session, trace, reporter)?;
         let search = Search { is_required: search.is_required && !generated.is_outdated, ..search };
-        found.extend(search.run(&mut manifest, &made, trace, reporter)?);
+        found.extend(search.run(&mut manifest, &made, &mut facts, trace, reporter)?);
         let project = manifest.expand(&document, &generated.unmade, trace);
         let mut project = project.map_err(|problems| refuse(problems, &document, reporter))?;
         remark((std::mem::take(&mut project.warnings), std::mem::take(&mut project.notes)), &document, reporter);
         let generators: Vec<&String> = reached.generators.iter().map(|generator| &generator.name.value).collect();
         let wanted = reporter.require(ErrorKind::Usage, choose(request, &project, &generators))?;
 
+        if is_building && !request.engine.dry_run {
+            reporter.require(ErrorKind::Failed, facts.keep(paths).map_err(Into::into))?;
+        }
+
         let Configuration { target, paths, pins, flags, link_flags } = configuration;
         project.link_flags.splice(..0, link_flags);
+        let paths = paths.with_outputs(layout::outputs(&project));
         let layout = layout::layout(&project, &document, target);
         let structure = Structure::new(&layout);
         let CompileOptions { by_node, by_source } = CompileOptions::new(&project, &layout, &structure, &flags);
         let imports = imports::by_node(found, &project);
         Ok(Self {
-            file_names: layout::file_names(&project, &imports, target),
+            file_names: layout::file_names(&project, &imports, &paths, target),
             debug: project.debug,
             document,
             project,
@@ -107,7 +115,9 @@ impl Workspace {
 }
 
 fn refuse(problems: Vec<Problem>, document: &Document, reporter: &mut Reporter<'_>) -> Error {
-    problems.into_iter().for_each(|problem| reporter.diagnose(Diagnostic::of_problem(problem, Some(document))));
+    for problem in problems {
+        reporter.diagnose(Diagnostic::of_problem(problem, Some(document)));
+    }
     reporter.error(ErrorKind::Usage)
 }
 

@@ -1,5 +1,6 @@
 //! Where things go in a build directory.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::path::Path;
 
@@ -14,12 +15,23 @@ pub struct Paths {
     pub root: Utf8PathBuf,
     build: Utf8PathBuf,
     target: Target,
+    /// By target, the base name of its files where that is not its own.
+    outputs: BTreeMap<String, String>,
 }
 
 impl Paths {
     pub fn new(root: &Utf8Path, build_dir: &Utf8Path, target: Target) -> Self {
         let build = build_dir.strip_prefix(root).unwrap_or(build_dir);
-        Self { root: root.to_owned(), build: build.to_owned(), target }
+        Self { root: root.to_owned(), build: build.to_owned(), target, outputs: BTreeMap::new() }
+    }
+
+    pub fn with_outputs(self, outputs: BTreeMap<String, String>) -> Self {
+        Self { outputs, ..self }
+    }
+
+    /// What the files of the target `name` are called, without prefix and extension.
+    pub fn base_name<'a>(&'a self, name: &'a str) -> &'a str {
+        self.outputs.get(name).map_or(name, String::as_str)
     }
 
     pub fn absolute(&self, path: &Utf8Path) -> Utf8PathBuf {
@@ -41,6 +53,7 @@ impl Paths {
 
     /// The file that a target of this kind is built into.
     pub fn artifact(&self, name: &str, kind: Kind) -> Option<Utf8PathBuf> {
+        let name = self.base_name(name);
         let loadable = if self.target.is_windows() { self.bin() } else { self.lib() };
         match kind {
             Kind::Executable => Some(self.bin().join(self.target.executable_file(name))),
@@ -54,7 +67,7 @@ impl Paths {
     /// What a shared library's users link against: its import library, or on ELF a stub.
     pub fn interface(&self, name: &str) -> Utf8PathBuf {
         if self.target.is_windows() {
-            self.lib().join(self.target.import_library_file(name))
+            self.lib().join(self.target.import_library_file(self.base_name(name)))
         } else {
             self.side_file(name, ".stub.so")
         }

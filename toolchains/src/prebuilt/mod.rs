@@ -1,5 +1,6 @@
-//! Finds prebuilt libraries: by path, under a prefix, in a toolkit or through pkg-config's files.
+//! Finds prebuilt libraries: by path, under a prefix, in a toolkit, through pkg-config's files or through CMake.
 
+mod cmake;
 mod libraries;
 mod pkg_config;
 mod python;
@@ -12,6 +13,7 @@ use crate::Error;
 use crate::looks::noted;
 use crate::pins::Pins;
 use crate::target::{Abi, Target};
+pub use cmake::CmakeRequest;
 pub use libraries::{LibraryFile, link_arguments};
 
 /// Its paths are absolute.
@@ -28,6 +30,8 @@ pub struct Request<'a> {
     /// The oldest that will do.
     pub version: Option<&'a str>,
     pub prefer_static: bool,
+    /// [`Locator::cmake_package`] has found the rest, so `root` serves only `libraries`.
+    pub is_of_cmake: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -45,6 +49,8 @@ pub struct Prebuilt {
     pub system_files: Vec<Utf8PathBuf>,
     /// Where its DLLs may be, beside the usual places around an import library.
     pub dll_folders: Vec<Utf8PathBuf>,
+    /// Keys of a manifest's `[defaults]` with their values, for the targets that use it. `std` is a least standard.
+    pub defaults: Vec<(&'static str, Vec<String>)>,
 }
 
 pub struct Locator<'a> {
@@ -76,12 +82,15 @@ impl<'a> Locator<'a> {
         } else if !request.packages.is_empty() {
             self.packages(request, found)?;
         } else if let Some(root) = request.root {
-            found.root = root.to_owned();
-            found.include = self.include_folders(root);
+            if !request.is_of_cmake {
+                found.root = root.to_owned();
+                found.include = self.include_folders(root);
+            }
             folders = Some(self.library_folders(root));
         }
         if let Some(least) = request.version.filter(|least| version::compare(&found.version, least).is_lt()) {
-            let message = format!("it needs version {least}, and {} holds {}", found.root, found.version);
+            let held = if found.version.is_empty() { "one that gives no version" } else { &found.version };
+            let message = format!("it needs version {least}, and {} holds {held}", found.root);
             return Err(Error::new(message, "install a newer one, or set `root` to where that is"));
         }
         for name in names.unwrap_or_default() {

@@ -79,7 +79,9 @@ fn common_arguments(compiler: &Compiler, host: &Compiler, target: Target, compil
     let mut arguments = start(host, &options.cuda);
     let is_msvc = target.abi == Abi::Msvc;
     if !is_msvc {
-        arguments.extend(if options.debug { words!["-O0", "-g"] } else { words!["-O2"] });
+        // nvcc's own -O and -g are only for the host compiler too, but would come after the user's flags, and so win.
+        let level: &[&str] = if options.debug { &["-O0", "-g"] } else { &["-O2"] };
+        arguments.extend(level.iter().flat_map(|flag| to_host(flag)));
     }
     arguments.extend(options.standard(language).map(|standard| format!("-std={}", standard.replace("gnu", "c"))));
     arguments.extend(options.cuda.rdc.then(|| "-rdc=true".to_owned()));
@@ -99,7 +101,13 @@ fn common_arguments(compiler: &Compiler, host: &Compiler, target: Target, compil
             match (audience, words) {
                 (Audience::Sycl, _) => {}
                 (Audience::Nvcc, _) => arguments.extend(words.iter().cloned()),
-                (_, [define]) if define.starts_with("-D") => arguments.push(value(define)),
+                // nvcc keeps the order of its own macros, and puts them after all that it passes on.
+                (_, [option, ..]) if option.starts_with("-D") || option.starts_with("-U") => {
+                    arguments.push(value(&words.concat()))
+                }
+                (_, [option, ..]) if is_msvc && (option.starts_with("/D") || option.starts_with("/U")) => {
+                    arguments.push(value(&words.concat().replacen('/', "-", 1)))
+                }
                 (_, [standard]) if standard.starts_with("-std=") => arguments.push(standard.replace("gnu", "c")),
                 // The host compiler would include the file again, in the source that is already preprocessed.
                 (_, [option, file]) if option == "-include" => arguments.extend(words![option, value(file)]),

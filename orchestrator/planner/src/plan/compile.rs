@@ -1,13 +1,16 @@
 //! The actions that need no link plan: compiles, device links and archives.
 
+mod device_link;
+
 use std::sync::Arc;
 use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 use opforge_engine::{Action, Digest, Graph, Hasher};
-use opforge_linkage::{Kind, Unit};
-use opforge_toolchains::{Compile, DeviceLink, Error, Invocation, Language, Options, Toolchain};
+use opforge_linkage::Kind;
+use opforge_manifests::Source;
+use opforge_toolchains::{Compile, Error, Invocation, Language, Options, Toolchain};
 use rustc_hash::FxHashMap;
 
 use super::rules::{CompileRule, Purpose};
@@ -50,16 +53,8 @@ fn identify(invocation: &Invocation) -> Digest {
     Hasher::default().list(&invocation.argv).list(invocation.files.iter().map(|(_, bytes)| bytes)).finish()
 }
 
-/// The time and memory that a compile or device link is taken to need until it has run once. The memory is that of a
-/// heavy source, since too low a guess can take the machine down and too high a one only slows the first build.
 pub(super) fn guess(language: Language) -> (Duration, u64) {
-    let (seconds, mebibytes) = match language {
-        Language::C => (1, 192),
-        Language::Cxx => (2, 1024),
-        Language::Sycl => (10, 3072),
-        Language::Cuda | Language::Hip => (10, 4096),
-    };
-    (Duration::from_secs(seconds), mebibytes << 20)
+    language.guess()
 }
 
 /// Whether objects in this language, compiled so, need a device link.
@@ -85,96 +80,42 @@ impl Context {
 impl Planner<'_, '_> {
     pub(super) fn add_compiles(&mut self, graph: &mut Graph, node: usize) -> Fallible<()> {
         let context = self.context.clone();
-        for (index, compile) in context.compiles(node).enumerate() {
-            let object = self.context.file(graph, compile.object);
-            if graph.producer(object).is_none() {
-                let (source, language) = (self.context.file(graph, compile.source), compile.language);
-                let purpose = Purpose::Compile(CompileRule {
-                    language,
-                    source: compile.source.to_owned(),
-                    options: context.options_id(compile.options),
-                    object: Some(compile.object.to_owned()),
-                    facts: context.workspace.scanned.get().and_then(|scanned| scanned.fingerprint(node, index)),
-                    precompiled: self.precompiled.get(&(compile.options, language)).cloned(),
-                });
-                let invocation = context.toolchain.compile(compile)?;
-                let action = context.runner.cacheable_command(
-                    graph,
-                    invocation,
-                    (language, purpose),
-                    vec![source],
-                    vec![object],
-                );
-                let (cost, memory) = guess(compile.language);
-                let action = Action { cost, memory, history_key: Some(source), ..action };
-                self.add(graph, ActionKind::Compile, compile.source.as_str(), action)?;
-                let native = context.native_object(compile);
-                if native != compile.object {
-                    let invocation = context.toolchain.lower_bitcode(compile, &native)?;
-                    let action =
-                        self.context.command(graph, invocation, vec![object], self.context.files(graph, [&native]));
-                    self.add(graph, ActionKind::Assemble, compile.source.as_str(), action)?;
-                }
+        let sources = &context.workspace.project.targets[node].sources;
+        for (index, (compile, Source { combination, .. })) in context.compiles(node).zip(sources).enumerate() {
+            let object = context.file(graph, compile.object);
+            if graph.producer(object).is_some() {
+                continue;
             }
-        }
-        Ok(())
-    }
-
-    /// One for each set of the binary's objects that agree on their language and device options.
-    pub(super) fn add_device_links(&mut self, graph: &mut Graph, unit: &Unit) -> Fallible<()> {
-        let context = self.context.clone();
-        let mut groups = IndexMap::<Digest, (Compile<'_>, IndexSet<Utf8PathBuf>)>::new();
-        let mut commands = FxHashMap::default();
-        let compiles = unit.parts.iter().filter(|part| !part.inherited).flat_map(|part| context.compiles(part.node));
-        for compile in compiles.filter(|compile| has_device_link(compile.language, compile.options)) {
-            let Compile { language, options, .. } = compile;
-            let command = commands.entry((std::ptr::from_ref(options), language)).or_insert_with(|| {
-                let blank = DeviceLink { language, objects: &[], output: "output".into(), options };
-                context.toolchain.device_link(blank).map(|invocation| identify(&invocation))
+            let (source, language) = (context.file(graph, compile.source), compile.language);
+            let purpose = Purpose::Compile(CompileRule {
+                language,
+                source: compile.source.to_owned(),
+                options: context.options_id(compile.options),
+                object: Some(compile.object.to_owned()),
+                facts: context.workspace.scanned.get().and_then(|scanned| scanned.fingerprint(node, index)),
+                precompiled: self.precompiled.get(&(compile.options, language)).cloned(),
             });
-            groups
-                .entry(command.clone()?)
-                .or_insert_with(|| (compile, IndexSet::new()))
-                .1
-                .insert(compile.object.to_owned());
-        }
-        let owner = unit.owners[0];
-        for (command, (Compile { language, options, .. }, objects)) in groups {
-            let objects: Vec<Utf8PathBuf> = objects.into_iter().collect();
-            let digest = Hasher::default()
-                .field(command.to_string())
-                .list(objects.iter().filter_map(|object| object.file_name()))
-                .finish();
-            let mut output = context.workspace.paths.object("device", digest);
-            if language == Language::Hip {
-                output.set_extension(DEVICE_ARCHIVE);
+            let invocation = context.toolchain.compile(compile)?;
+            let action =
+                context.runner.cacheable_command(graph, invocation, (language, purpose), vec![source], vec![object]);
+            let subject = match combination {
+                Some(combination) => format!("{} [{combination}]", compile.source),
+                None => compile.source.to_string(),
+            };
+            let (cost, memory) = language.guess();
+            self.add(
+                graph,
+                ActionKind::Compile,
+                &subject,
+                Action { cost, memory, history_key: Some(source), ..action },
+            )?;
+
+            let native = context.native_object(compile);
+            if native != compile.object {
+                let invocation = context.toolchain.lower_bitcode(compile, &native)?;
+                let action = context.command(graph, invocation, vec![object], context.files(graph, [&native]));
+                self.add(graph, ActionKind::Assemble, &subject, action)?;
             }
-            let file = self.context.file(graph, &output);
-            if graph.producer(file).is_none() {
-                let invocation = context.toolchain.device_link(DeviceLink {
-                    language,
-                    objects: &objects,
-                    output: &output,
-                    options,
-                })?;
-                let purpose =
-                    Purpose::DeviceLink([&output].into_iter().chain(&objects).map(ToString::to_string).collect());
-                let inputs = context.files(graph, &objects);
-                let action =
-                    context.runner.cacheable_command(graph, invocation, (language, purpose), inputs, vec![file]);
-                let name = &context.workspace.layout.nodes[owner].name;
-                let (cost, memory) = guess(language);
-                // The output is named after its objects, so a name that no file has carries its history.
-                let history_key =
-                    self.context.file(graph, &context.workspace.paths.side_file(name, &format!(".{language:?}")));
-                self.add(
-                    graph,
-                    ActionKind::DeviceLink,
-                    name,
-                    Action { cost, memory, history_key: Some(history_key), ..action },
-                )?;
-            }
-            self.device_objects.entry(owner).or_default().push(output);
         }
         Ok(())
     }

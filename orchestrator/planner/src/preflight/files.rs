@@ -16,7 +16,7 @@ fn outputs(workspace: &Workspace, node: &Node) -> impl Iterator<Item = Utf8PathB
     workspace.paths.artifact(&node.name, node.kind).into_iter().chain(interface)
 }
 
-pub(super) fn collisions(workspace: &Workspace) -> Vec<Diagnostic> {
+pub(super) fn collisions<'a>(workspace: &'a Workspace) -> Vec<Diagnostic> {
     let is_windows = workspace.target.is_windows();
     let nodes = workspace.layout.nodes.iter().filter(|node| outputs(workspace, node).next().is_some());
     let mut owners = IndexMap::<String, Vec<&Node>>::new();
@@ -40,8 +40,9 @@ pub(super) fn collisions(workspace: &Workspace) -> Vec<Diagnostic> {
         let message = format!("{} would be built into the same file{why}", list(nodes.iter().map(|node| &node.name)));
         error(nodes, message, "rename one; in a family, rename its source or add `{dir}` to `each`")
     });
-    let reserved = nodes.filter(|node| is_windows && is_reserved(&node.name)).map(|node| {
-        let message = format!("Windows reserves the name `{}`, with any extension", node.name);
+    let base_name = |node: &'a Node| workspace.paths.base_name(&node.name);
+    let reserved = nodes.filter(|node| is_windows && is_reserved(base_name(node))).map(|node| {
+        let message = format!("Windows reserves the name `{}`, with any extension", base_name(node));
         error(&[node], message, "rename it; in a family, give `each` a prefix, such as \"op-{stem}\"")
     });
     same.chain(reserved).collect()

@@ -1,21 +1,39 @@
 //! The project's targets in the terms of the linkage crate, and the names of their files.
 
+use std::collections::BTreeMap;
+
 use opforge_linkage::{self as linkage, Kind, Layout, Place};
 use opforge_manifests::{self as manifests, Document, Project, Span};
 use opforge_toolchains::{Abi, Arch, Target};
 use rustc_hash::FxHashMap;
 
 use crate::imports::Imported;
+use crate::paths::Paths;
 
 pub(crate) fn place(document: &Document, span: &Span) -> Place {
     let location = document.locate(span);
     Place { file: location.path.to_string(), line: Some(location.line) }
 }
 
+/// By a binary's name, the base name that `output` gives its files.
+pub(crate) fn outputs(project: &Project) -> BTreeMap<String, String> {
+    let mut outputs = BTreeMap::new();
+    for target in &project.targets {
+        let Some(output) = &target.output else { continue };
+        outputs.insert(target.name.clone(), output.clone());
+        let body = format!("{}-body", target.name);
+        if target.kind == manifests::Kind::Shared && project.targets.iter().all(|other| other.name != body) {
+            outputs.insert(body, format!("{output}-body"));
+        }
+    }
+    outputs
+}
+
 /// By a binary's name, its file's where the platform's usual one will not do.
 pub(crate) fn file_names(
     project: &Project,
     imports: &FxHashMap<usize, Imported>,
+    paths: &Paths,
     target: Target,
 ) -> FxHashMap<String, String> {
     let is_python = |to: &manifests::Dependency| {
@@ -26,11 +44,11 @@ pub(crate) fn file_names(
         match (own.kind, &own.settings.soversion) {
             (manifests::Kind::Shared, Some(version)) if !target.is_windows() => {
                 for name in [own.name.clone(), format!("{}-body", own.name)] {
-                    names.insert(name.clone(), format!("{}.{version}", target.shared_file(&name)));
+                    names.insert(name.clone(), format!("{}.{version}", target.shared_file(paths.base_name(&name))));
                 }
             }
             (manifests::Kind::Module, _) if target.is_windows() && own.deps.iter().any(is_python) => {
-                names.insert(own.name.clone(), format!("{}.pyd", own.name));
+                names.insert(own.name.clone(), format!("{}.pyd", paths.base_name(&own.name)));
             }
             _ => {}
         }

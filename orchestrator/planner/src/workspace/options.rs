@@ -82,7 +82,7 @@ fn options_of(settings: &Settings, [first, of_language]: [&[String]; 2], debug: 
         cxx_standard: settings.cxx_standard.clone(),
         include: settings.include.clone(),
         defines: settings.defines.clone(),
-        pch: Vec::new(),
+        pch: settings.pch.clone(),
         flags: first.iter().chain(general).chain(of_language).chain(of_file).cloned().collect(),
         try_flags: settings.try_flags.clone(),
         lto: settings.lto,

@@ -1,7 +1,10 @@
 //! Manifests, and what they expand to or why they are refused.
 
+mod kernels;
+mod nothing_ignored;
+
 use camino::Utf8Path;
-use opforge_manifests::{Document, Exports, Kind, Language, Manifest, Project, Selection, Target, Trace};
+use opforge_manifests::{Document, Exports, Fact, Kind, Language, Manifest, Project, Selection, Target, Trace};
 
 const FILES: [&str; 9] = [
     "ops/Add.cpp",
@@ -15,6 +18,15 @@ const FILES: [&str; 9] = [
     "a[1].cpp",
 ];
 
+/// CUDA is 12.8.93, the C++ compiler is gcc, and nothing else is there.
+fn fact(name: &str) -> Fact {
+    match name {
+        "cuda.version" => Fact { value: "12.8.93".to_owned(), is_assumed: false },
+        "cxx.family" => Fact { value: "gcc".to_owned(), is_assumed: false },
+        _ => Fact::newer_than_any(),
+    }
+}
+
 /// Errors come as `LINE: MESSAGE; HELP`.
 fn try_bytes(bytes: &[u8], options: &[(&str, &str)]) -> Result<Project, String> {
     let folder = tempfile::tempdir().unwrap();
@@ -23,6 +35,8 @@ fn try_bytes(bytes: &[u8], options: &[(&str, &str)]) -> Result<Project, String> 
         std::fs::create_dir_all(file.parent().unwrap()).unwrap();
         std::fs::write(file, "").unwrap();
     }
+    #[cfg(unix)]
+    std::os::unix::fs::symlink("ops", root.join(".alias")).unwrap();
     std::fs::write(root.join("opforge.toml"), bytes).unwrap();
     let mut document = Document::read(&root.join("opforge.toml")).map_err(|problem| problem.message)?;
     let options = options.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
@@ -34,7 +48,7 @@ fn try_bytes(bytes: &[u8], options: &[(&str, &str)]) -> Result<Project, String> 
         ..Selection::default()
     };
     let trace = &mut Trace::default();
-    Manifest::read(&mut document, &selection, trace)
+    Manifest::read(&mut document, &selection, &mut fact, trace)
         .and_then(|manifest| manifest.expand(&document, &[], trace))
         .map_err(|problems| {
             let shown = problems.iter().map(|problem| {
@@ -47,6 +61,11 @@ fn try_bytes(bytes: &[u8], options: &[(&str, &str)]) -> Result<Project, String> 
 
 fn project(text: &str, options: &[(&str, &str)]) -> Project {
     try_bytes(text.as_bytes(), options).unwrap()
+}
+
+/// The errors.
+fn refusal(text: &str, options: &[(&str, &str)]) -> String {
+    try_bytes(text.as_bytes(), options).err().unwrap_or_default()
 }
 
 fn sources(target: &Target) -> Vec<&str> {
@@ -114,7 +133,7 @@ fn a_backend_is_chosen_once_and_never_in_silence() {
         outcome(&[("NOCUPTI", "0"), ("backend", "xpu")]),
         "BACKEND=xpu; `-D NOCUPTI=0` means `backend=cuda`, and is ignored because of `-D backend=xpu`"
     );
-    let refusal = |options: &[(&str, &str)]| try_bytes(BACKENDS.as_bytes(), options).unwrap_err();
+    let refusal = |options: &[(&str, &str)]| refusal(BACKENDS, options);
     assert!(refusal(&[("backend", "cpu"), ("backend", "xpu")]).contains("set twice"));
     assert!(refusal(&[("NOCUPTI", "off"), ("USE_XPU", "on")]).contains("by `-D NOCUPTI=off` and by `-D USE_XPU=on`"));
     assert!(refusal(&[("backend", "cuda,xpu")]).ends_with("; `backend` takes one of: cpu, cuda, xpu"));
@@ -193,15 +212,15 @@ fn every_way_of_saving_reads_the_same() {
     let text = "[library.'é漢']\r\nsources = 'ops/Add.cpp'\r\n";
     let utf16 = |text: &str, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect::<Vec<u8>>();
     let marked = format!("\u{FEFF}{text}");
-    for bytes in [
-        text.into(),
-        marked.clone().into(),
-        utf16(&marked, u16::to_le_bytes),
-        utf16(&marked, u16::to_be_bytes),
-        utf16(text, u16::to_le_bytes),
-    ] {
+    for bytes in
+        [text.into(), marked.clone().into(), utf16(&marked, u16::to_le_bytes), utf16(&marked, u16::to_be_bytes)]
+    {
         assert_eq!(names(&try_bytes(&bytes, &[]).unwrap()), ["é漢"]);
     }
+    assert!(
+        try_bytes(&utf16(text, u16::to_le_bytes), &[]).unwrap_err().ends_with("is not UTF-8"),
+        "nothing is guessed"
+    );
     assert!(try_bytes(b"[project]\nname = 'caf\xE9'", &[]).unwrap_err().starts_with("line 2 of"));
 }
 

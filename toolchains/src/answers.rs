@@ -1,0 +1,78 @@
+//! What programs answered while a manifest was read, each kept until a file or folder that decided it changes.
+
+use std::collections::BTreeMap;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use opforge_base::{Digest, Disk, RealDisk, Stamp, stored};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+use crate::looks::{note_unknowable, noted};
+
+const HEADER: &[u8] = b"opforge-answers 1\n";
+
+#[derive(Default)]
+pub struct Answers {
+    /// By subject, so that a new answer replaces the old.
+    known: BTreeMap<String, Answer>,
+    /// No process may start.
+    passive: bool,
+    has_changed: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Answer {
+    /// A hash of all that decided it but files, since a variable may hold a secret.
+    question: Digest,
+    paths: Vec<(Utf8PathBuf, Option<Stamp>)>,
+    json: String,
+}
+
+impl Answers {
+    /// `bytes` is what [`Self::changed_bytes`] last gave, or empty.
+    pub fn new(bytes: &[u8], passive: bool) -> Self {
+        Self { known: stored::decode(HEADER, bytes).unwrap_or_default(), passive, has_changed: false }
+    }
+
+    pub fn changed_bytes(&self) -> Option<Vec<u8>> {
+        self.has_changed.then(|| stored::encode(HEADER, &self.known))
+    }
+
+    /// `ask` gives the answer, and the files and folders that decided it or would have if they existed.
+    pub(crate) fn get<T: Serialize + DeserializeOwned>(
+        &mut self,
+        subject: &str,
+        question: &str,
+        ask: impl FnOnce() -> Result<(T, Vec<Utf8PathBuf>), Error>,
+    ) -> Result<T, Error> {
+        let question = Digest::of(question.as_bytes());
+        if let Some(answer) = self.known.get(subject)
+            && answer.question == question
+            && answer.paths.iter().all(|(path, then)| stamp(path) == *then)
+            && let Ok(value) = serde_json::from_str(&answer.json)
+        {
+            return Ok(value);
+        }
+        if self.passive {
+            return Err(Error::new(format!("{subject} is asked only by a build"), "build first"));
+        }
+        tracing::debug!("asking {subject}, since no answer holds");
+        let start = RealDisk.now();
+        let (value, paths) = ask()?;
+        let paths: Vec<_> = paths.into_iter().map(|path| (path.clone(), stamp(&path))).collect();
+        let is_settled = paths.iter().all(|(_, stamp)| stamp.is_none_or(|stamp| !stamp.is_racy(start)));
+        match serde_json::to_string(&value) {
+            Ok(json) if is_settled => {
+                self.known.insert(subject.to_owned(), Answer { question, paths, json });
+                self.has_changed = true;
+            }
+            _ => note_unknowable(),
+        }
+        Ok(value)
+    }
+}
+
+fn stamp(path: &Utf8Path) -> Option<Stamp> {
+    RealDisk.entry(noted(path).as_ref()).ok().flatten()
+}
