@@ -35,6 +35,22 @@ pub struct Facts {
     pub references: Vec<Reference>,
     pub singletons: Vec<Singleton>,
     pub kernels: Vec<Kernel>,
+    pub inline_definitions: Vec<InlineDefinition>,
+    /// The templates that it explicitly instantiates, by their qualified names without arguments.
+    pub instantiations: Vec<Arc<str>>,
+}
+
+/// A class, inline function or template of a namespace, which all sources that define it must define alike.
+/// Only those of the source file are listed, and of the headers that it includes directly, with quotes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct InlineDefinition {
+    /// Qualified, without template arguments.
+    pub name: Arc<str>,
+    /// Empty for a class.
+    pub signature: Arc<str>,
+    pub place: Place,
+    /// Of the spelling of its body's tokens, after preprocessing.
+    pub digest: u64,
 }
 
 /// A line of a file. What a macro produces is placed where the macro was used.
@@ -129,9 +145,36 @@ pub struct Definition {
     pub exported: bool,
     /// An earlier declaration or its class has `dllimport`, as when the macro that says "being built" is not defined.
     pub dllimport: bool,
+    /// It is `exported` by `dllexport`, and not only by its visibility.
+    pub dllexport: bool,
+    /// `dllimport` is where a compiler refuses it: on the definition itself, or for MSVC on the class of a variable.
+    pub defined_as_import: bool,
+    /// Where it is first declared, which may be `place`.
+    pub declaration: Place,
+    /// It is a private member, or a member of a private class.
+    pub private: bool,
+    /// It is a variable that is `const` or `constexpr`.
+    pub constant: bool,
+    pub class_keys: ClassKeys,
     pub side: Side,
     /// False when a macro that the scan could not see may remove it or make it inline.
     pub certain: bool,
+}
+
+/// The classes in a symbol's type, as in `struct Blob;class ns::Pool`. Only Microsoft's names tell `struct` from
+/// `class`, so it is empty for other platforms.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ClassKeys(pub(crate) Arc<str>);
+
+impl ClassKeys {
+    /// The first class that the two declare differently, as each of them has it.
+    pub fn conflict<'a>(&'a self, other: &'a Self) -> Option<(&'a str, &'a str)> {
+        let name = |entry: &'a str| entry.split_once(' ').map(|(_, name)| name);
+        self.0.split(';').find_map(|ours| {
+            let theirs = other.0.split(';').find(|theirs| name(theirs) == name(ours))?;
+            (ours != theirs).then_some((ours, theirs))
+        })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -157,9 +200,12 @@ pub struct Reference {
     pub dllimport: bool,
     /// The declaration or its class asks for default visibility.
     pub visible: bool,
+    pub class_keys: ClassKeys,
     /// The declaration is weak, so the link succeeds without a definition.
     pub weak: bool,
     pub from_device: bool,
+    /// It is an instance of a template, and no specialisation is declared for it.
+    pub instance: bool,
     /// The scanned definitions that it may mean, in source order.
     pub candidates: Vec<DefinitionId>,
     /// The unoptimised object refers to exactly this entity, and every candidate certainly defines it.
@@ -202,4 +248,22 @@ pub struct Kernel {
     pub anonymous: bool,
     /// The launch is certainly compiled, and the name depends on no template argument.
     pub certain: bool,
+}
+
+impl Facts {
+    /// Every place in them, for a caller that has scanned a copy of the files.
+    pub fn places_mut(&mut self) -> Vec<&mut Place> {
+        let mut places: Vec<&mut Place> = self.dynamic_initialiser.iter_mut().collect();
+        places.extend(self.failure.iter_mut().map(|it| &mut it.place));
+        places.extend(self.missing_includes.iter_mut().map(|it| &mut it.place));
+        places.extend(self.definitions.iter_mut().flat_map(|it| [&mut it.place, &mut it.declaration]));
+        for reference in &mut self.references {
+            places.push(&mut reference.place);
+            places.extend(reference.declaration.iter_mut().chain(reference.chain.iter_mut().map(|it| &mut it.place)));
+        }
+        places.extend(self.singletons.iter_mut().map(|it| &mut it.place));
+        places.extend(self.kernels.iter_mut().flat_map(|it| [&mut it.place, &mut it.used_at, &mut it.origin]));
+        places.extend(self.inline_definitions.iter_mut().map(|it| &mut it.place));
+        places
+    }
 }

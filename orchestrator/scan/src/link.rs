@@ -23,6 +23,8 @@ pub(crate) fn link(sources: &[Source], facts: &mut [Facts]) -> Vec<Vec<Definitio
             if let Some(namesakes) = by_name.get(&*without_arguments(&reference.name)) {
                 resolve(reference, index, namesakes, sources[index].platform.system);
             }
+            // Any source that sees a template's definition may make the instance, and the facts do not list those.
+            reference.certain &= !reference.candidates.is_empty() || !reference.instance;
         }
     }
     let mut duplicates: Vec<_> =

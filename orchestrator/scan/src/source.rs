@@ -55,3 +55,7 @@ pub struct Options {
     /// Zero means one for each core.
     pub threads: usize,
 }
+
+/// Where a Unix system keeps the headers of installed libraries. With these among a source's include directories, those
+/// headers are read, and the C library's beside them still are not.
+pub const SYSTEM_DIRECTORIES: [&str; 2] = ["/usr/local/include", "/usr/include"];

@@ -18,7 +18,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::SystemTime;
 use wire::{Reader, Wire, Writer};
 
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 /// The coarsest timestamps in use are FAT's. A file younger than this can change again and keep its stamp.
 const RACY_NANOSECONDS: u64 = 2_000_000_000;
 

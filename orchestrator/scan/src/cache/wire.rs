@@ -123,6 +123,16 @@ impl Wire for Arc<str> {
     }
 }
 
+impl Wire for ClassKeys {
+    fn write(&self, out: &mut Writer) {
+        self.0.write(out);
+    }
+
+    fn read(input: &mut Reader) -> Option<Self> {
+        Wire::read(input).map(Self)
+    }
+}
+
 impl Wire for Arc<Path> {
     fn write(&self, out: &mut Writer) {
         if let Some(&index) = out.paths.get(self.as_os_str()) {
@@ -207,13 +217,20 @@ structs! {
     Stamp { size modified changed inode }
     Input { path stamp hash racy }
     Entry { key source gaps facts }
-    Facts { failure missing_includes dynamic_initialiser definitions references singletons kernels }
+    Facts { failure missing_includes dynamic_initialiser definitions references singletons kernels inline_definitions instantiations }
+    InlineDefinition { name signature place digest }
     Place { file line }
     Failure { kind message place }
     MissingInclude { name angled system place }
-    Definition { name signature kind place c_linkage weak exported dllimport side certain }
+    Definition {
+        name signature kind place c_linkage weak exported dllimport dllexport defined_as_import declaration private
+        constant class_keys side certain
+    }
     DefinitionId { source definition }
-    Reference { name signature kind c_linkage place chain declaration dllimport visible weak from_device candidates certain }
+    Reference {
+        name signature kind c_linkage place chain declaration dllimport visible class_keys weak from_device instance
+        candidates certain
+    }
     Step { name place }
     Singleton { name place annotated certain }
     Kernel { name place used_at origin anonymous certain }

@@ -21,6 +21,29 @@ pub(super) fn may_fold(left: Cursor, operator: Sym, right: Cursor) -> bool {
     (compares || masks) && !tests_zero && (is_restricted(left) || is_restricted(right))
 }
 
+/// For operands that are not negative. `None` if the result could depend on their types.
+pub(super) fn fold(a: i64, operator: Sym, b: i64) -> Option<i64> {
+    let number = match operator {
+        k::EQ => i64::from(a == b),
+        k::NE => i64::from(a != b),
+        k::LT => i64::from(a < b),
+        k::GT => i64::from(a > b),
+        k::LE => i64::from(a <= b),
+        k::GE => i64::from(a >= b),
+        k::PLUS => a.checked_add(b)?,
+        k::MINUS => a - b,
+        k::STAR => a.checked_mul(b)?,
+        k::SLASH => a.checked_div(b)?,
+        k::PERCENT => a.checked_rem(b)?,
+        k::SHL if b < 31 => a.checked_mul(1 << b)?,
+        k::SHR if b < 31 => a >> b,
+        k::AMP => a & b,
+        k::PIPE => a | b,
+        _ => return None,
+    };
+    (0..=i32::MAX.into()).contains(&number).then_some(number)
+}
+
 fn names(operand: Cursor) -> impl Iterator<Item = Sym> {
     operand.tokens().iter().take(MAX_TOKENS).filter(|token| token.is_name()).map(|token| token.sym)
 }

@@ -1,7 +1,7 @@
 //! What `asm` and pragmas do to the facts of a source.
 
 use super::Resolver;
-use crate::facts::{Definition, Facts, Kind, Side};
+use crate::facts::{ClassKeys, Definition, Facts, Kind, Side};
 use crate::link::{ANY_SIGNATURE, without_arguments};
 use crate::symbol::{Scope, k};
 use crate::syntax::{Mention, What};
@@ -59,6 +59,12 @@ impl Resolver<'_> {
             weak: false,
             exported: false,
             dllimport: false,
+            dllexport: false,
+            defined_as_import: false,
+            declaration: self.shared.files.place(token),
+            private: false,
+            constant: false,
+            class_keys: ClassKeys::default(),
             side: Side::Host,
             certain: false,
         }));

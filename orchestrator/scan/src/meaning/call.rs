@@ -2,13 +2,13 @@
 
 use super::entity::Candidate;
 use super::graph::{External, Job, Key};
-use super::library::{is_common_member, is_well_known};
+use super::library::{acts_at_run_time, is_common_member, is_well_known};
 use super::lookup::merge;
 use super::name::Named;
 use super::overload::{Call, Choice, Fit, Match};
 use super::ty::{List, Ty, Type};
 use super::{Category, Context, Meaning, Resolver, Value, Want};
-use crate::facts::Kind;
+use crate::facts::{ClassKeys, Kind};
 use crate::lex::Token;
 use crate::symbol::{Scope, Sym, k};
 use crate::syntax::{Cursor, flag};
@@ -171,6 +171,7 @@ impl<'a> Resolver<'a> {
                 let may_be_constant =
                     named.at.has(Token::CAPITALS) || text.starts_with("std::") || text.starts_with("__");
                 self.body.runs_code |= self.mode.evaluated && !may_be_constant;
+                runtime |= acts_at_run_time(text.trim_start_matches("std::"));
                 runtime &= !named.at.has(Token::CAPITALS) && !text.starts_with("__");
             }
         }
@@ -189,6 +190,7 @@ impl<'a> Resolver<'a> {
                 c_linkage: false,
                 declaration: None,
                 flags: 0,
+                class_keys: ClassKeys::default(),
                 sure: false,
             }))
         });

@@ -5,7 +5,9 @@ use super::index::Ref;
 use super::template::Deduced;
 use super::ty::{List, Ty, Type};
 use super::{Context, Resolver};
-use crate::symbol::{Scope, k};
+use crate::facts::ClassKeys;
+use crate::source::System;
+use crate::symbol::{Scope, Sym, k};
 use crate::syntax::{ClassSyntax, What, flag};
 use std::rc::Rc;
 
@@ -94,6 +96,31 @@ impl<'a> Resolver<'a> {
             fits.then_some((at, class, deduced))
         });
         matching.min_by_key(|found| found.2.len())
+    }
+
+    /// The keyword of its definition, or else of its first declaration, as Microsoft's names have it.
+    pub(super) fn class_key(&mut self, ty: Ty) -> Option<Sym> {
+        Some(syntax(self.class(ty).decl?)?.key)
+    }
+
+    pub(super) fn class_keys(&mut self, types: &[Ty]) -> ClassKeys {
+        let mut classes = Vec::new();
+        if self.source.platform.system == System::WindowsMsvc {
+            for &ty in types {
+                self.types.add_classes(ty, &mut classes);
+            }
+        }
+        let mut entries = Vec::new();
+        for class in classes {
+            let info = self.class(class);
+            let is_sure = !info.unsure && info.decl.is_some_and(|at| !at.decl.has(flag::DOUBTFUL));
+            // A missing header may hold the definition.
+            let may_change = self.incomplete && info.decl.and_then(syntax).is_none_or(|it| it.members.is_none());
+            if let Some(key) = self.class_key(class).filter(|_| is_sure && !may_change) {
+                entries.push(format!("{} {}", self.symbols.text(key), self.types.show(class, self.symbols)));
+            }
+        }
+        ClassKeys(entries.join(";").into())
     }
 
     pub(super) fn bases(&mut self, ty: Ty) -> Vec<Ty> {

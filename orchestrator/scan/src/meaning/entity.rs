@@ -3,7 +3,9 @@
 use super::Resolver;
 use super::index::Ref;
 use super::ty::{List, Ty, Type, Types};
+use crate::facts::ClassKeys;
 use crate::lex::Token;
+use crate::source::System;
 use crate::symbol::{Scope, Sym, k};
 use crate::syntax::{Base, FunctionSyntax, Span, What, flag, qualifier};
 use std::ops::Range;
@@ -147,7 +149,7 @@ impl<'a> Resolver<'a> {
         None
     }
 
-    fn may_be_same(&self, a: Ty, b: Ty) -> bool {
+    pub(super) fn may_be_same(&self, a: Ty, b: Ty) -> bool {
         match (self.types.get(a), self.types.get(b)) {
             (Type::Unknown, _) | (_, Type::Unknown) | (Type::Parameter(_), Type::Parameter(_)) => true,
             (Type::Value(_), Type::Value(_)) => true,
@@ -197,38 +199,6 @@ impl<'a> Resolver<'a> {
             || (self.symbols.is_anonymous(owner) && flags & flag::C_LINKAGE == 0)
     }
 
-    /// All the arguments of a function template's specialisation, written or not. They set it apart from a plain function.
-    fn specialised_arguments(&mut self, entity: &Entity<'a>, owner: Ty) -> Option<List> {
-        let (_, given) = entity.instance.filter(|_| entity.has(flag::SPECIALISED))?;
-        let mut templates = self.overloads(entity.first.owner, entity.name).filter(|&number| {
-            let other = &self.entities[number as usize];
-            other.is_template && (other.variadic || other.parameters.len() == entity.parameters.len())
-        });
-        let (first, second) = (templates.next(), templates.next());
-        if first.is_none() && (owner != Ty::UNKNOWN || given != List::EMPTY) {
-            return None;
-        }
-        let Some(number) = first.filter(|&it| second.is_none() && !self.entities[it as usize].variadic) else {
-            return Some(self.types.list(&[Ty::UNKNOWN]));
-        };
-        let function = Candidate { entity: number, owner };
-        let template = self.entity(function);
-        let own = self.own_parameters(template.first);
-        let given = self.types.items(given);
-        if given.len() >= own.len() {
-            return None;
-        }
-        let mut deduced = own.iter().zip(given.iter()).map(|(parameter, &ty)| (parameter.name, ty)).collect();
-        for (&pattern, &ty) in template.parameters.iter().zip(&entity.parameters) {
-            self.unify(pattern, ty, &mut deduced);
-        }
-        let cx = self.context(entity.first, owner, List::EMPTY);
-        let result = self.resolve(cx, entity.first.unit, &function_syntax(entity.first)?.result);
-        let pattern = self.result(function, List::EMPTY);
-        self.unify(pattern, result, &mut deduced);
-        Some(self.deduced_arguments(own, &deduced))
-    }
-
     pub(super) fn function_name(&mut self, entity: &Entity<'a>, owner: Ty, arguments: List) -> String {
         let (scope, symbols) = (entity.first.owner, self.symbols);
         let (owner, arguments) = entity.instance.unwrap_or((owner, arguments));
@@ -262,6 +232,18 @@ impl<'a> Resolver<'a> {
         let list = self.types.list(&parameters);
         let qualifiers = qualifier::show(entity.qualifiers);
         format!("({}){qualifiers}", self.types.show_list(list, self.symbols))
+    }
+
+    pub(super) fn function_class_keys(&mut self, entity: &Entity<'a>, owner: Ty, arguments: List) -> ClassKeys {
+        let is_mangled = !self.has_c_linkage(entity.flags, entity.first.owner, entity.name);
+        let syntax = function_syntax(entity.first);
+        let Some(syntax) = syntax.filter(|_| is_mangled && self.source.platform.system == System::WindowsMsvc) else {
+            return ClassKeys::default();
+        };
+        let cx = self.context(entity.first, owner, arguments);
+        let mut types: Vec<Ty> = entity.parameters.iter().map(|&ty| self.types.substitute(ty, cx.bindings)).collect();
+        types.push(self.resolve(cx, entity.first.unit, &syntax.result));
+        self.class_keys(&types)
     }
 }
 

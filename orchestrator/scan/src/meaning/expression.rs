@@ -147,16 +147,14 @@ impl<'a> Resolver<'a> {
                     .or_else(|| it.operator(Some(cx), rewritten, right, &[left], at))
             });
         }
-        let constant =
-            left.constant.zip(right.constant).filter(|&(a, b)| a >= 0 && b >= 0).and_then(|(a, b)| match operator {
-                k::EQ => Some(i64::from(a == b)),
-                k::NE => Some(i64::from(a != b)),
-                k::LT => Some(i64::from(a < b)),
-                k::GT => Some(i64::from(a > b)),
-                k::LE => Some(i64::from(a <= b)),
-                k::GE => Some(i64::from(a >= b)),
-                _ => None,
-            });
+        let is_integer =
+            |value: Value| !matches!(self.types.shape(value.ty), Type::Builtin(k::FLOAT | k::DOUBLE | k::LDOUBLE));
+        let constant = match (left.constant, right.constant) {
+            (Some(a @ 0..), Some(b @ 0..)) if compares || is_integer(left) && is_integer(right) => {
+                algebra::fold(a, operator, b)
+            }
+            _ => None,
+        };
         let runtime = match (left.runtime, right.runtime) {
             (true, false) => self.stays_runtime(left, operator, right),
             (false, true) if matches!(operator, k::LT | k::LE) => {
@@ -208,11 +206,11 @@ impl<'a> Resolver<'a> {
             (k::AMP | k::STAR | k::PERCENT, constant) => {
                 constant.is_some_and(|number| number > 1 || (number == 1 && operator != k::PERCENT))
             }
-            (k::LT | k::GE, Some(0)) => is_signed,
+            (k::LT | k::GE, Some(0) | None) => is_signed,
             (k::LT | k::GE | k::GT | k::LE, Some(number)) => {
                 (0..if is_wide { i32::MAX.into() } else { 127 }).contains(&number)
             }
-            (k::LT | k::GE | k::GT | k::LE, None) => false,
+            (k::GT | k::LE, None) => false,
             _ => true,
         }
     }

@@ -5,7 +5,7 @@ use super::index::Ref;
 use super::lifetime::Special;
 use super::ty::{List, Ty, Type};
 use super::{Body, Mode, Resolver};
-use crate::facts::Kind;
+use crate::facts::{ClassKeys, Kind};
 use crate::lex::Token;
 use crate::symbol::{Scope, Sym};
 use crate::syntax::{Decl, flag};
@@ -85,6 +85,7 @@ pub(super) struct External {
     pub c_linkage: bool,
     pub declaration: Option<Token>,
     pub flags: u32,
+    pub class_keys: ClassKeys,
     /// Its name and signature are beyond doubt, and this source does not define it.
     pub sure: bool,
 }
@@ -171,7 +172,7 @@ impl<'a> Resolver<'a> {
                         return;
                     }
                 }
-                certain = false;
+                certain &= sure;
             }
         } else if entity.instance.is_none() {
             function.owner = if entity.has(flag::MEMBER) { self.generic(entity.first.owner) } else { Ty::UNKNOWN };
@@ -222,15 +223,22 @@ impl<'a> Resolver<'a> {
         {
             return Job::Inner;
         }
-        let vague = flag::DOUBTFUL | flag::TEMPLATED | flag::INSTANTIATED;
+        let name = self.function_name(&entity, function.owner, arguments);
+        let signature = self.signature(&entity, function.owner, arguments);
+        let is_instance = entity.has(flag::TEMPLATED | flag::INSTANTIATED);
+        let is_vague = entity.has(flag::DOUBTFUL)
+            || entity.confusable
+            || self.may_be_defined_by_macro(entity.name)
+            || is_instance && (name.contains('?') || signature.contains('?') || self.may_instantiate(&entity));
         Job::External(Box::new(External {
-            name: self.function_name(&entity, function.owner, arguments),
-            signature: self.signature(&entity, function.owner, arguments),
+            name,
+            signature,
             kind: Kind::Function,
             c_linkage: self.has_c_linkage(entity.flags, entity.first.owner, entity.name),
             declaration: Some(entity.first.token()),
             flags: entity.flags,
-            sure: !entity.has(vague) && !entity.confusable && !self.may_be_defined_by_macro(entity.name),
+            class_keys: self.function_class_keys(&entity, function.owner, arguments),
+            sure: !is_vague,
         }))
     }
 
@@ -239,6 +247,7 @@ impl<'a> Resolver<'a> {
         while next < self.graph.nodes.len() && self.failure.is_none() {
             (self.graph.current, self.mode, self.body) = (next as u32, Mode::CERTAIN, Body::default());
             self.locals.clear();
+            self.objects.clear();
             match self.graph.nodes[next].job {
                 Job::Function(function, arguments) => self.function_body(function, arguments),
                 Job::DefaultArgument(function, arguments, index) => self.default_argument(function, arguments, index),

@@ -57,6 +57,9 @@ const WELL_KNOWN: &str = "swap move forward min max abs labs fabs begin end size
 const NEVER_RETURN: &str = "abort exit _exit _Exit quick_exit terminate unreachable rethrow_exception \
     throw_with_nested longjmp _longjmp siglongjmp pthread_exit err errx ExitProcess __assert_fail \
     __builtin_unreachable __builtin_trap __builtin_abort __builtin_longjmp";
+/// The C library's types, which `std` has under the same names.
+const C_TYPES: &str = "FILE fpos_t va_list tm time_t clock_t timespec div_t ldiv_t lldiv_t jmp_buf sig_atomic_t \
+    mbstate_t wint_t wctype_t wctrans_t lconv fenv_t max_align_t float_t double_t";
 /// Members that a receiver of unknown type most likely has from the standard library.
 const COMMON_MEMBERS: &str = "size empty begin end data c_str length clear reset get find insert erase push_back \
     pop_back emplace emplace_back append assign resize reserve front back at count swap str substr value load store \
@@ -64,6 +67,13 @@ const COMMON_MEMBERS: &str = "size empty begin end data c_str length clear reset
 
 pub(super) fn is_well_known(name: &str) -> bool {
     WELL_KNOWN.split(' ').any(|it| it == name)
+}
+
+/// Whether a system function's result is never a constant, whatever its arguments.
+pub(super) fn acts_at_run_time(name: &str) -> bool {
+    const NAMES: &str = "getenv time clock rand fork getpid fopen open access stat isatty system getchar malloc calloc \
+        setlocale sysconf dlopen socket pipe mkdir remove unlink tmpfile";
+    NAMES.split_whitespace().any(|it| it == name)
 }
 
 pub(super) fn is_common_member(name: &str) -> bool {
@@ -121,12 +131,41 @@ impl Resolver<'_> {
                 return Some(if self.types.is_reference(first) { first } else { self.types.bare(first) });
             }
             "remove_reference_t" | "remove_reference::type" => return Some(self.types.unreferenced(first)),
+            "int_least8_t" => k::SCHAR,
+            "uint_least8_t" => k::UCHAR,
+            "int_least16_t" => k::SHORT,
+            "uint_least16_t" => k::USHORT,
+            "int_least32_t" => k::INT,
+            "uint_least32_t" => k::UINT,
+            "int_least64_t" | "int_fast64_t" | "streamsize" => long,
+            "uint_least64_t" | "uint_fast64_t" => unsigned_long,
+            _ if text != full
+                && (C_TYPES.split_whitespace().any(|it| it == text)
+                    || text.starts_with("int_fast")
+                    || text.starts_with("uint_fast")) =>
+            {
+                return Some(self.standard(text, &[]));
+            }
+            // `std::basic_string<char>` is `std::string`, and so for views and streams.
+            _ if full.starts_with("std::basic_") && arguments.len() == 1 && self.character_prefix(first).is_some() => {
+                let prefix = self.character_prefix(first)?;
+                return Some(self.standard(&full.replacen("basic_", prefix, 1), &[]));
+            }
             _ if !arguments.is_empty() && (text.ends_with("type") || text.ends_with("_t")) => return Some(Ty::UNKNOWN),
             _ if text == full && family(&format!("std::{text}")).is_some() && self.uses_namespace_std() => {
                 return Some(self.standard(&format!("std::{text}"), &arguments));
             }
             _ => return None,
         }))
+    }
+
+    /// What starts the names of the standard's aliases for this character type.
+    fn character_prefix(&self, ty: Ty) -> Option<&'static str> {
+        match self.types.get(ty) {
+            Type::Builtin(k::CHAR) => Some(""),
+            Type::Builtin(k::WCHAR) => Some("w"),
+            _ => None,
+        }
     }
 
     /// If only system headers are missing, a standard name that nothing declares can come from nowhere else.

@@ -6,7 +6,7 @@ use super::graph::{External, Job, Key};
 use super::overload::{Call, Choice};
 use super::ty::{List, Ty, Type};
 use super::{Category, Context, Meaning, Resolver, Value, Want};
-use crate::facts::Kind;
+use crate::facts::{ClassKeys, Kind};
 use crate::lex::Token;
 use crate::source::System;
 use crate::symbol::{Sym, k};
@@ -85,8 +85,12 @@ impl<'a> Resolver<'a> {
         matches!((self.types.shape(a), self.types.shape(b)), (Type::Class(a, ..), Type::Class(b, ..)) if a == b)
     }
 
-    /// Never certain: the end of a scope may be unreachable, and a temporary may be elided.
+    /// A guess, since the end of a scope may be unreachable, and a temporary may be elided.
     pub(super) fn destroy(&mut self, ty: Ty, at: Token) {
+        self.end_lifetime(ty, at, false);
+    }
+
+    pub(super) fn end_lifetime(&mut self, ty: Ty, at: Token, certain: bool) {
         let class = self.object_type(ty);
         if !self.mode.evaluated {
             return;
@@ -97,9 +101,9 @@ impl<'a> Resolver<'a> {
             }
         } else if let Some(destructor) = self.destructor(class) {
             self.body.jumped |= self.entity(destructor).has(flag::NORETURN);
-            self.use_function(destructor, List::EMPTY, at, false);
+            self.use_function(destructor, List::EMPTY, at, certain);
         } else {
-            self.implicit(class, Special::Destroy, at, false);
+            self.implicit(class, Special::Destroy, at, certain);
         }
     }
 
@@ -243,15 +247,17 @@ impl<'a> Resolver<'a> {
         }
         let mut parts = self.bases(class);
         parts.extend(self.fields(cx, class).into_iter().map(|field| field.1));
+        let is_sure = self.class_key(class) != Some(k::UNION) && !self.class(class).unsure;
         for part in parts {
             if special == Special::Destroy {
-                self.destroy(part, at.token())
+                // An array may have no elements.
+                self.end_lifetime(part, at.token(), is_sure && self.types.is_class(part))
             } else {
                 self.transfer(part, special, at.token())
             }
         }
         if !matches!(special, Special::CopyAssign | Special::MoveAssign) {
-            self.use_vtable(class, at.token());
+            self.use_vtable(class, at.token(), false);
         }
     }
 
@@ -278,13 +284,14 @@ impl<'a> Resolver<'a> {
             list.eat(k::ELLIPSIS);
             list.eat(k::COMMA);
         }
-        let is_union =
-            self.class(cx.this).decl.is_some_and(|it| it.unit.token(it.decl.at.saturating_sub(1)).sym == k::UNION);
+        let is_union = self.class_key(cx.this) == Some(k::UNION);
         bases.into_iter().for_each(|base| self.construct(base, &Call::with(&[]), at));
         for (_, ty, mut initialiser) in fields.into_iter().filter(|_| !is_union) {
             self.initialise(Context { in_body: false, ..cx }, ty, &mut initialiser, at);
         }
-        self.use_vtable(cx.this, at);
+        // Microsoft's ABI has no key functions: each object that holds a constructor holds the table too.
+        let is_plain = self.class(cx.this).decl.is_some_and(|it| !it.decl.has(flag::DLLIMPORT | flag::NO_VTABLE));
+        self.use_vtable(cx.this, at, is_plain && self.source.platform.system == System::WindowsMsvc);
     }
 
     /// The first virtual function that is neither pure nor inline. The source that defines it has the table.
@@ -316,15 +323,21 @@ impl<'a> Resolver<'a> {
                 c_linkage: false,
                 declaration: it.class(class).decl.map(|it| it.token()),
                 flags: key.flags & flag::DLLIMPORT,
+                class_keys: ClassKeys::default(),
                 sure: false,
             }))
         });
         true
     }
 
-    pub(super) fn use_vtable(&mut self, class: Ty, at: Token) {
+    pub(super) fn use_vtable(&mut self, class: Ty, at: Token, certain: bool) {
         let class = self.within_budget(class, Key::Vtable);
-        self.reach(Key::Vtable(class), at, false, |_| Job::Vtable(class));
+        self.reach(Key::Vtable(class), at, certain, |_| Job::Vtable(class));
+    }
+
+    fn declares(&mut self, class: Ty, name: Sym) -> bool {
+        let scope = self.class(class).scope;
+        !self.declared(scope, name).is_empty()
     }
 
     pub(super) fn vtable_entries(&mut self, class: Ty) {
@@ -344,11 +357,18 @@ impl<'a> Resolver<'a> {
                 {
                     continue;
                 }
+                // A namesake may override it under another spelling of its parameters.
+                let may_be_overridden = owner != class
+                    && (self.is_opaque(class)
+                        || self
+                            .ancestors(class)
+                            .iter()
+                            .any(|&other| other != owner && self.declares(other, entity.name)));
                 seen.push(function);
                 if entity.name == k::DESTRUCTOR {
-                    self.destroy(class, at);
+                    self.end_lifetime(class, at, !entity.has(flag::PURE));
                 } else if !entity.has(flag::PURE) {
-                    self.use_function(function, List::EMPTY, at, false);
+                    self.use_function(function, List::EMPTY, at, !may_be_overridden);
                 }
             }
         }

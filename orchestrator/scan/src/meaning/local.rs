@@ -4,7 +4,7 @@ use super::graph::{External, Job};
 use super::overload::Call;
 use super::ty::{List, Ty, Type};
 use super::{Context, Meaning, Resolver, Value, Want, variable};
-use crate::facts::Kind;
+use crate::facts::{ClassKeys, Kind};
 use crate::lex::Token;
 use crate::symbol::{Scope, Sym, k};
 use crate::syntax::{Base, Cursor, Layer, TypeSyntax, Unit, flag};
@@ -186,6 +186,9 @@ impl<'a> Resolver<'a> {
             self.pass(given, ty, at);
         }
         self.destroy(ty, at);
+        if self.mode.certain && self.mode.evaluated && !is_static && !self.types.is_reference(ty) {
+            self.objects.extend(self.types.is_class(ty).then(|| (self.types.bare(ty), at)));
+        }
         let is_const = flags & flag::CONSTEXPR != 0
             || self.types.is_const(self.types.unreferenced(ty))
             || layers.contains(&Layer::Const) && ty == Ty::UNKNOWN;
@@ -195,7 +198,7 @@ impl<'a> Resolver<'a> {
         }
         let mut value = Value::object(self.types.unreferenced(ty));
         if is_const {
-            value.runtime = given.runtime;
+            value.runtime = given.runtime || self.foreign_runs_code(ty);
             value.constant = given.constant.filter(|_| matches!(self.types.shape(ty), Type::Builtin(_)));
         }
         self.locals[index].1 = Meaning::Value(value);
@@ -249,6 +252,7 @@ impl<'a> Resolver<'a> {
                 c_linkage: in_c,
                 declaration: Some(at),
                 flags,
+                class_keys: ClassKeys::default(),
                 sure: !at.has(Token::DOUBTFUL)
                     && flags & flag::DOUBTFUL == 0
                     && (!in_c || self.source.language == crate::Language::C),

@@ -11,6 +11,8 @@ mod entity;
 mod expression;
 mod graph;
 mod index;
+mod inline;
+mod instance;
 mod kernel;
 mod library;
 mod lifetime;
@@ -70,6 +72,7 @@ pub(crate) fn analyse<'s>(
         entities: Vec::new(),
         graph: Graph::default(),
         locals: Vec::new(),
+        objects: Vec::new(),
         mode: Mode::CERTAIN,
         body: Body::default(),
         nesting: 0,
@@ -78,11 +81,18 @@ pub(crate) fn analyse<'s>(
         failure: None,
     };
     let definitions = resolver.roots();
+    let inline_definitions = resolver.inline_definitions(&input.own_headers);
     resolver.walk_reached();
     match resolver.failure.take() {
         Some(failure) => Err(failure),
         None => {
-            let mut facts = Facts { definitions, missing_includes: input.missing.clone(), ..resolver.report() };
+            let mut facts = Facts {
+                definitions,
+                inline_definitions,
+                instantiations: std::mem::take(&mut resolver.known.instantiations),
+                missing_includes: input.missing.clone(),
+                ..resolver.report()
+            };
             resolver.apply_assembly(&mut facts);
             Ok(facts)
         }
@@ -103,6 +113,8 @@ struct Resolver<'a> {
     entities: Vec<Rc<Entity<'a>>>,
     graph: Graph<'a>,
     locals: Vec<(Sym, Meaning<'a>)>,
+    /// The classes of the automatic variables that are surely made, until their block ends.
+    objects: Vec<(Ty, Token)>,
     mode: Mode,
     body: Body,
     nesting: usize,
@@ -133,6 +145,10 @@ struct Known<'a> {
     variables: FxHashMap<(*const Decl, Ty), Value>,
     /// Classes named by `extern template`.
     instantiated_elsewhere: FxHashSet<Ty>,
+    /// What `extern template` says of the export of each of those.
+    instantiation_marks: FxHashMap<Ty, u32>,
+    /// As in [`Facts`].
+    instantiations: Vec<std::sync::Arc<str>>,
     /// Names given to macros that could not be expanded.
     loose: FxHashSet<Sym>,
 }

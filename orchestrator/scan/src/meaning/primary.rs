@@ -33,6 +33,10 @@ impl<'a> Resolver<'a> {
                 c.bump();
                 let thrown = self.assignment(cx, c);
                 self.use_type_information(thrown.ty, at);
+                // The runtime is handed the destructor of what is thrown.
+                if at.sym == k::THROW && self.types.is_class(thrown.ty) {
+                    self.end_lifetime(thrown.ty, at, true);
+                }
                 self.body.jumped |= at.sym == k::THROW;
                 Value::UNKNOWN
             }
@@ -43,6 +47,10 @@ impl<'a> Resolver<'a> {
                 let pointer = self.operand(cx, c);
                 let target = self.pointee(pointer.ty);
                 self.delete(target, at);
+                // A virtual destructor is called through the table, and one in a base that is not seen may be virtual.
+                if self.types.is_class(target) && !self.is_opaque(target) && !self.is_polymorphic(target) {
+                    self.end_lifetime(target, at, pointer.runtime);
+                }
                 Value::UNKNOWN
             }
             _ => self.cast(cx, c).unwrap_or_else(|| {

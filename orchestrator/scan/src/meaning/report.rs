@@ -71,8 +71,10 @@ impl Resolver<'_> {
                         declaration: it.declaration.map(|at| files.place(at)),
                         dllimport: it.flags & flag::DLLIMPORT != 0,
                         visible: it.flags & (flag::VISIBLE | flag::HIDDEN) == flag::VISIBLE,
+                        class_keys: it.class_keys,
                         weak: it.flags & flag::WEAK != 0,
                         from_device: edge.device,
+                        instance: it.flags & (flag::TEMPLATED | flag::INSTANTIATED) != 0,
                         candidates: Vec::new(),
                         certain: edge.certain && it.sure,
                     });

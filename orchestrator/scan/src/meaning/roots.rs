@@ -5,11 +5,10 @@ use super::graph::{Job, Key};
 use super::index::Ref;
 use super::ty::{List, Ty, Type};
 use super::{Context, Meaning, Resolver, variable};
-use crate::facts::{Definition, Kind, Side};
-use crate::lex::Token;
+use crate::facts::{ClassKeys, Definition, Kind, Side};
 use crate::source::{Language, System};
 use crate::symbol::{Sym, k};
-use crate::syntax::{Layer, Span, What, flag};
+use crate::syntax::{Layer, What, flag};
 
 impl<'a> Resolver<'a> {
     pub(super) fn roots(&mut self) -> Vec<Definition> {
@@ -20,7 +19,7 @@ impl<'a> Resolver<'a> {
         let mut definitions = Vec::new();
         for &at in &roots {
             match at.decl.what {
-                What::Instantiation(span) => self.instantiation(at, span, &mut definitions),
+                What::Instantiation(span) => self.instantiate_class(at, span, &mut definitions),
                 What::Loose(span) => {
                     self.known.loose.extend(at.cursor(span).tokens().iter().take(12).map(|token| token.sym))
                 }
@@ -49,16 +48,30 @@ impl<'a> Resolver<'a> {
         self.known.loose.contains(&name)
     }
 
-    fn describe(&self, name: String, signature: String, kind: Kind, at: Token, flags: u32) -> Definition {
+    /// `first` is its first declaration, and `at` its definition.
+    fn describe(
+        &self,
+        name: String,
+        signature: String,
+        kind: Kind,
+        [first, at]: [Ref<'a>; 2],
+        flags: u32,
+    ) -> Definition {
         Definition {
             name: name.into(),
             signature: signature.into(),
             kind,
-            place: self.shared.files.place(at),
+            place: self.shared.files.place(at.token()),
             c_linkage: flags & (flag::C_LINKAGE | flag::MEMBER) == flag::C_LINKAGE,
             weak: flags & (flag::WEAK | flag::INSTANTIATED) != 0,
             exported: flags & flag::DLLEXPORT != 0 || flags & (flag::VISIBLE | flag::HIDDEN) == flag::VISIBLE,
             dllimport: flags & flag::DLLIMPORT != 0,
+            dllexport: flags & flag::DLLEXPORT != 0,
+            defined_as_import: at.decl.has(flag::DLLIMPORT) && !at.decl.has(flag::INSTANTIATED | flag::DLLEXPORT),
+            declaration: self.shared.files.place(first.token()),
+            private: first.decl.private,
+            constant: false,
+            class_keys: ClassKeys::default(),
             side: match (flags & flag::DEVICE != 0, flags & flag::HOST != 0) {
                 (false, _) => Side::Host,
                 (true, false) => Side::Device,
@@ -68,7 +81,13 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    fn describe_function(&mut self, entity: &Entity<'a>, owner: Ty, at: Ref<'a>, flags: u32) -> Option<Definition> {
+    pub(super) fn describe_function(
+        &mut self,
+        entity: &Entity<'a>,
+        owner: Ty,
+        at: Ref<'a>,
+        flags: u32,
+    ) -> Option<Definition> {
         let (name, signature) =
             (self.function_name(entity, owner, List::EMPTY), self.signature(entity, owner, List::EMPTY));
         let c_linkage = self.has_c_linkage(flags, entity.first.owner, entity.name);
@@ -76,7 +95,9 @@ impl<'a> Resolver<'a> {
         let internal = !c_linkage && (signature.contains("(anonymous") || name.contains("(anonymous"));
         // Compilers differ on whether a type without a name does too.
         let flags = flags | if !c_linkage && signature.contains("(unnamed") { flag::DOUBTFUL } else { 0 };
-        let definition = Definition { c_linkage, ..self.describe(name, signature, Kind::Function, at.token(), flags) };
+        let class_keys = self.function_class_keys(entity, owner, List::EMPTY);
+        let definition = self.describe(name, signature, Kind::Function, [entity.first, at], flags);
+        let definition = Definition { c_linkage, class_keys, ..definition };
         (!internal).then_some(definition)
     }
 
@@ -127,8 +148,12 @@ impl<'a> Resolver<'a> {
         if at.decl.has(flag::UNKNOWN_MACRO) && is_it(entity.first) {
             flags |= flag::DOUBTFUL;
         }
+        flags |= self.inherited_marks(&entity);
+        if is_it(entity.first) {
+            flags |= self.marks_of_lookalikes(&entity);
+        }
         if entity.has(flag::INSTANTIATED) {
-            self.instantiate_function(&entity, function, at.token());
+            self.instantiate_function(&entity, at.token());
             return definitions.extend(self.describe_function(&entity, function.owner, at, flags));
         }
         let definition =
@@ -152,50 +177,29 @@ impl<'a> Resolver<'a> {
             && self.is_virtual(function)
             && self.key_function(owner) == Some(function)
         {
-            self.use_vtable(owner, at.token());
+            self.use_vtable(owner, at.token(), false);
             let flags = self.class(owner).decl.map_or(0, |class| class.decl.flags) & !flag::C_LINKAGE
                 | flags & flag::DOUBTFUL
                 | flag::WEAK;
-            definitions.push(self.describe(
-                self.symbols.path(at.owner),
-                String::new(),
-                Kind::Vtable,
-                at.token(),
-                flags,
-            ));
+            let table = self.describe(self.symbols.path(at.owner), String::new(), Kind::Vtable, [at, at], flags);
+            definitions.push(Definition { defined_as_import: false, ..table });
         }
         definitions.extend(definition);
     }
 
-    /// `template void f<int>(int);`
-    fn instantiate_function(&mut self, instance: &Entity<'a>, function: Candidate, at: Token) {
-        for entity in self.overloads(instance.first.owner, instance.name) {
-            let template = self.entities[entity as usize].clone();
-            if template.has(flag::TEMPLATED)
-                && template.definition.is_some()
-                && template.parameters.len() == instance.parameters.len()
-            {
-                let (function, arguments) = (Candidate { entity, ..function }, instance.instance.unwrap_or_default().1);
-                self.reach(Key::Function(function, arguments), at, false, |_| Job::Function(function, arguments));
+    /// A definition with no earlier declaration may have one all the same, under another spelling of a type.
+    fn marks_of_lookalikes(&mut self, entity: &Entity<'a>) -> u32 {
+        let mut marks = 0;
+        for number in self.overloads(entity.first.owner, entity.name) {
+            let other = &self.entities[number as usize];
+            let mut parameters = other.parameters.iter().zip(&entity.parameters);
+            let is_alike =
+                other.parameters.len() == entity.parameters.len() && parameters.all(|(&a, &b)| self.may_be_same(a, b));
+            if other.confusable && other.definition.is_none() && is_alike {
+                marks |= other.flags & flag::EXPORT_MARKS;
             }
         }
-    }
-
-    fn instantiation(&mut self, at: Ref<'a>, name: Span, definitions: &mut Vec<Definition>) {
-        let cx = Context { scope: at.decl.scope, this: Ty::UNKNOWN, bindings: List::EMPTY, in_body: false };
-        let class = self.named_type(cx, at.cursor(name));
-        if at.decl.has(flag::EXTERN) {
-            self.known.instantiated_elsewhere.insert(class);
-            return;
-        }
-        self.known.instantiated_elsewhere.remove(&class);
-        for function in self.member_functions(class) {
-            let entity = self.entity(function);
-            if entity.definition.is_some() && !entity.is_template {
-                self.use_function(function, List::EMPTY, at.token(), false);
-                definitions.extend(self.describe_function(&entity, class, at, entity.flags | at.decl.flags));
-            }
-        }
+        marks
     }
 
     fn variable_root(&mut self, at: Ref<'a>) -> Option<Definition> {
@@ -248,7 +252,17 @@ impl<'a> Resolver<'a> {
             let arguments = self.unevaluated(|it| it.template_arguments(cx, at.cursor(list)));
             name += &format!("<{}>", self.types.show_list(arguments, self.symbols));
         }
-        Some(self.describe(name, String::new(), variable::kind(flags), at.token(), flags))
+        let mut definition = self.describe(name, String::new(), variable::kind(flags), [variable.first, at], flags);
+        definition.constant = self.types.is_const(ty.ty) && !is_reference;
+        // `dllimport` makes a mere declaration of a variable with no initialiser.
+        definition.defined_as_import &= matches!(at.decl.what, What::Variable(_, value) if !value.is_empty());
+        let is_imported_member = flags & (flag::MEMBER | flag::TEMPLATED | flag::DLLIMPORT | flag::DLLEXPORT)
+            == flag::MEMBER | flag::DLLIMPORT;
+        definition.defined_as_import |= is_imported_member && self.source.platform.system == System::WindowsMsvc;
+        if !definition.c_linkage {
+            definition.class_keys = self.class_keys(&[ty.ty]);
+        }
+        Some(definition)
     }
 
     /// Whether a variable's type may give it internal linkage, by having no name or by hiding a `const`.

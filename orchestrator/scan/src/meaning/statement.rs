@@ -50,17 +50,27 @@ impl<'a> Resolver<'a> {
 
     fn statements(&mut self, cx: Context, mut c: Cursor<'a>, is_switch: bool) -> bool {
         let (locals, entry, mut passes) = (self.locals.len(), self.mode.certain, true);
+        let (objects, mut returns) = (self.objects.len(), false);
         while !c.done() && self.failure.is_none() {
             passes |= is_switch && matches!(c.sym(), k::CASE | k::DEFAULT);
             self.mode.certain = entry && passes;
             let start = c.at;
+            let is_return = passes && c.is(k::RETURN);
             passes &= self.statement(cx, &mut c);
+            returns = is_return;
             if c.at == start {
                 c.bump();
             }
         }
         self.locals.truncate(locals);
         self.mode.certain = entry;
+        for (class, at) in self.objects.split_off(objects) {
+            // An object that is returned may be made in the caller's place, and is then destroyed there.
+            let may_be_result = [class, Ty::UNKNOWN].contains(&self.types.bare(self.body.result));
+            if !is_switch && (passes || returns) && !may_be_result {
+                self.end_lifetime(class, at, true);
+            }
+        }
         passes
     }
 
@@ -99,17 +109,7 @@ impl<'a> Resolver<'a> {
                 c.eat(k::SEMI);
                 passes
             }
-            k::SWITCH => {
-                c.bump();
-                let subject = self.condition(cx, c.skip());
-                let body = *c;
-                let passes = self.branch(subject.runtime.then_some(true), |it| match c.group(k::LBRACE) {
-                    Some(cases) => it.statements(cx, cases, true),
-                    None => it.statement(cx, c),
-                });
-                let covers_all = Cursor { end: c.at, ..body }.tokens().iter().any(|token| token.sym == k::DEFAULT);
-                subject.runtime && (passes || !covers_all || breaks(body, c.at))
-            }
+            k::SWITCH => self.switch(cx, c),
             k::TRY => {
                 c.bump();
                 self.statement(cx, c)
@@ -125,6 +125,22 @@ impl<'a> Resolver<'a> {
         };
         self.locals.truncate(locals);
         passes
+    }
+
+    fn switch(&mut self, cx: Context, c: &mut Cursor<'a>) -> bool {
+        c.bump();
+        let subject = self.condition(cx, c.skip());
+        let body = *c;
+        // Test macros wrap one statement in `switch (0) case 0: default:`, to keep an `else` from binding to it.
+        if always_enters(body) {
+            return self.statement(cx, c) || breaks(body, c.at);
+        }
+        let passes = self.branch(subject.runtime.then_some(true), |it| match c.group(k::LBRACE) {
+            Some(cases) => it.statements(cx, cases, true),
+            None => it.statement(cx, c),
+        });
+        let covers_all = Cursor { end: c.at, ..body }.tokens().iter().any(|token| token.sym == k::DEFAULT);
+        subject.runtime && (passes || !covers_all || breaks(body, c.at))
     }
 
     fn simple(&mut self, cx: Context, c: &mut Cursor<'a>) -> bool {
@@ -276,4 +292,15 @@ fn breaks(start: Cursor, end: u32) -> bool {
         }
     }
     !c.done()
+}
+
+/// Whether a switch's body is one statement with the label `default`, which any value leads to.
+fn always_enters(mut body: Cursor) -> bool {
+    let mut has_default = false;
+    while matches!(body.sym(), k::CASE | k::DEFAULT) {
+        has_default |= body.is(k::DEFAULT);
+        body.until(&[k::COLON]);
+        body.bump();
+    }
+    has_default
 }

@@ -103,6 +103,18 @@ impl Types {
         }
     }
 
+    /// Adds the classes that a type is built from.
+    pub(super) fn add_classes(&self, ty: Ty, classes: &mut Vec<Ty>) {
+        if matches!(self.get(ty), Type::Class(..)) && !classes.contains(&ty) {
+            classes.push(ty);
+        }
+        let (inner, list) = Self::parts(self.get(ty));
+        let inner = inner.filter(|_| !matches!(self.get(ty), Type::Class(..)));
+        for &part in inner.iter().chain(self.items(list).iter()) {
+            self.add_classes(part, classes);
+        }
+    }
+
     pub(super) fn make(&mut self, ty: Type) -> Ty {
         if let Some(&id) = self.ids.get(&ty) {
             return id;

@@ -4,7 +4,7 @@ use super::index::Ref;
 use super::ty::{List, Ty, Type};
 use super::{Context, Meaning, Resolver, Want};
 use crate::symbol::k;
-use crate::syntax::{Base, Cursor, Layer, Parameter, Span, TypeSyntax, Unit, What};
+use crate::syntax::{Base, Cursor, Layer, Parameter, Span, TypeSyntax, Unit, What, flag};
 
 impl<'a> Resolver<'a> {
     pub(super) fn resolve(&mut self, cx: Context, unit: &'a Unit, syntax: &TypeSyntax) -> Ty {
@@ -119,6 +119,9 @@ impl<'a> Resolver<'a> {
             if let Some(ty) = it.type_id(cx, item) {
                 return ty;
             }
+            if let Some(name) = it.enumerator(cx, item) {
+                return it.types.make(Type::Value(it.symbols.intern(&name)));
+            }
             // The instance will use a function whose address is its argument.
             let is_function = item.tokens().iter().all(|token| token.is_name() || token.sym == k::SCOPE)
                 && matches!(it.name(cx, &mut { item }, Want::Anything).meaning, Meaning::Functions(_));
@@ -130,7 +133,7 @@ impl<'a> Resolver<'a> {
                 (Some(number), Type::Builtin(k::BOOL)) => (number != 0).to_string(),
                 (Some(number), _) => number.to_string(),
                 // A constant of this name may have another value in another source.
-                (_, Type::Builtin(_)) if !literal && cx.bindings == List::EMPTY => {
+                (_, Type::Builtin(_) | Type::Enum(_)) if !literal && cx.bindings == List::EMPTY => {
                     it.spell(item.unit, item.rest()) + "?"
                 }
                 _ if literal || cx.bindings == List::EMPTY => it.spell(item.unit, item.rest()),
@@ -139,6 +142,31 @@ impl<'a> Resolver<'a> {
             it.types.make(Type::Value(it.symbols.intern(&text)))
         };
         self.deeper(item.token(), resolve).unwrap_or_default()
+    }
+
+    /// The qualified name of the enumerator that the tokens name, by itself or through constants.
+    fn enumerator(&mut self, cx: Context, mut item: Cursor<'a>) -> Option<String> {
+        if !item.tokens().iter().all(|token| token.is_name() || token.sym == k::SCOPE) {
+            return None;
+        }
+        let named = self.name(cx, &mut item, Want::Anything);
+        match named.meaning {
+            Meaning::Value(value) => {
+                let Type::Enum(scope) = self.types.get(value.ty) else { return None };
+                let is_local = cx.in_body && self.locals.iter().any(|local| local.0 == named.name);
+                let is_enumerator = !is_local && !self.declared(scope, named.name).is_empty();
+                is_enumerator.then(|| self.symbols.qualified(scope, named.name))
+            }
+            Meaning::Variable(at, owner) if !at.decl.has(flag::DOUBTFUL) => {
+                let What::Variable(_, initialiser) = at.decl.what else { return None };
+                let mut value = at.cursor(initialiser);
+                value.eat(k::ASSIGN);
+                let value = value.group(k::LBRACE).unwrap_or(value);
+                let cx = self.context(at, owner, List::EMPTY);
+                self.deeper(at.token(), |it| it.enumerator(cx, value))?
+            }
+            _ => None,
+        }
     }
 
     pub(super) fn alias(&mut self, alias: Ref<'a>, owner: Ty, arguments: List) -> Ty {

@@ -120,6 +120,10 @@ impl<'a> Resolver<'a> {
                     c_linkage: it.has_c_linkage(variable.flags, at.owner, at.decl.name),
                     declaration: Some(at.token()),
                     flags: variable.flags,
+                    class_keys: {
+                        let ty = it.variable_value(at, owner).ty;
+                        it.class_keys(&[ty])
+                    },
                     sure: variable.flags & (flag::DOUBTFUL | flag::TEMPLATED) == 0
                         && !it.may_be_defined_by_macro(at.decl.name),
                 })),

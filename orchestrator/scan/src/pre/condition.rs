@@ -14,17 +14,37 @@ struct Value {
     number: i64,
     unsigned: bool,
     doubt: bool,
+    /// For a value in doubt: what it is no less than with any compiler.
+    floor: Option<i64>,
 }
 
 impl Value {
-    const UNKNOWN: Value = Value { number: 0, unsigned: false, doubt: true };
+    const UNKNOWN: Value = Value { number: 0, unsigned: false, doubt: true, floor: None };
+
+    fn exact(number: i64) -> Value {
+        Value { number, doubt: false, ..Value::UNKNOWN }
+    }
 
     fn truth((truth, doubt): (bool, bool)) -> Value {
-        Value { number: truth.into(), unsigned: false, doubt }
+        Value { doubt, ..Value::exact(truth.into()) }
+    }
+
+    fn least(self) -> Option<i64> {
+        if self.doubt { self.floor } else { Some(self.number) }
     }
 
     fn is_surely(self, truth: bool) -> bool {
-        !self.doubt && (self.number != 0) == truth
+        if self.doubt { truth && self.floor.is_some_and(|floor| floor > 0) } else { (self.number != 0) == truth }
+    }
+
+    /// Whether a compiler could disagree on its being zero.
+    fn is_undecided(self) -> bool {
+        !self.is_surely(true) && !self.is_surely(false)
+    }
+
+    /// Whether it is at least `margin` more than `other` with any compiler.
+    fn surely_exceeds(self, other: Value, margin: i64) -> bool {
+        !other.doubt && self.least().is_some_and(|least| least >= other.number.saturating_add(margin))
     }
 }
 
@@ -51,10 +71,12 @@ impl Reader<'_, '_> {
 
     pub(super) fn condition(&mut self, tokens: &[Token]) -> (bool, bool) {
         self.origin = tokens.iter().copied().find(|token| token.is_name()).unwrap_or(self.origin);
+        self.in_condition = true;
         let items = self.isolated(tokens, |reader| std::iter::from_fn(|| reader.item()).collect::<Vec<_>>());
+        self.in_condition = false;
         let mut rest = &items[..];
         match expression(&mut rest, 0, 0) {
-            Some(value) => (value.number != 0, value.doubt || !rest.is_empty()),
+            Some(value) => (value.number != 0, value.is_undecided() || !rest.is_empty()),
             None => {
                 self.fail(FailureKind::NestingLimit, format!("the condition nests more than {MAX_DEPTH} deep"));
                 (false, true)
@@ -66,13 +88,12 @@ impl Reader<'_, '_> {
         let token = self.expanded()?;
         let text = self.shared.symbols.text(token.sym);
         let mut value = match (token.class, token.sym) {
-            (Class::Number, _) => integer(text).map_or(Value::UNKNOWN, |number| Value {
-                number,
-                unsigned: text.contains(['u', 'U']),
-                doubt: false,
-            }),
+            (Class::Number, _) => match integer(text) {
+                Some(number) => Value { unsigned: text.contains(['u', 'U']), ..Value::exact(number) },
+                None => Value::UNKNOWN,
+            },
             (Class::Char, _) => match text.as_bytes() {
-                [.., b'\'', byte, b'\''] => Value { number: (*byte).into(), unsigned: false, doubt: false },
+                [.., b'\'', byte, b'\''] => Value::exact((*byte).into()),
                 _ => Value::UNKNOWN,
             },
             (_, k::AND) => return Some(Item::Operator(k::AND_AND)),
@@ -87,11 +108,20 @@ impl Reader<'_, '_> {
                 let inside = self.group();
                 Value::truth(self.query(token.sym, &inside))
             }
-            (Class::Word, name) => Value::truth((false, self.is_defined(name).1)),
+            (Class::Word, name) => self.version(name).unwrap_or_else(|| Value::truth((false, self.is_defined(name).1))),
             _ => return Some(Item::Operator(token.sym)),
         };
-        value.doubt |= token.has(Token::DOUBTFUL);
+        if token.has(Token::DOUBTFUL) {
+            (value.doubt, value.floor) = (true, None);
+        }
         Some(Item::Value(value))
+    }
+
+    fn version(&mut self, name: Sym) -> Option<Value> {
+        let definition = self.shared.macros.get(self.pre.table.read(name))?;
+        let Doubt::AtLeast(floor) = definition.doubt else { return None };
+        let number = integer(self.shared.symbols.text(definition.body.first()?.sym))?;
+        Some(Value { number, floor: Some(floor), ..Value::UNKNOWN })
     }
 
     fn group(&mut self) -> Vec<Token> {
@@ -153,9 +183,9 @@ fn expression(items: &mut &[Item], lowest: u8, depth: usize) -> Option<Value> {
         Some(&Item::Operator(operator @ (k::BANG | k::TILDE | k::MINUS | k::PLUS))) => {
             let value = expression(items, u8::MAX, depth + 1)?;
             match operator {
-                k::BANG => Value::truth((value.number == 0, value.doubt)),
-                k::TILDE => Value { number: !value.number, ..value },
-                k::MINUS => Value { number: value.number.wrapping_neg(), ..value },
+                k::BANG => Value::truth((value.number == 0, value.is_undecided())),
+                k::TILDE => Value { number: !value.number, floor: None, ..value },
+                k::MINUS => Value { number: value.number.wrapping_neg(), floor: None, ..value },
                 _ => value,
             }
         }
@@ -169,7 +199,7 @@ fn expression(items: &mut &[Item], lowest: u8, depth: usize) -> Option<Value> {
             take(items, k::COLON);
             let no = expression(items, level, depth + 1)?;
             let chosen = if left.number != 0 { yes } else { no };
-            Value { doubt: chosen.doubt || left.doubt, ..chosen }
+            if left.is_undecided() { Value { doubt: true, floor: None, ..chosen } } else { chosen }
         } else {
             binary(operator, left, expression(items, level + 1, depth + 1)?)
         };
@@ -182,15 +212,16 @@ fn binary(operator: Sym, left: Value, right: Value) -> Value {
     let widen = |value: Value| if unsigned { i128::from(value.number as u64) } else { value.number.into() };
     let (a, b) = (widen(left), widen(right));
     let decided_by = |truth| doubt && !left.is_surely(truth) && !right.is_surely(truth);
+    let (is_more, is_less) = (left.surely_exceeds(right, 1), right.surely_exceeds(left, 1));
     let number = match operator {
         k::AND_AND => return Value::truth((a != 0 && b != 0, decided_by(false))),
         k::OR_OR => return Value::truth((a != 0 || b != 0, decided_by(true))),
-        k::EQ => return Value::truth((a == b, doubt)),
-        k::NE => return Value::truth((a != b, doubt)),
-        k::LT => return Value::truth((a < b, doubt)),
-        k::GT => return Value::truth((a > b, doubt)),
-        k::LE => return Value::truth((a <= b, doubt)),
-        k::GE => return Value::truth((a >= b, doubt)),
+        k::EQ => return Value::truth((a == b, doubt && !is_more && !is_less)),
+        k::NE => return Value::truth((a != b, doubt && !is_more && !is_less)),
+        k::LT => return Value::truth((a < b, doubt && !is_less && !left.surely_exceeds(right, 0))),
+        k::GE => return Value::truth((a >= b, doubt && !is_less && !left.surely_exceeds(right, 0))),
+        k::GT => return Value::truth((a > b, doubt && !is_more && !right.surely_exceeds(left, 0))),
+        k::LE => return Value::truth((a <= b, doubt && !is_more && !right.surely_exceeds(left, 0))),
         k::PLUS => a + b,
         k::MINUS => a - b,
         k::STAR => a.wrapping_mul(b),
@@ -204,5 +235,11 @@ fn binary(operator: Sym, left: Value, right: Value) -> Value {
         k::COMMA => b,
         _ => return Value::UNKNOWN,
     };
-    Value { number: number as i64, unsigned, doubt }
+    // As in `__GNUC__ * 100 + __GNUC_MINOR__`.
+    let floor = match (operator, left.least(), right.least()) {
+        (k::PLUS, Some(a), Some(b)) => a.checked_add(b),
+        (k::STAR, Some(a @ 0..), Some(b @ 0..)) => a.checked_mul(b),
+        _ => None,
+    };
+    Value { number: number as i64, unsigned, doubt, floor }
 }

@@ -37,7 +37,9 @@ impl Reader<'_, '_> {
                 token.flags |= Token::PAINTED;
                 return Some(token);
             }
-            if definition.parameters.is_some() && !self.parenthesis_follows() {
+            // A condition takes a version by its name, and so knows its least value.
+            let is_version = self.in_condition && matches!(definition.doubt, Doubt::AtLeast(_));
+            if is_version || definition.parameters.is_some() && !self.parenthesis_follows() {
                 return Some(token);
             }
             self.call(token, definition);

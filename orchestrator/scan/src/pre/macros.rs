@@ -37,6 +37,8 @@ pub(super) enum Doubt {
     None,
     /// Certainly defined, but perhaps differently, like a compiler's version.
     Value,
+    /// A compiler's version, which is no less than this in any compiler that is supported.
+    AtLeast(i64),
     Existence,
 }
 

@@ -92,6 +92,8 @@ pub(crate) struct Preprocessed<'s> {
     pub missing: Vec<MissingInclude>,
     /// A header other than a well-known system header is absent.
     pub incomplete: bool,
+    /// The files that the source itself includes with quotes.
+    pub own_headers: Vec<u32>,
 }
 
 pub(crate) enum Part<'s> {
@@ -192,6 +194,9 @@ impl<'s> Preprocessor<'s> {
             }
             return Ok(());
         };
+        if depth == 1 && !include.angled {
+            self.output.own_headers.push(found.file.id);
+        }
         let text = self.text(found.file)?;
         if self.table.peek(text.once) == MacroId::SET || text.guard.is_some_and(|it| self.table.peek(it).is_defined()) {
             return Ok(());

@@ -29,6 +29,8 @@ pub(super) struct Reader<'p, 's> {
     /// Flags for every token read from the file.
     pub marks: u8,
     pub counter: u32,
+    /// The tokens are those of an `#if`.
+    pub in_condition: bool,
     /// The symbols that pragmas name.
     pub mentions: Vec<(Mention, Token)>,
     pub searches: Vec<(Request, Option<u32>)>,
@@ -66,6 +68,7 @@ impl<'p, 's> Reader<'p, 's> {
             origin: Token { file: file.id, ..Token::END },
             marks: 0,
             counter: 0,
+            in_condition: false,
             mentions: Vec::new(),
             searches: Vec::new(),
             missing: Vec::new(),

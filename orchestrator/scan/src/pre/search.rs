@@ -1,8 +1,9 @@
 //! Finds headers, and remembers every path tried: a file that appears at one of them changes the answer.
 
-use crate::Shared;
+use super::target;
 use crate::files::File;
 use crate::symbol::Sym;
+use crate::{SYSTEM_DIRECTORIES, Shared};
 use rustc_hash::FxHashMap;
 use std::path::{Path, PathBuf};
 
@@ -57,6 +58,11 @@ impl<'s> Search<'s> {
             let beside = request.beside.map(|id| (shared.files.get(id).path.parent().unwrap_or(Path::new("")), 0));
             let absolute = Path::new(&name).is_absolute().then_some((Path::new(""), 0));
             let listed = self.directories.iter().map(PathBuf::as_path).zip(1..).skip(request.skip as usize);
+            // The scan has its own model of the system's headers, which also holds for another platform.
+            let is_modelled = |directory: &Path| {
+                SYSTEM_DIRECTORIES.iter().any(|known| directory == Path::new(known)) && target::is_system_header(&name)
+            };
+            let listed = listed.filter(|(directory, _)| !is_modelled(directory));
             let mut tried = Vec::new();
             let found = absolute.or(beside).into_iter().chain(listed).find_map(|(directory, skip)| {
                 let file = shared.files.probe(&directory.join(&name));

@@ -7,15 +7,16 @@ use crate::source::{Arch, Language, Macro, Source, System};
 use crate::symbol::{Sym, k};
 
 /// Lists of definitions as after `-D`. A leading `~` marks a value that varies, and `?` a macro that may be absent.
+/// A version that varies may end in `>=` and its least value.
 const COMMON: &str = "__STDC_HOSTED__; __CHAR_BIT__=8; __SIZEOF_POINTER__=8; __SIZEOF_INT__=4; __SIZEOF_LONG_LONG__=8; \
     __SIZEOF_SIZE_T__=8; __DATE__=\"\"; __TIME__=\"\"";
-const GNU: &str = "__STDC__; ~__GNUC__=12; ~__GNUC_MINOR__=2; ~__GNUC_PATCHLEVEL__=0; __SIZEOF_INT128__=16; \
-    __ORDER_LITTLE_ENDIAN__=1234; __ORDER_BIG_ENDIAN__=4321; __BYTE_ORDER__=1234";
+const GNU: &str = "__STDC__; ~__GNUC__=12>=4; ~__GNUC_MINOR__=2>=0; ~__GNUC_PATCHLEVEL__=0>=0; \
+    __SIZEOF_INT128__=16; __ORDER_LITTLE_ENDIAN__=1234; __ORDER_BIG_ENDIAN__=4321; __BYTE_ORDER__=1234";
 const GNU_CXX: &str = "~__GNUG__=12; ?__EXCEPTIONS; ?__GXX_RTTI; __GXX_EXPERIMENTAL_CXX0X__; ~__GXX_ABI_VERSION=1017";
 const LINUX: &str = "__linux__; __linux; __gnu_linux__; __unix__; __unix; __ELF__; __LP64__; _LP64; __SIZEOF_LONG__=8";
 const WINDOWS: &str = "_WIN32; _WIN64; __SIZEOF_LONG__=4";
 const MINGW: &str = "__MINGW32__; __MINGW64__; __WIN32__; WIN32; WIN64";
-const MSVC: &str = "~_MSC_VER=1940; ~_MSC_FULL_VER=194033811; _MSC_EXTENSIONS; _MT";
+const MSVC: &str = "~_MSC_VER=1940>=1927; ~_MSC_FULL_VER=194033811>=192700000; _MSC_EXTENSIONS; _MT";
 const CXX: &str =
     "?__cpp_exceptions=199711; ?__cpp_rtti=199711; ~__cpp_constexpr=201603; __cpp_rvalue_references=200610";
 const CXX17: &str = "__cpp_inline_variables=201606; __cpp_if_constexpr=201606; ~__cpp_deduction_guides=201703; \
@@ -42,8 +43,16 @@ const RECENT_HEADERS: &str = "barrier bit compare concepts coroutine expected fo
 const POSIX_HEADERS: &str = "alloca byteswap cpuid cxxabi dirent dlfcn elf endian execinfo fcntl features getopt glob \
     grp libgen link malloc memory netdb poll pthread pwd regex sched semaphore spawn strings syscall syslog termios \
     ucontext unistd unwind utime";
-const OTHER_HEADERS: &str = "windows Windows winsock2 ws2tcpip io direct process crtdbg dbghelp tchar omp arm_neon \
-    cuda cuda_runtime cuda_runtime_api cuda_fp16 cuda_bf16 cooperative_groups device_launch_parameters";
+const OTHER_HEADERS: &str = "omp arm_neon cuda cuda_runtime cuda_runtime_api cuda_fp16 cuda_bf16 cooperative_groups \
+    device_launch_parameters";
+/// In lower case, since Windows ignores case.
+const WINDOWS_HEADERS: &str = "accctrl aclapi basetsd bcrypt comdef commctrl commdlg conio crtdbg dbghelp debugapi direct eh \
+    errhandlingapi excpt fileapi handleapi imagehlp intsafe io iphlpapi iptypes knownfolders libloaderapi lm lmcons \
+    memoryapi minwindef mmsystem mstcpip mswsock new ntsecapi ntstatus objbase ole2 oleauto pdh powrprof process \
+    processthreadsapi profileapi psapi rpc sal sddl sdkddkver security setupapi share shellapi shlobj shlwapi sspi \
+    stringapiset strsafe synchapi sysinfoapi tchar timeapi tlhelp32 userenv versionhelpers winapifamily winbase \
+    wincon wincrypt windef windows windowsx winerror winhttp wininet winioctl winnls winnt winreg winsock winsock2 \
+    winternl winuser ws2def ws2ipdef ws2tcpip wtypes winevt winperf";
 
 /// Macros that name a platform or a compiler pass, and so are absent unless the prelude has them.
 const DECIDED: &str = "_WIN32 _WIN64 __WIN32__ _WIN32_WCE __MINGW __CYGWIN _MSC_ _MSVC_LANG _M_ __APPLE__ __MACH__ \
@@ -70,7 +79,10 @@ fn define(text: &str, doubt: Doubt, shared: &Shared) -> Option<(Sym, MacroId)> {
 
 fn define_all(list: &str, shared: &Shared) -> impl Iterator<Item = (Sym, MacroId)> {
     list.split("; ").filter_map(|item| match item.split_at_checked(1)? {
-        ("~", rest) => define(rest, Doubt::Value, shared),
+        ("~", rest) => match rest.split_once(">=") {
+            Some((text, least)) => define(text, Doubt::AtLeast(least.parse().ok()?), shared),
+            None => define(rest, Doubt::Value, shared),
+        },
         ("?", rest) => define(rest, Doubt::Existence, shared),
         _ => define(item, Doubt::None, shared),
     })
@@ -145,7 +157,9 @@ pub(super) fn is_system_header(name: &str) -> bool {
         || is_posix_header(name)
         || listed(RECENT_HEADERS, name)
         || ["sycl/", "CL/", "hip/", "cuda/"].iter().any(|folder| name.starts_with(folder))
-        || name.strip_suffix(".h").is_some_and(|stem| stem.ends_with("intrin") || listed(OTHER_HEADERS, stem))
+        || name.strip_suffix(".h").is_some_and(|stem| {
+            stem.ends_with("intrin") || listed(OTHER_HEADERS, stem) || listed(WINDOWS_HEADERS, &stem.to_lowercase())
+        })
 }
 
 /// `__has_include` of a header that is in no include directory: the likely answer, and whether it is in doubt.

@@ -28,7 +28,11 @@ impl<'a> Parser<'a> {
         }
         let is_friend = specifiers.flags & flag::FRIEND != 0;
         if is_friend {
-            within.flags &= !(flag::DLLEXPORT | flag::DLLIMPORT | flag::VISIBLE);
+            within.flags &= !flag::EXPORT_MARKS;
+            within.private = false;
+        } else if !template.is_empty() {
+            // A class's `dllexport` does not reach its member templates.
+            within.flags &= !(flag::DLLEXPORT | flag::DLLIMPORT);
         }
         if let Some(head) = &specifiers.head {
             if within.flags & flag::INSTANTIATED != 0 && c.is(k::SEMI) {

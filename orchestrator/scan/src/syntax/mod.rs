@@ -56,6 +56,8 @@ pub(crate) struct Decl {
     /// Of a specialisation.
     pub arguments: Option<Span>,
     pub flags: u32,
+    /// It is a private member, or inside a class that is one.
+    pub private: bool,
     /// The parameters of each `template<…>` before it, outermost first.
     pub template: Vec<TemplateParameter>,
     pub what: What,
@@ -100,9 +102,13 @@ pub(crate) enum What {
 
 pub(crate) struct ClassSyntax {
     pub scope: Scope,
+    /// `class`, `struct` or `union`.
+    pub key: Sym,
     pub bases: Vec<Span>,
     /// The declarations inside its braces, if it has them.
     pub members: Option<std::ops::Range<u32>>,
+    /// The tokens between those braces.
+    pub body: Span,
 }
 
 pub(crate) struct FunctionSyntax {
@@ -184,6 +190,8 @@ pub(crate) mod flag {
     pub(crate) const CONSTEXPR: u32 = 1 << 3;
     pub(crate) const VIRTUAL: u32 = 1 << 4;
     pub(crate) const PURE: u32 = 1 << 5;
+    /// `__declspec(novtable)`. Only functions are pure.
+    pub(crate) const NO_VTABLE: u32 = PURE;
     pub(crate) const DEFAULTED: u32 = 1 << 6;
     pub(crate) const DELETED: u32 = 1 << 7;
     pub(crate) const EXPLICIT: u32 = 1 << 8;
@@ -200,6 +208,8 @@ pub(crate) mod flag {
     pub(crate) const DEVICE: u32 = 1 << 19;
     pub(crate) const HOST: u32 = 1 << 20;
     pub(crate) const KERNEL: u32 = 1 << 21;
+    /// What says whether a symbol crosses between binaries.
+    pub(crate) const EXPORT_MARKS: u32 = DLLEXPORT | DLLIMPORT | VISIBLE;
     /// `__attribute__((constructor))`.
     pub(crate) const RUNS_AT_LOAD: u32 = 1 << 22;
     /// Has template parameters, or is in a class that has.

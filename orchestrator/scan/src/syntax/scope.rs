@@ -13,7 +13,15 @@ pub(super) fn parse(unit: &Unit, is_c: bool, symbols: &Symbols) -> (Vec<Decl>, V
     let mut parser = Parser { unit, symbols, is_c, decls: Vec::new(), roots: Vec::new() };
     let flags = if is_c { flag::C_LINKAGE } else { 0 };
     let all = unit.cursor(Span { start: 0, end: unit.tokens.len() as u32 });
-    parser.declarations(all, Within { scope: Scope::GLOBAL, namespace: Scope::GLOBAL, class_name: k::NONE, flags });
+    let within = Within {
+        scope: Scope::GLOBAL,
+        namespace: Scope::GLOBAL,
+        class_name: k::NONE,
+        flags,
+        private: false,
+        in_private_class: false,
+    };
+    parser.declarations(all, within);
     (parser.decls, parser.roots)
 }
 
@@ -32,12 +40,18 @@ pub(super) struct Within {
     pub class_name: Sym,
     /// What every declaration here inherits.
     pub flags: u32,
+    /// The access that is in force.
+    pub private: bool,
+    pub in_private_class: bool,
 }
 
 impl<'a> Parser<'a> {
-    fn declarations(&mut self, mut c: Cursor<'a>, within: Within) {
+    fn declarations(&mut self, mut c: Cursor<'a>, mut within: Within) {
         while !c.done() {
             let start = c.at;
+            if matches!(c.sym(), k::PUBLIC | k::PRIVATE | k::PROTECTED) {
+                within.private = c.is(k::PRIVATE);
+            }
             self.declaration(&mut c, within);
             if c.at == start {
                 c.skip();
@@ -59,6 +73,7 @@ impl<'a> Parser<'a> {
             qualifier,
             arguments: None,
             flags,
+            private: within.private || within.in_private_class,
             template: Vec::new(),
             what,
         });
@@ -207,12 +222,15 @@ impl<'a> Parser<'a> {
         if head.name.is_none() && next.sym == k::SEMI {
             self.add(k::DIRECTIVE, at, outer, What::Transparent(scope));
         }
-        let first = self.decls.len() as u32;
+        let (first, key) = (self.decls.len() as u32, self.unit.token(head.at).sym);
         if let Some(body) = head.body {
-            let exports = flag::DLLEXPORT | flag::DLLIMPORT | flag::VISIBLE;
-            let mut flags = within.flags & (flag::TEMPLATED | flag::VISIBLE) | head.flags & exports | flag::MEMBER;
+            // Visibility reaches a nested class, and `dllexport` does not.
+            let mut flags =
+                within.flags & (flag::TEMPLATED | flag::VISIBLE) | head.flags & flag::EXPORT_MARKS | flag::MEMBER;
             flags &= if head.flags & flag::HIDDEN == 0 { !0 } else { !flag::VISIBLE };
-            self.declarations(self.unit.cursor(body), Within { scope, class_name: name, flags, ..within });
+            let (private, in_private_class) = (key == k::CLASS, within.private || within.in_private_class);
+            let inside = Within { scope, class_name: name, flags, private, in_private_class, ..within };
+            self.declarations(self.unit.cursor(body), inside);
         }
         let bases = self.unit.cursor(head.bases).items().map(|mut base| {
             while matches!(base.sym(), k::PUBLIC | k::PRIVATE | k::PROTECTED | k::VIRTUAL) {
@@ -221,8 +239,18 @@ impl<'a> Parser<'a> {
             base.rest()
         });
         let members = head.body.map(|_| first..self.decls.len() as u32);
-        let decl =
-            self.add(name, at, within, What::Class(Box::new(ClassSyntax { scope, bases: bases.collect(), members })));
+        let decl = self.add(
+            name,
+            at,
+            within,
+            What::Class(Box::new(ClassSyntax {
+                scope,
+                key,
+                bases: bases.collect(),
+                members,
+                body: head.body.unwrap_or_default(),
+            })),
+        );
         (decl.home, decl.arguments, decl.template) = (home, arguments, template.to_vec());
         decl.flags |= head.flags;
         Base::Class(scope)

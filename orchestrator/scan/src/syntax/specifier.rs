@@ -260,6 +260,7 @@ fn attribute_flags(tokens: &[Token], symbols: &Symbols) -> u32 {
         "visibility" => flag::HIDDEN,
         "weak" | "selectany" | "weak_import" => flag::WEAK,
         "noreturn" => flag::NORETURN,
+        "novtable" => flag::NO_VTABLE,
         "pure" | "const" => flag::NO_EFFECT,
         "thread" => flag::THREAD_LOCAL,
         "constructor" => flag::RUNS_AT_LOAD,

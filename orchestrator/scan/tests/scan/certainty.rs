@@ -24,6 +24,8 @@ fn live_code_is_certain() {
             "if (n == 1) {} else if (n == 2) {} else g()",
             "if (!off) g()",
             "for (int i = 0; i < n; ++i) g()",
+            "const std::vector<int> v = {1}; for (int i = 0; i < (int) v.size(); ++i) g()",
+            "if (getenv(\"X\")) g()",
             "do { if (n) break; } while (0); g()",
             "switch (n) { case 1: return 1; case 2: g(); }",
             "n && g()",
@@ -36,6 +38,8 @@ fn live_code_is_certain() {
             "auto l = [] { g(); }; l()",
             "static int once = g()",
             "try { g(); } catch (...) {}",
+            "switch (0) case 0: default: if (const bool ok = n) ; else return 1; g()",
+            "switch (0) case 0: default: if (g()) ; else return 1",
         ],
     );
 }

@@ -182,3 +182,30 @@ fn matches_a_definition_to_its_declaration_under_another_spelling() {
     assert_eq!(defined(&facts), "S::m S::n f URL::Part::p");
     assert_eq!(facts.references, []);
 }
+
+#[test]
+fn what_a_linker_would_merge_is_listed_with_a_digest_of_its_body() {
+    let listed = |text: &str| {
+        let facts = super::facts_of("a.cpp", text);
+        facts
+            .inline_definitions
+            .iter()
+            .map(|it| (format!("{}{}", it.name, it.signature), it.digest))
+            .collect::<Vec<_>>()
+    };
+    let ours = listed(
+        "namespace n { struct Impl { int a; void m() {} }; inline int f(int) { return 1; } }
+        namespace { struct Own {}; } static inline void g() {} struct Declared; void plain() {}",
+    );
+    let theirs = listed("namespace n { struct Impl { long a; };\ninline int f(int)  { return 1; } }");
+    assert_eq!(ours.iter().map(|(name, _)| name).collect::<Vec<_>>(), ["n::Impl", "n::f(int)"]);
+    assert!(ours[0] != theirs[0] && ours[1] == theirs[1]);
+
+    let text = "namespace n { template <class T> struct Grid {}; template struct Grid<int>; }
+        template <class T> void run() {} template void run<float>(); extern template void run<int>();
+        extern const int limit = 1; int count;";
+    let facts = super::facts_of("a.cpp", text);
+    assert_eq!(facts.instantiations, ["n::Grid".into(), "run".into()]);
+    let constants = facts.definitions.iter().filter(|it| it.constant);
+    assert_eq!(constants.map(|it| &*it.name).collect::<Vec<_>>(), ["limit"]);
+}

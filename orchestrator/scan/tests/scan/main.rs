@@ -5,6 +5,7 @@ mod certainty;
 mod definitions;
 mod devices;
 mod limits;
+mod microsoft;
 mod mutate;
 mod preprocessor;
 mod references;

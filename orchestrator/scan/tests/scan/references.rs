@@ -84,7 +84,7 @@ fn instantiates_templates() {
 fn follows_constructors_and_destructors() {
     let text = "struct M { M(); ~M(); }; struct Base { Base(int); }; int seed();
         struct S : Base { S() : Base(1) {} M m; int n = seed(); }; void f() { S s; }";
-    assert_eq!(uses(text), "Base::Base(int) M::M() M::~M()? seed()");
+    assert_eq!(uses(text), "Base::Base(int) M::M() M::~M() seed()");
     assert_eq!(
         uses("struct S { S(int); S(const S&); }; void take(S); void f(S& s) { take(1); take(s); }"),
         "S::S(S const&)? S::S(int)? take(S)"
@@ -121,7 +121,7 @@ fn a_virtual_call_needs_only_the_table() {
     assert_eq!((&*table.name, table.kind, table.candidates[0].source), ("B", Kind::Vtable, 1));
     assert_eq!(used(&scan.sources[1]), "B::other()?");
     let msvc = Platform { system: System::WindowsMsvc, ..Platform::default() };
-    assert_eq!(used(&scan_one(Source { platform: msvc, ..project.source("a.cpp") })), "B::key()? B::other()?");
+    assert_eq!(used(&scan_one(Source { platform: msvc, ..project.source("a.cpp") })), "B::key() B::other()");
 }
 
 #[test]
