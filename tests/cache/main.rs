@@ -2,11 +2,13 @@
 
 #![cfg(target_os = "linux")]
 
+mod buildgrid;
 mod local;
 mod remote;
 #[allow(dead_code, reason = "these tests use a part of it")]
 #[path = "../faults/rig.rs"]
 mod rig;
+mod server;
 #[path = "../e2e/support/mod.rs"]
 mod support;
 

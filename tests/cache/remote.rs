@@ -1,64 +1,16 @@
 //! Against BuildBox's server, on loopback.
 
-use std::net::{SocketAddr, TcpListener, TcpStream};
-use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, Stdio};
+use std::net::TcpListener;
 
 use crate::rig::{program, until};
-use crate::support::{Project, repository};
+use crate::server::{Server, adder};
+use crate::support::Project;
 use crate::{mixed, pair};
 
-struct Server {
-    process: Child,
-    url: String,
-    _folder: tempfile::TempDir,
-}
-
-fn free_address() -> SocketAddr {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap()
-}
-
-impl Server {
-    fn start() -> Self {
-        let (address, folder) = (free_address(), tempfile::tempdir().unwrap());
-        let mut command = Command::new(repository().join("tests/cache/server.sh"));
-        command.arg(address.port().to_string()).arg(folder.path());
-        Self::of(&mut command, "grpc", address, folder)
-    }
-
-    /// haproxy in front of it, which asks for the `certificates` and for a token.
-    fn behind_tls(&self, certificates: &Project) -> Self {
-        let (address, inner) = (free_address(), self.url.trim_start_matches("grpc://"));
-        let settings = format!(
-            "listen front\n mode http\n bind {address} ssl crt server.pem ca-file ca.crt verify required alpn h2\n \
-             http-request deny unless {{ req.hdr(x-token) -m str hunter2 }}\n server inner {inner} proto h2\n"
-        );
-        certificates.write("haproxy.cfg", settings);
-        let mut command = certificates.tool("/usr/sbin/haproxy");
-        Self::of(command.args(["-db", "-f", "haproxy.cfg"]), "grpcs", address, tempfile::tempdir().unwrap())
-    }
-
-    fn of(command: &mut Command, scheme: &str, address: SocketAddr, folder: tempfile::TempDir) -> Self {
-        let process = command.stdout(Stdio::null()).stderr(Stdio::null()).process_group(0).spawn().unwrap();
-        until("the server", || TcpStream::connect(address).is_ok());
-        Self { process, url: format!("{scheme}://{address}"), _folder: folder }
-    }
-
-    fn client(&self, project: Project, mode: &str) -> Project {
-        project.with("OPFORGE_REMOTE", &self.url).with("OPFORGE_REMOTE_MODE", mode)
-    }
-
-    /// With its workers.
-    fn kill(&self) {
-        Command::new("sh").arg("-c").arg(format!("kill -9 -{}", self.process.id())).status().unwrap();
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        self.kill();
-        let _ = self.process.wait();
-    }
+/// A rule by which haproxy answers the calls that meet a `condition` with a status of gRPC.
+fn refusal(status: u8, condition: &str) -> String {
+    let answer = "return status 200 content-type application/grpc string ' '";
+    format!("http-request {answer} hdr grpc-status {status} hdr grpc-message refused if {condition}")
 }
 
 #[test]
@@ -114,20 +66,44 @@ fn a_header_that_the_workers_lack_keeps_its_compile_here() {
 #[test]
 fn a_server_that_dies_mid_build_costs_one_warning() {
     let server = Server::start();
-    let project = server.client(Project::new("--- opforge.toml\nexecutable.app.sources = '*.c'"), "execute");
-    for index in 1..=30 {
-        let part = format!("extern int sum; __attribute__((constructor)) static void add(void) {{ sum += {index}; }}");
-        project.write(&format!("s{index}.c"), part);
-    }
-    project.write("main.c", "int sum, printf(const char *, ...); int main(void) { printf(\"%d\", sum); }");
+    let project = server.client(adder(30), "execute");
     let mut build = project.start("log", &["--remote-jobs", "2"]);
     until("a remote compile", || project.read("log").contains("(remote)"));
-    server.kill();
+    server.daemon.kill();
     assert_eq!(build.code(), Some(0));
     let log = project.read("log");
     assert_eq!(log.matches("warning").count(), 1, "{log}");
     assert!(log.matches("(remote)").count() < 31, "{log}");
     assert_eq!(project.outcome(&[]), pair("465", ""));
+}
+
+#[test]
+fn a_server_that_refuses_actions_or_writes_is_still_read() {
+    let (inner, files) = (Server::start(), Project::new(""));
+    inner.client(adder(6), "write").build(&[]);
+    // Buildbarn's answer when it has no such workers, and bazel-remote's to a writer who may only read.
+    for (mode, status, method) in [("execute", 9, "Execute"), ("write", 16, "BatchUpdateBlobs")] {
+        let rule = refusal(status, &format!("{{ path_end /{method} }}"));
+        let server = inner.behind_proxy(&files, "grpc", "proto h2", &rule);
+        let project = server.client(adder(6), mode);
+        project.write("a.c", format!("int only_for_{mode};"));
+        let run = project.build(&["--remote-jobs", "1", "-j1"]);
+        assert_eq!(run.findings(), ["warning remote"]);
+        let compiled: Vec<String> = run.origins().into_iter().filter(|it| !it.starts_with("cached ")).collect();
+        assert_eq!(compiled, ["ran a.c"], "{}", run.stdout);
+        let message = run.diagnostic("remote")["message"].as_str().unwrap().to_owned();
+        assert!(message.contains("refused") && !message.contains("went on without it"), "{message}");
+    }
+}
+
+#[test]
+fn a_busy_server_is_waited_for() {
+    let (inner, files) = (Server::start(), Project::new(""));
+    // It refuses the second to the seventh call, which is more than other failures are tried for.
+    let counter = "stick-table type ip size 1 store http_req_cnt\n http-request track-sc0 src";
+    let rules = format!("{counter}\n {}", refusal(8, "{ sc_http_req_cnt(0) 2:7 }"));
+    let server = inner.behind_proxy(&files, "grpc", "proto h2", &rules);
+    assert_eq!(server.client(program(""), "execute").outcome(&[]), pair("1", "remote"));
 }
 
 #[test]
@@ -155,7 +131,9 @@ fn tls_and_credentials_reach_the_server_and_a_refusal_costs_one_warning() {
         done"#,
     );
     let inner = Server::start();
-    let server = inner.behind_tls(&certificates);
+    let options = "ssl crt server.pem ca-file ca.crt verify required alpn h2";
+    let rule = "http-request deny unless { req.hdr(x-token) -m str hunter2 }";
+    let server = inner.behind_proxy(&certificates, "grpcs", options, rule);
     let file = |name: &str| certificates.root.join(name).display().to_string();
     let attempts = [
         ("other.crt", "client.pem", "hunter2", "ran"),

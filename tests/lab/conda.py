@@ -21,6 +21,12 @@ from rattler import (
 CHANNELS = ["conda-forge"]
 
 
+def match_spec(text: str) -> str:
+    """rattler takes a build only after a space."""
+    name, *rest = text.split("=")
+    return f"{name} {rest[0]}.* {rest[1]}" if len(rest) == 2 else text
+
+
 async def newest(gateway: Gateway, spec: str, platforms: list[Platform]) -> RepoDataRecord:
     found = await gateway.query(CHANNELS, platforms, [spec], recursive=False)
     wanted = MatchSpec(spec)
@@ -39,7 +45,7 @@ async def main() -> None:
     parser.add_argument("--platform", type=Platform, default=Platform("linux-64"))
     parser.add_argument("--no-deps", action="store_true", help="install only what is named")
     parser.add_argument("prefix", type=Path)
-    parser.add_argument("specs", nargs="+", metavar="NAME[=VERSION[=BUILD]]")
+    parser.add_argument("specs", nargs="+", type=match_spec, metavar="NAME[=VERSION[=BUILD]]")
     arguments = parser.parse_intermixed_args()
 
     gateway = Gateway(cache_dir=arguments.cache / "index")

@@ -1,8 +1,11 @@
 #!/bin/bash
 # Installs the toolchains that the tests run, on Debian 12 for x86-64. Debian's packages go in as
 # root or through sudo; all else goes under $OPFORGE_LAB. What is already there is left alone.
-# Afterwards: . tests/lab/env.sh
+# With --slow it adds what only the slow tier needs. Afterwards: . tests/lab/env.sh
 set -euo pipefail
+[[ $# == 0 || $* == --slow ]] || { echo 'usage: tests/lab/setup.sh [--slow]' >&2 && exit 2; }
+# shellcheck disable=SC2034 # The parts read it.
+slow=${1:-}
 
 here=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
 # shellcheck source-path=SCRIPTDIR
@@ -75,6 +78,19 @@ python_packages() {
   echo "installing $*"
   python3 -m venv --clear "$prefix"
   "$prefix/bin/pip" install --quiet --disable-pip-version-check "$@"
+  echo "$*" >"$prefix/.complete"
+}
+
+# windows_wheels FOLDER NAME==VERSION...
+windows_wheels() {
+  local prefix=$OPFORGE_LAB/$1
+  shift
+  [[ -e $prefix/.complete && $(<"$prefix/.complete") == "$*" ]] && return
+
+  echo "installing $*"
+  rm -rf "$prefix"
+  "$OPFORGE_LAB/lint/bin/pip" install --quiet --disable-pip-version-check --no-compile --no-deps \
+    --only-binary :all: --platform win_amd64 --target "$prefix" "$@"
   echo "$*" >"$prefix/.complete"
 }
 

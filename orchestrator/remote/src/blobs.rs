@@ -6,12 +6,16 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use prost::Message;
+use tonic::transport::Channel;
 use tonic::{Code, Status};
 
-use crate::connection::{Connection, retried, uuid};
-use crate::messages::{
-    BatchRead, BatchUpdate, BatchUpdated, Blob, Chunk, Digest, Digests, Named, RpcStatus, Write, Written,
-};
+use crate::connection::{Connection, LARGEST_ANSWER, uuid};
+use crate::protocol::api::batch_update_blobs_request::Request as Blob;
+use crate::protocol::api::content_addressable_storage_client::ContentAddressableStorageClient;
+use crate::protocol::api::{BatchReadBlobsRequest, BatchUpdateBlobsRequest, FindMissingBlobsRequest};
+use crate::protocol::bytestream::byte_stream_client::ByteStreamClient;
+use crate::protocol::bytestream::{ReadRequest, WriteRequest};
+use crate::protocol::{Digest, SHA_256, check, digest_of};
 
 const CHUNK: usize = 64 << 10;
 /// More than a blob's digest and framing take in a message.
@@ -30,7 +34,7 @@ enum Source {
 
 impl Blobs {
     pub(crate) fn add(&mut self, bytes: &[u8]) -> Digest {
-        let digest = Digest::of(bytes);
+        let digest = digest_of(bytes);
         self.0.insert(digest.clone(), Source::Bytes(bytes.into()));
         digest
     }
@@ -46,7 +50,7 @@ impl Blobs {
     fn bytes(&self, digest: &Digest) -> Option<Arc<[u8]>> {
         match self.0.get(digest)? {
             Source::Bytes(bytes) => Some(bytes.clone()),
-            Source::File(path) => std::fs::read(path).ok().filter(|bytes| Digest::of(bytes) == *digest).map(Arc::from),
+            Source::File(path) => std::fs::read(path).ok().filter(|bytes| digest_of(bytes) == *digest).map(Arc::from),
         }
     }
 }
@@ -55,18 +59,16 @@ impl Connection {
     /// Sends those that the server lacks. False if one is too large for it, or has changed here meanwhile.
     pub(crate) async fn upload(&self, blobs: &Blobs) -> Result<bool, Status> {
         // Every server has the empty blob.
-        let all: Vec<Digest> = blobs.0.keys().filter(|digest| digest.size > 0).cloned().collect();
-        if all.iter().any(|digest| digest.size > self.blob_size) {
+        let all: Vec<Digest> = blobs.0.keys().filter(|digest| digest.size_bytes > 0).cloned().collect();
+        if all.iter().any(|digest| digest.size_bytes > self.blob_size) {
             return Ok(false);
         }
         let (mut batch, mut size) = (Vec::new(), 0);
         for digests in all.chunks((self.batch_size / OVERHEAD).max(1)) {
-            let cache_key = Digests { instance: self.instance.clone(), digests: digests.to_vec() };
-            let missing: Digests = self.ask("ContentAddressableStorage/FindMissingBlobs", cache_key).await?;
-            for digest in missing.digests {
+            for digest in self.find_missing(digests).await? {
                 let Some(bytes) = blobs.bytes(&digest) else { return Ok(false) };
                 if !self.fits_batch(&digest) {
-                    retried(async || self.write(&digest, bytes.clone()).await).await?;
+                    self.call(async || self.write(&digest, bytes.clone()).await).await?;
                     continue;
                 }
                 if size + bytes.len() + OVERHEAD > self.batch_size {
@@ -74,7 +76,7 @@ impl Connection {
                     size = 0;
                 }
                 size += bytes.len() + OVERHEAD;
-                batch.push(Blob { digest: Some(digest), data: bytes.to_vec() });
+                batch.push(Blob { digest: Some(digest), data: bytes.to_vec(), ..Default::default() });
             }
         }
         if !batch.is_empty() {
@@ -84,16 +86,30 @@ impl Connection {
     }
 
     fn fits_batch(&self, digest: &Digest) -> bool {
-        digest.size as usize + OVERHEAD <= self.batch_size
+        digest.size_bytes as usize + OVERHEAD <= self.batch_size
     }
 
-    async fn update(&self, blobs: Vec<Blob>) -> Result<(), Status> {
-        let cache_key = BatchUpdate { instance: self.instance.clone(), blobs };
+    fn storage(&self) -> ContentAddressableStorageClient<Channel> {
+        ContentAddressableStorageClient::new(self.channel()).max_decoding_message_size(LARGEST_ANSWER)
+    }
+
+    async fn find_missing(&self, digests: &[Digest]) -> Result<Vec<Digest>, Status> {
+        let request = FindMissingBlobsRequest {
+            instance_name: self.instance.clone(),
+            blob_digests: digests.to_vec(),
+            digest_function: SHA_256,
+        };
+        let ask = async || self.answer(self.storage().find_missing_blobs(self.request(request.clone()))).await;
+        Ok(self.call(ask).await?.missing_blob_digests)
+    }
+
+    async fn update(&self, requests: Vec<Blob>) -> Result<(), Status> {
+        let request =
+            BatchUpdateBlobsRequest { instance_name: self.instance.clone(), requests, digest_function: SHA_256 };
         // Each blob has a status of its own, which may pass too.
-        retried(async || {
-            let answer: BatchUpdated =
-                self.ask_once("ContentAddressableStorage/BatchUpdateBlobs", cache_key.clone()).await?;
-            answer.blobs.into_iter().try_for_each(|blob| RpcStatus::check(blob.status))
+        self.call(async || {
+            let answer = self.answer(self.storage().batch_update_blobs(self.request(request.clone()))).await?;
+            answer.responses.into_iter().try_for_each(|blob| check(blob.status))
         })
         .await
     }
@@ -105,17 +121,24 @@ impl Connection {
         let parts = (0..bytes.len()).step_by(CHUNK).map(move |start| {
             let end = bytes.len().min(start + CHUNK);
             progress.store(end, Ordering::Relaxed);
-            let (name, data) = (std::mem::take(&mut name), bytes[start..end].to_vec());
-            Write { name, offset: start as i64, finishes: end == bytes.len(), data }
+            WriteRequest {
+                resource_name: std::mem::take(&mut name),
+                write_offset: start as i64,
+                finish_write: end == bytes.len(),
+                data: bytes[start..end].to_vec(),
+            }
         });
-        let mut call = std::pin::pin!(self.pour::<_, Written>("ByteStream/Write", tokio_stream::iter(parts)));
+        let mut client = ByteStreamClient::new(self.channel());
+        let mut call = std::pin::pin!(client.write(self.request(tokio_stream::iter(parts))));
         loop {
             let before = taken.load(Ordering::Relaxed);
             return match tokio::time::timeout(self.timeout, &mut call).await {
                 Err(_) if taken.load(Ordering::Relaxed) > before => continue,
                 Err(_) => Err(self.silence()),
                 // A server that has the blob from another client ends the call early, with its whole size.
-                Ok(Ok(written)) if written.size != digest.size => Err(Status::aborted("it kept only a part of a file")),
+                Ok(Ok(written)) if written.get_ref().committed_size != digest.size_bytes => {
+                    Err(Status::aborted("it kept only a part of a file"))
+                }
                 Ok(Err(status)) if status.code() != Code::AlreadyExists => Err(status),
                 Ok(_) => Ok(()),
             };
@@ -124,15 +147,15 @@ impl Connection {
 
     /// `inline` is what came with the digest, if anything. `None` if the server has lost the blob.
     pub(crate) async fn download(&self, digest: &Digest, inline: Vec<u8>) -> Result<Option<Vec<u8>>, Status> {
-        let bytes = match digest.size {
+        let bytes = match digest.size_bytes {
             ..0 | LARGEST_FILE.. => return Err(Status::data_loss("it gave a file an impossible size")),
             size if size == 0 || !inline.is_empty() => Ok(inline),
-            _ if self.fits_batch(digest) => retried(async || self.read_small(digest).await).await,
-            _ => retried(async || self.read(digest).await).await,
+            _ if self.fits_batch(digest) => self.call(async || self.read_small(digest).await).await,
+            _ => self.call(async || self.read(digest).await).await,
         };
         match bytes {
             Err(status) if status.code() == Code::NotFound => Ok(None),
-            Ok(bytes) if Digest::of(&bytes) != *digest => {
+            Ok(bytes) if digest_of(&bytes) != *digest => {
                 Err(Status::data_loss("it sent a file that does not match its digest"))
             }
             bytes => bytes.map(Some),
@@ -140,24 +163,31 @@ impl Connection {
     }
 
     async fn read_small(&self, digest: &Digest) -> Result<Vec<u8>, Status> {
-        let cache_key = Digests { instance: self.instance.clone(), digests: vec![digest.clone()] };
-        let mut answer: BatchRead = self.ask_once("ContentAddressableStorage/BatchReadBlobs", cache_key).await?;
-        let blob = answer.blobs.pop().ok_or_else(|| Status::not_found(""))?;
-        RpcStatus::check(blob.status).map(|()| blob.data)
+        let request = self.request(BatchReadBlobsRequest {
+            instance_name: self.instance.clone(),
+            digests: vec![digest.clone()],
+            digest_function: SHA_256,
+            ..Default::default()
+        });
+        let mut answer = self.answer(self.storage().batch_read_blobs(request)).await?;
+        let blob = answer.responses.pop().ok_or_else(|| Status::not_found(""))?;
+        check(blob.status).map(|()| blob.data)
     }
 
     async fn read(&self, digest: &Digest) -> Result<Vec<u8>, Status> {
-        let cache_key = Named { name: self.resource("blobs", digest) };
-        let (mut chunks, mut bytes) = (self.in_time(self.listen("ByteStream/Read", cache_key)).await?, Vec::new());
-        while bytes.len() as i64 <= digest.size
-            && let Some(Chunk { data }) = self.in_time(chunks.message()).await?
+        let request = self.request(ReadRequest { resource_name: self.resource("blobs", digest), ..Default::default() });
+        let mut client = ByteStreamClient::new(self.channel()).max_decoding_message_size(LARGEST_ANSWER);
+        let mut chunks = self.answer(client.read(request)).await?;
+        let mut bytes = Vec::new();
+        while bytes.len() as i64 <= digest.size_bytes
+            && let Some(chunk) = self.in_time(chunks.message()).await?
         {
-            bytes.extend(data);
+            bytes.extend(chunk.data);
         }
         Ok(bytes)
     }
 
     fn resource(&self, kind: &str, digest: &Digest) -> String {
-        format!("{}/{kind}/{}/{}", self.instance, digest.hash, digest.size).trim_start_matches('/').to_owned()
+        format!("{}/{kind}/{}/{}", self.instance, digest.hash, digest.size_bytes).trim_start_matches('/').to_owned()
     }
 }

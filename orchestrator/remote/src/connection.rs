@@ -3,27 +3,30 @@
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use http::uri::PathAndQuery;
 use prost::Message;
-use tokio_stream::Stream;
-use tonic::client::Grpc;
 use tonic::metadata::{MetadataMap, MetadataValue};
 use tonic::transport::{Channel, Endpoint};
-use tonic::{Code, Request, Status, Streaming};
-use tonic_prost::ProstCodec;
+use tonic::{Code, Request, Response, Status};
 
-use crate::messages::{Capabilities, Instance, Platform, Property, RequestMetadata, SHA_256};
+use crate::operations::Abandoned;
+use crate::protocol::SHA_256;
+use crate::protocol::api::capabilities_client::CapabilitiesClient;
+use crate::protocol::api::platform::Property;
+use crate::protocol::api::{GetCapabilitiesRequest, Platform, RequestMetadata, ServerCapabilities, ToolDetails};
 use crate::settings::{Address, Settings};
+use crate::throttle::Throttle;
 
-/// The pauses between the tries of one call, before jitter.
+/// The pauses between the tries of one call, in milliseconds before jitter. For a busy server the last is repeated.
 const PAUSES: [u64; 3] = [50, 200, 600];
 /// gRPC's usual limit on a message is 4 MiB, whatever a server says of its batches. Less keeps a slow link in time.
 const LARGEST_BATCH: usize = 1 << 20;
-const LARGEST_ANSWER: usize = 64 << 20;
+pub(crate) const LARGEST_ANSWER: usize = 64 << 20;
 
 pub(crate) struct Connection {
     channel: Channel,
     headers: MetadataMap,
+    pub throttle: Throttle,
+    pub abandoned: Abandoned,
     pub instance: String,
     pub platform: Option<Platform>,
     pub timeout: Duration,
@@ -40,15 +43,18 @@ pub(crate) struct Connection {
 impl Connection {
     /// Asks what the server can do.
     pub(crate) async fn open(endpoint: &Endpoint, address: &Address, settings: &Settings) -> Result<Self, Status> {
-        let property = |name: &str, value: &str| Property { name: name.to_owned(), value: value.to_owned() };
-        let properties: Vec<Property> = settings.platform.iter().map(|(name, value)| property(name, value)).collect();
-        let caller = RequestMetadata { tool: Some(property("opforge", env!("CARGO_PKG_VERSION"))), invocation: uuid() };
+        let property = |(name, value): (&String, &String)| Property { name: name.clone(), value: value.clone() };
+        let properties: Vec<Property> = settings.platform.iter().map(property).collect();
+        let tool = ToolDetails { tool_name: "opforge".to_owned(), tool_version: env!("CARGO_PKG_VERSION").to_owned() };
+        let caller = RequestMetadata { tool_details: Some(tool), tool_invocation_id: uuid(), ..Default::default() };
         let mut headers = address.headers.clone();
         let caller = MetadataValue::from_bytes(&caller.encode_to_vec());
         headers.insert_bin("build.bazel.remote.execution.v2.requestmetadata-bin", caller);
         let connection = Self {
             channel: endpoint.connect_lazy(),
             headers,
+            throttle: Throttle::default(),
+            abandoned: Abandoned::default(),
             instance: address.instance.clone(),
             platform: (!properties.is_empty()).then_some(Platform { properties }),
             timeout: settings.timeout,
@@ -59,79 +65,81 @@ impl Connection {
             is_old: false,
             last_end: Mutex::new(Instant::now()),
         };
-        let Capabilities { cache, execution, deprecated_version, low_version, high_version } =
-            connection.capabilities().await?;
-        let (cache, execution) = (cache.unwrap_or_default(), execution.unwrap_or_default());
-        if deprecated_version
-            .filter(|version| version.major > 0)
-            .or(low_version)
-            .is_some_and(|version| version.major > 2)
-        {
+        let server = connection.call(async || connection.capabilities().await).await?;
+        let oldest = server.deprecated_api_version.filter(|version| version.major > 0).or(server.low_api_version);
+        if oldest.is_some_and(|version| version.major > 2) {
             return Err(Status::unimplemented("it no longer speaks version 2 of the API"));
         }
+        let cache = server.cache_capabilities.unwrap_or_default();
         if !cache.digest_functions.is_empty() && !cache.digest_functions.contains(&SHA_256) {
             return Err(Status::unimplemented("it does not name files by SHA-256"));
         }
-        let limit = |size: i64| Some(size).filter(|&size| size > 0).unwrap_or(i64::MAX);
+        let limit = |size: i64| if size > 0 { size } else { i64::MAX };
+        let execution = server.execution_capabilities.unwrap_or_default();
         let has_hash =
             [0, SHA_256].contains(&execution.digest_function) || execution.digest_functions.contains(&SHA_256);
         Ok(Self {
-            batch_size: limit(cache.max_batch_size).min(LARGEST_BATCH as i64) as usize,
-            blob_size: limit(cache.max_blob_size),
-            may_write: cache.update.is_some_and(|update| update.is_on),
-            may_execute: execution.is_enabled && has_hash,
-            is_old: high_version.is_some_and(|version| (version.major, version.minor) < (2, 1)),
+            batch_size: limit(cache.max_batch_total_size_bytes).min(LARGEST_BATCH as i64) as usize,
+            blob_size: limit(cache.max_cas_blob_size_bytes),
+            may_write: cache.action_cache_update_capabilities.is_some_and(|update| update.update_enabled),
+            may_execute: execution.exec_enabled && has_hash,
+            is_old: server.high_api_version.is_some_and(|version| (version.major, version.minor) < (2, 1)),
             ..connection
         })
     }
 
-    pub(crate) async fn capabilities(&self) -> Result<Capabilities, Status> {
-        self.ask("Capabilities/GetCapabilities", Instance { instance: self.instance.clone() }).await
+    pub(crate) async fn capabilities(&self) -> Result<ServerCapabilities, Status> {
+        let request = self.request(GetCapabilitiesRequest { instance_name: self.instance.clone() });
+        self.answer(CapabilitiesClient::new(self.channel()).get_capabilities(request)).await
     }
 
-    /// A call with one answer.
-    pub(crate) async fn ask<Q, A>(&self, method: &str, cache_key: Q) -> Result<A, Status>
-    where
-        Q: Message + Clone + 'static,
-        A: Message + Default + 'static,
-    {
-        retried(async || self.ask_once(method, cache_key.clone()).await).await
+    pub(crate) fn channel(&self) -> Channel {
+        self.channel.clone()
     }
 
-    pub(crate) async fn ask_once<Q, A>(&self, method: &str, cache_key: Q) -> Result<A, Status>
-    where
-        Q: Message + 'static,
-        A: Message + Default + 'static,
-    {
-        let call =
-            async { self.ready().await?.unary(self.request(cache_key), path(method)?, ProstCodec::default()).await };
-        self.in_time(call).await.map(tonic::Response::into_inner)
+    pub(crate) fn request<T>(&self, message: T) -> Request<T> {
+        Request::from_parts(self.headers.clone(), tonic::Extensions::default(), message)
     }
 
-    /// Starts a call with many answers. It has no time limit, since a server may hold back all until the first.
-    pub(crate) async fn listen<Q, A>(&self, method: &str, cache_key: Q) -> Result<Streaming<A>, Status>
-    where
-        Q: Message + 'static,
-        A: Message + Default + 'static,
-    {
-        let answers =
-            self.ready().await?.server_streaming(self.request(cache_key), path(method)?, ProstCodec::default()).await;
-        answers.map(tonic::Response::into_inner)
+    /// Makes a call when the throttle allows, with retries.
+    pub(crate) async fn call<T>(&self, mut call: impl AsyncFnMut() -> Result<T, Status>) -> Result<T, Status> {
+        self.retried(async || {
+            let _permit = self.throttle.acquire().await;
+            call().await
+        })
+        .await
     }
 
-    /// A call with many parts and one answer, and no time limit.
-    pub(crate) async fn pour<Q, A>(
-        &self,
-        method: &str,
-        parts: impl Stream<Item = Q> + Send + 'static,
-    ) -> Result<A, Status>
-    where
-        Q: Message + 'static,
-        A: Message + Default + 'static,
-    {
-        let answer =
-            self.ready().await?.client_streaming(self.request(parts), path(method)?, ProstCodec::default()).await;
-        answer.map(tonic::Response::into_inner)
+    /// Every call of the API may be repeated. A busy server is given the time limit to make room, and one that is silent
+    /// is not waited for again.
+    pub(crate) async fn retried<T>(&self, mut call: impl AsyncFnMut() -> Result<T, Status>) -> Result<T, Status> {
+        let mut pauses = PAUSES.into_iter();
+        let mut pauses_while_busy = PAUSES.into_iter();
+        let mut waited = Duration::ZERO;
+        loop {
+            let status = match call().await {
+                Err(status) => status,
+                success => return success,
+            };
+            let pause = match status.code() {
+                Code::ResourceExhausted if waited < self.timeout => {
+                    self.throttle.back_off(Instant::now());
+                    pauses_while_busy.next().or(PAUSES.last().copied())
+                }
+                Code::Unavailable | Code::Unknown | Code::Internal | Code::Aborted | Code::Cancelled => pauses.next(),
+                _ => None,
+            };
+            let Some(pause) = pause else { return Err(status) };
+            let pause = Duration::from_millis(fastrand::u64(pause / 2..pause * 3 / 2));
+            tracing::debug!(code = ?status.code(), ?pause, "trying a call to the server again");
+            waited += pause;
+            tokio::time::sleep(pause).await;
+        }
+    }
+
+    /// The answer to a call, or the start of a stream, within the time limit.
+    pub(crate) async fn answer<T>(&self, call: impl Future<Output = Result<Response<T>, Status>>) -> Result<T, Status> {
+        self.in_time(call).await.map(Response::into_inner)
     }
 
     pub(crate) async fn in_time<T>(&self, work: impl Future<Output = Result<T, Status>>) -> Result<T, Status> {
@@ -141,38 +149,6 @@ impl Connection {
     pub(crate) fn silence(&self) -> Status {
         Status::deadline_exceeded(format!("no answer in {} s", self.timeout.as_secs_f64()))
     }
-
-    async fn ready(&self) -> Result<Grpc<Channel>, Status> {
-        let mut grpc = Grpc::new(self.channel.clone()).max_decoding_message_size(LARGEST_ANSWER);
-        grpc.ready().await.map_err(|error| Status::from_error(error.into()))?;
-        Ok(grpc)
-    }
-
-    fn request<T>(&self, message: T) -> Request<T> {
-        Request::from_parts(self.headers.clone(), tonic::Extensions::default(), message)
-    }
-}
-
-fn path(method: &str) -> Result<PathAndQuery, Status> {
-    let package =
-        if method.starts_with("ByteStream") { "google.bytestream" } else { "build.bazel.remote.execution.v2" };
-    format!("/{package}.{method}").parse().map_err(|_| Status::internal("a method has a bad name"))
-}
-
-/// Every call of the API may be repeated. A server that is silent is not waited for again.
-pub(crate) async fn retried<T>(mut call: impl AsyncFnMut() -> Result<T, Status>) -> Result<T, Status> {
-    use Code::*;
-    for pause in PAUSES {
-        match call().await {
-            Err(status)
-                if [Unavailable, Unknown, Internal, Aborted, ResourceExhausted, Cancelled].contains(&status.code()) =>
-            {
-                tokio::time::sleep(Duration::from_millis(fastrand::u64(pause / 2..pause * 3 / 2))).await;
-            }
-            result => return result,
-        }
-    }
-    call().await
 }
 
 /// Of version 4.

@@ -2,19 +2,18 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use opforge_engine::{Digest, Hasher, RemoteExecutor, RemoteRequest, RemoteResult, Wanted};
 
-use crate::Client;
 use crate::execution::{Task, Verdict};
 use crate::tree::Tree;
+use crate::{Client, Service};
 
 const SAME_FILES: &str = "give the workers the same compilers and outside headers, at the same paths";
 
 impl RemoteExecutor for Client {
     fn is_open(&self) -> bool {
-        !self.is_closed() && !self.refuses_work.load(Ordering::Relaxed)
+        self.uses(Service::Executing)
     }
 
     fn run(&self, request: &RemoteRequest, wanted: Wanted<'_>) -> Option<RemoteResult> {
@@ -23,7 +22,9 @@ impl RemoteExecutor for Client {
         // The server keeps results by the files that it was sent, and knows nothing of those that its workers have.
         let theirs = self.hashes_there(&paths, wanted)?;
         let salt = Hasher::default().list(theirs.iter().map(|hash| hash.as_deref().unwrap_or(""))).finish();
-        self.has(&tools, wanted).then_some(())?;
+        if !self.has(&tools, wanted) {
+            return None;
+        }
 
         let mut argv = request.argv.clone();
         for ((own, _), (chosen, _)) in request.tools.iter().zip(&tools) {
@@ -45,7 +46,7 @@ impl RemoteExecutor for Client {
             outputs: request.outputs.iter().map(|path| path.to_str().map(str::to_owned)).collect::<Option<_>>()?,
             salt: Some(salt.to_string().into_bytes()),
         };
-        match self.call(wanted, async |connection| connection.execute(task).await)? {
+        match self.call(Service::Executing, wanted, async |connection| connection.execute(task).await)? {
             Verdict::Done(result) => Some(result),
             Verdict::NotSent => None,
             Verdict::Failed(reason) => {
@@ -85,9 +86,13 @@ impl RemoteExecutor for Client {
 impl Client {
     fn hashes_there(&self, paths: &[Arc<Path>], wanted: Wanted<'_>) -> Option<Vec<Option<String>>> {
         let hashes =
-            self.call(&|| wanted() && self.is_open(), async |connection| self.workers.hashes(connection, paths).await)?;
+            self.call(Service::Executing, wanted, async |connection| self.workers.hashes(connection, paths).await)?;
         let help = "its workers need /bin/sh, xargs and sha256sum";
-        hashes.inspect_err(|reason| self.refuse_work(&format!("cannot examine its workers: {reason}"), help)).ok()
+        hashes
+            .inspect_err(|reason| {
+                self.give_up(Service::Executing, &format!("cannot examine its workers: {reason}"), help)
+            })
+            .ok()
     }
 
     fn note_failure(&self, reason: &str) {

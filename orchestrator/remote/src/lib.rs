@@ -1,19 +1,20 @@
 //! A client of Bazel's Remote Execution API, version 2, behind the engine's [`Store`] and [`RemoteExecutor`].
 //!
-//! The engine's worker threads call in and wait. A failure that retries do not mend closes the client: every call then
-//! returns at once, the build goes on by itself, and [`Client::conclude`] has the one warning.
+//! The engine's worker threads call in and wait. After a failure that retries do not mend, the client gives up that
+//! service: its calls then return at once, the build goes on without it, and [`Client::conclude`] has the one warning.
 
 mod blobs;
 mod connection;
 mod execution;
 mod executor;
-mod messages;
+mod operations;
+mod protocol;
 mod settings;
 mod store;
+mod throttle;
 mod tree;
 mod workers;
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -21,19 +22,30 @@ use opforge_engine::{Cancel, Wanted};
 #[cfg(doc)]
 use opforge_engine::{RemoteExecutor, Store};
 use tokio::runtime::Runtime;
-use tonic::Status;
 use tonic::transport::Endpoint;
+use tonic::{Code, Status};
 
 use connection::Connection;
+use operations::GRACE;
 pub use settings::Settings;
 
 /// How often a waiting thread asks whether it should go on.
 const POLL: Duration = Duration::from_millis(20);
-/// A watcher tries a closed client again in its first build after this long.
+/// A watcher tries a service again in its first build after this long.
 const REST: Duration = Duration::from_secs(60);
+
+const ASK_TO_WRITE: &str = "leave `write` out of the mode, or ask for that right";
 
 /// A message, and what to do about it.
 pub type Complaint = (String, String);
+
+/// What a server is used for. It may fail at one and serve the others, but all need reading.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Service {
+    Reading,
+    Writing,
+    Executing,
+}
 
 pub struct Client {
     settings: Settings,
@@ -43,9 +55,7 @@ pub struct Client {
     /// Started by the first call, so that a build with nothing to do pays nothing.
     runtime: OnceLock<Option<Runtime>>,
     connection: tokio::sync::Mutex<Option<Arc<Connection>>>,
-    closed_at: Mutex<Option<Instant>>,
-    refuses_writes: AtomicBool,
-    refuses_work: AtomicBool,
+    given_up: Mutex<Vec<(Service, Instant)>>,
     complaint: Mutex<Option<Complaint>>,
     /// Of an action on a worker. It is the server's trouble only if the build succeeds.
     failure: Mutex<Option<(String, &'static str)>>,
@@ -57,22 +67,18 @@ impl Client {
     /// Checks the settings, and connects to nothing yet.
     pub fn new(settings: Settings, cancel: Cancel) -> Result<Self, Complaint> {
         let (address, endpoint) = settings.check()?;
-        let (runtime, connection, closed_at, refuses_writes, refuses_work, complaint, failure, hashes, workers) =
-            Default::default();
         Ok(Self {
             settings,
             address,
             endpoint,
             cancel,
-            runtime,
-            connection,
-            closed_at,
-            refuses_writes,
-            refuses_work,
-            complaint,
-            failure,
-            hashes,
-            workers,
+            runtime: OnceLock::new(),
+            connection: tokio::sync::Mutex::default(),
+            given_up: Mutex::default(),
+            complaint: Mutex::default(),
+            failure: Mutex::default(),
+            hashes: tree::Hashes::default(),
+            workers: workers::Workers::default(),
         })
     }
 
@@ -81,15 +87,13 @@ impl Client {
         if let Some((message, help)) = lock(&self.failure).take().filter(|_| succeeded) {
             self.complain(&message, help);
         }
-        if lock(&self.closed_at).take_if(|then| then.elapsed() > REST).is_some() {
-            self.refuses_work.store(false, Ordering::Relaxed);
-        }
+        lock(&self.given_up).retain(|(_, since)| since.elapsed() < REST);
         self.workers.forget();
         lock(&self.complaint).take()
     }
 
-    fn is_closed(&self) -> bool {
-        lock(&self.closed_at).is_some()
+    fn uses(&self, service: Service) -> bool {
+        !lock(&self.given_up).iter().any(|(other, _)| [service, Service::Reading].contains(other))
     }
 
     /// A server may quote a request in its error.
@@ -106,21 +110,33 @@ impl Client {
         lock(&self.complaint).get_or_insert_with(|| (format!("{}: {message}", self.address.shown), help.to_owned()));
     }
 
-    /// Runs `work` to its end, unless it is no longer wanted or the client closes. An error closes it.
-    fn call<T>(&self, wanted: Wanted<'_>, work: impl AsyncFnOnce(&Connection) -> Result<T, Status>) -> Option<T> {
-        let goes_on = || wanted() && !self.cancel.is_set() && !self.is_closed();
-        goes_on().then_some(())?;
+    /// Runs `work` to its end, unless it is no longer wanted or the `service` is given up. An error gives it up.
+    fn call<T>(
+        &self,
+        service: Service,
+        wanted: Wanted<'_>,
+        work: impl AsyncFnOnce(&Connection) -> Result<T, Status>,
+    ) -> Option<T> {
+        let goes_on = || wanted() && !self.cancel.is_set() && self.uses(service);
+        if !goes_on() {
+            return None;
+        }
         let start = || tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build().ok();
-        let result = self.runtime.get_or_init(start).as_ref()?.block_on(async {
-            let mut work = std::pin::pin!(async { work(&*self.connect().await?).await });
-            loop {
-                match tokio::time::timeout(POLL, &mut work).await {
-                    Ok(result) => return Some(result),
-                    Err(_) => goes_on().then_some(())?,
-                }
+        self.runtime.get_or_init(start).as_ref()?.block_on(async {
+            let connection = self.or_give_up(Service::Reading, as_long_as(goes_on, self.connect()).await?)?;
+            if !self.offers(&connection, service) {
+                return None;
             }
-        })?;
-        result.inspect_err(|status| self.close(status)).ok()
+            let mut stopped = None;
+            let goes_on_or_awaits_names = || {
+                goes_on()
+                    || connection.abandoned.awaits_names() && stopped.get_or_insert_with(Instant::now).elapsed() < GRACE
+            };
+            let result = as_long_as(goes_on_or_awaits_names, work(&connection)).await;
+            let result = result.and_then(|result| self.or_give_up(service, result));
+            connection.cancel_abandoned().await;
+            result
+        })
     }
 
     async fn connect(&self) -> Result<Arc<Connection>, Status> {
@@ -129,45 +145,76 @@ impl Client {
             return Ok(connection.clone());
         }
         let connection = Connection::open(&self.endpoint, &self.address, &self.settings).await?;
-        if self.settings.writes && !connection.may_write {
-            self.refuse_writes("it takes no results from this client");
-        }
-        if self.settings.executes && !connection.may_execute {
-            self.refuse_work("it runs no actions", "use the mode `read` or `write` with this server");
-        }
         Ok(slot.insert(Arc::new(connection)).clone())
     }
 
-    fn close(&self, status: &Status) {
-        let help = match status.code() {
-            tonic::Code::Unauthenticated | tonic::Code::PermissionDenied => {
-                "check the credentials in OPFORGE_REMOTE_HEADERS"
+    /// Whether the server says that it has the `service`.
+    fn offers(&self, connection: &Connection, service: Service) -> bool {
+        let (reason, help) = match service {
+            Service::Writing if !connection.may_write => ("it takes no results from this client", ASK_TO_WRITE),
+            Service::Executing if !connection.may_execute => {
+                ("it runs no actions", "use the mode `read` or `write` with this server")
             }
-            tonic::Code::DeadlineExceeded => "if it is only slow, raise OPFORGE_REMOTE_TIMEOUT",
+            _ => return true,
+        };
+        self.give_up(service, reason, help);
+        false
+    }
+
+    fn or_give_up<T>(&self, service: Service, result: Result<T, Status>) -> Option<T> {
+        let status = match result {
+            Ok(value) => return Some(value),
+            Err(status) => status,
+        };
+        let help = match (status.code(), service) {
+            (Code::Unauthenticated | Code::PermissionDenied | Code::Unimplemented, Service::Writing) => ASK_TO_WRITE,
+            (Code::Unauthenticated | Code::PermissionDenied, _) => "check the credentials in OPFORGE_REMOTE_HEADERS",
+            (Code::DeadlineExceeded | Code::ResourceExhausted, _) => "if it is only slow, raise OPFORGE_REMOTE_TIMEOUT",
+            (Code::FailedPrecondition | Code::InvalidArgument, Service::Executing) => {
+                "check that it has workers with the properties of `--remote-platform`"
+            }
             _ => "check the server and its address, or build without it",
         };
-        self.complain(&format!("{}; the build went on without it", describe(status)), help);
-        lock(&self.closed_at).get_or_insert_with(Instant::now);
+        self.give_up(service, &describe(&status), help);
+        None
     }
 
-    fn refuse_writes(&self, reason: &str) {
-        self.complain(
-            &format!("{reason}; its cache was only read"),
-            "leave `write` out of the mode, or ask for that right",
-        );
-        self.refuses_writes.store(true, Ordering::Relaxed);
+    fn give_up(&self, service: Service, reason: &str, help: &str) {
+        if !self.uses(service) {
+            return;
+        }
+        lock(&self.given_up).push((service, Instant::now()));
+        let consequence = match service {
+            Service::Reading => {
+                // This says more than any earlier trouble.
+                lock(&self.complaint).take();
+                "the build went on without it"
+            }
+            Service::Writing => "its cache was only read",
+            Service::Executing => "the actions ran on this machine",
+        };
+        self.complain(&format!("{reason}; {consequence}"), help);
     }
+}
 
-    fn refuse_work(&self, reason: &str, help: &str) {
-        self.complain(&format!("{reason}; the actions ran on this machine"), help);
-        self.refuses_work.store(true, Ordering::Relaxed);
+/// The result of `work`, which is dropped as soon as it should not go on.
+async fn as_long_as<T>(mut goes_on: impl FnMut() -> bool, work: impl Future<Output = T>) -> Option<T> {
+    let mut work = std::pin::pin!(work);
+    loop {
+        match tokio::time::timeout(POLL, &mut work).await {
+            Ok(result) => return Some(result),
+            Err(_) if goes_on() => {}
+            Err(_) => return None,
+        }
     }
 }
 
 /// Dropping a runtime would wait for a name that is still being resolved, and panics in a caller's own runtime.
 impl Drop for Client {
     fn drop(&mut self) {
-        self.runtime.take().flatten().into_iter().for_each(Runtime::shutdown_background);
+        if let Some(runtime) = self.runtime.take().flatten() {
+            runtime.shutdown_background();
+        }
     }
 }
 

@@ -3,45 +3,46 @@
 //! Each key becomes an action that is never run, whose one output is the entry. So it needs no executor, and a build on
 //! any machine can fill it.
 
-use std::sync::atomic::Ordering;
-
 use opforge_engine::{self as engine, Store};
+use tonic::transport::Channel;
 use tonic::{Code, Status};
 
-use crate::Client;
 use crate::blobs::Blobs;
-use crate::connection::Connection;
-use crate::messages::{
-    Action, ActionResult, Command, Digest, Directory, GetActionResult, OutputFile, UpdateActionResult,
+use crate::connection::{Connection, LARGEST_ANSWER};
+use crate::protocol::api::action_cache_client::ActionCacheClient;
+use crate::protocol::api::{
+    Action, ActionResult, Command, Directory, GetActionResultRequest, OutputFile, UpdateActionResultRequest,
 };
+use crate::protocol::{Digest, SHA_256};
+use crate::{Client, Service};
 
 const OUTPUT: &str = "entry";
 
 impl Store for Client {
     fn get(&self, key: engine::Digest) -> Option<Vec<u8>> {
-        self.call(&|| true, async |connection| connection.get(key).await)?
+        self.call(Service::Reading, &|| true, async |connection| connection.get(key).await)?
     }
 
     fn put(&self, key: engine::Digest, bytes: &[u8]) {
-        let may_write = || self.settings.writes && !self.refuses_writes.load(Ordering::Relaxed);
-        self.call(&may_write, async |connection| match may_write() {
-            false => Ok(()),
-            true => connection.put(key, bytes).await.or_else(|status| match status.code() {
-                Code::PermissionDenied | Code::Unimplemented => {
-                    self.refuse_writes(&crate::describe(&status));
-                    Ok(())
-                }
-                _ => Err(status),
-            }),
-        });
+        self.call(Service::Writing, &|| self.settings.writes, async |connection| connection.put(key, bytes).await);
     }
 }
 
 impl Connection {
+    fn action_cache(&self) -> ActionCacheClient<Channel> {
+        ActionCacheClient::new(self.channel()).max_decoding_message_size(LARGEST_ANSWER)
+    }
+
     async fn get(&self, key: engine::Digest) -> Result<Option<Vec<u8>>, Status> {
-        let (instance, action) = (self.instance.clone(), Some(action_for(key, &mut Blobs::default())));
-        let cache_key = GetActionResult { instance, action, inline_output_files: vec![OUTPUT.to_owned()] };
-        let result: ActionResult = match self.ask("ActionCache/GetActionResult", cache_key).await {
+        let request = GetActionResultRequest {
+            instance_name: self.instance.clone(),
+            action_digest: Some(action_for(key, &mut Blobs::default())),
+            inline_output_files: vec![OUTPUT.to_owned()],
+            digest_function: SHA_256,
+            ..Default::default()
+        };
+        let ask = async || self.answer(self.action_cache().get_action_result(self.request(request.clone()))).await;
+        let result = match self.call(ask).await {
             Err(status) if status.code() == Code::NotFound => return Ok(None),
             result => result?,
         };
@@ -54,12 +55,18 @@ impl Connection {
     /// The specification wants the action and its command stored before their result.
     async fn put(&self, key: engine::Digest, bytes: &[u8]) -> Result<(), Status> {
         let mut blobs = Blobs::default();
-        let action = Some(action_for(key, &mut blobs));
-        let file = OutputFile { path: OUTPUT.to_owned(), digest: Some(blobs.add(bytes)), contents: Vec::new() };
+        let file = OutputFile { path: OUTPUT.to_owned(), digest: Some(blobs.add(bytes)), ..Default::default() };
+        let request = UpdateActionResultRequest {
+            instance_name: self.instance.clone(),
+            action_digest: Some(action_for(key, &mut blobs)),
+            action_result: Some(ActionResult { output_files: vec![file], ..Default::default() }),
+            digest_function: SHA_256,
+            ..Default::default()
+        };
         if self.upload(&blobs).await? {
-            let result = Some(ActionResult { output_files: vec![file], ..ActionResult::default() });
-            let cache_key = UpdateActionResult { instance: self.instance.clone(), action, result };
-            self.ask::<_, ActionResult>("ActionCache/UpdateActionResult", cache_key).await?;
+            let update =
+                async || self.answer(self.action_cache().update_action_result(self.request(request.clone()))).await;
+            self.call(update).await?;
         }
         Ok(())
     }
@@ -67,8 +74,8 @@ impl Connection {
 
 fn action_for(key: engine::Digest, blobs: &mut Blobs) -> Digest {
     let arguments = vec!["opforge-cache-entry".to_owned(), key.to_string()];
-    let command =
-        blobs.add_message(&Command { arguments, output_paths: vec![OUTPUT.to_owned()], ..Command::default() });
-    let input_root = blobs.add_message(&Directory::default());
-    blobs.add_message(&Action { command: Some(command), input_root: Some(input_root), ..Action::default() })
+    let command = Command { arguments, output_paths: vec![OUTPUT.to_owned()], ..Default::default() };
+    let command_digest = Some(blobs.add_message(&command));
+    let input_root_digest = Some(blobs.add_message(&Directory::default()));
+    blobs.add_message(&Action { command_digest, input_root_digest, ..Default::default() })
 }

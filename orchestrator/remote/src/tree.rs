@@ -8,7 +8,8 @@ use opforge_engine::{self as engine, InputBlob};
 
 use crate::blobs::Blobs;
 use crate::lock;
-use crate::messages::{Digest, Directory, Node};
+use crate::protocol::api::{Directory, DirectoryNode, FileNode};
+use crate::protocol::{Digest, digest_of};
 
 /// Workers that make the tree their root mount their own system here. The command's directory is never the top, so
 /// these meet no file of the project's.
@@ -27,7 +28,7 @@ impl Hashes {
         if let Some(known) = lock(&self.0).get(&content) {
             return Some(known.clone());
         }
-        let digest = Digest::of(&std::fs::read(path).ok().filter(|bytes| engine::Digest::of(bytes) == content)?);
+        let digest = digest_of(&std::fs::read(path).ok().filter(|bytes| engine::Digest::of(bytes) == content)?);
         lock(&self.0).insert(content, digest.clone());
         Some(digest)
     }
@@ -51,7 +52,9 @@ impl Tree {
         let ups = |path: &Path| path.components().filter(|part| *part == Component::ParentDir).count();
         let depth = 1 + files.iter().map(|(path, _)| ups(path)).max().unwrap_or(0);
         let (mut top, mut blobs) = (Folder::default(), Blobs::default());
-        MOUNT_POINTS.iter().for_each(|name| _ = top.at(&[name]));
+        for name in MOUNT_POINTS {
+            top.at(&[name]);
+        }
         for (path, blob) in files {
             let digest = match blob {
                 InputBlob::Bytes(bytes) => blobs.add(bytes),
@@ -91,11 +94,16 @@ impl Folder {
     }
 
     fn encode(self, blobs: &mut Blobs) -> Option<Digest> {
-        self.files.keys().all(|name| !self.folders.contains_key(name)).then_some(())?;
-        let node = |name, digest| Node { name, digest: Some(digest) };
-        let directories = self.folders.into_iter().map(|(name, folder)| Some(node(name, folder.encode(blobs)?)));
-        let directories = directories.collect::<Option<_>>()?;
-        let files = self.files.into_iter().map(|(name, digest)| node(name, digest)).collect();
-        Some(blobs.add_message(&Directory { files, directories }))
+        if self.files.keys().any(|name| self.folders.contains_key(name)) {
+            return None;
+        }
+        let mut directory = Directory::default();
+        for (name, folder) in self.folders {
+            directory.directories.push(DirectoryNode { name, digest: Some(folder.encode(blobs)?) });
+        }
+        for (name, digest) in self.files {
+            directory.files.push(FileNode { name, digest: Some(digest), ..Default::default() });
+        }
+        Some(blobs.add_message(&directory))
     }
 }

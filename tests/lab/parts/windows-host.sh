@@ -2,19 +2,6 @@
 # What opforge.exe is built with and runs on: Rust's standard library for Windows, the Windows builds of nvcc, ninja
 # and LLVM's tools (inside zig.exe), and a Wine prefix of its own, in which tests/windows/run installs them.
 
-# windows_wheels FOLDER NAME==VERSION...
-windows_wheels() {
-  local prefix=$OPFORGE_LAB/$1
-  shift
-  [[ -e $prefix/.complete && $(<"$prefix/.complete") == "$*" ]] && return
-
-  echo "installing $*"
-  rm -rf "$prefix"
-  "$OPFORGE_LAB/lint/bin/pip" install --quiet --disable-pip-version-check --no-compile --no-deps \
-    --only-binary :all: --platform win_amd64 --target "$prefix" "$@"
-  echo "$*" >"$prefix/.complete"
-}
-
 # The library must come from the same release as the compiler. If conda-forge lacks it, `rustup target add` has it.
 windows_standard_library() {
   local target=x86_64-pc-windows-msvc
