@@ -45,9 +45,17 @@ impl Jobs {
         Some(Self(Source::Inherited(client, server.map(Arc::new))))
     }
 
-    /// Shares the jobserver of the environment, which must be known by a name and not as descriptors.
+    /// Shares the jobserver of the environment, if that is known by a name and not as descriptors.
     pub fn named() -> io::Result<Self> {
-        // SAFETY: descriptors are used only if the environment names two that are pipes, and then it means them.
+        // As the jobserver crate chooses.
+        let flags = ["CARGO_MAKEFLAGS", "MAKEFLAGS", "MFLAGS"].into_iter().find_map(std::env::var_os);
+        let flags = flags.unwrap_or_default();
+        let is_fifo =
+            flags.to_string_lossy().rsplit_once("--jobserver-auth=").is_some_and(|(_, auth)| auth.starts_with("fifo:"));
+        if cfg!(unix) && !is_fifo {
+            return Err(io::Error::other("the environment names no fifo"));
+        }
+        // SAFETY: a fifo or a semaphore is opened by its name, so no descriptor of this process is taken over.
         let client = unsafe { jobserver::Client::from_env_ext(true) }.client;
         client.map(|client| Self(Source::Inherited(client, None))).map_err(io::Error::other)
     }

@@ -6,9 +6,11 @@
 
 use std::fs::{File, OpenOptions};
 use std::io::{self, Read, Write};
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::process::Command;
+
+use rustix::fs::{Mode, OFlags};
+use rustix::io::{FdFlags, fcntl_dupfd_cloexec, fcntl_setfd, ioctl_fionbio};
 
 #[derive(Debug)]
 pub(super) struct Server {
@@ -43,15 +45,15 @@ impl Server {
         let shared = [inheritable(&reader)?, inheritable(&writer)?];
         let name = format!("/proc/{}/fd/{}", std::process::id(), shared[0].as_raw_fd());
         // Opened anew, it can be made not to block without doing the same to the tools' end.
-        let (reader, name) = match OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(&name) {
+        let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        let (reader, name) = match rustix::fs::open(&name, flags, Mode::empty()) {
             Ok(own) => (own, Some(name)),
             Err(_) => {
-                // SAFETY: the descriptor is open.
-                check(unsafe { libc::fcntl(reader.as_raw_fd(), libc::F_SETFL, libc::O_NONBLOCK) })?;
-                (reader.into(), None)
+                ioctl_fionbio(&reader, true)?;
+                (reader, None)
             }
         };
-        Ok(Self { reader, writer: writer.into(), shared, name })
+        Ok(Self { reader: reader.into(), writer: writer.into(), shared, name })
     }
 
     pub(super) fn try_take(&self) -> bool {
@@ -73,10 +75,7 @@ impl Server {
 /// A copy that every child inherits. Clearing the flag for one child would need `fork`, which is slow in a big process.
 fn inheritable(descriptor: &OwnedFd) -> io::Result<OwnedFd> {
     // Scripts redirect descriptors below 10 as they please.
-    // SAFETY: the descriptor is open, and the copy is owned by nothing else.
-    unsafe { check(libc::fcntl(descriptor.as_raw_fd(), libc::F_DUPFD, 10)).map(|copy| OwnedFd::from_raw_fd(copy)) }
-}
-
-fn check(result: i32) -> io::Result<i32> {
-    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
+    let copy = fcntl_dupfd_cloexec(descriptor, 10)?;
+    fcntl_setfd(&copy, FdFlags::empty())?;
+    Ok(copy)
 }

@@ -24,7 +24,8 @@ impl Server {
         let _ = self.0.release_raw();
     }
 
+    /// Only in `CARGO_MAKEFLAGS`: nmake reads `MAKEFLAGS` too, and stops at `-j`.
     pub(super) fn offer(&self, command: &mut Command) {
-        self.0.configure_make(command);
+        self.0.configure(command);
     }
 }

@@ -5,6 +5,8 @@ use std::io::PipeReader;
 use std::os::fd::AsRawFd;
 use std::path::Path;
 
+use rustix::process::{Pid, Signal, kill_process};
+
 /// Who is whose child.
 pub(super) enum Family {
     /// The kernel lists each thread's children.
@@ -32,8 +34,7 @@ impl Family {
             let sizes = fs::read_to_string(format!("/proc/{process}/statm")).unwrap_or_default();
             pages += sizes.split(' ').nth(1).and_then(|count| count.parse().ok()).unwrap_or(0);
         });
-        // SAFETY: it only reads a constant of the system.
-        pages * unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as u64
+        pages * rustix::param::page_size() as u64
     }
 
     /// Visits each process before it looks for its children.
@@ -56,12 +57,17 @@ impl Family {
 
 /// Ends a child that has not been waited for, and all under it.
 pub(super) fn kill(root: i32) {
-    freeze(root).for_each(|process| signal(process, libc::SIGKILL));
+    for process in freeze(root) {
+        signal(process, Signal::KILL);
+    }
 }
 
 /// Asks them to end, so that compilers remove their temporaries.
 pub(super) fn terminate(root: i32) {
-    freeze(root).for_each(|process| [libc::SIGTERM, libc::SIGCONT].into_iter().for_each(|kind| signal(process, kind)));
+    for process in freeze(root) {
+        signal(process, Signal::TERM);
+        signal(process, Signal::CONT);
+    }
 }
 
 /// Stops them all, and lists children before their parents.
@@ -69,7 +75,7 @@ fn freeze(root: i32) -> impl Iterator<Item = i32> {
     // A stopped process starts no more children, and cannot free the ids of those that it has.
     let mut stopped = Vec::new();
     Family::now().walk(root, |process| {
-        signal(process, libc::SIGSTOP);
+        signal(process, Signal::STOP);
         stopped.push(process);
     });
     stopped.into_iter().rev()
@@ -82,12 +88,18 @@ pub(super) fn kill_writers(group: i32, pipe: &PipeReader) -> Option<usize> {
         [1, 2].iter().any(|stream| fs::read_link(format!("/proc/{process}/fd/{stream}")).is_ok_and(|to| to == pipe))
     };
     let members = processes().filter(|&(_, _, own)| own == group).map(|(process, ..)| process);
-    Some(members.filter(writes).map(|process| signal(process, libc::SIGKILL)).count())
+    let writers: Vec<i32> = members.filter(writes).collect();
+    for &process in &writers {
+        signal(process, Signal::KILL);
+    }
+    Some(writers.len())
 }
 
-fn signal(process: i32, signal: i32) {
-    // SAFETY: it touches no memory.
-    unsafe { libc::kill(process, signal) };
+/// A process that has ended meanwhile needs none.
+fn signal(process: i32, signal: Signal) {
+    if let Some(process) = Pid::from_raw(process) {
+        let _ = kill_process(process, signal);
+    }
 }
 
 /// Each process, with its parent and its group.

@@ -6,21 +6,23 @@
 
 use std::fs::File;
 use std::io::{self, PipeReader, Read};
-use std::os::fd::AsRawFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use rustc_hash::FxHashMap;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::retry_on_intr;
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 
 use super::machine::Machine;
 use super::tree::{self, Family};
 use super::{Memory, TaskId};
 use crate::lock::Lock;
 
-/// How long a pipe may be silent before it is asked whether the command has ended, in milliseconds.
-const SILENCE: i32 = 200;
+/// How long a pipe may be silent before it is asked whether the command has ended.
+const SILENCE: Timespec = Timespec { tv_sec: 0, tv_nsec: 200_000_000 };
 
 pub(super) struct Group {
     lock: Option<Lock>,
@@ -42,8 +44,13 @@ struct Running {
 
 impl Group {
     pub(super) fn new(lock: Option<Lock>) -> Self {
-        let (sentinel, running, machine, is_asked) = Default::default();
-        Self { lock, sentinel, running, machine, is_asked }
+        Self {
+            lock,
+            sentinel: Mutex::default(),
+            running: Mutex::default(),
+            machine: OnceLock::new(),
+            is_asked: AtomicBool::new(false),
+        }
     }
 
     fn sentinel(&self) -> MutexGuard<'_, Option<Child>> {
@@ -100,32 +107,30 @@ impl Group {
         pipe: PipeReader,
         output: &mut Vec<u8>,
     ) -> io::Result<(ExitStatus, u64)> {
-        let process = child.id() as i32;
+        let process = Pid::from_child(&child);
         let is_line = self.running().get(&task).is_some_and(|running| running.is_line);
-        let read = self.read(process, is_line, pipe, output).and_then(|()| peek(process, 0));
+        let read = self.read(process, is_line, pipe, output).and_then(|()| peek(process, WaitIdOptions::empty()));
         let sampled = self.running().remove(&task).map_or(0, |running| running.peak);
-        let mut status = 0;
-        // SAFETY: `rusage` is plain numbers, for which zero is valid.
-        let [mut usage, mut own]: [libc::rusage; 2] = unsafe { std::mem::zeroed() };
-        // SAFETY: both places are valid, and nothing else waits for this child.
-        retry(|| unsafe { libc::wait4(process, &mut status, 0, &mut usage) })?;
+        let (status, usage) = reap(process)?;
         read?;
-        // SAFETY: the place is valid.
-        unsafe { libc::getrusage(libc::RUSAGE_SELF, &mut own) };
+        // SAFETY: `rusage` is plain numbers, for which zero is valid, and the place that is filled is valid.
+        let own = unsafe {
+            let mut own: libc::rusage = std::mem::zeroed();
+            libc::getrusage(libc::RUSAGE_SELF, &mut own);
+            own
+        };
         // The kernel's figure misses no spike, but is for the largest process alone, and starts at this one's size.
         let largest = if usage.ru_maxrss > own.ru_maxrss || sampled == 0 { usage.ru_maxrss as u64 } else { 0 };
         let unit = if cfg!(target_os = "macos") { 1 } else { 1024 };
-        Ok((ExitStatus::from_raw(status), sampled.max(largest * unit)))
+        Ok((status, sampled.max(largest * unit)))
     }
 
     /// Reads until the pipe ends, or is held only by what the command left behind.
-    fn read(&self, process: i32, is_line: bool, mut pipe: PipeReader, output: &mut Vec<u8>) -> io::Result<()> {
+    fn read(&self, process: Pid, is_line: bool, mut pipe: PipeReader, output: &mut Vec<u8>) -> io::Result<()> {
         let mut buffer = [0; 16 << 10];
         loop {
-            let ended = peek(process, libc::WNOHANG)?;
-            let mut watched = libc::pollfd { fd: pipe.as_raw_fd(), events: libc::POLLIN, revents: 0 };
-            // SAFETY: the list is the one valid entry.
-            if retry(|| unsafe { libc::poll(&mut watched, 1, SILENCE) })? > 0 {
+            let ended = peek(process, WaitIdOptions::NOHANG)?;
+            if retry_on_intr(|| poll(&mut [PollFd::new(&pipe, PollFlags::IN)], Some(&SILENCE)))? > 0 {
                 match pipe.read(&mut buffer)? {
                     0 => return Ok(()),
                     count => output.extend(&buffer[..count]),
@@ -169,8 +174,8 @@ impl Group {
     pub(super) fn stop(&self, force: bool) {
         let is_news = !self.is_asked.swap(true, Ordering::Relaxed) || force;
         if is_news && let Some(sentinel) = &*self.sentinel() {
-            // SAFETY: the sentinel has not been waited for, so its id still names our group.
-            unsafe { libc::killpg(sentinel.id() as i32, if force { libc::SIGKILL } else { libc::SIGTERM }) };
+            // The sentinel has not been waited for, so its id still names our group.
+            let _ = kill_process_group(Pid::from_child(sentinel), if force { Signal::KILL } else { Signal::TERM });
         }
     }
 }
@@ -186,26 +191,28 @@ impl Drop for Group {
 
 /// As the kernel ends a process for want of memory, or as a shell reports that.
 pub(super) fn was_killed(status: ExitStatus) -> bool {
-    status.signal() == Some(libc::SIGKILL) || status.code() == Some(128 + libc::SIGKILL)
+    let signal = Signal::KILL.as_raw();
+    status.signal() == Some(signal) || status.code() == Some(128 + signal)
 }
 
 /// Whether the child succeeded, if it has ended. It is left to be waited for.
-fn peek(process: i32, flags: i32) -> io::Result<Option<bool>> {
-    // SAFETY: `siginfo_t` is plain numbers, for which zero is valid.
-    let mut info: libc::siginfo_t = unsafe { std::mem::zeroed() };
-    let flags = flags | libc::WEXITED | libc::WNOWAIT;
-    // SAFETY: the place is valid.
-    retry(|| unsafe { libc::waitid(libc::P_PID, process as libc::id_t, &mut info, flags) })?;
-    // SAFETY: `waitid` fills in these fields or leaves them zero.
-    Ok(unsafe { (info.si_pid() != 0).then(|| info.si_status() == 0) })
+fn peek(process: Pid, options: WaitIdOptions) -> io::Result<Option<bool>> {
+    let options = options | WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
+    let status = retry_on_intr(|| waitid(WaitId::Pid(process), options))?;
+    Ok(status.map(|status| status.exit_status() == Some(0)))
 }
 
-fn retry(mut call: impl FnMut() -> i32) -> io::Result<i32> {
-    loop {
-        match (call(), io::Error::last_os_error()) {
-            (result @ 0.., _) => return Ok(result),
-            (_, error) if error.kind() != io::ErrorKind::Interrupted => return Err(error),
-            _ => {}
+/// Waits for a child, and returns its status and what it used.
+fn reap(process: Pid) -> io::Result<(ExitStatus, libc::rusage)> {
+    let mut status = 0;
+    // SAFETY: `rusage` is plain numbers, for which zero is valid.
+    let mut usage: libc::rusage = unsafe { std::mem::zeroed() };
+    // SAFETY: both places are valid, and nothing else waits for this child.
+    while unsafe { libc::wait4(process.as_raw_pid(), &mut status, 0, &mut usage) } < 0 {
+        let error = io::Error::last_os_error();
+        if error.kind() != io::ErrorKind::Interrupted {
+            return Err(error);
         }
     }
+    Ok((ExitStatus::from_raw(status), usage))
 }
