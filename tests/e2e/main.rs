@@ -21,5 +21,6 @@ mod real_code;
 mod support;
 mod sycl;
 mod timings;
+mod vendors;
 mod watch;
 mod workflow;

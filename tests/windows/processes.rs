@@ -79,6 +79,20 @@ fn killing_opforge_ends_the_program_that_it_runs_and_whatever_a_tool_started() {
 }
 
 #[test]
+fn tools_get_a_pdb_server_of_their_own_and_no_variable_that_breaks_them() {
+    let project = project(WAITER).with("VS_UNICODE_OUTPUT", "1234");
+    let wrapper = "@if not \"%~1\"==\"-###\" set > variables\r\n@\"C:\\Program Files\\LLVM\\bin\\clang-cl.exe\" %*\r\n";
+    project.write("my-cl.bat", wrapper);
+    let project = project.with("CC", r".\my-cl.bat");
+    project.build(&["-j2", "word"]);
+    let variables = String::from_utf8_lossy(&std::fs::read(project.root.join("variables")).unwrap()).into_owned();
+    let is_set = |name| variables.lines().any(|line| line.starts_with(&format!("{name}=")));
+    let names = ["_MSPDBSRV_ENDPOINT_", "CARGO_MAKEFLAGS", "MAKEFLAGS", "VS_UNICODE_OUTPUT"];
+    assert_eq!(names.map(is_set), [true, true, false, false]);
+    assert_eq!(project.build(&["word"]).actions(), [""; 0]);
+}
+
+#[test]
 fn run_gives_all_32_bits_of_an_exit_status() {
     let project =
         project("--- opforge.toml\n[executable.app]\nsources = 'a.c'\n--- a.c\nint main(void) { return 0x12345; }");

@@ -13,6 +13,7 @@ use crate::probe::{Answer, Probes};
 use crate::target::{Abi, Target};
 use crate::tool::{Compiler, Family, Tool, words};
 use crate::tools::{gnu, hip, nvcc};
+use crate::variables::{flags_variable, split, tool_variable};
 use crate::windows::{self, toolkits};
 
 const LAUNCHERS: [&str; 5] = ["ccache", "sccache", "distcc", "icecc", "buildcache"];
@@ -106,6 +107,7 @@ impl Finder {
 
     /// The inner error says why the tool cannot serve this target.
     fn identify(&mut self, mut tool: Tool, flags: &[String]) -> Result<Result<Compiler, String>, Error> {
+        Target::supported_host()?;
         self.add_settings(&mut tool);
         let name = tool.name();
         let is_cl_mode = name.split('-').skip(1).any(|part| part == "cl")
@@ -185,8 +187,15 @@ impl Finder {
             ));
         }
         let flags = flags_variable(self.target, "SYCLFLAGS")?;
-        self.identify(tool, &flags)?
-            .map_err(|reason| Error::new(reason, format!("set SYCLCXX to the path of {}", names[0])))
+        let help = format!("set SYCLCXX to the path of {}", names[0]);
+        if ["acpp", "syclcc"].iter().any(|name| tool.name().starts_with(name)) {
+            return Err(Error::new(format!("{} is AdaptiveCpp, which opforge does not support", tool.program), help));
+        }
+        let compiler = self.identify(tool, &flags)?.map_err(|reason| Error::new(reason, &help))?;
+        if matches!(compiler.family, Family::Gcc | Family::Cl) {
+            return Err(Error::new(format!("{} cannot compile SYCL", compiler.tool.program), help));
+        }
+        Ok(compiler)
     }
 
     pub(crate) fn cuda_compiler(&mut self) -> Result<Compiler, Error> {
@@ -196,6 +205,12 @@ impl Finder {
             return Err(Error::new("nvcc cannot build for mingw", "use `--target x86_64-pc-windows-msvc`, on Windows"));
         }
         let answer = self.ask(&tool, words!["--dryrun", "-E", "-x", "cu", null_device()])?;
+        if answer.installed.is_none() && self.ask(&tool, words!["-###"])?.target.is_some() {
+            return Err(Error::new(
+                format!("{} is not nvcc: opforge does not compile CUDA with clang or gcc", tool.program),
+                "set CUDACXX to the path of nvcc, or unset it; CXX chooses the compiler of its host code",
+            ));
+        }
         let installed = answer.installed.unwrap_or_else(|| real_folder(&tool));
         tool.helpers = nvcc::helpers(&installed, self.target).filter_map(|path| on_path(path.as_str())).collect();
         tool.helpers.extend(answer.behind);
@@ -316,7 +331,7 @@ impl Finder {
 
     /// The tool that the toolchain file or else a variable names, and which of them does.
     fn named_by(&self, variable: &str) -> Result<Option<(String, Tool)>, Error> {
-        let (name, words) = match (self.pins.in_place_of(variable), lookup(self.target, variable)) {
+        let (name, words) = match (self.pins.in_place_of(variable), tool_variable(self.target, variable)) {
             (Some((key, words)), _) => (pinned_name(key), words.to_vec()),
             (_, Some((name, value))) if on_path(&value).is_some() => (name, vec![value]),
             (_, Some((name, value))) => (name.clone(), split(&name, &value)?),
@@ -358,24 +373,6 @@ pub(crate) fn beside_driver(compiler: &Compiler, name: &str) -> Option<Utf8PathB
         .iter()
         .chain([&real_folder(&compiler.tool)])
         .find_map(|folder| on_path(folder.join(name).as_str()))
-}
-
-/// The variable that is set, and its value. As with cc, `CXX_x86_64_pc_windows_gnu` comes before `CXX`.
-fn lookup(target: Target, variable: &str) -> Option<(String, String)> {
-    let names = [format!("{variable}_{}", target.triple().replace('-', "_")), variable.to_owned()];
-    names.into_iter().find_map(|name| {
-        opforge_base::env::var(&name).filter(|value| !value.trim().is_empty()).map(|value| (name, value))
-    })
-}
-
-pub(crate) fn flags_variable(target: Target, variable: &str) -> Result<Vec<String>, Error> {
-    lookup(target, variable).map_or(Ok(Vec::new()), |(name, value)| split(&name, &value))
-}
-
-fn split(name: &str, value: &str) -> Result<Vec<String>, Error> {
-    let value = if cfg!(windows) { value.replace('\\', "\\\\") } else { value.to_owned() };
-    shlex::split(&value)
-        .ok_or_else(|| Error::new(format!("{name} has a quote that is never closed"), format!("correct {name}")))
 }
 
 /// An absolute path. Links are not followed, since drivers choose their mode by the name that they are called by.

@@ -99,7 +99,7 @@ pub(crate) fn route(flags: &[String]) -> impl Iterator<Item = (Audience, &[Strin
         let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| flag.starts_with(prefix));
         let audience = match listed {
             Some(audience) => audience,
-            None if starts(SYCL_PREFIXES) => Audience::Sycl,
+            None if starts(SYCL_PREFIXES) || is_driver_choice(flag) => Audience::Sycl,
             None if starts(NVCC_PREFIXES) || flag == "-G" => Audience::Nvcc,
             None if starts(WITH_VALUE[0].1) => Audience::Preprocessor,
             None => Audience::Host,
@@ -140,6 +140,11 @@ pub(crate) fn is_for_hip(flag: &str) -> bool {
         "-mcumode",
     ];
     PREFIXES.iter().any(|prefix| flag.starts_with(prefix)) || flag.starts_with("--offload-arch=gfx")
+}
+
+/// Whether it chooses between clang's two offload drivers. A device link must use the one that made its objects.
+pub(crate) fn is_driver_choice(flag: &str) -> bool {
+    ["--offload-new-driver", "--no-offload-new-driver"].contains(&flag)
 }
 
 /// Whether it turns LTO on or off, if it does either.

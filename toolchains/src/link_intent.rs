@@ -22,6 +22,8 @@ pub struct Externals {
     pub cuda_rdc: bool,
     pub cuda_shared: bool,
     pub hip: bool,
+    /// Each set of flags by which its MSVC-style compiles ask for a sanitizer or for profiling.
+    pub instrumentation: Vec<Vec<String>>,
     pub flags: Vec<String>,
 }
 

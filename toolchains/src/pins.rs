@@ -4,6 +4,7 @@ use camino::Utf8PathBuf;
 
 use crate::target::Target;
 use crate::tools::{gnu, gnu_link, hip, icx, msvc, msvc_link};
+use crate::variables::spellings;
 
 /// Comes before the environment.
 #[derive(Clone, Debug, Default)]
@@ -56,7 +57,6 @@ impl Pins {
 
 /// Every variable that bears on which tools and libraries are found for `target`, or on what the tools make.
 pub fn variables(target: Target) -> Vec<String> {
-    let suffix = target.triple().replace('-', "_");
     let named =
         ROLES.iter().map(|(_, variable)| *variable).chain(FLAGS).chain(["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"]);
     let read = [
@@ -69,8 +69,5 @@ pub fn variables(target: Target) -> Vec<String> {
         icx::VARIABLES,
         hip::VARIABLES,
     ];
-    named
-        .flat_map(|name| [name.to_owned(), format!("{name}_{suffix}")])
-        .chain(read.concat().into_iter().map(str::to_owned))
-        .collect()
+    named.flat_map(|name| spellings(target, name)).chain(read.concat().into_iter().map(str::to_owned)).collect()
 }

@@ -2,10 +2,10 @@
 
 use camino::Utf8PathBuf;
 
-use crate::discover::flags_variable;
 use crate::flags::{self, Audience};
 use crate::intent::{Language, Options, Passes};
 use crate::target::{Abi, Target};
+use crate::variables::flags_variable;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Preprocessing {

@@ -134,8 +134,8 @@ pub(crate) fn run(invocation: &Invocation, directory: &Utf8Path) -> Result<Strin
     command.envs(
         invocation.environment.iter().filter_map(|(name, value)| Some((name, windows::expanded(value.as_ref()?)))),
     );
-    // gcc translates even `Target:`.
-    let output = command.env("LC_ALL", "C").output().map_err(|error| {
+    // gcc translates even `Target:`, and under Visual Studio cl would answer into a pipe of the IDE's.
+    let output = command.env("LC_ALL", "C").env_remove("VS_UNICODE_OUTPUT").output().map_err(|error| {
         Error::new(format!("cannot start {program}: {error}"), "check that it is a program for this machine")
     })?;
     let text = windows::CodePage::System.decode(&[output.stdout, output.stderr].concat());

@@ -31,10 +31,28 @@ impl Arch {
 }
 
 impl Target {
-    /// The machine that this runs on.
+    /// The machine that this runs on, which [`Self::supported_host`] has accepted.
     pub fn host() -> Self {
         let arch = if cfg!(target_arch = "aarch64") { Arch::Aarch64 } else { Arch::X86_64 };
         Self { arch, abi: if cfg!(windows) { Abi::Msvc } else { Abi::Linux } }
+    }
+
+    /// The machine that this runs on, unless opforge cannot build there.
+    pub fn supported_host() -> Result<Self, Error> {
+        Self::of_machine(std::env::consts::ARCH, std::env::consts::OS)
+    }
+
+    fn of_machine(arch: &str, system: &str) -> Result<Self, Error> {
+        let rest = if system == "windows" { "windows-msvc" } else { system };
+        Self::parse(&format!("{arch}-{rest}")).map_err(|_| {
+            let system = if system == "macos" { "macOS" } else { system };
+            Error::new(
+                format!(
+                    "opforge cannot build on {system} for {arch}, only on Linux and Windows for x86_64 and aarch64"
+                ),
+                "build in a Linux container; `opforge check --target TRIPLE` needs no compiler, and runs anywhere",
+            )
+        })
     }
 
     /// Reads a triple as Rust, clang or gcc spell it.
@@ -71,7 +89,7 @@ impl Target {
     }
 
     pub fn is_windows(self) -> bool {
-        self.abi != Abi::Linux
+        matches!(self.abi, Abi::Msvc | Abi::Mingw)
     }
 
     pub fn object_extension(self) -> &'static str {
@@ -97,5 +115,21 @@ impl Target {
 
     pub fn import_library_file(self, name: &str) -> String {
         if self.abi == Abi::Msvc { format!("{name}.lib") } else { format!("lib{name}.dll.a") }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_machine_that_is_not_supported_is_refused_by_name() {
+        assert_eq!(Target::supported_host(), Ok(Target::host()));
+        assert_eq!(Target::of_machine("aarch64", "windows").unwrap().triple(), "aarch64-pc-windows-msvc");
+        for (arch, system, name) in
+            [("aarch64", "macos", "macOS"), ("x86_64", "freebsd", "freebsd"), ("riscv64", "linux", "riscv64")]
+        {
+            assert!(Target::of_machine(arch, system).unwrap_err().message.contains(name));
+        }
     }
 }

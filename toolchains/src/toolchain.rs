@@ -4,18 +4,19 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::discover::{Finder, beside_driver, flags_variable};
+use crate::discover::{Finder, beside_driver};
 use crate::intent::{Compile, DeviceLink, Externals, Invocation, Language, Link, Options, Product};
 use crate::link_inputs::{LinkInputs, LinkQuery};
 use crate::pins::Pins;
 use crate::prebuilt::{Prebuilt, link_arguments};
 use crate::probe::Probes;
+use crate::runtime_files::dll_folders;
 use crate::search::{SearchPath, Searches};
 use crate::target::{Abi, Target};
 use crate::tool::{Compiler, Family, Tool};
 use crate::tools::{gnu, gnu_link, hip, icx, msvc, msvc_link, nvcc};
-use crate::windows::toolkits::oneapi_parts;
-use crate::{Error, flags};
+use crate::variables::flags_variable;
+use crate::{Error, flags, sanitizers};
 
 type Lazy<T> = OnceLock<Result<T, Error>>;
 
@@ -146,10 +147,18 @@ impl Toolchain {
         let options = self.resolve_flags(link.language, link.options)?;
         let link = DeviceLink { options: &options, ..link };
         Ok(match link.language {
-            Language::Hip => hip::device_link(compiler, link),
+            Language::Hip => hip::device_link(compiler, link, self.merges_objects(link.language, link.options)?),
             Language::Sycl => icx::device_link(compiler, host, link),
             _ => nvcc::device_link(compiler, host, self.target, link),
         })
+    }
+
+    /// Whether a device link's output holds the host code of its objects too, and so takes their place in the link.
+    pub fn merges_objects(&self, language: Language, options: &Options) -> Result<bool, Error> {
+        if language != Language::Hip {
+            return Ok(false);
+        }
+        hip::has_new_driver(self.compiler(language)?, options, &mut self.finder().probes, &self.directory)
     }
 
     pub fn archive(
@@ -186,7 +195,7 @@ impl Toolchain {
     }
 
     pub fn link(&self, link: &Link<'_>) -> Result<Invocation, Error> {
-        let (linker, outside) = (self.linker(link.externals)?, self.outside_arguments(link.externals)?);
+        let (linker, outside) = (self.linker(link.externals)?, self.outside_arguments(link.product, link.externals)?);
         Ok(match self.target.abi {
             Abi::Msvc => msvc_link::link(linker, self.target, link, outside),
             _ => gnu_link::link(linker, self.target, link, outside),
@@ -195,7 +204,7 @@ impl Toolchain {
 
     /// The means to learn which files outside the project such a link will read.
     pub fn link_query(&self, product: Product, externals: &Externals) -> Result<LinkQuery, Error> {
-        let (linker, outside) = (self.linker(externals)?, self.outside_arguments(externals)?);
+        let (linker, outside) = (self.linker(externals)?, self.outside_arguments(product, externals)?);
         Ok(LinkQuery::new(linker, self.target, &self.directory, product, outside))
     }
 
@@ -213,22 +222,18 @@ impl Toolchain {
         if self.target.abi == Abi::Msvc { Vec::new() } else { flags::for_link(flags) }
     }
 
-    /// The folders that hold the toolkits' shared libraries.
+    /// The folders that hold the toolkits' shared libraries, and for Windows single DLLs too.
     pub fn runtime_folders(&self, externals: &Externals) -> Result<Vec<Utf8PathBuf>, Error> {
         let mut folders = Vec::new();
         if externals.sycl {
-            folders.push(icx::root(self.compiler(Language::Sycl)?).join(if self.target.is_windows() {
-                "bin"
-            } else {
-                "lib"
-            }));
-        }
-        if externals.sycl && self.target.is_windows() {
-            folders.extend(oneapi_parts(&icx::root(self.compiler(Language::Sycl)?), &["umf", "tcm", "tbb"]));
+            let root = icx::root(self.compiler(Language::Sycl)?);
+            folders.extend(if self.target.is_windows() { dll_folders(&root) } else { vec![root.join("lib")] });
         }
         if externals.cuda && self.target.is_windows() {
-            let bin = nvcc::root(self.compiler(Language::Cuda)?).join("bin");
-            folders.extend([bin.join("x64"), bin.join("x86_64"), bin]);
+            folders.extend(dll_folders(nvcc::root(self.compiler(Language::Cuda)?)));
+        }
+        if !externals.instrumentation.is_empty() {
+            folders.extend(sanitizers::dlls(self.any_host_compiler()?, self.target.arch.name()));
         }
         if self.target.abi == Abi::Mingw {
             folders.push(self.linker(externals)?.folder().to_owned());
@@ -236,17 +241,12 @@ impl Toolchain {
         Ok(folders)
     }
 
-    /// The starts of the names of DLLs that `dll` loads by name, which no import table shows.
-    pub fn loaded_with(dll: &str) -> &'static [&'static str] {
-        icx::loaded_with(dll)
-    }
-
     /// Compiles a generated assembly file.
     pub fn assemble(&self, source: &Utf8Path, object: &Utf8Path) -> Result<Invocation, Error> {
         Ok(gnu::assemble(self.any_host_compiler()?, source, object))
     }
 
-    fn any_host_compiler(&self) -> Result<&Compiler, Error> {
+    pub(crate) fn any_host_compiler(&self) -> Result<&Compiler, Error> {
         self.compiler(Language::Cxx).or_else(|error| self.compiler(Language::C).map_err(|_| error))
     }
 
@@ -290,11 +290,12 @@ impl Toolchain {
     }
 
     /// The user's flags, then the toolkits' libraries, which those flags may need.
-    fn outside_arguments(&self, externals: &Externals) -> Result<Vec<String>, Error> {
+    fn outside_arguments(&self, product: Product, externals: &Externals) -> Result<Vec<String>, Error> {
         let mut arguments = self.for_link(&self.driver(externals)?.flags);
         arguments.extend(flags_variable(self.target, "LDFLAGS")?);
         arguments.extend(externals.flags.iter().cloned());
         arguments.splice(..0, self.linker_choice(externals, &arguments)?);
+        arguments.extend(self.instrumentation_runtimes(product, externals)?);
         if externals.hip {
             arguments.extend(link_arguments(self.target, &self.hip()?.1.files));
         }

@@ -49,12 +49,16 @@ pub fn pins_of(request: &Request) -> Fallible<(Target, Pins)> {
     Ok((target, Pins { programs, environment }))
 }
 
+fn or_host(asked: Option<Target>) -> Fallible<Target> {
+    asked.map_or_else(Target::supported_host, Ok).map_err(|error| usage(error.message, error.help))
+}
+
 /// The target, and the file, which is empty if the build names none.
 fn toolchain_file(request: &Request, trace: &mut Trace) -> Fallible<(Target, ToolchainFile)> {
     let asked = request.target.as_deref().map(Target::parse).transpose();
     let asked = asked.map_err(|error| usage(error.message, error.help))?;
     let Some(path) = &request.toolchain else {
-        return Ok((asked.unwrap_or_else(Target::host), ToolchainFile::default()));
+        return Ok((or_host(asked)?, ToolchainFile::default()));
     };
     let path: Utf8PathBuf = normalise(path)?;
     trace.files.insert(path.clone());
@@ -65,7 +69,7 @@ fn toolchain_file(request: &Request, trace: &mut Trace) -> Fallible<(Target, Too
     let failure = |problem, document| Box::new(Failure(Diagnostic::of_problem(problem, document)));
     let document = Document::read(&path).map_err(|problem| failure(problem, None))?;
     let file = ToolchainFile::read(&document).map_err(|mut problems| failure(problems.remove(0), Some(&document)))?;
-    let Some(own) = &file.target else { return Ok((asked.unwrap_or_else(Target::host), file)) };
+    let Some(own) = &file.target else { return Ok((or_host(asked)?, file)) };
     let (message, help) = match (Target::parse(&own.value), asked) {
         (Ok(target), Some(other)) if other != target => (
             format!("this toolchain builds for {}, not {}", own.value, other.triple()),

@@ -41,7 +41,7 @@ _NOT_MODELLED = re.compile(
     r"""
       link | LDd? | P | GL | Y[cu].* | F[aAeimprR].* | analyze.* | await.* | clr.* | fsanitize.*
     | openmp.* | external:env:.* | (source|execution)-charset:.* | sourceDependencies:directives
-    | std:(clatest|c\+\+23preview)
+    | std:c\+\+23preview
     """,
     re.VERBOSE,
 )
@@ -56,7 +56,12 @@ _INCOMPATIBLE = [
     (r"O[12x]", r"RTC.*"),
     (r"O[12x]", r"ZI"),
     (r"utf-8", r"(source|execution)-charset:.*"),
-    (r"std:c\+\+.*", r"std:c\d+"),
+    (r"std:c\+\+.*", r"std:c(\d+|latest)"),
+]
+
+# /Brepro also takes the clock out of the preprocessor.
+_NO_CLOCK = ["-Wno-builtin-macro-redefined"] + [
+    f'/D__{name}__="1"' for name in ("DATE", "TIME", "TIMESTAMP")
 ]
 
 _LANGUAGES = {".c": "TC", ".cc": "TP", ".cpp": "TP", ".cxx": "TP"}
@@ -133,6 +138,10 @@ def _add_switch(options: Options, name: str) -> bool:
     """Returns whether cl knows the option."""
     if _SHARED.fullmatch(name):
         options.for_clang.append(f"/{name}")
+        if name == "Brepro":
+            options.for_clang += _NO_CLOCK
+    elif name == "std:clatest":
+        options.for_clang.append("/clang:-std=c23")
     elif _NOT_MODELLED.fullmatch(name):
         raise refusal("not modelled", f"/{name}")
     elif name not in _SWITCHES and not _INERT.fullmatch(name):

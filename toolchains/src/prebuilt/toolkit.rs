@@ -6,6 +6,7 @@ use super::{Locator, Prebuilt, listed, version};
 use crate::Error;
 use crate::discover::on_path;
 use crate::looks::noted;
+use crate::runtime_files::dll_folders;
 use crate::windows::toolkits;
 
 struct Toolkit {
@@ -117,7 +118,7 @@ impl Locator<'_> {
                     .filter_map(|root| noted(&root).canonicalize_utf8().ok()),
             );
         }
-        found.dll_folders = roots.iter().flat_map(|root| [root.join("bin/x64"), root.join("bin")]).collect();
+        found.dll_folders = roots.iter().flat_map(|root| dll_folders(root)).collect();
         let folders: Vec<Utf8PathBuf> = roots.iter().flat_map(|root| self.library_folders(root)).collect();
         // A stub stands in for the driver, which is no part of the toolkit.
         let stubs: Vec<Utf8PathBuf> =

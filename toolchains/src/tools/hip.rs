@@ -3,10 +3,12 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::gnu;
+use crate::Error;
 use crate::discover::null_device;
 use crate::flags::{self, Audience};
-use crate::intent::{Compile, DeviceLink, HipOptions, Invocation};
+use crate::intent::{Compile, DeviceLink, HipOptions, Invocation, Options};
 use crate::looks::noted;
+use crate::probe::Probes;
 use crate::quoting::{Syntax, fold};
 use crate::reports::HeaderReport;
 use crate::target::Target;
@@ -44,6 +46,7 @@ fn common_arguments(compiler: &Compiler, target: Target, compile: Compile<'_>) -
     arguments.extend(code_arguments(&compile.options.hip));
     arguments.extend(compiler.flags.iter().cloned());
     arguments.extend(flags::select(&compile.options.flags, &[Audience::Preprocessor, Audience::Host]));
+    arguments.extend(compile.options.flags.iter().filter(|flag| flags::is_driver_choice(flag)).cloned());
     arguments.extend(compile.options.hip.flags.iter().cloned());
     arguments.extend(flags::for_pass("-Xarch_host", &passes.host));
     arguments.extend(flags::for_pass("-Xarch_device", &passes.device));
@@ -56,21 +59,35 @@ fn code_arguments(options: &HipOptions) -> Vec<String> {
     archs.chain(options.rdc.then(|| "-fgpu-rdc".to_owned())).collect()
 }
 
-/// clang cannot write the device code alone, so this makes an archive that also holds copies of the objects. A link
-/// that names it after those objects takes only the device code from it.
-pub(crate) fn device_link(compiler: &Compiler, link: DeviceLink<'_>) -> Invocation {
+/// The flags of a compile that its device link must have too.
+fn shared_flags(compiler: &Compiler, options: &Options) -> Vec<String> {
+    let all = compiler.flags.iter().chain(&options.flags).chain(&options.hip.flags);
+    all.filter(|flag| flags::is_for_hip(flag) || flags::is_driver_choice(flag)).cloned().collect()
+}
+
+/// Whether clang uses its new offload driver, which is the default of newer releases.
+pub(crate) fn has_new_driver(
+    compiler: &Compiler,
+    options: &Options,
+    probes: &mut Probes,
+    directory: &Utf8Path,
+) -> Result<bool, Error> {
+    let arguments = [shared_flags(compiler, options), words!["-###", "-fgpu-rdc", "--hip-link", null_device()]];
+    let answer = probes.ask(&invoke(compiler, arguments.concat()), directory)?;
+    Ok(answer.programs.iter().any(|program| program.contains("clang-linker-wrapper")))
+}
+
+/// Neither driver can write the device code alone. The old one makes an archive that also holds copies of the objects,
+/// and a link that names it after those objects takes only the device code from it. The new one links device code only
+/// in clang-linker-wrapper, which `-r` has merge it with the objects.
+pub(crate) fn device_link(compiler: &Compiler, link: DeviceLink<'_>, has_new_driver: bool) -> Invocation {
     let DeviceLink { objects, output, options, .. } = link;
     let mut arguments = if options.debug { words!["-O0", "-g"] } else { words!["-O2"] };
     arguments.extend(code_arguments(&options.hip));
-    let shared = compiler.flags.iter().chain(&options.flags).chain(&options.hip.flags);
-    arguments.extend(shared.filter(|flag| flags::is_for_hip(flag)).chain(&options.hip.link_flags).cloned());
-    arguments.extend(words![
-        "-Wno-unused-command-line-argument",
-        "--hip-link",
-        "--emit-static-lib",
-        "-o",
-        operand(output)
-    ]);
+    arguments.extend(shared_flags(compiler, options));
+    arguments.extend(options.hip.link_flags.iter().cloned());
+    let product = if has_new_driver { "-r" } else { "--emit-static-lib" };
+    arguments.extend(words!["-Wno-unused-command-line-argument", "--hip-link", product, "-o", operand(output)]);
     arguments.extend(objects.iter().map(|object| operand(object)));
     fold(invoke(compiler, arguments), &compiler.tool, Syntax::Gnu, output)
 }
@@ -99,7 +116,8 @@ pub(crate) fn equip(tool: &mut Tool, installed: Option<&Utf8Path>, root: &Utf8Pa
             ["ocml.bc", "ockl.bc"].map(|name| folder.join(name)).into_iter().filter(|path| noted(path).is_file()),
         );
     }
-    let programs =
-        installed.into_iter().flat_map(|folder| ["lld", "clang-offload-bundler"].map(|name| folder.join(name)));
+    let programs = installed
+        .into_iter()
+        .flat_map(|folder| ["lld", "clang-offload-bundler", "clang-linker-wrapper"].map(|name| folder.join(name)));
     tool.helpers.extend(programs.filter(|path| noted(path).is_file()));
 }

@@ -83,7 +83,8 @@ pub(crate) fn search(compiler: &Compiler, host: &Compiler, target: Target, compi
 
 fn common_arguments(compiler: &Compiler, host: &Compiler, target: Target, compile: Compile<'_>) -> Vec<String> {
     let (options, is_cl) = (compile.options, compiler.family.is_msvc_style());
-    let mut arguments = if is_cl { msvc::common_arguments(compile) } else { gnu::common_arguments(target, compile) };
+    let mut arguments =
+        if is_cl { msvc::common_arguments(compiler, compile) } else { gnu::common_arguments(target, compile) };
     // The driver prints its banner unless this is spelled with a dash.
     arguments
         .iter_mut()
@@ -119,9 +120,9 @@ pub(crate) fn device_link(compiler: &Compiler, host: &Compiler, link: DeviceLink
     let DeviceLink { objects, output, options, .. } = link;
     let mut arguments = match (compiler.family.is_msvc_style(), options.debug) {
         (true, debug) => words!["-nologo", options.crt, if debug { "/Od" } else { "/O2" }],
-        // Without -fPIC the result has text relocations.
-        (false, true) => words!["-fPIC", "-O0", "-g"],
-        (false, false) => words!["-fPIC", "-O2"],
+        // The result has text relocations without -fPIC or, under the new offload driver, without -shared.
+        (false, true) => words!["-fPIC", "-shared", "-O0", "-g"],
+        (false, false) => words!["-fPIC", "-shared", "-O2"],
     };
     arguments.extend(target_arguments(&options.sycl));
     // Objects that lack a target would otherwise link, and miss their kernels at run time.
@@ -139,7 +140,7 @@ pub(crate) fn device_link(compiler: &Compiler, host: &Compiler, link: DeviceLink
     let shared = [&compiler.flags[..], &options.flags, &options.sycl.flags]
         .map(|flags| flags::select(flags, &[Audience::Sycl]))
         .concat();
-    arguments.extend((!shared.is_empty()).then(|| "-Wno-unused-command-line-argument".to_owned()));
+    arguments.push("-Wno-unused-command-line-argument".to_owned());
     arguments.extend(shared);
     arguments.extend(options.sycl.link_flags.iter().cloned());
     let asked = flags::take_count(&mut arguments, &[LINK_JOBS]);
@@ -212,18 +213,18 @@ pub(crate) fn libraries(compiler: &Compiler, target: Target, externals: &Externa
     let folder = root(compiler).join("lib");
     if target.abi == Abi::Msvc {
         // Objects from Intel's compiler name their libraries, but those from cl do not.
-        let name = if externals.debug_crt { "sycld.lib" } else { "sycl.lib" };
-        let runtime =
-            (!externals.intel_host && noted(folder.join(name)).exists()).then(|| format!("/DEFAULTLIB:{name}"));
-        return [format!("/LIBPATH:{folder}")].into_iter().chain(runtime).collect();
+        let runtime = if externals.debug_crt { "sycld.lib" } else { "sycl.lib" };
+        let mut arguments = words![format!("/LIBPATH:{folder}")];
+        for name in [runtime, "sycl-devicelib-host.lib"] {
+            if !externals.intel_host && noted(folder.join(name)).exists() {
+                arguments.push(format!("/DEFAULTLIB:{name}"));
+            }
+        }
+        return arguments;
     }
     // By path, since `-L` would also bring the copy of libstdc++ that some distributions keep there.
     let intel = ["libsvml.so", "libirng.so", "libimf.so", "libintlc.so.5", "libirc_s.a"];
     let optional = ["libsycl-devicelib-host.a"].into_iter().chain(intel.into_iter().filter(|_| externals.intel_host));
     let optional = optional.map(|name| folder.join(name)).filter(|path| noted(path).exists());
     gnu_link::as_needed([folder.join("libsycl.so")].into_iter().chain(optional).map(Utf8PathBuf::into_string))
-}
-
-pub(crate) fn loaded_with(dll: &str) -> &'static [&'static str] {
-    if dll.to_lowercase().starts_with("sycl") { &["ur_", "umf", "tcm", "libhwloc"] } else { &[] }
 }

@@ -32,7 +32,7 @@ pub(crate) fn compile(compiler: &Compiler, compile: Compile<'_>) -> Invocation {
 
 /// The command that prints where such a compile looks for headers. cl has none.
 pub(crate) fn search(compiler: &Compiler, compile: Compile<'_>) -> Option<Invocation> {
-    let mut arguments = common_arguments(compile);
+    let mut arguments = common_arguments(compiler, compile);
     arguments.extend(compiler.flags.iter().cloned());
     arguments.extend(flags::select(&compile.options.flags, &[Audience::Preprocessor, Audience::Host]));
     arguments.extend(search_arguments(compile.language));
@@ -53,7 +53,7 @@ pub(crate) struct HostPass {
 /// Everything but the source and the object, for a compile of its own or the host pass of a SYCL one.
 pub(crate) fn host_pass(compiler: &Compiler, compile: Compile<'_>, suffix: &str) -> HostPass {
     let is_cl = compiler.family == Family::Cl;
-    let mut arguments = common_arguments(compile);
+    let mut arguments = common_arguments(compiler, compile);
     let mut files = Vec::new();
     if is_cl {
         // cl's /D cannot define a macro that takes arguments.
@@ -91,11 +91,18 @@ fn directive(argument: &str) -> Option<String> {
 }
 
 /// What follows from the options, with none of the user's flags.
-pub(crate) fn common_arguments(compile: Compile<'_>) -> Vec<String> {
+pub(crate) fn common_arguments(compiler: &Compiler, compile: Compile<'_>) -> Vec<String> {
     let options = compile.options;
     let mut arguments = words!["/nologo"];
     arguments.extend(code_arguments(compile));
-    arguments.extend(options.standard(compile.language).and_then(standard).map(|name| format!("/std:{name}")));
+    // `/clang:-std=` would overrule a later `/std:`.
+    let is_chosen = |flag: &String| {
+        let name = flag.strip_prefix("/std:").or(flag.strip_prefix("-std:"));
+        name.is_some_and(|name| name.starts_with("c++") != (compile.language == Language::C))
+    };
+    if !options.flags.iter().any(is_chosen) {
+        arguments.extend(options.standard(compile.language).and_then(|name| standard(compiler.family, name)));
+    }
     arguments.extend(options.all_defines().map(|define| format!("/D{define}")));
     arguments.extend(options.include.iter().map(|folder| format!("/I{}", gnu::include_folder(folder))));
     arguments
@@ -106,7 +113,7 @@ pub(crate) fn code_arguments(compile: Compile<'_>) -> Vec<String> {
     let options = compile.options;
     // /Z7 keeps debug data in the object: parallel compiles fight over a shared PDB.
     let mut arguments = if options.debug { words!["/Od", "/Z7"] } else { words!["/O2"] };
-    arguments.extend(words![options.crt, "/bigobj", "/Brepro"]);
+    arguments.extend(words![options.crt, "/bigobj"]);
     if compile.language != Language::C {
         arguments.extend(words!["/EHsc", "/Zc:__cplusplus"]);
     }
@@ -117,17 +124,22 @@ pub(crate) fn code_arguments(compile: Compile<'_>) -> Vec<String> {
     arguments
 }
 
-/// cl starts at C++14 and C11, and has no GNU dialects.
-fn standard(name: &str) -> Option<&'static str> {
-    match name.trim_start_matches("gnu").trim_start_matches('c') {
-        "++98" | "++03" | "++11" | "++14" => Some("c++14"),
-        "++17" => Some("c++17"),
-        "++20" => Some("c++20"),
-        "++23" | "++26" => Some("c++latest"),
-        "11" => Some("c11"),
-        "17" | "23" => Some("c17"),
-        _ => None,
-    }
+/// cl starts at C++14 and C11, has no GNU dialects, and has the newest standards only as `latest`. clang-cl takes
+/// `c++latest` for the newest that it knows, and so is told them in clang's own words.
+fn standard(family: Family, name: &str) -> Option<String> {
+    let version = name.trim_start_matches("gnu").trim_start_matches('c');
+    let name = match version {
+        "++23" | "++26" | "23" if family != Family::Cl => return Some(format!("/clang:-std=c{version}")),
+        "++98" | "++03" | "++11" | "++14" => "c++14",
+        "++17" => "c++17",
+        "++20" => "c++20",
+        "++23" | "++26" => "c++latest",
+        "11" => "c11",
+        "17" => "c17",
+        "23" => "clatest",
+        _ => return None,
+    };
+    Some(format!("/std:{name}"))
 }
 
 /// A source such as `/opt/a.cpp` or `/Users/a.cpp` would be read as an option, unless it is joined to one.

@@ -14,7 +14,7 @@ use crate::probe::Probes;
 use crate::quoting::{self, Syntax, escape, fold};
 use crate::reports::HeaderReport;
 use crate::target::{Abi, Arch, Target};
-use crate::tool::{Compiler, beside, operand, words};
+use crate::tool::{Compiler, Family, beside, operand, words};
 
 const VARIABLES: &[&str] = &["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"];
 
@@ -96,6 +96,10 @@ fn common_arguments(compiler: &Compiler, host: &Compiler, target: Target, compil
     }
     let code = if is_msvc { msvc::code_arguments(compile) } else { gnu::code_arguments(target, compile) };
     arguments.extend(code.iter().flat_map(|flag| to_host(flag)));
+    if host.family == Family::Cl {
+        // From CUDA 13.2, Thrust, CUB and cuda/std stop at cl's traditional preprocessor.
+        arguments.extend(to_host("/Zc:preprocessor"));
+    }
     for flags in [&host.flags, &options.flags] {
         for (audience, words) in flags::route(flags) {
             match (audience, words) {
@@ -284,11 +288,24 @@ pub(crate) fn libraries(compiler: &Compiler, target: Target, externals: &Externa
     let folder = folders.into_iter().find(|folder| {
         noted(folder.join("libcudart_static.a")).exists() || noted(folder.join("libcudart.so")).exists()
     });
+    let versioned = folder.as_deref().filter(|_| externals.cuda_shared).and_then(versioned_runtime);
     let folders = folder
         .into_iter()
         .flat_map(|folder| [folder.join("stubs"), folder])
         .rev()
         .filter(|folder| noted(folder).exists());
-    let libraries = names.chain(["dl", "rt"]).map(|name| format!("-l{name}"));
+    let libraries = names.chain(["dl", "rt"]).map(|name| match &versioned {
+        Some(file) if name == runtime => format!("-l:{file}"),
+        _ => format!("-l{name}"),
+    });
     folders.map(|folder| format!("-L{folder}")).chain(gnu_link::as_needed(libraries)).collect()
+}
+
+/// A wheel cannot hold links, so NVIDIA's have only a file such as `libcudart.so.13`.
+fn versioned_runtime(folder: &Utf8Path) -> Option<String> {
+    if noted(folder.join("libcudart.so")).exists() {
+        return None;
+    }
+    let names = noted(folder).read_dir_utf8().ok()?.flatten().map(|entry| entry.file_name().to_owned());
+    names.filter(|name| name.starts_with("libcudart.so.")).max()
 }

@@ -144,10 +144,7 @@ impl LocalExecutor {
         if !console {
             command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
         }
-        #[cfg(unix)]
         let child = self.0.spawn_line(task, command, console)?;
-        #[cfg(not(unix))]
-        let child = self.0.spawn(task, command)?;
         Ok(Line { task, child, pipe })
     }
 

@@ -8,6 +8,7 @@ mod pipe;
 use std::ffi::OsString;
 use std::io::{self, PipeReader};
 use std::process::{Child, Command, ExitStatus};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rustc_hash::FxHashMap;
@@ -22,13 +23,17 @@ pub(super) struct Group {
     running: Mutex<FxHashMap<TaskId, Job>>,
     /// Kept to the end, since one command may start a server that others use, as cl does with mspdbsrv.
     ended: Mutex<Vec<Job>>,
+    /// Names this build's own mspdbsrv. The one that all builds share would end with the job that happened to start it.
+    pdb_endpoint: String,
     /// Last, so that it outlasts the jobs.
     _lock: Option<Lock>,
 }
 
 impl Group {
     pub(super) fn new(lock: Option<Lock>) -> Self {
-        Self { running: Mutex::default(), ended: Mutex::default(), _lock: lock }
+        static GROUPS: AtomicU32 = AtomicU32::new(0);
+        let pdb_endpoint = format!("opforge-{}-{}", std::process::id(), GROUPS.fetch_add(1, Ordering::Relaxed));
+        Self { running: Mutex::default(), ended: Mutex::default(), pdb_endpoint, _lock: lock }
     }
 
     fn running(&self) -> MutexGuard<'_, FxHashMap<TaskId, Job>> {
@@ -50,6 +55,16 @@ impl Group {
         if let Some(start) = path.and_then(|path| path.strip_suffix("%PATH%")) {
             let path: OsString = [start.into(), std::env::var_os("PATH").unwrap_or_default()].into_iter().collect();
             command.env("PATH", path);
+        }
+        command.env("_MSPDBSRV_ENDPOINT_", &self.pdb_endpoint);
+        self.spawn_line(task, command, false)
+    }
+
+    /// The servers that lines start are released at the end, so those may be shared with other builds.
+    pub(super) fn spawn_line(&self, task: TaskId, mut command: Command, console: bool) -> io::Result<Child> {
+        if !console {
+            // Visual Studio sets it to have cl and link write to a pipe of the IDE's, in place of their output.
+            command.env_remove("VS_UNICODE_OUTPUT");
         }
         let (job, child) = Job::spawn(&mut command)?;
         self.running().insert(task, job);

@@ -92,6 +92,10 @@ impl Planner<'_, '_> {
 
         let own = binary.objects.iter().map(|&(node, object)| &context.objects[component.nodes[node]][object]);
         let device = binary.parts.iter().filter_map(|&node| self.device_objects.get(&component.nodes[node])).flatten();
+        // An output that holds the host code of its objects takes the place of the first.
+        let (merged, device): (Vec<_>, Vec<_>) = device.partition(|path| self.merged_objects.contains_key(*path));
+        let holder_of = |object| merged.iter().copied().find(|path| self.merged_objects[*path].contains(object));
+        let (own, device) = (own.map(|object| holder_of(object).unwrap_or(object)), device.into_iter());
         // A device object registers its kernels, which the other initialisers may launch.
         let (archives, device): (Vec<_>, Vec<_>) = device.partition(|path| path.as_str().ends_with(DEVICE_ARCHIVE));
         let mut objects: Vec<Utf8PathBuf> =

@@ -73,6 +73,8 @@ struct Planner<'a, 'b> {
     precompiled: precompile::Names,
     /// By node, the outputs of the device links of its binary.
     device_objects: FxHashMap<usize, Vec<camino::Utf8PathBuf>>,
+    /// The objects whose host code a device link's output holds too.
+    merged_objects: FxHashMap<camino::Utf8PathBuf, indexmap::IndexSet<camino::Utf8PathBuf>>,
     /// Each with the node whose place it takes in the list.
     artifacts: Vec<(usize, Artifact)>,
 }
@@ -209,6 +211,7 @@ impl<'a, 'b> Planner<'a, 'b> {
             needed,
             expansions: FxHashMap::default(),
             device_objects: FxHashMap::default(),
+            merged_objects: FxHashMap::default(),
             artifacts: Vec::new(),
         }
     }

@@ -77,6 +77,10 @@ impl Context {
                 externals.cuda |= language == Language::Cuda;
                 externals.cuda_rdc |= language == Language::Cuda && options.cuda.rdc;
                 externals.cuda_shared |= language == Language::Cuda && options.cuda.shared_runtime;
+                let instrumentation = self.toolchain.instrumentation(language, options);
+                if !externals.instrumentation.contains(&instrumentation) && !instrumentation.is_empty() {
+                    externals.instrumentation.push(instrumentation);
+                }
                 externals.hip |= language == Language::Hip;
                 flag_lists.insert(self.toolchain.flags_for_link(Some(language), options));
             }

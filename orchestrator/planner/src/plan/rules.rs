@@ -6,7 +6,8 @@ use std::sync::Arc;
 use camino::{Utf8Path, Utf8PathBuf};
 use opforge_engine::{CachePolicy, Command, Discovered, Disk, FastPath, Interpreter, Rule};
 use opforge_toolchains::{
-    HERE, HeaderReport, Language, Options, Target, Toolchain, named_files, undefined_device_symbols,
+    Abi, HERE, HeaderReport, Language, Options, Target, Toolchain, awaits_device_link, clear_timestamp, named_files,
+    registers_device_code, undefined_device_symbols,
 };
 use serde::{Deserialize, Serialize};
 
@@ -149,13 +150,25 @@ impl Interpreter for Rules {
         }
         match purpose {
             Purpose::Compile(rule) => {
+                if let Some(object) = rule.object.as_ref().filter(|_| self.runner.target.abi == Abi::Msvc) {
+                    clear_timestamp(&command.directory.join(object))
+                        .map_err(|error| format!("cannot clear the date in {object}: {error}"))?;
+                }
                 self.runner.drop_own_files(&rule, &mut discovered.read);
                 self.runner.add_places_searched(disk, self.runner.subject(&rule).compile(), &mut discovered)?;
             }
             Purpose::DeviceLink(_) if !undefined_device_symbols(printed).is_empty() => {
                 return Err("it left device functions undefined".to_owned());
             }
-            Purpose::DeviceLink(_) | Purpose::Other => {}
+            Purpose::DeviceLink(files) => {
+                let mut contents = files.iter().map(|path| read(path.as_ref()).unwrap_or_default());
+                let registers = contents.next().is_some_and(|output| registers_device_code(&output));
+                if !registers && contents.any(|object| awaits_device_link(&object)) {
+                    let cause = "give the compiles and the device link the same offload driver";
+                    return Err(format!("its output registers no device code, so no kernel could start; {cause}"));
+                }
+            }
+            Purpose::Other => {}
         }
         Ok(discovered)
     }

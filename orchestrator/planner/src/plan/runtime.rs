@@ -2,11 +2,13 @@
 //!
 //! Windows has no run path, and a program that misses a DLL ends in silence.
 
+use std::collections::BTreeMap;
+
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexSet;
 use opforge_engine::{Action, ActionId, Discovered, Graph, RealDisk};
 use opforge_linkage::read::imported_dlls;
-use opforge_toolchains::Toolchain;
+use opforge_toolchains::loaded_by_name;
 
 use super::actions::decode;
 use super::builtin::Builtin;
@@ -40,7 +42,7 @@ impl Planner<'_, '_> {
             .chain(around)
             .filter_map(|folder| opforge_base::paths::normalise(folder.as_ref()).ok());
         let folders: IndexSet<Utf8PathBuf> =
-            folders.filter(|folder| *folder != own && opforge_toolchains::noted(folder).is_dir()).collect();
+            folders.filter(|folder| *folder != own && opforge_toolchains::noted(folder).exists()).collect();
 
         let (inputs, output) = (self.context.files(graph, &images), paths.record("runtimes", name));
         let images: Vec<Utf8PathBuf> = images.iter().map(|image| paths.absolute(image)).collect();
@@ -71,29 +73,39 @@ pub fn runtime_dlls(images: &[Utf8PathBuf], folder: &Utf8Path) -> Result<Vec<Utf
     search(images, &[folder.to_owned()], &mut Discovered::default())
 }
 
-/// What is found in none of the folders is left to Windows.
+/// What is found in none of the `places` is left to Windows. A place is a folder, or a single DLL.
 pub(super) fn search(
     images: &[Utf8PathBuf],
-    folders: &[Utf8PathBuf],
+    places: &[Utf8PathBuf],
     discovered: &mut Discovered,
 ) -> Result<Vec<Utf8PathBuf>, String> {
+    let listings: Vec<_> = places.iter().map(|place| files_by_name(place)).collect();
     let mut files = images.to_vec();
     let mut known: IndexSet<String> =
         images.iter().filter_map(|image| image.file_name()).map(str::to_lowercase).collect();
     let mut next = 0;
     while let Some(file) = files.get(next) {
         next += 1;
-        let image = std::fs::File::open(file).map_err(|error| error.to_string());
-        let imported =
-            image.and_then(imported_dlls).map_err(|reason| format!("cannot read the imports of {file}: {reason}"))?;
-        for name in imported.into_iter().chain(loaded_by_name(file)).collect::<Vec<_>>() {
-            if name.contains(['/', '\\']) || !known.insert(name.to_lowercase()) {
+        let mut names = imports_of(file)?;
+        let patterns = loaded_by_name(file.file_name().unwrap_or(""));
+        if !patterns.is_empty() {
+            let folders = places.iter().filter(|place| place.is_dir());
+            discovered.consulted.extend(folders.map(|folder| opforge_base::listing(folder.as_ref())));
+        }
+        for (start, end) in patterns {
+            let all = listings.iter().flat_map(BTreeMap::keys);
+            names.extend(all.filter(|name| name.starts_with(start) && name.ends_with(end)).cloned());
+        }
+        for name in names {
+            let key = name.to_lowercase();
+            if name.contains(['/', '\\']) || !known.insert(key.clone()) {
                 continue;
             }
-            for candidate in folders.iter().map(|folder| folder.join(&name)) {
-                discovered.consulted.push(candidate.clone().into());
-                if candidate.is_file() {
-                    files.push(candidate);
+            for (place, listing) in places.iter().zip(&listings) {
+                let found = listing.get(&key);
+                discovered.consulted.push(found.cloned().unwrap_or_else(|| place.join(&name)).into());
+                if let Some(path) = found {
+                    files.push(path.clone());
                     break;
                 }
             }
@@ -102,12 +114,26 @@ pub(super) fn search(
     Ok(files.split_off(images.len()))
 }
 
-fn loaded_by_name(dll: &Utf8Path) -> Vec<String> {
-    let starts = Toolchain::loaded_with(dll.file_name().unwrap_or(""));
-    let siblings = dll.parent().filter(|_| !starts.is_empty()).and_then(|folder| folder.read_dir_utf8().ok());
-    let mut names: Vec<String> =
-        siblings.into_iter().flatten().flatten().map(|entry| entry.file_name().to_owned()).collect();
-    names.retain(|name| name.ends_with(".dll") && starts.iter().any(|start| name.starts_with(start)));
-    names.sort_unstable();
-    names
+/// By their names in lower case, since an import table need not spell a DLL as its package does.
+fn files_by_name(place: &Utf8Path) -> BTreeMap<String, Utf8PathBuf> {
+    let paths: Vec<Utf8PathBuf> = match place.read_dir_utf8() {
+        Ok(entries) => entries.flatten().map(|entry| entry.into_path()).collect(),
+        Err(_) => vec![place.to_owned()],
+    };
+    let mut files = BTreeMap::new();
+    for path in paths {
+        let name = path.file_name().unwrap_or("").to_lowercase();
+        if name.contains('.') && path.is_file() {
+            files.insert(name, path);
+        }
+    }
+    files
+}
+
+fn imports_of(file: &Utf8Path) -> Result<Vec<String>, String> {
+    if file.extension() == Some("spv") {
+        return Ok(Vec::new());
+    }
+    let image = std::fs::File::open(file).map_err(|error| error.to_string());
+    image.and_then(imported_dlls).map_err(|reason| format!("cannot read the imports of {file}: {reason}"))
 }

@@ -40,7 +40,9 @@ impl Planner<'_, '_> {
                 .list(objects.iter().filter_map(|object| object.file_name()))
                 .finish();
             let mut output = context.workspace.paths.object("device", digest);
-            if language == Language::Hip {
+            if context.toolchain.merges_objects(language, options)? {
+                self.merged_objects.insert(output.clone(), objects.iter().cloned().collect());
+            } else if language == Language::Hip {
                 output.set_extension(DEVICE_ARCHIVE);
             }
             let file = self.context.file(graph, &output);

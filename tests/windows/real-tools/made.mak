@@ -1,0 +1,2 @@
+all:
+	echo enum { SIZE = 8 }; > "$(OUT)\made.h"
