@@ -8,6 +8,7 @@ mod embed;
 mod examples;
 mod existing;
 mod field;
+mod guides;
 mod hazards;
 mod install;
 mod layering;

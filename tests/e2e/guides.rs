@@ -1,0 +1,49 @@
+//! Follows the pages of docs/guides as a reader would, from an empty folder.
+
+use std::path::Path;
+
+use crate::support::*;
+
+/// A fenced block after a line that ends in "`PATH`:" is saved there. In a `console` block, each line that starts with
+/// `$ ` is run, and must print the lines under it. It must succeed, unless one of those is `(fails)`.
+pub(crate) fn follow(project: &Project, guide: &str) {
+    let page = std::fs::read_to_string(repository().join(format!("docs/guides/{guide}.md"))).unwrap();
+    let parts: Vec<&str> = page.split("```").collect();
+    let mut commands = 0;
+    for pair in parts.chunks_exact(2) {
+        let (language, block) = pair[1].split_once('\n').unwrap();
+        if language == "console" {
+            for step in format!("\n{block}").split("\n$ ").skip(1) {
+                run(project, step);
+                commands += 1;
+            }
+        } else if let Some(before) = pair[0].trim_end().strip_suffix("`:") {
+            project.write(before.rsplit('`').next().unwrap(), block);
+        }
+    }
+    assert_ne!(commands, 0, "{guide} has no commands");
+}
+
+/// Runs the first line of a `step`, with this build of opforge first on PATH.
+fn run(project: &Project, step: &str) {
+    let mut lines = step.lines();
+    let line = lines.next().unwrap();
+    let (failures, expected): (Vec<&str>, Vec<&str>) = lines.partition(|line| *line == "(fails)");
+    let own = Path::new(env!("CARGO_BIN_EXE_opforge")).parent().unwrap();
+    let script = format!("PATH=$0:$PATH; exec 2>&1; {line}");
+    let run = Run::of(project.tool("bash").args(["-o", "pipefail", "-c", &script]).arg(own));
+    let printed = run.expect(i32::from(!failures.is_empty())).stdout;
+    for text in expected {
+        assert!(printed.contains(text), "`{line}` did not print `{text}`:\n{printed}");
+    }
+}
+
+#[test]
+fn a_per_op_library_for_linux_and_windows() {
+    let project = Project::new("");
+    follow(&project, "per-op-library");
+
+    // What the page says and does not show.
+    assert!(project.execute(&project.root.join("dist/bin/app.exe"), &[]).contains("scale(3) = 30"));
+    assert!(project.for_target(MSVC).output_of("app", &[]).contains("scale(3) = 30"));
+}
