@@ -73,3 +73,15 @@ fn each_goes_on_from_the_others_logs() {
         assert_eq!(ninja(&project, second, &[]), (Some(0), "ninja: no work to do.\n".to_owned()));
     }
 }
+
+#[test]
+fn an_overwrite_that_keeps_the_size_and_the_date_is_noticed() {
+    let project = project(BUILD);
+    assert_eq!(ninja(&project, OURS, &["--content-hash"]).0, Some(0));
+    let path = project.root.join("inc/Value.h");
+    let date = path.metadata().unwrap().modified().unwrap();
+    std::fs::write(&path, project.read("inc/Value.h").replace('1', "2")).unwrap();
+    std::fs::File::options().write(true).open(&path).unwrap().set_modified(date).unwrap();
+    assert!(ninja(&project, REAL, &["-n"]).1.contains("no work to do"));
+    assert!(ninja(&project, OURS, &[]).1.contains("CC obj"));
+}

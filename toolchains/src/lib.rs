@@ -4,6 +4,7 @@
 //! those under `reports` read depfiles and messages.
 
 mod answers;
+pub mod command_line;
 mod discover;
 mod doctor;
 mod flags;
@@ -46,6 +47,7 @@ pub use pins::{Pins, variables};
 pub use prebuilt::{CmakeRequest, LibraryFile, Locator, Prebuilt, Request, link_arguments};
 pub use precompile::{CxxPrecompilation, HERE, Piece, PrecompiledStages, SyclPrecompilation, may_come_late, preamble};
 pub use preprocessing::{Macro, Preprocessing};
+pub use reports::depfile;
 pub use reports::{HeaderReport, tidy_output, undefined_device_symbols, unresolved_symbols};
 pub use runtime_files::loaded_by_name;
 pub use search::SearchPath;

@@ -2,6 +2,7 @@
 
 use camino::Utf8PathBuf;
 
+use crate::command_line::{Rank, Role, preprocessor_setting};
 use crate::flags::{self, Audience};
 use crate::intent::{Language, Options, Passes};
 use crate::target::{Abi, Target};
@@ -110,25 +111,23 @@ impl Preprocessing {
         result
     }
 
+    /// Takes in one option. A directory that is searched after the user's own goes to `system`.
+    pub fn add(&mut self, role: Role, value: &str, system: &mut Vec<Utf8PathBuf>) {
+        match role {
+            Role::Define => self.macros.push(Macro::Define(value.to_owned())),
+            Role::Undefine => self.macros.push(Macro::Undefine(value.to_owned())),
+            Role::Directory(rank) if rank <= Rank::User => self.include.push(value.into()),
+            Role::Directory(_) => system.push(value.into()),
+            Role::ForcedInclude => self.forced_includes.push(value.into()),
+            Role::Standard => self.standard = Some(value.to_owned()),
+        }
+    }
+
     fn read(&mut self, flags: &[String]) {
         let mut system = Vec::new();
         for (audience, words) in flags::route(flags) {
-            let value = |names: &[&str]| {
-                let rest = names.iter().find_map(|name| words[0].strip_prefix(name))?;
-                Some(words.get(1).map_or(rest, String::as_str).to_owned())
-            };
-            if let Some(define) = value(&["-D", "/D"]) {
-                self.macros.push(Macro::Define(define));
-            } else if let Some(name) = value(&["-U", "/U"]) {
-                self.macros.push(Macro::Undefine(name));
-            } else if let Some(folder) = value(&["-I", "/I", "-iquote"]) {
-                self.include.push(folder.into());
-            } else if let Some(folder) = value(&["-isystem", "-idirafter", "/external:I"]) {
-                system.push(folder.into());
-            } else if let Some(file) = value(&["-include", "/FI"]) {
-                self.forced_includes.push(file.into());
-            } else if let Some(standard) = value(&["-std=", "/std:"]) {
-                self.standard = Some(standard);
+            if let Some((role, value)) = preprocessor_setting(words) {
+                self.add(role, value, &mut system);
             } else {
                 let hides_flags =
                     ["-Wp,", "-Xcompiler", "--compiler-options"].iter().any(|start| words[0].starts_with(start));

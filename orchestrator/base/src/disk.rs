@@ -107,9 +107,18 @@ impl RealDisk {
     pub fn entry(&self, path: &Path) -> io::Result<Option<Stamp>> {
         Ok(follow(path)?.map(|entry| entry.stamp))
     }
+
+    /// As [`Self::entry`], with whether it is a directory, and with the system's own error.
+    pub fn examine(&self, path: &Path) -> io::Result<Option<(Stamp, bool)>> {
+        Ok(resolve(path)?.map(|entry| (entry.stamp, entry.is_folder)))
+    }
 }
 
 fn follow(path: &Path) -> io::Result<Option<Entry>> {
+    resolve(path).map_err(|error| naming("examine", path, &error))
+}
+
+fn resolve(path: &Path) -> io::Result<Option<Entry>> {
     let look = || {
         let own = system::examine(path, false)?;
         if !own.is_link {
@@ -120,7 +129,7 @@ fn follow(path: &Path) -> io::Result<Option<Entry>> {
         let changed = own.stamp.changed.max(target.stamp.changed);
         Ok(Some(Entry { stamp: Stamp { changed, ..target.stamp }, ..target }))
     };
-    look().or_else(|error| if is_absence(&error) { Ok(None) } else { Err(naming("examine", path, &error)) })
+    look().or_else(|error| if is_absence(&error) { Ok(None) } else { Err(error) })
 }
 
 impl Disk for RealDisk {

@@ -4,6 +4,7 @@
 mod digest;
 mod disk;
 pub mod env;
+pub mod includes;
 mod language;
 mod parallel;
 pub mod paths;

@@ -2,42 +2,20 @@
 //!
 //! A shell line cannot be understood in full. What is missed here is only not watched, as ninja watches none of it.
 
+use opforge_toolchains::command_line::{Rank, Role, Shell, Token, Tokens, preprocessor_option};
+
 use crate::manifest::Flag;
-use crate::paths::{HOST, Platform};
+use crate::paths::HOST;
 
 /// Both lists have a NUL after each entry.
 #[derive(Default)]
 pub(crate) struct Recipe {
+    /// And the response files, each after an `@`.
     pub programs: Vec<u8>,
     /// Folders in the order given, each after a byte that is its [`Rank`].
     pub search: Vec<u8>,
     pub flags: u32,
-    word: Vec<u8>,
 }
-
-/// Compilers search folders by rank, and then in the order given.
-pub(crate) struct Rank;
-
-impl Rank {
-    pub(crate) const QUOTED: u8 = b'1';
-    pub(crate) const USER: u8 = b'2';
-    pub(crate) const VARIABLE: u8 = b'3';
-    pub(crate) const SYSTEM: u8 = b'4';
-    pub(crate) const LAST: u8 = b'5';
-}
-
-const SEARCH_OPTIONS: [(&[u8], u8); 10] = [
-    (b"-I", Rank::USER),
-    (b"-isystem", Rank::SYSTEM),
-    (b"-iquote", Rank::QUOTED),
-    (b"-idirafter", Rank::LAST),
-    (b"-imsvc", Rank::SYSTEM),
-    (b"-external:I", Rank::SYSTEM),
-    (b"--include-path", Rank::USER),
-    (b"/I", Rank::USER),
-    (b"/imsvc", Rank::SYSTEM),
-    (b"/external:I", Rank::SYSTEM),
-];
 
 /// What the next word is.
 #[derive(Clone, Copy, PartialEq)]
@@ -45,7 +23,8 @@ enum Next {
     Program,
     /// The folder of a `cd`.
     Folder,
-    Search(u8),
+    Search(Rank),
+    ResponseFile,
     /// An argument of a launcher or a shell, which may be the compiler that it runs.
     Launched,
     Argument,
@@ -56,31 +35,62 @@ pub(crate) fn entries(list: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 impl Recipe {
-    pub(crate) fn read(&mut self, command: &[u8], response: &[u8], reports_headers: bool, is_msvc: bool) {
+    /// `own_file` is the response file that ninja writes, with `response` in it.
+    pub(crate) fn read(
+        &mut self,
+        command: &[u8],
+        [own_file, response]: [&[u8]; 2],
+        reports_headers: bool,
+        is_msvc: bool,
+    ) {
         self.programs.clear();
         self.search.clear();
         self.flags = if is_msvc { Flag::Msvc as u32 } else { 0 };
         self.flags |= if reports_headers { Flag::Compiles as u32 } else { 0 };
-        self.read_line(HOST, command, Next::Program);
-        self.read_line(HOST, response, Next::Argument);
+        self.read_line(Shell::HOST, command, Next::Program);
+        self.read_line(Shell::HOST, response, Next::Argument);
+        if !own_file.is_empty() {
+            let others = entries(&self.programs).filter(|entry| entry.strip_prefix(b"@") != Some(own_file));
+            self.programs = others.flat_map(|entry| entry.iter().chain(&[0])).copied().collect();
+        }
         if !reports_headers {
             self.search.clear();
         }
     }
 
-    fn read_line(&mut self, platform: Platform, mut line: &[u8], mut next: Next) {
-        let (mut folder, mut buffer) = (Vec::new(), std::mem::take(&mut self.word));
+    /// Of a compiler's arguments, with no shell around them.
+    pub(crate) fn of_arguments(arguments: &[String], is_msvc: bool) -> Self {
+        let mut recipe = Self { flags: if is_msvc { Flag::Msvc as u32 } else { 0 }, ..Self::default() };
+        let mut next = Next::Argument;
+        for word in arguments {
+            next = match next {
+                Next::Search(rank) => recipe.add_folder(rank, b"", word.as_bytes()),
+                Next::Program => recipe.add_program(b"", word.as_bytes()),
+                _ => recipe.read_option(b"", word.as_bytes()).unwrap_or(Next::Argument),
+            };
+        }
+        recipe
+    }
+
+    fn read_line(&mut self, shell: Shell, line: &[u8], mut next: Next) {
+        let (mut folder, mut tokens): (Vec<u8>, Tokens<'_>) = (Vec::new(), shell.tokens(line));
         let is_command = next == Next::Program;
-        while let Some(word) = take_word(platform, &mut line, &mut buffer) {
+        while let Some(token) = tokens.take() {
+            let word = match token {
+                Token::Word(word) => Some(word),
+                Token::Separator => None,
+                Token::Redirection => continue,
+            };
             next = match (word, next) {
                 (None, _) if is_command => Next::Program,
                 (None, _) => Next::Argument,
                 (Some(word), Next::Folder) if word.eq_ignore_ascii_case(b"/d") => Next::Folder,
                 (Some(word), Next::Folder) => {
-                    folder = platform.join(&folder, word);
+                    folder = HOST.join(&folder, word);
                     Next::Argument
                 }
                 (Some(word), Next::Search(rank)) => self.add_folder(rank, &folder, word),
+                (Some(word), Next::ResponseFile) => self.add_response_file(&folder, word),
                 (Some(b"cd"), Next::Program) => Next::Folder,
                 (Some(b"exec" | b"if" | b"then" | b"else" | b"do" | b"!" | b"{"), Next::Program) => Next::Program,
                 (Some(b":" | b"echo" | b"true" | b"[" | b"test" | b"exit"), Next::Program) => Next::Argument,
@@ -90,19 +100,20 @@ impl Recipe {
                     self.add_program(&folder, word)
                 }
                 // cmd takes the whole of a command in one pair of quotes.
-                (Some(word), Next::Launched) if platform == Platform::Windows && word.eq_ignore_ascii_case(b"/c") => {
-                    line = line.trim_ascii().strip_prefix(b"\"").unwrap_or(line);
+                (Some(word), Next::Launched) if shell == Shell::Windows && word.eq_ignore_ascii_case(b"/c") => {
+                    tokens.rest = tokens.rest.trim_ascii().strip_prefix(b"\"").unwrap_or(tokens.rest);
                     Next::Program
                 }
                 (Some(word), _) => self.read_option(&folder, word).unwrap_or(next),
             };
         }
-        self.word = buffer;
     }
 
     fn read_option(&mut self, folder: &[u8], word: &[u8]) -> Option<Next> {
         match word {
             b"-fsycl" | b"--offload" => self.flags |= Flag::Device as u32,
+            [b'@', file @ ..] => _ = self.add_response_file(folder, file),
+            b"--options-file" | b"-optf" => return Some(Next::ResponseFile),
             b"-ccbin" | b"--compiler-bindir" => return Some(Next::Program),
             [b'-', b'c' | b'f' | b'-', ..] => {
                 let options = [&b"-ccbin="[..], b"--compiler-bindir=", b"-fsycl-host-compiler="];
@@ -112,22 +123,29 @@ impl Recipe {
             }
             _ => {}
         }
-        let is_possible = matches!(word, [b'-', b'I' | b'i' | b'e' | b'-', ..])
-            || (word.starts_with(b"/") && self.flags & Flag::Msvc as u32 != 0);
-        let options = SEARCH_OPTIONS.iter().filter(|_| is_possible);
-        match options.into_iter().find_map(|(option, rank)| Some((word.strip_prefix(*option)?, *rank)))? {
-            (b"", rank) => Some(Next::Search(rank)),
-            (name, rank) => Some(self.add_folder(rank, folder, name.strip_prefix(b"=").unwrap_or(name))),
+        match preprocessor_option(word, self.flags & Flag::Msvc as u32 != 0)? {
+            (Role::Directory(rank), b"") => Some(Next::Search(rank)),
+            (Role::Directory(rank), name) => Some(self.add_folder(rank, folder, name)),
+            _ => None,
         }
     }
 
-    fn add_folder(&mut self, rank: u8, folder: &[u8], name: &[u8]) -> Next {
-        self.search.push(rank);
+    fn add_folder(&mut self, rank: Rank, folder: &[u8], name: &[u8]) -> Next {
+        self.search.push(rank as u8);
         match folder {
             b"" => self.search.extend(name),
             _ => self.search.extend(HOST.join(folder, name)),
         }
         self.search.push(0);
+        Next::Argument
+    }
+
+    fn add_response_file(&mut self, folder: &[u8], name: &[u8]) -> Next {
+        // CMake makes one for each C++20 source, and declares it.
+        if !name.ends_with(b".modmap") {
+            let path = if folder.is_empty() { name } else { &HOST.join(folder, name) };
+            self.programs.extend(b"@".iter().chain(path).chain(&[0]));
+        }
         Next::Argument
     }
 
@@ -170,71 +188,26 @@ fn is_assignment(word: &[u8]) -> bool {
     name.is_some_and(|end| end > 0 && word[end] == b'=')
 }
 
-/// Takes a word, without its quotes, from the start of `line`; or, as `Some(None)`, what ends a command.
-fn take_word<'a, 'l: 'a>(platform: Platform, line: &mut &'l [u8], buffer: &'a mut Vec<u8>) -> Option<Option<&'a [u8]>> {
-    const PLAIN: [bool; 256] = {
-        let (mut plain, special, mut index) = ([true; 256], b" \t\r\n;&|()'\"\\", 0);
-        while index < special.len() {
-            plain[special[index] as usize] = false;
-            index += 1;
-        }
-        plain
-    };
-    let text = line.trim_ascii_start();
-    let is_posix = platform == Platform::Posix;
-    let ends_command = |byte: u8| b"&|".contains(&byte) || (is_posix && b";()".contains(&byte));
-    if ends_command(*text.first()?) {
-        *line = &text[1..];
-        return Some(None);
-    }
-    let mut at = text.iter().position(|&byte| !PLAIN[byte as usize]).unwrap_or(text.len());
-    if text.get(at).is_none_or(u8::is_ascii_whitespace) {
-        *line = &text[at..];
-        return Some(Some(&text[..at]));
-    }
-    buffer.clear();
-    buffer.extend(&text[..at]);
-    let mut quote = None;
-    while let Some(&byte) = text.get(at) {
-        match (byte, quote) {
-            // As in `2>&1`.
-            (b'&', None) if buffer.last() == Some(&b'>') => buffer.push(byte),
-            (_, None) if byte.is_ascii_whitespace() || ends_command(byte) => break,
-            (b'\\', None | Some(b'"')) if is_posix || text.get(at + 1) == Some(&b'"') => {
-                at += 1;
-                buffer.extend(text.get(at));
-            }
-            (b'"', None) => quote = Some(byte),
-            (b'\'', None) if is_posix => quote = Some(byte),
-            _ if quote == Some(byte) => quote = None,
-            _ => buffer.push(byte),
-        }
-        at += 1;
-    }
-    *line = text.get(at..).unwrap_or_default();
-    Some(Some(buffer))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn read(platform: Platform, line: &str) -> [String; 2] {
+    fn read(shell: Shell, line: &str) -> [String; 2] {
         let mut recipe = Recipe::default();
-        recipe.read_line(platform, line.as_bytes(), Next::Program);
+        recipe.read_line(shell, line.as_bytes(), Next::Program);
         [recipe.programs, recipe.search].map(|list| String::from_utf8(list).unwrap().replace('\0', ","))
     }
 
     #[test]
     fn programs_are_found_behind_launchers_and_in_lists() {
         let line =
-            ": && A=1 ccache '/o p/g++-12' -I inc -isystem/s -DX=\"a;b\" gcc 2>&1 && cd d && ./t x|nvcc -ccbin cc";
-        assert_eq!(read(Platform::Posix, line), ["ccache,/o p/g++-12,./d/t,nvcc,cc,", "2inc,4/s,"]);
+            ": && A=1 ccache '/o p/g++-12' -I inc -isystem/s -DX=\"a;b\" gcc 2>&1 && cd d && ./t @x|nvcc -ccbin cc";
+        assert_eq!(read(Shell::Posix, line), ["ccache,/o p/g++-12,./d/t,@d/x,nvcc,cc,", "2inc,4/s,"]);
     }
 
     #[test]
     fn cmd_and_its_quotes_are_looked_through() {
         let line = r#"cmd.exe /C "cd . && "C:\Program Files (x86)\cl.exe" /Ia\b -external:I "c d" x.c""#;
-        assert_eq!(read(Platform::Windows, line)[0], r"cmd.exe,C:\Program Files (x86)\cl.exe,");
+        assert_eq!(read(Shell::Windows, line)[0], r"cmd.exe,C:\Program Files (x86)\cl.exe,");
     }
 }

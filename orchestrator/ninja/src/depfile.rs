@@ -1,15 +1,14 @@
-//! Reads the headers that a compiler wrote in make's syntax.
+//! ninja's rules for depfiles: which names are headers, and which files it refuses.
 
-use std::borrow::Cow;
 use std::ops::Range;
 use std::path::Path;
 
+use opforge_toolchains::depfile::{Token, tokens};
 use rustc_hash::FxHashSet;
 
 use crate::disk;
 use crate::error::{Error, Result, show};
 use crate::graph::Graph;
-use crate::manifest::lexer::run;
 use crate::manifest::{EdgeId, Word};
 use crate::paths::{tidied, to_path};
 
@@ -21,75 +20,29 @@ pub(crate) struct Depfile {
 }
 
 impl Depfile {
-    pub(crate) fn parse(mut text: &[u8]) -> Result<Self> {
+    pub(crate) fn parse(text: &[u8]) -> Result<Self> {
         let (mut depfile, mut inputs) = (Self::default(), FxHashSet::with_capacity_and_hasher(256, Default::default()));
         let (mut is_after_colon, mut has_colon, mut is_for_an_input) = (false, false, false);
-        while !text.is_empty() {
-            let (mut name, ends_line) = take_name(&mut text);
-            let is_input = is_after_colon;
-            if name.ends_with(b":") {
-                name.to_mut().pop();
-                (is_after_colon, has_colon) = (true, true);
-            }
-            match (is_input, inputs.contains(&name)) {
-                // make takes what follows a lone semicolon for a recipe.
-                _ if name.is_empty() || *name == *b";" => {}
-                (true, true) => {}
-                (true, false) if is_for_an_input => return Err(Error::new("inputs may not also have inputs")),
-                (true, false) => {
-                    depfile.inputs.push(tidied(&name));
-                    inputs.insert(name);
-                }
-                (false, true) => is_for_an_input = true,
-                (false, false) => depfile.outputs.push(tidied(&name)),
-            }
-            if ends_line {
-                (is_after_colon, is_for_an_input) = (false, false);
+        for token in tokens(text, true) {
+            match token {
+                Token::Colon => (is_after_colon, has_colon) = (true, true),
+                Token::EndOfLine => (is_after_colon, is_for_an_input) = (false, false),
+                // make takes what follows a lone semicolon for a recipe, and what follows a bar for order-only.
+                Token::Name(name) if matches!(&*name, b";" | b"|") => {}
+                Token::Name(name) => match (is_after_colon, inputs.contains(&name)) {
+                    (true, true) => {}
+                    (true, false) if is_for_an_input => return Err(Error::new("inputs may not also have inputs")),
+                    (true, false) => {
+                        depfile.inputs.push(tidied(&name));
+                        inputs.insert(name);
+                    }
+                    (false, true) => is_for_an_input = true,
+                    (false, false) => depfile.outputs.push(tidied(&name)),
+                },
             }
         }
         if has_colon || depfile.outputs.is_empty() { Ok(depfile) } else { Err(Error::new("expected ':' in depfile")) }
     }
-}
-
-/// Takes a name, which may be empty, and what ends it; tells whether that was the end of a line.
-///
-/// ninja also ends a name at `;`, `*` and a few more, which compilers do not escape, and then rebuilds for ever.
-fn take_name<'a>(text: &mut &'a [u8]) -> (Cow<'a, [u8]>, bool) {
-    let is_plain = |byte: u8| byte > b' ' && !matches!(byte, b'\\' | b'$' | b'#' | b'|');
-    let (start, mut rest) = text.split_at(run(text, is_plain));
-    let mut name = Cow::Borrowed(start);
-    let ends_line = loop {
-        let slashes = run(rest, |byte| byte == b'\\');
-        // How many of the backslashes stay, what follows them, how much is used up, and whether the name ends.
-        let (kept, added, used, end): (_, &[u8], _, _) = match (slashes, &rest[slashes..]) {
-            (0, []) => break false,
-            (0, [b'\n', ..]) => (0, b"", 1, Some(true)),
-            (0, [b'$', b'$', ..]) => (0, b"$", 2, None),
-            (0, after) => match run(after, is_plain) {
-                0 => (0, b"", 1, Some(false)),
-                length => (0, &after[..length], length, None),
-            },
-            (_, [b' ', ..]) if slashes % 2 == 1 => (slashes / 2, b" ", 1, None),
-            (_, [b' ', ..]) => (slashes, b"", 1, Some(false)),
-            (_, [b'#', ..]) => (slashes - 1, b"#", 1, None),
-            (_, [b':'] | [b':', 0 | b' ' | b'\t' | b'\r' | b'\n', ..]) => (slashes, b":", 1, None),
-            (_, [b':', ..]) => (slashes - 1, b":", 1, None),
-            (1, [b'\n', ..]) => (0, b"", 1, Some(false)),
-            (1, [b'\r', b'\n', ..]) => (0, b"", 2, Some(false)),
-            (1, [] | [0 | b'\r', ..]) => (0, b"", 0, Some(false)),
-            (_, [] | [0 | b'\r' | b'\n', ..]) => (slashes, b"", 0, None),
-            (_, after) => (slashes, &after[..1], 1, None),
-        };
-        if kept + added.len() > 0 {
-            name.to_mut().extend(rest[..kept].iter().chain(added));
-        }
-        rest = &rest[slashes + used..];
-        if let Some(ends_line) = end {
-            break ends_line;
-        }
-    };
-    *text = rest;
-    (name, ends_line)
 }
 
 impl Graph {

@@ -1,10 +1,11 @@
-//! Looks at files, and dates them as ninja's logs do.
+//! The base crate's stamps, in the units of ninja's logs and with ninja's words for errors.
 
-use std::fs::{self, File, Metadata};
+use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
 
 use bytemuck::{Pod, Zeroable};
+use opforge_base::{Directory, RealDisk};
 
 use crate::error::{Error, Result, show};
 use crate::names::{hash, hash_numbers};
@@ -19,7 +20,7 @@ const FOLDER: u64 = u64::MAX;
 /// Larger files are known by their size and date.
 const HASHED_UP_TO: u64 = 64 << 20;
 
-/// All zero for a file that is not there.
+/// An [`opforge_base::Stamp`] as the flat tables hold it. All zero for a file that is not there.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct Stamp {
@@ -43,48 +44,35 @@ impl Stamp {
         self.exists() && !self.is_folder()
     }
 
-    /// Whether a change after `now` is sure to give another stamp. Some file systems count in steps of two seconds.
+    /// Whether a change after `now` is sure to give another stamp.
     pub(crate) fn is_settled(&self, now: Time) -> bool {
-        self.changed.saturating_add(if self.changed % SECOND == 0 { 2 * SECOND } else { 0 }) < now
+        let stamp = opforge_base::Stamp { size: 0, modified: 0, changed: to_nanoseconds(self.changed), inode: 0 };
+        !stamp.is_racy(to_nanoseconds(now))
     }
 
-    #[cfg(unix)]
-    pub(crate) fn of(metadata: &Metadata) -> Self {
-        use std::os::unix::fs::MetadataExt;
-        let times = [[metadata.mtime(), metadata.mtime_nsec()], [metadata.ctime(), metadata.ctime_nsec()]];
-        Self::new(times, (!metadata.is_dir()).then_some(metadata.len()), metadata.ino())
-    }
-
-    /// Each time is seconds and nanoseconds. A folder has no `size`.
-    #[cfg(unix)]
-    fn new([modified, changed]: [[i64; 2]; 2], size: Option<u64>, inode: u64) -> Self {
-        let time = |[seconds, nanoseconds]: [i64; 2]| seconds.wrapping_mul(SECOND).wrapping_add(nanoseconds);
+    fn new(stamp: opforge_base::Stamp, is_folder: bool) -> Self {
         // Flatpak dates every file at zero.
-        let modified = if modified[0] == 0 { 1 } else { time(modified) };
-        Self { modified, changed: time(changed), size: size.unwrap_or(FOLDER), inode }
-    }
-
-    /// The standard library gives neither a change time nor a file id here; the creation time tells a replaced file.
-    #[cfg(windows)]
-    pub(crate) fn of(metadata: &Metadata) -> Self {
-        use std::os::windows::fs::MetadataExt;
-        let time = |ticks: u64| (ticks as i64).wrapping_sub(NINJA_EPOCH * SECOND);
-        Self {
-            modified: time(metadata.last_write_time()),
-            changed: time(metadata.last_write_time().max(metadata.creation_time())),
-            size: if metadata.is_dir() { FOLDER } else { metadata.len() },
-            inode: metadata.creation_time(),
-        }
+        let modified = if (0..1_000_000_000).contains(&stamp.modified) { 1 } else { from_nanoseconds(stamp.modified) };
+        let size = if is_folder { FOLDER } else { stamp.size };
+        Self { modified, changed: from_nanoseconds(stamp.changed), size, inode: stamp.inode }
     }
 }
 
-/// In seconds after 1601.
-const NINJA_EPOCH: i64 = 12_622_770_400;
+/// The seconds from 1970 to the start of ninja's time.
+const EPOCH: i64 = if cfg!(windows) { 12_622_770_400 - 11_644_473_600 } else { 0 };
+const NANOSECONDS_IN_TICK: i64 = 1_000_000_000 / SECOND;
+
+fn from_nanoseconds(since_1970: i64) -> Time {
+    since_1970 / NANOSECONDS_IN_TICK - EPOCH * SECOND
+}
+
+fn to_nanoseconds(time: Time) -> i64 {
+    time.saturating_add(EPOCH * SECOND).saturating_mul(NANOSECONDS_IN_TICK)
+}
 
 /// By this machine's clock, which may not be the one that dates the files.
 pub(crate) fn now() -> Time {
-    let since_1970 = std::time::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_nanos() as i64);
-    if cfg!(windows) { since_1970 / 100 + (11_644_473_600 - NINJA_EPOCH) * SECOND } else { since_1970 }
+    from_nanoseconds(std::time::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_nanos() as i64))
 }
 
 pub(crate) fn stat(path: &[u8]) -> Result<Stamp> {
@@ -92,32 +80,13 @@ pub(crate) fn stat(path: &[u8]) -> Result<Stamp> {
 }
 
 pub(crate) fn look(path: &Path) -> io::Result<Stamp> {
-    match fs::metadata(path) {
-        Ok(metadata) => Ok(Stamp::of(&metadata)),
-        Err(error) if is_absence(&error) => Ok(Stamp::default()),
-        Err(error) => Err(error),
-    }
+    Ok(RealDisk.examine(path)?.map_or_else(Stamp::default, |(stamp, is_folder)| Stamp::new(stamp, is_folder)))
 }
 
-/// Looks at files by name, so that the system resolves the way to their folder only once. Where that gives no stamp,
-/// [`stat`] must tell why.
-#[cfg(target_os = "linux")]
-#[allow(clippy::unnecessary_cast, reason = "the fields' types differ between systems")]
-pub(crate) fn within(folder: &[u8]) -> Option<impl Fn(&[u8]) -> Option<Stamp> + use<>> {
-    use rustix::fs::{AtFlags, FileType, Mode, OFlags, open, statat};
-    let folder = open(folder, OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty()).ok()?;
-    Some(move |name: &[u8]| {
-        let found = statat(&folder, name, AtFlags::empty()).ok()?;
-        let modified = [found.st_mtime as i64, found.st_mtime_nsec as i64];
-        let changed = [found.st_ctime as i64, found.st_ctime_nsec as i64];
-        let size = (!FileType::from_raw_mode(found.st_mode).is_dir()).then_some(found.st_size as u64);
-        Some(Stamp::new([modified, changed], size, found.st_ino as u64))
-    })
-}
-
-#[cfg(not(target_os = "linux"))]
-pub(crate) fn within(_folder: &[u8]) -> Option<impl Fn(&[u8]) -> Option<Stamp> + use<>> {
-    None::<fn(&[u8]) -> Option<Stamp>>
+/// The stamp of a file in an open directory. Where there is none, [`stat`] tells why.
+pub(crate) fn within(directory: &Directory<'_>, name: &[u8]) -> Option<Stamp> {
+    let stamp = directory.stamp(&to_path(name)).ok().filter(|_| !name.is_empty())??;
+    Some(Stamp::new(stamp, false))
 }
 
 pub(crate) fn is_absence(error: &io::Error) -> bool {
@@ -148,7 +117,7 @@ fn hash_file(path: &Path, stamp: Stamp) -> Option<u64> {
         file.read_exact(&mut block).ok()?;
         sum = hash_numbers(&[sum, hash(&block)]);
     }
-    (Stamp::of(&file.metadata().ok()?) == stamp).then_some(sum)
+    (look(path).ok()? == stamp).then_some(sum)
 }
 
 /// Gives the file new content at once.

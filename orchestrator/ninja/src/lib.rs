@@ -3,6 +3,7 @@
 //! A run loads a `manifest` and the `logs`, a `scan` finds what must run by ninja's rules and by those of the `guard`,
 //! and `execute` hands that to the engine's dispatcher. Paths and commands are bytes throughout.
 
+mod cache;
 mod command;
 mod depfile;
 mod disk;
@@ -28,18 +29,30 @@ mod view;
 
 use std::ffi::OsString;
 use std::ops::ControlFlow;
+use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Instant;
 
+pub use cache::{CachePolicy, Cacheable, Caching};
 pub use error::Error;
-pub use execute::{Caching, Judge};
 pub use view::{BuildFile, Footprint, Statement};
 
-/// Does what ninja does with these arguments, which follow the program's name.
+/// What the rest of opforge provides. Each is called only if an option asks for it.
+#[derive(Clone, Copy)]
+pub struct Services {
+    pub caching: fn() -> Result<Caching, String>,
+    /// Writes the trace of a build that began at that instant, and returns the summary to print.
+    pub report_timings: fn(PathBuf, Instant, &[opforge_engine::Span]) -> std::io::Result<String>,
+}
+
+/// Does what ninja does with these arguments, which follow the program's name. It is a whole program: it prints,
+/// changes the current directory, and handles signals.
 ///
-/// It is a whole program, to be called before any thread is started: it prints, changes the current folder and the
-/// environment, and handles signals. `caching` is called if the cache is asked for.
-pub fn main(arguments: Vec<OsString>, caching: fn() -> Result<Caching, String>) -> ExitCode {
-    // SAFETY: no other thread runs yet, and the default action of a signal needs no handler.
+/// # Safety
+///
+/// No other thread may be running, since it changes the environment.
+pub unsafe fn main(arguments: Vec<OsString>, services: Services) -> ExitCode {
+    // SAFETY: the caller vouches that no other thread runs, and the default action of a signal needs no handler.
     unsafe {
         exclusion::mark_descendants();
         #[cfg(unix)]
@@ -48,8 +61,8 @@ pub fn main(arguments: Vec<OsString>, caching: fn() -> Result<Caching, String>) 
     let arguments: Vec<_> = arguments.into_iter().map(OsString::into_encoded_bytes).collect();
     let code = options::Options::read(&arguments).and_then(|read| match read {
         ControlFlow::Continue(options) => {
-            let caching = options.caches.then(caching).transpose().map_err(Error::fatal)?;
-            run::run(&options, caching)
+            let caching = options.caches.then(services.caching).transpose().map_err(Error::fatal)?;
+            run::run(&options, caching, services)
         }
         ControlFlow::Break(code) => Ok(code),
     });

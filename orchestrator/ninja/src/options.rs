@@ -1,4 +1,4 @@
-//! ninja's command line, and the two settings that opforge adds to it.
+//! ninja's command line, and the settings that opforge adds to it.
 
 use std::env;
 use std::num::NonZeroUsize;
@@ -31,6 +31,7 @@ pub(crate) struct Options {
     pub memory: Option<u64>,
     pub by_content: bool,
     pub caches: bool,
+    pub reports_timings: bool,
     pub dry_run: bool,
     pub verbosity: Verbosity,
     pub explains: bool,
@@ -55,6 +56,7 @@ impl Options {
             failures_allowed: 1,
             by_content: variable("OPFORGE_CONTENT_HASH").is_some_and(|value| value != "0"),
             caches: variable("OPFORGE_NINJA_CACHE").is_some_and(|value| value != "0"),
+            reports_timings: variable("OPFORGE_NINJA_TIMINGS").is_some_and(|value| value != "0"),
             memory: variable("OPFORGE_MEMORY").map(|size| bytes_of(&size)).transpose()?,
             ..Self::default()
         };
@@ -65,6 +67,7 @@ impl Options {
             ("quiet", 'Q'),
             ("content-hash", 'H'),
             ("cache", 'K'),
+            ("timings", 'T'),
             ("memory=", 'M'),
         ];
         let mut getopt = Getopt::new("ninja", "d:f:j:k:l:nt:vw:C:h", &long, arguments);
@@ -94,6 +97,7 @@ impl Options {
                 'Q' => options.verbosity = Verbosity::Quiet,
                 'H' => options.by_content = true,
                 'K' => options.caches = true,
+                'T' => options.reports_timings = true,
                 'M' => options.memory = Some(bytes_of(&text)?),
                 'd' | 'w' if text == "list" => return Ok(done(if letter == 'd' { DEBUG_MODES } else { WARNINGS }, 1)),
                 'd' => options.debug(&text)?,
@@ -231,6 +235,7 @@ this is opforge's ninja, which adds:
   --cache         take compiles from opforge's cache, and keep them there (or set OPFORGE_NINJA_CACHE=1)
   --content-hash  skip a command if its inputs have the same content (or set OPFORGE_CONTENT_HASH=1)
   --memory SIZE   keep the running commands within SIZE, such as 12G (or set OPFORGE_MEMORY)
+  --timings       show where the time went, and write timings.json (or set OPFORGE_NINJA_TIMINGS=1)
 "
     )
 }

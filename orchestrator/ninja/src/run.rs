@@ -6,9 +6,11 @@ use std::time::{Duration, Instant};
 
 use opforge_engine::{Jobs, LocalExecutor};
 
+use crate::Services;
+use crate::cache::{Caching, CompileCache};
 use crate::error::{Error, Result, reason, show};
 use crate::exclusion;
-use crate::execute::{Build, Caching, Lender, Plan, Stop};
+use crate::execute::{Build, Plan, Stop, Timeline};
 use crate::graph::Graph;
 use crate::logs::{Logs, own_folder};
 use crate::manifest::{Manifest, NodeId, cache, parse};
@@ -22,7 +24,7 @@ use crate::targets;
 const REGENERATIONS: usize = 100;
 
 /// Returns the exit code.
-pub(crate) fn run(options: &Options, caching: Option<Caching>) -> Result<i32> {
+pub(crate) fn run(options: &Options, caching: Option<Caching>, services: Services) -> Result<i32> {
     if let Some(folder) = &options.folder {
         // Editors read the folder from this line, odd quotes and all.
         if options.tool.is_none() && options.verbosity != Verbosity::Quiet {
@@ -33,7 +35,7 @@ pub(crate) fn run(options: &Options, caching: Option<Caching>) -> Result<i32> {
     }
     match options.tool {
         Some(tool) => (tool.run)(options),
-        None => Run::new(options, caching).whole(),
+        None => Run::new(options, caching).whole(services),
     }
 }
 
@@ -47,6 +49,14 @@ pub(crate) fn load(options: &Options, may_write: bool) -> Result<Arc<Manifest>> 
     Ok(Arc::new(manifest))
 }
 
+/// In the build directory, unless the project has a file of that name.
+fn trace_path(manifest: &Manifest) -> PathBuf {
+    let path = to_path(manifest.build_folder()).join("timings.json");
+    let is_taken = std::fs::read(&path).is_ok_and(|text| !text.starts_with(b"{\"traceEvents\""));
+    let path = if is_taken { own_folder(manifest.build_folder()).join("timings.json") } else { path };
+    std::path::absolute(&path).unwrap_or(path)
+}
+
 pub(crate) struct Run<'a> {
     pub options: &'a Options,
     pub status: Status,
@@ -54,7 +64,8 @@ pub(crate) struct Run<'a> {
     pub engine: opforge_engine::Options,
     /// It holds the lock of `locked`.
     pub executor: Arc<LocalExecutor>,
-    pub lender: Option<Arc<Lender>>,
+    pub cache: Option<Arc<CompileCache>>,
+    pub timeline: Timeline,
     locked: Option<PathBuf>,
     /// For `-d stats`: how long each phase took.
     phases: Vec<(&'static str, Duration)>,
@@ -74,13 +85,14 @@ impl<'a> Run<'a> {
                 ..Default::default()
             },
             executor: Arc::new(LocalExecutor::new(None)),
-            lender: caching.and_then(Lender::new),
+            cache: caching.and_then(CompileCache::new),
+            timeline: Timeline::default(),
             locked: None,
             phases: Vec::new(),
         }
     }
 
-    fn whole(mut self) -> Result<i32> {
+    fn whole(mut self, services: Services) -> Result<i32> {
         let (mut is_fresh, mut kept) = (false, None);
         for _ in 0..REGENERATIONS {
             let manifest = match kept.take().filter(|manifest: &Arc<Manifest>| manifest.is_current()) {
@@ -108,6 +120,10 @@ impl<'a> Run<'a> {
             let code = self.build_targets(&mut scan)?;
             if self.options.prints_times {
                 self.print_times();
+            }
+            if self.options.reports_timings && !self.options.dry_run {
+                let summary = (services.report_timings)(trace_path(&manifest), self.began, &self.timeline.spans);
+                print(summary.map_err(|error| Error::new(error.to_string()))?);
             }
             // The system takes back its memory faster than it can be freed.
             std::mem::forget(scan);

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use opforge_toolchains::command_line::decode_console;
+
 use crate::paths::{HOST, Platform, to_bytes};
 
 /// The headers, tidy and sorted, and the rest of the output. ninja drops the headers under `Program Files`, and so
@@ -45,24 +47,8 @@ fn normal(platform: Platform, here: &[u8], path: &[u8]) -> Vec<u8> {
     parts.collect::<Vec<_>>().join(&b'/')
 }
 
-#[cfg(not(windows))]
 fn decode(path: &[u8]) -> Vec<u8> {
-    path.to_vec()
-}
-
-/// cl writes in the console's code page, and clang-cl in UTF-8.
-#[cfg(windows)]
-fn decode(path: &[u8]) -> Vec<u8> {
-    use windows_sys::Win32::Globalization::MultiByteToWideChar;
-    use windows_sys::Win32::System::Console::GetConsoleOutputCP;
-    if str::from_utf8(path).is_ok() {
-        return path.to_vec();
-    }
-    let (mut wide, length) = (vec![0; path.len()], path.len() as i32);
-    // SAFETY: both buffers have the length that is given. With no console the page is 0, which names the ANSI one.
-    let count =
-        unsafe { MultiByteToWideChar(GetConsoleOutputCP(), 0, path.as_ptr(), length, wide.as_mut_ptr(), length) };
-    String::from_utf16_lossy(&wide[..count as usize]).into_bytes()
+    if cfg!(windows) { decode_console(path).into_bytes() } else { path.to_vec() }
 }
 
 #[cfg(test)]

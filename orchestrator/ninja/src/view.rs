@@ -52,6 +52,19 @@ impl BuildFile {
         Some(Statement { file: self, edge })
     }
 
+    /// By [`Statement::index`], whether a build with no targets needs it.
+    pub fn reached_by_default(&self) -> Vec<bool> {
+        let mut is_reached = vec![false; self.graph.manifest.edges.len()];
+        let mut open = targets::find_all(&self.graph, &self.logs.deps, &[]).unwrap_or_default();
+        while let Some(node) = open.pop() {
+            let Some(edge) = self.graph.producer(node) else { continue };
+            if !std::mem::replace(&mut is_reached[edge.index()], true) {
+                open.extend(self.graph.manifest.nodes(edge, Role::Input, Role::OrderOnly));
+            }
+        }
+        is_reached
+    }
+
     /// What `targets` and the build file's own regeneration read and make. With no targets, the defaults.
     pub fn footprint(mut self, targets: &[OsString]) -> std::result::Result<Footprint, Error> {
         let names: Vec<_> = targets.iter().map(|target| to_bytes(target).to_vec()).collect();
@@ -97,6 +110,11 @@ impl BuildFile {
 }
 
 impl Statement<'_> {
+    /// Its place among the file's statements.
+    pub fn index(&self) -> usize {
+        self.edge.index()
+    }
+
     pub fn rule(&self) -> String {
         show(self.file.graph.manifest.rule_name(self.edge)).into_owned()
     }
@@ -124,10 +142,6 @@ impl Statement<'_> {
 
     pub fn implicit_inputs(&self) -> Vec<String> {
         self.paths(Role::ImplicitInput, Role::ImplicitInput)
-    }
-
-    pub fn order_only_inputs(&self) -> Vec<String> {
-        self.paths(Role::OrderOnly, Role::OrderOnly)
     }
 
     /// Any variable as its command would see it, such as `command`, `rspfile` or `rspfile_content`. Empty if unset.

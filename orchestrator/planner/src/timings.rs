@@ -1,5 +1,7 @@
 //! Where the time of a build went.
 
+use std::cmp::Reverse;
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -8,7 +10,10 @@ use serde_json::json;
 
 use crate::event::ActionKind;
 
-/// The actions that a build ran, from `Build::timings`.
+/// How many actions each list of the summary has.
+const ROWS: usize = 5;
+
+/// The actions that a build ran, from `Build::timings`. Its text is the summary that `--timings` prints.
 #[derive(Clone, Debug)]
 pub struct Timings {
     path: PathBuf,
@@ -34,7 +39,8 @@ pub struct Timing {
 }
 
 impl Timings {
-    pub(crate) fn new(path: PathBuf, began: Instant, spans: &[Span]) -> Self {
+    #[doc(hidden)]
+    pub fn new(path: PathBuf, began: Instant, spans: &[Span]) -> Self {
         let timing = |span: &Span| Timing {
             kind: ActionKind::named(&span.kind),
             subject: span.subject.clone(),
@@ -69,7 +75,8 @@ impl Timings {
     }
 
     /// Each action is on the first track that was free as it started.
-    pub(crate) fn trace(&self) -> String {
+    #[doc(hidden)]
+    pub fn trace(&self) -> String {
         let mut order: Vec<usize> = (0..self.actions.len()).collect();
         order.sort_by_key(|&index| self.actions[index].start);
         let mut events =
@@ -88,6 +95,35 @@ impl Timings {
         }
         json!({ "traceEvents": events }).to_string()
     }
+}
+
+impl fmt::Display for Timings {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut section = |title: &str, actions: Vec<&Timing>| match actions.is_empty() {
+            true => Ok(()),
+            false => write!(formatter, "{title}\n{}", String::from_iter(actions.into_iter().map(row))),
+        };
+        let path: f64 = self.critical_path().map(|action| action.duration.as_secs_f64()).sum();
+        let work: f64 = self.actions.iter().map(|action| action.duration.as_secs_f64()).sum();
+        let elapsed = self.elapsed.as_secs_f64();
+        let title = format!("critical path: {path:.2} s of {elapsed:.2} s, with {:.1} actions at once", work / elapsed);
+        section(&title, self.critical_path().filter(|action| is_shown(action)).collect())?;
+        let mut actions: Vec<&Timing> = self.actions.iter().filter(|action| is_shown(action)).collect();
+        actions.sort_by_key(|action| Reverse(action.duration));
+        section("slowest:", actions.iter().copied().take(ROWS).collect())?;
+        actions.sort_by_key(|action| Reverse(action.peak_memory));
+        section("largest:", actions.into_iter().take(ROWS).filter(|action| action.peak_memory > 0).collect())?;
+        writeln!(formatter, "trace for Perfetto: {}", self.path.display())
+    }
+}
+
+fn is_shown(action: &Timing) -> bool {
+    action.kind != ActionKind::Plan || action.duration >= Duration::from_millis(100)
+}
+
+fn row(Timing { kind, subject, duration, peak_memory, .. }: &Timing) -> String {
+    let memory = if *peak_memory > 0 { format!("{} MiB", peak_memory.div_ceil(1 << 20)) } else { String::new() };
+    format!("{:>8.2} s {memory:>9}  {} {subject}\n", duration.as_secs_f64(), kind.name())
 }
 
 fn micros(duration: Duration) -> u64 {

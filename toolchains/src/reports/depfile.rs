@@ -3,64 +3,110 @@
 //! Compilers escape only spaces, `#` and `$`, so every other byte stands for itself: `;`, `*`, `:` after the
 //! target, and the backslashes of a Windows path.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 
-/// The prerequisites. nvcc leaves `#` and `$` as they are, so `escapes` is false for it.
-pub(super) fn parse(bytes: &[u8], escapes: bool) -> Result<Vec<PathBuf>, String> {
-    let is_break = |rest: &[u8]| matches!(rest, [] | [b' ' | b'\t' | b'\r' | b'\n', ..] | [b'\\', b'\r' | b'\n', ..]);
-    let mut files = Vec::new();
-    let mut word = Vec::new();
-    let (mut in_targets, mut has_rule) = (true, false);
-    let mut end_word = |word: &mut Vec<u8>, in_targets: bool| match std::mem::take(word) {
-        word if word.is_empty() || in_targets => {}
-        word => files.push(to_path(word)),
-    };
-    let mut rest = bytes;
-    while let [byte, after @ ..] = rest {
-        rest = match rest {
-            [b'\\', b'\n', after @ ..] | [b'\\', b'\r', b'\n', after @ ..] | [b' ' | b'\t' | b'\r', after @ ..] => {
-                end_word(&mut word, in_targets);
-                after
+#[derive(Debug, PartialEq, Eq)]
+pub enum Token<'a> {
+    Name(Cow<'a, [u8]>),
+    /// The one that ends a rule's targets.
+    Colon,
+    EndOfLine,
+}
+
+/// nvcc leaves `#` and `$` as they are, so `escapes` is false for it.
+pub fn tokens(mut rest: &[u8], escapes: bool) -> impl Iterator<Item = Token<'_>> {
+    let mut in_targets = true;
+    std::iter::from_fn(move || {
+        loop {
+            match rest {
+                [] => return None,
+                [b'\\', b'\n', after @ ..] | [b'\\', b'\r', b'\n', after @ ..] | [b' ' | b'\t' | b'\r', after @ ..] => {
+                    rest = after;
+                }
+                [b'\n', after @ ..] => {
+                    (rest, in_targets) = (after, true);
+                    return Some(Token::EndOfLine);
+                }
+                [b':', after @ ..] if in_targets && ends_name(after) => {
+                    (rest, in_targets) = (after, false);
+                    return Some(Token::Colon);
+                }
+                _ => return Some(Token::Name(take_name(&mut rest, in_targets, escapes))),
             }
-            [b'\n', ..] => {
-                end_word(&mut word, in_targets);
-                in_targets = true;
-                after
-            }
+        }
+    })
+}
+
+fn ends_name(rest: &[u8]) -> bool {
+    matches!(rest, [] | [b' ' | b'\t' | b'\r' | b'\n', ..] | [b'\\', b'\n', ..] | [b'\\', b'\r', b'\n', ..])
+}
+
+fn take_name<'a>(rest: &mut &'a [u8], is_target: bool, escapes: bool) -> Cow<'a, [u8]> {
+    let plain = rest.iter().position(|&byte| byte <= b' ' || b"\\$:".contains(&byte)).unwrap_or(rest.len());
+    let mut name = Cow::Borrowed(&rest[..plain]);
+    *rest = &rest[plain..];
+    loop {
+        *rest = match *rest {
+            [b':', after @ ..] if is_target && ends_name(after) => return name,
+            text if ends_name(text) => return name,
             // nvcc copies names from its host compiler's line markers, in which clang writes bytes past ASCII in octal.
             [b'\\', high @ b'2'..=b'3', middle @ b'0'..=b'7', low @ b'0'..=b'7', after @ ..] if !escapes => {
-                word.push((high - b'0') << 6 | (middle - b'0') << 3 | (low - b'0'));
+                name.to_mut().push((high - b'0') << 6 | (middle - b'0') << 3 | (low - b'0'));
                 after
             }
-            [b'\\', ..] => {
+            text @ [b'\\', ..] => {
                 // Backslashes are doubled only where they come before an escaped space.
-                let run = rest.iter().take_while(|&&byte| byte == b'\\').count();
-                let (kept, taken) = match rest.get(run) {
-                    Some(b' ' | b'\t') => (run / 2, run + run % 2),
-                    Some(b'#') if escapes => (run - 1, run + 1),
-                    Some(b'\r' | b'\n') if run > 1 => (run - 1, run - 1),
+                let run = text.iter().take_while(|&&byte| byte == b'\\').count();
+                let (kept, taken) = match &text[run..] {
+                    [b' ' | b'\t', ..] => (run / 2, run + run % 2),
+                    [b'#', ..] if escapes => (run - 1, run + 1),
+                    // gcc 10 escapes the colon of a drive.
+                    [b':', after @ ..] if escapes && !ends_name(after) => (run - 1, run + 1),
+                    [b'\r' | b'\n', ..] if run > 1 => (run - 1, run - 1),
                     _ => (run, run),
                 };
-                word.extend(&rest[..kept]);
-                word.extend(&rest[run.min(taken)..taken]);
-                &rest[taken..]
+                name.to_mut().extend(text[..kept].iter().chain(&text[run.min(taken)..taken]));
+                &text[taken..]
             }
             [b'$', b'$', after @ ..] if escapes => {
-                word.push(b'$');
+                name.to_mut().push(b'$');
                 after
             }
-            [b':', ..] if in_targets && is_break(after) => {
-                word.clear();
-                (in_targets, has_rule) = (false, true);
-                after
-            }
-            _ => {
-                word.push(*byte);
-                after
+            text => {
+                name.to_mut().push(text[0]);
+                &text[1..]
             }
         };
     }
-    end_word(&mut word, in_targets);
+}
+
+/// A name as a rule must spell it.
+pub fn escape(name: &[u8]) -> Vec<u8> {
+    let mut escaped = Vec::with_capacity(name.len());
+    for (index, &byte) in name.iter().enumerate() {
+        match byte {
+            b' ' | b'\t' => escaped.extend(name[..index].iter().rev().take_while(|&&byte| byte == b'\\').chain(b"\\")),
+            b'#' => escaped.push(b'\\'),
+            b'$' => escaped.push(b'$'),
+            _ => {}
+        }
+        escaped.push(byte);
+    }
+    escaped
+}
+
+/// The prerequisites.
+pub(super) fn parse(bytes: &[u8], escapes: bool) -> Result<Vec<PathBuf>, String> {
+    let (mut files, mut in_targets, mut has_rule) = (Vec::new(), true, false);
+    for token in tokens(bytes, escapes) {
+        match token {
+            Token::Name(_) if in_targets => {}
+            Token::Name(name) => files.push(to_path(name.into_owned())),
+            Token::Colon => (in_targets, has_rule) = (false, true),
+            Token::EndOfLine => in_targets = true,
+        }
+    }
     if has_rule { Ok(files) } else { Err("it holds no rule".to_owned()) }
 }
 
@@ -106,6 +152,13 @@ mod tests {
     fn reads_nvcc_with_its_space_before_the_colon() {
         assert_eq!(names("C:/o/a.o : a.cu \\\n    h\\ #$$.h\n", false), ["a.cu", "h #$$.h"]);
         assert_eq!(names(r"a.o : in\ \303\251/f.h", false), ["in é/f.h"]);
+    }
+
+    #[test]
+    fn an_escaped_name_reads_back() {
+        for name in ["a b", "c#$d", r"e\ f", r"g\h"] {
+            assert_eq!(names(&format!("o: {}", String::from_utf8(escape(name.as_bytes())).unwrap()), true), [name]);
+        }
     }
 
     #[test]

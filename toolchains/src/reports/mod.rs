@@ -1,6 +1,6 @@
 //! Reads what tools write: lists of headers, and messages.
 
-mod depfile;
+pub mod depfile;
 mod messages;
 
 use std::path::PathBuf;

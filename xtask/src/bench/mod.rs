@@ -7,6 +7,7 @@ mod farm;
 mod large_project;
 mod manifest;
 mod ninja;
+mod ninja_cache;
 mod own_project;
 mod sycl;
 mod timing;
@@ -21,12 +22,12 @@ use crate::processes::{command, release_opforge};
 
 pub(crate) const USAGE: &str = "[--keep FOLDER] [--project FOLDER RATIO] [CASE...]
     Times opforge beside its peers, and fails if a target is missed. The cases are sycl, sycl-foreign, checkout, cuda,
-    abseil, dlls, ninja, manifest, scale, watch and farm; all of them by default. --project times a clean build of any
-    manifest instead, against ninja with the same commands. --keep leaves each case's files there, to be profiled.";
+    abseil, dlls, ninja, ninja-cache, manifest, scale, watch and farm; all by default. --project times a clean build of
+    any manifest instead, against ninja with the same commands. --keep leaves each case's files there, to be profiled.";
 
 type Case = fn(&Bench) -> Result;
 
-const CASES: [(&str, Case); 11] = [
+const CASES: [(&str, Case); 12] = [
     ("sycl", |bench| sycl::run(bench, false)),
     ("sycl-foreign", |bench| sycl::run(bench, true)),
     ("checkout", sycl::checkout),
@@ -34,6 +35,7 @@ const CASES: [(&str, Case); 11] = [
     ("abseil", abseil::run),
     ("dlls", dlls::run),
     ("ninja", ninja::run),
+    ("ninja-cache", ninja_cache::run),
     ("manifest", manifest::run),
     ("scale", manifest::scale),
     ("watch", watch::run),

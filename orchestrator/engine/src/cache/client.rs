@@ -1,14 +1,14 @@
 //! The cache for a front end that starts its commands itself, and so has no actions.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::portable::mentions;
 use super::{Cache, CacheEvent, CacheKey, Product, Scope, entry};
 use crate::files::{FileState, Files};
 use opforge_base::{Digest, Hasher};
-use opforge_base::{Disk, RealDisk, StatCache};
+use opforge_base::{RealDisk, StatCache};
 
 /// Hashes each file once for all the commands that it serves.
 pub struct CacheClient {
@@ -20,9 +20,14 @@ pub struct CacheClient {
 pub struct CacheRequest {
     /// Covers all that decides the result, but for the contents of files.
     pub key: Digest,
-    pub directory: PathBuf,
+    /// The directories that another checkout has elsewhere. [`Scope::Directory`] ties a result to all of them.
+    pub roots: Vec<PathBuf>,
     pub inputs: Vec<PathBuf>,
-    pub outputs: Vec<PathBuf>,
+}
+
+pub struct CachedResult {
+    pub outputs: Vec<Vec<u8>>,
+    pub messages: Vec<u8>,
 }
 
 impl CacheClient {
@@ -30,44 +35,37 @@ impl CacheClient {
         Self { cache, files: Files::default() }
     }
 
-    /// Writes the outputs, and returns what the command printed.
-    pub fn restore(&self, request: &CacheRequest) -> Option<Vec<u8>> {
-        let mut stats = StatCache::new(&RealDisk);
+    /// Hands a stored result to `write`. It counts as a hit if that succeeds.
+    pub fn restore<T>(&self, request: &CacheRequest, write: impl FnOnce(CachedResult) -> Option<T>) -> Option<T> {
+        let (mut stats, roots) = (StatCache::new(&RealDisk), Roots::of(request));
         let mut look = |path: &Path| self.look(&mut stats, path).map(FileState::digest);
-        let (_, product) = self.cache.find(&cache_key(request, &mut look)?, false, look)?;
-        let restore = |(index, path): (usize, &PathBuf)| RealDisk.write(path, product.outputs.get(index)?).ok();
-        request.outputs.iter().enumerate().try_for_each(restore)?;
-        self.cache.count(CacheEvent::Hit);
-        Some(product.messages)
+        let key = CacheKey { key: key_of(request, &mut look)?, directory: &roots.parent };
+        let (_, Product { outputs, messages, .. }) = self.cache.find(&key, false, |path| look(&roots.real(path)?))?;
+        write(CachedResult { outputs, messages }).inspect(|_| self.cache.count(CacheEvent::Hit))
     }
 
-    /// Takes the result of a command that began at `start`, by [`Disk::now`], and looked at `places`, among
-    /// which are the files that it `read`. It is left if one of them has changed or gone since.
+    /// Takes the result of a command that began at `start`, by `Disk::now`, and looked at `places`, among which are the
+    /// files that it `read`. It is left if one of them has changed or gone since.
     pub fn keep(
         &self,
         request: &CacheRequest,
         start: i64,
         scope: Scope,
         [read, places]: [&[PathBuf]; 2],
-        messages: &[u8],
+        CachedResult { outputs, messages }: CachedResult,
     ) {
-        let mut stats = StatCache::new(&RealDisk);
+        let (mut stats, roots) = (StatCache::new(&RealDisk), Roots::of(request));
         let mut look = |path: &Path| match self.look(&mut stats, path)? {
             FileState(Some((stamp, _))) if stamp.is_racy(start) => None,
             seen => Some(seen.digest()),
         };
-        let mut keep = || {
-            let cache_key = cache_key(request, &mut look).filter(|_| scope > Scope::Nowhere)?;
-            let seen = places.iter().map(|path| Some((Arc::from(&**path), look(path)?))).collect::<Option<_>>()?;
-            read.iter().all(|path| look(path).flatten().is_some()).then_some(())?;
-            let outputs: Vec<_> = request.outputs.iter().map(|path| RealDisk.read(path).ok()).collect::<Option<_>>()?;
-            let is_bound = outputs.iter().any(|bytes| mentions(bytes, &request.directory));
-            let scope = if is_bound || mentions(messages, &request.directory) { Scope::Directory } else { scope };
-            let product = Product { outputs, messages: messages.to_vec(), duration: Duration::ZERO, peak_memory: 0 };
-            self.cache.keep(&cache_key, scope, seen, &product);
-            Some(())
+        let is_sound = scope > Scope::Nowhere && read.iter().all(|path| look(path).flatten().is_some());
+        let seen = places.iter().map(|path| Some((roots.stored(path), look(path)?))).collect::<Option<_>>();
+        let (true, Some(seen), Some(key)) = (is_sound, seen, key_of(request, &mut look)) else {
+            return self.cache.count(CacheEvent::Uncacheable);
         };
-        keep().unwrap_or_else(|| self.cache.count(CacheEvent::Uncacheable));
+        let product = Product { outputs, messages, duration: Duration::ZERO, peak_memory: 0 };
+        self.cache.keep(&CacheKey { key, directory: &roots.parent }, scope, seen, &product);
     }
 
     fn look(&self, stats: &mut StatCache<'_>, path: &Path) -> Option<FileState> {
@@ -75,14 +73,44 @@ impl CacheClient {
     }
 }
 
-fn cache_key<'a>(
-    request: &'a CacheRequest,
-    look: &mut impl FnMut(&Path) -> Option<Option<Digest>>,
-) -> Option<CacheKey<'a>> {
+/// The cache stores paths relative to one directory. So the roots count as the numbered children of a made-up one,
+/// whose name has all their paths.
+struct Roots<'a> {
+    paths: &'a [PathBuf],
+    parent: PathBuf,
+}
+
+impl<'a> Roots<'a> {
+    fn of(request: &'a CacheRequest) -> Self {
+        let mut parent = OsString::new();
+        for root in &request.roots {
+            parent.extend([root.as_os_str(), "\0".as_ref()]);
+        }
+        Self { paths: &request.roots, parent: parent.into() }
+    }
+
+    fn stored(&self, path: &Path) -> Arc<Path> {
+        let inside =
+            self.paths.iter().enumerate().filter_map(|(index, root)| Some((index, path.strip_prefix(root).ok()?)));
+        match inside.min_by_key(|(_, rest)| rest.as_os_str().len()) {
+            Some((index, rest)) => self.parent.join(index.to_string()).join(rest).into(),
+            None => path.into(),
+        }
+    }
+
+    fn real(&self, path: &Path) -> Option<PathBuf> {
+        let Ok(inside) = path.strip_prefix(&self.parent) else { return Some(path.to_owned()) };
+        let mut parts = inside.iter();
+        let index: usize = parts.next()?.to_str()?.parse().ok()?;
+        Some(self.paths.get(index)?.join(parts.as_path()))
+    }
+}
+
+fn key_of(request: &CacheRequest, look: &mut impl FnMut(&Path) -> Option<Option<Digest>>) -> Option<Digest> {
     let mut hasher = Hasher::default();
     hasher.field(entry::FORMAT).field(request.key.0);
     for path in &request.inputs {
         hasher.list(look(path)?.map(|digest| digest.0));
     }
-    Some(CacheKey { key: hasher.finish(), directory: &request.directory })
+    Some(hasher.finish())
 }

@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::graph::Command;
-pub use client::{CacheClient, CacheRequest};
+pub use client::{CacheClient, CacheRequest, CachedResult};
 use entry::Places;
 pub(crate) use entry::Product;
 pub use folder::{Folder, Statistics};

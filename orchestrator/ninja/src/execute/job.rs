@@ -6,7 +6,6 @@ use std::process::ExitStatus;
 use opforge_engine::Exit;
 
 use super::INTERRUPTED;
-use super::reuse::Loan;
 use crate::depfile::Depfile;
 use crate::disk::{self, Stamp};
 use crate::error::{Error, Result, reason, show};
@@ -61,7 +60,7 @@ impl Job {
         Ok(Self { outputs, deps, prefix, depfile, keeps_depfile: options.keeps_depfiles, response_file })
     }
 
-    pub(super) fn finish(self, ending: io::Result<(ExitStatus, Exit)>, loan: Option<Loan>) -> Outcome {
+    pub(super) fn finish(self, ending: io::Result<(ExitStatus, Exit)>) -> Outcome {
         let mut outcome = match ending {
             Ok((status, Exit { output, starved, peak_memory, .. })) => {
                 Outcome { code: code_of(status), output, starved, peak_memory, ..Outcome::default() }
@@ -71,12 +70,6 @@ impl Job {
                 Outcome { code: 1, output: format!("{call} failed: {}\n", reason(&error)).into(), ..Outcome::default() }
             }
         };
-        if let Some(loan) = loan.filter(|_| outcome.code == 0) {
-            self.read_depfile()
-                .iter()
-                .filter(|read| !read.is_empty())
-                .for_each(|read| loan.keep(read, &outcome.output));
-        }
         match &self.deps[..] {
             b"msvc" => (outcome.headers, outcome.output) = show_includes::split(&outcome.output, &self.prefix),
             // The next scan reports what is wrong with a depfile that is kept.

@@ -4,27 +4,27 @@ mod job;
 mod machine;
 mod plan;
 mod record;
-mod reuse;
+mod timeline;
 
 use std::collections::VecDeque;
-use std::process::ExitStatus;
 use std::sync::Arc;
+use std::time::Instant;
 
-use opforge_engine::{Demand, Dispatcher, Exit, LocalExecutor, Permit, TaskId};
+use opforge_engine::{Demand, Dispatcher, Permit, TaskId};
 use rustc_hash::FxHashMap;
 
+use crate::cache::Compile;
 use crate::disk::{self, Stamp};
 use crate::error::{Error, Result, reason};
 use crate::logs::Record;
 use crate::manifest::{CONSOLE, EdgeId, Flag, Word};
+use crate::paths::to_os;
 use crate::run::Run;
 use crate::scan::Scan;
 use crate::status::complain;
 use job::{Job, Outcome};
 pub(crate) use plan::Plan;
-pub(crate) use reuse::Lender;
-use reuse::Loan;
-pub use reuse::{Caching, Judge};
+pub(crate) use timeline::Timeline;
 
 /// ninja's exit code for it, which a command can also end with.
 const INTERRUPTED: i32 = 130;
@@ -62,6 +62,7 @@ pub(crate) struct Build<'a, 'o> {
 struct Started {
     /// In milliseconds after the run began.
     at: i32,
+    instant: Instant,
     order: usize,
     record: Record,
 }
@@ -73,6 +74,7 @@ impl<'a, 'o> Build<'a, 'o> {
 
     pub(crate) fn run(mut self) -> std::result::Result<(), Stop> {
         self.plan.weigh(self.scan);
+        self.run.timeline.begin_build();
         self.run.status.progress.begin();
         let result = if self.run.options.dry_run { self.pretend().map_err(Stop::from) } else { self.dispatch() };
         // The dispatcher has ended whatever was still running.
@@ -167,24 +169,20 @@ impl<'a, 'o> Build<'a, 'o> {
         let job = Job::prepare(&self.scan.graph, edge, self.run.options)?;
         let record = self.withdraw(edge)?;
         self.starts += 1;
-        self.running.insert(edge, Started { at, order: self.starts, record });
-        let loan = self.run.lender.as_ref().and_then(|lender| lender.loan(self.scan, edge));
+        self.running.insert(edge, Started { at, instant: Instant::now(), order: self.starts, record });
+        let cached = self.run.cache.as_ref().and_then(|cache| Compile::of(cache, self.scan, edge));
         let (manifest, executor, id) = (&self.scan.graph.manifest, self.run.executor.clone(), permit.id);
         let (command, is_console) = (manifest.binding(edge, Word::COMMAND), manifest[edge].pool == CONSOLE);
-        let start = move |executor: &LocalExecutor| executor.start_line(id, &crate::paths::to_os(&command), is_console);
         // Started here and not on its thread, so that commands start in the order in which they were chosen.
-        let line = loan.is_none().then(|| start(&executor));
-        if let (Some(Err(error)), true) = (&line, cfg!(unix)) {
+        let started = cached.ok_or_else(|| executor.start_line(id, &to_os(&command), is_console));
+        if let (Err(Err(error)), true) = (&started, cfg!(unix)) {
             return Err(Error::fatal(format!("posix_spawn: {}", reason(error))));
         }
         let work = move |_: &Permit| {
-            let outcome = match loan.as_ref().and_then(Loan::restore) {
-                Some(output) => job.finish(Ok((ExitStatus::default(), Exit { output, ..Exit::default() })), None),
-                None => {
-                    let line = line.unwrap_or_else(|| start(&executor));
-                    job.finish(line.and_then(|line| executor.finish_line(line)), loan)
-                }
-            };
+            let outcome = job.finish(match started {
+                Ok(cached) => cached.run(|line| executor.finish_line(executor.start_line(id, &to_os(line), false)?)),
+                Err(line) => line.and_then(|line| executor.finish_line(line)),
+            });
             let peak_memory = outcome.peak_memory;
             (outcome, peak_memory)
         };
@@ -202,6 +200,9 @@ impl<'a, 'o> Build<'a, 'o> {
     fn finish(&mut self, edge: EdgeId, outcome: Outcome) -> Result {
         let Some(started) = self.running.remove(&edge) else { return Ok(()) };
         let ended_at = self.report(edge, started.at, &outcome)?;
+        if self.run.options.reports_timings {
+            self.run.timeline.add(&self.scan.graph, edge, started.instant, outcome.peak_memory);
+        }
         if outcome.code != 0 {
             (self.failures, self.code) = (self.failures + 1, outcome.code);
             return Ok(());

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 
 use super::job::Outcome;
 use super::{Build, Started};
-use crate::disk::{self, Stamp, Time};
+use crate::disk::{self, Time};
 use crate::error::{Error, Result};
 use crate::guard::Observation;
 use crate::logs::{Deps, Logged, Record, own_folder};
@@ -14,13 +14,13 @@ impl Build<'_, '_> {
     /// The date that a file written now would get, which on a network is not this machine's time.
     fn clock(&self) -> Time {
         let path = own_folder(self.scan.graph.manifest.build_folder()).join("ninja-clock");
-        let touch = || File::create(&path).and_then(|file| file.metadata());
+        let touch = || File::create(&path).and_then(|_| disk::look(&path));
         // A command may have removed the folder, or another user may own the file.
         let touched = touch().or_else(|_| {
             let _ = (fs::remove_file(&path), path.parent().map(fs::create_dir_all));
             touch()
         });
-        touched.map_or_else(|_| disk::now(), |metadata| Stamp::of(&metadata).modified)
+        touched.map_or_else(|_| disk::now(), |stamp| stamp.modified)
     }
 
     /// Until the record that this returns is completed, nothing vouches for the edge's outputs.

@@ -97,8 +97,7 @@ impl Folders {
                     continue;
                 }
                 let path = HOST.join(&folder, name);
-                let (Ok(own), Ok(found)) = (entry.metadata(), disk::stat(&path)) else { continue };
-                let changed = Stamp::of(&own).changed.max(found.changed);
+                let Ok(found @ Stamp { changed, .. }) = disk::stat(&path) else { continue };
                 let is_recent = !is_same && changed >= since;
                 if found.is_file() && is_recent && is_wanted(name) {
                     new_files.push(NewFile { path, stamp: found, time: changed.max(came) });

@@ -1,14 +1,17 @@
-//! Hashes the programs that a command runs, and the variables that its compiler reads.
+//! Hashes the programs that a command runs, its response files, and the variables that its compiler reads.
 
 use std::env;
 use std::fs::{self, File};
 use std::io::Read;
 use std::path::PathBuf;
 
+use opforge_toolchains::command_line::LAUNCHERS;
 use rustc_hash::FxHashMap;
 
+use super::search::expand;
 use crate::command::{entries, kind_of};
 use crate::disk::{self, Stamp, Time};
+use crate::error::show;
 use crate::graph::Graph;
 use crate::logs::{Database, FileRecord};
 use crate::manifest::{Edge, Flag, Word};
@@ -30,8 +33,6 @@ const GNU_VARIABLES: [&str; 12] = [
     "NVCC_CCBIN",
 ];
 const MSVC_VARIABLES: [&str; 7] = ["INCLUDE", "EXTERNAL_INCLUDE", "CL", "_CL_", "LIB", "LINK", "_LINK_"];
-/// They stand on PATH under a compiler's name, and run the next of that name.
-const IMPERSONATORS: [&str; 4] = ["ccache", "sccache", "distcc", "icecc"];
 
 pub(crate) struct Programs {
     path: Vec<PathBuf>,
@@ -79,15 +80,23 @@ impl Programs {
     pub(crate) fn hash_after(&mut self, graph: &Graph, database: &mut Database, edge: &Edge, start: Time) -> u64 {
         let (mut contents, mut has_raced) = (Vec::new(), false);
         for name in entries(graph.manifest.word(edge.programs)) {
+            let response_file = name.strip_prefix(b"@");
             // One that the build makes is a dependency only if the build file says so.
-            let node = graph.find(self.local(&tidied(name))).filter(|_| is_path(name));
+            let node = graph.find(self.local(&tidied(response_file.unwrap_or(name))));
+            let node = node.filter(|_| is_path(name) || response_file.is_some());
             if node.and_then(|node| graph.producer(node)).is_some_and(|edge| !graph.manifest[edge].is_phony()) {
                 continue;
             }
-            if self.files.get(name).is_none_or(Vec::is_empty) {
-                self.files.insert(name.to_vec(), self.files_behind(name));
+            if response_file.is_some() {
+                expand(&[show(name).into_owned()], |path, text| {
+                    // A command may write a response file in the build directory, and then use it.
+                    let is_outside = HOST.is_absolute(self.local(path)) || path.starts_with(b"..");
+                    has_raced |= is_outside && disk::stat(path).is_ok_and(|stamp| stamp.changed > start);
+                    contents.push(hash(text));
+                });
+                continue;
             }
-            for path in &self.files[name] {
+            for path in &self.files_of(name).to_vec() {
                 let stamp = disk::stat(path).unwrap_or_default();
                 // A command may make a program in the build's folder, and run it.
                 has_raced |= stamp.changed > start && HOST.is_absolute(self.local(path));
@@ -97,6 +106,24 @@ impl Programs {
         let hash = hash_numbers(&contents);
         self.hashes.insert(edge.programs, hash);
         hash ^ u64::from(has_raced)
+    }
+
+    /// Of the programs alone, for a cache key that has the response files' words.
+    pub(crate) fn hash_named<'a>(&mut self, database: &mut Database, names: impl Iterator<Item = &'a [u8]>) -> u64 {
+        let mut contents = Vec::new();
+        for name in names.filter(|name| !name.starts_with(b"@")) {
+            for path in self.files_of(name) {
+                contents.push(content(database, path, disk::stat(path).unwrap_or_default()));
+            }
+        }
+        hash_numbers(&contents)
+    }
+
+    fn files_of(&mut self, name: &[u8]) -> &[Vec<u8>] {
+        if self.files.get(name).is_none_or(Vec::is_empty) {
+            self.files.insert(name.to_vec(), self.files_behind(name));
+        }
+        &self.files[name]
     }
 
     fn local<'a>(&self, path: &'a [u8]) -> &'a [u8] {
@@ -116,7 +143,8 @@ impl Programs {
         let Some(path) = self.find(name) else { return Vec::new() };
         let (own_name, mut files) = (split(&path).1, Vec::new());
         let real = fs::canonicalize(to_path(&path)).unwrap_or_default();
-        if kind_of(name) != 0 && real.file_stem().is_some_and(|stem| IMPERSONATORS.iter().any(|known| stem == *known)) {
+        // A launcher may stand on PATH under a compiler's name, and run the next of that name.
+        if kind_of(name) != 0 && real.file_stem().is_some_and(|stem| LAUNCHERS.iter().any(|known| stem == *known)) {
             files.extend(
                 self.on_path(own_name).find(|other| fs::canonicalize(to_path(other)).is_ok_and(|its| its != real)),
             );

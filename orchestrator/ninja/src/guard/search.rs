@@ -1,71 +1,58 @@
 //! Where a compile looks for headers, as far as its command and its variables show.
 
 use std::env;
-use std::path::{Path, PathBuf};
 
-use opforge_engine::{RealDisk, StatCache};
-use rustc_hash::FxHashSet;
+use opforge_toolchains::command_line::{Rank, expand_response_files};
 
-use super::directives;
-use crate::command::{Rank, entries};
+use crate::command::{Recipe, entries};
 use crate::disk;
+use crate::error::show;
+use crate::manifest::{Edge, Flag, Manifest};
 use crate::paths::{HOST, tidied, to_bytes, to_path};
 
+const LARGEST_SOURCE: u64 = 16 << 20;
+
 /// A folder, after its [`Rank`].
-pub(super) type Place = (u8, Vec<u8>);
+pub(crate) type Place = (u8, Vec<u8>);
 
-pub(crate) struct Search(Vec<Place>);
-
-impl Search {
-    pub(crate) fn of(search: &[u8]) -> Self {
-        Self(places(search, &given_places()))
-    }
+/// The words, with each response file replaced by its own. `on_file` gets the path and the bytes of each.
+pub(crate) fn expand(words: &[String], mut on_file: impl FnMut(&[u8], &[u8])) -> Vec<String> {
+    expand_response_files(words, &mut |name| {
+        disk::stat(name.as_bytes()).ok().filter(|stamp| stamp.is_file() && stamp.size < LARGEST_SOURCE)?;
+        let text = text_of(name.as_bytes());
+        on_file(name.as_bytes(), &text);
+        Some(opforge_base::text::decode(&text).into_owned())
+    })
 }
 
-/// The files that were `read`, and every path that a directive in them could mean. A header that was
-/// not read is followed too, since icpx lists those of only one pass.
-pub(crate) fn places_meant(directory: &Path, read: &[PathBuf], search: &Search) -> Vec<PathBuf> {
-    let (mut found, mut open) = (FxHashSet::from_iter(read.iter().cloned()), read.to_vec());
-    let (mut stats, mut sought, mut entered) = (StatCache::new(&RealDisk), FxHashSet::default(), FxHashSet::default());
-    let folders: Vec<PathBuf> = search.0.iter().map(|(_, folder)| directory.join(to_path(folder))).collect();
-    while let Some(path) = open.pop() {
-        // By identity, since `../a/b.h` in `a/b.h` has no end of spellings.
-        if !stats.stamp(&path).ok().flatten().is_some_and(|stamp| entered.insert((stamp.inode, stamp.modified))) {
-            continue;
-        }
-        for directive in directives::scan(&text_of(to_bytes(&path)), |name| !name.is_empty() && !name.contains(&0)) {
-            let near = path.parent().filter(|_| directive.is_quoted);
-            let along = if sought.insert(directive.name.clone()) { &folders[..] } else { &[] };
-            for folder in near.into_iter().chain(along.iter().map(PathBuf::as_path)) {
-                let place = folder.join(to_path(&directive.name));
-                open.extend(found.insert(place.clone()).then_some(place));
-            }
-        }
-    }
-    found.into_iter().collect()
+/// The edge's include directories, followed by those in its response files.
+pub(crate) fn search_of(manifest: &Manifest, edge: &Edge) -> Vec<u8> {
+    let files = entries(manifest.word(edge.programs)).filter(|entry| entry.starts_with(b"@"));
+    let words = expand(&files.map(|file| show(file).into_owned()).collect::<Vec<_>>(), |_, _| {});
+    [manifest.word(edge.search), &Recipe::of_arguments(&words, edge.is(Flag::Msvc)).search].concat()
 }
 
 /// Empty for what is too large to be a source, or is a device.
-pub(super) fn text_of(path: &[u8]) -> Vec<u8> {
-    let is_source = disk::stat(path).is_ok_and(|stamp| (1..16 << 20).contains(&stamp.size));
+pub(crate) fn text_of(path: &[u8]) -> Vec<u8> {
+    let is_source = disk::stat(path).is_ok_and(|stamp| (1..LARGEST_SOURCE).contains(&stamp.size));
     if is_source { std::fs::read(to_path(path)).unwrap_or_default() } else { Vec::new() }
 }
 
 /// The folders that compilers search without being told on the command line, as far as that is known here.
-pub(super) fn given_places() -> Vec<Place> {
+pub(crate) fn given_places() -> Vec<Place> {
     let mut places = Vec::new();
     for name in ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "INCLUDE"] {
-        let rank = if name == "CPATH" { Rank::VARIABLE } else { Rank::SYSTEM };
+        let rank = if name == "CPATH" { Rank::Variable } else { Rank::System } as u8;
         let folders = env::var_os(name).map(|list| env::split_paths(&list).collect::<Vec<_>>()).unwrap_or_default();
         places.extend(folders.iter().map(|folder| (rank, HOST.join(b".", to_bytes(folder)))));
     }
     let system = ["/usr/local/include", "/usr/include"].into_iter().filter(|_| cfg!(unix));
-    places.extend(system.map(|folder| (Rank::SYSTEM, folder.into())));
+    places.extend(system.map(|folder| (Rank::System as u8, folder.into())));
     places
 }
 
 /// In the order in which they are searched.
-pub(super) fn places(search: &[u8], given: &[Place]) -> Vec<Place> {
+pub(crate) fn places(search: &[u8], given: &[Place]) -> Vec<Place> {
     let own = entries(search).filter(|entry| entry.len() > 1).map(|entry| (entry[0], tidied(&entry[1..])));
     let mut places: Vec<_> = own.chain(given.iter().cloned()).collect();
     places.sort_by_key(|&(rank, _)| rank);

@@ -6,13 +6,14 @@
 use std::cell::LazyCell;
 use std::path::Path;
 
+use opforge_base::includes::{Directives, Name, Search};
+use opforge_toolchains::command_line::Rank;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::directives::{self, Directive};
 use super::folders::{Folders, NewFile};
-use super::search::{Place, given_places, places, text_of};
-use crate::command::Rank;
+use super::search::{Place, given_places, places, search_of, text_of};
 use crate::disk::{self, Stamp};
+use crate::error::show;
 use crate::logs::{Record, own_folder};
 use crate::manifest::{EdgeId, Flag, NodeId, Role, Word};
 use crate::names::hash;
@@ -34,8 +35,9 @@ impl Scan {
             return false;
         }
         let (graph, given) = (&self.graph, given_places());
-        let searches: FxHashSet<Word> = edges.iter().map(|&edge| manifest[edge].search).collect();
-        let places = searches.iter().flat_map(|&search| places(manifest.word(search), &given));
+        let searches: FxHashMap<[Word; 2], EdgeId> =
+            edges.iter().map(|&edge| ([manifest[edge].search, manifest[edge].programs], edge)).collect();
+        let places = searches.values().flat_map(|&edge| places(&search_of(&manifest, &manifest[edge]), &given));
         let mut roots: FxHashSet<Vec<u8>> = places.map(|(_, folder)| folder).collect();
         let sources = edges.iter().filter_map(|&edge| manifest.nodes(edge, Role::Input, Role::Input).first().copied());
         let logged = self.logs.deps.nodes().iter().copied().filter(|&node| self.logs.deps.get(node).is_none());
@@ -83,7 +85,7 @@ impl Scan {
     fn withdraw_shadowed(&mut self, edges: &[EdgeId], new_files: &[NewFile], given: &[Place]) -> bool {
         let latest = new_files.iter().map(|new_file| new_file.time).max().unwrap_or(0);
         let names: FxHashSet<&[u8]> = new_files.iter().map(|new_file| split(&new_file.path).1).collect();
-        let (mut mentions, mut found) = (FxHashMap::<NodeId, Vec<Directive>>::default(), false);
+        let (mut mentions, mut found) = (FxHashMap::<NodeId, Vec<Search>>::default(), false);
         for &edge in edges {
             let is_older = |record: &Record| record.state == Record::DONE && record.started < latest;
             let Some(record) = self.record(edge).filter(is_older) else { continue };
@@ -98,7 +100,11 @@ impl Scan {
             let (mut searches, mut namesakes) = (Vec::new(), Vec::new());
             for &node in &read {
                 let path = graph.path(node);
-                let scan = || directives::scan(&text_of(path), |name| names.contains(split(name).1));
+                let scan = || {
+                    let mut searches = Directives::scan(&text_of(path)).into_literal();
+                    searches.retain(|search| names.contains(split(sought(search)).1));
+                    searches
+                };
                 searches
                     .extend(mentions.entry(node).or_insert_with(scan).iter().map(|own| (split(path).0, own.clone())));
                 namesakes.extend(names.contains(split(path).1).then_some(path));
@@ -106,27 +112,23 @@ impl Scan {
             if searches.is_empty() && namesakes.is_empty() {
                 continue;
             }
-            let places = places(manifest.word(manifest[edge].search), given);
+            let places = places(&search_of(manifest, &manifest[edge]), given);
             // What no directive names came from the command line, as with `-include`.
             for path in &namesakes {
-                if !searches.iter().any(|(_, own)| split(&own.name).1 == split(path).1) {
+                if !searches.iter().any(|(_, own)| split(sought(own)).1 == split(path).1) {
                     let names =
                         places.iter().filter_map(|(_, folder)| path.strip_prefix(&folder[..])?.strip_prefix(b"/"));
-                    let forced = |name: &[u8]| Directive {
-                        name: name.to_vec(),
-                        is_quoted: true,
-                        is_test: false,
-                        is_next: false,
-                    };
+                    let forced =
+                        |name: &[u8]| Search { name: Name::Quoted(show(name).into()), is_test: false, is_next: false };
                     searches.extend(names.map(|name| (&b"."[..], forced(name))));
                 }
             }
             let was_read = |stamp: Stamp| namesakes.iter().any(|path| disk::stat(path) == Ok(stamp));
             let is_shadowed = searches.iter().any(|(folder, directive)| {
-                let is_searched = |place: &&Place| directive.is_quoted || place.0 != Rank::QUOTED;
+                let is_searched = |place: &&Place| directive.name.is_quoted() || place.0 != Rank::Quoted as u8;
                 let listed = places.iter().filter(is_searched).map(|(_, folder)| &folder[..]);
-                let folders = directive.is_quoted.then_some(*folder).into_iter().chain(listed);
-                let stamps = folders.filter_map(|folder| disk::stat(&HOST.join(folder, &directive.name)).ok());
+                let folders = directive.name.is_quoted().then_some(*folder).into_iter().chain(listed);
+                let stamps = folders.filter_map(|folder| disk::stat(&HOST.join(folder, sought(directive))).ok());
                 let first = stamps.filter(Stamp::is_file).find(|&stamp| !(directive.is_next && was_read(stamp)));
                 let first = first.filter(|&stamp| !was_read(stamp));
                 new_files.iter().filter(|new_file| Some(new_file.stamp) == first && new_file.time > record.started).any(
@@ -144,6 +146,10 @@ impl Scan {
         }
         found
     }
+}
+
+fn sought(search: &Search) -> &[u8] {
+    search.name.path().unwrap_or_default().as_bytes()
 }
 
 fn is_header(name: &[u8]) -> bool {

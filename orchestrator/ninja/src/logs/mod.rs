@@ -131,9 +131,9 @@ impl Journal {
         (self.stamp, self.sound) = (Some(Stamp::default()), None);
         match File::open(&self.path) {
             Ok(file) => {
-                let metadata = file.metadata()?;
-                self.stamp = Some(Stamp::of(&metadata));
-                Ok(Some((file, metadata.len() as usize)))
+                self.stamp = Some(disk::look(&self.path)?);
+                let length = file.metadata()?.len();
+                Ok(Some((file, length as usize)))
             }
             Err(error) if disk::is_absence(&error) => Ok(None),
             Err(error) => Err(error),

@@ -19,7 +19,7 @@ use crate::names::hash;
 use crate::paths::to_path;
 
 /// Raise it with any change to a table, to the parser or to what is read from commands.
-const MAGIC: &[u8; 16] = if cfg!(windows) { b"opforge-graph 1w" } else { b"opforge-graph 1\n" };
+const MAGIC: &[u8; 16] = if cfg!(windows) { b"opforge-graph 2w" } else { b"opforge-graph 2\n" };
 /// A smaller manifest is parsed within a millisecond.
 const WORTHWHILE: u64 = 64 << 10;
 

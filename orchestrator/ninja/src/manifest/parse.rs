@@ -1,7 +1,5 @@
 //! Reads build files into a manifest.
 
-use std::fs::File;
-use std::io::{self, Read};
 use std::path::Path;
 
 use rustc_hash::FxHashMap;
@@ -9,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::evaluate::LONGEST;
 use super::lexer::{Lexer, Part, Token, run};
 use super::{CONSOLE, FIRST_WORDS, Manifest, NONE, NodeId, PHONY, Piece, RULE_KEYS, Rule, Source, VERSION, Word};
-use crate::disk::{self, SECOND, Stamp};
+use crate::disk::{self, SECOND};
 use crate::error::{Error, Result, show};
 use crate::paths::{tidied, to_path};
 
@@ -51,12 +49,9 @@ impl Parser<'_> {
     fn read(&mut self, file: &[u8]) -> Result<Vec<u8>> {
         // The clock that dates files may be a tick behind.
         let now = disk::now() - SECOND / 50;
-        let read = |mut opened: File| -> io::Result<_> {
-            let (stamp, mut text) = (Stamp::of(&opened.metadata()?), Vec::new());
-            opened.read_to_end(&mut text).map(|_| (stamp, text))
-        };
-        let (stamp, text) = File::open(self.folder.join(to_path(file)))
-            .and_then(read)
+        let path = self.folder.join(to_path(file));
+        let (stamp, text) = disk::look(&path)
+            .and_then(|stamp| Ok((stamp, std::fs::read(&path)?)))
             .map_err(|error| Error::of(format_args!("loading '{}'", show(file)), &error))?;
         let is_settled = u32::from(stamp.is_settled(now) && stamp.size == text.len() as u64);
         let name = self.word(file);

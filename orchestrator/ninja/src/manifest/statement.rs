@@ -144,9 +144,10 @@ impl Manifest {
             for (key, flag) in keys.into_iter().chain([(Word::DEPFILE, Flag::Depfile)]) {
                 flags |= if has(key) { flag as u32 } else { 0 };
             }
+            let own_file = std::mem::take(&mut values[Word::RSPFILE.0 as usize]);
             let [command, _, deps, .., response] = &mut values;
             let reports_headers = flags & (Flag::Deps as u32 | Flag::Depfile as u32) != 0;
-            recipe.read(command, response, reports_headers, deps == b"msvc");
+            recipe.read(command, [&own_file, response], reports_headers, deps == b"msvc");
             if !response.is_empty() {
                 command.extend(b";rspfile=".iter().chain(&*response));
             }

@@ -1,10 +1,12 @@
 //! Looks at many files at once, on several threads. What cannot be looked at is left for the scan to report.
 
+use opforge_base::Directory;
 use rustc_hash::FxHashMap;
 
 use crate::disk::{self, Stamp};
 use crate::graph::Graph;
 use crate::manifest::{EdgeId, Manifest, NONE, NodeId, Role};
+use crate::paths::to_path;
 
 /// Small enough to share the work evenly, and large enough to be worth a thread.
 const BATCH: usize = 512;
@@ -69,9 +71,10 @@ fn fill_batch<'a>(stamps: &mut [Option<Stamp>], path: impl Fn(usize) -> Option<&
         folders.entry(folder).or_default().push((index, path));
     }
     for (folder, files) in folders {
-        let within = (files.len() >= WORTH_OPENING).then(|| disk::within(folder)).flatten();
+        let place = to_path(folder);
+        let directory = (files.len() >= WORTH_OPENING && !folder.is_empty()).then(|| Directory::open(&place));
         for (index, path) in files {
-            let quick = within.as_ref().and_then(|look| look(&path[folder.len()..]));
+            let quick = directory.as_ref().and_then(|directory| disk::within(directory, &path[folder.len()..]));
             stamps[index] = quick.or_else(|| disk::stat(path).ok());
         }
     }

@@ -5,5 +5,6 @@ mod logging;
 
 fn main() -> std::process::ExitCode {
     logging::start();
-    opforge::ninja_main(std::env::args_os().skip(1).collect())
+    // SAFETY: no thread has been started.
+    unsafe { opforge::ninja_main(std::env::args_os().skip(1).collect()) }
 }

@@ -137,7 +137,7 @@ impl Output for Human {
                 }
                 self.display.iter_mut().for_each(|display| display.start(action));
             }
-            Event::Timings(timings) => self.print(crate::timings::summary(timings).as_bytes()),
+            Event::Timings(timings) => self.print(timings.to_string().as_bytes()),
             Event::Abandoned(action) => self.display.iter_mut().for_each(|display| display.finish(action)),
             Event::Finished(action, completion) => {
                 self.display.iter_mut().for_each(|display| display.finish(action));

@@ -10,7 +10,6 @@ mod logging;
 mod printing;
 mod progress;
 mod resources;
-mod timings;
 
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -34,7 +33,8 @@ trait Output {
 fn main() -> ExitCode {
     logging::start();
     if let Some(arguments) = arguments::for_ninja() {
-        return opforge::ninja_main(arguments);
+        // SAFETY: no thread has been started.
+        return unsafe { opforge::ninja_main(arguments) };
     }
     // SAFETY: nothing has been opened yet.
     let jobserver = unsafe { Jobserver::from_env() };

@@ -4,20 +4,18 @@
 //! is repeated along the compiler's own list of folders. Conditions are not evaluated: an `#include` counts if it leads
 //! to a file that was read.
 
-mod directives;
 mod predict;
 mod replay;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use opforge_base::includes::{Directives, Name};
 use opforge_engine::{Discovered, Disk, RealDisk, Stamp, StatCache};
 use opforge_toolchains::{Compile, Macro, Preprocessing};
 use rustc_hash::FxHashMap;
 
 use super::rules::Runner;
-use directives::Directives;
-use directives::Name;
 pub(super) use predict::Subject;
 use replay::{Read, Unit, identity};
 

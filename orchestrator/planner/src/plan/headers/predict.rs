@@ -8,11 +8,11 @@ use std::sync::Arc;
 
 use camino::Utf8PathBuf;
 use indexmap::IndexSet;
+use opforge_base::includes::Name;
 use opforge_engine::{Disk, StatCache};
 use opforge_toolchains::{Compile, Language, Options, Preprocessing};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::directives::Name;
 use super::given_macros;
 use super::replay::identity;
 use crate::caching::Headers;

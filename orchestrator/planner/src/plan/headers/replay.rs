@@ -4,11 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use opforge_base::includes::{Directives, Name, Search};
 use opforge_engine::{Stamp, StatCache};
 use opforge_toolchains::SearchPath;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
-
-use super::directives::{Directives, Name, Search};
 
 /// Compilers respell the paths that they report, so files are told apart by what they are.
 pub(super) type Identity = (u64, u64, i64);

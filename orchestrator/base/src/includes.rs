@@ -1,25 +1,27 @@
-//! The lines of a source that name other files, under whatever condition they stand.
+//! The `#include` scanner: finds the lines of a source that name other files. Conditions are not evaluated.
+//!
+//! No compiler says where it looked for a header in vain, so both engines repeat its searches from these.
 
 use std::fmt;
 
 #[derive(Debug, Default, PartialEq)]
-pub(in crate::plan) struct Directives {
+pub struct Directives {
     pub searches: Vec<Search>,
-    /// Those that could stand for a file.
+    /// The macros whose value could be a file's name.
     pub macros: Vec<(String, Name)>,
 }
 
-#[derive(Debug, PartialEq)]
-pub(in crate::plan) struct Search {
+#[derive(Clone, Debug, PartialEq)]
+pub struct Search {
     pub name: Name,
     /// It only asks whether the file exists.
     pub is_test: bool,
-    /// It goes on from the folder in which this file was found.
+    /// It goes on from the directory in which this file was found.
     pub is_next: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(in crate::plan) enum Name {
+pub enum Name {
     Quoted(String),
     Angled(String),
     Macro(String),
@@ -27,8 +29,8 @@ pub(in crate::plan) enum Name {
 
 impl Name {
     /// The one that `text` starts with.
-    pub(in crate::plan) fn at(text: &str) -> Option<Self> {
-        let text = text.trim_start();
+    pub fn at(text: &str) -> Option<Self> {
+        let text = skip_blanks(text);
         let until = |end: char| {
             Some(text[1..].split_once(end)?.0.to_owned()).filter(|name| !name.is_empty() && !name.contains('\0'))
         };
@@ -38,6 +40,18 @@ impl Name {
             first if first.is_ascii_digit() => None,
             _ => Some(word(text).0).filter(|word| !word.is_empty()).map(|word| Self::Macro(word.to_owned())),
         }
+    }
+
+    /// What stands between the quotes or brackets. `None` for a macro.
+    pub fn path(&self) -> Option<&str> {
+        match self {
+            Self::Quoted(path) | Self::Angled(path) => Some(path),
+            Self::Macro(_) => None,
+        }
+    }
+
+    pub fn is_quoted(&self) -> bool {
+        matches!(self, Self::Quoted(_))
     }
 }
 
@@ -52,12 +66,12 @@ impl fmt::Display for Name {
 }
 
 impl Directives {
-    pub(super) fn scan(bytes: &[u8]) -> Self {
-        let text = String::from_utf8_lossy(bytes);
+    pub fn scan(bytes: &[u8]) -> Self {
+        let text = crate::text::decode(bytes);
         let mut directives = Self::default();
-        let mut lines = text.trim_start_matches('\u{FEFF}').lines();
+        let mut lines = text.lines();
         while let Some(line) = lines.next() {
-            let Some(line) = line.trim_start().strip_prefix('#') else { continue };
+            let Some(line) = skip_blanks(line).strip_prefix('#') else { continue };
             let mut line = line.to_owned();
             while line.ends_with('\\') {
                 line.pop();
@@ -68,8 +82,14 @@ impl Directives {
         directives
     }
 
+    /// The searches that spell their file out. One in a macro counts as included where it is defined.
+    pub fn into_literal(self) -> Vec<Search> {
+        let defined = self.macros.into_iter().map(|(_, name)| Search { name, is_test: false, is_next: false });
+        self.searches.into_iter().filter(|search| search.name.path().is_some()).chain(defined).collect()
+    }
+
     fn add(&mut self, line: &str) {
-        match word(line.trim_start()) {
+        match word(skip_blanks(line)) {
             (kind @ ("include" | "include_next" | "import" | "embed"), rest) => {
                 let search = |name| Search { name, is_test: false, is_next: kind == "include_next" };
                 self.searches.extend(Name::at(rest).map(search));
@@ -107,4 +127,38 @@ fn is_word(character: char) -> bool {
 /// The word at the start, and the rest.
 fn word(text: &str) -> (&str, &str) {
     text.split_at(text.find(|c| !is_word(c)).unwrap_or(text.len()))
+}
+
+/// Skips white space, and the comments that end on the same line.
+fn skip_blanks(mut text: &str) -> &str {
+    while let Some((_, rest)) = text.trim_start().strip_prefix("/*").and_then(|comment| comment.split_once("*/")) {
+        text = rest;
+    }
+    text.trim_start()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn literal(bytes: &[u8]) -> String {
+        let show = |Search { name, is_test, is_next }| {
+            format!("{name}{}{}", if is_test { "?" } else { "" }, if is_next { "+" } else { "" })
+        };
+        Vec::from_iter(Directives::scan(bytes).into_literal().into_iter().map(show)).join(" ")
+    }
+
+    #[test]
+    fn every_way_to_name_a_header_is_found() {
+        let text = "#include \"a.h\"\r\n /* x */ # /* y */ include /* z */ <b.h>\n#include_next \\\n <c.h>\n\
+                    #if N < 2 && __has_include(<d.h>) && M > 1\n#define E \"e.h\"\n#include E\nint f = g < h > i;";
+        assert_eq!(literal(text.as_bytes()), r#""a.h" <b.h> <c.h>+ <d.h>? "e.h""#);
+    }
+
+    #[test]
+    fn a_byte_order_mark_is_honoured() {
+        let wide: Vec<u8> = "\u{FEFF}#include <a.h>".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        assert_eq!(literal(&wide), "<a.h>");
+        assert_eq!(literal(b"\xEF\xBB\xBF#include <a.h>"), "<a.h>");
+    }
 }
