@@ -472,8 +472,9 @@ fn path_too_long() {
 
 #[test]
 fn every_code_has_a_page_and_a_test_here() {
-    let (project, this_file) = (Project::new(""), include_str!("hazards.rs"));
-    assert_eq!(opforge::Diagnostic::codes().count(), 17);
+    let (project, this_file) =
+        (Project::new(""), concat!(include_str!("hazards.rs"), include_str!("existing/baselines.rs")));
+    assert_eq!(opforge::Diagnostic::codes().count(), 18);
     for code in opforge::Diagnostic::codes() {
         assert!(Run::of(&mut project.command(&["explain", code])).expect(0).stdout.starts_with(&format!("# {code}: ")));
         assert!(this_file.contains(&format!("fn {}", code.replace('-', "_"))), "{code}");

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 use opforge_linkage::{
-    self as linkage, Binding, Class, Cycles, Definition, Dependency, Format, Kind, Layout, Node, Symbols, audit, list,
+    self as linkage, Binding, Class, Cycles, Definition, Dependency, Format, Kind, Layout, Node, Symbols, audit,
 };
 use opforge_manifests::{Document, suggest};
 use opforge_report as formats;
@@ -12,10 +12,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::evidence::{Evidence, trimmed};
 use crate::exports::Exports;
 use crate::objects::Object;
-use crate::project::Project;
-use crate::{ExistingBuild, files, fixes, hazards, read, some, text_of};
+use crate::project::{Generator, Project};
+use crate::{ExistingBuild, files, fixes, gaps, hazards, read, text_of, windows};
 use opforge_planner::configuration::target_of;
-use opforge_planner::diagnostic::{Diagnostic, Fallible, Severity, usage};
+use opforge_planner::diagnostic::{Diagnostic, Fallible, usage};
 use opforge_planner::event::Event;
 use opforge_planner::report::{self, Edge, Report};
 use opforge_planner::reporter::Reporter;
@@ -26,16 +26,25 @@ pub(crate) fn run(existing: &ExistingBuild, reporter: &mut Reporter<'_>) -> Fall
     for (code, deny) in rules {
         reporter.add_rule(code, deny).map_err(|help| usage(format!("there is no diagnostic `{code}`"), help))?;
     }
-    let project = &read::project(&existing.directory, &like.profile)?;
-    let names = || project.targets.iter().map(|target| target.name.as_str());
-    if let Some(name) = like.names.iter().find(|name| !names().any(|known| known == *name)) {
-        return Err(usage(format!("the build has no library or executable `{name}`"), suggest(name, names())));
-    }
+    let mut project = read::project(&existing.directory, &like.profile)?;
     let target = match like.target {
         Some(_) => target_of(like)?,
         None if project.platform.is_windows() => project.platform,
         None => Target { abi: Abi::Msvc, ..project.platform },
     };
+    let mut names: Vec<String> = project.targets.iter().map(|target| target.name.clone()).collect();
+    if project.generator == Generator::CMake && target.is_windows() && target.abi != project.platform.abi {
+        windows::cross(&mut project, target);
+    }
+    names.extend(project.targets.iter().map(|target| target.name.clone()));
+    if let Some(name) = like.names.iter().find(|name| !names.contains(name)) {
+        let help = suggest(name, names.iter().map(String::as_str));
+        return Err(usage(format!("the build has no library or executable `{name}`"), help));
+    }
+    for target in &mut project.targets {
+        target.is_optional &= !like.names.contains(&target.name);
+    }
+    let project = &project;
     let evidence = &Evidence::scan(project, target).with_objects();
     let imports = imports(project);
     let layout = &layout(project, target, &imports);
@@ -57,7 +66,14 @@ pub(crate) fn run(existing: &ExistingBuild, reporter: &mut Reporter<'_>) -> Fall
     let merged = evidence.merged(imports.values().flatten());
     let symbols = by_node(&merged.symbols);
     let (found, exports) = (audit(layout, &symbols, &is_strict), Exports::new(evidence));
-    let context = hazards::Context { evidence, layout, exports: &exports, merged: &merged, audit: &found };
+    let context = hazards::Context {
+        evidence,
+        layout,
+        exports: &exports,
+        merged: &merged,
+        audit: &found,
+        is_itemised: existing.is_itemised,
+    };
     let mut hazards = context.find();
     hazards.extend(files::find(evidence));
     hazards.retain(|hazard| like.names.is_empty() || hazard.libraries.iter().any(|name| like.names.contains(name)));
@@ -73,20 +89,28 @@ pub(crate) fn run(existing: &ExistingBuild, reporter: &mut Reporter<'_>) -> Fall
             Some(&index) => evidence.scanned().locate_in(index, hazard),
             None => Some(hazard),
         };
-        located.into_iter().for_each(|hazard| reporter.diagnose(Diagnostic::of_hazard(hazard, &document)));
+        if let Some(hazard) = located {
+            reporter.diagnose(Diagnostic::of_hazard(hazard, &document));
+        }
     }
-    gaps(evidence).into_iter().for_each(|gap| reporter.diagnose(gap));
+    for gap in gaps::find(evidence) {
+        reporter.diagnose(gap);
+    }
     if let Some((folder, mode)) = &existing.fixes {
         let outcome = fixes::apply(&context, &opforge_base::paths::normalise(folder)?, *mode, like.engine.dry_run)?;
-        outcome.into_iter().for_each(|diagnostic| reporter.diagnose(diagnostic));
+        for diagnostic in outcome {
+            reporter.diagnose(diagnostic);
+        }
     }
-    edges.iter().for_each(|edge| reporter.emit(&Event::Edge(edge.clone())));
+    for edge in &edges {
+        reporter.emit(&Event::Edge(edge.clone()));
+    }
 
     let mut report = Report::of_graph(graph(project, target, layout, found.cycles.clone()), project.top_file().into());
     report.edges = edges;
     report.diagnostics = reporter.diagnostics().to_vec();
     report.sources = project.compiles.len();
-    report.unscanned = compiles().filter(|&compile| evidence.facts(&evidence.native, compile).is_none()).count();
+    report.unscanned = compiles().filter(|&compile| evidence.facts(evidence.scanned(), compile).is_none()).count();
     report.objects = fresh().count();
     Ok(report)
 }
@@ -133,7 +157,7 @@ fn layout(project: &Project, target: Target, imports: &Imports) -> Layout {
         place,
     };
     let own = project.targets.iter().map(|own| {
-        let on_windows = own.windows.links.iter().chain(&own.windows.imports).filter(|_| target.is_windows());
+        let on_windows = own.windows.imports.iter().filter(|_| target.is_windows());
         let linked = own.links.iter().filter(|link| !link.is_whole).map(|link| link.target);
         let outside = own.outside.iter().filter_map(|it| Some(project.targets.len() + imports.get_index_of(&it.name)?));
         let deps = linked.chain(on_windows.filter_map(|name| numbers.get(name).copied())).chain(outside);
@@ -161,12 +185,11 @@ fn layout(project: &Project, target: Target, imports: &Imports) -> Layout {
 /// From the symbols of each compile to those of each node.
 fn by_node(evidence: &Evidence<'_>, imports: &Imports, symbols: &[Symbols]) -> Vec<Vec<Symbols>> {
     let project = evidence.project;
-    let has_gap = |target: usize| project.targets[target].compiles.iter().any(|&compile| evidence.is_blind(compile));
     let own = project.targets.iter().enumerate().map(|(index, target)| {
         let mut symbols: Vec<Symbols> = project.absorbed(index).map(|compile| symbols[compile].clone()).collect();
-        // What could not be read may define what the rest seems to need from elsewhere.
-        if has_gap(index) || target.links.iter().any(|link| has_gap(link.target)) {
-            symbols.iter_mut().flat_map(|it| &mut it.references).for_each(|reference| reference.certain = false);
+        // What a plain build leaves out cannot fail it.
+        for reference in symbols.iter_mut().filter(|_| target.is_optional).flat_map(|it| &mut it.references) {
+            reference.certain = false;
         }
         symbols
     });
@@ -177,78 +200,4 @@ fn by_node(evidence: &Evidence<'_>, imports: &Imports, symbols: &[Symbols]) -> V
         vec![Symbols { source: name.clone(), definitions, ..Symbols::default() }]
     });
     own.chain(imported).collect()
-}
-
-/// What the check could not see, or could not trust.
-fn gaps(evidence: &Evidence<'_>) -> Vec<Diagnostic> {
-    let project = evidence.project;
-    let remark = |severity, message: String, help: &str| {
-        let mut diagnostic = Diagnostic::error("scan", message, Some(help.to_owned()));
-        diagnostic.severity = severity;
-        diagnostic
-    };
-    let mut gaps = Vec::new();
-    let unscanned = project.compiles.iter().zip(&evidence.indices).filter_map(|(compile, index)| {
-        let reason = match index.map(|index| &evidence.native.scan.sources[index].failure) {
-            Some(None) => return None,
-            Some(Some(_)) if project.generated.contains(&compile.source) && !compile.source.exists() => {
-                "it is not generated yet"
-            }
-            Some(Some(failure)) => &failure.message,
-            None if Some(&compile.source) == compile.object.as_ref() => "nothing shows what it is compiled from",
-            None if compile.compiler.is_empty() => {
-                "no compiler's command line could be found in the command that compiles it"
-            }
-            None => "it is not C, C++, SYCL, CUDA or HIP",
-        };
-        Some(format!("{}: {reason}", project.shown(&compile.source)))
-    });
-    let unscanned: Vec<String> = unscanned.collect();
-    if !unscanned.is_empty() {
-        let blind = (0..project.compiles.len()).filter(|&compile| evidence.is_blind(compile)).count();
-        let message = format!("{} of {} could not be scanned", unscanned.len(), some(project.compiles.len(), "source"));
-        let help = match blind {
-            0 => "their objects were read instead, which show what they use but not their macros".to_owned(),
-            _ => format!(
-                "NOTHING is known of {blind} of them: build them and check again, or fail on this with `--deny scan`"
-            ),
-        };
-        let mut gap = remark(Severity::Warning, message, &help);
-        gap.notes = hazards::bounded(unscanned);
-        gaps.push(gap);
-    }
-    gaps.extend(
-        evidence.native.missing_headers("generate them first; a header in the compiler's own folders is never read"),
-    );
-
-    let sources = project.compiles.iter().map(|compile| project.shown(&compile.source)).zip(&evidence.objects);
-    let stale: Vec<&str> =
-        sources.clone().filter(|(_, it)| matches!(it, Object::Stale)).map(|(source, _)| source).collect();
-    if !stale.is_empty() {
-        let message = format!("{} out of date, and not read: {}", some(stale.len(), "object"), list(stale));
-        gaps.push(remark(Severity::Note, message, "their sources were scanned instead; build first for exact results"));
-    }
-    let mut unreadable =
-        sources.filter_map(|(source, it)| if let Object::Unreadable(why) = it { Some((source, why)) } else { None });
-    if let Some((source, reason)) = unreadable.next() {
-        let message =
-            format!("{} could not be read, such as that of {source}: {reason}", some(1 + unreadable.count(), "object"));
-        gaps.push(remark(Severity::Warning, message, "their sources were scanned instead"));
-    }
-    if let Some(file) = &project.reconfigure_for {
-        let message = format!("{} has changed since the build was configured", project.shown(file));
-        gaps.push(remark(
-            Severity::Warning,
-            message,
-            "configure or build again first: this check is of the build as it was",
-        ));
-    }
-    if let Some(name) = &project.configuration {
-        gaps.push(remark(
-            Severity::Note,
-            format!("this is the configuration {name}"),
-            "`--profile NAME` chooses another",
-        ));
-    }
-    gaps
 }

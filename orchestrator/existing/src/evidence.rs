@@ -6,6 +6,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use camino::Utf8Path;
 use indexmap::IndexMap;
 use opforge_linkage::{Binding, Class, Definition, Reference, Symbols, is_mangled, last_identifier, scanned_name};
 use opforge_scan::{self as scan, Facts};
@@ -14,7 +15,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::names::{Spelt, Table, is_table, key};
 use crate::objects::{self, Object};
-use crate::project::{Compile, Generator, Project};
+use crate::project::{Compile, Crossing, Project};
+use crate::text_of;
+use crate::windows::Mirror;
 use opforge_planner::scanned::{Reading, Scanned, template};
 
 pub(crate) struct Evidence<'a> {
@@ -43,26 +46,33 @@ pub(crate) struct Merged {
 
 impl<'a> Evidence<'a> {
     pub(crate) fn scan(project: &'a Project, target: Target) -> Self {
-        let source = |compile: &Compile, platform| {
-            let source = template(&project.directory, platform, compile.language?, &compile.preprocessing);
-            Some(scan::Source { path: compile.source.clone().into(), ..source })
+        let source = |compile: &Compile, platform: Target| {
+            let (path, preprocessing) = match compile.on_target.as_ref().filter(|_| platform == target) {
+                Some(on_target) => (&on_target.source, &on_target.preprocessing),
+                None => (&compile.source, &compile.preprocessing),
+            };
+            let mut source = template(&project.directory, platform, compile.language?, preprocessing);
+            // The headers of installed libraries, such as a test framework's, have macros that hold the project's code.
+            source.include.extend(scan::SYSTEM_DIRECTORIES.iter().filter(|_| cfg!(unix)).map(Into::into));
+            Some(scan::Source { path: path.clone().into(), ..source })
         };
         let mut distinct = IndexMap::new();
-        let indices = project.compiles.iter().map(|compile| {
-            Some(distinct.insert_full((source(compile, project.platform)?, &compile.windows_defines), compile).0)
-        });
-        let indices: Vec<Option<usize>> = indices.collect();
-        let doubted: Vec<bool> = distinct.values().map(|compile| compile.preprocessing.incomplete).collect();
-        let (scan, included) = scan::scan_with_files(&Vec::from_iter(distinct.keys().map(|(it, _)| it.clone())));
+        let mut indices = Vec::new();
+        for compile in &project.compiles {
+            let sources = source(compile, project.platform).zip(source(compile, target));
+            indices.push(sources.map(|sources| distinct.insert_full(sources, compile.preprocessing.incomplete).0));
+        }
+        let doubted: Vec<bool> = distinct.values().copied().collect();
+        let (mut here, there): (Vec<_>, Vec<_>) = distinct.into_keys().unzip();
+        // They show what Linux defines and the target does not.
+        here.extend(project.only_on_linux.iter().filter_map(|compile| source(compile, project.platform)));
+        let (scan, included) = scan::scan_with_files(&here);
         let crossed = (target.abi != project.platform.abi).then(|| {
-            let by_cmake = ["WIN32", "_WINDOWS"].into_iter().filter(|_| project.generator == Generator::CMake);
-            let sources = distinct.values().filter_map(|compile| {
-                let defines = by_cmake.clone().chain(compile.windows_defines.iter().map(String::as_str));
-                let mut source = source(compile, target)?;
-                source.macros.extend(defines.filter(|_| target.is_windows()).map(|it| scan::Macro::Define(it.into())));
-                Some(source)
-            });
-            Scanned::of(&project.root, scan::scan(&Vec::from_iter(sources), &Default::default()), doubted.clone())
+            let mut scan = scan::scan(&there, &Default::default());
+            if let Crossing::Configured(mirror) = &project.crossing {
+                name_originals(&mut scan, mirror);
+            }
+            Scanned::of(&project.root, scan, doubted.clone())
         });
         let native = Scanned::of(&project.root, scan, doubted);
         Self { project, target, native, crossed, indices, included, objects: Vec::new() }
@@ -89,7 +99,17 @@ impl<'a> Evidence<'a> {
 
     /// Whether nothing is known of it.
     pub(crate) fn is_blind(&self, compile: usize) -> bool {
-        self.facts(&self.native, compile).is_none() && self.objects[compile].symbols().is_none()
+        self.facts(self.scanned(), compile).is_none() && self.objects[compile].symbols().is_none()
+    }
+
+    /// Whether one of these compiles is blind, and may define the symbol for all that its text shows.
+    pub(crate) fn may_hide(&self, mut compiles: impl Iterator<Item = usize>, name: &str) -> bool {
+        compiles.any(|compile| {
+            let source = &self.project.compiles[compile].source;
+            let mentions =
+                |text: String| text.contains(last_identifier(&Spelt::of(name).key)) || text.contains("include");
+            self.is_blind(compile) && text_of(source).is_none_or(mentions)
+        })
     }
 
     /// What a scan alone says of a compile.
@@ -112,7 +132,9 @@ impl<'a> Evidence<'a> {
         let mut table = Table::default();
         let mut names: Vec<_> = defined.union(&used).collect();
         names.sort_unstable();
-        names.into_iter().for_each(|name| table.add(name));
+        for name in names {
+            table.add(name);
+        }
 
         let symbols = (0..self.objects.len()).map(|compile| match self.objects[compile].symbols() {
             Some(object) => self.with_device_code(compile, trimmed(object, &used), &table),
@@ -120,11 +142,16 @@ impl<'a> Evidence<'a> {
         });
         let mut merged = Merged { symbols: symbols.collect(), unsure_data: FxHashSet::default() };
         if let Some(crossed) = &self.crossed {
+            for (compile, symbols) in merged.symbols.iter_mut().enumerate().filter(|(_, symbols)| !symbols.scanned) {
+                self.carry_definitions_over(compile, &table, &defined, symbols);
+            }
             let definitions = merged.symbols.iter().flat_map(|symbols| &symbols.definitions);
             let data =
                 definitions.filter(|definition| definition.class != Class::Function && !is_table(&definition.name));
             let data: FxHashSet<String> = data.map(|definition| definition.name.clone()).collect();
-            (0..self.objects.len()).for_each(|compile| self.carry_over(compile, crossed, &table, &data, &mut merged));
+            for compile in 0..self.objects.len() {
+                self.carry_over(compile, crossed, &table, &data, &mut merged);
+            }
         }
         merged
     }
@@ -142,18 +169,12 @@ impl<'a> Evidence<'a> {
 
     /// A scan's symbols, under the names that objects and libraries have for them.
     fn renamed(&self, compile: usize, table: &Table, defined: &FxHashSet<&String>) -> Symbols {
-        let mut symbols = self.scanned_symbols(&self.native, self.project.platform, compile);
-        let aliases =
-            symbols.definitions.iter().filter(|definition| is_mangled(&definition.name)).flat_map(|definition| {
-                let (names, is_sure) = table.find(&Spelt::of(&definition.name));
-                let names = names.into_iter().map(str::to_owned).filter(move |name| is_sure || !defined.contains(name));
-                names.map(move |name| Definition { name, certain: definition.certain && is_sure, ..definition.clone() })
-            });
-        symbols.definitions.extend(aliases.collect::<Vec<_>>());
+        let mut symbols = self.scanned_symbols(self.scanned(), self.target, compile);
+        symbols.definitions.extend(aliases(&symbols.definitions, table, defined));
         let references = std::mem::take(&mut symbols.references).into_iter();
         symbols.references = references.flat_map(|reference| linked(reference, table)).collect();
         // What no source defines may be in a library from outside, or in an object whose source was not scanned.
-        let found = self.facts(&self.native, compile).into_iter().flat_map(|facts| &facts.references);
+        let found = self.facts(self.scanned(), compile).into_iter().flat_map(|facts| &facts.references);
         for found in found.filter(|found| found.candidates.is_empty() && !found.from_device) {
             let known = linked(reference(found), table).into_iter().filter(|it| defined.contains(&it.name));
             symbols.references.extend(known);
@@ -161,7 +182,38 @@ impl<'a> Evidence<'a> {
         symbols
     }
 
-    /// Makes one compile's symbols those of the target platform.
+    /// Takes from an object what only its own platform defines, and adds what only the target does.
+    fn carry_definitions_over(
+        &self,
+        compile: usize,
+        table: &Table,
+        defined: &FxHashSet<&String>,
+        object: &mut Symbols,
+    ) {
+        let (Some(here), Some(there)) = (self.facts(&self.native, compile), self.facts(self.scanned(), compile)) else {
+            return;
+        };
+        let keys = |facts: &Facts| -> FxHashSet<String> {
+            let definitions = facts.definitions.iter().filter(|found| found.kind != scan::Kind::Vtable);
+            definitions.map(|found| key(&found.name)).collect()
+        };
+        let (here, there) = (keys(here), keys(there));
+        if here == there {
+            return;
+        }
+        object.definitions.retain(|definition| {
+            let key = Spelt::of(&definition.name).key;
+            !here.contains(&key) || there.contains(&key)
+        });
+        let mut added = self.scanned_symbols(self.scanned(), self.target, compile).definitions;
+        added.retain(|definition| {
+            definition.binding != Binding::Inline && !here.contains(&Spelt::of(&definition.name).key)
+        });
+        object.definitions.extend(aliases(&added, table, defined));
+        object.definitions.extend(added);
+    }
+
+    /// Makes one compile's uses those of the target platform.
     fn carry_over(
         &self,
         compile: usize,
@@ -172,6 +224,7 @@ impl<'a> Evidence<'a> {
     ) {
         let symbols = &mut merged.symbols[compile];
         let (here, there) = (self.facts(&self.native, compile), self.facts(crossed, compile));
+        let is_configured = self.project.is_configured_for_target();
         let [used_here, used_there] = [here, there].map(|facts| {
             let mut uses = FxHashMap::<String, &scan::Reference>::default();
             uses.extend(facts.iter().flat_map(|facts| &facts.references).map(|found| (key(&found.name), found)));
@@ -182,7 +235,8 @@ impl<'a> Evidence<'a> {
             let (native, found) = (used_here.get(&key), used_there.get(&key));
             if data.contains(&reference.name) {
                 reference.imported = found.is_some_and(|found| found.dllimport || found.visible);
-                if !reference.imported && (found.is_none() || native.is_some_and(|native| native.visible)) {
+                let may_lack_define = !is_configured && native.is_some_and(|native| native.visible);
+                if !reference.imported && (found.is_none() || may_lack_define) {
                     merged.unsure_data.insert(reference.name.clone());
                 }
             }
@@ -191,9 +245,13 @@ impl<'a> Evidence<'a> {
             !is_itaniums && (there.is_none() || native.is_none() || found.is_some())
         });
         let only_there = there.iter().flat_map(|facts| &facts.references).filter(|found| {
-            here.is_some() && !found.candidates.is_empty() && !used_here.contains_key(&key(&found.name))
+            !symbols.scanned
+                && here.is_some()
+                && !found.candidates.is_empty()
+                && !used_here.contains_key(&key(&found.name))
         });
-        symbols.references.extend(only_there.flat_map(|found| linked(reference(found), table)));
+        let only_there: Vec<Reference> = only_there.flat_map(|found| linked(reference(found), table)).collect();
+        symbols.references.extend(only_there);
 
         let singletons = [here, there].into_iter().flatten().flat_map(|facts| &facts.singletons);
         let shared: FxHashSet<&str> =
@@ -203,6 +261,30 @@ impl<'a> Evidence<'a> {
             !is_copy || shared.is_empty() || !shared.contains(last_identifier(&Spelt::of(&definition.name).key))
         });
     }
+}
+
+/// Puts the user's own files in the place of the mirror's.
+fn name_originals(scan: &mut scan::Scan, mirror: &Mirror) {
+    let mut originals = FxHashMap::<Arc<Path>, Arc<Path>>::default();
+    for place in scan.sources.iter_mut().flat_map(Facts::places_mut) {
+        let original = originals.entry(place.file.clone()).or_insert_with_key(|file| match Utf8Path::from_path(file) {
+            Some(file) => mirror.original(file).as_std_path().into(),
+            None => file.clone(),
+        });
+        place.file = original.clone();
+    }
+}
+
+/// A scan's definitions again, under the names by which objects use them.
+fn aliases(definitions: &[Definition], table: &Table, defined: &FxHashSet<&String>) -> Vec<Definition> {
+    let mut aliases = Vec::new();
+    for definition in definitions.iter().filter(|definition| is_mangled(&definition.name)) {
+        let (names, is_sure) = table.find(&Spelt::of(&definition.name));
+        for name in names.into_iter().map(str::to_owned).filter(|name| is_sure || !defined.contains(name)) {
+            aliases.push(Definition { name, certain: definition.certain && is_sure, ..definition.clone() });
+        }
+    }
+    aliases
 }
 
 /// Most of an object is copies of inline functions that nothing else asks for.

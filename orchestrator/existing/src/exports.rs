@@ -8,7 +8,7 @@ use opforge_toolchains::{Abi, Language};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::evidence::Evidence;
-use crate::macros::ExportMacros;
+use crate::macros;
 use crate::names::{Spelt, is_table, key};
 use crate::text_of;
 use opforge_planner::scanned::Scanned;
@@ -18,7 +18,7 @@ pub(crate) enum Verdict {
     Exported,
     /// It has no export macro.
     Unmarked,
-    /// It has one, which with this build's defines is empty on Windows.
+    /// It has one, which is empty on Windows with the defines of the build for Linux.
     Dormant,
     Unknown,
 }
@@ -26,20 +26,20 @@ pub(crate) enum Verdict {
 pub(crate) struct Exports<'a> {
     evidence: &'a Evidence<'a>,
     /// By target.
-    libraries: Vec<OnceCell<Library>>,
-    macros: OnceCell<ExportMacros<'a>>,
+    libraries: Vec<OnceCell<Library<'a>>>,
+    macros: OnceCell<FxHashSet<String>>,
 }
 
-struct Library {
+struct Library<'a> {
     /// What module definitions and `/EXPORT` name, as written and by key.
     listed: [FxHashSet<String>; 2],
     /// Whether any of its sources marks anything; `None` if some could not be looked at.
     has_marks: Option<bool>,
-    /// By compile and key, in the scans for the target and for the build's own platform: whether it is marked.
-    marks: [Marks; 2],
+    /// By compile and key, in the scans for the target and for the build's own platform: its definitions.
+    definitions: [Definitions<'a>; 2],
 }
 
-type Marks = FxHashMap<(usize, String), Vec<(Spelt, bool)>>;
+type Definitions<'a> = FxHashMap<(usize, String), Vec<(Spelt, &'a scan::Definition)>>;
 
 /// The compile that a definition is from.
 pub(crate) fn compile_of(symbols: &opforge_linkage::Symbols) -> Option<usize> {
@@ -115,31 +115,54 @@ impl<'a> Exports<'a> {
             return Verdict::Exported;
         }
         let (library, spelt) = (self.library(provider.node), Spelt::of(&definition.name));
-        let [there, here] = library.marks.each_ref().map(|marks| {
-            let (alike, _) = spelt.among(marks.get(&(compile, spelt.key.clone()))?);
-            Some(alike[0].1).filter(|first| alike.iter().all(|(_, is_marked)| is_marked == first))
+        let [there, here] = library.definitions.each_ref().map(|definitions| {
+            let alike = definitions.get(&(compile, spelt.key.clone())).map(|namesakes| spelt.among(namesakes).0);
+            alike.into_iter().flatten().map(|(_, found)| *found).collect::<Vec<_>>()
         });
+        let is_configured = evidence.project.is_configured_for_target();
+        let may_lack_define = evidence.is_crossed() && !is_configured;
         let is_visible = evidence.project.compiles[compile].hides_symbols() && !definition.hidden;
-        match there.or(library.has_marks.filter(|has_marks| !has_marks)) {
-            Some(true) => Verdict::Exported,
-            Some(false) if evidence.is_crossed() && (here == Some(true) || is_visible) => Verdict::Dormant,
-            Some(false) if evidence.is_crossed() && library.has_marks == Some(false) && self.has_macro(&spelt) => {
+        let marked = there.iter().filter(|found| self.is_marked(found)).count();
+        match there.first() {
+            Some(_) if marked == there.len() => Verdict::Exported,
+            None if library.has_marks != Some(false) => Verdict::Unknown,
+            _ if marked > 0 => Verdict::Unknown,
+            _ if may_lack_define && (is_visible || !here.is_empty() && here.iter().all(|found| found.exported)) => {
                 Verdict::Dormant
             }
-            Some(false) if !self.may_lack_macro(compile) => Verdict::Unmarked,
-            _ => Verdict::Unknown,
+            Some(found) if may_lack_define && library.has_marks == Some(false) && self.has_macro(found) => {
+                Verdict::Dormant
+            }
+            found if self.may_lack_macro(compile, found.copied()) => Verdict::Unknown,
+            _ => Verdict::Unmarked,
         }
     }
 
-    fn has_macro(&self, spelt: &Spelt) -> bool {
-        self.macros.get_or_init(|| ExportMacros::find(self.evidence)).are_on(spelt)
+    fn is_marked(&self, found: &scan::Definition) -> bool {
+        let evidence = self.evidence;
+        let is_exact = evidence.project.is_configured_for_target() || !evidence.is_crossed();
+        match evidence.target.abi {
+            // mingw ignores visibility, and a `dllimport` before a definition.
+            Abi::Mingw if is_exact => found.dllexport,
+            // To MSVC, defining what was declared `dllimport` exports it.
+            _ => found.exported || found.dllimport,
+        }
     }
 
-    /// Whether a header of the project's own was not found, which may be the one that defines the export macro.
-    fn may_lack_macro(&self, compile: usize) -> bool {
-        let Some(facts) = self.evidence.facts(&self.evidence.native, compile) else { return true };
+    fn has_macro(&self, found: &scan::Definition) -> bool {
+        let names = self.macros.get_or_init(|| macros::export_macros(self.evidence));
+        macros::is_on(found, |word| names.contains(word))
+    }
+
+    /// Whether a header that was not found may hold the declaration, or decide a macro that is on it.
+    pub(crate) fn may_lack_macro(&self, compile: usize, found: Option<&scan::Definition>) -> bool {
+        let Some(facts) = self.evidence.facts(self.evidence.scanned(), compile) else { return true };
         let is_generated = |name: &str| self.evidence.project.generated.iter().any(|file| file.ends_with(name));
-        facts.missing_includes.iter().any(|header| !header.system && (!header.angled || is_generated(&header.name)))
+        let is_own = |header: &scan::MissingInclude| !header.system && (!header.angled || is_generated(&header.name));
+        let may_matter = |found: &scan::Definition| {
+            found.declaration == found.place || macros::is_on(found, macros::is_spelt_like_a_macro)
+        };
+        facts.missing_includes.iter().any(is_own) && found.is_none_or(may_matter)
     }
 
     /// The name that the target platform's linker knows it by, if that can be told.
@@ -156,33 +179,33 @@ impl<'a> Exports<'a> {
                 let compile = compile_of(provider.symbols)?;
                 let is_plain = |found: &scan::Definition| found.c_linkage && *found.name == **name;
                 evidence.project.compiles[compile].language == Some(Language::C)
-                    || evidence.facts(&evidence.native, compile)?.definitions.iter().any(is_plain)
+                    || evidence.facts(evidence.scanned(), compile)?.definitions.iter().any(is_plain)
             }
             _ => true,
         };
         is_same.then_some(name)
     }
 
-    fn library(&self, target: usize) -> &Library {
+    fn library(&self, target: usize) -> &Library<'a> {
         self.libraries[target].get_or_init(|| {
             let (evidence, project) = (self.evidence, self.evidence.project);
             let own = &project.targets[target];
             let archives = own.links.iter().map(|link| &project.targets[link.target]);
             let archives = archives.filter(|linked| linked.kind == opforge_linkage::Kind::Static);
             let compiles: Vec<usize> = [own].into_iter().chain(archives).flat_map(|it| it.compiles.clone()).collect();
-            let marks = |scanned: &Scanned| {
+            let marks = |scanned: &'a Scanned| {
                 let mut marks = FxHashMap::<_, Vec<_>>::default();
                 for &compile in &compiles {
                     for found in evidence.facts(scanned, compile).iter().flat_map(|facts| &facts.definitions) {
                         let spelt = Spelt::new(&found.name, &found.signature);
-                        marks.entry((compile, spelt.key.clone())).or_default().push((spelt, is_marked(found)));
+                        marks.entry((compile, spelt.key.clone())).or_default().push((spelt, found));
                     }
                 }
                 marks
             };
             let has_marks = project.absorbed(target).map(|compile| match evidence.objects[compile].symbols() {
                 Some(object) if !evidence.is_crossed() => Some(object.definitions.iter().any(|it| it.marked)),
-                _ => Some(evidence.facts(evidence.scanned(), compile)?.definitions.iter().any(is_marked)),
+                _ => Some(evidence.facts(evidence.scanned(), compile)?.definitions.iter().any(|it| self.is_marked(it))),
             });
             let has_marks: Vec<Option<bool>> = has_marks.collect();
             let texts: Vec<String> = own.windows.definitions.iter().filter_map(|path| text_of(path)).collect();
@@ -198,15 +221,10 @@ impl<'a> Exports<'a> {
                 } else {
                     has_marks.iter().all(Option::is_some).then_some(false)
                 },
-                marks: [marks(evidence.scanned()), marks(&evidence.native)],
+                definitions: [marks(evidence.scanned()), marks(&evidence.native)],
             }
         })
     }
-}
-
-/// Defining what is declared `dllimport` exports it.
-fn is_marked(found: &scan::Definition) -> bool {
-    found.exported || found.dllimport
 }
 
 /// The names that a module definition exports.

@@ -8,13 +8,13 @@ use opforge_linkage::{
     qualified, reachable, readable,
 };
 use opforge_toolchains::Abi;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::evidence::{Evidence, Merged};
 use crate::exports::{Exports, Verdict, compile_of};
-use crate::modified;
 use crate::names::{Spelt, key};
 use crate::project::Generator;
+use crate::{api, imports, modified};
 use opforge_planner::scanned::libc;
 
 /// How many lines one diagnostic may list, and how many diagnostics one cause may give.
@@ -27,6 +27,8 @@ pub(crate) struct Context<'a> {
     pub exports: &'a Exports<'a>,
     pub merged: &'a Merged,
     pub audit: &'a Audit<'a>,
+    /// Each symbol gets a diagnostic of its own, however many there are.
+    pub is_itemised: bool,
 }
 
 type Import<'a> = (&'a Crossing<'a>, Provider<'a>);
@@ -39,21 +41,30 @@ pub(crate) fn bounded(mut lines: Vec<String>) -> Vec<String> {
     lines
 }
 
-fn group<K: Hash + Eq, T>(items: impl Iterator<Item = (K, T)>) -> IndexMap<K, Vec<T>> {
-    let mut groups = IndexMap::<K, Vec<T>>::new();
-    items.for_each(|(key, item)| groups.entry(key).or_default().push(item));
-    groups
+/// Projects declare some of Windows's functions themselves, for old SDKs.
+fn is_like_windows_api(name: &str) -> bool {
+    name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase) && !name.contains('_')
 }
 
-fn is_certain((crossing, provider): &Import<'_>) -> bool {
-    crossing.reference.certain && provider.definition.certain
+fn group<K: Hash + Eq, T>(items: impl Iterator<Item = (K, T)>) -> IndexMap<K, Vec<T>> {
+    let mut groups = IndexMap::<K, Vec<T>>::new();
+    for (key, item) in items {
+        groups.entry(key).or_default().push(item);
+    }
+    groups
 }
 
 impl<'a> Context<'a> {
     pub(crate) fn find(&self) -> Vec<Diagnostic> {
-        let general = self.audit.diagnostics.iter().cloned().map(|hazard| self.reworded(hazard));
-        let links = self.undeclared().chain(self.unresolved()).chain(self.unexported()).chain(self.never_loaded());
-        general.chain(links).collect()
+        let mut hazards: Vec<Diagnostic> =
+            self.audit.diagnostics.iter().cloned().map(|it| self.with_advice(it)).collect();
+        let explained = imports::find(self.evidence, self.exports);
+        // These have the cause of what would otherwise only be unresolved, or not exported.
+        let keys: FxHashSet<String> = explained.iter().filter_map(|it| it.name.as_deref().map(key)).collect();
+        let is_new = |hazard: &Diagnostic| hazard.name.as_deref().is_none_or(|name| !keys.contains(&key(name)));
+        hazards.extend(self.undeclared().chain(self.unresolved().chain(self.unexported()).filter(is_new)));
+        hazards.extend(explained.into_iter().chain(self.never_loaded()).chain(api::find(self)));
+        hazards
     }
 
     /// Each use that a shared library provides for.
@@ -66,6 +77,17 @@ impl<'a> Context<'a> {
         &self.layout.nodes[node].name
     }
 
+    fn is_certain(&self, (crossing, provider): &Import<'_>) -> bool {
+        let (targets, user) = (&self.evidence.project.targets, &self.evidence.project.targets[crossing.user]);
+        // A library that is not linked may not be the provider at all: a source that could not be read may be.
+        let may_be_elsewhere = !provider.declared && {
+            let linked = user.links.iter().map(|link| &targets[link.target]).chain([user]);
+            let compiles = linked.flat_map(|target| target.compiles.iter().copied());
+            user.windows.may_link_more || self.evidence.may_hide(compiles, &crossing.reference.name)
+        };
+        crossing.reference.certain && provider.definition.certain && !may_be_elsewhere
+    }
+
     fn link_help(&self, user: &str, provider: &str) -> String {
         match self.evidence.project.generator {
             Generator::CMake => format!("add `target_link_libraries({user} PRIVATE {provider})`"),
@@ -74,7 +96,13 @@ impl<'a> Context<'a> {
         }
     }
 
-    fn reworded(&self, mut hazard: Diagnostic) -> Diagnostic {
+    /// Linkage's own help speaks of a manifest.
+    fn with_advice(&self, mut hazard: Diagnostic) -> Diagnostic {
+        let targets = &self.evidence.project.targets;
+        let involved: Vec<_> = targets.iter().filter(|target| hazard.libraries.contains(&target.name)).collect();
+        let may_be_linked = hazard.code == Code::DllCycle && involved.iter().any(|it| it.windows.may_link_more);
+        let is_left_out = !involved.is_empty() && involved.iter().all(|target| target.is_optional);
+        hazard = hazard.guess_unless(!may_be_linked && !is_left_out);
         match hazard.code {
             Code::DllCycle => {
                 let is_inside = |node| hazard.libraries.iter().any(|name| name == self.name(node));
@@ -92,7 +120,6 @@ impl<'a> Context<'a> {
                     ),
                     _ => "break the cycle, or make its libraries one".to_owned(),
                 };
-                hazard.notes.iter_mut().for_each(|note| *note = note.replace("the `deps` of", "the links of"));
             }
             Code::InitOrder => {
                 hazard.help = "keep shared state in function-local statics, or make the libraries one".into()
@@ -120,8 +147,9 @@ impl<'a> Context<'a> {
         let mut by_symbol =
             group(uses.iter().map(|(crossing, _)| (readable(&crossing.reference.name), self.name(crossing.user))));
         by_symbol.sort_by(|_, a, _, b| b.len().cmp(&a.len()));
-        let first =
-            uses.iter().min_by_key(|it| (!is_certain(it), by_symbol.get_index_of(&readable(&it.0.reference.name))));
+        let first = uses
+            .iter()
+            .min_by_key(|it| (!self.is_certain(it), by_symbol.get_index_of(&readable(&it.0.reference.name))));
         let first = first.unwrap_or(&uses[0]);
         let users = [first].into_iter().chain(uses).map(|(crossing, _)| self.name(crossing.user));
         let verb = if uses.iter().all(|(other, _)| other.user == first.0.user) { "uses" } else { "use" };
@@ -138,16 +166,21 @@ impl<'a> Context<'a> {
             .symbol(&first.0.reference.name)
             .at(Place { file: first.0.symbols.source.clone(), line: None })
             .notes(bounded(lines.collect()))
-            .guess_unless(is_certain(first))
+            .guess_unless(self.is_certain(first))
     }
 
     fn undeclared(&self) -> impl Iterator<Item = Diagnostic> {
         let is_systems = |name: &str| !is_mangled(name) && libc::defines(name);
-        let uses =
-            self.imports().filter(|(crossing, provider)| !provider.declared && !is_systems(&crossing.reference.name));
+        // On Linux too a program must link all that it uses, so a guess that it does not is most likely wrong.
+        let is_likely = |crossing: &Crossing<'_>| {
+            crossing.reference.certain || self.evidence.project.targets[crossing.user].kind != Kind::Executable
+        };
+        let uses = self.imports().filter(|(crossing, provider)| {
+            !provider.declared && !is_systems(&crossing.reference.name) && is_likely(crossing)
+        });
         group(uses.map(|import| (import.1.node, import))).into_iter().map(|(provider, uses)| {
             let (name, is_windows) = (self.name(provider), self.evidence.target.is_windows());
-            let user = uses.iter().find(|import| is_certain(import)).unwrap_or(&uses[0]).0.user;
+            let user = uses.iter().find(|import| self.is_certain(import)).unwrap_or(&uses[0]).0.user;
             let deps = |node: usize| self.layout.nodes[node].deps.iter().map(|dependency| dependency.node);
             let help = match (reachable(provider, user, deps), self.evidence.project.generator) {
                 (true, Generator::CMake) => format!(
@@ -194,7 +227,7 @@ impl<'a> Context<'a> {
             // Where the others have the macro, each that lacks it is a mistake of its own.
             let symbols = group(uses.iter().map(|import| (readable(&import.1.definition.name), *import)));
             let is_apart = verdict == Verdict::Unmarked && has_marks && symbols.len() <= MOST;
-            let groups = if is_apart { symbols.into_values().collect() } else { vec![uses] };
+            let groups = if is_apart || self.is_itemised { symbols.into_values().collect() } else { vec![uses] };
             let describe = |uses: Vec<Import<'a>>| {
                 let note = is_apart.then(|| format!("it is defined in {}", uses[0].1.symbols.source));
                 let hazard =
@@ -209,8 +242,12 @@ impl<'a> Context<'a> {
     fn never_loaded(&self) -> Option<Diagnostic> {
         let project = self.evidence.project;
         let mut is_idle = vec![false; self.layout.nodes.len()];
-        project.targets.iter().flat_map(|target| &target.links).for_each(|link| is_idle[link.target] = true);
-        self.imports().for_each(|(_, provider)| is_idle[provider.node] = false);
+        for link in project.targets.iter().filter(|target| !target.is_optional).flat_map(|target| &target.links) {
+            is_idle[link.target] = true;
+        }
+        for (_, provider) in self.imports() {
+            is_idle[provider.node] = false;
+        }
         let idle =
             (0..project.targets.len()).filter(|&node| is_idle[node] && project.targets[node].kind == Kind::Shared);
         let idle =
@@ -234,7 +271,6 @@ impl<'a> Context<'a> {
             let definitions = target.compiles.iter().flat_map(|&compile| &self.merged.symbols[compile].definitions);
             holders.extend(definitions.filter(|it| it.binding != Binding::Inline).map(|it| (it.name.as_str(), index)));
         }
-        let is_complete = !(0..project.compiles.len()).any(|compile| evidence.is_blind(compile));
         let open =
             self.audit.crossings.iter().filter(|crossing| crossing.provider.is_none() && !crossing.reference.weak);
         let open = open.filter(|crossing| {
@@ -247,17 +283,21 @@ impl<'a> Context<'a> {
                 modified(&user.file) >= object.and_then(|object| modified(object))
             };
             let is_loaders = !evidence.target.is_windows() && (holder.is_some() || user.kind == Kind::Module);
-            let may_be_elsewhere = holder.is_none() && (!is_complete || self.has_unread_library(crossing.user));
+            let is_lost = self.is_defined_only_on_linux(crossing);
+            let may_be_elsewhere = holder.is_none()
+                && (evidence.may_hide(0..project.compiles.len(), name)
+                    || !is_lost && self.has_unread_library(crossing.user));
             !is_linked
                 && !is_loaders
                 && !may_be_elsewhere
-                && (!has_passed || crossing.symbols.scanned)
+                && (!has_passed || crossing.symbols.scanned || is_lost)
                 && self.is_declared_here(crossing)
         });
         let describe = |(name, uses): (&String, Vec<&Crossing<'_>>)| {
             let first = uses.iter().find(|crossing| crossing.reference.certain).unwrap_or(&uses[0]);
             let (user, holder) =
                 (self.name(first.user), holders.get(name.as_str()).map(|&holder| &project.targets[holder]));
+            let is_lost = self.is_defined_only_on_linux(first);
             let (clause, help) = match holder {
                 Some(holder) if matches!(holder.kind, Kind::Static | Kind::Object) => (
                     format!("`{}` defines, and no shared library holds", holder.name),
@@ -267,6 +307,10 @@ impl<'a> Context<'a> {
                     format!("only `{}` defines, and `{user}` cannot import from that", holder.name),
                     "move it into a shared library".to_owned(),
                 ),
+                None if is_lost => (
+                    "only the build for Linux defines".to_owned(),
+                    "define it for Windows too, or leave its uses out there".to_owned(),
+                ),
                 None => (
                     "nothing that is linked defines".to_owned(),
                     "define it, or link the library that has it".to_owned(),
@@ -274,8 +318,11 @@ impl<'a> Context<'a> {
             };
             let users = uses.iter().map(|crossing| self.name(crossing.user));
             let verb = if uses.iter().all(|other| other.user == first.user) { "uses" } else { "use" };
-            let is_sure = holder.is_some() || !first.symbols.scanned && is_mangled(name);
-            let is_excused = project.targets[first.user].kind == Kind::Module || self.has_unread_library(first.user);
+            let is_sure = holder.is_some() || is_lost || !first.symbols.scanned && is_mangled(name);
+            let own = &project.targets[first.user];
+            let is_excused = own.kind == Kind::Module
+                || own.windows.may_link_more
+                || !is_lost && self.has_unread_library(first.user);
             let message = format!("{} {verb} `{}`, which {clause}", list(users.clone()), readable(name));
             Diagnostic::new(Code::UnresolvedSymbol, Severity::Error, message, help)
                 .libraries(users.chain(holder.map(|holder| holder.name.as_str())))
@@ -284,14 +331,29 @@ impl<'a> Context<'a> {
                 .guess_unless(first.reference.certain && is_sure && !is_excused && evidence.target.is_windows())
         };
         let groups = group(open.map(|crossing| (&crossing.reference.name, crossing)));
-        let more = groups.len().saturating_sub(MOST);
-        let mut hazards: Vec<Diagnostic> = groups.into_iter().take(MOST).map(describe).collect();
-        hazards
-            .last_mut()
-            .filter(|_| more > 0)
-            .into_iter()
-            .for_each(|last| last.notes.push(format!("{more} more symbols are unresolved")));
+        let most = if self.is_itemised { usize::MAX } else { MOST };
+        let more = groups.len().saturating_sub(most);
+        let mut hazards: Vec<Diagnostic> = groups.into_iter().map(describe).collect();
+        hazards.sort_by_key(|hazard| !hazard.certain);
+        hazards.truncate(most);
+        if let Some(last) = hazards.last_mut().filter(|_| more > 0) {
+            last.notes.push(format!("{more} more symbols are unresolved"));
+        }
         hazards.into_iter()
+    }
+
+    /// Whether the same source's use has a definition on Linux, and none in the project as Windows has it.
+    fn is_defined_only_on_linux(&self, crossing: &Crossing<'_>) -> bool {
+        let evidence = self.evidence;
+        let compile = compile_of(crossing.symbols).filter(|_| evidence.project.is_configured_for_target());
+        let Some(compile) = compile else { return false };
+        let wanted = Spelt::of(&crossing.reference.name).key;
+        let [on_linux, on_target] = [&evidence.native, evidence.scanned()].map(|scanned| {
+            let references = evidence.facts(scanned, compile).into_iter().flat_map(|facts| &facts.references);
+            references.filter(|found| key(&found.name) == wanted).collect::<Vec<_>>()
+        });
+        on_linux.iter().any(|found| found.certain && !found.candidates.is_empty())
+            && on_target.iter().any(|found| found.certain && found.candidates.is_empty())
     }
 
     fn has_unread_library(&self, user: usize) -> bool {
@@ -302,10 +364,10 @@ impl<'a> Context<'a> {
 
     fn is_declared_here(&self, crossing: &Crossing<'_>) -> bool {
         let (evidence, spelt) = (self.evidence, Spelt::of(&crossing.reference.name));
-        let facts = compile_of(crossing.symbols).and_then(|compile| evidence.facts(&evidence.native, compile));
+        let facts = compile_of(crossing.symbols).and_then(|compile| evidence.facts(evidence.scanned(), compile));
         let is_own = |found: &opforge_scan::Reference| {
-            found.declaration.as_ref().is_some_and(|place| place.file.starts_with(&evidence.project.root))
-                && !(found.c_linkage && libc::defines(&found.name))
+            found.declaration.as_ref().is_some_and(|place| evidence.project.owns(&place.file))
+                && !(found.c_linkage && (libc::defines(&found.name) || is_like_windows_api(&found.name)))
                 && (crossing.reference.certain || found.candidates.is_empty())
         };
         facts.is_some_and(|facts| facts.references.iter().any(|found| is_own(found) && key(&found.name) == spelt.key))

@@ -1,7 +1,9 @@
 //! Existing CMake and Meson builds: their hazards, the files that mend them, and a manifest in their place.
 //!
-//! `read` turns a build directory into a `Project`. Nothing here starts a process or writes into that directory.
+//! `read` turns a build directory into a `Project`. `windows` has CMake configure a copy of it for Windows.
+//! Nothing here writes into the build directory, or among the sources.
 
+mod api;
 mod check;
 mod cmake;
 mod draft;
@@ -9,12 +11,15 @@ mod evidence;
 mod exports;
 mod files;
 mod fixes;
+mod gaps;
 mod hazards;
+mod imports;
 mod macros;
 mod names;
 mod objects;
 mod project;
 mod read;
+mod windows;
 
 use std::path::{Path, PathBuf};
 
@@ -36,6 +41,8 @@ pub struct ExistingBuild {
     pub directory: PathBuf,
     pub like: Request,
     pub fixes: Option<(PathBuf, Mode)>,
+    /// Each symbol gets a diagnostic of its own, however many there are.
+    pub is_itemised: bool,
 }
 
 impl ExistingBuild {
@@ -46,13 +53,13 @@ impl ExistingBuild {
     /// A manifest for the same targets, to be saved in `folder`.
     pub fn draft(&self, folder: &Path) -> Fallible<Draft> {
         let project = read::project(&self.directory, &self.like.profile)?;
-        Ok(draft::draft(&project, &opforge_base::paths::normalise(folder)?))
+        Ok(draft::draft(project, &opforge_base::paths::normalise(folder)?))
     }
 }
 
 fn text_of(path: &Utf8Path) -> Option<String> {
     let bytes = std::fs::read(Some(path).filter(|path| path.is_file())?).ok()?;
-    Some(String::from_utf8_lossy(&bytes).into_owned())
+    Some(opforge_base::text::decode(&bytes).into_owned())
 }
 
 fn modified(path: &Utf8Path) -> Option<i64> {

@@ -8,6 +8,8 @@ use rustc_hash::FxHashMap;
 pub(crate) struct Spelt {
     /// Its qualified name, without template arguments.
     pub key: String,
+    /// With them, and with no spaces.
+    name: String,
     /// Empty for data and for C linkage.
     signature: String,
 }
@@ -24,6 +26,7 @@ impl Spelt {
         let signature = signature.replace("basic_", "").replace("long long", "long").replace("__int64", "long");
         Self {
             key: key(qualified),
+            name: qualified.replace("long long", "long").replace("__int64", "long").replace(' ', ""),
             signature: signature.replace("uint64_t", "unsigned long").replace("int64_t", "long"),
         }
     }
@@ -36,7 +39,14 @@ impl Spelt {
 
     /// Those of `namesakes` that it may be: the ones with its parameters or, if none has them, all.
     pub(crate) fn among<'a, T>(&self, namesakes: &'a [(Self, T)]) -> (Vec<&'a (Self, T)>, bool) {
-        let alike: Vec<_> = namesakes.iter().filter(|(other, _)| self.resembles(other)).collect();
+        let mut alike: Vec<_> = namesakes.iter().filter(|(other, _)| self.resembles(other)).collect();
+        // Instances of one template differ in their arguments, and overloads may differ only in a type's.
+        let tests: [fn(&Self, &Self) -> bool; 2] = [|a, b| a.name == b.name, |a, b| a.signature == b.signature];
+        for is_same in tests {
+            if alike.iter().any(|(other, _)| is_same(self, other)) {
+                alike.retain(|(other, _)| is_same(self, other));
+            }
+        }
         if alike.is_empty() { (namesakes.iter().collect(), false) } else { (alike, true) }
     }
 }
@@ -65,7 +75,10 @@ impl Table {
         let (found, is_alike) = spelt.among(self.0.get(&spelt.key).map_or(&[][..], Vec::as_slice));
         let count = |spelt: &Spelt| without_arguments(&spelt.signature).matches(',').count();
         let found: Vec<_> = found.into_iter().filter(|(other, _)| is_alike || count(other) == count(spelt)).collect();
-        let is_sure = is_alike && found.iter().all(|(other, _)| other.signature == found[0].0.signature);
+        let is_sure = is_alike
+            && found
+                .iter()
+                .all(|(other, _)| (&other.name, &other.signature) == (&found[0].0.name, &found[0].0.signature));
         (found.into_iter().map(|(_, name)| name.as_str()).collect(), is_sure)
     }
 }

@@ -1,9 +1,12 @@
 //! An existing build, in no generator's terms. Every path is absolute.
 
 use camino::{Utf8Path, Utf8PathBuf};
+use indexmap::IndexMap;
 use opforge_linkage::{Kind, Place};
 use opforge_toolchains::{Language, Preprocessing};
 use rustc_hash::FxHashSet;
+
+use crate::windows::Mirror;
 
 pub(crate) struct Project {
     pub generator: Generator,
@@ -21,10 +24,34 @@ pub(crate) struct Project {
     pub targets: Vec<Target>,
     /// What its other commands write.
     pub generated: FxHashSet<Utf8PathBuf>,
+    /// Those commands.
+    pub custom_commands: Vec<CustomCommand>,
     /// The project's own files that the generator read.
     pub configured_from: Vec<Utf8PathBuf>,
     /// One of those that has changed since.
     pub reconfigure_for: Option<Utf8PathBuf>,
+    /// Each header that it installs, with its path below the installed `include` directory.
+    pub installed: IndexMap<Utf8PathBuf, Utf8PathBuf>,
+    pub crossing: Crossing,
+    /// The compiles that the build has, and the platform that is checked for has not.
+    pub only_on_linux: Vec<Compile>,
+}
+
+pub(crate) struct CustomCommand {
+    pub outputs: Vec<Utf8PathBuf>,
+    pub inputs: Vec<Utf8PathBuf>,
+    /// For a shell in the build directory.
+    pub lines: Vec<String>,
+}
+
+/// What is known of a platform that the build was not configured for.
+pub(crate) enum Crossing {
+    /// None was asked about, or the generator is not CMake.
+    None,
+    /// CMake has configured the project for it, and the targets and compiles are that platform's.
+    Configured(Mirror),
+    /// CMake could not, and said this.
+    Failed(String),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -50,14 +77,20 @@ pub(crate) struct Compile {
     pub flags: Vec<Vec<String>>,
     /// Those that a SYCL compiler hands to another host compiler.
     pub host_flags: Vec<Vec<String>>,
-    /// What CMake would define beside those on Windows.
-    pub windows_defines: Vec<String>,
+    /// What the platform that is checked for compiles, if that is known to differ.
+    pub on_target: Option<OnTarget>,
     /// Some of its arguments could not be worked out.
     pub is_partly_read: bool,
     /// What the build is known to read for it, beside the source.
     pub inputs: Vec<Utf8PathBuf>,
     /// The object is from another command than the present one, or from one that did not finish.
     pub is_disowned: bool,
+}
+
+#[derive(Clone)]
+pub(crate) struct OnTarget {
+    pub source: Utf8PathBuf,
+    pub preprocessing: Preprocessing,
 }
 
 pub(crate) struct Target {
@@ -73,7 +106,10 @@ pub(crate) struct Target {
     pub outside: Vec<Outside>,
     /// The rest of the link line, less what only says how the file is made and found.
     pub link_flags: Vec<String>,
+    pub soname: Option<String>,
     pub windows: OnWindows,
+    /// It is built only if it is asked for by name, as with `EXCLUDE_FROM_ALL`.
+    pub is_optional: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -93,7 +129,7 @@ pub(crate) struct Outside {
     pub is_system: bool,
 }
 
-/// What a target gets on Windows, which a build for Linux shows only in the generator's own input.
+/// What decides a target's exports and imports on Windows.
 #[derive(Default)]
 pub(crate) struct OnWindows {
     /// CMake's `WINDOWS_EXPORT_ALL_SYMBOLS`.
@@ -102,9 +138,9 @@ pub(crate) struct OnWindows {
     pub definitions: Vec<Utf8PathBuf>,
     /// It may have one of those two, under a condition or a name that cannot be worked out.
     pub may_export_more: bool,
-    /// The names of the targets that it links there.
-    pub links: Vec<String>,
-    /// Those that it links through the import libraries of opforge's fragment.
+    /// It may link more than its build for Linux does.
+    pub may_link_more: bool,
+    /// The names of the targets that it links through the import libraries of opforge's fragment.
     pub imports: Vec<String>,
 }
 
@@ -123,10 +159,38 @@ impl Project {
         })
     }
 
+    /// Whether its sources and defines for the platform that is checked for are CMake's own answer.
+    pub(crate) fn is_configured_for_target(&self) -> bool {
+        matches!(self.crossing, Crossing::Configured(_))
+    }
+
+    /// Whether a file is among its sources, or in its build directory.
+    pub(crate) fn owns(&self, file: &std::path::Path) -> bool {
+        file.starts_with(&self.root) || file.starts_with(&self.directory)
+    }
+
     /// A target's compiles, with those of the archives that it takes whole.
     pub(crate) fn absorbed(&self, target: usize) -> impl Iterator<Item = usize> {
         let whole = self.targets[target].links.iter().filter(|link| link.is_whole).map(|link| link.target);
         [target].into_iter().chain(whole).flat_map(|target| &self.targets[target].compiles).copied()
+    }
+}
+
+impl Target {
+    pub(crate) fn new(name: String, kind: Kind, file: Utf8PathBuf) -> Self {
+        Self {
+            name,
+            kind,
+            file,
+            place: Place { file: "build.ninja".to_owned(), line: None },
+            compiles: Vec::new(),
+            links: Vec::new(),
+            outside: Vec::new(),
+            link_flags: Vec::new(),
+            soname: None,
+            windows: OnWindows::default(),
+            is_optional: false,
+        }
     }
 }
 

@@ -37,6 +37,7 @@ codes! {
     ExportLimit = "export-limit",
     SizeLimit = "size-limit",
     PathTooLong = "path-too-long",
+    UnexportedApi = "unexported-api",
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

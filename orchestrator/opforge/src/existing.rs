@@ -22,7 +22,8 @@ pub struct ExistingBuild(opforge_existing::ExistingBuild);
 impl ExistingBuild {
     /// `directory` holds a CMakeCache.txt or a build.ninja.
     pub fn new(directory: impl Into<PathBuf>) -> Self {
-        Self(opforge_existing::ExistingBuild { directory: directory.into(), like: Build::new("").request, fixes: None })
+        let (directory, like) = (directory.into(), Build::new("").request);
+        Self(opforge_existing::ExistingBuild { directory, like, fixes: None, is_itemised: false })
     }
 
     /// Takes the target, the profile, the names, `dry_run`, and what is denied and allowed, from `build`. With no
@@ -42,6 +43,13 @@ impl ExistingBuild {
     /// Has the check report an error unless `folder` holds what [`Self::write_fixes`] would write.
     pub fn verify_fixes(mut self, folder: impl Into<PathBuf>) -> Self {
         self.0.fixes = Some((folder.into(), Mode::Verify));
+        self
+    }
+
+    /// Has the check report each symbol by itself, as a [`Baseline`](crate::Baseline) needs, where it would list many in
+    /// one diagnostic.
+    pub fn itemised(mut self) -> Self {
+        self.0.is_itemised = true;
         self
     }
 

@@ -49,6 +49,7 @@ pub use drop_in::ninja_main;
 pub use existing::ExistingBuild;
 #[cfg(feature = "existing")]
 pub use opforge_existing::Draft;
+pub use opforge_planner::baseline::Baseline;
 #[cfg(feature = "remote")]
 pub use opforge_planner::caching::Remote;
 pub use opforge_planner::caching::{Cache, CacheStatistics};

@@ -4,6 +4,7 @@
 //! The types that the crate `opforge` exports from here are a stable API, but for their `doc(hidden)` members.
 
 mod advice;
+pub mod baseline;
 pub mod caching;
 mod check;
 pub mod clean;

@@ -15,6 +15,8 @@ pub struct Report {
     pub edges: Vec<Edge>,
     /// In the order in which they were reported.
     pub diagnostics: Vec<Diagnostic>,
+    /// Those that a baseline has taken out of `diagnostics`.
+    pub known: Vec<Diagnostic>,
     /// How many sources were looked at.
     pub sources: usize,
     /// How many of those could not be scanned.
@@ -75,7 +77,16 @@ impl Report {
     /// With nothing found yet. `manifest` is the file that describes the project.
     #[doc(hidden)]
     pub fn of_graph(graph: formats::Graph, manifest: PathBuf) -> Self {
-        Self { edges: Vec::new(), diagnostics: Vec::new(), sources: 0, unscanned: 0, objects: 0, graph, manifest }
+        Self {
+            edges: Vec::new(),
+            diagnostics: Vec::new(),
+            known: Vec::new(),
+            sources: 0,
+            unscanned: 0,
+            objects: 0,
+            graph,
+            manifest,
+        }
     }
 
     /// The platform that was checked for, as a triple.
@@ -106,7 +117,7 @@ impl Report {
     /// The diagnostics as a SARIF 2.1.0 log. Paths are relative to the top of the git checkout, as code scanning wants
     /// them, or else to the manifest.
     pub fn to_sarif(&self) -> String {
-        let findings = self.diagnostics.iter().cloned().map(|diagnostic| formats::Finding {
+        let finding = |diagnostic: Diagnostic| formats::Finding {
             severity: match diagnostic.severity {
                 Severity::Error => formats::Severity::Error,
                 Severity::Warning => formats::Severity::Warning,
@@ -120,10 +131,12 @@ impl Report {
             line: diagnostic.line,
             libraries: diagnostic.libraries,
             symbol: diagnostic.symbol,
-        });
+        };
+        let [new, known] =
+            [&self.diagnostics, &self.known].map(|list| Vec::from_iter(list.iter().cloned().map(finding)));
         let folder = self.manifest.parent().unwrap_or(&self.manifest);
         let root = folder.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(folder);
-        formats::sarif(env!("CARGO_PKG_VERSION"), root, &findings.collect::<Vec<_>>())
+        formats::sarif_with_baseline(env!("CARGO_PKG_VERSION"), root, &new, &known)
     }
 
     fn graph(&self) -> formats::Graph {

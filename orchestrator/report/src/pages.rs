@@ -22,6 +22,7 @@ const PAGES: &[(&str, &str)] = pages![
     "export-limit",
     "size-limit",
     "path-too-long",
+    "unexported-api",
 ];
 
 /// Every code that has a page.

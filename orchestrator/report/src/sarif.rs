@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::fingerprint::{fingerprint, hash, subjects};
 use crate::{pages, uri};
 
 const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
@@ -16,16 +17,22 @@ const MANIFEST: &str = "opforge.toml";
 ///
 /// Code scanning refuses a result with no location, so a finding with no file is put on `opforge.toml` in `root`.
 pub fn sarif(tool_version: &str, root: &Path, findings: &[Finding]) -> String {
-    let root = uri::normalize(root);
+    sarif_with_baseline(tool_version, root, findings, &[])
+}
+
+/// As [`sarif`], with the findings that a baseline has. Those are marked as suppressed, so that they stay on record.
+pub fn sarif_with_baseline(tool_version: &str, root: &Path, new: &[Finding], known: &[Finding]) -> String {
+    let (root, findings) = (uri::normalize(root), [new, known].concat());
     let codes: BTreeSet<&str> = findings.iter().map(|finding| finding.code.as_str()).collect();
     let codes = Vec::from_iter(codes);
     let mut seen = HashMap::<u64, usize>::new();
-    let results = findings.iter().map(|finding| {
+    let results = findings.iter().enumerate().map(|(index, finding)| {
         let file = uri::normalize(&root.join(finding.file.as_deref().unwrap_or(Path::new(MANIFEST))));
         let file = file.strip_prefix(&root).unwrap_or(&file);
         let identity = identity(finding, file);
         let occurrence = seen.entry(identity).and_modify(|count| *count += 1).or_insert(1);
-        json!({
+        let subjects = subjects(&finding.code, finding.symbol.as_deref(), &finding.libraries);
+        let mut result = json!({
             "ruleId": finding.code,
             "ruleIndex": codes.partition_point(|code| *code < finding.code.as_str()),
             "level": finding.severity,
@@ -33,7 +40,15 @@ pub fn sarif(tool_version: &str, root: &Path, findings: &[Finding]) -> String {
             "locations": [location(finding, file)],
             "partialFingerprints": { "opforgeFinding/v1": format!("{identity:016x}:{occurrence}") },
             "properties": { "libraries": finding.libraries },
-        })
+        });
+        if pages::page(&finding.code).is_some() {
+            result["partialFingerprints"]["opforgeFinding/v2"] = json!(fingerprint(&finding.code, &subjects[0]));
+        }
+        if index >= new.len() {
+            result["baselineState"] = json!("unchanged");
+            result["suppressions"] = json!([{ "kind": "external" }]);
+        }
+        result
     });
     let rules: Vec<Value> = codes.iter().copied().map(rule).collect();
     let mut run = json!({
@@ -111,8 +126,5 @@ fn identity(finding: &Finding, file: &Path) -> u64 {
         None => finding.libraries.iter().map(String::as_str).collect(),
     };
     let file = uri::of(file);
-    let parts = [finding.code.as_str(), &file].into_iter().chain(subjects);
-    // FNV-1a, since the standard library's hash may change with the compiler.
-    let bytes = parts.flat_map(|part| part.bytes().chain([0]));
-    bytes.fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3))
+    hash([finding.code.as_str(), &file].into_iter().chain(subjects))
 }

@@ -32,3 +32,80 @@ fn a_sycl_compilers_flags_become_keys() {
     project.write("opforge.toml", manifest);
     project.opforge(&["check"]).expect(0);
 }
+
+const STRUCTURED: &str = r##"
+    --- CMakeLists.txt
+    include(GenerateExportHeader)
+    set(CMAKE_DEBUG_POSTFIX d)
+    set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+    configure_file(system.h.in private/system.h)
+    add_executable(maker maker.cpp)
+    add_custom_command(OUTPUT number.h COMMAND maker ${CMAKE_SOURCE_DIR}/number.txt > number.h DEPENDS number.txt)
+    add_custom_command(OUTPUT made.cpp made.h COMMAND sh ${CMAKE_SOURCE_DIR}/make.sh DEPENDS make.sh)
+    add_library(common OBJECT common.cpp)
+    set_target_properties(common PROPERTIES POSITION_INDEPENDENT_CODE ON)
+    add_library(core SHARED core.cpp made.cpp made.h number.h $<TARGET_OBJECTS:common>)
+    if(WIN32)
+      target_sources(core PRIVATE windows.cpp)
+    else()
+      target_sources(core PRIVATE unix.cpp)
+    endif()
+    generate_export_header(core EXPORT_FILE_NAME public/core_export.h)
+    set_target_properties(core PROPERTIES OUTPUT_NAME widget VERSION 3.1.0 SOVERSION 3)
+    target_include_directories(core PUBLIC include ${CMAKE_BINARY_DIR}/public PRIVATE ${CMAKE_BINARY_DIR} ${CMAKE_BINARY_DIR}/private)
+    add_executable(app app.cpp $<TARGET_OBJECTS:common>)
+    target_link_libraries(app core)
+    install(FILES include/core.h ${CMAKE_BINARY_DIR}/public/core_export.h TYPE INCLUDE)
+    --- system.h.in
+    #define SYSTEM "@CMAKE_SYSTEM_NAME@"
+    --- number.txt
+    40
+    --- maker.cpp
+    #include <stdio.h>
+    int main(int, char** words) { int number; return fscanf(fopen(words[1], "r"), "%d", &number) != 1 || printf("#define NUMBER %d\n", number) < 0; }
+    --- make.sh
+    echo 'int made();' > made.h; echo 'int made() { return 1; }' > made.cpp
+    --- include/core.h
+    #include "core_export.h"
+    CORE_EXPORT void show();
+    --- common.cpp
+    int common() { return 1; }
+    --- unix.cpp
+    const char* family() { return "unix"; }
+    --- windows.cpp
+    const char* family() { return "windows"; }
+    --- core.cpp
+    #include <stdio.h>
+    #include "core.h"
+    #include "made.h"
+    #include "number.h"
+    #include "system.h"
+    int common();
+    const char* family();
+    void show() { printf("%s %s %d", SYSTEM, family(), NUMBER + made() + common()); }
+    --- app.cpp
+    #include "core.h"
+    int common();
+    int main() { show(); return common() - 1; }
+    "##;
+
+#[test]
+fn a_draft_needs_nothing_of_the_old_build_directory_on_either_platform() {
+    for generator in ["Ninja", "Unix Makefiles"] {
+        let project = cmake_project(STRUCTURED);
+        project.configure("out", &["-G", generator, "-DCMAKE_BUILD_TYPE=Debug"]);
+        Run::of(&mut project.command(&["init", "--from", "out"])).expect(0);
+        std::fs::remove_dir_all(project.root.join("out")).unwrap();
+        let manifest = project.read("opforge.toml");
+        assert_eq!(manifest.matches("common.cpp").count(), 1, "{manifest}");
+        assert_eq!(project.output_of("app", &[]), "Linux unix 42", "{manifest}");
+        project.write("number.txt", "50");
+        assert_eq!(project.output_of("app", &[]), "Linux unix 52");
+        project.opforge(&["install", "--prefix", "prefix"]).expect(0);
+        assert_eq!(listing(&project.root.join("prefix/include")), ["core.h", "core_export.h"]);
+        assert!(project.root.join("prefix/lib/libwidget.so.3").exists());
+        if generator == "Ninja" {
+            assert_eq!(project.for_target(MINGW).output_of("app", &[]), "Windows windows 52");
+        }
+    }
+}

@@ -64,8 +64,13 @@ fn export_macros_are_read_as_windows_would_have_them() {
         int main() { return Square().sides() + generated + imported + not_imported + by_hand() + for_linux() + forgotten() + depth; }
         "#,
     );
-    let expected = ["data-import not_imported", "missing-export forgotten()", "thread-local-import depth"];
-    finds(&project, &expected, &["missing-export for_linux()"]);
+    let expected = [
+        "data-import not_imported",
+        "missing-export for_linux()",
+        "missing-export forgotten()",
+        "thread-local-import depth",
+    ];
+    finds(&project, &expected, &[]);
     assert_eq!(project.check_from("out", &["--target", LINUX]).expect(0).findings(), [""; 0]);
 }
 
@@ -108,13 +113,13 @@ fn what_cmake_does_only_on_windows_counts() {
         int user() { return all_1() + listed() + never() + perhaps() + below(); }
         "#,
     );
-    finds(&project, &["missing-export never()"], &["missing-export perhaps()"]);
+    finds(&project, &["missing-export never()", "missing-export perhaps()"], &[]);
     // GNU ld exports everything from a DLL that marks nothing.
     project.check_from("out", &["--target", MINGW]).expect(0);
 }
 
 #[test]
-fn a_macro_that_waits_for_a_define_is_a_warning_unless_cmake_shows_the_define() {
+fn a_macro_that_waits_for_a_define_exports_only_if_cmake_gives_the_define() {
     let project = cmake_project(
         r#"
         --- CMakeLists.txt
@@ -144,7 +149,10 @@ fn a_macro_that_waits_for_a_define_is_a_warning_unless_cmake_shows_the_define() 
         int main() { return Shape::sides() + level + forgotten(); }
         "#,
     );
-    finds(&project, &["missing-export forgotten()"], &["data-import level", "missing-export Shape::sides()"]);
+    project.configure("out", &[]);
+    Run::of(&mut project.command(&["check", "--from", "out"]))
+        .expect(1)
+        .says(&["Shape::sides", "which marks nothing for export"]);
     let defines = "set(name ${PROJECT_NAME})\ntarget_compile_definitions(${name} PUBLIC $<$<BOOL:${WIN32}>:CORE_DLL>)\n\
         if(MSVC)\nset_property(TARGET sample APPEND PROPERTY COMPILE_DEFINITIONS CORE_BUILDING=1)\nendif()\n";
     project.write("CMakeLists.txt", project.read("CMakeLists.txt") + defines);

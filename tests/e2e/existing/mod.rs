@@ -1,9 +1,11 @@
 //! `check --from` and `init --from`, on build directories that CMake and Meson configure.
 
+mod baselines;
 mod drafts;
 mod fixes;
 mod freshness;
 mod hazards;
+mod microsoft;
 mod reading;
 mod real_code;
 

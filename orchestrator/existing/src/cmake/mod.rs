@@ -1,4 +1,4 @@
-//! As much of CMake's language as it takes to read a build directory with no `cmake` to run.
+//! As much of CMake's language as it takes to read the files that CMake writes, and the scripts that a build runs.
 
 mod condition;
 mod script;
@@ -7,7 +7,6 @@ mod values;
 
 use camino::Utf8Path;
 
-pub(crate) use condition::holds;
 pub(crate) use script::run_script;
 pub(crate) use syntax::{Command, parse};
 pub(crate) use values::{UNKNOWN, Variables};
@@ -17,11 +16,23 @@ pub(crate) fn read(path: &Utf8Path) -> Vec<Command> {
     parse(&super::text_of(path).unwrap_or_default())
 }
 
-/// The entries of a CMakeCache.txt.
-pub(crate) fn cache(text: &str) -> Variables {
-    let entries = text.lines().filter(|line| !line.starts_with(['#', '/'])).filter_map(|line| {
+#[derive(Clone, Copy)]
+pub(crate) struct CacheEntry<'a> {
+    pub name: &'a str,
+    /// Such as `BOOL`, or `INTERNAL` for what CMake found out.
+    pub kind: &'a str,
+    pub value: &'a str,
+}
+
+/// From the text of a CMakeCache.txt.
+pub(crate) fn cache_entries(text: &str) -> impl Iterator<Item = CacheEntry<'_>> {
+    text.lines().filter(|line| !line.starts_with(['#', '/'])).filter_map(|line| {
         let (key, value) = line.split_once('=')?;
-        Some((key.rsplit_once(':')?.0.to_owned(), value.to_owned()))
-    });
-    Variables::from_iter(entries)
+        let (name, kind) = key.rsplit_once(':')?;
+        Some(CacheEntry { name: name.trim_matches('"'), kind, value })
+    })
+}
+
+pub(crate) fn cache(text: &str) -> Variables {
+    cache_entries(text).map(|entry| (entry.name.to_owned(), entry.value.to_owned())).collect()
 }

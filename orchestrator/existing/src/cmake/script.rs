@@ -209,7 +209,9 @@ impl Script<'_> {
                 (name, Regex::new(from).map_or(UNKNOWN.into(), |from| from.replace_all(&parts.concat(), to).into()))
             }
             ("separate_arguments", &[name]) => (name, text(name).replace(' ', ";")),
-            ("separate_arguments", &[name, _, line]) => (name, crate::read::split(line).concat().join(";")),
+            ("separate_arguments", &[name, _, line]) => {
+                (name, opforge_toolchains::command_line::Shell::HOST.commands(line).concat().join(";"))
+            }
             _ if INERT.contains(&command) => return,
             // Any word may name a variable that it sets.
             _ => {

@@ -1,16 +1,26 @@
 //! What a drafted manifest does not carry over.
 
+use std::path::PathBuf;
+
 use indexmap::IndexSet;
-use opforge_linkage::{Kind, list};
+use opforge_linkage::list;
 use serde_json::Value;
 
 use super::Drafter;
+use super::generators::maker;
 use crate::read::stem;
-use crate::{meson_info, some, text_of};
+use crate::{meson_info, text_of};
 
 impl Drafter<'_> {
-    /// One sentence for each kind of thing. `tests` are those that were left out.
-    pub(super) fn left_out(&self, tests: Vec<&String>) -> Vec<String> {
+    /// One sentence for each kind of thing. `tests` are those that were left out. `failed` has the platforms for which
+    /// CMake was asked in vain, if it `was_asked`.
+    pub(super) fn left_out(
+        &self,
+        tests: &[String],
+        copies: &[(PathBuf, Vec<u8>)],
+        was_asked: bool,
+        failed: &[String],
+    ) -> Vec<String> {
         let project = self.project;
         let mut lines = Vec::new();
         let mut add = |what: &str, names: Vec<String>, advice: &str| {
@@ -20,7 +30,7 @@ impl Drafter<'_> {
         let omitted = project.compiles.iter().filter(|compile| compile.language.is_none());
         add(
             "sources in another language, or whose command could not be read",
-            omitted.map(|compile| self.path(&compile.source)).collect(),
+            omitted.map(|compile| project.shown(&compile.source).to_owned()).collect(),
             "they are not in the manifest",
         );
         let unsure = project.compiles.iter().filter(|compile| compile.is_partly_read);
@@ -30,36 +40,31 @@ impl Drafter<'_> {
             "add them to `flags`",
         );
         add(
-            "the making of generated files",
-            self.generated.iter().map(|file| self.path(file)).collect(),
-            "the manifest reads them from the old build directory until a `[generate.NAME]` makes them",
+            "the making of configured files",
+            copies.iter().filter_map(|(path, _)| Some(path.file_name()?.display().to_string())).collect(),
+            "`init` saves copies in opforge-configured; to make them from templates, see `[generate.NAME]`",
+        );
+        add(
+            "the current directory of generators that run one of the project's programs",
+            self.misplaced.take(),
+            "they now run beside the manifest, so pass them `{{out}}`",
         );
         let is_generators = |file: &camino::Utf8Path| {
             file.iter().any(|part| part == "CMakeFiles" || part.ends_with(".p"))
                 || [None, Some("o"), Some("obj")].contains(&file.extension())
                 || project.targets.iter().any(|target| stem(&target.file) == stem(file))
         };
-        let others = project.generated.iter().filter(|file| !is_generators(file) && !self.generated.contains(*file));
-        let mut others: Vec<String> = others.map(|file| self.path(file)).collect();
+        let is_carried =
+            |file: &camino::Utf8Path| maker(project, file).is_some_and(|it| self.generators.contains_key(&it));
+        let others = project.generated.iter().filter(|file| !is_generators(file) && !is_carried(file));
+        let inside =
+            |file: &camino::Utf8PathBuf| self.in_build(file).map_or(project.shown(file), |it| it.as_str()).to_owned();
+        let mut others: Vec<String> = others.map(inside).collect();
         others.sort();
         add("what other custom commands write", others, "see `[generate.NAME]`");
-        let targets = || project.targets.iter().zip(&self.names).filter(|(target, _)| target.kind != Kind::Object);
-        let file_name = |target: &crate::project::Target| target.file.file_name().unwrap_or("").to_owned();
-        let renamed = targets().filter(|(target, name)| stem(&target.file) != *name);
-        add(
-            "file names that two targets would share",
-            renamed.map(|(it, _)| file_name(it)).collect(),
-            "each file is named after its table",
-        );
-        let versioned = targets().map(|(target, _)| file_name(target)).filter(|name| name.contains(".so."));
-        add("the versions of shared libraries", versioned.collect(), "see `soversion`");
-        let definitions = targets().flat_map(|(target, _)| &target.windows.definitions);
+        let definitions = project.targets.iter().flat_map(|target| &target.windows.definitions);
         add("module definitions", definitions.map(|file| self.path(file)).collect(), "see `exports`");
-        add(
-            "tests that need more than a program and its arguments",
-            tests.into_iter().cloned().collect(),
-            "see `[test.NAME]`",
-        );
+        add("tests that need more than a program and its arguments", tests.to_vec(), "see `[test.NAME]`");
         add("options", self.options(), "the manifest has this build's choices; see `[options]`");
         let compilers = project.compiles.iter().filter(|compile| compile.language.is_some());
         let compilers = compilers.filter_map(|compile| compile.compiler.rsplit(['/', '\\']).next());
@@ -75,10 +80,13 @@ impl Drafter<'_> {
                 "the install rules: `opforge install` copies every target, and the headers in `public.include`".into(),
             );
         }
-        let (targets, triple) = (some(project.targets.len(), "target"), project.platform.triple());
-        lines.push(format!(
-            "all that differs on other platforms and by build type: these are the {targets} of one build for {triple}"
-        ));
+        lines.push(match (was_asked, failed) {
+            (true, []) => "all that differs by build type".to_owned(),
+            (true, _) => {
+                format!("all that differs by build type, and for {}, which CMake could not configure", list(failed))
+            }
+            (false, _) => format!("all that differs by build type, and from {}", project.platform.triple()),
+        });
         lines
     }
 

@@ -1,14 +1,23 @@
 //! A compile's arguments as a manifest's keys.
 
 use camino::Utf8Path;
-use opforge_toolchains::{Language, Macro};
+use indexmap::{IndexMap, IndexSet};
+use opforge_planner::toml_text::{list, quoted};
+use opforge_toolchains::command_line::Shell;
+use opforge_toolchains::{Abi, Language, Macro};
 
 use super::Drafter;
-use crate::project::Compile;
-use crate::read::split;
+use super::generators::maker;
+use super::paths::CONFIGURED;
+use crate::read::is_source;
+use crate::text_of;
 
 /// By how they start: flags that a profile or opforge itself gives.
-const IMPLIED: [&str; 17] = [
+const IMPLIED: [&str; 21] = [
+    "-EHsc=",
+    "-GR=",
+    "-external:W",
+    "-fpch-instantiate",
     "-O",
     "-g0",
     "-g1",
@@ -28,7 +37,7 @@ const IMPLIED: [&str; 17] = [
     "-forward-unknown",
 ];
 /// The keys that take one value.
-const SINGLE: [&str; 8] = ["kind", "each", "exports", "language", "crt", "sycl.host-compiler", "cuda.rdc", "run"];
+const SINGLE: &str = "kind each output exports soversion language crt sycl.host-compiler run stdout configured";
 
 /// One item of a key. A flag and its value stay together.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -47,6 +56,7 @@ impl Entry {
         match self.key.split('.').next().unwrap_or_default() {
             "std" => self.words[0].contains("++") == (language != Language::C),
             "language" => language != Language::C || self.words[0] != "sycl" && self.words[0] != "cuda",
+            "pch" => matches!(language, Language::Cxx | Language::Sycl),
             "c" => language == Language::C,
             "cxx" => language == Language::Cxx,
             "sycl" => language == Language::Sycl,
@@ -59,20 +69,37 @@ impl Entry {
 
 /// A line for each key, in the order in which the keys first come.
 pub(super) fn lines(prefix: &str, entries: &[Entry]) -> String {
-    let mut keys = indexmap::IndexMap::<&str, Vec<&str>>::new();
-    entries.iter().for_each(|entry| keys.entry(&entry.key).or_default().extend(entry.words.iter().map(String::as_str)));
-    let line = |(key, words): (&str, Vec<&str>)| match words[..] {
-        ["true"] if key == "cuda.rdc" => format!("{prefix}{key} = true\n"),
-        [word] if SINGLE.contains(&key) || key == "std" => {
-            format!("{prefix}{key} = {}\n", opforge_planner::toml_text::quoted(word))
-        }
-        _ => format!("{prefix}{key} = {}\n", opforge_planner::toml_text::list(words.into_iter())),
-    };
-    keys.into_iter().map(line).collect()
+    let mut keys = IndexMap::<&str, Vec<&Entry>>::new();
+    for entry in entries {
+        keys.entry(&entry.key).or_default().push(entry);
+    }
+    let words = |entries: &[&Entry]| list(entries.iter().flat_map(|entry| &entry.words).map(String::as_str));
+    let mut text = String::new();
+    for (key, entries) in keys {
+        let value = match (key.rsplit("\".").next().unwrap_or(key), &entries[..]) {
+            ("cuda.rdc", _) => "true".to_owned(),
+            ("command", [_]) if prefix.is_empty() => words(&entries),
+            ("command", _) => {
+                format!("[\n{}]", String::from_iter(entries.chunks(1).map(|it| format!("  {},\n", words(it)))))
+            }
+            (name, [entry]) if SINGLE.split(' ').any(|it| it == name) || name == "std" && prefix.is_empty() => {
+                quoted(&entry.words[0])
+            }
+            _ => words(&entries),
+        };
+        text += &format!("{prefix}{key} = {value}\n");
+    }
+    text
+}
+
+/// The header that CMake writes for `target_precompile_headers`, which includes the others by absolute paths.
+pub(super) fn is_cmakes_pch(file: &Utf8Path) -> bool {
+    file.file_name().is_some_and(|name| name.starts_with("cmake_pch."))
 }
 
 impl Drafter<'_> {
-    pub(super) fn settings(&self, compile: &Compile, language: Language) -> Vec<Entry> {
+    pub(super) fn settings(&self, index: usize, language: Language) -> Vec<Entry> {
+        let compile = &self.project.compiles[index];
         let mut entries = Vec::new();
         let by_extension = match compile.source.extension() {
             Some("c") => Some(Language::C),
@@ -90,43 +117,73 @@ impl Drafter<'_> {
         entries.extend((by_extension != Some(language)).then(|| Entry::new("language", name)));
         let preprocessing = &compile.preprocessing;
         entries.extend(preprocessing.standard.iter().map(|standard| Entry::new("std", published(standard))));
-        let folders = preprocessing.include.iter().filter(|folder| self.is_searched(folder));
-        entries.extend(folders.map(|folder| Entry::new("include", self.path(folder))));
+        entries.extend(self.include_directories(index).into_iter().map(|path| Entry::new("include", path)));
         for edit in &preprocessing.macros {
             match edit {
                 Macro::Define(name)
                     if name == "NDEBUG" || cmakes_own(name).is_some_and(|name| !self.mentioned.contains(name)) => {}
-                Macro::Define(text) => entries.push(Entry::new("defines", text)),
+                Macro::Define(text) => entries.push(Entry::new("defines", self.text(text, None))),
                 Macro::Undefine(name) => entries.push(Entry::new("flags", format!("-U{name}"))),
             }
         }
-        let forced = preprocessing.forced_includes.iter().map(|file| vec!["-include".to_owned(), self.path(file)]);
-        entries.extend(forced.map(|words| Entry { key: "flags".to_owned(), words }));
+        for file in &preprocessing.forced_includes {
+            if !is_cmakes_pch(file) {
+                let option = if self.project.platform.abi == Abi::Msvc { "-FI" } else { "-include" };
+                entries.push(Entry { key: "flags".to_owned(), words: vec![option.to_owned(), self.path(file)] });
+                continue;
+            }
+            for name in text_of(file).unwrap_or_default().lines().filter_map(|line| line.strip_prefix("#include ")) {
+                let name = Utf8Path::new(name.trim_matches(['"', '<', '>']));
+                entries.push(Entry::new("pch", if name.is_absolute() { self.path(name) } else { name.to_string() }));
+            }
+        }
         let flags = compile.flags.iter().map(|words| (own_key, words));
         for (key, words) in flags.chain(compile.host_flags.iter().map(|words| ("flags", words))) {
-            entries.extend(flag(key, words));
+            entries.extend(flag(key, &Vec::from_iter(words.iter().map(|word| self.text(word, None)))));
         }
         let mut seen = rustc_hash::FxHashSet::default();
         entries.retain(|entry| seen.insert(entry.clone()));
         entries
     }
 
-    /// Generators add folders of their own, in which nothing is ever found.
-    fn is_searched(&self, folder: &Utf8Path) -> bool {
-        let holds = |file: &camino::Utf8PathBuf| file.starts_with(folder);
-        !folder.starts_with(&self.project.directory) || self.generated.iter().any(holds)
+    /// One in the build directory becomes that of the copies, and that of each generator whose files the source needs.
+    fn include_directories(&self, index: usize) -> Vec<String> {
+        let (project, compile) = (self.project, &self.project.compiles[index]);
+        let makers: IndexSet<usize> =
+            self.files_of(index).into_iter().filter_map(|file| maker(project, file)).collect();
+        // A header that lay beside a generated source may now lie elsewhere.
+        let own = compile.source.parent().filter(|_| maker(project, &compile.source).is_some());
+        let mut found = Vec::new();
+        for directory in own.into_iter().chain(compile.preprocessing.include.iter().map(|it| it.as_path())) {
+            if self.in_build(directory).is_none() {
+                found.push(self.path(directory));
+            } else if self.copied.borrow().iter().any(|file| file.starts_with(directory)) {
+                found.push(self.below(CONFIGURED, directory));
+            }
+            for maker in makers.iter().filter(|_| directory.starts_with(&project.directory)) {
+                let outputs = &project.custom_commands[*maker].outputs;
+                if outputs.iter().any(|file| file.starts_with(directory) && !is_source(file)) {
+                    found.extend(self.generators.get(maker).map(|name| self.below(name, directory)));
+                }
+            }
+        }
+        found
     }
 }
 
 /// The name of a macro that CMake defines whether or not anything reads it.
 pub(super) fn cmakes_own(define: &str) -> Option<&str> {
-    define.split('=').next().filter(|name| name.ends_with("_EXPORTS") || *name == "CMAKE_INTDIR")
+    define
+        .split('=')
+        .next()
+        .filter(|name| name.ends_with("_EXPORTS") || ["CMAKE_INTDIR", "WIN32", "_WINDOWS"].contains(name))
 }
 
 fn flag(key: &str, words: &[String]) -> Vec<Entry> {
     let name = words[0].strip_prefix('/').map_or(words[0].clone(), |rest| format!("-{rest}"));
     let (name, value) = name.split_once('=').unwrap_or((&name, words.get(1).map_or("", String::as_str)));
     match name {
+        _ if name.starts_with("-Yu") || name.starts_with("-Yc") => Vec::new(),
         "-g" | "-fsycl" | "-ccbin" => Vec::new(),
         _ if IMPLIED.iter().any(|start| format!("{name}=").starts_with(start)) => Vec::new(),
         "-MT" | "-MTd" => vec![Entry::new("crt", "static")],
@@ -144,7 +201,7 @@ fn flag(key: &str, words: &[String]) -> Vec<Entry> {
         "-arch" | "--gpu-architecture" => vec![Entry::new("cuda.archs", value.trim_start_matches("sm_"))],
         // A script may pass a flag and its value as one word.
         _ if words.len() == 1 && name.contains(' ') => {
-            vec![Entry { key: key.to_owned(), words: split(&words[0]).concat() }]
+            vec![Entry { key: key.to_owned(), words: Shell::HOST.arguments(&words[0]) }]
         }
         _ => vec![Entry { key: key.to_owned(), words: words.to_vec() }],
     }

@@ -5,13 +5,19 @@ use std::collections::BTreeSet;
 use camino::Utf8PathBuf;
 use indexmap::{IndexMap, IndexSet};
 use opforge_linkage::Kind;
-use opforge_toolchains::Language;
+use opforge_toolchains::{Abi, Language};
 
 use super::Drafter;
-use super::settings::Entry;
+use super::paths::CONFIGURED;
+use super::settings::{Entry, is_cmakes_pch};
+use crate::project::{Outside, Target};
 
 /// Fewer libraries than this read better as tables of their own.
 const SMALLEST_FAMILY: usize = 3;
+/// CMake links every binary for Windows with these.
+const STANDARD_LIBRARIES: &str = "kernel32 user32 gdi32 winspool shell32 ole32 oleaut32 uuid comdlg32 advapi32";
+/// The keys that say what one library is, and so never go to `[defaults]`.
+const OWN_KEYS: [&str; 4] = ["exports", "output", "soversion", "public.include"];
 
 #[derive(Default)]
 pub(super) struct Table {
@@ -44,8 +50,12 @@ impl Drafter<'_> {
         let compiling = tables.iter().filter(|table| !table.sources.is_empty());
         let mut defaults = common(compiling.map(|table| (&table.entries, table.languages.iter().copied().collect())));
         let is_repeated = |entry: &Entry| tables.iter().filter(|table| table.entries.contains(entry)).count() > 1;
-        defaults.retain(|entry| is_repeated(entry) && entry.key != "exports" && self.may_move(entry));
+        defaults.retain(|entry| is_repeated(entry) && !OWN_KEYS.contains(&&*entry.key) && self.may_move(entry));
         tables.iter_mut().for_each(|table| table.entries.retain(|entry| !defaults.contains(entry)));
+        if self.project.platform.is_windows() && self.includes_windows_h() {
+            let words = STANDARD_LIBRARIES.split(' ').map(|name| self.library_by_name(name)).collect();
+            defaults.push(Entry { key: "link-flags".to_owned(), words });
+        }
         let users: Vec<Vec<usize>> = (0..tables.len()).map(|table| users(&tables, table)).collect();
         self.publish(&mut tables, &users);
         self.add_deps(&mut tables, &users);
@@ -54,10 +64,12 @@ impl Drafter<'_> {
 
     fn table(&self, index: usize) -> Table {
         let (project, target) = (self.project, &self.project.targets[index]);
-        let compiles = target.compiles.iter().map(|&compile| &project.compiles[compile]);
-        let compiles = compiles.filter_map(|compile| Some((compile, compile.language?)));
-        let mut sources: Vec<_> =
-            compiles.map(|(it, language)| (it.source.clone(), self.settings(it, language), language)).collect();
+        let compiles = target.compiles.iter().map(|&index| (index, &project.compiles[index]));
+        let compiles = compiles.filter(|(_, compile)| !is_cmakes_pch(&compile.source));
+        let source = |(index, it): (usize, &crate::project::Compile)| {
+            Some((it.source.clone(), self.settings(index, it.language?), it.language?))
+        };
+        let mut sources: Vec<_> = compiles.filter_map(source).collect();
         // A flag that the sources of one language have is said once for that language.
         let shared =
             |sources: &[(_, Vec<Entry>, Language)]| common(sources.iter().map(|(_, own, it)| (own, vec![*it])));
@@ -75,7 +87,7 @@ impl Drafter<'_> {
         let languages = sources.iter().map(|(.., language)| *language).collect();
         let rest =
             |own: Vec<Entry>| {
-                let own = own.into_iter().filter(|entry| !entries.contains(entry));
+                let own = own.into_iter().filter(|entry| !entries.contains(entry) && entry.key != "pch");
                 own.map(|it| {
                     if ["c.flags", "cxx.flags"].contains(&&*it.key) { Entry { key: "flags".into(), ..it } } else { it }
                 })
@@ -86,13 +98,23 @@ impl Drafter<'_> {
 
         let absorbs = target.links.iter().any(|link| project.targets[link.target].kind == Kind::Static);
         let hides = entries.iter_mut().find(|entry| entry.words == ["-fvisibility=hidden"] && entry.key == "flags");
-        if let Some(hides) = hides.filter(|_| target.kind == Kind::Shared && !absorbs) {
+        if let Some(hides) = hides.filter(|_| target.kind == Kind::Shared && !absorbs && !project.platform.is_windows())
+        {
             *hides = Entry::new("exports", "annotated");
+        } else if target.kind == Kind::Shared && project.platform.is_windows() && self.exports_only_marks(index) {
+            entries.push(Entry::new("exports", "annotated"));
         }
-        let outside = target.outside.iter().filter(|library| !["sycl", "stdc++"].contains(&library.name.as_str()));
-        let outside = outside.filter(|library| !library.name.starts_with("cuda") || !library.is_system);
-        let mut flags =
-            self.link_flags(target).chain(outside.map(|library| self.path(library.word.as_ref()))).peekable();
+        if self.outputs[index] != self.names[index] && target.kind != Kind::Object {
+            entries.push(Entry::new("output", &self.outputs[index]));
+        }
+        let version = target.soname.as_ref().and_then(|soname| soname.split_once(".so."));
+        entries.extend(version.filter(|_| target.kind == Kind::Shared).map(|(_, it)| Entry::new("soversion", it)));
+        for directory in self.public_directories(index) {
+            entries.retain(|entry| *entry != Entry::new("include", &directory) || !self.may_move(entry));
+            entries.push(Entry::new("public.include", directory));
+        }
+        let outside = target.outside.iter().filter_map(|library| self.library(library));
+        let mut flags = self.link_flags(target).map(|flag| self.text(&flag, None)).chain(outside).peekable();
         entries.extend(flags.peek().is_some().then(|| Entry { key: "link-flags".to_owned(), words: flags.collect() }));
 
         let mut uses =
@@ -117,8 +139,54 @@ impl Drafter<'_> {
         }
     }
 
+    fn exports_only_marks(&self, index: usize) -> bool {
+        let (target, evidence) = (&self.project.targets[index], &self.evidence);
+        let facts = self.project.absorbed(index).filter_map(|compile| evidence.facts(&evidence.native, compile));
+        let has_marks = facts.flat_map(|facts| &facts.definitions).any(|definition| definition.dllexport);
+        let is_told = target.link_flags.iter().any(|flag| flag.contains("-export-all-symbols"));
+        has_marks && !is_told && !target.windows.exports_all && target.windows.definitions.is_empty()
+    }
+
+    fn includes_windows_h(&self) -> bool {
+        let mut missing = self.evidence.native.scan.sources.iter().flat_map(|facts| &facts.missing_includes);
+        missing.any(|header| ["windows.h", "winsock2.h"].iter().any(|name| header.name.eq_ignore_ascii_case(name)))
+    }
+
+    /// The directories from which the build installs headers that a library reads.
+    fn public_directories(&self, index: usize) -> IndexSet<String> {
+        let project = self.project;
+        let is_library = matches!(project.targets[index].kind, Kind::Shared | Kind::Static);
+        let mut directories = IndexSet::new();
+        for file in project.absorbed(index).filter(|_| is_library).flat_map(|compile| self.files_of(compile)) {
+            let Some(name) = project.installed.get(file).filter(|name| file.ends_with(name)) else { continue };
+            let Some(directory) = file.ancestors().nth(name.components().count()) else { continue };
+            let maker = super::generators::maker(project, file).and_then(|maker| self.generators.get(&maker));
+            directories.insert(match (maker, self.in_build(directory)) {
+                (Some(name), _) => self.below(name, directory),
+                (None, Some(_)) => self.below(CONFIGURED, directory),
+                (None, None) => self.path(directory),
+            });
+        }
+        directories
+    }
+
+    /// As a link flag. `None` for one that every link has.
+    fn library(&self, library: &Outside) -> Option<String> {
+        let name = library.name.as_str();
+        let is_standard = self.project.platform.is_windows() && STANDARD_LIBRARIES.split(' ').any(|it| it == name);
+        if is_standard || ["sycl", "stdc++"].contains(&name) || name.starts_with("cuda") && library.is_system {
+            return None;
+        }
+        // For another platform, its path is that of Linux's library.
+        Some(if self.is_crossed { self.library_by_name(name) } else { self.path(library.word.as_ref()) })
+    }
+
+    fn library_by_name(&self, name: &str) -> String {
+        if self.project.platform.abi == Abi::Msvc { format!("{name}.lib") } else { format!("-l{name}") }
+    }
+
     /// Less those that only repeat how its sources are compiled.
-    fn link_flags(&self, target: &crate::project::Target) -> impl Iterator<Item = String> {
+    fn link_flags(&self, target: &Target) -> impl Iterator<Item = String> {
         let compiled: IndexSet<&String> =
             target.compiles.iter().flat_map(|&it| self.project.compiles[it].words()).collect();
         let is_repeated =
@@ -195,9 +263,15 @@ impl Drafter<'_> {
                     && self.may_move(entry)
                     && users[table].iter().all(|&user| original[user].contains(entry))
             };
-            let (public, own): (Vec<_>, _) =
+            let (public, own): (Vec<_>, Vec<_>) =
                 std::mem::take(&mut tables[table].entries).into_iter().partition(is_shared);
-            users[table].iter().for_each(|&user| tables[user].entries.retain(|entry| !public.contains(entry)));
+            let is_given = |entry: &Entry| {
+                let as_public = Entry { key: "public.include".to_owned(), words: entry.words.clone() };
+                public.contains(entry) || entry.key == "include" && self.may_move(entry) && own.contains(&as_public)
+            };
+            for &user in &users[table] {
+                tables[user].entries.retain(|entry| !is_given(entry));
+            }
             let public = public.into_iter().map(|entry| Entry { key: format!("public.{}", entry.key), ..entry });
             tables[table].entries = own.into_iter().chain(public).collect();
         }

@@ -1,9 +1,9 @@
 //! Finds the tools that a command runs, behind shells, launchers, CMake scripts and response files.
 
 use camino::{Utf8Path, Utf8PathBuf};
+use opforge_toolchains::command_line::{LAUNCHERS, Shell, expand_response_files};
 
 use super::Step;
-use super::shell::{inside_cmd, split};
 use crate::cmake::{self, UNKNOWN, Variables};
 use crate::text_of;
 
@@ -50,7 +50,7 @@ impl Calls {
 
     fn line(&mut self, step: &Step, directory: &Utf8Path, line: &str, depth: usize) {
         let mut directory = directory.to_owned();
-        for words in split(inside_cmd(line)) {
+        for words in Shell::HOST.commands(inside_cmd(line)) {
             match &words[..] {
                 [cd, .., folder] if cd == "cd" => directory.push(folder),
                 _ => self.command(step, &directory, &words, depth),
@@ -69,7 +69,7 @@ impl Calls {
             ("sh" | "bash" | "dash", ["-c", line, ..]) => self.line(step, directory, line, depth),
             ("cmake", ["-E", "chdir", folder, ..]) => self.command(step, &directory.join(folder), &words[4..], depth),
             ("cmake", ["-E", "env" | "time", ..]) => self.launched(step, directory, &words[3..], depth),
-            ("env" | "ccache" | "sccache" | "distcc" | "icecc" | "buildcache" | "time" | "nice", _) => {
+            (name, _) if LAUNCHERS.contains(&name) || ["env", "time", "nice"].contains(&name) => {
                 self.launched(step, directory, &words[1..], depth)
             }
             ("cmake", ["-E", "cmake_link_script", script, ..]) => {
@@ -86,11 +86,7 @@ impl Calls {
             ("cmake", _) => self.script(step, directory, &texts, depth),
             // It is given a compile, and only lists the modules in it.
             (scanner, _) if scanner.starts_with("clang-scan-deps") => {}
-            _ => {
-                let mut call = Call { directory: directory.to_owned(), words: Vec::new(), incomplete: false };
-                self.unfold(step, &mut call, words, depth);
-                self.calls.extend((!call.words.is_empty()).then_some(call));
-            }
+            _ => self.call(step, directory, words),
         }
     }
 
@@ -119,26 +115,27 @@ impl Calls {
         }
     }
 
-    /// Adds `words` to the call, with each response file replaced by what it holds.
-    fn unfold(&mut self, step: &Step, call: &mut Call, words: &[String], depth: usize) {
-        let mut words = words.iter();
-        while let Some(word) = words.next() {
-            let file = if word == "--options-file" { words.next().map(String::as_str) } else { word.strip_prefix('@') };
-            let Some(file) = file.filter(|file| !file.ends_with(".modmap")) else {
-                call.incomplete |= word.contains(UNKNOWN);
-                call.words.extend((!word.contains(UNKNOWN) && !word.starts_with('@')).then(|| word.clone()));
-                continue;
-            };
+    fn call(&mut self, step: &Step, directory: &Utf8Path, words: &[String]) {
+        let mut words = expand_response_files(words, &mut |file| match &step.response_file {
             // ninja writes its own only while the command runs.
-            let own = step.response_file.as_ref().filter(|(name, _)| Utf8Path::new(name) == file);
-            match own.map(|(_, text)| text.clone()).or_else(|| self.read(call.directory.join(file))) {
-                Some(text) if depth < DEEPEST => self.unfold(step, call, &split(&text).concat(), depth + 1),
-                _ => call.incomplete = true,
-            }
+            Some((name, text)) if Utf8Path::new(name) == file => Some(text.clone()),
+            _ if file.ends_with(".modmap") => Some(String::new()),
+            _ => self.read(directory.join(file)),
+        });
+        let count = words.len();
+        words.retain(|word| !word.contains(UNKNOWN) && !word.starts_with('@') && word != "--options-file");
+        if !words.is_empty() {
+            self.calls.push(Call { directory: directory.to_owned(), incomplete: words.len() < count, words });
         }
     }
 
     fn read(&mut self, path: Utf8PathBuf) -> Option<String> {
         text_of(&path).inspect(|_| self.files.push(path))
     }
+}
+
+/// The line inside `cmd.exe /C "…"`, whose own quotes are not escaped.
+pub(crate) fn inside_cmd(line: &str) -> &str {
+    let inside = line.split_once(" /C \"").filter(|(shell, _)| shell.to_ascii_lowercase().ends_with("cmd.exe"));
+    inside.and_then(|(_, rest)| rest.trim_end().strip_suffix('"')).unwrap_or(line)
 }

@@ -1,18 +1,18 @@
 //! Reads a compiler's command line, in gcc's style or Microsoft's.
 
 use camino::{Utf8Path, Utf8PathBuf};
-use opforge_toolchains::{Language, Macro};
+use opforge_toolchains::Language;
+use opforge_toolchains::command_line::{Role, Shell, preprocessor_option, preprocessor_setting};
 
 use super::calls::{Call, tool};
-use super::shell::split;
 use crate::project::Compile;
 
 /// Options whose value is the next argument.
 const WITH_VALUE: &str = "-o -x -MF -MT -MQ -Xclang -Xlinker -Xassembler -Xpreprocessor -mllvm --param -isysroot --sysroot \
     -target -arch -code -gencode --generate-code -ccbin --compiler-bindir -Xptxas -Xcudafe -Xfatbin -Xnvlink -Xs -fp-model \
-    -Xarch_device -Xarch_host -maxrregcount --threads -diag-suppress -imacros -include-pch -z -u -T -L -l -framework";
+    -Xcompiler -Xarch_device -Xarch_host -maxrregcount --threads -diag-suppress -include-pch -z -u -T -L -l -framework";
 /// By how they start: flags that change the macros or the types in a way that a scan does not follow.
-const OBSCURE: [&str; 8] = ["-march", "-mcpu", "-mavx", "-arch:", "-Wp,", "-imacros", "-fshort-", "-m32"];
+const OBSCURE: [&str; 2] = ["-fshort-", "-m32"];
 /// By how they start: flags that say only where files go.
 const BOOKKEEPING: [&str; 12] = [
     "-MMD",
@@ -62,7 +62,7 @@ pub(super) fn without_version(tool: &str) -> &str {
     tool.trim_end_matches("-posix").trim_end_matches(|c: char| c.is_ascii_digit() || ".-".contains(c))
 }
 
-pub(super) fn is_source(path: &Utf8Path) -> bool {
+pub(crate) fn is_source(path: &Utf8Path) -> bool {
     language_of(path).is_some() || has_extension(path, UNSCANNABLE)
 }
 
@@ -81,7 +81,6 @@ fn language_of(path: &Utf8Path) -> Option<Language> {
 }
 
 pub(super) fn items(mut words: &[String], is_microsoft: bool) -> impl Iterator<Item = Item<'_>> {
-    const PREPROCESSOR: &str = "-D -U -I -include -isystem -iquote -idirafter -imsvc -external:I -FI -Xcompiler";
     let mut has_options = true;
     std::iter::from_fn(move || {
         if let [dashes, rest @ ..] = words
@@ -97,7 +96,8 @@ pub(super) fn items(mut words: &[String], is_microsoft: bool) -> impl Iterator<I
             return Some(Item::File(word));
         }
         let name = format!("-{}", &word[1..]);
-        let is_listed = [WITH_VALUE, PREPROCESSOR].iter().any(|list| list.split(' ').any(|known| known == name));
+        let is_listed = WITH_VALUE.split(' ').any(|known| known == name)
+            || preprocessor_option(name.as_bytes(), false).is_some_and(|(_, joined)| joined.is_empty());
         let has_value = is_listed && !(is_microsoft && name == "-MT") || name.starts_with("-Xsycl-target");
         let own;
         (own, words) = words.split_at(words.len().min(1 + usize::from(has_value)));
@@ -175,25 +175,20 @@ impl Reader<'_> {
 
     fn option(&mut self, name: &str, words: &[String], is_for_host: bool) -> Option<()> {
         let value = |starts: &[&str]| value(name, words, starts);
-        // A script may leave its own quotes around a folder, and nvcc takes `-isystem=FOLDER`.
-        let path = |text: &str| self.call.directory.join(text.trim_start_matches('=').trim_matches('"'));
+        // A script may leave its own quotes around a path.
+        let path = |text: &str| self.call.directory.join(text.trim_matches('"'));
         let preprocessing = &mut self.compile.preprocessing;
-        if let Some(define) = value(&["-D"]) {
-            preprocessing.macros.push(Macro::Define(define.to_owned()));
-        } else if let Some(name) = value(&["-U"]) {
-            preprocessing.macros.push(Macro::Undefine(name.to_owned()));
-        } else if let Some(folder) = value(&["-I", "-iquote"]) {
-            preprocessing.include.push(path(folder));
-        } else if let Some(folder) = value(&["-isystem", "-idirafter", "-imsvc", "-external:I"]) {
-            self.system.push(path(folder));
-        } else if let Some(file) = value(&["-include", "-FI"]).filter(|_| name != "-include-pch") {
-            preprocessing.forced_includes.push(Some(path(file)).filter(|path| path.is_file()).unwrap_or(file.into()));
-        } else if let Some(standard) = value(&["-std=", "--std=", "-std:", "-Qstd="]) {
-            preprocessing.standard = Some(standard.to_owned());
+        if let Some((role, value)) = preprocessor_setting(words) {
+            let is_path = matches!(role, Role::Directory(_)) || role == Role::ForcedInclude && path(value).is_file();
+            preprocessing.add(role, &if is_path { path(value).into() } else { value.to_owned() }, &mut self.system);
         } else if let Some(options) = value(&["-fsycl-host-compiler-options="]).filter(|_| !is_for_host) {
-            self.read(&split(options).concat(), true)?;
+            self.read(&Shell::HOST.arguments(options), true)?;
+        } else if let Some(options) = value(&["-Wp,"]) {
+            let options =
+                options.split(',').filter(|option| ["-D", "-U", "-I"].iter().any(|it| option.starts_with(it)));
+            self.read(&options.map(str::to_owned).collect::<Vec<_>>(), is_for_host)?;
         } else if let Some(options) = value(&["-Xcompiler=", "-Xcompiler"]).filter(|_| !is_for_host) {
-            self.read(&split(&options.replace(',', " ")).concat(), true)?;
+            self.read(&Shell::HOST.arguments(&options.replace(',', " ")), true)?;
         } else if let Some(file) = value(&["-Fo:", "-Fo"]).or(value(&["-o"]).filter(|_| name == "-o")) {
             self.invocation.output = Some(path(file));
         } else if let Some(file) = value(&["-MF"]) {

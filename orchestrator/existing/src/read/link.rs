@@ -9,7 +9,8 @@ use crate::project::Outside;
 
 /// The libraries of the system and of compilers.
 const SYSTEM: &str = "c m dl rt pthread util atomic gomp omp iomp5 stdc++ stdc++fs c++ c++abi gcc gcc_s sycl cudart \
-    cudart_static cudadevrt kernel32 user32 gdi32 winspool shell32 ole32 oleaut32 uuid comdlg32 advapi32 oldnames";
+    cudart_static cudadevrt kernel32 user32 gdi32 winspool shell32 ole32 oleaut32 uuid comdlg32 advapi32 oldnames \
+    bcrypt crypt32 dbghelp iphlpapi mswsock ntdll psapi rpcrt4 secur32 setupapi shlwapi userenv version winmm ws2_32 wsock32";
 /// Linker options, in lower case, that only say how the file is made and found. Those of the first list take a value.
 const PLUMBING: [&str; 2] = [
     "rpath rpath-link soname h major-image-version minor-image-version dependency-file",
@@ -23,6 +24,7 @@ pub(super) struct Linked {
     /// `None` for a link into an object.
     pub kind: Option<Kind>,
     pub import_library: Option<Utf8PathBuf>,
+    pub soname: Option<String>,
     pub definitions: Vec<Utf8PathBuf>,
     /// Each as it is written, and whether it is taken whole.
     pub inputs: Vec<(String, bool)>,
@@ -93,6 +95,7 @@ impl Linked {
         match (name, path) {
             ("out", Some(path)) => self.output = path,
             ("implib" | "out-implib", Some(path)) => self.import_library = Some(path),
+            ("soname" | "h", Some(_)) => self.soname = value.map(str::to_owned),
             ("def", Some(path)) => self.definitions.push(path),
             ("libpath", Some(path)) => self.folders.push(path),
             ("wholearchive", Some(_)) => self.file(value.unwrap_or_default(), true),

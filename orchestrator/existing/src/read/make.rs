@@ -3,7 +3,7 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexMap;
 use opforge_linkage::Kind;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Step, Steps, target_in};
 use crate::{cmake, text_of};
@@ -25,8 +25,31 @@ pub(super) fn steps(directory: &Utf8Path) -> Option<Steps> {
         items.flat_map(|words| words.into_iter().skip(1)).map(|path| directory.join(path)).collect::<Vec<_>>()
     };
     let folders = list("CMAKE_DEPEND_INFO_FILES");
-    let steps = folders.iter().flat_map(|info| rules(directory, &info.with_file_name("build.make")));
+    let wanted = reached_by_default(directory);
+    let steps = folders.iter().flat_map(|info| {
+        let is_optional = !wanted.contains(&info.with_file_name("all"));
+        rules(directory, &info.with_file_name("build.make")).into_iter().map(move |step| Step { is_optional, ..step })
+    });
     Some(Steps { steps: steps.collect(), configured_from: list("CMAKE_MAKEFILE_DEPENDS"), configured: summary })
+}
+
+/// The goals that `all` leads to. A target's own is `all` in its directory.
+fn reached_by_default(directory: &Utf8Path) -> FxHashSet<Utf8PathBuf> {
+    let text = text_of(&directory.join("CMakeFiles/Makefile2")).unwrap_or_default();
+    let mut prerequisites = FxHashMap::<String, Vec<String>>::default();
+    for (goals, inputs) in
+        text.lines().filter(|line| !line.starts_with(['#', '\t'])).filter_map(|it| it.split_once(": "))
+    {
+        for goal in names(goals) {
+            prerequisites.entry(goal).or_default().extend(names(inputs));
+        }
+    }
+    let (mut reached, mut open) = (FxHashSet::default(), vec!["all".to_owned()]);
+    while let Some(goal) = open.pop() {
+        open.extend(prerequisites.remove(&goal).unwrap_or_default());
+        reached.insert(directory.join(goal));
+    }
+    reached
 }
 
 fn rules(directory: &Utf8Path, makefile: &Utf8Path) -> Vec<Step> {

@@ -2,12 +2,12 @@
 
 mod calls;
 mod compile;
+mod installed;
 mod link;
-mod lists;
+pub(crate) mod lists;
 mod make;
 mod meson;
 mod ninja;
-mod shell;
 mod targets;
 
 use std::path::Path;
@@ -15,13 +15,14 @@ use std::path::Path;
 use camino::{Utf8Path, Utf8PathBuf};
 use opforge_linkage::Kind;
 
-use super::project::{Generator, Project};
+use super::project::{Crossing, Generator, Project};
 use super::{cmake, modified, text_of};
 use opforge_base::paths::normalise;
 use opforge_planner::diagnostic::{Fallible, usage};
 
+pub(crate) use calls::inside_cmd;
+pub(crate) use compile::is_source;
 pub(crate) use link::stem;
-pub(crate) use shell::split;
 
 struct Steps {
     steps: Vec<Step>,
@@ -44,6 +45,8 @@ struct Step {
     target: Option<(String, Kind)>,
     /// Its last run had another command, or did not finish.
     is_disowned: bool,
+    /// A build with no arguments does not run it.
+    is_optional: bool,
 }
 
 /// `profile` chooses among the configurations of a directory that has several.
@@ -89,6 +92,10 @@ pub(crate) fn project(directory: &Path, profile: &str) -> Fallible<Project> {
         compiles: Vec::new(),
         targets: Vec::new(),
         generated: Default::default(),
+        custom_commands: Vec::new(),
+        installed: installed::headers(&directory),
+        crossing: Crossing::None,
+        only_on_linux: Vec::new(),
         root,
         directory,
         configuration,
@@ -102,7 +109,7 @@ pub(crate) fn project(directory: &Path, profile: &str) -> Fallible<Project> {
     }
     match (meson, cache) {
         (Some(meson), _) => meson.describe_targets(&mut project),
-        (None, Some(cache)) => lists::describe_targets(&mut project, cache),
+        (None, Some(_)) => lists::place_targets(&mut project),
         (None, None) => {}
     }
     Ok(project)
@@ -129,7 +136,7 @@ fn not_a_build(directory: &Utf8Path, generator: Option<&str>) -> Box<opforge_pla
 }
 
 /// The target in whose own folder CMake keeps `path`.
-fn target_in(path: &str) -> Option<String> {
+pub(crate) fn target_in(path: &str) -> Option<String> {
     let (_, inside) = path.rsplit_once("CMakeFiles")?;
     Some(inside.split(['/', '\\']).nth(1)?.strip_suffix(".dir")?.to_owned())
 }

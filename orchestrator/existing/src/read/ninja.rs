@@ -54,6 +54,7 @@ fn read(directory: &Utf8Path, name: &str) -> Fallible<Steps> {
     let regenerates =
         |statement: &Statement<'_>| ["RERUN_CMAKE", "REGENERATE_BUILD"].contains(&statement.rule().as_str());
     let inputs = |statement: &Statement<'_>| [statement.explicit_inputs(), statement.implicit_inputs()].concat();
+    let wanted = file.reached_by_default();
     let step = |statement: Statement<'_>| {
         let files = inputs(&statement).into_iter().filter(|input| {
             !file.producer(input).is_some_and(|producer| producer.is_phony()) || directory.join(input).is_file()
@@ -71,6 +72,7 @@ fn read(directory: &Utf8Path, name: &str) -> Fallible<Steps> {
             lines: vec![statement.binding("command")],
             response_file: (!response_file.is_empty()).then(|| (response_file, statement.binding("rspfile_content"))),
             target: kind.and_then(|kind| Some((name()?, kind))),
+            is_optional: !wanted[statement.index()],
             is_disowned: has_log && statement.ran_this_command() != Some(true),
         }
     };

@@ -2,7 +2,7 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::{IndexMap, IndexSet};
-use opforge_linkage::{Kind, Place};
+use opforge_linkage::Kind;
 use opforge_toolchains::{Abi, Arch, HeaderReport};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -11,7 +11,7 @@ use super::compile::{self, has_extension, is_source};
 use super::link::{self, Linked, stem};
 use super::{Step, target_in};
 use crate::fixes::PRIVATE_FOLDER;
-use crate::project::{Compile, Link, OnWindows, Project, Target};
+use crate::project::{Compile, CustomCommand, Link, OnWindows, Project, Target};
 use opforge_base::paths::normalise;
 
 /// Gives each file one path. Folders are resolved, each once, and a file that is a link stays one.
@@ -122,11 +122,34 @@ impl<'a> Gatherer<'a> {
             let compiles = sources.into_iter().map(|compile| self.add(compile)).collect();
             let name = declared.map_or_else(|| stem(&file).to_owned(), |(name, _)| name);
             let link_flags = std::mem::take(&mut linked.flags);
-            self.project.targets.push(Target { compiles, link_flags, windows, ..target(name, kind, file) });
+            let (is_optional, soname) = (step.is_optional, linked.soname.take());
+            self.project.targets.push(Target {
+                compiles,
+                link_flags,
+                soname,
+                windows,
+                is_optional,
+                ..Target::new(name, kind, file)
+            });
             self.links.push(linked);
         }
         let is_other = |file: &Utf8PathBuf| !self.compiles.contains_key(file) && !self.targets.contains_key(file);
-        self.others.extend(outputs.into_iter().filter(is_other).map(|file| (file, step)));
+        let outputs: IndexSet<Utf8PathBuf> = outputs.into_iter().filter(is_other).collect();
+        self.others.extend(outputs.iter().map(|file| (file.clone(), step)));
+        if !outputs.is_empty() && step.target.is_none() {
+            self.add_custom_command(step, outputs.into_iter().collect());
+        }
+    }
+
+    fn add_custom_command(&mut self, step: &Step, outputs: Vec<Utf8PathBuf>) {
+        let inputs: Vec<Utf8PathBuf> = step.inputs.iter().map(|path| self.spelling.of(path)).collect();
+        let commands = &mut self.project.custom_commands;
+        // In a Makefile, each output but the first has a rule of its own that only touches it.
+        let is_secondary = step.lines.iter().all(|line| line.contains(" -E touch_nocreate "));
+        match commands.last_mut().filter(|last| is_secondary && inputs.contains(&last.outputs[0])) {
+            Some(primary) => primary.outputs.extend(outputs),
+            None => commands.push(CustomCommand { outputs, inputs, lines: step.lines.clone() }),
+        }
     }
 
     fn add(&mut self, mut compile: Compile) -> usize {
@@ -164,7 +187,9 @@ impl<'a> Gatherer<'a> {
                 self.take_object(places[0].clone(), &mut compiles);
             } else if let Some(target) = places.iter().find_map(|path| self.target_at(path)) {
                 *links.entry(target).or_default() |= *is_whole && self.project.targets[target].kind == Kind::Static;
-            } else if !places.iter().any(|path| path.starts_with(self.project.directory.join(PRIVATE_FOLDER))) {
+            } else if places.iter().any(|path| path.starts_with(self.project.directory.join(PRIVATE_FOLDER))) {
+                self.project.targets[index].windows.imports.extend(places[0].file_stem().map(str::to_owned));
+            } else {
                 outside.extend(linked.outside(word).map(|library| (library.word.clone(), library)));
             }
         }
@@ -223,16 +248,11 @@ impl<'a> Gatherer<'a> {
             let name = target_in(object.as_str()).unwrap_or_else(|| "objects".to_owned());
             groups.entry(name).or_insert((object, Vec::new())).1.push(index);
         }
-        let groups =
-            groups.into_iter().map(|(name, (file, compiles))| Target { compiles, ..target(name, Kind::Object, file) });
+        let groups = groups
+            .into_iter()
+            .map(|(name, (file, compiles))| Target { compiles, ..Target::new(name, Kind::Object, file) });
         self.project.targets.extend(groups);
     }
-}
-
-fn target(name: String, kind: Kind, file: Utf8PathBuf) -> Target {
-    let (compiles, links, outside, link_flags, windows) = Default::default();
-    let place = Place { file: "build.ninja".to_owned(), line: None };
-    Target { name, kind, file, place, compiles, links, outside, link_flags, windows }
 }
 
 /// CMake writes this one during the build, from the others and from the objects.

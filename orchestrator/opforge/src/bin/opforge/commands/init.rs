@@ -1,6 +1,8 @@
 //! `opforge init`.
 
+use std::fs;
 use std::io::Write;
+use std::path::Path;
 use std::process::ExitCode;
 
 use opforge::Error;
@@ -10,10 +12,10 @@ use crate::printing::{print, show};
 
 pub(crate) fn run(options: &Options) -> Result<ExitCode, Error> {
     let draft = match options.existing.open(&options.build(None)) {
-        Some(existing) => existing.draft_manifest(".").map(|draft| (draft.manifest, draft.left_out)),
-        None => opforge::draft_manifest(".").map(|text| (text, Vec::new())),
+        Some(existing) => existing.draft_manifest(".").map(|draft| (draft.manifest, draft.files, draft.left_out)),
+        None => opforge::draft_manifest(".").map(|text| (text, Vec::new(), Vec::new())),
     };
-    let (text, left_out) = draft.inspect_err(|error| show(error.diagnostics()))?;
+    let (text, files, left_out) = draft.inspect_err(|error| show(error.diagnostics()))?;
     if !left_out.is_empty() {
         let _ = writeln!(std::io::stderr(), "not carried over:\n- {}", left_out.join("\n- "));
     }
@@ -21,16 +23,29 @@ pub(crate) fn run(options: &Options) -> Result<ExitCode, Error> {
         print(&text);
         return Ok(ExitCode::SUCCESS);
     }
-    let (message, code) = match std::fs::File::create_new("opforge.toml")
-        .and_then(|mut file| file.write_all(text.as_bytes()))
-    {
-        Ok(()) => ("wrote opforge.toml; read it, and then try `opforge check` and `opforge build`".to_owned(), 0),
-        Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => (
-            "error: opforge.toml exists already\nhelp: `opforge init -n` prints a draft and leaves it alone".to_owned(),
+    // A copy that an earlier draft saved is as good as a new one.
+    let mut files: Vec<_> =
+        files.into_iter().filter(|(path, bytes)| fs::read(path).ok().as_ref() != Some(bytes)).collect();
+    files.push(("opforge.toml".into(), text.into_bytes()));
+    let (message, code) = match files.iter().rev().find(|(path, _)| path.symlink_metadata().is_ok()) {
+        Some((path, _)) => (
+            format!(
+                "error: {} exists already\nhelp: `opforge init -n` prints a draft and leaves it alone",
+                path.display()
+            ),
             2,
         ),
-        Err(error) => (format!("error: cannot write opforge.toml: {error}"), 1),
+        None => match files.iter().try_for_each(|(path, bytes)| create(path, bytes)) {
+            Ok(()) => ("wrote opforge.toml; read it, and then try `opforge check` and `opforge build`".to_owned(), 0),
+            Err(message) => (message, 1),
+        },
     };
     let _ = writeln!(std::io::stderr(), "{message}");
     Ok(ExitCode::from(code))
+}
+
+fn create(path: &Path, bytes: &[u8]) -> Result<(), String> {
+    let file = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::File::create_new(path));
+    file.and_then(|mut file| file.write_all(bytes))
+        .map_err(|error| format!("error: cannot write {}: {error}", path.display()))
 }
