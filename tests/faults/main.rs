@@ -12,3 +12,4 @@ mod stale;
 mod stored_graph;
 #[path = "../e2e/support/mod.rs"]
 mod support;
+mod user_files;

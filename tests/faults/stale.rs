@@ -51,6 +51,8 @@ fn an_output_that_was_changed_or_deleted_is_made_again() {
     project.settles_on("1");
     std::fs::remove_file(project.built("bin/app")).unwrap();
     project.settles_on("1");
+    project.shell("chmod -x build/*/release/bin/app");
+    project.settles_on("1");
 }
 
 #[test]

@@ -13,7 +13,7 @@ use crate::intent::Invocation;
 use crate::looks::noted;
 use crate::{Error, windows, wrappers};
 
-const FORMAT: u32 = 3;
+const FORMAT: u32 = 4;
 
 /// What a compiler driver says when asked to show a compile without running it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -121,9 +121,10 @@ fn sealed(body: &[u8]) -> Vec<u8> {
     [format!("[{checksum},").as_bytes(), body, b"]"].concat()
 }
 
-/// A wrapper may choose its compiler by PATH.
+/// A wrapper may choose its compiler by PATH. Variables may hold secrets, so they are hashed.
 fn key(question: &Invocation) -> String {
-    format!("{:?} {:?} {:?}", question.argv, question.environment, opforge_base::env::var_os("PATH"))
+    let variables = format!("{:?} {:?}", question.environment, opforge_base::env::var_os("PATH"));
+    format!("{:?} {:.16}", question.argv, opforge_base::Digest::of(variables.as_bytes()))
 }
 
 /// All that the command prints, whatever its exit status. One that was killed has not said all.

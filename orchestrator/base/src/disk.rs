@@ -45,6 +45,10 @@ pub trait Disk: Send + Sync {
     fn stamp(&self, path: &Path) -> io::Result<Option<Stamp>>;
     /// False only if it is certain that there is no such folder.
     fn may_have_folder(&self, path: &Path) -> bool;
+    /// Whether the file's mode lets its owner run it. Windows has no such mode.
+    fn is_executable(&self, _path: &Path) -> bool {
+        false
+    }
     fn digest(&self, path: &Path) -> io::Result<Digest>;
     fn read(&self, path: &Path) -> io::Result<Vec<u8>>;
     /// Replaces the file at once, creating its folder.
@@ -143,6 +147,11 @@ impl Disk for RealDisk {
         fs::metadata(path).map_or_else(|error| !is_absence(&error), |metadata| metadata.is_dir())
     }
 
+    #[cfg(unix)]
+    fn is_executable(&self, path: &Path) -> bool {
+        fs::metadata(path).is_ok_and(|metadata| std::os::unix::fs::MetadataExt::mode(&metadata) & 0o100 != 0)
+    }
+
     fn digest(&self, path: &Path) -> io::Result<Digest> {
         let hash = || {
             if is_listing(path) {
@@ -166,7 +175,8 @@ impl Disk for RealDisk {
     fn write(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
         path.parent().map_or(Ok(()), |folder| self.create_folder(folder))?;
         let mut partial = path.as_os_str().to_owned();
-        partial.push("~");
+        // Not `~`, which is how editors name their backups.
+        partial.push(".opforge~");
         let replace = |()| system::displace(path, || fs::rename(&partial, path));
         fs::write(&partial, bytes).and_then(replace).map_err(|error| {
             let _ = fs::remove_file(&partial);

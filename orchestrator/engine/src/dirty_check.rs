@@ -37,7 +37,11 @@ impl<'a> DirtyCheck<'a> {
         {
             return Some(Reason::CommandChanged(change(action, record, state)));
         }
-        self.compare(record, state)
+        let lost_mode = || {
+            let is_lost = record.has_lost_mode(self.disk, &self.files.path(action.name()));
+            is_lost.then(|| Reason::OutputChanged(action.name()))
+        };
+        self.compare(record, state).or_else(lost_mode)
     }
 
     /// Whether the files are still as `record` has them.

@@ -116,10 +116,10 @@ impl Command {
         argv.iter().map(String::as_bytes).chain(values).chain(files.iter().map(|(_, bytes)| &bytes[..]))
     }
 
-    /// Each variable as `NAME=VALUE`, or as `NAME` if it is unset.
+    /// Each variable in a form that may be stored.
     pub(crate) fn variables(&self) -> impl Iterator<Item = String> {
         self.environment.iter().map(|(name, value)| match value {
-            Some(value) => format!("{name}={}", value.display()),
+            Some(value) => concealed(name, value.as_encoded_bytes()),
             None => name.clone(),
         })
     }
@@ -143,6 +143,11 @@ impl<File> Action<File> {
             is_prerequisite: self.is_prerequisite,
         }
     }
+}
+
+/// `NAME HASH`, since the value may be a secret.
+pub(crate) fn concealed(name: &str, value: &[u8]) -> String {
+    format!("{name} {:.16}", Hasher::default().field(name).field(value).finish())
 }
 
 impl Action {

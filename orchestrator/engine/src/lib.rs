@@ -161,6 +161,12 @@ impl Engine {
         Sources { files: self.files.clone(), seen: self.files.sources(graph) }
     }
 
+    /// The files that earlier builds made.
+    pub fn outputs(&self) -> impl Iterator<Item = Arc<Path>> {
+        let outputs = self.state.outputs_where(|_| true).into_iter().flat_map(|(_, outputs)| outputs);
+        outputs.map(|(file, _)| self.files.path(file))
+    }
+
     /// Deletes what earlier builds made in a `wanted` place and `graph` no longer makes. A file that was changed
     /// since is somebody's work, and stays.
     pub fn remove_obsolete(&mut self, graph: &Graph, wanted: impl Fn(&Path) -> bool) -> io::Result<()> {

@@ -50,11 +50,11 @@ impl Change {
         old.or(new).map(|_| Self::Argument { old: old.map(str::to_owned), new: new.map(str::to_owned) })
     }
 
-    /// Each is `NAME=VALUE` or `NAME`.
+    /// Each is as [`Command::variables`](crate::Command::variables) has it.
     pub(crate) fn of_variables(old: &[&str], new: &[String]) -> Option<Self> {
         let come = new.iter().map(String::as_str).find(|word| !old.contains(word));
         let word = come.or_else(|| old.iter().copied().find(|word| !new.iter().any(|new| new == word)))?;
-        word.split('=').next().map(|name| Self::Variable(name.to_owned()))
+        Some(Self::Variable(word.rsplit_once(' ').map_or(word, |(name, _)| name).to_owned()))
     }
 }
 

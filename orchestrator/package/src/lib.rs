@@ -15,7 +15,7 @@ use opforge_planner::outcome::Outcome;
 use opforge_planner::workspace::Workspace;
 
 use files::gather;
-use write::put;
+use package::Package;
 
 /// Returns the files, which a dry run only lists.
 pub fn install(workspace: &Workspace, outcome: &Outcome, prefix: &Path, dry_run: bool) -> Fallible<Vec<PathBuf>> {
@@ -24,10 +24,7 @@ pub fn install(workspace: &Workspace, outcome: &Outcome, prefix: &Path, dry_run:
     let is_dropped = |folder: &str| {
         folder.starts_with('/') && (workspace.project.run_paths.is_some() || outgrown.iter().any(|own| own == folder))
     };
-    for (path, content) in files.iter().filter(|_| !dry_run) {
-        put(&prefix.join(path), content, &is_dropped)?;
-    }
-    Ok(files.keys().map(|path| prefix.join(path)).collect())
+    Ok(write::tree(prefix, Package::new(workspace, outcome).name, &files, &is_dropped, dry_run)?)
 }
 
 /// The folders of bundled libraries, which installed binaries find beside themselves.

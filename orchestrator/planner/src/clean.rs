@@ -8,6 +8,7 @@ use opforge_engine::{Engine, Lock, PlainCommands, RealDisk};
 
 use crate::configuration::locate;
 use crate::error::{Error, ErrorKind};
+use crate::ownership::Guard;
 use crate::paths::Paths;
 use crate::reporter::Reporter;
 use crate::request::Request;
@@ -26,19 +27,22 @@ fn clean(paths: &Paths, request: &Request) -> io::Result<()> {
         return Ok(());
     }
     let Some(_lock) = Lock::acquire(&private.join("lock"), &request.engine.cancel, || {})? else { return Ok(()) };
+    let guard = Guard::open(paths, true)?;
     let mut engine = Engine::open(Arc::new(RealDisk), &private.join("state"))?;
     engine.remove_obsolete(&engine.graph(Arc::new(PlainCommands)), |path| path.starts_with(&directory))?;
-    // Response files and the like have no record, and are known by their names.
+    // Response files and the like are not in the state.
     remove_in(&directory.join("obj"), Paths::is_named_after_object)?;
-    remove_in(&directory.join("link"), |name| name.ends_with(".rsp"))?;
+    remove_in(&directory.join("link"), |name| {
+        name.ends_with(".rsp") && guard.has_claimed(&directory.join("link").join(name))
+    })?;
     // Another build may be waiting on the lock, so its file stays.
     remove_in(&private, |name| name != "lock")?;
-    remove_in(&directory, |name| name == "timings.json")?;
+    remove_in(&directory, |name| name == "timings.json" && guard.has_claimed(&directory.join(name)))?;
     paths.sweep();
     for folder in ["bin", "lib", "link", "obj"] {
         let _ = std::fs::remove_dir(directory.join(folder));
     }
-    Ok(())
+    guard.release_all()
 }
 
 fn remove_in(folder: &Path, is_ours: impl Fn(&str) -> bool) -> io::Result<()> {

@@ -28,7 +28,10 @@ impl Configuration {
         trace.files.insert(document.path().to_owned());
         let root = document.directory();
         let default = || root.join("build").join(target.triple()).join(&request.profile).into();
-        let paths = Paths::new(root, &normalise(&request.build_dir.clone().unwrap_or_else(default))?, target);
+        let mut paths = Paths::new(root, &normalise(&request.build_dir.clone().unwrap_or_else(default))?, target);
+        if request.description.is_none() && document.path().file_name() != Some("opforge.toml") {
+            paths.project = document.path().to_owned();
+        }
         let ToolchainFile { programs, environment, flags, link_flags, .. } = file;
         Ok((document, Self { target, paths, pins: Pins { programs, environment }, flags, link_flags }))
     }

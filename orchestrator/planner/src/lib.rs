@@ -20,6 +20,7 @@ mod event_adapter;
 mod generate;
 pub mod imports;
 pub mod outcome;
+pub mod ownership;
 pub mod paths;
 pub mod pipeline;
 pub mod plan;

@@ -13,6 +13,8 @@ use opforge_toolchains::Target;
 #[derive(Clone, Debug)]
 pub struct Paths {
     pub root: Utf8PathBuf,
+    /// Whom the build directory serves: the root, or a manifest in it that has another name than the usual.
+    pub(crate) project: Utf8PathBuf,
     build: Utf8PathBuf,
     target: Target,
     /// By target, the base name of its files where that is not its own.
@@ -22,7 +24,7 @@ pub struct Paths {
 impl Paths {
     pub fn new(root: &Utf8Path, build_dir: &Utf8Path, target: Target) -> Self {
         let build = build_dir.strip_prefix(root).unwrap_or(build_dir);
-        Self { root: root.to_owned(), build: build.to_owned(), target, outputs: BTreeMap::new() }
+        Self { root: root.to_owned(), project: root.to_owned(), build: build.to_owned(), target, outputs: BTreeMap::new() }
     }
 
     pub fn with_outputs(self, outputs: BTreeMap<String, String>) -> Self {

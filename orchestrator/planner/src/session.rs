@@ -13,6 +13,7 @@ use opforge_engine::{
 use crate::caching::Caches;
 use crate::error::Error;
 use crate::event::Event;
+use crate::ownership::Guard;
 use crate::paths::Paths;
 use crate::reporter::Reporter;
 use crate::request::Request;
@@ -40,6 +41,7 @@ pub struct BuildSession {
 
 struct Records {
     engine: Engine,
+    guard: Arc<Guard>,
     path: PathBuf,
     /// How the file stood when the lock was last given up.
     left: Option<Stamp>,
@@ -101,8 +103,8 @@ impl BuildSession {
         let records = match self.records.take() {
             Some(records) => records,
             None => {
-                let path = private("state");
-                Records { engine: Engine::open(Arc::new(RealDisk), &path)?, path, left: None, graph: None }
+                let (path, guard) = (private("state"), Guard::open(paths, self.options.dry_run)?);
+                Records { engine: Engine::open(guard.clone(), &path)?, guard, path, left: None, graph: None }
             }
         };
         let (session, records) = (self.session.insert(session), self.records.insert(records));
@@ -112,9 +114,11 @@ impl BuildSession {
     /// Writes and reports the times of what has run, if they were asked for.
     pub fn report_timings(&mut self, paths: &Paths, reporter: &mut Reporter<'_>) -> io::Result<()> {
         let is_due = self.options.timeline && !self.options.dry_run && !self.options.supersede.is_set();
-        let Some(session) = self.session.as_mut().filter(|_| is_due) else { return Ok(()) };
+        let Some((session, records)) = self.session.as_mut().zip(self.records.as_ref()).filter(|_| is_due) else {
+            return Ok(());
+        };
         let timings = Timings::new(paths.build_dir().join("timings.json").into(), self.began, &session.take_spans());
-        RealDisk.write(timings.path(), timings.trace().as_bytes())?;
+        records.guard.write(timings.path(), timings.trace().as_bytes())?;
         reporter.emit(&Event::Timings(timings));
         Ok(())
     }
@@ -223,7 +227,8 @@ impl Entered<'_> {
 
     /// Deletes the `wanted` files that earlier builds made and the last graph does not.
     pub fn remove_obsolete(&mut self, wanted: impl Fn(&std::path::Path) -> bool) -> io::Result<()> {
-        let Records { engine, graph, .. } = self.records;
-        graph.as_ref().map_or(Ok(()), |graph| engine.remove_obsolete(graph, wanted))
+        let Records { engine, guard, graph, .. } = self.records;
+        graph.as_ref().map_or(Ok(()), |graph| engine.remove_obsolete(graph, wanted))?;
+        guard.release_absent()
     }
 }

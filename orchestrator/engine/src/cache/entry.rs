@@ -1,5 +1,6 @@
 //! What a store holds. An entry is a BLAKE3 hash of its key and its value, and then the value in postcard's encoding.
 
+use std::borrow::Cow;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Scope, Store};
-use opforge_base::{Digest, Hasher};
+use opforge_base::{Digest, Hasher, is_listing, listing};
 
 /// Part of every key. Raise it with any change to an entry, or to what a key must cover.
 pub(super) const FORMAT: &str = "opforge-cache 1";
@@ -30,15 +31,25 @@ pub(crate) struct Product {
     pub peak_memory: u64,
 }
 
+/// `path` from `directory`, unless it lies outside. A directory's listing stays one.
+pub(super) fn relative<'a>(path: &'a Path, directory: &Path) -> Cow<'a, Path> {
+    match path.strip_prefix(directory) {
+        Ok(rest) if is_listing(path) => listing(rest).into(),
+        Ok(rest) => rest.into(),
+        Err(_) => path.into(),
+    }
+}
+
 impl Places {
     /// `None` if a path is not UTF-8.
     pub(super) fn new<'a>(directory: &Path, scope: Scope, paths: impl Iterator<Item = &'a Path>) -> Option<Self> {
-        let mut last = "";
+        let mut last = String::new();
         let paths = paths.map(|path| {
-            let text = path.strip_prefix(directory).unwrap_or(path).to_str()?;
-            let pairs = text.chars().zip(std::mem::replace(&mut last, text).chars());
+            let text = relative(path, directory).to_str()?.to_owned();
+            let pairs = text.chars().zip(last.chars());
             let shared = pairs.take_while(|(one, other)| one == other).map(|(one, _)| one.len_utf8()).sum();
-            Some((shared, text[shared..].to_owned()))
+            last = text;
+            Some((shared, last[shared..].to_owned()))
         });
         Some(Self { is_bound: scope < Scope::Anywhere, paths: paths.collect::<Option<_>>()? })
     }
@@ -84,9 +95,12 @@ impl<'de> Deserialize<'de> for Product {
 
 /// `None` if it is missing, damaged, or was made for another key.
 pub(super) fn get<T: DeserializeOwned>(store: &dyn Store, key: Digest) -> Option<T> {
-    let bytes = store.get(key)?;
-    let (_, value) = bytes.split_first_chunk().filter(|&(found, value)| *found == seal(key, value))?;
-    postcard::from_bytes(value).ok()
+    postcard::from_bytes(unseal(key, &store.get(key)?)?).ok()
+}
+
+pub(super) fn unseal(key: Digest, bytes: &[u8]) -> Option<&[u8]> {
+    let (found, value) = bytes.split_first_chunk()?;
+    (*found == seal(key, value)).then_some(value)
 }
 
 pub(super) fn put(store: &dyn Store, key: Digest, value: &impl Serialize) {

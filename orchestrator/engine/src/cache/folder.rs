@@ -1,21 +1,22 @@
 //! A store in a folder of this machine, which several builds may use at once.
 //!
 //! ```text
-//! v1/statistics file     the size and the counts
+//! v1/ledger     the size and the counts
 //! v1/3f/3f09…   an entry, dated by its last use
 //! ```
 //!
 //! An entry gets its name by a rename, so it is whole or absent. Nothing is synced, since a torn one is only a miss.
+//! Only files that are named as entries are ever removed, and a `v1` that is somebody else's is not touched at all.
 
-use std::fs::{self, File};
+use std::fs::{self, DirEntry, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::SystemTime;
 
-use super::statistics::StatisticsFile;
-use super::{CacheEvent, Store};
+use super::statistics::{self, StatisticsFile};
+use super::{CacheEvent, Store, entry};
 use opforge_base::Digest;
 use opforge_base::naming;
 
@@ -69,12 +70,19 @@ impl Folder {
     }
 
     fn is_usable(&self) -> bool {
-        *self.is_usable.get_or_init(|| self.create().is_ok())
+        let create = || self.create().inspect_err(|error| tracing::debug!("the local cache is not used: {error}"));
+        *self.is_usable.get_or_init(|| create().is_ok())
     }
 
     /// Whoever can write here decides what gets linked, and whoever can read sees the code.
     fn create(&self) -> io::Result<()> {
         create_private(&self.root).map_err(|error| naming("create", &self.root, &error))?;
+        if !self.is_a_cache() {
+            return Err(io::Error::other(format!(
+                "{} was not made by opforge, and is left alone",
+                self.root.display()
+            )));
+        }
         #[cfg(unix)]
         {
             use std::os::unix::fs::{MetadataExt, PermissionsExt};
@@ -90,15 +98,42 @@ impl Folder {
         Ok(())
     }
 
+    /// An intact ledger shows that it is. Otherwise it must hold nothing but what a cache would, whole or damaged.
+    fn is_a_cache(&self) -> bool {
+        let ledger = fs::read(self.root.join(statistics::NAME)).ok();
+        if ledger.as_deref().is_some_and(statistics::is_intact) {
+            return true;
+        }
+        let mut has_shards = false;
+        for shard in list(&self.root).filter(|entry| entry.file_name() != statistics::NAME) {
+            if !is_shard(&shard) || !list(&shard.path()).all(|file| is_entry(&shard, &file)) {
+                return false;
+            }
+            has_shards = true;
+        }
+        // Another build may have made the ledger since it was looked for.
+        let has_ledger = self.root.join(statistics::NAME).exists();
+        match (has_shards, has_ledger) {
+            (false, _) => ledger.is_none_or(|bytes| bytes.is_empty()),
+            (true, true) => true,
+            // Other programs name files after hashes too, but only an entry of ours holds its own seal.
+            (true, false) => self.entries().next().is_none() || self.entries().any(|file| is_sealed(&file)),
+        }
+    }
+
+    fn entries(&self) -> impl Iterator<Item = DirEntry> {
+        list(&self.root)
+            .filter(is_shard)
+            .flat_map(|shard| list(&shard.path()).filter(move |file| is_entry(&shard, file)))
+    }
+
     fn path(&self, key: Digest) -> PathBuf {
         self.root.join(format!("{key:.2}")).join(key.to_string())
     }
 
     /// Measures the folder anew. What killed builds left ages like the rest.
     fn shrink(&self, file: &mut StatisticsFile, bytes: u64) {
-        let list = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten();
-        let shards = list(&self.root).filter(|shard| shard.file_type().is_ok_and(|kind| kind.is_dir()));
-        let files = shards.flat_map(|shard| list(&shard.path())).filter_map(|file| {
+        let files = self.entries().filter_map(|file| {
             let metadata = file.metadata().ok()?;
             Some((metadata.modified().ok()?, metadata.len().next_multiple_of(BLOCK).max(BLOCK), file.path()))
         });
@@ -156,6 +191,33 @@ impl Store for Folder {
             let _ = file.save();
         }
     }
+}
+
+fn list(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten()
+}
+
+fn is_hexadecimal(text: &str, length: usize) -> bool {
+    text.len() == length && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+}
+
+fn is_shard(entry: &DirEntry) -> bool {
+    is_hexadecimal(&entry.file_name().to_string_lossy(), 2) && entry.file_type().is_ok_and(|kind| kind.is_dir())
+}
+
+/// Whether the file is named as an entry of that shard, or as one that a killed build left half written.
+fn is_entry(shard: &DirEntry, file: &DirEntry) -> bool {
+    let name = file.file_name();
+    let name = name.to_string_lossy();
+    let (key, writer) = name.split_once('.').unwrap_or((&name, ""));
+    is_hexadecimal(key, 64)
+        && shard.file_name() == key[..2]
+        && writer.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-')
+}
+
+fn is_sealed(file: &DirEntry) -> bool {
+    let Ok(key) = blake3::Hash::from_hex(file.file_name().as_encoded_bytes()) else { return false };
+    fs::read(file.path()).is_ok_and(|bytes| entry::unseal(Digest(key.into()), &bytes).is_some())
 }
 
 fn create_private(path: &Path) -> io::Result<()> {

@@ -8,6 +8,8 @@ use std::time::{Duration, Instant};
 use super::folder::private_file;
 use opforge_base::naming;
 
+pub(super) const NAME: &str = "ledger";
+
 /// A holder that was stopped, as by Ctrl-Z, must not stop every other build.
 const PATIENCE: Duration = Duration::from_secs(2);
 
@@ -22,7 +24,7 @@ pub(super) struct StatisticsFile {
 
 impl StatisticsFile {
     pub(super) fn open(folder: &Path) -> io::Result<Self> {
-        let path = folder.join("ledger");
+        let path = folder.join(NAME);
         let open = || {
             let (mut file, start) = (private_file().create(true).open(&path)?, Instant::now());
             while let Err(error) = file.try_lock() {
@@ -35,8 +37,7 @@ impl StatisticsFile {
             }
             let mut bytes = Vec::new();
             file.read_to_end(&mut bytes)?;
-            let intact = postcard::from_bytes(&bytes).ok().filter(|fields| bytes.starts_with(&encode(fields)));
-            let (size, counts) = intact.unwrap_or_default();
+            let (size, counts) = decode(&bytes).unwrap_or_default();
             Ok(Self { file, size, counts })
         };
         open().map_err(|error| naming("lock", &path, &error))
@@ -55,6 +56,14 @@ impl Drop for StatisticsFile {
     fn drop(&mut self) {
         let _ = self.file.unlock();
     }
+}
+
+pub(super) fn is_intact(bytes: &[u8]) -> bool {
+    decode(bytes).is_some()
+}
+
+fn decode(bytes: &[u8]) -> Option<(Option<u64>, [u64; 3])> {
+    postcard::from_bytes(bytes).ok().filter(|fields| bytes.starts_with(&encode(fields)))
 }
 
 /// The fields and their CRC-32.

@@ -29,10 +29,12 @@ pub(super) enum Entry<'a> {
     /// The action of this name is about to run again.
     Withdrawn(FileId),
     Forgotten(FileId),
-    /// An argument or a variable.
+    /// An argument, or a variable with a hash of its value.
     Word(&'a str),
     /// What the action of this name, or the last with this history key, took.
     Used(FileId, Usage),
+    /// The action of this name, whose record comes just before, made a program.
+    Executable(FileId),
 }
 
 pub(super) fn encode(entry: &Entry<'_>, bytes: &mut Vec<u8>) {

@@ -13,7 +13,7 @@ use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::files::{FileId, Files};
-use crate::graph::Action;
+use crate::graph::{Action, concealed};
 use crate::job::{Contents, Evidence};
 use log::Entry;
 use opforge_base::Digest;
@@ -63,11 +63,17 @@ impl State {
             }
             rest = after;
         }
-        if !rest.is_empty() || state.is_mostly_history() || file_records > 3 * files.len() + 256 {
+        if !rest.is_empty() || state.is_mostly_history() || state.shows_values() || file_records > 3 * files.len() + 256
+        {
             return state.compacted(&files);
         }
         (state.logged_files, state.pending, state.appendable) = (files.len(), Vec::new(), true);
         (state, files)
+    }
+
+    /// Whether it has variables as the first release stored them, `NAME=VALUE`, which must not stay on the disk.
+    fn shows_values(&self) -> bool {
+        self.records.values().flat_map(|record| &record.variables).any(|word| self.words[word.0 as usize].contains('='))
     }
 
     pub(crate) fn is_mostly_history(&self) -> bool {
@@ -94,6 +100,7 @@ impl State {
                 self.records.insert(self.version(name).0, record.into_owned());
             }
             Entry::Withdrawn(name) => self.records.get_mut(&name)?.withdrawn = true,
+            Entry::Executable(name) => self.records.get_mut(&name)?.is_executable = true,
             Entry::Forgotten(name) => drop(self.records.remove(&name)),
             Entry::Used(file, usage) => drop(self.usages.insert(known(usage.name).and(known(file))?, usage)),
         }
@@ -115,10 +122,13 @@ impl State {
             }
         }
         let versions = |old: &[VersionId]| old.iter().map(|version| renumbered[version.index()]).collect();
+        let conceal = |word: &str| {
+            word.split_once('=').map_or_else(|| word.to_owned(), |(name, value)| concealed(name, value.as_bytes()))
+        };
         for record in self.records.values() {
             let record = Record {
                 arguments: state.intern_words(self.words(&record.arguments)),
-                variables: state.intern_words(self.words(&record.variables)),
+                variables: state.intern_words(self.words(&record.variables).into_iter().map(conceal)),
                 inputs: versions(&record.inputs),
                 discovered: record.discovered.iter().map(|version| renumbered[version.index()]).collect(),
                 outputs: versions(&record.outputs),
@@ -219,6 +229,7 @@ impl State {
             discovered: versions(evidence.discovered).into_iter().collect(),
             outputs: versions(evidence.outputs),
             withdrawn: false,
+            is_executable: disk.is_executable(&files.path(action.name())),
         };
         self.insert(record);
         self.flush(disk)
@@ -243,7 +254,11 @@ impl State {
     fn insert(&mut self, record: Record) {
         self.written += 1;
         log::encode(&Entry::Done(Cow::Borrowed(&record)), &mut self.pending);
-        self.records.insert(self.version(record.outputs[0]).0, record);
+        let name = self.version(record.outputs[0]).0;
+        if record.is_executable {
+            log::encode(&Entry::Executable(name), &mut self.pending);
+        }
+        self.records.insert(name, record);
     }
 
     fn intern_words(&mut self, words: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<WordId> {

@@ -35,9 +35,17 @@ pub(crate) struct Record {
     pub outputs: Vec<VersionId>,
     /// The action has started since, so this vouches for nothing.
     pub withdrawn: bool,
+    /// Its first output was a program, whose mode counts as well as its content. It has an entry of its own.
+    #[serde(skip)]
+    pub is_executable: bool,
 }
 
 impl Record {
+    /// Whether its first output, at `path`, was a program and can no longer be run.
+    pub(crate) fn has_lost_mode(&self, disk: &dyn opforge_base::Disk, path: &std::path::Path) -> bool {
+        self.is_executable && !disk.is_executable(path)
+    }
+
     /// Every version that it lists.
     pub(crate) fn ranges(&self) -> impl Iterator<Item = Range<usize>> {
         let declared = self.inputs.iter().chain(&self.outputs);

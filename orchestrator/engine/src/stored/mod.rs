@@ -112,7 +112,9 @@ impl Update {
         let (state, differing) = (&engine.state, self.differing_versions(engine));
         let is_dirty = |record: &Record| {
             let first_from = |start| differing.get(differing.partition_point(|&index| index < start));
+            let name = state.version(record.outputs[0]).0;
             record.withdrawn
+                || self.suspects.contains(&name) && record.has_lost_mode(&*engine.disk, &engine.files.path(name))
                 || record.ranges().any(|range| first_from(range.start).is_some_and(|it| range.contains(it)))
         };
         let (mut added, mut others): (Vec<_>, Vec<_>) =

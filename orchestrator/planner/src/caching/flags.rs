@@ -48,7 +48,10 @@ const UNFIT: &[&str] = &[
 /// The same in MSVC's style, after a slash or a dash.
 const UNFIT_FOR_CL: &[&str] =
     &["Zi", "ZI", "FA", "Fa", "FR", "Fr", "Fp", "Yc", "Yu", "doc", "analyze", "interface", "ifc"];
-const NATIVE: &[&str] = &["-march=native", "-mtune=native", "-mcpu=native", "-xHost", "-xhost", "/QxHost", "-fast"];
+/// In lower case, since Intel's compilers take any.
+const NATIVE: &[&str] = &["-march=native", "-mtune=native", "-mcpu=native", "-xhost", "/qxhost", "-qxhost", "-fast"];
+/// SYCL code for this target is compiled for the processor at hand.
+const NATIVE_SYCL: &str = "spir64_x86_64";
 const DEBUG: &[&str] = &["-g", "-G", "--debug", "--device-debug", "-lineinfo", "--generate-line-info", "/Z7", "-Z7"];
 const ABSOLUTE: &[&str] = &["/FC", "-FC"];
 
@@ -74,7 +77,9 @@ impl Flags {
                 let for_cl = flag.strip_prefix(['/', '-']).unwrap_or("");
                 self.is_uncacheable |= is_in(UNFIT) && (flag.starts_with('-') || flag == "native");
                 self.is_uncacheable |= UNFIT_FOR_CL.iter().any(|start| for_cl.starts_with(start));
-                self.is_native |= is_in(NATIVE);
+                let is_like = |start: &&str| flag.get(..start.len()).is_some_and(|own| own.eq_ignore_ascii_case(start));
+                self.is_native |=
+                    NATIVE.iter().any(is_like) || flag.starts_with("-fsycl-targets=") && flag.contains(NATIVE_SYCL);
                 self.names_directory |= is_in(DEBUG) || is_in(ABSOLUTE);
             }
         }
@@ -107,7 +112,11 @@ mod tests {
         let passed =
             ["-Xcompiler=-O2,--coverage", "-fsycl-host-compiler-options=-O2 '-gsplit-dwarf'", "/clang:-ftime-trace"];
         assert!(passed.iter().chain(&[utf16, "-DNOW=__TIME__"]).all(|text| of(text).is_uncacheable));
-        assert!(of("-Xcompiler=-march=native").is_native);
+        for native in
+            ["-Xcompiler=-march=native", "-xHOST", "/QxHOST", "-QxHost", "-fsycl-targets=spir64,spir64_x86_64"]
+        {
+            assert!(of(native).is_native, "{native}");
+        }
     }
 
     #[test]

@@ -141,10 +141,9 @@ impl Run {
         folder::empty(&generator.folder, files.filter_map(|path| path.parent())).map_err(|error| error.to_string())?;
         for (from, to) in &generator.templates {
             let bytes = disk.read(from.as_ref()).map_err(|error| error.to_string())?;
-            let text = String::from_utf8(bytes).map_err(|_| format!("{from} is not UTF-8"))?;
-            let text = template::fill(&text, &generator.values)
+            let filled = template::fill(&bytes, &generator.values)
                 .map_err(|(line, problem)| format!("{from}:{line}: {problem}"))?;
-            disk.write(to.as_ref(), text.as_bytes()).map_err(|error| error.to_string())?;
+            disk.write(to.as_ref(), &filled).map_err(|error| error.to_string())?;
         }
         let words = generator.commands.iter().flat_map(|words| &words[1..]);
         let paths = words.flat_map(|word| [word.as_str(), word.rsplit(['=', '@']).next().unwrap_or(word)]);

@@ -67,7 +67,7 @@ impl Human {
             text += "\n";
         }
         if completion.status == Status::Planned {
-            let _ = std::io::stdout().write_all(text.as_bytes());
+            crate::printing::write_out(&text);
         } else if has_messages {
             // A Windows console refuses bytes that are not UTF-8.
             let messages = if cfg!(windows) {

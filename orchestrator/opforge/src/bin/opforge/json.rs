@@ -80,6 +80,5 @@ pub(crate) fn write(mut event: Value) {
     if let Some(fields) = event.as_object_mut() {
         fields.retain(|_, value| !value.is_null());
     }
-    // A reader that has gone away does not stop the build.
-    let _ = writeln!(std::io::stdout(), "{event}");
+    crate::printing::print(&event.to_string());
 }

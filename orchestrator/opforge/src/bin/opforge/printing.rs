@@ -11,9 +11,19 @@ pub(crate) fn show<'a>(diagnostics: impl IntoIterator<Item = &'a Diagnostic>) {
     }
 }
 
-/// A reader that has gone away, such as `head`, is no error.
 pub(crate) fn print(text: &str) {
-    let _ = writeln!(std::io::stdout(), "{}", text.trim_end());
+    write_out(&format!("{}\n", text.trim_end()));
+}
+
+/// Ends the process if the text is lost, as on a full disk. A reader that has gone away, such as `head`, is no error.
+pub(crate) fn write_out(text: &str) {
+    let mut stdout = std::io::stdout().lock();
+    if let Err(error) = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush())
+        && error.kind() != std::io::ErrorKind::BrokenPipe
+    {
+        let _ = writeln!(std::io::stderr(), "error: cannot write to standard output: {error}");
+        std::process::exit(1);
+    }
 }
 
 pub(crate) fn save(path: &Path, text: &str) -> bool {
