@@ -25,6 +25,10 @@ pub struct Generator {
     pub tools: Vec<String>,
     pub environment: Vec<(String, String)>,
     pub inputs: Vec<Utf8PathBuf>,
+    /// Whether the manifest says what its commands read. Its templates are among `inputs` in any case.
+    pub declares_inputs: bool,
+    /// The directories that `inputs` names whole.
+    pub input_folders: Vec<Utf8PathBuf>,
     /// The generators whose outputs it reads, by name.
     pub after: Vec<String>,
     /// Each with the file that it becomes.
@@ -67,6 +71,7 @@ pub(crate) fn read(
                 .help("write a name such as \"table.cpp\", and give the command \"{{out}}/table.cpp\"")),
         }
     };
+    let mut input_folders = Vec::new();
     let mut files = |key: &str| {
         let mut files = IndexSet::new();
         for text in table.list(key) {
@@ -77,6 +82,7 @@ pub(crate) fn read(
                 files.extend((key == "templates").then_some(path));
                 continue;
             } else if path.is_dir() {
+                input_folders.push(path.clone());
                 pattern = Pattern::new(&Text { value: format!("{path}/**"), span: text.span.clone() }, tree)?;
             }
             files.extend(pattern.some_files(text, tree)?.iter().map(|path| tree.root.join(path)));
@@ -115,6 +121,8 @@ pub(crate) fn read(
         commands,
         environment: assignments(table.list("env"))?,
         inputs: inputs.into_iter().collect(),
+        declares_inputs: !table.list("inputs").is_empty(),
+        input_folders,
         after,
         templates,
         values: assignments(table.list("values"))?,

@@ -3,9 +3,11 @@
 #![cfg(target_os = "linux")]
 
 mod crashes;
+mod generators;
 mod headers;
 mod limits;
 mod memory;
+mod observed;
 mod pool;
 mod rig;
 mod stale;

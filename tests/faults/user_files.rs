@@ -42,19 +42,16 @@ fn a_build_and_a_clean_among_the_users_files_keep_them_all() {
 
 #[test]
 fn a_build_directory_serves_one_project_until_it_is_cleaned() {
-    for other in ["other/opforge.toml", "other.toml"] {
-        let project = program("");
-        project.write(other, "library.b = { kind = 'static', sources = 'b.c' }");
-        project.add("--- b.c\nint b;\n--- other/b.c\nint b;");
-        project.build(&["--build-dir", "out"]);
-        for command in ["build", "clean"] {
-            let run = project.human(&[command, "-C", other, "--build-dir", "out"]).expect(1);
-            run.says(&["is the build directory of the project", "opforge clean -C"]);
-        }
-        assert!(project.root.join("out/bin/app").exists());
-        project.human(&["clean", "--build-dir", "out"]).expect(0);
-        project.build(&["-C", other, "--build-dir", "out"]);
+    let project = program("");
+    project.add("--- other/opforge.toml\nlibrary.b = { kind = 'static', sources = 'b.c' }\n--- other/b.c\nint b;");
+    project.build(&["--build-dir", "out"]);
+    for command in ["build", "clean"] {
+        let run = project.human(&[command, "-C", "other", "--build-dir", "../out"]).expect(1);
+        run.says(&["is the build directory of the project", "opforge clean -C"]);
     }
+    assert!(project.root.join("out/bin/app").exists());
+    project.human(&["clean", "--build-dir", "out"]).expect(0);
+    project.build(&["-C", "other", "--build-dir", "../out"]);
 }
 
 #[test]
@@ -68,8 +65,8 @@ fn a_copied_project_takes_over_the_copy_of_its_build_directory() {
 
 #[test]
 fn the_cache_leaves_alone_what_is_not_an_entry() {
-    let project = program("").with("OPFORGE_CACHE_SIZE", "1K");
-    project.shell("mkdir -p $OPFORGE_CACHE_DIR/v1/ab; cd $OPFORGE_CACHE_DIR; seq 9999 > v1/ab/run.csv; chmod 755 v1");
+    let project = program("").with("OPFORGE_CACHE_SIZE", "1M");
+    project.shell("mkdir -p $OPFORGE_CACHE_DIR/v1/ab; cd $OPFORGE_CACHE_DIR; seq 400000 > v1/ab/run.csv; chmod 755 v1");
     project.settles_on("1");
     project.human(&["cache", "clear"]).expect(1).says(&["was not made by opforge"]);
     assert_eq!(project.shell("cd $OPFORGE_CACHE_DIR; stat -c %a v1; find v1 -type f"), "755\nv1/ab/run.csv\n");
@@ -99,6 +96,17 @@ fn an_install_replaces_only_what_an_earlier_one_put_there() {
 }
 
 #[test]
+fn a_report_replaces_an_earlier_one_and_never_a_source() {
+    let project = program("");
+    for command in [["graph", "-o"], ["check", "--sarif"]] {
+        for (path, code) in [("report", 0), ("main.c", 1), ("opforge.toml", 1)] {
+            project.human(&[command[0], command[1], path]).expect(code);
+        }
+    }
+    project.settles_on("1");
+}
+
+#[test]
 fn no_value_of_a_variable_is_stored_or_printed() {
     let mut project = program("deps = ['g']");
     let generator = "[options]\ntoken = { default = '', env = 'TOKEN' }\n\
@@ -121,7 +129,15 @@ fn no_value_of_a_variable_is_stored_or_printed() {
 #[test]
 fn output_that_cannot_be_written_is_an_error() {
     let project = program("");
-    for arguments in ["graph", "schema", "check --message-format sarif", "build -n", "build --message-format json"] {
+    project.write("build.ninja", "build all: phony\n");
+    for arguments in [
+        "graph",
+        "schema",
+        "ninja -t targets",
+        "check --message-format sarif",
+        "build -n",
+        "build --message-format json",
+    ] {
         let mut command = project.command(&arguments.split(' ').collect::<Vec<_>>());
         let output = command.stdout(File::options().write(true).open("/dev/full").unwrap()).output().unwrap();
         let stderr = String::from_utf8_lossy(&output.stderr);

@@ -126,6 +126,8 @@ pub struct Invocation {
     pub headers: Vec<HeaderReport>,
     /// The programs that do the work.
     pub tools: Vec<Utf8PathBuf>,
+    /// The words of `argv` that name the tool, after any launcher.
+    pub tool_words: std::ops::Range<usize>,
     pub environment: Variables,
 }
 

@@ -40,7 +40,7 @@ pub use doctor::Examination;
 pub use flags::crt_of_flag;
 pub use intent::*;
 pub use link_inputs::{LinkInputs, LinkQuery};
-pub use looks::{noted, noting_looks};
+pub use looks::{note_unknowable, noted, noting_looks};
 pub use named_files::named_files;
 pub use objects::{awaits_device_link, clear_timestamp, registers_device_code};
 pub use pins::{Pins, variables};
@@ -48,12 +48,14 @@ pub use prebuilt::{CmakeRequest, LibraryFile, Locator, Prebuilt, Request, link_a
 pub use precompile::{CxxPrecompilation, HERE, Piece, PrecompiledStages, SyclPrecompilation, may_come_late, preamble};
 pub use preprocessing::{Macro, Preprocessing};
 pub use reports::depfile;
+pub use probe::PROBE_OUTPUT;
 pub use reports::{HeaderReport, tidy_output, undefined_device_symbols, unresolved_symbols};
 pub use runtime_files::loaded_by_name;
 pub use search::SearchPath;
 pub use target::{Abi, Arch, Target};
 pub use tool::Variables;
 pub use toolchain::Toolchain;
+pub use windows::expanded;
 
 /// A tool that is missing, or cannot do what was asked.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -38,6 +38,6 @@ pub(crate) fn note_search(name: &str, found: Option<&Utf8Path>) {
 }
 
 /// For an answer that comes from a program, and is not remembered.
-pub(crate) fn note_unknowable() {
+pub fn note_unknowable() {
     LOOKS.set(None);
 }

@@ -9,6 +9,11 @@ const OPTION_FILES: &[&str] = &["options-file", "optf", "config"];
 /// other options name files that are written.
 const INPUTS: &[&str] = &[
     "specs",
+    "load",
+    "load-pass-plugin",
+    "mlink-builtin-bitcode",
+    "mlink-bitcode-file",
+    "frandomize-layout-seed-file",
     "fplugin",
     "fpass-plugin",
     "include-pch",

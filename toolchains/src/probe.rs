@@ -1,5 +1,7 @@
 //! Asks a tool what it is, and remembers the answer for as long as its files stay the same.
 
+mod questions;
+
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -12,6 +14,7 @@ use crate::discover::on_path;
 use crate::intent::Invocation;
 use crate::looks::noted;
 use crate::{Error, windows, wrappers};
+pub use questions::PROBE_OUTPUT;
 
 const FORMAT: u32 = 4;
 

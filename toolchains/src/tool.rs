@@ -85,6 +85,7 @@ impl Tool {
         let programs = self.launcher.iter().chain([&self.program]).map(Utf8PathBuf::to_string);
         Invocation {
             argv: programs.chain(self.arguments.iter().cloned()).chain(arguments).collect(),
+            tool_words: usize::from(self.launcher.is_some())..self.words(),
             tools: self.files().collect(),
             environment: self.variables(lists),
             ..Invocation::default()

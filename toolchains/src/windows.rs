@@ -43,7 +43,7 @@ pub(crate) fn with_oneapi(variables: Variables, root: &Utf8Path) -> Variables {
 }
 
 /// The value that a command is to get for a variable.
-pub(crate) fn expanded(value: &OsStr) -> OsString {
+pub fn expanded(value: &OsStr) -> OsString {
     let Some(start) = value.to_str().and_then(|text| text.strip_suffix(INHERITED_PATH)) else {
         return value.to_owned();
     };

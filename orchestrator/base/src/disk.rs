@@ -228,6 +228,10 @@ fn hash_names(directory: &Path) -> io::Result<Digest> {
     let mut entries = Vec::new();
     for entry in fs::read_dir(directory)? {
         let entry = entry?;
+        // Python makes it beside any module that it imports.
+        if entry.file_name() == "__pycache__" {
+            continue;
+        }
         let kind = entry.file_type()?;
         // What a link leads to can change while the directory does not, so a link counts by its own text.
         let target = if kind.is_symlink() { fs::read_link(entry.path())? } else { PathBuf::new() };

@@ -41,7 +41,8 @@ impl<'a> DirtyCheck<'a> {
             let is_lost = record.has_lost_mode(self.disk, &self.files.path(action.name()));
             is_lost.then(|| Reason::OutputChanged(action.name()))
         };
-        self.compare(record, state).or_else(lost_mode)
+        let stated = || graph.interpreter().outdated(action).map(Reason::Stated);
+        self.compare(record, state).or_else(lost_mode).or_else(stated)
     }
 
     /// Whether the files are still as `record` has them.

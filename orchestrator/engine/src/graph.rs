@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::files::{FileId, Files};
 use crate::interpreter::{Interpreter, Rule};
+use crate::observe::Detail;
 use opforge_base::{Digest, Hasher};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -96,6 +97,10 @@ pub struct Command {
     pub scratch: Vec<PathBuf>,
     /// Anything else that decides the result.
     pub salt: Option<Digest>,
+    /// Stands for how its tool behaves in this environment, as a probe has shown.
+    pub fingerprint: Option<Digest>,
+    /// How closely it is observed where it runs on this machine, if that is possible.
+    pub observe: Detail,
     /// Tells the [`Interpreter`] how to learn what it read, and whether it may be cached. It is in no key.
     pub rule: Rule,
 }
@@ -116,12 +121,13 @@ impl Command {
         argv.iter().map(String::as_bytes).chain(values).chain(files.iter().map(|(_, bytes)| &bytes[..]))
     }
 
-    /// Each variable in a form that may be stored.
+    /// Each variable in a form that may be stored, and last the fingerprint, with an empty name.
     pub(crate) fn variables(&self) -> impl Iterator<Item = String> {
-        self.environment.iter().map(|(name, value)| match value {
+        let variables = self.environment.iter().map(|(name, value)| match value {
             Some(value) => concealed(name, value.as_encoded_bytes()),
             None => name.clone(),
-        })
+        });
+        variables.chain(self.fingerprint.map(|fingerprint| concealed("", &fingerprint.0)))
     }
 }
 
@@ -190,6 +196,7 @@ impl Action {
                     hasher.list(&part.argv).field(part.directory.as_os_str().as_encoded_bytes());
                     hasher.list(part.stdout.iter().map(|path| path.as_os_str().as_encoded_bytes()));
                 }
+                hasher.list(command.fingerprint.map(|fingerprint| fingerprint.0));
                 hasher.list(command.files.iter().map(|(_, bytes)| bytes)).list(command.salt.map(|salt| salt.0))
             }
         };

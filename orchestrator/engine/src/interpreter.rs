@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::cache::CachePolicy;
 use crate::graph::{Action, Command, Graph};
+use crate::observe::Observation;
 
 /// A value of the front end's, encoded.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -43,6 +44,15 @@ pub trait Interpreter: Send + Sync {
     fn prepare(&self, _disk: &dyn Disk, _command: &Command) -> Result<(), String> {
         Ok(())
     }
+
+    /// Why an action must run although its record holds, if the front end knows of a reason. It is asked on the
+    /// scheduler's thread.
+    fn outdated(&self, _action: &Action) -> Option<String> {
+        None
+    }
+
+    /// Takes out of what a command was seen to read what is no input of it. It is called before [`Self::discover`].
+    fn review(&self, _command: &Command, _observation: &mut Observation) {}
 
     /// Reads what a command that exited 0 says it used, given what it printed.
     fn discover(&self, _disk: &dyn Disk, _command: &Command, _printed: &[u8]) -> Result<Discovered, String> {

@@ -2,6 +2,7 @@
 
 mod caching;
 mod fast_path;
+mod observed;
 mod remote;
 
 use std::io;
@@ -18,6 +19,7 @@ use crate::dispatch::Permit;
 use crate::files::{FileId, FileState, Files, keeps_changing};
 use crate::graph::{Action, Command, Work};
 use crate::interpreter::{Discovered, Interpreter};
+use crate::observe::Seen;
 use crate::observer::Outcome;
 pub(crate) use fast_path::Prerequisites;
 use opforge_base::Digest;
@@ -99,6 +101,8 @@ enum Place<'a> {
 #[derive(Default)]
 struct CommandReport {
     discovered: Discovered,
+    /// What it was seen to depend on, and how each stood then.
+    observed: Vec<(FileId, Seen)>,
     scope: Scope,
     sent: remote::Sent,
 }
@@ -131,7 +135,7 @@ impl Job {
         }
         for attempt in 1..=ATTEMPTS {
             ending = Ending::default();
-            let error = match self.attempt(place, portable.as_ref(), &mut ending, attempt == 1) {
+            let error = match self.attempt(place, portable.as_ref(), &mut ending, attempt) {
                 Ok(Attempt::Good(evidence)) => return Ending { evidence: Some(evidence), ..ending },
                 Ok(Attempt::Raced(_)) if attempt < ATTEMPTS && self.is_wanted() => continue,
                 Ok(Attempt::Raced(file)) => keeps_changing(&self.files.path(file)),
@@ -157,7 +161,7 @@ impl Job {
         place: Place<'_>,
         portable: Option<&Portable<'_>>,
         ending: &mut Ending,
-        first: bool,
+        attempt: usize,
     ) -> io::Result<Attempt> {
         if let Some(portable) = portable.filter(|_| self.expected.is_empty()) {
             self.expected = self.predicted_inputs(portable.command);
@@ -189,7 +193,7 @@ impl Job {
         {
             return Ok(Attempt::Raced(file));
         }
-        let CommandReport { discovered, mut scope, sent } = report?;
+        let CommandReport { discovered, observed, mut scope, sent } = report?;
         let discovered = self.identify(discovered);
 
         let mut stats = StatCache::new(&*self.disk);
@@ -200,7 +204,7 @@ impl Job {
                 (Some(before), _) => *before == seen,
                 (None, FileState(Some((stamp, _)))) => !stamp.is_racy(start),
                 // It was deleted just now, or is a temporary under a new name each time: a second run tells which.
-                (None, FileState(None)) => !(was_read && first),
+                (None, FileState(None)) => !(was_read && attempt == 1),
             };
             // Nothing can stand for the content of a file that was read and is gone.
             scope = if was_read && seen.0.is_none() { Scope::Nowhere } else { scope };
@@ -208,9 +212,9 @@ impl Job {
             Ok((file, seen.digest()))
         };
         let inputs: Contents = self.action.inputs.iter().map(|&file| verify(file, true)).collect::<io::Result<_>>()?;
-        let discovered: Contents =
+        let mut discovered: Contents =
             discovered.into_iter().map(|(file, read)| verify(file, read)).collect::<io::Result<_>>()?;
-        if let Some(file) = raced {
+        if let Some(file) = raced.or(self.add_observed(&observed, &before, attempt, &mut discovered)) {
             self.expected = discovered.iter().map(|&(file, _)| file).collect();
             return Ok(Attempt::Raced(file));
         }
@@ -269,14 +273,21 @@ impl Job {
             path.parent().map_or(Ok(()), |folder| self.disk.create_folder(folder))?;
         }
         let clear = || command.scratch.iter().try_for_each(|path| self.disk.remove(path));
+        let mut observations = Vec::new();
         let (failure, sent) = match place {
-            Place::Own(permit) if has_prerequisites && self.take_fast_path(permit, command, ending) => {
-                Default::default()
+            Place::Own(permit)
+                if has_prerequisites && self.take_fast_path(permit, command, ending, &mut observations) =>
+            {
+                if observations.iter().all(Option::is_some) {
+                    observations.push(Some(self.observation_of_prerequisites()));
+                }
+                (None, remote::Sent::default())
             }
             Place::Own(_) if has_prerequisites && !self.is_wanted() => return Err(io::ErrorKind::Interrupted.into()),
             Place::Own(permit) => {
                 has_prerequisites.then(clear).transpose()?;
-                (run_here(permit, command, ending)?, remote::Sent::default())
+                observations.clear();
+                (self.run_here(permit, command, ending, &mut observations)?, remote::Sent::default())
             }
             Place::Remote(executor) => {
                 let sent = portable.and_then(|portable| self.send(executor, portable, &mut ending.outcome));
@@ -286,6 +297,7 @@ impl Job {
         if failure.is_some() && self.action.is_prerequisite && self.is_wanted() && !ending.starved {
             return clear().and_then(|()| self.record_failed_prerequisite(command, ending));
         }
+        let observation = observed::join(observations).map(|observation| self.review(command, observation));
         let discovered = match failure {
             Some(failure) => Err(failure),
             None => self.interpreter.discover(&*self.disk, command, &ending.outcome.output),
@@ -306,7 +318,11 @@ impl Job {
             read: absolute(read).filter(|path| !is_own(path) && !is_vanished_temporary(path)).collect(),
             consulted: absolute(consulted).filter(|path| !is_own(path)).collect(),
         };
-        Ok(CommandReport { discovered, scope, sent })
+        let mut inputs = observation.map(|observation| observation.inputs).unwrap_or_default();
+        observed::drop_absent_directories(command, &mut inputs, &discovered.consulted);
+        let scope = if self.is_bound_by(command, &inputs, &discovered) { scope.min(Scope::Directory) } else { scope };
+        let observed = inputs.into_iter().map(|input| (self.files.intern(&input.path), input.seen)).collect();
+        Ok(CommandReport { discovered, observed, scope, sent })
     }
 
     /// Each discovered file that is not declared, once, and whether it was read.
@@ -316,19 +332,6 @@ impl Job {
         let consulted = discovered.consulted.iter().map(|path| (self.files.intern(path), false));
         read.chain(consulted).filter(|(file, _)| known.insert(*file)).collect()
     }
-}
-
-/// Returns how it failed, if it did.
-fn run_here(permit: &Permit, command: &Command, ending: &mut Ending) -> io::Result<Option<String>> {
-    for part in command.earlier.iter().chain([command]) {
-        let (exit, outcome) = (permit.run(part)?, &mut ending.outcome);
-        outcome.output.extend(exit.output);
-        (outcome.peak_memory, ending.starved) = (outcome.peak_memory.max(exit.peak_memory), exit.starved);
-        if exit.failure.is_some() {
-            return Ok(exit.failure);
-        }
-    }
-    Ok(None)
 }
 
 /// `..` stays, since a link before it changes its meaning.

@@ -18,6 +18,8 @@ pub enum Reason {
     InputOutdated(FileId),
     OutputChanged(FileId),
     OutputMissing(FileId),
+    /// The front end knows why, and says it in these words.
+    Stated(String),
 }
 
 /// The first difference between an action and its record.
@@ -29,6 +31,8 @@ pub enum Change {
         new: Option<String>,
     },
     Variable(String),
+    /// Its tool answers a probe differently.
+    Tool,
     InputAdded(FileId),
     InputRemoved(FileId),
     /// Its salt, folder, response files or outputs, or the order of its inputs.
@@ -54,7 +58,10 @@ impl Change {
     pub(crate) fn of_variables(old: &[&str], new: &[String]) -> Option<Self> {
         let come = new.iter().map(String::as_str).find(|word| !old.contains(word));
         let word = come.or_else(|| old.iter().copied().find(|word| !new.iter().any(|new| new == word)))?;
-        Some(Self::Variable(word.rsplit_once(' ').map_or(word, |(name, _)| name).to_owned()))
+        match word.rsplit_once(' ').map_or(word, |(name, _)| name) {
+            "" => Some(Self::Tool),
+            name => Some(Self::Variable(name.to_owned())),
+        }
     }
 }
 

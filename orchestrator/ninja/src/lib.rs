@@ -66,6 +66,10 @@ pub unsafe fn main(arguments: Vec<OsString>, services: Services) -> ExitCode {
         }
         ControlFlow::Break(code) => Ok(code),
     });
+    let code = match status::LOST_OUTPUT.get() {
+        Some(error) if matches!(code, Ok(0)) => Err(Error::fatal(format!("cannot write to standard output: {error}"))),
+        _ => code,
+    };
     let code = code.inspect_err(status::complain).unwrap_or(1);
     // A command's code may need more than a byte on Windows.
     u8::try_from(code).map_or_else(|_| std::process::exit(code), ExitCode::from)

@@ -47,7 +47,12 @@ impl EventAdapter<'_, '_> {
     fn describe(&self, graph: &Graph, &Notice { action, reason, progress, .. }: &Notice<'_>) -> Action {
         let shown = |file| {
             let path = graph.path(file);
-            path.strip_prefix(self.root).unwrap_or(&path).display().to_string()
+            let short = path.strip_prefix(self.root).unwrap_or(&path);
+            match (opforge_base::is_listing(&path), short.as_os_str().is_empty()) {
+                (true, true) => "the project's directory".to_owned(),
+                (true, false) => format!("the directory {}", short.components().as_path().display()),
+                (false, _) => short.display().to_string(),
+            }
         };
         Action {
             kind: ActionKind::named(&action.kind),
@@ -91,6 +96,7 @@ fn say(reason: &Reason, shown: impl Fn(FileId) -> String) -> String {
         Change::Argument { old: None, new: Some(new) } => format!(": `{new}` was added"),
         Change::Argument { old: Some(old), new: None } => format!(": `{old}` was removed"),
         Change::Variable(name) => format!(": the variable {name} has another value"),
+        Change::Tool => ": its tool runs other programs, or with other arguments, than it did".to_owned(),
         Change::InputAdded(file) => format!(": it now uses {}", shown(*file)),
         Change::InputRemoved(file) => format!(": it no longer uses {}", shown(*file)),
         Change::Argument { .. } | Change::Other => String::new(),
@@ -105,6 +111,7 @@ fn say(reason: &Reason, shown: impl Fn(FileId) -> String) -> String {
         Reason::InputVanished(file) => format!("{} is gone", shown(file)),
         Reason::InputOutdated(file) => format!("{} would be built again", shown(file)),
         Reason::OutputChanged(file) => format!("{} is not as it was built", shown(file)),
+        Reason::Stated(ref reason) => reason.clone(),
         Reason::OutputMissing(file) => format!("{} is missing", shown(file)),
     }
 }

@@ -89,10 +89,10 @@ impl Outcome {
     /// The files that the build read and did not make, sorted: manifests, sources, headers, tools and prebuilt libraries.
     pub fn inputs(&self) -> Vec<PathBuf> {
         let files: BTreeSet<PathBuf> = self.places().filter_map(|(path, was_file)| was_file.then_some(path)).collect();
-        files.into_iter().collect()
+        files.into_iter().filter(|path| !opforge_base::is_listing(path)).collect()
     }
 
-    /// Each path that the build read or looked at in vain, and whether it was a file.
+    /// Each path that the build read or looked at in vain, and whether it was a file or a directory's listing.
     #[doc(hidden)]
     pub fn places(&self) -> impl Iterator<Item = (PathBuf, bool)> {
         let loaded = self.trace.files.iter().filter(|path| !Description::is_its(path.as_ref()));

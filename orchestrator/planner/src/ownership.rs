@@ -14,6 +14,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use camino::{Utf8Path, Utf8PathBuf};
+use opforge_base::paths::lexical;
 use opforge_base::{Digest, Disk, RealDisk, Stamp, naming, stored};
 use opforge_engine::Engine;
 use rustc_hash::FxHashSet;
@@ -103,9 +104,13 @@ impl Guard {
         if project == self.project || is_same(project, &self.project) {
             return Ok(true);
         }
+        let clean = match project.is_dir() {
+            true => format!("run `opforge clean -C {project} --build-dir {build_dir}`"),
+            false => "call `clean` for that project".to_owned(),
+        };
         Err(io::Error::other(format!(
             "{build_dir} is the build directory of the project {project}, whose outputs would be lost; give this project \
-             another `--build-dir`, or run `opforge clean -C {project} --build-dir {build_dir}` first"
+             another `--build-dir`, or {clean} first"
         )))
     }
 
@@ -122,17 +127,26 @@ impl Guard {
     }
 
     /// With the claims lost, the other records say what is opforge's: the tag of a directory that it made, or else the
-    /// state. Response files have no place in that, and are known by their names.
+    /// state. Response files have no place in that, and are known by their targets' names.
     fn recover(&self) -> io::Result<()> {
         let state = self.file().with_file_name("state");
         let mut files = self.named_files();
         if !self.is_dedicated() {
             let outputs: FxHashSet<Arc<Path>> = Engine::open(Arc::new(RealDisk), state.as_ref())?.outputs().collect();
-            let is_unrecorded = |path: &Utf8Path| {
-                path == self.build_dir.join("timings.json")
-                    || path.extension() == Some("rsp") && path.starts_with(self.build_dir.join("link"))
+            let stem = |path: &Path| Some(path.file_name()?.to_str()?.split('.').next()?.to_owned());
+            let stems: FxHashSet<String> = outputs.iter().filter_map(|path| stem(path)).collect();
+            let is_response_file = |path: &Utf8Path| {
+                let is_built = |name: String| stems.contains(&name) || stems.contains(&format!("lib{name}"));
+                path.extension() == Some("rsp")
+                    && path.starts_with(self.build_dir.join("link"))
+                    && stem(path.as_ref()).is_some_and(is_built)
             };
-            files.retain(|path| outputs.contains(path.as_std_path()) || !outputs.is_empty() && is_unrecorded(path));
+            let is_timings = |path: &Utf8Path| {
+                path == self.build_dir.join("timings.json")
+                    && std::fs::read_to_string(path).is_ok_and(|text| text.contains("\"traceEvents\""))
+                    && !outputs.is_empty()
+            };
+            files.retain(|path| outputs.contains(path.as_std_path()) || is_response_file(path) || is_timings(path));
         }
         self.claims().extend(files.iter().filter_map(|path| Some(self.needs_claim(path.as_ref())?.to_owned())));
         Ok(())
@@ -198,6 +212,30 @@ fn is_own_by_name(relative: &Utf8Path) -> bool {
 fn is_dedicated(build_dir: &Utf8Path) -> bool {
     build_dir.join("CACHEDIR.TAG").is_file()
         && std::fs::read(build_dir.join(".gitignore")).is_ok_and(|text| text == b"*\n")
+}
+
+/// The places that builds write to, in which nothing that a tool comes upon is an input by itself.
+pub(crate) struct MadeByBuilds {
+    build_dir: Utf8PathBuf,
+    is_dedicated: bool,
+}
+
+impl MadeByBuilds {
+    pub(crate) fn new(paths: &Paths) -> Self {
+        Self { build_dir: paths.build_dir(), is_dedicated: is_dedicated(&paths.build_dir()) }
+    }
+
+    pub(crate) fn contains(&self, path: &Path) -> bool {
+        if !path.starts_with(&self.build_dir) {
+            return false;
+        }
+        let path = lexical(path);
+        let Some(relative) = path.strip_prefix(&self.build_dir).ok().and_then(Utf8Path::from_path) else {
+            return false;
+        };
+        let is_own = |first: &str| first == "obj" || NAMED_DIRECTORIES.contains(&first) || NAMED_FILES.contains(&first);
+        is_own_by_name(relative) || self.is_dedicated && relative.iter().next().is_none_or(is_own)
+    }
 }
 
 /// Each output is removed before its action runs, so this also covers what tools write.

@@ -24,7 +24,13 @@ pub struct Paths {
 impl Paths {
     pub fn new(root: &Utf8Path, build_dir: &Utf8Path, target: Target) -> Self {
         let build = build_dir.strip_prefix(root).unwrap_or(build_dir);
-        Self { root: root.to_owned(), project: root.to_owned(), build: build.to_owned(), target, outputs: BTreeMap::new() }
+        Self {
+            root: root.to_owned(),
+            project: root.to_owned(),
+            build: build.to_owned(),
+            target,
+            outputs: BTreeMap::new(),
+        }
     }
 
     pub fn with_outputs(self, outputs: BTreeMap<String, String>) -> Self {

@@ -35,6 +35,8 @@ pub struct BuildSession {
     pub workspace: Option<Arc<Workspace>>,
     /// What the last load looked at, even if it failed.
     pub trace: Arc<opforge_manifests::Trace>,
+    /// The variables on which the results of that load's generators rest.
+    pub(crate) inherited: Vec<crate::environment::Inherited>,
     /// The stamp of the graph that was stored after that load.
     pub(crate) stored_graph: Option<Stamp>,
 }
@@ -67,6 +69,7 @@ impl BuildSession {
             caches: None,
             workspace: None,
             trace: Arc::default(),
+            inherited: Vec::new(),
             stored_graph: None,
         }
     }

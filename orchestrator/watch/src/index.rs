@@ -26,6 +26,8 @@ struct Folder {
     names: FxHashMap<OsString, Vec<Arc<Path>>>,
     /// A tree that it is in, how that spells it, and how many levels the tree has below it.
     trees: Vec<(usize, PathBuf, usize)>,
+    /// A tool has listed it, so any name that comes or goes may matter.
+    is_listed: bool,
 }
 
 /// What a path is to the build.
@@ -43,6 +45,8 @@ pub(crate) enum Was {
     Absent,
     /// A folder that a tree matches, which the build would have listed had it been there.
     Listed,
+    /// A folder that a tool listed.
+    Names,
 }
 
 impl Index {
@@ -78,6 +82,10 @@ impl Index {
         if let Some(spellings) = folder.names.get(&*key(name)) {
             return Some(if spellings.is_empty() { Role::Folder } else { Role::File(spellings) });
         }
+        // While a build runs, it may be the tool itself that puts a file there.
+        if folder.is_listed && may_be_folder && is_idle && !is_hidden(name) {
+            return Some(Role::Candidate);
+        }
         folder.trees.iter().filter(|_| !is_hidden(name)).find_map(|(tree, spelled, levels)| {
             let (tree, spelled) = (&self.trees[*tree], spelled.join(name));
             if may_be_folder && *levels > 0 && path.is_dir() {
@@ -102,7 +110,12 @@ impl Index {
     /// The paths in a folder that have a role, whether or not they exist.
     pub(crate) fn entries(&self, path: &Path) -> Vec<PathBuf> {
         let Some(folder) = self.folders.get(&*key(path.as_os_str())) else { return Vec::new() };
-        let listed = (!folder.trees.is_empty()).then(|| path.read_dir()).into_iter().flatten().flatten().flatten();
+        let listed = (folder.is_listed || !folder.trees.is_empty())
+            .then(|| path.read_dir())
+            .into_iter()
+            .flatten()
+            .flatten()
+            .flatten();
         let listed = listed.map(|entry| entry.path()).filter(|entry| self.role(entry, true, true).is_some());
         folder.names.keys().map(|name| path.join(name)).chain(listed).collect()
     }
@@ -132,6 +145,13 @@ impl Builder<'_> {
 
     /// A link and what it leads to are both followed.
     fn add_file(&mut self, spelled: &Arc<Path>, existed: bool) {
+        if opforge_engine::is_listing(spelled) {
+            if let Some(real) = self.enter(spelled.components().as_path(), LINKS) {
+                self.folder(&real).is_listed = true;
+                self.files.push((real.to_path_buf(), Was::Names));
+            }
+            return;
+        }
         let mut path = spelled.to_path_buf();
         for _ in 0..LINKS {
             let Some((folder, name)) = path.parent().zip(path.file_name()) else { return };

@@ -105,10 +105,14 @@ impl Watcher {
         }
         let is_covered = |folder: &Path| was_watched.contains(folder) || !self.watched.contains(folder);
         let is_new = |path: &Path| has_lost_folders || !path.parent().is_some_and(is_covered) || !old.has(path);
-        for (path, was) in present.into_iter().filter(|(path, _)| is_new(path) && self.since < i64::MAX) {
+        for (path, was) in present
+            .into_iter()
+            .filter(|(path, was)| (matches!(was, Was::Names) || is_new(path)) && self.since < i64::MAX)
+        {
             let has_changed = match (was, RealDisk.stamp(&path).ok().flatten()) {
                 (Was::Present, stamp) => stamp.is_none_or(|stamp| stamp.changed >= self.since),
                 (Was::Absent, stamp) => stamp.is_some(),
+                (Was::Names, _) => RealDisk.entry(&path).ok().flatten().is_none_or(|stamp| stamp.changed >= self.since),
                 (Was::Listed, _) => !index.has_folder(&path) && !path.is_symlink(),
             };
             if has_changed {

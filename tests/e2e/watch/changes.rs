@@ -170,3 +170,18 @@ fn a_generator_runs_again_when_its_input_is_saved() {
     assert_eq!(run.subjects("generate"), ["more"]);
     assert_eq!(project.execute(&run.artifact("demo"), &[]), "421");
 }
+
+#[test]
+fn what_a_generator_was_seen_to_read_or_list_is_followed() {
+    let project = Project::new(OPS);
+    project.add("--- gen.sh\necho '#include <op.h>'; echo \"OP($(cat terms/*))\"\n--- terms/a\n300");
+    let generator = "[generate.more]\nstdout = 'c.c'\ncommand = ['sh', 'gen.sh']\n";
+    project.write("opforge.toml", project.read("opforge.toml") + generator);
+    project.edit("opforge.toml", r#"["ops/**/*.c"]"#, r#"["ops/**/*.c", "{{more}}/c.c"]"#);
+    let watch = Watching::ready(&project, &[]);
+    for (path, text, total) in [("terms/a", "400", "421"), ("terms/b", "+ 5000", "5421")] {
+        project.write(path, text);
+        let run = std::iter::repeat_with(|| watch.next()).find(|run| !run.subjects("generate").is_empty()).unwrap();
+        assert_eq!(project.execute(&run.artifact("demo"), &[]), total);
+    }
+}

@@ -49,6 +49,8 @@ pub(crate) fn host_arguments(compiler: &Compiler, target: Target, compile: Compi
     arguments.extend(is_big.then(|| "-Wa,-mbig-obj".to_owned()));
     arguments.extend(compiler.flags.iter().cloned());
     arguments.extend(flags::select(&compile.options.flags, &[Audience::Preprocessor, Audience::Host]));
+    // It would keep the system's headers out of the depfile.
+    arguments.retain(|argument| argument != "-MMD");
     arguments
 }
 

@@ -13,7 +13,7 @@ use crate::target::{Abi, Target};
 use crate::tool::{Compiler, beside, operand, words};
 
 pub(crate) const VARIABLES: &[&str] =
-    &["ICXCFG", "ICPXCFG", "SYCL_PROGRAM_COMPILE_OPTIONS", "SYCL_PROGRAM_LINK_OPTIONS"];
+    &["ICXCFG", "ICPXCFG", "SYCL_PROGRAM_COMPILE_OPTIONS", "SYCL_PROGRAM_LINK_OPTIONS", "CL_CONFIG_CPU_TARGET_ARCH"];
 const ALL_VARIABLES: &[&[&str]] = &[VARIABLES, gnu::DRIVER_VARIABLES, gnu::COMPILE_VARIABLES];
 const LINK_JOBS: &str = "-fsycl-max-parallel-link-jobs=";
 const INTEL_GPU: &str = "spir64_gen";

@@ -8,6 +8,7 @@ mod large_project;
 mod manifest;
 mod ninja;
 mod ninja_cache;
+mod observation;
 mod own_project;
 mod sycl;
 mod timing;
@@ -22,17 +23,19 @@ use crate::processes::{command, release_opforge};
 
 pub(crate) const USAGE: &str = "[--keep FOLDER] [--project FOLDER RATIO] [CASE...]
     Times opforge beside its peers, and fails if a target is missed. The cases are sycl, sycl-foreign, checkout, cuda,
-    abseil, dlls, ninja, ninja-cache, manifest, scale, watch and farm; all by default. --project times a clean build of
-    any manifest instead, against ninja with the same commands. --keep leaves each case's files there, to be profiled.";
+    abseil, observation, dlls, ninja, ninja-cache, manifest, scale, watch and farm; all by default. --project times a
+    clean build of any manifest instead, against ninja with the same commands. --keep leaves each case's files there,
+    to be profiled.";
 
 type Case = fn(&Bench) -> Result;
 
-const CASES: [(&str, Case); 12] = [
+const CASES: [(&str, Case); 13] = [
     ("sycl", |bench| sycl::run(bench, false)),
     ("sycl-foreign", |bench| sycl::run(bench, true)),
     ("checkout", sycl::checkout),
     ("cuda", cuda::run),
     ("abseil", abseil::run),
+    ("observation", observation::run),
     ("dlls", dlls::run),
     ("ninja", ninja::run),
     ("ninja-cache", ninja_cache::run),

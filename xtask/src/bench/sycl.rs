@@ -21,7 +21,7 @@ void op@(sycl::queue &queue, float *values, size_t count) { map<Op@>(queue, valu
 "#;
 const OURS: &str = "opforge build --build-dir ours";
 
-fn write(bench: &Bench<'_>, folder: &str, is_foreign: bool) -> Result {
+pub(super) fn write(bench: &Bench<'_>, folder: &str, is_foreign: bool) -> Result {
     let write = |path: &str, text: &str| bench.write(&format!("{folder}/{path}"), text);
     write("include/map.h", HEADER)?;
     (0..OPS).try_for_each(|op| write(&format!("ops/op{op}.cpp"), &OP.replace('@', &op.to_string())))?;

@@ -13,7 +13,7 @@ use fastrand::Rng;
 
 use crate::Result;
 use crate::processes::{command, descendants, has_ended, opforge, output};
-use project::{BINARIES, Meaning, Project, SOURCES};
+use project::{BINARIES, Project, SOURCES};
 
 pub(crate) const USAGE: &str = "[SEQUENCES [SEED]]
     Runs random sequences of edits and kills with gcc and clang, and compares each result with a clean build.";
@@ -148,13 +148,14 @@ impl Trial<'_> {
         let mut command = command(self.opforge, &self.project.root);
         command.args(["build", "-j3", "--message-format", "json", "--build-dir", build_dir]);
         command.env("CC", self.project.root.join("cc")).env("OPFORGE_CACHE_DIR", self.project.root.join(".cache"));
+        command.envs(self.project.variables.map(|(name, value)| (name, value.to_string())));
         command
     }
 
     fn build(&mut self, blow: Option<Blow>) -> Result {
         let (delay, victim) = (self.window.mul_f64(self.random.f64()), self.random.usize(..));
         self.story.push(format!("build, with {blow:?} after {delay:?}"));
-        let before = purposes(&self.project.meanings()?);
+        let before = purposes(&self.project)?;
         let child = self.command("out").stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         let signal = |name: &str, process: u32| {
             Command::new("sh")
@@ -192,7 +193,7 @@ impl Trial<'_> {
         }
 
         // Whatever was out of date may have been begun, and what the save touched may have seen either content.
-        let after = purposes(&self.project.meanings()?);
+        let after = purposes(&self.project)?;
         let is_steady = |subject: &String| before[subject] == after[subject];
         self.known.retain(|subject, purpose| is_steady(subject) && after[subject] == *purpose);
         let events = events.lines().filter_map(|line| line.parse::<serde_json::Value>().ok());
@@ -217,13 +218,13 @@ impl Trial<'_> {
     }
 }
 
-/// By source or target, all that its compile or link depends on. A link needs only its own objects, since the exports
+/// By source, target or generator, all that its action depends on. A link needs only its own objects, since the exports
 /// of the others never change.
-fn purposes(meanings: &[Meaning]) -> BTreeMap<String, String> {
-    let mut purposes = BTreeMap::<String, String>::new();
-    for ((name, target, _), meaning) in SOURCES.iter().zip(meanings) {
+fn purposes(project: &Project) -> Result<BTreeMap<String, String>> {
+    let mut purposes = BTreeMap::from([("sum".to_owned(), project.generator_reads())]);
+    for ((name, target, _), meaning) in SOURCES.iter().zip(project.meanings()?) {
         purposes.insert(format!("src/{name}.c"), meaning.reads.clone());
         *purposes.entry((*target).to_owned()).or_default() += &meaning.object;
     }
-    purposes
+    Ok(purposes)
 }

@@ -16,12 +16,22 @@ pub(super) const BINARIES: [(&str, &str); 3] = [("one", "lib/libone.so"), ("two"
 /// `H0` includes `LEAF`. All are in the last folder, and come and go in the others.
 const HEADERS: [&str; 4] = ["H0", "H1", "H2", "LEAF"];
 const FOLDERS: [&str; 3] = ["src", "near", "far"];
+/// Each holds a digit, and no manifest or depfile names it. The generator adds up what is in `terms` for `s0`, `s1` embeds
+/// `blob`, a nested response file gives `s2` a macro, and the compiler's wrapper gives every source another.
+const UNREPORTED: [&str; 5] = ["terms/a", "terms/b", "blob", "inner.rsp", "wrapped"];
+/// With the shell's own commands only, since a script does not notice that another program was killed.
+const GENERATOR: &str = r##"sum=$GENERATED
+for term in terms/*; do read -r value < "$term"; sum=$((sum + value)); done
+echo "#define GENERATED $sum"
+"##;
 
 pub(super) struct Project {
     pub root: PathBuf,
     flag: u32,
     compiler: &'static str,
     links: u32,
+    /// For the generator and for the wrapper.
+    pub variables: [(&'static str, u32); 2],
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -35,8 +45,8 @@ pub(super) struct Meaning {
 
 impl Project {
     pub(super) fn create(root: PathBuf, random: &mut Rng) -> Result<Self> {
-        let project = Self { root, flag: 0, compiler: "gcc", links: 0 };
-        for folder in FOLDERS.into_iter().chain(["store"]) {
+        let project = Self { root, flag: 0, compiler: "gcc", links: 0, variables: [("GENERATED", 0), ("WRAPPED", 0)] };
+        for folder in FOLDERS.into_iter().chain(["store", "terms"]) {
             fs::create_dir_all(project.root.join(folder))?;
         }
         for path in SOURCES.map(|(name, ..)| format!("src/{name}.c")) {
@@ -45,6 +55,11 @@ impl Project {
         for path in HEADERS.map(|name| format!("far/{name}.h")) {
             fs::write(project.root.join(&path), text(&path, random))?;
         }
+        for path in UNREPORTED {
+            project.write_digit(path, random)?;
+        }
+        fs::write(project.root.join("generate.sh"), GENERATOR)?;
+        fs::write(project.root.join("outer.rsp"), "@inner.rsp")?;
         project.write_manifest()?;
         project.write_compiler()?;
         Ok(project)
@@ -53,8 +68,9 @@ impl Project {
     fn write_manifest(&self) -> Result {
         let text = format!(
             "[defaults]\ninclude = ['near', 'far']\n\
-             [library.one]\nsources = ['src/s0.c', 'src/s1.c']\n\
-             [library.two]\nsources = ['src/s2.c']\ndefines = ['FLAG={}']\n\
+             [library.one]\nsources = ['src/s0.c', 'src/s1.c']\ndeps = ['sum']\n\
+             [generate.sum]\ncommand = ['sh', 'generate.sh']\nstdout = 'sum.h'\n\
+             [library.two]\nsources = ['src/s2.c']\ndefines = ['FLAG={}']\nflags = ['@outer.rsp']\n\
              [executable.app]\nsources = ['src/main.c']\ndeps = ['one', 'two']\n",
             self.flag
         );
@@ -62,14 +78,33 @@ impl Project {
     }
 
     fn write_compiler(&self) -> Result {
-        script(&self.root.join("cc"), &format!("exec {} \"$@\"", self.compiler))
+        script(
+            &self.root.join("cc"),
+            &format!("read -r value < wrapped; exec {} -DWRAPPED=$((value + WRAPPED)) \"$@\"", self.compiler),
+        )
+    }
+
+    fn write_digit(&self, path: &str, random: &mut Rng) -> Result<String> {
+        let text = format!("{}{}\n", if path.ends_with(".rsp") { "-DNESTED=" } else { "" }, random.u8(..3));
+        fs::write(self.root.join("new"), &text)?;
+        fs::rename(self.root.join("new"), self.root.join(path))?;
+        Ok(format!("save {path}: {}", text.trim()))
+    }
+
+    fn digit(&self, path: &str) -> Option<u32> {
+        fs::read_to_string(self.root.join(path)).ok()?.trim().chars().last()?.to_digit(10)
+    }
+
+    /// All that the generator may depend on.
+    pub(super) fn generator_reads(&self) -> String {
+        format!("{:?}", (self.variables, self.digit("terms/a"), self.digit("terms/b")))
     }
 
     /// Makes one edit of any kind, and tells of it.
     pub(super) fn edit(&mut self, random: &mut Rng) -> Result<String> {
         let header = format!("{}/{}.h", FOLDERS[random.usize(..2)], HEADERS[random.usize(..4)]);
         let option = format!("{}/option.h", FOLDERS[random.usize(..3)]);
-        match random.u8(..24) {
+        match random.u8(..28) {
             0..3 => Ok(format!("delete {header}: {}", fs::remove_file(self.root.join(&header)).is_ok())),
             3..5 if fs::remove_file(self.root.join(&option)).is_ok() => Ok(format!("delete {option}")),
             3..5 => Ok(fs::write(self.root.join(&option), "").map(|()| format!("create {option}"))?),
@@ -81,12 +116,20 @@ impl Project {
                 self.compiler = ["gcc", "gcc", "clang"][random.usize(..3)];
                 self.write_compiler().map(|()| format!("use {}", self.compiler))
             }
+            8 => Ok(format!("delete terms/b: {}", fs::remove_file(self.root.join("terms/b")).is_ok())),
+            9..11 => {
+                self.variables[random.usize(..2)].1 = random.u32(..3);
+                Ok(format!("set {:?}", self.variables))
+            }
             _ => self.save(random),
         }
     }
 
-    /// Gives a source or a header a content, which may be its old one, in one step.
+    /// Gives a file a content, which may be its old one, in one step.
     pub(super) fn save(&mut self, random: &mut Rng) -> Result<String> {
+        if random.u8(..3) == 0 {
+            return self.write_digit(UNREPORTED[random.usize(..UNREPORTED.len())], random);
+        }
         let name = match random.bool() {
             true => format!("src/{}.c", SOURCES[random.usize(..4)].0),
             false => format!("{}/{}.h", FOLDERS[random.usize(..3)], HEADERS[random.usize(..4)]),
@@ -131,14 +174,23 @@ impl Project {
             }
             let option = find("src", "option").filter(|_| name == "s1");
             let flag = if target == "two" { self.flag } else { 0 };
-            let (mut reads, mut value) = (format!("{} {flag} {option:?}", self.compiler), flag);
+            let digit = |path| self.digit(path).unwrap_or(0);
+            let wrapped = digit("wrapped") + self.variables[1].1;
+            let unreported = match name {
+                "s0" => digit("terms/a") + digit("terms/b") + self.variables[0].1,
+                "s1" => digit("blob"),
+                "s2" => digit("inner.rsp"),
+                _ => wrapped,
+            };
+            let tool = format!("{} {} {wrapped} {flag} {unreported}", self.compiler, digit("wrapped"));
+            let (mut reads, mut value) = (format!("{tool} {option:?}"), flag + unreported);
             value += 1000 * u32::from(option.is_some());
             for path in paths {
                 let text = fs::read_to_string(self.root.join(&path))?;
                 value += text.split_whitespace().nth(2).ok_or("no value")?.parse::<u32>()?;
                 reads += &format!(" {path} {text}");
             }
-            Ok(Meaning { reads, object: format!("{} {flag} {value}", self.compiler), value })
+            Ok(Meaning { reads, object: format!("{tool} {value}"), value })
         };
         SOURCES.iter().map(meaning).collect()
     }
@@ -160,12 +212,15 @@ fn text(path: &str, random: &mut Rng) -> String {
     };
     let includes: String = headers.iter().map(|header| format!("#include \"{header}.h\"\n")).collect();
     let body = match name {
-        "s0" => "int s0(void) { return S0 + H0 + LEAF; }",
-        "s1" => "int s1(void) { return S1 + H1 + H2\n#if __has_include(\"option.h\")\n+ 1000\n#endif\n; }",
-        "s2" => "int s2(void) { return S2 + H2 + FLAG; }",
+        "s0" => "#include <sum.h>\nint s0(void) { return S0 + H0 + LEAF + GENERATED; }",
+        "s1" => {
+            "__asm__(\".data; .hidden blob; blob: .incbin \\\"blob\\\"; .text\");\nextern char blob;\n\
+                 int s1(void) { return blob - '0' + S1 + H1 + H2\n#if __has_include(\"option.h\")\n+ 1000\n#endif\n; }"
+        }
+        "s2" => "int s2(void) { return S2 + H2 + FLAG + NESTED; }",
         _ => {
             "int s0(void), s1(void), s2(void), printf(const char *, ...);\n\
-             int main(void) { printf(\"%d %d %d %d\", s0(), s1(), s2(), MAIN + H1); }"
+             int main(void) { printf(\"%d %d %d %d\", s0(), s1(), s2(), MAIN + H1 + WRAPPED); }"
         }
     };
     format!("{first}{includes}{body}\n")

@@ -61,6 +61,10 @@ pub enum CacheEvent {
 pub trait CachePolicy: Send + Sync {
     /// Asked before it runs. `None` if it must run here, and its result is not to be kept.
     fn key_options(&self, disk: &dyn Disk, command: &Command) -> Option<KeyOptions>;
+    /// Whether it would make the same with only its listed variables, which are all that another machine gets.
+    fn is_self_contained(&self, _command: &Command) -> bool {
+        true
+    }
     /// Where a result holds that came of reading these files, beside the declared ones.
     fn scope(&self, disk: &dyn Disk, command: &Command, read: &[PathBuf]) -> Scope;
     /// The files that it may read beside the declared ones, or more. Without `system`, the project's are enough.

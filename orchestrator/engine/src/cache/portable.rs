@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use memchr::memmem;
 
-use super::entry::FORMAT;
+use super::entry::{FORMAT, relative};
 use super::{CacheKey, KeyOptions};
 use crate::graph::Command;
 use opforge_base::{Digest, Hasher};
@@ -43,11 +43,11 @@ impl<'a> Portable<'a> {
 
     /// An absolute path as another directory would have it: relative, unless it lies outside.
     pub(crate) fn path(&self, path: &Path) -> PathBuf {
-        let path = path.strip_prefix(&self.command.directory).unwrap_or(path);
+        let path = relative(path, &self.command.directory);
         // Side files start with the name of the output.
         let moved =
             |(here, anywhere): &(String, String)| Some(format!("{anywhere}{}", path.to_str()?.strip_prefix(here)?));
-        self.moves.iter().find_map(moved).map_or_else(|| path.to_owned(), PathBuf::from)
+        self.moves.iter().find_map(moved).map_or_else(|| path.to_path_buf(), PathBuf::from)
     }
 
     /// Whether it reaches files of its directory by absolute paths, which another checkout would follow to this one.
@@ -57,7 +57,7 @@ impl<'a> Portable<'a> {
 
     /// Covers what [`Action::key`](crate::Action::key) does, and the declared files.
     pub(crate) fn cache_key(&self, inputs: &[(PathBuf, Option<Digest>)], outputs: &[PathBuf]) -> CacheKey<'a> {
-        let Command { argv, earlier, environment, files, directory, salt, .. } = self.command;
+        let Command { argv, earlier, environment, files, directory, salt, fingerprint, .. } = self.command;
         let spelling = |path: &PathBuf| self.path(path).into_os_string().into_encoded_bytes();
         let mut hasher = Hasher::default();
         hasher.field(FORMAT).list(argv.iter().map(|argument| self.abroad(argument.as_bytes())));
@@ -69,6 +69,7 @@ impl<'a> Portable<'a> {
         }
         hasher.list(files.iter().flat_map(|(path, bytes)| [spelling(path), self.abroad(bytes)]));
         hasher.list(salt.map(|salt| salt.0)).list(self.salt.map(|salt| salt.0)).list(outputs.iter().map(spelling));
+        hasher.list(fingerprint.map(|fingerprint| fingerprint.0));
         for (path, digest) in inputs {
             hasher.field(spelling(path)).list(digest.map(|digest| digest.0));
         }

@@ -14,6 +14,7 @@ use std::time::{Duration, Instant};
 use rustc_hash::FxHashMap;
 
 use crate::graph::Command;
+use crate::observe::Detail;
 use crate::pool::{Pool, Slots};
 use crate::process::{Executor, Exit, Task, TaskId};
 use crate::{Cancel, Options};
@@ -64,7 +65,11 @@ pub struct Permit {
 
 impl Permit {
     pub fn run(&self, command: &Command) -> io::Result<Exit> {
-        self.executor.run(&Task { id: self.id, command, threads: self.threads, pool: &self.pool })
+        self.run_observed(command, Detail::Off)
+    }
+
+    pub fn run_observed(&self, command: &Command, detail: Detail) -> io::Result<Exit> {
+        self.executor.run(&Task { id: self.id, command, threads: self.threads, detail, pool: &self.pool })
     }
 }
 

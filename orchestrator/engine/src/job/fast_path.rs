@@ -9,6 +9,7 @@ use crate::dispatch::Permit;
 use crate::files::{FileId, FileState};
 use crate::graph::{Action, Command, Graph};
 use crate::interpreter::Discovered;
+use crate::observe::Observation;
 use opforge_base::Digest;
 
 /// How far an action has come with its [`FastPath`](crate::FastPath).
@@ -57,9 +58,16 @@ impl Job {
     }
 
     /// False if the command itself must run. What a fast path that failed has said is dropped.
-    pub(super) fn take_fast_path(&self, permit: &Permit, command: &Command, ending: &mut Ending) -> bool {
+    pub(super) fn take_fast_path(
+        &self,
+        permit: &Permit,
+        command: &Command,
+        ending: &mut Ending,
+        observations: &mut Vec<Option<Observation>>,
+    ) -> bool {
         let mut run = |part: &Command| {
-            let exit = self.is_wanted().then(|| permit.run(part).ok()).flatten()?;
+            let exit = self.is_wanted().then(|| permit.run_observed(part, command.observe).ok()).flatten()?;
+            observations.push(exit.observation);
             ending.outcome.peak_memory = ending.outcome.peak_memory.max(exit.peak_memory);
             exit.failure.is_none().then_some(exit.output)
         };

@@ -42,7 +42,8 @@ impl Job {
 
     fn request(&self, portable: &Portable<'_>, outputs: &[PathBuf]) -> Option<(RemoteRequest, Sent)> {
         let command = portable.command;
-        let predicted_inputs = self.interpreter.cache_policy(command)?.predict_inputs(&*self.disk, command, true);
+        let policy = self.interpreter.cache_policy(command).filter(|policy| policy.is_self_contained(command))?;
+        let predicted_inputs = policy.predict_inputs(&*self.disk, command, true);
         // A server keeps results too, so it gets no command that reads the clock.
         (self.scope(portable, &predicted_inputs) == Scope::Anywhere).then_some(())?;
         let text = |bytes: &[u8]| String::from_utf8(portable.abroad(bytes)).ok();

@@ -15,6 +15,7 @@ use std::process::{Child, ExitStatus, Stdio};
 
 use crate::graph::Command;
 use crate::lock::Lock;
+use crate::observe::{self, Detail, Observation};
 use crate::pool::Pool;
 #[cfg(windows)]
 pub use group::Job;
@@ -46,6 +47,7 @@ pub struct Task<'a> {
     pub command: &'a Command,
     /// The job slots that it holds.
     pub threads: usize,
+    pub detail: Detail,
     pub(crate) pool: &'a Pool,
 }
 
@@ -57,6 +59,8 @@ pub struct Exit {
     pub starved: bool,
     pub output: Vec<u8>,
     pub peak_memory: u64,
+    /// If that was asked for, and is possible here.
+    pub observation: Option<Observation>,
 }
 
 /// In bytes, at one moment.
@@ -80,7 +84,7 @@ impl LocalExecutor {
         let mut output = Vec::new();
         let (status, peak_memory) = self.0.wait(task, child, pipe, &mut output)?;
         let starved = !status.success() && (group::was_killed(status) || tells_of_starving(&output));
-        Ok((status, Exit { failure: describe(program, status), starved, output, peak_memory }))
+        Ok((status, Exit { failure: describe(program, status), starved, output, peak_memory, observation: None }))
     }
 }
 
@@ -105,9 +109,16 @@ impl Executor for LocalExecutor {
         if let Some(path) = &command.stdout {
             process.stdout(std::fs::File::create(path).map_err(|error| naming("create", path, &error))?);
         }
-        // The builder holds the pipe's writing end, so it must be gone before the pipe is read to its end.
-        let child = self.0.spawn(task.id, process).map_err(|error| naming("start", Path::new(program), &error))?;
-        Ok(self.wait(task.id, program, child, reader)?.1)
+        // The sentinel outlives the command, so it must not start under its observation.
+        #[cfg(unix)]
+        self.0.leader()?;
+        let id = task.id;
+        let (exit, observation) = observe::run(task.detail, &command.directory, || {
+            // The builder holds the pipe's writing end, so it must be gone before the pipe is read to its end.
+            let child = self.0.spawn(id, process).map_err(|error| naming("start", Path::new(program), &error))?;
+            self.wait(id, program, child, reader)
+        });
+        Ok(Exit { observation, ..exit?.1 })
     }
 
     fn stop(&self, force: bool) {

@@ -61,7 +61,7 @@ impl Group {
         self.running.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn leader(&self) -> io::Result<i32> {
+    pub(super) fn leader(&self) -> io::Result<i32> {
         let mut sentinel = self.sentinel();
         if let Some(sentinel) = &*sentinel {
             return Ok(sentinel.id() as i32);

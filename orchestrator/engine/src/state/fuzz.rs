@@ -11,6 +11,7 @@ fn sample() -> Vec<u8> {
         let name = file(format!("/o{}", index % 4));
         let mut version = |file, digest| state.intern_version(&files, file, digest);
         let record = Record {
+            is_executable: false,
             key: digest,
             inputs: vec![version(file(format!("/s{index}")), Some(digest))],
             discovered: (index / 2..index).map(|header| version(file(format!("/h{header}")), None)).collect(),

@@ -191,7 +191,7 @@ impl Executor for Tool {
             failure: matches!(mishap, Some(Mishap::Fails | Mishap::Starves)).then(|| "it was killed".to_owned()),
             starved: mishap == Some(Mishap::Starves),
             output: report(rule, &reads),
-            peak_memory: 0,
+            ..Exit::default()
         })
     }
 

@@ -13,7 +13,10 @@ use crate::scan::Scan;
 pub(crate) use progress::Progress;
 use terminal::Terminal;
 
-/// Writes to standard output. Nobody is left to tell if that fails.
+/// Why some of the output was not written. The build goes on, and fails at its end.
+pub(crate) static LOST_OUTPUT: std::sync::OnceLock<std::io::Error> = std::sync::OnceLock::new();
+
+/// Writes to standard output. A reader that has gone away is no error.
 pub(crate) fn print(bytes: impl AsRef<[u8]>) {
     let mut output = std::io::stdout().lock();
     // A Windows console refuses what is not UTF-8.
@@ -21,7 +24,11 @@ pub(crate) fn print(bytes: impl AsRef<[u8]>) {
         true => &String::from_utf8_lossy(bytes.as_ref()).into_owned().into_bytes(),
         false => bytes.as_ref(),
     };
-    let _ = output.write_all(bytes).and_then(|()| output.flush());
+    if let Err(error) = output.write_all(bytes).and_then(|()| output.flush())
+        && error.kind() != std::io::ErrorKind::BrokenPipe
+    {
+        let _ = LOST_OUTPUT.set(error);
+    }
 }
 
 pub(crate) fn print_aside(text: impl Display) {

@@ -21,12 +21,24 @@ pub(super) fn print(
 ) -> Fallible<()> {
     let build_dir = workspace.paths.build_dir();
     let is_written = |path: &Path| path.starts_with(&script.out_dir) || path.starts_with(&build_dir);
-    let (mut watched, mut absent) = (BTreeSet::new(), BTreeSet::new());
+    let (mut watched, mut absent) = (BTreeSet::<PathBuf>::new(), BTreeSet::new());
     for (path, was_file) in outcome
         .places()
         .chain(loader.into_iter().flat_map(|loader| loader.outcome.places()))
         .filter(|(path, _)| !is_written(path))
     {
+        if was_file && opforge_base::is_listing(&path) {
+            // Cargo looks at everything below a folder, which for the system's and the project's own is too much.
+            let root = workspace.paths.root.as_std_path();
+            if path.starts_with(root)
+                && path != root
+                && !script.out_dir.starts_with(&path)
+                && !build_dir.as_std_path().starts_with(&path)
+            {
+                watched.insert(path.components().collect());
+            }
+            continue;
+        }
         // A file may have come or gone since. A folder in the place of a header hides nothing.
         if was_file || path.is_file() {
             watched.insert(path);

@@ -66,7 +66,9 @@ impl Knowledge {
     pub(super) fn watch_set(&self, result: Option<&Result<Outcome, Error>>) -> WatchSet {
         let loaded = self.trace.files.iter().map(|path| path.as_std_path()).chain([&*self.manifest]);
         let read = self.files.iter().map(|(path, &existed)| (path.clone(), existed));
-        let files = read.chain(loaded.map(|path| (path.into(), path.is_file()))).collect();
+        let files = read
+            .chain(loaded.map(|path| (path.into(), path.is_file() || opforge_base::is_listing(path) && path.is_dir())))
+            .collect();
         let globbed = self.trace.folders.iter().map(|folder| {
             let trace = self.trace.clone();
             let matches = Box::new(move |path: &Path| trace.could_match(path));

@@ -28,6 +28,8 @@ pub(crate) struct Offer<'a> {
     pub objects: Vec<String>,
     pub headers: Option<Box<dyn Headers + 'a>>,
     pub texts: &'a Texts,
+    /// As [`CachePolicy::is_self_contained`].
+    pub probe: Box<dyn Fn(&Command) -> bool + Send + Sync + 'a>,
 }
 
 /// Gives the command a name for its directory that is the same in every checkout. That is done whether or not there
@@ -86,6 +88,10 @@ impl CachePolicy for Offer<'_> {
             salt,
             is_remotable: !flags.is_native && !self.objects.is_empty() && cfg!(unix),
         })
+    }
+
+    fn is_self_contained(&self, command: &Command) -> bool {
+        (self.probe)(command)
     }
 
     fn scope(&self, disk: &dyn Disk, command: &Command, read: &[PathBuf]) -> Scope {

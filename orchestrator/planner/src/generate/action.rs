@@ -4,15 +4,20 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
+use opforge_engine::observe::{self, Detail, Observation};
 use opforge_engine::{Action, Command, Digest, Discovered, Disk, Graph, Hasher, Interpreter, Rule, Stamp, Work};
 use opforge_manifests::Generator;
 use opforge_toolchains::{HeaderReport, Variables, on_path};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::last_run::{LastRun, Observed};
 use super::tools::Tools;
 use super::{folder, template};
+use crate::environment::Inherited;
 use crate::event::ActionKind;
+use crate::ownership::MadeByBuilds;
+use crate::paths::Paths;
 
 /// Raise it when the same generator would make other files.
 const FORMAT: u32 = 1;
@@ -20,15 +25,25 @@ const FORMAT: u32 = 1;
 const GUESS: (Duration, u64) = (Duration::from_secs(2), 384 << 20);
 
 /// The interpreter of the generators' graph. An action's rule is its generator's name, and its key.
-pub(super) struct Runs(FxHashMap<String, Run>);
+pub(super) struct Runs {
+    by_name: FxHashMap<String, Run>,
+    made: MadeByBuilds,
+    /// Whether a generator runs for more than a changed file or command.
+    consults_last_run: bool,
+}
 
 /// What is done before and after a generator's commands.
 struct Run {
     generator: Generator,
     /// The shared libraries of the project's own programs.
     libraries: Vec<PathBuf>,
+    /// The folders of the generators that it waits for, and of those that they wait for.
+    upstream: Vec<Utf8PathBuf>,
     /// The files that its arguments name, as they stood before it ran.
     named: Mutex<Vec<(PathBuf, Stamp)>>,
+    /// Those of them that have changed while it ran.
+    suspects: Mutex<FxHashSet<PathBuf>>,
+    observation: Mutex<Option<Observation>>,
 }
 
 /// An error is a message with its help.
@@ -54,8 +69,15 @@ pub(super) fn of(
     let after = generator.after.iter().map(|name| folder::listing(&generator.folder.with_file_name(name)));
     let programs = commands.iter().map(|command| Utf8Path::new(&command.argv[0]).to_owned());
     let programs = programs.filter(|program| !generator.folder.parent().is_some_and(|home| program.starts_with(home)));
-    let inputs: indexmap::IndexSet<_> =
-        generator.inputs.iter().cloned().chain(after).chain(programs).map(|path| graph.file(path)).collect();
+    let inputs: indexmap::IndexSet<_> = generator
+        .inputs
+        .iter()
+        .cloned()
+        .chain(hidden_inputs(generator))
+        .chain(after)
+        .chain(programs)
+        .map(|path| graph.file(path))
+        .collect();
     let outputs = generator.outputs.iter().chain([&listing]).map(|path| graph.file(path)).collect();
 
     let mut key = Hasher::default();
@@ -74,11 +96,42 @@ pub(super) fn of(
         None => Work::Builtin(rule),
         Some(last) => {
             let stdout = generator.stdout.clone().map(Into::into);
-            Work::Command(Command { earlier: commands, stdout, salt: Some(key.finish()), rule, ..last })
+            Work::Command(Command {
+                earlier: commands,
+                stdout,
+                salt: Some(key.finish()),
+                observe: Detail::Links,
+                rule,
+                ..last
+            })
         }
     };
     let (kind, subject, (cost, memory)) = (ActionKind::Generate.name().into(), generator.name.value.clone(), GUESS);
     Ok(Action { kind, subject, cost, memory, ..Action::new(inputs.into_iter().collect(), outputs, work) })
+}
+
+/// Globs pass over files whose names start with a dot. Where nothing is observed, those in `inputs` count all the same.
+fn hidden_inputs(generator: &Generator) -> Vec<Utf8PathBuf> {
+    let folders = generator.input_folders.iter().filter(|_| observe::obstacle().is_some());
+    let parents = generator.inputs.iter().filter_map(|path| path.parent());
+    let mut folders: indexmap::IndexSet<&Utf8Path> = folders.map(Utf8PathBuf::as_path).collect();
+    let inner: Vec<_> = parents.filter(|parent| folders.iter().any(|folder| parent.starts_with(folder))).collect();
+    folders.extend(inner);
+    let entries = folders.into_iter().flat_map(|folder| folder.read_dir_utf8().into_iter().flatten().flatten());
+    let hidden = entries.filter(|entry| entry.file_name().starts_with('.') && entry.path().is_file());
+    let mut paths: Vec<Utf8PathBuf> = hidden.map(|entry| entry.into_path()).collect();
+    paths.sort();
+    paths
+}
+
+fn upstream(generator: &Generator, all: &[Generator]) -> Vec<Utf8PathBuf> {
+    let mut names: indexmap::IndexSet<&String> = generator.after.iter().collect();
+    let mut next = 0;
+    while let Some(&name) = names.get_index(next) {
+        names.extend(all.iter().filter(|other| other.name.value == *name).flat_map(|other| &other.after));
+        next += 1;
+    }
+    names.into_iter().map(|name| generator.folder.with_file_name(name)).collect()
 }
 
 fn program(generator: &Generator, word: &str, tools: &Tools) -> Result<String, (String, String)> {
@@ -104,18 +157,22 @@ fn program(generator: &Generator, word: &str, tools: &Tools) -> Result<String, (
 }
 
 impl Runs {
-    pub(super) fn new(generators: &[Generator], tools: &Tools) -> Self {
+    pub(super) fn new(generators: &[Generator], tools: &Tools, paths: &Paths, consults_last_run: bool) -> Self {
         let run = |generator: &Generator| Run {
             generator: generator.clone(),
             libraries: tools.libraries(generator),
+            upstream: upstream(generator, generators),
             named: Mutex::default(),
+            suspects: Mutex::default(),
+            observation: Mutex::default(),
         };
-        Self(generators.iter().map(|generator| (generator.name.value.clone(), run(generator))).collect())
+        let by_name = generators.iter().map(|generator| (generator.name.value.clone(), run(generator))).collect();
+        Self { by_name, made: MadeByBuilds::new(paths), consults_last_run }
     }
 
     fn of(&self, rule: &Rule) -> &Run {
         let (name, _key): (String, Digest) = rule.value();
-        &self.0[&name]
+        &self.by_name[&name]
     }
 }
 
@@ -129,8 +186,24 @@ impl Interpreter for Runs {
         self.of(&command.rule).prepare(disk)
     }
 
+    fn outdated(&self, action: &Action) -> Option<String> {
+        let Work::Command(command) = &action.work else { return None };
+        self.consults_last_run.then(|| LastRun::reason(&self.of(&command.rule).generator))?
+    }
+
+    fn review(&self, command: &Command, observation: &mut Observation) {
+        let run = self.of(&command.rule);
+        // The programs of the project are in the graph, and what else a build makes comes after the generators.
+        let is_input = |path: &Path| !self.made.contains(path) || run.upstream.iter().any(|own| path.starts_with(own));
+        observation.inputs.retain(|input| is_input(&input.path));
+        *run.observation.lock().unwrap_or_else(PoisonError::into_inner) = Some(observation.clone());
+    }
+
     fn discover(&self, disk: &dyn Disk, command: &Command, _: &[u8]) -> Result<Discovered, String> {
-        self.of(&command.rule).conclude(disk)
+        let run = self.of(&command.rule);
+        let discovered = run.conclude(disk)?;
+        run.record(disk, command, &discovered).map_err(|error| error.to_string())?;
+        Ok(discovered)
     }
 }
 
@@ -145,6 +218,7 @@ impl Run {
                 .map_err(|(line, problem)| format!("{from}:{line}: {problem}"))?;
             disk.write(to.as_ref(), &filled).map_err(|error| error.to_string())?;
         }
+        self.observation.lock().unwrap_or_else(PoisonError::into_inner).take();
         let words = generator.commands.iter().flat_map(|words| &words[1..]);
         let paths = words.flat_map(|word| [word.as_str(), word.rsplit(['=', '@']).next().unwrap_or(word)]);
         let paths = paths.map(|path| generator.directory.join(path).into_std_path_buf());
@@ -161,17 +235,43 @@ impl Run {
             let bytes = disk.read(path.as_ref()).map_err(|error| format!("it did not write its depfile: {error}"))?;
             read.extend(HeaderReport::Depfile(path.clone()).parse(&bytes)?);
         }
-        // A script that `inputs` forgot is an input all the same, and a file that the commands wrote is none.
         let named = std::mem::take(&mut *self.named.lock().unwrap_or_else(PoisonError::into_inner));
-        read.extend(
-            named
-                .into_iter()
-                .filter(|(path, then)| disk.stamp(path).ok().flatten() == Some(*then))
-                .map(|(path, _)| path),
-        );
+        let observation = self.observation.lock().unwrap_or_else(PoisonError::into_inner);
+        // A script that `inputs` forgot is an input all the same, and a file that the commands wrote is none. Unobserved,
+        // one that was saved meanwhile looks the same, so the engine gets it and runs them again, which tells.
+        let mut suspects = self.suspects.lock().unwrap_or_else(PoisonError::into_inner);
+        for (path, then) in named {
+            let is_steady = disk.stamp(&path).ok().flatten() == Some(then);
+            let is_input = match observation.as_ref().filter(|observation| observation.is_complete) {
+                Some(observation) => is_steady && !observation.inputs.iter().any(|input| input.path == path),
+                None => is_steady || path.is_file() && suspects.insert(path.clone()),
+            };
+            if is_input {
+                read.push(path);
+            }
+        }
         let is_own = |path: &Path| generator.directory.as_std_path().join(path).starts_with(&generator.folder);
         read.retain(|path| !is_own(path));
         folder::seal(&generator.folder).map_err(|error| error.to_string())?;
         Ok(Discovered { read, ..Discovered::default() })
+    }
+
+    fn record(&self, disk: &dyn Disk, command: &Command, discovered: &Discovered) -> std::io::Result<()> {
+        let generator = &self.generator;
+        let observation = self.observation.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let observed = match &observation {
+            Some(observation) if observation.is_complete => Observed::Wholly,
+            None if observe::obstacle().is_some() => Observed::NotAtAll,
+            _ => Observed::Partly,
+        };
+        let mut files: Vec<PathBuf> = generator.inputs.iter().map(PathBuf::from).collect();
+        files.extend(discovered.read.iter().map(|path| command.directory.join(path)));
+        files.extend(command.earlier.iter().chain([command]).map(|part| PathBuf::from(&part.argv[0])));
+        files.extend(observation.into_iter().flat_map(|observation| observation.inputs).map(|input| input.path));
+        let results = disk.digest(folder::listing(&generator.folder).as_ref())?;
+        let inherited = LastRun::read(generator).map_or_else(Inherited::new, |last| {
+            last.inherited.next(last.results == results, generator.commands.concat().join(" ").as_bytes(), &files)
+        });
+        LastRun { inherited, observed, results }.write(generator)
     }
 }

@@ -2,6 +2,7 @@
 
 mod action;
 mod folder;
+mod last_run;
 mod template;
 mod tools;
 
@@ -12,12 +13,14 @@ use opforge_engine::{self as engine, Graph, Notice, Options};
 use opforge_manifests::{Document, Generator, Problem, Reached, Trace, Unmade};
 
 use crate::diagnostic::{Diagnostic, Failure, Fallible, Severity};
+use crate::environment::Inherited;
 use crate::error::{Error, ErrorKind};
 use crate::event_adapter::EventAdapter;
 use crate::paths::Paths;
 use crate::reporter::Reporter;
 use crate::request::Request;
 use crate::session::BuildSession;
+use last_run::LastRun;
 use tools::Tools;
 
 /// How often the generators start over because an input was saved after it had been read.
@@ -36,6 +39,14 @@ pub(crate) struct Made {
     pub unmade: Vec<Unmade>,
     /// Whether any of those is needed, so that some sources are missing or old.
     pub is_outdated: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
+    Run,
+    Dry,
+    /// For a check, which may well run with other variables than the build. Only files and commands count.
+    Survey,
 }
 
 impl Generation<'_> {
@@ -78,8 +89,29 @@ impl Generation<'_> {
         let entered = session.enter(self.paths, reporter).map(drop).map_err(Into::into);
         self.require(entered.map(Some), reporter)?;
         let tools = Tools::build(self, trace, reporter)?;
-        let result = self.passes(session, &tools, is_dry, reporter);
+        let result = self.passes(session, &tools, if is_dry { Mode::Dry } else { Mode::Run }, reporter);
+        session.inherited = self.inherited();
         self.require(result, reporter)
+    }
+
+    /// What a stored graph must compare with the environment. No graph is stored if a generator runs in each build.
+    fn inherited(&self) -> Vec<Inherited> {
+        let mut all = Vec::new();
+        for generator in self.reached.generators.iter().filter(|generator| !generator.commands.is_empty()) {
+            let inherited = match LastRun::read(generator).filter(|last| !last.is_untracked(generator)) {
+                Some(last) if generator.tools.is_empty() => last.inherited,
+                // Only the build of its programs can tell what a variable means for those.
+                Some(_) => Inherited::new(),
+                None => {
+                    opforge_toolchains::note_unknowable();
+                    continue;
+                }
+            };
+            if !all.contains(&inherited) {
+                all.push(inherited);
+            }
+        }
+        all
     }
 
     /// `None` stands for a failure that has been reported.
@@ -94,16 +126,19 @@ impl Generation<'_> {
         &self,
         session: &mut BuildSession,
         tools: &Tools,
-        is_dry: bool,
+        mode: Mode,
         reporter: &mut Reporter<'_>,
     ) -> Fallible<Option<IndexSet<String>>> {
+        let is_dry = mode != Mode::Run;
         let mut session = session.enter(self.paths, reporter)?;
         if !is_dry {
             let folders = self.reached.generators.iter().map(|generator| &generator.folder).chain(&self.reached.idle);
             folder::remove_others(&self.paths.generated(), folders)?;
         }
-        for _ in 0..PASSES {
-            let mut graph = session.graph(Arc::new(action::Runs::new(&self.reached.generators, tools)));
+        for pass in 0..PASSES {
+            let runs =
+                action::Runs::new(&self.reached.generators, tools, self.paths, pass == 0 && mode != Mode::Survey);
+            let mut graph = session.graph(Arc::new(runs));
             for generator in &self.reached.generators {
                 let action = action::of(generator, tools, &graph, is_dry)
                     .map_err(|problem| Box::new(Failure(self.at(generator, problem))))?;
@@ -127,8 +162,10 @@ impl Generation<'_> {
     fn survey(&self, reporter: &mut Reporter<'_>) -> IndexSet<String> {
         let generators = &self.reached.generators;
         let mut session = BuildSession::new(&Options { dry_run: true, ..Options::default() });
-        let outdated =
-            self.passes(&mut session, &Tools::as_built(self), true, &mut Reporter::new(&mut |_| {})).ok().flatten();
+        let outdated = self
+            .passes(&mut session, &Tools::as_built(self), Mode::Survey, &mut Reporter::new(&mut |_| {}))
+            .ok()
+            .flatten();
         let outdated =
             outdated.unwrap_or_else(|| generators.iter().map(|generator| generator.name.value.clone()).collect());
         for generator in generators.iter().filter(|generator| outdated.contains(&generator.name.value)) {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use camino::Utf8Path;
 use opforge_base::stored;
+use opforge_engine::observe::Detail;
 use opforge_engine::{Action, ActionId, Command, Digest, Disk, FileId, Graph, Rule, Threads, Work};
 use opforge_toolchains::{Invocation, Language};
 use serde::Serialize;
@@ -35,7 +36,7 @@ impl Runner {
         &self,
         graph: &Graph,
         invocation: Invocation,
-        purpose: Purpose,
+        (language, purpose): (Option<Language>, Purpose),
         mut inputs: Vec<FileId>,
         outputs: Vec<FileId>,
     ) -> Action {
@@ -45,6 +46,8 @@ impl Runner {
         let lists = invocation.headers.iter().map(|report| absolute(report.path())).filter(|path| !is_kept(path));
         let scratch = invocation.scratch.iter().map(|path| absolute(path)).chain(lists).collect();
         let command = Command {
+            fingerprint: Some(self.fingerprint(&invocation, &purpose, language)),
+            observe: Detail::Files,
             argv: invocation.argv,
             cosmetic: if self.color { invocation.color } else { Vec::new() },
             threads: invocation.threads.map(|(option, most)| Threads { option: option.to_owned(), most }),
@@ -52,7 +55,7 @@ impl Runner {
             environment: invocation.environment,
             files: invocation.files.into_iter().map(|(path, bytes)| (absolute(&path), bytes)).collect(),
             scratch,
-            rule: Rule::new(&CommandRule { reports: invocation.headers, purpose }),
+            rule: Rule::new(&CommandRule { reports: invocation.headers, purpose, language }),
             ..Command::default()
         };
         let (cost, memory) = LINK;
@@ -68,7 +71,7 @@ impl Runner {
         inputs: Vec<FileId>,
         outputs: Vec<FileId>,
     ) -> Action {
-        let mut action = self.command(graph, invocation, purpose, inputs, outputs);
+        let mut action = self.command(graph, invocation, (Some(language), purpose), inputs, outputs);
         if let Some(command) = command_of(&mut action) {
             remap_directory(command, self.toolchain.is_wrapped(language));
         }
@@ -97,7 +100,7 @@ impl Context {
         inputs: Vec<FileId>,
         outputs: Vec<FileId>,
     ) -> Action {
-        self.runner.command(graph, invocation, Purpose::Other, inputs, outputs)
+        self.runner.command(graph, invocation, (None, Purpose::Other), inputs, outputs)
     }
 }
 

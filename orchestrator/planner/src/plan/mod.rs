@@ -144,6 +144,9 @@ fn run(
         if let Some(probes) = planner.context.toolchain.probes().filter(|_| !options.dry_run) {
             RealDisk.write(paths.absolute(&paths.private("probes.json")).as_ref(), &probes)?;
         }
+        if !options.dry_run {
+            planner.context.runner.fingerprints.save();
+        }
         if !summary.succeeded() {
             return Ok(None);
         }

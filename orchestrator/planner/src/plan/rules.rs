@@ -1,20 +1,24 @@
 //! Carries out the rules of the planner's actions. It needs no workspace, so it also serves a stored graph.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use camino::{Utf8Path, Utf8PathBuf};
-use opforge_engine::{CachePolicy, Command, Discovered, Disk, FastPath, Interpreter, Rule};
+use opforge_engine::observe::Observation;
+use opforge_engine::{CachePolicy, Command, Digest, Discovered, Disk, FastPath, Interpreter, Rule};
 use opforge_toolchains::{
-    Abi, HERE, HeaderReport, Language, Options, Target, Toolchain, awaits_device_link, clear_timestamp, named_files,
-    registers_device_code, undefined_device_symbols,
+    Abi, HERE, HeaderReport, Invocation, Language, Options, Target, Toolchain, awaits_device_link, clear_timestamp,
+    named_files, registers_device_code, undefined_device_symbols,
 };
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::headers::{self, Subject};
 use super::precompile::{self, Precompile};
 use super::{Context, builtin};
 use crate::caching::{Offer, Texts, is_remapped};
+use crate::environment::Fingerprints;
+use crate::ownership::MadeByBuilds;
 use crate::paths::Paths;
 
 /// What a command's rule holds.
@@ -23,6 +27,8 @@ pub(super) struct CommandRule {
     /// Where its passes list the headers that they read.
     pub reports: Vec<HeaderReport>,
     pub purpose: Purpose,
+    /// Of a compile or a device link.
+    pub language: Option<Language>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -59,6 +65,10 @@ pub(crate) struct Runner {
     pub(super) color: bool,
     pub(super) directives: headers::Cache,
     pub(super) precompiled: precompile::Sets,
+    pub(crate) fingerprints: Fingerprints,
+    /// For compiles. Many thousands may share one.
+    by_options: Mutex<FxHashMap<(Language, u32), Digest>>,
+    made: OnceLock<MadeByBuilds>,
     texts: Texts,
 }
 
@@ -78,6 +88,7 @@ impl Runner {
         color: bool,
     ) -> Self {
         Self {
+            fingerprints: Fingerprints::new(&paths).passive(toolchain.is_passive()),
             target,
             paths,
             toolchain,
@@ -85,6 +96,8 @@ impl Runner {
             color,
             directives: headers::Cache::default(),
             precompiled: precompile::Sets::default(),
+            by_options: Mutex::default(),
+            made: OnceLock::new(),
             texts: Texts::default(),
         }
     }
@@ -96,14 +109,47 @@ impl Runner {
 
     pub(super) fn cache_policy(&self, command: &Command) -> Option<Offer<'_>> {
         let texts = &self.texts;
+        let probe = Box::new(|command: &Command| self.is_self_contained(command));
         match command.rule.value::<CommandRule>().purpose {
             Purpose::Compile(rule) => {
                 let objects = rule.object.iter().map(ToString::to_string).collect();
-                Some(Offer { objects, headers: Some(Box::new(self.subject(&rule))), texts })
+                Some(Offer { objects, headers: Some(Box::new(self.subject(&rule))), texts, probe })
             }
-            Purpose::DeviceLink(objects) => Some(Offer { objects, headers: None, texts }),
+            Purpose::DeviceLink(objects) => Some(Offer { objects, headers: None, texts, probe }),
             Purpose::Other => None,
         }
+    }
+
+    /// Stands for what the tool of `invocation` makes of the environment.
+    pub(super) fn fingerprint(&self, invocation: &Invocation, purpose: &Purpose, language: Option<Language>) -> Digest {
+        match (purpose, language) {
+            (Purpose::Compile(rule), _) => {
+                let mut known = self.by_options.lock().unwrap_or_else(PoisonError::into_inner);
+                let ask = || self.fingerprints.of(self.compile_questions(rule));
+                *known.entry((rule.language, rule.options.0)).or_insert_with(ask)
+            }
+            (Purpose::DeviceLink(files), Some(language)) => {
+                self.fingerprints.of(self.toolchain.plan_question(language, invocation, files))
+            }
+            _ => self.fingerprints.of(self.toolchain.tool_question(invocation)),
+        }
+    }
+
+    fn compile_questions(&self, rule: &CompileRule) -> Vec<Invocation> {
+        self.toolchain.compile_questions(rule.language, &self.options[rule.options.0 as usize])
+    }
+
+    fn is_self_contained(&self, command: &Command) -> bool {
+        let CommandRule { purpose, language, .. } = command.rule.value();
+        let questions = match (purpose, language) {
+            (Purpose::Compile(rule), _) => self.compile_questions(&rule),
+            // Its driver reads the variables that it reads for any compile.
+            (Purpose::DeviceLink(_), Some(language)) => self.toolchain.compile_questions(language, &self.options[0]),
+            _ => return false,
+        };
+        // The first is the driver's plan. The other shows only which programs this machine has.
+        let plan = questions.into_iter().next();
+        plan.is_none_or(|plan| self.fingerprints.is_self_contained(plan))
     }
 
     /// With no list, a header's edit would go unnoticed, so a missing one fails the compile.
@@ -137,8 +183,18 @@ impl Interpreter for Rules {
         builtin::run(rule, &self.runner, self.context.as_deref(), disk, output)
     }
 
+    /// The graph says which of the build's own files an action depends on, but for what generators make.
+    fn review(&self, command: &Command, observation: &mut Observation) {
+        let paths = &self.runner.paths;
+        let (made, generated) = (self.runner.made.get_or_init(|| MadeByBuilds::new(paths)), paths.generated());
+        // A linker opens the libraries that its inputs need, even while those are being linked.
+        let is_compile = matches!(command.rule.value::<CommandRule>().purpose, Purpose::Compile(_));
+        let is_made = |path: &Path| made.contains(path) || !is_compile && paths.is_product(path);
+        observation.inputs.retain(|input| !is_made(&input.path) || input.path.starts_with(&generated));
+    }
+
     fn discover(&self, disk: &dyn Disk, command: &Command, printed: &[u8]) -> Result<Discovered, String> {
-        let CommandRule { reports, purpose } = command.rule.value();
+        let CommandRule { reports, purpose, .. } = command.rule.value();
         let read = |path: &Path| disk.read(&command.directory.join(path)).ok();
         let consulted = named_files(&command.argv, &command.environment, read);
         let mut discovered = Discovered { read: self.runner.read_headers(disk, &reports)?, consulted };

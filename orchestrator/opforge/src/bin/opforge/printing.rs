@@ -27,8 +27,17 @@ pub(crate) fn write_out(text: &str) {
 }
 
 pub(crate) fn save(path: &Path, text: &str) -> bool {
-    let result = std::fs::write(path, text);
+    let refusal = || std::io::Error::other("it is a source or a build file, and is left alone; name another file");
+    let result = if is_source(path) { Err(refusal()) } else { std::fs::write(path, text) };
     result
         .inspect_err(|error| _ = writeln!(std::io::stderr(), "error: cannot write {}: {error}", path.display()))
         .is_ok()
+}
+
+/// The file that an option names for a report is replaced, unless it can only have been named by mistake.
+fn is_source(path: &Path) -> bool {
+    const EXTENSIONS: &str = "c cc cpp cxx cu hip s h hh hpp hxx cuh in py toml cmake ninja";
+    let Ok(real) = path.canonicalize() else { return false };
+    let has = |extension| real.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension));
+    EXTENSIONS.split(' ').any(has) || real.ends_with("CMakeLists.txt") || real.ends_with("meson.build")
 }

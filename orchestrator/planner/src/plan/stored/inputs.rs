@@ -114,12 +114,13 @@ impl ConfigureInputs {
         changed.into_inner().map_or(Ok(()), |path| Err(format!("{} changed", path.display())))
     }
 
-    /// Each with whether it is a file.
+    /// Each with whether it is a file, or the listing of a directory.
     pub(super) fn reported(&self) -> Vec<(PathBuf, bool)> {
-        let reported = self.0.iter().filter(|input| input.is_reported);
-        reported
-            .map(|input| (input.path.clone(), input.stamp.is_some() && matches!(input.matters, Matters::Everything)))
-            .collect()
+        let place = |input: &Input| match input.matters {
+            Matters::Names(_) => (listing(&input.path), true),
+            _ => (input.path.clone(), input.stamp.is_some() && matches!(input.matters, Matters::Everything)),
+        };
+        self.0.iter().filter(|input| input.is_reported).map(place).collect()
     }
 }
 

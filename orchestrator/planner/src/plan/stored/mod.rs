@@ -84,7 +84,7 @@ pub(crate) fn save(
     RealDisk.write(&private(paths, "graph"), &bytes).map_err(|error| error.to_string())?;
     let stored = Stored {
         inputs,
-        environment: StoredEnvironment::new(),
+        environment: StoredEnvironment::new(&context.runner.fingerprints, &session.inherited),
         diagnostics: reporter.diagnostics().iter().cloned().map(StoredDiagnostic).collect(),
         outcome: outcome.stored(),
         graph: stamp(paths, "graph"),

@@ -89,7 +89,7 @@ fn try_update(request: &Request, session: &mut BuildSession, reporter: &mut Repo
         return Err("another build has configured since this one did".into());
     }
     stored.inputs.check()?;
-    stored.environment.check()?;
+    stored.environment.check(&paths)?;
     let changed = stored.files.take_changed();
     tracing::trace!("{} files may have changed", changed.len());
 

@@ -27,8 +27,15 @@ pub(crate) fn run(build: &Build, options: &Options) -> Result<ExitCode, Error> {
         let help = help.flatten().map(|help| format!("help: {help}"));
         tool.version.iter().chain(message).chain(&help).for_each(|line| print(&format!("{:<9} {line}", "")));
     }
+    let obstacle = opforge_engine::observe::obstacle();
     if options.message_format == MessageFormat::Json {
+        json::write(serde_json::json!({ "event": "inputs", "observed": obstacle.is_none(), "message": obstacle }));
         json::finished(is_well);
+    } else if let Some(obstacle) = obstacle {
+        print(&format!("{:<9} not observed: {obstacle}", "inputs"));
+        print(&format!("{:<9} depfiles, a scan of `#include` lines and each generator's `inputs` count instead", ""));
+    } else {
+        print(&format!("{:<9} observed: every file that a tool reads or looks for counts", "inputs"));
     }
     Ok(if is_well { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
