@@ -11,10 +11,13 @@ RUSTDOCFLAGS='-D warnings' cargo doc --package opforge --no-deps --locked
 cargo fetch --locked --quiet
 cargo deny --frozen check --hide-inclusion-graph bans licenses sources
 actionlint .github/workflows/*.yml
-shellcheck -x .ci/run tests/run tests/windows/run tests/*.sh tests/*/*.sh examples/*/*.sh tests/lab/*/*.sh
+shellcheck -x .ci/run tests/run tests/*/run tests/*.sh tests/*/*.sh examples/*/*.sh tests/lab/*/*.sh
 ruff check --config tests/stand-ins/pyproject.toml tests/lab
 ruff format --check --config tests/stand-ins/pyproject.toml tests/lab
 mypy --strict --config-file= --python-executable "$OPFORGE_LAB/rattler/bin/python" tests/lab/conda.py
 (cd tests/stand-ins && ruff check && ruff format --check && mypy)
+ruff check
+ruff format --check
+mypy --python-executable "$OPFORGE_LAB/python/bin/python"
 npm --silent --prefix orchestrator/report/viewer run types
 npm --silent --prefix orchestrator/report/viewer run lint

@@ -7,14 +7,19 @@ use crate::table::Table;
 use crate::value::Text;
 
 /// What PyTorch takes a generation's name for.
-const GENERATIONS: [(&str, &str); 7] = [
+const GENERATIONS: [(&str, &str); 12] = [
+    ("Maxwell", "5.0;5.2+PTX"),
+    ("Maxwell+Tegra", "5.3"),
     ("Pascal", "6.0;6.1+PTX"),
     ("Volta", "7.0+PTX"),
+    ("Volta+Tegra", "7.2"),
     ("Turing", "7.5+PTX"),
     ("Ampere", "8.0;8.6+PTX"),
+    ("Ampere+Tegra", "8.7"),
     ("Ada", "8.9+PTX"),
     ("Hopper", "9.0+PTX"),
-    ("Blackwell", "10.0;12.0+PTX"),
+    ("Blackwell", "10.0;10.3;12.0;12.1+PTX"),
+    ("Blackwell+Tegra", "11.0"),
 ];
 
 /// An item of `cuda.archs` in nvcc's spelling, or `None` if it is no architecture. PyTorch's `8.0` is machine code

@@ -12,6 +12,8 @@ pub struct Pins {
     /// By a key of [`ROLES`], a program with its arguments.
     pub programs: Vec<(&'static str, Vec<String>)>,
     pub environment: Vec<(String, String)>,
+    /// That of an editable install. Only the variable PYTHON comes before it.
+    pub python: Option<Utf8PathBuf>,
 }
 
 /// Each tool's key in a toolchain file, and the variable that otherwise names it.
@@ -28,6 +30,13 @@ const PLACES: &[&str] = &[
     "ONEAPI_ROOT",
     "MKLROOT",
     "PYTHON",
+    "PYTHONPATH",
+    "PYTHONNOUSERSITE",
+    "PYTHONUSERBASE",
+    "OPFORGE_PYTHON_PATH",
+    "TORCH_CUDA_ARCH_LIST",
+    "TORCH_XPU_ARCH_LIST",
+    "PYTORCH_ROCM_ARCH",
     "PKG_CONFIG_PATH",
     "PKG_CONFIG_LIBDIR",
     "PKG_CONFIG_SYSROOT_DIR",

@@ -37,11 +37,13 @@ mod install;
 mod resources;
 #[cfg(feature = "watch")]
 mod watch;
+#[cfg(feature = "cli")]
+mod wheel;
 
 pub use builder::Build;
 pub use describe::{Executable, Language, Library, LibraryKind, Project, Value};
 pub use doctor::Tool;
-pub use draft::draft_manifest;
+pub use draft::{draft_manifest, draft_pyproject};
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use drop_in::ninja_main;

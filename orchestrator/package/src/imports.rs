@@ -1,6 +1,8 @@
 //! Prebuilt libraries in an installed tree: copied into it, or named where they are.
 
 use camino::{Utf8Path, Utf8PathBuf};
+use object::read::elf::{Dyn, FileHeader};
+use object::{Endianness, elf};
 use opforge_manifests::Kind;
 
 use opforge_planner::workspace::Workspace;
@@ -46,13 +48,23 @@ pub(crate) fn linked(workspace: &Workspace, node: usize) -> Vec<Utf8PathBuf> {
     if archives.len() > 1 { [files, archives].concat() } else { files }
 }
 
-/// Takes folders out of the run path of an ELF image that opforge linked, which starts with `$ORIGIN`.
+/// Takes folders out of the run path of an ELF image. Any other file stays as it is.
 pub(crate) fn trim_run_path(image: &mut [u8], is_dropped: impl Fn(&str) -> bool) {
-    const START: &[u8] = b"\0$ORIGIN";
-    let found = image.starts_with(b"\x7FELF").then(|| image.windows(START.len()).position(|window| window == START));
-    let Some(text) = found.flatten().map(|at| &mut image[at + 1..]) else { return };
-    let Some(old) = std::ffi::CStr::from_bytes_until_nul(text).ok().and_then(|old| old.to_str().ok()) else { return };
-    let new = old.split(':').filter(|folder| !is_dropped(folder)).collect::<Vec<_>>().join(":") + "\0";
-    // The rest stays, since the linker may have let a symbol's name share the end of this text.
-    text[..new.len()].copy_from_slice(new.as_bytes());
+    for (start, old) in run_paths(image).unwrap_or_default() {
+        let new = old.split(':').filter(|folder| !is_dropped(folder)).collect::<Vec<_>>().join(":") + "\0";
+        // The rest stays, since the linker may have let a symbol's name share the end of this text.
+        image[start..start + new.len()].copy_from_slice(new.as_bytes());
+    }
+}
+
+/// Each with its offset in the file.
+fn run_paths(image: &[u8]) -> Option<Vec<(usize, String)>> {
+    let header = elf::FileHeader64::<Endianness>::parse(image).ok()?;
+    let endian = header.endian().ok()?;
+    let sections = header.sections(endian, image).ok()?;
+    let (entries, strings) = sections.dynamic(endian, image).ok()??;
+    let strings = sections.strings(endian, image, strings).ok()?;
+    let paths = entries.iter().filter(|entry| [elf::DT_RUNPATH, elf::DT_RPATH].contains(&entry.tag(endian)));
+    let texts = paths.filter_map(|entry| str::from_utf8(entry.string(endian, strings).ok()?).ok());
+    Some(texts.map(|text| (text.as_ptr().addr() - image.as_ptr().addr(), text.to_owned())).collect())
 }

@@ -5,6 +5,7 @@ mod files;
 mod imports;
 mod package;
 mod pkg_config;
+pub mod wheel;
 mod write;
 
 use std::path::{Path, PathBuf};

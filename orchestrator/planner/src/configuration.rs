@@ -33,7 +33,7 @@ impl Configuration {
             paths.project = document.path().to_owned();
         }
         let ToolchainFile { programs, environment, flags, link_flags, .. } = file;
-        Ok((document, Self { target, paths, pins: Pins { programs, environment }, flags, link_flags }))
+        Ok((document, Self { target, paths, pins: Pins { programs, environment, python: None }, flags, link_flags }))
     }
 }
 
@@ -49,7 +49,7 @@ pub fn target_of(request: &Request) -> Fallible<Target> {
 
 pub fn pins_of(request: &Request) -> Fallible<(Target, Pins)> {
     let (target, ToolchainFile { programs, environment, .. }) = toolchain_file(request, &mut Trace::default())?;
-    Ok((target, Pins { programs, environment }))
+    Ok((target, Pins { programs, environment, python: None }))
 }
 
 fn or_host(asked: Option<Target>) -> Fallible<Target> {

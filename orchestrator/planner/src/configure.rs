@@ -11,6 +11,7 @@ use crate::diagnostic::{Diagnostic, Failure, Fallible, Severity, usage};
 use crate::error::{Error, ErrorKind};
 use crate::generate::Generation;
 use crate::imports::{self, Facts, Search};
+use crate::python::{self, Editable};
 use crate::reporter::Reporter;
 use crate::request::Request;
 use crate::session::BuildSession;
@@ -41,10 +42,13 @@ impl Workspace {
         trace: &mut Trace,
         reporter: &mut Reporter<'_>,
     ) -> Result<Self, Error> {
-        let (mut document, configuration) = reporter.require(ErrorKind::Usage, Configuration::of(request, trace))?;
+        let (mut document, mut configuration) =
+            reporter.require(ErrorKind::Usage, Configuration::of(request, trace))?;
+        let editable = Editable::adopt(request, &mut configuration);
+        remark((Vec::new(), editable.note().into_iter().collect()), &document, reporter);
         let (target, paths) = (configuration.target, &configuration.paths);
         let selection = Selection {
-            options: request.options.clone(),
+            options: editable.options_with(request),
             profile: request.profile.clone(),
             platforms: platforms(target),
             variable: Some(opforge_base::env::var),
@@ -89,13 +93,17 @@ impl Workspace {
 
         let Configuration { target, paths, pins, flags, link_flags } = configuration;
         project.link_flags.splice(..0, link_flags);
-        let paths = paths.with_outputs(layout::outputs(&project));
+        let mut imports = imports::by_node(found, &project);
+        let extensions = python::apply(&mut project, &mut imports, target, request.wheel.as_ref());
+        let extensions = extensions.map_err(|problem| refuse(vec![problem], &document, reporter))?;
+        let paths = paths.with_outputs(layout::outputs(&project, &extensions));
         let layout = layout::layout(&project, &document, target);
         let structure = Structure::new(&layout);
         let CompileOptions { by_node, by_source } = CompileOptions::new(&project, &layout, &structure, &flags);
-        let imports = imports::by_node(found, &project);
         Ok(Self {
-            file_names: layout::file_names(&project, &imports, &paths, target),
+            file_names: layout::file_names(&project, &imports, &extensions, &paths, target),
+            wheel: request.wheel.as_ref().and_then(|wheel| wheel.layout(&extensions)),
+            extensions,
             debug: project.debug,
             document,
             project,

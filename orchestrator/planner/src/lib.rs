@@ -25,6 +25,7 @@ pub mod paths;
 pub mod pipeline;
 pub mod plan;
 pub mod preflight;
+pub mod python;
 pub mod report;
 pub mod reporter;
 pub mod request;

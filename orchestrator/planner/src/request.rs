@@ -6,6 +6,7 @@ use std::sync::Arc;
 use opforge_engine::Options;
 
 use crate::description::Description;
+use crate::python::WheelRequest;
 
 /// What `opforge::Build` collects, whose methods say what each field means.
 #[derive(Clone, Debug)]
@@ -25,6 +26,7 @@ pub struct Request {
     pub color: bool,
     pub engine: Options,
     pub caching: crate::caching::Choices,
+    pub wheel: Option<WheelRequest>,
 }
 
 impl Request {
@@ -44,6 +46,7 @@ impl Request {
             color: false,
             engine: Options::default(),
             caching: Default::default(),
+            wheel: None,
         }
     }
 }

@@ -14,6 +14,7 @@ use rustc_hash::FxHashMap;
 use crate::diagnostic::Diagnostic;
 use crate::imports::Imported;
 use crate::paths::Paths;
+use crate::python::{Extension, Wheel};
 use crate::reporter::Reporter;
 use crate::scanned::Scanned;
 
@@ -34,6 +35,9 @@ pub struct Workspace {
     /// By node, for the imports that were looked for.
     pub imports: FxHashMap<usize, Imported>,
     pub(crate) file_names: FxHashMap<String, String>,
+    pub extensions: Vec<Extension>,
+    /// If the binaries are linked for one.
+    pub wheel: Option<Wheel>,
     /// A generator has yet to run, so some sources may be missing or old. Never so in a real build.
     pub lacks_sources: bool,
     /// The targets that were asked for.

@@ -15,11 +15,12 @@ use crate::pins::Pins;
 use crate::target::{Abi, Target};
 pub use cmake::CmakeRequest;
 pub use libraries::{LibraryFile, link_arguments};
+pub use python::{Python, Torch};
 
 /// Its paths are absolute.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Request<'a> {
-    /// `cuda`, `rocm`, `sycl`, `mkl` or `python`.
+    /// `cuda`, `rocm`, `sycl`, `mkl`, `python`, or a package of Python's such as `torch`.
     pub toolkit: Option<&'a str>,
     /// The only place to look.
     pub root: Option<&'a Utf8Path>,
@@ -51,6 +52,9 @@ pub struct Prebuilt {
     pub dll_folders: Vec<Utf8PathBuf>,
     /// Keys of a manifest's `[defaults]` with their values, for the targets that use it. `std` is a least standard.
     pub defaults: Vec<(&'static str, Vec<String>)>,
+    /// If it has Python's headers.
+    pub python: Option<Python>,
+    pub torch: Option<Torch>,
 }
 
 pub struct Locator<'a> {

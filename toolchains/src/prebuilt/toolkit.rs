@@ -2,7 +2,7 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Locator, Prebuilt, listed, version};
+use super::{Locator, Prebuilt, listed, python, version};
 use crate::Error;
 use crate::discover::on_path;
 use crate::looks::noted;
@@ -77,6 +77,9 @@ impl Locator<'_> {
         libraries: &mut Option<Vec<String>>,
         found: &mut Prebuilt,
     ) -> Result<Vec<Utf8PathBuf>, Error> {
+        if python::is_package(name) {
+            return self.python_package(name, root, libraries, found);
+        }
         let oneapi = self.pins.path("ONEAPI_ROOT");
         let suite = || oneapi.clone().unwrap_or_else(toolkits::oneapi);
         let (toolkit, usual) = match name {

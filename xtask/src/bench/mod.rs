@@ -12,6 +12,7 @@ mod observation;
 mod own_project;
 mod sycl;
 mod timing;
+mod torch;
 mod watch;
 
 use std::cell::Cell;
@@ -23,13 +24,13 @@ use crate::processes::{command, release_opforge};
 
 pub(crate) const USAGE: &str = "[--keep FOLDER] [--project FOLDER RATIO] [CASE...]
     Times opforge beside its peers, and fails if a target is missed. The cases are sycl, sycl-foreign, checkout, cuda,
-    abseil, observation, dlls, ninja, ninja-cache, manifest, scale, watch and farm; all by default. --project times a
-    clean build of any manifest instead, against ninja with the same commands. --keep leaves each case's files there,
-    to be profiled.";
+    abseil, observation, dlls, ninja, ninja-cache, manifest, scale, watch, farm and torch; all by default. --project
+    times a clean build of any manifest instead, against ninja with the same commands. --keep leaves each case's files
+    there, to be profiled.";
 
 type Case = fn(&Bench) -> Result;
 
-const CASES: [(&str, Case); 13] = [
+const CASES: [(&str, Case); 14] = [
     ("sycl", |bench| sycl::run(bench, false)),
     ("sycl-foreign", |bench| sycl::run(bench, true)),
     ("checkout", sycl::checkout),
@@ -43,6 +44,7 @@ const CASES: [(&str, Case); 13] = [
     ("scale", manifest::scale),
     ("watch", watch::run),
     ("farm", farm::run),
+    ("torch", torch::run),
 ];
 
 /// One case's folder.

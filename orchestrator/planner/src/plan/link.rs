@@ -55,7 +55,7 @@ impl Planner<'_, '_> {
         let folders: Vec<_> = links.outsides.iter().map(library_folders).collect();
         for &index in &wanted {
             let folders = links.outside_of[index].map_or(&[][..], |outside| &folders[outside]);
-            let run_paths = run_paths(binaries[index].kind, toolkits.iter().chain(folders), &context.workspace);
+            let run_paths = run_paths(&binaries[index], toolkits.iter().chain(folders), &context.workspace);
             self.add_link(graph, component, &links, index, &run_paths)?;
         }
         if context.workspace.target.is_windows() {
@@ -210,8 +210,15 @@ fn library_folders(outside: &OutsideFiles) -> Vec<Utf8PathBuf> {
 }
 
 /// Where an ELF binary finds its libraries with no library path set.
-fn run_paths<'a>(kind: Kind, folders: impl Iterator<Item = &'a Utf8PathBuf>, workspace: &Workspace) -> Vec<String> {
-    let own = if kind == Kind::Executable { "$ORIGIN/../lib" } else { "$ORIGIN" };
+fn run_paths<'a>(
+    binary: &Binary,
+    folders: impl Iterator<Item = &'a Utf8PathBuf>,
+    workspace: &Workspace,
+) -> Vec<String> {
+    if let Some(wheel) = workspace.wheel.as_ref().filter(|_| binary.kind != Kind::Executable) {
+        return wheel.run_paths(workspace, &binary.name, folders);
+    }
+    let own = if binary.kind == Kind::Executable { "$ORIGIN/../lib" } else { "$ORIGIN" };
     let found = folders.filter(|_| workspace.target == Target::host());
     [own.to_owned()]
         .into_iter()

@@ -3,6 +3,8 @@
 mod files;
 mod runtimes;
 
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::python;
 use crate::reporter::Reporter;
 use crate::workspace::Workspace;
 
@@ -13,5 +15,9 @@ pub fn check(workspace: &Workspace, reporter: &mut Reporter<'_>) {
     workspace.report(reporter, files::long_paths(workspace));
     workspace.report(reporter, runtimes::mismatches(workspace));
     workspace.report(reporter, opforge_linkage::declared_cycles(&workspace.layout));
+    if let Some(problem) = python::torch_problem(workspace) {
+        reporter
+            .diagnose(Diagnostic::of_problem(problem, Some(&workspace.document)).recast("toolchain", Severity::Error));
+    }
     reporter.next_evidence();
 }

@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use crate::imports::Imported;
 use crate::paths::Paths;
+use crate::python::Extension;
 
 pub(crate) fn place(document: &Document, span: &Span) -> Place {
     let location = document.locate(span);
@@ -16,7 +17,7 @@ pub(crate) fn place(document: &Document, span: &Span) -> Place {
 }
 
 /// By a binary's name, the base name that `output` gives its files.
-pub(crate) fn outputs(project: &Project) -> BTreeMap<String, String> {
+pub(crate) fn outputs(project: &Project, extensions: &[Extension]) -> BTreeMap<String, String> {
     let mut outputs = BTreeMap::new();
     for target in &project.targets {
         let Some(output) = &target.output else { continue };
@@ -26,6 +27,9 @@ pub(crate) fn outputs(project: &Project) -> BTreeMap<String, String> {
             outputs.insert(body, format!("{output}-body"));
         }
     }
+    for (name, output) in extensions.iter().flat_map(|extension| extension.library_names(project)) {
+        outputs.entry(name).or_insert(output);
+    }
     outputs
 }
 
@@ -33,6 +37,7 @@ pub(crate) fn outputs(project: &Project) -> BTreeMap<String, String> {
 pub(crate) fn file_names(
     project: &Project,
     imports: &FxHashMap<usize, Imported>,
+    extensions: &[Extension],
     paths: &Paths,
     target: Target,
 ) -> FxHashMap<String, String> {
@@ -52,6 +57,9 @@ pub(crate) fn file_names(
             }
             _ => {}
         }
+    }
+    for extension in extensions {
+        names.extend(extension.file_name(target).map(|file| (project.targets[extension.node].name.clone(), file)));
     }
     names
 }

@@ -87,6 +87,8 @@ pub(crate) enum Command {
     Completions { shell: clap_complete::Shell },
     /// Print the manifest's JSON Schema, for editors
     Schema,
+    #[command(hide = true)]
+    StageWheel(crate::commands::stage_wheel::Arguments),
 }
 
 #[derive(Args)]

@@ -65,6 +65,7 @@ fn main() -> ExitCode {
         Command::Completions { shell } => Ok(commands::completions::run(shell)),
         Command::Ninja { .. } => arguments::refuse("`ninja` must come first, before its own options".to_owned()),
         Command::Schema => Ok(commands::schema::run()),
+        Command::StageWheel(arguments) => commands::stage_wheel::run(build, &arguments, &options),
         Command::Run { name, arguments } => {
             execute(name.into_iter().fold(build.program(), Build::only), &options).map(|outcome| {
                 let program = outcome.program().filter(|_| !options.dry_run);

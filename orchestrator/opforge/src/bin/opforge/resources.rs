@@ -5,7 +5,7 @@ use opforge::{Build, Jobserver};
 
 #[derive(Args)]
 pub(crate) struct Resources {
-    /// Run this many actions at once [default: the jobserver's, or one for each core]
+    /// Run this many actions at once [default: the jobserver's, MAX_JOBS, or one for each core]
     #[arg(short, long, value_name = "N", global = true)]
     jobs: Option<usize>,
     /// Keep the running tools within this much memory, such as 12G or 500M [default: what the machine can spare]
@@ -23,8 +23,14 @@ impl Resources {
     }
 
     pub(crate) fn apply(&self, build: Build, jobserver: Option<Jobserver>) -> Build {
+        let jobs = self.jobs.or_else(|| max_jobs().filter(|_| jobserver.is_none()));
         let build = jobserver.into_iter().fold(build.keep_going(self.keep_going), Build::jobserver);
         let build = self.memory.into_iter().fold(build, Build::memory);
-        self.jobs.into_iter().fold(build, Build::jobs)
+        jobs.into_iter().fold(build, Build::jobs)
     }
+}
+
+/// PyTorch's variable. As there, anything but a number is ignored.
+fn max_jobs() -> Option<usize> {
+    std::env::var("MAX_JOBS").ok()?.trim().parse().ok()
 }

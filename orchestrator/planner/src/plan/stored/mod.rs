@@ -119,11 +119,11 @@ impl Stored {
 
 /// Covers all that decides the graph, but for other files and for variables.
 fn key(request: &Request, document: &Document, paths: &Paths) -> Result<Digest, String> {
-    let Request { options, profile, target, toolchain, names, program, deny, allow, .. } = request;
+    let Request { options, profile, target, toolchain, names, program, deny, allow, wheel, .. } = request;
     let own = std::env::current_exe().and_then(|path| RealDisk.stamp(&path)).map_err(|error| error.to_string())?;
     let here = std::env::current_dir().map_err(|error| error.to_string())?;
     let mut hasher = Hasher::default();
-    hasher.field(stored::to_bytes(&(options, profile, target, names, program, deny, allow, own)));
+    hasher.field(stored::to_bytes(&(options, profile, target, names, program, deny, allow, wheel, own)));
     hasher.list(toolchain.iter().chain([&here]).map(|path| path.as_os_str().as_encoded_bytes()));
     hasher.field(document.path().as_str()).field(paths.build_dir().as_str()).list(document.text_of(document.path()));
     Ok(hasher.finish())

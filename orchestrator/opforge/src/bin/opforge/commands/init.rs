@@ -11,7 +11,9 @@ use crate::arguments::Options;
 use crate::printing::{print, show};
 
 pub(crate) fn run(options: &Options) -> Result<ExitCode, Error> {
-    let draft = match options.existing.open(&options.build(None)) {
+    let existing = options.existing.open(&options.build(None));
+    let pyproject = if existing.is_none() { opforge::draft_pyproject(".") } else { None };
+    let draft = match existing {
         Some(existing) => existing.draft_manifest(".").map(|draft| (draft.manifest, draft.files, draft.left_out)),
         None => opforge::draft_manifest(".").map(|text| (text, Vec::new(), Vec::new())),
     };
@@ -21,6 +23,9 @@ pub(crate) fn run(options: &Options) -> Result<ExitCode, Error> {
     }
     if options.dry_run {
         print(&text);
+        if let Some(lines) = pyproject {
+            let _ = writeln!(std::io::stderr(), "{lines}");
+        }
         return Ok(ExitCode::SUCCESS);
     }
     // A copy that an earlier draft saved is as good as a new one.
@@ -36,7 +41,10 @@ pub(crate) fn run(options: &Options) -> Result<ExitCode, Error> {
             2,
         ),
         None => match files.iter().try_for_each(|(path, bytes)| create(path, bytes)) {
-            Ok(()) => ("wrote opforge.toml; read it, and then try `opforge check` and `opforge build`".to_owned(), 0),
+            Ok(()) => {
+                let next = pyproject.as_deref().unwrap_or("then try `opforge check` and `opforge build`");
+                (format!("wrote opforge.toml; read it, and {next}"), 0)
+            }
             Err(message) => (message, 1),
         },
     };

@@ -10,5 +10,6 @@ pub(crate) mod graph;
 pub(crate) mod init;
 pub(crate) mod install;
 pub(crate) mod schema;
+pub(crate) mod stage_wheel;
 pub(crate) mod test;
 pub(crate) mod watch;

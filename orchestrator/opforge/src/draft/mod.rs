@@ -1,5 +1,7 @@
 //! Drafts a manifest for a folder of sources.
 
+mod python;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::path::Path;
@@ -22,10 +24,18 @@ const ROUNDS: usize = 6;
 /// The text of a manifest for the sources under `folder`.
 ///
 /// Each source with a `main` becomes an executable, those in a folder named `ops`, `kernels` or `operators` a family,
-/// and the rest one library. Include folders and SYCL sources are found by what the sources include.
+/// and the rest one library. Include folders and SYCL sources are found by what the sources include. A Python package
+/// with native code gets extension modules instead.
 pub fn draft_manifest(folder: impl AsRef<Path>) -> Result<String, Error> {
     let mut ignore = |_: &_| {};
     Reporter::new(&mut ignore).require(ErrorKind::Usage, draft(folder.as_ref()))
+}
+
+/// For a Python package with native code, the lines that its pyproject.toml needs. No part of the stable API.
+#[doc(hidden)]
+pub fn draft_pyproject(folder: impl AsRef<Path>) -> Option<String> {
+    let root = normalise(folder.as_ref()).ok()?;
+    python::Package::find(&root, &files_under(&root)).map(|package| package.advice())
 }
 
 fn draft(folder: &Path) -> Fallible<String> {
@@ -33,21 +43,26 @@ fn draft(folder: &Path) -> Fallible<String> {
     let files = files_under(&root);
     let sources: Vec<&Utf8PathBuf> =
         files.iter().filter(|file| SOURCES.contains(&file.extension().unwrap_or(""))).collect();
-    if sources.is_empty() {
+    let package = python::Package::find(&root, &files);
+    if sources.is_empty() && package.is_none() {
         return Err(usage(
             format!("there is no C, C++, SYCL or CUDA source under {root}"),
             "write one first, such as main.cpp".into(),
         ));
     }
     let (include, facts) = find_include_folders(&root, &files, &sources);
+    let has_main = |facts: &Facts| facts.definitions.iter().any(|definition| &*definition.name == "main");
+    if let Some(package) = package {
+        let programs = sources.iter().zip(&facts).filter(|(_, facts)| has_main(facts)).map(|(source, _)| *source);
+        return Ok(package.manifest(&sources, &programs.collect::<Vec<_>>(), &include));
+    }
 
     let mut groups = BTreeMap::<(Role, bool), Vec<&Utf8PathBuf>>::new();
     for (source, facts) in sources.iter().zip(&facts) {
-        let role = match source.ancestors().skip(1).find(|folder| FAMILIES.contains(&folder.file_name().unwrap_or("")))
-        {
-            _ if facts.definitions.iter().any(|definition| &*definition.name == "main") => Role::Program(source),
-            Some(_) => Role::Op,
-            None => Role::Library,
+        let role = match source {
+            _ if has_main(facts) => Role::Program(source),
+            _ if is_op(source) => Role::Op,
+            _ => Role::Library,
         };
         groups
             .entry((role, facts.missing_includes.iter().any(|header| header.name.ends_with("sycl.hpp"))))
@@ -57,14 +72,24 @@ fn draft(folder: &Path) -> Fallible<String> {
     let name = root.file_name().unwrap_or("project");
     let mut text = format!("[project]\nname = {}\n\n[defaults]\nstd = \"c++17\"\n", quoted(name));
     if !include.is_empty() {
-        let _ = writeln!(
-            text,
-            "include = {}",
-            list(include.iter().map(|folder| if folder == "" { "." } else { folder.as_str() }))
-        );
+        let _ = writeln!(text, "include = {}", include_list(&include));
     }
     write_targets(&mut text, name, &groups, &sources);
     Ok(text)
+}
+
+fn is_op(source: &Utf8Path) -> bool {
+    source.ancestors().skip(1).any(|folder| FAMILIES.contains(&folder.file_name().unwrap_or("")))
+}
+
+/// The shortest that gives each of `sources` a name of its own.
+fn each_template(sources: &[&Utf8PathBuf]) -> &'static str {
+    let stems: BTreeSet<_> = sources.iter().map(|source| source.file_stem()).collect();
+    if stems.len() == sources.len() { "op-{stem}" } else { "op-{dir}-{stem}-{ext}" }
+}
+
+fn include_list(folders: &[Utf8PathBuf]) -> String {
+    list(folders.iter().map(|folder| if folder == "" { "." } else { folder.as_str() }))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -99,9 +124,7 @@ fn write_targets(
             writeln!(text, "\n[{table}.{name}]\nsources = {}", list(patterns(sources, all).iter().map(String::as_str)));
         *text += if is_sycl { "language = \"sycl\"\n" } else { "" };
         if role == Role::Op {
-            let stems: BTreeSet<_> = all.iter().map(|source| source.file_stem()).collect();
-            *text +=
-                if stems.len() == all.len() { "each = \"op-{stem}\"\n" } else { "each = \"op-{dir}-{stem}-{ext}\"\n" };
+            let _ = writeln!(text, "each = {}", quoted(each_template(all)));
         } else if !libraries.is_empty() {
             let _ = writeln!(text, "deps = {}", list(libraries.iter().map(String::as_str)));
         }
@@ -165,12 +188,15 @@ fn find_include_folders(
     unreachable!("the last round returns")
 }
 
-/// Relative to `root`, without hidden files and the folders of builds.
+/// Relative to `root`, without hidden files and the folders of builds and of Python's environments.
 fn files_under(root: &Utf8Path) -> Vec<Utf8PathBuf> {
     let wanted = |entry: &walkdir::DirEntry| {
-        let is_build =
-            ["CACHEDIR.TAG", "CMakeCache.txt", "build.ninja"].iter().any(|mark| entry.path().join(mark).exists());
-        entry.depth() == 0 || !(entry.file_name().as_encoded_bytes().starts_with(b".") || is_build)
+        let marks = ["CACHEDIR.TAG", "CMakeCache.txt", "build.ninja", "pyvenv.cfg", "conda-meta"];
+        let is_build = marks.iter().any(|mark| entry.path().join(mark).exists());
+        // setuptools copies a package, with its sources, into such a folder.
+        let is_copy = entry.path().parent().is_some_and(|parent| parent.ends_with("build"))
+            && entry.file_name().as_encoded_bytes().starts_with(b"lib.");
+        entry.depth() == 0 || !(entry.file_name().as_encoded_bytes().starts_with(b".") || is_build || is_copy)
     };
     let entries = walkdir::WalkDir::new(root).sort_by_file_name().into_iter().filter_entry(wanted).flatten();
     let files = entries.filter(|entry| entry.file_type().is_file());

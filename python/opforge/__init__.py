@@ -1,0 +1,1 @@
+"""opforge's build backend is `opforge.build`, and `python -m opforge` runs the program."""

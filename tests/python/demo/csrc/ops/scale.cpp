@@ -1,0 +1,3 @@
+#include "../registry.h"
+
+static int registered = add_op("scale", [](long value) { return value * FACTOR; });
