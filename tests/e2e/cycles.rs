@@ -120,19 +120,19 @@ fn the_host_runs_first_with_the_cl_stand_in() {
 }
 
 #[test]
-fn the_plain_cycle_loses_its_registrations_and_is_warned_of() {
+fn the_plain_cycle_loses_its_registrations_and_is_refused() {
     for target in TARGETS {
         let project = Project::new(REGISTRY).for_target(target);
-        let run = project.build(&["-D", "host-first=off"]);
-        assert_eq!(run.findings(), ["warning init-order"]);
+        assert_eq!(project.opforge(&["check", "-D", "host-first=off"]).expect(0).findings(), ["warning init-order"]);
+        assert_eq!(project.opforge(&["build", "-D", "host-first=off"]).expect(1).findings(), ["error init-order"]);
+        let run = project.build(&["-D", "host-first=off", "--allow", "init-order"]);
         let output = project.execute(&run.artifact("main"), &[]);
         assert!(output.ends_with(", 54321.5\n") && !output.starts_with("3 ops"), "{output}");
-        assert_eq!(project.opforge(&["check", "-D", "host-first=off"]).expect(0).findings(), ["warning init-order"]);
     }
 }
 
 #[test]
-fn a_host_that_reads_an_ops_variable_can_be_first_only_on_linux() {
+fn a_host_that_reads_an_ops_variable_is_first_too() {
     for target in TARGETS {
         let project = Project::new(REGISTRY).for_target(target);
         project.edit("ops/mul.cpp", "static int place", "int factor = 2;\nstatic int place");
@@ -140,16 +140,7 @@ fn a_host_that_reads_an_ops_variable_can_be_first_only_on_linux() {
         project.edit("host.cpp", "void report() {", &format!("{import} extern int factor;\nvoid report() {{"));
         project.edit("host.cpp", "mul(2)", "mul(factor)");
         let run = project.build(&[]);
-        if target == LINUX {
-            assert_eq!((project.execute(&run.artifact("main"), &[]).as_str(), run.findings().len()), (RIGHT, 0));
-        } else {
-            assert!(
-                run.diagnostic("init-order")["notes"][0]
-                    .as_str()
-                    .unwrap()
-                    .starts_with("it reads `factor` from `op-mul`")
-            );
-        }
+        assert_eq!((project.execute(&run.artifact("main"), &[]).as_str(), run.findings().len()), (RIGHT, 0));
     }
 }
 

@@ -277,15 +277,10 @@ fn split_singleton() {
         );
         project.write("count.h", "inline int& count() {\n  static int value;\n  return value;\n}");
         if target != LINUX {
-            is_found_in_sources(&project, "warning split-singleton", "count.h:2");
-            is_found_in_objects(&project, "warning split-singleton");
-            assert_eq!(project.opforge(&["build", "--deny", "warnings"]).expect(1).actions(), [""; 0]);
+            is_found_in_sources(&project, "error split-singleton", "count.h:2");
+            is_found_in_objects(&project, "error split-singleton");
         }
-        let run = project.build(&[]);
-        assert_eq!(
-            (project.execute(&run.artifact("main"), &[]).as_str(), run.findings().len()),
-            (count, usize::from(target != LINUX))
-        );
+        assert_eq!(project.output_of("main", &["--allow", "split-singleton"]), count);
         project.write("ops/count.cpp", project.read("count.h").replace("inline ", ""));
         project.write("count.h", "int& count();");
         is_clean(&project, "2\n");
@@ -299,9 +294,9 @@ fn split_singleton_by_hidden_visibility_or_a_static_library() {
     let b = format!("#include \"../count.h\"\n{mark} void b() {{ ++count; }}");
     let project = ops(LINUX, "std = 'c++17'\nexports = 'annotated'", &a, &b);
     project.write("count.h", "inline int count;");
-    is_found_in_sources(&project, "warning split-singleton", "count.h:1");
-    is_found_in_objects(&project, "warning split-singleton");
-    assert_eq!(project.output_of("main", &[]), "1\n");
+    is_found_in_sources(&project, "error split-singleton", "count.h:1");
+    is_found_in_objects(&project, "error split-singleton");
+    assert_eq!(project.output_of("main", &["--allow", "split-singleton"]), "1\n");
     project.write("count.h", format!("{mark} inline int count;"));
     is_clean(&project, "2\n");
 
@@ -312,27 +307,65 @@ fn split_singleton_by_hidden_visibility_or_a_static_library() {
         &b.replace(mark, ""),
     );
     project.add("--- count.h\nextern int count;\n--- state.cpp\nint count;");
-    let run = project.build(&[]);
-    assert_eq!(
-        (run.findings(), project.execute(&run.artifact("main"), &[])),
-        (vec!["warning split-singleton".to_owned()], "1\n".to_owned())
-    );
+    assert_eq!(project.opforge(&["build"]).expect(1).findings(), ["error split-singleton"]);
+    assert_eq!(project.output_of("main", &["--allow", "split-singleton"]), "1\n");
+    project.add("--- count.h\nint& counter();\n#define count counter()");
+    project.add("--- state.cpp\nstatic int count;\nint& counter() { return count; }");
+    is_clean(&project, "2\n");
+}
+
+#[test]
+fn split_singleton_spares_constants_and_third_parties() {
+    for target in [MSVC, MINGW] {
+        let includes = "#include \"../own.h\"\n#include \"../third_party/log.h\"\n#include <sdk.h>\n";
+        let project = ops(
+            target,
+            "deps = 'sdk'\n[import.sdk]\ninclude = 'kit'",
+            &format!("{includes}int b();\nint a() {{ warn(); hint(); return limit() + b(); }}"),
+            &format!("{includes}int b() {{ warn(); hint(); return limit(); }}"),
+        );
+        project.add(
+            r#"
+            --- own.h
+            inline int limit() { volatile int seed = 2; static const int once = seed; return once; }
+            --- third_party/log.h
+            inline void warn() { static bool once; once = !once; }
+            --- kit/sdk.h
+            inline void hint() { static int calls; ++calls; }
+            "#,
+        );
+        assert_eq!(project.output_of("main", &[]), "4\n");
+    }
+}
+
+#[test]
+fn split_section() {
+    let entry = "static int entry __attribute__((used, section(\"entries\"))) = 1;\n";
+    let walk = "extern int __start_entries[], __stop_entries[];\nint a() { return __stop_entries - __start_entries; }";
+    let project = ops(LINUX, "", &format!("{entry}{walk}"), entry);
+    let diagnostic = project.opforge(&["build"]).expect(1).diagnostic("split-section");
+    assert!(diagnostic["message"].as_str().unwrap().ends_with("would miss the entries of `ops/b.cpp`"), "{diagnostic}");
+    assert_eq!(project.output_of("main", &["--allow", "split-section"]), "1\n");
+    project.edit("opforge.toml", "each = '{stem}'", "kind = 'object'");
+    is_clean(&project, "2\n");
 }
 
 #[test]
 fn init_order() {
     for target in TARGETS {
-        let start = "\nstatic volatile int unknown;\n";
-        let a =
-            format!("{start}int b_value();\nstatic int value = unknown + b_value() + 1;\nint a() {{ return value; }}");
-        let b = format!(
-            "{start}int a();\nstatic int value = unknown + 10;\nint b_value() {{ return value; }}\nint b() {{ return a(); }}"
-        );
+        let start = "static volatile int unknown;\nint a(), b();\n";
+        let a = format!("{start}static int value = unknown + b() + 1;\nint a() {{ return value; }}");
+        let b =
+            format!("{start}static int value = unknown + 10;\nint b() {{ return value; }}\nint c() {{ return a(); }}");
         let project = ops(target, "", &a, &b);
-        is_found_in_sources(&project, "warning init-order", "ops/a.cpp:4");
-        is_found_in_objects(&project, "warning init-order");
-        project.edit("ops/b.cpp", "int b() { return a(); }", "");
         is_clean(&project, "11\n");
+
+        // Now each needs the other to have run.
+        project.edit("ops/b.cpp", "unknown + 10", "unknown + a()");
+        let run = project.opforge(&["build"]);
+        let message = run.diagnostic("init-order")["message"].to_string();
+        assert!(message.contains("ops/a.cpp") && message.contains("ops/b.cpp"), "{message}");
+        assert_eq!(run.expect(1).findings(), ["error init-order"]);
     }
 }
 
@@ -474,7 +507,7 @@ fn path_too_long() {
 fn every_code_has_a_page_and_a_test_here() {
     let (project, this_file) =
         (Project::new(""), concat!(include_str!("hazards.rs"), include_str!("existing/baselines.rs")));
-    assert_eq!(opforge::Diagnostic::codes().count(), 18);
+    assert_eq!(opforge::Diagnostic::codes().count(), 19);
     for code in opforge::Diagnostic::codes() {
         assert!(Run::of(&mut project.command(&["explain", code])).expect(0).stdout.starts_with(&format!("# {code}: ")));
         assert!(this_file.contains(&format!("fn {}", code.replace('-', "_"))), "{code}");

@@ -330,7 +330,7 @@ fn usage_requirements_pass_through_public_deps_only() {
 }
 
 #[test]
-fn a_system_library_comes_before_a_sibling() {
+fn a_sibling_comes_before_a_system_library() {
     let project = Project::new(
         r#"
         --- opforge.toml
@@ -350,7 +350,7 @@ fn a_system_library_comes_before_a_sibling() {
         double user(double); int main(void) { printf("%g\n", user(27)); }
         "#,
     );
-    assert_eq!(project.output_of("main", &[]), "3\n");
+    assert_eq!(project.output_of("main", &[]), "-1\n");
 }
 
 #[test]

@@ -5,12 +5,16 @@
 
 mod answers;
 pub mod command_line;
+mod device_code;
 mod discover;
 mod doctor;
 mod flags;
 mod intent;
+mod link_flags;
 mod link_inputs;
 mod link_intent;
+mod linker_script;
+mod loaded;
 mod looks;
 mod named_files;
 mod objects;
@@ -35,11 +39,14 @@ mod windows;
 mod wrappers;
 
 pub use answers::Answers;
+pub use device_code::has_relocatable_device_code;
 pub use discover::on_path;
 pub use doctor::Examination;
 pub use flags::crt_of_flag;
 pub use intent::*;
+pub use link_flags::{NamedSymbols, is_openmp, library_flags};
 pub use link_inputs::{LinkInputs, LinkQuery};
+pub use loaded::{is_system_folder, needed_beside};
 pub use looks::{note_unknowable, noted, noting_looks};
 pub use named_files::named_files;
 pub use objects::{awaits_device_link, clear_timestamp, registers_device_code};

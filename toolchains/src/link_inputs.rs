@@ -3,13 +3,13 @@
 //! Their symbols come before any inferred provider, their contents belong in the link's inputs, and only when all of
 //! them are known can a symbol be called unresolved before the linker has run.
 
-use std::io::Read;
-
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::Error;
 use crate::discover::on_path;
 use crate::intent::{Invocation, Product};
+use crate::link_flags::{NamedSymbols, take_export_files};
+use crate::linker_script;
 use crate::probe::{self, Probes};
 use crate::target::{Abi, Target};
 use crate::tool::{Tool, words};
@@ -41,6 +41,7 @@ pub struct LinkQuery {
     target: Target,
     directory: Utf8PathBuf,
     system_folders: Vec<Utf8PathBuf>,
+    export_files: Vec<Utf8PathBuf>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -55,6 +56,11 @@ pub struct LinkInputs {
     pub folders: Vec<Utf8PathBuf>,
     /// Something was not found or not understood, so only the linker can judge the link.
     pub opaque: bool,
+    /// The user's version scripts or .def files, which the linker is not given as they are.
+    pub export_files: Vec<Utf8PathBuf>,
+    pub named: NamedSymbols,
+    /// The user's flags refuse an undefined symbol even in a library.
+    pub forbids_undefined: bool,
     /// What `/NODEFAULTLIB` names; an empty name stands for all.
     ignored: Vec<String>,
 }
@@ -65,13 +71,17 @@ impl LinkQuery {
         target: Target,
         directory: &Utf8Path,
         product: Product,
-        outside: Vec<String>,
+        mut outside: Vec<String>,
     ) -> Self {
+        let export_files = match product {
+            Product::Executable => Vec::new(),
+            _ => take_export_files(target.abi, &mut outside).iter().map(|path| directory.join(path)).collect(),
+        };
         let (invocation, system_folders) = if target.abi == Abi::Msvc {
             (linker.invoke(outside, &[msvc_link::LINK_VARIABLES]), msvc_link::library_folders(linker))
         } else {
             // The option for the linker stands in for an input, without which the driver would not link.
-            let mut arguments = words!["-###", "-Wl,--no-undefined"];
+            let mut arguments = words!["-###", "-Wl,--warn-once"];
             arguments.extend((product != Product::Executable).then(|| "-shared".to_owned()));
             arguments.extend(outside);
             let is_native = target == Target::host();
@@ -79,12 +89,13 @@ impl LinkQuery {
                 ["/usr/local/lib64", "/usr/local/lib"].into_iter().filter(|_| is_native).map(Utf8PathBuf::from);
             (linker.invoke(arguments, &[gnu::DRIVER_VARIABLES, gnu_link::LINK_VARIABLES]), built_in.collect())
         };
-        Self { invocation, target, directory: directory.to_owned(), system_folders }
+        Self { invocation, target, directory: directory.to_owned(), system_folders, export_files }
     }
 
     /// All that the answer depends on, beside the files that it names.
     pub fn identity(&self) -> String {
-        format!("{:?} {:?} {:?}", self.invocation.argv, self.invocation.environment, self.directory)
+        let Invocation { argv, environment, .. } = &self.invocation;
+        format!("{argv:?} {environment:?} {:?} {:?}", self.directory, self.export_files)
     }
 
     pub fn tools(&self) -> &[Utf8PathBuf] {
@@ -92,7 +103,7 @@ impl LinkQuery {
     }
 
     pub(crate) fn run(&self, probes: &mut Probes) -> Result<LinkInputs, Error> {
-        let mut inputs = LinkInputs::default();
+        let mut inputs = LinkInputs { export_files: self.export_files.clone(), ..LinkInputs::default() };
         if self.target.abi == Abi::Msvc {
             self.read_msvc(&mut inputs);
             return Ok(inputs);
@@ -119,13 +130,21 @@ impl LinkQuery {
         };
         let folders = with_previous().filter_map(|(previous, argument)| value_of("-L", previous, argument));
         inputs.folders = folders.map(|folder| self.directory.join(folder)).chain(self.system_folders.clone()).collect();
-        let mut only_static = false;
+        inputs.named = NamedSymbols::of_gnu(arguments);
+        let (mut only_static, mut pushed) = (false, Vec::new());
         for (previous, argument) in with_previous() {
             let option = argument.trim_start_matches('-');
             if let Some(name) = value_of("-l", previous, argument) {
                 self.find_gnu(&name, only_static, inputs, 0);
             } else if argument.starts_with('-') {
-                only_static = ["Bstatic", "static"].contains(&option) || only_static && option != "Bdynamic";
+                match option {
+                    "Bstatic" | "static" | "dn" | "non_shared" => only_static = true,
+                    "Bdynamic" | "dy" | "call_shared" => only_static = false,
+                    "push-state" => pushed.push(only_static),
+                    "pop-state" => only_static = pushed.pop().unwrap_or(only_static),
+                    "no-undefined" | "zdefs" => inputs.forbids_undefined = true,
+                    _ => {}
+                }
                 inputs.opaque |= OPAQUE_GNU.iter().any(|opaque| option.starts_with(opaque));
                 let script = ["version-script=", "script=", "dynamic-list=", "T"]
                     .iter()
@@ -133,6 +152,7 @@ impl LinkQuery {
                 inputs.others.extend(script.map(|path| self.directory.join(path)).filter(|path| path.is_file()));
             } else if previous == "-z" {
                 inputs.opaque |= ["undefs", "muldefs"].contains(&option);
+                inputs.forbids_undefined |= option == "defs";
             } else if ["--version-script", "--dynamic-list", "-T", "--script"].contains(&previous)
                 || argument.starts_with('@')
             {
@@ -165,13 +185,14 @@ impl LinkQuery {
         if inputs.libraries.contains(&path) || inputs.others.contains(&path) {
             return;
         }
-        let Some(script) = script_text(&path) else { return inputs.libraries.push(path) };
+        let Some(script) = linker_script::text(&path) else { return inputs.libraries.push(path) };
+        let folder = path.parent().unwrap_or(&path).to_owned();
         inputs.others.push(path);
-        let Some(names) = script_inputs(&script).filter(|_| depth < 8) else { return inputs.opaque = true };
+        let Some(names) = linker_script::inputs(&script).filter(|_| depth < 8) else { return inputs.opaque = true };
         for name in names {
             match name.strip_prefix("-l") {
                 Some(name) => self.find_gnu(name, false, inputs, depth + 1),
-                None if Utf8Path::new(&name).is_absolute() => self.add_gnu(name.into(), inputs, depth + 1),
+                None if folder.join(&name).is_file() => self.add_gnu(folder.join(name), inputs, depth + 1),
                 None => self.find_gnu(&format!(":{name}"), false, inputs, depth + 1),
             }
         }
@@ -191,6 +212,7 @@ impl LinkQuery {
         let folders = values("LIBPATH").map(Utf8PathBuf::from).chain(self.system_folders.clone());
         inputs.folders =
             [self.directory.clone()].into_iter().chain(folders.map(|folder| self.directory.join(folder))).collect();
+        inputs.named = NamedSymbols::of_msvc(arguments);
         inputs.ignored = values("NODEFAULTLIB").map(|name| bare_name(&name)).collect();
         inputs.opaque =
             self.invocation.environment.iter().any(|(name, value)| name.contains("LINK") && value.is_some());
@@ -253,48 +275,4 @@ fn real_linker(shown: &str, arguments: &[String], text: &str) -> Option<Utf8Path
     let field = |prefix: &str| text.lines().find_map(|line| line.strip_prefix(prefix)).unwrap_or("");
     let own = std::env::split_paths(field("COMPILER_PATH=")).filter_map(|folder| on_path(folder.join(&name).to_str()?));
     own.chain(on_path(&format!("{}-{name}", field("Target: ")))).chain(on_path(&name)).next()
-}
-
-/// The file's text, if it is short and not a binary.
-fn script_text(path: &Utf8Path) -> Option<String> {
-    let mut text = String::new();
-    std::fs::File::open(path).ok()?.take(8192).read_to_string(&mut text).ok()?;
-    (!text.contains('\0') && !text.starts_with("!<")).then_some(text)
-}
-
-/// What a script's `GROUP` and `INPUT` commands name; `None` if it does anything else.
-fn script_inputs(script: &str) -> Option<Vec<String>> {
-    let code: String = script
-        .split("/*")
-        .enumerate()
-        .map(|(index, part)| if index == 0 { part } else { part.split_once("*/").map_or("", |(_, rest)| rest) })
-        .collect();
-    let mut names = Vec::new();
-    let mut commands: Vec<&str> = Vec::new();
-    let spaced = code.replace('(', " ( ").replace(')', " ) ").replace(',', " ");
-    let mut words = spaced.split_whitespace().peekable();
-    while let Some(word) = words.next() {
-        match (word, commands.last()) {
-            (")", _) => drop(commands.pop()?),
-            ("GROUP" | "INPUT" | "AS_NEEDED" | "OUTPUT_FORMAT", _) if words.next_if_eq(&"(").is_some() => {
-                commands.push(word)
-            }
-            (_, Some(&"OUTPUT_FORMAT")) => {}
-            (_, Some(_)) => names.push(word.to_owned()),
-            (_, None) => return None,
-        }
-    }
-    Some(names)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_script_names_its_inputs_or_is_opaque() {
-        let libc = "/* GNU ld script\n (see) */\nOUTPUT_FORMAT(elf64-x86-64)\nGROUP ( /lib/libc.so.6 -lgcc AS_NEEDED ( ld.so ) )";
-        assert_eq!(script_inputs(libc).unwrap(), ["/lib/libc.so.6", "-lgcc", "ld.so"]);
-        assert_eq!(script_inputs("INPUT(a.so) answer = 42;"), None);
-    }
 }

@@ -18,6 +18,11 @@ pub struct Externals {
     pub intel_host: bool,
     /// The SYCL runtime comes in a build for each of Microsoft's C runtimes.
     pub debug_crt: bool,
+    pub static_crt: bool,
+    /// It uses OpenMP, in a project where Intel's compiler does too.
+    pub intel_openmp: bool,
+    /// `-flink-huge-device-code` was given.
+    pub huge_device_code: bool,
     pub cuda: bool,
     pub cuda_rdc: bool,
     pub cuda_shared: bool,
@@ -46,6 +51,10 @@ pub struct Link<'a> {
     /// The ELF library that really holds this one's exports.
     pub filter: Option<&'a str>,
     pub allow_undefined: bool,
+    /// An ELF module gets a soname too.
+    pub names_itself: bool,
+    /// What `--wrap` names for the other libraries of its family.
+    pub wrapped: &'a [String],
     pub run_paths: &'a [String],
     pub externals: &'a Externals,
     pub debug: bool,

@@ -6,6 +6,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::discover::{Finder, beside_driver};
 use crate::intent::{Compile, DeviceLink, Externals, Invocation, Language, Link, Options, Product};
+use crate::link_flags::take_export_files;
 use crate::link_inputs::{LinkInputs, LinkQuery};
 use crate::pins::Pins;
 use crate::prebuilt::{Prebuilt, link_arguments};
@@ -14,7 +15,7 @@ use crate::runtime_files::dll_folders;
 use crate::search::{SearchPath, Searches};
 use crate::target::{Abi, Target};
 use crate::tool::{Compiler, Family, Tool};
-use crate::tools::{gnu, gnu_link, hip, icx, msvc, msvc_link, nvcc};
+use crate::tools::{gnu, gnu_link, hip, icx, msvc, msvc_link, nvcc, openmp};
 use crate::variables::flags_variable;
 use crate::{Error, flags, sanitizers};
 
@@ -191,11 +192,16 @@ impl Toolchain {
         definitions: &Utf8Path,
         library: &Utf8Path,
     ) -> Result<Invocation, Error> {
-        Ok(msvc_link::export_file(self.archiver()?, self.target, link, definitions, library))
+        let outside = self.outside_arguments(link.product, link.externals)?;
+        Ok(msvc_link::export_file(self.archiver()?, self.target, link, &outside, definitions, library))
     }
 
     pub fn link(&self, link: &Link<'_>) -> Result<Invocation, Error> {
-        let (linker, outside) = (self.linker(link.externals)?, self.outside_arguments(link.product, link.externals)?);
+        let (linker, mut outside) =
+            (self.linker(link.externals)?, self.outside_arguments(link.product, link.externals)?);
+        if link.product != Product::Executable {
+            take_export_files(self.target.abi, &mut outside);
+        }
         Ok(match self.target.abi {
             Abi::Msvc => msvc_link::link(linker, self.target, link, outside),
             _ => gnu_link::link(linker, self.target, link, outside),
@@ -302,8 +308,12 @@ impl Toolchain {
         if externals.sycl {
             arguments.extend(icx::libraries(self.compiler(Language::Sycl)?, self.target, externals));
         }
+        if externals.intel_openmp {
+            openmp::use_intels(&icx::root(self.compiler(Language::Sycl)?), self.target, &mut arguments);
+        }
         if externals.cuda {
             arguments.extend(nvcc::libraries(self.compiler(Language::Cuda)?, self.target, externals));
+            arguments.extend(msvc_link::beside_cuda_runtime(self.target, externals));
         }
         arguments.extend(match self.target.abi {
             Abi::Msvc => msvc_link::system_libraries(self.linker(externals)?),

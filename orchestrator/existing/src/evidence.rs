@@ -302,7 +302,7 @@ pub(crate) fn trimmed(object: &Symbols, used: &FxHashSet<&String>) -> Symbols {
 fn reference(found: &scan::Reference) -> Reference {
     let name = if found.c_linkage { found.name.to_string() } else { scanned_name(&found.name, &found.signature) };
     let (weak, device, certain) = (found.weak, found.from_device, found.certain);
-    Reference { name, weak, imported: found.dllimport || found.visible, device, certain }
+    Reference { weak, imported: found.dllimport || found.visible, device, certain, ..Reference::new(name) }
 }
 
 /// A scan's reference, under each name that linkers may have for it.

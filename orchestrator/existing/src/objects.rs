@@ -14,7 +14,7 @@ pub(crate) enum Object {
     /// Older than something that it is made from, or from another command.
     Stale,
     Unreadable(String),
-    Fresh(Symbols),
+    Fresh(Box<Symbols>),
 }
 
 impl Object {
@@ -43,7 +43,7 @@ pub(crate) fn read_all<'a>(project: &'a Project, included: impl Fn(usize) -> &'a
         match std::fs::read(path).map_err(|error| error.to_string()).and_then(|bytes| read::object(&bytes, false)) {
             Ok(symbols) => {
                 let (source, object) = (project.shown(&compile.source).to_owned(), index.to_string());
-                Object::Fresh(Symbols { source, object, ..symbols })
+                Object::Fresh(Box::new(Symbols { source, object, ..symbols }))
             }
             Err(reason) => Object::Unreadable(reason),
         }

@@ -2,11 +2,13 @@
 
 use crate::diagnostic::Diagnostic;
 use crate::layout::Layout;
-use crate::planning::{self, Binary, Edge, Need, Outside, load_edges};
+use crate::outside::Outside;
+use crate::plan::{Binary, Edge, Need};
+use crate::planning::{self, load_edges};
 use crate::resolve::{Bound, Links, Use, resolve};
 use crate::structure::Structure;
 use crate::symbols::{Definition, Reference, Symbols};
-use crate::{hazards, names, order};
+use crate::{hazards, names, startup};
 
 pub struct Audit<'a> {
     pub edges: Vec<Edge>,
@@ -39,22 +41,22 @@ pub struct Provider<'a> {
 /// `objects` is by node, and a node's dependencies are its whole link line. `is_strict` says of a node whether its
 /// link refuses a symbol that is defined twice.
 pub fn audit<'a>(layout: &'a Layout, objects: &'a [Vec<Symbols>], is_strict: &dyn Fn(usize) -> bool) -> Audit<'a> {
-    // The start-up code may come from a library that is not read, so nothing is said of a missing `main`.
-    static MAIN: std::sync::LazyLock<Reference> = std::sync::LazyLock::new(|| Reference::new("main"));
-    let mut outside = |nodes: &[usize]| Outside { plain: is_strict(nodes[0]), ..Outside::default() };
-    let mut resolution = resolve(Links::Foreign, layout, Structure::new(layout), objects, &MAIN, &mut outside);
+    let structure = Structure::new(layout);
+    let outside = structure.units.iter().map(|unit| Outside { plain: is_strict(unit.owners[0]), ..Outside::default() });
+    let outside = outside.collect();
+    let mut resolution = resolve(Links::Foreign, layout, structure, objects, outside);
     resolution.uses.retain(|found| !is_incidental(found));
 
     let units = &resolution.structure.units;
     let mut binaries: Vec<Binary> =
-        (0..units.len()).map(|unit| planning::binary(&resolution, unit, Vec::new())).collect();
+        (0..units.len()).map(|unit| planning::binary(&resolution, unit, &[], Vec::new())).collect();
     for (from, to) in load_edges(&resolution).into_keys() {
         binaries[from].needs.push(Need { binary: to, ..Need::default() });
     }
     let mut diagnostics = hazards::cycles::all(&resolution);
     let cycles = diagnostics.iter().map(|cycle| cycle.libraries.clone()).collect();
     diagnostics.extend(hazards::find_in_foreign(&resolution, &binaries));
-    diagnostics.extend(order::arrange(&resolution, &mut binaries));
+    diagnostics.extend(startup::arrange(&resolution, &mut binaries, &[]));
 
     let crossings = resolution.uses.iter().filter(|found| !found.reference.device).filter_map(|found| {
         let provider = found.provider().map(|site| Provider {

@@ -29,6 +29,7 @@ codes! {
     DataImport = "data-import",
     ThreadLocalImport = "thread-local-import",
     SplitSingleton = "split-singleton",
+    SplitSection = "split-section",
     InitOrder = "init-order",
     DuplicateKernel = "duplicate-kernel",
     DeviceSymbol = "device-symbol",

@@ -1,47 +1,38 @@
 //! Chooses what each binary exports: what is public, and what the project's other binaries import.
 
-use rustc_hash::FxHashSet;
-use wildmatch::WildMatch;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::layout::{Exports, Format, Kind, Layout, Node};
 use crate::names;
-use crate::planning::Export;
+use crate::plan::Export;
 use crate::resolve::{Bound, Resolution, Site};
 use crate::structure::Part;
 use crate::symbols::{Binding, Class, Definition, Symbols};
 
 /// By unit, in order of name.
 pub(crate) fn choose(resolution: &Resolution<'_>) -> Vec<Vec<Export>> {
+    let format = resolution.layout.format;
     let imported: FxHashSet<(usize, &str)> =
         resolution.imports().map(|(_, site)| (site.unit, site.definition.name.as_str())).collect();
-    let is_elf = resolution.layout.format == Format::Elf;
+    let at_run_time = AtRunTime::new(resolution);
     let of_library = |site: &Site<'_>| {
-        let definition = site.definition;
-        let public =
-            is_public(resolution.layout, resolution.structure.units[site.unit].parts[site.member.part], definition);
-        let public = public || resolution.layout.format == Format::Mingw && belongs_to_public_class(resolution, site);
-        let imported = imported.contains(&(site.unit, &definition.name)) && may_be_imported(resolution, site);
-        // Hidden, each library would get a copy of its own, and the program's singletons would split.
-        let shared = is_elf && definition.binding == Binding::Inline && definition.class != Class::Function;
-        let shared = shared && !names::is_sycl_detail(&definition.name)
-            || is_elf && names::is_allocator(&definition.name) && definition.binding == Binding::Strong;
-        (public || imported || shared).then(|| Export {
-            public,
-            linkable: public || imported,
-            ..Export::of(definition)
-        })
+        let public = is_public_in(resolution, site.unit, site);
+        let public = public || format == Format::Mingw && belongs_to_public_class(resolution, site);
+        let imported = imported.contains(&(site.unit, &site.definition.name)) && may_be_imported(resolution, site);
+        let is_wanted = public || imported || format == Format::Elf && at_run_time.looks_up(site);
+        is_wanted.then(|| Export { public, linkable: public || imported, ..Export::of(site.definition) })
     };
     let units = 0..resolution.contents.len();
     let is_executable = |unit: &usize| resolution.node(*unit).kind == Kind::Executable;
     let exportable = |unit: usize| {
-        resolution.contents[unit].defined.values().filter(|site| can_export(resolution.layout.format, site.definition))
+        resolution.contents[unit].defined.values().filter(move |site| can_export(format, site.definition))
     };
     let mut exports: Vec<Vec<Export>> = units
         .clone()
         .map(|unit| exportable(unit).filter(|_| !is_executable(&unit)).filter_map(of_library).collect())
         .collect();
 
-    if is_elf {
+    if format == Format::Elf {
         // A linker exports from an executable what its libraries define or use, but it sees only stubs of some.
         let replaceable: Vec<String> = exports.iter().flatten().map(|export| export.name.clone()).collect();
         let open = resolution
@@ -55,20 +46,100 @@ pub(crate) fn choose(resolution: &Resolution<'_>) -> Vec<Vec<Export>> {
             exports[unit] = sites.map(|site| Export::of(site.definition)).collect();
         }
     }
-    exports.iter_mut().for_each(|exports| exports.sort_unstable_by(|a, b| a.name.cmp(&b.name)));
+    for exports in &mut exports {
+        exports.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+    }
     exports
+}
+
+/// What nothing links to, and ELF's loader must see all the same.
+struct AtRunTime<'a, 'b> {
+    resolution: &'b Resolution<'a>,
+    /// By name, the units that take the address of an inline function or a template's instance.
+    addressed: FxHashMap<&'a str, Vec<usize>>,
+    /// What prebuilt shared libraries want from the units that link them.
+    callbacks: FxHashSet<(usize, &'a str)>,
+}
+
+impl<'a, 'b> AtRunTime<'a, 'b> {
+    fn new(resolution: &'b Resolution<'a>) -> Self {
+        let mut addressed = FxHashMap::<&str, Vec<usize>>::default();
+        let mut callbacks = FxHashSet::default();
+        for unit in 0..resolution.contents.len() {
+            for symbols in resolution.members(unit) {
+                // A kernel is known by the address of its host function, in each binary's own runtime.
+                let has_kernels = symbols.has_device_code() && symbols.kernels.is_empty();
+                for name in &symbols.addressed {
+                    if has_kernels && names::may_be_kernel(name) {
+                        continue;
+                    }
+                    let units = addressed.entry(name).or_default();
+                    if units.last() != Some(&unit) {
+                        units.push(unit);
+                    }
+                }
+                if symbols.is_outside {
+                    let names = symbols.references.iter().map(|reference| reference.name.as_str());
+                    let looked_up = names.filter(|name| resolution.outside[unit].looks_up(name));
+                    callbacks.extend(looked_up.map(|name| (unit, name)));
+                }
+            }
+        }
+        Self { resolution, addressed, callbacks }
+    }
+
+    fn looks_up(&self, site: &Site<'_>) -> bool {
+        let (resolution, definition) = (self.resolution, site.definition);
+        let key = (site.unit, definition.name.as_str());
+        let node = resolution.node(site.unit);
+        let has_script = resolution.outside[site.unit].export_file.is_some();
+        match (definition.binding, definition.class) {
+            // Hidden, each library would get a copy of its own, and a function would have several addresses.
+            (Binding::Inline, Class::Function) => self.addressed.get(key.1).is_some_and(|units| {
+                let exports_all =
+                    !has_script && node.family.is_none() && matches!(node.exports, None | Some(Exports::All));
+                units.contains(&site.unit) && (units.len() > 1 || exports_all)
+            }),
+            (Binding::Inline, _) if names::is_sycl_detail(key.1) => false,
+            (Binding::Inline, _) if has_script || is_python_module(node) => {
+                let mut others = resolution.contents.iter().enumerate().filter(|(unit, _)| *unit != site.unit);
+                others.any(|(_, contents)| contents.defined.contains_key(key.1))
+            }
+            (Binding::Inline, _) => true,
+            (Binding::Strong, _) if names::is_allocator(key.1) => true,
+            _ => self.callbacks.contains(&key) || resolution.overrides.interposed.contains(&key),
+        }
+    }
+}
+
+/// Python loads one with `RTLD_LOCAL`, so only the project's own libraries could share anything with it.
+fn is_python_module(node: &Node) -> bool {
+    node.exports == Some(Exports::Patterns(Vec::new()))
+        && node.c_exports.iter().any(|(name, _)| name.starts_with("PyInit_"))
+}
+
+/// Whether `unit` would offer it to users outside the project, if it held it.
+pub(crate) fn is_public_in(resolution: &Resolution<'_>, unit: usize, site: &Site<'_>) -> bool {
+    let (layout, definition) = (resolution.layout, site.definition);
+    let mut part = resolution.structure.units[site.unit].parts[site.member.part];
+    if unit != site.unit {
+        part.owner = resolution.structure.units[unit].owners[0];
+    }
+    let Some(file) = &resolution.outside[unit].export_file else { return is_public(layout, part, definition) };
+    // The user's file takes the place of the default, and adds to what the manifest spells out.
+    file.exports(&definition.name)
+        || definition.marked && layout.format != Format::Elf
+        || [part.owner, part.node].iter().any(|&node| is_named(&layout.nodes[node], definition))
 }
 
 /// A class's vtable and type information are emitted once, as if inline, beside its first virtual function.
 fn belongs_to_public_class(resolution: &Resolution<'_>, site: &Site<'_>) -> bool {
     let Some(class) = names::class_of_table(&site.definition.name) else { return false };
-    let part = resolution.structure.units[site.unit].parts[site.member.part];
     let is_member = |name: &str| {
         ["_ZNK", "_ZN"].iter().filter_map(|start| name.strip_prefix(start)).any(|rest| rest.starts_with(class))
     };
-    let mut members =
-        site.symbols.definitions.iter().filter(|other| other.binding == Binding::Strong && is_member(&other.name));
-    members.any(|member| is_public(resolution.layout, part, member))
+    let mut members = site.symbols.definitions.iter().filter(|other| !other.is_copy() && is_member(&other.name));
+    members.any(|definition| is_public_in(resolution, site.unit, &Site { definition, ..*site }))
 }
 
 /// Whether its library will export it for the sake of a user.
@@ -77,6 +148,9 @@ pub(crate) fn may_be_imported(resolution: &Resolution<'_>, site: &Site<'_>) -> b
     let part = resolution.structure.units[site.unit].parts[site.member.part];
     let annotated = layout.nodes[part.owner].is_annotated() || layout.nodes[part.node].is_annotated();
     !definition.hidden && (!annotated || is_public(layout, part, definition))
+        || !annotated && resolution.unhidden.contains(&(site.unit, definition.name.as_str()))
+        || resolution.is_shared(site)
+        || resolution.overrides.winners.values().any(|winner| std::ptr::eq(winner.definition, definition))
 }
 
 /// Whether an archived object defines something that its binary is told to export.
@@ -87,10 +161,10 @@ pub(crate) fn is_asked_for(layout: &Layout, part: Part, symbols: &Symbols) -> bo
     let wanted = |definition: &Definition| can_export(layout.format, definition) && is_public(layout, part, definition);
     is_told
         && owner.kind != Kind::Executable
-        && symbols.definitions.iter().any(|definition| definition.binding != Binding::Inline && wanted(definition))
+        && symbols.definitions.iter().any(|definition| !definition.is_copy() && wanted(definition))
 }
 
-fn can_export(format: Format, definition: &Definition) -> bool {
+pub(crate) fn can_export(format: Format, definition: &Definition) -> bool {
     // What GCC emulates for mingw is a plain variable, which works for those who allow it.
     let is_native = definition.class == Class::ThreadLocal && !definition.name.starts_with(names::EMULATED_TLS);
     let is_unreachable = format != Format::Elf && is_native;
@@ -103,28 +177,28 @@ fn is_public(layout: &Layout, part: Part, definition: &Definition) -> bool {
     if names::is_device_stub(&definition.name) && !definition.marked {
         return false;
     }
-    let is_copy = definition.binding == Binding::Inline;
     let exports = |node: &Node| {
-        let by_rule = match &node.exports {
-            None if node.family.is_some() || !node.kind.is_linked() => false,
-            None | Some(Exports::All) => {
-                !is_copy && definition.name != "main" && !definition.name.starts_with(names::EMULATED_TLS)
-            }
-            Some(Exports::Annotated) => false,
-            Some(Exports::Patterns(patterns)) => matches(patterns, definition),
+        let exports_all = match node.exports {
+            None => node.family.is_none() && node.kind.is_linked(),
+            _ => node.exports == Some(Exports::All),
         };
-        by_rule || node.c_exports.iter().any(|(name, _)| *name == definition.name)
+        let is_ordinary =
+            !definition.is_copy() && definition.name != "main" && !definition.name.starts_with(names::EMULATED_TLS);
+        exports_all && is_ordinary || is_named(node, definition)
     };
     definition.marked || exports(owner) || exports(own)
 }
 
-/// An object does not tell an explicit instantiation from a passing copy, so only a pattern with `<` takes either.
-fn matches(patterns: &[String], definition: &Definition) -> bool {
-    let mut patterns =
-        patterns.iter().filter(|pattern| definition.binding != Binding::Inline || pattern.contains('<')).peekable();
+/// Whether it is in `c-exports`, or a pattern of `exports` takes it. Only a pattern with `<` takes a passing copy.
+pub(crate) fn is_named(node: &Node, definition: &Definition) -> bool {
+    if node.c_exports.iter().any(|(name, _)| *name == definition.name) {
+        return true;
+    }
+    let Some(Exports::Patterns(patterns)) = &node.exports else { return false };
+    let mut patterns = patterns.iter().filter(|pattern| !definition.is_copy() || pattern.contains('<')).peekable();
     if patterns.peek().is_none() {
         return false;
     }
     let qualified = names::qualified(&names::behind_thunk(&definition.name));
-    patterns.any(|pattern| *pattern == definition.name || WildMatch::new(pattern).matches(&qualified))
+    patterns.any(|pattern| names::matches(pattern, &definition.name, &qualified))
 }

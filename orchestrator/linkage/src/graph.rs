@@ -14,7 +14,9 @@ pub(crate) fn cycles(edges: impl IntoIterator<Item = (usize, usize)>) -> Vec<Vec
     let graph = DiGraph::<(), ()>::from_edges(edges.into_iter().map(|(from, to)| (from as u32, to as u32)));
     let groups = kosaraju_scc(&graph).into_iter().filter(|group| group.len() > 1);
     let mut groups: Vec<Vec<usize>> = groups.map(|group| group.into_iter().map(NodeIndex::index).collect()).collect();
-    groups.iter_mut().for_each(|group| group.sort_unstable());
+    for group in &mut groups {
+        group.sort_unstable();
+    }
     groups.sort();
     groups
 }
@@ -31,6 +33,30 @@ pub(crate) fn reach<I: IntoIterator<Item = usize>>(
         index += 1;
     }
     found
+}
+
+/// The starts and all that they lead to, each after those that it leads to, as far as cycles allow.
+pub(crate) fn dependencies_first(
+    starts: impl IntoIterator<Item = usize>,
+    next: impl Fn(usize) -> Vec<usize>,
+) -> Vec<usize> {
+    let mut seen = Set::default();
+    let mut order = Vec::new();
+    for start in starts {
+        let mut stack = Vec::new();
+        if seen.insert(start) {
+            stack.push((start, next(start).into_iter()));
+        }
+        while let Some((node, rest)) = stack.last_mut() {
+            if let Some(to) = rest.find(|&to| seen.insert(to)) {
+                stack.push((to, next(to).into_iter()));
+            } else {
+                order.push(*node);
+                stack.pop();
+            }
+        }
+    }
+    order
 }
 
 /// Whether a path leads from `start` to `end`.

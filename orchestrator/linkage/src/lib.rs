@@ -1,30 +1,43 @@
 //! Who defines and who uses each symbol, the graph of libraries that follows, its hazards, and what each exports.
 //!
 //! Everything here is a pure function. [`read`] turns bytes into [`Symbols`], [`plan`] turns those and a [`Layout`]
-//! into a [`Plan`], and [`write`] turns a plan's exports into the files that linkers take. [`audit`]
-//! looks at links that another tool makes.
+//! into a [`Plan`], and [`write`] turns a plan's exports into the files that linkers take. [`patch`]
+//! changes an object's symbols where no option of a linker will do. [`audit`] looks at links that another tool makes.
 
-mod absorption;
 mod audit;
+mod binding;
 mod diagnostic;
+mod dlls;
+mod export_file;
 mod exports;
 mod graph;
+mod groups;
 mod hazards;
 mod layout;
+mod link_order;
 mod names;
-mod order;
+mod namesakes;
+mod outside;
+mod overrides;
+pub mod patch;
+mod plan;
 mod planning;
 pub mod read;
 mod resolve;
+mod sharing;
+mod startup;
 mod structure;
 mod symbols;
 pub mod write;
 
 pub use audit::{Audit, Crossing, Provider, audit};
 pub use diagnostic::{Code, Diagnostic, Place, Severity, list};
+pub use export_file::ExportFile;
 pub use graph::reachable;
 pub use layout::{Cycles, Dependency, Exports, Format, Kind, Layout, Node};
-pub use names::{is_mangled, last_identifier, qualified, readable, scanned_name};
-pub use planning::{Binary, Edge, Export, Need, Outside, Plan, Role, declared_cycles, declared_edges, plan};
+pub use names::{is_mangled, last_identifier, qualified, readable, scanned_name, without_arguments};
+pub use outside::{Caller, Outside};
+pub use plan::{Binary, Edge, Export, Need, Plan, Role, Runner};
+pub use planning::{declared_cycles, declared_edges, plan};
 pub use structure::{Part, Structure, Unit};
-pub use symbols::{Binding, Class, Definition, Kernel, Reference, Symbols};
+pub use symbols::{Binding, Class, Definition, Hook, InlineDefinition, Kernel, Reference, Startup, Symbols};

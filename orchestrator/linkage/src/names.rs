@@ -56,7 +56,18 @@ pub fn qualified(name: &str) -> String {
     demangle(name, DemangleOptions::new().no_return_type().no_params(), DemangleFlags::NAME_ONLY)
 }
 
+/// As the `extern "C++"` patterns of a version script see it.
+pub(crate) fn as_gnu_demangles(name: &str) -> String {
+    let symbol = name.starts_with("_Z").then(|| cpp_demangle::Symbol::new(name).ok()).flatten();
+    let text = symbol.and_then(|symbol| symbol.demangle().ok()).unwrap_or_else(|| name.to_owned());
+    match text.strip_prefix("{vtable(").and_then(|rest| rest.strip_suffix(")}")) {
+        Some(class) => format!("vtable for {class}"),
+        None => text,
+    }
+}
+
 fn demangle(name: &str, options: DemangleOptions, flags: DemangleFlags) -> String {
+    let name = without_own_suffix(name);
     let name = name.strip_prefix("__imp_").or(name.strip_prefix(EMULATED_TLS)).unwrap_or(name);
     let demangled = match name {
         _ if name.starts_with("_Z") => {
@@ -104,12 +115,28 @@ pub(crate) fn is_private(name: &str) -> bool {
     STARTS.iter().any(|start| name.starts_with(start))
         || ["DllMain", "_DllMainCRTStartup", "DllMainCRTStartup", "_init", "_fini"].contains(&name)
         || name.starts_with("hostRef") && name.ends_with("Linkage")
-        || name.contains('.') && !name.starts_with(EMULATED_TLS) && !name.contains(SCANNED)
+        || without_own_suffix(name).contains('.') && !name.starts_with(EMULATED_TLS) && !name.contains(SCANNED)
+}
+
+/// Ends the name of one source's copy of a symbol that others define differently. Demanglers and debuggers take what
+/// follows a dot for the name of a clone, and a .def file takes it for a forwarder.
+pub(crate) fn own_suffix(is_elf: bool, variant: u64) -> String {
+    format!("{}own{variant:016x}", if is_elf { '.' } else { '$' })
+}
+
+fn without_own_suffix(name: &str) -> &str {
+    let parts = name.split_at_checked(name.len().saturating_sub(".own".len() + 16));
+    parts.filter(|(_, end)| end.starts_with(".own") || end.starts_with("$own")).map_or(name, |(plain, _)| plain)
 }
 
 /// What launches a kernel. It is never public, but with clang a launch from another library imports it.
 pub(crate) fn is_device_stub(name: &str) -> bool {
     name.contains("__device_stub__")
+}
+
+/// An instance of a function template that returns `void`, as every `__global__` template does.
+pub(crate) fn may_be_kernel(name: &str) -> bool {
+    is_device_stub(name) || as_gnu_demangles(name).starts_with("void ")
 }
 
 /// Of the C++ or SYCL library, in Itanium's mangling.
@@ -141,6 +168,93 @@ pub(crate) fn class_of_table(name: &str) -> Option<&str> {
 pub(crate) fn is_sycl_detail(name: &str) -> bool {
     let nested = ["_ZN", "_ZZN", "_ZZNK", "_ZGVZN", "_ZGVN"].iter().filter_map(|start| name.strip_prefix(start));
     nested.into_iter().any(|rest| rest.starts_with("4sycl3_V16detail"))
+}
+
+/// What registers a destructor, or any other handler for the time of exit.
+pub(crate) const EXIT_FUNCTIONS: [&str; 2] = ["__cxa_atexit", "atexit"];
+
+/// A function's static or a guard, in either mangling.
+pub(crate) fn is_guarded(name: &str) -> bool {
+    name.starts_with("_ZZ") || name.starts_with("_ZGV") || name.starts_with('?') && name.contains("??")
+}
+
+/// Whether a section has a name of the user's by which a linker gathers a table: a C identifier on ELF, for which it
+/// defines `__start_NAME`, or `NAME$ORDER` in COFF.
+pub(crate) fn may_be_registry(section: &str) -> bool {
+    // The tables of compilers, sanitizers and offload runtimes, which each binary has for itself.
+    const STANDARD: &[&str] = &[
+        ".text",
+        ".data",
+        ".rdata",
+        ".bss",
+        ".xdata",
+        ".pdata",
+        ".tls",
+        ".CRT",
+        ".debug",
+        ".idata",
+        ".gfids",
+        ".giats",
+        ".gljmp",
+        ".gehcont",
+        ".rtc",
+        ".ctors",
+        ".dtors",
+        ".gcc_",
+        ".eh_",
+        ".lprf",
+        ".lcov",
+        ".ASAN",
+        ".SCOV",
+        ".nv",
+        ".hip",
+        ".sxdata",
+        ".rsrc",
+        ".voltbl",
+        ".retplne",
+        ".00cfg",
+        "ATL",
+        "__",
+        "asan_",
+        "hwasan_",
+        "llvm_",
+        "sancov_",
+        "xray_",
+        "hip_offloading",
+        "cuda_offloading",
+        "omp_offloading",
+        "sycl_offloading",
+    ];
+    let is_identifier = section.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    (is_identifier || section.contains('$')) && !STANDARD.iter().any(|start| section.starts_with(start))
+}
+
+/// Text as a part of a C identifier. Different texts stay different.
+pub(crate) fn identifier(text: &str) -> String {
+    let plain =
+        |byte: u8| if byte.is_ascii_alphanumeric() { char::from(byte).to_string() } else { format!("_{byte:02x}") };
+    text.bytes().map(plain).collect()
+}
+
+/// Whether a pattern of `exports` or `undefined` takes this symbol.
+pub(crate) fn matches(pattern: &str, name: &str, qualified: &str) -> bool {
+    pattern == name || wildmatch::WildMatch::new(pattern).matches(qualified)
+}
+
+/// Without any template's arguments, as in `Grid::total`.
+pub fn without_arguments(qualified: &str) -> String {
+    let (scope, operator) = qualified.split_at(qualified.find("operator").unwrap_or(qualified.len()));
+    let mut depth = 0usize;
+    let mut plain = String::new();
+    for character in scope.chars() {
+        match character {
+            '<' => depth += 1,
+            '>' => depth = depth.saturating_sub(1),
+            _ if depth == 0 => plain.push(character),
+            _ => {}
+        }
+    }
+    plain + operator
 }
 
 #[cfg(test)]

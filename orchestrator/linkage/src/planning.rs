@@ -1,121 +1,28 @@
 //! From a layout and its symbols to a plan for every link.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
-
-use rustc_hash::FxHashSet;
-use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::Diagnostic;
+use crate::groups::Groups;
 use crate::layout::{Cycles, Format, Kind, Layout};
-use crate::resolve::{Links, Resolution, resolve};
+use crate::link_order::{self, Placed};
+use crate::namesakes::{self, Renames};
+use crate::outside::{self, Outside};
+use crate::patch::Patch;
+use crate::plan::{Binary, Edge, Export, Need, Plan, Role};
+use crate::resolve::{Bound, Links, Resolution, resolve};
+use crate::sharing::{self, Homes};
 use crate::structure::Structure;
-use crate::symbols::{Class, Definition, Reference, Symbols};
-use crate::{absorption, exports, graph, hazards, names, order};
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Plan {
-    pub binaries: Vec<Binary>,
-    /// Between libraries as they were declared, before any cycle was merged.
-    pub edges: Vec<Edge>,
-    /// The libraries of each cycle among those edges.
-    pub cycles: Vec<Vec<String>>,
-    pub diagnostics: Vec<Diagnostic>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Binary {
-    pub name: String,
-    pub kind: Kind,
-    pub role: Role,
-    /// The nodes whose artifact this is.
-    pub owners: Vec<usize>,
-    /// The nodes whose link flags and toolkits it needs.
-    pub parts: Vec<usize>,
-    /// Each as a node and an index, in the order in which their initialisers should run.
-    pub objects: Vec<(usize, usize)>,
-    /// In order of name.
-    pub exports: Vec<Export>,
-    pub needs: Vec<Need>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Role {
-    Plain,
-    /// A host's code, which is loaded before its family.
-    Body,
-    /// Has the host's name and no code. It loads the family, and forwards its exports to this binary.
-    Front(usize),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Export {
-    pub name: String,
-    pub class: Class,
-    pub size: u64,
-    /// Whether it is there for users outside the project.
-    pub public: bool,
-    /// Whether anything may link to it, rather than only share it at run time.
-    pub linkable: bool,
-    /// It has no definition, and exists so that something can be imported.
-    pub anchor: bool,
-}
-
-/// A library that is loaded with another.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Need {
-    pub binary: usize,
-    pub symbols: BTreeSet<String>,
-    /// On Windows, an import that must survive for the DLL to be loaded.
-    pub keep: Option<String>,
-    /// It is loaded by the front instead.
-    pub deferred: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Edge {
-    pub from: String,
-    pub to: String,
-    /// None for an edge that is only declared.
-    pub symbols: Vec<String>,
-}
-
-/// The libraries from outside the project that a binary is linked with.
-#[derive(Clone, Debug, Default)]
-pub struct Outside {
-    pub libraries: Vec<Arc<FxHashSet<String>>>,
-    /// Whether those are all, so that what they lack is certainly missing.
-    pub complete: bool,
-    /// Whether the user's flags add neither a library nor an excuse, so that a scan may trust the project alone.
-    pub plain: bool,
-    /// The binary is not being built. What it used when it last was is still exported, and nothing is said of it.
-    pub bystander: bool,
-}
-
-impl Outside {
-    pub(crate) fn defines(&self, name: &str) -> bool {
-        self.libraries.iter().any(|library| library.contains(name))
-    }
-}
-
-impl Export {
-    pub(crate) fn of(definition: &Definition) -> Self {
-        let Definition { name, class, size, .. } = definition.clone();
-        Self { name, class, size, public: false, linkable: false, anchor: false }
-    }
-}
-
-impl Binary {
-    pub fn export(&self, name: &str) -> Option<&Export> {
-        self.exports.binary_search_by(|export| export.name.as_str().cmp(name)).ok().map(|index| &self.exports[index])
-    }
-}
+use crate::symbols::Symbols;
+use crate::{binding, dlls, exports, graph, hazards, names, startup};
 
 /// The cycles that the declarations alone show.
 pub fn declared_cycles(layout: &Layout) -> Vec<Diagnostic> {
-    let (objects, main) = (vec![Vec::new(); layout.nodes.len()], Reference::new("main"));
-    let resolution = resolve(Links::Own, layout, Structure::new(layout), &objects, &main, &mut |_| Outside::default());
-    hazards::cycles::declared(&resolution)
+    let (objects, homes) = (vec![Vec::new(); layout.nodes.len()], Homes::default());
+    let structure = Structure::new(layout);
+    let outside = vec![Outside::default(); structure.units.len()];
+    hazards::cycles::declared(&resolve(Links::Own(&homes), layout, structure, &objects, outside))
 }
 
 /// One edge for each dependency that is declared.
@@ -131,40 +38,125 @@ pub fn declared_edges(layout: &Layout) -> Vec<Edge> {
     edges.collect()
 }
 
-/// `objects` is by node. `outside` is asked once for each binary, with the nodes that go into it.
+/// `objects` is by node. `outside` is asked about each binary, with the nodes that go into it.
+///
+/// Symbols are resolved again whenever a resolution changes the binaries: by merging a cycle, or by moving the state of
+/// a static library.
 pub fn plan(layout: &Layout, objects: &[Vec<Symbols>], outside: &mut dyn FnMut(&[usize]) -> Outside) -> Plan {
-    let main = Reference::new("main");
-    let mut resolution = resolve(Links::Own, layout, Structure::new(layout), objects, &main, outside);
-    let mut diagnostics = hazards::cycles::all(&resolution);
-    let edges = edges(&resolution);
-    let cycles = diagnostics.iter().map(|cycle| cycle.libraries.clone()).collect();
-    if layout.cycles == Cycles::Merge {
-        let groups = graph::cycles(load_edges(&resolution).into_keys()).into_iter().map(|cycle| {
-            let leader = order::leader(&resolution, &cycle);
-            let units = [leader].into_iter().chain(cycle.into_iter().filter(|&unit| unit != leader));
-            units.map(|unit| resolution.structure.units[unit].owners[0]).collect()
+    let declared_nodes = layout.nodes.len();
+    let (mut layout, mut objects) = (Cow::Borrowed(layout), Cow::Borrowed(objects));
+    let (mut merged, mut homes) = (Vec::new(), Homes::default());
+    let mut as_declared = None;
+    let (renames, clashes) = namesakes::find(&layout, &objects);
+    for (&(node, object), suffixes) in &renames {
+        namesakes::rename(&mut objects.to_mut()[node][object], suffixes);
+    }
+    loop {
+        let structure = Structure::merged(&layout, &merged);
+        let mut outsides = Vec::new();
+        for unit in &structure.units {
+            let nodes: Vec<usize> = unit.nodes().into_iter().filter(|&node| node < declared_nodes).collect();
+            outsides.push(outside(&nodes));
+        }
+        outside::note_extension_modules(&structure, &objects, &mut outsides);
+        outside::spread(&Groups::new(&layout, &structure, &objects), &mut outsides);
+        let all_objects = outside::with_stand_ins(&layout, &structure, &objects, &outsides);
+        let resolution = resolve(Links::Own(&homes), &layout, structure, &all_objects, outsides);
+
+        let is_first = as_declared.is_none();
+        let plan = as_declared.get_or_insert_with(|| {
+            let diagnostics = hazards::cycles::all(&resolution);
+            let cycles = diagnostics.iter().map(|cycle| cycle.libraries.clone()).collect();
+            Plan { binaries: Vec::new(), edges: edges(&resolution), cycles, diagnostics }
         });
-        let groups: Vec<Vec<usize>> = groups.collect();
-        if !groups.is_empty() {
-            resolution = resolve(Links::Own, layout, Structure::merged(layout, &groups), objects, &main, outside);
+        if is_first && layout.cycles == Cycles::Merge && !plan.cycles.is_empty() {
+            merged = cycles_to_merge(&resolution);
+            continue;
+        }
+        let (moves, diagnostics) = sharing::find(&resolution);
+        if moves.is_empty() {
+            plan.diagnostics.extend(diagnostics.into_iter().chain(clashes));
+            add_binaries(plan, resolution, declared_nodes);
+            add_renames(&mut plan.binaries, &renames);
+            return std::mem::take(plan);
+        }
+        drop(resolution);
+        drop(all_objects);
+        for next in moves {
+            homes.apply(layout.to_mut(), next);
+        }
+        if objects.len() < layout.nodes.len() {
+            objects.to_mut().resize(layout.nodes.len(), Vec::new());
         }
     }
+}
 
-    let exports = exports::choose(&resolution);
-    let mut binaries: Vec<Binary> =
-        exports.into_iter().enumerate().map(|(unit, exports)| binary(&resolution, unit, exports)).collect();
+fn add_renames(binaries: &mut [Binary], renames: &Renames) {
+    for binary in binaries {
+        for (node, object) in binary.objects.clone() {
+            for (name, suffix) in renames.get(&(node, object)).into_iter().flatten() {
+                binary.patch(node, object, Patch::Separate { name: name.clone(), suffix: suffix.clone() });
+            }
+        }
+    }
+}
+
+/// The nodes of each cycle, starting with the one that gives it its name.
+fn cycles_to_merge(resolution: &Resolution<'_>) -> Vec<Vec<usize>> {
+    let nodes_of = |cycle: Vec<usize>| {
+        let leader = startup::leader(resolution, &cycle);
+        let units = [leader].into_iter().chain(cycle.into_iter().filter(|&unit| unit != leader));
+        units.map(|unit| resolution.structure.units[unit].owners[0]).collect()
+    };
+    // A module cannot take in the libraries that use it, since other binaries may use them too.
+    let is_shared = |unit: usize| resolution.node(unit).kind == Kind::Shared;
+    let edges = load_edges(resolution).into_keys().filter(|&(_, to)| is_shared(to));
+    graph::cycles(edges).into_iter().map(nodes_of).collect()
+}
+
+fn add_binaries(plan: &mut Plan, mut resolution: Resolution<'_>, declared_nodes: usize) {
+    let groups = resolution.groups.all.iter();
+    let orders: Vec<Vec<Placed<'_>>> =
+        groups.map(|group| link_order::merged(&resolution, group.absorbers[0], &group.units())).collect();
+    let binaries = &mut plan.binaries;
+    for (unit, exports) in exports::choose(&resolution).into_iter().enumerate() {
+        let order = match resolution.groups.index_of(unit) {
+            Some(group) => orders[group].iter().copied().filter(|object| object.unit == unit).collect(),
+            None => link_order::merged(&resolution, unit, &[unit]),
+        };
+        if resolution.groups.of(unit).is_none() {
+            plan.diagnostics.extend(hazards::init_order::in_one_order(&resolution, unit, &order));
+        }
+        let mut new = binary(&resolution, unit, &order, exports);
+        if new.owners[0] >= declared_nodes {
+            new.role = Role::State;
+            new.owners.clear();
+            new.parts.remove(0);
+        }
+        binaries.push(new);
+    }
     for ((from, to), symbols) in load_edges(&resolution) {
         let symbols =
             symbols.into_iter().filter(|name| binaries[to].export(name).is_some()).map(str::to_owned).collect();
         binaries[from].needs.push(Need { binary: to, symbols, ..Need::default() });
     }
-    resolution.uses.retain(|found| !resolution.outside[found.unit].bystander);
-    diagnostics.extend(hazards::find(&resolution, &binaries));
-    diagnostics.extend(order::arrange(&resolution, &mut binaries));
-    if layout.format != Format::Elf {
-        anchor(&mut binaries);
+    for (binary, undefined) in binaries.iter_mut().zip(outside::left_to_loader(&resolution)) {
+        binary.undefined = undefined;
     }
-    Plan { binaries, edges, cycles, diagnostics }
+    binding::make_exact(&resolution, binaries);
+
+    resolution.uses.retain(|found| {
+        let is_outsides = found.symbols.is_some_and(|symbols| symbols.is_outside);
+        let is_linkers_to_judge = is_outsides && matches!(found.binding, Bound::Missing(_));
+        !resolution.outside[found.unit].bystander && !is_linkers_to_judge
+    });
+    plan.diagnostics.extend(hazards::find(&resolution, binaries));
+    plan.diagnostics.extend(startup::arrange(&resolution, binaries, &orders));
+    if resolution.layout.format != Format::Elf {
+        dlls::import_by_ascii_names(binaries);
+        dlls::anchor(binaries);
+    }
+    add_export_files(&resolution, binaries);
 }
 
 /// Which unit loads which, and the symbols that it imports from there.
@@ -178,6 +170,28 @@ pub(crate) fn load_edges<'a>(resolution: &Resolution<'a>) -> BTreeMap<(usize, us
     edges
 }
 
+/// The sets of units that get loaded together.
+pub(crate) fn processes(resolution: &Resolution<'_>) -> Vec<graph::Set> {
+    let edges = load_edges(resolution);
+    let needed: graph::Set = edges.keys().map(|&(_, to)| to).collect();
+    let mut units: Vec<usize> = (0..resolution.contents.len()).collect();
+    units.sort_by_key(|unit| needed.contains(unit));
+    let mut processes: Vec<graph::Set> = Vec::new();
+    for unit in units {
+        if processes.iter().any(|process| process.contains(&unit)) {
+            continue;
+        }
+        // A family of shared libraries is made to be loaded side by side.
+        let node = resolution.node(unit);
+        let is_sibling = |other: usize| {
+            node.kind == Kind::Shared && node.family.is_some() && resolution.node(other).family == node.family
+        };
+        let siblings = (0..resolution.contents.len()).filter(|&other| other == unit || is_sibling(other));
+        processes.push(graph::reach(siblings, |from| edges.range((from, 0)..(from + 1, 0)).map(|((_, to), _)| *to)));
+    }
+    processes
+}
+
 pub(crate) fn edges(resolution: &Resolution<'_>) -> Vec<Edge> {
     let used = load_edges(resolution).into_iter().filter(|(_, symbols)| !symbols.is_empty());
     let edge = |((from, to), symbols): ((usize, usize), BTreeSet<&str>)| Edge {
@@ -188,49 +202,37 @@ pub(crate) fn edges(resolution: &Resolution<'_>) -> Vec<Edge> {
     used.map(edge).collect()
 }
 
-pub(crate) fn binary(resolution: &Resolution<'_>, unit: usize, exports: Vec<Export>) -> Binary {
+pub(crate) fn binary(resolution: &Resolution<'_>, unit: usize, order: &[Placed<'_>], exports: Vec<Export>) -> Binary {
     let (node, own) = (resolution.node(unit), &resolution.structure.units[unit]);
-    let members = absorption::link_order(resolution, unit).into_iter();
     Binary {
-        name: node.name.clone(),
-        kind: node.kind,
-        role: Role::Plain,
         owners: own.owners.clone(),
         parts: own.nodes(),
-        objects: members.map(|member| (own.parts[member.part].node, member.object)).collect(),
+        objects: order.iter().map(|object| (object.node, object.member.object)).collect(),
         exports,
-        needs: Vec::new(),
+        wrapped: resolution.outside[unit].wrapped.clone(),
+        ..Binary::new(node.name.clone(), node.kind, Role::Plain)
     }
 }
 
-/// Windows loads only the DLLs that something is imported from, and its linkers drop imports that are never called.
-fn anchor(binaries: &mut [Binary]) {
-    const ANCHOR: &str = "opforge_anchor_";
-    let name_of = |binary: &Binary| {
-        let plain =
-            |byte: u8| if byte.is_ascii_alphanumeric() { char::from(byte).to_string() } else { format!("_{byte:02x}") };
-        ANCHOR.to_owned() + &binary.name.bytes().map(plain).collect::<String>()
-    };
-    let names: Vec<String> = binaries.iter().map(name_of).collect();
-    let mut anchored = BTreeSet::new();
-    for need in binaries.iter_mut().flat_map(|binary| &mut binary.needs).filter(|need| !need.deferred) {
-        if need.symbols.is_empty() {
-            need.symbols.insert(names[need.binary].clone());
-            anchored.insert(need.binary);
+/// A front has its body's, so that its users see the same versions and ordinals.
+fn add_export_files(resolution: &Resolution<'_>, binaries: &mut [Binary]) {
+    for (index, binary) in binaries.iter_mut().enumerate() {
+        let unit = if let Role::Front(body) = binary.role { body } else { index };
+        let outside = &resolution.outside[unit];
+        let Some(mut file) = outside.export_file.as_deref().cloned() else { continue };
+        let is_defined = |name: &str| {
+            let in_body = || resolution.contents[unit].defined.contains_key(name) || outside.defines(name);
+            let is_older = || resolution.members(unit).any(|it| it.versions.iter().any(|(own, _)| own == name));
+            binary.export(name).is_some() || unit == index && (in_body() || is_older())
+        };
+        file.adapt(binary.exports.iter().map(|export| export.name.as_str()), is_defined);
+        let given = resolution.members(unit).flat_map(|symbols| &symbols.versions);
+        let given: BTreeMap<&str, &str> = given.filter_map(|(name, it)| Some((&**name, it.as_deref()?))).collect();
+        for Export { name, .. } in &binary.exports {
+            if let Some(version) = given.get(name.as_str()).copied().or_else(|| file.version_of(name)) {
+                binary.versions.insert(name.clone(), version.to_owned());
+            }
         }
-        need.keep = need.symbols.get("main").or(need.symbols.first()).cloned();
-    }
-    for index in anchored {
-        // A front has no code, so its anchor is forwarded like its other exports.
-        let body = if let Role::Front(body) = binaries[index].role { Some(body) } else { None };
-        for exports in [Some(index), body].into_iter().flatten() {
-            let exports = &mut binaries[exports].exports;
-            let name = names[index].clone();
-            let place = exports.partition_point(|export| export.name < name);
-            exports.insert(
-                place,
-                Export { name, class: Class::Function, size: 0, public: false, linkable: true, anchor: true },
-            );
-        }
+        binary.export_file = Some(file);
     }
 }

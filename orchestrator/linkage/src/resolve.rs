@@ -2,13 +2,18 @@
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
+use std::sync::LazyLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::binding;
 use crate::exports::is_asked_for;
 use crate::graph::{Set, reach};
+use crate::groups::Groups;
 use crate::layout::{Kind, Layout, Node};
-use crate::planning::Outside;
+use crate::outside::Outside;
+use crate::overrides::{self, Overrides};
+use crate::sharing::Homes;
 use crate::structure::{Structure, Unit};
 use crate::symbols::{Binding, Definition, Reference, Symbols};
 
@@ -59,6 +64,7 @@ pub(crate) struct Contents<'a> {
 }
 
 pub(crate) struct Resolution<'a> {
+    pub links: Links<'a>,
     pub layout: &'a Layout,
     pub structure: Structure,
     /// By node.
@@ -67,22 +73,25 @@ pub(crate) struct Resolution<'a> {
     pub contents: Vec<Contents<'a>>,
     pub outside: Vec<Outside>,
     pub uses: Vec<Use<'a>>,
+    pub groups: Groups,
+    pub overrides: Overrides<'a>,
+    /// By unit and name, the hidden definitions that the rest of their group can import under a second name.
+    pub unhidden: FxHashSet<(usize, &'a str)>,
 }
 
 /// A definition by its node and object.
 type Located<'a> = (usize, usize, &'a Definition);
 
 /// Whose links are resolved.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Links {
-    /// opforge's, which draw from archives whatever is wanted anywhere.
-    Own,
+#[derive(Clone, Copy)]
+pub(crate) enum Links<'a> {
+    /// opforge's, which draw from archives whatever is wanted anywhere, and keep some members in one binary.
+    Own(&'a Homes),
     /// Another tool's. A binary holds only what it needs itself, and the first library that has a symbol provides it.
     Foreign,
 }
 
 struct Resolver<'a> {
-    links: Links,
     done: Resolution<'a>,
     index: FxHashMap<&'a str, Vec<Located<'a>>>,
     /// By node: the units that it is a part of, and which part.
@@ -93,14 +102,16 @@ struct Resolver<'a> {
     closures: FxHashMap<(bool, Vec<usize>), Rc<Set>>,
 }
 
+/// `outside` is by unit.
 pub(crate) fn resolve<'a>(
-    links: Links,
+    links: Links<'a>,
     layout: &'a Layout,
     structure: Structure,
     objects: &'a [Vec<Symbols>],
-    main: &'a Reference,
-    outside: &mut dyn FnMut(&[usize]) -> Outside,
+    outside: Vec<Outside>,
 ) -> Resolution<'a> {
+    static MAIN: LazyLock<Reference> = LazyLock::new(|| Reference::new("main"));
+    let main = &*MAIN;
     let mut index = FxHashMap::<_, Vec<_>>::default();
     let mut dependents = vec![Vec::new(); layout.nodes.len()];
     for (node, objects) in objects.iter().enumerate() {
@@ -109,28 +120,43 @@ pub(crate) fn resolve<'a>(
                 index.entry(definition.name.as_str()).or_default().push((node, object, definition));
             }
         }
-        layout.deps(node).for_each(|dependency| dependents[dependency].push(node));
+        for dependency in layout.deps(node) {
+            dependents[dependency].push(node);
+        }
     }
     let mut holders = vec![Vec::new(); layout.nodes.len()];
     for (unit, Unit { parts, .. }) in structure.units.iter().enumerate() {
-        parts.iter().enumerate().for_each(|(index, part)| holders[part.node].push((unit, index)));
+        for (index, part) in parts.iter().enumerate() {
+            holders[part.node].push((unit, index));
+        }
     }
-    let outside = structure.units.iter().map(|unit| outside(&unit.nodes())).collect();
+    let groups = match links {
+        Links::Own(_) => Groups::new(layout, &structure, objects),
+        Links::Foreign => Groups::default(),
+    };
     let contents = structure.units.iter().map(|_| Contents::default()).collect();
-    let done = Resolution { layout, structure, objects, contents, outside, uses: Vec::new() };
-    let mut resolver = Resolver { links, done, index, holders, dependents, closures: FxHashMap::default() };
+    let (uses, overrides, unhidden) = Default::default();
+    let done = Resolution { links, layout, structure, objects, contents, outside, uses, groups, overrides, unhidden };
+    let mut resolver = Resolver { done, index, holders, dependents, closures: FxHashMap::default() };
 
     let units = 0..resolver.done.contents.len();
-    units.clone().for_each(|unit| resolver.fill(unit, main));
+    for unit in units.clone() {
+        resolver.fill(unit, main);
+    }
     // A use may draw an object out of another binary's archive, and that object has uses of its own.
     loop {
+        overrides::settle(&mut resolver.done);
         let uses: Vec<Use<'a>> = units.clone().flat_map(|unit| resolver.uses_of(unit, main)).collect();
-        let wanted = uses.iter().filter(|found| !found.reference.device).filter_map(Use::provider);
+        let wanted =
+            uses.iter().filter(|found| !found.reference.device).filter_map(|found| found.to_draw(&resolver.done));
         let new: Vec<Site<'a>> = wanted.filter(|site| !resolver.done.holds(site)).collect();
         if new.is_empty() {
-            return Resolution { uses, ..resolver.done };
+            let done = Resolution { uses, ..resolver.done };
+            return Resolution { unhidden: binding::unhidden(&done), ..done };
         }
-        new.into_iter().for_each(|site| resolver.draw(site.unit, vec![site.member]));
+        for site in new {
+            resolver.draw(site.unit, vec![site.member]);
+        }
     }
 }
 
@@ -147,7 +173,7 @@ impl<'a> Resolver<'a> {
         });
         let (archived, own): (Vec<_>, Vec<_>) = members.partition(|(_, part)| part.archived);
         self.draw(unit, own.into_iter().map(|(member, _)| member).collect());
-        for (member, part) in if self.links == Links::Own { archived } else { Vec::new() } {
+        for (member, part) in if self.done.is_own() { archived } else { Vec::new() } {
             let symbols = self.done.symbols(unit, member);
             let is_taken = |definition: &Definition| {
                 let taken = self.done.contents[unit].defined.get(definition.name.as_str());
@@ -155,7 +181,9 @@ impl<'a> Resolver<'a> {
                     && taken.is_some_and(|site| site.definition.binding == Binding::Strong)
             };
             // Nothing names an object that only registers itself. One that the unit has replaced stays out.
-            let registers = symbols.initialisers && !symbols.definitions.iter().any(is_taken);
+            let is_replaced =
+                |it: &Definition| is_taken(it) || it.binding == Binding::Strong && self.is_in_group(unit, &it.name);
+            let registers = symbols.initialisers && !symbols.definitions.iter().any(is_replaced);
             if !part.inherited && (symbols.device_linked || registers || is_asked_for(self.done.layout, part, symbols))
             {
                 self.draw(unit, vec![member]);
@@ -168,17 +196,38 @@ impl<'a> Resolver<'a> {
 
     /// Adds `members`, and then whatever they need from the unit's archives.
     fn draw(&mut self, unit: usize, members: Vec<Member>) {
-        let mut added: Vec<Member> = members.into_iter().filter(|&member| self.add(unit, member)).collect();
+        let mut added = Vec::new();
+        for member in members {
+            match self.done.home_of(unit, member) {
+                Some((home, member)) => self.draw(home, vec![member]),
+                None if self.add(unit, member) => added.push(member),
+                None => {}
+            }
+        }
         if !self.done.structure.units[unit].parts.iter().any(|part| part.archived) {
             return;
         }
         while let Some(member) = added.pop() {
             for reference in self.done.symbols(unit, member).references.iter().filter(|reference| !reference.weak) {
-                if !self.done.contents[unit].defined.contains_key(reference.name.as_str()) {
-                    added.extend(self.in_archive(unit, &reference.name).filter(|&member| self.add(unit, member)));
+                let name = reference.name.as_str();
+                if self.done.contents[unit].defined.contains_key(name) || self.is_in_group(unit, name) {
+                    continue;
                 }
+                let found = self.in_archive(unit, name).filter(|&member| self.done.home_of(unit, member).is_none());
+                added.extend(found.filter(|&member| self.add(unit, member)));
             }
         }
+    }
+
+    /// Whether a merged library would have it among its own objects, and so look in no archive.
+    fn is_in_group(&self, unit: usize, name: &str) -> bool {
+        let done = &self.done;
+        let Some(located) = self.index.get(name).filter(|_| done.groups.of(unit).is_some()) else { return false };
+        let definers = located.iter().filter(|(.., definition)| definition.binding != Binding::Inline);
+        let mut holders = definers.flat_map(|(node, ..)| &self.holders[*node]);
+        holders.any(|&(holder, part)| {
+            !done.structure.units[holder].parts[part].archived && done.groups.are_together(unit, holder)
+        })
     }
 
     fn add(&mut self, unit: usize, member: Member) -> bool {
@@ -194,7 +243,11 @@ impl<'a> Resolver<'a> {
             let is_other = held.member != member && held.symbols.object != symbols.object;
             if is_other && held.definition.binding == Binding::Strong && definition.binding == Binding::Strong {
                 contents.clashes.push([*held, site]);
-            } else if definition.binding < held.definition.binding {
+            } else if definition.binding < held.definition.binding
+                || definition.binding == held.definition.binding && definition.instantiated
+                || [definition, held.definition].iter().all(|it| it.binding == Binding::Common)
+                    && definition.size > held.definition.size
+            {
                 *held = site;
             }
         }
@@ -244,16 +297,34 @@ impl<'a> Resolver<'a> {
             }));
         }
         let done = &self.done;
-        if self.links == Links::Foreign {
+        if !done.is_own() {
             return Some(done.first_provider(unit, sites));
         }
+        let winner = |unit: usize| done.overrides.winners.get(&(unit, reference.name.as_str())).copied();
+        if let Some(site) = winner(unit) {
+            return Some(Bound::Declared(site));
+        }
+        let is_peer = |provider: usize| done.groups.are_together(unit, provider);
         let can_provide = |site: &Site<'a>| {
             let inherited = done.structure.units[site.unit].parts[site.member.part].inherited;
-            done.node(site.unit).kind == Kind::Shared && !inherited && (done.holds(site) || !reference.weak)
+            let is_elsewhere = done.home_of(site.unit, site.member).is_some() || winner(site.unit).is_some();
+            (done.node(site.unit).kind == Kind::Shared || is_peer(site.unit))
+                && !inherited
+                && !is_elsewhere
+                && (done.holds(site) || !reference.weak)
         };
         let mut usable: Vec<Site<'a>> = sites.iter().copied().filter(can_provide).collect();
         usable.sort_by_key(|site| (site.definition.hidden, site.definition.binding, !done.holds(site), site.unit));
 
+        // A merged library's own definition would come before any other. A passing copy is no reason for an edge.
+        let is_visible =
+            |site: &Site<'a>| done.structure.units[unit].visible.contains(&site.unit) || done.is_shared(site);
+        let in_group = usable.iter().filter(|site| is_peer(site.unit) && !site.definition.is_copy());
+        let best = in_group.clone().next().map(|site| site.definition.binding);
+        let declared = in_group.clone().filter(|site| is_visible(site) && Some(site.definition.binding) == best);
+        if let Some(bound) = choose(declared, Bound::Declared).or_else(|| choose(in_group, Bound::Inferred)) {
+            return Some(bound);
+        }
         let among = |accepts: &dyn Fn(usize) -> bool, single: fn(Site<'a>) -> Bound<'a>| {
             choose(usable.iter().filter(|site| accepts(site.unit)), single)
         };
@@ -277,8 +348,11 @@ impl<'a> Resolver<'a> {
         let is_sibling =
             |node: usize| family(node).is_some() && owners.iter().any(|&owner| family(owner) == family(node));
         let nearest = among(&|provider| owned(provider, &|node| below.contains(&node)), Bound::Inferred);
-        let any =
-            || among(&|provider| owned(provider, &|node| is_sibling(node) || around.contains(&node)), Bound::Inferred);
+        let is_around = |provider: usize| {
+            done.groups.are_together(unit, provider)
+                || owned(provider, &|node| is_sibling(node) || around.contains(&node))
+        };
+        let any = || among(&is_around, Bound::Inferred);
         Some(nearest.or_else(any).unwrap_or(Bound::Missing(sites)))
     }
 
@@ -314,6 +388,18 @@ impl<'a> Use<'a> {
         self.reference.certain && self.provider().is_none_or(|site| site.definition.certain)
     }
 
+    /// The definition that must be linked for its sake: its provider's or, for a module, a program's.
+    fn to_draw(&self, resolution: &Resolution<'a>) -> Option<Site<'a>> {
+        let Bound::Missing(elsewhere) = &self.binding else { return self.provider() };
+        if !resolution.is_own() || resolution.node(self.unit).kind != Kind::Module || self.reference.weak {
+            return None;
+        }
+        let in_programs = elsewhere.iter().filter(|site| {
+            resolution.node(site.unit).kind == Kind::Executable && resolution.home_of(site.unit, site.member).is_none()
+        });
+        in_programs.min_by_key(|site| !resolution.holds(site)).copied()
+    }
+
     pub(crate) fn provider(&self) -> Option<Site<'a>> {
         match &self.binding {
             Bound::Declared(site) | Bound::Inferred(site) => Some(*site),
@@ -339,6 +425,33 @@ impl<'a> Resolution<'a> {
 
     pub(crate) fn members(&self, unit: usize) -> impl Iterator<Item = &'a Symbols> {
         self.contents[unit].members.iter().map(move |&member| self.symbols(unit, member))
+    }
+
+    pub(crate) fn is_own(&self) -> bool {
+        matches!(self.links, Links::Own(_))
+    }
+
+    /// Where a member is instead, if its state must exist once and another binary has it.
+    fn home_of(&self, unit: usize, member: Member) -> Option<(usize, Member)> {
+        let Links::Own(homes) = self.links else { return None };
+        let units = &self.structure.units;
+        let library = units[unit].parts[member.part].node;
+        let home = self.structure.unit_of[homes.of(units[unit].owners[0], library, member.object)?]?;
+        let part = units[home].parts.iter().position(|part| part.node == library)?;
+        Some((home, Member { part, ..member }))
+    }
+
+    /// The units that would hold a definition's object too, if its state did not have to exist once.
+    pub(crate) fn guests(&self, site: &Site<'_>) -> impl Iterator<Item = usize> {
+        let unit = &self.structure.units[site.unit];
+        let (home, library, object) = (unit.owners[0], unit.parts[site.member.part].node, site.member.object);
+        let homes = if let Links::Own(homes) = self.links { Some(homes) } else { None };
+        let guests = homes.into_iter().flat_map(move |homes| homes.guests(home, library, object));
+        guests.filter_map(|node| self.structure.unit_of[node])
+    }
+
+    pub(crate) fn is_shared(&self, site: &Site<'_>) -> bool {
+        self.guests(site).next().is_some()
     }
 
     fn holds(&self, site: &Site<'_>) -> bool {

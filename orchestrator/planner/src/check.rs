@@ -11,6 +11,7 @@ use crate::component::Component;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::error::Error;
 use crate::event::Event;
+use crate::left_to_loader::LeftToLoader;
 use crate::plan::FreshObjects;
 use crate::report::{Edge, Evidence, Report};
 use crate::reporter::Reporter;
@@ -50,7 +51,7 @@ pub(crate) fn run(workspace: &Arc<Workspace>, keep: bool, reporter: &mut Reporte
     add(linkage::declared_edges(&workspace.layout), Evidence::Declared);
     add(std::mem::take(&mut plan.edges), Evidence::Source);
     add(into_imports, Evidence::Source);
-    if let Some(mut exact) = survey.filter(|_| count > 0).and_then(|survey| survey.plan(&whole, &objects)) {
+    if let Some(mut exact) = survey.filter(|_| count > 0).and_then(|survey| survey.plan(&whole, objects)) {
         add(std::mem::take(&mut exact.edges), Evidence::Object);
         // With some objects missing, what they define would seem to be missing too.
         let has_all = count == guessed.iter().flatten().count()
@@ -87,7 +88,8 @@ fn from_sources(workspace: &Workspace, whole: &Component, symbols: &[Vec<Symbols
     linkage::plan(&workspace.layout, symbols, &mut |nodes| {
         let bystander = !whole.compiled.contains(&nodes[0]);
         let libraries = nodes.iter().filter_map(|node| offered.get(node)).cloned().collect();
-        Outside { libraries, plain: !bystander && is_plain(workspace, nodes, offered), bystander, ..Outside::default() }
+        let plain = !bystander && is_plain(workspace, nodes, offered);
+        LeftToLoader::of(workspace, nodes).added_to(Outside { libraries, plain, bystander, ..Outside::default() })
     })
 }
 

@@ -2,28 +2,40 @@
 
 use std::collections::BTreeSet;
 
-use opforge_linkage::{Kind, Layout};
+use opforge_linkage::{Format, Kind, Layout};
 
 use crate::workspace::Workspace;
 
-/// Targets that dependencies or families join. Their links are planned together.
+/// Targets that dependencies or families join, and on ELF all modules with all programs. Their links are planned together.
 pub(crate) struct Component {
     /// In order. The plan numbers nodes by their places here.
     pub nodes: Vec<usize>,
     pub layout: Layout,
-    /// Those that the plan must see. Any shared library may provide for another, so all of them are among these.
+    /// Those that the plan must see. A shared library may provide for any that it is joined to, so those are here.
     pub compiled: BTreeSet<usize>,
 }
 
 /// The components in which something `needed` is linked.
 pub(crate) fn components(workspace: &Workspace, needed: &[bool]) -> Vec<Component> {
     let layout = &workspace.layout;
-    let is_built = |nodes: &Vec<usize>| nodes.iter().any(|&node| needed[node] && layout.nodes[node].kind.is_linked());
-    let component = |nodes: Vec<usize>| {
-        let roots = nodes.iter().copied().filter(|&node| needed[node] || layout.nodes[node].kind == Kind::Shared);
-        Component { compiled: layout.closure(roots).into_iter().collect(), layout: layout.subset(&nodes), nodes }
+    let has = |nodes: &[usize], kind: Kind| nodes.iter().any(|&node| layout.nodes[node].kind == kind);
+    let is_built = |nodes: &[usize]| nodes.iter().any(|&node| needed[node] && layout.nodes[node].kind.is_linked());
+    let component = |sets: Vec<Vec<usize>>| {
+        let built = sets.iter().filter(|nodes| is_built(nodes)).flatten().copied();
+        let roots = built.filter(|&node| needed[node] || layout.nodes[node].kind == Kind::Shared);
+        let compiled: BTreeSet<usize> = layout.closure(roots).into_iter().collect();
+        let mut nodes = sets.concat();
+        nodes.sort_unstable();
+        (!compiled.is_empty()).then(|| Component { compiled, layout: layout.subset(&nodes), nodes })
     };
-    layout.components().into_iter().filter(is_built).map(component).collect()
+
+    // A module may use what any program defines, with no dependency either way.
+    let sets = layout.components();
+    let are_joined = layout.format == Format::Elf
+        && [Kind::Module, Kind::Executable].iter().all(|&kind| sets.iter().any(|nodes| has(nodes, kind)));
+    let is_joined = |nodes: &Vec<usize>| are_joined && (has(nodes, Kind::Module) || has(nodes, Kind::Executable));
+    let (joined, apart): (Vec<_>, Vec<_>) = sets.into_iter().partition(is_joined);
+    apart.into_iter().map(|nodes| vec![nodes]).chain([joined]).filter_map(component).collect()
 }
 
 impl Component {

@@ -19,6 +19,7 @@ pub mod event;
 mod event_adapter;
 mod generate;
 pub mod imports;
+mod left_to_loader;
 pub mod outcome;
 pub mod ownership;
 pub mod paths;

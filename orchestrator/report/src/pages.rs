@@ -14,6 +14,7 @@ const PAGES: &[(&str, &str)] = pages![
     "data-import",
     "thread-local-import",
     "split-singleton",
+    "split-section",
     "init-order",
     "duplicate-kernel",
     "device-symbol",

@@ -1,11 +1,11 @@
 //! The file that a library's name stands for, and how a link is given it.
 
 use camino::{Utf8Path, Utf8PathBuf};
-use object::read::elf::{Dyn, FileHeader};
-use object::{Endianness, ReadCache, elf};
 
 use super::{Locator, Prebuilt, listed, version};
 use crate::Error;
+use crate::linker_script;
+use crate::loaded::{Dynamic, needed_beside};
 use crate::looks::noted;
 use crate::target::{Abi, Target};
 use crate::tool::words;
@@ -16,12 +16,25 @@ pub struct LibraryFile {
     /// An ELF shared library.
     pub is_shared: bool,
     pub soname: Option<String>,
+    /// The import's `link_flags` name it, where its place among them matters.
+    pub is_in_flags: bool,
 }
 
 impl LibraryFile {
-    pub(super) fn at(path: Utf8PathBuf) -> Self {
-        let soname = dynamic_name(&path);
-        Self { is_shared: soname.is_some(), soname: soname.flatten(), path }
+    pub fn at(path: Utf8PathBuf) -> Self {
+        let dynamic = Dynamic::of(&path);
+        Self { is_shared: dynamic.is_some(), soname: dynamic.and_then(|it| it.soname), is_in_flags: false, path }
+    }
+
+    /// How a link names it.
+    pub(super) fn arguments(&self) -> Vec<String> {
+        match (self.path.parent(), self.path.file_name()) {
+            // The linker would record the whole path, and no copy elsewhere could serve.
+            (Some(folder), Some(name)) if self.is_shared && self.soname.is_none() => {
+                words![format!("-L{folder}"), format!("-l:{name}")]
+            }
+            _ => words![self.path],
+        }
     }
 
     /// What the loader looks for.
@@ -30,32 +43,10 @@ impl LibraryFile {
     }
 }
 
-/// `None` unless it is an ELF shared library. Only its dynamic section is read, since some run to gigabytes.
-fn dynamic_name(path: &Utf8Path) -> Option<Option<String>> {
-    let data = &ReadCache::new(std::fs::File::open(path).ok()?);
-    let header = elf::FileHeader64::<Endianness>::parse(data).ok()?;
-    let endian = header.endian().ok()?;
-    let sections = header.sections(endian, data).ok()?;
-    let (entries, strings) = sections.dynamic(endian, data).ok()??;
-    let strings = sections.strings(endian, data, strings).ok()?;
-    let entry = entries.iter().find(|entry| entry.tag(endian) == elf::DT_SONAME);
-    Some(
-        entry
-            .and_then(|entry| entry.string(endian, strings).ok())
-            .map(|name| String::from_utf8_lossy(name).into_owned()),
-    )
-}
-
 /// Archives may need each other in any order, and a shared library is loaded even if it only registers itself.
 pub fn link_arguments<'a>(target: Target, files: impl IntoIterator<Item = &'a LibraryFile>) -> Vec<String> {
-    let named = files.into_iter().flat_map(|file| match (file.path.parent(), file.path.file_name()) {
-        // The linker would record the whole path, and no copy elsewhere could serve.
-        (Some(folder), Some(name)) if file.is_shared && file.soname.is_none() => {
-            words![format!("-L{folder}"), format!("-l:{name}")]
-        }
-        _ => words![file.path],
-    });
-    let named: Vec<String> = named.collect();
+    let named: Vec<String> =
+        files.into_iter().filter(|file| !file.is_in_flags).flat_map(LibraryFile::arguments).collect();
     match target.abi {
         Abi::Linux if !named.is_empty() => {
             [words!["-Wl,--push-state,--no-as-needed,--start-group"], named, words!["-Wl,--end-group,--pop-state"]]
@@ -92,8 +83,31 @@ impl Locator<'_> {
                 )
             })?,
         };
-        found.files.push(LibraryFile::at(path));
+        found.files.extend(self.files_behind(path, 0));
         Ok(())
+    }
+
+    /// The file itself or, if it is a linker script that names only files beside it, those.
+    pub(super) fn files_behind(&mut self, path: Utf8PathBuf, depth: usize) -> Vec<LibraryFile> {
+        let names = linker_script::text(&path).and_then(|text| linker_script::inputs(&text)).filter(|_| depth < 8);
+        let folder = [path.parent().unwrap_or(&path).to_owned()];
+        let mut find = |name: &String| match name.strip_prefix("-l") {
+            Some(name) => self.library(name, &folder, false),
+            None => self.search(std::slice::from_ref(name), &folder),
+        };
+        match names.and_then(|names| names.iter().map(&mut find).collect::<Option<Vec<_>>>()) {
+            Some(paths) => paths.into_iter().flat_map(|path| self.files_behind(path, depth + 1)).collect(),
+            None => vec![LibraryFile::at(path)],
+        }
+    }
+
+    /// Adds the libraries that the import's own need from beside them, so that an installed tree has them too.
+    pub(super) fn add_needed_libraries(&mut self, found: &mut Prebuilt) {
+        let paths: Vec<Utf8PathBuf> = found.files.iter().map(|file| file.path.clone()).collect();
+        for path in needed_beside(&paths, true) {
+            self.consulted.push(path.clone());
+            found.files.push(LibraryFile::at(path));
+        }
     }
 
     fn named_file(&mut self, path: Utf8PathBuf) -> Result<Utf8PathBuf, Error> {

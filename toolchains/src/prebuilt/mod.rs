@@ -2,6 +2,7 @@
 
 mod cmake;
 mod libraries;
+mod link_line;
 mod pkg_config;
 mod python;
 mod toolkit;
@@ -99,6 +100,9 @@ impl<'a> Locator<'a> {
         }
         for name in names.unwrap_or_default() {
             self.add_library(&name, folders.as_deref(), request.prefer_static, found)?;
+        }
+        if request.toolkit.is_none() && request.packages.is_empty() {
+            self.add_needed_libraries(found);
         }
         if request.toolkit == Some("cuda")
             && self.target.abi == Abi::Linux

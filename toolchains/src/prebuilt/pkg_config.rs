@@ -4,15 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{LibraryFile, Locator, Prebuilt, Request, listed, version};
+use super::{Locator, Prebuilt, Request, listed, version};
 use crate::Error;
 use crate::looks::noted;
-use crate::target::{Abi, Target};
+use crate::target::Target;
 
 /// Variables can double a text's length on each line.
 const LONGEST_VALUE: usize = 1 << 20;
-/// Parts of the C library, which only a wholly static program can link as archives.
-const OF_LIBC: [&str; 6] = ["c", "m", "dl", "rt", "pthread", "util"];
 
 /// A package's name, perhaps with an operator and a version.
 type Requirement = (String, Option<(String, String)>);
@@ -23,7 +21,7 @@ impl Locator<'_> {
         // Each with who asks for it, and whether its libraries are linked.
         let mut waiting: Vec<_> =
             requirements(&request.packages.join(",")).into_iter().map(|it| (it, None, true)).rev().collect();
-        let (mut seen, mut compile, mut link) = (BTreeSet::new(), Vec::new(), Vec::new());
+        let (mut seen, mut compile, mut linked) = (BTreeSet::new(), Vec::new(), BTreeMap::new());
         while let Some(((name, bound), asker, is_linked)) = waiting.pop() {
             let asker: String = asker.map_or(String::new(), |asker: String| format!(", which `{asker}` requires"));
             let path = self.search(&[format!("{name}.pc")], &folders).ok_or_else(|| {
@@ -57,8 +55,15 @@ impl Locator<'_> {
             };
             compile.extend(words("cflags")?);
             compile.extend(if request.prefer_static { words("cflags.private")? } else { Vec::new() });
-            link.extend(if is_linked { words("libs")? } else { Vec::new() });
-            link.extend(if is_linked && request.prefer_static { words("libs.private")? } else { Vec::new() });
+            if is_linked {
+                let mut link = words("libs")?;
+                let mut required = requirements(field("requires"));
+                if request.prefer_static {
+                    link.extend(words("libs.private")?);
+                    required.extend(requirements(field("requires.private")));
+                }
+                linked.insert(name.clone(), (link, required));
+            }
             for (key, is_linked) in [("requires.private", is_linked && request.prefer_static), ("requires", is_linked)]
             {
                 waiting
@@ -66,6 +71,7 @@ impl Locator<'_> {
             }
         }
         self.add_compile_flags(compile, found);
+        let link = users_first(requirements(&request.packages.join(",")), linked);
         self.add_link_flags(link, request.prefer_static, found);
         Ok(())
     }
@@ -88,7 +94,7 @@ impl Locator<'_> {
         [self.path_list("PKG_CONFIG_PATH"), usual].concat()
     }
 
-    fn in_sysroot(&self, folder: &str) -> Utf8PathBuf {
+    pub(super) fn in_sysroot(&self, folder: &str) -> Utf8PathBuf {
         match self.pins.path("PKG_CONFIG_SYSROOT_DIR") {
             Some(root) if !Utf8Path::new(folder).starts_with(&root) => root.join(folder.trim_start_matches('/')),
             _ => folder.into(),
@@ -106,38 +112,25 @@ impl Locator<'_> {
             }
         }
     }
+}
 
-    /// A library in one of the package's own folders is linked by its path, since `-L` would redirect all the others.
-    fn add_link_flags(&mut self, words: Vec<String>, prefer_static: bool, found: &mut Prebuilt) {
-        let words = joined(words, &["-L", "-l"]);
-        let folders: Vec<Utf8PathBuf> =
-            words.iter().filter_map(|word| Some(self.in_sysroot(word.strip_prefix("-L")?))).collect();
-        for word in words.into_iter().filter(|word| !word.starts_with("-L")) {
-            let path = match word.strip_prefix("-l") {
-                Some(name) if OF_LIBC.contains(&name) => {
-                    found.link_flags.extend((self.target.abi != Abi::Msvc).then_some(word));
-                    continue;
-                }
-                Some(name) => match name.strip_prefix(':') {
-                    Some(file) => self.search(&[file.to_owned()], &folders),
-                    None => prefer_static
-                        .then(|| self.library(name, &folders, true))
-                        .flatten()
-                        .or_else(|| self.library(name, &folders, false)),
-                },
-                None => Some(Utf8PathBuf::from(&word)).filter(|path| path.is_absolute() && self.is_file(path)),
-            };
-            match (path.map(LibraryFile::at), word.strip_prefix("-l")) {
-                (Some(file), _) => found.files.extend(Some(file).filter(|file| !found.files.contains(file))),
-                (None, Some(name)) => self.add_system_library(name, false, found),
-                (None, None) => found.link_flags.push(word),
-            }
+/// The packages' `Libs`, each before those of the packages that it requires.
+fn users_first(
+    asked: Vec<Requirement>,
+    mut packages: BTreeMap<String, (Vec<String>, Vec<Requirement>)>,
+) -> Vec<String> {
+    let (mut stack, mut done) = (vec![(Vec::new(), asked)], Vec::new());
+    while let Some((_, required)) = stack.last_mut() {
+        match required.pop() {
+            Some((name, _)) => stack.extend(packages.remove(&name)),
+            None => done.extend(stack.pop().map(|(link, _)| link)),
         }
     }
+    done.into_iter().rev().flatten().collect()
 }
 
 /// With each of `options` joined to its value.
-fn joined(words: Vec<String>, options: &[&str]) -> Vec<String> {
+pub(super) fn joined(words: Vec<String>, options: &[&str]) -> Vec<String> {
     let mut words = words.into_iter();
     let next = || {
         words

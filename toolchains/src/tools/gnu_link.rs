@@ -6,9 +6,14 @@ use super::gnu::DRIVER_VARIABLES;
 use crate::intent::{Externals, Invocation, Link, Product};
 use crate::quoting::{Syntax, fold};
 use crate::target::{Abi, Target};
-use crate::tool::{Tool, operand, words};
+use crate::tool::{Tool, beside, operand, words};
 
 pub(crate) const LINK_VARIABLES: &[&str] = &["LIBRARY_PATH", "LD_RUN_PATH"];
+/// Puts device images after all else, so that 32-bit offsets between host code and its data need not span them.
+const DEVICE_CODE_LAST: &str = "SECTIONS {
+  OFFLOAD_DEVICE_CODE ALIGN(CONSTANT(MAXPAGESIZE)) : { *(__CLANG_OFFLOAD_BUNDLE__*) }
+} INSERT AFTER .bss
+";
 
 pub(crate) fn link(driver: &Tool, target: Target, link: &Link<'_>, outside: Vec<String>) -> Invocation {
     let mut arguments = words!["-o", operand(link.output)];
@@ -17,12 +22,21 @@ pub(crate) fn link(driver: &Tool, target: Target, link: &Link<'_>, outside: Vec<
         Abi::Mingw => mingw_arguments(link, &mut arguments),
         _ => elf_arguments(link, &outside, &mut arguments),
     }
+    arguments.extend(link.wrapped.iter().flat_map(|name| to_linker(format!("--wrap={name}"))));
     arguments.extend(outside);
-    fold(driver.invoke(arguments, &[DRIVER_VARIABLES, LINK_VARIABLES]), driver, Syntax::Gnu, link.stem)
+    let mut files = Vec::new();
+    if link.externals.huge_device_code && target.abi == Abi::Linux {
+        let script = beside(link.stem, ".device.ld");
+        arguments.extend(words!["-T", operand(&script)]);
+        files.push((script, DEVICE_CODE_LAST.into()));
+    }
+    let invocation = Invocation { files, ..driver.invoke(arguments, &[DRIVER_VARIABLES, LINK_VARIABLES]) };
+    fold(invocation, driver, Syntax::Gnu, link.stem)
 }
 
 fn elf_arguments(link: &Link<'_>, outside: &[String], arguments: &mut Vec<String>) {
-    if link.product == Product::Shared {
+    // A module that leaves symbols to its loader is linked against a stub of them under its own name.
+    if link.product == Product::Shared || link.names_itself {
         arguments.extend(to_linker(format!("-soname={}", link.output.file_name().unwrap_or(""))));
     }
     if let Some(exports) = link.exports {
@@ -76,7 +90,8 @@ pub(crate) fn system_libraries(target: Target, externals: &Externals) -> Vec<Str
     match target.abi {
         Abi::Linux if externals.cxx => words!["-pthread"],
         Abi::Linux => [words!["-pthread"], as_needed(words!["-lm"])].concat(),
-        _ => Vec::new(),
+        // What CMake links by default, less what the driver does.
+        _ => words!["-lgdi32", "-lwinspool", "-lole32", "-loleaut32", "-luuid", "-lcomdlg32"],
     }
 }
 

@@ -1,5 +1,6 @@
 //! One module per tool, each turning intents into that tool's arguments.
 
+mod glue;
 pub(crate) mod gnu;
 pub(crate) mod gnu_link;
 pub(crate) mod hip;
@@ -7,3 +8,4 @@ pub(crate) mod icx;
 pub(crate) mod msvc;
 pub(crate) mod msvc_link;
 pub(crate) mod nvcc;
+pub(crate) mod openmp;

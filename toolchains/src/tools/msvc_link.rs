@@ -2,17 +2,31 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::intent::{Invocation, Link, Product};
+use crate::intent::{Externals, Invocation, Link, Product};
+use crate::link_flags::msvc_value;
 use crate::looks::noted;
 use crate::quoting::{Syntax, fold};
-use crate::target::{Arch, Target};
+use crate::target::{Abi, Arch, Target};
 use crate::tool::{Tool, beside, operand, words};
 
 pub(crate) const LINK_VARIABLES: &[&str] = &["LINK", "_LINK_", "LIB"];
 /// The .def file lists every export, those that an object marks with `dllexport` too.
 const EXPORTED_TWICE: &str = "/IGNORE:4197";
+/// The parts of the Windows API that CMake links by default.
+const SYSTEM_LIBRARIES: [&str; 10] = [
+    "kernel32.lib",
+    "user32.lib",
+    "gdi32.lib",
+    "winspool.lib",
+    "shell32.lib",
+    "ole32.lib",
+    "oleaut32.lib",
+    "uuid.lib",
+    "comdlg32.lib",
+    "advapi32.lib",
+];
 
-pub(crate) fn link(linker: &Tool, target: Target, link: &Link<'_>, outside: Vec<String>) -> Invocation {
+pub(crate) fn link(linker: &Tool, target: Target, link: &Link<'_>, mut outside: Vec<String>) -> Invocation {
     let mut arguments = start(target, link.output);
     arguments.extend(words!["/INCREMENTAL:NO", "/Brepro"]);
     arguments.extend((link.product != Product::Executable).then(|| "/DLL".to_owned()));
@@ -24,7 +38,10 @@ pub(crate) fn link(linker: &Tool, target: Target, link: &Link<'_>, outside: Vec<
     arguments.extend(link.externals.sycl.then(|| "/IGNORE:4078".to_owned()));
     let mut scratch = Vec::new();
     match link.exports {
-        Some(file) if file.extension() == Some("exp") => arguments.extend(words![EXPORTED_TWICE, operand(file)]),
+        Some(file) if file.extension() == Some("exp") => {
+            arguments.extend(words![EXPORTED_TWICE, operand(file)]);
+            outside.retain(|flag| msvc_value(flag, "EXPORT").is_none());
+        }
         definitions => {
             arguments.extend(definitions.map(|file| format!("/DEF:{file}")));
             // Other links may be reading the real import library, so the one that this link writes goes elsewhere.
@@ -40,11 +57,13 @@ pub(crate) fn link(linker: &Tool, target: Target, link: &Link<'_>, outside: Vec<
     fold(Invocation { scratch, ..linker.invoke(arguments, &[LINK_VARIABLES]) }, linker, Syntax::Link, link.stem)
 }
 
-/// The first half of Microsoft's procedure for mutual imports, in which lib must see the same objects as link.
+/// The first half of Microsoft's procedure for mutual imports, in which lib must see all that exports something:
+/// the objects, the flags, and archives such as CUDA's runtime, whose members have directives.
 pub(crate) fn export_file(
     librarian: &Tool,
     target: Target,
     link: &Link<'_>,
+    outside: &[String],
     definitions: &Utf8Path,
     library: &Utf8Path,
 ) -> Invocation {
@@ -56,7 +75,13 @@ pub(crate) fn export_file(
         format!("/NAME:{}", link.output.file_name().unwrap_or(""))
     ]);
     arguments.extend(link.objects.iter().map(|object| operand(object)));
-    fold(librarian.invoke(arguments, &[]), librarian, Syntax::Link, &beside(link.stem, ".lib"))
+    let is_for_lib = |flag: &&String| {
+        let is_option = flag.starts_with(['/', '-']) && flag.contains(':');
+        let is_archive = !is_option && flag.to_lowercase().ends_with(".lib") && !SYSTEM_LIBRARIES.contains(&&***flag);
+        is_archive || ["EXPORT", "INCLUDE", "LIBPATH"].iter().any(|name| msvc_value(flag, name).is_some())
+    };
+    arguments.extend(outside.iter().filter(is_for_lib).cloned());
+    fold(librarian.invoke(arguments, &[&["LIB"]]), librarian, Syntax::Link, &beside(link.stem, ".lib"))
 }
 
 pub(crate) fn archive(
@@ -78,19 +103,21 @@ fn start(target: Target, output: &Utf8Path) -> Vec<String> {
     words!["/NOLOGO", machine, format!("/OUT:{output}")]
 }
 
+/// CUDA's static libraries ask for `LIBCMT`, and work with whichever C runtime the binary has.
+pub(crate) fn beside_cuda_runtime(target: Target, externals: &Externals) -> Option<String> {
+    let has_libcmt = externals.static_crt && !externals.debug_crt;
+    (target.abi == Abi::Msvc && !has_libcmt).then(|| "/NODEFAULTLIB:LIBCMT".to_owned())
+}
+
 /// The folders of `LIB`, which are split at `;` on every host.
 pub(crate) fn library_folders(linker: &Tool) -> Vec<Utf8PathBuf> {
     let value = linker.variable("LIB").and_then(|value| value.into_string().ok()).unwrap_or_default();
     value.split(';').filter(|folder| !folder.is_empty()).map(Utf8PathBuf::from).collect()
 }
 
-/// The parts of the Windows API that mingw and CMake link by default, where the SDK has them.
+/// Those of [`SYSTEM_LIBRARIES`] that the SDK has.
 pub(crate) fn system_libraries(linker: &Tool) -> Vec<String> {
     let folders = library_folders(linker);
-    let names = ["kernel32.lib", "user32.lib", "advapi32.lib", "shell32.lib", "ole32.lib"];
-    names
-        .into_iter()
-        .filter(|name| folders.iter().any(|folder| noted(folder.join(name)).exists()))
-        .map(str::to_owned)
-        .collect()
+    let is_there = |name: &&str| folders.iter().any(|folder| noted(folder.join(name)).exists());
+    SYSTEM_LIBRARIES.into_iter().filter(is_there).map(str::to_owned).collect()
 }

@@ -20,7 +20,17 @@ pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
         node.c_exports.iter().map(move |(name, place)| ((node.declared_name(), name, place.line), (unit, place)))
     });
     let check = |((library, name, _), holders): ((&str, &String, _), Vec<(usize, &crate::Place)>)| {
-        let defined = || holders.iter().map(|&(unit, _)| &resolution.contents[unit].defined);
+        // A host also exports the names that its ops define, and any library those that the home of its state has.
+        let providers = |unit: usize| {
+            let group = resolution.groups.of(unit).filter(|group| group.host == Some(unit));
+            let homes = resolution.structure.units[unit].declared.iter().copied().filter(move |&home| {
+                let site = resolution.contents[home].defined.get(name.as_str());
+                site.is_some_and(|site| resolution.guests(site).any(|guest| guest == unit))
+            });
+            group.map_or(vec![unit], |group| group.units()).into_iter().chain(homes)
+        };
+        let defined =
+            || holders.iter().flat_map(|&(unit, _)| providers(unit)).map(|unit| &resolution.contents[unit].defined);
         let libraries = holders.iter().map(|&(unit, _)| resolution.name(unit));
         let error = |code, message, help: &str| {
             Diagnostic::new(code, Severity::Error, message, help).libraries(libraries.clone()).symbol(name)

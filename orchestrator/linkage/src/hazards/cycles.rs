@@ -7,9 +7,9 @@ use crate::diagnostic::{Code, Diagnostic, Place, Severity, list};
 use crate::graph::{self, shortest_loop};
 use crate::layout::{Cycles, Kind};
 use crate::names::qualified;
-use crate::order;
 use crate::planning::load_edges;
 use crate::resolve::Resolution;
+use crate::startup;
 
 type Edges<'a> = BTreeMap<(usize, usize), BTreeSet<&'a str>>;
 
@@ -43,7 +43,7 @@ pub(crate) fn all(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
 
 fn describe(resolution: &Resolution<'_>, edges: &Edges<'_>, cycle: &[usize]) -> Diagnostic {
     let edges = within(edges, cycle);
-    let leader = order::leader(resolution, cycle);
+    let leader = startup::leader(resolution, cycle);
     let next = |from: usize| edges.range((from, 0)..(from + 1, 0)).map(|((_, to), _)| *to);
     let path = shortest_loop(leader, next).unwrap_or_default();
     let shown = path.iter().map(|&unit| resolution.name(unit)).collect::<Vec<_>>().join(" → ");
@@ -111,7 +111,7 @@ fn cuts<'a>(resolution: &Resolution<'a>, mut edges: Edges<'_>) -> (Vec<String>, 
         let (name, names) = (resolution.name(to), list(from.iter().map(|&unit| resolution.name(unit))));
         let verb = if notes.is_empty() { "to break it, remove" } else { "and" };
         notes.push(match symbols.is_empty() {
-            true => format!("{verb} `{name}` from the `deps` of {names}"),
+            true => format!("{verb} `{name}` from the dependencies of {names}"),
             false => {
                 format!("{verb} the use of `{name}` by {names}: {}", list(symbols.iter().map(|name| qualified(name))))
             }

@@ -2,7 +2,7 @@
 
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::layout::{Format, Kind};
-use crate::planning::Binary;
+use crate::plan::Binary;
 use crate::resolve::Resolution;
 use crate::symbols::Symbols;
 
@@ -31,7 +31,8 @@ pub(super) fn find(resolution: &Resolution<'_>, binaries: &[Binary]) -> Vec<Diag
                     .guess_unless(
                         exports
                             .iter()
-                            .filter(|export| resolution.contents[unit].defined[export.name.as_str()].definition.certain)
+                            .filter_map(|export| resolution.contents[unit].defined.get(export.name.as_str()))
+                            .filter(|site| site.definition.certain)
                             .count()
                             > MOST_EXPORTS,
                     )

@@ -5,10 +5,13 @@ pub(crate) mod cycles;
 mod data;
 mod device;
 mod duplicates;
+pub(crate) mod init_order;
 mod kernels;
 mod limits;
 mod missing_export;
+mod overrides;
 mod runtimes;
+mod sections;
 mod singletons;
 mod undeclared;
 mod unresolved;
@@ -19,7 +22,7 @@ use indexmap::IndexMap;
 
 use crate::diagnostic::{Code, Diagnostic, Place, Severity, list};
 use crate::names::readable;
-use crate::planning::Binary;
+use crate::plan::Binary;
 use crate::resolve::{Resolution, Use};
 
 /// `binaries` is by unit.
@@ -28,6 +31,8 @@ pub(crate) fn find(resolution: &Resolution<'_>, binaries: &[Binary]) -> Vec<Diag
         undeclared::find,
         unresolved::find,
         duplicates::find,
+        overrides::find,
+        sections::find,
         missing_export::find,
         c_abi::find,
         data::find,
@@ -48,7 +53,9 @@ pub(crate) fn find_in_foreign(resolution: &Resolution<'_>, binaries: &[Binary]) 
 /// Groups items by key, in the order in which the keys first come.
 fn group<K: Hash + Eq, T>(items: impl IntoIterator<Item = (K, T)>) -> IndexMap<K, Vec<T>> {
     let mut groups = IndexMap::<K, Vec<T>>::new();
-    items.into_iter().for_each(|(key, item)| groups.entry(key).or_default().push(item));
+    for (key, item) in items {
+        groups.entry(key).or_default().push(item);
+    }
     groups
 }
 

@@ -2,10 +2,10 @@
 
 use super::group;
 use crate::diagnostic::{Code, Diagnostic, Severity, list};
-use crate::graph::{Set, reach};
+use crate::graph::Set;
 use crate::layout::Format;
 use crate::names::{is_device_stub, is_mangled, is_private, readable};
-use crate::planning::load_edges;
+use crate::planning::processes;
 use crate::resolve::{Resolution, Site};
 use crate::symbols::{Binding, Class};
 
@@ -14,11 +14,20 @@ pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
     let sites = resolution.contents.iter().flat_map(|contents| contents.defined.values());
     let mutable = sites.filter(|site| matches!(site.definition.class, Class::Variable | Class::ThreadLocal));
     // Any other variable is one thing only in the copies of one object, which several binaries have absorbed.
-    let identity = |site: &Site<'_>| (site.definition.binding != Binding::Inline).then(|| site.symbols.object.clone());
-    let mutable = mutable.filter(|site| site.definition.binding == Binding::Inline || !is_elf && !site.symbols.scanned);
+    let is_stuck = |site: &Site<'_>| {
+        let mut pairs =
+            resolution.overrides.stuck.values().filter(|[_, winner]| winner.definition.binding != Binding::Strong);
+        site.definition.binding != Binding::Strong && pairs.any(|[it, _]| it.definition.name == site.definition.name)
+    };
+    let is_from_header = |site: &Site<'_>| site.definition.binding == Binding::Inline || is_stuck(site);
+    let identity = |site: &Site<'_>| (!is_from_header(site)).then(|| site.symbols.object.clone());
+    let is_unexported = |site: &Site<'_>| !is_elf || resolution.groups.of(site.unit).is_some();
+    let mutable = mutable.filter(|site| is_from_header(site) || is_unexported(site) && !site.symbols.scanned);
     let mut copies = group(mutable.map(|site| ((&site.definition.name, identity(site)), site)));
     // ELF's loader makes the copies one, unless they are hidden from it.
-    copies.retain(|_, sites| sites.len() > 1 && (!is_elf || sites.iter().any(|site| site.definition.hidden)));
+    copies.retain(|(_, object), sites| {
+        sites.len() > 1 && (!is_elf || object.is_some() || sites.iter().any(|site| site.definition.hidden))
+    });
     copies.retain(|(name, _), _| is_users(name));
     copies.sort_keys();
     let processes = if copies.is_empty() { Vec::new() } else { processes(resolution) };
@@ -28,40 +37,28 @@ pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
         let sites = processes.iter().map(together).max_by_key(Vec::len).filter(|sites| sites.len() > 1)?;
         let (symbol, names) =
             (readable(&sites[0].definition.name), sites.iter().map(|site| resolution.name(site.unit)));
-        let reason = if is_elf { "since it has hidden visibility" } else { "since DLLs do not share variables" };
+        let reason = match sites.iter().any(|site| site.definition.hidden) {
+            true => "since it has hidden visibility",
+            false if is_elf => "since each links its source",
+            false => "since DLLs do not share variables",
+        };
+        let sources = format!("it is defined by {}", list(sites.iter().map(|site| &site.symbols.source)));
         let message = format!("{} would each have their own `{symbol}`, {reason}", list(names.clone()));
         let help = match sites[0].definition.binding {
             Binding::Inline => "define it, or the function that holds it, in one source and without `inline`",
-            _ => "move its source into a shared library, or let only one binary depend on it",
+            Binding::Strong => "make its library a shared one, or reach the variable only through functions",
+            _ => "define it in one source, without `weak`, and reach it through a function",
         };
         Some(
             Diagnostic::new(Code::SplitSingleton, Severity::Warning, message, help)
                 .libraries(names)
                 .symbol(&sites[0].definition.name)
                 .guess_unless(sites.iter().filter(|site| site.definition.certain).count() > 1)
+                .notes([sources])
                 .at(sites[0].symbols.place()),
         )
     };
     copies.into_values().filter_map(describe).collect()
-}
-
-/// The sets of units that get loaded together.
-fn processes(resolution: &Resolution<'_>) -> Vec<Set> {
-    let edges = load_edges(resolution);
-    let mut processes: Vec<Set> = Vec::new();
-    let needed: Set = edges.keys().map(|&(_, to)| to).collect();
-    let mut units: Vec<usize> = (0..resolution.contents.len()).collect();
-    units.sort_by_key(|unit| needed.contains(unit));
-    for unit in units {
-        if !processes.iter().any(|process| process.contains(&unit)) {
-            // A family is made to be loaded side by side.
-            let family = &resolution.node(unit).family;
-            let siblings = (0..resolution.contents.len())
-                .filter(|&other| other == unit || family.is_some() && resolution.node(other).family == *family);
-            processes.push(reach(siblings, |from| edges.range((from, 0)..(from + 1, 0)).map(|((_, to), _)| *to)));
-        }
-    }
-    processes
 }
 
 /// Not a guard, type information, or a static of the C, C++ or SYCL library, which is made to live with copies.

@@ -2,9 +2,10 @@
 
 use super::{Users, group};
 use crate::diagnostic::{Code, Diagnostic, Severity};
-use crate::layout::Kind;
-use crate::names::{is_mangled, last_identifier, may_come_from_toolchain, qualified, readable};
-use crate::resolve::{Bound, Resolution, Site};
+use crate::layout::{Format, Kind};
+use crate::names::{is_mangled, last_identifier, may_come_from_toolchain, qualified, readable, without_arguments};
+use crate::outside::is_left_to_loader;
+use crate::resolve::{Bound, Resolution, Site, Use};
 
 /// A forgotten library leaves hundreds, which say no more than the first few.
 const MOST: usize = 40;
@@ -12,7 +13,7 @@ const MOST: usize = 40;
 pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
     let missing = resolution.uses.iter().filter_map(|found| {
         let Bound::Missing(elsewhere) = &found.binding else { return None };
-        let excused = found.reference.weak || resolution.node(found.unit).kind == Kind::Module;
+        let excused = found.reference.weak || is_left_to_loader(resolution, found);
         let outside = &resolution.outside[found.unit];
         let is_missing = match found.symbols.is_some_and(|symbols| symbols.scanned) {
             true => !found.reference.device && (outside.plain || !elsewhere.is_empty()),
@@ -77,9 +78,18 @@ fn describe(users: &Users<'_, '_>, elsewhere: Option<&Site<'_>>) -> Diagnostic {
         }
         None => (
             "nothing that is linked defines".to_owned(),
-            near_miss(resolution, &first.reference.name).unwrap_or_else(|| {
-                format!("define it, or name the library that has it in the `deps` or `link-flags` of `{table}`")
-            }),
+            other_string_abi(resolution, first)
+                .or_else(|| near_miss(resolution, &first.reference.name))
+                .unwrap_or_else(|| {
+                    let help = format!(
+                        "define it, or name the library that has it in the `deps` or `link-flags` of `{table}`"
+                    );
+                    let is_module = resolution.node(first.unit).kind == Kind::Module;
+                    match is_module && resolution.layout.format == Format::Elf {
+                        true => format!("{help}; if the program that loads the module has it, list it in `undefined`"),
+                        false => help,
+                    }
+                }),
         ),
     };
     users.diagnostic(
@@ -91,17 +101,49 @@ fn describe(users: &Users<'_, '_>, elsewhere: Option<&Site<'_>>) -> Diagnostic {
     )
 }
 
+/// The same function, compiled for the other of libstdc++'s two layouts of `std::string` and `std::list`.
+fn other_string_abi(resolution: &Resolution<'_>, found: &Use<'_>) -> Option<String> {
+    let name = &found.reference.name;
+    let is_new = |name: &str| name.contains("cxx11");
+    let wanted = qualified(name);
+    let last = last_identifier(&wanted);
+    // Without the tag and the namespace, the two demangle alike but for the short name of the old string.
+    let signature = |name: &str| {
+        let text = readable(name).replace("__cxx11::", "").replace(' ', "");
+        text.replace("std::basic_string<char,std::char_traits<char>,std::allocator<char>>", "std::string")
+    };
+    let prebuilt = resolution.outside[found.unit].libraries.iter().flat_map(|names| names.iter());
+    let own = resolution.objects.iter().flatten().flat_map(|symbols| &symbols.definitions).map(|it| &it.name);
+    let mut likely = prebuilt.chain(own).filter(|other| is_new(other) != is_new(name) && other.contains(last));
+    if !name.starts_with("_Z") || !likely.any(|other| signature(other) == signature(name)) {
+        return None;
+    }
+    let (theirs, table) = (u8::from(!is_new(name)), resolution.node(found.unit).table());
+    Some(format!(
+        "its library was built with libstdc++'s other string ABI: add `defines = [\"_GLIBCXX_USE_CXX11_ABI={theirs}\"]` to `{table}`"
+    ))
+}
+
 /// A definition in a library that nothing links, or one with the same name and another signature or linkage.
 fn near_miss(resolution: &Resolution<'_>, name: &str) -> Option<String> {
     let wanted = qualified(name);
     let last = last_identifier(&wanted);
     let nodes = resolution.layout.nodes.iter().zip(resolution.objects);
     let objects = nodes.flat_map(|(node, objects)| objects.iter().map(move |symbols| (node, symbols)));
-    let mut definitions = objects.flat_map(|(node, symbols)| {
+    let definitions = objects.flat_map(|(node, symbols)| {
         symbols.definitions.iter().map(move |definition| (node, symbols, &definition.name))
     });
-    let (node, symbols, other) =
-        definitions.find(|(_, _, other)| other.contains(last) && (qualified(other) == wanted || *other == last))?;
+    let mut likely = definitions.filter(|(_, _, other)| other.contains(last));
+    let same_name = likely.clone().find(|(_, _, other)| qualified(other) == wanted || *other == last);
+    let Some((node, symbols, other)) = same_name else {
+        let template = Some(without_arguments(&wanted)).filter(|template| *template != wanted)?;
+        let (_, symbols, other) = likely.find(|(_, _, other)| without_arguments(&qualified(other)) == template)?;
+        return Some(format!(
+            "{} instantiates `{}`: instantiate `{wanted}` there too",
+            symbols.source,
+            qualified(other)
+        ));
+    };
     Some(match other {
         _ if other == name => format!("`{0}` defines it: add \"{0}\" to `deps`", node.declared_name()),
         _ if is_mangled(other) == is_mangled(name) => {

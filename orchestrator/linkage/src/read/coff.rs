@@ -1,9 +1,10 @@
 //! COFF objects, plain and bigobj, from MSVC-style compilers and mingw.
 
 use object::read::coff::{CoffFile, CoffHeader, ImageSymbol};
-use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SymbolSection, pe};
+use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SymbolKind, SymbolSection, pe};
 use rustc_hash::FxHashSet;
 
+use super::code::{self, Copies};
 use crate::names::EMULATED_TLS;
 use crate::symbols::{Binding, Class, Definition, Reference, Symbols};
 
@@ -28,11 +29,33 @@ pub(super) fn object<'a, Header: CoffHeader>(file: &CoffFile<'a, &'a [u8], Heade
     }
     symbols.mebibytes = (bytes >> 20) as u32;
 
+    let mut named_copies = Copies::default();
+    for symbol in file.symbols().filter(|symbol| symbol.kind() != SymbolKind::Section) {
+        if let Some(section) = symbol.section_index().filter(|section| copies.contains(&section.0)) {
+            named_copies.entry(section).or_insert(symbol.name_bytes()?);
+        }
+    }
+    code::read(file, &named_copies, &mut symbols)?;
+
     for symbol in file.symbols().filter(|symbol| symbol.is_global()) {
         let name = String::from_utf8_lossy(symbol.name_bytes()?);
-        let (class, binding) = match symbol.section() {
+        // `__attribute__((weak))` makes a name fall back on a symbol of the compiler's, which is absolute if the
+        // name is only declared.
+        let fallback = match symbol.coff_symbol().has_aux_weak_external() {
+            true => {
+                let index = file.coff_symbol_table().aux_weak_external(symbol.index())?.default_symbol();
+                Some(file.symbol_by_index(index)?)
+            }
+            false => None,
+        };
+        let fallback = fallback.filter(|it| it.name_bytes().is_ok_and(|name| name.starts_with(b".weak.")));
+        let (class, binding) = match fallback.as_ref().unwrap_or(&symbol).section() {
+            SymbolSection::Absolute if fallback.is_some() => {
+                symbols.references.push(Reference { weak: true, ..Reference::new(name) });
+                continue;
+            }
             // It falls back on another symbol, so it is always satisfied.
-            _ if symbol.is_weak() => (Class::Function, Binding::Inline),
+            _ if symbol.is_weak() && fallback.is_none() => (Class::Function, Binding::Inline),
             SymbolSection::Undefined => {
                 let plain = name.strip_prefix("__imp_");
                 let weak = directives.alternates.contains(name.as_ref());
@@ -54,11 +77,20 @@ pub(super) fn object<'a, Header: CoffHeader>(file: &CoffFile<'a, &'a [u8], Heade
                     () if has(pe::IMAGE_SCN_MEM_WRITE) => Class::Variable,
                     () => Class::Constant,
                 };
-                (class, if copies.contains(&index.0) { Binding::Inline } else { Binding::Strong })
+                let binding = match () {
+                    () if copies.contains(&index.0) => Binding::Inline,
+                    () if fallback.is_some() => Binding::Weak,
+                    () => Binding::Strong,
+                };
+                (class, binding)
             }
-            SymbolSection::Common => (Class::Variable, Binding::Weak),
+            SymbolSection::Common => (Class::Variable, Binding::Common),
             _ => (Class::Constant, Binding::Inline),
         };
+        if binding.can_be_overridden() {
+            // It is a use too, once another library's definition wins.
+            symbols.references.push(Reference::new(name.as_ref()));
+        }
         let marked = directives.exports.contains(name.as_ref());
         symbols.definitions.push(Definition { marked, ..Definition::new(name, class, binding) });
     }
@@ -101,8 +133,8 @@ impl Directives {
             let value = value.replace('"', "");
             let name = value.split([',', '=']).next().unwrap_or("").to_owned();
             match option.to_ascii_lowercase().as_str() {
-                "export" => self.exports.extend([name]),
-                "alternatename" => self.alternates.extend([name]),
+                "export" => _ = self.exports.insert(name),
+                "alternatename" => _ = self.alternates.insert(name),
                 "include" => self.includes.push(name),
                 "defaultlib" => self.default_libraries.push(value),
                 _ => {}

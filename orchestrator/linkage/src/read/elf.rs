@@ -1,8 +1,10 @@
 //! ELF objects and shared libraries.
 
 use object::read::elf::{ElfFile64, SectionHeader};
-use object::{Endianness, Object, ObjectSection, ObjectSymbol, SymbolSection, elf};
+use object::{Endianness, Object, ObjectComdat, ObjectSection, ObjectSymbol, SymbolSection, elf};
 
+use super::Library;
+use super::code::{self, Copies};
 use crate::names::is_standard;
 use crate::symbols::{Binding, Class, Definition, Reference, Symbols};
 
@@ -20,13 +22,22 @@ pub(super) fn object(file: &ElfFile64<'_, Endianness>, annotated: bool) -> objec
     }
     symbols.mebibytes = (bytes >> 20) as u32;
 
+    let mut copies = Copies::default();
+    for group in file.comdats() {
+        let name = group.name_bytes()?;
+        copies.extend(group.sections().map(|section| (section, name)));
+    }
+    code::read(file, &copies, &mut symbols)?;
+    symbols.addressed = code::addressed(file)?;
+
     for symbol in file.symbols().filter(|symbol| !symbol.is_local()) {
         let (name, raw) = (String::from_utf8_lossy(symbol.name_bytes()?), symbol.elf_symbol());
+        let hidden = matches!(raw.st_visibility(), elf::STV_HIDDEN | elf::STV_INTERNAL);
         let flags = match symbol.section() {
             SymbolSection::Undefined => {
                 // `name@VERSION` asks for one version of a system library's symbol.
                 let name = name.split('@').next().unwrap_or(&name);
-                symbols.references.push(Reference { weak: symbol.is_weak(), ..Reference::new(name) });
+                symbols.references.push(Reference { weak: symbol.is_weak(), hidden, ..Reference::new(name) });
                 continue;
             }
             SymbolSection::Section(index) => {
@@ -47,9 +58,24 @@ pub(super) fn object(file: &ElfFile64<'_, Endianness>, annotated: bool) -> objec
         let binding = match raw.st_bind() {
             elf::STB_GLOBAL if !symbol.is_common() && !has(elf::SHF_GROUP) => Binding::Strong,
             _ if has(elf::SHF_GROUP) => Binding::Inline,
+            _ if symbol.is_common() => Binding::Common,
             _ => Binding::Weak,
         };
-        let hidden = matches!(raw.st_visibility(), elf::STV_HIDDEN | elf::STV_INTERNAL);
+        let name = match name.split_once('@') {
+            None => name.to_string(),
+            Some((plain, version)) => {
+                symbols.versions.push((plain.to_owned(), version.strip_prefix('@').map(str::to_owned)));
+                // Nothing new can link to a version that is not the default.
+                if !version.starts_with('@') {
+                    continue;
+                }
+                plain.to_owned()
+            }
+        };
+        if binding.can_be_overridden() {
+            // It is a use too, once another library's definition wins.
+            symbols.references.push(Reference::new(&name));
+        }
         symbols.definitions.push(Definition {
             size: if class == Class::Function { 0 } else { symbol.size() },
             hidden,
@@ -58,12 +84,27 @@ pub(super) fn object(file: &ElfFile64<'_, Endianness>, annotated: bool) -> objec
             ..Definition::new(name, class, binding)
         });
     }
+    // `.symver` may leave the plain name beside the versioned one.
+    symbols.definitions.sort_by(|a, b| a.name.cmp(&b.name));
+    symbols.definitions.dedup_by(|a, b| a.name == b.name);
     Ok(symbols)
 }
 
-/// What a shared library exports, or an object defines.
-pub(super) fn offered<'a>(file: &'a ElfFile64<'_, Endianness>) -> impl Iterator<Item = String> + 'a {
-    let symbols = if file.kind() == object::ObjectKind::Dynamic { file.dynamic_symbols() } else { file.symbols() };
-    let defined = symbols.filter(|symbol| !symbol.is_local() && !symbol.is_undefined());
-    defined.filter_map(|symbol| symbol.name().ok().map(str::to_owned))
+/// Adds what a shared library or an object offers and needs.
+pub(super) fn library(file: &ElfFile64<'_, Endianness>, library: &mut Library) {
+    library.is_shared = file.kind() == object::ObjectKind::Dynamic;
+    let symbols = if library.is_shared { file.dynamic_symbols() } else { file.symbols() };
+    for symbol in symbols.filter(|symbol| !symbol.is_local()) {
+        let Ok(name) = symbol.name() else { continue };
+        if !symbol.is_undefined() {
+            library.names.insert(name.to_owned());
+        }
+        // A weak function or variable in C++ is nearly always a copy of an inline one, and no default.
+        let is_default = symbol.is_weak() && (symbol.is_undefined() || !name.starts_with("_Z"));
+        if is_default {
+            library.optional.insert(name.to_owned());
+        } else if symbol.is_undefined() {
+            library.undefined.insert(name.to_owned());
+        }
+    }
 }

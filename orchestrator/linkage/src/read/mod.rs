@@ -1,13 +1,15 @@
 //! Reads the symbols of objects and libraries: ELF, COFF, bigobj, archives and import libraries.
 
+mod code;
 mod coff;
 mod elf;
+pub(crate) mod hooks;
 
 use object::read::archive::ArchiveFile;
 use object::read::coff::{CoffBigFile, CoffFile, ImportFile};
 use object::read::elf::ElfFile64;
 use object::read::pe::PeFile64;
-use object::{Endianness, FileKind, Object, ObjectSection};
+use object::{Endianness, FileKind, Object, ObjectSection, ObjectSymbol};
 use rustc_hash::FxHashSet;
 
 use crate::symbols::{Kernel, Symbols};
@@ -16,6 +18,12 @@ use crate::symbols::{Kernel, Symbols};
 #[derive(Clone, Debug, Default)]
 pub struct Library {
     pub names: FxHashSet<String>,
+    /// What it needs from elsewhere. Of an archive, only [`library_with_needs`] tells.
+    pub undefined: FxHashSet<String>,
+    /// What it uses if it is defined elsewhere: its weak references and weak definitions.
+    pub optional: FxHashSet<String>,
+    /// It is an ELF shared library, whose needs the loader meets.
+    pub is_shared: bool,
     /// The libraries that its members ask for with `/DEFAULTLIB`.
     pub default_libraries: Vec<String>,
 }
@@ -64,9 +72,7 @@ pub fn library(bytes: &[u8]) -> Result<Library, String> {
     match FileKind::parse(bytes) {
         _ if bytes == b"!<arch>\n" => Ok(()),
         Ok(FileKind::Archive) => archive(bytes, &mut library),
-        Ok(FileKind::Elf64) => {
-            ElfFile64::<Endianness>::parse(bytes).map(|file| library.names.extend(elf::offered(&file)))
-        }
+        Ok(FileKind::Elf64) => ElfFile64::<Endianness>::parse(bytes).map(|file| elf::library(&file, &mut library)),
         Ok(FileKind::Pe64) => PeFile64::parse(bytes).and_then(|file| file.exports()).map(|exports| {
             library.names.extend(exports.iter().map(|export| String::from_utf8_lossy(export.name()).into_owned()));
         }),
@@ -78,6 +84,26 @@ pub fn library(bytes: &[u8]) -> Result<Library, String> {
         }
     }
     .map_err(|error| error.to_string())?;
+    Ok(library)
+}
+
+/// As [`library`], and also what an archive's members or a COFF object need, which takes reading them all.
+pub fn library_with_needs(bytes: &[u8]) -> Result<Library, String> {
+    let mut library = library(bytes)?;
+    let objects: Vec<&[u8]> = match ArchiveFile::parse(bytes) {
+        Ok(archive) => archive.members().map_while(|member| member.ok()?.data(bytes).ok()).collect(),
+        Err(_) if library.is_shared => Vec::new(),
+        Err(_) => vec![bytes],
+    };
+    for file in objects.into_iter().filter_map(|bytes| object::File::parse(bytes).ok()) {
+        for symbol in file.symbols().filter(|symbol| symbol.is_undefined() && !symbol.is_weak()) {
+            let name = symbol.name().unwrap_or("");
+            let name = name.strip_prefix("__imp_").unwrap_or(name);
+            if !library.names.contains(name) && !library.undefined.contains(name) {
+                library.undefined.insert(name.to_owned());
+            }
+        }
+    }
     Ok(library)
 }
 

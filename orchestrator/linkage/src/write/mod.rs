@@ -4,12 +4,29 @@
 //! start at once, cycles or not, and none depends on another's bytes.
 
 mod elf;
+mod runner;
 mod windows;
 
-pub use elf::{dynamic_list, filter_assembly, stub_library, version_script};
-pub use windows::{delay_assembly, import_library, module_definition};
+pub use elf::{dynamic_list, filter_assembly, forwarding_assembly, stub_library, version_script};
+pub use runner::{report_object, runner_source};
+pub use windows::{delay_assembly, import_library, module_definition, module_definition_with};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+use serde::{Deserialize, Serialize};
+
+use crate::export_file::ExportFile;
+use crate::plan::Export;
+
+/// All that a library's users link against.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Interface {
+    pub file: String,
+    pub exports: Vec<Export>,
+    /// By name, the symbol version of those that have one.
+    pub versions: std::collections::BTreeMap<String, String>,
+    pub export_file: Option<ExportFile>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Machine {
     X86_64,
     Aarch64,

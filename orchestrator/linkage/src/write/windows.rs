@@ -1,37 +1,77 @@
 //! Module definitions, import libraries, and lazy imports for mingw.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::io::Cursor;
 
 use ar_archive_writer::{COFFShortExport, MachineTypes, write_import_library};
 
-use super::{Machine, quoted};
+use super::{Interface, Machine, quoted};
+use crate::export_file::{Entry, ExportFile};
 use crate::layout::Format;
-use crate::planning::Export;
+use crate::plan::Export;
 use crate::symbols::Class;
 
 /// The .def file of `dll`. A front forwards every export to its `body`.
 pub fn module_definition(dll: &str, exports: &[Export], body: Option<&str>, format: Format) -> String {
+    module_definition_with(
+        &Interface { file: dll.to_owned(), exports: exports.to_vec(), ..Interface::default() },
+        body,
+        format,
+    )
+}
+
+/// As [`module_definition`], with all that the user's own .def file says.
+pub fn module_definition_with(interface: &Interface, body: Option<&str>, format: Format) -> String {
     // Without LIBRARY, the import table gets an empty name and no error.
-    let mut text = format!("LIBRARY \"{dll}\"\nEXPORTS\n");
-    for export in exports {
-        let target = match body {
+    let mut text = format!("LIBRARY \"{}\"\n", interface.file);
+    if let Some(ExportFile::Definitions(_, statements)) = &interface.export_file {
+        for statement in statements {
+            let _ = writeln!(text, "{statement}");
+        }
+    }
+    text.push_str("EXPORTS\n");
+    for entry in entries(interface, format) {
+        let _ = write!(text, "  {}", word(&entry.name));
+        if let Some(body) = body {
             // The loader adds `.dll` only to a name with no dot.
-            Some(body) => format!(
-                "=\"{}.{}\"",
-                body.strip_suffix(".dll").filter(|stem| !stem.contains('.')).unwrap_or(body),
-                export.name
-            ),
-            // Every DLL has an entry point, so an anchor needs no object.
-            None if export.anchor && format == Format::Mingw => "=DllMainCRTStartup".to_owned(),
-            None if export.anchor => "=_DllMainCRTStartup".to_owned(),
-            None => String::new(),
-        };
+            let body = body.strip_suffix(".dll").filter(|stem| !stem.contains('.')).unwrap_or(body);
+            let _ = match entry.ordinal.filter(|_| entry.noname) {
+                Some(ordinal) => write!(text, "=\"{body}.#{ordinal}\""),
+                None => write!(text, "=\"{body}.{}\"", entry.name),
+            };
+        } else if let Some(internal) = &entry.internal {
+            let _ = write!(text, "={}", word(internal));
+        }
+        if let Some(ordinal) = entry.ordinal {
+            let _ = write!(text, " @{ordinal}");
+        }
         // Without DATA, a user that lacks `dllimport` would link, and read a jump instruction as the value.
-        let data = if export.class == Class::Function { "" } else { " DATA" };
-        let _ = writeln!(text, "  {}{target}{data}", word(&export.name));
+        for (is_set, keyword) in [(entry.noname, " NONAME"), (entry.data, " DATA"), (entry.private, " PRIVATE")] {
+            text.push_str(if is_set { keyword } else { "" });
+        }
+        text.push('\n');
     }
     text
+}
+
+/// The user's entries, and one for each other export, in order of name.
+fn entries(interface: &Interface, format: Format) -> impl Iterator<Item = Entry> {
+    let mut entries = BTreeMap::new();
+    if let Some(ExportFile::Definitions(own, _)) = &interface.export_file {
+        entries.extend(own.iter().map(|entry| (&entry.name, entry.clone())));
+    }
+    // Every DLL has an entry point, so an anchor needs no object.
+    let entry_point = if format == Format::Mingw { "DllMainCRTStartup" } else { "_DllMainCRTStartup" };
+    for export in &interface.exports {
+        let entry = entries.entry(&export.name).or_insert_with(|| Entry {
+            name: export.name.clone(),
+            internal: export.anchor.then(|| entry_point.to_owned()),
+            ..Entry::default()
+        });
+        entry.data |= export.class != Class::Function;
+    }
+    entries.into_values()
 }
 
 /// Quotes what could be taken for a keyword. GNU ld also knows some in lower case.
@@ -42,25 +82,39 @@ fn word(name: &str) -> String {
     if is_keyword || !is_plain { format!("\"{name}\"") } else { name.to_owned() }
 }
 
-pub fn import_library(dll: &str, exports: &[Export], machine: Machine, format: Format) -> Result<Vec<u8>, String> {
-    let export = |export: &Export| COFFShortExport {
-        name: export.name.clone(),
+pub fn import_library(interface: &Interface, machine: Machine, format: Format) -> Result<Vec<u8>, String> {
+    // The project's own binaries may import what the user's file calls PRIVATE.
+    let export = |entry: Entry| COFFShortExport {
+        name: entry.name,
         ext_name: None,
         symbol_name: None,
         import_name: None,
         export_as: None,
-        ordinal: 0,
-        noname: false,
-        data: export.class != Class::Function,
+        ordinal: entry.ordinal.unwrap_or(0),
+        noname: entry.noname,
+        data: entry.data,
         private: false,
         constant: false,
     };
-    let exports: Vec<COFFShortExport> = exports.iter().map(export).collect();
+    let (dll, exports) = (&interface.file, entries(interface, format).map(export).collect::<Vec<_>>());
     let machine = if machine == Machine::X86_64 { MachineTypes::AMD64 } else { MachineTypes::ARM64 };
-    let mut bytes = Cursor::new(Vec::new());
-    write_import_library(&mut bytes, dll, &exports, machine, format == Format::Mingw, false, &[])
-        .map_err(|error| error.to_string())?;
-    Ok(bytes.into_inner())
+    // The writer pads a name by its characters, which breaks an archive unless each is one byte. So it is given two
+    // ASCII names of the same length, and the places where its results differ get the real name's other bytes.
+    let write = |stand_in: char| {
+        let name: String = dll.bytes().map(|byte| if byte.is_ascii() { byte.into() } else { stand_in }).collect();
+        let mut bytes = Cursor::new(Vec::new());
+        write_import_library(&mut bytes, &name, &exports, machine, format == Format::Mingw, false, &[])
+            .map(|()| bytes.into_inner())
+            .map_err(|error| error.to_string())
+    };
+    let mut bytes = write('~')?;
+    if !dll.is_ascii() {
+        let places = bytes.iter_mut().zip(write('}')?).filter(|(one, other)| **one != *other);
+        for ((place, _), byte) in places.zip(dll.bytes().filter(|byte| !byte.is_ascii()).cycle()) {
+            *place = byte;
+        }
+    }
+    Ok(bytes)
 }
 
 /// x86-64 thunks that load each DLL at the first call into it, as `/DELAYLOAD` does.

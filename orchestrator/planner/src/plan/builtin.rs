@@ -5,18 +5,17 @@ use std::path::Path;
 use camino::Utf8PathBuf;
 use opforge_base::link_to;
 use opforge_engine::{Digest, Discovered, Disk, Rule};
-use opforge_linkage::write::{self, Machine};
-use opforge_linkage::{Export, Format};
-use opforge_toolchains::{Arch, preamble};
+use opforge_toolchains::preamble;
 use serde::{Deserialize, Serialize};
 
 use super::actions::encode;
+use super::link_files::LinkFile;
 use super::link_plan::{self, ObjectFile};
 use super::rules::Runner;
 use super::{Context, compile_commands, runtime};
 
 /// Part of every built-in action's key. Raise it when an output changes its format or meaning, and they run again.
-pub(super) const FORMAT: u32 = 2;
+pub(super) const FORMAT: u32 = 3;
 
 /// All of a variant's data is in the action's key.
 #[derive(Serialize, Deserialize)]
@@ -26,13 +25,7 @@ pub(super) enum Builtin {
     Copy(Utf8PathBuf),
     /// A symbolic link to this file in the same directory.
     Symlink(String),
-    /// What the users of the shared library `file` link against.
-    Stub {
-        file: String,
-        exports: Vec<Export>,
-        arch: Arch,
-        format: Format,
-    },
+    ForLink(LinkFile),
     /// The symbols of a target's objects.
     Symbols(Vec<ObjectFile>),
     /// Lists the DLLs in `folders` that `images` need.
@@ -82,13 +75,7 @@ pub(super) fn run(
         Builtin::Symlink(file) => {
             return link_to(&file, output).map(|()| discovered).map_err(|error| error.to_string());
         }
-        Builtin::Stub { file, exports, arch, format } => {
-            let machine = if arch == Arch::X86_64 { Machine::X86_64 } else { Machine::Aarch64 };
-            match format {
-                Format::Elf => write::stub_library(&file, &exports, machine)?,
-                _ => write::import_library(&file, &exports, machine, format)?,
-            }
-        }
+        Builtin::ForLink(file) => file.bytes(read)?,
         Builtin::Symbols(objects) => {
             let symbols = objects.iter().map(|object| object.symbols(&runner.paths, disk));
             encode(&symbols.collect::<Result<Vec<_>, _>>()?)

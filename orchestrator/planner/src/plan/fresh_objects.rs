@@ -61,7 +61,7 @@ impl FreshObjects {
     }
 
     /// The plan that a build would make from these objects.
-    pub(crate) fn plan(&self, component: &Component, objects: &[Vec<Symbols>]) -> Option<Plan> {
+    pub(crate) fn plan(&self, component: &Component, objects: Vec<Vec<Symbols>>) -> Option<Plan> {
         Some(plan(&self.context, component, objects, &RealDisk, &mut Discovered::default()).ok()?.plan)
     }
 }

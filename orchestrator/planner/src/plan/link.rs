@@ -3,19 +3,18 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexSet;
 use opforge_engine::{ActionId, Graph, RealDisk};
-use opforge_linkage::{Binary, Format, Kind, Role};
-use opforge_toolchains::{Link, Target};
+use opforge_linkage::{Binary, Format, Kind, Need, Role};
+use opforge_toolchains::Link;
 
 use super::Planner;
 use super::actions::{command_of, decode, digest_of};
 use super::builtin::Builtin;
-use super::compile::DEVICE_ARCHIVE;
 use super::link_plan::{self, LinkPlan, OutsideFiles};
 use super::outside::product;
+use super::run_paths::{library_folders, run_paths};
 use crate::component::Component;
 use crate::diagnostic::Fallible;
 use crate::event::ActionKind;
-use crate::workspace::Workspace;
 
 impl Planner<'_, '_> {
     pub(super) fn add_links(
@@ -55,7 +54,7 @@ impl Planner<'_, '_> {
         let folders: Vec<_> = links.outsides.iter().map(library_folders).collect();
         for &index in &wanted {
             let folders = links.outside_of[index].map_or(&[][..], |outside| &folders[outside]);
-            let run_paths = run_paths(&binaries[index], toolkits.iter().chain(folders), &context.workspace);
+            let run_paths = run_paths(&context.workspace, &binaries[index], toolkits.iter().chain(folders))?;
             self.add_link(graph, component, &links, index, &run_paths)?;
         }
         if context.workspace.target.is_windows() {
@@ -88,19 +87,9 @@ impl Planner<'_, '_> {
         let binary = &plan.binaries[index];
         let unknown = OutsideFiles::default();
         let outside = links.outside_of[index].map_or(&unknown, |outside| &links.outsides[outside]);
-        let externals = context.externals_of(component, plan, index);
-
-        let own = binary.objects.iter().map(|&(node, object)| &context.objects[component.nodes[node]][object]);
-        let device = binary.parts.iter().filter_map(|&node| self.device_objects.get(&component.nodes[node])).flatten();
-        // An output that holds the host code of its objects takes the place of the first.
-        let (merged, device): (Vec<_>, Vec<_>) = device.partition(|path| self.merged_objects.contains_key(*path));
-        let holder_of = |object| merged.iter().copied().find(|path| self.merged_objects[*path].contains(object));
-        let (own, device) = (own.map(|object| holder_of(object).unwrap_or(object)), device.into_iter());
-        // A device object registers its kernels, which the other initialisers may launch.
-        let (archives, device): (Vec<_>, Vec<_>) = device.partition(|path| path.as_str().ends_with(DEVICE_ARCHIVE));
-        let mut objects: Vec<Utf8PathBuf> =
-            device.into_iter().chain(own).chain(archives).collect::<IndexSet<_>>().into_iter().cloned().collect();
-        objects.extend(self.add_glue(graph, plan, binary)?);
+        let mut externals = context.externals_of(component, plan, index);
+        externals.flags.extend(outside.indirect.iter().cloned());
+        let objects = self.add_link_objects(graph, component, plan, binary)?;
 
         // On ELF a body leaves its family's symbols to the loader, and for mingw its glue stands in for them.
         let delayed =
@@ -108,15 +97,19 @@ impl Planner<'_, '_> {
         let linked = binary.needs.iter().filter(|need| !need.deferred).chain(delayed.clone());
         let mut libraries: Vec<Utf8PathBuf> =
             linked.map(|need| paths.interface(&plan.binaries[need.binary].name)).collect();
-        // Unless the plan has seen every input, and so has missed no symbol, the linker must still be able to judge.
-        let is_judged = binary.role != Role::Body || !outside.complete;
-        if is_judged && binary.role == Role::Body && format == Format::Elf {
-            libraries.push(self.add_deferred_stub(graph, plan, binary)?);
+        let is_deferred = |need: &Need| need.deferred && !need.symbols.is_empty();
+        let is_open = format == Format::Elf && (!binary.undefined.is_empty() || binary.needs.iter().any(is_deferred));
+        let has_loader_stub = is_open && outside.linker_judges;
+        if has_loader_stub {
+            libraries.push(self.add_loader_stub(graph, plan, binary)?);
         }
         let delayed: Vec<String> = delayed.map(|need| self.file_name(&plan.binaries[need.binary])).collect();
         let keep: Vec<String> = binary.needs.iter().filter_map(|need| need.keep.clone()).collect();
         let filter =
             if let Role::Front(body) = binary.role { Some(self.file_name(&plan.binaries[body])) } else { None };
+
+        let is_needed = || plan.binaries.iter().flat_map(|other| &other.needs).any(|need| need.binary == index);
+        let is_imported = binary.kind == Kind::Shared || binary.kind == Kind::Module && is_needed();
 
         let (output, exports) = (self.output(binary), self.add_export_list(graph, plan, binary)?);
         let link = Link {
@@ -129,12 +122,14 @@ impl Planner<'_, '_> {
             keep: &keep,
             delayed: &delayed,
             filter: filter.as_deref(),
-            allow_undefined: binary.kind == Kind::Module || !is_judged,
+            allow_undefined: is_open && !has_loader_stub,
+            names_itself: has_loader_stub || is_imported,
+            wrapped: &binary.wrapped,
             run_paths,
             externals: &externals,
             debug: workspace.debug,
         };
-        let export_file = self.add_interface(graph, binary, &link)?;
+        let export_file = self.add_interface(graph, binary, is_imported, &link)?;
         let link = Link { exports: export_file.as_deref().or(link.exports), ..link };
 
         let inputs = objects.iter().chain(&outside.files).map(Utf8PathBuf::as_path).chain(link.exports);
@@ -154,11 +149,12 @@ impl Planner<'_, '_> {
         // may import something that the plan did not see.
         let sees_all = outside.complete && externals.flags.is_empty();
         if sees_all { &mut action.after } else { &mut action.inputs }.extend(self.context.files(graph, &libraries));
-        let imports = binary
-            .needs
-            .iter()
-            .flat_map(|need| need.symbols.iter().filter_map(|name| plan.binaries[need.binary].export(name)));
-        let imports: Vec<_> = imports.map(|export| (&export.name, export.class, export.size)).collect();
+        let mut imports = Vec::new();
+        for need in &binary.needs {
+            let provider = &plan.binaries[need.binary];
+            let exports = need.symbols.iter().filter_map(|name| provider.export(name));
+            imports.extend(exports.map(|it| (&it.name, it.class, it.size, provider.binding_of(&it.name))));
+        }
         let counts: Vec<_> =
             binary.needs.iter().map(|need| (self.file_name(&plan.binaries[need.binary]), need.symbols.len())).collect();
         if let Some(command) = command_of(&mut action) {
@@ -169,8 +165,9 @@ impl Planner<'_, '_> {
         if binary.kind == Kind::Shared && binary.role != Role::Body {
             self.add_plain_name(graph, &binary.name, &output)?;
         }
-        if binary.role == Role::Body {
-            self.add_artifact(component.nodes[binary.parts[0]], &binary.name, &output);
+        if binary.owners.is_empty() {
+            let parts = if let Role::Front(body) = binary.role { &plan.binaries[body].parts } else { &binary.parts };
+            self.add_artifact(component.nodes[parts[0]], &binary.name, &output);
         }
         for node in component.global(&binary.owners) {
             self.add_artifact(node, &workspace.layout.nodes[node].name, &output);
@@ -186,45 +183,4 @@ impl Planner<'_, '_> {
         let action = self.context.runner.builtin(graph, &builtin, self.context.files(graph, [versioned]), &plain);
         self.add(graph, ActionKind::Plan, name, action).map(drop)
     }
-}
-
-/// The folders of its shared libraries that the loader would not look in.
-fn library_folders(outside: &OutsideFiles) -> Vec<Utf8PathBuf> {
-    let is_shared =
-        |file: &&Utf8PathBuf| file.file_name().is_some_and(|name| name.ends_with(".so") || name.contains(".so."));
-    let folders = outside.files.iter().filter(is_shared).filter_map(|file| file.parent()?.canonicalize_utf8().ok());
-    // The loader knows the system's folders, and a toolkit's stubs must never stand in for the driver.
-    let is_wanted = |folder: &Utf8PathBuf| {
-        let is_system = ["/lib", "/lib64", "/usr/lib", "/usr/lib64"].iter().any(|system| {
-            let rest = folder.strip_prefix(system).map(Utf8Path::as_str);
-            rest.is_ok_and(|rest| {
-                rest.is_empty()
-                    || rest.starts_with("gcc")
-                    || rest.ends_with("-linux-gnu")
-                    || rest.ends_with("-linux-musl")
-            })
-        });
-        !is_system && !folder.ends_with("stubs")
-    };
-    folders.filter(is_wanted).collect()
-}
-
-/// Where an ELF binary finds its libraries with no library path set.
-fn run_paths<'a>(
-    binary: &Binary,
-    folders: impl Iterator<Item = &'a Utf8PathBuf>,
-    workspace: &Workspace,
-) -> Vec<String> {
-    if let Some(wheel) = workspace.wheel.as_ref().filter(|_| binary.kind != Kind::Executable) {
-        return wheel.run_paths(workspace, &binary.name, folders);
-    }
-    let own = if binary.kind == Kind::Executable { "$ORIGIN/../lib" } else { "$ORIGIN" };
-    let found = folders.filter(|_| workspace.target == Target::host());
-    [own.to_owned()]
-        .into_iter()
-        .chain(workspace.project.run_paths.iter().flatten().cloned())
-        .chain(found.map(Utf8PathBuf::to_string))
-        .collect::<IndexSet<_>>()
-        .into_iter()
-        .collect()
 }

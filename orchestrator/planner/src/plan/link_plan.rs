@@ -9,12 +9,12 @@ use std::sync::Arc;
 use camino::Utf8PathBuf;
 use indexmap::IndexSet;
 use opforge_engine::{Action, Discovered, Disk, FileId, Graph, Hasher};
-use opforge_linkage::{self as linkage, Outside, Plan, Role, Symbols};
+use opforge_linkage::{self as linkage, Code, Kind, Outside, Plan, Role, Symbols};
 use opforge_toolchains::{Compile, Externals};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::actions::decode;
+use super::actions::{decode, encode};
 use super::builtin::Builtin;
 use super::compile::has_device_link;
 use super::outside::{Found, product};
@@ -22,7 +22,9 @@ use super::{Context, Expansion, Planner};
 use crate::component::Component;
 use crate::diagnostic::Fallible;
 use crate::event::ActionKind;
+use crate::left_to_loader::{self, LeftToLoader};
 use crate::paths::Paths;
+use crate::scanned::SourceFacts;
 use crate::workspace::Workspace;
 
 /// A plan, with what each of its binaries links from outside the project.
@@ -40,6 +42,10 @@ pub(super) struct OutsideFiles {
     pub folders: Vec<Utf8PathBuf>,
     /// Whether the plan saw all that the linker will.
     pub complete: bool,
+    /// Whether the linker must look for undefined symbols too, in a binary that leaves some to the loader.
+    pub linker_judges: bool,
+    /// The arguments that name what its prebuilt libraries need in turn.
+    pub indirect: Vec<String>,
 }
 
 impl Planner<'_, '_> {
@@ -52,6 +58,10 @@ impl Planner<'_, '_> {
         }
         let mut key = Hasher::default();
         key.field(format!("{:?} {:?}", component.layout, component.compiled));
+        for &node in &component.compiled {
+            key.field(format!("{:?}", LeftToLoader::of(workspace, &[node])));
+        }
+        key.field(encode(&SourceFacts::of(workspace, &component)));
         let units = component
             .compiled
             .iter()
@@ -133,7 +143,7 @@ pub(super) fn make(
             }
         });
     }
-    plan(context, component, &objects, disk, discovered)
+    plan(context, component, objects, disk, discovered)
 }
 
 /// For a dry run: the plan as the symbols of the last build, or none, would have it.
@@ -149,7 +159,7 @@ pub(super) fn suppose(context: &Context, component: &Component, disk: &dyn Disk)
             .collect()
     };
     let objects: Vec<Vec<Symbols>> = component.nodes.iter().map(symbols_of).collect();
-    let mut plan = plan(context, component, &objects, disk, &mut Discovered::default())?;
+    let mut plan = plan(context, component, objects, disk, &mut Discovered::default())?;
     plan.plan.diagnostics.clear();
     Ok(plan)
 }
@@ -157,10 +167,19 @@ pub(super) fn suppose(context: &Context, component: &Component, disk: &dyn Disk)
 pub(super) fn plan(
     context: &Context,
     component: &Component,
-    objects: &[Vec<Symbols>],
+    mut objects: Vec<Vec<Symbols>>,
     disk: &dyn Disk,
     discovered: &mut Discovered,
 ) -> Result<LinkPlan, String> {
+    for (objects, facts) in objects.iter_mut().zip(SourceFacts::of(&context.workspace, component)) {
+        // `check` may have only some of a target's objects.
+        if objects.len() == facts.len() {
+            for (symbols, facts) in objects.iter_mut().zip(facts) {
+                facts.add_to(symbols);
+            }
+        }
+    }
+    let objects = &objects;
     let mut found = FxHashMap::<_, Arc<Found>>::default();
     let mut find = |nodes: &[usize], externals: Externals| -> Result<Option<Arc<Found>>, String> {
         if !component.compiled.contains(&component.nodes[nodes[0]]) {
@@ -176,15 +195,28 @@ pub(super) fn plan(
         }
         Ok(found.get(&key).cloned())
     };
-    let mut error = None;
-    let plan = linkage::plan(&component.layout, objects, &mut |nodes| {
-        let found = find(nodes, context.externals(&component.global(nodes))).map_err(|message| error = Some(message));
-        found
-            .ok()
-            .flatten()
-            .map_or_else(|| Outside { bystander: true, ..Outside::default() }, |found| found.outside.clone())
-    });
-    error.map_or(Ok(()), Err)?;
+    let workspace = &context.workspace;
+    let mut plan_with = |from_programs: &[String]| {
+        let mut error = None;
+        let plan = linkage::plan(&component.layout, objects, &mut |nodes| {
+            let global = component.global(nodes);
+            let found = find(nodes, context.externals(&global)).map_err(|message| error = Some(message));
+            let Ok(Some(found)) = found else { return Outside { bystander: true, ..Outside::default() } };
+            let mut outside = LeftToLoader::of(workspace, &global).added_to(found.outside.clone());
+            if component.layout.nodes[nodes[0]].kind == Kind::Module {
+                outside.undefined.extend_from_slice(from_programs);
+            }
+            outside
+        });
+        error.map_or(Ok(plan), Err)
+    };
+    let mut plan = plan_with(&[])?;
+    if plan.diagnostics.iter().any(|diagnostic| diagnostic.code == Code::UnresolvedSymbol) {
+        let from_programs = left_to_loader::defined_by_unbuilt_programs(workspace, component);
+        if !from_programs.is_empty() {
+            plan = plan_with(&from_programs)?;
+        }
+    }
 
     let mut outsides = IndexSet::new();
     let mut outside_of = Vec::new();
@@ -194,6 +226,10 @@ pub(super) fn plan(
             files: found.files().cloned().collect(),
             folders: found.inputs.folders.clone(),
             complete: found.outside.complete,
+            linker_judges: !found.outside.complete
+                || found.inputs.forbids_undefined
+                || found.outside.callers.iter().any(|caller| !caller.is_shared),
+            indirect: found.indirect.clone(),
         });
         outside_of.push(files.map(|files| outsides.insert_full(files).0));
     }

@@ -12,11 +12,14 @@ mod fresh_objects;
 mod headers;
 mod interface;
 mod link;
+mod link_files;
+mod link_objects;
 mod link_plan;
 mod outcome;
 mod outside;
 mod precompile;
 mod rules;
+mod run_paths;
 mod runtime;
 pub(crate) mod stored;
 

@@ -1,32 +1,48 @@
 //! What a binary links from outside the project: the system's libraries, the toolkits', and those in `link-flags`.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexSet;
 use opforge_engine::{Discovered, Disk, Stamp};
-use opforge_linkage::{Kind, Outside, read};
-use opforge_toolchains::{Externals, Language, LinkInputs, Product, link_arguments};
+use opforge_linkage::{Caller, ExportFile, Format, Kind, Outside, read};
+use opforge_toolchains::{
+    Externals, Language, LibraryFile, LinkInputs, Options, Product, is_openmp, library_flags, link_arguments,
+    needed_beside,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Context;
 
+const HUGE_DEVICE_CODE: &str = "-flink-huge-device-code";
+
 /// Most binaries link the same few libraries, which are found and read once for all the plans of a build.
 #[derive(Default)]
-pub(super) struct Cache(Mutex<Known>);
+pub(super) struct Cache {
+    known: Mutex<Known>,
+    has_intel_openmp: OnceLock<bool>,
+}
 
 #[derive(Default)]
 struct Known {
     found: FxHashMap<(String, Vec<String>), Arc<Found>>,
-    libraries: FxHashMap<Utf8PathBuf, (Option<Stamp>, Option<Library>)>,
+    /// By path, and whether it is the user's and so may call back into the project.
+    libraries: FxHashMap<(Utf8PathBuf, bool), (Option<Stamp>, Option<Library>)>,
 }
 
-type Library = (Arc<FxHashSet<String>>, Vec<String>);
+#[derive(Clone)]
+struct Library {
+    names: Arc<FxHashSet<String>>,
+    default_libraries: Vec<String>,
+    caller: Option<Arc<Caller>>,
+}
 
 pub(super) struct Found {
     pub inputs: LinkInputs,
     pub outside: Outside,
+    /// The arguments that name what its prebuilt libraries need in turn.
+    pub indirect: Vec<String>,
     /// How every file that was looked at stood then.
     stamps: Vec<Option<Stamp>>,
 }
@@ -41,7 +57,7 @@ pub(super) fn product(kind: Kind) -> Product {
 
 impl Found {
     pub(super) fn files(&self) -> impl Iterator<Item = &Utf8PathBuf> {
-        self.inputs.libraries.iter().chain(&self.inputs.others)
+        files(&self.inputs)
     }
 
     pub(super) fn report(&self, discovered: &mut Discovered) {
@@ -50,8 +66,18 @@ impl Found {
     }
 }
 
+/// The flags that a source is compiled and device-linked with, but for those of CUDA and HIP.
+fn flags_of(language: Language, options: &Options) -> impl Iterator<Item = &String> {
+    let sycl = [&options.sycl.flags, &options.sycl.passes.host, &options.sycl.link_flags];
+    options.flags.iter().chain(sycl.into_iter().flatten().filter(move |_| language == Language::Sycl))
+}
+
+fn files(inputs: &LinkInputs) -> impl Iterator<Item = &Utf8PathBuf> {
+    inputs.libraries.iter().chain(&inputs.others).chain(&inputs.export_files)
+}
+
 fn stamps(disk: &dyn Disk, inputs: &LinkInputs) -> Vec<Option<Stamp>> {
-    inputs.libraries.iter().chain(&inputs.others).chain(&inputs.absent).map(|path| stamp(disk, path)).collect()
+    files(inputs).chain(&inputs.absent).map(|path| stamp(disk, path)).collect()
 }
 
 fn stamp(disk: &dyn Disk, path: &Utf8Path) -> Option<Stamp> {
@@ -64,9 +90,10 @@ impl Context {
         let workspace = &self.workspace;
         let mut externals = Externals::default();
         let mut flag_lists = IndexSet::from([workspace.project.link_flags.clone()]);
-        let mut last = None;
+        let (mut last, mut has_openmp) = (None, false);
         for &node in nodes {
             externals.debug_crt |= workspace.options[node].crt.debug;
+            externals.static_crt |= !workspace.options[node].crt.dynamic;
             for (_, language, options) in workspace.compiles(node) {
                 if last.replace((language, Arc::as_ptr(options))) == Some((language, Arc::as_ptr(options))) {
                     continue;
@@ -81,6 +108,8 @@ impl Context {
                 if !externals.instrumentation.contains(&instrumentation) && !instrumentation.is_empty() {
                     externals.instrumentation.push(instrumentation);
                 }
+                has_openmp |= flags_of(language, options).any(|flag| is_openmp(flag));
+                externals.huge_device_code |= flags_of(language, options).any(|flag| flag == HUGE_DEVICE_CODE);
                 externals.hip |= language == Language::Hip;
                 flag_lists.insert(self.toolchain.flags_for_link(Some(language), options));
             }
@@ -91,17 +120,42 @@ impl Context {
                 flag_lists.insert(workspace.project.targets[node].settings.link_flags.clone());
             }
         }
+        // The shared library that holds a static one's state lacks the libraries that its users would have linked.
+        if let Some(&first) =
+            nodes.first().filter(|&&it| matches!(workspace.layout.nodes[it].kind, Kind::Static | Kind::Object))
+        {
+            let users =
+                workspace.structure.units.iter().map(|unit| unit.nodes()).filter(|nodes| nodes.contains(&first));
+            for node in users.flatten().filter(|node| !nodes.contains(node) && !workspace.imports.contains_key(node)) {
+                flag_lists.insert(library_flags(&workspace.project.targets[node].settings.link_flags));
+            }
+        }
         // A prebuilt library may serve the targets' flags, and need those of its own table.
         let imports = || nodes.iter().filter_map(|node| Some((*node, &workspace.imports.get(node)?.found)));
         let files: IndexSet<_> = imports().flat_map(|(_, found)| &found.files).collect();
         flag_lists.insert(link_arguments(workspace.target, files));
         externals.flags = flag_lists.into_iter().flatten().collect();
-        for (node, found) in imports() {
-            externals
-                .flags
-                .extend(found.link_flags.iter().chain(&workspace.project.targets[node].settings.link_flags).cloned());
-        }
+        // Two imports of one package must not bring a whole archive twice.
+        let own_flags = |node: usize| &workspace.project.targets[node].settings.link_flags;
+        let lists: Vec<_> = imports().flat_map(|(node, found)| [&found.link_flags, own_flags(node)]).collect();
+        let last_of_each: IndexSet<_> = lists.into_iter().rev().collect();
+        externals.flags.extend(last_of_each.into_iter().rev().flatten().cloned());
+        externals.huge_device_code |= externals.flags.iter().any(|flag| flag == HUGE_DEVICE_CODE);
+        externals.flags.retain(|flag| flag != HUGE_DEVICE_CODE);
+        has_openmp |= externals.flags.iter().any(|flag| is_openmp(flag));
+        externals.intel_openmp = has_openmp && self.has_intel_openmp();
         externals
+    }
+
+    /// Whether Intel's compiler compiles any source with OpenMP. All the project's binaries then share its runtime.
+    fn has_intel_openmp(&self) -> bool {
+        *self.outside.has_intel_openmp.get_or_init(|| {
+            let mut compiles = (0..self.objects.len()).flat_map(|node| self.compiles(node));
+            compiles.any(|it| {
+                let is_intel = it.language == Language::Sycl && !it.options.sycl.foreign_host;
+                is_intel && flags_of(it.language, it.options).any(|flag| is_openmp(flag))
+            })
+        })
     }
 
     /// `default_libraries` is what the binary's objects ask for with `/DEFAULTLIB`.
@@ -113,42 +167,86 @@ impl Context {
         default_libraries: Vec<String>,
     ) -> Result<Arc<Found>, String> {
         let query = self.toolchain.link_query(product, externals).map_err(|error| error.message)?;
-        let mut known = self.outside.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = self.outside.known.lock().unwrap_or_else(PoisonError::into_inner);
         let key = (query.identity(), default_libraries);
         if let Some(found) = known.found.get(&key).filter(|found| found.stamps == stamps(disk, &found.inputs)) {
             return Ok(found.clone());
         }
         let mut inputs = self.toolchain.link_inputs(&query).map_err(|error| error.message)?;
-        key.1.iter().for_each(|name| inputs.add_default_library(name));
-        let mut libraries = Vec::new();
+        // What a link has without any flag is the language's runtime, which never calls back.
+        let runtime = match externals.flags.is_empty() {
+            true => inputs.libraries.clone(),
+            false => {
+                let query = self.toolchain.link_query(product, &Externals { flags: Vec::new(), ..externals.clone() });
+                query.and_then(|query| self.toolchain.link_inputs(&query)).map_err(|error| error.message)?.libraries
+            }
+        };
+        let mut prebuilt: Vec<Utf8PathBuf> =
+            inputs.libraries.iter().filter(|it| !runtime.contains(it)).cloned().collect();
+        let indirect = needed_beside(&prebuilt, false);
+        let files: Vec<LibraryFile> = indirect.iter().cloned().map(LibraryFile::at).collect();
+        let arguments = link_arguments(self.workspace.target, &files);
+        prebuilt.extend_from_slice(&indirect);
+        inputs.libraries.extend(indirect);
+        for name in &key.1 {
+            inputs.add_default_library(name);
+        }
+
+        let mut outside = Outside {
+            required: inputs.named.required.clone(),
+            wrapped: inputs.named.wrapped.clone(),
+            export_file: export_file(disk, &inputs, self.workspace.layout.format)?.map(Arc::new),
+            ..Outside::default()
+        };
         let mut next = 0;
         // A library may ask for others in turn.
         while let Some(path) = inputs.libraries.get(next) {
             next += 1;
-            match known.library(disk, path) {
-                Some((names, more)) => {
-                    libraries.push(names);
-                    more.iter().for_each(|name| inputs.add_default_library(name));
-                }
-                None => inputs.opaque = true,
+            let Some(library) = known.library(disk, path, prebuilt.contains(path)) else {
+                inputs.opaque = true;
+                continue;
+            };
+            outside.libraries.push(library.names);
+            outside.callers.extend(library.caller);
+            for name in &library.default_libraries {
+                inputs.add_default_library(name);
             }
         }
-        let outside = Outside { libraries, complete: !inputs.opaque, ..Outside::default() };
-        let found = Arc::new(Found { stamps: stamps(disk, &inputs), inputs, outside });
+        outside.complete = !inputs.opaque;
+        let found = Arc::new(Found { stamps: stamps(disk, &inputs), inputs, outside, indirect: arguments });
         known.found.insert(key, found.clone());
         Ok(found)
     }
 }
 
+fn export_file(disk: &dyn Disk, inputs: &LinkInputs, format: Format) -> Result<Option<ExportFile>, String> {
+    let (what, parse): (_, fn(&str) -> _) = match format {
+        Format::Elf => ("version script", ExportFile::version_script),
+        _ => (".def file", ExportFile::definitions),
+    };
+    let mut files = Vec::new();
+    for path in &inputs.export_files {
+        let bytes = disk.read(path.as_ref()).map_err(|error| error.to_string());
+        let file = bytes.and_then(|bytes| parse(&opforge_base::text::decode(&bytes)));
+        files.push(file.map_err(|reason| format!("cannot use the {what} {path}, which `link-flags` name: {reason}"))?);
+    }
+    Ok(files.into_iter().reduce(ExportFile::followed_by))
+}
+
 impl Known {
-    fn library(&mut self, disk: &dyn Disk, path: &Utf8Path) -> Option<Library> {
-        let stamp = stamp(disk, path);
-        if let Some((_, library)) = self.libraries.get(path).filter(|(then, _)| *then == stamp) {
+    fn library(&mut self, disk: &dyn Disk, path: &Utf8Path, is_prebuilt: bool) -> Option<Library> {
+        let (key, stamp) = ((path.to_owned(), is_prebuilt), stamp(disk, path));
+        if let Some((_, library)) = self.libraries.get(&key).filter(|(then, _)| *then == stamp) {
             return library.clone();
         }
-        let library = disk.read(path.as_ref()).ok().and_then(|bytes| read::library(&bytes).ok());
-        let library = library.map(|library| (Arc::new(library.names), library.default_libraries));
-        self.libraries.insert(path.to_owned(), (stamp, library.clone()));
+        let read = if is_prebuilt { read::library_with_needs } else { read::library };
+        let library = disk.read(path.as_ref()).ok().and_then(|bytes| read(&bytes).ok()).map(|library| {
+            let read::Library { names, undefined, optional, is_shared, default_libraries } = library;
+            let calls = is_prebuilt && !(undefined.is_empty() && optional.is_empty());
+            let caller = calls.then(|| Arc::new(Caller { file: path.to_string(), undefined, optional, is_shared }));
+            Library { names: Arc::new(names), default_libraries, caller }
+        });
+        self.libraries.insert(key, (stamp, library.clone()));
         library
     }
 }

@@ -1,9 +1,10 @@
 //! Gives a finding its line and its chain of calls. The resolver knows only the source, and an object no more.
 
-use opforge_linkage::{Code, Diagnostic, Kind, last_identifier};
+use opforge_linkage::{Code, Diagnostic, Kind, Severity, last_identifier};
 use opforge_scan::{Place, Reference};
 
 use super::Scanned;
+use super::ownership::Ownership;
 use crate::workspace::Workspace;
 
 impl Scanned {
@@ -17,7 +18,20 @@ impl Scanned {
         {
             hazard.help = help;
         }
+        if hazard.code == Code::SplitSingleton && hazard.certain && self.is_own_state(workspace, index, &hazard) {
+            hazard.severity = Severity::Error;
+        }
         self.locate_in(index, hazard)
+    }
+
+    /// Whether a hazard's variable is mutable and the project's own. An object shows neither, since a constant that is
+    /// built at run time is in writable memory too.
+    fn is_own_state(&self, workspace: &Workspace, index: usize, hazard: &Diagnostic) -> bool {
+        let (facts, name) = (&self.scan.sources[index], bare(hazard.name.as_deref().unwrap_or_default()));
+        let singletons = facts.singletons.iter().map(|singleton| (&singleton.name, &singleton.place));
+        let variables = facts.definitions.iter().filter(|definition| !definition.constant);
+        let mut mutable = singletons.chain(variables.map(|definition| (&definition.name, &definition.place)));
+        mutable.any(|(own, place)| bare(own) == name && Ownership::new(workspace).is_own(&place.file))
     }
 
     /// As [`Self::locate`], for a hazard that is placed in the scan's source `index`.
@@ -84,6 +98,22 @@ impl Scanned {
 fn named<'a, T>(items: &'a [T], name: &'a str, name_of: fn(&T) -> &str) -> impl Iterator<Item = &'a T> {
     let similar = items.iter().rev().filter(move |item| last_identifier(name_of(item)) == last_identifier(name));
     similar.chain(items.iter().rev().filter(move |item| name_of(item) == name))
+}
+
+/// Without template arguments, parameters and qualifiers, which demanglers and the scan spell differently.
+fn bare(name: &str) -> String {
+    let mut depth = 0usize;
+    let mut plain = String::new();
+    for character in name.chars() {
+        match character {
+            '<' | '(' => depth += 1,
+            '>' | ')' => depth = depth.saturating_sub(1),
+            _ if depth == 0 => plain.push(character),
+            _ => {}
+        }
+    }
+    // Microsoft's name for a function's static may start with the function's result.
+    plain.replace(" const", "").rsplit(' ').next().unwrap_or_default().to_owned()
 }
 
 /// A destructor or an operator says little without its class.

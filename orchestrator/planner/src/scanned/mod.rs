@@ -1,8 +1,10 @@
 //! The project's sources as the scanner reads them.
 
+mod for_links;
 mod imports;
 pub mod libc;
 mod locate;
+mod ownership;
 mod symbols;
 
 use std::path::Path;
@@ -19,6 +21,7 @@ use crate::diagnostic::{Diagnostic, Severity};
 use crate::paths::Paths;
 use crate::workspace::Workspace;
 
+pub(crate) use for_links::SourceFacts;
 pub(crate) use imports::{Offered, is_plain};
 pub use symbols::Reading;
 

@@ -1,0 +1,57 @@
+//! What Windows's loader needs of a plan, beyond its imports.
+
+use std::collections::BTreeSet;
+
+use crate::layout::Kind;
+use crate::names;
+use crate::plan::{Binary, Export, Role};
+
+/// An import table is read in the system's code page, so only an ASCII name is found everywhere.
+///
+/// A DLL with another name is renamed if the project imports it. A front takes over its name and its public exports.
+pub(crate) fn import_by_ascii_names(binaries: &mut Vec<Binary>) {
+    let imported: BTreeSet<usize> = binaries.iter().flat_map(|binary| &binary.needs).map(|need| need.binary).collect();
+    for index in imported {
+        let binary = &mut binaries[index];
+        if binary.name.is_ascii() || binary.kind != Kind::Shared {
+            continue;
+        }
+        let ascii = format!("{}-dll", names::identifier(&binary.name));
+        let name = std::mem::replace(&mut binary.name, ascii);
+        let role = match binary.role {
+            Role::Body | Role::State => continue,
+            Role::Front(_) => binary.role,
+            Role::Plain => {
+                binary.role = Role::Body;
+                Role::Front(index)
+            }
+        };
+        let mut front = Binary::new(name, Kind::Shared, role);
+        front.owners = std::mem::take(&mut binary.owners);
+        front.exports = binary.exports.iter().filter(|export| export.public).cloned().collect();
+        front.need(index);
+        binaries.push(front);
+    }
+}
+
+/// Windows loads only the DLLs that something is imported from, and its linkers drop imports that are never called.
+pub(crate) fn anchor(binaries: &mut [Binary]) {
+    let name_of = |binary: &Binary| format!("opforge_anchor_{}", names::identifier(&binary.name));
+    let names: Vec<String> = binaries.iter().map(name_of).collect();
+    let mut anchored = BTreeSet::new();
+    for need in binaries.iter_mut().flat_map(|binary| &mut binary.needs).filter(|need| !need.deferred) {
+        if need.symbols.is_empty() {
+            need.symbols.insert(names[need.binary].clone());
+            anchored.insert(need.binary);
+        }
+        need.keep = need.symbols.get("main").or(need.symbols.first()).cloned();
+    }
+    for index in anchored {
+        let anchor = Export { anchor: true, ..Export::function(&names[index]) };
+        // A front has no code, so its anchor is forwarded like its other exports.
+        if let Role::Front(body) = binaries[index].role {
+            binaries[body].add_export(anchor.clone());
+        }
+        binaries[index].add_export(anchor);
+    }
+}

@@ -1,0 +1,89 @@
+//! Weak and common definitions that another library of their group overrides.
+//!
+//! A merged library keeps one definition of a name. So each library whose own would lose gives it up, and imports the
+//! winner.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::groups::Group;
+use crate::layout::{Format, Kind};
+use crate::link_order;
+use crate::resolve::{Resolution, Site};
+use crate::symbols::{Binding, Class};
+
+#[derive(Default)]
+pub(crate) struct Overrides<'a> {
+    /// By the unit that gave up its own definition, and the name.
+    pub winners: FxHashMap<(usize, &'a str), Site<'a>>,
+    /// Definitions that an ELF program overrides, which the loader does once both export them.
+    pub interposed: FxHashSet<(usize, &'a str)>,
+    /// Each loser that cannot be made to import its winner, by its unit and name.
+    pub stuck: BTreeMap<(usize, &'a str), [Site<'a>; 2]>,
+}
+
+pub(crate) fn settle(resolution: &mut Resolution<'_>) {
+    for group in resolution.groups.all.clone() {
+        for (loser, winner) in contests(resolution, &group) {
+            let key = (loser.unit, loser.definition.name.as_str());
+            let is_program = resolution.node(winner.unit).kind == Kind::Executable;
+            let is_elf = resolution.layout.format == Format::Elf;
+            if is_program && is_elf && !loser.definition.hidden && !winner.definition.hidden {
+                resolution.overrides.interposed.insert(key);
+            } else if !is_program && can_import(resolution, &loser) {
+                resolution.contents[loser.unit].defined.remove(key.1);
+                resolution.overrides.winners.insert(key, winner);
+            } else {
+                resolution.overrides.stuck.insert(key, [loser, winner]);
+            }
+        }
+    }
+}
+
+/// Code reaches what it takes to be in its own binary by a 32-bit offset, and only a call can be led on from there.
+fn can_import(resolution: &Resolution<'_>, loser: &Site<'_>) -> bool {
+    let definition = loser.definition;
+    match resolution.layout.format {
+        Format::Elf if !definition.hidden => true,
+        _ => {
+            let takes_address = resolution.members(loser.unit).any(|it| it.addressed.contains(&definition.name));
+            definition.class == Class::Function && !takes_address
+        }
+    }
+}
+
+/// Each definition that would lose, with the one that would win.
+fn contests<'a>(resolution: &Resolution<'a>, group: &Group) -> Vec<(Site<'a>, Site<'a>)> {
+    let units = group.units();
+    let is_program = |unit: &usize| resolution.node(*unit).kind == Kind::Executable;
+    let programs: Vec<usize> = group.absorbers.iter().copied().filter(is_program).collect();
+    let sites = units.iter().chain(&programs).flat_map(|&unit| resolution.contents[unit].defined.values());
+    // A scan cannot tell a weak definition from one that it is not sure of.
+    let weak = sites.filter(|site| site.definition.binding.can_be_overridden() && !site.symbols.scanned);
+    let names: FxHashSet<&str> = weak.map(|site| site.definition.name.as_str()).collect();
+    if names.is_empty() {
+        return Vec::new();
+    }
+
+    let order = link_order::merged(resolution, group.absorbers[0], &units);
+    let places: FxHashMap<_, _> = order.iter().enumerate().map(|(place, it)| ((it.unit, it.member), place)).collect();
+    let rank = |site: &Site<'_>| {
+        let size = if site.definition.binding == Binding::Common { site.definition.size } else { 0 };
+        (site.definition.binding, Reverse(size), places.get(&(site.unit, site.member)))
+    };
+    let mut contests = Vec::new();
+    for name in names {
+        let site_in = |&unit: &usize| resolution.contents[unit].defined.get(name).copied();
+        let sites: Vec<Site<'a>> = units.iter().filter_map(site_in).collect();
+        let Some(best) = sites.iter().copied().min_by_key(rank) else { continue };
+        let mut pairs: Vec<_> = sites.into_iter().map(|site| (site, best)).collect();
+        for own in programs.iter().filter_map(site_in) {
+            pairs.push(if rank(&own) < rank(&best) { (best, own) } else { (own, best) });
+        }
+        pairs.retain(|(loser, winner)| loser.unit != winner.unit && loser.definition.binding.can_be_overridden());
+        contests.extend(pairs);
+    }
+    contests
+}

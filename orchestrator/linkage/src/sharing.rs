@@ -1,0 +1,257 @@
+//! One copy of a static library's state, however many binaries absorb it.
+//!
+//! A member that has state or initialisers goes into one of those binaries, its home, and the others import from
+//! there. Where none of them can be the home, a shared library is made for the purpose. Members with neither are
+//! still copied, since no program can tell.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::diagnostic::{Code, Diagnostic, Severity, list};
+use crate::graph::reach;
+use crate::layout::{Dependency, Exports, Format, Kind, Layout, Node};
+use crate::names::readable;
+use crate::planning::{load_edges, processes};
+use crate::resolve::{Member, Resolution};
+use crate::symbols::{Binding, Class, Definition, Symbols};
+
+/// All numbers are nodes, and a binary goes by the node that names it.
+#[derive(Default)]
+pub(crate) struct Homes {
+    /// By a binary and a library that it absorbs.
+    homes: BTreeMap<(usize, usize), usize>,
+    /// The members that are in their home alone, each as a library and an index.
+    single: FxHashSet<(usize, usize)>,
+}
+
+/// Members of a library that several binaries of one process hold.
+pub(crate) struct Move {
+    library: usize,
+    objects: Vec<usize>,
+    holders: Vec<usize>,
+    /// `None` for a new library.
+    home: Option<usize>,
+    /// What a new library links, since a static one often leaves its imports to those who absorb it.
+    imports: BTreeSet<usize>,
+}
+
+impl Homes {
+    /// The binary that holds this object in place of `binary`.
+    pub(crate) fn of(&self, binary: usize, library: usize, object: usize) -> Option<usize> {
+        self.homes.get(&(binary, library)).copied().filter(|_| self.single.contains(&(library, object)))
+    }
+
+    /// The binaries for which `home` holds this object.
+    pub(crate) fn guests(&self, home: usize, library: usize, object: usize) -> impl Iterator<Item = usize> {
+        let homes = self.single.contains(&(library, object)).then_some(&self.homes).into_iter().flatten();
+        homes.filter(move |&(&(_, own), &own_home)| own == library && own_home == home).map(|(&(guest, _), _)| guest)
+    }
+
+    pub(crate) fn apply(&mut self, layout: &mut Layout, Move { library, objects, holders, home, imports }: Move) {
+        let home = home.unwrap_or_else(|| add_library(layout, library, imports));
+        self.single.extend(objects.into_iter().map(|object| (library, object)));
+        let earlier = self.homes.iter().filter(|&(&(_, own), old)| own == library && holders.contains(old));
+        let guests: Vec<usize> = earlier.map(|(&(guest, _), _)| guest).chain(holders.iter().copied()).collect();
+        for guest in guests.into_iter().filter(|&guest| guest != home) {
+            self.homes.insert((guest, library), home);
+            let line = layout.nodes[guest].place.line.unwrap_or(0);
+            layout.nodes[guest].deps.push(Dependency { node: home, public: false, line });
+        }
+    }
+}
+
+fn add_library(layout: &mut Layout, library: usize, imports: BTreeSet<usize>) -> usize {
+    let mut name = format!("{}-shared", layout.nodes[library].name);
+    while layout.nodes.iter().any(|node| node.name.eq_ignore_ascii_case(&name)) {
+        name.push_str("-state");
+    }
+    let place = layout.nodes[library].place.clone();
+    let dependency = |node| Dependency { node, public: false, line: place.line.unwrap_or(0) };
+    let deps = [library].into_iter().chain(imports).map(dependency).collect();
+    let exports = Some(Exports::Patterns(Vec::new()));
+    layout.nodes.push(Node { name, kind: Kind::Shared, family: None, deps, exports, c_exports: Vec::new(), place });
+    layout.nodes.len() - 1
+}
+
+/// The next moves to make. Once there are none, the diagnostics are about state that cannot be moved.
+pub(crate) fn find(resolution: &Resolution<'_>) -> (Vec<Move>, Vec<Diagnostic>) {
+    let mut holders = BTreeMap::<usize, BTreeMap<usize, Vec<usize>>>::new();
+    for (unit, contents) in resolution.contents.iter().enumerate() {
+        for member in &contents.members {
+            let part = resolution.structure.units[unit].parts[member.part];
+            if part.node != part.owner {
+                holders.entry(part.node).or_default().entry(member.object).or_default().push(unit);
+            }
+        }
+    }
+    for (&library, objects) in &mut holders {
+        objects.retain(|&object, units| {
+            units.len() > 1 && must_be_single(resolution, &resolution.objects[library][object], units)
+        });
+    }
+    holders.retain(|_, objects| !objects.is_empty());
+    let (mut moves, mut diagnostics) = (Vec::new(), Vec::new());
+    if holders.is_empty() {
+        return (moves, diagnostics);
+    }
+
+    let processes = processes(resolution);
+    for (&library, objects) in &holders {
+        // Binaries that are never loaded together may each have a copy.
+        let mut sets = petgraph::unionfind::UnionFind::new(resolution.contents.len());
+        for (process, units) in processes.iter().flat_map(|it| objects.values().map(move |units| (it, units))) {
+            let together: Vec<usize> = units.iter().copied().filter(|unit| process.contains(unit)).collect();
+            for pair in together.windows(2) {
+                sets.union(pair[0], pair[1]);
+            }
+        }
+        let mut rivals = BTreeMap::<usize, (BTreeSet<usize>, BTreeSet<usize>)>::new();
+        for (&object, units) in objects {
+            for &unit in units {
+                let (units, objects) = rivals.entry(sets.find_mut(unit)).or_default();
+                units.insert(unit);
+                objects.insert(object);
+            }
+        }
+        for (units, objects) in rivals.into_values().filter(|(units, _)| units.len() > 1) {
+            let split = Split { resolution, library, units: units.into_iter().collect() };
+            moves.extend(split.to_move(objects, &mut diagnostics));
+        }
+    }
+    // Moving a library changes who holds those below it, so they wait for the next round.
+    let below = |library: usize| resolution.layout.closure([library]);
+    let libraries: Vec<(usize, Vec<usize>)> = moves.iter().map(|it| (it.library, below(it.library))).collect();
+    let is_above =
+        |upper: &(usize, Vec<usize>), lower: usize| upper.1.contains(&lower) && !below(lower).contains(&upper.0);
+    moves.retain(|it| !libraries.iter().any(|upper| is_above(upper, it.library)));
+    (moves, diagnostics)
+}
+
+fn must_be_single(resolution: &Resolution<'_>, symbols: &Symbols, units: &[usize]) -> bool {
+    if symbols.scanned || symbols.has_device_code() {
+        return false;
+    }
+    if symbols.has_state || symbols.starts() || symbols.finishes() {
+        return true;
+    }
+    // A function has one address in a merged library.
+    let is_compared = |definition: &Definition| {
+        let takes_address = |&&unit: &&usize| {
+            resolution.members(unit).any(|symbols| symbols.addressed.binary_search(&definition.name).is_ok())
+        };
+        definition.binding == Binding::Strong && units.iter().filter(takes_address).nth(1).is_some()
+    };
+    let host = resolution.groups.host_of(units[0]);
+    host.is_some()
+        && units.iter().all(|&unit| resolution.groups.host_of(unit) == host)
+        && symbols.definitions.iter().any(is_compared)
+}
+
+/// A library, and the units of one process that each hold some of its state.
+struct Split<'a, 'b> {
+    resolution: &'b Resolution<'a>,
+    library: usize,
+    units: Vec<usize>,
+}
+
+impl Split<'_, '_> {
+    fn to_move(&self, mut objects: BTreeSet<usize>, diagnostics: &mut Vec<Diagnostic>) -> Option<Move> {
+        let resolution = self.resolution;
+        let symbols = |object: usize| &resolution.objects[self.library][object];
+        if objects.iter().any(|&object| self.is_made_for_each(symbols(object))) {
+            return None;
+        }
+        let home = self.home();
+        while let Some((object, user, variable)) = self.bound_by_data(&objects, home) {
+            objects.remove(&object);
+            // A mutable variable gets its finding from the check for singletons.
+            if variable.class == Class::Constant && symbols(object).has_state {
+                diagnostics.push(self.describe(symbols(object), user, variable));
+            }
+        }
+        let owner = |unit: usize| resolution.structure.units[unit].owners[0];
+        let is_held_twice = |&object: &usize| {
+            let holds = |&&unit: &&usize| resolution.members(unit).any(|it| std::ptr::eq(it, symbols(object)));
+            self.units.iter().filter(holds).nth(1).is_some()
+        };
+        if !objects.iter().any(is_held_twice) {
+            return None;
+        }
+        let parts = resolution.structure.units[self.units[0]].nodes().into_iter();
+        Some(Move {
+            library: self.library,
+            objects: objects.into_iter().collect(),
+            holders: self.units.iter().map(|&unit| owner(unit)).collect(),
+            home: home.map(owner),
+            imports: parts.filter(|&node| resolution.layout.nodes[node].kind == Kind::Headers).collect(),
+        })
+    }
+
+    /// It calls back into code that its holders each define for themselves, so each copy is a different thing.
+    fn is_made_for_each(&self, symbols: &Symbols) -> bool {
+        symbols.references.iter().any(|reference| {
+            let site_in = |&unit: &usize| self.resolution.contents[unit].defined.get(reference.name.as_str());
+            let mut sites = self.units.iter().filter_map(site_in).filter(|it| it.definition.binding == Binding::Strong);
+            sites.next().is_some_and(|first| sites.any(|other| other.symbols.object != first.symbols.object))
+        })
+    }
+
+    /// A library that absorbs it and is loaded with each of the others anyway. A host is preferred to its ops.
+    fn home(&self) -> Option<usize> {
+        let resolution = self.resolution;
+        let (units, groups) = (&resolution.structure.units, &resolution.groups);
+        let edges = load_edges(resolution);
+        let next = |from: usize| edges.range((from, 0)..(from + 1, 0)).map(|((_, to), _)| *to);
+        let loaded: FxHashMap<usize, _> = self.units.iter().map(|&unit| (unit, reach([unit], next))).collect();
+        let can_be_home = |&home: &usize| {
+            let absorbs = units[home].parts.iter().any(|part| part.node == self.library && !part.inherited);
+            let can_import = |&unit: &usize| {
+                let shares_host = groups.are_together(unit, home) && groups.host_of(home).is_some();
+                shares_host || resolution.node(home).kind == Kind::Shared && loaded[&unit].contains(&home)
+            };
+            absorbs && self.units.iter().all(can_import)
+        };
+        let hosts = self.units.iter().filter_map(|&unit| groups.host_of(unit));
+        hosts.chain(self.units.iter().copied()).find(can_be_home)
+    }
+
+    /// One of `objects` that has a variable which another DLL could not import, with the source that uses it.
+    fn bound_by_data(&self, objects: &BTreeSet<usize>, home: Option<usize>) -> Option<(usize, &Symbols, &Definition)> {
+        let resolution = self.resolution;
+        let cannot_cross = |class: Class| match resolution.layout.format {
+            Format::Elf => false,
+            Format::Mingw => class == Class::ThreadLocal,
+            Format::Msvc => class != Class::Function,
+        };
+        for &unit in self.units.iter().filter(|&&unit| Some(unit) != home) {
+            let contents = &resolution.contents[unit];
+            let moves = |member: Member| {
+                resolution.structure.units[unit].parts[member.part].node == self.library
+                    && objects.contains(&member.object)
+            };
+            for &member in contents.members.iter().filter(|&&member| !moves(member)) {
+                let user = resolution.symbols(unit, member);
+                let sites = user.references.iter().filter_map(|it| contents.defined.get(it.name.as_str()));
+                let mut bound = sites.filter(|site| moves(site.member) && cannot_cross(site.definition.class));
+                if let Some(site) = bound.next() {
+                    return Some((site.member.object, user, site.definition));
+                }
+            }
+        }
+        None
+    }
+
+    fn describe(&self, symbols: &Symbols, user: &Symbols, constant: &Definition) -> Diagnostic {
+        let names = self.units.iter().map(|&unit| self.resolution.name(unit));
+        let (source, name) = (&symbols.source, readable(&constant.name));
+        let message = format!(
+            "{} would each have their own copy of the variables of {source}, since {} reads `{name}` from there",
+            list(names.clone()),
+            user.source
+        );
+        let help = format!("move `{name}` into a source that has no variables, or reach it through a function");
+        let diagnostic = Diagnostic::new(Code::SplitSingleton, Severity::Error, message, help);
+        diagnostic.libraries(names).symbol(&constant.name).at(symbols.place())
+    }
+}

@@ -1,0 +1,33 @@
+//! Commands for the code that opforge generates or changes between a compile and its link.
+
+use camino::Utf8Path;
+
+use super::{gnu, msvc};
+use crate::intent::{Compile, Invocation, Language};
+use crate::target::Abi;
+use crate::tool::{operand, words};
+use crate::{Error, Toolchain};
+
+impl Toolchain {
+    /// Compiles generated C that includes no header. The user's flags stay out, and it suits any C runtime.
+    pub fn compile_glue(&self, source: &Utf8Path, object: &Utf8Path) -> Result<Invocation, Error> {
+        let compiler = self.any_host_compiler()?;
+        if compiler.family.is_msvc_style() {
+            let mut arguments = words!["/nologo", "/w", "/GS-", "/Zl", format!("/Fo{object}"), "/c"];
+            arguments.extend(msvc::source_arguments(Language::C, source));
+            return Ok(compiler.tool.invoke(arguments, &[msvc::COMPILE_VARIABLES]));
+        }
+        let mut arguments = words!["-w", "-c", "-x", "c", operand(source), "-o", operand(object)];
+        if self.target.abi == Abi::Linux {
+            arguments.push("-fPIC".to_owned());
+        }
+        Ok(compiler.tool.invoke(arguments, &[gnu::DRIVER_VARIABLES]))
+    }
+
+    /// As [`Self::lower_bitcode`], for an object that is linked. It has the same symbols, and better machine code.
+    pub fn lower_bitcode_for_link(&self, compile: Compile<'_>, output: &Utf8Path) -> Result<Invocation, Error> {
+        let mut invocation = self.lower_bitcode(compile, output)?;
+        invocation.argv.extend(words!["-O2", "-Xclang", "-disable-llvm-passes"]);
+        Ok(invocation)
+    }
+}

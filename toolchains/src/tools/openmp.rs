@@ -1,0 +1,27 @@
+//! One OpenMP runtime for code from several compilers.
+//!
+//! With two, a loop of one compiler's would not know the team that the other's had started. Intel's runtime also has
+//! the entry points of gcc's, clang's and Microsoft's, so it serves all.
+
+use camino::Utf8Path;
+
+use super::gnu_link;
+use crate::link_flags::is_openmp;
+use crate::looks::noted;
+use crate::target::{Abi, Target};
+use crate::tool::words;
+
+/// Makes a link with these `arguments` take the runtime of the Intel compiler in `root`, and no other.
+pub(crate) fn use_intels(root: &Utf8Path, target: Target, arguments: &mut Vec<String>) {
+    let folder = root.join("lib");
+    if target.abi == Abi::Msvc {
+        let others = ["vcomp", "vcompd", "libomp"].map(|name| format!("/NODEFAULTLIB:{name}"));
+        arguments.extend(words![format!("/LIBPATH:{folder}"), "libiomp5md.lib"].into_iter().chain(others));
+        return;
+    }
+    arguments.retain(|flag| !is_openmp(flag) && flag != "-lgomp" && flag != "-lomp");
+    // Some installations keep it apart, in a folder of LIBRARY_PATH.
+    let library = folder.join("libiomp5.so");
+    let library = if noted(&library).exists() { library.into_string() } else { "-liomp5".to_owned() };
+    arguments.extend(gnu_link::as_needed([library]));
+}
