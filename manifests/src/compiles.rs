@@ -5,6 +5,7 @@ use std::sync::Arc;
 use indexmap::{IndexMap, IndexSet};
 
 use crate::declaration::{Declaration, Keys};
+use crate::description::syntax_at;
 use crate::family::Member;
 use crate::limits::Budget;
 use crate::pattern::Pattern;
@@ -102,7 +103,7 @@ fn narrow(settings: &mut Settings, language: Language, layers: &Layers<'_>) -> R
             span,
             format!("`{key}` picks among the chosen architectures, and `{table}.archs` does not list them"),
         )
-        .help(format!("name each under `[{table}]`, such as `archs = [{example}]`"))
+        .help(format!("name each, as with {}", syntax_at(span).key_under(table, "archs", &format!("[{example}]"))))
     })?;
     Ok(!chosen.is_empty())
 }

@@ -13,6 +13,7 @@ use std::ops::Not;
 use indexmap::IndexMap;
 
 use crate::archs;
+use crate::description::syntax_at;
 use crate::facts::{self, Fact};
 use crate::problem::{Problem, Spanned, suggest};
 
@@ -182,7 +183,7 @@ impl<'a> Parser<'a> {
         };
         Err(self
             .problem(format!("`{name}` is not a switch, so it must be compared with a value"))
-            .help(format!("write `when.'{example}'`")))
+            .help(self.write(&example)))
     }
 
     fn membership(&mut self, item: &str) -> Result<Truth<'a>, Problem> {
@@ -266,7 +267,7 @@ impl<'a> Parser<'a> {
             _ => false,
         });
         Err(self.problem(format!("`{name}` is neither an option nor a platform")).help(match owner {
-            Some((option, _)) => format!("write `when.'{option} == \"{name}\"'`"),
+            Some((option, _)) => self.write(&format!("{option} == \"{name}\"")),
             None => suggest(name, self.scope.keys().map(String::as_str)),
         }))
     }
@@ -311,6 +312,12 @@ impl<'a> Parser<'a> {
             "a condition looks like `!windows`, `layout == \"merged\" && (msvc || mkl)`, `\"90\" in archs` or \
              `cuda.version >= \"12.8\"`",
         )
+    }
+
+    /// Help that shows a condition.
+    fn write(&self, condition: &str) -> String {
+        syntax_at(&self.condition.span)
+            .choose(format!("write `when.'{condition}'`"), format!("write `.when({condition:?}, …)`"))
     }
 
     fn problem(&self, message: String) -> Problem {

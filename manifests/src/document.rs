@@ -1,10 +1,12 @@
-//! A manifest's text, however it was saved, and places in it.
+//! A manifest's text, or the description that stands for it, and places in either.
 
 use std::io::{self, Read};
 use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use opforge_base::{Digest, Hasher, Syntax};
 
+use crate::description::{Description, syntax_at};
 use crate::problem::{Problem, Span};
 
 const MAX_BYTES: u64 = 16 << 20;
@@ -12,7 +14,9 @@ const MAX_BYTES: u64 = 16 << 20;
 /// The spans of each file follow those of the one before, so that a span also tells the file.
 #[derive(Clone, Debug)]
 pub struct Document {
-    /// The manifest, and then what it includes.
+    directory: Utf8PathBuf,
+    description: Option<Arc<Description>>,
+    /// The manifest, unless there is a description, and then what either includes.
     files: Vec<File>,
 }
 
@@ -59,12 +63,36 @@ impl Document {
 
     pub fn new(path: &Utf8Path, text: String) -> Self {
         let lines = [0].into_iter().chain(text.match_indices('\n').map(|(newline, _)| newline + 1)).collect();
-        Self { files: vec![File { path: path.to_owned(), text: text.into(), start: 0, lines }] }
+        let files = vec![File { path: path.to_owned(), text: text.into(), start: 0, lines }];
+        Self { directory: path.parent().unwrap_or(path).to_owned(), description: None, files }
+    }
+
+    /// `directory` stands for that of a manifest.
+    pub fn described(directory: &Utf8Path, description: Arc<Description>) -> Self {
+        Self { directory: directory.to_owned(), description: Some(description), files: Vec::new() }
+    }
+
+    pub(crate) fn description(&self) -> Option<&Description> {
+        self.description.as_deref()
+    }
+
+    /// The place of what concerns the whole project.
+    pub fn origin(&self) -> Span {
+        if self.description.is_some() { Description::origin() } else { 0..0 }
+    }
+
+    /// Covers where the project is and what it says, but for the files that it includes.
+    pub fn digest(&self) -> Digest {
+        let mut hasher = Hasher::default();
+        match &self.description {
+            Some(description) => hasher.field(self.directory.as_str()).field(description.digest().to_string()),
+            None => hasher.field(self.path().as_str()).field(self.text()),
+        };
+        hasher.finish()
     }
 
     pub(crate) fn add(&mut self, path: &Utf8Path) -> Result<(), Problem> {
-        let (text, start) = self.last();
-        let start = start + text.len() + 1;
+        let start = self.files.last().map_or(0, |last| last.start + last.text.len() + 1);
         let file = File { start, ..Self::read(path)?.files.remove(0) };
         if (start + file.text.len()) as u64 > MAX_BYTES {
             return Err(Problem::new(format!("the manifest's files are larger than {} MiB together", MAX_BYTES >> 20))
@@ -80,17 +108,19 @@ impl Document {
         (file.text.clone(), file.start)
     }
 
+    /// The manifest, or the Rust source in which the description begins.
     pub fn path(&self) -> &Utf8Path {
-        &self.files[0].path
+        self.locate(&self.origin()).path
     }
 
     /// The folder that a project's paths are relative to.
     pub fn directory(&self) -> &Utf8Path {
-        self.folder_of(&(0..0))
+        &self.directory
     }
 
+    /// Of the first file.
     pub fn text(&self) -> &str {
-        &self.files[0].text
+        self.files.first().map_or("", |file| &file.text)
     }
 
     /// `None` if the file is not one of the manifest's.
@@ -103,12 +133,18 @@ impl Document {
     }
 
     pub(crate) fn folder_of(&self, span: &Span) -> &Utf8Path {
+        if syntax_at(span) == Syntax::Rust {
+            return &self.directory;
+        }
         let path = &self.file_of(span).path;
         path.parent().unwrap_or(path)
     }
 
     /// The first line that `span` touches.
     pub fn locate(&self, span: &Span) -> Location<'_> {
+        if let Some(description) = self.description().filter(|_| syntax_at(span) == Syntax::Rust) {
+            return description.locate(span);
+        }
         let File { path, text, start: first, lines } = self.file_of(span);
         let boundary =
             |offset: usize| (0..=offset.saturating_sub(*first).min(text.len())).rfind(|&at| text.is_char_boundary(at));

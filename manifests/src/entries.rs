@@ -5,6 +5,7 @@
 
 use toml::de::{DeTable, DeValue};
 
+use crate::description::syntax_at;
 use crate::limits::{self, Budget};
 use crate::problem::{Problem, Problems, Span, Spanned};
 
@@ -45,11 +46,18 @@ impl Parser {
             DeTable::parse(text).map_err(|error| syntax_problem(text, error.message(), error.span().unwrap_or(0..0)))
         });
         let moved = |problem: Problem| Problem { span: problem.span.map(|span| shift(span, start)), ..problem };
+        let Some(root) = problems.take(parsed.map_err(moved)).map(toml::Spanned::into_inner) else { return Vec::new() };
+        self.entries(if start == 0 { root } else { shift_table(root, start) }, conditions, problems)
+    }
+
+    pub(crate) fn entries<'a>(
+        &mut self,
+        root: DeTable<'a>,
+        conditions: &[Spanned<String>],
+        problems: &mut Problems,
+    ) -> Vec<Entry<'a>> {
         let mut entries = Vec::new();
-        if let Some(root) = problems.take(parsed.map_err(moved)).map(toml::Spanned::into_inner) {
-            let root = if start == 0 { root } else { shift_table(root, start) };
-            flatten(root, &[], conditions, &mut entries, &mut self.keys, problems);
-        }
+        flatten(root, &[], conditions, &mut entries, &mut self.keys, problems);
         entries.sort_by_key(|entry| entry.value.span().start);
         entries
     }
@@ -119,8 +127,12 @@ fn flatten<'a>(
             continue;
         }
         let malformed = |span: &Span| {
-            Problem::at(span, "`when` needs a condition and then a key, and cannot be a name")
-                .help("write `when.CONDITION.KEY = VALUE`, such as `when.windows.defines = [\"NOMINMAX\"]`")
+            Problem::at(span, "`when` needs a condition and then a key, and cannot be a name").help(
+                syntax_at(span).choose(
+                    "write `when.CONDITION.KEY = VALUE`, such as `when.windows.defines = [\"NOMINMAX\"]`",
+                    "call `.when(CONDITION, …)`",
+                ),
+            )
         };
         let DeValue::Table(guarded) = value.into_inner() else {
             problems.error(malformed(&key.span));

@@ -9,6 +9,7 @@ use crate::problem::{Problem, Problems, Spanned, suggest};
 use crate::project::{Kind, Source};
 use crate::tree::Tree;
 use crate::value::Text;
+use crate::value::write;
 
 pub(crate) struct Member {
     pub name: Text,
@@ -56,8 +57,11 @@ pub(crate) fn split(
 /// Compiles share a member if they agree on all that the template asks: the source, and values of the matrix.
 fn each(template: &Text, sources: Vec<Source>) -> Result<Vec<Member>, Problem> {
     if !template.value.contains('{') {
-        return Err(Problem::at(&template.span, "`each` would give every library the same name")
-            .help(format!("write `each = \"{}-{{stem}}\"`", template.value.trim_end_matches('-'))));
+        return Err(Problem::at(&template.span, "`each` would give every library the same name").help(write(
+            &template.span,
+            "each",
+            &format!("\"{}-{{stem}}\"", template.value.trim_end_matches('-')),
+        )));
     }
     let mut members = IndexMap::new();
     for source in sources {
@@ -77,7 +81,7 @@ pub(crate) fn output(declaration: &Declaration, member: &Member) -> Result<Optio
     if declaration.is_family() {
         if !template.value.contains('{') {
             return Err(Problem::at(&template.span, "`output` would give every member of the family the same file")
-                .help(format!("write `output = \"{}-{{name}}\"`", template.value)));
+                .help(write(&template.span, "output", &format!("\"{}-{{name}}\"", template.value))));
         }
         name.value = fill_in("output", template, Some(&member.name.value), member.sources.first())?.0;
     } else if is_folded && template.value.replace("{name}", "").contains('{') {
@@ -117,7 +121,7 @@ fn fill_in(
             asked.push(source.path.to_string());
         } else if end == "}}" {
             return Err(Problem::at(&template.span, format!("there is no variable `{placeholder}`"))
-                .help("declare it under `[options]` or `[variables]`"));
+                .help("declare it as one of the `options` or `variables`"));
         } else {
             let axes = combination.into_iter().flat_map(|it| &it.values).map(|(axis, _)| axis.as_str());
             let of_source = ["stem", "dir", "ext"].into_iter().filter(|_| source.is_some());

@@ -1,5 +1,6 @@
 //! The version of the manifest's own format.
 
+use crate::description::syntax_at;
 use crate::entries::Entry;
 use crate::problem::Problem;
 
@@ -18,7 +19,7 @@ pub(crate) fn check(entries: &[Entry<'_>]) -> Result<(), Problem> {
                 return Err(problem(message).help("install a newer opforge"));
             }
             _ => {
-                let help = format!("write `format = {FORMAT}`, or leave it out");
+                let help = format!("write {}, or leave it out", syntax_at(&value.span()).key("format", FORMAT));
                 return Err(problem("`format` must be a whole number from 1".to_owned()).help(help));
             }
         }

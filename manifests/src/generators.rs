@@ -3,6 +3,7 @@
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 use indexmap::IndexSet;
 
+use crate::description::syntax_at;
 use crate::document::Document;
 use crate::pattern::Pattern;
 use crate::problem::{Problem, Spanned};
@@ -44,10 +45,11 @@ pub struct Generator {
 /// Checks what does not depend on any file.
 pub(crate) fn check(name: &Text, table: &Table) -> Result<(), Problem> {
     match (table.commands("command"), table.span("stdout").or(table.span("depfile"))) {
-        ([], _) if table.list("templates").is_empty() => {
-            Err(Problem::at(&name.span, format!("generator `{}` does nothing", name.value))
-                .help("add `command = [\"PROGRAM\", \"ARGUMENT\"]`, or `templates`"))
-        }
+        ([], _) if table.list("templates").is_empty() => Err(Problem::at(
+            &name.span,
+            format!("generator `{}` does nothing", name.value),
+        )
+        .help(format!("add {}, or `templates`", syntax_at(&name.span).key("command", "[\"PROGRAM\", \"ARGUMENT\"]")))),
         ([], Some(span)) => Err(Problem::at(span, "this key needs a `command`").help("remove it")),
         _ => assignments(table.list("env")).and(assignments(table.list("values"))).map(drop),
     }

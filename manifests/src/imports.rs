@@ -3,6 +3,7 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::declaration::Declaration;
+use crate::description::syntax_at;
 use crate::problem::{Problem, Span, Spanned, suggest};
 use crate::schema::{self, Type};
 use crate::table::Table;
@@ -117,7 +118,7 @@ fn cmake_package(table: &Table) -> Result<Option<CmakePackage>, Problem> {
     let Some(name) = table.text("cmake") else {
         let Some(span) = table.span("targets").or(table.span("components")) else { return Ok(None) };
         return Err(Problem::at(span, "this key is for a CMake package")
-            .help("add `cmake = \"NAME\"`, or name libraries in `libs`"));
+            .help(format!("add {}, or name libraries in `libs`", syntax_at(span).key("cmake", "\"NAME\""))));
     };
     let (targets, components) = (table.list("targets"), table.list("components"));
     let is_name = |text: &str| !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "_.+-:".contains(c));
@@ -125,7 +126,7 @@ fn cmake_package(table: &Table) -> Result<Option<CmakePackage>, Problem> {
         [name].into_iter().chain(targets).chain(components).find(|it| !is_name(&it.value))
     {
         return Err(Problem::at(span, format!("`{value}` is not a name that CMake takes"))
-            .help("write one name an item, as in `cmake = \"Widget\"` and `targets = [\"Widget::widget\"]`"));
+            .help("write one name an item, such as `Widget` or `Widget::widget`"));
     }
     Ok(Some(CmakePackage { name: name.value.clone(), targets: values(targets), components: values(components) }))
 }

@@ -8,6 +8,7 @@ use indexmap::IndexSet;
 use toml::de::DeValue;
 use typed_arena::Arena;
 
+use crate::description::syntax_at;
 use crate::document::Document;
 use crate::entries::{Entry, Parser, strings};
 use crate::imports::is_library_path;
@@ -26,9 +27,17 @@ pub(crate) fn parse<'a>(
 ) -> Vec<Entry<'a>> {
     let (mut parser, mut all) = (Parser::default(), Vec::new());
     let mut known = IndexSet::from([real(document.path())]);
-    let mut waiting = VecDeque::from([(document.last(), Utf8PathBuf::new(), Vec::new())]);
-    while let Some(((text, start), folder, conditions)) = waiting.pop_front().filter(|_| !problems.is_full()) {
-        let mut entries = parser.parse(texts.alloc(text), start, &conditions, problems);
+    // Each file's text, or `None` for the description.
+    let first = document.description().is_none().then(|| document.last());
+    let mut waiting = VecDeque::from([(first, Utf8PathBuf::new(), Vec::new())]);
+    while let Some((file, folder, conditions)) = waiting.pop_front().filter(|_| !problems.is_full()) {
+        let mut entries = match file {
+            Some((text, start)) => parser.parse(texts.alloc(text), start, &conditions, problems),
+            None => {
+                let table = document.description().map(|description| description.table(texts, problems));
+                parser.entries(table.unwrap_or_default(), &conditions, problems)
+            }
+        };
         for entry in entries.iter_mut().filter(|_| folder != "") {
             rebase(entry, &folder, tree);
         }
@@ -43,7 +52,9 @@ pub(crate) fn parse<'a>(
                     let added = document.add(&absolute);
                     let added = added.map_err(|problem| Problem { span: Some(text.span.clone()), ..problem });
                     let folder = path.parent().unwrap_or(&path).to_owned();
-                    waiting.extend(problems.take(added).map(|()| (document.last(), folder, entry.conditions.clone())));
+                    waiting.extend(
+                        problems.take(added).map(|()| (Some(document.last()), folder, entry.conditions.clone())),
+                    );
                 }
             }
         }
@@ -64,7 +75,7 @@ fn new_files(text: &Text, known: &mut IndexSet<Utf8PathBuf>, tree: &mut Tree<'_>
             &text.span,
             format!("`{}` is a folder, and this `include` takes manifests", text.value),
         )
-        .help("name a .toml file; folders of headers go under `[defaults]`"));
+        .help(format!("name a .toml file; folders of headers go under {}", syntax_at(&text.span).table("defaults"))));
     }
     let mut files = pattern.some_files(text, tree)?;
     files.retain(|path| known.insert(real(&tree.root.join(path))));

@@ -1,4 +1,4 @@
-//! Turns the text of `opforge.toml` into a checked, expanded [`Project`].
+//! Turns the text of `opforge.toml`, or a [`Description`] in Rust, into a checked, expanded [`Project`].
 //!
 //! [`Manifest::read`] takes the steps `document` (bytes to text), `entries` and `includes` (TOML to dotted keys),
 //! `options` and `condition` (which keys apply), `variables`, and `table` (types and merging). The caller then finds the
@@ -11,6 +11,7 @@ mod compiles;
 mod condition;
 mod declaration;
 mod dependencies;
+mod description;
 mod document;
 mod entries;
 mod facts;
@@ -48,6 +49,7 @@ mod variables;
 use camino::Utf8PathBuf;
 
 pub use archs::{cuda_archs, is_cuda_arch};
+pub use description::{Data, Description, Keys, syntax_at};
 pub use document::{Document, Location};
 pub use facts::{Assumption, Fact};
 pub use generators::Generator;

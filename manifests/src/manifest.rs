@@ -3,6 +3,7 @@
 use camino::Utf8PathBuf;
 use typed_arena::Arena;
 
+use crate::description::syntax_at;
 use crate::document::Document;
 use crate::facts::{self, Assumption, Fact};
 use crate::imports::{self, Import, Supplied};
@@ -32,6 +33,7 @@ impl Manifest {
         trace: &mut Trace,
     ) -> Result<Self, Vec<Problem>> {
         let (root, texts, mut problems) = (document.directory().to_owned(), Arena::new(), Problems::default());
+        problems.syntax = syntax_at(&document.origin());
         let mut entries = includes::parse(document, &texts, &mut Tree::new(&root, trace, &[]), &mut problems);
         format::check(&entries).map_err(|problem| vec![problem])?;
         problems.check()?;
@@ -40,7 +42,7 @@ impl Manifest {
         problems.check()?;
         variables::substitute(&mut entries, &scope, selection, document, &mut problems);
         problems.check()?;
-        let sections = sections::read(&entries, selection, &scope, &mut problems);
+        let sections = sections::read(&entries, document.origin(), selection, &scope, &mut problems);
         problems.check()?;
         Ok(Self { root, sections, problems })
     }

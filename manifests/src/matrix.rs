@@ -167,6 +167,6 @@ fn values_of(entry: &Entry<'_>, scope: &Scope) -> Result<Vec<String>, Problem> {
     }
     match value::check(name, Type::Axis, &entry.value)? {
         Checked::List(list) if entry.path.len() == 4 => Ok(value::values(&list)),
-        _ => Err(Problem::at(span, format!("`{name}` takes a list, not a table")).help(value::MATRIX_HELP)),
+        _ => Err(Problem::at(span, format!("`{name}` takes a list, not a table")).help(value::matrix_help(span))),
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::choices::{self, Declared};
 use crate::condition::{Scope, Variable, is_name_character};
+use crate::description::syntax_at;
 use crate::entries::Entry;
 use crate::problem::{Problem, Problems, suggest};
 use crate::sections::{group, under};
@@ -84,8 +85,10 @@ fn check_name(name: &Text, entries: &[&Entry<'_>], built_in: &Scope) -> Result<(
         );
     }
     match entries.iter().find(|entry| entry.path.len() == 2 && !entry.value.get_ref().is_table()) {
-        Some(entry) => Err(Problem::at(&entry.value.span(), format!("option `{value}` must be a table"))
-            .help(format!("write `{value} = {{ default = … }}`"))),
+        Some(entry) => Err(Problem::at(&entry.value.span(), format!("option `{value}` must be a table")).help(
+            syntax_at(&entry.value.span())
+                .choose(format!("write `{value} = {{ default = … }}`"), format!("set `options.{value}.default`")),
+        )),
         None => Ok(()),
     }
 }
@@ -109,11 +112,10 @@ fn default_of(name: &Text, table: &Table) -> Result<Variable, Problem> {
             Err(Problem::at(&default.span, format!("the default of `{}` is not among its values", name.value))
                 .help(suggest(&default.value, choices.iter().map(String::as_str))))
         }
-        _ => Err(Problem::at(&name.span, format!("option `{}` has no default", name.value)).help(
-            match choices.first() {
-                Some(first) => format!("add `default = \"{first}\"`"),
-                None => "add `default = false`".to_owned(),
-            },
-        )),
+        _ => {
+            let value = choices.first().map_or("false".to_owned(), |first| format!("\"{first}\""));
+            let help = format!("add {}", syntax_at(&name.span).key("default", &value));
+            Err(Problem::at(&name.span, format!("option `{}` has no default", name.value)).help(help))
+        }
     }
 }

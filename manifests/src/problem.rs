@@ -1,5 +1,7 @@
 //! What is wrong with a manifest, where, and how to mend it.
 
+use opforge_base::Syntax;
+
 use crate::facts::Assumption;
 use crate::limits;
 
@@ -70,6 +72,8 @@ pub(crate) struct Problems {
     warnings: Vec<Problem>,
     notes: Vec<Problem>,
     pub assumptions: Vec<Assumption>,
+    /// For the problems that have no span.
+    pub syntax: Syntax,
 }
 
 impl Problems {

@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 
 use crate::condition::Scope;
+use crate::description::syntax_at;
 use crate::entries::Entry;
 use crate::problem::{Problem, Problems, suggest};
 use crate::schema;
@@ -40,7 +41,7 @@ pub(crate) fn apply(
             ),
             (None, false) => Some(
                 Problem::at(&name.span, format!("profile `{}` needs a base", name.value))
-                    .help("add `inherits = \"release\"` or `\"debug\"`"),
+                    .help(format!("add {} or `\"debug\"`", syntax_at(&name.span).key("inherits", "\"release\""))),
             ),
             (Some(base), false) if !known.contains(&base.value) => Some(
                 Problem::at(&base.span, format!("there is no profile `{}`", base.value))

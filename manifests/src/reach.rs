@@ -5,10 +5,11 @@ use indexmap::{IndexMap, IndexSet};
 
 use crate::condition::is_name_character;
 use crate::declaration::Declaration;
+use crate::description::syntax_at;
 use crate::document::Document;
 use crate::generators::{self, Generator};
 use crate::imports::{self, Import};
-use crate::problem::{Problem, Problems, suggest};
+use crate::problem::{Problem, Problems, Spanned, suggest};
 use crate::project::Kind;
 use crate::sections::Sections;
 use crate::table::Table;
@@ -30,6 +31,29 @@ pub struct Reached {
     pub generators: Vec<Generator>,
     /// The folders of the other generators.
     pub idle: Vec<Utf8PathBuf>,
+}
+
+impl Reached {
+    /// Makes idle the generators that need a program of the project's, and those that read them. Returns a note on each
+    /// that has never run.
+    pub fn postpone_compiled_generators(&mut self) -> Vec<Problem> {
+        let (mut names, mut notes) = (IndexSet::new(), Vec::new());
+        for generator in std::mem::take(&mut self.generators) {
+            if generator.tools.is_empty() && generator.after.iter().all(|name| !names.contains(name)) {
+                self.generators.push(generator);
+                continue;
+            }
+            let Spanned { value: name, span } = generator.name;
+            if !generator.folder.is_dir() {
+                let message = format!("generator `{name}` needs a program to be compiled, so what it makes is missing");
+                notes
+                    .push(Problem::at(&span, message).help(format!("run `opforge build {name}`, and then this again")));
+            }
+            self.idle.push(generator.folder);
+            names.insert(name);
+        }
+        notes
+    }
 }
 
 const SEARCH_KEYS: [&str; 9] =
@@ -167,7 +191,10 @@ fn generators_in_order(sections: &Sections, goal: Goal<'_>) -> Result<IndexMap<u
                 &all[first].0.span,
                 format!("generators wait for each other: {}", names.join(", ")),
             )
-            .help("give one generator several commands: `command = [[…], […]]`"));
+            .help(format!(
+                "give one generator several commands: {}",
+                syntax_at(&all[first].0.span).key("command", "[[…], […]]")
+            )));
         }
     }
     Ok(order)

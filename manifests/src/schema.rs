@@ -150,6 +150,7 @@ pub(crate) const PROGRAMS: Keys = &[
     ("sycl", Type::List),
     ("cuda", Type::List),
     ("hip", Type::List),
+    ("rc", Type::List),
     ("archiver", Type::List),
     ("linker", Type::List),
 ];

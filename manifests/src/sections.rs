@@ -2,18 +2,22 @@
 
 use camino::Utf8PathBuf;
 use indexmap::IndexMap;
+use opforge_base::Syntax;
 
 use crate::condition::Scope;
 use crate::declaration::Declaration;
+use crate::description::syntax_at;
 use crate::entries::Entry;
 use crate::limits::Budget;
-use crate::problem::{Problem, Problems, suggest};
+use crate::problem::{Problem, Problems, Span, suggest};
 use crate::project::Kind;
-use crate::table::Table;
+use crate::table::{self, Table};
 use crate::value::Text;
 use crate::{Selection, generators, profiles, python, schema};
 
 pub(crate) struct Sections {
+    /// The place of what concerns them all.
+    pub origin: Span,
     pub project: Table,
     /// With the chosen profile laid over them.
     pub defaults: Table,
@@ -75,21 +79,30 @@ impl Sections {
     }
 }
 
-pub(crate) fn read(entries: &[Entry<'_>], selection: &Selection, scope: &Scope, problems: &mut Problems) -> Sections {
+pub(crate) fn read(
+    entries: &[Entry<'_>],
+    origin: Span,
+    selection: &Selection,
+    scope: &Scope,
+    problems: &mut Problems,
+) -> Sections {
     let known = || schema::TABLES.iter().map(|(name, ..)| *name);
     for Entry { path, .. } in entries {
         let Text { value, span } = &path[0];
+        let syntax = syntax_at(span);
         if !known().any(|name| name == value) {
             let help = match value.as_str() {
                 "lib" | "libraries" => "did you mean `library`?".to_owned(),
                 "bin" | "binary" | "program" => "did you mean `executable`?".to_owned(),
                 "generator" | "generators" => "did you mean `generate`?".to_owned(),
                 "c++" | "cpp" => "did you mean `cxx`?".to_owned(),
-                "include" => "write `include = [\"FILE.toml\"]`, above the first table".to_owned(),
-                "package" | "name" | "version" => "a name and version go under `[project]`".to_owned(),
+                "include" if syntax == Syntax::Toml => {
+                    "write `include = [\"FILE.toml\"]`, above the first table".to_owned()
+                }
+                "package" | "name" | "version" => format!("a name and version go under {}", syntax.table("project")),
                 _ => suggest(value, known()),
             };
-            problems.error(Problem::at(span, format!("a manifest has no table `{value}`")).help(help));
+            problems.error(Problem::at(span, format!("a {} has no table `{value}`", syntax.whole())).help(help));
         }
     }
     let under = |name| under(entries, name);
@@ -124,6 +137,7 @@ pub(crate) fn read(entries: &[Entry<'_>], selection: &Selection, scope: &Scope, 
         languages.overlay(table(name, schema).prefixed(name));
     }
     let mut sections = Sections {
+        origin,
         project: table("project", schema::PROJECT),
         defaults,
         debug,
@@ -160,7 +174,7 @@ pub(crate) fn group<'a, 'b>(entries: &[&'a Entry<'b>], problems: &mut Problems) 
             }
             [] | [_] => problems.error(
                 Problem::at(&section.span, format!("`{}` needs a name", section.value))
-                    .help(format!("write `[{}.NAME]`, with its keys on the lines below", section.value)),
+                    .help(table::help(&format!("{}.NAME", section.value), &section.span)),
             ),
             [name, ..] => groups.entry(&name.value).or_insert((name, Vec::new())).1.push(entry),
         }

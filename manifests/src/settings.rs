@@ -8,6 +8,7 @@ use crate::project::{Crt, Exports, Gpu, Passes, Settings, Sycl};
 use crate::sections::Sections;
 use crate::table::Table;
 use crate::tree::Tree;
+use crate::value::write;
 use crate::value::{Checked, Text, values};
 use crate::{archs, standard};
 
@@ -181,7 +182,7 @@ pub(crate) fn check_folders(table: &Table, tree: &Tree<'_>, problems: &mut Probl
     for Text { value, span } in table.list("include").iter().chain(table.list("public.include")) {
         let path = tree.path(value);
         if value.is_empty() {
-            let problem = Problem::at(span, "this include folder is empty, and so stands for the manifest's own");
+            let problem = Problem::at(span, "this include folder is empty, and so stands for the project's own");
             problems.warn(problem.help("give it a value, or write \".\""));
         } else if !tree.noted(&path).is_dir() && tree.unmade(&path).is_none() {
             let problem = Problem::at(span, format!("there is no include folder `{value}`"));
@@ -207,7 +208,11 @@ pub(crate) fn check(table: &Table, problems: &mut Problems) {
     if let Some(Text { value, span }) = table.text("soversion")
         && !value.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '.' | '_' | '-'))
     {
-        problems.error(Problem::at(span, format!("`{value}` cannot end a file's name")).help("write `soversion = 1`"));
+        problems.error(Problem::at(span, format!("`{value}` cannot end a file's name")).help(write(
+            span,
+            "soversion",
+            "1",
+        )));
     }
     let flags = table.keys().filter(|(key, _)| key.ends_with("flags")).flat_map(|(key, _)| table.list(key));
     for Text { value, span } in flags {

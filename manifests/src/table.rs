@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 
 use crate::condition::{Scope, Truth, evaluate};
+use crate::description::syntax_at;
 use crate::entries::Entry;
 use crate::facts::Assumption;
 use crate::problem::{Problem, Problems, Span, nearest, suggest};
@@ -214,6 +215,12 @@ pub(crate) fn applies(entry: &Entry<'_>, scope: &Scope, problems: &mut Problems)
     truth.holds
 }
 
+/// How to write the table `name`.
+pub(crate) fn help(name: &str, span: &Span) -> String {
+    let syntax = syntax_at(span);
+    format!("write {}{}", syntax.table(name), syntax.choose(", with its keys on the lines below", " and set its keys"))
+}
+
 /// The entry's key and value, or `None` for an empty table.
 fn check(entry: &Entry<'_>, depth: usize, schema: Schema) -> Result<Option<(String, Checked)>, Problem> {
     let dotted = |parts: &[Text]| parts.iter().map(|part| part.value.as_str()).collect::<Vec<_>>().join(".");
@@ -228,26 +235,31 @@ fn check(entry: &Entry<'_>, depth: usize, schema: Schema) -> Result<Option<(Stri
         return match entry.value.get_ref().is_table() {
             true => Ok(None),
             false => Err(Problem::at(&entry.value.span(), format!("`{name}` must be a table"))
-                .help(format!("write `[{name}]`, with its keys on the lines below"))),
+                .help(help(&name, &entry.value.span()))),
         };
     }
     let span = &parts[parts.len() - 1].span;
+    let syntax = syntax_at(span);
     let outer = keys.iter().find(|known| key.starts_with(&format!("{known}.")));
     if let Some(outer) = outer.or((keys == [""]).then_some(&entry.path[depth.saturating_sub(1)].value)) {
-        return Err(Problem::at(span, format!("`{outer}` takes a value or a list, not a table"))
-            .help(format!("write `{outer} = …`; for a condition, write `when.CONDITION.{outer} = …`")));
+        return Err(Problem::at(span, format!("`{outer}` takes a value or a list, not a table")).help(format!(
+            "write {}; for a condition, write {}",
+            syntax.key(outer, "…"),
+            syntax.key(&format!("when.CONDITION.{outer}"), "…")
+        )));
     }
     let known = || keys.iter().map(String::as_str);
     let synonym = schema::SYNONYMS.iter().find(|(other, ours)| *other == key && known().any(|known| known == *ours));
     let help = match synonym {
         Some((_, ours)) => format!("did you mean `{ours}`?"),
         None if depth > 0 && schema::type_of(schema::LIBRARY, &key).is_some() => {
-            format!("`{key}` belongs in a `[library.NAME]` table")
+            format!("`{key}` belongs in a {} table", syntax.table("library.NAME"))
         }
         None if depth > 0 && parts[0].value == "matrix" => {
-            "`matrix` belongs in a `[library.NAME]` or `[executable.NAME]` table; to have it for some sources only, \
-             give them a library of `kind = \"object\"`"
-                .to_owned()
+            let kind = syntax.key("kind", "\"object\"");
+            format!(
+                "`matrix` belongs to a library or an executable; for some sources only, give them a library of {kind}"
+            )
         }
         None if nearest(&parts[0].value, ["when"]).is_some() => "did you mean `when`?".to_owned(),
         None if depth == 2
@@ -258,6 +270,6 @@ fn check(entry: &Entry<'_>, depth: usize, schema: Schema) -> Result<Option<(Stri
         }
         None => suggest(&key, known()),
     };
-    let table = if depth == 0 { "a toolchain file".to_owned() } else { format!("`[{table}]`") };
+    let table = if depth == 0 { "a toolchain file".to_owned() } else { syntax.table(&table) };
     Err(Problem::at(span, format!("{table} has no key `{key}`")).help(help))
 }

@@ -7,6 +7,7 @@ use indexmap::IndexSet;
 use crate::compiles::{self, Budgets};
 use crate::declaration::Declaration;
 use crate::dependencies::{self, Edge, Named, Names};
+use crate::description::syntax_at;
 use crate::family::{self, Member};
 use crate::limits::Budget;
 use crate::problem::{Problem, Problems, suggest};
@@ -16,6 +17,8 @@ use crate::settings::Inherited;
 use crate::tree::Tree;
 use crate::value::Text;
 use crate::{python, settings, sources, unused};
+
+const SOME_SOURCES: &str = "[\"src/*.cpp\"]";
 
 /// `None` if a limit was passed, which is among the problems.
 pub(crate) fn expand(sections: &Sections, tree: &mut Tree<'_>, problems: &mut Problems) -> Option<Vec<Target>> {
@@ -90,10 +93,11 @@ pub(crate) fn expand(sections: &Sections, tree: &mut Tree<'_>, problems: &mut Pr
 
 fn check_tables(sections: &Sections, tree: &Tree<'_>, problems: &mut Problems) {
     if sections.declarations.is_empty() {
-        problems.error(
-            Problem::at(&(0..0), "the manifest has nothing to build")
-                .help("add `[library.NAME]` or `[executable.NAME]`, with `sources = [\"src/*.cpp\"]` below it"),
-        );
+        let syntax = syntax_at(&sections.origin);
+        let [library, executable] = ["library.NAME", "executable.NAME"].map(|name| syntax.table(name));
+        let help = format!("add {library} or {executable}, with {}", syntax.key("sources", SOME_SOURCES));
+        problems
+            .error(Problem::at(&sections.origin, format!("the {} has nothing to build", syntax.whole())).help(help));
     }
     for table in [&sections.defaults, &sections.languages] {
         settings::check(table, problems);
@@ -186,11 +190,12 @@ fn members_of(
         && !matches!(kind, Kind::Headers | Kind::Object | Kind::Import)
         && problems.is_clean()
     {
-        let headers = if kind == Kind::Executable { "" } else { ", or `kind = \"headers\"` if it has only headers" };
-        problems.error(
-            Problem::at(&name.span, format!("`{}` has no source to compile", name.value))
-                .help(format!("add `sources = [\"src/*.cpp\"]`{headers}")),
-        );
+        let syntax = syntax_at(&name.span);
+        let mut help = format!("add {}", syntax.key("sources", SOME_SOURCES));
+        if kind != Kind::Executable {
+            help += &format!(", or {} if it has only headers", syntax.key("kind", "\"headers\""));
+        }
+        problems.error(Problem::at(&name.span, format!("`{}` has no source to compile", name.value)).help(help));
     }
     if declaration.is_family() {
         return Some(family::split(declaration, sources, tree, problems));

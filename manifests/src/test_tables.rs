@@ -4,6 +4,7 @@ use crate::document::Document;
 use crate::problem::{Problem, suggest};
 use crate::project::{Kind, Program, Target, Test};
 use crate::table::Table;
+use crate::value::write;
 use crate::value::{Text, assignments};
 
 const DEFAULT_SECONDS: u64 = 600;
@@ -31,9 +32,9 @@ pub(crate) fn read(name: &Text, table: &Table, targets: &[Target], document: &Do
         },
     };
     let seconds = |Text { value, span }: &Text| {
-        value
-            .parse()
-            .map_err(|_| Problem::at(span, "`timeout` takes a whole number of seconds").help("write `timeout = 60`"))
+        value.parse().map_err(|_| {
+            Problem::at(span, "`timeout` takes a whole number of seconds").help(write(span, "timeout", "60"))
+        })
     };
     Ok(Test {
         name: name.value.clone(),

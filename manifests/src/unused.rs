@@ -3,6 +3,7 @@
 //! Static and object libraries get no warning, since one switch of `kind` must be able to fold any library.
 
 use crate::declaration::Declaration;
+use crate::description::syntax_at;
 use crate::problem::{Problem, Problems};
 use crate::project::Kind;
 use crate::python;
@@ -23,9 +24,11 @@ pub(crate) fn check(declaration: &Declaration, problems: &mut Problems) {
             }
             (Kind::Module, "soversion") => ("a module", "remove it".to_owned()),
             (Kind::Executable, "soversion") => ("an executable", "remove it".to_owned()),
-            (Kind::Shared, "undefined") => ("a shared library", "add `kind = \"module\"`".to_owned()),
+            (Kind::Shared, "undefined") => {
+                ("a shared library", format!("add {}", syntax_at(span).key("kind", "\"module\"")))
+            }
             (_, "package" | "abi3") if !python::is_module(table) => {
-                ("this kind of library", "write `kind = \"python\"`".to_owned())
+                ("this kind of library", format!("write {}", syntax_at(span).key("kind", "\"python\"")))
             }
             (Kind::Import, "static")
                 if ["libs", "toolkit", "pkg-config"].iter().all(|key| table.get(key).is_none()) =>

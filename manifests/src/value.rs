@@ -3,6 +3,7 @@
 use toml::de::DeValue;
 
 use crate::condition::parse_switch;
+use crate::description::syntax_at;
 use crate::entries::Value;
 use crate::problem::{Problem, Span, Spanned, suggest};
 use crate::project::Crt;
@@ -26,7 +27,15 @@ pub(crate) struct Bucket {
     pub sources: Vec<Text>,
 }
 
-pub(crate) const MATRIX_HELP: &str = "write `matrix = { HEAD = [64, 128], CAUSAL = [0, 1] }`";
+pub(crate) fn matrix_help(span: &Span) -> &'static str {
+    syntax_at(span)
+        .choose("write `matrix = { HEAD = [64, 128], CAUSAL = [0, 1] }`", "write `.set(\"matrix.HEAD\", [64, 128])`")
+}
+
+/// Help that shows how to write the key at `span`.
+pub(crate) fn write(span: &Span, key: &str, value: &str) -> String {
+    format!("write {}", syntax_at(span).key(key, value))
+}
 
 pub(crate) fn check(key: &str, kind: Type, value: &Value<'_>) -> Result<Checked, Problem> {
     let span = value.span();
@@ -69,11 +78,13 @@ pub(crate) fn check(key: &str, kind: Type, value: &Value<'_>) -> Result<Checked,
         }
         (Type::Commands, _) => command(value).map(Checked::List),
         (Type::Files | Type::Matrix, DeValue::Table(_)) => Ok(Checked::List(Vec::new())),
-        (Type::Matrix, _) => Err(mistyped(key, value, "a table of lists").help(MATRIX_HELP)),
+        (Type::Matrix, _) => Err(mistyped(key, value, "a table of lists").help(matrix_help(&span))),
         (Type::Axis, _) => list(key, value, word_or_switch).map(Checked::List),
-        (Type::Files, _) => {
-            Err(mistyped(key, value, "a glob and then a key").help("write `file.\"ops/Slow*.cpp\".flags = [\"-O1\"]`"))
-        }
+        (Type::Files, _) => Err(mistyped(key, value, "a glob and then a key").help(write(
+            &span,
+            "file.\"ops/Slow*.cpp\".flags",
+            "[\"-O1\"]",
+        ))),
         (Type::Crt, _) => match text(key, value)? {
             text if Crt::parse(&text.value).is_some() => Ok(Checked::Text(text)),
             text => Err(not_one_of(&text, &["dynamic", "static", "MD", "MDd", "MT", "MTd"])),
@@ -91,7 +102,7 @@ pub(crate) fn check(key: &str, kind: Type, value: &Value<'_>) -> Result<Checked,
         (Type::Buckets, DeValue::Array(items)) => {
             items.iter().map(bucket).collect::<Result<_, _>>().map(Checked::Buckets)
         }
-        (Type::Buckets, _) => Err(mistyped(key, value, "a list of tables").help(BUCKET_HELP)),
+        (Type::Buckets, _) => Err(mistyped(key, value, "a list of tables").help(bucket_help(value))),
     }
 }
 
@@ -110,23 +121,32 @@ pub(crate) fn assignments(texts: &[Text]) -> Result<Vec<(String, String)>, Probl
 
 fn command(value: &Value<'_>) -> Result<Vec<Text>, Problem> {
     let words = list("command", value, word)?;
-    let problem = |message| Problem::at(&value.span(), message);
+    let (problem, syntax) = (|message| Problem::at(&value.span(), message), syntax_at(&value.span()));
     if words.first().is_none_or(|program| program.value.is_empty()) {
         return Err(problem("a command needs a program").help("write `[\"PROGRAM\", \"ARGUMENT\"]`"));
     } else if value.get_ref().as_str().is_some_and(|line| line.contains(' ')) {
         let words: Vec<&str> = words[0].value.split_whitespace().collect();
         return Err(problem("a command is a list of words, since no shell reads it").help(format!("write `{words:?}`")));
     } else if words.iter().any(|word| [">", "&&"].contains(&word.value.as_str())) {
-        return Err(problem("no shell reads a command, so `>` and `&&` would be arguments")
-            .help("use `stdout = \"FILE\"`, or several commands: `command = [[…], […]]`"));
+        return Err(problem("no shell reads a command, so `>` and `&&` would be arguments").help(format!(
+            "use {}, or several commands: {}",
+            syntax.key("stdout", "\"FILE\""),
+            syntax.key("command", "[[…], […]]")
+        )));
     }
     Ok(words)
 }
 
-const BUCKET_HELP: &str = "write `buckets = [{ name = \"unary\", sources = [\"ops/Unary*.cpp\"] }]`";
+fn bucket_help(value: &Value<'_>) -> &'static str {
+    syntax_at(&value.span()).choose(
+        "write `buckets = [{ name = \"unary\", sources = [\"ops/Unary*.cpp\"] }]`",
+        "write `.bucket(\"unary\", [\"ops/Unary*.cpp\"])`",
+    )
+}
 
 fn bucket(value: &Value<'_>) -> Result<Bucket, Problem> {
-    let table = value.get_ref().as_table().ok_or_else(|| mistyped("buckets", value, "tables").help(BUCKET_HELP))?;
+    let table =
+        value.get_ref().as_table().ok_or_else(|| mistyped("buckets", value, "tables").help(bucket_help(value)))?;
     let (mut name, mut sources) = (None, None);
     for (key, value) in table {
         match key.get_ref().as_ref() {
@@ -138,7 +158,7 @@ fn bucket(value: &Value<'_>) -> Result<Bucket, Problem> {
             }
         }
     }
-    let missing = || Problem::at(&value.span(), "a bucket needs `name` and `sources`").help(BUCKET_HELP);
+    let missing = || Problem::at(&value.span(), "a bucket needs `name` and `sources`").help(bucket_help(value));
     Ok(Bucket { name: name.ok_or_else(missing)?, sources: sources.ok_or_else(missing)? })
 }
 
@@ -158,13 +178,16 @@ fn text(key: &str, value: &Value<'_>) -> Result<Text, Problem> {
     let span: Span = value.span();
     match value.get_ref() {
         DeValue::String(text) if text.chars().any(|c| c.is_control() && c != '\t') => {
-            Err(Problem::at(&span, format!("`{key}` holds a line break or another control character")).help(
+            let problem = Problem::at(&span, format!("`{key}` holds a line break or another control character"));
+            Err(problem.help(syntax_at(&span).choose(
                 "inside \"double quotes\" `\\n` and `\\b` are escapes: write `/` in paths, or use 'single quotes'",
-            ))
+                "remove it",
+            )))
         }
         DeValue::String(text) => Ok(Spanned { value: text.to_string(), span }),
         DeValue::Array(_) => Err(mistyped(key, value, "text").help("remove the brackets")),
-        _ => Err(mistyped(key, value, "text").help("write the value in \"quotes\"")),
+        _ => Err(mistyped(key, value, "text")
+            .help(syntax_at(&span).choose("write the value in \"quotes\"", "give a string"))),
     }
 }
 

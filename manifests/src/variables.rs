@@ -6,6 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 use toml::de::DeValue;
 
 use crate::condition::{Scope, Variable, is_name_character};
+use crate::description::syntax_at;
 use crate::document::Document;
 use crate::entries::{Entry, Value, strings};
 use crate::limits::Budget;
@@ -137,7 +138,9 @@ pub(crate) fn fill_defaults(
         for text in strings(&mut entry.value) {
             if let Some(name) = names_in(text.get_ref().as_str().unwrap_or("")).find(|name| declared.contains(*name)) {
                 let problem = Problem::at(&text.span(), format!("an option's default cannot use `{name}`"));
-                problems.error(problem.help("put the two together under `[variables]`"));
+                problems.error(
+                    problem.help(format!("put the two together under {}", syntax_at(&text.span()).table("variables"))),
+                );
             }
         }
     }

@@ -16,6 +16,11 @@ fn files(project: &Project) -> Vec<PathBuf> {
 fn another_checkout_compiles_nothing_in_any_language_or_mode() {
     let first = mixed();
     let second = mixed().sharing(&first);
+    // Debug information names the checkout, unless a flag maps the name that is the same in all.
+    for project in [&first, &second] {
+        let mapped = "\n[profile.debug]\nflags = ['-fdebug-prefix-map=/proc/self/cwd=.']\n";
+        project.write("opforge.toml", project.read("opforge.toml") + mapped);
+    }
     for arguments in [&[][..], &["--profile", "debug", "-D", "host=cxx"]] {
         assert_eq!(first.outcome(arguments), pair("1 2 3", "ran"));
         let elsewhere = [arguments, &["--build-dir", "../out"]].concat();

@@ -14,7 +14,7 @@ fn with_library() -> Project {
 
 #[test]
 fn a_file_in_the_place_of_an_output_is_refused_and_kept() {
-    for path in ["bin/app", "lib/libl.so", "compile_commands.json", "timings.json"] {
+    for path in ["bin/app", "lib/libl.so", "timings.json"] {
         let project = with_library();
         project.write(path, "mine");
         let run = project.human(&["build", "--build-dir", ".", "--timings"]).expect(1);

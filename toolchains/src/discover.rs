@@ -330,7 +330,7 @@ impl Finder {
     }
 
     /// The tool that the toolchain file or else a variable names, and which of them does.
-    fn named_by(&self, variable: &str) -> Result<Option<(String, Tool)>, Error> {
+    pub(crate) fn named_by(&self, variable: &str) -> Result<Option<(String, Tool)>, Error> {
         let (name, words) = match (self.pins.in_place_of(variable), tool_variable(self.target, variable)) {
             (Some((key, words)), _) => (pinned_name(key), words.to_vec()),
             (_, Some((name, value))) if on_path(&value).is_some() => (name, vec![value]),

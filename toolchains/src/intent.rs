@@ -19,6 +19,13 @@ pub struct Crt {
     pub debug: bool,
 }
 
+impl Crt {
+    /// The library that objects compiled for it ask for.
+    pub fn library(self) -> String {
+        format!("{}{}.lib", if self.dynamic { "msvcrt" } else { "libcmt" }, if self.debug { "d" } else { "" })
+    }
+}
+
 impl fmt::Display for Crt {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "/M{}{}", if self.dynamic { "D" } else { "T" }, if self.debug { "d" } else { "" })

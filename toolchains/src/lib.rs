@@ -4,10 +4,12 @@
 //! those under `reports` read depfiles and messages.
 
 mod answers;
+mod archive_runtime;
 pub mod command_line;
 mod device_code;
 mod discover;
 mod doctor;
+mod editor;
 mod flags;
 mod intent;
 mod link_flags;
@@ -39,9 +41,11 @@ mod windows;
 mod wrappers;
 
 pub use answers::Answers;
+pub use archive_runtime::ArchiveRuntime;
 pub use device_code::has_relocatable_device_code;
 pub use discover::on_path;
 pub use doctor::Examination;
+pub use editor::EditorCommand;
 pub use flags::crt_of_flag;
 pub use intent::*;
 pub use link_flags::{NamedSymbols, is_openmp, library_flags};

@@ -64,7 +64,12 @@ pub fn named_files(
             let Some((path, has_options)) = named_by(word, words.get(index + 1)) else { continue };
             if !path.is_empty() && !files.iter().any(|known| known == Path::new(path)) {
                 files.push(path.into());
-                lists.extend(has_options.then(|| read(path.as_ref())).flatten().map(|bytes| split(&decode(&bytes))));
+                lists.extend(
+                    has_options
+                        .then(|| read(path.as_ref()))
+                        .flatten()
+                        .map(|bytes| split(&opforge_base::text::decode(&bytes))),
+                );
             }
         }
     }
@@ -101,15 +106,6 @@ fn unwrap(word: &str) -> Vec<String> {
 fn split(text: &str) -> Vec<String> {
     let text = if cfg!(windows) { text.replace('\\', "\\\\") } else { text.to_owned() };
     shlex::split(&text.replace('\r', "")).unwrap_or_else(|| text.split_whitespace().map(str::to_owned).collect())
-}
-
-fn decode(bytes: &[u8]) -> String {
-    match bytes {
-        [0xFF, 0xFE, rest @ ..] => {
-            String::from_utf16_lossy(&rest.as_chunks().0.iter().copied().map(u16::from_le_bytes).collect::<Vec<_>>())
-        }
-        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => String::from_utf8_lossy(rest).into_owned(),
-    }
 }
 
 #[cfg(test)]

@@ -17,8 +17,15 @@ pub struct Pins {
 }
 
 /// Each tool's key in a toolchain file, and the variable that otherwise names it.
-const ROLES: [(&str, &str); 6] =
-    [("c", "CC"), ("cxx", "CXX"), ("sycl", "SYCLCXX"), ("cuda", "CUDACXX"), ("hip", "HIPCXX"), ("archiver", "AR")];
+const ROLES: [(&str, &str); 7] = [
+    ("c", "CC"),
+    ("cxx", "CXX"),
+    ("sycl", "SYCLCXX"),
+    ("cuda", "CUDACXX"),
+    ("hip", "HIPCXX"),
+    ("rc", "RC"),
+    ("archiver", "AR"),
+];
 const FLAGS: [&str; 7] = ["CPPFLAGS", "CFLAGS", "CXXFLAGS", "SYCLFLAGS", "CUDAFLAGS", "HIPFLAGS", "LDFLAGS"];
 const PLACES: &[&str] = &[
     "PATH",

@@ -25,6 +25,16 @@ pub enum Macro {
     Undefine(String),
 }
 
+impl Macro {
+    /// In gcc's style.
+    pub(crate) fn flag(&self) -> String {
+        match self {
+            Self::Define(define) => format!("-D{define}"),
+            Self::Undefine(name) => format!("-U{name}"),
+        }
+    }
+}
+
 /// Flags that leave macros and symbols alone, by how they start.
 const HARMLESS: &[&str] = &[
     "-W",
@@ -80,7 +90,7 @@ impl Preprocessing {
             result.macros.push(Macro::Undefine("_DLL".to_owned()));
         }
         let variable = |name: &str| flags_variable(target, name).unwrap_or_default();
-        let (compiler, host_flags) = if language == Language::C { ("CC", "CFLAGS") } else { ("CXX", "CXXFLAGS") };
+        let (compiler, host_flags) = if language.is_cxx() { ("CXX", "CXXFLAGS") } else { ("CC", "CFLAGS") };
         let in_compiler = variable(compiler).into_iter().skip_while(|word| !word.starts_with('-')).collect();
         let own = match language {
             Language::Sycl => [variable("SYCLFLAGS"), options.sycl.flags.clone()].concat(),

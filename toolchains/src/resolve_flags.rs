@@ -21,6 +21,9 @@ impl Toolchain {
         options: &'a Options,
     ) -> Result<Cow<'a, Options>, Error> {
         let mut resolved = Cow::Borrowed(options);
+        if !language.is_c_family() {
+            return Ok(resolved);
+        }
         for header in options.first_headers(language).iter().rev() {
             let is_msvc_style = self.compiler(language)?.family.is_msvc_style();
             let forced = if is_msvc_style { words![format!("/FI{header}")] } else { words!["-include", header] };
@@ -98,7 +101,7 @@ impl Toolchain {
     }
 
     /// Whether the tool that would get this flag takes it without a word.
-    fn takes(
+    pub(crate) fn takes(
         &self,
         language: Language,
         options: &Options,

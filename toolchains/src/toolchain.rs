@@ -15,7 +15,7 @@ use crate::runtime_files::dll_folders;
 use crate::search::{SearchPath, Searches};
 use crate::target::{Abi, Target};
 use crate::tool::{Compiler, Family, Tool};
-use crate::tools::{gnu, gnu_link, hip, icx, msvc, msvc_link, nvcc, openmp};
+use crate::tools::{assembler, gnu, gnu_link, hip, icx, msvc, msvc_link, nvcc, openmp, resource};
 use crate::variables::flags_variable;
 use crate::{Error, flags, sanitizers};
 
@@ -31,6 +31,8 @@ pub struct Toolchain {
     cuda: Lazy<Compiler>,
     cuda_host: Lazy<()>,
     hip: Lazy<(Compiler, Prebuilt)>,
+    assembler: Lazy<Compiler>,
+    resource: Lazy<Compiler>,
     msvc_linker: Lazy<Tool>,
     archiver: Lazy<Tool>,
     searches: Searches,
@@ -42,8 +44,24 @@ impl Toolchain {
         let directory = directory.to_owned();
         let (probes, pins, tried) = (Probes::from_bytes(probes), Pins::default(), Default::default());
         let finder = Mutex::new(Finder { target, directory: directory.clone(), probes, pins, tried });
-        let (c, cxx, sycl, cuda, cuda_host, hip, msvc_linker, archiver, searches) = Default::default();
-        Self { target, directory, finder, c, cxx, sycl, cuda, cuda_host, hip, msvc_linker, archiver, searches }
+        let (c, cxx, sycl, cuda, cuda_host, hip, assembler, resource, msvc_linker, archiver, searches) =
+            Default::default();
+        Self {
+            target,
+            directory,
+            finder,
+            c,
+            cxx,
+            sycl,
+            cuda,
+            cuda_host,
+            hip,
+            assembler,
+            resource,
+            msvc_linker,
+            archiver,
+            searches,
+        }
     }
 
     pub fn pinned(self, pins: Pins) -> Self {
@@ -72,12 +90,14 @@ impl Toolchain {
             Language::Cxx => self.cxx.get_or_init(|| self.finder().host_compiler(language)),
             Language::Sycl => self.sycl.get_or_init(|| self.finder().sycl_compiler()),
             Language::Cuda => self.cuda.get_or_init(|| self.finder().cuda_compiler()),
+            Language::Assembly => self.assembler.get_or_init(|| self.find_assembler()),
+            Language::Resource => self.resource.get_or_init(|| self.find_resource_compiler()),
             Language::Hip => return self.hip().map(|(compiler, _)| compiler),
         };
         found.as_ref().map_err(Error::clone)
     }
 
-    fn hip(&self) -> Result<&(Compiler, Prebuilt), Error> {
+    pub(crate) fn hip(&self) -> Result<&(Compiler, Prebuilt), Error> {
         self.hip.get_or_init(|| self.finder().hip_compiler()).as_ref().map_err(Error::clone)
     }
 
@@ -92,6 +112,10 @@ impl Toolchain {
             (self.compiler(compile.language)?, self.resolve_flags(compile.language, compile.options)?);
         let compile = Compile { options: &options, ..compile };
         match compile.language {
+            Language::Assembly => {
+                Ok(assembler::compile(compiler, self.target, compile, self.assembler_flags(&options)?))
+            }
+            Language::Resource => resource::compile(compiler, self.target, compile),
             Language::Hip => Ok(hip::compile(compiler, self.target, compile)),
             Language::Sycl => {
                 let host = self.compiler(Language::Cxx)?;
@@ -121,6 +145,7 @@ impl Toolchain {
         let host = if is_device { self.compiler(Language::Cxx)? } else { compiler };
         let is_cl = host.family == Family::Cl;
         let question = match compile.language {
+            Language::Assembly | Language::Resource => None,
             Language::Sycl => Some(icx::search(compiler, host, self.target, compile)),
             Language::Hip => Some(hip::search(compiler, self.target, compile)),
             Language::Cuda => (!is_cl).then(|| nvcc::search(compiler, host, self.target, compile)),

@@ -12,6 +12,10 @@ pub enum Language {
     Sycl,
     Cuda,
     Hip,
+    /// In the GNU syntax. A `.S` file is preprocessed, and a `.s` file is not.
+    Assembly,
+    /// Windows resources.
+    Resource,
 }
 
 struct Row {
@@ -24,6 +28,7 @@ struct Row {
     is_c_family: bool,
     /// Its objects need the C++ runtime.
     is_cxx: bool,
+    has_device_code: bool,
     is_only_for_windows: bool,
     /// The seconds and MiB that a compile is taken to need until it has run once. The memory is that of a heavy source,
     /// since too low a guess can take the machine down and too high a one only slows the first build.
@@ -36,9 +41,12 @@ const CXX: Row = Row {
     endings: &[".cc", ".cpp", ".cxx", ".c++", ".C"],
     is_c_family: true,
     is_cxx: true,
+    has_device_code: false,
     is_only_for_windows: false,
     guess: (2, 1024),
 };
+const GPU: Row = Row { has_device_code: true, guess: (10, 4096), ..CXX };
+const OTHER: Row = Row { is_c_family: false, is_cxx: false, guess: (1, 64), ..CXX };
 
 /// In the order of [`Language`].
 const TABLE: &[Row] = &[
@@ -49,10 +57,12 @@ const TABLE: &[Row] = &[
         name: "sycl",
         endings: &[".sycl", ".sycl.cpp", ".dp.cpp"],
         guess: (10, 3072),
-        ..CXX
+        ..GPU
     },
-    Row { language: Language::Cuda, name: "cuda", endings: &[".cu"], guess: (10, 4096), ..CXX },
-    Row { language: Language::Hip, name: "hip", endings: &[".hip"], guess: (10, 4096), ..CXX },
+    Row { language: Language::Cuda, name: "cuda", endings: &[".cu"], ..GPU },
+    Row { language: Language::Hip, name: "hip", endings: &[".hip"], ..GPU },
+    Row { language: Language::Assembly, name: "assembly", endings: &[".S", ".s"], ..OTHER },
+    Row { language: Language::Resource, name: "resource", endings: &[".rc"], is_only_for_windows: true, ..OTHER },
 ];
 
 impl Language {
@@ -90,6 +100,10 @@ impl Language {
         self.row().is_cxx
     }
 
+    pub fn has_device_code(self) -> bool {
+        self.row().has_device_code
+    }
+
     pub fn is_only_for_windows(self) -> bool {
         self.row().is_only_for_windows
     }
@@ -112,8 +126,8 @@ mod tests {
 
     #[test]
     fn the_longest_ending_decides_and_case_parts_c_from_cxx() {
-        let names = ["a.c", "a.C", "a.CPP", "a.dp.cpp", "a.CU", "a.h", ".c", "é"];
+        let names = ["a.c", "a.C", "a.CPP", "a.dp.cpp", "a.CU", "a.s", "a.RC", "a.h", ".c", "é"];
         let languages = names.map(|name| Language::of_file(name).map_or("", Language::name));
-        assert_eq!(languages, ["c", "c++", "c++", "sycl", "cuda", "", "", ""]);
+        assert_eq!(languages, ["c", "c++", "c++", "sycl", "cuda", "assembly", "resource", "", "", ""]);
     }
 }

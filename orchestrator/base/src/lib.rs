@@ -9,9 +9,11 @@ mod language;
 mod parallel;
 pub mod paths;
 pub mod stored;
+mod syntax;
 pub mod text;
 
 pub use digest::{Digest, Hasher};
 pub use disk::{Directory, Disk, RealDisk, Stamp, StatCache, is_listing, link_to, listing, naming};
 pub use language::Language;
 pub use parallel::{cores, par_for_each};
+pub use syntax::Syntax;

@@ -1,6 +1,7 @@
 //! The libraries and executables as they were declared.
 
 use crate::diagnostic::Place;
+use opforge_base::Syntax;
 
 #[derive(Clone, Debug)]
 pub struct Layout {
@@ -80,6 +81,22 @@ impl Node {
     pub fn table(&self) -> String {
         let section = if self.kind == Kind::Executable { "executable" } else { "library" };
         format!("[{section}.{}]", self.declared_name())
+    }
+
+    /// The language in which it is declared.
+    pub fn syntax(&self) -> Syntax {
+        Syntax::of_file(&self.place.file)
+    }
+
+    /// Help that adds `value` to one of its keys.
+    pub fn advise(&self, key: &str, value: &str) -> String {
+        format!("add {} to {}", self.syntax().key(key, &format!("[\"{value}\"]")), self.declaration())
+    }
+
+    /// The table in which the user would change it, in backticks.
+    pub fn declaration(&self) -> String {
+        let section = if self.kind == Kind::Executable { "executable" } else { "library" };
+        self.syntax().table(&format!("{section}.{}", self.declared_name()))
     }
 
     pub fn declared_name(&self) -> &str {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use opforge_planner::description::Description;
+use opforge_manifests::Description;
 use opforge_planner::pipeline;
 use opforge_planner::reporter::Reporter;
 use opforge_planner::request::Request;
@@ -47,7 +47,7 @@ impl Build {
     /// A build of a project that is described in Rust. Its folder stands for that of the manifest.
     pub fn of(project: Project) -> Self {
         let mut build = Self::new(project.root);
-        build.request.description = Some(Arc::new(Description::of(&project.keys)));
+        build.request.description = Some(Arc::new(Description::new(project.keys)));
         build
     }
 
@@ -116,6 +116,13 @@ impl Build {
     /// Asks compilers for coloured messages. Changing this rebuilds nothing.
     pub fn color(mut self, color: bool) -> Self {
         self.request.color = color;
+        self
+    }
+
+    /// For a program that has changed its directory: the one from which its user follows the paths in messages.
+    #[doc(hidden)]
+    pub fn started_in(mut self, directory: impl Into<PathBuf>) -> Self {
+        self.request.started_in = Some(directory.into());
         self
     }
 

@@ -26,6 +26,7 @@
 
 mod builder;
 mod cargo;
+mod compdb;
 mod describe;
 mod doctor;
 mod draft;

@@ -4,16 +4,14 @@ use std::io;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexMap;
-use opforge_base::{Disk, RealDisk};
 use opforge_linkage::Kind;
-use opforge_manifests::{is_header, is_passed_over};
 use opforge_planner::diagnostic::Fallible;
 use opforge_planner::outcome::Outcome;
 use opforge_planner::plan::runtime_dlls;
 use opforge_planner::workspace::Workspace;
 
 use crate::package::Package;
-use crate::{cmake, imports, pkg_config};
+use crate::{cmake, headers, imports, names, pkg_config};
 
 pub(crate) enum Content {
     Copy(Utf8PathBuf),
@@ -28,7 +26,8 @@ pub(crate) enum Content {
 pub(crate) type Files = IndexMap<Utf8PathBuf, Content>;
 
 pub(crate) fn gather(workspace: &Workspace, outcome: &Outcome, dry_run: bool) -> Fallible<Files> {
-    let (paths, package) = (&workspace.paths, Package::new(workspace, outcome));
+    let (paths, package) = (&workspace.paths, Package::new(workspace, outcome)?);
+    names::check(&package)?;
     let is_left_out =
         |name: &str| workspace.project.not_installed.iter().any(|&node| workspace.layout.nodes[node].name == name);
     let artifacts = outcome.artifacts().iter().filter(|artifact| !is_left_out(artifact.name()));
@@ -57,10 +56,8 @@ pub(crate) fn gather(workspace: &Workspace, outcome: &Outcome, dry_run: bool) ->
         {
             files.insert(file.with_file_name(plain), Content::Link(versioned.to_owned()));
         }
-        for folder in library.headers {
-            add_headers(&mut files, &paths.absolute(folder))?;
-        }
     }
+    files.extend(headers::gather(workspace, &package)?.into_iter().map(|(place, file)| (place, Content::Copy(file))));
     for &node in &package.imports {
         // An archive is of use only to those who link a static library of the project's.
         let is_listed = package.libraries.iter().any(|library| library.node == node);
@@ -74,33 +71,4 @@ pub(crate) fn gather(workspace: &Workspace, outcome: &Outcome, dry_run: bool) ->
     let has_libraries = package.libraries.iter().any(|library| library.kind != Kind::Module);
     files.extend(described.filter(|_| has_libraries).map(|(path, text)| (path.into(), Content::Text(text))));
     Ok(files)
-}
-
-fn add_headers(files: &mut Files, top: &Utf8Path) -> io::Result<()> {
-    let entries = walkdir::WalkDir::new(top).follow_links(true).sort_by_file_name().into_iter();
-    for entry in entries.filter_entry(|entry| !is_passed_over(entry)).flatten() {
-        let Some(path) = Utf8Path::from_path(entry.path()).filter(|_| entry.file_type().is_file()) else { continue };
-        let Some(name) = path.strip_prefix(top).ok().filter(|_| is_header(path) || path.extension().is_none()) else {
-            continue;
-        };
-        // Headers such as Eigen's have no extension, but neither has a Makefile or a licence.
-        if path.extension().is_none() && !looks_like_header(path) {
-            continue;
-        }
-        if let Some(Content::Copy(other)) =
-            files.insert(Utf8Path::new("include").join(name), Content::Copy(path.to_owned()))
-            && RealDisk.digest(other.as_ref())? != RealDisk.digest(path.as_ref())?
-        {
-            return Err(io::Error::other(format!(
-                "{other} and {path} would both be installed as include/{name}, so one must be renamed"
-            )));
-        }
-    }
-    Ok(())
-}
-
-fn looks_like_header(path: &Utf8Path) -> bool {
-    let is_directive =
-        |line: &str| ["#include", "#pragma", "#ifndef", "#define"].iter().any(|start| line.starts_with(start));
-    std::fs::read_to_string(path).is_ok_and(|text| text.lines().any(is_directive))
 }

@@ -7,15 +7,18 @@ use opforge_manifests::Kind;
 
 use opforge_planner::workspace::Workspace;
 
-/// By default those are copied that the project itself holds. What a package manager put there is not its own.
+/// Whether the project itself holds `path`. What a package manager put there is not its own.
+pub(crate) fn is_own(workspace: &Workspace, path: &Utf8Path) -> bool {
+    let path = workspace.paths.absolute(path);
+    let rest = path.strip_prefix(&workspace.paths.root);
+    path.starts_with(workspace.paths.generated())
+        || rest.is_ok_and(|rest| !rest.iter().any(|part| part.starts_with('.') || part == "site-packages"))
+}
+
+/// By default those are copied that are the project's own.
 pub(crate) fn is_bundled(workspace: &Workspace, node: usize) -> bool {
     let (target, import) = (&workspace.project.targets[node], workspace.imports.get(&node));
-    let is_own = |path: &Utf8Path| {
-        let path = workspace.paths.absolute(path);
-        let rest = path.strip_prefix(&workspace.paths.root);
-        path.starts_with(workspace.paths.generated())
-            || rest.is_ok_and(|rest| !rest.iter().any(|part| part.starts_with('.') || part == "site-packages"))
-    };
+    let is_own = |path: &Utf8Path| is_own(workspace, path);
     let by_default =
         || match import.filter(|import| import.binaries().next().is_some() || import.asked.toolkit.is_some()) {
             Some(import) => {

@@ -2,9 +2,12 @@
 
 mod cmake;
 mod files;
+mod headers;
 mod imports;
+mod names;
 mod package;
 mod pkg_config;
+mod profiles;
 pub mod wheel;
 mod write;
 
@@ -16,7 +19,6 @@ use opforge_planner::outcome::Outcome;
 use opforge_planner::workspace::Workspace;
 
 use files::gather;
-use package::Package;
 
 /// Returns the files, which a dry run only lists.
 pub fn install(workspace: &Workspace, outcome: &Outcome, prefix: &Path, dry_run: bool) -> Fallible<Vec<PathBuf>> {
@@ -25,7 +27,7 @@ pub fn install(workspace: &Workspace, outcome: &Outcome, prefix: &Path, dry_run:
     let is_dropped = |folder: &str| {
         folder.starts_with('/') && (workspace.project.run_paths.is_some() || outgrown.iter().any(|own| own == folder))
     };
-    Ok(write::tree(prefix, Package::new(workspace, outcome).name, &files, &is_dropped, dry_run)?)
+    Ok(profiles::install(prefix, (&workspace.project.name, workspace.debug), files, &is_dropped, dry_run)?)
 }
 
 /// The folders of bundled libraries, which installed binaries find beside themselves.

@@ -3,15 +3,17 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexSet;
 use opforge_linkage::Kind;
-use opforge_toolchains::Abi;
-
-use crate::imports;
+use opforge_planner::diagnostic::Fallible;
 use opforge_planner::outcome::Outcome;
 use opforge_planner::workspace::Workspace;
+use opforge_toolchains::{Abi, ArchiveRuntime, Options};
+
+use crate::imports;
 
 pub(crate) struct Package<'a> {
     pub name: &'a str,
     pub version: Option<&'a str>,
+    pub is_msvc: bool,
     pub libraries: Vec<Library<'a>>,
     /// The imports that anything installed depends on, of which `libraries` has those that a user's build sees.
     pub imports: Vec<usize>,
@@ -27,6 +29,8 @@ pub(crate) struct Library<'a> {
     pub import_library: Option<Utf8PathBuf>,
     pub defines: &'a [String],
     pub flags: &'a [String],
+    /// The least standards of its users: at most one for C and one for C++.
+    pub standards: &'a [String],
     /// The folders whose headers are installed, relative to the manifest.
     pub headers: &'a [Utf8PathBuf],
     pub is_import: bool,
@@ -40,10 +44,12 @@ pub(crate) struct Library<'a> {
     /// What a user must also link. A shared library brings its own.
     pub private: Vec<&'a str>,
     pub link_flags: Vec<String>,
+    /// Empty unless it is an archive.
+    pub runtime: ArchiveRuntime,
 }
 
 impl<'a> Package<'a> {
-    pub(crate) fn new(workspace: &'a Workspace, outcome: &Outcome) -> Self {
+    pub(crate) fn new(workspace: &'a Workspace, outcome: &Outcome) -> Fallible<Self> {
         let (nodes, project, paths) = (&workspace.layout.nodes, &workspace.project, &workspace.paths);
         let needed = workspace.needed();
         let is_import = |node: usize| project.targets[node].kind == opforge_manifests::Kind::Import;
@@ -68,7 +74,8 @@ impl<'a> Package<'a> {
         }
         let is_listed = |node: usize| listed.contains(&node);
         let relative = |path: &Utf8Path| path.strip_prefix(paths.build_dir()).ok().map(Utf8Path::to_owned);
-        let library = |node: usize| {
+        let toolchain = workspace.toolchain();
+        let library = |node: usize| -> Fallible<Library<'a>> {
             let (own, settings) = (&nodes[node], &project.targets[node].settings);
             let file = outcome.artifact(&own.name).and_then(|artifact| relative(Utf8Path::from_path(artifact.path())?));
             // The members of a merged cycle share the import library of its file.
@@ -87,8 +94,18 @@ impl<'a> Package<'a> {
                 (workspace.imports.get(&node), is_import(node) && !imports::is_bundled(workspace, node));
             let include = if with_headers.contains(&node) { &settings.public_include[..] } else { &[] };
             let link_flags = import.iter().flat_map(|import| &import.found.link_flags).chain(&settings.link_flags);
-            Library {
+            let archived =
+                if own.kind == Kind::Static { workspace.layout.with_objects(node) } else { Default::default() };
+            let mut compiles: Vec<(_, &Options)> = archived
+                .into_iter()
+                .flat_map(|node| workspace.compiles(node))
+                .map(|(_, it, options)| (it, &**options))
+                .collect();
+            compiles.dedup_by_key(|(language, options)| (*language, std::ptr::from_ref(*options)));
+            Ok(Library {
                 node,
+                standards: &settings.public_standards,
+                runtime: toolchain.archive_runtime(&compiles)?,
                 name: &own.name,
                 family: own.family.as_deref(),
                 kind: own.kind,
@@ -106,10 +123,11 @@ impl<'a> Package<'a> {
                 public: deps(true).collect(),
                 private: deps(false).filter(|_| !is_linked).collect(),
                 link_flags: link_flags.filter(|_| !is_linked).map(|flag| anchored(workspace, flag)).collect(),
-            }
+            })
         };
-        let libraries = (0..nodes.len()).filter(|&node| is_listed(node)).map(library).collect();
-        Self { name: &project.name, version: project.version.as_deref(), libraries, imports }
+        let libraries = (0..nodes.len()).filter(|&node| is_listed(node)).map(library).collect::<Fallible<_>>()?;
+        let is_msvc = workspace.target.abi == Abi::Msvc;
+        Ok(Self { name: &project.name, version: project.version.as_deref(), is_msvc, libraries, imports })
     }
 }
 

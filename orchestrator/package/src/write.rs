@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use camino::Utf8Path;
+use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 use opforge_base::{Disk, RealDisk, link_to, naming, text};
 
 use crate::files::{Content, Files};
@@ -15,7 +15,7 @@ use crate::imports;
 const HEADER: &str = "# The files that `opforge install` may replace, format 1";
 
 /// Says which directories of a run path are not to be installed.
-type IsDropped<'a> = &'a dyn Fn(&str) -> bool;
+pub(crate) type IsDropped<'a> = &'a dyn Fn(&str) -> bool;
 
 /// Writes nothing if any file is in the way. Returns the files, with their record.
 pub(crate) fn tree(
@@ -25,7 +25,7 @@ pub(crate) fn tree(
     is_dropped: IsDropped<'_>,
     dry_run: bool,
 ) -> io::Result<Vec<PathBuf>> {
-    let record = prefix.join("share").join("opforge").join(format!("{package}.files"));
+    let record = record_of(prefix, package);
     let mut installed = read_record(&record)?;
     for (name, content) in files {
         let path = prefix.join(name);
@@ -50,6 +50,17 @@ pub(crate) fn tree(
         }
     }
     Ok(files.keys().map(|name| prefix.join(name)).chain([record]).collect())
+}
+
+/// The files that earlier installs of the package put under `prefix`, and that are still there.
+pub(crate) fn recorded(prefix: &Path, package: &str) -> io::Result<Vec<Utf8PathBuf>> {
+    let names = read_record(&record_of(prefix, package))?.into_iter().map(Utf8PathBuf::from);
+    let is_below = |name: &Utf8PathBuf| name.components().all(|part| matches!(part, Utf8Component::Normal(_)));
+    Ok(names.filter(|name| is_below(name) && prefix.join(name).symlink_metadata().is_ok()).collect())
+}
+
+fn record_of(prefix: &Path, package: &str) -> PathBuf {
+    prefix.join("share").join("opforge").join(format!("{package}.files"))
 }
 
 fn refusal(path: &Path, why: &str) -> io::Error {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use opforge_linkage::{self as linkage, Code, Outside, Plan, Symbols, last_identifier, qualified};
 use opforge_manifests::Kind;
 use opforge_report as formats;
+use opforge_toolchains::Language;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::component::Component;
@@ -80,7 +81,8 @@ pub(crate) fn run(workspace: &Arc<Workspace>, keep: bool, reporter: &mut Reporte
 fn scan<'a>(workspace: &'a Workspace, whole: &Component, keep: bool) -> (&'a Scanned, Vec<Vec<Symbols>>) {
     let scanned = workspace.scanned.get_or_init(|| Scanned::new(workspace, whole.compiled.iter().copied(), keep));
     // A source that was not read may define what the others seem to need from elsewhere.
-    let trusted = scanned.unscanned_count() == 0 && !workspace.lacks_sources;
+    let has_assembly = whole.compiled.iter().any(|&node| workspace.has(node, Language::Assembly));
+    let trusted = scanned.unscanned_count() == 0 && !workspace.lacks_sources && !has_assembly;
     (scanned, whole.nodes.iter().map(|&node| scanned.symbols(workspace, node, trusted)).collect())
 }
 

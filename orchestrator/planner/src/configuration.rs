@@ -25,7 +25,9 @@ impl Configuration {
     pub(crate) fn of(request: &Request, trace: &mut Trace) -> Fallible<(Document, Self)> {
         let (target, file) = toolchain_file(request, trace)?;
         let document = document(request)?;
-        trace.files.insert(document.path().to_owned());
+        if request.description.is_none() {
+            trace.files.insert(document.path().to_owned());
+        }
         let root = document.directory();
         let default = || root.join("build").join(target.triple()).join(&request.profile).into();
         let mut paths = Paths::new(root, &normalise(&request.build_dir.clone().unwrap_or_else(default))?, target);
@@ -66,8 +68,9 @@ fn toolchain_file(request: &Request, trace: &mut Trace) -> Fallible<(Target, Too
     let path: Utf8PathBuf = normalise(path)?;
     trace.files.insert(path.clone());
     if !path.is_file() {
-        let help = "`--toolchain` takes a .toml file, relative to the current directory";
-        return Err(usage(format!("there is no toolchain file {path}"), help.to_owned()));
+        let help =
+            format!("{} takes a .toml file, relative to the current directory", request.syntax().flag("toolchain"));
+        return Err(usage(format!("there is no toolchain file {path}"), help));
     }
     let failure = |problem, document| Box::new(Failure(Diagnostic::of_problem(problem, document)));
     let document = Document::read(&path).map_err(|problem| failure(problem, None))?;
@@ -76,7 +79,7 @@ fn toolchain_file(request: &Request, trace: &mut Trace) -> Fallible<(Target, Too
     let (message, help) = match (Target::parse(&own.value), asked) {
         (Ok(target), Some(other)) if other != target => (
             format!("this toolchain builds for {}, not {}", own.value, other.triple()),
-            "leave out `--target`".to_owned(),
+            format!("leave out {}", request.syntax().flag("target")),
         ),
         (Ok(target), _) => return Ok((target, file)),
         (Err(error), _) => (error.message, error.help),
@@ -88,7 +91,14 @@ fn toolchain_file(request: &Request, trace: &mut Trace) -> Fallible<(Target, Too
 fn document(request: &Request) -> Fallible<Document> {
     let manifest = &request.manifest;
     if let Some(description) = &request.description {
-        return description.document(&normalise(&Path::new(".").join(manifest))?);
+        let root = normalise(&Path::new(".").join(manifest))?;
+        let document = Document::described(&root, description.clone());
+        if root.is_dir() {
+            return Ok(document);
+        }
+        let help = Some("give the folder that holds the sources".to_owned());
+        let problem = Problem { message: format!("there is no folder {root}"), span: Some(document.origin()), help };
+        return Err(Box::new(Failure(Diagnostic::of_problem(problem, Some(&document)))));
     }
     let path = if manifest.is_dir() { manifest.join("opforge.toml") } else { manifest.to_owned() };
     // A manifest that is a link belongs to the folder that the link is in.

@@ -63,7 +63,10 @@ impl Workspace {
         let rules = add_rules(request, &manifest, &document, reporter);
         reporter.require(ErrorKind::Usage, rules)?;
         let reached = manifest.reach(Goal { names: &request.names, waiting }, &document, trace);
-        let reached = reached.map_err(|problems| refuse(problems, &document, reporter))?;
+        let mut reached = reached.map_err(|problems| refuse(problems, &document, reporter))?;
+        let postponed = if request.may_compile { Vec::new() } else { reached.postpone_compiled_generators() };
+        let lacks_generators = !postponed.is_empty();
+        remark((Vec::new(), postponed), &document, reporter);
         let errors = reporter.error_count();
         facts.report(manifest.assumptions(), &document, trace, reporter);
         if is_building && reporter.error_count() > errors {
@@ -79,7 +82,8 @@ impl Workspace {
         let mut found = search.run(&mut manifest, &prebuilt, &mut facts, trace, reporter)?;
         let generation = Generation { request, paths, document: &document, reached: &reached, waiting };
         let generated = generation.run(session, trace, reporter)?;
-        let search = Search { is_required: search.is_required && !generated.is_outdated, ..search };
+        let search =
+            Search { is_required: search.is_required && !generated.is_outdated && !lacks_generators, ..search };
         found.extend(search.run(&mut manifest, &made, &mut facts, trace, reporter)?);
         let project = manifest.expand(&document, &generated.unmade, trace);
         let mut project = project.map_err(|problems| refuse(problems, &document, reporter))?;
@@ -166,7 +170,7 @@ fn add_rules(request: &Request, manifest: &Manifest, document: &Document, report
 
 /// The name of one of the `generators` asks for nothing more than its run.
 fn choose(request: &Request, project: &Project, generators: &[&String]) -> Fallible<Vec<usize>> {
-    let targets = &project.targets;
+    let (targets, whole) = (&project.targets, request.syntax().whole());
     let is_program = |node: &usize| targets[*node].kind == manifests::Kind::Executable;
     let candidates: Vec<usize> = (0..targets.len()).filter(|node| !request.program || is_program(node)).collect();
     let names =
@@ -177,13 +181,14 @@ fn choose(request: &Request, project: &Project, generators: &[&String]) -> Falli
         if !names().chain(generators.iter().copied().filter(|_| !request.program)).any(|known| known == name) {
             let what = if request.program { "executable" } else { "library or executable" };
             let known: indexmap::IndexSet<&str> = names().map(String::as_str).collect();
-            return Err(usage(format!("the manifest has no {what} `{name}`"), suggest(name, known)));
+            return Err(usage(format!("the {whole} has no {what} `{name}`"), suggest(name, known)));
         }
         wanted.extend(candidates.iter().filter(is_named));
     }
     match wanted.len() {
         0 if request.program => {
-            Err(usage("the manifest has no executable to run".into(), "add an `[executable.NAME]` table".into()))
+            let help = format!("add {}", request.syntax().table("executable.NAME"));
+            Err(usage(format!("the {whole} has no executable to run"), help))
         }
         2.. if request.program => Err(usage(
             "there is more than one executable to run".into(),

@@ -4,7 +4,7 @@ mod stored;
 
 use std::fmt;
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use opforge_linkage as linkage;
@@ -107,8 +107,8 @@ impl Diagnostic {
         let excerpt = file.as_ref().zip(line).and_then(|(file, line)| {
             let own = camino::Utf8Path::from_path(file).and_then(|file| document.text_of(file));
             let bytes = own.map_or_else(|| std::fs::read(file).ok(), |text| Some(text.into()))?;
-            let text = String::from_utf8_lossy(bytes.split(|&byte| byte == b'\n').nth(line.checked_sub(1)? as usize)?);
-            let text = text.trim_start_matches('\u{FEFF}').trim_end();
+            let text = opforge_base::text::decode(&bytes);
+            let text = text.lines().nth(line.checked_sub(1)? as usize)?.trim_end();
             (!text.contains('\0')).then(|| (text.to_owned(), text.len() - text.trim_start().len()..text.len()))
         });
         Self { file, line, excerpt, ..Self::of_unplaced_hazard(hazard) }
@@ -157,6 +157,12 @@ impl Diagnostic {
 
     /// As rustc would show it, with the source line, and paths relative to the current directory.
     pub fn render(&self, color: bool) -> String {
+        self.render_from(&std::env::current_dir().unwrap_or_default(), color)
+    }
+
+    /// For a reader in the directory `here`.
+    #[doc(hidden)]
+    pub fn render_from(&self, here: &Path, color: bool) -> String {
         let level = match self.severity {
             Severity::Note => Level::NOTE,
             Severity::Warning => Level::WARNING,
@@ -165,9 +171,8 @@ impl Diagnostic {
         let title = level.primary_title(self.message.as_str());
         let is_hazard = Self::codes().any(|code| code == self.code);
         let mut group = Group::with_title(if is_hazard { title.id(self.code.as_str()) } else { title });
-        let here = std::env::current_dir().unwrap_or_default();
         if let Some(file) = &self.file {
-            let path = file.strip_prefix(&here).unwrap_or(file).to_string_lossy();
+            let path = file.strip_prefix(here).unwrap_or(file).to_string_lossy();
             group = match (&self.excerpt, self.line) {
                 (Some((text, columns)), Some(line)) if !text.is_empty() => {
                     let snippet = Snippet::source(text.as_str()).line_start(line as usize).path(path);

@@ -10,6 +10,7 @@ use opforge_toolchains::tidy_output;
 use crate::advice::explain;
 use crate::event::{Action, ActionKind, Completion, Event, Progress, Status};
 use crate::reporter::Reporter;
+use crate::tool_paths;
 
 /// An action's `kind` must be the name of an [`ActionKind`].
 pub(crate) struct EventAdapter<'a, 'b> {
@@ -66,7 +67,10 @@ impl EventAdapter<'_, '_> {
     }
 
     fn finish(&mut self, action: Action, inputs: impl Iterator<Item = Arc<Path>>, outcome: &Outcome) {
-        let messages = tidy_output(&outcome.output).to_vec();
+        let mut messages = tidy_output(&outcome.output).to_vec();
+        if !messages.is_empty() && self.reporter.is_outside(self.root) {
+            messages = tool_paths::absolute(&messages, self.root);
+        }
         let failed = outcome.failure.as_ref().map(|_| (action.clone(), messages.clone()));
         if let Some(failure) = &outcome.failure {
             let text = String::from_utf8_lossy(&messages);

@@ -10,7 +10,6 @@ use std::time::Duration;
 use opforge_engine::{Snapshot, Sources};
 use opforge_manifests::Trace;
 
-use crate::description::Description;
 pub(crate) use stored::StoredOutcome;
 
 /// The result of a successful build.
@@ -95,7 +94,7 @@ impl Outcome {
     /// Each path that the build read or looked at in vain, and whether it was a file or a directory's listing.
     #[doc(hidden)]
     pub fn places(&self) -> impl Iterator<Item = (PathBuf, bool)> {
-        let loaded = self.trace.files.iter().filter(|path| !Description::is_its(path.as_ref()));
+        let loaded = self.trace.files.iter();
         let used = self.inputs.iter().flat_map(Sources::iter).map(|(path, was_file)| (path.to_path_buf(), was_file));
         let (configured, snapshot) = &*self.stored_inputs;
         let stored = configured.iter().cloned().chain(snapshot.sources());

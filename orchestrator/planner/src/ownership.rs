@@ -8,6 +8,7 @@
 //! .opforge/claims   "opforge-claims 1\n", then frames: the owner, the claims, and a mark for the end
 //! ```
 
+use std::borrow::Cow;
 use std::fs::OpenOptions;
 use std::io::{self, Seek, SeekFrom, Write};
 use std::path::Path;
@@ -15,7 +16,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use opforge_base::paths::lexical;
-use opforge_base::{Digest, Disk, RealDisk, Stamp, naming, stored};
+use opforge_base::{Digest, Disk, RealDisk, Stamp, naming, stored, text};
 use opforge_engine::Engine;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
@@ -175,7 +176,9 @@ impl Guard {
         // A target whose name changes its case meets its old file, where the system ignores case.
         let is_respelled =
             || claims.iter().any(|own| RealDisk::fold(own.as_ref()) == RealDisk::fold(relative.as_ref()));
-        if path.symlink_metadata().is_ok() && !is_respelled() {
+        // `opforge compdb` writes that with no claim.
+        let is_of_compdb = || relative == "compile_commands.json" && may_replace_compile_commands(path);
+        if path.symlink_metadata().is_ok() && !is_respelled() && !is_of_compdb() {
             return Err(io::Error::other(format!(
                 "{} was not made by opforge, and is left alone; move it away, or choose another `--build-dir`",
                 path.display()
@@ -206,6 +209,26 @@ fn is_own_by_name(relative: &Utf8Path) -> bool {
         Some("obj") => parts.next().is_some_and(Paths::is_named_after_object),
         first => first == Some(".opforge"),
     }
+}
+
+/// Whether nothing is at `path`, or a file of opforge's. clangd allows no key that could say so, and several build
+/// directories may write the one file. So it is known by its objects, which only opforge names after a hash.
+pub(crate) fn may_replace_compile_commands(path: &Path) -> bool {
+    #[derive(Deserialize)]
+    struct Compile<'a> {
+        #[serde(borrow)]
+        output: Cow<'a, str>,
+    }
+    if path.symlink_metadata().is_err() {
+        return true;
+    }
+    let Ok(bytes) = RealDisk.read(path) else { return false };
+    let is_own = |entry: &Compile<'_>| {
+        let object = Utf8Path::new(&entry.output);
+        object.parent().is_some_and(|folder| folder.ends_with("obj"))
+            && object.file_name().is_some_and(Paths::is_named_after_object)
+    };
+    serde_json::from_str::<Vec<Compile<'_>>>(&text::decode(&bytes)).is_ok_and(|entries| entries.iter().all(is_own))
 }
 
 /// Whether opforge made the directory, as [`Paths::create`] marks one.

@@ -1,14 +1,15 @@
 //! The stages of a build, in their order.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use opforge_base::{Disk, RealDisk};
 use opforge_manifests::Trace;
 use opforge_toolchains::noting_looks;
 
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::outcome::Outcome;
-use crate::plan::stored;
+use crate::plan::{compile_commands, stored};
 use crate::report::Report;
 use crate::reporter::Reporter;
 use crate::request::Request;
@@ -18,7 +19,7 @@ use crate::{check, plan, preflight};
 
 /// Brings the outputs up to date: from the stored graph while that holds, and otherwise from the manifest.
 pub fn run(request: &Request, session: &mut BuildSession, reporter: &mut Reporter<'_>) -> Result<Outcome, Error> {
-    reporter.speak_of(request.description.clone());
+    reporter.serve(request);
     session.open_caches(request, reporter)?;
     let Some(result) = stored::update(request, session, reporter) else {
         return configure_and_run(request, session, reporter).map(|(_, outcome)| outcome);
@@ -38,7 +39,7 @@ pub fn configure_and_run(
     session: &mut BuildSession,
     reporter: &mut Reporter<'_>,
 ) -> Result<(Arc<Workspace>, Outcome), Error> {
-    reporter.speak_of(request.description.clone());
+    reporter.serve(request);
     session.open_caches(request, reporter)?;
     let start = RealDisk.now();
     let (result, probed) = noting_looks(|| {
@@ -69,9 +70,19 @@ pub fn configure_and_run(
     Ok((workspace, outcome))
 }
 
+/// Writes `compile_commands.json` and compiles nothing. Returns where it is.
+pub fn compdb(request: &Request, path: Option<&Path>, reporter: &mut Reporter<'_>) -> Result<PathBuf, Error> {
+    let request = Request { may_compile: false, ..request.clone() };
+    reporter.serve(&request);
+    let mut session = BuildSession::new(&request.engine);
+    let workspace = Arc::new(Workspace::prepare(&request, &mut session, &mut Trace::default(), reporter)?);
+    reporter.stop_on_error()?;
+    reporter.require(ErrorKind::Failed, compile_commands::write(&workspace, path, request.engine.dry_run))
+}
+
 /// Finds the hazards without building.
 pub fn check(request: &Request, reporter: &mut Reporter<'_>) -> Result<Report, Error> {
-    reporter.speak_of(request.description.clone());
+    reporter.serve(request);
     let workspace = Arc::new(Workspace::load(request, reporter)?);
     preflight::check(&workspace, reporter);
     Ok(check::run(&workspace, !request.engine.dry_run, reporter))

@@ -1,13 +1,15 @@
 //! Passes events to the caller, applies `deny` and `allow`, and collects what makes a build fail.
 
-use std::sync::Arc;
+use std::path::PathBuf;
 
+use camino::Utf8Path;
+use opforge_base::paths::normalise;
 use rustc_hash::FxHashMap;
 
-use crate::description::Description;
 use crate::diagnostic::{Diagnostic, Fallible, Severity};
 use crate::error::{Error, ErrorKind};
 use crate::event::Event;
+use crate::request::Request;
 
 pub struct Reporter<'a> {
     sink: &'a mut dyn FnMut(&Event),
@@ -18,18 +20,23 @@ pub struct Reporter<'a> {
     current: Vec<(String, Severity)>,
     diagnostics: Vec<Diagnostic>,
     failures: Vec<String>,
-    description: Option<Arc<Description>>,
+    /// The directory from which the reader of messages follows a relative path.
+    reader: Option<PathBuf>,
 }
 
 impl<'a> Reporter<'a> {
     pub fn new(sink: &'a mut dyn FnMut(&Event)) -> Self {
-        let (rules, earlier, current, diagnostics, failures, description) = Default::default();
-        Self { sink, rules, earlier, current, diagnostics, failures, description }
+        let (rules, earlier, current, diagnostics, failures, reader) = Default::default();
+        Self { sink, rules, earlier, current, diagnostics, failures, reader }
     }
 
-    /// If the project was described in Rust, diagnostics are put in those terms from here on.
-    pub fn speak_of(&mut self, description: Option<Arc<Description>>) {
-        self.description = description;
+    pub fn serve(&mut self, request: &Request) {
+        self.reader = request.started_in.clone().or_else(|| std::env::current_dir().ok());
+    }
+
+    /// Whether a path that is relative to `directory` means another file to the reader.
+    pub(crate) fn is_outside(&self, directory: &Utf8Path) -> bool {
+        self.reader.as_ref().is_some_and(|reader| normalise(reader).is_ok_and(|reader| reader != directory))
     }
 
     pub fn emit(&mut self, event: &Event) {
@@ -71,9 +78,6 @@ impl<'a> Reporter<'a> {
             return;
         }
         self.current.push((identity, severity));
-        if let Some(description) = &self.description {
-            description.restate(&mut diagnostic);
-        }
         self.diagnostics.push(diagnostic.clone());
         self.emit(&Event::Diagnostic(diagnostic));
     }

@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use opforge_base::Syntax;
 use opforge_engine::Options;
+use opforge_manifests::Description;
 
-use crate::description::Description;
 use crate::python::WheelRequest;
 
 /// What `opforge::Build` collects, whose methods say what each field means.
@@ -21,6 +22,10 @@ pub struct Request {
     pub build_dir: Option<PathBuf>,
     pub names: Vec<String>,
     pub program: bool,
+    /// Otherwise the generators that need a program of the project's do not run.
+    pub may_compile: bool,
+    /// Where the reader of messages is, if that is not the current directory.
+    pub started_in: Option<PathBuf>,
     pub deny: Vec<String>,
     pub allow: Vec<String>,
     pub color: bool,
@@ -30,6 +35,10 @@ pub struct Request {
 }
 
 impl Request {
+    pub fn syntax(&self) -> Syntax {
+        if self.description.is_some() { Syntax::Rust } else { Syntax::Toml }
+    }
+
     pub fn new(manifest: PathBuf) -> Self {
         Self {
             manifest,
@@ -41,6 +50,8 @@ impl Request {
             build_dir: None,
             names: Vec::new(),
             program: false,
+            may_compile: true,
+            started_in: None,
             deny: Vec::new(),
             allow: Vec::new(),
             color: false,

@@ -118,7 +118,7 @@ impl File {
             return Err("it is larger than 256 MiB".into());
         }
         let bytes = fs::read(&self.probed).map_err(|error| error.to_string())?;
-        let tokens = lex::lex(&lex::decode(&bytes), self.id, symbols);
+        let tokens = lex::lex(&opforge_base::text::decode(&bytes), self.id, symbols);
         let identity = match stamp.inode {
             0 => format!("(once {:?})", fs::canonicalize(&self.probed).as_ref().unwrap_or(&self.probed)),
             inode => format!("(once {inode})"),

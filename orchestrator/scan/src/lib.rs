@@ -119,6 +119,10 @@ fn scan_in_parallel(
         let mut results = Vec::new();
         while let Some(&number) = wanted.get(next.fetch_add(1, Ordering::Relaxed)) {
             let source = &sources[number];
+            if !source.language.is_c_family() {
+                results.push((number, Facts::default(), Vec::new()));
+                continue;
+            }
             let file = shared.files.probe(&source.path);
             let facts = (preprocessor.run(source, file))
                 .and_then(|input| meaning::analyse(source, file.id, &input, &mut index, shared))

@@ -1,5 +1,6 @@
 //! The projects in examples/. tests/install.sh has those that are Cargo packages.
 
+mod attention;
 mod cython;
 mod ggml;
 mod profiler;

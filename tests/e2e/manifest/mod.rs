@@ -1,10 +1,15 @@
 //! The manifest's imports, generators, flags and toolchains.
 
+mod cmake;
+mod editors;
 mod files;
 mod flags;
 mod generators;
 mod hip;
 mod imports;
+mod kernels;
+mod languages;
+mod packages;
 mod toolchains;
 mod toolkits;
 

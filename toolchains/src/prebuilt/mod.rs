@@ -127,7 +127,7 @@ impl<'a> Locator<'a> {
         self.is_file(path)
             .then(|| std::fs::read(path).ok())
             .flatten()
-            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+            .map(|bytes| opforge_base::text::decode(&bytes).into_owned())
     }
 
     /// The folders of a variable such as PATH.

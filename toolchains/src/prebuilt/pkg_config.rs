@@ -144,7 +144,7 @@ pub(super) fn joined(words: Vec<String>, options: &[&str]) -> Vec<String> {
 fn parse(text: &str, path: &Utf8Path) -> BTreeMap<String, String> {
     let folder = crate::quoting::escape(&path.parent().unwrap_or(path).as_str().replace('\\', "/"), " '\"");
     let mut fields = BTreeMap::from([("$pcfiledir".to_owned(), folder), ("$pc_sysrootdir".to_owned(), String::new())]);
-    for line in text.trim_start_matches('\u{FEFF}').replace("\r\n", "\n").replace("\\\n", "").lines() {
+    for line in text.replace("\r\n", "\n").replace("\\\n", "").lines() {
         let comment = line.match_indices('#').map(|(at, _)| at).find(|&at| !line[..at].ends_with('\\'));
         let line = line[..comment.unwrap_or(line.len())].replace("\\#", "#");
         let Some(at) = line.find([':', '=']) else { continue };

@@ -23,6 +23,9 @@ impl Toolchain {
     /// For compiles with these options: the driver's plan for one, and a real compile of nothing, which finds the
     /// assembler and loads the compiler's libraries.
     pub fn compile_questions(&self, language: Language, options: &Options) -> Vec<Invocation> {
+        if language == Language::Resource {
+            return Vec::new();
+        }
         // Without these, most targets ask the same.
         let options = Options { defines: Vec::new(), include: Vec::new(), ..options.clone() };
         let blank = Compile { language, source: null_device().into(), object: PROBE_OUTPUT.into(), options: &options };

@@ -1,5 +1,6 @@
 //! One module per tool, each turning intents into that tool's arguments.
 
+pub(crate) mod assembler;
 mod glue;
 pub(crate) mod gnu;
 pub(crate) mod gnu_link;
@@ -9,3 +10,4 @@ pub(crate) mod msvc;
 pub(crate) mod msvc_link;
 pub(crate) mod nvcc;
 pub(crate) mod openmp;
+pub(crate) mod resource;

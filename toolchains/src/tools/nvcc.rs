@@ -261,17 +261,29 @@ pub(crate) fn root(compiler: &Compiler) -> &Utf8Path {
     compiler.installed.as_deref().and_then(Utf8Path::parent).unwrap_or(compiler.tool.folder())
 }
 
-fn target_folder(target: Target) -> &'static str {
-    if target.arch == Arch::X86_64 { "targets/x86_64-linux" } else { "targets/sbsa-linux" }
+pub(crate) fn target_folder(arch: Arch) -> &'static str {
+    if arch == Arch::X86_64 { "targets/x86_64-linux" } else { "targets/sbsa-linux" }
 }
 
 /// The programs behind the driver in `bin`, where they may be.
 pub(crate) fn helpers(bin: &Utf8Path, target: Target) -> impl Iterator<Item = Utf8PathBuf> {
     let root = bin.parent().unwrap_or(bin);
-    let compilers = [root.join("nvvm/bin/cicc"), root.join(target_folder(target)).join("nvvm/bin/cicc")];
+    let compilers = [root.join("nvvm/bin/cicc"), root.join(target_folder(target.arch)).join("nvvm/bin/cicc")];
     let compiler =
         compilers.into_iter().find(|path| noted(path).exists() || noted(path.with_extension("exe")).exists());
     ["nvcc", "cudafe++", "ptxas", "fatbinary", "nvlink"].map(|name| bin.join(name)).into_iter().chain(compiler)
+}
+
+/// The directory of the CUDA runtime.
+pub(crate) fn library_folder(compiler: &Compiler, target: Target) -> Option<Utf8PathBuf> {
+    let root = root(compiler);
+    if target.abi == Abi::Msvc {
+        return Some(root.join("lib/x64"));
+    }
+    let folders = [root.join(target_folder(target.arch)).join("lib"), root.join("lib64"), root.join("lib")];
+    folders
+        .into_iter()
+        .find(|folder| noted(folder.join("libcudart_static.a")).exists() || noted(folder.join("libcudart.so")).exists())
 }
 
 pub(crate) fn libraries(compiler: &Compiler, target: Target, externals: &Externals) -> Vec<String> {
@@ -284,10 +296,7 @@ pub(crate) fn libraries(compiler: &Compiler, target: Target, externals: &Externa
             .chain(names.map(|name| format!("{name}.lib")))
             .collect();
     }
-    let folders = [root.join(target_folder(target)).join("lib"), root.join("lib64"), root.join("lib")];
-    let folder = folders.into_iter().find(|folder| {
-        noted(folder.join("libcudart_static.a")).exists() || noted(folder.join("libcudart.so")).exists()
-    });
+    let folder = library_folder(compiler, target);
     let versioned = folder.as_deref().filter(|_| externals.cuda_shared).and_then(versioned_runtime);
     let folders = folder
         .into_iter()

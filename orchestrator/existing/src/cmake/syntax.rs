@@ -17,7 +17,7 @@ pub(crate) enum Argument {
 }
 
 pub(crate) fn parse(text: &str) -> Vec<Command> {
-    let mut rest = text.trim_start_matches('\u{FEFF}');
+    let mut rest = text;
     let (mut commands, mut line, mut counted) = (Vec::new(), 1, 0);
     loop {
         rest = skip_blanks(rest);

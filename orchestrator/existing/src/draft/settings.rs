@@ -107,14 +107,12 @@ impl Drafter<'_> {
             Some("cu") => Some(Language::Cuda),
             _ => None,
         };
-        let (name, own_key) = match language {
-            Language::C => ("c", "flags"),
-            Language::Cxx => ("c++", "flags"),
-            Language::Sycl => ("sycl", "sycl.flags"),
-            Language::Cuda => ("cuda", "cuda.flags"),
-            Language::Hip => ("hip", "flags"),
+        let own_key = match language {
+            Language::Sycl => "sycl.flags",
+            Language::Cuda => "cuda.flags",
+            _ => "flags",
         };
-        entries.extend((by_extension != Some(language)).then(|| Entry::new("language", name)));
+        entries.extend((by_extension != Some(language)).then(|| Entry::new("language", language.name())));
         let preprocessing = &compile.preprocessing;
         entries.extend(preprocessing.standard.iter().map(|standard| Entry::new("std", published(standard))));
         entries.extend(self.include_directories(index).into_iter().map(|path| Entry::new("include", path)));

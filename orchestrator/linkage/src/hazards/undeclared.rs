@@ -27,7 +27,7 @@ fn describe<'a>(resolution: &Resolution<'a>, provider: usize, uses: Vec<&Use<'a>
         false if user.family.is_some() && user.family == provider_node.family => {
             (Severity::Error, "they are of one family, so put them in one bucket or remove `infer = false`".to_owned())
         }
-        false => (Severity::Error, format!("add `deps = [\"{name}\"]` to `{}`", user.table())),
+        false => (Severity::Error, user.advise("deps", name)),
     };
     users.diagnostic(Code::UndeclaredUse, severity, message, help, &[provider])
 }

@@ -41,6 +41,8 @@ pub fn object(bytes: &[u8], annotated: bool) -> Result<Symbols, String> {
             CoffFile::<&[u8]>::parse(bytes).and_then(|file| with_kernels(coff::object(&file)?, &file))
         }
         Ok(FileKind::CoffBig) => CoffBigFile::parse(bytes).and_then(|file| with_kernels(coff::object(&file)?, &file)),
+        // A .res file holds only resources.
+        _ if bytes.starts_with(b"\0\0\0\0\x20\0\0\0\xFF\xFF") => Ok(Symbols::default()),
         _ if bytes.starts_with(b"BC\xC0\xDE") || bytes.starts_with(b"\0\0\xFF\xFF") => return Err(LTO.to_owned()),
         _ => return Err("it is not a 64-bit ELF or COFF object".to_owned()),
     }

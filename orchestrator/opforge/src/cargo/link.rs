@@ -36,7 +36,7 @@ impl Libraries {
             next += 1;
             let deps = nodes[node].deps.iter().map(|dependency| dependency.node);
             absorbed.extend(deps.filter(|&node| !nodes[node].kind.is_linked()));
-            if workspace.sources(node).any(|(_, language)| !matches!(language, Language::C | Language::Cxx)) {
+            if workspace.sources(node).any(|(_, language)| language.has_device_code()) {
                 return Err(usage(
                     format!("`{}` has device code, which rustc cannot link from an archive", nodes[node].name),
                     "make it a shared library, or a dependency of one".to_owned(),

@@ -88,7 +88,7 @@ impl Script {
         // Each project of a script needs a folder of its own, since a build deletes the libraries that it does not know.
         let mut key = Hasher::default();
         key.field(normalise(&PathBuf::from(".").join(&build.request.manifest))?.as_str());
-        key.field(build.request.description.as_ref().map_or("", |description| &description.first_target));
+        key.field(build.request.description.as_ref().map_or("", |description| description.first_target()));
         let folder = build.request.build_dir.take().unwrap_or_else(|| format!("opforge-{:.6}", key.finish()).into());
         key.field(folder.as_os_str().as_encoded_bytes()).list(&build.request.names);
         key.list(["CARGO_PKG_NAME", "CARGO_PKG_VERSION"].map(|name| variable(name).unwrap_or_default()));

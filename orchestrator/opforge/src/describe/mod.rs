@@ -1,15 +1,13 @@
-//! A project described in Rust.
-//!
-//! A description is a tree of the manifest's keys, each with the call that set it. It is checked as a manifest is, so
-//! the two cannot drift apart, and `description` leads each finding back to its call.
+//! The builder of a project that is described in Rust. It sets the keys of a manifest, so the two cannot drift apart.
 
 mod targets;
+mod value;
 
 use std::path::PathBuf;
 
-use opforge_planner::description::keys::Keys;
-pub use opforge_planner::description::value::Value;
+use opforge_manifests::Keys;
 pub use targets::{Executable, Language, Library, LibraryKind};
+pub use value::Value;
 
 /// What an `opforge.toml` says, in Rust. [`Build::of`](crate::Build::of) builds it.
 ///
@@ -82,7 +80,7 @@ impl Project {
     /// ```
     #[track_caller]
     pub fn set(mut self, key: &str, value: impl Into<Value>) -> Self {
-        self.keys.set(key, value.into());
+        self.keys.set(key, value.into().0);
         self
     }
 

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
+use opforge_manifests::Keys;
+
 use super::Value;
-use opforge_planner::description::keys::Keys;
 
 /// A `[library.NAME]` table, for [`Project::library`](crate::Project::library). Lists add up over calls.
 ///
@@ -131,7 +132,7 @@ macro_rules! common_methods {
         /// Sets any key of its table, such as `cuda.archs`, as [`Project::set`](crate::Project::set) does.
         #[track_caller]
         pub fn set(mut self, key: &str, value: impl Into<Value>) -> Self {
-            self.keys.set(key, value.into());
+            self.keys.set(key, value.into().0);
             self
         }
 

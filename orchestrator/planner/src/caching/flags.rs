@@ -86,6 +86,21 @@ impl Flags {
     }
 }
 
+/// Whether a compile with these arguments describes its sources to a debugger. The last level counts.
+pub fn has_debug_information<'a>(texts: impl Iterator<Item = &'a [u8]>) -> bool {
+    let words = texts.flat_map(|text| text.split(|byte| b" \n\"',=".contains(byte)));
+    let (mut on_host, mut on_device) = (false, false);
+    for word in words {
+        match word {
+            b"-g0" | b"-ggdb0" => on_host = false,
+            b"-g" | b"-g1" | b"-g2" | b"-g3" | b"-gline-tables-only" | b"--debug" | b"/Z7" | b"-Z7" => on_host = true,
+            b"-G" | b"--device-debug" => on_device = true,
+            _ => on_host |= word.starts_with(b"-ggdb") || word.starts_with(b"-gdwarf"),
+        }
+    }
+    on_host || on_device
+}
+
 /// Stands for the kind of processor, where that can be told. Build directories on a shared home meet several.
 pub fn processor() -> Option<Digest> {
     static KIND: OnceLock<Option<Digest>> = OnceLock::new();
@@ -117,6 +132,15 @@ mod tests {
         {
             assert!(of(native).is_native, "{native}");
         }
+    }
+
+    #[test]
+    fn debug_information_is_told_from_flags_that_look_like_it() {
+        let has = |line: &str| has_debug_information(line.split('|').map(str::as_bytes));
+        assert!(
+            ["-O0|-g", "-Xcompiler=-O2,-ggdb3", "-G|-g0", "-fsycl-host-compiler-options=-O0 -g"].map(has) == [true; 4]
+        );
+        assert!(["-g|-g0", "-gencode=arch=compute_80", "-lineinfo", "a-g.c"].map(has) == [false; 4]);
     }
 
     #[test]

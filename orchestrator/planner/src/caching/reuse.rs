@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use opforge_engine::{CachePolicy, Command, Disk, KeyOptions, Scope, mentions};
 use opforge_toolchains::{HERE, named_files};
 
-use super::flags::{Flags, processor};
+use super::flags::{Flags, has_debug_information, processor};
 use super::texts::Texts;
 
 /// Files that a wrapper or a configuration file may have the compiler leave beside the object.
@@ -48,14 +48,19 @@ pub(crate) fn is_remapped(command: &Command) -> bool {
     command.environment.iter().any(|(name, value)| name == "PWD" && value.as_deref() == Some(HERE.as_ref()))
 }
 
-/// A program writes its counts by the path that it was compiled in, and whoever maps paths expects the real one. A
-/// response file of the user's is not read while planning, so it may hold either. This runs in every build.
+/// A debugger seeks sources by the path that they were compiled in, a program writes its counts there, and whoever maps
+/// paths expects the real one. A response file of the user's is not read while planning, so it may ask for any of these.
 fn wants_real_directory(command: &Command) -> bool {
-    let holds = |text: &[u8]| {
-        let words = ["-coverage", "-fprofile-", "-prefix-map", "-compilation-dir"];
-        text.len() > 8 && words.iter().any(|word| memchr::memmem::find(text, word.as_bytes()).is_some())
+    let holds = |word: &str| {
+        command.texts().any(|text| text.len() >= word.len() && memchr::memmem::find(text, word.as_bytes()).is_some())
     };
-    command.texts().any(holds) || command.files.is_empty() && command.argv.iter().any(|word| word.starts_with('@'))
+    let is_opaque = command.files.is_empty() && command.argv.iter().any(|word| word.starts_with('@'));
+    if is_opaque || holds("-coverage") || holds("-fprofile-") {
+        return true;
+    }
+    // By mapping the other name, the user chooses it.
+    let maps_paths = holds("-prefix-map") || holds("-compilation-dir");
+    (maps_paths || has_debug_information(command.texts())) && !holds(&format!("-prefix-map={HERE}"))
 }
 
 /// The files that its flags name, with the contents of those that exist.

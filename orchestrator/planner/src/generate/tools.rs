@@ -68,7 +68,9 @@ impl Tools {
                     reporter.emit(event);
                 }
             };
-            tool.artifacts = make(&request, &waiting, trace, &mut Reporter::new(&mut forward))?;
+            let mut inner = Reporter::new(&mut forward);
+            inner.serve(&request);
+            tool.artifacts = make(&request, &waiting, trace, &mut inner)?;
         }
         Ok(tools)
     }

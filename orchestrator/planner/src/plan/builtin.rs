@@ -87,7 +87,7 @@ pub(super) fn run(
         Builtin::PlanLinks { first_node, .. } => {
             encode(&link_plan::make(context()?, first_node, disk, &mut discovered)?)
         }
-        Builtin::CompileCommands { .. } => compile_commands::text(context()?)?,
+        Builtin::CompileCommands { .. } => compile_commands::text(context()?).map_err(|error| error.message)?,
     };
     disk.write(output, &bytes).map_err(|error| error.to_string())?;
     Ok(discovered)

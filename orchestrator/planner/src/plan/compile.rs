@@ -10,7 +10,7 @@ use indexmap::IndexSet;
 use opforge_engine::{Action, Digest, Graph, Hasher};
 use opforge_linkage::Kind;
 use opforge_manifests::Source;
-use opforge_toolchains::{Compile, Error, Invocation, Language, Options, Toolchain};
+use opforge_toolchains::{Abi, Compile, Error, Invocation, Language, Options, Toolchain};
 use rustc_hash::FxHashMap;
 
 use super::rules::{CompileRule, Purpose};
@@ -34,7 +34,9 @@ pub(super) fn name_objects(workspace: &Workspace, toolchain: &Toolchain, require
                 .entry((Arc::as_ptr(options), language))
                 .or_insert_with(|| command_digest(toolchain, language, options));
             let digest = Hasher::default().field(command.clone()?.to_string()).field(source.as_str()).finish();
-            Ok(workspace.paths.object(source.file_stem().unwrap_or(""), digest))
+            let object = workspace.paths.object(source.file_stem().unwrap_or(""), digest);
+            let is_res = language == Language::Resource && workspace.target.abi == Abi::Msvc;
+            Ok(if is_res { format!("{object}.res").into() } else { object })
         };
         workspace.compiles(node).map(object).collect::<Fallible<Objects>>()
     };

@@ -1,43 +1,86 @@
 //! Writes `compile_commands.json`, for editors and linters.
 
+use std::collections::hash_map::Entry as Slot;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
-use indexmap::IndexMap;
-use opforge_engine::{Action, Graph, Hasher};
+use opforge_engine::{Action, Disk, Graph, Hasher, RealDisk};
+use opforge_toolchains::{self as toolchains, Compile, noted};
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::json;
 
 use super::builtin::Builtin;
 use super::{Context, Planner};
-use crate::diagnostic::Fallible;
+use crate::diagnostic::{Diagnostic, Failure, Fallible, Severity};
 use crate::event::ActionKind;
+use crate::ownership::may_replace_compile_commands;
+use crate::workspace::Workspace;
+
+/// Raise it when the same compiles get other entries.
+const FORM: &str = "clangd 1";
 
 impl Planner<'_, '_> {
     pub(super) fn add_compile_commands(&mut self, graph: &mut Graph) -> Fallible<()> {
         let context = self.context.clone();
-        let paths = &self.context.workspace.paths;
+        let paths = &context.workspace.paths;
+        let path = paths.absolute(&paths.compile_commands());
+        if !may_replace_compile_commands(path.as_ref()) {
+            let help = "move it away, or choose another `--build-dir`, to get one for this build";
+            self.reporter.diagnose(refusal(noted(&path).as_ref(), help).recast("io", Severity::Note));
+            return Ok(());
+        }
         // An object's name is the hash of its command.
         let mut key = Hasher::default();
-        key.field(paths.root.as_str()).list(context.objects.iter().flatten().map(|object| object.as_str()));
+        key.field(FORM).field(paths.root.as_str()).list(context.objects.iter().flatten().map(|object| object.as_str()));
         let builtin = Builtin::CompileCommands { key: key.finish() };
-        let action = context.runner.builtin(graph, &builtin, Vec::new(), &paths.compile_commands());
+        let action = context.runner.builtin(graph, &builtin, Vec::new(), &path);
         // It goes first, since it is wanted most when the build fails.
         self.add(graph, ActionKind::Plan, "compile_commands.json", Action { cost: Duration::MAX, ..action }).map(drop)
     }
 }
 
-pub(super) fn text(context: &Context) -> Result<Vec<u8>, String> {
+/// Writes the file with no build: to `path`, or else where clangd looks by itself. Returns where that is.
+pub(crate) fn write(workspace: &Arc<Workspace>, path: Option<&Path>, is_dry: bool) -> Fallible<PathBuf> {
+    let paths = &workspace.paths;
+    let path = path.map_or_else(|| paths.absolute("build/compile_commands.json".into()).into(), Path::to_owned);
+    if !may_replace_compile_commands(&path) {
+        return Err(Box::new(Failure(refusal(&path, "move it away, or name another file with `--output`"))));
+    }
+    let context = Context::new(workspace, workspace.toolchain(), &workspace.needed(), Vec::new(), false)?;
+    let bytes = text(&context)?;
+    // A link to a build's own copy stays a link.
+    let real = path.canonicalize().or_else(|_| std::path::absolute(&path))?;
+    if !is_dry && !RealDisk.read(&real).is_ok_and(|old| old == bytes) {
+        RealDisk.write(&real, &bytes)?;
+    }
+    Ok(path)
+}
+
+fn refusal(path: &Path, help: &str) -> Diagnostic {
+    let message = format!("{} was not written by opforge, and is left as it is", path.display());
+    Diagnostic::error("io", message, Some(help.to_owned()))
+}
+
+/// An entry for each compile that clangd can read.
+pub(super) fn text(context: &Context) -> Result<Vec<u8>, toolchains::Error> {
     let paths = &context.workspace.paths;
+    let (mut commands, mut objects, mut entries) = (FxHashMap::default(), FxHashSet::default(), Vec::new());
     let compiles = (0..context.objects.len()).flat_map(|node| context.compiles(node));
-    let entries = compiles.filter_map(|compile| {
-        let invocation = context.toolchain.compile(compile).ok()?;
-        let entry = json!({
+    for Compile { language, source, object, options } in compiles {
+        if !language.is_c_family() || !objects.insert(object) {
+            continue;
+        }
+        let command = match commands.entry((std::ptr::from_ref(options), language)) {
+            Slot::Occupied(slot) => slot.into_mut(),
+            Slot::Vacant(slot) => slot.insert(context.toolchain.editor_command(language, options)?),
+        };
+        entries.push(json!({
             "directory": paths.root,
-            "file": paths.absolute(compile.source),
-            "output": paths.absolute(compile.object),
-            "arguments": invocation.unfolded.unwrap_or(invocation.argv),
-        });
-        Some((compile.object, entry))
-    });
-    let entries: Vec<_> = entries.collect::<IndexMap<_, _>>().into_values().collect();
-    serde_json::to_vec_pretty(&entries).map_err(|error| error.to_string())
+            "file": paths.absolute(source),
+            "output": paths.absolute(object),
+            "arguments": command.arguments(source, object),
+        }));
+    }
+    Ok(format!("{:#}\n", serde_json::Value::from(entries)).into_bytes())
 }

@@ -7,7 +7,7 @@
 mod actions;
 mod builtin;
 mod compile;
-mod compile_commands;
+pub(crate) mod compile_commands;
 mod fresh_objects;
 mod headers;
 mod interface;
@@ -169,6 +169,12 @@ fn run(
 fn toolchain(target: Target, paths: &Paths, pins: &Pins) -> Toolchain {
     let probes = RealDisk.read(paths.absolute(&paths.private("probes.json")).as_ref());
     Toolchain::new(target, &paths.root, &probes.unwrap_or_default()).pinned(pins.clone())
+}
+
+impl Workspace {
+    pub fn toolchain(&self) -> Toolchain {
+        toolchain(self.target, &self.paths, &self.pins)
+    }
 }
 
 impl Context {

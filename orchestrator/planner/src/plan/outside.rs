@@ -8,7 +8,7 @@ use indexmap::IndexSet;
 use opforge_engine::{Discovered, Disk, Stamp};
 use opforge_linkage::{Caller, ExportFile, Format, Kind, Outside, read};
 use opforge_toolchains::{
-    Externals, Language, LibraryFile, LinkInputs, Options, Product, is_openmp, library_flags, link_arguments,
+    Abi, Externals, Language, LibraryFile, LinkInputs, Options, Product, is_openmp, library_flags, link_arguments,
     needed_beside,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -98,7 +98,7 @@ impl Context {
                 if last.replace((language, Arc::as_ptr(options))) == Some((language, Arc::as_ptr(options))) {
                     continue;
                 }
-                externals.cxx |= language != Language::C;
+                externals.cxx |= language.is_cxx();
                 externals.sycl |= language == Language::Sycl;
                 externals.intel_host |= language == Language::Sycl && !options.sycl.foreign_host;
                 externals.cuda |= language == Language::Cuda;
@@ -115,6 +115,14 @@ impl Context {
             }
             if workspace.sources(node).next().is_none() {
                 flag_lists.insert(self.toolchain.flags_for_link(None, &workspace.options[node]));
+            }
+            // Assembly and resources do not ask for the C runtime, which has the entry point.
+            let is_plain = |(_, language): (_, Language)| !language.is_c_family();
+            if workspace.target.abi == Abi::Msvc
+                && workspace.sources(node).any(is_plain)
+                && workspace.sources(node).all(is_plain)
+            {
+                flag_lists.insert(vec![format!("/DEFAULTLIB:{}", workspace.options[node].crt.library())]);
             }
             if !workspace.imports.contains_key(&node) {
                 flag_lists.insert(workspace.project.targets[node].settings.link_flags.clone());

@@ -111,6 +111,8 @@ impl Runner {
         let texts = &self.texts;
         let probe = Box::new(|command: &Command| self.is_self_contained(command));
         match command.rule.value::<CommandRule>().purpose {
+            // Which of the system's headers it read is not known.
+            Purpose::Compile(rule) if rule.language == Language::Resource => None,
             Purpose::Compile(rule) => {
                 let objects = rule.object.iter().map(ToString::to_string).collect();
                 Some(Offer { objects, headers: Some(Box::new(self.subject(&rule))), texts, probe })
@@ -212,6 +214,9 @@ impl Interpreter for Rules {
                 }
                 self.runner.drop_own_files(&rule, &mut discovered.read);
                 self.runner.add_places_searched(disk, self.runner.subject(&rule).compile(), &mut discovered)?;
+                if !rule.language.is_c_family() {
+                    self.runner.add_embedded_files(disk, self.runner.subject(&rule).compile(), &mut discovered);
+                }
             }
             Purpose::DeviceLink(_) if !undefined_device_symbols(printed).is_empty() => {
                 return Err("it left device functions undefined".to_owned());

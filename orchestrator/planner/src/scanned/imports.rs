@@ -7,7 +7,6 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use opforge_linkage::{Code, Diagnostic, Edge, Kind, Place, Severity, list, qualified, readable};
 use opforge_scan::{Reference, Scan};
-use opforge_toolchains::Language;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Scanned;
@@ -90,9 +89,9 @@ impl Scanned {
                     !parts.contains(import)
                         && (found.c_linkage && super::libc::defines(&found.name)
                             || is_toolkit(*import)
-                                && parts
-                                    .iter()
-                                    .any(|&node| workspace.sources(node).any(|(_, language)| language > Language::Cxx)))
+                                && parts.iter().any(|&node| {
+                                    workspace.sources(node).any(|(_, language)| language.has_device_code())
+                                }))
                 };
                 // Of imports that share their headers, one that is linked is the likelier.
                 let headers = |node: usize| &workspace.project.targets[node].headers;

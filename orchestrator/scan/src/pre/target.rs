@@ -132,7 +132,7 @@ pub(super) fn prelude(source: &Source, shared: &Shared) -> Vec<(Sym, MacroId)> {
         Language::Sycl => Some("__SYCL_DEVICE_ONLY__"),
         Language::Cuda => Some("__CUDA_ARCH__"),
         Language::Hip => Some("__HIP_DEVICE_COMPILE__"),
-        Language::C | Language::Cxx => None,
+        _ => None,
     };
     macros.extend(device_pass.map(|name| (shared.symbols.intern(name), MacroId::PERHAPS)));
     macros.extend(source.macros.iter().filter_map(|it| match it {

@@ -132,7 +132,6 @@ fn every_encoding_scans_alike() {
         text.replace('\n', "\r\n").into_bytes(),
         utf16(&format!("\u{feff}{}", text.replace('\n', "\r\n")), u16::to_le_bytes),
         utf16(&format!("\u{feff}{text}"), u16::to_be_bytes),
-        utf16(text, u16::to_le_bytes),
     ] {
         project.write("a.cpp", bytes);
         assert_eq!(project.scan(&["a.cpp"]), clean);

@@ -66,6 +66,12 @@ pub(crate) enum Command {
         #[arg(long, value_name = "DIR")]
         prefix: PathBuf,
     },
+    /// Write compile_commands.json for clangd, and compile nothing
+    Compdb {
+        /// [default: build/compile_commands.json]
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
     /// Delete what was built for this target and profile
     Clean,
     /// Show how the cache has served, or make it smaller

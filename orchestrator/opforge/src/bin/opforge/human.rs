@@ -41,7 +41,7 @@ impl Human {
     }
 
     fn diagnose(&self, diagnostic: &Diagnostic) {
-        self.print(format!("{}\n\n", diagnostic.render(console::colors_enabled_stderr())).as_bytes());
+        self.print(format!("{}\n\n", crate::printing::render(diagnostic)).as_bytes());
     }
 
     fn report(&mut self, action: &Action, completion: &Completion) {

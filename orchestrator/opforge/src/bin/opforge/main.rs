@@ -12,8 +12,8 @@ mod progress;
 mod resources;
 
 use std::process::ExitCode;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
 
 use opforge::{Build, Error, ErrorKind, Event, Jobserver, Outcome};
 
@@ -39,13 +39,14 @@ fn main() -> ExitCode {
     // SAFETY: nothing has been opened yet.
     let jobserver = unsafe { Jobserver::from_env() };
     let Arguments { command, options } = Arguments::read();
+    let started_in = LazyLock::force(&printing::STARTED_IN);
     if let Some(directory) = &options.directory
         && let Err(error) = std::env::set_current_dir(directory)
     {
         arguments::refuse(format!("cannot enter {}: {error}", directory.display()));
     }
     options.existing.require_use(&command);
-    let build = options.build(jobserver);
+    let build = options.build(jobserver).started_in(started_in);
     let result = match command {
         Command::Build { names } => {
             execute(names.into_iter().fold(build, Build::only), &options).map(|_| ExitCode::SUCCESS)
@@ -59,6 +60,7 @@ fn main() -> ExitCode {
             commands::install::run(names.into_iter().fold(build, Build::only), &options, &prefix)
         }
         Command::Cache { action } => commands::cache::run(action, &options),
+        Command::Compdb { output } => commands::compdb::run(build, &options, output.as_deref()),
         Command::Clean => commands::clean::run(&build),
         Command::Doctor => commands::doctor::run(&build, &options),
         Command::Init => commands::init::run(&options),

@@ -1,13 +1,21 @@
 //! Writes to the terminal and to the files that commands are asked for.
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use opforge::Diagnostic;
 
+/// The current directory before `-C` changed it. The user follows paths from there.
+pub(crate) static STARTED_IN: LazyLock<PathBuf> = LazyLock::new(|| std::env::current_dir().unwrap_or_default());
+
+pub(crate) fn render(diagnostic: &Diagnostic) -> String {
+    diagnostic.render_from(&STARTED_IN, console::colors_enabled_stderr())
+}
+
 pub(crate) fn show<'a>(diagnostics: impl IntoIterator<Item = &'a Diagnostic>) {
     for diagnostic in diagnostics {
-        let _ = writeln!(std::io::stderr(), "{}\n", diagnostic.render(console::colors_enabled_stderr()));
+        let _ = writeln!(std::io::stderr(), "{}\n", render(diagnostic));
     }
 }
 

@@ -4,6 +4,7 @@
 //! is repeated along the compiler's own list of folders. Conditions are not evaluated: an `#include` counts if it leads
 //! to a file that was read.
 
+mod embedded;
 mod predict;
 mod replay;
 

@@ -12,7 +12,6 @@ use opforge_manifests::Trace;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
-use crate::description::Description;
 use crate::paths::Paths;
 
 const INPUTS_PER_THREAD: usize = 512;
@@ -76,7 +75,7 @@ impl ConfigureInputs {
         for entry in walkdir::WalkDir::new(paths.generated()).into_iter().flatten() {
             add(entry.path(), Use::Read);
         }
-        for path in trace.files.iter().filter(|path| !Description::is_its(path.as_ref())) {
+        for path in &trace.files {
             add(path.as_ref(), Use::Reported);
         }
         for (path, _) in read.generators.iter().flat_map(Sources::iter) {

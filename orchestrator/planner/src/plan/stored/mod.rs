@@ -125,7 +125,7 @@ fn key(request: &Request, document: &Document, paths: &Paths) -> Result<Digest, 
     let mut hasher = Hasher::default();
     hasher.field(stored::to_bytes(&(options, profile, target, names, program, deny, allow, wheel, own)));
     hasher.list(toolchain.iter().chain([&here]).map(|path| path.as_os_str().as_encoded_bytes()));
-    hasher.field(document.path().as_str()).field(paths.build_dir().as_str()).list(document.text_of(document.path()));
+    hasher.field(document.digest().to_string()).field(paths.build_dir().as_str());
     Ok(hasher.finish())
 }
 

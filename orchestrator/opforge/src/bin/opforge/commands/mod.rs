@@ -3,6 +3,7 @@
 pub(crate) mod cache;
 pub(crate) mod check;
 pub(crate) mod clean;
+pub(crate) mod compdb;
 pub(crate) mod completions;
 pub(crate) mod doctor;
 pub(crate) mod explain;

@@ -2,21 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use opforge_manifests::Data;
+
 /// A value for `Project::set` and its like. Text, paths, switches, whole numbers, and arrays and
 /// vectors of them convert into one.
 #[derive(Clone, Debug)]
 pub struct Value(pub(super) Data);
-
-#[derive(Clone, Debug)]
-pub(super) enum Data {
-    Text(String),
-    /// A switch or a number, which is written with no quotes.
-    Bare(String),
-    List(Vec<Value>),
-    Table(Vec<(String, Value)>),
-    /// Why it cannot be used. Building reports that, so that describing never fails.
-    Invalid(String),
-}
 
 impl Value {
     /// Keys with their values, for a list of tables or to set several keys at once.
@@ -33,16 +24,14 @@ impl Value {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn table(entries: impl IntoIterator<Item = (impl Into<String>, impl Into<Value>)>) -> Self {
-        Self(Data::Table(entries.into_iter().map(|(key, value)| (key.into(), value.into())).collect()))
+        Self(Data::Table(entries.into_iter().map(|(key, value)| (key.into(), value.into().0)).collect()))
     }
 
-    #[doc(hidden)]
-    pub fn texts(items: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+    pub(super) fn texts(items: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         items.into_iter().map(|item| Self::from(item.as_ref())).collect()
     }
 
-    #[doc(hidden)]
-    pub fn paths(items: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
+    pub(super) fn paths(items: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
         items.into_iter().map(|item| Self::from(item.as_ref())).collect()
     }
 }
@@ -84,20 +73,26 @@ impl From<&PathBuf> for Value {
     }
 }
 
-macro_rules! bare {
+impl From<bool> for Value {
+    fn from(switch: bool) -> Self {
+        Self(Data::Switch(switch))
+    }
+}
+
+macro_rules! numbers {
     ($($kind:ty),*) => {$(
         impl From<$kind> for Value {
             fn from(value: $kind) -> Self {
-                Self(Data::Bare(value.to_string()))
+                Self(Data::Number(value as i128))
             }
         }
     )*};
 }
-bare!(bool, i32, i64, u32, u64, usize);
+numbers!(i32, i64, u32, u64, usize);
 
 impl<T: Into<Value>> FromIterator<T> for Value {
     fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
-        Self(Data::List(items.into_iter().map(Into::into).collect()))
+        Self(Data::List(items.into_iter().map(|item| item.into().0).collect()))
     }
 }
 

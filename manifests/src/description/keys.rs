@@ -4,20 +4,31 @@ use std::panic::Location;
 
 use indexmap::IndexMap;
 
-use super::value::{Data, Value};
+pub(super) type Call = &'static Location<'static>;
 
-pub type Call = &'static Location<'static>;
-
+/// What a key can be set to.
 #[derive(Clone, Debug)]
-pub struct Keys {
-    pub call: Call,
-    pub content: Content,
+pub enum Data {
+    Text(String),
+    Switch(bool),
+    Number(i128),
+    List(Vec<Data>),
+    Table(Vec<(String, Data)>),
+    /// Why it cannot be used. Building reports that, so that describing never fails.
+    Invalid(String),
 }
 
 #[derive(Clone, Debug)]
-pub enum Content {
-    /// As TOML writes it.
-    Single(String),
+pub struct Keys {
+    pub(super) call: Call,
+    pub(super) content: Content,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Content {
+    Text(String),
+    /// A switch or a number.
+    Bare(String),
     List(Vec<Keys>),
     Table(IndexMap<String, Keys>),
     Invalid(String),
@@ -29,15 +40,18 @@ impl Keys {
         Self { call: Location::caller(), content: Content::Table(IndexMap::new()) }
     }
 
-    fn of(value: Value, call: Call) -> Self {
-        let content = match value.0 {
-            Data::Text(text) => Content::Single(quote(&text)),
-            Data::Bare(text) => Content::Single(text),
+    fn of(value: Data, call: Call) -> Self {
+        let content = match value {
+            Data::Text(text) => Content::Text(text),
+            Data::Switch(switch) => Content::Bare(switch.to_string()),
+            Data::Number(number) => Content::Bare(number.to_string()),
             Data::Invalid(reason) => Content::Invalid(reason),
             Data::List(items) => Content::List(items.into_iter().map(|item| Self::of(item, call)).collect()),
             Data::Table(entries) => {
                 let mut table = Self { call, content: Content::Table(IndexMap::new()) };
-                entries.into_iter().for_each(|(key, value)| table.set_from(&key, value, call));
+                for (key, value) in entries {
+                    table.set_from(&key, value, call);
+                }
                 return table;
             }
         };
@@ -45,16 +59,16 @@ impl Keys {
     }
 
     #[track_caller]
-    pub fn set(&mut self, key: &str, value: Value) {
+    pub fn set(&mut self, key: &str, value: Data) {
         self.set_from(key, value, Location::caller());
     }
 
-    fn set_from(&mut self, key: &str, value: Value, call: Call) {
+    fn set_from(&mut self, key: &str, value: Data, call: Call) {
         let (parts, value) = match split(key) {
             Some(parts) => (parts, value),
             None => {
                 let reason = format!("`{key}` is not a key: join names with dots, and quote any that has other marks");
-                (vec![key], Value(Data::Invalid(reason)))
+                (vec![key], Data::Invalid(reason))
             }
         };
         self.put(&parts, Self::of(value, call));
@@ -102,11 +116,14 @@ impl Keys {
                 }
             }
             (Content::List(items), Content::List(more)) => items.extend(more),
-            (Content::List(items), content @ Content::Single(_)) => items.push(Self { call: new.call, content }),
-            (Content::Single(_), Content::List(more)) => {
+            (Content::List(items), content @ (Content::Text(_) | Content::Bare(_))) => {
+                items.push(Self { call: new.call, content })
+            }
+            (Content::Text(_) | Content::Bare(_), Content::List(more)) => {
                 self.content = Content::List([self.clone()].into_iter().chain(more).collect());
             }
-            (Content::Single(_), content @ Content::Single(_)) | (_, content @ Content::Invalid(_)) => {
+            (Content::Text(_) | Content::Bare(_), content @ (Content::Text(_) | Content::Bare(_)))
+            | (_, content @ Content::Invalid(_)) => {
                 *self = Self { call: new.call, content };
             }
             _ => {
@@ -117,16 +134,11 @@ impl Keys {
         }
     }
 
-    pub fn first_under(&self, section: &str) -> Option<&str> {
+    pub(super) fn first_under(&self, section: &str) -> Option<&str> {
         let Content::Table(table) = &self.content else { return None };
         let Content::Table(named) = &table.get(section)?.content else { return None };
         named.keys().next().map(String::as_str)
     }
-}
-
-/// JSON's escapes are TOML's too, but for DEL, which only TOML forbids.
-pub fn quote(text: &str) -> String {
-    serde_json::Value::from(text).to_string().replace('\u{7F}', "\\u007F")
 }
 
 /// The parts of a dotted key. A part in quotes is taken as it stands.
