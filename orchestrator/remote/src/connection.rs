@@ -15,6 +15,7 @@ use crate::protocol::api::platform::Property;
 use crate::protocol::api::{GetCapabilitiesRequest, Platform, RequestMetadata, ServerCapabilities, ToolDetails};
 use crate::settings::{Address, Settings};
 use crate::throttle::Throttle;
+use crate::window::Window;
 
 /// The pauses between the tries of one call, in milliseconds before jitter. For a busy server the last is repeated.
 const PAUSES: [u64; 3] = [50, 200, 600];
@@ -26,6 +27,7 @@ pub(crate) struct Connection {
     channel: Channel,
     headers: MetadataMap,
     pub throttle: Throttle,
+    pub window: Window,
     pub abandoned: Abandoned,
     pub instance: String,
     pub platform: Option<Platform>,
@@ -54,6 +56,7 @@ impl Connection {
             channel: endpoint.connect_lazy(),
             headers,
             throttle: Throttle::default(),
+            window: Window::default(),
             abandoned: Abandoned::default(),
             instance: address.instance.clone(),
             platform: (!properties.is_empty()).then_some(Platform { properties }),

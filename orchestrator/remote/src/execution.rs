@@ -48,10 +48,11 @@ impl Connection {
 
         // A server may drop an input before the action starts, or an output of the result that it kept.
         for is_last in [false, false, true] {
+            let place = self.window.enter().await;
             if !self.upload(&blobs).await? {
                 return Ok(Verdict::NotSent);
             }
-            let response = match self.submit(&request).await {
+            let response = match self.submit(&request, place).await {
                 Err(status) if status.code() == Code::FailedPrecondition && !is_last => continue,
                 response => response?,
             };

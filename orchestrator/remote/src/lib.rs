@@ -13,6 +13,7 @@ mod settings;
 mod store;
 mod throttle;
 mod tree;
+mod window;
 mod workers;
 
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};

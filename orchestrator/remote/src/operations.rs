@@ -15,6 +15,7 @@ use crate::protocol::check;
 use crate::protocol::longrunning::operations_client::OperationsClient;
 use crate::protocol::longrunning::{CancelOperationRequest, operation};
 use crate::throttle::Permit;
+use crate::window::Place;
 use crate::{POLL, lock};
 
 /// How long the client waits for a worker to end an action. The server is sent no limit, since it must refuse one
@@ -22,6 +23,8 @@ use crate::{POLL, lock};
 const LONGEST_ACTION: Duration = Duration::from_secs(30 * 60);
 /// For how many time limits an action may wait in the server's queue while none of this client's ends.
 const QUEUE_PATIENCE: u32 = 6;
+/// Even with a free worker, an action may take this long to be named and to start.
+const DISPATCH: Duration = Duration::from_secs(1);
 /// The longest that each step of cancelling may hold up the end of a build.
 pub(crate) const GRACE: Duration = Duration::from_secs(1);
 
@@ -40,6 +43,7 @@ struct Pending<'a> {
     name: Option<String>,
     submitted: Instant,
     is_queued: bool,
+    place: Place<'a>,
 }
 
 struct Unnamed<'a>(&'a Abandoned);
@@ -68,9 +72,9 @@ impl Drop for Pending<'_> {
 }
 
 impl Connection {
-    pub(crate) async fn submit(&self, request: &ExecuteRequest) -> Result<ExecuteResponse, Status> {
+    pub(crate) async fn submit(&self, request: &ExecuteRequest, place: Place<'_>) -> Result<ExecuteResponse, Status> {
         let mut pending =
-            Pending { abandoned: &self.abandoned, name: None, submitted: Instant::now(), is_queued: false };
+            Pending { abandoned: &self.abandoned, name: None, submitted: Instant::now(), is_queued: false, place };
         loop {
             if let Some(response) = self.retried(async || self.follow(request, &mut pending).await).await? {
                 *lock(&self.last_end) = Instant::now();
@@ -134,7 +138,8 @@ impl Connection {
                 return response_of(update.result).map(Some);
             }
             let progress = update.metadata.and_then(|any| ExecuteOperationMetadata::decode(&any.value[..]).ok());
-            pending.is_queued = progress.is_some_and(|progress| progress.stage() == Stage::Queued);
+            pending.is_queued = progress.is_some_and(|it| matches!(it.stage(), Stage::CacheCheck | Stage::Queued));
+            self.pace(pending);
             self.check_deadline(pending)?;
         }
     }
@@ -143,7 +148,7 @@ impl Connection {
     /// `None` if the `permit` was given up.
     async fn patiently<T>(
         &self,
-        pending: &Pending<'_>,
+        pending: &mut Pending<'_>,
         permit: &mut Permit<'_>,
         work: impl Future<Output = Result<T, Status>>,
     ) -> Result<Option<T>, Status> {
@@ -153,6 +158,7 @@ impl Connection {
             if let Ok(result) = tokio::time::timeout(POLL, &mut work).await {
                 return result.map(Some);
             }
+            self.pace(pending);
             if pending.name.is_some() && permit.release_if_over_limit(Instant::now()) {
                 return Ok(None);
             }
@@ -166,6 +172,22 @@ impl Connection {
             }
             last_heard = Instant::now();
             self.check_deadline(pending)?;
+        }
+    }
+
+    /// Lets more actions follow one that has started. So does one that is long in the queue, since a shared server gives
+    /// more turns to a client that has more actions there.
+    fn pace(&self, pending: &mut Pending<'_>) {
+        let waited = pending.submitted.elapsed();
+        if pending.is_queued && waited > DISPATCH {
+            self.throttle.hold(Instant::now());
+        }
+        let makes_room = match pending.is_queued {
+            true => waited > self.timeout,
+            false => pending.name.is_some() || waited > DISPATCH,
+        };
+        if makes_room {
+            pending.place.mark_started();
         }
     }
 

@@ -1,7 +1,6 @@
 //! Limits the calls in flight, once a server has said that it is busy.
 //!
-//! A server's limit on calls may be shared with its workers, as BuildGrid's is, and an action's call lasts until the
-//! action ends. A client that took every call would so keep the workers from ending any. It takes half of what it had.
+//! The limit may be shared with its workers and other clients, so this client goes on with half of what it had.
 
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
@@ -56,6 +55,14 @@ impl Throttle {
         let limit = state.limit(now).min(state.in_flight / 2).max(1);
         state.lowered = Some((limit, now));
     }
+
+    /// Keeps the limit from rising, since more calls would only lengthen the server's queue.
+    pub(crate) fn hold(&self, now: Instant) {
+        let mut state = lock(&self.0);
+        if state.lowered.is_some() {
+            state.lowered = Some((state.limit(now), now));
+        }
+    }
 }
 
 impl Permit<'_> {
@@ -95,6 +102,9 @@ mod tests {
 
         permits.extend(std::iter::from_fn(|| throttle.try_acquire(start + 2 * RECOVERY)));
         assert_eq!(permits.len(), 7);
+
+        throttle.hold(start + 5 * RECOVERY / 2);
+        assert!(throttle.try_acquire(start + 3 * RECOVERY).is_none());
     }
 
     #[test]
