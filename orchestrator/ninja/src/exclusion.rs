@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 use std::path::Path;
-use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
 use std::{env, fs};
 
@@ -61,18 +60,14 @@ fn is_ancestor(id: &str) -> bool {
 
 /// Set from now on by Ctrl-C, SIGTERM and SIGHUP.
 pub(crate) fn interruption() -> Cancel {
-    static CANCEL: OnceLock<Cancel> = OnceLock::new();
-    extern "C" fn handle(_: i32) {
-        CANCEL.get().inspect(|cancel| cancel.0.store(true, Ordering::Relaxed));
-    }
-    let cancel = CANCEL.get_or_init(Cancel::default).clone();
+    use signal_hook::consts::signal;
     #[cfg(unix)]
-    let signals = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP];
+    let signals = [signal::SIGINT, signal::SIGTERM, signal::SIGHUP];
     #[cfg(not(unix))]
-    let signals = [libc::SIGINT, libc::SIGTERM];
+    let signals = [signal::SIGINT, signal::SIGTERM];
+    let cancel = Cancel::default();
     for signal in signals {
-        // SAFETY: the handler only loads and stores atomics.
-        unsafe { libc::signal(signal, handle as extern "C" fn(i32) as libc::sighandler_t) };
+        signal_hook::flag::register(signal, cancel.0.clone()).expect("every process may handle these signals");
     }
     cancel
 }

@@ -120,8 +120,9 @@ impl Connection {
         let mut permit = self.throttle.acquire().await;
         let mut unnamed = pending.name.is_none().then(|| self.abandoned.await_name());
         let mut client = ExecutionClient::new(self.channel()).max_decoding_message_size(LARGEST_ANSWER);
+        let name = pending.name.clone();
         let start = async {
-            match pending.name.clone() {
+            match name {
                 None => client.execute(self.request(request.clone())).await,
                 Some(name) => client.wait_execution(self.request(WaitExecutionRequest { name })).await,
             }

@@ -1,5 +1,7 @@
 //! What a scan reports.
 
+use crate::cache::shared::{path, text};
+use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
@@ -23,7 +25,7 @@ impl Scan {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Facts {
     /// Why the source was not scanned. Everything else is then empty.
     pub failure: Option<Failure>,
@@ -42,11 +44,13 @@ pub struct Facts {
 
 /// A class, inline function or template of a namespace, which all sources that define it must define alike.
 /// Only those of the source file are listed, and of the headers that it includes directly, with quotes.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct InlineDefinition {
     /// Qualified, without template arguments.
+    #[serde(with = "text")]
     pub name: Arc<str>,
     /// Empty for a class.
+    #[serde(with = "text")]
     pub signature: Arc<str>,
     pub place: Place,
     /// Of the spelling of its body's tokens, after preprocessing.
@@ -54,8 +58,9 @@ pub struct InlineDefinition {
 }
 
 /// A line of a file. What a macro produces is placed where the macro was used.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Place {
+    #[serde(with = "path")]
     pub file: Arc<Path>,
     /// From 1; 0 stands for the whole file.
     pub line: u32,
@@ -77,9 +82,10 @@ impl fmt::Display for Place {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Failure {
     pub kind: FailureKind,
+    #[serde(with = "text")]
     pub message: Arc<str>,
     pub place: Place,
 }
@@ -90,7 +96,7 @@ impl fmt::Display for Failure {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum FailureKind {
     Unreadable,
     IncludeLoop,
@@ -98,8 +104,9 @@ pub enum FailureKind {
     NestingLimit,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct MissingInclude {
+    #[serde(with = "text")]
     pub name: Arc<str>,
     pub angled: bool,
     /// It is a well-known header of the language, the operating system or a GPU toolkit.
@@ -107,7 +114,7 @@ pub struct MissingInclude {
     pub place: Place,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Kind {
     Function,
     Variable,
@@ -118,7 +125,7 @@ pub enum Kind {
 }
 
 /// Where a function can run, or a variable lives.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Side {
     /// Includes `__global__` functions, which the host launches through an ordinary symbol.
     Host,
@@ -129,12 +136,14 @@ pub enum Side {
 }
 
 /// An external definition that is neither inline nor an implicit instantiation.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Definition {
     /// Qualified, with inline namespaces. A name with C linkage has no qualifier.
+    #[serde(with = "text")]
     pub name: Arc<str>,
     /// Parameters with aliases resolved, such as `(char const*, int) const`. Empty for data.
     /// A `?` stands for what the scan cannot see, and alone for a symbol that assembly names.
+    #[serde(with = "text")]
     pub signature: Arc<str>,
     pub kind: Kind,
     pub place: Place,
@@ -163,8 +172,8 @@ pub struct Definition {
 
 /// The classes in a symbol's type, as in `struct Blob;class ns::Pool`. Only Microsoft's names tell `struct` from
 /// `class`, so it is empty for other platforms.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ClassKeys(pub(crate) Arc<str>);
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ClassKeys(#[serde(with = "text")] pub(crate) Arc<str>);
 
 impl ClassKeys {
     /// The first class that the two declare differently, as each of them has it.
@@ -177,17 +186,19 @@ impl ClassKeys {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct DefinitionId {
     pub source: usize,
     pub definition: usize,
 }
 
 /// An entity that a source reaches and does not define. One that both host and device code use is listed twice.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Reference {
+    #[serde(with = "text")]
     pub name: Arc<str>,
     /// As in [`Definition`]; empty when there is no declaration.
+    #[serde(with = "text")]
     pub signature: Arc<str>,
     pub kind: Kind,
     pub c_linkage: bool,
@@ -212,18 +223,20 @@ pub struct Reference {
     pub certain: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Step {
     /// The qualified name of the body.
+    #[serde(with = "text")]
     pub name: Arc<str>,
     /// Where that body uses the next step, or the entity.
     pub place: Place,
 }
 
 /// Mutable data of which every binary that reaches it gets a copy.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Singleton {
     /// `ns::counter`, `ns::Pool<int>::size` or `ns::registry()::instance`.
+    #[serde(with = "text")]
     pub name: Arc<str>,
     pub place: Place,
     /// The source uses another binary's copy: it is `dllimport` on Windows, or marked with default visibility on ELF.
@@ -234,9 +247,10 @@ pub struct Singleton {
 }
 
 /// The name of a SYCL kernel.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Kernel {
     /// Equal names clash. A class first declared inside a function belongs to it: `ns::run(int)::Name`.
+    #[serde(with = "text")]
     pub name: Arc<str>,
     /// Where the kernel is launched.
     pub place: Place,

@@ -3,17 +3,20 @@
 use crate::facts::Place;
 use crate::lex::{self, Class, Token};
 use crate::pre::Segment;
-use crate::store::{Arena, Chain};
+use crate::store::Chain;
 use crate::symbol::{Sym, Symbols, k};
+use opforge_base::{Disk, RealDisk, Stamp};
 use rustc_hash::FxHashMap;
-use std::fs::{self, Metadata};
-use std::path::{Component, Path, PathBuf};
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
+
+const LARGEST: u64 = 256 << 20;
 
 #[derive(Default)]
 pub(crate) struct Files {
     ids: Mutex<FxHashMap<PathBuf, u32>>,
-    files: Arena<File>,
+    files: boxcar::Vec<File>,
 }
 
 pub(crate) struct File {
@@ -39,48 +42,9 @@ pub(crate) struct Text {
     pub uses_next: bool,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Stamp {
-    pub size: u64,
-    /// Nanoseconds since 1970.
-    pub modified: u64,
-    pub changed: u64,
-    pub inode: u64,
-}
-
-impl Stamp {
-    pub(crate) fn of(path: &Path) -> Option<Stamp> {
-        let metadata = fs::metadata(path).ok().filter(Metadata::is_file)?;
-        let modified = metadata.modified().map_or(0, nanoseconds);
-        #[cfg(unix)]
-        let (changed, inode) = {
-            use std::os::unix::fs::MetadataExt;
-            let changed = metadata.ctime().wrapping_mul(1_000_000_000).wrapping_add(metadata.ctime_nsec());
-            (changed as u64, metadata.ino() ^ metadata.dev().rotate_left(40))
-        };
-        #[cfg(not(unix))]
-        let (changed, inode) = (change_time(path).unwrap_or(0), 0);
-        Some(Stamp { size: metadata.len(), modified, changed, inode })
-    }
-}
-
-/// It alone tells of a file that was put back with its size and date, and the standard library does not give it.
-#[cfg(windows)]
-fn change_time(path: &Path) -> Option<u64> {
-    use std::os::windows::{fs::OpenOptionsExt, io::AsRawHandle};
-    use windows_sys::Win32::Storage::FileSystem::{
-        FILE_BASIC_INFO, FILE_READ_ATTRIBUTES, FileBasicInfo, GetFileInformationByHandleEx,
-    };
-    let file = fs::OpenOptions::new().access_mode(FILE_READ_ATTRIBUTES).open(path).ok()?;
-    let (mut times, size) = (FILE_BASIC_INFO::default(), size_of::<FILE_BASIC_INFO>() as u32);
-    // SAFETY: the handle is open, and the place is of the class and size that are named.
-    unsafe { GetFileInformationByHandleEx(file.as_raw_handle(), FileBasicInfo, (&raw mut times).cast(), size) };
-    // Windows counts in steps of 100 ns from 1601.
-    (times.ChangeTime as u64).checked_sub(116_444_736_000_000_000)?.checked_mul(100)
-}
-
-pub(crate) fn nanoseconds(time: std::time::SystemTime) -> u64 {
-    time.duration_since(std::time::UNIX_EPOCH).map_or(0, |since| since.as_nanos() as u64)
+/// `None` if there is no file that can be examined.
+pub(crate) fn stamp_of(path: &Path) -> Option<Stamp> {
+    RealDisk.stamp(path).ok().flatten()
 }
 
 impl Files {
@@ -89,17 +53,20 @@ impl Files {
             return self.get(id);
         }
         let probed: PathBuf = path.components().collect();
-        let stamp = Stamp::of(&probed);
-        let short = stamp.and_then(|_| without_parents(&probed)).filter(|short| Stamp::of(short) == stamp);
-        let path = short.as_deref().unwrap_or(&probed).into();
+        let stamp = stamp_of(&probed);
+        // Behind a link, `..` may lead elsewhere.
+        let short = opforge_base::paths::lexical(&probed);
+        let is_same = short != probed && stamp.is_some() && stamp_of(&short) == stamp;
+        let path = if is_same { short.into() } else { probed.as_path().into() };
         let mut ids = self.ids.lock().unwrap();
         self.get(*ids.entry(probed.clone()).or_insert_with(|| {
-            self.files.push(|id| File { id, probed, path, stamp, text: OnceLock::new(), segments: Chain::default() })
+            let (text, segments) = (OnceLock::new(), Chain::default());
+            self.files.push_with(|id| File { id: id as u32, probed, path, stamp, text, segments }) as u32
         }))
     }
 
     pub(crate) fn get(&self, id: u32) -> &File {
-        self.files.get(id)
+        &self.files[id as usize]
     }
 
     pub(crate) fn place(&self, token: Token) -> Place {
@@ -114,14 +81,17 @@ impl File {
 
     fn read(&self, symbols: &Symbols) -> Result<Text, String> {
         let stamp = self.stamp.ok_or("there is no such file")?;
-        if stamp.size > 256 << 20 {
-            return Err("it is larger than 256 MiB".into());
-        }
-        let bytes = fs::read(&self.probed).map_err(|error| error.to_string())?;
+        let bytes = match stamp.size {
+            // A pipe or a device such as /dev/zero has no size, and may have no end.
+            0 => Vec::new(),
+            1..=LARGEST => fs::read(&self.probed).map_err(|error| error.to_string())?,
+            _ => return Err("it is larger than 256 MiB".into()),
+        };
         let tokens = lex::lex(&opforge_base::text::decode(&bytes), self.id, symbols);
         let identity = match stamp.inode {
             0 => format!("(once {:?})", fs::canonicalize(&self.probed).as_ref().unwrap_or(&self.probed)),
-            inode => format!("(once {inode})"),
+            // Two file systems may give out the same number.
+            inode => format!("(once {inode} {} {})", stamp.size, stamp.modified),
         };
         let uses_next = tokens.iter().any(|token| matches!(token.sym, k::INCLUDE_NEXT | k::HAS_INCLUDE_NEXT));
         Ok(Text {
@@ -132,19 +102,6 @@ impl File {
             tokens,
         })
     }
-}
-
-fn without_parents(path: &Path) -> Option<PathBuf> {
-    path.components().find(|&part| part == Component::ParentDir)?;
-    let mut short = PathBuf::new();
-    for part in path.components() {
-        if part == Component::ParentDir && short.file_name().is_some() {
-            short.pop();
-        } else {
-            short.push(part);
-        }
-    }
-    Some(short)
 }
 
 fn guard(tokens: &[Token]) -> Option<Sym> {

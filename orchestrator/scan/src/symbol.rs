@@ -1,6 +1,5 @@
 //! Interned spellings and scopes. Their numbers depend on thread timing, so nothing is ever ordered by them.
 
-use crate::store::Arena;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::BuildHasher;
 use std::sync::{Arc, Mutex};
@@ -22,9 +21,9 @@ impl Scope {
 
 pub(crate) struct Symbols {
     shards: [Mutex<FxHashMap<Arc<str>, Sym>>; 64],
-    texts: Arena<Arc<str>>,
+    texts: boxcar::Vec<Arc<str>>,
     children: Mutex<FxHashMap<(Scope, Sym), Scope>>,
-    scopes: Arena<(Scope, Sym)>,
+    scopes: boxcar::Vec<(Scope, Sym)>,
     /// The one-character punctuators, which are most of all tokens.
     pub ascii: [Sym; 128],
 }
@@ -33,16 +32,16 @@ impl Symbols {
     pub(crate) fn new() -> Self {
         let mut symbols = Self {
             shards: std::array::from_fn(|_| Mutex::default()),
-            texts: Arena::default(),
+            texts: boxcar::Vec::new(),
             children: Mutex::default(),
-            scopes: Arena::default(),
+            scopes: boxcar::Vec::new(),
             ascii: [k::NONE; 128],
         };
         for text in k::TEXTS {
             symbols.intern(text);
         }
         symbols.ascii = std::array::from_fn(|byte| symbols.intern(&char::from(byte as u8).to_string()));
-        symbols.scopes.push(|_| (Scope::GLOBAL, k::NONE));
+        symbols.scopes.push((Scope::GLOBAL, k::NONE));
         symbols
     }
 
@@ -52,26 +51,26 @@ impl Symbols {
             return sym;
         }
         let text: Arc<str> = text.into();
-        let sym = Sym(self.texts.push(|_| text.clone()));
+        let sym = Sym(self.texts.push(text.clone()) as u32);
         shard.insert(text, sym);
         sym
     }
 
     pub(crate) fn text(&self, sym: Sym) -> &str {
-        self.texts.get(sym.0)
+        &self.texts[sym.0 as usize]
     }
 
     pub(crate) fn child(&self, parent: Scope, name: Sym) -> Scope {
         let mut children = self.children.lock().unwrap();
-        *children.entry((parent, name)).or_insert_with(|| Scope(self.scopes.push(|_| (parent, name))))
+        *children.entry((parent, name)).or_insert_with(|| Scope(self.scopes.push((parent, name)) as u32))
     }
 
     pub(crate) fn parent(&self, scope: Scope) -> Scope {
-        self.scopes.get(scope.0).0
+        self.scopes[scope.0 as usize].0
     }
 
     pub(crate) fn name(&self, scope: Scope) -> Sym {
-        self.scopes.get(scope.0).1
+        self.scopes[scope.0 as usize].1
     }
 
     /// The scope and those around it, without the global one.

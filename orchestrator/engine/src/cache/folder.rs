@@ -87,8 +87,7 @@ impl Folder {
         {
             use std::os::unix::fs::{MetadataExt, PermissionsExt};
             let metadata = fs::symlink_metadata(&self.root)?;
-            // SAFETY: it takes no argument and cannot fail.
-            if metadata.uid() != unsafe { libc::geteuid() } || !metadata.is_dir() {
+            if metadata.uid() != rustix::process::geteuid().as_raw() || !metadata.is_dir() {
                 return Err(io::Error::other(format!("{} is not a folder of this user's", self.root.display())));
             }
             if metadata.mode() & 0o077 != 0 {

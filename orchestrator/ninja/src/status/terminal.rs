@@ -113,9 +113,7 @@ fn understands_escapes() -> bool {
 
 #[cfg(unix)]
 fn width() -> Option<usize> {
-    let mut size = libc::winsize { ws_row: 0, ws_col: 0, ws_xpixel: 0, ws_ypixel: 0 };
-    // SAFETY: the place is valid, and of the type that the request fills.
-    unsafe { libc::ioctl(libc::STDOUT_FILENO, libc::TIOCGWINSZ, &mut size) };
+    let size = rustix::termios::tcgetwinsize(std::io::stdout()).ok()?;
     Some(size.ws_col.into()).filter(|&columns| columns > 0)
 }
 

@@ -1,39 +1,38 @@
 //! Each source's facts from an earlier run, with every path that they depend on.
 //!
-//! It is one file: a checksum, a table of inputs, then the entries. A run with nothing changed reads that file, takes
-//! one `stat` of each input however many sources share it, and writes nothing.
+//! It is one file: a table of inputs, then the entries. A run with nothing changed reads that file, takes one `stat` of
+//! each input however many sources share it, and writes nothing.
 
-mod wire;
+pub(crate) mod shared;
 
 use crate::Shared;
 use crate::facts::Facts;
-use crate::files::{Stamp, nanoseconds};
+use crate::files::stamp_of;
 use crate::source::Source;
+use opforge_base::{Disk, RealDisk, Stamp, stored};
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::fs;
+use serde::{Deserialize, Serialize};
 use std::hash::{Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
-use std::time::SystemTime;
-use wire::{Reader, Wire, Writer};
 
-const FORMAT: u32 = 3;
-/// The coarsest timestamps in use are FAT's. A file younger than this can change again and keep its stamp.
-const RACY_NANOSECONDS: u64 = 2_000_000_000;
+/// Another release may read the same source differently.
+const HEADER: &[u8] = concat!("opforge scan 4 ", env!("CARGO_PKG_VERSION"), "\n").as_bytes();
 
 type Key = [u8; 32];
 
 pub(crate) struct Cache {
     file: PathBuf,
-    started: u64,
+    started: i64,
     inputs: Vec<Input>,
     entries: FxHashMap<Key, Entry>,
     keys: Vec<Key>,
     changed: bool,
 }
 
+#[derive(Serialize, Deserialize)]
 struct Input {
+    #[serde(with = "shared::path")]
     path: Arc<Path>,
     /// `None` for a path at which a header was looked for and not found.
     stamp: Option<Stamp>,
@@ -42,8 +41,10 @@ struct Input {
     racy: bool,
 }
 
+#[derive(Serialize, Deserialize)]
 struct Entry {
     key: Key,
+    #[serde(with = "shared::path")]
     source: Arc<Path>,
     /// The differences between the ascending numbers of its inputs, which mostly fit in a byte.
     gaps: Vec<u32>,
@@ -68,7 +69,7 @@ impl Entry {
 impl Cache {
     /// Keeps the entries that are still true. A damaged or foreign file gives none.
     pub(crate) fn open(directory: &Path, sources: &[Source]) -> Cache {
-        let (file, started) = (directory.join("scan.bin"), nanoseconds(SystemTime::now()));
+        let (file, started) = (directory.join("scan.bin"), RealDisk.now());
         let (mut inputs, entries) = read(&file).unwrap_or_default();
         let mut changed = false;
         let valid: Vec<bool> = inputs.iter_mut().map(|input| input.check(started, &mut changed)).collect();
@@ -88,7 +89,7 @@ impl Cache {
             let number = |id| {
                 *crate::store::slot(&mut numbers, id).get_or_insert_with(|| {
                     let file = shared.files.get(id);
-                    let racy = file.stamp.is_some_and(|stamp| is_racy(stamp, self.started));
+                    let racy = file.stamp.is_some_and(|stamp| stamp.is_racy(self.started));
                     // A file that could not be read matches no hash, so it is tried again.
                     let hash = file.text.get().map(|text| text.as_ref().map_or([0; 32], |text| text.hash));
                     let racy = racy || hash == Some([0; 32]);
@@ -141,55 +142,32 @@ impl Cache {
             };
             entry.set_inputs(entry.inputs().map(renumber).collect());
         }
-        let mut out = Writer::default();
-        kept.len().write(&mut out);
-        kept.iter().for_each(|input| input.write(&mut out));
-        self.entries.len().write(&mut out);
-        self.entries.values().for_each(|entry| entry.write(&mut out));
-
-        static SAVES: AtomicU32 = AtomicU32::new(0);
-        let temporary =
-            self.file.with_extension(format!("{}-{}.tmp", std::process::id(), SAVES.fetch_add(1, Ordering::Relaxed)));
-        fs::create_dir_all(self.file.parent().unwrap_or(Path::new("")))?;
-        let written = fs::write(&temporary, [&checksum(&out.bytes)[..], &out.bytes].concat());
-        written.and_then(|()| fs::rename(&temporary, &self.file)).inspect_err(|_| drop(fs::remove_file(&temporary)))
+        let entries: Vec<&Entry> = self.entries.values().collect();
+        RealDisk.write(&self.file, &shared::with_tables(|| stored::encode(HEADER, &(kept, entries))))
     }
 }
 
 impl Input {
-    fn check(&mut self, now: u64, changed: &mut bool) -> bool {
-        let stamp = Stamp::of(&self.path);
+    fn check(&mut self, now: i64, changed: &mut bool) -> bool {
+        let stamp = stamp_of(&self.path);
         let (Some(stamp), Some(hash)) = (stamp, self.hash) else { return stamp.is_some() == self.stamp.is_some() };
         if Some(stamp) == self.stamp && !self.racy {
             return true;
         }
         let same = self.stamp.is_some_and(|old| old.size == stamp.size)
-            && fs::read(&self.path).is_ok_and(|bytes| blake3::hash(&bytes) == hash);
+            && RealDisk.digest(&self.path).is_ok_and(|digest| digest.0 == hash);
         if same {
             let before = (self.stamp, self.racy);
-            (self.stamp, self.racy) = (Some(stamp), is_racy(stamp, now));
+            (self.stamp, self.racy) = (Some(stamp), stamp.is_racy(now));
             *changed |= before != (self.stamp, self.racy);
         }
         same
     }
 }
 
-fn is_racy(stamp: Stamp, now: u64) -> bool {
-    stamp.modified.max(stamp.changed).saturating_add(RACY_NANOSECONDS) > now
-}
-
 fn read(file: &Path) -> Option<(Vec<Input>, Vec<Entry>)> {
-    let bytes = fs::read(file).ok()?;
-    let (sum, body) = bytes.split_at_checked(32)?;
-    let mut input = (sum == checksum(body)).then(|| Reader::new(body))?;
-    Some((Wire::read(&mut input)?, Wire::read(&mut input)?))
-}
-
-/// Covers the scanner's version too, so that another version's file reads as damaged.
-fn checksum(body: &[u8]) -> [u8; 32] {
-    let mut hasher = blake3::Hasher::new();
-    hasher.update(&FORMAT.to_le_bytes()).update(env!("CARGO_PKG_VERSION").as_bytes()).update(body);
-    hasher.finalize().into()
+    let bytes = RealDisk.read(file).ok()?;
+    shared::with_tables(|| stored::decode(HEADER, &bytes))
 }
 
 fn key(source: &Source) -> Key {

@@ -1,7 +1,7 @@
 //! Macro definitions, shared by content, and one source's table of them.
 
 use crate::lex::{Class, Token};
-use crate::store::{Arena, slot};
+use crate::store::slot;
 use crate::symbol::{Sym, k};
 use rustc_hash::FxHashMap;
 use std::sync::Mutex;
@@ -73,17 +73,18 @@ impl Definition {
 #[derive(Default)]
 pub(crate) struct Macros {
     ids: Mutex<FxHashMap<Definition, MacroId>>,
-    definitions: Arena<Definition>,
+    definitions: boxcar::Vec<Definition>,
 }
 
 impl Macros {
     pub(super) fn intern(&self, definition: Definition) -> MacroId {
         let mut ids = self.ids.lock().unwrap();
-        *ids.entry(definition).or_insert_with_key(|it| MacroId(self.definitions.push(|_| it.clone()) + MacroId::FIRST))
+        *ids.entry(definition)
+            .or_insert_with_key(|it| MacroId(self.definitions.push(it.clone()) as u32 + MacroId::FIRST))
     }
 
     pub(super) fn get(&self, id: MacroId) -> Option<&Definition> {
-        id.0.checked_sub(MacroId::FIRST).map(|index| self.definitions.get(index))
+        id.0.checked_sub(MacroId::FIRST).map(|index| &self.definitions[index as usize])
     }
 }
 

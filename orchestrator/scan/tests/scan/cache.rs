@@ -83,3 +83,15 @@ fn damage_is_a_miss() {
     project.write("cache", "a file where the folder should be");
     assert_eq!(cached(&project, &sources), (0, "one".into()));
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_path_that_is_not_unicode_and_a_device_with_no_end_are_kept() {
+    use std::os::unix::ffi::OsStrExt;
+    let project = Project::new(&[]);
+    let mut source = project.source("a.cpp");
+    source.path.set_file_name(std::ffi::OsStr::from_bytes(b"caf\xE9.cpp"));
+    fs::write(&source.path, "#include \"/dev/zero\"\nint one;").unwrap();
+    let sources = [source];
+    assert_eq!([(); 2].map(|()| cached(&project, &sources)), [(0, "one".into()), (1, "one".into())]);
+}

@@ -45,7 +45,6 @@ pub(crate) fn run(build: Build, arguments: &Arguments, options: &Options) -> Exi
         return ninja::run(arguments, options, interrupted);
     }
     let build = arguments.names.iter().fold(build, Build::only).cancel_on(interrupted.clone());
-    release_memory();
     let (mut watch, mut post_build) = (build.watch().poll(arguments.poll), None::<PostBuild>);
     loop {
         // Made as the build begins, so that its clock starts then.
@@ -61,7 +60,6 @@ pub(crate) fn run(build: Build, arguments: &Arguments, options: &Options) -> Exi
             drop(shown);
             return if interrupted.load(Ordering::Relaxed) { stopped(options) } else { ExitCode::from(2) };
         };
-        release_memory();
         let outcome = result.as_ref().ok().filter(|_| !options.dry_run);
         let tests = outcome.map(Outcome::tests).filter(|tests| arguments.test && !tests.is_empty());
         // In JSON the last event waits for the tests.
@@ -111,14 +109,4 @@ fn stopped(options: &Options) -> ExitCode {
 
 fn say(line: &str) {
     let _ = writeln!(std::io::stderr(), "{line}");
-}
-
-/// glibc keeps what each thread has freed, so an idle watch would hold the peaks of all its builds together.
-fn release_memory() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: neither touches memory that is in use.
-    unsafe {
-        libc::malloc_trim(0);
-        libc::mallopt(libc::M_TRIM_THRESHOLD, 256 << 10);
-    }
 }

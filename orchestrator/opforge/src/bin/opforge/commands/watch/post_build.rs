@@ -80,9 +80,10 @@ pub(super) fn wait_or_end(mut child: Child, is_leader: bool, must_end: impl Fn()
 
 #[cfg(unix)]
 fn end(child: &mut Child, is_leader: bool, force: bool) {
-    let id = if is_leader { -(child.id() as i32) } else { child.id() as i32 };
-    // SAFETY: the child has not been waited for, so its id still names it and its group.
-    unsafe { libc::kill(id, if force { libc::SIGKILL } else { libc::SIGTERM }) };
+    use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+    // The child has not been waited for, so its id still names it and its group.
+    let (id, signal) = (Pid::from_child(child), if force { Signal::KILL } else { Signal::TERM });
+    let _ = if is_leader { kill_process_group(id, signal) } else { kill_process(id, signal) };
 }
 
 #[cfg(not(unix))]
