@@ -95,3 +95,15 @@ fn a_missing_toolset_says_where_it_was_looked_for() {
     let project = project(ARCHIVE).with("VCToolsVersion", "14.99").with("CXX", "cl");
     project.human(&["build"]).expect(1).says(&["CXX names `cl`"]);
 }
+
+#[test]
+fn a_compiler_that_appears_earlier_on_path_is_taken() {
+    let project = project(ARCHIVE).with("CXX", "my-cl");
+    let path = format!(r"{0}\first;{0}\second;C:\windows\system32", project.root.display());
+    let project = project.with("PATH", path);
+    for directory in ["second", "first"] {
+        project.write(&format!("{directory}/my-cl.bat"), "@\"C:\\Program Files\\LLVM\\bin\\clang-cl.exe\" %*\r\n");
+        assert!(builds_with(&project, "a.cpp", NEW).to_lowercase().ends_with(&format!(r"{directory}\my-cl.bat")));
+        project.is_up_to_date();
+    }
+}

@@ -383,7 +383,7 @@ pub fn on_path(name: &str) -> Option<Utf8PathBuf> {
         note_search(name, found.as_deref());
         found
     };
-    let is_llvm = ["clang++", "clang-cl", "lld-link", "llvm-lib", "llvm-ar"].contains(&name);
+    let is_llvm = !cfg!(windows) && ["clang++", "clang-cl", "lld-link", "llvm-lib", "llvm-ar"].contains(&name);
     find(name)
         .or_else(|| LLVM_VERSIONS.rev().filter(|_| is_llvm).find_map(|version| find(&format!("{name}-{version}"))))
 }

@@ -7,6 +7,9 @@ use std::collections::BTreeSet;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+/// Of the programs that Windows starts.
+const EXTENSIONS: [&str; 3] = ["exe", "bat", "cmd"];
+
 thread_local!(static LOOKS: RefCell<Option<BTreeSet<Utf8PathBuf>>> = const { RefCell::new(None) });
 
 /// What `work` returns, and the paths that it had this crate look at on this thread, some of them relative to the
@@ -24,16 +27,28 @@ pub fn noted<P: AsRef<Utf8Path>>(path: P) -> P {
 
 /// The places in which a program is sought, up to the one where it was `found`.
 pub(crate) fn note_search(name: &str, found: Option<&Utf8Path>) {
-    if name.contains('/') {
-        noted(name);
+    if name.contains(std::path::is_separator) {
+        note_program(name.into());
         return;
     }
-    for folder in std::env::split_paths(&opforge_base::env::var_os("PATH").unwrap_or_default()) {
-        match Utf8PathBuf::try_from(folder.join(name)) {
-            Ok(place) if Some(noted(&*place)) == found => break,
-            Ok(_) => {}
-            Err(_) => note_unknowable(),
+    for directory in std::env::split_paths(&opforge_base::env::var_os("PATH").unwrap_or_default()) {
+        let Ok(directory) = Utf8PathBuf::try_from(directory) else { return note_unknowable() };
+        note_program(&directory.join(name));
+        if found.and_then(Utf8Path::parent) == Some(&directory) {
+            break;
         }
+    }
+}
+
+/// Windows adds an extension to a program's name.
+fn note_program(path: &Utf8Path) {
+    let has_extension = path.extension().is_some_and(|own| EXTENSIONS.iter().any(|it| own.eq_ignore_ascii_case(it)));
+    if !cfg!(windows) || has_extension {
+        noted(path);
+        return;
+    }
+    for extension in EXTENSIONS {
+        noted(format!("{path}.{extension}"));
     }
 }
 
