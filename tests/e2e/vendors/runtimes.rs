@@ -42,6 +42,33 @@ fn a_program_for_windows_runs_on_the_real_onemkl() {
     assert_eq!(project.output_of("app", &[]), "14");
 }
 
+/// The lab has no C++ library for Windows, so the program calls the runtime by its mangled name.
+#[test]
+#[ignore = "slow"]
+fn a_program_for_windows_finds_a_device_through_the_real_sycl_runtime() {
+    let project = Project::new(
+        r#"
+        --- opforge.toml
+        import.sycl.toolkit = "sycl"
+        executable.app = { sources = "main.c", deps = "sycl" }
+        --- main.c
+        #include <stdio.h>
+        struct vector { char *begin, *end, *capacity; };
+        __declspec(dllimport) struct vector get_platforms(void) __asm__("?get_platforms@platform@_V1@sycl@@SA?AV?"
+            "$vector@Vplatform@_V1@sycl@@V?$allocator@Vplatform@_V1@sycl@@@std@@@std@@XZ");
+        int main(void) { struct vector all = get_platforms(); printf(all.end == all.begin ? "none" : "found"); }
+        "#,
+    );
+    // Wine would take its own OpenCL.dll, which is too old.
+    let overrides = format!("{};opencl=n", std::env::var("WINEDLLOVERRIDES").unwrap());
+    let project =
+        project.for_target(MSVC).with("CMPLR_ROOT", in_lab("windows/sycl/Library")).with("WINEDLLOVERRIDES", overrides);
+    assert_eq!(project.output_of("app", &[]), "found");
+
+    std::fs::remove_file(project.built("bin/OpenCL.dll")).unwrap();
+    assert_eq!(project.execute(&project.built("bin/app.exe"), &[]), "none");
+}
+
 /// Small DLLs stand in for the runtimes, under the names and in the folders that the vendors give them.
 #[test]
 fn what_a_runtime_loads_by_name_is_copied_and_installed() {
