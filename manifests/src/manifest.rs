@@ -8,7 +8,7 @@ use crate::document::Document;
 use crate::facts::{self, Assumption, Fact};
 use crate::imports::{self, Import, Supplied};
 use crate::problem::{Problem, Problems};
-use crate::project::{Cycles, Project};
+use crate::project::{Cycles, Kind, Project};
 use crate::reach::{self, Goal, Reached};
 use crate::sections::{self, Sections};
 use crate::trace::Trace;
@@ -45,6 +45,12 @@ impl Manifest {
         let sections = sections::read(&entries, document.origin(), selection, &scope, &mut problems);
         problems.check()?;
         Ok(Self { root, sections, problems })
+    }
+
+    /// The names of the shared libraries and modules, with a family's for its members.
+    pub fn loadable_libraries(&self) -> Vec<String> {
+        let loadable = self.sections.declarations.iter().filter(|it| matches!(it.kind(), Kind::Shared | Kind::Module));
+        loadable.map(|declaration| declaration.name.value.clone()).collect()
     }
 
     /// What must be found and run before the `goal` can be built.

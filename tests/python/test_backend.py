@@ -70,21 +70,21 @@ def test_an_editable_install_follows_edits(demo: Scratch) -> None:
     (demo.root / "demo").rename(demo.root / "src/demo")
     demo.write(f"src/demo/_C{SUFFIX}", "left by setuptools")
     python = demo.environment("user", "opforge")
-    demo.pip(python, "install", "--editable", ".")
+    demo.pip(python, "install", "--config-settings=factor=4", "--editable", ".")
     demo.edit("src/demo/__init__.py", '"shift", 10', '"shift", 50')
-    assert demo.prints(python, MAIN) == "20 51"
+    assert demo.prints(python, MAIN) == "40 51"
 
     demo.edit("csrc/ops/shift.cpp", "+ 1", "+ 2")
     assert [action["subject"] for action in demo.actions(python)] == ["csrc/ops/shift.cpp", "op-shift"]
     demo.wheel(python, "factor=7")
-    assert demo.prints(python, MAIN) == "20 52"
+    assert demo.prints(python, MAIN) == "40 52"
 
     with subprocess.Popen([python, "-m", "opforge", "watch"], cwd=demo.root, env=demo.variables) as watch:
         try:
             demo.edit("csrc/ops/shift.cpp", "+ 2", "+ 3")
             deadline = time.monotonic() + 120
             # An import may come in the middle of a link.
-            while subprocess.run([python, "-c", MAIN], capture_output=True, check=False).stdout != b"20 53\n":
+            while subprocess.run([python, "-c", MAIN], capture_output=True, check=False).stdout != b"40 53\n":
                 assert time.monotonic() < deadline
                 time.sleep(0.2)
         finally:
@@ -120,6 +120,40 @@ def test_the_project_chooses_its_packages_and_files(demo: Scratch) -> None:
     held = names(demo.wheel(demo.environment("builder", "opforge"), "ops=object"))
     files = [f"_C{SUFFIX}", "__init__.py", "jit.cuh", "libregistry-demo.so"]
     assert [name for name in held if ".dist-info" not in name] == [f"demo/{name}" for name in files]
+
+
+def test_a_wheel_builds_only_what_it_holds(demo: Scratch) -> None:
+    demo.write("broken.c", "#error not for the wheel")
+    demo.write("tool.c", '#include <stdio.h>\nint main(int n, char** v) { fputs("int made;", fopen(v[1], "w")); }')
+    tables = """
+        [import.absent]
+        pkg-config = "absent"
+        [executable.check]
+        sources = "broken.c"
+        deps = ["registry", "absent"]
+        [library.fixture]
+        sources = "broken.c"
+        [install]
+        exclude = ["fixture", "registry"]
+        [executable.tool]
+        sources = "tool.c"
+        [generate.made]
+        command = ["tool", "{{out}}/made.c"]
+        outputs = ["made.c"]
+        [library.plugin]
+        kind = "module"
+        sources = "{{made}}/made.c"
+    """
+    demo.write("opforge.toml", (demo.root / "opforge.toml").read_text() + tables)
+    wheel = demo.wheel(demo.environment("builder", "opforge"), "ops=object")
+    files = [f"_C{SUFFIX}", "libregistry-demo.so", "plugin.so"]
+    assert [name for name in names(wheel) if name.endswith(".so")] == [f"demo/{name}" for name in files]
+
+
+def test_help_speaks_of_config_settings(demo: Scratch) -> None:
+    demo.edit("opforge.toml", 'default = "2"', 'default = "2", announce = true')
+    output = demo.hook(demo.environment("builder", "opforge"), "build_wheel('..')")
+    assert "choose with `--config-settings factor=VALUE`" in output
 
 
 def test_flags_leave_no_run_path_of_this_machine(demo: Scratch) -> None:

@@ -4,7 +4,7 @@ import re
 import shutil
 
 import pytest
-from support import SUFFIX, VERSION_TAG, WINDOWS_PYTHON, Scratch, names
+from support import SUFFIX, TOOLS, VERSION_TAG, WINDOWS_PYTHON, Scratch, names, only
 
 MAIN = "import demo; demo.main()"
 PROJECT = """
@@ -32,6 +32,14 @@ BINDINGS = {
 }
 
 
+def make_the_module_a_host(demo: Scratch) -> None:
+    """The ops then register with the module's own code, whose initialiser must run before theirs."""
+    demo.edit("opforge.toml", "[library.registry]", "[library.registry]\nkind = 'object'")
+    demo.edit("opforge.toml", 'deps = ["registry"]', "")
+    demo.edit("csrc/registry.c", "static int count;", "static volatile int count;")
+    demo.edit("csrc/registry.c", "int add_op", "__attribute__((constructor)) void clear() { count = 0; }\nint add_op")
+
+
 @pytest.mark.parametrize("kind", ["static", "object"])
 def test_all_ops_are_loaded_from_a_merged_module(demo: Scratch, kind: str) -> None:
     wheel = demo.wheel(demo.environment("builder", "opforge"), f"ops={kind}")
@@ -39,9 +47,16 @@ def test_all_ops_are_loaded_from_a_merged_module(demo: Scratch, kind: str) -> No
     assert demo.exports(demo.unpack(wheel) / f"demo/_C{SUFFIX}") == ["PyInit__C"]
 
 
-def test_two_packages_keep_their_own_ops(demo: Scratch) -> None:
+@pytest.mark.parametrize("registry", ["shared", "object"])
+def test_two_packages_keep_their_own_ops(demo: Scratch, registry: str) -> None:
+    if registry == "object":
+        make_the_module_a_host(demo)
     builder, user = demo.environment("builder", "opforge"), demo.environment("user")
-    demo.uv(user, demo.wheel(builder))
+    demo.edit("opforge.toml", 'package = "demo"', 'package = "demo"\nabi3 = "3.10"')
+    wheel = demo.wheel(builder)
+    assert demo.exports(demo.unpack(wheel) / "demo/_C.abi3.so") == ["PyInit__C"]
+    demo.run(TOOLS / "auditwheel", "repair", "-w", "../repaired", wheel, PATH=f"{demo.variables['PATH']}:{TOOLS}")
+    demo.uv(user, only(demo.folder / "repaired"))
     (demo.root / "demo").rename(demo.root / "other")
     demo.edit("pyproject.toml", "Demo", "other")
     demo.edit("opforge.toml", '"demo"', '"other"')
@@ -78,12 +93,18 @@ def test_the_draft_of_a_module_installs(scratch: Scratch, tool: str) -> None:
     scratch.write("pyproject.toml", lines + PROJECT)
     scratch.uv(python, "--no-index", ".")
     assert scratch.prints(python, "import fast; print(fast.twice(21))") == "42"
+    assert scratch.exports(only(scratch.root, f"build/wheel/lib/fast{SUFFIX}")) == ["PyInit_fast"]
 
 
-@pytest.mark.parametrize(("abi", "stable"), [("gnu", False), ("msvc", True)])
-def test_a_windows_wheel_imports_under_wine(demo: Scratch, abi: str, stable: bool) -> None:
+@pytest.mark.parametrize(
+    ("abi", "stable", "registry"),
+    [("gnu", False, "shared"), ("msvc", True, "shared"), ("gnu", True, "object"), ("msvc", True, "object")],
+)
+def test_a_windows_wheel_imports_under_wine(demo: Scratch, abi: str, stable: bool, registry: str) -> None:
     lines = f"[import.python]\ntoolkit = 'python'\nroot = '{WINDOWS_PYTHON}'\n[library._C]\n"
     demo.edit("opforge.toml", "[library._C]\n", lines + ("abi3 = '3.11'\n" if stable else ""))
+    if registry == "object":
+        make_the_module_a_host(demo)
     if abi == "gnu":
         # So that mingw's own DLLs are needed too.
         demo.edit("csrc/ops/shift.cpp", "return value + 1;", "return value + long(std::to_string(value / 2).size());")
@@ -109,8 +130,8 @@ def test_a_windows_wheel_imports_under_wine(demo: Scratch, abi: str, stable: boo
     (demo.unpack(demo.wheel(builder, *settings, "factor=5")) / "other").rename(site / "other")
     shutil.rmtree(demo.root / "build")
 
-    module = site / "demo" / ("_C.pyd" if stable else "_C.cp312-win_amd64.pyd")
-    imported = re.findall(r"DLL Name: (python.*)", demo.run("objdump", "-p", module))
+    assert only(site / "demo", "*.pyd").name == ("_C.pyd" if stable else "_C.cp312-win_amd64.pyd")
+    imported = re.findall(r"DLL Name: (python.*)", demo.run("objdump", "-p", *site.glob("demo/_C*")))
     assert imported == ["python3.dll" if stable else "python312.dll"]
     code = "import demo, other; demo.main(); other.main()"
     assert demo.run("wine", WINDOWS_PYTHON / "python.exe", "-B", "-c", code, folder=site).endswith("20 11\n50 11\n")

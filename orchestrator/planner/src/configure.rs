@@ -11,7 +11,7 @@ use crate::diagnostic::{Diagnostic, Failure, Fallible, Severity, usage};
 use crate::error::{Error, ErrorKind};
 use crate::generate::Generation;
 use crate::imports::{self, Facts, Search};
-use crate::python::{self, Editable};
+use crate::python::{self, Editable, WheelRequest};
 use crate::reporter::Reporter;
 use crate::request::Request;
 use crate::session::BuildSession;
@@ -46,9 +46,10 @@ impl Workspace {
             reporter.require(ErrorKind::Usage, Configuration::of(request, trace))?;
         let editable = Editable::adopt(request, &mut configuration);
         remark((Vec::new(), editable.note().into_iter().collect()), &document, reporter);
+        let request = &Request { options: editable.options_with(request), ..request.clone() };
         let (target, paths) = (configuration.target, &configuration.paths);
         let selection = Selection {
-            options: editable.options_with(request),
+            options: request.options.clone(),
             profile: request.profile.clone(),
             platforms: platforms(target),
             variable: Some(opforge_base::env::var),
@@ -62,7 +63,9 @@ impl Workspace {
         let mut manifest = manifest.map_err(|problems| refuse(problems, &document, reporter))?;
         let rules = add_rules(request, &manifest, &document, reporter);
         reporter.require(ErrorKind::Usage, rules)?;
-        let reached = manifest.reach(Goal { names: &request.names, waiting }, &document, trace);
+        let is_for_wheel = request.wheel.is_some();
+        let names = if is_for_wheel { &manifest.loadable_libraries() } else { &request.names };
+        let reached = manifest.reach(Goal { names, waiting }, &document, trace);
         let mut reached = reached.map_err(|problems| refuse(problems, &document, reporter))?;
         let postponed = if request.may_compile { Vec::new() } else { reached.postpone_compiled_generators() };
         let lacks_generators = !postponed.is_empty();
@@ -89,7 +92,10 @@ impl Workspace {
         let mut project = project.map_err(|problems| refuse(problems, &document, reporter))?;
         remark((std::mem::take(&mut project.warnings), std::mem::take(&mut project.notes)), &document, reporter);
         let generators: Vec<&String> = reached.generators.iter().map(|generator| &generator.name.value).collect();
-        let wanted = reporter.require(ErrorKind::Usage, choose(request, &project, &generators))?;
+        let wanted = match is_for_wheel {
+            true => WheelRequest::targets(&project),
+            false => reporter.require(ErrorKind::Usage, choose(request, &project, &generators))?,
+        };
 
         if is_building && !request.engine.dry_run {
             reporter.require(ErrorKind::Failed, facts.keep(paths).map_err(Into::into))?;

@@ -85,6 +85,7 @@ pub(crate) fn arrange(
             None => diagnostics.push(init_order::in_cycle(resolution, &units)),
         }
     }
+    split::separate_python_modules(resolution, binaries);
     diagnostics
 }
 

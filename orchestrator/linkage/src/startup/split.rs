@@ -137,6 +137,25 @@ pub(super) fn obstacle(
     ))
 }
 
+/// Splits each extension module of Python that its ops import from.
+///
+/// A library is imported by its file's name, of which a process loads only one, and many packages have a module `_C`.
+/// Python decides the module's name, so the ops import from a body instead, whose name can be the package's own.
+pub(super) fn separate_python_modules(resolution: &Resolution<'_>, binaries: &mut Vec<Binary>) {
+    for host in 0..resolution.contents.len() {
+        let node = resolution.node(host);
+        let is_pythons =
+            node.kind == Kind::Module && node.c_exports.iter().any(|(name, _)| name.starts_with("PyInit_"));
+        if !is_pythons || !binaries.iter().flat_map(Binary::loaded).any(|needed| needed == host) {
+            continue;
+        }
+        binaries[host].kind = Kind::Shared;
+        let mut front = Binary { kind: Kind::Module, ..into_body(&mut binaries[host], host, &[]) };
+        front.need(host);
+        binaries.push(front);
+    }
+}
+
 /// With `defers`, the front loads the family in place of the body.
 fn split(binaries: &mut Vec<Binary>, host: usize, deferred: &Set, cycle: &[usize], defers: bool) {
     let front = binaries.len();
@@ -162,11 +181,7 @@ fn split(binaries: &mut Vec<Binary>, host: usize, deferred: &Set, cycle: &[usize
     }
 
     let body = &mut binaries[host];
-    let mut front = Binary::new(body.name.clone(), Kind::Shared, Role::Front(host));
-    front.owners = std::mem::take(&mut body.owners);
-    front.exports = body.exports.iter().filter(|it| it.public || forwarded.contains(&it.name)).cloned().collect();
-    body.name.push_str("-body");
-    body.role = Role::Body;
+    let mut front = into_body(body, host, &forwarded);
     if defers {
         for need in body.needs.iter_mut().filter(|need| deferred.contains(&need.binary)) {
             need.deferred = true;
@@ -176,4 +191,14 @@ fn split(binaries: &mut Vec<Binary>, host: usize, deferred: &Set, cycle: &[usize
         front.need(host);
     }
     binaries.push(front);
+}
+
+/// Makes a body of the binary `index`, and returns its front, which loads nothing yet.
+fn into_body(body: &mut Binary, index: usize, forwarded: &[String]) -> Binary {
+    let mut front = Binary::new(body.name.clone(), Kind::Shared, Role::Front(index));
+    front.owners = std::mem::take(&mut body.owners);
+    front.exports = body.exports.iter().filter(|it| it.public || forwarded.contains(&it.name)).cloned().collect();
+    body.name.push_str("-body");
+    body.role = Role::Body;
+    front
 }

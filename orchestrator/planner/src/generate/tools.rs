@@ -54,6 +54,7 @@ impl Tools {
         for (name, tool) in &mut tools.0 {
             let mut request =
                 Request { target: None, names: vec![name.clone()], program: false, ..generation.request.clone() };
+            request.wheel = None;
             request.build_dir = Some(tool.build_dir.clone().into());
             request.toolchain.take_if(|_| target_of(generation.request).is_ok_and(|target| target != Target::host()));
             let users = generation.reached.generators.iter().filter(|generator| generator.tools.contains(name));

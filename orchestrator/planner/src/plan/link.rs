@@ -89,6 +89,7 @@ impl Planner<'_, '_> {
         let outside = links.outside_of[index].map_or(&unknown, |outside| &links.outsides[outside]);
         let mut externals = context.externals_of(component, plan, index);
         externals.flags.extend(outside.indirect.iter().cloned());
+        externals.flags.extend(crate::python::module_link_flags(workspace, &binary.name));
         let objects = self.add_link_objects(graph, component, plan, binary)?;
 
         // On ELF a body leaves its family's symbols to the loader, and for mingw its glue stands in for them.

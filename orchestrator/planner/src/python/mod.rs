@@ -17,8 +17,6 @@ pub use editable::Editable;
 pub use wheel::{Wheel, WheelRequest};
 
 const LIMITED_API: &str = "Py_LIMITED_API";
-/// auditwheel learns a module's C library from what it needs, and fails on one that calls nothing there.
-const NEEDS_LIBC: [&str; 3] = ["-Wl,--push-state,--no-as-needed", "-lc", "-Wl,--pop-state"];
 
 type Imports = FxHashMap<usize, Imported>;
 
@@ -109,9 +107,6 @@ pub(crate) fn apply(
         let mut additions = additions(own, node, imports, &extensions, in_modules.contains(&node));
         // Python and PyTorch use the release runtime, and Python's headers would ask for a debug build of Python.
         additions.has_release_crt = target.abi == Abi::Msvc && (!extensions.is_empty() || has_torch(imports));
-        if target.abi == Abi::Linux && additions.init_function.is_some() {
-            additions.link_flags.extend(NEEDS_LIBC.map(str::to_owned));
-        }
         if additions == Additions::default() || own.kind == Kind::Import {
             continue;
         }
@@ -125,6 +120,22 @@ pub(crate) fn apply(
     }
     link_stable_library(project, imports);
     Ok(extensions)
+}
+
+/// What the binary `name` is linked with if Python imports it. auditwheel learns a module's C library from those that
+/// it needs, and fails on one that calls nothing there.
+pub(crate) fn module_link_flags(workspace: &Workspace, name: &str) -> Vec<String> {
+    if workspace.target.abi != Abi::Linux || workspace.extension(name).is_none() {
+        return Vec::new();
+    }
+    ["-Wl,--push-state,--no-as-needed", "-lc", "-Wl,--pop-state"].map(str::to_owned).to_vec()
+}
+
+impl Workspace {
+    /// The module that the binary `name` is, if it is one.
+    fn extension(&self, name: &str) -> Option<&Extension> {
+        self.extensions.iter().find(|extension| self.project.targets[extension.node].name == name)
+    }
 }
 
 /// Why a CUDA source that is to be built cannot be compiled against PyTorch, if one cannot.

@@ -2,7 +2,7 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexSet;
-use opforge_manifests::Problem;
+use opforge_manifests::{Kind, Problem, Project};
 
 use super::{Extension, has_torch};
 use crate::workspace::Workspace;
@@ -65,6 +65,14 @@ impl WheelRequest {
         }
     }
 
+    /// The targets to build. A wheel takes no executable, so its author's tests and their imports stay out of an install.
+    pub(crate) fn targets(project: &Project) -> Vec<usize> {
+        let is_shipped = |node: &usize| {
+            matches!(project.targets[*node].kind, Kind::Shared | Kind::Module) && !project.not_installed.contains(node)
+        };
+        (0..project.targets.len()).filter(is_shipped).collect()
+    }
+
     pub(crate) fn layout(&self, extensions: &[Extension]) -> Option<Wheel> {
         if self.is_editable {
             return None;
@@ -89,8 +97,7 @@ impl Extension {
 impl Wheel {
     /// Of the binary `name`.
     pub fn folder_of(&self, workspace: &Workspace, name: &str) -> Utf8PathBuf {
-        let extension = workspace.extensions.iter().find(|it| workspace.project.targets[it.node].name == name);
-        extension.map_or_else(|| self.libraries.clone(), Extension::folder)
+        workspace.extension(name).map_or_else(|| self.libraries.clone(), Extension::folder)
     }
 
     /// For the binary `name`, which links libraries from the folders `outside`. None names a place on this machine.
