@@ -17,3 +17,4 @@ mod stale;
 #[path = "../e2e/support/mod.rs"]
 mod support;
 mod tools;
+mod unreported;

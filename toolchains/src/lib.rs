@@ -67,6 +67,7 @@ pub use target::{Abi, Arch, Target};
 pub use tool::Variables;
 pub use toolchain::Toolchain;
 pub use windows::expanded;
+pub use wrappers::variables_of_script;
 
 /// A tool that is missing, or cannot do what was asked.
 #[derive(Clone, Debug, PartialEq, Eq)]

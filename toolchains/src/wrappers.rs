@@ -1,6 +1,8 @@
 //! The programs behind a compiler that is a script. A driver's answer shows the last of a chain, but not the way there.
 
+use std::collections::BTreeSet;
 use std::io::Read;
+use std::path::Path;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -9,6 +11,8 @@ use crate::looks::noted;
 
 const MOST_PROGRAMS: usize = 64;
 const LONGEST_SCRIPT: u64 = 64 << 10;
+/// Scripts name these to find things or to keep a log. They differ between users whose results are the same.
+const PERSONAL: &str = "PATH LD_LIBRARY_PATH HOME USER LOGNAME HOSTNAME SHELL TERM LANG LC_ALL TMPDIR TMP TEMP";
 
 /// The programs that `tool` names by a path or by a compiler's name, and those that they name in turn.
 pub(crate) fn programs_behind(tool: &Utf8Path) -> Vec<Utf8PathBuf> {
@@ -33,13 +37,29 @@ pub(crate) fn programs_behind(tool: &Utf8Path) -> Vec<Utf8PathBuf> {
     found.split_off(1)
 }
 
+/// The words of a script that could name variables on which its results depend. Empty for any other file.
+pub fn variables_of_script(path: &Path) -> BTreeSet<String> {
+    let text = text_of_script(path).unwrap_or_default();
+    let code = text.lines().filter(|line| !line.trim_start().starts_with('#'));
+    let words = code.flat_map(|line| line.split(|c: char| !c.is_ascii_alphanumeric() && c != '_'));
+    let counts = |word: &&str| !opforge_base::env::is_incidental(word) && !PERSONAL.split(' ').any(|own| own == *word);
+    words.filter(|word| !word.is_empty()).filter(counts).map(str::to_owned).collect()
+}
+
 pub(crate) fn is_script(path: &Utf8Path) -> bool {
-    script(path).is_some() || path.extension().is_some_and(|extension| ["bat", "cmd"].contains(&extension))
+    script(path).is_some()
 }
 
 fn script(path: &Utf8Path) -> Option<String> {
-    let (mut file, mut start, mut rest) = (std::fs::File::open(noted(path)).ok()?, [0; 2], Vec::new());
-    file.read_exact(&mut start).ok().filter(|()| &start == b"#!")?;
-    file.take(LONGEST_SCRIPT).read_to_end(&mut rest).ok()?;
-    Some(format!("#!{}", String::from_utf8_lossy(&rest)))
+    text_of_script(noted(path).as_ref())
+}
+
+fn text_of_script(path: &Path) -> Option<String> {
+    let (mut file, mut text) = (std::fs::File::open(path).ok()?, vec![0; 2]);
+    file.read_exact(&mut text).ok()?;
+    if text != b"#!" && !path.extension().is_some_and(|extension| extension == "bat" || extension == "cmd") {
+        return None;
+    }
+    file.take(LONGEST_SCRIPT).read_to_end(&mut text).ok()?;
+    Some(String::from_utf8_lossy(&text).into_owned())
 }

@@ -26,3 +26,38 @@ pub fn var(name: &str) -> Option<String> {
 pub fn names_read() -> BTreeSet<String> {
     NAMES.lock().unwrap_or_else(PoisonError::into_inner).clone()
 }
+
+/// What shells, terminals and make say of themselves, which differs from one prompt or window to the next.
+const INCIDENTAL: [&str; 24] = [
+    "_",
+    "PWD",
+    "OLDPWD",
+    "SHLVL",
+    "PS1",
+    "COLUMNS",
+    "LINES",
+    "WINDOWID",
+    "TMUX_PANE",
+    "TERM_SESSION_ID",
+    "WT_SESSION",
+    "XDG_SESSION_ID",
+    "SSH_CLIENT",
+    "SSH_CONNECTION",
+    "SSH_TTY",
+    "ATUIN_HISTORY_ID",
+    "HYPERFINE_RANDOMIZED_ENVIRONMENT_OFFSET",
+    "MAKEFLAGS",
+    "MFLAGS",
+    "MAKELEVEL",
+    "MAKE_TERMOUT",
+    "MAKE_TERMERR",
+    "CARGO_MAKEFLAGS",
+    "OPFORGE_LOG",
+];
+/// The same by their starts. cmd.exe keeps the last exit code and each drive's directory under names with `=`.
+const INCIDENTAL_STARTS: [&str; 4] = ["=", "STARSHIP_", "OPFORGE_CACHE", "OPFORGE_REMOTE"];
+
+/// Whether no result should depend on the variable.
+pub fn is_incidental(name: &str) -> bool {
+    INCIDENTAL.contains(&name) || INCIDENTAL_STARTS.iter().any(|start| name.starts_with(start))
+}

@@ -163,6 +163,19 @@ impl LocalExecutor {
         self.wait(line.task, "the command", line.child, line.pipe)
     }
 
+    /// Runs a line that may be run twice, and observes it where that is possible.
+    pub fn run_line_observed(&self, task: TaskId, line: &OsStr) -> io::Result<(ExitStatus, Exit)> {
+        #[cfg(unix)]
+        self.0.leader()?;
+        let run = || self.finish_line(self.start_line(task, line, false)?);
+        let (ending, observation) = observe::run(Detail::Files, &std::env::current_dir()?, run);
+        let (status, exit) = ending?;
+        if !status.success() && observation.as_ref().is_some_and(|observation| observation.wanted_privilege) {
+            return run();
+        }
+        Ok((status, Exit { observation, ..exit }))
+    }
+
     /// Lets what the commands left running, such as servers, outlive this executor. No command may be running.
     pub fn release(&self) {
         self.0.release();

@@ -6,6 +6,7 @@ use std::process::ExitStatus;
 use std::sync::Arc;
 
 use opforge_base::{Disk, Hasher, RealDisk};
+use opforge_engine::observe::{self, Observation, ObservedInput, Seen};
 use opforge_engine::{CacheRequest, CachedResult, Exit, Scope};
 use opforge_toolchains::command_line::Shell;
 use opforge_toolchains::depfile::escape;
@@ -17,12 +18,13 @@ use crate::command::{Recipe, entries, kind_of};
 use crate::depfile::Depfile;
 use crate::error::show;
 use crate::guard::search::{expand, given_places, places, text_of};
+use crate::guard::unreported;
 use crate::manifest::{CONSOLE, EdgeId, Flag, Word};
 use crate::paths::{HOST, tidied, to_bytes, to_path};
 use crate::scan::Scan;
 
 /// Raise it with any change to the key, or to what is stored.
-const FORMAT: &str = "drop-in 2";
+const FORMAT: &str = "drop-in 3";
 const HOST_OPTIONS: &str = "-fsycl-host-compiler-options=";
 /// The debug flags whose output is known to have its paths in plain strings.
 const PLAIN_DEBUG_FLAGS: &str = "-g -g0 -g1 -g2 -g3 -ggdb -ggdb1 -ggdb2 -ggdb3 -gdwarf-5 -gline-tables-only";
@@ -40,6 +42,7 @@ pub(crate) struct Compile {
     written: Vec<String>,
     /// With response files read, and a SYCL host compiler's options as further words.
     words: Vec<String>,
+    response_files: Vec<PathBuf>,
     include_directories: Vec<PathBuf>,
     outputs: Vec<PathBuf>,
     depfile: String,
@@ -98,6 +101,7 @@ impl Compile {
         let tools = [scan.programs.hash_named(&mut scan.logs.database, programs()), scan.programs.variables(&own)];
         let mut key = Hasher::default();
         key.field(FORMAT).list(&portable).list(tools.map(u64::to_le_bytes)).list(cacheable.salt.map(|salt| salt.0));
+        key.field([u8::from(observe::obstacle().is_none())]);
         let absolute = |path: &[u8]| cache.directory.join(to_path(path));
         let inputs = graph.input_groups(edge)[0].iter().map(|&node| absolute(graph.path(node)));
         let outputs = graph.outputs(edge).iter().map(|&node| graph.path(node));
@@ -115,6 +119,7 @@ impl Compile {
             has_device_code: own.is(Flag::Device) || recipe.flags & Flag::Device as u32 != 0,
             is_msvc: own.is(Flag::Msvc),
             request,
+            response_files,
             command,
             written,
             words,
@@ -125,27 +130,27 @@ impl Compile {
 
     /// Leaves the outputs and the depfile as the command would. `execute` runs a shell line.
     pub(crate) fn run(&self, execute: impl Fn(&[u8]) -> Ending) -> Ending {
-        if let Some(output) = self.cache.client.restore(&self.request, |result| self.restore(result)) {
-            return Ok((ExitStatus::default(), Exit { output, ..Exit::default() }));
+        if let Some(exit) = self.cache.client.restore(&self.request, |result| self.restore(result)) {
+            return Ok((ExitStatus::default(), exit));
         }
         if let Some(additions) = self.additions() {
             let (status, exit) = execute(&self.line(&additions))?;
             let is_refused = !additions.prefix_maps.is_empty() && show(&exit.output).contains("-prefix-map");
-            if !is_refused && (!status.success() || self.store(&additions, Scope::Anywhere, &exit.output)?) {
+            if !is_refused && (!status.success() || self.store(&additions, Scope::Anywhere, &exit)?) {
                 return Ok((status, exit));
             }
             tracing::debug!("{}: prefix maps do not work here, so it is compiled again", self.outputs[0].display());
         }
         let (status, exit) = execute(&self.line(&Additions::default()))?;
         if status.success() {
-            self.store(&Additions::default(), Scope::Directory, &exit.output)?;
+            self.store(&Additions::default(), Scope::Directory, &exit)?;
         }
         Ok((status, exit))
     }
 
-    fn restore(&self, CachedResult { mut outputs, messages }: CachedResult) -> Option<Vec<u8>> {
+    fn restore(&self, CachedResult { mut outputs, messages }: CachedResult) -> Option<Exit> {
         let checkout = &self.cache.checkout;
-        let headers = checkout.local(&outputs.pop()?);
+        let [others, headers] = [checkout.local(&outputs.pop()?), checkout.local(&outputs.pop()?)];
         if self.has_debug_info {
             relocate(outputs.first_mut()?, &checkout.roots);
         }
@@ -153,7 +158,14 @@ impl Compile {
             RealDisk.write(path, outputs.get(index)?).ok()?;
         }
         self.write_depfile(entries(&headers)).ok()?;
-        Some(checkout.local(&messages))
+        let input = |path| ObservedInput {
+            path: to_path(path).into_owned(),
+            was_read: true,
+            is_spelled_absolute: false,
+            seen: Seen::Unchecked,
+        };
+        let observation = Observation { inputs: entries(&others).map(input).collect(), ..Observation::default() };
+        Some(Exit { output: checkout.local(&messages), observation: Some(observation), ..Exit::default() })
     }
 
     /// What makes the result the same in every checkout. `None` if nothing does.
@@ -240,7 +252,7 @@ impl Compile {
     }
 
     /// Finishes what a compile has left, and stores it. Returns false if its placeholders cannot be replaced.
-    fn store(&self, additions: &Additions, mut scope: Scope, messages: &[u8]) -> io::Result<bool> {
+    fn store(&self, additions: &Additions, mut scope: Scope, exit: &Exit) -> io::Result<bool> {
         let CompileCache { client, policy, directory, checkout, headers: index } = &*self.cache;
         let (headers, is_complete) = self.headers()?;
         let Ok(mut outputs) = self.outputs.iter().map(std::fs::read).collect::<io::Result<Vec<_>>>() else {
@@ -258,22 +270,41 @@ impl Compile {
 
         let read: Vec<PathBuf> = headers.iter().map(|path| directory.join(to_path(path))).collect();
         let closure = index.closure(&read, &self.include_directories);
+        let declared = self.request.inputs.iter().chain(&self.response_files).map(to_bytes);
+        let reported = headers.iter().map(Vec::as_slice).chain(declared);
+        let others = exit.observation.as_ref().map(|seen| unreported(seen, directory, reported)).unwrap_or_default();
         outputs.push(headers.iter().map(|path| checkout.portable_path(path)).collect::<Vec<_>>().join(&0));
-        let result = CachedResult { outputs, messages: checkout.portable_messages(messages) };
+        let other_paths = others.iter().map(|input| checkout.portable_path(to_bytes(&input.path)));
+        outputs.push(other_paths.collect::<Vec<_>>().join(&0));
+        let result = CachedResult { outputs, messages: checkout.portable_messages(&exit.output) };
         let names_checkout = result.outputs.iter().chain([&result.messages]).any(|bytes| checkout.is_named_in(bytes));
         // Another checkout would be led to this one's headers too.
         let from_variables = given_places().into_iter().map(|(_, path)| to_path(&path).into_owned());
         if names_checkout || closure.absolute.iter().cloned().chain(from_variables).any(|it| checkout.contains(&it)) {
             scope = Scope::Directory;
         }
+        if others.iter().any(|input| self.leads_to_this_checkout(input)) {
+            scope = Scope::Directory;
+        }
         // A response file may have been saved while the compiler ran.
-        if !is_complete || arguments(&self.written, |_| {}) != self.words {
+        let has_raced = others.iter().any(|input| !input.seen.holds(&RealDisk, &input.path));
+        if !is_complete || has_raced || arguments(&self.written, |_| {}) != self.words {
             scope = Scope::Nowhere;
         }
         let scope = read.iter().map(|path| policy.of_file(directory, path)).fold(scope, Scope::min);
         tracing::debug!("{} is stored with the scope {scope:?}", self.outputs[0].display());
-        client.keep(&self.request, self.start, scope, [&read, &closure.places], result);
+        let places: Vec<PathBuf> = closure.places.iter().cloned().chain(others.into_iter().map(|it| it.path)).collect();
+        client.keep(&self.request, self.start, scope, [&read, &places], result);
         Ok(true)
+    }
+
+    /// Whether a tool came to the file by an absolute path that it did not get from the command.
+    fn leads_to_this_checkout(&self, input: &ObservedInput) -> bool {
+        let is_named = || self.words.iter().any(|word| word.contains(&*input.path.to_string_lossy()));
+        input.is_spelled_absolute
+            && input.seen != Seen::Absent
+            && self.cache.checkout.contains(&input.path)
+            && !is_named()
     }
 
     /// The files that were read, and whether those are all. A host compiler's are added to the depfile.

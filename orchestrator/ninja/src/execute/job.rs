@@ -4,12 +4,14 @@ use std::io;
 use std::process::ExitStatus;
 
 use opforge_engine::Exit;
+use opforge_engine::observe::ObservedInput;
 
 use super::INTERRUPTED;
 use crate::depfile::Depfile;
 use crate::disk::{self, Stamp};
 use crate::error::{Error, Result, reason, show};
 use crate::graph::Graph;
+use crate::guard::unreported;
 use crate::manifest::{EdgeId, Word};
 use crate::options::Options;
 use crate::paths::to_path;
@@ -23,8 +25,8 @@ pub(super) struct Job {
     prefix: Vec<u8>,
     depfile: Vec<u8>,
     keeps_depfile: bool,
-    /// To be removed after a success.
     response_file: Vec<u8>,
+    keeps_response_file: bool,
 }
 
 #[derive(Default)]
@@ -34,6 +36,8 @@ pub(super) struct Outcome {
     pub starved: bool,
     pub peak_memory: u64,
     pub headers: Vec<Vec<u8>>,
+    /// What else it used, if it was observed.
+    pub unreported: Option<Vec<ObservedInput>>,
     /// Each output's stamp and content.
     pub made: Vec<Result<(Stamp, u64)>>,
 }
@@ -41,7 +45,7 @@ pub(super) struct Outcome {
 impl Job {
     pub(super) fn prepare(graph: &Graph, edge: EdgeId, options: &Options) -> Result<Self> {
         let binding = |name| graph.manifest.binding(edge, name);
-        let [deps, prefix, depfile, mut response_file] =
+        let [deps, prefix, depfile, response_file] =
             [Word::DEPS, Word::MSVC_DEPS_PREFIX, Word::DEPFILE, Word::RSPFILE].map(binding);
         if !matches!(&deps[..], b"" | b"gcc" | b"msvc") {
             return Err(Error::fatal(format!("unknown deps type '{}'", show(&deps))));
@@ -56,11 +60,12 @@ impl Job {
                 Error::new(format!("WriteFile({}): Unable to create file. {}", show(&response_file), reason(&error)))
             })?;
         }
-        response_file.retain(|_| !options.keeps_response_files);
-        Ok(Self { outputs, deps, prefix, depfile, keeps_depfile: options.keeps_depfiles, response_file })
+        let (keeps_depfile, keeps_response_file) = (options.keeps_depfiles, options.keeps_response_files);
+        Ok(Self { outputs, deps, prefix, depfile, keeps_depfile, response_file, keeps_response_file })
     }
 
-    pub(super) fn finish(self, ending: io::Result<(ExitStatus, Exit)>) -> Outcome {
+    pub(super) fn finish(self, mut ending: io::Result<(ExitStatus, Exit)>) -> Outcome {
+        let observation = ending.as_mut().ok().and_then(|(_, exit)| exit.observation.take());
         let mut outcome = match ending {
             Ok((status, Exit { output, starved, peak_memory, .. })) => {
                 Outcome { code: code_of(status), output, starved, peak_memory, ..Outcome::default() }
@@ -87,8 +92,14 @@ impl Job {
         if outcome.code == 0 {
             let look = |path: &Vec<u8>| disk::stat(path).map(|stamp| (stamp, disk::content(path, stamp)));
             outcome.made = self.outputs.iter().map(look).collect();
-            // One that stays does no harm.
-            let _ = (!self.response_file.is_empty()).then(|| disk::remove(&self.response_file));
+            if let (Some(observation), Ok(directory)) = (observation, std::env::current_dir()) {
+                let reported = outcome.headers.iter().chain([&self.response_file]).map(Vec::as_slice);
+                outcome.unreported = Some(unreported(&observation, &directory, reported));
+            }
+            if !self.response_file.is_empty() && !self.keeps_response_file {
+                // One that stays does no harm.
+                let _ = disk::remove(&self.response_file);
+            }
         }
         outcome
     }

@@ -10,6 +10,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Instant;
 
+use opforge_engine::observe;
 use opforge_engine::{Demand, Dispatcher, Permit, TaskId};
 use rustc_hash::FxHashMap;
 
@@ -173,15 +174,21 @@ impl<'a, 'o> Build<'a, 'o> {
         let cached = self.run.cache.as_ref().and_then(|cache| Compile::of(cache, self.scan, edge));
         let (manifest, executor, id) = (&self.scan.graph.manifest, self.run.executor.clone(), permit.id);
         let (command, is_console) = (manifest.binding(edge, Word::COMMAND), manifest[edge].pool == CONSOLE);
-        // Started here and not on its thread, so that commands start in the order in which they were chosen.
-        let started = cached.ok_or_else(|| executor.start_line(id, &to_os(&command), is_console));
-        if let (Err(Err(error)), true) = (&started, cfg!(unix)) {
+        // Any other command may need a privilege, or read anything and be meant to run only once.
+        let is_observed = machine::may_repeat(&manifest[edge])
+            && self.scan.programs.runs_compiler(manifest, edge)
+            && observe::obstacle().is_none();
+        // Where it can be, it is started here and not on its thread, so that commands start in the order chosen.
+        let started = (cached.is_none() && !is_observed).then(|| executor.start_line(id, &to_os(&command), is_console));
+        if let (Some(Err(error)), true) = (&started, cfg!(unix)) {
             return Err(Error::fatal(format!("posix_spawn: {}", reason(error))));
         }
         let work = move |_: &Permit| {
-            let outcome = job.finish(match started {
-                Ok(cached) => cached.run(|line| executor.finish_line(executor.start_line(id, &to_os(line), false)?)),
-                Err(line) => line.and_then(|line| executor.finish_line(line)),
+            let execute = |line: &[u8]| executor.run_line_observed(id, &to_os(line));
+            let outcome = job.finish(match (started, cached) {
+                (Some(line), _) => line.and_then(|line| executor.finish_line(line)),
+                (None, Some(cached)) => cached.run(execute),
+                (None, None) => execute(&command),
             });
             let peak_memory = outcome.peak_memory;
             (outcome, peak_memory)

@@ -99,6 +99,9 @@ impl Build<'_, '_> {
 
         record.programs = scan.programs.hash_after(&scan.graph, &mut scan.logs.database, &own, record.span[0]);
         record.variables = scan.programs.variables(&own);
+        if let Some(inputs) = outcome.unreported {
+            scan.record_unreported(edge, &record, inputs);
+        }
         (record.state, record.span[1], record.peak_memory) = (Record::DONE, clock, outcome.peak_memory);
         // What a generator read is told by the manifest that it wrote, so the next scan makes its record.
         record.logged =

@@ -5,6 +5,8 @@ mod folders;
 mod programs;
 pub(crate) mod search;
 mod shadows;
+mod unreported;
 
 pub(crate) use files::Observation;
 pub(crate) use programs::Programs;
+pub(crate) use unreported::{UnreportedLists, unreported};

@@ -6,6 +6,7 @@ use std::io::Read;
 use std::path::PathBuf;
 
 use opforge_toolchains::command_line::LAUNCHERS;
+use opforge_toolchains::variables_of_script;
 use rustc_hash::FxHashMap;
 
 use super::search::expand;
@@ -14,11 +15,11 @@ use crate::disk::{self, Stamp, Time};
 use crate::error::show;
 use crate::graph::Graph;
 use crate::logs::{Database, FileRecord};
-use crate::manifest::{Edge, Flag, Word};
+use crate::manifest::{Edge, EdgeId, Flag, Manifest, Word};
 use crate::names::{hash, hash_numbers};
 use crate::paths::{HOST, split, tidied, to_bytes, to_path};
 
-const GNU_VARIABLES: [&str; 12] = [
+const GNU_VARIABLES: [&str; 25] = [
     "CPATH",
     "C_INCLUDE_PATH",
     "CPLUS_INCLUDE_PATH",
@@ -31,6 +32,19 @@ const GNU_VARIABLES: [&str; 12] = [
     "NVCC_PREPEND_FLAGS",
     "NVCC_APPEND_FLAGS",
     "NVCC_CCBIN",
+    "PTXAS_FLAGS",
+    "CUDAFE_FLAGS",
+    "INCLUDES",
+    "SYSTEM_INCLUDES",
+    "LIBRARIES",
+    "__INTEL_PRE_CFLAGS",
+    "__INTEL_POST_CFLAGS",
+    "ICXCFG",
+    "ICPXCFG",
+    "SYCL_PROGRAM_COMPILE_OPTIONS",
+    "SYCL_PROGRAM_LINK_OPTIONS",
+    "CL_CONFIG_CPU_TARGET_ARCH",
+    "LD_RUN_PATH",
 ];
 const MSVC_VARIABLES: [&str; 7] = ["INCLUDE", "EXTERNAL_INCLUDE", "CL", "_CL_", "LIB", "LINK", "_LINK_"];
 
@@ -40,6 +54,8 @@ pub(crate) struct Programs {
     here: Vec<u8>,
     /// By name: the files behind a program.
     files: FxHashMap<Vec<u8>, Vec<Vec<u8>>>,
+    /// By name: for a compiler's wrapper, a hash of the variables that it names, if any is set.
+    wrapper_variables: FxHashMap<Vec<u8>, u64>,
     /// By list.
     hashes: FxHashMap<Word, u64>,
     /// For gcc and its kind, and for cl and its kind.
@@ -59,6 +75,7 @@ impl Programs {
             path: env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect(),
             here: [&tidied(to_bytes(&env::current_dir().unwrap_or_default())), &b"/"[..]].concat(),
             files: FxHashMap::default(),
+            wrapper_variables: FxHashMap::default(),
             hashes: FxHashMap::default(),
             variables: [sum(&GNU_VARIABLES), sum(&GNU_VARIABLES) ^ sum(&MSVC_VARIABLES)],
         }
@@ -102,6 +119,7 @@ impl Programs {
                 has_raced |= stamp.changed > start && HOST.is_absolute(self.local(path));
                 contents.extend(stamp.exists().then(|| content(database, path, stamp)));
             }
+            contents.extend(self.wrapper_variables.get(name));
         }
         let hash = hash_numbers(&contents);
         self.hashes.insert(edge.programs, hash);
@@ -115,18 +133,33 @@ impl Programs {
             for path in self.files_of(name) {
                 contents.push(content(database, path, disk::stat(path).unwrap_or_default()));
             }
+            contents.extend(self.wrapper_variables.get(name));
         }
         hash_numbers(&contents)
     }
 
+    /// Whether one of its programs is a compiler or a linker, or a script that names one.
+    pub(crate) fn runs_compiler(&mut self, manifest: &Manifest, edge: EdgeId) -> bool {
+        let mut names = entries(manifest.word(manifest[edge].programs)).filter(|name| !name.starts_with(b"@"));
+        names.any(|name| self.files_of(name).iter().any(|path| kind_of(path) != 0))
+    }
+
     fn files_of(&mut self, name: &[u8]) -> &[Vec<u8>] {
         if self.files.get(name).is_none_or(Vec::is_empty) {
-            self.files.insert(name.to_vec(), self.files_behind(name));
+            let files = self.files_behind(name);
+            let wrappers = files.iter().filter(|_| files.iter().any(|path| kind_of(path) != 0));
+            let names = wrappers.flat_map(|path| variables_of_script(&to_path(path)));
+            let of = |name: String| Some([hash(name.as_bytes()), hash(to_bytes(&env::var_os(&name)?))]);
+            let values: Vec<u64> = names.filter_map(of).flatten().collect();
+            if !values.is_empty() {
+                self.wrapper_variables.insert(name.to_vec(), hash_numbers(&values));
+            }
+            self.files.insert(name.to_vec(), files);
         }
         &self.files[name]
     }
 
-    fn local<'a>(&self, path: &'a [u8]) -> &'a [u8] {
+    pub(super) fn local<'a>(&self, path: &'a [u8]) -> &'a [u8] {
         path.strip_prefix(&self.here[..]).unwrap_or(path)
     }
 
@@ -182,7 +215,7 @@ fn executable(path: &[u8]) -> Option<Vec<u8>> {
 }
 
 /// A program is read again only when its stamp has changed. Its file record is apart from the one that it has as an input.
-fn content(database: &mut Database, path: &[u8], stamp: Stamp) -> u64 {
+pub(super) fn content(database: &mut Database, path: &[u8], stamp: Stamp) -> u64 {
     let key = hash_numbers(&[hash(path)]);
     if let Some(file_record) = database.file_record(key).filter(|file_record| file_record.stamp == stamp) {
         return file_record.content;

@@ -13,7 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Journal;
 use crate::disk::{Stamp, Time};
 use crate::graph::Graph;
-use crate::names::hash;
+use crate::names::{hash, hash_numbers};
 
 const HEADER: &[u8; 16] = b"opforge-ledger1\n";
 
@@ -57,6 +57,18 @@ impl Record {
     pub(crate) const DONE: u32 = 0;
     pub(crate) const WITHDRAWN: u32 = 1;
     pub(crate) const SHADOWED: u32 = 2;
+}
+
+/// The unreported files of an edge's run. It is stored as the record of a file that exists, under a key of its own.
+#[derive(Clone, Copy)]
+pub(crate) struct InputsRecord {
+    /// As in the run's [`Record`].
+    pub started: Time,
+    /// The hashes of their list, and of their contents.
+    pub list: u64,
+    pub contents: u64,
+    /// One of them changed during the run.
+    pub has_raced: bool,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -143,6 +155,17 @@ impl Database {
 
     pub(crate) fn set_memo(&mut self, key: u64, file_record: FileRecord) {
         self.put(key, cast(file_record), false);
+    }
+
+    pub(crate) fn inputs_record(&self, key: u64) -> Option<InputsRecord> {
+        let FileRecord { stamp, content, touched, .. } = *self.file_record(hash_numbers(&[key, key]))?;
+        Some(InputsRecord { started: touched, list: stamp.inode, contents: content, has_raced: stamp.size != 0 })
+    }
+
+    pub(crate) fn set_inputs_record(&mut self, key: u64, inputs: InputsRecord) {
+        let stamp = Stamp { modified: 1, changed: 0, size: inputs.has_raced.into(), inode: inputs.list };
+        let stored = FileRecord { stamp, content: inputs.contents, touched: inputs.started, ..FileRecord::default() };
+        self.set_memo(hash_numbers(&[key, key]), stored);
     }
 
     pub(crate) fn set_record(&mut self, key: u64, record: Record) {

@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 use crate::graph::Graph;
 use crate::paths::to_path;
 pub(crate) use commands::{CommandLog, Logged};
-pub(crate) use database::{Database, FileRecord, Record};
+pub(crate) use database::{Database, FileRecord, InputsRecord, Record};
 pub(crate) use deps::{Deps, DepsLog};
 
 /// Where opforge keeps what ninja has no file for.

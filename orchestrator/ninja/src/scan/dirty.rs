@@ -18,6 +18,7 @@ enum Reason {
     OutputChanged,
     NewProgram,
     NewVariable,
+    UnreportedChanged,
 }
 
 impl Scan {
@@ -125,6 +126,7 @@ impl Scan {
 
     fn by_ledger(&mut self, edge: EdgeId, record: &Record, age: Age) -> Option<(NodeId, Reason)> {
         let (own, outputs) = (&self.graph.manifest[edge], self.graph.outputs(edge));
+        let first = outputs[0];
         // A command that changes its own input on every run is not raced.
         let excused = if record.raced != 0 { record.finished } else { record.started };
         // A link shows every edit of the file that it leads to.
@@ -140,16 +142,17 @@ impl Scan {
             Record::SHADOWED => Reason::Shadowed,
             _ if age.moment > excused => Reason::InputChanged,
             _ if own.is(Flag::Generator) => return None,
-            _ => match outputs.iter().find(has_changed) {
-                Some(&output) => return Some((output, Reason::OutputChanged)),
+            _ => match outputs.iter().find(has_changed).copied() {
+                Some(output) => return Some((output, Reason::OutputChanged)),
                 None if self.programs.variables(own) != record.variables => Reason::NewVariable,
                 None if self.programs.hash(&self.graph, &mut self.logs.database, own) != record.programs => {
                     Reason::NewProgram
                 }
+                None if self.has_unreported_change(edge, record) => Reason::UnreportedChanged,
                 None => return None,
             },
         };
-        Some((outputs[0], reason))
+        Some((first, reason))
     }
 
     fn describe(&self, edge: EdgeId, output: NodeId, reason: &Reason) -> String {
@@ -187,6 +190,7 @@ impl Scan {
             },
             Reason::OutputChanged => format!("output {name} has changed since it was made"),
             Reason::NewProgram => format!("a program that makes {name} has changed"),
+            Reason::UnreportedChanged => format!("a file that the command for {name} uses unreported has changed"),
             Reason::NewVariable => format!("an environment variable that the compiler of {name} reads has changed"),
         }
     }

@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 use crate::disk::{self, Stamp, Time};
 use crate::error::{Error, Result};
 use crate::graph::Graph;
-use crate::guard::{Observation, Programs};
+use crate::guard::{Observation, Programs, UnreportedLists};
 use crate::logs::{FileRecord, Logs};
 use crate::manifest::{EdgeId, Flag, Manifest, NodeId, Role};
 use crate::paths::to_path;
@@ -23,6 +23,7 @@ pub(crate) struct Scan {
     pub graph: Graph,
     pub logs: Logs,
     pub programs: Programs,
+    pub unreported: UnreportedLists,
     /// A file whose content is the same has not changed, whatever its date.
     pub by_content: bool,
     /// For `-d explain`: by output, why it is made.
@@ -132,7 +133,17 @@ impl Scan {
         prefetch::headers(&graph, &mut stamps, |known| nodes.extend(graph.nodes().zip(known).map(unchanged)));
         let (programs, reasons) = (Programs::new(), explains.then(FxHashMap::default));
         let edges = vec![EdgeState::default(); manifest.edges.len()];
-        let mut scan = Self { graph, logs, programs, by_content, reasons, stamps, nodes, edges };
+        let mut scan = Self {
+            graph,
+            logs,
+            unreported: UnreportedLists::default(),
+            programs,
+            by_content,
+            reasons,
+            stamps,
+            nodes,
+            edges,
+        };
         scan.grow();
         Ok(scan)
     }

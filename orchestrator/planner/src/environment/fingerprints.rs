@@ -15,13 +15,14 @@ use std::process::{Command, Stdio};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use camino::Utf8PathBuf;
+use opforge_base::env::is_incidental;
 use opforge_base::{Digest, Disk, Hasher, RealDisk, Stamp, StatCache, env, par_for_each, stored};
 use opforge_engine::observe::{self, Detail, Observation, Seen, StartedProgram};
-use opforge_toolchains::{Invocation, PROBE_OUTPUT, expanded};
+use opforge_toolchains::{Invocation, PROBE_OUTPUT, expanded, variables_of_script};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
-use super::variables::{Variables, is_incidental, words_of_script};
+use super::variables::Variables;
 use crate::paths::Paths;
 
 const HEADER: &[u8] = b"opforge-fingerprints 1\n";
@@ -29,8 +30,6 @@ const HEADER: &[u8] = b"opforge-fingerprints 1\n";
 const SEARCH_PATHS: [&str; 3] = ["PATH", "LD_LIBRARY_PATH", "LIBRARY_PATH"];
 /// What any machine gives its commands.
 const BASIC: [&str; 4] = ["PATH", "LD_LIBRARY_PATH", "HOME", "SystemRoot"];
-/// Scripts name these to find things or to keep a log. They differ between users whose results are the same.
-const PERSONAL: [&str; 7] = ["HOME", "USER", "LOGNAME", "HOSTNAME", "SHELL", "TERM", "LANG"];
 /// How often a probe is run in search of two runs that end alike.
 const MOST_RUNS: usize = 5;
 
@@ -240,7 +239,7 @@ impl Probe {
         let read: BTreeSet<PathBuf> = read.filter(|path| path.is_file()).collect();
         parts.push(read.iter().flat_map(|path| words(&path.to_string_lossy())).collect());
         let scripts = read.iter().map(PathBuf::as_path).chain(self.tools.iter().map(|tool| tool.as_std_path()));
-        let named: BTreeSet<String> = scripts.flat_map(words_of_script).collect();
+        let named: BTreeSet<String> = scripts.flat_map(variables_of_script).collect();
         parts.push(named.iter().filter_map(|name| inherited(name, &environment, root)).collect());
 
         files.extend(inputs.into_iter().map(|input| (input.path, input.seen)));
@@ -268,8 +267,7 @@ impl Probe {
 
 /// `NAME=VALUE`, if the probe got this variable from the user's environment and it could decide a result.
 fn inherited(name: &str, environment: &BTreeMap<OsString, OsString>, root: &Path) -> Option<String> {
-    let is_fixed = ["LC_ALL", "CCACHE_DISABLE", "PWD", "TMPDIR", "TMP", "TEMP"].contains(&name);
-    if is_fixed || PERSONAL.contains(&name) || SEARCH_PATHS.contains(&name) {
+    if ["CCACHE_DISABLE", "PWD"].contains(&name) || SEARCH_PATHS.contains(&name) {
         return None;
     }
     let value = environment.get(OsStr::new(name))?.to_string_lossy();

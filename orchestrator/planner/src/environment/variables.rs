@@ -5,41 +5,8 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use opforge_base::Hasher;
+use opforge_base::env::is_incidental;
 use serde::{Deserialize, Serialize};
-
-/// What shells, terminals and make say of themselves, which differs from one prompt or window to the next.
-const INCIDENTAL: [&str; 24] = [
-    "_",
-    "PWD",
-    "OLDPWD",
-    "SHLVL",
-    "PS1",
-    "COLUMNS",
-    "LINES",
-    "WINDOWID",
-    "TMUX_PANE",
-    "TERM_SESSION_ID",
-    "WT_SESSION",
-    "XDG_SESSION_ID",
-    "SSH_CLIENT",
-    "SSH_CONNECTION",
-    "SSH_TTY",
-    "ATUIN_HISTORY_ID",
-    "HYPERFINE_RANDOMIZED_ENVIRONMENT_OFFSET",
-    "MAKEFLAGS",
-    "MFLAGS",
-    "MAKELEVEL",
-    "MAKE_TERMOUT",
-    "MAKE_TERMERR",
-    "CARGO_MAKEFLAGS",
-    "OPFORGE_LOG",
-];
-/// The same by their starts. cmd.exe keeps the last exit code and each drive's directory under names with `=`.
-const INCIDENTAL_STARTS: [&str; 4] = ["=", "STARSHIP_", "OPFORGE_CACHE", "OPFORGE_REMOTE"];
-
-pub(super) fn is_incidental(name: &str) -> bool {
-    INCIDENTAL.contains(&name) || INCIDENTAL_STARTS.iter().any(|start| name.starts_with(start))
-}
 
 /// A hash of each value, by its name.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -125,25 +92,6 @@ fn names(text: &[u8], name: &str) -> bool {
     let is_open = |end: usize| text.get(end).is_some_and(|byte| b"\"'${%*.".contains(byte));
     let mut prefixes = name.match_indices('_').filter(|(at, _)| *at > 0).map(|(at, _)| &name[..=at]);
     ends_of(name).into_iter().any(|end| !goes_on(end)) || prefixes.any(|part| ends_of(part).into_iter().any(is_open))
-}
-
-/// The words of a script that could be the names of variables. Empty for any other file.
-pub(super) fn words_of_script(path: &Path) -> BTreeSet<String> {
-    const LONGEST: u64 = 1 << 20;
-    let read = || {
-        let (mut file, mut start, mut rest) = (std::fs::File::open(path).ok()?, [0; 2], Vec::new());
-        file.read_exact(&mut start).ok()?;
-        if &start != b"#!" && !path.extension().is_some_and(|extension| extension == "bat" || extension == "cmd") {
-            return None;
-        }
-        file.take(LONGEST).read_to_end(&mut rest).ok()?;
-        Some(String::from_utf8_lossy(&rest).into_owned())
-    };
-    let text = read().unwrap_or_default();
-    let code = text.lines().filter(|line| !line.trim_start().starts_with('#'));
-    let words =
-        code.flat_map(|line| line.split(|character: char| !character.is_ascii_alphanumeric() && character != '_'));
-    words.map(str::to_owned).collect()
 }
 
 #[cfg(test)]
