@@ -208,7 +208,9 @@ impl Trial<'_> {
             self.count("actions");
             ran.extend((event["status"] == "ran").then_some(subject));
         }
-        let is_sure = |subject: &String| blow != Some(Blow::Save) && (ended.status.success() || ran.contains(subject));
+        // A build from the stored graph does not look at the generator's record, which damage may have taken.
+        let is_vouched = |subject: &String| ran.contains(subject) || ended.status.success() && subject != "sum";
+        let is_sure = |subject: &String| blow != Some(Blow::Save) && is_vouched(subject);
         self.known.extend(after.iter().filter(|(subject, _)| is_sure(subject)).map(|(a, b)| (a.clone(), b.clone())));
         Ok(())
     }
