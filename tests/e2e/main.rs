@@ -22,6 +22,7 @@ mod namesakes;
 mod precompiled;
 mod quoting;
 mod real_code;
+mod stages;
 mod support;
 mod sycl;
 mod timings;

@@ -1,4 +1,4 @@
-//! SYCL sources that share their first headers get them precompiled, and come out the same.
+//! The headers of `pch` are precompiled where that pays, and the program comes out the same. No others are.
 
 use crate::support::*;
 
@@ -14,6 +14,7 @@ fn ops(mode: &str) -> Project {
         r#"
         --- opforge.toml
         options.precompile.default = true
+        defaults.pch = ["ops/kernel.h"]
         [sycl]
         host-compiler = "MODE"
         when.'!precompile'.precompile = false
@@ -34,7 +35,7 @@ fn ops(mode: &str) -> Project {
         // It has an initialiser, as a framework's headers do.
         #include <iostream>
         #include <step.h>
-        inline const char *place() { return __FILE__; }
+        inline const char *place() { return __FILE_NAME__; }
         template <class F> struct Kernel { double *value; F f; void operator()() const { *value = f(*value); } };
         template <class F> double on_device(double value, F f) {
           sycl::queue queue;
@@ -65,18 +66,17 @@ fn ops(mode: &str) -> Project {
 
 /// With whether the passes over the first op used precompiled headers.
 fn build(project: &Project, arguments: &[&str]) -> (Run, bool) {
-    let mut strace = project.tool("strace");
-    strace.args(["-fqq", "--seccomp-bpf", "-s256", "-v", "-eexecve", "-o../calls", env!("CARGO_BIN_EXE_opforge")]);
-    let run = Run::of(strace.args(["build", "main", "--message-format", "json"]).args(arguments)).expect(0);
-    let passes = passes(project);
+    let run = project.build(&[&["main"], arguments].concat());
+    let passes = passes(&run);
     (run, !passes.is_empty() && !passes.contains(&false))
 }
 
-/// For each of icpx's passes over the first op in the last build, whether it used precompiled headers.
-fn passes(project: &Project) -> Vec<bool> {
-    let calls = project.read("../calls");
-    let passes = calls.lines().filter(|call| call.contains("-cc1") && call.contains("op1.cpp"));
-    passes.map(|call| call.contains("-include-pch")).collect()
+/// Whether the device pass and the host pass of the first op used precompiled headers.
+fn passes(run: &Run) -> Vec<bool> {
+    let last =
+        |name| run.events("stage").into_iter().rfind(|event| event["subject"] == format!("ops/op1.cpp: {name} pass"));
+    let passes = ["device", "host"].into_iter().filter_map(last);
+    passes.map(|event| event["command"].to_string().contains(".opforge/precompiled/")).collect()
 }
 
 fn object(run: &Run) -> Vec<u8> {
@@ -96,46 +96,47 @@ fn code(project: &Project, run: &Run) -> String {
     listing.stdout
 }
 
-fn it_is_used_and_changes_nothing(mode: &str) {
+/// Precompiling takes so many `actions`.
+fn it_is_used_and_changes_nothing(mode: &str, actions: usize) {
     let project = ops(mode);
-    let (run, is_hastened) = build(&project, &[]);
-    assert_eq!((run.subjects("precompile").len(), is_hastened), (4, true));
-    assert_eq!(printed(&project, &run), "11 ops/kernel.h");
-    let hastened = code(&project, &run);
+    let (run, is_precompiled) = build(&project, &[]);
+    assert_eq!((run.subjects("precompile").len(), is_precompiled), (actions, true));
+    assert_eq!(printed(&project, &run), "11 kernel.h");
+    let precompiled_code = code(&project, &run);
     assert_eq!(build(&project, &["-D", "precompile=off"]).0.actions(), [""; 0]);
 
     let other = ops(mode).with("OPFORGE_CACHE_DIR", project.cache.to_str().unwrap());
     assert_eq!(build(&other, &[]).0.origins(), ["cached main", "cached main.cpp", "cached ops/op1.cpp"]);
     other.edit("ops/op1.cpp", "value +", "value -");
-    let (run, is_hastened) = build(&other, &[]);
+    let (run, is_precompiled) = build(&other, &[]);
     let precompiled = run.events("action").into_iter().filter(|event| event["kind"] == "precompile");
-    assert_eq!(precompiled.map(|event| event["status"].clone()).collect::<Vec<_>>(), ["cached"; 4]);
-    assert_eq!((printed(&other, &run), is_hastened), ("-9 ops/kernel.h".to_owned(), true));
+    assert_eq!(precompiled.map(|event| event["status"].clone()).collect::<Vec<_>>(), vec!["cached"; actions]);
+    assert_eq!((printed(&other, &run), is_precompiled), ("-9 kernel.h".to_owned(), true));
 
     std::fs::remove_dir_all(project.root.join("build")).unwrap();
-    let (run, is_hastened) = build(&project, &["-D", "precompile=off", "--no-cache"]);
-    assert_eq!((run.subjects("precompile").len(), is_hastened), (0, false));
-    assert!(code(&project, &run) == hastened);
+    let (run, is_precompiled) = build(&project, &["-D", "precompile=off", "--no-cache"]);
+    assert_eq!((run.subjects("precompile").len(), is_precompiled), (0, false));
+    assert!(code(&project, &run) == precompiled_code);
 }
 
 #[test]
 fn with_icpx_alone() {
-    it_is_used_and_changes_nothing("sycl");
+    it_is_used_and_changes_nothing("sycl", 6);
 }
 
 #[test]
 #[ignore = "slow"]
 fn with_a_foreign_host_compiler() {
-    it_is_used_and_changes_nothing("cxx");
+    it_is_used_and_changes_nothing("cxx", 4);
 }
 
 #[test]
 #[ignore = "slow"]
 fn a_precompiled_header_is_never_stale() {
     let project = ops("sycl");
-    let gives = |expected: &str, is_hastened: bool| {
-        let (run, was_hastened) = build(&project, &[]);
-        assert_eq!((printed(&project, &run), was_hastened), (format!("{expected} ops/kernel.h"), is_hastened));
+    let gives = |expected: &str, is_precompiled: bool| {
+        let (run, was_precompiled) = build(&project, &[]);
+        assert_eq!((printed(&project, &run), was_precompiled), (format!("{expected} kernel.h"), is_precompiled));
         assert_eq!(project.build(&["main"]).actions(), [""; 0]);
     };
     gives("11", true);
@@ -143,9 +144,6 @@ fn a_precompiled_header_is_never_stale() {
     gives("21", true);
     project.write("early/device_step.h", "#define STEP 30");
     gives("31", true);
-    // The source no longer starts as the others do.
-    project.edit("ops/op1.cpp", "#include", "#define double float\n#undef double\n#include");
-    gives("31", false);
 }
 
 /// The passes that make a precompiled header would lose its kernel.
@@ -157,8 +155,8 @@ fn a_header_that_launches_a_kernel_is_read_as_text() {
         inline double twice(double value) { return on_device(value, Twice{}); }";
     project.write("ops/kernel.h", project.read("ops/kernel.h") + twice);
     project.edit("ops/op1.cpp", "on_device(value,", "on_device(twice(value),");
-    let (run, is_hastened) = build(&project, &[]);
-    assert_eq!((printed(&project, &run), is_hastened), ("12 ops/kernel.h".to_owned(), false));
+    let (run, is_precompiled) = build(&project, &[]);
+    assert_eq!((printed(&project, &run), is_precompiled), ("12 kernel.h".to_owned(), false));
     project.edit("ops/op1.cpp", "value +", "value -");
     assert_eq!(build(&project, &[]).0.subjects("precompile"), [""; 0]);
 }
@@ -175,8 +173,9 @@ fn a_source_that_registers_something_has_a_plain_host_pass() {
     let source = project.read("ops/op1.cpp");
     for more in registered {
         project.write("ops/op1.cpp", format!("{source}namespace x = sycl::ext::oneapi::experimental;\n{more}\n"));
-        assert_eq!(printed(&project, &build(&project, &[]).0), "11 ops/kernel.h");
-        assert_eq!(passes(&project), [true, false], "{more}");
+        let run = project.build(&["main"]);
+        assert_eq!(printed(&project, &run), "11 kernel.h");
+        assert_eq!(passes(&run), [true, false], "{more}");
     }
 }
 
@@ -184,9 +183,10 @@ fn a_source_that_registers_something_has_a_plain_host_pass() {
 fn an_error_in_the_headers_is_the_sources_error() {
     let project = ops("sycl");
     project.write("include/step.h", "#include <missing.h>");
-    let run = project.opforge(&["build", "main"]).expect(1).says(&["include/step.h:1", "ops/op1.cpp:1"]);
+    let run = project.opforge(&["build", "main", "-j1"]).expect(1).says(&["include/step.h:1"]);
     let failed = run.events("action").into_iter().filter(|event| event["status"] == "failed");
-    assert_eq!(failed.map(|event| event["subject"].clone()).collect::<Vec<_>>(), ["ops/op1.cpp"]);
+    assert_eq!(failed.map(|event| event["kind"].clone()).collect::<Vec<_>>(), ["compile"]);
+    assert_eq!(run.stderr.matches("'missing.h' file not found").count(), 1, "{}", run.stderr);
 }
 
 #[test]
@@ -199,7 +199,90 @@ fn what_would_mean_something_else_is_read_as_text() {
     for (path, from, to) in changes {
         let project = ops("sycl");
         project.edit(path, from, to);
-        let (run, is_hastened) = build(&project, &[]);
-        assert_eq!((printed(&project, &run), is_hastened), ("11 ops/kernel.h".to_owned(), false), "{to}");
+        let (run, is_precompiled) = build(&project, &[]);
+        assert_eq!((printed(&project, &run), is_precompiled), ("11 kernel.h".to_owned(), false), "{to}");
     }
+}
+
+/// With a precompiled header, `describe` would be instantiated before the source's overload is declared.
+#[test]
+fn headers_that_pch_does_not_name_are_never_precompiled() {
+    let project = ops("sycl");
+    project.edit("opforge.toml", "defaults.pch = [\"ops/kernel.h\"]", "");
+    let late = "template <class T> int kind(T) { return 1; }
+        template <class T> int describe(T value) { return kind(value); }
+        struct Half {};
+        inline int half_kind() { return describe(Half{}); }";
+    project.write("ops/kernel.h", project.read("ops/kernel.h") + late);
+    project.edit("ops/op1.cpp", "struct Op1", "int kind(Half) { return 2; }\nstruct Op1");
+    project.edit("ops/op1.cpp", "STEP * 1", "half_kind()");
+    let (run, is_precompiled) = build(&project, &[]);
+    assert_eq!((printed(&project, &run), is_precompiled), ("3 kernel.h".to_owned(), false));
+    assert_eq!(run.subjects("precompile"), [""; 0]);
+}
+
+/// Two targets with the same list and flags, and a C source, which gets no such header.
+const PLAIN: &str = r#"
+    --- opforge.toml
+    defaults = { pch = ["common.h", "second.h"], include = ["early", "include"] }
+    library.parts = { sources = ["one.cpp", "two.c"], kind = "static" }
+    executable.main = { sources = "main.cpp", deps = "parts" }
+    --- early/README
+    --- include/common.h
+    #pragma once
+    #include <value.h>
+    extern "C" int printf(const char *, ...);
+    template <class T> T twice(T value) { return 2 * value; }
+    --- include/second.h
+    #pragma once
+    constexpr int second = VALUE + 1;
+    --- include/value.h
+    #define VALUE 10
+    --- one.cpp
+    #include "common.h"
+    int one() { return twice(VALUE); }
+    --- two.c
+    int two(void) { return 2; }
+    --- main.cpp
+    int one();
+    extern "C" int two();
+    int main() { printf("%d %d %d", one(), two(), second); }
+"#;
+
+#[test]
+fn plain_cxx_shares_one_precompiled_header_that_is_never_stale() {
+    let projects =
+        [Project::new(PLAIN), Project::new(PLAIN).with("CXX", "clang++-19"), Project::new(PLAIN).for_target(MSVC)];
+    for project in projects {
+        let gives = |expected: &str, precompiles: usize| {
+            let run = Run::of(
+                project
+                    .command(&["build", "--message-format=json", "--target", project.target])
+                    .env("OPFORGE_LOG", "debug"),
+            );
+            assert!(
+                !run.stderr.contains("without its precompiled") && !run.stderr.contains("as text"),
+                "{}",
+                run.stderr
+            );
+            assert_eq!((printed(&project, &run), run.subjects("precompile").len()), (expected.to_owned(), precompiles));
+            assert_eq!(project.build(&[]).actions(), [""; 0]);
+        };
+        gives("20 2 11", 1);
+        project.edit("one.cpp", "VALUE", "VALUE + 1");
+        gives("22 2 11", 0);
+        project.edit("include/value.h", "10", "20");
+        gives("42 2 21", 1);
+        project.write("early/value.h", "#define VALUE 30");
+        gives("62 2 31", 1);
+    }
+}
+
+#[test]
+fn for_one_source_the_headers_are_included_and_not_precompiled() {
+    let project = Project::new(PLAIN);
+    project.edit("opforge.toml", "\"one.cpp\", ", "");
+    project.edit("main.cpp", "int one();", "int one() { return twice(VALUE); }");
+    let run = project.build(&[]);
+    assert_eq!((printed(&project, &run), run.subjects("precompile").len()), ("20 2 11".to_owned(), 0));
 }

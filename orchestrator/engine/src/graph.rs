@@ -60,8 +60,11 @@ pub struct Action<File = FileId> {
     pub quiet: bool,
     /// When it is up to date, the [`Planner`](crate::Planner) is asked for more actions.
     pub expands: bool,
-    /// It serves a [`FastPath`](crate::FastPath), and the build can do without it. If its command fails, its outputs are left empty.
+    /// It serves a [`FastPath`](crate::FastPath), and the build can do without it. If its command fails, and it is no
+    /// stage, its outputs are left empty.
     pub is_prerequisite: bool,
+    /// A prerequisite that does a part of a command's work. Its messages and its failure are that command's.
+    pub is_stage: bool,
 }
 
 #[allow(
@@ -147,6 +150,7 @@ impl<File> Action<File> {
             quiet: self.quiet,
             expands: self.expands,
             is_prerequisite: self.is_prerequisite,
+            is_stage: self.is_stage,
         }
     }
 }
@@ -171,6 +175,7 @@ impl Action {
             quiet: false,
             expands: false,
             is_prerequisite: false,
+            is_stage: false,
         }
     }
 
@@ -180,6 +185,10 @@ impl Action {
 
     pub(crate) fn name(&self) -> FileId {
         self.outputs[0]
+    }
+
+    pub(crate) fn is_same_work(&self, other: &Self) -> bool {
+        self.inputs == other.inputs && self.outputs == other.outputs && self.key() == other.key()
     }
 
     /// Covers everything that decides the result, but for the contents of files.

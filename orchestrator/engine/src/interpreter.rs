@@ -10,7 +10,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::cache::CachePolicy;
-use crate::graph::{Action, Command, Graph};
+use crate::fast_path::FastPath;
+use crate::graph::{Action, Command};
 use crate::observe::Observation;
 
 /// A value of the front end's, encoded.
@@ -73,21 +74,6 @@ pub trait Interpreter: Send + Sync {
 pub struct PlainCommands;
 
 impl Interpreter for PlainCommands {}
-
-/// A faster way to a command's result, such as by a precompiled header. It is in no key, so it must not change the
-/// result. It is asked on a worker's thread, and only once the command has to run on this machine.
-pub trait FastPath: Send + Sync {
-    /// The actions that must be up to date first. They join the graph then, once for all who ask. None declines.
-    fn prerequisite_actions(&self, disk: &dyn Disk, command: &Command, graph: &Graph) -> Vec<Action>;
-    /// Leaves the files that `command` would, and returns what it would print. `run` gives what a part printed, or
-    /// `None` if that failed. After `None`, the command itself runs.
-    fn take(
-        &self,
-        disk: &dyn Disk,
-        command: &Command,
-        run: &mut dyn FnMut(&Command) -> Option<Vec<u8>>,
-    ) -> Option<Vec<u8>>;
-}
 
 /// Inputs that were learned by running.
 #[derive(Clone, Debug, Default)]

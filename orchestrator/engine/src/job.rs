@@ -16,12 +16,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::Cancel;
 use crate::cache::{Cache, CacheEvent, Portable, RemoteExecutor, Scope};
 use crate::dispatch::Permit;
+use crate::fast_path::Step;
 use crate::files::{FileId, FileState, Files, keeps_changing};
 use crate::graph::{Action, Command, Work};
 use crate::interpreter::{Discovered, Interpreter};
 use crate::observe::Seen;
 use crate::observer::Outcome;
-pub(crate) use fast_path::Prerequisites;
+pub(crate) use fast_path::{Phase, Prerequisites};
 use opforge_base::Digest;
 use opforge_base::{Disk, RealDisk, StatCache};
 
@@ -38,7 +39,7 @@ pub(crate) struct Job {
     pub cancel: Cancel,
     pub cache: Cache,
     pub snapshot: Arc<InputSnapshot>,
-    pub prerequisites: Prerequisites,
+    pub prerequisites: Arc<Prerequisites>,
 }
 
 /// What the scheduler shares with a running job.
@@ -86,8 +87,8 @@ pub(crate) struct Ending {
     pub starved: bool,
     /// It was to be had from another machine, and must run here after all.
     pub declined: bool,
-    /// It has not run, and asks for these first.
-    pub prerequisite_actions: Vec<Action>,
+    /// It has not run, since its fast path asks for this first.
+    pub step: Option<Step>,
 }
 
 /// Who runs a command.
@@ -116,7 +117,7 @@ impl Job {
     pub(crate) fn run(mut self, permit: &Permit) -> Ending {
         let (action, executor) = (self.action.clone(), self.cache.executor.clone());
         let portable = action.command().and_then(|command| self.portable(command));
-        let unasked = portable.as_ref().filter(|_| matches!(self.prerequisites, Prerequisites::Unasked));
+        let unasked = portable.as_ref().filter(|_| self.prerequisites.phase.is_first());
         if let Some(ending) = unasked.and_then(|portable| self.restore_from_cache(portable, permit.is_remote)) {
             return ending;
         }
@@ -126,11 +127,9 @@ impl Job {
             Some(executor) => Place::Remote(executor),
             None => return Ending { declined: true, ..Ending::default() },
         };
-        let mut ending = Ending {
-            prerequisite_actions: if permit.is_remote { Vec::new() } else { self.prerequisite_actions() },
-            ..Ending::default()
-        };
-        if !ending.prerequisite_actions.is_empty() {
+        let is_planning = !permit.is_remote && self.prerequisites.phase.is_planning();
+        let mut ending = Ending { step: if is_planning { self.next_step() } else { None }, ..Ending::default() };
+        if ending.step.is_some() {
             return ending;
         }
         for attempt in 1..=ATTEMPTS {
@@ -149,7 +148,7 @@ impl Job {
             let _ = self.disk.remove(&self.files.path(output));
         }
         // Only a failure here is the user's to mend.
-        Ending { declined: permit.is_remote, ..ending }
+        Ending { declined: permit.is_remote, step: is_planning.then_some(Step::Decline), ..ending }
     }
 
     fn is_wanted(&self) -> bool {
@@ -283,6 +282,11 @@ impl Job {
                 }
                 (None, remote::Sent::default())
             }
+            // It has no room to run the command.
+            Place::Own(_) if self.prerequisites.phase.is_planning() => {
+                tracing::debug!("the stages of {} are of files that have changed since", self.action.subject);
+                return Err(io::ErrorKind::Interrupted.into());
+            }
             Place::Own(_) if has_prerequisites && !self.is_wanted() => return Err(io::ErrorKind::Interrupted.into()),
             Place::Own(permit) => {
                 has_prerequisites.then(clear).transpose()?;
@@ -294,7 +298,8 @@ impl Job {
                 (None, sent.ok_or_else(|| io::Error::other("no other machine ran it"))?)
             }
         };
-        if failure.is_some() && self.action.is_prerequisite && self.is_wanted() && !ending.starved {
+        let is_optional = self.action.is_prerequisite && !self.action.is_stage;
+        if failure.is_some() && is_optional && self.is_wanted() && !ending.starved {
             return clear().and_then(|()| self.record_failed_prerequisite(command, ending));
         }
         let observation = observed::join(observations).map(|observation| self.review(command, observation));

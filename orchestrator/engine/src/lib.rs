@@ -6,6 +6,7 @@
 mod cache;
 mod dirty_check;
 mod dispatch;
+mod fast_path;
 mod files;
 mod graph;
 mod interpreter;
@@ -28,9 +29,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use cache::*;
 pub use dispatch::*;
+pub use fast_path::{FastPath, Round, Step};
 pub use files::FileId;
 pub use graph::{Action, ActionId, Command, Graph, Threads, Work};
-pub use interpreter::{Discovered, FastPath, Interpreter, PlainCommands, Rule};
+pub use interpreter::{Discovered, Interpreter, PlainCommands, Rule};
 pub use lock::Lock;
 pub use observer::{Event, Notice, Observer, Origin, Outcome, Planner, Progress};
 pub use opforge_base::{Digest, Disk, Hasher, RealDisk, Stamp, StatCache, is_listing, par_for_each};

@@ -61,8 +61,11 @@ pub struct Action {
 pub enum ActionKind {
     /// Runs one of the manifest's generators.
     Generate,
-    /// Precompiles the headers that SYCL sources share, or compiles the probe that vouches for them.
+    /// Precompiles the headers of `pch`, or compiles the probe that vouches for them.
     Precompile,
+    /// Does a part of a SYCL compile or device link, such as the host pass. The whole is reported after its parts, with
+    /// their messages.
+    Stage,
     /// Compiles one source.
     Compile,
     /// Joins the device code of SYCL or CUDA objects.
@@ -127,6 +130,7 @@ impl ActionKind {
         match self {
             Self::Generate => "generate",
             Self::Precompile => "precompile",
+            Self::Stage => "stage",
             Self::Compile => "compile",
             Self::DeviceLink => "device-link",
             Self::Archive => "archive",
@@ -140,7 +144,7 @@ impl ActionKind {
 
     pub(crate) fn named(name: &str) -> Self {
         use ActionKind::*;
-        let shown = [Generate, Precompile, Compile, DeviceLink, Archive, ImportLibrary, Assemble, Link, Copy];
+        let shown = [Generate, Precompile, Stage, Compile, DeviceLink, Archive, ImportLibrary, Assemble, Link, Copy];
         shown.into_iter().find(|kind| kind.name() == name).unwrap_or(Plan)
     }
 }

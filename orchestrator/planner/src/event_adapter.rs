@@ -67,7 +67,7 @@ impl EventAdapter<'_, '_> {
     }
 
     fn finish(&mut self, action: Action, inputs: impl Iterator<Item = Arc<Path>>, outcome: &Outcome) {
-        let mut messages = tidy_output(&outcome.output).to_vec();
+        let mut messages = tidy_output(&outcome.output);
         if !messages.is_empty() && self.reporter.is_outside(self.root) {
             messages = tool_paths::absolute(&messages, self.root);
         }

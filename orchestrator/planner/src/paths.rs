@@ -112,9 +112,19 @@ impl Paths {
         self.absolute(&self.private("gen"))
     }
 
-    /// The folder of the precompiled headers.
+    /// Holds a directory for each set of precompiled headers.
     pub fn precompiled(&self) -> Utf8PathBuf {
         self.private("precompiled")
+    }
+
+    /// Holds the files of icpx's stages, in a directory for each object.
+    pub fn stages(&self) -> Utf8PathBuf {
+        self.private("stages")
+    }
+
+    /// Whether `path` is in one of those two, of any build directory.
+    pub fn serves_fast_path(path: &Path) -> bool {
+        path.ancestors().any(|it| it.ends_with(".opforge/precompiled") || it.ends_with(".opforge/stages"))
     }
 
     /// One of opforge's own files, about the target `name`.

@@ -1,7 +1,5 @@
 //! Finds the facts in tools' messages. Microsoft's tools are translated, so only their codes are relied on.
 
-use std::borrow::Cow;
-
 use crate::windows::CodePage;
 
 /// The symbols that a linker could not find, as it gave them: mangled or not. `is_wanted` knows the names that the
@@ -50,9 +48,11 @@ pub fn undefined_device_symbols(output: &[u8]) -> Vec<String> {
     found
 }
 
-/// The output without the line on which cl, alone or under nvcc or icx, repeats the name of its source.
+/// The output without the line on which cl, alone or under nvcc or icx, repeats the name of its source, and
+/// without what ocloc says of every image.
 /// On Windows it is also turned into UTF-8.
-pub fn tidy_output(output: &[u8]) -> Cow<'_, [u8]> {
+pub fn tidy_output(output: &[u8]) -> Vec<u8> {
+    const CHATTER: [&[u8]; 2] = [b"Compilation from IR - skipping", b"Build succeeded"];
     let mut rest = output;
     while let Some(end) = rest.iter().position(|&byte| byte == b'\n') {
         let line = rest[..end].trim_ascii_end();
@@ -63,11 +63,12 @@ pub fn tidy_output(output: &[u8]) -> Cow<'_, [u8]> {
         }
         rest = &rest[end + 1..];
     }
+    let lines =
+        rest.split_inclusive(|&byte| byte == b'\n').filter(|line| !CHATTER.iter().any(|it| line.starts_with(it)));
     if cfg!(windows) {
-        let lines = rest.split_inclusive(|&byte| byte == b'\n').map(|line| CodePage::Console.decode(line));
-        return lines.collect::<String>().into_bytes().into();
+        return lines.map(|line| CodePage::Console.decode(line)).collect::<String>().into_bytes();
     }
-    rest.into()
+    lines.flatten().copied().collect()
 }
 
 #[cfg(test)]

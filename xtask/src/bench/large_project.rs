@@ -10,20 +10,25 @@ use crate::Result;
 pub(super) const LIBRARIES: usize = 1000;
 const SOURCES: usize = 10;
 
+/// A compiler that copies a real object, where only the build tools are timed.
+pub(super) const STAND_IN: &str = "tools/cc";
+
 pub(super) struct LargeProject<'a> {
     bench: &'a Bench<'a>,
     folder: &'a str,
+    compiler: &'a str,
 }
 
 impl<'a> LargeProject<'a> {
     /// Each library uses one before it, so that they form a tree.
-    pub(super) fn build(bench: &'a Bench<'a>, folder: &'a str, libraries: usize) -> Result<Self> {
+    pub(super) fn build(bench: &'a Bench<'a>, folder: &'a str, libraries: usize, compiler: &'a str) -> Result<Self> {
         let write = |path: &str, text: &str| bench.write(&format!("{folder}/{path}"), text);
         let mut manifest = "[defaults]\ninclude = ['include']\n".to_owned();
-        let mut ninja = "builddir = out\n\
-            rule cc\n command = tools/cc -O2 -fPIC -Iinclude -MD -MF $out.d -o $out -c $in\n depfile = $out.d\n deps = gcc\n\
-            rule link\n command = tools/cc -shared -o $out $in\n"
-            .to_owned();
+        let mut ninja = format!(
+            "builddir = out\n\
+             rule cc\n command = {compiler} -O2 -fPIC -Iinclude -MD -MF $out.d -o $out -c $in\n depfile = $out.d\n deps = gcc\n\
+             rule link\n command = {compiler} -shared -o $out $in\n"
+        );
         for library in 0..libraries {
             let (own, used) = (format!("{library:05}"), format!("{:05}", library.saturating_sub(1) / 2));
             write(&format!("include/l{own}.h"), &format!("int f{own}_0(const char *);\n"))?;
@@ -51,7 +56,7 @@ impl<'a> LargeProject<'a> {
         write("tools/cc.c", include_str!("stand_in_cc.c"))?;
         measure(&mut bench.command(folder, "gcc -O2 -fPIC -Iinclude -MD -c src/lOWNER/sZ.c -o tools/model.o"))?;
         measure(&mut bench.command(folder, "gcc -O2 -static -o tools/cc tools/cc.c"))?;
-        let project = Self { bench, folder };
+        let project = Self { bench, folder, compiler };
         measure(&mut project.opforge("build"))?;
         Ok(project)
     }
@@ -61,8 +66,11 @@ impl<'a> LargeProject<'a> {
     }
 
     pub(super) fn opforge(&self, arguments: &str) -> Command {
-        let mut command = self.bench.command(self.folder, &format!("opforge --no-cache {arguments}"));
-        command.env("CC", self.bench.root.join(self.folder).join("tools/cc"));
+        let mut command = self.bench.command(self.folder, &format!("opforge {arguments}"));
+        match self.compiler {
+            STAND_IN => command.arg("--no-cache").env("CC", self.bench.root.join(self.folder).join(STAND_IN)),
+            compiler => command.env("CC", compiler),
+        };
         command
     }
 

@@ -4,6 +4,7 @@ mod abseil;
 mod cuda;
 mod dlls;
 mod farm;
+mod kernels;
 mod large_project;
 mod manifest;
 mod ninja;
@@ -23,14 +24,18 @@ use crate::Result;
 use crate::processes::{command, release_opforge};
 
 pub(crate) const USAGE: &str = "[--keep FOLDER] [--project FOLDER RATIO] [CASE...]
-    Times opforge beside its peers, and fails if a target is missed. The cases are sycl, sycl-foreign, checkout, cuda,
-    abseil, observation, dlls, ninja, ninja-cache, manifest, scale, watch, farm and torch; all by default. --project
+    Times opforge beside its peers, and fails if a target is missed. The cases are in docs/performance.md; all run by default. --project
     times a clean build of any manifest instead, against ninja with the same commands. --keep leaves each case's files
     there, to be profiled.";
 
 type Case = fn(&Bench) -> Result;
 
-const CASES: [(&str, Case); 14] = [
+const CASES: &[(&str, Case)] = &[
+    ("kernels", kernels::portable),
+    ("kernels-gpu", kernels::one_gpu),
+    ("kernels-gpus", kernels::six_gpus),
+    ("kernels-merged", kernels::merged),
+    ("pch", kernels::torch_headers),
     ("sycl", |bench| sycl::run(bench, false)),
     ("sycl-foreign", |bench| sycl::run(bench, true)),
     ("checkout", sycl::checkout),

@@ -36,7 +36,7 @@ pub(super) fn write(bench: &Bench<'_>, folder: &str, is_foreign: bool) -> Result
     write(
         "opforge.toml",
         &format!(
-            "sycl.host-compiler = '{mode}'\ndefaults = {{ include = 'include', language = 'sycl' }}\n\
+            "sycl.host-compiler = '{mode}'\ndefaults = {{ include = 'include', language = 'sycl', pch = ['map.h'] }}\n\
              library.ops = {{ sources = 'ops/*.cpp', each = '{{stem}}' }}\n\
              executable.main = {{ sources = 'main.cpp', deps = 'ops' }}\n"
         ),

@@ -6,7 +6,7 @@ use std::process::Stdio;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use super::Bench;
-use super::large_project::{LIBRARIES, LargeProject};
+use super::large_project::{LIBRARIES, LargeProject, STAND_IN};
 use super::timing::median;
 use crate::Result;
 use crate::processes::output;
@@ -14,7 +14,7 @@ use crate::processes::output;
 const SAVES: usize = 15;
 
 pub(super) fn run(bench: &Bench<'_>) -> Result {
-    let project = LargeProject::build(bench, "large", LIBRARIES)?;
+    let project = LargeProject::build(bench, "large", LIBRARIES, STAND_IN)?;
     let starts = bench.root.join("starts");
     let mut watch = project.opforge("watch --message-format json");
     watch.env("STARTS", &starts).stdout(Stdio::piped());

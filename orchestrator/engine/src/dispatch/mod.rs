@@ -116,6 +116,11 @@ impl<T: Send + 'static> Dispatcher<T> {
         if demand.remote { &mut self.remote.0 } else { &mut self.queue }.push(id, demand);
     }
 
+    /// Takes a task that needs a job slot out of line.
+    pub(crate) fn remove(&mut self, id: TaskId) {
+        self.queue.remove(id);
+    }
+
     /// Forgets the tasks that are in line.
     pub fn clear(&mut self) {
         self.queue.clear();

@@ -73,6 +73,10 @@ impl Queue {
         self.ready.clear();
     }
 
+    pub(super) fn remove(&mut self, id: TaskId) {
+        self.ready.retain(|&(_, own), _| own != id);
+    }
+
     /// The job slots in use.
     pub(super) fn threads(&self) -> usize {
         self.running.iter().map(|running| running.threads).sum()

@@ -1,47 +1,75 @@
-//! Takes a command's fast path, if its prerequisites still stand for the files as they are now.
+//! Asks a command's fast path what comes next, and takes it if its prerequisites still stand for the files.
 
 use std::io;
 
-use rustc_hash::FxHashMap;
+use opforge_base::Digest;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{CommandReport, Contents, Ending, Job};
 use crate::dispatch::Permit;
+use crate::fast_path::Step;
 use crate::files::{FileId, FileState};
-use crate::graph::{Action, Command, Graph};
+use crate::graph::{Command, Graph};
 use crate::interpreter::Discovered;
 use crate::observe::Observation;
-use opforge_base::Digest;
 
 /// How far an action has come with its [`FastPath`](crate::FastPath).
 #[derive(Clone, Default)]
-pub(crate) enum Prerequisites {
+pub(crate) struct Prerequisites {
+    pub phase: Phase,
+    /// The names of those that are up to date.
+    pub done: FxHashSet<FileId>,
+    /// All that they read and made.
+    pub contents: Contents,
+    /// What the stages among them printed.
+    pub printed: Vec<u8>,
+    pub has_stages: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Phase {
+    /// It has no fast path.
     #[default]
+    Plain,
     Unasked,
-    /// With all that its prerequisites read and made.
-    Ready(Contents),
-    Unavailable,
+    /// A round has ended.
+    Resumed,
+    /// The fast path will run a compiler.
+    Taking,
+    Declined,
+}
+
+impl Phase {
+    /// Whether the job only asks what comes next, or gathers what stages made. It then needs next to no memory.
+    pub(crate) fn is_planning(self) -> bool {
+        matches!(self, Self::Unasked | Self::Resumed)
+    }
+
+    pub(super) fn is_first(self) -> bool {
+        matches!(self, Self::Plain | Self::Unasked)
+    }
 }
 
 impl Job {
-    /// The actions that are wanted before this one starts again.
-    pub(super) fn prerequisite_actions(&self) -> Vec<Action> {
-        let command = self.action.command().filter(|_| matches!(self.prerequisites, Prerequisites::Unasked));
-        let Some((command, fast_path)) =
-            command.and_then(|command| Some((command, self.interpreter.fast_path(command)?)))
-        else {
-            return Vec::new();
-        };
-        fast_path.prerequisite_actions(&*self.disk, command, &Graph::new(self.files.clone(), self.interpreter.clone()))
+    /// What the scheduler must see to before this job starts again. `None` if it can go on.
+    pub(super) fn next_step(&self) -> Option<Step> {
+        let command = self.action.command().filter(|_| self.prerequisites.phase.is_planning())?;
+        let graph = Graph::new(self.files.clone(), self.interpreter.clone());
+        let is_done = |name| self.prerequisites.done.contains(&name);
+        match self.interpreter.fast_path(command).map(|path| path.next(&*self.disk, command, &graph, &is_done)) {
+            Some(Step::Take) if self.prerequisites.has_stages => None,
+            step => Some(step.unwrap_or(Step::Decline)),
+        }
     }
 
     pub(super) fn borrowed(&self) -> &[(FileId, Option<Digest>)] {
-        if let Prerequisites::Ready(contents) = &self.prerequisites { contents } else { &[] }
+        &self.prerequisites.contents
     }
 
     /// Whether the prerequisites' work is of the files as they stood `before` this attempt.
     pub(super) fn has_prerequisites(&self, before: &FxHashMap<FileId, FileState>) -> bool {
         let stands = |(file, digest): &(FileId, _)| before.get(file).is_some_and(|seen| seen.digest() == *digest);
-        matches!(self.prerequisites, Prerequisites::Ready(_)) && self.borrowed().iter().all(stands)
+        matches!(self.prerequisites.phase, Phase::Resumed | Phase::Taking) && self.borrowed().iter().all(stands)
     }
 
     /// Records a prerequisite's failure, so that it is tried again only once a file that it may have read has changed.
@@ -50,8 +78,11 @@ impl Job {
         command: &Command,
         ending: &mut Ending,
     ) -> io::Result<CommandReport> {
-        ending.outcome.output.clear();
-        self.action.outputs.iter().try_for_each(|&file| self.disk.write(&self.files.path(file), b""))?;
+        let printed = std::mem::take(&mut ending.outcome.output);
+        tracing::debug!("{} failed: {}", command.argv[0], String::from_utf8_lossy(&printed));
+        for &file in &self.action.outputs {
+            self.disk.write(&self.files.path(file), b"")?;
+        }
         let consulted =
             self.predicted_inputs(command).into_iter().map(|file| self.files.path(file).to_path_buf()).collect();
         Ok(CommandReport { discovered: Discovered { consulted, ..Discovered::default() }, ..CommandReport::default() })
@@ -65,14 +96,20 @@ impl Job {
         ending: &mut Ending,
         observations: &mut Vec<Option<Observation>>,
     ) -> bool {
+        let Some(fast_path) = self.interpreter.fast_path(command) else { return false };
         let mut run = |part: &Command| {
-            let exit = self.is_wanted().then(|| permit.run_observed(part, command.observe).ok()).flatten()?;
+            if !self.is_wanted() {
+                return None;
+            }
+            let exit = permit.run_observed(part, command.observe).ok()?;
             observations.push(exit.observation);
             ending.outcome.peak_memory = ending.outcome.peak_memory.max(exit.peak_memory);
             exit.failure.is_none().then_some(exit.output)
         };
-        let output =
-            self.interpreter.fast_path(command).and_then(|fast_path| fast_path.take(&*self.disk, command, &mut run));
-        output.map(|output| ending.outcome.output = output).is_some()
+        let Some(output) = fast_path.take(&*self.disk, command, &self.prerequisites.printed, &mut run) else {
+            return false;
+        };
+        ending.outcome.output = output;
+        true
     }
 }

@@ -1,6 +1,6 @@
 //! Runs a graph: checks each action once its inputs are up to date, and starts those that need it.
 
-mod blocked;
+mod detour;
 mod running;
 mod session;
 mod timeline;
@@ -16,12 +16,12 @@ use crate::dirty_check::DirtyCheck;
 use crate::dispatch::Demand;
 use crate::files::{FileId, Files};
 use crate::graph::{Action, ActionId, Graph};
-use crate::job::Prerequisites;
-use crate::observer::{Event, Notice, Observer, Planner, Progress};
+use crate::observer::{Event, Notice, Observer, Outcome, Planner, Progress};
 use crate::process::TaskId;
 use crate::reason::Reason;
 use crate::state::{State, Usage};
 use crate::{Engine, Summary};
+use detour::{Blocked, Detour};
 use opforge_base::{Disk, StatCache};
 pub use session::Session;
 pub use timeline::{Chain, Span};
@@ -41,7 +41,13 @@ pub(crate) struct Run<'a, F> {
     walk: Walk,
     /// Those that must run and have not started.
     queued: FxHashMap<TaskId, Queued>,
-    blocked: Vec<blocked::Blocked>,
+    detours: FxHashMap<ActionId, Detour>,
+    blocked: Vec<Blocked>,
+    /// Those in line that are in no graph.
+    speculative: FxHashMap<TaskId, (Arc<Action>, Reason)>,
+    /// By name, what stages have printed, and how they failed. Each command that they serve reports that.
+    stage_messages: FxHashMap<FileId, Vec<u8>>,
+    failed_stages: FxHashMap<FileId, Outcome>,
     /// Those that a dry run takes to have run.
     supposed: FxHashSet<ActionId>,
     /// For each action that added others, the longest chain among them.
@@ -54,8 +60,8 @@ pub(crate) struct Run<'a, F> {
 struct Queued {
     id: ActionId,
     reason: Reason,
-    was_postponed: bool,
-    prerequisites: Prerequisites,
+    /// The observer has been told that it started.
+    is_announced: bool,
 }
 
 impl<'a, F: Planner + Observer> Run<'a, F> {
@@ -66,24 +72,26 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
         frontend: &'a mut F,
     ) -> Self {
         let Engine { files, disk, state } = engine;
-        let (walk, queued, blocked, supposed, added, progress, summary, error) = Default::default();
-        let dirty_check = DirtyCheck::new(files, &**disk);
         Self {
             graph,
             frontend,
             session,
+            dirty_check: DirtyCheck::new(files, &**disk),
             state,
             files,
             disk,
-            dirty_check,
-            walk,
-            queued,
-            blocked,
-            supposed,
-            added,
-            progress,
-            summary,
-            error,
+            walk: Walk::default(),
+            queued: FxHashMap::default(),
+            detours: FxHashMap::default(),
+            blocked: Vec::new(),
+            speculative: FxHashMap::default(),
+            stage_messages: FxHashMap::default(),
+            failed_stages: FxHashMap::default(),
+            supposed: FxHashSet::default(),
+            added: Vec::new(),
+            progress: Progress::default(),
+            summary: Summary::default(),
+            error: None,
         }
     }
 
@@ -192,6 +200,9 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
     }
 
     fn check(&mut self, id: ActionId) {
+        if let Some(outcome) = self.failure_before(id) {
+            return self.give_up(id, &outcome);
+        }
         let (action, dry_run) = (&self.graph[id], self.session.options.dry_run);
         if let Some(task) = self.session.in_the_way(action) {
             return self.inherit(task, id);
@@ -220,22 +231,31 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
 
     fn enqueue(&mut self, id: ActionId, reason: Reason, chain: Duration) {
         let action = &self.graph[id];
+        let (task, mut demand) = (TaskId(action.name().0), self.demand_of(action, chain));
+        if action.command().is_some_and(|command| self.graph.interpreter().fast_path(command).is_some()) {
+            let detour = Detour::new(demand);
+            demand = detour.demand();
+            self.detours.insert(id, detour);
+        }
+        self.queued.insert(task, Queued { id, reason, is_announced: false });
+        self.session.dispatcher.push(task, demand);
+    }
+
+    fn demand_of(&self, action: &Action, chain: Duration) -> Demand {
+        let is_urgent = action.quiet || action.is_prerequisite && !action.is_stage;
         let usage = self.state.usage_of(action).filter(|usage| usage.peak_memory > 0);
         let threads = action.command().and_then(|command| command.threads.as_ref());
-        let demand = Demand {
+        Demand {
             time: self.time_of(action),
             // Bookkeeping is short, and others wait for it or want it even from a build that fails.
-            chain: if action.quiet || action.is_prerequisite { duration(u32::MAX) } else { chain },
+            chain: if is_urgent { duration(u32::MAX) } else { chain },
             guess: action.memory,
             measured: usage.map(|usage| (usage.peak_memory, usage.threads as usize)),
             most_threads: threads.map_or(1, |threads| threads.most),
             remote: self.session.options.cache.is_remote()
                 && action.command().is_some_and(|command| self.graph.interpreter().cache_policy(command).is_some()),
             ..Demand::default()
-        };
-        let task = TaskId(action.name().0);
-        self.queued.insert(task, Queued { id, reason, was_postponed: false, prerequisites: Prerequisites::Unasked });
-        self.session.dispatcher.push(task, demand);
+        }
     }
 
     fn complete(&mut self, id: ActionId) {

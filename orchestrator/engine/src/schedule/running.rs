@@ -9,7 +9,7 @@ use super::{Queued, Run, milliseconds};
 use crate::dispatch::{Demand, Permit};
 use crate::files::FileId;
 use crate::graph::{Action, ActionId};
-use crate::job::{Ending, Evidence, InputSnapshot, Job, Prerequisites};
+use crate::job::{Ending, Evidence, InputSnapshot, Job};
 use crate::observer::{Event, Notice, Observer, Outcome, Planner};
 use crate::process::TaskId;
 use crate::reason::Reason;
@@ -27,9 +27,22 @@ impl<F: Planner + Observer> Run<'_, F> {
 
     fn start(&mut self, permit: Permit) -> io::Result<()> {
         let task = permit.id;
-        let Queued { id, reason, was_postponed, prerequisites } =
-            self.queued.remove(&task).expect("only the queued are admitted");
-        let action = self.graph.actions()[id.index()].clone();
+        let (action, reason, claim, was_announced) = match self.queued.remove(&task) {
+            Some(Queued { id, reason, is_announced }) => {
+                (self.graph.actions()[id.index()].clone(), reason, Claim::Own(id), is_announced)
+            }
+            None => {
+                let (action, reason) = self.speculative.remove(&task).expect("only the queued are admitted");
+                (action, reason, Claim::Inherited(Vec::new()), false)
+            }
+        };
+        let (prerequisites, is_late) = match claim {
+            Claim::Own(id) => (self.detours.get(&id).map(|it| it.prerequisites.clone()), self.graph.is_late(id)),
+            Claim::Inherited(_) => (None, true),
+        };
+        let prerequisites = prerequisites.unwrap_or_default();
+        // While it only plans, its stages stand for it.
+        let is_announced = was_announced || permit.is_remote || !prerequisites.phase.is_planning();
         if let Err(error) = self.state.withdraw(&**self.disk, action.name()) {
             self.session.dispatcher.decline(permit);
             return Err(error);
@@ -53,12 +66,20 @@ impl<F: Planner + Observer> Run<'_, F> {
             let peak = ending.outcome.peak_memory;
             (ending, peak)
         })?;
-        if !was_postponed {
+        if is_announced && !was_announced {
             self.tell(&action, &reason, Event::Started);
         }
-        let (claim, is_late) = (Claim::Own(id), self.graph.is_late(id));
-        let running =
-            RunningAction { action, reason, snapshot, start, claim, is_late, retries_on_failure: false, ended: None };
+        let running = RunningAction {
+            action,
+            reason,
+            snapshot,
+            start,
+            claim,
+            is_late,
+            is_announced,
+            retries_on_failure: false,
+            ended: None,
+        };
         self.session.running.insert(task, running);
         Ok(())
     }
@@ -69,8 +90,7 @@ impl<F: Planner + Observer> Run<'_, F> {
         if let Claim::Inherited(waiting) = &mut running.claim {
             waiting.push(id);
         }
-        let (old, new, has_ended) = (&*running.action, &self.graph[id], running.ended.is_some());
-        let is_same = old.key() == new.key() && old.inputs == new.inputs && old.outputs == new.outputs;
+        let (is_same, has_ended) = (running.action.is_same_work(&self.graph[id]), running.ended.is_some());
         if !is_same || running.snapshot.is_outdated(self.files, &**self.disk, |_| true) {
             self.session.abandon(task);
         }
@@ -107,45 +127,49 @@ impl<F: Planner + Observer> Run<'_, F> {
     fn finish_running(&mut self, task: TaskId) {
         let Some(running) = self.session.running.remove(&task) else { return };
         let is_outdated = running.is_abandoned() || running.retries_on_failure;
-        let RunningAction { action, reason, start, claim, ended: Some(mut ended), .. } = running else { return };
-        let Ending { mut outcome, evidence, starved, declined, prerequisite_actions } =
-            ended.result.take().unwrap_or_else(|| {
-                let failure = Some("a bug in opforge stopped it".to_owned());
-                Ending { outcome: Outcome { failure, ..Outcome::default() }, ..Ending::default() }
-            });
+        let RunningAction { action, reason, start, claim, is_announced, ended: Some(mut ended), .. } = running else {
+            return;
+        };
+        let Ending { mut outcome, evidence, starved, declined, step } = ended.result.take().unwrap_or_else(|| {
+            let failure = Some("a bug in opforge stopped it".to_owned());
+            Ending { outcome: Outcome { failure, ..Outcome::default() }, ..Ending::default() }
+        });
         let Some(evidence) = evidence else {
-            let again = |id, reason| Queued { id, reason, was_postponed: true, prerequisites: Prerequisites::Unasked };
-            let declined = declined || !prerequisite_actions.is_empty();
-            match claim {
+            let again = |id, reason| Queued { id, reason, is_announced };
+            let is_undecided = is_outdated || declined || starved || ended.running.evicted || step.is_some();
+            match (claim, step) {
                 _ if self.session.options.cancel.is_set() => {}
-                Claim::Own(id) if !prerequisite_actions.is_empty() => {
-                    self.block(task, again(id, reason), ended.running.demand, prerequisite_actions)
-                }
-                Claim::Own(id) if declined => {
+                (Claim::Own(id), Some(step)) => self.follow(again(id, reason), step),
+                (Claim::Own(id), _) if declined => {
                     self.session.dispatcher.push(task, Demand { remote: false, ..ended.running.demand });
                     self.queued.insert(task, again(id, reason));
                 }
-                Claim::Own(id) if self.session.dispatcher.postpone(&ended, starved) => {
+                (Claim::Own(id), _) if self.session.dispatcher.postpone(&ended, starved) => {
                     self.tell(&action, &reason, Event::Postponed);
                     self.queued.insert(task, again(id, reason));
                 }
-                Claim::Own(id) if action.is_prerequisite => {
+                (Claim::Own(id), _) if action.is_prerequisite => {
                     self.tell(&action, &reason, Event::Abandoned);
-                    self.progress.total -= usize::from(!action.quiet);
-                    self.complete(id);
+                    self.give_up(id, &explained(outcome, starved));
                 }
-                Claim::Inherited(waiting)
-                    if is_outdated || declined || starved || ended.running.evicted || action.is_prerequisite =>
-                {
+                (Claim::Inherited(waiting), _) if action.is_stage && !is_undecided => {
                     self.tell(&action, &reason, Event::Abandoned);
+                    for id in waiting {
+                        self.give_up(id, &outcome);
+                    }
+                }
+                (Claim::Inherited(waiting), _) if is_undecided || action.is_prerequisite => {
+                    if is_announced {
+                        self.tell(&action, &reason, Event::Abandoned);
+                    }
                     self.check_again(&action, waiting);
                 }
-                _ => {
-                    if let (Some(failure), true) = (&mut outcome.failure, starved) {
-                        failure.push_str(", seemingly for want of memory, even with nothing else running");
+                (claim, _) => {
+                    if !is_announced {
+                        self.tell(&action, &reason, Event::Started);
                     }
                     self.summary.failed += 1;
-                    self.finish(&action, &reason, start, &outcome);
+                    self.finish(&action, &reason, start, &explained(outcome, starved));
                     if let Claim::Own(id) = claim {
                         self.session.timeline.extend(self.walk.behind(id), &action);
                     }
@@ -153,6 +177,12 @@ impl<F: Planner + Observer> Run<'_, F> {
             }
             return;
         };
+        if !is_announced {
+            self.tell(&action, &reason, Event::Started);
+        }
+        if action.is_stage {
+            self.stage_messages.insert(action.name(), std::mem::take(&mut outcome.output));
+        }
         let committed = self.commit(&action, &outcome, ended.running.threads, evidence);
         self.finish(&action, &reason, start, &outcome);
         self.summary.ran += 1;
@@ -167,7 +197,7 @@ impl<F: Planner + Observer> Run<'_, F> {
         }
     }
 
-    fn finish(&mut self, action: &Action, reason: &Reason, start: Instant, outcome: &Outcome) {
+    pub(super) fn finish(&mut self, action: &Action, reason: &Reason, start: Instant, outcome: &Outcome) {
         self.progress.finished += usize::from(!action.quiet);
         self.progress.total = self.progress.total.max(self.progress.finished);
         if self.session.options.timeline {
@@ -184,27 +214,32 @@ impl<F: Planner + Observer> Run<'_, F> {
     }
 
     fn commit(&mut self, action: &Action, outcome: &Outcome, threads: usize, evidence: Evidence) -> io::Result<()> {
-        let usage = Usage {
+        let own = Usage {
             name: action.name(),
             milliseconds: milliseconds(outcome.work()),
             added_milliseconds: self.state.usage(action.name()).map_or(0, |usage| usage.added_milliseconds),
             peak_memory: outcome.peak_memory,
             threads: threads as u32,
         };
-        action
-            .history_key
-            .into_iter()
-            .chain([usage.name])
-            .for_each(|file| self.state.note_usage(self.files, file, usage));
+        let detour = self.graph.producer(action.name()).and_then(|id| self.detours.remove(&id));
+        let usage = detour.map_or(own, |detour| detour.usage(own));
+        for file in action.history_key.into_iter().chain([usage.name]) {
+            self.state.note_usage(self.files, file, usage);
+        }
         self.state.commit(&**self.disk, self.files, action, evidence)
     }
 
     /// Leaves what runs to the next run, and gives up what waits.
     pub(super) fn leave_running(&mut self) {
+        if !self.summary.superseded {
+            for owner in self.detours.keys().copied().collect::<Vec<_>>() {
+                self.end_speculation(owner);
+            }
+        }
         self.session.disown();
         let blocked = std::mem::take(&mut self.blocked).into_iter().map(|blocked| blocked.queued);
-        for Queued { id, reason, was_postponed, .. } in std::mem::take(&mut self.queued).into_values().chain(blocked) {
-            if was_postponed {
+        for Queued { id, reason, is_announced } in std::mem::take(&mut self.queued).into_values().chain(blocked) {
+            if is_announced {
                 self.tell(&self.graph.actions()[id.index()].clone(), &reason, Event::Abandoned);
             }
         }
@@ -213,4 +248,11 @@ impl<F: Planner + Observer> Run<'_, F> {
     pub(super) fn tell(&mut self, action: &Action, reason: &Reason, event: Event<'_>) {
         self.frontend.observe(self.graph, Notice { action, reason, event, progress: self.progress });
     }
+}
+
+fn explained(mut outcome: Outcome, starved: bool) -> Outcome {
+    if let (Some(failure), true) = (&mut outcome.failure, starved) {
+        failure.push_str(", seemingly for want of memory, even with nothing else running");
+    }
+    outcome
 }

@@ -34,6 +34,8 @@ pub(super) struct RunningAction {
     pub claim: Claim,
     /// It was added while its graph ran, so a new graph may yet come to have it.
     pub is_late: bool,
+    /// The observer has been told that it started.
+    pub is_announced: bool,
     /// See [`Session::retry_failures`].
     pub retries_on_failure: bool,
     /// An end is kept for whichever run claims it.

@@ -23,6 +23,10 @@ struct Node {
     chain: Duration,
     /// The longest chain of actions that ran, and that it has waited for.
     behind: Chain,
+    /// That chain with its own run, once it is done.
+    through: Chain,
+    /// The longest chain of a command whose prerequisite it is.
+    served: Duration,
 }
 
 impl Walk {
@@ -57,7 +61,19 @@ impl Walk {
     }
 
     pub(super) fn chain(&self, id: ActionId) -> Duration {
-        self.nodes[id.index()].chain
+        let node = &self.nodes[id.index()];
+        node.chain + node.served
+    }
+
+    /// Notes that a chain of `length` waits for the prerequisite `id`.
+    pub(super) fn lengthen(&mut self, id: ActionId, length: Duration) {
+        let served = &mut self.nodes[id.index()].served;
+        *served = length.max(*served);
+    }
+
+    /// Notes that `id` has waited for `prerequisite`.
+    pub(super) fn place_behind(&mut self, id: ActionId, prerequisite: ActionId) {
+        self.nodes[id.index()].behind = self.behind(id).max(self.nodes[prerequisite.index()].through);
     }
 
     pub(super) fn take_free(&mut self) -> Option<ActionId> {
@@ -74,6 +90,7 @@ impl Walk {
 
     pub(super) fn complete(&mut self, id: ActionId, chain: Chain) {
         self.nodes[id.index()].done = true;
+        self.nodes[id.index()].through = chain;
         for dependent in std::mem::take(&mut self.nodes[id.index()].dependents) {
             let Node { waiting, behind, .. } = &mut self.nodes[dependent.index()];
             *behind = chain.max(*behind);

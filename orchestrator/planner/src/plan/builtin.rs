@@ -5,7 +5,7 @@ use std::path::Path;
 use camino::Utf8PathBuf;
 use opforge_base::link_to;
 use opforge_engine::{Digest, Discovered, Disk, Rule};
-use opforge_toolchains::preamble;
+use opforge_toolchains::sycl::{FatBinary, assemble_fat_binary};
 use serde::{Deserialize, Serialize};
 
 use super::actions::encode;
@@ -33,11 +33,8 @@ pub(super) enum Builtin {
         images: Vec<Utf8PathBuf>,
         folders: Vec<Utf8PathBuf>,
     },
-    /// The source of a SYCL host pass's precompiled header.
-    HostHeader {
-        integration_header: Utf8PathBuf,
-        includes: String,
-    },
+    /// Joins what ocloc made of one image for each device.
+    FatBinary(FatBinary),
     /// Plans the links of the component that starts with this node. The key stands for what it takes from the workspace.
     PlanLinks {
         first_node: usize,
@@ -81,8 +78,10 @@ pub(super) fn run(
             encode(&symbols.collect::<Result<Vec<_>, _>>()?)
         }
         Builtin::FindRuntimeDlls { images, folders } => encode(&runtime::search(&images, &folders, &mut discovered)?),
-        Builtin::HostHeader { integration_header, includes } => {
-            (preamble(&read(&integration_header)?) + &includes).into()
+        Builtin::FatBinary(FatBinary { model, spirv, binaries, .. }) => {
+            let binaries: Vec<_> = binaries.iter().map(read).collect::<Result<_, _>>()?;
+            assemble_fat_binary(&read(&model)?, &read(&spirv)?, &binaries)
+                .ok_or("ocloc's binaries do not fit together")?
         }
         Builtin::PlanLinks { first_node, .. } => {
             encode(&link_plan::make(context()?, first_node, disk, &mut discovered)?)

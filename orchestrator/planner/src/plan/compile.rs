@@ -3,7 +3,6 @@
 mod device_link;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexSet;
@@ -55,10 +54,6 @@ fn identify(invocation: &Invocation) -> Digest {
     Hasher::default().list(&invocation.argv).list(invocation.files.iter().map(|(_, bytes)| bytes)).finish()
 }
 
-pub(super) fn guess(language: Language) -> (Duration, u64) {
-    language.guess()
-}
-
 /// Whether objects in this language, compiled so, need a device link.
 pub(super) fn has_device_link(language: Language, options: &Options) -> bool {
     language == Language::Sycl
@@ -83,6 +78,7 @@ impl Planner<'_, '_> {
     pub(super) fn add_compiles(&mut self, graph: &mut Graph, node: usize) -> Fallible<()> {
         let context = self.context.clone();
         let sources = &context.workspace.project.targets[node].sources;
+        let name = &context.workspace.layout.nodes[node].name;
         for (index, (compile, Source { combination, .. })) in context.compiles(node).zip(sources).enumerate() {
             let object = context.file(graph, compile.object);
             if graph.producer(object).is_some() {
@@ -93,7 +89,8 @@ impl Planner<'_, '_> {
                 language,
                 source: compile.source.to_owned(),
                 options: context.options_id(compile.options),
-                object: Some(compile.object.to_owned()),
+                object: compile.object.to_owned(),
+                target: if language == Language::Sycl { name.clone() } else { String::new() },
                 facts: context.workspace.scanned.get().and_then(|scanned| scanned.fingerprint(node, index)),
                 precompiled: self.precompiled.get(&(compile.options, language)).cloned(),
             });

@@ -8,6 +8,7 @@ mod actions;
 mod builtin;
 mod compile;
 pub(crate) mod compile_commands;
+mod fast_path;
 mod fresh_objects;
 mod headers;
 mod interface;
@@ -17,7 +18,6 @@ mod link_objects;
 mod link_plan;
 mod outcome;
 mod outside;
-mod precompile;
 mod rules;
 mod run_paths;
 mod runtime;
@@ -73,7 +73,7 @@ struct Planner<'a, 'b> {
     /// By node: whether it is to be built.
     needed: Vec<bool>,
     expansions: FxHashMap<ActionId, Expansion>,
-    precompiled: precompile::Names,
+    precompiled: fast_path::Names,
     /// By node, the outputs of the device links of its binary.
     device_objects: FxHashMap<usize, Vec<camino::Utf8PathBuf>>,
     /// The objects whose host code a device link's output holds too.
@@ -155,7 +155,8 @@ fn run(
         }
         if !summary.inputs_changed {
             if !options.dry_run && planner.needed.iter().all(|&needed| needed) {
-                precompile::remove_others(&planner.context.runner, &RealDisk, &planner.precompiled);
+                let objects = planner.context.objects.iter().chain(planner.device_objects.values()).flatten();
+                fast_path::remove_unused(&planner.context.runner, &planner.precompiled, objects);
                 session.remove_obsolete(|path| paths.is_product(path))?;
             }
             planner.artifacts.sort_by_key(|(node, _)| *node);
@@ -217,7 +218,7 @@ impl Context {
 impl<'a, 'b> Planner<'a, 'b> {
     fn new(context: Arc<Context>, reporter: &'a mut Reporter<'b>, needed: Vec<bool>) -> Self {
         Self {
-            precompiled: precompile::choose(&context),
+            precompiled: fast_path::choose_sets(&context),
             context,
             reporter,
             needed,

@@ -3,18 +3,18 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use opforge_engine::observe::Observation;
-use opforge_engine::{CachePolicy, Command, Digest, Discovered, Disk, FastPath, Interpreter, Rule};
+use opforge_engine::{CachePolicy, Command, Digest, Discovered, Disk, FastPath, Interpreter, KeyOptions, Rule};
 use opforge_toolchains::{
-    Abi, HERE, HeaderReport, Invocation, Language, Options, Target, Toolchain, awaits_device_link, clear_timestamp,
-    named_files, registers_device_code, undefined_device_symbols,
+    Abi, Compile, HERE, HeaderReport, Invocation, Language, Options, Target, Toolchain, awaits_device_link,
+    clear_timestamp, named_files, registers_device_code, undefined_device_symbols,
 };
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use super::fast_path::{self, Memos, StagePolicy, StageRule, pack_images};
 use super::headers::{self, Subject};
-use super::precompile::{self, Precompile};
 use super::{Context, builtin};
 use crate::caching::{Offer, Texts, is_remapped};
 use crate::environment::Fingerprints;
@@ -34,8 +34,9 @@ pub(super) struct CommandRule {
 #[derive(Serialize, Deserialize)]
 pub(super) enum Purpose {
     Compile(CompileRule),
-    /// The output, and then the objects, as the command spells them.
-    DeviceLink(Vec<String>),
+    DeviceLink(DeviceLinkRule),
+    /// A part of either, or what serves one, such as a precompiled header.
+    Stage(StageRule),
     Other,
 }
 
@@ -44,12 +45,28 @@ pub(super) struct CompileRule {
     pub language: Language,
     pub source: Utf8PathBuf,
     pub options: OptionsId,
-    /// `None` if it serves a precompiled header, which holds its own path and so cannot be moved.
-    pub object: Option<Utf8PathBuf>,
+    pub object: Utf8PathBuf,
+    /// The first that has the source. Only SYCL needs it.
+    pub target: String,
     /// The scan's fingerprint of the source when the hazards were checked.
     pub facts: Option<u64>,
     /// Names the precompiled headers that it may use.
     pub precompiled: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct DeviceLinkRule {
+    pub target: String,
+    pub options: OptionsId,
+    pub objects: Vec<Utf8PathBuf>,
+    pub output: Utf8PathBuf,
+}
+
+impl DeviceLinkRule {
+    /// The output, and then the objects, as the command spells them.
+    fn files(&self) -> Vec<String> {
+        [&self.output].into_iter().chain(&self.objects).map(ToString::to_string).collect()
+    }
 }
 
 /// An index into [`Runner::options`].
@@ -64,7 +81,7 @@ pub(crate) struct Runner {
     pub(super) options: Vec<Arc<Options>>,
     pub(super) color: bool,
     pub(super) directives: headers::Cache,
-    pub(super) precompiled: precompile::Sets,
+    pub(super) memos: Memos,
     pub(crate) fingerprints: Fingerprints,
     /// For compiles. Many thousands may share one.
     by_options: Mutex<FxHashMap<(Language, u32), Digest>>,
@@ -95,31 +112,51 @@ impl Runner {
             options,
             color,
             directives: headers::Cache::default(),
-            precompiled: precompile::Sets::default(),
+            memos: Memos::default(),
             by_options: Mutex::default(),
             made: OnceLock::new(),
             texts: Texts::default(),
         }
     }
 
-    fn subject(&self, rule: &CompileRule) -> Subject<'_> {
-        let options = &self.options[rule.options.0 as usize];
-        Subject { runner: self, language: rule.language, source: rule.source.clone(), options }
+    pub(super) fn options(&self, id: OptionsId) -> &Options {
+        &self.options[id.0 as usize]
     }
 
-    pub(super) fn cache_policy(&self, command: &Command) -> Option<Offer<'_>> {
-        let texts = &self.texts;
-        let probe = Box::new(|command: &Command| self.is_self_contained(command));
-        match command.rule.value::<CommandRule>().purpose {
+    pub(super) fn compile<'a>(&'a self, rule: &'a CompileRule) -> Compile<'a> {
+        let CompileRule { language, source, object, options, .. } = rule;
+        Compile { language: *language, source, object, options: self.options(*options) }
+    }
+
+    /// The source that a command reads, if it reads one.
+    fn subject(&self, rule: &CommandRule) -> Option<Subject<'_>> {
+        let (source, options) = match &rule.purpose {
+            Purpose::Compile(CompileRule { source, options, .. })
+            | Purpose::Stage(StageRule { pass: Some((source, options)), .. }) => (source.clone(), *options),
+            _ => return None,
+        };
+        Some(Subject { runner: self, language: rule.language?, source, options: self.options(options) })
+    }
+
+    pub(super) fn cache_policy(&self, command: &Command) -> Option<Box<dyn CachePolicy + '_>> {
+        let rule = command.rule.value::<CommandRule>();
+        let offer = Offer {
+            objects: Vec::new(),
+            headers: self.subject(&rule).map(|subject| Box::new(subject) as _),
+            texts: &self.texts,
+            probe: Box::new(|command: &Command| self.is_self_contained(command)),
+        };
+        Some(match rule.purpose {
             // Which of the system's headers it read is not known.
-            Purpose::Compile(rule) if rule.language == Language::Resource => None,
-            Purpose::Compile(rule) => {
-                let objects = rule.object.iter().map(ToString::to_string).collect();
-                Some(Offer { objects, headers: Some(Box::new(self.subject(&rule))), texts, probe })
+            Purpose::Compile(rule) if rule.language == Language::Resource => return None,
+            Purpose::Compile(rule) => Box::new(Offer { objects: vec![rule.object.into()], ..offer }),
+            Purpose::DeviceLink(rule) => Box::new(Offer { objects: rule.files(), ..offer }),
+            Purpose::Stage(StageRule { movable, salt, pass, .. }) => {
+                let options = KeyOptions { movable: movable?, salt, is_remotable: false };
+                Box::new(StagePolicy { options, pass: pass.map(|_| offer) })
             }
-            Purpose::DeviceLink(objects) => Some(Offer { objects, headers: None, texts, probe }),
-            Purpose::Other => None,
-        }
+            Purpose::Other => return None,
+        })
     }
 
     /// Stands for what the tool of `invocation` makes of the environment.
@@ -130,8 +167,8 @@ impl Runner {
                 let ask = || self.fingerprints.of(self.compile_questions(rule));
                 *known.entry((rule.language, rule.options.0)).or_insert_with(ask)
             }
-            (Purpose::DeviceLink(files), Some(language)) => {
-                self.fingerprints.of(self.toolchain.plan_question(language, invocation, files))
+            (Purpose::DeviceLink(rule), Some(language)) => {
+                self.fingerprints.of(self.toolchain.plan_question(language, invocation, &rule.files()))
             }
             _ => self.fingerprints.of(self.toolchain.tool_question(invocation)),
         }
@@ -166,17 +203,12 @@ impl Runner {
         Ok(headers)
     }
 
-    /// The record must be the same whichever way the object was made, so it names no temporary or precompiled header.
-    fn drop_own_files(&self, rule: &CompileRule, read: &mut Vec<PathBuf>) {
-        if rule.language != Language::Sycl && self.options[rule.options.0 as usize].pch.is_empty() {
-            return;
+    /// The record must be the same whichever way the object was made, so it names no file of a stage or of a
+    /// precompiled header. A depfile from the cache may name those of another build directory.
+    fn drop_own_files(&self, subject: &Subject<'_>, read: &mut Vec<PathBuf>) {
+        if subject.language == Language::Sycl || !subject.options.pch.is_empty() {
+            read.retain(|path| !Paths::serves_fast_path(path));
         }
-        let precompiled = self.paths.precompiled();
-        let own: Vec<&Utf8Path> = rule.object.as_deref().into_iter().chain([&*precompiled]).collect();
-        read.retain(|path| {
-            let path = path.to_str().unwrap_or_default().trim_start_matches("./");
-            !own.iter().any(|start| path.starts_with(start.as_str()))
-        });
     }
 }
 
@@ -190,56 +222,60 @@ impl Interpreter for Rules {
         let paths = &self.runner.paths;
         let (made, generated) = (self.runner.made.get_or_init(|| MadeByBuilds::new(paths)), paths.generated());
         // A linker opens the libraries that its inputs need, even while those are being linked.
-        let is_compile = matches!(command.rule.value::<CommandRule>().purpose, Purpose::Compile(_));
+        let is_compile = self.runner.subject(&command.rule.value()).is_some();
         let is_made = |path: &Path| made.contains(path) || !is_compile && paths.is_product(path);
         observation.inputs.retain(|input| !is_made(&input.path) || input.path.starts_with(&generated));
     }
 
     fn discover(&self, disk: &dyn Disk, command: &Command, printed: &[u8]) -> Result<Discovered, String> {
-        let CommandRule { reports, purpose, .. } = command.rule.value();
+        let rule = command.rule.value::<CommandRule>();
         let read = |path: &Path| disk.read(&command.directory.join(path)).ok();
         let consulted = named_files(&command.argv, &command.environment, read);
-        let mut discovered = Discovered { read: self.runner.read_headers(disk, &reports)?, consulted };
+        let mut discovered = Discovered { read: self.runner.read_headers(disk, &rule.reports)?, consulted };
         if is_remapped(command) {
             // Precompiled headers and icpx make paths from `$PWD`.
             for path in &mut discovered.read {
                 *path = path.strip_prefix(HERE).map_or_else(|_| path.clone(), Path::to_owned);
             }
         }
-        match purpose {
-            Purpose::Compile(rule) => {
-                if let Some(object) = rule.object.as_ref().filter(|_| self.runner.target.abi == Abi::Msvc) {
-                    clear_timestamp(&command.directory.join(object))
-                        .map_err(|error| format!("cannot clear the date in {object}: {error}"))?;
-                }
-                self.runner.drop_own_files(&rule, &mut discovered.read);
-                self.runner.add_places_searched(disk, self.runner.subject(&rule).compile(), &mut discovered)?;
-                if !rule.language.is_c_family() {
-                    self.runner.add_embedded_files(disk, self.runner.subject(&rule).compile(), &mut discovered);
-                }
+        if let Some(subject) = self.runner.subject(&rule) {
+            self.runner.drop_own_files(&subject, &mut discovered.read);
+            self.runner.add_places_searched(disk, subject.compile(), &mut discovered)?;
+            if !subject.language.is_c_family() {
+                self.runner.add_embedded_files(disk, subject.compile(), &mut discovered);
             }
-            Purpose::DeviceLink(_) if !undefined_device_symbols(printed).is_empty() => {
+        }
+        match rule.purpose {
+            Purpose::Compile(CompileRule { object, .. }) if self.runner.target.abi == Abi::Msvc => {
+                clear_timestamp(&command.directory.join(&object))
+                    .map_err(|error| format!("cannot clear the date in {object}: {error}"))?;
+            }
+            Purpose::DeviceLink(_) | Purpose::Stage(StageRule { images: Some(_), .. })
+                if !undefined_device_symbols(printed).is_empty() =>
+            {
                 return Err("it left device functions undefined".to_owned());
             }
-            Purpose::DeviceLink(files) => {
-                let mut contents = files.iter().map(|path| read(path.as_ref()).unwrap_or_default());
+            Purpose::Stage(StageRule { images: Some(files), .. }) => {
+                pack_images(disk, &command.directory, &files).map_err(|error| error.to_string())?;
+            }
+            Purpose::DeviceLink(rule) => {
+                let mut contents = rule.files().into_iter().map(|path| read(path.as_ref()).unwrap_or_default());
                 let registers = contents.next().is_some_and(|output| registers_device_code(&output));
                 if !registers && contents.any(|object| awaits_device_link(&object)) {
                     let cause = "give the compiles and the device link the same offload driver";
                     return Err(format!("its output registers no device code, so no kernel could start; {cause}"));
                 }
             }
-            Purpose::Other => {}
+            Purpose::Compile(_) | Purpose::Stage(_) | Purpose::Other => {}
         }
         Ok(discovered)
     }
 
     fn cache_policy(&self, command: &Command) -> Option<Box<dyn CachePolicy + '_>> {
-        Some(Box::new(self.runner.cache_policy(command)?))
+        self.runner.cache_policy(command)
     }
 
     fn fast_path(&self, command: &Command) -> Option<Box<dyn FastPath + '_>> {
-        let Purpose::Compile(rule) = command.rule.value::<CommandRule>().purpose else { return None };
-        Some(Box::new(Precompile::of(&self.runner, rule)?))
+        fast_path::of(&self.runner, command)
     }
 }

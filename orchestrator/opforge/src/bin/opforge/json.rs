@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use opforge::{Error, Event, Report, Timing};
+use opforge::{ActionKind, Error, Event, Report, Timing};
 use serde_json::{Value, json};
 
 use crate::Output;
@@ -32,7 +32,7 @@ impl Output for Json {
                 json!({ "event": "edge", "from": edge.from, "to": edge.to, "evidence": edge.evidence.name(), "symbols": edge.symbols })
             }
             Event::Finished(action, completion) => json!({
-                "event": "action",
+                "event": if action.kind == ActionKind::Stage { "stage" } else { "action" },
                 "kind": action.kind.name(),
                 "subject": action.subject,
                 "output": action.output.to_string_lossy(),

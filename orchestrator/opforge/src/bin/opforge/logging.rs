@@ -1,4 +1,4 @@
-//! Prints the library's `tracing` events, as far as `OPFORGE_LOG` asks.
+//! Prints the library's `tracing` events, as far as `OPFORGE_LOG` or `-v` asks.
 
 use std::io::Write;
 
@@ -6,8 +6,16 @@ use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::fmt::time::uptime;
 use tracing_subscriber::prelude::*;
 
-pub(crate) fn start() {
-    let Some(text) = std::env::var("OPFORGE_LOG").ok().filter(|text| !text.is_empty()) else { return };
+pub(crate) fn start(is_verbose: bool) {
+    let Some(text) = std::env::var("OPFORGE_LOG").ok().filter(|text| !text.is_empty()) else {
+        if is_verbose {
+            // These say why a slower way was taken.
+            let filter = Targets::new().with_target("opforge", LevelFilter::INFO);
+            let log = tracing_subscriber::fmt().without_time().with_level(false).with_target(false);
+            log.with_writer(std::io::stderr).finish().with(filter).init();
+        }
+        return;
+    };
     match text.parse::<Targets>() {
         Ok(filter) => {
             let log = tracing_subscriber::fmt().with_max_level(LevelFilter::TRACE).with_timer(uptime());

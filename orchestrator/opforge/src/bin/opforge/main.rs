@@ -31,8 +31,8 @@ trait Output {
 }
 
 fn main() -> ExitCode {
-    logging::start();
     if let Some(arguments) = arguments::for_ninja() {
+        logging::start(false);
         // SAFETY: no thread has been started.
         return unsafe { opforge::ninja_main(arguments) };
     }
@@ -40,6 +40,7 @@ fn main() -> ExitCode {
     let jobserver = unsafe { Jobserver::from_env() };
     let Arguments { command, options } = Arguments::read();
     let started_in = LazyLock::force(&printing::STARTED_IN);
+    logging::start(options.verbose);
     if let Some(directory) = &options.directory
         && let Err(error) = std::env::set_current_dir(directory)
     {

@@ -13,13 +13,15 @@ use super::{DEVICE_ARCHIVE, has_device_link, identify};
 use crate::diagnostic::Fallible;
 use crate::event::ActionKind;
 use crate::plan::outside::product;
-use crate::plan::rules::Purpose;
+use crate::plan::rules::{DeviceLinkRule, OptionsId, Purpose};
 use crate::plan::{Context, Planner};
 
 /// The inputs of one device link.
 struct Group {
     language: Language,
     options: Options,
+    /// Those of its first object.
+    id: OptionsId,
     objects: IndexSet<Utf8PathBuf>,
 }
 
@@ -44,7 +46,8 @@ impl Context {
                 options.cuda.archs.clear();
                 self.device_command(language, &options)
             });
-            let new = || Group { language, options: options.clone(), objects: IndexSet::new() };
+            let id = self.options_id(options);
+            let new = || Group { language, options: options.clone(), id, objects: IndexSet::new() };
             let group = groups.entry(key.clone()?).or_insert_with(new);
             group.objects.insert(object.to_owned());
             let archs = &mut group.options.cuda.archs;
@@ -60,7 +63,10 @@ impl Context {
         match groups.iter_mut().find(|group| group.language == Language::Cuda) {
             Some(group) => group.objects.extend(objects),
             None if objects.is_empty() => {}
-            None => groups.push(Group { language: Language::Cuda, options: options.clone(), objects }),
+            None => {
+                let id = self.options_id(options);
+                groups.push(Group { language: Language::Cuda, options: options.clone(), id, objects });
+            }
         }
         Ok(groups)
     }
@@ -87,7 +93,7 @@ impl Planner<'_, '_> {
     pub(in crate::plan) fn add_device_links(&mut self, graph: &mut Graph, unit: &Unit) -> Fallible<()> {
         let context = self.context.clone();
         let owner = unit.owners[0];
-        for Group { language, ref options, objects } in context.device_groups(unit)? {
+        for Group { language, ref options, id, objects } in context.device_groups(unit)? {
             let command = context.device_command(language, options)?;
             let objects: Vec<Utf8PathBuf> = objects.into_iter().collect();
             let digest = Hasher::default()
@@ -108,12 +114,16 @@ impl Planner<'_, '_> {
                     output: &output,
                     options,
                 })?;
-                let purpose =
-                    Purpose::DeviceLink([&output].into_iter().chain(&objects).map(ToString::to_string).collect());
+                let name = &context.workspace.layout.nodes[owner].name;
+                let purpose = Purpose::DeviceLink(DeviceLinkRule {
+                    target: name.clone(),
+                    options: id,
+                    objects: objects.clone(),
+                    output: output.clone(),
+                });
                 let inputs = context.files(graph, &objects);
                 let action =
                     context.runner.cacheable_command(graph, invocation, (language, purpose), inputs, vec![file]);
-                let name = &context.workspace.layout.nodes[owner].name;
                 let (cost, memory) = language.guess();
                 // The output is named after its objects, so a name that no file has carries its history.
                 let history_key =

@@ -5,10 +5,10 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::Piece;
 use crate::intent::{Compile, Invocation, Language, Options};
 use crate::preprocessing::Preprocessing;
 use crate::reports::HeaderReport;
+use crate::stage::{Declined, Stage, StageWork, guess};
 use crate::tool::{Family, beside, words};
 use crate::toolchain::Toolchain;
 
@@ -21,8 +21,8 @@ pub struct CxxPrecompilation {
 }
 
 impl Toolchain {
-    /// An error says why the headers cannot be precompiled.
-    pub fn cxx_precompilation(&self, options: &Options, stem: &Utf8Path) -> Result<CxxPrecompilation, &'static str> {
+    pub fn cxx_precompilation(&self, options: &Options, directory: &Utf8Path) -> Result<CxxPrecompilation, Declined> {
+        let stem = &directory.join("headers");
         let family = self.compiler(Language::Cxx).map_err(|_| "there is no compiler")?.family;
         if family == Family::Cl {
             return Err("cl puts a part of the headers' code into an object of its own");
@@ -59,24 +59,22 @@ impl Toolchain {
 }
 
 impl CxxPrecompilation {
-    pub fn output(&self) -> &Utf8Path {
-        &self.output
-    }
-
     /// Lists the headers that were precompiled.
-    pub fn depfile(&self) -> &Utf8Path {
-        self.invocation.headers.first().map(HeaderReport::path).expect("a compile reports its headers")
+    pub fn report(&self) -> &HeaderReport {
+        self.invocation.headers.first().expect("a compile reports its headers")
     }
 
-    pub fn piece(&self) -> Piece {
-        Piece {
-            name: "C++",
-            readings: 1,
-            earlier: Vec::new(),
-            invocation: self.invocation.clone(),
-            source: self.source.clone(),
-            inputs: Vec::new(),
-            outputs: vec![self.output.clone(), self.depfile().to_owned()],
+    pub fn stage(&self) -> Stage {
+        let Invocation { argv, files, .. } = self.invocation.clone();
+        Stage {
+            name: "C++".to_owned(),
+            commands: vec![argv],
+            outputs: vec![self.output.clone(), self.report().path().to_owned()],
+            files,
+            work: StageWork::Pass(self.source.clone(), self.report().clone()),
+            movable: Some(Vec::new()),
+            guess: guess(5.0, 1024),
+            ..Stage::default()
         }
     }
 }
