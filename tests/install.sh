@@ -63,7 +63,8 @@ cargo install --quiet --debug --locked --root "$scratch/from-git" --git "file://
 runs_the_example "$scratch/from-git"
 
 # The crates are not on a registry, so each one's unpacked archive stands in for its published version.
-cargo package --quiet --manifest-path "$repository/Cargo.toml" --workspace --exclude xtask --no-verify --allow-dirty
+cargo package --quiet --manifest-path "$repository/Cargo.toml" --workspace --exclude xtask --exclude 'opforge-test*' \
+  --no-verify --allow-dirty
 patches=()
 for archive in "$CARGO_TARGET_DIR"/package/*.crate; do
   tar -xzf "$archive"

@@ -3,9 +3,10 @@
 use std::net::SocketAddr;
 use std::process::Command;
 
+use crate::CacheProject;
 use crate::pair;
-use crate::rig::{program, until};
 use crate::server::{Daemon, Server, adder, free_address};
+use crate::support::fixtures::{program, until};
 use crate::support::{Run, repository};
 
 struct Grid {

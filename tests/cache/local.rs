@@ -3,9 +3,9 @@
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
-use crate::rig::{library, program};
 use crate::support::Project;
-use crate::{mixed, pair};
+use crate::support::fixtures::{library, program};
+use crate::{CacheProject, mixed, pair};
 
 fn files(project: &Project) -> Vec<PathBuf> {
     let entries = walkdir::WalkDir::new(&project.cache).sort_by_file_name().into_iter().flatten();

@@ -5,13 +5,9 @@
 mod buildgrid;
 mod local;
 mod remote;
-#[allow(dead_code, reason = "these tests use a part of it")]
-#[path = "../faults/rig.rs"]
-mod rig;
 mod server;
-#[path = "../e2e/support/mod.rs"]
-mod support;
 
+use opforge_tests as support;
 use support::Project;
 
 /// A program in all three languages, whose kernel needs none of SYCL's headers. It prints `1 2 3`.
@@ -45,6 +41,7 @@ fn mixed() -> Project {
     )
 }
 
+#[easy_ext::ext(CacheProject)]
 impl Project {
     fn sharing(self, other: &Project) -> Self {
         self.with("OPFORGE_CACHE_DIR", other.cache.to_str().unwrap())

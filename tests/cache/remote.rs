@@ -2,10 +2,10 @@
 
 use std::net::TcpListener;
 
-use crate::rig::{program, until};
 use crate::server::{Server, adder};
 use crate::support::Project;
-use crate::{mixed, pair};
+use crate::support::fixtures::{program, until};
+use crate::{CacheProject, mixed, pair};
 
 /// A rule by which haproxy answers the calls that meet a `condition` with a status of gRPC.
 fn refusal(status: u8, condition: &str) -> String {

@@ -4,7 +4,7 @@ use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
-use crate::rig::until;
+use crate::support::fixtures::until;
 use crate::support::{Project, repository};
 
 /// A process with all that it starts.

@@ -124,7 +124,7 @@ fn one_job_runs_one_tool_at_a_time() {
 fn a_terminal_gets_a_live_display_and_colour_rebuilds_nothing() {
     let project = Project::new(TWO_PROGRAMS).with("TERM", "xterm");
     project.edit("core.c", "int one", "#warning careful\nint one");
-    let line = format!("'{}' build", env!("CARGO_BIN_EXE_opforge"));
+    let line = format!("'{}' build", OPFORGE);
     let screen =
         Run::of(project.tool("script").env_remove("NO_COLOR").args(["-qec", &line, "/dev/null"])).expect(0).stdout;
     assert!(screen.contains('━') || screen.contains('─'), "{screen}");

@@ -29,7 +29,7 @@ fn run(project: &Project, step: &str) {
     let mut lines = step.lines();
     let line = lines.next().unwrap();
     let (failures, expected): (Vec<&str>, Vec<&str>) = lines.partition(|line| *line == "(fails)");
-    let own = Path::new(env!("CARGO_BIN_EXE_opforge")).parent().unwrap();
+    let own = Path::new(OPFORGE).parent().unwrap();
     let script = format!("PATH=$0:$PATH; exec 2>&1; {line}");
     let run = Run::of(project.tool("bash").args(["-o", "pipefail", "-c", &script]).arg(own));
     let printed = run.expect(i32::from(!failures.is_empty())).stdout;

@@ -23,9 +23,10 @@ mod precompiled;
 mod quoting;
 mod real_code;
 mod stages;
-mod support;
 mod sycl;
 mod timings;
 mod vendors;
 mod watch;
 mod workflow;
+
+use opforge_tests as support;

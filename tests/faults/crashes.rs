@@ -1,6 +1,6 @@
 //! Builds that are killed, interrupted, doubled or out of disk.
 
-use crate::rig::{library, program, until};
+use crate::support::fixtures::{library, program, until};
 use crate::support::{Project, Run};
 
 /// Once armed, the compile leaves half an object, starts a child, and hangs deaf to all but `kill -9`.
@@ -111,7 +111,7 @@ fn writes_that_fail_at_any_size_fail_the_build_and_harm_no_later_one() {
     for blocks in 0.. {
         project.shell("rm -r build");
         let script = format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$0\" build >&- 2>&-");
-        let limited = Run::of(project.tool("sh").args(["-c", &script, env!("CARGO_BIN_EXE_opforge")]));
+        let limited = Run::of(project.tool("sh").args(["-c", &script, crate::support::OPFORGE]));
         let next = project.build(&[]);
         assert!(std::fs::read(next.artifact("a")).unwrap() == clean, "after {blocks} blocks");
         project.is_up_to_date();

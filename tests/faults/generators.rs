@@ -1,7 +1,8 @@
 //! A generator runs again when anything that it read has changed, whether or not the manifest says so.
 
-use crate::rig::{program, until};
+use crate::observed::ObservedProject;
 use crate::support::Project;
+use crate::support::fixtures::{program, until};
 
 /// `gen.sh` runs `body`, which must print the program's value.
 fn generated(body: &str, more: &str) -> Project {
@@ -113,7 +114,7 @@ fn unobserved_it_runs_in_each_build_unless_it_says_what_it_reads() {
 
 #[test]
 fn opforge_may_be_run_by_a_generator() {
-    let project = generated(&format!("'{}' run -C inner", env!("CARGO_BIN_EXE_opforge")), "");
+    let project = generated(&format!("'{}' run -C inner", crate::support::OPFORGE), "");
     project.add("--- inner/opforge.toml\nexecutable.inner.sources = 'inner.c'");
     project.write("inner/inner.c", "#include <stdio.h>\n#include \"n.h\"\nint main(void) { printf(\"%d\", N); }");
     project.follows("echo \"#define N $N\" > inner/n.h");

@@ -1,6 +1,6 @@
 //! A header that appears where a compile had looked in vain, under every compiler and pass.
 
-use crate::rig::program;
+use crate::support::fixtures::program;
 use crate::support::{MINGW, MSVC, Project};
 
 /// A static library with a string that tells which `which.h` it saw, and whether it saw `maybe.h`.

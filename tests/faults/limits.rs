@@ -9,7 +9,7 @@ fn refuses(manifest: impl AsRef<[u8]>, message: &str) {
     project.write("a.c", "");
     project.write("opforge.toml", manifest);
     let script = r#"ulimit -v 1000000; ulimit -t 60; exec "$0" build"#;
-    let run = Run::of(project.tool("sh").args(["-c", script, env!("CARGO_BIN_EXE_opforge")]));
+    let run = Run::of(project.tool("sh").args(["-c", script, crate::support::OPFORGE]));
     assert!(run.stderr.len() < 1 << 20, "it says {} bytes", run.stderr.len());
     run.expect(2).says(&[message]);
 }

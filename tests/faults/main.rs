@@ -9,9 +9,8 @@ mod limits;
 mod memory;
 mod observed;
 mod pool;
-mod rig;
 mod stale;
 mod stored_graph;
-#[path = "../e2e/support/mod.rs"]
-mod support;
 mod user_files;
+
+use opforge_tests as support;

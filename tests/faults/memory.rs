@@ -1,7 +1,7 @@
 //! Admission by memory, with compiles that hold a known amount.
 
-use crate::rig::library;
 use crate::support::Project;
+use crate::support::fixtures::library;
 
 /// Each compile notes how many run beside it.
 const COUNTED: &str = r#"mkdir -p running; touch running/$source; ls running | wc -l >> counts"#;
@@ -58,7 +58,7 @@ fn compiles_that_outgrow_the_budget_together_are_parted() {
     project.write("grow", "");
     let project = project.with("CFLAGS", "-DOTHER");
     let mut build = project.start("log", &["-j2", "--memory", "200M"]);
-    crate::rig::until("an eviction", || project.read("log").contains("short of memory"));
+    crate::support::fixtures::until("an eviction", || project.read("log").contains("short of memory"));
     project.write("go", "");
     assert_eq!(build.code(), Some(0));
     assert_eq!(project.read("log").matches("short of memory").count(), 1);

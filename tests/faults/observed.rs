@@ -1,12 +1,13 @@
 //! What compilers, linkers and wrappers read without reporting it, and what must keep working while they are observed.
 
-use crate::rig::{program, until};
+use crate::support::fixtures::{program, until};
 use crate::support::{Project, Run};
 
-impl Project {
+#[easy_ext::ext(ObservedProject)]
+pub(crate) impl Project {
     /// As [`Self::settles_on`], and a new build directory gets the same from the cache.
     #[track_caller]
-    pub(crate) fn settles_everywhere_on(&self, expected: &str) {
+    fn settles_everywhere_on(&self, expected: &str) {
         self.settles_on(expected);
         self.shell("rm -rf elsewhere");
         assert_eq!(self.output_of("app", &["--build-dir", "elsewhere"]), expected);
@@ -14,7 +15,7 @@ impl Project {
 
     /// Runs `step` with `$N` set to 1 and then to 2, which the program must print.
     #[track_caller]
-    pub(crate) fn follows(&self, step: &str) {
+    fn follows(&self, step: &str) {
         for value in ["1", "2"] {
             self.shell(&format!("N={value}; {step}"));
             assert_eq!(self.output_of("app", &[]), value, "after {step}");
@@ -22,7 +23,7 @@ impl Project {
         }
     }
 
-    pub(crate) fn unobserved(self) -> Self {
+    fn unobserved(self) -> Self {
         self.with("OPFORGE_OBSERVE", "0")
     }
 }

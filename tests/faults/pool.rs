@@ -1,6 +1,6 @@
 //! One pool of jobs, above opforge and below it.
 
-use crate::rig::library;
+use crate::support::fixtures::library;
 use crate::support::{LINUX, Project, Run};
 
 /// More than the cores of a small machine, and fewer than those of a large one, so that no default passes for it.
@@ -22,7 +22,7 @@ fn counter(project: &Project) -> String {
 fn counted(sources: usize) -> Project {
     let project = library(sources).with_compiler(r#"./count; exec gcc "$@""#);
     counter(&project);
-    project.with("OPFORGE", env!("CARGO_BIN_EXE_opforge"))
+    project.with("OPFORGE", crate::support::OPFORGE)
 }
 
 #[track_caller]
@@ -81,8 +81,7 @@ fn under_cargo() {
 
 #[test]
 fn an_interrupted_build_returns_its_tokens() {
-    let project =
-        library(6).with_compiler("touch $source.started; sleep 600").with("OPFORGE", env!("CARGO_BIN_EXE_opforge"));
+    let project = library(6).with_compiler("touch $source.started; sleep 600").with("OPFORGE", crate::support::OPFORGE);
     let left = project.shell(
         r#"mkfifo pool; exec 3<>pool; printf ab >&3
         MAKEFLAGS="--jobserver-auth=fifo:$PWD/pool" "$OPFORGE" build 3>&- &
@@ -101,7 +100,7 @@ fn nesting(inner: &str) -> Project {
     project.write("inner.mk", "all: a b c d\na b c d:\n\t@./count\n");
     let builds = ["a", "b", "c", "d"].map(|name| format!("build {name}: count\n")).concat();
     project.write("inner.ninja", format!("rule count\n command = ../count\n{builds}"));
-    project.with("OPFORGE", env!("CARGO_BIN_EXE_opforge"))
+    project.with("OPFORGE", crate::support::OPFORGE)
 }
 
 const NINJA: &str = "mkdir $source.d && ninja -C $source.d -f ../inner.ninja";

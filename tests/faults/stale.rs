@@ -1,6 +1,6 @@
 //! The ways in which a build could exit 0 with an old result, or never come to rest.
 
-use crate::rig::{ONLY_COMPILES, program};
+use crate::support::fixtures::{ONLY_COMPILES, program};
 
 #[test]
 fn an_older_file_of_the_same_size_counts() {

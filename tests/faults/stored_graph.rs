@@ -1,6 +1,6 @@
 //! A build from the stored graph must notice all that one from the manifest would, and configure no more than it must.
 
-use crate::rig::until;
+use crate::support::fixtures::until;
 use crate::support::{Project, Run, TARGETS};
 
 fn project() -> Project {
@@ -35,6 +35,7 @@ fn project() -> Project {
     project.with("PATH", path)
 }
 
+#[easy_ext::ext(StoredGraphProject)]
 impl Project {
     /// A build that must succeed, and why it configured, if it did.
     #[track_caller]

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 
-use crate::rig::program;
+use crate::support::fixtures::program;
 use crate::support::{Project, Run};
 
 fn with_library() -> Project {
@@ -144,6 +144,6 @@ fn output_that_cannot_be_written_is_an_error() {
         assert!(output.status.code() == Some(1) && stderr.contains("standard output"), "{arguments}: {stderr}");
     }
     // A reader that has seen enough is none.
-    let script = format!("set -o pipefail; '{}' schema | true", env!("CARGO_BIN_EXE_opforge"));
+    let script = format!("set -o pipefail; '{}' schema | true", crate::support::OPFORGE);
     Run::of(project.tool("bash").args(["-c", &script])).expect(0);
 }

@@ -1,5 +1,6 @@
 //! The drop-in takes compiles from the cache, if it is asked to.
 
+use crate::rig::NinjaProject;
 use crate::support::Project;
 
 const BUILD_FILE: &str = "rule cc

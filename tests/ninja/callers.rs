@@ -12,6 +12,7 @@ fn workshop(files: &str) -> Project {
     project
 }
 
+#[easy_ext::ext(CallersProject)]
 impl Project {
     #[track_caller]
     fn both_rest(&self, arguments: &str) {

@@ -1,7 +1,7 @@
 //! Several builds in one folder, interruptions, job slots and memory.
 
-use crate::faults::until;
 use crate::rig::*;
+use crate::support::fixtures::until;
 use crate::support::*;
 
 const AWAIT_GO: &str = "touch started; until [ -e go ]; do sleep 0.01; done";

@@ -263,7 +263,7 @@ fn a_generator_is_run_first_and_its_manifest_is_read() {
 #[test]
 fn it_answers_under_each_of_its_names() {
     let project = Project::new("");
-    std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_opforge"), project.root.join("ninja")).unwrap();
+    std::os::unix::fs::symlink(OPFORGE, project.root.join("ninja")).unwrap();
     assert_eq!(project.shell("./ninja --version"), "1.13.2\n");
     assert_eq!(Run::of(&mut project.command(&["ninja", "--version"])).stdout, "1.13.2\n");
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::support::{Project, Run};
 
-pub(crate) const OURS: &str = env!("CARGO_BIN_EXE_opforge-ninja");
+pub(crate) const OURS: &str = crate::support::OPFORGE_NINJA;
 pub(crate) const NINJA: &str = "ninja";
 pub(crate) const NO_WORK: &str = "ninja: no work to do.\n";
 
@@ -14,47 +14,48 @@ pub(crate) fn tick() {
     std::thread::sleep(Duration::from_millis(25));
 }
 
-impl Project {
-    pub(crate) fn ninja_command(&self, program: &str, arguments: &[&str]) -> Command {
+#[easy_ext::ext(NinjaProject)]
+pub(crate) impl Project {
+    fn ninja_command(&self, program: &str, arguments: &[&str]) -> Command {
         let mut command = self.tool(program);
         // ninja starts some messages with the name that it was called by.
         std::os::unix::process::CommandExt::arg0(&mut command, "ninja").args(arguments).env_remove("NINJA_STATUS");
         command
     }
 
-    pub(crate) fn run(&self, program: &str, arguments: &[&str]) -> Run {
+    fn run(&self, program: &str, arguments: &[&str]) -> Run {
         Run::of(&mut self.ninja_command(program, arguments))
     }
 
     /// What a build that must succeed prints.
     #[track_caller]
-    pub(crate) fn make(&self, arguments: &[&str]) -> String {
+    fn make(&self, arguments: &[&str]) -> String {
         self.run(OURS, arguments).expect(0).stdout
     }
 
     #[track_caller]
-    pub(crate) fn rests(&self) {
+    fn rests(&self) {
         let run = self.run(OURS, &["-d", "explain"]).expect(0);
         assert_eq!(run.stdout, NO_WORK, "{}", run.stderr);
     }
 
     /// ninja sees nothing to do. The drop-in does, gives `reason`, and then rests.
     #[track_caller]
-    pub(crate) fn outdoes_ninja(&self, reason: &str) {
+    fn outdoes_ninja(&self, reason: &str) {
         assert_eq!(self.run(NINJA, &["-n"]).expect(0).stdout, NO_WORK);
         self.run(OURS, &["-d", "explain"]).expect(0).says(&[reason]);
         self.rests();
     }
 
     /// Its messages go to the file `log`.
-    pub(crate) fn launch(&self, log: &str, arguments: &[&str]) -> Launched {
+    fn launch(&self, log: &str, arguments: &[&str]) -> Launched {
         let log = std::fs::File::create(self.root.join(log)).unwrap();
         let mut command = self.ninja_command(OURS, arguments);
         Launched(command.stdin(Stdio::null()).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap())
     }
 
     /// A shell script, a tick after what came before.
-    pub(crate) fn then(&self, script: &str) -> String {
+    fn then(&self, script: &str) -> String {
         tick();
         self.shell(script)
     }

@@ -2,8 +2,8 @@
 
 use std::io::{Read, Write};
 
-use crate::faults::until;
 use crate::rig::*;
+use crate::support::fixtures::until;
 use crate::support::*;
 
 const PROJECT: &str = r#"

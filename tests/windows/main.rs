@@ -9,6 +9,6 @@ mod nvcc;
 mod paths;
 mod processes;
 mod rig;
-#[path = "../e2e/support/mod.rs"]
-mod support;
 mod watch;
+
+use opforge_tests as support;

@@ -3,7 +3,7 @@
 use crate::rig::*;
 
 const REAL: &str = r"C:\ninja\ninja.exe";
-const OURS: &str = env!("CARGO_BIN_EXE_opforge-ninja");
+const OURS: &str = crate::support::OPFORGE_NINJA;
 
 /// As CMake writes one: backslashes, a drive's colon, `/showIncludes`, a response file and cmd.exe.
 const BUILD: &str = r#"

@@ -38,25 +38,26 @@ pub(crate) fn plain(path: &Path) -> PathBuf {
     path.to_str().unwrap().trim_start_matches(r"\\?\").into()
 }
 
-impl Project {
-    pub(crate) fn on_windows(mut self) -> Self {
+#[easy_ext::ext(WindowsProject)]
+pub(crate) impl Project {
+    fn on_windows(mut self) -> Self {
         self.root = plain(&self.root);
         self.for_target(MSVC)
     }
 
     /// What `opforge run` prints, given no target.
     #[track_caller]
-    pub(crate) fn run(&self, arguments: &[&str]) -> String {
+    fn run(&self, arguments: &[&str]) -> String {
         Run::of(self.command(&["run"]).args(arguments)).expect(0).stdout.replace('\r', "")
     }
 
     #[track_caller]
-    pub(crate) fn is_up_to_date(&self) {
+    fn is_up_to_date(&self) {
         assert_eq!(self.build(&[]).actions(), [""; 0]);
     }
 
     /// Starts `command`, whose output goes to the file `log`.
-    pub(crate) fn start(&self, log: &str, command: &mut Command) -> Started {
+    fn start(&self, log: &str, command: &mut Command) -> Started {
         let log = std::fs::File::create(self.root.join(log)).unwrap();
         Started(command.stdin(Stdio::null()).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap())
     }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+pub use crate::action_kind::ActionKind;
 use crate::diagnostic::Diagnostic;
 use crate::outcome::Artifact;
 use crate::report::Edge;
@@ -24,8 +25,8 @@ pub enum Event {
     Started(Action),
     /// A running action was ended for want of memory, and will run again with more room.
     Postponed(Action),
-    /// An action that had started has stopped with no result: it waits for precompiled headers, or a newer save has
-    /// outdated it. It may start again.
+    /// An action that had started has stopped with no result: it was a stage that failed or was started on a wrong
+    /// guess, it waits for its stages, or a newer save has outdated it. It may start again.
     Abandoned(Action),
     /// An action has ended or, in a dry run, would run.
     Finished(Action, Completion),
@@ -53,35 +54,6 @@ pub struct Action {
     pub first_time: bool,
     /// How far the build had come at this event.
     pub progress: Progress,
-}
-
-/// What an action does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum ActionKind {
-    /// Runs one of the manifest's generators.
-    Generate,
-    /// Precompiles the headers of `pch`, or compiles the probe that vouches for them.
-    Precompile,
-    /// Does a part of a SYCL compile or device link, such as the host pass. The whole is reported after its parts, with
-    /// their messages.
-    Stage,
-    /// Compiles one source.
-    Compile,
-    /// Joins the device code of SYCL or CUDA objects.
-    DeviceLink,
-    /// Makes a static library.
-    Archive,
-    /// Runs Microsoft's `lib` to make an import library.
-    ImportLibrary,
-    /// Assembles code that opforge generated.
-    Assemble,
-    /// Links a shared library or an executable.
-    Link,
-    /// Puts a runtime DLL beside the binaries.
-    Copy,
-    /// Bookkeeping, such as reading symbols, which is reported only if it fails.
-    Plan,
 }
 
 /// How an action ended.
@@ -122,31 +94,6 @@ pub struct Progress {
     pub finished: usize,
     /// Those, and the ones that may still run.
     pub total: usize,
-}
-
-impl ActionKind {
-    /// As in JSON events, such as `device-link`.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Generate => "generate",
-            Self::Precompile => "precompile",
-            Self::Stage => "stage",
-            Self::Compile => "compile",
-            Self::DeviceLink => "device-link",
-            Self::Archive => "archive",
-            Self::ImportLibrary => "import-library",
-            Self::Assemble => "assemble",
-            Self::Link => "link",
-            Self::Copy => "copy",
-            Self::Plan => "plan",
-        }
-    }
-
-    pub(crate) fn named(name: &str) -> Self {
-        use ActionKind::*;
-        let shown = [Generate, Precompile, Stage, Compile, DeviceLink, Archive, ImportLibrary, Assemble, Link, Copy];
-        shown.into_iter().find(|kind| kind.name() == name).unwrap_or(Plan)
-    }
 }
 
 impl Status {

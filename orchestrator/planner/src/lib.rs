@@ -3,6 +3,7 @@
 //!
 //! The types that the crate `opforge` exports from here are a stable API, but for their `doc(hidden)` members.
 
+mod action_kind;
 mod advice;
 pub mod baseline;
 pub mod caching;

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use opforge_engine::Span;
 use serde_json::json;
 
-use crate::event::ActionKind;
+use crate::action_kind::ActionKind;
 
 /// How many actions each list of the summary has.
 const ROWS: usize = 5;

@@ -47,6 +47,7 @@ fn cmake_project(files: &str) -> Project {
     project
 }
 
+#[easy_ext::ext(ExistingProject)]
 impl Project {
     #[track_caller]
     fn must_run(&self, program: &str, arguments: &[&str]) -> Run {

@@ -171,6 +171,6 @@ fn variables_cannot_grow_without_bound() {
         let project = Project::new("");
         project.write("opforge.toml", format!("[variables]\n{variables}"));
         let script = r#"ulimit -v 1000000; ulimit -t 60; exec "$0" build"#;
-        Run::of(project.tool("sh").args(["-c", script, env!("CARGO_BIN_EXE_opforge")])).expect(2).says(&[words]);
+        Run::of(project.tool("sh").args(["-c", script, OPFORGE])).expect(2).says(&[words]);
     }
 }

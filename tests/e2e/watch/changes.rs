@@ -146,7 +146,7 @@ fn at_the_limit_of_watches_it_polls() {
     let project = Project::new(OPS);
     // In a namespace of its own, the limit binds no other process.
     let script = r#"echo 1 >/proc/sys/user/max_inotify_watches && exec "$0" watch --message-format json"#;
-    let arguments = ["--user", "--map-root-user", "sh", "-c", script, env!("CARGO_BIN_EXE_opforge")];
+    let arguments = ["--user", "--map-root-user", "sh", "-c", script, crate::support::OPFORGE];
     let watch = Watching::of(&project, project.tool("unshare").args(arguments));
     assert!(watch.next().expect(0).diagnostic("io")["message"].as_str().unwrap().contains("polling"));
     project.write("ops/c.c", op(300));

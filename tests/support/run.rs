@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use serde_json::Value;
 
 #[derive(Debug)]
-pub(crate) struct Run {
+pub struct Run {
     pub code: Option<i32>,
     pub stdout: String,
     pub stderr: String,
@@ -15,7 +15,7 @@ pub(crate) struct Run {
 
 impl Run {
     /// Its output goes to files, since Wine's server would hold a pipe open for seconds after the program has ended.
-    pub(crate) fn of(command: &mut Command) -> Self {
+    pub fn of(command: &mut Command) -> Self {
         let [stdout, stderr] = [(); 2].map(|()| tempfile::tempfile().unwrap());
         command.stdin(Stdio::null()).stdout(stdout.try_clone().unwrap()).stderr(stderr.try_clone().unwrap());
         let status =
@@ -29,25 +29,25 @@ impl Run {
     }
 
     #[track_caller]
-    pub(crate) fn expect(self, code: i32) -> Self {
+    pub fn expect(self, code: i32) -> Self {
         assert_eq!(self.code, Some(code), "\n{}\n{}", self.stdout, self.stderr);
         self
     }
 
     /// Asserts that standard error holds each of `parts`.
     #[track_caller]
-    pub(crate) fn says(self, parts: &[&str]) -> Self {
+    pub fn says(self, parts: &[&str]) -> Self {
         parts.iter().for_each(|part| assert!(self.stderr.contains(part), "no `{part}` in:\n{}", self.stderr));
         self
     }
 
-    pub(crate) fn events(&self, name: &str) -> Vec<Value> {
+    pub fn events(&self, name: &str) -> Vec<Value> {
         let events = self.stdout.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
         events.filter(|event| event["event"] == name).collect()
     }
 
     /// Each action as `KIND SUBJECT`, sorted.
-    pub(crate) fn actions(&self) -> Vec<String> {
+    pub fn actions(&self) -> Vec<String> {
         let show = |event: Value| format!("{} {}", text(&event["kind"]), text(&event["subject"]));
         let mut actions: Vec<String> = self.events("action").into_iter().map(show).collect();
         actions.sort();
@@ -55,7 +55,7 @@ impl Run {
     }
 
     /// The subjects of the actions of one kind, sorted.
-    pub(crate) fn subjects(&self, kind: &str) -> Vec<String> {
+    pub fn subjects(&self, kind: &str) -> Vec<String> {
         self.actions()
             .iter()
             .filter_map(|action| action.strip_prefix(kind)?.strip_prefix(' '))
@@ -64,7 +64,7 @@ impl Run {
     }
 
     /// Each compile and device link as `STATUS SUBJECT`, sorted.
-    pub(crate) fn origins(&self) -> Vec<String> {
+    pub fn origins(&self) -> Vec<String> {
         let actions =
             self.events("action").into_iter().filter(|event| matches!(text(&event["kind"]), "compile" | "device-link"));
         let mut origins: Vec<String> =
@@ -75,7 +75,7 @@ impl Run {
 
     /// The command of the first action of this kind for `subject`.
     #[track_caller]
-    pub(crate) fn command(&self, kind: &str, subject: &str) -> Vec<String> {
+    pub fn command(&self, kind: &str, subject: &str) -> Vec<String> {
         let action =
             self.events("action").into_iter().find(|event| event["kind"] == kind && event["subject"] == subject);
         serde_json::from_value(
@@ -85,13 +85,13 @@ impl Run {
     }
 
     #[track_caller]
-    pub(crate) fn artifact(&self, name: &str) -> PathBuf {
+    pub fn artifact(&self, name: &str) -> PathBuf {
         let artifact = self.events("artifact").into_iter().find(|event| event["name"] == name);
         text(&artifact.unwrap_or_else(|| panic!("no artifact {name}:\n{}", self.stdout))["path"]).into()
     }
 
     /// Each warning and error as `SEVERITY CODE`, sorted.
-    pub(crate) fn findings(&self) -> Vec<String> {
+    pub fn findings(&self) -> Vec<String> {
         let findings = self.events("diagnostic").into_iter().filter(|event| event["severity"] != "note");
         let mut findings: Vec<String> =
             findings.map(|event| format!("{} {}", text(&event["severity"]), text(&event["code"]))).collect();
@@ -101,7 +101,7 @@ impl Run {
 
     /// The last diagnostic with this code.
     #[track_caller]
-    pub(crate) fn diagnostic(&self, code: &str) -> Value {
+    pub fn diagnostic(&self, code: &str) -> Value {
         let found = self.events("diagnostic").into_iter().rfind(|event| event["code"] == code);
         found.unwrap_or_else(|| panic!("no {code}:\n{}\n{}", self.stdout, self.stderr))
     }

@@ -1,29 +1,32 @@
 //! A scratch project, and opforge run on it as a user would.
 //!
-//! The toolchains come from `tests/lab`. A missing one fails the test that needs it.
+//! The toolchains come from `tests/lab`. A test that needs more than Rust and g++ says so with [`requires`].
 
-#![allow(dead_code, reason = "each test binary uses a part of this")]
-
+pub mod fixtures;
 mod images;
 mod run;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-#[allow(unused_imports, reason = "each test binary uses a part of this")]
-pub(crate) use images::*;
-pub(crate) use run::Run;
+pub use images::*;
+pub use opforge_test_macros::requires;
+pub use run::Run;
 
-pub(crate) const LINUX: &str = "x86_64-unknown-linux-gnu";
-pub(crate) const MSVC: &str = "x86_64-pc-windows-msvc";
-pub(crate) const MINGW: &str = "x86_64-pc-windows-gnu";
-pub(crate) const TARGETS: [&str; 3] = [LINUX, MSVC, MINGW];
+/// The programs under test, which `cargo test --workspace` has built.
+pub const OPFORGE: &str = env!("BUILT_OPFORGE");
+pub const OPFORGE_NINJA: &str = env!("BUILT_OPFORGE_NINJA");
 
-pub(crate) fn repository() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize().unwrap()
+pub const LINUX: &str = "x86_64-unknown-linux-gnu";
+pub const MSVC: &str = "x86_64-pc-windows-msvc";
+pub const MINGW: &str = "x86_64-pc-windows-gnu";
+pub const TARGETS: [&str; 3] = [LINUX, MSVC, MINGW];
+
+pub fn repository() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").canonicalize().unwrap()
 }
 
-pub(crate) struct Project {
+pub struct Project {
     pub root: PathBuf,
     pub target: &'static str,
     /// Its own, so that no test is served by another's results or by the user's.
@@ -34,11 +37,11 @@ pub(crate) struct Project {
 
 impl Project {
     /// From text in which each file starts with a line `--- PATH`. Indentation up to the first such line's is dropped.
-    pub(crate) fn new(files: &str) -> Self {
+    pub fn new(files: &str) -> Self {
         Self::in_folder("project", files)
     }
 
-    pub(crate) fn in_folder(folder: &str, files: &str) -> Self {
+    pub fn in_folder(folder: &str, files: &str) -> Self {
         let scratch = tempfile::Builder::new().prefix("opforge").tempdir().unwrap();
         let root = scratch.path().canonicalize().unwrap().join(folder);
         std::fs::create_dir_all(&root).unwrap();
@@ -49,23 +52,23 @@ impl Project {
     }
 
     /// A copy of a folder of the repository, without its build directory.
-    pub(crate) fn copy_of(folder: &str) -> Self {
+    pub fn copy_of(folder: &str) -> Self {
         let project = Self::new("");
         copy(&repository().join(folder), &project.root);
         project
     }
 
-    pub(crate) fn for_target(self, target: &'static str) -> Self {
+    pub fn for_target(self, target: &'static str) -> Self {
         Self { target, ..self }
     }
 
-    pub(crate) fn with(mut self, name: &str, value: impl Into<String>) -> Self {
+    pub fn with(mut self, name: &str, value: impl Into<String>) -> Self {
         self.variables.push((name.to_owned(), value.into()));
         self
     }
 
     /// With the stand-ins for cl, link and lib, speaking `language`.
-    pub(crate) fn with_stand_ins(self, language: &str) -> Self {
+    pub fn with_stand_ins(self, language: &str) -> Self {
         let (cl, log) = (repository().join("tests/stand-ins/bin/cl"), self.root.with_file_name("stand-ins.log"));
         self.for_target(MSVC)
             .with("CXX", cl.to_str().unwrap())
@@ -74,7 +77,7 @@ impl Project {
     }
 
     /// The arguments of each run of one stand-in, with response files expanded.
-    pub(crate) fn stand_in_calls(&self, tool: &str) -> Vec<Vec<String>> {
+    pub fn stand_in_calls(&self, tool: &str) -> Vec<Vec<String>> {
         let log = std::fs::read_to_string(self.root.with_file_name("stand-ins.log")).unwrap_or_default();
         let calls = log.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
         calls
@@ -83,7 +86,7 @@ impl Project {
             .collect()
     }
 
-    pub(crate) fn add(&self, files: &str) {
+    pub fn add(&self, files: &str) {
         let indent = files.lines().find_map(|line| line.find("--- ")).unwrap_or(0);
         let mut sections: Vec<(&str, String)> = Vec::new();
         for line in files.lines().map(|line| line.get(indent.min(line.len() - line.trim_start().len())..).unwrap_or(""))
@@ -97,14 +100,14 @@ impl Project {
         sections.into_iter().for_each(|(path, text)| self.write(path, text));
     }
 
-    pub(crate) fn write(&self, path: &str, contents: impl AsRef<[u8]>) {
+    pub fn write(&self, path: &str, contents: impl AsRef<[u8]>) {
         let path = self.root.join(path);
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(path, contents).unwrap();
     }
 
     /// Writes a shell script and returns its absolute path.
-    pub(crate) fn script(&self, path: &str, body: &str) -> String {
+    pub fn script(&self, path: &str, body: &str) -> String {
         // A descriptor open for writing here could leak into another thread's child, and make the script "busy".
         self.write(&format!("{path}.text"), format!("#!/bin/sh\n{body}\n"));
         let status = Command::new("install").args([&format!("{path}.text"), path]).current_dir(&self.root).status();
@@ -112,24 +115,24 @@ impl Project {
         self.root.join(path).to_str().unwrap().to_owned()
     }
 
-    pub(crate) fn read(&self, path: impl AsRef<Path>) -> String {
+    pub fn read(&self, path: impl AsRef<Path>) -> String {
         std::fs::read_to_string(self.root.join(path)).unwrap()
     }
 
     #[track_caller]
-    pub(crate) fn edit(&self, path: &str, from: &str, to: &str) {
+    pub fn edit(&self, path: &str, from: &str, to: &str) {
         let text = self.read(path);
         assert!(text.contains(from), "{path} has no `{from}`");
         self.write(path, text.replace(from, to));
     }
 
     /// A path in the default build directory.
-    pub(crate) fn built(&self, path: &str) -> PathBuf {
+    pub fn built(&self, path: &str) -> PathBuf {
         self.root.join("build").join(self.target).join("release").join(path)
     }
 
     /// Any program, in the project's folder and with its variables.
-    pub(crate) fn tool(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+    pub fn tool(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
         let inherited = [
             "CC",
@@ -151,37 +154,37 @@ impl Project {
     }
 
     /// opforge with these arguments and no others.
-    pub(crate) fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = self.tool(env!("CARGO_BIN_EXE_opforge"));
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = self.tool(OPFORGE);
         command.args(arguments);
         command
     }
 
     /// opforge for the project's target, with JSON events.
-    pub(crate) fn opforge(&self, arguments: &[&str]) -> Run {
+    pub fn opforge(&self, arguments: &[&str]) -> Run {
         Run::of(self.command(&["--target", self.target, "--message-format", "json"]).args(arguments))
     }
 
     /// opforge for the project's target, as people read it.
-    pub(crate) fn human(&self, arguments: &[&str]) -> Run {
+    pub fn human(&self, arguments: &[&str]) -> Run {
         Run::of(self.command(&["--target", self.target]).args(arguments))
     }
 
     /// A build that must succeed.
     #[track_caller]
-    pub(crate) fn build(&self, arguments: &[&str]) -> Run {
+    pub fn build(&self, arguments: &[&str]) -> Run {
         self.opforge(&[&["build"], arguments].concat()).expect(0)
     }
 
     /// Builds, runs the executable `name`, and returns what it prints.
     #[track_caller]
-    pub(crate) fn output_of(&self, name: &str, arguments: &[&str]) -> String {
+    pub fn output_of(&self, name: &str, arguments: &[&str]) -> String {
         self.execute(&self.build(arguments).artifact(name), &[])
     }
 
     /// What a built program prints, run from another folder and, if it is for Windows, under Wine.
     #[track_caller]
-    pub(crate) fn execute(&self, program: &Path, arguments: &[&str]) -> String {
+    pub fn execute(&self, program: &Path, arguments: &[&str]) -> String {
         let is_windows = program.extension().is_some_and(|extension| extension == "exe");
         let mut command = self.tool(if is_windows { Path::new("wine") } else { program });
         command.args(is_windows.then_some(program)).args(arguments).current_dir("/");

@@ -4,17 +4,17 @@ use std::fs::File;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use crate::support::{Project, Run};
+use crate::{Project, Run};
 
 /// Shell code for a wrapper: it passes on all but compiles, and leaves the source in `$source`.
-pub(crate) const ONLY_COMPILES: &str = r#"
+pub const ONLY_COMPILES: &str = r#"
 for source; do :; done
 case " $* " in *" -MF "*) ;; *) exec gcc "$@" ;; esac
 await() { until [ -e "$1" ]; do sleep 0.01; done; }
 "#;
 
 /// A program that prints `VALUE`, from `value.h`.
-pub(crate) fn program(more: &str) -> Project {
+pub fn program(more: &str) -> Project {
     Project::new(&format!(
         r#"
         --- opforge.toml
@@ -34,7 +34,7 @@ pub(crate) fn program(more: &str) -> Project {
 }
 
 /// A static library of `count` sources, `s0.c` and on.
-pub(crate) fn library(count: usize) -> Project {
+pub fn library(count: usize) -> Project {
     let project = Project::new("--- opforge.toml\n[library.a]\nkind = 'static'\nsources = ['s*.c']");
     (0..count).for_each(|index| project.write(&format!("s{index}.c"), format!("int f{index};")));
     project
@@ -42,49 +42,49 @@ pub(crate) fn library(count: usize) -> Project {
 
 impl Project {
     /// With a C compiler that is gcc, but runs `body` in place of a compile.
-    pub(crate) fn with_compiler(self, body: &str) -> Self {
+    pub fn with_compiler(self, body: &str) -> Self {
         let wrapper = self.script("wrapper", &format!("{ONLY_COMPILES}\n{body}"));
         self.with("CC", wrapper)
     }
 
-    pub(crate) fn shell(&self, script: &str) -> String {
+    pub fn shell(&self, script: &str) -> String {
         Run::of(self.tool("sh").args(["-ec", script])).expect(0).stdout
     }
 
     /// The program prints this after a build, and the next build does nothing.
     #[track_caller]
-    pub(crate) fn settles_on(&self, expected: &str) {
+    pub fn settles_on(&self, expected: &str) {
         assert_eq!(self.output_of("app", &[]), expected);
         self.is_up_to_date();
     }
 
     #[track_caller]
-    pub(crate) fn is_up_to_date(&self) {
+    pub fn is_up_to_date(&self) {
         assert_eq!(self.build(&[]).actions(), [""; 0]);
     }
 
     /// Why a dry run would do what it would.
-    pub(crate) fn reasons(&self) -> String {
+    pub fn reasons(&self) -> String {
         self.human(&["build", "-n", "-v"]).expect(0).stdout
     }
 
     #[track_caller]
-    pub(crate) fn await_file(&self, path: &str) {
+    pub fn await_file(&self, path: &str) {
         until(path, || self.root.join(path).exists());
     }
 
     /// Starts a build whose messages go to the file `log`.
-    pub(crate) fn start(&self, log: &str, arguments: &[&str]) -> Started {
+    pub fn start(&self, log: &str, arguments: &[&str]) -> Started {
         let log = File::create(self.root.join(log)).unwrap();
         // Tests that run under `nohup` would pass on their deafness to a hangup.
         let mut command = self.tool("env");
-        command.args(["--default-signal", env!("CARGO_BIN_EXE_opforge"), "build"]).args(arguments);
+        command.args(["--default-signal", crate::OPFORGE, "build"]).args(arguments);
         Started(command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log).spawn().unwrap())
     }
 
     /// Waits for the end of the processes whose ids a wrapper has written to `path`.
     #[track_caller]
-    pub(crate) fn await_end_of(&self, path: &str) {
+    pub fn await_end_of(&self, path: &str) {
         for process in self.read(path).split_whitespace() {
             // Where nothing reaps orphans, the dead stay listed.
             let status = || std::fs::read_to_string(format!("/proc/{process}/stat"));
@@ -94,15 +94,15 @@ impl Project {
 }
 
 /// A build, which ends with the test however that ends.
-pub(crate) struct Started(Child);
+pub struct Started(Child);
 
 impl Started {
-    pub(crate) fn signal(&self, name: &str) {
+    pub fn signal(&self, name: &str) {
         Run::of(Command::new("sh").arg("-c").arg(format!("kill -s {name} {}", self.0.id()))).expect(0);
     }
 
     #[track_caller]
-    pub(crate) fn code(&mut self) -> Option<i32> {
+    pub fn code(&mut self) -> Option<i32> {
         until("the end of the build", || self.0.try_wait().unwrap().is_some());
         self.0.wait().unwrap().code()
     }
@@ -116,7 +116,7 @@ impl Drop for Started {
 
 /// The limit only turns a hang into a failure.
 #[track_caller]
-pub(crate) fn until(what: &str, mut holds: impl FnMut() -> bool) {
+pub fn until(what: &str, mut holds: impl FnMut() -> bool) {
     let start = Instant::now();
     while !holds() {
         assert!(start.elapsed() < Duration::from_secs(120), "waited in vain for {what}");

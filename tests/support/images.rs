@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use super::Run;
+use crate::Run;
 
 fn inspect(program: &str, options: &[&str], path: &Path) -> String {
     Run::of(Command::new(program).args(options).arg(path)).expect(0).stdout
@@ -20,7 +20,7 @@ fn sorted<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
 }
 
 /// Mangled, and sorted.
-pub(crate) fn exports(path: &Path) -> Vec<String> {
+pub fn exports(path: &Path) -> Vec<String> {
     match is_windows(path) {
         true => sorted(
             inspect("llvm-readobj", &["--coff-exports"], path)
@@ -32,17 +32,17 @@ pub(crate) fn exports(path: &Path) -> Vec<String> {
 }
 
 /// The libraries that are loaded with it, sorted.
-pub(crate) fn loads(path: &Path) -> Vec<String> {
+pub fn loads(path: &Path) -> Vec<String> {
     let (text, prefix) = (inspect("objdump", &["-p"], path), if is_windows(path) { "DLL Name:" } else { "NEEDED" });
     sorted(text.lines().filter_map(|line| line.trim().strip_prefix(prefix)).map(str::trim))
 }
 
-pub(crate) fn holds(path: &Path, bytes: &[u8]) -> bool {
+pub fn holds(path: &Path, bytes: &[u8]) -> bool {
     std::fs::read(path).unwrap().windows(bytes.len()).any(|window| window == bytes)
 }
 
 /// The names in a folder, sorted.
-pub(crate) fn listing(folder: &Path) -> Vec<String> {
+pub fn listing(folder: &Path) -> Vec<String> {
     let names: Vec<String> =
         folder.read_dir().unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
     sorted(names.iter().map(String::as_str))
