@@ -99,7 +99,7 @@ fn a_missing_toolset_says_where_it_was_looked_for() {
 #[test]
 fn a_compiler_that_appears_earlier_on_path_is_taken() {
     let project = project(ARCHIVE).with("CXX", "my-cl");
-    let path = format!(r"{0}\first;{0}\second;C:\windows\system32", project.root.display());
+    let path = format!(r"{0}\first;{0}\second;C:\Program Files\LLVM\bin;C:\windows\system32", project.root.display());
     let project = project.with("PATH", path);
     for directory in ["second", "first"] {
         project.write(&format!("{directory}/my-cl.bat"), "@\"C:\\Program Files\\LLVM\\bin\\clang-cl.exe\" %*\r\n");

@@ -81,7 +81,7 @@ fn killing_opforge_ends_the_program_that_it_runs_and_whatever_a_tool_started() {
 #[test]
 fn tools_get_a_pdb_server_of_their_own_and_no_variable_that_breaks_them() {
     let project = project(WAITER).with("VS_UNICODE_OUTPUT", "1234");
-    let wrapper = "@if not \"%~1\"==\"-###\" set > variables\r\n@\"C:\\Program Files\\LLVM\\bin\\clang-cl.exe\" %*\r\n";
+    let wrapper = "@set >> variables\r\n@\"C:\\Program Files\\LLVM\\bin\\clang-cl.exe\" %*\r\n";
     project.write("my-cl.bat", wrapper);
     let project = project.with("CC", r".\my-cl.bat");
     project.build(&["-j2", "word"]);

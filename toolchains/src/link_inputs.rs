@@ -224,8 +224,12 @@ impl LinkQuery {
                 None => inputs.add_msvc(argument),
             }
         }
-        values("WHOLEARCHIVE").filter(|name| !name.is_empty()).for_each(|name| inputs.add_msvc(&name));
-        values("DEFAULTLIB").for_each(|name| inputs.add_default_library(&name));
+        for name in values("WHOLEARCHIVE").filter(|name| !name.is_empty()) {
+            inputs.add_msvc(&name);
+        }
+        for name in values("DEFAULTLIB") {
+            inputs.add_default_library(&name);
+        }
     }
 }
 

@@ -51,9 +51,7 @@ impl Toolchain {
             Language::C | Language::Cxx => {
                 let compiler = self.compiler(language)?;
                 match (compiler.family, options.lto, has_lto(compiler, &resolved)) {
-                    (Family::Gcc, true, false) => {
-                        resolved.to_mut().flags.splice(..0, words!["-flto=auto"]).for_each(drop)
-                    }
+                    (Family::Gcc, true, false) => resolved.to_mut().flags.insert(0, "-flto=auto".to_owned()),
                     (Family::Clang | Family::ClangCl, true, false) => {
                         resolved.to_mut().flags.insert(0, "-flto=thin".to_owned())
                     }

@@ -164,7 +164,9 @@ impl Toolchain {
             };
             paths.push(SearchPath::from_flags(self.target, compile, &host.tool, toolkit));
         }
-        paths.iter_mut().for_each(|path| path.through_includers = host.family.is_msvc_style());
+        for path in &mut paths {
+            path.through_includers = host.family.is_msvc_style();
+        }
         Ok(paths)
     }
 

@@ -18,7 +18,7 @@ pub(crate) struct Task {
     pub salt: Option<Vec<u8>>,
 }
 
-pub(crate) enum Verdict {
+pub(crate) enum Outcome {
     Done(RemoteResult),
     /// It failed there, and said this.
     Failed(String),
@@ -27,7 +27,7 @@ pub(crate) enum Verdict {
 }
 
 impl Connection {
-    pub(crate) async fn execute(&self, task: Task) -> Result<Verdict, Status> {
+    pub(crate) async fn execute(&self, task: Task) -> Result<Outcome, Status> {
         let command = self.command(&task);
         let Task { tree: Tree { root, mut blobs, .. }, outputs, salt, .. } = task;
         let action = Action {
@@ -50,17 +50,17 @@ impl Connection {
         for is_last in [false, false, true] {
             let place = self.window.enter().await;
             if !self.upload(&blobs).await? {
-                return Ok(Verdict::NotSent);
+                return Ok(Outcome::NotSent);
             }
             let response = match self.submit(&request, place).await {
                 Err(status) if status.code() == Code::FailedPrecondition && !is_last => continue,
                 response => response?,
             };
             if let Err(status) = check(response.status) {
-                return Ok(Verdict::Failed(crate::describe(&status)));
+                return Ok(Outcome::Failed(crate::describe(&status)));
             }
             match self.collect(response.result.unwrap_or_default(), &outputs, response.cached_result).await? {
-                Some(verdict) => return Ok(verdict),
+                Some(outcome) => return Ok(outcome),
                 None => request.skip_cache_lookup = true,
             }
         }
@@ -93,7 +93,7 @@ impl Connection {
         mut result: ActionResult,
         outputs: &[String],
         was_cached: bool,
-    ) -> Result<Option<Verdict>, Status> {
+    ) -> Result<Option<Outcome>, Status> {
         let mut messages = Vec::new();
         for (digest, raw) in [(result.stdout_digest, result.stdout_raw), (result.stderr_digest, result.stderr_raw)] {
             let bytes = if let Some(digest) = digest { self.download(&digest, raw).await? } else { Some(raw) };
@@ -103,7 +103,7 @@ impl Connection {
         if result.exit_code != 0 {
             let text = String::from_utf8_lossy(&messages);
             let line = text.lines().find(|line| line.contains("error")).or(text.lines().next());
-            return Ok(Some(Verdict::Failed(
+            return Ok(Some(Outcome::Failed(
                 line.map_or_else(|| format!("status {}", result.exit_code), str::to_owned),
             )));
         }
@@ -118,6 +118,6 @@ impl Connection {
                 None => None,
             });
         }
-        Ok(Some(Verdict::Done(RemoteResult { outputs: files, messages, was_cached })))
+        Ok(Some(Outcome::Done(RemoteResult { outputs: files, messages, was_cached })))
     }
 }

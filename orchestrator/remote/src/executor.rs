@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use opforge_engine::{Digest, Hasher, RemoteExecutor, RemoteRequest, RemoteResult, Wanted};
 
-use crate::execution::{Task, Verdict};
+use crate::execution::{Outcome, Task};
 use crate::tree::Tree;
 use crate::{Client, Service};
 
@@ -47,9 +47,9 @@ impl RemoteExecutor for Client {
             salt: Some(salt.to_string().into_bytes()),
         };
         match self.call(Service::Executing, wanted, async |connection| connection.execute(task).await)? {
-            Verdict::Done(result) => Some(result),
-            Verdict::NotSent => None,
-            Verdict::Failed(reason) => {
+            Outcome::Done(result) => Some(result),
+            Outcome::NotSent => None,
+            Outcome::Failed(reason) => {
                 self.note_failure(&reason);
                 None
             }
@@ -72,7 +72,7 @@ impl RemoteExecutor for Client {
                 } else {
                     "have another"
                 };
-                self.complain(
+                self.warn(
                     &format!("its workers {how} {}; what needs that ran on this machine", path.display()),
                     SAME_FILES,
                 );

@@ -38,7 +38,7 @@ const REST: Duration = Duration::from_secs(60);
 const ASK_TO_WRITE: &str = "leave `write` out of the mode, or ask for that right";
 
 /// A message, and what to do about it.
-pub type Complaint = (String, String);
+pub type Warning = (String, String);
 
 /// What a server is used for. It may fail at one and serve the others, but all need reading.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -57,7 +57,7 @@ pub struct Client {
     runtime: OnceLock<Option<Runtime>>,
     connection: tokio::sync::Mutex<Option<Arc<Connection>>>,
     given_up: Mutex<Vec<(Service, Instant)>>,
-    complaint: Mutex<Option<Complaint>>,
+    warning: Mutex<Option<Warning>>,
     /// Of an action on a worker. It is the server's trouble only if the build succeeds.
     failure: Mutex<Option<(String, &'static str)>>,
     hashes: tree::Hashes,
@@ -66,7 +66,7 @@ pub struct Client {
 
 impl Client {
     /// Checks the settings, and connects to nothing yet.
-    pub fn new(settings: Settings, cancel: Cancel) -> Result<Self, Complaint> {
+    pub fn new(settings: Settings, cancel: Cancel) -> Result<Self, Warning> {
         let (address, endpoint) = settings.check()?;
         Ok(Self {
             settings,
@@ -76,7 +76,7 @@ impl Client {
             runtime: OnceLock::new(),
             connection: tokio::sync::Mutex::default(),
             given_up: Mutex::default(),
-            complaint: Mutex::default(),
+            warning: Mutex::default(),
             failure: Mutex::default(),
             hashes: tree::Hashes::default(),
             workers: workers::Workers::default(),
@@ -84,13 +84,13 @@ impl Client {
     }
 
     /// Ends a build, and returns the first thing that went wrong in it.
-    pub fn conclude(&self, succeeded: bool) -> Option<Complaint> {
+    pub fn conclude(&self, succeeded: bool) -> Option<Warning> {
         if let Some((message, help)) = lock(&self.failure).take().filter(|_| succeeded) {
-            self.complain(&message, help);
+            self.warn(&message, help);
         }
         lock(&self.given_up).retain(|(_, since)| since.elapsed() < REST);
         self.workers.forget();
-        lock(&self.complaint).take()
+        lock(&self.warning).take()
     }
 
     fn uses(&self, service: Service) -> bool {
@@ -98,7 +98,7 @@ impl Client {
     }
 
     /// A server may quote a request in its error.
-    fn complain(&self, message: &str, help: &str) {
+    fn warn(&self, message: &str, help: &str) {
         let secrets = self
             .settings
             .headers
@@ -108,7 +108,7 @@ impl Client {
             .filter(|secret| !secret.is_empty())
             .fold(message.to_owned(), |text, secret| text.replace(secret, "…"));
         let message: String = message.chars().map(|c| if c.is_control() { ' ' } else { c }).take(600).collect();
-        lock(&self.complaint).get_or_insert_with(|| (format!("{}: {message}", self.address.shown), help.to_owned()));
+        lock(&self.warning).get_or_insert_with(|| (format!("{}: {message}", self.address.shown), help.to_owned()));
     }
 
     /// Runs `work` to its end, unless it is no longer wanted or the `service` is given up. An error gives it up.
@@ -188,13 +188,13 @@ impl Client {
         let consequence = match service {
             Service::Reading => {
                 // This says more than any earlier trouble.
-                lock(&self.complaint).take();
+                lock(&self.warning).take();
                 "the build went on without it"
             }
             Service::Writing => "its cache was only read",
             Service::Executing => "the actions ran on this machine",
         };
-        self.complain(&format!("{reason}; {consequence}"), help);
+        self.warn(&format!("{reason}; {consequence}"), help);
     }
 }
 

@@ -9,7 +9,7 @@ use http::Uri;
 use tonic::metadata::{AsciiMetadataKey, AsciiMetadataValue, MetadataMap};
 use tonic::transport::{Certificate, ClientTlsConfig, Endpoint, Identity};
 
-use crate::Complaint;
+use crate::Warning;
 
 /// It holds credentials, so it cannot be printed.
 #[derive(Clone)]
@@ -35,12 +35,20 @@ pub(crate) struct Address {
 
 impl Settings {
     pub fn new(url: String) -> Self {
-        let (writes, executes, platform, headers, authority, identity) = Default::default();
-        Self { url, writes, executes, platform, headers, authority, identity, timeout: Duration::from_secs(10) }
+        Self {
+            url,
+            writes: false,
+            executes: false,
+            platform: BTreeMap::new(),
+            headers: Vec::new(),
+            authority: None,
+            identity: None,
+            timeout: Duration::from_secs(10),
+        }
     }
 
     /// No error quotes the URL or a header's value, since either may hold a password.
-    pub(crate) fn check(&self) -> Result<(Address, Endpoint), Complaint> {
+    pub(crate) fn check(&self) -> Result<(Address, Endpoint), Warning> {
         let form =
             "write grpcs://HOST[:PORT][/INSTANCE], or grpc:// for no TLS; credentials go in OPFORGE_REMOTE_HEADERS";
         let garbled = || ("the server's address is not of the right form".to_owned(), form.to_owned());
@@ -79,7 +87,7 @@ impl Settings {
         Ok((address, endpoint.http2_adaptive_window(true)))
     }
 
-    fn tls(&self) -> Result<ClientTlsConfig, Complaint> {
+    fn tls(&self) -> Result<ClientTlsConfig, Warning> {
         let read = |path: &Path| {
             std::fs::read(path)
                 .map_err(|error| (format!("cannot read {}: {error}", path.display()), "name a PEM file".to_owned()))
@@ -92,7 +100,7 @@ impl Settings {
         Ok(identity.into_iter().fold(tls, |tls, pem| tls.identity(Identity::from_pem(&pem, &pem))))
     }
 
-    fn metadata(&self) -> Result<MetadataMap, Complaint> {
+    fn metadata(&self) -> Result<MetadataMap, Warning> {
         let mut metadata = MetadataMap::new();
         for (number, (name, value)) in (1..).zip(&self.headers) {
             let (Ok(name), Ok(mut value)) = (name.parse::<AsciiMetadataKey>(), value.parse::<AsciiMetadataValue>())

@@ -15,7 +15,7 @@ use crate::protocol::{Digest, digest_of};
 /// these meet no file of the project's.
 const MOUNT_POINTS: [&str; 5] = ["bin", "lib", "lib64", "tmp", "usr"];
 const WORK: &str = "work";
-/// No real path is deeper, and folders are encoded by recursion.
+/// No real path is deeper, and directories are encoded by recursion.
 const DEEPEST: usize = 256;
 
 /// The SHA-256 of each content that the engine knows by its own hash.
@@ -41,17 +41,17 @@ pub(crate) struct Tree {
 }
 
 #[derive(Default)]
-struct Folder {
+struct Node {
     files: BTreeMap<String, Digest>,
-    folders: BTreeMap<String, Folder>,
+    directories: BTreeMap<String, Node>,
 }
 
 impl Tree {
-    /// The folders of the `outputs` are made too. `None` if a path cannot stand in a tree, or a file has changed.
+    /// The directories of the `outputs` are made too. `None` if a path cannot stand in a tree, or a file has changed.
     pub(crate) fn new(files: &[(PathBuf, InputBlob)], outputs: &[PathBuf], hashes: &Hashes) -> Option<Self> {
         let ups = |path: &Path| path.components().filter(|part| *part == Component::ParentDir).count();
         let depth = 1 + files.iter().map(|(path, _)| ups(path)).max().unwrap_or(0);
-        let (mut top, mut blobs) = (Folder::default(), Blobs::default());
+        let (mut top, mut blobs) = (Node::default(), Blobs::default());
         for name in MOUNT_POINTS {
             top.at(&[name]);
         }
@@ -71,9 +71,9 @@ impl Tree {
     }
 }
 
-impl Folder {
+impl Node {
     fn at(&mut self, names: &[&str]) -> &mut Self {
-        names.iter().fold(self, |folder, name| folder.folders.entry((*name).to_owned()).or_default())
+        names.iter().fold(self, |child, name| child.directories.entry((*name).to_owned()).or_default())
     }
 
     /// Follows `path` from the working directory. For `a/../b` to be found, `a` must be there too.
@@ -94,12 +94,12 @@ impl Folder {
     }
 
     fn encode(self, blobs: &mut Blobs) -> Option<Digest> {
-        if self.files.keys().any(|name| self.folders.contains_key(name)) {
+        if self.files.keys().any(|name| self.directories.contains_key(name)) {
             return None;
         }
         let mut directory = Directory::default();
-        for (name, folder) in self.folders {
-            directory.directories.push(DirectoryNode { name, digest: Some(folder.encode(blobs)?) });
+        for (name, child) in self.directories {
+            directory.directories.push(DirectoryNode { name, digest: Some(child.encode(blobs)?) });
         }
         for (name, digest) in self.files {
             directory.files.push(FileNode { name, digest: Some(digest), ..Default::default() });

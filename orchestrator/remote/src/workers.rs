@@ -8,7 +8,7 @@ use opforge_engine::InputBlob;
 use tonic::Status;
 
 use crate::connection::Connection;
-use crate::execution::{Task, Verdict};
+use crate::execution::{Outcome, Task};
 use crate::lock;
 use crate::tree::{Hashes, Tree};
 
@@ -63,9 +63,9 @@ impl Workers {
             salt: None,
         };
         let sums = match connection.execute(task).await? {
-            Verdict::Done(mut result) => result.outputs.pop().flatten().unwrap_or_default(),
-            Verdict::Failed(reason) => return Ok(Err(reason)),
-            Verdict::NotSent => return Ok(Err("the question is too large".to_owned())),
+            Outcome::Done(mut result) => result.outputs.pop().flatten().unwrap_or_default(),
+            Outcome::Failed(reason) => return Ok(Err(reason)),
+            Outcome::NotSent => return Ok(Err("the question is too large".to_owned())),
         };
         let sums = String::from_utf8_lossy(&sums);
         // A name that had to be escaped is not found again, and so counts as differing.

@@ -86,10 +86,9 @@ fn common_arguments(compiler: &Compiler, host: &Compiler, target: Target, compil
     let mut arguments =
         if is_cl { msvc::common_arguments(compiler, compile) } else { gnu::common_arguments(target, compile) };
     // The driver prints its banner unless this is spelled with a dash.
-    arguments
-        .iter_mut()
-        .filter(|argument| *argument == "/nologo")
-        .for_each(|argument| argument.replace_range(..1, "-"));
+    for argument in arguments.iter_mut().filter(|argument| *argument == "/nologo") {
+        argument.replace_range(..1, "-");
+    }
     arguments.extend(target_arguments(&options.sycl));
     arguments.extend(flags::select(&host.flags, &[Audience::Preprocessor]));
     arguments.extend(compiler.flags.iter().cloned());
