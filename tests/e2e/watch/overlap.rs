@@ -2,13 +2,14 @@
 
 use super::*;
 
-/// Its compiler notes the start and the end of each compile of an op, and waits while `hold/NAME` exists.
+/// Its compiler notes the start and the end of each compile of an op, and waits while `hold/NAME` exists. It looks
+/// through /proc, since a gate that it was seen to test for would be an input of the compile.
 fn with_gates() -> Project {
     let project = Project::new(OPS);
     let body = r#"for word; do case $word in ops/*.c) op=${word#ops/} ;; esac; done
         [ -n "$op" ] || exec cc "$@"
         echo "start $op" >>../log
-        while [ -e "../hold/$op" ]; do sleep 0.02; done
+        while [ -e "/proc/self/root$PWD/../hold/$op" ]; do sleep 0.02; done
         cc "$@" && echo "end $op" >>../log"#;
     let compiler = project.script("../gated-cc", body);
     project.with("CC", compiler)
@@ -79,7 +80,7 @@ fn a_failure_that_a_newer_save_has_mended_is_not_the_result() {
     let body = r#"case "$*" in *ops/a.c*) ;; *) exec cc "$@" ;; esac
         cc "$@" && exit
         echo failed >>../log
-        while [ -e ../hold/a.c ]; do sleep 0.02; done
+        while [ -e "/proc/self/root$PWD/../hold/a.c" ]; do sleep 0.02; done
         exit 1"#;
     let compiler = project.script("../slow-to-fail", body);
     let project = project.with("CC", compiler);

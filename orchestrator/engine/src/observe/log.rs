@@ -75,8 +75,8 @@ struct Entry {
     found: Found,
     /// A bit for each kind of [`Access`].
     accesses: u8,
-    /// What was there when it was tested for again, if there had been nothing.
-    awaited: Found,
+    /// It was tested for until it had come or gone.
+    was_awaited: bool,
     is_spelled_absolute: bool,
 }
 
@@ -105,13 +105,16 @@ impl Log {
         slot.or_insert_with_key(|path| Entry {
             found: look(path.as_ref()),
             accesses: 0,
-            awaited: Found::Nothing,
+            was_awaited: false,
             is_spelled_absolute: false,
         });
         let Some((path, entry)) = self.0.get_index_mut(index) else { return false };
-        if access == Access::Test && entry.is_only(Access::Test) && [entry.found, entry.awaited] == [Found::Nothing; 2]
-        {
-            entry.awaited = look(path.as_ref());
+        if access == Access::Test && entry.is_only(Access::Test) {
+            entry.was_awaited = match entry.found {
+                Found::Nothing => Path::new(path).is_file(),
+                Found::File(_) => !Path::new(path).exists(),
+                _ => false,
+            };
         }
         entry.accesses |= 1 << access as u8;
         entry.is_spelled_absolute |= place.is_spelled_absolute && matches!(access, Access::Read | Access::List);
@@ -154,11 +157,8 @@ impl Log {
             match entry.found {
                 // To resolve a path, a tool asks of each part whether it is a link.
                 _ if entry.is_only(Access::ReadLink) && !path.is_symlink() => continue,
-                // A wrapper that waited for a file to appear has not raced with it.
-                _ if detail == Detail::Files
-                    && entry.is_only(Access::Test)
-                    && matches!(entry.awaited, Found::File(_)) =>
-                {
+                // A wrapper that waited for a file, such as a lock, has not raced with it.
+                _ if detail == Detail::Files && entry.is_only(Access::Test) && entry.was_awaited => {
                     add(path.to_owned(), Seen::Unchecked);
                 }
                 Found::Nothing => {

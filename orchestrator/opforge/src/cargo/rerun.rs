@@ -66,6 +66,7 @@ pub(super) fn print(
             .for_each(|text| say("rerun-if-changed", text));
     }
     let variables = opforge_toolchains::variables(workspace.target).into_iter().chain(outcome.trace.variables.clone());
+    let variables = variables.chain(["OPFORGE_OBSERVE".to_owned()]);
     for name in variables.collect::<BTreeSet<_>>() {
         say("rerun-if-env-changed", &name);
     }

@@ -171,7 +171,10 @@ impl Fingerprints {
 impl Probe {
     fn new(question: Invocation) -> Self {
         let given = |(name, value): &(String, Option<OsString>)| {
-            (name.clone(), value.clone().filter(|value| env::var_os(name).as_ref() != Some(value)))
+            (
+                name.clone(),
+                value.clone().filter(|value| is_incidental(name) || env::var_os(name).as_ref() != Some(value)),
+            )
         };
         Self { argv: question.argv, variables: question.environment.iter().map(given).collect(), tools: question.tools }
     }
