@@ -5,8 +5,9 @@ use std::path::Path;
 use camino::Utf8PathBuf;
 use opforge_package::wheel::{self, Staged};
 use opforge_planner::pipeline;
-use opforge_planner::python::{Editable, WheelRequest};
+use opforge_planner::python::Editable;
 use opforge_planner::reporter::Reporter;
+use opforge_planner::request::WheelRequest;
 
 use crate::builder::Build;
 use crate::{Error, ErrorKind, Event};

@@ -11,8 +11,7 @@ use opforge_linkage::Kind;
 use opforge_planner::diagnostic::Fallible;
 use opforge_planner::outcome::Outcome;
 use opforge_planner::plan::runtime_dlls;
-use opforge_planner::python::Wheel;
-use opforge_planner::workspace::Workspace;
+use opforge_planner::workspace::{Wheel, Workspace};
 use opforge_toolchains::Python;
 
 use crate::imports;

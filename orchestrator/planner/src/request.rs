@@ -7,8 +7,6 @@ use opforge_base::Syntax;
 use opforge_engine::Options;
 use opforge_manifests::Description;
 
-use crate::python::WheelRequest;
-
 /// What `opforge::Build` collects, whose methods say what each field means.
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -32,6 +30,15 @@ pub struct Request {
     pub engine: Options,
     pub caching: crate::caching::Choices,
     pub wheel: Option<WheelRequest>,
+}
+
+/// What the build backend asks for.
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct WheelRequest {
+    /// Where the top-level packages should be.
+    pub packages: Vec<camino::Utf8PathBuf>,
+    /// The binaries stay in the build directory.
+    pub is_editable: bool,
 }
 
 impl Request {

@@ -1,5 +1,6 @@
 //! A manifest, loaded for one target and profile, and restated in the terms of the other crates.
 
+mod extension;
 pub(crate) mod layout;
 pub(crate) mod options;
 
@@ -14,9 +15,9 @@ use rustc_hash::FxHashMap;
 use crate::diagnostic::Diagnostic;
 use crate::imports::Imported;
 use crate::paths::Paths;
-use crate::python::{Extension, Wheel};
 use crate::reporter::Reporter;
 use crate::scanned::Scanned;
+pub use extension::{Extension, Wheel};
 
 /// The project's targets, the layout's nodes and `options` are numbered alike.
 pub struct Workspace {

@@ -12,28 +12,13 @@ use opforge_toolchains::{self as toolchains, Abi, LibraryFile, Prebuilt, Python}
 use rustc_hash::FxHashMap;
 
 use crate::imports::Imported;
-use crate::workspace::Workspace;
+use crate::request::WheelRequest;
+use crate::workspace::{Extension, Workspace};
 pub use editable::Editable;
-pub use wheel::{Wheel, WheelRequest};
 
 const LIMITED_API: &str = "Py_LIMITED_API";
 
 type Imports = FxHashMap<usize, Imported>;
-
-/// A library of kind `python`.
-#[derive(Clone, Debug)]
-pub struct Extension {
-    pub node: usize,
-    /// Without its package.
-    pub name: String,
-    pub package: Option<Spanned<String>>,
-    /// The minor version of the stable ABI that it is built for.
-    pub stable_abi: Option<u32>,
-    /// `None` if none was found, which stops a build and not a check.
-    pub python: Option<Python>,
-    /// It, and all that it depends on.
-    loads: IndexSet<usize>,
-}
 
 /// What one target gets beside its own settings.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -42,42 +27,6 @@ struct Additions {
     link_flags: Vec<String>,
     init_function: Option<String>,
     has_release_crt: bool,
-}
-
-impl Extension {
-    pub fn full_name(&self) -> String {
-        match &self.package {
-            Some(package) => format!("{}.{}", package.value, self.name),
-            None => self.name.clone(),
-        }
-    }
-
-    pub(crate) fn file_name(&self, target: toolchains::Target) -> Option<String> {
-        let suffix = self.python.as_ref()?.module_suffix(target, self.stable_abi.is_some());
-        Some(format!("{}{suffix}", self.name))
-    }
-
-    /// Each shared library that it may load, with a base name that has its outermost package in it. A process loads
-    /// one library of each name, so another package's `op-add` would otherwise stand in for this one's.
-    pub(crate) fn library_names(&self, project: &Project) -> Vec<(String, String)> {
-        let full_name = self.full_name();
-        let top = full_name.split('.').next().unwrap_or(&full_name);
-        let mut names = Vec::new();
-        for own in self.loads.iter().map(|&node| &project.targets[node]).filter(|own| own.settings.soversion.is_none())
-        {
-            // The planner may add a library with such an ending.
-            let endings: &[&str] = match own.kind {
-                Kind::Shared => &["", "-body"],
-                Kind::Module => &["-body"],
-                Kind::Static | Kind::Object => &["-shared"],
-                _ => &[],
-            };
-            for name in endings.iter().map(|ending| format!("{}{ending}", own.name)) {
-                names.push((name.clone(), format!("{name}-{top}")));
-            }
-        }
-        names
-    }
 }
 
 /// Reads the project's extension modules, and gives each target what they and PyTorch need of it.

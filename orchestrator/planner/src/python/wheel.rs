@@ -4,24 +4,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexSet;
 use opforge_manifests::{Kind, Problem, Project};
 
-use super::{Extension, has_torch};
-use crate::workspace::Workspace;
-
-/// What the build backend asks for.
-#[derive(Clone, Debug, serde::Serialize)]
-pub struct WheelRequest {
-    /// Where the top-level packages should be.
-    pub packages: Vec<Utf8PathBuf>,
-    /// The binaries stay in the build directory.
-    pub is_editable: bool,
-}
-
-/// Its paths are relative to site-packages.
-#[derive(Clone, Debug)]
-pub struct Wheel {
-    /// The folder of all but the extension modules.
-    pub libraries: Utf8PathBuf,
-}
+use super::has_torch;
+use crate::request::WheelRequest;
+use crate::workspace::{Extension, Wheel, Workspace};
 
 impl WheelRequest {
     /// Fails if a package's folder is not there.
@@ -84,13 +69,6 @@ impl WheelRequest {
             (None, None) => format!("{}.libs", extensions.first().map_or("native", |it| &it.name)).into(),
         };
         Some(Wheel { libraries })
-    }
-}
-
-impl Extension {
-    /// Relative to site-packages.
-    pub fn folder(&self) -> Utf8PathBuf {
-        self.package.as_ref().map_or(String::new(), |package| package.value.replace('.', "/")).into()
     }
 }
 

@@ -7,9 +7,9 @@ use opforge_manifests::{self as manifests, Document, Project, Span};
 use opforge_toolchains::{Abi, Arch, Target};
 use rustc_hash::FxHashMap;
 
+use super::Extension;
 use crate::imports::Imported;
 use crate::paths::Paths;
-use crate::python::Extension;
 
 pub(crate) fn place(document: &Document, span: &Span) -> Place {
     let location = document.locate(span);
