@@ -19,7 +19,7 @@ const LANGUAGE_FLAGS: &str = "exceptions rtti openmp openmp-simd pic PIC pie PIE
     operator-names access-control sized-deallocation aligned-new gnu89-inline gnu-keywords dollars-in-identifiers \
     visibility template-depth constexpr-depth";
 /// How the names of instruction sets start, after `-m` or `-mno-`. Each defines macros.
-const MACHINE_FLAGS: &str = "arch= cpu= avx2 avx512 avxvnni sse2 sse3 ssse3 sse4 fma f16c bmi amx- aes vaes pclmul \
+const MACHINE_FLAGS: &str = "arch= cpu= avx512 avxvnni sse2 sse3 ssse3 sse4 fma f16c bmi amx- aes vaes pclmul \
     vpclmulqdq popcnt lzcnt sha gfni cx16 unicode";
 /// How other flags start that are kept.
 const OTHERS: [&str; 10] =
@@ -116,7 +116,7 @@ fn is_shared(audience: Audience, flag: &str) -> bool {
     }
     if let Some(name) = named("-m") {
         let mut known = MACHINE_FLAGS.split_whitespace();
-        return ["avx", "32", "64"].contains(&name) || known.any(|start| name.starts_with(start));
+        return ["avx", "avx2", "32", "64"].contains(&name) || known.any(|start| name.starts_with(start));
     }
     // clang warns of other things than gcc does, so with `-Werror` it would refuse what builds.
     let is_warning = flag.starts_with("-W") && !flag.starts_with("-Werror") && !flag.contains(',');

@@ -77,12 +77,6 @@ impl Node {
         self.exports == Some(Exports::Annotated)
     }
 
-    /// The table in which the user would change it.
-    pub fn table(&self) -> String {
-        let section = if self.kind == Kind::Executable { "executable" } else { "library" };
-        format!("[{section}.{}]", self.declared_name())
-    }
-
     /// The language in which it is declared.
     pub fn syntax(&self) -> Syntax {
         Syntax::of_file(&self.place.file)

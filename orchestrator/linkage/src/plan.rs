@@ -18,6 +18,8 @@ pub struct Plan {
     /// The libraries of each cycle among those edges.
     pub cycles: Vec<Vec<String>>,
     pub diagnostics: Vec<Diagnostic>,
+    /// A binary that is being built uses something that nothing in the plan defines.
+    pub has_unbound: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -67,7 +67,7 @@ pub fn plan(layout: &Layout, objects: &[Vec<Symbols>], outside: &mut dyn FnMut(&
         let plan = as_declared.get_or_insert_with(|| {
             let diagnostics = hazards::cycles::all(&resolution);
             let cycles = diagnostics.iter().map(|cycle| cycle.libraries.clone()).collect();
-            Plan { binaries: Vec::new(), edges: edges(&resolution), cycles, diagnostics }
+            Plan { edges: edges(&resolution), cycles, diagnostics, ..Plan::default() }
         });
         if is_first && layout.cycles == Cycles::Merge && !plan.cycles.is_empty() {
             merged = cycles_to_merge(&resolution);
@@ -145,6 +145,7 @@ fn add_binaries(plan: &mut Plan, mut resolution: Resolution<'_>, declared_nodes:
     }
     binding::make_exact(&resolution, binaries);
 
+    plan.has_unbound = hazards::has_unbound(&resolution);
     resolution.uses.retain(|found| {
         let is_outsides = found.symbols.is_some_and(|symbols| symbols.is_outside);
         let is_linkers_to_judge = is_outsides && matches!(found.binding, Bound::Missing(_));

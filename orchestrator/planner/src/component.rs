@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use opforge_linkage::{Format, Kind, Layout};
+use indexmap::IndexSet;
+use opforge_linkage::{Format, Kind, Layout, Plan, Role, Severity};
 
 use crate::workspace::Workspace;
 
@@ -11,22 +12,28 @@ pub(crate) struct Component {
     /// In order. The plan numbers nodes by their places here.
     pub nodes: Vec<usize>,
     pub layout: Layout,
-    /// Those that the plan must see. A shared library may provide for any that it is joined to, so those are here.
+    /// Those that the plan must see.
     pub compiled: BTreeSet<usize>,
+    /// The other shared libraries, any of which might turn out to provide for those.
+    spare: Vec<usize>,
 }
 
-/// The components in which something `needed` is linked.
-pub(crate) fn components(workspace: &Workspace, needed: &[bool]) -> Vec<Component> {
+/// The components in which something `needed` is linked. Of their other shared libraries, those are compiled that are
+/// among the `providers`, by node.
+pub(crate) fn components(workspace: &Workspace, needed: &[bool], providers: &[bool]) -> Vec<Component> {
     let layout = &workspace.layout;
     let has = |nodes: &[usize], kind: Kind| nodes.iter().any(|&node| layout.nodes[node].kind == kind);
     let is_built = |nodes: &[usize]| nodes.iter().any(|&node| needed[node] && layout.nodes[node].kind.is_linked());
     let component = |sets: Vec<Vec<usize>>| {
         let built = sets.iter().filter(|nodes| is_built(nodes)).flatten().copied();
-        let roots = built.filter(|&node| needed[node] || layout.nodes[node].kind == Kind::Shared);
-        let compiled: BTreeSet<usize> = layout.closure(roots).into_iter().collect();
+        let shared = built.clone().filter(|&node| layout.nodes[node].kind == Kind::Shared);
+        let roots = built.filter(|&node| needed[node]).chain(shared.clone().filter(|&node| providers[node]));
+        let mut compiled: BTreeSet<usize> = layout.closure(roots).into_iter().collect();
+        let mut spare: Vec<usize> = shared.filter(|node| !compiled.contains(node)).collect();
+        add_families(layout, &mut compiled, &mut spare);
         let mut nodes = sets.concat();
         nodes.sort_unstable();
-        (!compiled.is_empty()).then(|| Component { compiled, layout: layout.subset(&nodes), nodes })
+        (!compiled.is_empty()).then(|| Component { compiled, spare, layout: layout.subset(&nodes), nodes })
     };
 
     // A module may use what any program defines, with no dependency either way.
@@ -38,14 +45,59 @@ pub(crate) fn components(workspace: &Workspace, needed: &[bool]) -> Vec<Componen
     apart.into_iter().map(|nodes| vec![nodes]).chain([joined]).filter_map(component).collect()
 }
 
+/// A family and its hosts behave as one merged library, so none of them can be planned without the others.
+fn add_families(layout: &Layout, compiled: &mut BTreeSet<usize>, spare: &mut Vec<usize>) {
+    while !spare.is_empty() {
+        let families: BTreeSet<&String> =
+            compiled.iter().filter_map(|&node| layout.nodes[node].family.as_ref()).collect();
+        let is_member = |node: usize| layout.nodes[node].family.as_ref().is_some_and(|name| families.contains(name));
+        let belongs = |&node: &usize| is_member(node) || layout.nodes[node].deps.iter().any(|to| is_member(to.node));
+        let added = layout.closure(spare.iter().copied().filter(belongs));
+        if added.is_empty() {
+            break;
+        }
+        compiled.extend(added);
+        spare.retain(|node| !compiled.contains(node));
+    }
+}
+
 impl Component {
     /// The whole project as one, in which a missing dependency can be told from a missing definition.
     pub(crate) fn whole(workspace: &Workspace) -> Self {
         let needed = workspace.needed();
         let nodes: Vec<usize> = (0..needed.len()).collect();
-        let planned = components(workspace, &needed).into_iter().flat_map(|component| component.compiled);
+        let planned = components(workspace, &needed, &vec![true; needed.len()])
+            .into_iter()
+            .flat_map(|component| component.compiled);
         let compiled = nodes.iter().copied().filter(|&node| needed[node]).chain(planned).collect();
-        Self { nodes, layout: workspace.layout.clone(), compiled }
+        Self { nodes, layout: workspace.layout.clone(), compiled, spare: Vec::new() }
+    }
+
+    /// The binaries of `plan` that are `needed`, by node, and those that they load.
+    pub(crate) fn wanted(&self, plan: &Plan, needed: &[bool]) -> IndexSet<usize> {
+        let binaries = &plan.binaries;
+        let is_needed = |&index: &usize| binaries[index].owners.iter().any(|&node| needed[self.nodes[node]]);
+        let mut wanted: IndexSet<usize> = (0..binaries.len()).filter(is_needed).collect();
+        let mut next = 0;
+        while let Some(&index) = wanted.get_index(next) {
+            wanted.extend(binaries[index].needs.iter().map(|need| need.binary));
+            wanted.extend(if let Role::Front(body) = binaries[index].role { Some(body) } else { None });
+            next += 1;
+        }
+        wanted
+    }
+
+    pub(crate) fn has_spare_libraries(&self) -> bool {
+        !self.spare.is_empty()
+    }
+
+    /// The spare libraries that must be compiled before `plan` can be trusted. Those that it has drawn on are known from
+    /// an earlier build. If it lacks a symbol or has an error, any may be the one that mends it.
+    pub(crate) fn missing_providers(&self, plan: &Plan, needed: &[bool]) -> Vec<usize> {
+        let owners = self.wanted(plan, needed).into_iter().flat_map(|index| self.global(&plan.binaries[index].owners));
+        let used: Vec<usize> = owners.filter(|node| self.spare.contains(node)).collect();
+        let is_in_doubt = plan.has_unbound || plan.diagnostics.iter().any(|found| found.severity == Severity::Error);
+        if used.is_empty() && is_in_doubt { self.spare.clone() } else { used }
     }
 
     /// The workspace's numbers for nodes of the plan.

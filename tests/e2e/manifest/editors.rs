@@ -160,3 +160,52 @@ fn a_path_in_an_error_leads_to_its_file_from_where_opforge_was_started() {
     project.edit("opforge.toml", "sources", "sorces");
     assert_eq!(place("..", &["build", "-C", "project"], "opforge.toml:1"), "project/opforge.toml");
 }
+
+#[test]
+fn one_target_compiles_another_library_only_when_it_lacks_a_symbol() {
+    let files = "
+        --- opforge.toml
+        import.math.libs = 'm'
+        library.core = { sources = 'core.c', exports = [] }
+        library.small = { sources = 'small.cpp', deps = ['core', 'math'] }
+        library.huge = { sources = 'huge.c', deps = 'core' }
+        library.apart = { sources = 'apart.c', deps = 'math' }
+        executable.app = { sources = 'main.c', deps = 'small' }
+        executable.other = { sources = 'other.c', deps = 'huge' }
+        --- core.c
+        int core(void) { return 1; }
+        int for_huge(void) { return 20; }
+        --- small.cpp
+        #include <stdio.h>
+        extern \"C\" int core(), huge();
+        extern \"C\" int small() { return printf(\"%d\", core()); }
+        --- huge.c
+        int for_huge(void); int huge(void) { return for_huge(); }
+        --- apart.c
+        int apart;
+        --- main.c
+        int small(void); int main(void) { small(); }
+        --- other.c
+        int huge(void); int main(void) { return huge() - 20; }
+    ";
+    for target in [LINUX, MINGW] {
+        let project = Project::new(files).for_target(target);
+        let own = ["core.c", "main.c", "small.cpp"];
+        assert_eq!(project.build(&["-n", "app"]).subjects("compile"), own);
+        assert_eq!(project.build(&["app"]).subjects("compile"), own);
+
+        // What the others use stays exported.
+        let other = project.build(&[]).artifact("other");
+        project.edit("core.c", "return 1", "return 2");
+        project.edit("huge.c", "int huge", "int unused; int huge");
+        project.edit("apart.c", "apart", "still_apart");
+        assert_eq!(project.build(&["app"]).subjects("compile"), ["core.c"]);
+        assert_eq!(project.execute(&other, &[]), "");
+
+        project.edit("small.cpp", "core());", "huge());");
+        assert_eq!(project.build(&["app"]).subjects("compile"), ["huge.c", "small.cpp"]);
+        assert_eq!(project.build(&["app"]).actions(), NOTHING);
+        assert_eq!(project.output_of("app", &["app"]), "20");
+        assert_eq!(project.output_of("app", &["app", "--build-dir", "fresh"]), "20");
+    }
+}

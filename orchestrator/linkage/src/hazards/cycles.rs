@@ -60,7 +60,8 @@ fn describe(resolution: &Resolution<'_>, edges: &Edges<'_>, cycle: &[usize]) -> 
             (Severity::Note, format!("nothing need change: they are merged into `{}`", resolution.name(leader)))
         }
         Cycles::Error => {
-            (Severity::Error, "break the cycle, or set `cycles = \"link\"` or `\"merge\"` under `[link]`".to_owned())
+            let link = resolution.node(leader).syntax().key_under("link", "cycles", "\"link\"");
+            (Severity::Error, format!("break the cycle, or set {link}; `\"merge\"` makes its libraries one"))
         }
     };
     let (notes, place, symbol) = cuts(resolution, edges.clone());

@@ -51,8 +51,9 @@ pub(crate) fn taken_apart(resolution: &Resolution<'_>, units: &Set) -> Diagnosti
 pub(crate) fn in_cycle(resolution: &Resolution<'_>, units: &[usize]) -> Diagnostic {
     let names = list(units.iter().map(|&unit| resolution.name(unit)));
     let message = format!("{names} use each other, so their static initialisers run in no fixed order");
-    let help = "keep shared state in function-local statics, or set `cycles = \"merge\"` under `[link]`";
-    with_evidence(resolution, units, about(resolution, units, message, help.to_owned()))
+    let merge = resolution.node(units[0]).syntax().key_under("link", "cycles", "\"merge\"");
+    let help = format!("keep shared state in function-local statics, or set {merge}");
+    with_evidence(resolution, units, about(resolution, units, message, help))
 }
 
 /// A host that cannot be put before `early`, the other libraries of its cycle that have initialisers.

@@ -22,8 +22,8 @@ pub(super) fn find(resolution: &Resolution<'_>, binaries: &[Binary]) -> Vec<Diag
             let help = match exports.iter().filter(|export| export.public).count() {
                 0 => "split the library, with `each` or `buckets`".to_owned(),
                 _ => format!(
-                    "set `exports` in `{}` to patterns for its public names, or to `[]`: what the project imports is always exported",
-                    node.table()
+                    "set `exports` in {} to patterns for its public names, or to `[]`: what the project imports is always exported",
+                    node.declaration()
                 ),
             };
             diagnostics.push(

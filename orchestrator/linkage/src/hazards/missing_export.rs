@@ -23,7 +23,7 @@ pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
         let (reason, other_way) = match provider.is_annotated() {
             true => (
                 "exports only what its sources mark",
-                format!("remove `exports = \"annotated\"` from `{}`", provider.table()),
+                format!("remove {} from {}", provider.syntax().key("exports", "\"annotated\""), provider.declaration()),
             ),
             false => ("compiles it with hidden visibility", "stop hiding it".to_owned()),
         };

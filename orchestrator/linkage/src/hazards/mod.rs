@@ -24,6 +24,7 @@ use crate::diagnostic::{Code, Diagnostic, Place, Severity, list};
 use crate::names::readable;
 use crate::plan::Binary;
 use crate::resolve::{Resolution, Use};
+pub(crate) use unresolved::has_unbound;
 
 /// `binaries` is by unit.
 pub(crate) fn find(resolution: &Resolution<'_>, binaries: &[Binary]) -> Vec<Diagnostic> {

@@ -32,7 +32,11 @@ pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
                 "`{library}` walks the section `{name}` from `{bound}`, and would miss the entries of {}",
                 list(lost.clone().map(|object| &object.symbols.source))
             );
-            let help = "a linker gathers a section within one library: register each entry from a constructor, or merge the family with `kind = \"object\"`";
+            let kind = resolution.node(reader.unit).syntax().key("kind", "\"object\"");
+            let help = format!(
+                "a linker gathers a section within one library: register each entry from a constructor, or merge the \
+                 family with {kind}"
+            );
             let libraries = [library].into_iter().chain(lost.map(|object| resolution.name(object.unit)));
             let diagnostic = Diagnostic::new(Code::SplitSection, Severity::Error, message, help);
             diagnostics.push(diagnostic.libraries(libraries).symbol(&bound).at(reader.symbols.place()));

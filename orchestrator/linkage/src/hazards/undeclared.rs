@@ -25,7 +25,8 @@ fn describe<'a>(resolution: &Resolution<'a>, provider: usize, uses: Vec<&Use<'a>
     let (severity, help) = match resolution.layout.infer {
         true => (Severity::Note, "nothing need change: the dependency is inferred".to_owned()),
         false if user.family.is_some() && user.family == provider_node.family => {
-            (Severity::Error, "they are of one family, so put them in one bucket or remove `infer = false`".to_owned())
+            let infer = user.syntax().choose("`infer = false`".to_owned(), user.syntax().key("link.infer", "false"));
+            (Severity::Error, format!("they are of one family, so put them in one bucket or remove {infer}"))
         }
         false => (Severity::Error, user.advise("deps", name)),
     };

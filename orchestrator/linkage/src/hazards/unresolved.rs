@@ -39,10 +39,20 @@ pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
     diagnostics
 }
 
+/// Whether anything is used that a library which the plan has not seen could define.
+pub(crate) fn has_unbound(resolution: &Resolution<'_>) -> bool {
+    resolution.uses.iter().any(|found| {
+        let (name, outside) = (&found.reference.name, &resolution.outside[found.unit]);
+        let is_given = outside.defines(name) || is_left_to_loader(resolution, found) || may_come_from_toolchain(name);
+        matches!(found.binding, Bound::Missing(_)) && !outside.bystander && !is_given
+    })
+}
+
 fn describe(users: &Users<'_, '_>, elsewhere: Option<&Site<'_>>) -> Diagnostic {
     let resolution = users.resolution;
     let (symbol, first) = (users.symbol(), users.first());
-    let table = resolution.node(first.unit).table();
+    let user = resolution.node(first.unit);
+    let table = user.declaration();
     let (clause, help) = match elsewhere.map(|site| (site, resolution.node(site.unit))) {
         _ if first.symbols.is_none() => {
             let message = format!("the executable `{}` has no `main`", resolution.name(first.unit));
@@ -50,7 +60,7 @@ fn describe(users: &Users<'_, '_>, elsewhere: Option<&Site<'_>>) -> Diagnostic {
                 Code::UnresolvedSymbol,
                 Severity::Error,
                 message,
-                format!("add the source that defines it to `{table}`"),
+                format!("add the source that defines it to {table}"),
                 &[],
             );
         }
@@ -70,10 +80,7 @@ fn describe(users: &Users<'_, '_>, elsewhere: Option<&Site<'_>>) -> Diagnostic {
                     format!("only `{}` defines, and nothing can link to that", holder.name),
                     format!("move it out of {} and into a library", site.symbols.source),
                 ),
-                _ => (
-                    format!("`{}` defines out of reach", holder.name),
-                    format!("add `deps = [\"{}\"]` to `{table}`", holder.declared_name()),
-                ),
+                _ => (format!("`{}` defines out of reach", holder.name), user.advise("deps", holder.declared_name())),
             }
         }
         None => (
@@ -81,9 +88,8 @@ fn describe(users: &Users<'_, '_>, elsewhere: Option<&Site<'_>>) -> Diagnostic {
             other_string_abi(resolution, first)
                 .or_else(|| near_miss(resolution, &first.reference.name))
                 .unwrap_or_else(|| {
-                    let help = format!(
-                        "define it, or name the library that has it in the `deps` or `link-flags` of `{table}`"
-                    );
+                    let help =
+                        format!("define it, or name the library that has it in the `deps` or `link-flags` of {table}");
                     let is_module = resolution.node(first.unit).kind == Kind::Module;
                     match is_module && resolution.layout.format == Format::Elf {
                         true => format!("{help}; if the program that loads the module has it, list it in `undefined`"),
@@ -118,10 +124,9 @@ fn other_string_abi(resolution: &Resolution<'_>, found: &Use<'_>) -> Option<Stri
     if !name.starts_with("_Z") || !likely.any(|other| signature(other) == signature(name)) {
         return None;
     }
-    let (theirs, table) = (u8::from(!is_new(name)), resolution.node(found.unit).table());
-    Some(format!(
-        "its library was built with libstdc++'s other string ABI: add `defines = [\"_GLIBCXX_USE_CXX11_ABI={theirs}\"]` to `{table}`"
-    ))
+    let define = format!("_GLIBCXX_USE_CXX11_ABI={}", u8::from(!is_new(name)));
+    let advice = resolution.node(found.unit).advise("defines", &define);
+    Some(format!("its library was built with libstdc++'s other string ABI: {advice}"))
 }
 
 /// A definition in a library that nothing links, or one with the same name and another signature or linkage.

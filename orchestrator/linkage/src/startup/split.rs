@@ -107,10 +107,14 @@ pub(super) fn obstacle(
     deferred: &Set,
 ) -> Option<(String, String)> {
     let layout = resolution.layout;
-    let merge = "or set `cycles = \"merge\"` under `[link]`";
+    let syntax = resolution.node(host).syntax();
+    let merge = format!("or set {}", syntax.key_under("link", "cycles", "\"merge\""));
     let body = format!("{}-body", binaries[host].name);
     if !layout.host_first {
-        return Some(("`host-first` is off".to_owned(), format!("remove `host-first = false`, {merge}")));
+        return Some((
+            "`host-first` is off".to_owned(),
+            format!("remove {}, {merge}", syntax.key_under("link", "host-first", "false")),
+        ));
     }
     if !layout.can_defer {
         return Some((

@@ -23,7 +23,7 @@ const KNOWN: &[Known] = &[
         marks: &["LNK1181", "lld-link: error: could not open"],
         code: None,
         cause: "an input was not found",
-        help: "add its folder with `/LIBPATH:` in `link-flags`, or name it in an `[import]`; each entry of \
+        help: "add its folder with `/LIBPATH:` in `link-flags`, or name it in an import; each entry of \
             `link-flags` is one argument, and needs no quotes around a space",
     },
     Known {
@@ -55,7 +55,7 @@ const KNOWN: &[Known] = &[
         marks: &["LNK2038", "LNK4098", "/failifmismatch: mismatch detected"],
         code: Some(Code::CrtMismatch),
         cause: "its inputs were built for different runtimes",
-        help: "set `crt` under `[defaults]` to what the prebuilt libraries use; with `crt = \"MD\"` a debug build can \
+        help: "set `defaults.crt` to what the prebuilt libraries use; with `\"MD\"` a debug build can \
             link release libraries",
     },
     Known {
@@ -87,7 +87,7 @@ const KNOWN: &[Known] = &[
         marks: &["LNK1561", "subsystem must be defined"],
         code: None,
         cause: "it has no entry point",
-        help: "define `main` in one of its sources, or make it a `[library]`",
+        help: "define `main` in one of its sources, or make it a library",
     },
     Known {
         marks: &["LNK1170"],

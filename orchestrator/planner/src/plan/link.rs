@@ -1,7 +1,6 @@
 //! Adds the links of a plan.
 
 use camino::{Utf8Path, Utf8PathBuf};
-use indexmap::IndexSet;
 use opforge_engine::{ActionId, Graph, RealDisk};
 use opforge_linkage::{Binary, Format, Kind, Need, Role};
 use opforge_toolchains::Link;
@@ -29,6 +28,11 @@ impl Planner<'_, '_> {
             true => link_plan::suppose(&context, component, &RealDisk).map_err(std::io::Error::other)?,
             false => decode(&RealDisk, &graph.path(graph[step].outputs[0]))?,
         };
+        let missing = component.missing_providers(&links.plan, &self.needed);
+        if !missing.is_empty() {
+            self.missing_providers.extend(missing);
+            return Ok(());
+        }
         let errors = self.reporter.error_count();
         context.workspace.report(self.reporter, std::mem::take(&mut links.plan.diagnostics));
         if self.reporter.error_count() > errors {
@@ -36,14 +40,7 @@ impl Planner<'_, '_> {
         }
 
         let binaries = &links.plan.binaries;
-        let is_needed = |binary: &Binary| binary.owners.iter().any(|&node| self.needed[component.nodes[node]]);
-        let mut wanted: IndexSet<usize> = (0..binaries.len()).filter(|&index| is_needed(&binaries[index])).collect();
-        let mut next = 0;
-        while let Some(&index) = wanted.get_index(next) {
-            wanted.extend(binaries[index].needs.iter().map(|need| need.binary));
-            wanted.extend(if let Role::Front(body) = binaries[index].role { Some(body) } else { None });
-            next += 1;
-        }
+        let wanted = component.wanted(&links.plan, &self.needed);
         // The first library to load libstdc++ decides which one the SYCL runtime gets, so all look in its folder.
         let everything = context.externals(&component.compiled.iter().copied().collect::<Vec<_>>());
         let mut toolkits = context.toolchain.runtime_folders(&everything)?;

@@ -149,6 +149,6 @@ fn merged_too_early(binary: &Binary) -> Box<Failure> {
         "`{}` needs other symbols in its HIP objects to behave as when merged, and its device link makes them one",
         binary.name
     );
-    let help = "turn `hip.rdc` off for it, or merge its family with `kind = \"object\"`";
+    let help = "turn `hip.rdc` off for it, or merge its family by making its `kind` `\"object\"`";
     Box::new(Failure(Diagnostic::error("toolchain", message, Some(help.to_owned()))))
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use camino::Utf8PathBuf;
 use indexmap::IndexSet;
-use opforge_engine::{Action, Discovered, Disk, FileId, Graph, Hasher};
+use opforge_engine::{Action, Discovered, Disk, FileId, Graph, Hasher, RealDisk};
 use opforge_linkage::{self as linkage, Code, Kind, Outside, Plan, Role, Symbols};
 use opforge_toolchains::{Compile, Externals};
 use rustc_hash::FxHashMap;
@@ -161,7 +161,22 @@ pub(super) fn suppose(context: &Context, component: &Component, disk: &dyn Disk)
     let objects: Vec<Vec<Symbols>> = component.nodes.iter().map(symbols_of).collect();
     let mut plan = plan(context, component, objects, disk, &mut Discovered::default())?;
     plan.plan.diagnostics.clear();
+    // What has never been compiled may define the rest.
+    let is_known = |&node: &usize| context.objects[node].is_empty() || context.symbols_file(node).exists();
+    plan.plan.has_unbound &= component.compiled.iter().all(is_known);
     Ok(plan)
+}
+
+/// For a dry run: the libraries that the symbols of the last build call for, beside those that are compiled.
+pub(super) fn supposed_providers(context: &Context, needed: &[bool]) -> Vec<usize> {
+    let mut providers = Vec::new();
+    for component in context.components.values().filter(|component| component.has_spare_libraries()) {
+        // The dry run itself reports a plan that cannot be made.
+        if let Ok(links) = suppose(context, component, &RealDisk) {
+            providers.extend(component.missing_providers(&links.plan, needed));
+        }
+    }
+    providers
 }
 
 pub(super) fn plan(

@@ -78,6 +78,8 @@ struct Planner<'a, 'b> {
     device_objects: FxHashMap<usize, Vec<camino::Utf8PathBuf>>,
     /// The objects whose host code a device link's output holds too.
     merged_objects: FxHashMap<camino::Utf8PathBuf, indexmap::IndexSet<camino::Utf8PathBuf>>,
+    /// The libraries that the links wait for, and that this pass does not compile.
+    missing_providers: Vec<usize>,
     /// Each with the node whose place it takes in the list.
     artifacts: Vec<(usize, Artifact)>,
 }
@@ -121,13 +123,16 @@ fn run(
     if !options.dry_run {
         stored::discard(paths)?;
     }
-    for _ in 0..PASSES {
+    // A build of some targets starts with what they declare, and compiles more only if their links need it.
+    let mut providers = vec![false; workspace.layout.nodes.len()];
+    let mut passes = 0;
+    while passes < PASSES {
         if options.cancel.is_set() {
             return Ok(None);
         }
         reporter.next_evidence();
         let needed = workspace.needed();
-        let components = components(workspace, &needed);
+        let components = components(workspace, &needed, &providers);
         let mut compiled = needed.clone();
         for &node in components.iter().flat_map(|component| &component.compiled) {
             compiled[node] = true;
@@ -140,6 +145,10 @@ fn run(
             components,
             request.color,
         )?;
+        // A dry run would show its actions again in each pass.
+        if options.dry_run && add_providers(&mut providers, &link_plan::supposed_providers(&context, &needed)) {
+            continue;
+        }
         let mut planner = Planner::new(context, reporter, needed);
         let mut graph = session.graph(planner.rules());
         planner.start(&mut graph, &compiled)?;
@@ -153,6 +162,10 @@ fn run(
         if !summary.succeeded() {
             return Ok(None);
         }
+        if add_providers(&mut providers, &planner.missing_providers) {
+            continue;
+        }
+        passes += 1;
         if !summary.inputs_changed {
             if !options.dry_run && planner.needed.iter().all(|&needed| needed) {
                 let objects = planner.context.objects.iter().chain(planner.device_objects.values()).flatten();
@@ -164,6 +177,14 @@ fn run(
         }
     }
     Err(std::io::Error::other(format!("sources changed during each of {PASSES} builds in a row")).into())
+}
+
+/// Whether there were any.
+fn add_providers(providers: &mut [bool], missing: &[usize]) -> bool {
+    for &node in missing {
+        providers[node] = true;
+    }
+    !missing.is_empty()
 }
 
 /// With what the tools said of themselves in earlier builds.
@@ -225,6 +246,7 @@ impl<'a, 'b> Planner<'a, 'b> {
             expansions: FxHashMap::default(),
             device_objects: FxHashMap::default(),
             merged_objects: FxHashMap::default(),
+            missing_providers: Vec::new(),
             artifacts: Vec::new(),
         }
     }

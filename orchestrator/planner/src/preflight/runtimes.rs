@@ -12,6 +12,7 @@ pub(super) fn mismatches(workspace: &Workspace) -> Vec<Diagnostic> {
     let targets = &workspace.project.targets;
     let name = |node: usize| targets[node].family.as_ref().unwrap_or(&targets[node].name).as_str();
     let crt = |node: usize| workspace.options[node].crt;
+    let syntax = |node: usize| workspace.layout.nodes[node].syntax();
     let chosen_at =
         |node: usize| workspace.place(targets[node].settings.crt.as_ref().map_or(&targets[node].span, |crt| &crt.span));
     let error = |message, help: String| Diagnostic::new(Code::CrtMismatch, Severity::Error, message, help);
@@ -27,10 +28,8 @@ pub(super) fn mismatches(workspace: &Workspace) -> Vec<Diagnostic> {
             if let Some(other) = crt_of_flag(flag).filter(|other| *other != own) {
                 let message =
                     format!("`{}` is built with {own}, and its flag `{flag}` chooses another C runtime", name(node));
-                let help = format!(
-                    "remove the flag, and set `crt = \"{}\"` under `[defaults]`, which reaches every compiler",
-                    setting(other)
-                );
+                let crt = syntax(node).key_under("defaults", "crt", &format!("\"{}\"", setting(other)));
+                let help = format!("remove the flag, and set {crt}, which reaches every compiler");
                 diagnostics.push(error(message, help).libraries([name(node)]).at(workspace.place(span)));
             }
         }
@@ -38,8 +37,11 @@ pub(super) fn mismatches(workspace: &Workspace) -> Vec<Diagnostic> {
         if !own.dynamic && members.any(|member| workspace.has(member, Language::Sycl)) {
             let message =
                 format!("`{}` is built with {own}, and SYCL works only with the dynamic C runtime", name(node));
-            diagnostics
-                .push(error(message, "set `crt = \"dynamic\"`".to_owned()).libraries([name(node)]).at(chosen_at(node)));
+            diagnostics.push(
+                error(message, format!("set {}", syntax(node).key("crt", "\"dynamic\"")))
+                    .libraries([name(node)])
+                    .at(chosen_at(node)),
+            );
         }
     }
     if (0..targets.len()).all(|node| crt(node) == crt(0)) {
@@ -62,7 +64,10 @@ pub(super) fn mismatches(workspace: &Workspace) -> Vec<Diagnostic> {
             crt(other),
             opforge_linkage::list(&users)
         );
-        let help = "set `crt` once, under `[defaults]`: memory and files cannot pass between two runtimes".to_owned();
+        let help = format!(
+            "set `crt` once, under {}: memory and files cannot pass between two runtimes",
+            syntax(other).table("defaults")
+        );
         diagnostics.push(error(message, help).libraries(users.into_iter().chain([name(other)])).at(chosen_at(other)));
     }
     diagnostics

@@ -172,7 +172,7 @@ fn describe(workspace: &Workspace, import: usize, uses: &[(usize, Place, String)
     let verb = if uses.iter().all(|(other, ..)| other == user) { "uses" } else { "use" };
     let symbols = list(counts.keys().map(|name| qualified(name)));
     let message = format!("{} {verb} {symbols} from `{import}`, without linking it", list(users.clone()));
-    let help = format!("add `deps = [\"{import}\"]` to `{}`", nodes[*user].table());
+    let help = nodes[*user].advise("deps", import);
     let diagnostic = Diagnostic::new(Code::UnresolvedSymbol, Severity::Error, message, help);
     diagnostic.libraries(users.chain([import.as_str()])).symbol(name).at(place.clone()).guess_unless(false)
 }

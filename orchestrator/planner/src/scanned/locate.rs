@@ -89,8 +89,7 @@ impl Scanned {
         let are_related = layout.components().iter().any(|nodes| nodes.contains(&user) && nodes.contains(&provider));
         let (user, provider) = (&layout.nodes[user], &layout.nodes[provider]);
         let can_link = !matches!(provider.kind, Kind::Executable | Kind::Module);
-        (can_link && !are_related)
-            .then(|| format!("add `deps = [\"{}\"]` to `{}`", provider.declared_name(), user.table()))
+        (can_link && !are_related).then(|| user.advise("deps", provider.declared_name()))
     }
 }
 
