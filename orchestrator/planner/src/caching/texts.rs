@@ -25,7 +25,7 @@ impl Texts {
         }
         let is_settled = !stamp.is_racy(disk.now());
         let scope = match disk.read(&path) {
-            Ok(text) if is_unrepeatable(&text) => Scope::Nowhere,
+            Ok(text) if is_unrepeatable(opforge_base::text::decode(&text).as_bytes()) => Scope::Nowhere,
             Ok(text) if mentions(&text, directory) => Scope::Directory,
             Ok(_) => Scope::Anywhere,
             Err(_) => return Scope::Nowhere,
