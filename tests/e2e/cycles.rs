@@ -120,6 +120,34 @@ fn the_host_runs_first_with_the_cl_stand_in() {
 }
 
 #[test]
+fn an_exception_passes_through_a_host_that_was_opened_by_name() {
+    for linker in ["bfd", "gold", "lld"] {
+        let project = Project::new(REGISTRY).with("LDFLAGS", format!("-fuse-ld={linker}"));
+        project.edit("ops/mul.cpp", "return x * add", "if (x < 0) throw 1; return x * add");
+        project.edit("host.cpp", "void report() {", "void report() { try { mul(-1); return; } catch (int) {}");
+        assert_eq!(project.execute(&project.build(&[]).artifact("loader"), &["libhost.so"]), RIGHT, "{linker}");
+    }
+}
+
+#[test]
+fn ops_find_their_own_module_beside_another_of_its_name() {
+    for target in TARGETS {
+        let project = Project::new(REGISTRY).for_target(target);
+        project.edit("opforge.toml", "exports = [", "kind = 'module'\nexports = [");
+        project.add("--- other/opforge.toml\n[library.host]\nkind = 'module'\nsources = 'other.c'\n--- other/other.c\nint other;");
+        let other = project.build(&["-C", "other"]).artifact("host");
+        project.edit("loader.cpp", "{ ((void (*)())GetProc", "{ LoadLibraryA(words[2]); ((void (*)())GetProc");
+        project.edit("loader.cpp", "{ ((void (*)())dlsym", "{ dlopen(words[2], RTLD_NOW); ((void (*)())dlsym");
+        let run = project.build(&["host", "loader"]);
+        let paths = [run.artifact("host"), other].map(|path| match target {
+            LINUX => path.display().to_string(),
+            _ => format!("Z:{}", path.display()).replace('/', "\\"),
+        });
+        assert_eq!(project.execute(&run.artifact("loader"), &[&paths[0], &paths[1]]), RIGHT, "{target}");
+    }
+}
+
+#[test]
 fn the_plain_cycle_loses_its_registrations_and_is_refused() {
     for target in TARGETS {
         let project = Project::new(REGISTRY).for_target(target);

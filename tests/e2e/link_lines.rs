@@ -242,3 +242,44 @@ fn huge_device_code_goes_after_the_host_code_and_its_data() {
     let sections = Run::of(project.tool("readelf").arg("-SW").arg(run.artifact("op"))).expect(0).stdout;
     assert!(sections.find("OFFLOAD_DEVICE_CODE").unwrap() > sections.find(" .bss").unwrap(), "{sections}");
 }
+
+#[test]
+fn lib_sees_the_exports_of_flags_and_archives() {
+    let project = project(
+        "exports = []\nlink-flags = ['/EXPORT:extra', 'vendor.lib']",
+        r#"
+        --- op.c
+        int vendor(void); int op(void) { return vendor(); } int extra(void) { return 0; }
+        --- vendor.c
+        __declspec(dllexport) int optimus = 1; int vendor(void) { return 3; }
+        "#,
+    )
+    .with_stand_ins("en");
+    shell(&project, "clang-cl /c /MD vendor.c; llvm-lib vendor.obj");
+    let run = project.build(&[]);
+    assert_eq!(project.execute(&run.artifact("main"), &[]), "3\n");
+    assert!(exports(&run.artifact("op")).contains(&"extra".to_owned()));
+    let is_given = |tool: &str, word: &str| project.stand_in_calls(tool).concat().iter().any(|own| own == word);
+    assert!(is_given("lib", "vendor.lib") && is_given("lib", "/EXPORT:extra") && !is_given("link", "/EXPORT:extra"));
+}
+
+#[test]
+fn cudas_static_runtime_takes_the_binarys_c_runtime() {
+    for (crt, is_ignored) in [("dynamic", true), ("static", false)] {
+        let project = project(&format!("[defaults]\ncrt = '{crt}'"), "--- op.cu").with_stand_ins("en");
+        let link = project.build(&["-n"]).command("link", "op");
+        assert_eq!(link.contains(&"/NODEFAULTLIB:LIBCMT".to_owned()), is_ignored, "{link:?}");
+    }
+}
+
+#[test]
+fn intels_openmp_runtime_serves_every_binary_once_icpx_uses_it() {
+    let project = project("[defaults]\nflags = '-fopenmp'", "--- op.cpp");
+    let runtimes = |name: &str| {
+        let link = project.build(&["-n"]).command("link", name);
+        ["-fopenmp", "iomp5"].map(|part| link.iter().any(|word| word.contains(part)))
+    };
+    assert_eq!(runtimes("main"), [true, false]);
+    project.write("op.sycl.cpp", "");
+    assert_eq!([runtimes("main"), runtimes("op")], [[false, true]; 2]);
+}

@@ -6,18 +6,25 @@ use crate::layout::Kind;
 use crate::names;
 use crate::plan::{Binary, Export, Role};
 
-/// An import table is read in the system's code page, so only an ASCII name is found everywhere.
+/// Gives a DLL that the project imports a name by which it is found everywhere. A front takes over its own name and its
+/// public exports.
 ///
-/// A DLL with another name is renamed if the project imports it. A front takes over its name and its public exports.
-pub(crate) fn import_by_ascii_names(binaries: &mut Vec<Binary>) {
+/// An import table is read in the system's code page, so the name must be ASCII. And it means the first DLL of that name
+/// that was loaded, while modules often share one: PyTorch has a `_C`, and so have most of its extensions.
+pub(crate) fn import_by_safe_names(binaries: &mut Vec<Binary>) {
     let imported: BTreeSet<usize> = binaries.iter().flat_map(|binary| &binary.needs).map(|need| need.binary).collect();
     for index in imported {
-        let binary = &mut binaries[index];
-        if binary.name.is_ascii() || binary.kind != Kind::Shared {
-            continue;
+        let binary = &binaries[index];
+        let mut safe = match binary.kind {
+            Kind::Module if binary.name.is_ascii() => format!("{}-body", binary.name),
+            _ if binary.name.is_ascii() => continue,
+            _ => format!("{}-dll", names::identifier(&binary.name)),
+        };
+        while binaries.iter().any(|other| other.name.eq_ignore_ascii_case(&safe)) {
+            safe.push_str("-dll");
         }
-        let ascii = format!("{}-dll", names::identifier(&binary.name));
-        let name = std::mem::replace(&mut binary.name, ascii);
+        let binary = &mut binaries[index];
+        let name = std::mem::replace(&mut binary.name, safe);
         let role = match binary.role {
             Role::Body | Role::State => continue,
             Role::Front(_) => binary.role,
@@ -26,7 +33,7 @@ pub(crate) fn import_by_ascii_names(binaries: &mut Vec<Binary>) {
                 Role::Front(index)
             }
         };
-        let mut front = Binary::new(name, Kind::Shared, role);
+        let mut front = Binary::new(name, std::mem::replace(&mut binary.kind, Kind::Shared), role);
         front.owners = std::mem::take(&mut binary.owners);
         front.exports = binary.exports.iter().filter(|export| export.public).cloned().collect();
         front.need(index);

@@ -154,7 +154,7 @@ fn add_binaries(plan: &mut Plan, mut resolution: Resolution<'_>, declared_nodes:
     plan.diagnostics.extend(hazards::find(&resolution, binaries));
     plan.diagnostics.extend(startup::arrange(&resolution, binaries, &orders));
     if resolution.layout.format != Format::Elf {
-        dlls::import_by_ascii_names(binaries);
+        dlls::import_by_safe_names(binaries);
         dlls::anchor(binaries);
     }
     add_export_files(&resolution, binaries);

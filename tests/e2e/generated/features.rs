@@ -32,9 +32,10 @@ const COMMON: &[fn(&mut Draw<'_>)] = &[
     hidden_function,
     inline_state,
     weak_variable,
+    own_class,
 ];
 /// A refusal hides the rest of the program, so few programs get one of these.
-const REFUSED: &[fn(&mut Draw<'_>)] = &[section_registry, own_class, inline_state, weak_variable];
+const REFUSED: &[fn(&mut Draw<'_>)] = &[section_registry, inline_state, weak_variable];
 
 pub(super) fn generate(target: &'static str, seed: u64) -> Program {
     let mut rng = Rng::with_seed(seed);
@@ -43,7 +44,7 @@ pub(super) fn generate(target: &'static str, seed: u64) -> Program {
     // Windows loads only the libraries that something is imported from.
     program.show(BASE, "0");
     let mut draw = Draw { program: &mut program, rng, id: 0, may_be_refused: false };
-    for id in 0..draw.rng.usize(2..16) {
+    for id in 0..draw.rng.usize(2..32) {
         draw.id = id;
         COMMON[draw.rng.usize(..COMMON.len())](&mut draw);
     }
@@ -98,7 +99,9 @@ impl Draw<'_> {
 
 fn call(draw: &mut Draw<'_>) {
     let (Some([user, provider]), id) = (draw.pair(false), draw.id) else { return };
-    let name = SYSTEM_NAMES.get(id).map_or(format!("function{id}"), |name| (*name).to_owned());
+    // gold exports some names of the C library against a version script, and a merged library then calls the system's.
+    let is_gold = draw.program.link_flags.iter().any(|flag| flag.ends_with("gold"));
+    let name = SYSTEM_NAMES.get(id).filter(|_| !is_gold).map_or(format!("function{id}"), |name| (*name).to_owned());
     draw.program.add(provider, format!("C int {name}(int);\nint {name}(int x) {{ return x + {id}; }}"));
     draw.program.import(user, provider, format!("C int {name}(int);"));
     draw.program.show(user, &format!("{name}(100)"));
@@ -357,16 +360,15 @@ fn section_registry(draw: &mut Draw<'_>) {
 
 /// Here opforge departs from the plain tools, for which each class gets another name.
 fn own_class(draw: &mut Draw<'_>) {
-    draw.program.refusals.push("duplicate-symbol");
     let definition = match draw.rng.bool() {
-        true => {
-            "struct Own { virtual int run() { return VALUE; } };\nOwn *volatile ownVALUE;\n#define RUN (ownVALUE = new Own)->run()"
-        }
-        false => "inline int Own() { return zero + VALUE; }\n#define RUN Own()",
+        true => "struct Own { virtual int run() { return VALUE; } };\nOwn *volatile made_ID_VALUE;",
+        false => "inline int Own() { static int calls; return VALUE + ++calls; }",
     };
-    for source in draw.sources(2, true) {
-        let text = format!("#ifdef PLAIN\n#define Own OwnVALUE\n#endif\n{definition}");
-        draw.program.add(source, text.replace("VALUE", &source.to_string()));
-        draw.program.show(source, "RUN");
+    let run = if definition.starts_with("struct") { "(made_ID_VALUE = new Own)->run()" } else { "Own()" };
+    let id = draw.id.to_string();
+    for source in draw.sources(3, true) {
+        let spell = |text: &str| text.replace("Own", "Own_ID").replace("ID", &id).replace("VALUE", &source.to_string());
+        draw.program.add(source, spell(&format!("#ifdef PLAIN\n#define Own Own_VALUE\n#endif\n{definition}")));
+        draw.program.show(source, &spell(run));
     }
 }

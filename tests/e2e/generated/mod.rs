@@ -25,7 +25,8 @@ fn output(project: &Project, [app, host]: [&Path; 2]) -> String {
 }
 
 fn write(program: &Program, more_manifest: &str) -> Project {
-    let mut project = Project::new("").for_target(program.target);
+    // Watching what each tool reads would double the time, and no program is built twice.
+    let mut project = Project::new("").for_target(program.target).with("OPFORGE_OBSERVE", "0");
     if program.uses_clang {
         project = project.with("CC", "clang").with("CXX", "clang++");
     }

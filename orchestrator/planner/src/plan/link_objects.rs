@@ -58,7 +58,7 @@ impl Planner<'_, '_> {
         }
         objects.extend(archives);
         objects.extend(self.add_assembly(graph, plan, binary)?);
-        objects.extend(self.add_runner(graph, binary)?);
+        objects.extend(self.add_startup_code(graph, binary)?);
         Ok(objects.into_iter().collect())
     }
 
@@ -107,16 +107,24 @@ impl Planner<'_, '_> {
         Ok(Some(object))
     }
 
-    /// Adds the runner that the binary holds, and then its report to a runner, which must be its last initialiser.
-    fn add_runner(&mut self, graph: &mut Graph, binary: &Binary) -> Fallible<Vec<Utf8PathBuf>> {
+    /// Adds the generated C of a body and of a runner, and then the report to a runner, which must be the binary's
+    /// last initialiser.
+    fn add_startup_code(&mut self, graph: &mut Graph, binary: &Binary) -> Fallible<Vec<Utf8PathBuf>> {
         let context = self.context.clone();
         let workspace = &context.workspace;
         let (format, extension) = (workspace.layout.format, workspace.target.object_extension());
         let side_file = |suffix: String| workspace.paths.side_file(&binary.name, &suffix);
-        let mut objects = Vec::new();
+        let mut sources = Vec::new();
+        if format == Format::Elf && binary.role == Role::Body {
+            sources.push(("frames", write::BODY_SOURCE.to_owned()));
+        }
         if let Some(runner) = &binary.runner {
-            let [source, object] = ["c", extension].map(|extension| side_file(format!(".runner.{extension}")));
-            self.add_text(graph, &binary.name, &source, write::runner_source(runner, format).into_bytes())?;
+            sources.push(("runner", write::runner_source(runner, format)));
+        }
+        let mut objects = Vec::new();
+        for (name, text) in sources {
+            let [source, object] = ["c", extension].map(|extension| side_file(format!(".{name}.{extension}")));
+            self.add_text(graph, &binary.name, &source, text.into_bytes())?;
             self.add_assemble(graph, binary, context.toolchain.compile_glue(&source, &object)?, &source, &object)?;
             objects.push(object);
         }
