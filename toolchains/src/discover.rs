@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::Error;
+use crate::command_line::LAUNCHERS;
 use crate::intent::Language;
 use crate::looks::{note_search, noted};
 use crate::pins::Pins;
@@ -16,7 +17,6 @@ use crate::tools::{gnu, hip, nvcc};
 use crate::variables::{flags_variable, split, tool_variable};
 use crate::windows::{self, toolkits};
 
-const LAUNCHERS: [&str; 5] = ["ccache", "sccache", "distcc", "icecc", "buildcache"];
 /// Debian and Ubuntu put LLVM's tools on PATH only under a version.
 const LLVM_VERSIONS: std::ops::RangeInclusive<u32> = 14..=30;
 

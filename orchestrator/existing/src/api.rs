@@ -8,12 +8,14 @@ use rustc_hash::FxHashSet;
 
 use crate::exports::Verdict;
 use crate::hazards::{Context, bounded};
+use crate::macros;
 use crate::names::{Spelt, key};
 
 /// A header with more than this many is one diagnostic.
 const MOST_APART: usize = 8;
 /// A namespace, directory or file with one of these words in its name is not for users.
 const INTERNAL: [&str; 7] = ["detail", "details", "internal", "internals", "impl", "private", "priv"];
+const INTERNAL_REMARKS: [&str; 5] = ["@internal", "\\internal", "used internally", "internal use", "internal only"];
 
 pub(crate) fn find(context: &Context<'_>) -> Vec<Diagnostic> {
     let (evidence, project) = (context.evidence, context.evidence.project);
@@ -45,10 +47,17 @@ pub(crate) fn find(context: &Context<'_>) -> Vec<Diagnostic> {
         }
     }
     let skipped: FxHashSet<String> = skipped.iter().map(|name| outline(name)).collect();
+    // Several libraries may be built from the same sources.
+    let mut reported = FxHashSet::default();
 
     let mut diagnostics = Vec::new();
     for ((node, header), mut symbols) in by_header {
-        symbols.retain(|name, _| !skipped.contains(&outline(&readable(name))));
+        let text = macros::text_of(header.as_ref());
+        symbols.retain(|name, found| {
+            !skipped.contains(&outline(&readable(name)))
+                && !is_said_to_be_internal(&text, found.declaration.line)
+                && reported.insert(name.clone())
+        });
         let symbols: Vec<_> = symbols.into_iter().collect();
         let (library, header) = (context.name(node), project.shown(header));
         let size = if context.is_itemised || symbols.len() <= MOST_APART { 1 } else { symbols.len() };
@@ -84,6 +93,13 @@ fn is_for_users(found: &scan::Definition) -> bool {
     // What the header itself defines is compiled by each of its users.
     let is_in_header = found.place.file == found.declaration.file;
     found.certain && !found.private && found.kind != scan::Kind::Vtable && !is_in_header && !is_internal(scopes)
+}
+
+/// By the comment that ends just above a line.
+fn is_said_to_be_internal(text: &str, line: u32) -> bool {
+    let above: Vec<&str> = text.lines().take((line as usize).saturating_sub(1)).map(str::trim).collect();
+    let mut comment = above.iter().rev().take_while(|line| line.starts_with(['/', '*'])).map(|it| it.to_lowercase());
+    comment.any(|line| INTERNAL_REMARKS.iter().any(|remark| line.contains(remark)))
 }
 
 fn is_internal(path: &str) -> bool {

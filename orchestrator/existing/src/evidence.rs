@@ -13,6 +13,7 @@ use opforge_scan::{self as scan, Facts};
 use opforge_toolchains::Target;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::macros::words;
 use crate::names::{Spelt, Table, is_table, key};
 use crate::objects::{self, Object};
 use crate::project::{Compile, Crossing, Project};
@@ -102,13 +103,18 @@ impl<'a> Evidence<'a> {
         self.facts(self.scanned(), compile).is_none() && self.objects[compile].symbols().is_none()
     }
 
-    /// Whether one of these compiles is blind, and may define the symbol for all that its text shows.
-    pub(crate) fn may_hide(&self, mut compiles: impl Iterator<Item = usize>, name: &str) -> bool {
-        compiles.any(|compile| {
+    /// Whether one of these compiles is blind, and may define the symbol for all that its text shows. For a source that
+    /// is not generated yet, that is the text of its generator's inputs.
+    pub(crate) fn may_hide(&self, compiles: impl Iterator<Item = usize>, name: &str) -> bool {
+        let key = Spelt::of(name).key;
+        let wanted: Vec<&str> = key.rsplit("::").take(2).map(last_identifier).collect();
+        let mentions = |text: &str| wanted.iter().all(|name| words(text).any(|word| word == *name));
+        compiles.filter(|&compile| self.is_blind(compile)).any(|compile| {
             let source = &self.project.compiles[compile].source;
-            let mentions =
-                |text: String| text.contains(last_identifier(&Spelt::of(name).key)) || text.contains("include");
-            self.is_blind(compile) && text_of(source).is_none_or(mentions)
+            let makers = self.project.custom_commands.iter().filter(|command| command.outputs.contains(source));
+            let inputs = makers.flat_map(|command| &command.inputs).filter(|_| !source.exists());
+            let texts: Vec<String> = inputs.chain([source]).filter_map(|file| text_of(file)).collect();
+            texts.is_empty() || mentions(&texts.join("\n"))
         })
     }
 

@@ -138,6 +138,13 @@ impl<'a> Exports<'a> {
         }
     }
 
+    /// Whether the library defines functions of this one's name, and exports none of them.
+    pub(crate) fn lacks_all_overloads(&self, provider: &Provider<'_>) -> bool {
+        let key = Spelt::of(&provider.definition.name).key;
+        let mut overloads = self.library(provider.node).definitions[0].iter().filter(|((_, other), _)| *other == key);
+        overloads.all(|(_, namesakes)| namesakes.iter().all(|(_, found)| !self.is_marked(found)))
+    }
+
     fn is_marked(&self, found: &scan::Definition) -> bool {
         let evidence = self.evidence;
         let is_exact = evidence.project.is_configured_for_target() || !evidence.is_crossed();

@@ -77,15 +77,41 @@ impl<'a> Context<'a> {
         &self.layout.nodes[node].name
     }
 
-    fn is_certain(&self, (crossing, provider): &Import<'_>) -> bool {
+    fn is_certain(&self, code: Code, import: &Import<'_>) -> bool {
+        self.doubt(code, import).is_none()
+    }
+
+    /// What could keep this use from being the hazard that `code` names.
+    fn doubt(&self, code: Code, (crossing, provider): &Import<'_>) -> Option<&'static str> {
         let (targets, user) = (&self.evidence.project.targets, &self.evidence.project.targets[crossing.user]);
-        // A library that is not linked may not be the provider at all: a source that could not be read may be.
-        let may_be_elsewhere = !provider.declared && {
-            let linked = user.links.iter().map(|link| &targets[link.target]).chain([user]);
-            let compiles = linked.flat_map(|target| target.compiles.iter().copied());
-            user.windows.may_link_more || self.evidence.may_hide(compiles, &crossing.reference.name)
+        let fails_whichever = || {
+            self.calls_some_overload(crossing)
+                && (code != Code::MissingExport || self.exports.lacks_all_overloads(provider))
         };
-        crossing.reference.certain && provider.definition.certain && !may_be_elsewhere
+        let linked = user.links.iter().map(|link| &targets[link.target]).chain([user]);
+        let compiles = linked.flat_map(|target| target.compiles.iter().copied());
+        if user.is_optional {
+            Some("a plain build leaves this target out")
+        } else if !crossing.reference.certain && !fails_whichever() {
+            Some("only an object would show that the use is compiled")
+        } else if !provider.definition.certain {
+            Some("only an object would show that the definition is compiled")
+        } else if !provider.declared && user.windows.may_link_more {
+            Some("the target may link more on Windows")
+        } else if !provider.declared && self.evidence.may_hide(compiles, &crossing.reference.name) {
+            Some("a source that could not be scanned may define it too")
+        } else {
+            None
+        }
+    }
+
+    /// Whether the scan is sure of the call, if not of the overload that it chooses.
+    fn calls_some_overload(&self, crossing: &Crossing<'_>) -> bool {
+        let (evidence, wanted) = (self.evidence, Spelt::of(&crossing.reference.name).key);
+        let compile =
+            compile_of(crossing.symbols).filter(|&it| !evidence.project.compiles[it].preprocessing.incomplete);
+        let facts = compile.and_then(|compile| evidence.facts(evidence.scanned(), compile));
+        facts.is_some_and(|facts| facts.references.iter().any(|it| it.certain_by_name && key(&it.name) == wanted))
     }
 
     fn link_help(&self, user: &str, provider: &str) -> String {
@@ -121,7 +147,12 @@ impl<'a> Context<'a> {
                     _ => "break the cycle, or make its libraries one".to_owned(),
                 };
             }
+            // Neither keeps a link from succeeding.
+            Code::SplitSingleton => {
+                hazard.severity = hazard.severity.min(if hazard.certain { Severity::Warning } else { Severity::Note });
+            }
             Code::InitOrder => {
+                hazard.severity = hazard.severity.min(Severity::Warning);
                 hazard.help = "keep shared state in function-local statics, or make the libraries one".into()
             }
             Code::SizeLimit => hazard.help = "split it, or build for fewer GPU architectures".into(),
@@ -147,10 +178,12 @@ impl<'a> Context<'a> {
         let mut by_symbol =
             group(uses.iter().map(|(crossing, _)| (readable(&crossing.reference.name), self.name(crossing.user))));
         by_symbol.sort_by(|_, a, _, b| b.len().cmp(&a.len()));
-        let first = uses
-            .iter()
-            .min_by_key(|it| (!self.is_certain(it), by_symbol.get_index_of(&readable(&it.0.reference.name))));
-        let first = first.unwrap_or(&uses[0]);
+        let rank = |import: &&Import<'a>| {
+            let position = by_symbol.get_index_of(&readable(&import.0.reference.name));
+            (!self.is_certain(code, import), !import.0.reference.certain, position)
+        };
+        let first = uses.iter().min_by_key(rank).unwrap_or(&uses[0]);
+        let doubt = self.doubt(code, first);
         let users = [first].into_iter().chain(uses).map(|(crossing, _)| self.name(crossing.user));
         let verb = if uses.iter().all(|(other, _)| other.user == first.0.user) { "uses" } else { "use" };
         let symbols = match by_symbol.len() {
@@ -166,7 +199,8 @@ impl<'a> Context<'a> {
             .symbol(&first.0.reference.name)
             .at(Place { file: first.0.symbols.source.clone(), line: None })
             .notes(bounded(lines.collect()))
-            .guess_unless(self.is_certain(first))
+            .notes(doubt.map(|reason| format!("this is a guess: {reason}")))
+            .guess_unless(doubt.is_none())
     }
 
     fn undeclared(&self) -> impl Iterator<Item = Diagnostic> {
@@ -180,7 +214,8 @@ impl<'a> Context<'a> {
         });
         group(uses.map(|import| (import.1.node, import))).into_iter().map(|(provider, uses)| {
             let (name, is_windows) = (self.name(provider), self.evidence.target.is_windows());
-            let user = uses.iter().find(|import| self.is_certain(import)).unwrap_or(&uses[0]).0.user;
+            let user =
+                uses.iter().find(|import| self.is_certain(Code::UndeclaredUse, import)).unwrap_or(&uses[0]).0.user;
             let deps = |node: usize| self.layout.nodes[node].deps.iter().map(|dependency| dependency.node);
             let help = match (reachable(provider, user, deps), self.evidence.project.generator) {
                 (true, Generator::CMake) => format!(
@@ -362,6 +397,12 @@ impl<'a> Context<'a> {
         self.evidence.project.targets[user].outside.iter().any(|library| !library.is_system && !is_read(&library.name))
     }
 
+    /// An inline function that one source defines serves another that only declares it, if the first emits it.
+    fn may_be_inline_elsewhere(&self, found: &opforge_scan::Reference) -> bool {
+        let sources = &self.evidence.scanned().scan.sources;
+        sources.iter().flat_map(|facts| &facts.inline_definitions).any(|inline| inline.name == found.name)
+    }
+
     fn is_declared_here(&self, crossing: &Crossing<'_>) -> bool {
         let (evidence, spelt) = (self.evidence, Spelt::of(&crossing.reference.name));
         let facts = compile_of(crossing.symbols).and_then(|compile| evidence.facts(evidence.scanned(), compile));
@@ -369,6 +410,7 @@ impl<'a> Context<'a> {
             found.declaration.as_ref().is_some_and(|place| evidence.project.owns(&place.file))
                 && !(found.c_linkage && (libc::defines(&found.name) || is_like_windows_api(&found.name)))
                 && (crossing.reference.certain || found.candidates.is_empty())
+                && !(crossing.symbols.scanned && self.may_be_inline_elsewhere(found))
         };
         facts.is_some_and(|facts| facts.references.iter().any(|found| is_own(found) && key(&found.name) == spelt.key))
     }

@@ -42,10 +42,10 @@ pub(crate) fn is_on(definition: &Definition, is_macro: impl Fn(&str) -> bool) ->
         || all.windows(2).any(|pair| is_macro(pair[0]) && Some(pair[1]) == class)
 }
 
-fn words(text: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|character: char| !character.is_ascii_alphanumeric() && character != '_').filter(|word| !word.is_empty())
 }
 
-fn text_of(file: &Path) -> String {
+pub(crate) fn text_of(file: &Path) -> String {
     file.to_str().and_then(|file| crate::text_of(file.as_ref())).unwrap_or_default()
 }

@@ -217,6 +217,8 @@ pub struct Reference {
     pub from_device: bool,
     /// It is an instance of a template, and no specialisation is declared for it.
     pub instance: bool,
+    /// The unoptimised object refers to this function or to another of its name, even if it is not `certain` which.
+    pub certain_by_name: bool,
     /// The scanned definitions that it may mean, in source order.
     pub candidates: Vec<DefinitionId>,
     /// The unoptimised object refers to exactly this entity, and every candidate certainly defines it.

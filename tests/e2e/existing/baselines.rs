@@ -19,6 +19,8 @@ fn project() -> Project {
         API int marked();
         int old(long), unused(), later();
         namespace detail { int helper(); }
+        // For internal use.
+        int hook();
         --- core.cpp
         #include "core.h"
         int marked() { return 0; }
@@ -26,6 +28,7 @@ fn project() -> Project {
         int unused() { return 0; }
         int later() { return 0; }
         int detail::helper() { return 0; }
+        int hook() { return 0; }
         --- app.cpp
         #include "core.h"
         int main() { return marked() + old(1); }

@@ -100,3 +100,44 @@ fn configuring_for_windows_leaves_the_sources_alone_and_its_failure_is_told() {
     assert_eq!(warnings(&run), ["scan"]);
     assert!(project.read("app.cpp").contains("main") && !project.root.join("stray.h").exists());
 }
+
+#[test]
+fn a_call_anywhere_in_a_test_is_an_error_whichever_overload_it_means() {
+    let project = cmake_project(
+        r#"
+        --- CMakeLists.txt
+        include(CheckSymbolExists)
+        check_symbol_exists(fork unistd.h HAVE_FORK)
+        check_symbol_exists(strtod stdlib.h HAVE_STRTOD)
+        if(WIN32 AND (HAVE_FORK OR NOT HAVE_STRTOD))
+          message(FATAL_ERROR "these are Linux's answers")
+        endif()
+        add_library(core SHARED core.cpp)
+        add_executable(tests tests.cpp)
+        target_include_directories(tests PRIVATE /usr/src/googletest/googletest/include)
+        target_link_libraries(tests core)
+        --- core.cpp
+        int first() { return 1; }
+        int after_assertion() { return 1; }
+        int throws() { throw 1; }
+        int scale(float) { return 1; }
+        int scale(double) { return 1; }
+        #ifdef _WIN32
+        __declspec(dllexport) void marked() {}
+        #endif
+        --- tests.cpp
+        #include <math.h>
+        #include <gtest/gtest.h>
+        int first(), after_assertion(), throws(), scale(float), scale(double);
+        namespace {
+        TEST(Core, Works) { ASSERT_EQ(first(), 1); EXPECT_TRUE(after_assertion()); EXPECT_THROW(throws(), int); }
+        TEST(Core, Scales) { EXPECT_EQ(scale(sqrt(2.0)), 1); }
+        }
+        "#,
+    );
+    project.configure("out", &[]);
+    let mut found = errors(&project.check_from("out", &[]).expect(1));
+    found.retain(|error| error != "missing-export scale(float)");
+    let expected = ["after_assertion()", "first()", "scale(double)", "throws()"];
+    assert_eq!(found, expected.map(|symbol| format!("missing-export {symbol}")));
+}

@@ -28,21 +28,24 @@ endfunction()
 
 # Whether the C runtime or Windows itself has a function or macro.
 function(opforge_has_symbol result name)
-  set(known "mem(chr|cmp|cpy|move|set)|str(n?(cat|cmp|cpy|len|icmp)|r?chr|c?spn|str|tok|dup|error|ftime|coll|to[a-z]+)")
-  string(APPEND known "|v?(f|s|sn)?(printf|scanf)|f(open|close|read|write|seek|tell|flush|ileno|dopen|stat|max|min|ma)")
-  string(APPEND known "|(m|c|re)alloc|getenv|putenv|abort|atexit|signal|raise|setjmp|longjmp|qsort|s?rand|setlocale")
-  string(APPEND known "|localeconv|(local|gm|mk|diff)?time|timespec_get|clock|tzset|stat|access|getcwd|getpid|isatty|mkdir")
-  string(APPEND known "|(a?(sin|cos|tan)h?|atan2|exp2?|expm1|log(2|10|1p)?|pow|sqrt|cbrt|hypot|erfc?|[lt]gamma)[fl]?")
-  string(APPEND known "|(floor|ceil|trunc|l?l?r(ound|int)|fabs|fmod|copysign)[fl]?|is(nan|inf|finite)|(wcs|mbr?to|wcr?to)[a-z]+")
-  string(APPEND known "|_[a-z][a-z0-9_]*|[a-z]+_s|[A-Z]+[a-z][A-Za-z0-9]*")
+  # One pattern each, since older CMakes allow nine groups in one.
+  set(known
+    "mem(chr|cmp|cpy|move|set)|str(n?(cat|cmp|cpy|len|icmp)|r?chr|c?spn|str|tok|dup|error|ftime|coll|to[a-z]+)"
+    "v?(f|s|sn)?(printf|scanf)|f(open|close|read|write|seek|tell|flush|ileno|dopen|stat|max|min|ma)"
+    "(m|c|re)alloc|getenv|putenv|abort|atexit|signal|raise|setjmp|longjmp|qsort|s?rand|setlocale"
+    "localeconv|(local|gm|mk|diff)?time|timespec_get|clock|tzset|stat|access|getcwd|getpid|isatty|mkdir"
+    "(a?(sin|cos|tan)h?|atan2|exp2?|expm1|log(2|10|1p)?|pow|sqrt|cbrt|hypot|erfc?|[lt]gamma)[fl]?"
+    "(floor|ceil|trunc|l?l?r(ound|int)|fabs|fmod|copysign)[fl]?|is(nan|inf|finite)|(wcs|mbr?to|wcr?to)[a-z]+"
+    "_[a-z][a-z0-9_]*|[a-z]+_s|[A-Z]+[a-z][A-Za-z0-9]*")
   if(NOT opforge_msvc)
-    string(APPEND known "|pthread_[a-z_]+|strn?casecmp|gettimeofday|clock_gettime|nanosleep|u?sleep|getopt(_long)?|f(seek|tell)o")
+    list(APPEND known "pthread_[a-z_]+|strn?casecmp|gettimeofday|clock_gettime|nanosleep|u?sleep|getopt(_long)?|f(seek|tell)o")
   endif()
-  if(name MATCHES "^(${known})$")
-    set(${result} TRUE PARENT_SCOPE)
-  else()
-    set(${result} FALSE PARENT_SCOPE)
-  endif()
+  set(${result} FALSE PARENT_SCOPE)
+  foreach(pattern IN LISTS known)
+    if(name MATCHES "^(${pattern})$")
+      set(${result} TRUE PARENT_SCOPE)
+    endif()
+  endforeach()
 endfunction()
 
 # Sets `answer` for a test of this text with these flags.

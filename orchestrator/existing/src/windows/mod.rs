@@ -8,7 +8,7 @@ mod mirror;
 
 use std::io;
 
-use opforge_toolchains::{Macro, Target};
+use opforge_toolchains::{Language, Macro, Target};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::project::{Compile, Crossing, OnTarget, Project};
@@ -86,9 +86,26 @@ fn on_target(compile: &Compile, mirror: &Mirror) -> OnTarget {
     let mut preprocessing = compile.preprocessing.clone();
     let originals = compile.preprocessing.include.iter().map(|folder| mirror.original(folder));
     preprocessing.include.extend(originals.filter(|folder| !compile.preprocessing.include.contains(folder)));
-    if compile.words().any(|word| word.trim_start_matches(['-', '/']).starts_with("MD")) {
-        preprocessing.macros.insert(0, Macro::Define("_DLL".to_owned()));
-    }
+    preprocessing.macros.splice(..0, predefined(compile));
     let source = if compile.source.exists() { compile.source.clone() } else { mirror.original(&compile.source) };
     OnTarget { source, preprocessing }
+}
+
+/// What a scan would have to doubt, and the compiler and its flags decide.
+fn predefined(compile: &Compile) -> Vec<Macro> {
+    let flags: Vec<&str> = compile.words().map(|word| word.trim_start_matches(['-', '/'])).collect();
+    let has = |start: &str| flags.iter().any(|flag| flag.starts_with(start));
+    let (is_cl, is_gcc) = (compile.compiler.ends_with("/cl"), compile.compiler.ends_with("mingw32-gcc"));
+    let is_cxx = compile.language != Some(Language::C);
+    let rows = [
+        (has("MD"), "_DLL"),
+        (is_cxx && is_cl && has("EH") && !has("EHs-"), "_CPPUNWIND __cpp_exceptions=199711"),
+        (is_cxx && is_cl && !has("GR-"), "_CPPRTTI __cpp_rtti=199711"),
+        (is_cxx && is_gcc && !has("fno-exceptions"), "__EXCEPTIONS __cpp_exceptions=199711"),
+        (is_cxx && is_gcc && !has("fno-rtti"), "__GXX_RTTI __cpp_rtti=199711"),
+        (is_cl, if has("Zc:preprocessor") { "_MSVC_TRADITIONAL=0" } else { "_MSVC_TRADITIONAL=1" }),
+    ];
+    let defines = rows.into_iter().filter(|(holds, _)| *holds).flat_map(|(_, defines)| defines.split(' '));
+    let not_clang = (is_cl || is_gcc).then(|| Macro::Undefine("__clang__".to_owned()));
+    defines.map(|define| Macro::Define(define.to_owned())).chain(not_clang).collect()
 }

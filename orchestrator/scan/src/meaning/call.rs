@@ -107,6 +107,9 @@ impl<'a> Resolver<'a> {
         let hidden = !named.qualified && self.may_be_inherited(cx, named.name);
         let dispatch = if named.qualified { Dispatch::Direct } else { Dispatch::Dynamic };
         let result = self.invoke(&choice, &call, named.at, certain && !hidden, dispatch);
+        if closed && !hidden {
+            self.note_overloaded(&choice, named.at);
+        }
         if hidden { Value::UNKNOWN } else { result }
     }
 
@@ -219,7 +222,9 @@ impl<'a> Resolver<'a> {
         if let Meaning::Functions(candidates) = &named.meaning {
             let choice = self.choose(candidates, &call, true);
             let dispatch = if named.qualified { Dispatch::Direct } else { dispatch };
-            return self.invoke(&choice, &call, named.at, choice.sole || choice.exact, dispatch);
+            let result = self.invoke(&choice, &call, named.at, choice.sole || choice.exact, dispatch);
+            self.note_overloaded(&choice, named.at);
+            return result;
         }
         self.runs_code();
         if named.name == k::DESTRUCTOR {
@@ -329,7 +334,10 @@ impl<'a> Resolver<'a> {
         let entity = self.entity(function);
         let values = call.arguments_of(&entity);
         let constexpr = entity.has(flag::CONSTEXPR | flag::DEFAULTED);
-        let folds = constexpr && !values.iter().chain(&call.object).any(|value| value.runtime);
+        // A polymorphic object always gets the address of its table.
+        let is_defaulted = entity.flags & (flag::CONSTEXPR | flag::DEFAULTED) == flag::DEFAULTED;
+        let sets_table = is_defaulted && entity.name == k::CONSTRUCTOR && self.is_polymorphic(function.owner);
+        let folds = constexpr && !sets_table && !values.iter().chain(&call.object).any(|value| value.runtime);
         if dispatch == Dispatch::Direct || !self.is_virtual(function) {
             let may_be_virtual =
                 dispatch == Dispatch::Dynamic && entity.has(flag::MEMBER) && self.is_opaque(function.owner);

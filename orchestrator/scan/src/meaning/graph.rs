@@ -3,6 +3,7 @@
 use super::entity::{Candidate, function_syntax};
 use super::index::Ref;
 use super::lifetime::Special;
+use super::overload::Choice;
 use super::ty::{List, Ty, Type};
 use super::{Body, Mode, Resolver};
 use crate::facts::{ClassKeys, Kind};
@@ -25,6 +26,8 @@ pub(super) struct Graph<'a> {
     /// The node whose uses are being recorded.
     pub current: u32,
     pub dynamic_initialiser: Option<(u64, Token)>,
+    /// Each node that certainly calls one of several external overloads, with the node of a likely one.
+    pub overloaded: Vec<(u32, u32)>,
 }
 
 impl Default for Graph<'_> {
@@ -37,6 +40,7 @@ impl Default for Graph<'_> {
             instances: FxHashMap::default(),
             current: 0,
             dynamic_initialiser: None,
+            overloaded: Vec::new(),
         }
     }
 }
@@ -195,6 +199,19 @@ impl<'a> Resolver<'a> {
         // MSVC may call an imported inline function in its DLL instead.
         certain &= !entity.has(flag::DOUBTFUL | flag::DLLIMPORT);
         self.reach(Key::Function(function, arguments), at, certain, |_| Job::Function(function, arguments));
+    }
+
+    /// For a call that has been recorded, and that can mean nothing but the candidates of `choice`.
+    pub(super) fn note_overloaded(&mut self, choice: &Choice, at: Token) {
+        let is_compiled = self.mode.evaluated && self.mode.certain && !self.mode.device && !at.has(Token::DOUBTFUL);
+        for found in choice.best.iter().filter(|_| is_compiled && choice.all_external) {
+            let entity = self.entity(found.function);
+            let owner = if entity.has(flag::MEMBER) { self.generic(entity.first.owner) } else { Ty::UNKNOWN };
+            let key = Key::ExternalFunction(Candidate { owner, ..found.function }, found.arguments);
+            if let Some(&node) = self.graph.ids.get(&key) {
+                self.graph.overloaded.push((self.graph.current, node));
+            }
+        }
     }
 
     /// An explicit specialisation or instantiation that may be the instance, and whether it surely is.

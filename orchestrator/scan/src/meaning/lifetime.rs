@@ -79,6 +79,9 @@ impl<'a> Resolver<'a> {
             call.arguments.len() == 1 && choice.best.iter().any(|it| it.worst >= super::overload::Fit::Unknown);
         let certain = (choice.sole || choice.exact) && !may_copy && copied.is_none();
         self.invoke(&choice, &Call { object: None, ..*call }, at, certain, Dispatch::Direct);
+        if !may_copy && copied.is_none() {
+            self.note_overloaded(&choice, at);
+        }
     }
 
     fn same_class(&self, a: Ty, b: Ty) -> bool {
@@ -164,7 +167,7 @@ impl<'a> Resolver<'a> {
                     .for_each(|found| it.use_function(found, List::EMPTY, at, false));
             } else {
                 it.invoke(
-                    &Choice { best, sole: false, exact: false },
+                    &Choice { best, sole: false, exact: false, all_external: false },
                     &Call::with(&[value]),
                     at,
                     false,
@@ -200,7 +203,7 @@ impl<'a> Resolver<'a> {
             self.conversion_functions(source, class)
                 .into_iter()
                 .for_each(|it| self.use_function(it, List::EMPTY, at, false));
-        } else if self.operator(None, k::ASSIGN, target, &[source], at).is_none() {
+        } else if self.operator(None, k::ASSIGN, Value { ty: class, ..target }, &[source], at).is_none() {
             let reference = self.types.make(Type::Reference(class));
             self.pass(source, reference, at);
             let special = if source.category == Category::Lvalue { Special::CopyAssign } else { Special::MoveAssign };

@@ -60,6 +60,8 @@ pub(super) struct Choice {
     pub sole: bool,
     /// Every argument's type is known and fits exactly.
     pub exact: bool,
+    /// Whichever candidate the compiler takes, it is a direct call of a function that another source defines.
+    pub all_external: bool,
 }
 
 impl<'a> Resolver<'a> {
@@ -77,6 +79,7 @@ impl<'a> Resolver<'a> {
                 || too_late
                 || entity.instance.is_some()
                 || (call.explicit.is_some() && !entity.is_template)
+                || (call.explicit.is_none() && self.needs_written_arguments(&entity))
             {
                 continue;
             }
@@ -85,16 +88,38 @@ impl<'a> Resolver<'a> {
             viable.extend(self.matching(function, &entity, call));
         }
         let sole = possible.len() == 1 && !call.open && (lenient || !viable.is_empty());
+        let all_external = !call.open && possible.iter().all(|&function| self.is_plainly_external(function));
         if viable.is_empty() && lenient {
             let guess =
                 |function| Match { function, arguments: List::EMPTY, worst: Fit::Unknown, cost: 0, constrained: false };
-            return Choice { best: possible.into_iter().map(guess).collect(), sole, exact: false };
+            return Choice { best: possible.into_iter().map(guess).collect(), sole, exact: false, all_external };
         }
         let least = viable.iter().filter(|it| !it.constrained).map(|it| it.cost).min().unwrap_or(u32::MAX);
         viable.retain(|it| it.cost <= least);
         let is_exact = |only: Match| only.worst <= Fit::Adjusted && !self.has_twin(only.function, &possible);
         let exact = matches!(viable[..], [only] if is_exact(only)) && !templates && !call.open;
-        Choice { best: viable, sole, exact }
+        Choice { best: viable, sole, exact, all_external }
+    }
+
+    /// Whether it has a template parameter with no default that none of its parameters mentions.
+    fn needs_written_arguments(&self, entity: &Entity<'a>) -> bool {
+        let Some(syntax) = function_syntax(entity.first).filter(|_| entity.is_template) else { return false };
+        let parameters = entity.first.cursor(syntax.parameters).tokens();
+        let is_alone = entity.definition.is_none_or(|definition| std::ptr::eq(definition.decl, entity.first.decl));
+        let mut own = self.own_parameters(entity.first).iter().filter(|it| it.name != k::NONE && !it.pack);
+        is_alone
+            && entity.name != k::CONVERSION
+            && !entity.first.decl.has(flag::FRIEND)
+            && own.any(|it| it.default.is_empty() && parameters.iter().all(|token| token.sym != it.name))
+    }
+
+    fn is_plainly_external(&mut self, function: Candidate) -> bool {
+        let entity = self.entity(function);
+        let may_leave_no_symbol = flag::TEMPLATED | flag::INLINE | flag::DOUBTFUL | flag::NO_EFFECT | flag::VIRTUAL;
+        entity.definition.is_none()
+            && !entity.confusable
+            && !entity.has(may_leave_no_symbol)
+            && (!entity.has(flag::MEMBER) || self.bases(function.owner).is_empty() || entity.name == k::CONSTRUCTOR)
     }
 
     /// Whether another candidate differs only in `const` and references, which are tracked too loosely to decide.

@@ -52,6 +52,10 @@ impl Resolver<'_> {
             ..Facts::default()
         };
         let on_device: FxHashSet<u32> = visits.iter().filter(|it| it.edge.device).map(|it| it.edge.to).collect();
+        let certain: FxHashSet<u32> =
+            visits.iter().filter(|it| it.edge.certain && !it.edge.device).map(|it| it.edge.to).collect();
+        let calls = self.graph.overloaded.iter().filter(|(caller, _)| certain.contains(caller));
+        let overloaded: FxHashSet<u32> = calls.map(|&(_, callee)| callee).collect();
         let (mut names, mut listed) = (FxHashMap::default(), FxHashSet::default());
         for (index, &Visit { edge, .. }) in visits.iter().enumerate() {
             match self.graph.nodes[edge.to as usize].job.clone() {
@@ -75,6 +79,7 @@ impl Resolver<'_> {
                         weak: it.flags & flag::WEAK != 0,
                         from_device: edge.device,
                         instance: it.flags & (flag::TEMPLATED | flag::INSTANTIATED) != 0,
+                        certain_by_name: it.sure && overloaded.contains(&edge.to),
                         candidates: Vec::new(),
                         certain: edge.certain && it.sure,
                     });

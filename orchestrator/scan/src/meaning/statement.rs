@@ -215,6 +215,10 @@ impl<'a> Resolver<'a> {
                 value = Value::UNKNOWN;
             }
         }
+        // An object is tested by a call, however constant it is. Test frameworks declare one in each condition.
+        let boolean = self.types.builtin(k::BOOL);
+        let tests = self.conversion_functions(value, boolean);
+        value.runtime |= !tests.is_empty() && tests.iter().all(|&test| !self.entity(test).has(flag::CONSTEXPR));
         value
     }
 

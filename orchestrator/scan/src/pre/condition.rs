@@ -64,9 +64,18 @@ impl Reader<'_, '_> {
         if name.within(k::LINE, k::HAS_CPP_ATTRIBUTE) {
             return (true, false);
         }
-        let table = &mut self.pre.table;
-        let missed = |kind| table.read(kind) == MacroId::SET;
-        (false, id == MacroId::PERHAPS || target::may_be_defined(self.shared.symbols.text(name), missed))
+        if id == MacroId::PERHAPS || id == MacroId::ABSENT {
+            return (false, id == MacroId::PERHAPS);
+        }
+        let (table, symbols) = (&mut self.pre.table, &self.shared.symbols);
+        let text = symbols.text(name);
+        if !target::may_be_defined(text, |kind| table.read(kind) == MacroId::SET) {
+            return (false, false);
+        }
+        let is_excluded = target::is_unknown_to_cl(text)
+            && table.read(symbols.intern("__clang__")) == MacroId::ABSENT
+            && table.read(symbols.intern("_MSC_VER")).is_defined();
+        (false, !is_excluded)
     }
 
     pub(super) fn condition(&mut self, tokens: &[Token]) -> (bool, bool) {

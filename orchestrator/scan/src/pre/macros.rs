@@ -16,7 +16,9 @@ impl MacroId {
     pub(super) const PERHAPS: MacroId = MacroId(1);
     /// The value of a pseudo-macro that holds some other state of the preprocessor.
     pub(super) const SET: MacroId = MacroId(2);
-    const FIRST: u32 = 3;
+    /// Undefined by the command line, so not even the compiler defines it.
+    pub(super) const ABSENT: MacroId = MacroId(3);
+    const FIRST: u32 = 4;
 
     pub(super) fn is_defined(self) -> bool {
         self.0 >= Self::FIRST

@@ -44,7 +44,8 @@ const POSIX_HEADERS: &str = "alloca byteswap cpuid cxxabi dirent dlfcn elf endia
     grp libgen link malloc memory netdb poll pthread pwd regex sched semaphore spawn strings syscall syslog termios \
     ucontext unistd unwind utime";
 const OTHER_HEADERS: &str = "omp arm_neon cuda cuda_runtime cuda_runtime_api cuda_fp16 cuda_bf16 cooperative_groups \
-    device_launch_parameters";
+    device_launch_parameters cublas cublas_v2 cublasLt cufft curand curand_kernel cusolverDn cusolverSp cusparse \
+    cusparse_v2 nvToolsExt nvrtc";
 /// In lower case, since Windows ignores case.
 const WINDOWS_HEADERS: &str = "accctrl aclapi basetsd bcrypt comdef commctrl commdlg conio crtdbg dbghelp debugapi direct eh \
     errhandlingapi excpt fileapi handleapi imagehlp intsafe io iphlpapi iptypes knownfolders libloaderapi lm lmcons \
@@ -52,19 +53,25 @@ const WINDOWS_HEADERS: &str = "accctrl aclapi basetsd bcrypt comdef commctrl com
     processthreadsapi profileapi psapi rpc sal sddl sdkddkver security setupapi share shellapi shlobj shlwapi sspi \
     stringapiset strsafe synchapi sysinfoapi tchar timeapi tlhelp32 userenv versionhelpers winapifamily winbase \
     wincon wincrypt windef windows windowsx winerror winhttp wininet winioctl winnls winnt winreg winsock winsock2 \
-    winternl winuser ws2def ws2ipdef ws2tcpip wtypes winevt winperf";
+    winternl winuser ws2def ws2ipdef ws2tcpip wtypes winevt winperf corecrt vcruntime yvals \
+    yvals_core";
 
 /// Macros that name a platform or a compiler pass, and so are absent unless the prelude has them.
 const DECIDED: &str = "_WIN32 _WIN64 __WIN32__ _WIN32_WCE __MINGW __CYGWIN _MSC_ _MSVC_LANG _M_ __APPLE__ __MACH__ \
     __linux __gnu_linux__ __unix __ELF__ __ANDROID __FreeBSD __NetBSD __OpenBSD __DragonFly __sun __hpux _AIX __QNX \
     __Fuchsia __HAIKU __EMSCRIPTEN __wasm __asmjs __native_client __x86_64 __amd64 __i386 __aarch64__ __arm __ppc \
     __powerpc __PPC __mips __riscv __s390 __sparc __cplusplus __GNUC __CUDACC__ __CUDA_ARCH__ __NVCC__ __HIP \
-    __SYCL_DEVICE_ONLY__ SYCL_LANGUAGE_VERSION __OBJC__ __BORLANDC__ __LP64__ NDEBUG";
+    __SYCL_DEVICE_ONLY__ SYCL_LANGUAGE_VERSION __OBJC__ __BORLANDC__ __LP64__ NDEBUG __INTEL_COMPILER __ICC \
+    __ICL __SUNPRO __IBM __ibmxl __xlC __HP_ __WATCOMC __CODEGEARC __ghs __TI_ __IAR __ICCARM __CC_ARM __ARMCC __MVS \
+    __OS400 __ORBIS __DJGPP __SYMBIAN __VXWORKS __XTENSA __JETBRAINS __INTELLISENSE __COVERITY _MANAGED";
+/// How the names with two leading underscores start that cl or Microsoft's headers may define.
+const OF_CL: &str =
+    "__AVX __STDC __SANITIZE __MSVC __CLR __ATOM __FUNC __TIMESTAMP __ARM __CUDA __NV __cpp_ __has_ __bool";
 /// How the macros of system headers start, where they are not reserved names.
 const SYSTEM_PREFIXES: &str = "SIG SA_ SS_ O_ F_ FD_ S_I MAP_ PROT_ MADV_ SO_ SOCK_ MSG_ AF_ PF_ IP TCP_ CLOCK_ SYS_ \
     AT_ RTLD_ RLIM PTHREAD_ POSIX_ PR_ PRI SCN SEEK_ DT_ FUTEX_ CPU_ HWCAP FP_ FE_ FLT_ DBL_ LDBL_ M_ INT UINT \
     ATOMIC_ LC_ BYTE_ORDER LITTLE_ENDIAN BIG_ENDIAN NULL NAN INFINITY HUGE_VAL TRUE FALSE WIN SYCL_ CL_ CUDA_VERSION \
-    CUDART_ HIP_";
+    CUDART_ HIP_ CUBLAS CUFFT CURAND CUSOLVER CUSPARSE NVTX";
 
 fn listed(list: &str, word: &str) -> bool {
     list.split(' ').any(|item| item == word)
@@ -137,7 +144,7 @@ pub(super) fn prelude(source: &Source, shared: &Shared) -> Vec<(Sym, MacroId)> {
     macros.extend(device_pass.map(|name| (shared.symbols.intern(name), MacroId::PERHAPS)));
     macros.extend(source.macros.iter().filter_map(|it| match it {
         Macro::Define(text) => define(text, Doubt::None, shared),
-        Macro::Undefine(name) => Some((shared.symbols.intern(name), MacroId::UNDEFINED)),
+        Macro::Undefine(name) => Some((shared.symbols.intern(name), MacroId::ABSENT)),
     }));
     macros
 }
@@ -156,7 +163,8 @@ pub(super) fn is_system_header(name: &str) -> bool {
     is_standard_header(name)
         || is_posix_header(name)
         || listed(RECENT_HEADERS, name)
-        || ["sycl/", "CL/", "hip/", "cuda/"].iter().any(|folder| name.starts_with(folder))
+        || listed("xstddef xutility", name)
+        || ["sycl/", "CL/", "hip/", "cuda/", "nvtx3/", "tr1/"].iter().any(|folder| name.starts_with(folder))
         || name.strip_suffix(".h").is_some_and(|stem| {
             stem.ends_with("intrin") || listed(OTHER_HEADERS, stem) || listed(WINDOWS_HEADERS, &stem.to_lowercase())
         })
@@ -202,6 +210,11 @@ pub(super) fn effects_of_missing(
         }
     }
     effects
+}
+
+/// Whether it is another compiler's, for a source that is known to be compiled by cl.
+pub(super) fn is_unknown_to_cl(name: &str) -> bool {
+    name.starts_with("__") && !OF_CL.split(' ').any(|prefix| name.starts_with(prefix))
 }
 
 /// Whether the real compiler, or a header of a kind that was `missed`, might define a macro that the scan lacks.

@@ -122,3 +122,42 @@ fn one_type_or_value_under_two_spellings_is_one() {
         template <> int f<W>() { return 0; } template <> int n<TWO * 4>() { return 0; }";
     assert_eq!(defines(text), "f<L::b> n<8>");
 }
+
+#[test]
+fn a_call_of_some_overload_is_certain_unless_one_may_leave_no_symbol() {
+    let is_certain = |declarations: &str, body: &str| {
+        let facts = facts(&format!("#include <math.h>\n{declarations}\nvoid user() {{ {body} }}"));
+        assert!(!facts.references.is_empty() && facts.references.iter().all(|it| !it.certain), "{body}");
+        facts.references.iter().any(|it| it.certain_by_name)
+    };
+    assert!(is_certain("void put(float); void put(double);", "put(sqrt(2));"));
+    assert!(is_certain("struct Sink { static void put(float); static void put(double); };", "Sink::put(sqrt(2));"));
+    assert!(!is_certain("void put(float); inline void put(double) {}", "put(sqrt(2));"));
+    assert!(!is_certain("void put(float); void put(double);", "if (sizeof(FILE) == 1) put(sqrt(2));"));
+}
+
+#[test]
+fn a_template_whose_argument_cannot_be_deduced_is_no_candidate() {
+    let text = "template <int kind> void parse(int);\ntemplate <> void parse<1>(int);\nvoid parse(int);";
+    assert_eq!(uses(&format!("{text}\nvoid f() {{ parse(1); }}")), "parse(int)");
+}
+
+#[test]
+fn an_assignment_through_a_reference_member_of_a_constant_calls_the_written_operator() {
+    let text = "struct Part { Part& operator=(const Part&); };
+        struct Value { Value& operator=(const Value&); Part part; };
+        struct Entry { Value& value; };
+        void f(const Entry& entry, const Value& other) { entry.value = other; }";
+    assert_eq!(uses(text), "Value::operator=(Value const&)");
+}
+
+#[test]
+fn another_compilers_macros_are_absent_once_the_compiler_is_known() {
+    let text = "void f(), g();\nvoid user() {\n#if !defined(__clang__) && !defined(__FANCY_CC__)\nf();\n#endif
+#ifndef __AVX2__\ng();\n#endif\n}";
+    let project = Project::new(&[("a.cpp", text)]);
+    let mut source = for_msvc(&project, "a.cpp");
+    assert_eq!(used(&scan_one(source.clone())), "f()? g()?");
+    source.macros.push(opforge_scan::Macro::Undefine("__clang__".to_owned()));
+    assert_eq!(used(&scan_one(source)), "f() g()?");
+}
