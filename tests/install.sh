@@ -5,7 +5,7 @@ set -euo pipefail
 repository=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-# One target folder, so that the dependencies are built once.
+# One target directory, so that the dependencies are built once.
 export CARGO_TARGET_DIR=$scratch/target
 # As for build scripts and what they use, which can then share it too.
 export CARGO_PROFILE_DEV_DEBUG=0 CARGO_INCREMENTAL=0
@@ -68,11 +68,11 @@ cargo package --quiet --manifest-path "$repository/Cargo.toml" --workspace --exc
 patches=()
 for archive in "$CARGO_TARGET_DIR"/package/*.crate; do
   tar -xzf "$archive"
-  folder=$(basename "$archive" .crate)
-  if [ "${folder%-*}" = opforge ]; then
-    main=$folder
+  directory=$(basename "$archive" .crate)
+  if [ "${directory%-*}" = opforge ]; then
+    main=$directory
   else
-    patches+=(--config "patch.crates-io.${folder%-*}.path='$scratch/$folder'")
+    patches+=(--config "patch.crates-io.${directory%-*}.path='$scratch/$directory'")
   fi
 done
 cargo install --quiet --debug --root "$scratch/from-crates" "${patches[@]}" --path "$main"

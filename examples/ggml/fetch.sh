@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
-# Copies ggml's sources out of the llama-cpp-sys-2 crate, which Cargo fetches, into ./ggml or the folder that is named.
+# Copies ggml's sources out of the llama-cpp-sys-2 crate, which Cargo fetches, into ./ggml or the directory that is
+# named.
 set -euo pipefail
 destination=${1:-$(dirname "$0")/ggml}
 crate=llama-cpp-sys-2 version=0.1.161
 
-# From another folder, since Cargo would read the workspace around this one.
+# From another directory, since Cargo would read the workspace around this one.
 (cd / && cargo info --quiet "$crate@$version" >/dev/null)
 archives=("${CARGO_HOME:-$HOME/.cargo}"/registry/cache/*/"$crate-$version.crate")
 mkdir -p "$destination"

@@ -26,7 +26,7 @@ pub(crate) struct Budgets {
 type Group = (usize, Vec<usize>);
 
 /// Takes out the sources that are left with no architecture. `None` if a budget has run out.
-pub(crate) fn settle(
+pub(crate) fn resolve(
     declaration: &Declaration,
     inherited: &Inherited<'_>,
     members: &mut [Member],

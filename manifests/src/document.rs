@@ -47,7 +47,7 @@ impl Document {
         let read = std::fs::File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
         read.map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => Problem::new(format!("there is no manifest at {path}"))
-                .help("run opforge in the folder that holds opforge.toml, or name that folder with `-C DIR`"),
+                .help("run opforge in the directory that holds opforge.toml, or name that directory with `-C DIR`"),
             _ => Problem::new(format!("cannot read {path}: {error}")),
         })?;
         if bytes.len() as u64 > MAX_BYTES {
@@ -113,7 +113,7 @@ impl Document {
         self.locate(&self.origin()).path
     }
 
-    /// The folder that a project's paths are relative to.
+    /// The directory that a project's paths are relative to.
     pub fn directory(&self) -> &Utf8Path {
         &self.directory
     }
@@ -132,7 +132,7 @@ impl Document {
         &self.files[self.files.partition_point(|file| file.start <= span.start) - 1]
     }
 
-    pub(crate) fn folder_of(&self, span: &Span) -> &Utf8Path {
+    pub(crate) fn directory_of(&self, span: &Span) -> &Utf8Path {
         if syntax_at(span) == Syntax::Rust {
             return &self.directory;
         }

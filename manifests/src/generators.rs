@@ -1,4 +1,4 @@
-//! `[generate.NAME]`: commands that fill a folder before the sources are looked for.
+//! `[generate.NAME]`: commands that fill a directory before the sources are looked for.
 
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 use indexmap::IndexSet;
@@ -18,7 +18,7 @@ use crate::value::{Text, assignments, values};
 pub struct Generator {
     pub name: Spanned<String>,
     /// What it fills, and `{{out}}` stands for.
-    pub folder: Utf8PathBuf,
+    pub output_directory: Utf8PathBuf,
     /// Where its commands run.
     pub directory: Utf8PathBuf,
     pub commands: Vec<Vec<String>>,
@@ -29,7 +29,7 @@ pub struct Generator {
     /// Whether the manifest says what its commands read. Its templates are among `inputs` in any case.
     pub declares_inputs: bool,
     /// The directories that `inputs` names whole.
-    pub input_folders: Vec<Utf8PathBuf>,
+    pub input_directories: Vec<Utf8PathBuf>,
     /// The generators whose outputs it reads, by name.
     pub after: Vec<String>,
     /// Each with the file that it becomes.
@@ -63,17 +63,17 @@ pub(crate) fn read(
     tree: &mut Tree<'_>,
 ) -> Result<Generator, Problem> {
     let (name, table) = &sections.generators[index];
-    let folder = sections.generated.join(&name.value);
+    let output_directory = sections.generated.join(&name.value);
     let output = |Text { value, span }: &Text| {
-        let path = folder.join(clean_path(value));
-        let inside = path.strip_prefix(&folder).ok().filter(|rest| *rest != "");
+        let path = output_directory.join(clean_path(value));
+        let inside = path.strip_prefix(&output_directory).ok().filter(|rest| *rest != "");
         match inside.is_some_and(|rest| rest.components().all(|part| part != Utf8Component::ParentDir)) {
             true => Ok(path),
-            false => Err(Problem::at(span, format!("`{value}` is not in the generator's folder"))
+            false => Err(Problem::at(span, format!("`{value}` is not in the generator's directory"))
                 .help("write a name such as \"table.cpp\", and give the command \"{{out}}/table.cpp\"")),
         }
     };
-    let mut input_folders = Vec::new();
+    let mut input_directories = Vec::new();
     let mut files = |key: &str| {
         let mut files = IndexSet::new();
         for text in table.list(key) {
@@ -84,7 +84,7 @@ pub(crate) fn read(
                 files.extend((key == "templates").then_some(path));
                 continue;
             } else if path.is_dir() {
-                input_folders.push(path.clone());
+                input_directories.push(path.clone());
                 pattern = Pattern::new(&Text { value: format!("{path}/**"), span: text.span.clone() }, tree)?;
             }
             files.extend(pattern.some_files(text, tree)?.iter().map(|path| tree.root.join(path)));
@@ -95,7 +95,7 @@ pub(crate) fn read(
     inputs.extend(templates.iter().filter(|path| !path.starts_with(&sections.generated)).cloned());
     let made_from = |template: &Utf8Path| {
         let name = template.file_name().unwrap_or("");
-        folder.join(name.strip_suffix(".in").or(name.strip_suffix(".cmake")).unwrap_or(name))
+        output_directory.join(name.strip_suffix(".in").or(name.strip_suffix(".cmake")).unwrap_or(name))
     };
     let templates: Vec<_> = templates.into_iter().map(|template| (template.clone(), made_from(&template))).collect();
     let mut outputs = IndexSet::new();
@@ -112,7 +112,7 @@ pub(crate) fn read(
     let commands: Vec<Vec<String>> = table.commands("command").iter().map(values).collect();
     Ok(Generator {
         name: name.clone(),
-        directory: document.folder_of(table.span("command").unwrap_or(&name.span)).to_owned(),
+        directory: document.directory_of(table.span("command").unwrap_or(&name.span)).to_owned(),
         tools: commands
             .iter()
             .map(|command| command[0].clone())
@@ -124,13 +124,13 @@ pub(crate) fn read(
         environment: assignments(table.list("env"))?,
         inputs: inputs.into_iter().collect(),
         declares_inputs: !table.list("inputs").is_empty(),
-        input_folders,
+        input_directories,
         after,
         templates,
         values: assignments(table.list("values"))?,
         outputs: outputs.into_iter().collect(),
         stdout,
         depfile: table.text("depfile").map(output).transpose()?,
-        folder,
+        output_directory,
     })
 }

@@ -43,10 +43,10 @@ pub struct CmakePackage {
 }
 
 impl Import {
-    /// Whether its root or one of its libraries is under `folder`.
-    pub fn lies_in(&self, folder: &Utf8Path) -> bool {
+    /// Whether its root or one of its libraries is under `directory`.
+    pub fn lies_in(&self, directory: &Utf8Path) -> bool {
         let libraries = self.libraries.iter().flatten().map(Utf8Path::new);
-        libraries.chain(self.root.as_deref()).any(|path| path.starts_with(folder))
+        libraries.chain(self.root.as_deref()).any(|path| path.starts_with(directory))
     }
 }
 

@@ -30,7 +30,7 @@ pub(crate) fn parse<'a>(
     // Each file's text, or `None` for the description.
     let first = document.description().is_none().then(|| document.last());
     let mut waiting = VecDeque::from([(first, Utf8PathBuf::new(), Vec::new())]);
-    while let Some((file, folder, conditions)) = waiting.pop_front().filter(|_| !problems.is_full()) {
+    while let Some((file, directory, conditions)) = waiting.pop_front().filter(|_| !problems.is_full()) {
         let mut entries = match file {
             Some((text, start)) => parser.parse(texts.alloc(text), start, &conditions, problems),
             None => {
@@ -38,8 +38,8 @@ pub(crate) fn parse<'a>(
                 parser.entries(table.unwrap_or_default(), &conditions, problems)
             }
         };
-        for entry in entries.iter_mut().filter(|_| folder != "") {
-            rebase(entry, &folder, tree);
+        for entry in entries.iter_mut().filter(|_| directory != "") {
+            rebase(entry, &directory, tree);
         }
         for entry in entries.extract_if(.., |entry| entry.path.len() == 1 && entry.path[0].value == "include") {
             let Some(Checked::List(list)) = problems.take(value::check("include", Type::List, &entry.value)) else {
@@ -51,9 +51,9 @@ pub(crate) fn parse<'a>(
                     tree.trace.files.insert(absolute.clone());
                     let added = document.add(&absolute);
                     let added = added.map_err(|problem| Problem { span: Some(text.span.clone()), ..problem });
-                    let folder = path.parent().unwrap_or(&path).to_owned();
+                    let directory = path.parent().unwrap_or(&path).to_owned();
                     waiting.extend(
-                        problems.take(added).map(|()| (Some(document.last()), folder, entry.conditions.clone())),
+                        problems.take(added).map(|()| (Some(document.last()), directory, entry.conditions.clone())),
                     );
                 }
             }
@@ -70,12 +70,15 @@ fn real(path: &Utf8Path) -> Utf8PathBuf {
 /// A glob passes over the files that have been read, such as the one that it stands in.
 fn new_files(text: &Text, known: &mut IndexSet<Utf8PathBuf>, tree: &mut Tree<'_>) -> Result<Vec<Utf8PathBuf>, Problem> {
     let pattern = Pattern::new(text, tree)?;
-    if tree.noted(&pattern.path).is_dir() {
+    if tree.track(&pattern.path).is_dir() {
         return Err(Problem::at(
             &text.span,
-            format!("`{}` is a folder, and this `include` takes manifests", text.value),
+            format!("`{}` is a directory, and this `include` takes manifests", text.value),
         )
-        .help(format!("name a .toml file; folders of headers go under {}", syntax_at(&text.span).table("defaults"))));
+        .help(format!(
+            "name a .toml file; directories of headers go under {}",
+            syntax_at(&text.span).table("defaults")
+        )));
     }
     let mut files = pattern.some_files(text, tree)?;
     files.retain(|path| known.insert(real(&tree.root.join(path))));
@@ -87,10 +90,10 @@ fn new_files(text: &Text, known: &mut IndexSet<Utf8PathBuf>, tree: &mut Tree<'_>
 }
 
 /// A path that starts with a variable means the same in every file.
-fn rebase(entry: &mut Entry<'_>, folder: &Utf8Path, tree: &Tree<'_>) {
+fn rebase(entry: &mut Entry<'_>, directory: &Utf8Path, tree: &Tree<'_>) {
     let rebased = |text: &str| {
         let stays = text.is_empty() || text.starts_with("{{") || clean_path(text).has_root();
-        if stays { text.to_owned() } else { format!("{folder}/{text}") }
+        if stays { text.to_owned() } else { format!("{directory}/{text}") }
     };
     // With no slash, these match a file's name.
     let is_path = |text: &str| text.contains(['/', '\\']);
@@ -101,7 +104,7 @@ fn rebase(entry: &mut Entry<'_>, folder: &Utf8Path, tree: &Tree<'_>) {
         pattern.value = rebased(&pattern.value);
     }
     // Any other header is sought along the include path.
-    let is_beside = |text: &str| tree.noted(&folder.join(clean_path(text))).is_file();
+    let is_beside = |text: &str| tree.track(&directory.join(clean_path(text))).is_file();
     let applies: &dyn Fn(&str) -> bool =
         match (entry.path[0].value.as_str(), entry.path[entry.path.len() - 1].value.as_str()) {
             ("install" | "variables" | "options", _) => return,

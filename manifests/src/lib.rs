@@ -77,7 +77,7 @@ pub struct Selection {
     pub target: String,
     /// Absolute, as is `generated`.
     pub build_dir: Utf8PathBuf,
-    /// Where each generator has a folder of its name.
+    /// Where each generator has a directory of its name.
     pub generated: Utf8PathBuf,
 }
 

@@ -82,7 +82,7 @@ impl Manifest {
         std::mem::take(&mut self.problems).into_remarks()
     }
 
-    /// A glob in one of the folders that are `unmade` may match nothing.
+    /// A glob in one of the directories that are `unmade` may match nothing.
     pub fn expand(self, document: &Document, unmade: &[Unmade], trace: &mut Trace) -> Result<Project, Vec<Problem>> {
         let Self { root, sections, mut problems } = self;
         let targets =

@@ -17,7 +17,7 @@ pub(crate) const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 #[derive(Clone, Debug)]
 pub(crate) struct Pattern {
     pub path: Utf8PathBuf,
-    /// The leading folders that are meant as they are written.
+    /// The leading directories that are meant as they are written.
     base: Utf8PathBuf,
     /// What lies under `base`; `None` for a plain path.
     glob: Option<Arc<GlobMatcher>>,
@@ -29,7 +29,7 @@ impl Pattern {
         if path.as_str().contains(WILDCARDS) {
             limits::check_glob(path.as_str(), &text.span)?;
         }
-        // A file or folder that exists is itself, even if its name holds `[` or `{`.
+        // A file or directory that exists is itself, even if its name holds `[` or `{`.
         let is_literal = |base: &&Utf8Path| !base.as_str().contains(WILDCARDS) || tree.root.join(base).exists();
         let base = path.ancestors().find(is_literal).unwrap_or(Utf8Path::new("")).to_owned();
         let rest = path.strip_prefix(&base).map_or("", Utf8Path::as_str);
@@ -57,7 +57,7 @@ impl Pattern {
         self.matches(path) || self.matches(path.file_name().unwrap_or("").into())
     }
 
-    /// Whether `path`, which is `rest` under the base, is a match or a folder that may hold one.
+    /// Whether `path`, which is `rest` under the base, is a match or a directory that may hold one.
     pub(crate) fn could_match(&self, rest: &Utf8Path, path: &Utf8Path) -> bool {
         let Some(glob) = self.glob.as_ref().filter(|_| rest != "") else { return rest == "" };
         !rest.iter().any(|part| part.starts_with('.'))
@@ -78,7 +78,7 @@ impl Pattern {
         let base = tree.root.join(&self.base);
         let mut files = match &self.glob {
             Some(glob) => self.walk(glob, &base, tree)?,
-            None => tree.noted(&base).is_file().then(|| self.path.clone()).into_iter().collect(),
+            None => tree.track(&base).is_file().then(|| self.path.clone()).into_iter().collect(),
         };
         tree.trace.add(base, self);
         let promised = tree.unmade(&self.path).into_iter().flat_map(|unmade| &unmade.promised);
@@ -90,7 +90,7 @@ impl Pattern {
 
     fn walk(&self, glob: &GlobMatcher, base: &Utf8Path, tree: &mut Tree<'_>) -> Result<Vec<Utf8PathBuf>, String> {
         let (depth, mut files) = (depth(glob), Vec::new());
-        tree.trace.folders.insert(base.to_owned());
+        tree.trace.directories.insert(base.to_owned());
         let entries = WalkDir::new(base).follow_links(true).max_depth(depth).into_iter();
         let mut tags = Vec::new();
         let is_walked = |entry: &walkdir::DirEntry| {
@@ -105,7 +105,7 @@ impl Pattern {
                 Err(error) if error.io_error().is_some_and(|io| io.kind() == std::io::ErrorKind::PermissionDenied) => {
                     return Err(format!("cannot search for `{}`: {error}", self.path));
                 }
-                // A missing folder, a dangling link or a loop of links holds nothing more to find.
+                // A missing directory, a dangling link or a loop of links holds nothing more to find.
                 Err(error) => {
                     tree.trace.others.extend(error.path().and_then(Utf8Path::from_path).map(Utf8Path::to_owned));
                     continue;
@@ -119,7 +119,7 @@ impl Pattern {
                 let slash = if base.is_empty() || base.ends_with('/') { "" } else { "/" };
                 files.push(format!("{base}{slash}{}", rest.replace(std::path::MAIN_SEPARATOR, "/")).into());
             } else if entry.file_type().is_dir() && (1..depth).contains(&entry.depth()) {
-                tree.trace.folders.extend(Utf8PathBuf::try_from(entry.into_path()));
+                tree.trace.directories.extend(Utf8PathBuf::try_from(entry.into_path()));
             }
         }
         tree.trace.others.extend(tags.into_iter().filter_map(|tag| tag.try_into().ok()));
@@ -141,7 +141,7 @@ impl Pattern {
     }
 }
 
-/// How many folders deep a match may lie.
+/// How many directories deep a match may lie.
 fn depth(glob: &GlobMatcher) -> usize {
     let text = glob.glob().glob();
     if text.contains("**") { usize::MAX } else { text.matches('/').count() + 1 }

@@ -36,7 +36,7 @@ pub struct Test {
     pub program: Program,
     pub arguments: Vec<String>,
     pub environment: Vec<(String, String)>,
-    /// Absolute: the folder of the file that declares it.
+    /// Absolute: the directory of the file that declares it.
     pub directory: Utf8PathBuf,
     /// Texts that its output must hold.
     pub expected: Vec<String>,
@@ -68,7 +68,7 @@ pub struct Target {
     /// For `kind = "python"`, which is a [`Kind::Module`].
     pub python: Option<PythonModule>,
     pub sources: Vec<Source>,
-    /// For an import, the files and folders whose declarations it defines.
+    /// For an import, the files and directories whose declarations it defines.
     pub headers: Vec<Utf8PathBuf>,
     pub deps: Arc<[Dependency]>,
     pub settings: Arc<Settings>,
@@ -90,7 +90,7 @@ pub enum Kind {
 
 #[derive(Clone, Debug)]
 pub struct Source {
-    /// Relative to the manifest, unless it was written as an absolute path outside its folder.
+    /// Relative to the manifest, unless it was written as an absolute path outside its directory.
     pub path: Utf8PathBuf,
     pub language: Language,
     /// In place of its target's, if a `file` table, a matrix or `only-archs` bears on it.

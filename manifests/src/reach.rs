@@ -29,7 +29,7 @@ pub struct Reached {
     pub imports: Vec<Import>,
     /// Each after those that it reads.
     pub generators: Vec<Generator>,
-    /// The folders of the other generators.
+    /// The directories of the other generators.
     pub idle: Vec<Utf8PathBuf>,
 }
 
@@ -44,12 +44,12 @@ impl Reached {
                 continue;
             }
             let Spanned { value: name, span } = generator.name;
-            if !generator.folder.is_dir() {
+            if !generator.output_directory.is_dir() {
                 let message = format!("generator `{name}` needs a program to be compiled, so what it makes is missing");
                 notes
                     .push(Problem::at(&span, message).help(format!("run `opforge build {name}`, and then this again")));
             }
-            self.idle.push(generator.folder);
+            self.idle.push(generator.output_directory);
             names.insert(name);
         }
         notes

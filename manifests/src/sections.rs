@@ -29,7 +29,7 @@ pub(crate) struct Sections {
     pub install: Table,
     pub tests: Vec<(Text, Table)>,
     pub generators: Vec<(Text, Table)>,
-    /// Where each generator has its folder.
+    /// Where each generator has its directory.
     pub generated: Utf8PathBuf,
     /// `[sycl]` and its like, each key under its table's name.
     pub languages: Table,
@@ -50,7 +50,7 @@ impl Sections {
         private.chain(own.table.list("public.deps").iter().map(|text| (text, true)))
     }
 
-    /// A generator in `deps` stands for its folder in `include`. A target of the same name comes first.
+    /// A generator in `deps` stands for its directory in `include`. A target of the same name comes first.
     fn include_generators(&mut self) {
         let is_target = |name: &Text| self.declarations.iter().any(|it| it.name.value == name.value);
         let names = self.generators.iter().map(|(name, _)| (name.value.clone(), is_target(name)));
@@ -60,13 +60,13 @@ impl Sections {
         }
         let include = |own: &str, table: &mut Table| {
             for (from, to) in [("deps", "include"), ("public.deps", "public.include")] {
-                let mut folders = table.extract(from, |text| {
+                let mut directories = table.extract(from, |text| {
                     names.get(&text.value).is_some_and(|is_target| !is_target || text.value == own)
                 });
-                for text in &mut folders {
+                for text in &mut directories {
                     text.value = crate::tree::clean_path(self.generated.join(&text.value).as_str()).into();
                 }
-                table.append(to, folders);
+                table.append(to, directories);
             }
         };
         include("", &mut self.defaults);

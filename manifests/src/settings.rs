@@ -178,14 +178,14 @@ fn header_name(text: &str, tree: &Tree<'_>) -> String {
     }
 }
 
-pub(crate) fn check_folders(table: &Table, tree: &Tree<'_>, problems: &mut Problems) {
+pub(crate) fn check_directories(table: &Table, tree: &Tree<'_>, problems: &mut Problems) {
     for Text { value, span } in table.list("include").iter().chain(table.list("public.include")) {
         let path = tree.path(value);
         if value.is_empty() {
-            let problem = Problem::at(span, "this include folder is empty, and so stands for the project's own");
+            let problem = Problem::at(span, "this include directory is empty, and so stands for the project's own");
             problems.warn(problem.help("give it a value, or write \".\""));
-        } else if !tree.noted(&path).is_dir() && tree.unmade(&path).is_none() {
-            let problem = Problem::at(span, format!("there is no include folder `{value}`"));
+        } else if !tree.track(&path).is_dir() && tree.unmade(&path).is_none() {
+            let problem = Problem::at(span, format!("there is no include directory `{value}`"));
             problems.warn(problem.help(tree.missing_path_help(&path)));
         }
     }

@@ -93,14 +93,14 @@ fn lacks_files(table: &Table, tree: &Tree<'_>) -> bool {
     table.list("sources").iter().any(|text| tree.unmade(text.value.as_ref()).is_some())
 }
 
-/// The files and folders that an import's `headers` name, or else its `include` folders.
+/// The files and directories that an import's `headers` name, or else its `include` directories.
 pub(crate) fn headers(import: &Declaration, tree: &mut Tree<'_>, problems: &mut Problems) -> Vec<Utf8PathBuf> {
     let table = &import.table;
     if table.list("headers").is_empty() {
         return table.list("public.include").iter().map(|text| tree.path(&text.value)).collect();
     }
     let mut named = |text: &Text| match Pattern::new(text, tree)? {
-        pattern if tree.noted(&pattern.path).is_dir() => Ok(vec![pattern.path]),
+        pattern if tree.track(&pattern.path).is_dir() => Ok(vec![pattern.path]),
         pattern if import.reached => pattern.some_files(text, tree),
         pattern => Ok(pattern.files(tree).unwrap_or_default()),
     };

@@ -52,20 +52,20 @@ pub(crate) fn expand(sections: &Sections, tree: &mut Tree<'_>, problems: &mut Pr
     }
 
     let mut budgets = Budgets { settings: Budget::settings(), picks: Budget::picks() };
-    let mut settled = Vec::new();
+    let mut resolved = Vec::new();
     for (index, declaration) in declarations.iter().enumerate() {
         let used: Vec<usize> = dependencies::used_by(index, &edges).collect();
         let inherited = Inherited::new(sections, used.iter().map(|&used| &declarations[used]).collect());
         if !budgets.settings.spend(inherited.weight(), &declaration.name.span, problems) {
             return None;
         }
-        compiles::settle(declaration, &inherited, &mut members[index], tree, &mut budgets, problems)?;
-        settled.push((Arc::new(inherited.under(&declaration.table, &[]).settings(tree)), used));
+        compiles::resolve(declaration, &inherited, &mut members[index], tree, &mut budgets, problems)?;
+        resolved.push((Arc::new(inherited.under(&declaration.table, &[]).settings(tree)), used));
     }
 
     let numbers = number(declarations, &members);
     let mut targets = Vec::new();
-    for (index, (members, (settings, used))) in members.into_iter().zip(settled).enumerate() {
+    for (index, (members, (settings, used))) in members.into_iter().zip(resolved).enumerate() {
         let declaration = &declarations[index];
         let deps: Arc<[Dependency]> = dependencies::resolve(index, declarations, &edges[index], &used, &numbers).into();
         for member in members.into_iter().filter(|member| is_built(declaration, member)) {
@@ -101,7 +101,7 @@ fn check_tables(sections: &Sections, tree: &Tree<'_>, problems: &mut Problems) {
     }
     for table in [&sections.defaults, &sections.languages] {
         settings::check(table, problems);
-        settings::check_folders(table, tree, problems);
+        settings::check_directories(table, tree, problems);
     }
     for declaration in &sections.declarations {
         unused::check(declaration, problems);
@@ -109,7 +109,7 @@ fn check_tables(sections: &Sections, tree: &Tree<'_>, problems: &mut Problems) {
         for table in declaration.tables() {
             settings::check(table, problems);
             if declaration.reached || declaration.kind != Some(Kind::Import) {
-                settings::check_folders(table, tree, problems);
+                settings::check_directories(table, tree, problems);
             }
         }
     }

@@ -41,7 +41,7 @@ pub(crate) fn read(name: &Text, table: &Table, targets: &[Target], document: &Do
         program,
         arguments: command.chain(values("args")).collect(),
         environment: assignments(table.list("env"))?,
-        directory: document.folder_of(&name.span).to_owned(),
+        directory: document.directory_of(&name.span).to_owned(),
         expected: values("prints").collect(),
         seconds: table.text("timeout").map_or(Ok(DEFAULT_SECONDS), seconds)?,
     })

@@ -43,8 +43,9 @@ impl ToolchainFile {
         });
         let sysroot = table.text("sysroot").map(|text| (absolute(&text.value), &text.span));
         if let Some((path, span)) = sysroot.as_ref().filter(|(path, _)| !Utf8Path::new(path).is_dir()) {
-            problems
-                .error(Problem::at(span, format!("there is no folder {path}")).help("paths are relative to this file"));
+            problems.error(
+                Problem::at(span, format!("there is no directory {path}")).help("paths are relative to this file"),
+            );
         }
         problems.check()?;
         let sysroot = sysroot.map(|(path, _)| format!("--sysroot={path}"));

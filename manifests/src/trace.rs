@@ -15,20 +15,20 @@ pub struct Trace {
     /// what imports were found by.
     pub files: IndexSet<Utf8PathBuf>,
     /// Those that globs listed, or would have if they existed.
-    pub folders: IndexSet<Utf8PathBuf>,
+    pub directories: IndexSet<Utf8PathBuf>,
     /// Those of which it matters only whether they exist, and what they are.
     pub others: IndexSet<Utf8PathBuf>,
     /// Environment variables.
     pub variables: IndexSet<String>,
-    /// By the folder that they start from, or the file that they are.
+    /// By the directory that they start from, or the file that they are.
     patterns: BTreeMap<Utf8PathBuf, Vec<Pattern>>,
 }
 
 impl Trace {
-    /// Whether the coming or going of this file or folder could change what any path or glob matches.
+    /// Whether the coming or going of this file or directory could change what any path or glob matches.
     pub fn could_match(&self, path: &Path) -> bool {
         let Some(path) = Utf8Path::from_path(path) else { return true };
-        self.folders.contains(path)
+        self.directories.contains(path)
             || self.patterns.range(path.to_owned()..).next().is_some_and(|(base, _)| base.starts_with(path))
             || path.ancestors().any(|base| {
                 let could_match =

@@ -1,4 +1,4 @@
-//! The project's folder, as paths and globs see it.
+//! The project's directory, as paths and globs see it.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -29,11 +29,11 @@ pub fn is_passed_over(entry: &walkdir::DirEntry) -> bool {
     entry.depth() > 0 && (hidden || entry.file_type().is_dir() && entry.path().join("CACHEDIR.TAG").exists())
 }
 
-/// The folder of a generator that has not been brought up to date.
+/// The directory of a generator that has not been brought up to date.
 #[derive(Clone, Debug)]
 pub struct Unmade {
     /// Absolute, as are `promised`.
-    pub folder: Utf8PathBuf,
+    pub directory: Utf8PathBuf,
     /// Files that count as being there.
     pub promised: Vec<Utf8PathBuf>,
 }
@@ -42,14 +42,14 @@ pub(crate) struct Tree<'a> {
     pub root: &'a Utf8Path,
     pub trace: &'a mut Trace,
     unmade: &'a [Unmade],
-    looks: RefCell<Vec<Utf8PathBuf>>,
+    probed_paths: RefCell<Vec<Utf8PathBuf>>,
     matchers: RefCell<HashMap<String, Arc<GlobMatcher>>>,
-    folders: RefCell<Folders>,
+    directories: RefCell<Directories>,
 }
 
-/// The folders of sources.
+/// The directories of sources.
 #[derive(Default)]
-struct Folders {
+struct Directories {
     /// With no link in their paths.
     real: IndexSet<Utf8PathBuf>,
     /// An index into `real`.
@@ -58,7 +58,7 @@ struct Folders {
 
 impl Drop for Tree<'_> {
     fn drop(&mut self) {
-        self.trace.others.extend(self.looks.take());
+        self.trace.others.extend(self.probed_paths.take());
     }
 }
 
@@ -68,13 +68,13 @@ impl<'a> Tree<'a> {
             root,
             trace,
             unmade,
-            looks: RefCell::default(),
+            probed_paths: RefCell::default(),
             matchers: RefCell::default(),
-            folders: RefCell::default(),
+            directories: RefCell::default(),
         }
     }
 
-    /// Most targets have the same few globs, and making a matcher takes longer than listing a folder.
+    /// Most targets have the same few globs, and making a matcher takes longer than listing a directory.
     pub(crate) fn matcher(&self, glob: &str) -> Result<Arc<GlobMatcher>, globset::Error> {
         let mut matchers = self.matchers.borrow_mut();
         if !matchers.contains_key(glob) {
@@ -85,8 +85,8 @@ impl<'a> Tree<'a> {
     }
 
     /// The absolute form of a path that is about to be tested.
-    pub(crate) fn noted(&self, path: &Utf8Path) -> Utf8PathBuf {
-        self.looks.borrow_mut().push(self.root.join(path));
+    pub(crate) fn track(&self, path: &Utf8Path) -> Utf8PathBuf {
+        self.probed_paths.borrow_mut().push(self.root.join(path));
         self.root.join(path)
     }
 
@@ -101,52 +101,52 @@ impl<'a> Tree<'a> {
             // After a link, `..` leads somewhere else.
             let goes_back = part == Utf8Component::ParentDir
                 && short.file_name().is_some()
-                && self.noted(&short).symlink_metadata().is_ok_and(|found| found.is_dir());
+                && self.track(&short).symlink_metadata().is_ok_and(|found| found.is_dir());
             if goes_back { _ = short.pop() } else { short.push(part) }
         }
         clean_path(short.strip_prefix(self.root).unwrap_or(&short).as_str())
     }
 
-    /// Equal for two paths of one file, as through a link to its folder. A link to the file itself counts as another
+    /// Equal for two paths of one file, as through a link to its directory. A link to the file itself counts as another
     /// source, since its quoted includes are sought beside the link.
     pub(crate) fn identity(&self, path: &Utf8Path) -> (usize, String) {
-        let (folder, name) = (path.parent().unwrap_or(path), path.file_name().unwrap_or("").to_owned());
-        let Folders { real, by_spelling } = &mut *self.folders.borrow_mut();
-        if let Some(&index) = by_spelling.get(folder) {
+        let (directory, name) = (path.parent().unwrap_or(path), path.file_name().unwrap_or("").to_owned());
+        let Directories { real, by_spelling } = &mut *self.directories.borrow_mut();
+        if let Some(&index) = by_spelling.get(directory) {
             return (index, name);
         }
-        let absolute = self.root.join(folder);
+        let absolute = self.root.join(directory);
         let resolved = absolute.canonicalize_utf8().unwrap_or_else(|_| absolute.clone());
         if resolved != absolute {
-            self.noted(folder);
+            self.track(directory);
         }
         let index = real.insert_full(resolved).0;
-        by_spelling.insert(folder.to_owned(), index);
+        by_spelling.insert(directory.to_owned(), index);
         (index, name)
     }
 
-    /// Whether [`Self::identity`] has seen one folder under two names.
+    /// Whether [`Self::identity`] has seen one directory under two names.
     pub(crate) fn has_met_aliases(&self) -> bool {
-        let folders = self.folders.borrow();
-        folders.by_spelling.len() > folders.real.len()
+        let directories = self.directories.borrow();
+        directories.by_spelling.len() > directories.real.len()
     }
 
-    /// The generator's folder that `path` lies in, if that may lack files.
+    /// The generator's directory that `path` lies in, if that may lack files.
     pub(crate) fn unmade(&self, path: &Utf8Path) -> Option<&'a Unmade> {
-        self.unmade.iter().find(|unmade| self.root.join(path).starts_with(&unmade.folder))
+        self.unmade.iter().find(|unmade| self.root.join(path).starts_with(&unmade.directory))
     }
 
     /// Respells the first part of `path` that does not exist.
     pub(crate) fn missing_path_help(&self, path: &Utf8Path) -> String {
         let root = self.root;
         let respelled = || {
-            let folder = path.ancestors().find(|folder| root.join(folder).is_dir())?;
-            let mut rest = path.strip_prefix(folder).ok()?.components();
-            let names = root.join(folder).read_dir_utf8().ok()?.flatten().map(|entry| entry.file_name().to_owned());
+            let directory = path.ancestors().find(|directory| root.join(directory).is_dir())?;
+            let mut rest = path.strip_prefix(directory).ok()?.components();
+            let names = root.join(directory).read_dir_utf8().ok()?.flatten().map(|entry| entry.file_name().to_owned());
             let mut names: Vec<String> = names.collect();
             names.sort();
             let near = nearest(rest.next()?.as_str(), names.iter().map(String::as_str))?;
-            Some(clean_path(folder.join(near).join(rest.as_path()).as_str()))
+            Some(clean_path(directory.join(near).join(rest.as_path()).as_str()))
         };
         match respelled().filter(|other| other != path) {
             Some(path) => format!("did you mean `{path}`?"),

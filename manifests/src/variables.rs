@@ -20,7 +20,7 @@ use crate::{Selection, schema};
 enum Meaning {
     Text(String),
     List(Vec<String>),
-    /// The folder of the file that says it.
+    /// The directory of the file that says it.
     Here,
 }
 
@@ -38,7 +38,7 @@ pub(crate) fn substitute(
     problems: &mut Problems,
 ) {
     let mut variables = Variables::built_in(selection, document);
-    let folder_of = |generator: &str| Meaning::Text(clean_path(selection.generated.join(generator).as_str()).into());
+    let directory_of = |generator: &str| Meaning::Text(clean_path(selection.generated.join(generator).as_str()).into());
     for (name, variable) in scope {
         let meaning = match variable {
             Variable::Fact(_) => continue,
@@ -70,7 +70,7 @@ pub(crate) fn substitute(
     }
     for (name, _) in &generators {
         problems.take(check_name(name, "a generator", scope.contains_key(&name.value).then_some("an option")));
-        variables.known.insert(name.value.clone(), folder_of(&name.value));
+        variables.known.insert(name.value.clone(), directory_of(&name.value));
     }
     for (index, (name, entries)) in declared.iter().enumerate() {
         let generator = generators.iter().any(|(other, _)| other.value == name.value).then_some("a generator");
@@ -108,7 +108,7 @@ pub(crate) fn substitute(
         match (entry.path[0].value.as_str(), entry.path.get(1)) {
             ("variables" | "options", _) => {}
             ("generate", Some(name)) => {
-                let shadowed = variables.known.insert("out".to_owned(), folder_of(&name.value));
+                let shadowed = variables.known.insert("out".to_owned(), directory_of(&name.value));
                 variables.fill(&mut entry.value, problems);
                 variables.known.swap_remove("out");
                 variables.known.extend(shadowed.map(|meaning| ("out".to_owned(), meaning)));
@@ -273,7 +273,7 @@ impl<'a> Variables<'a> {
             let value = match self.known.get(name) {
                 Some(Meaning::Text(value)) => Some(value.as_str()),
                 Some(Meaning::Here) => {
-                    here = clean_path(self.document.folder_of(span).as_str());
+                    here = clean_path(self.document.directory_of(span).as_str());
                     Some(here.as_str())
                 }
                 Some(Meaning::List(_)) => {

@@ -133,8 +133,8 @@ fn mutate(random: &mut Rng) -> Vec<u8> {
 
 #[test]
 fn mutated_manifests_load_or_are_refused() {
-    let folder = tempfile::tempdir().unwrap();
-    let root = Utf8Path::from_path(folder.path()).unwrap();
+    let directory = tempfile::tempdir().unwrap();
+    let root = Utf8Path::from_path(directory.path()).unwrap();
     for file in ["main.cpp", "host/host.cpp", "ops/Scale.cpp", "ops/Square.cpp", "ops/Noop.cpp", "include/a.h"] {
         std::fs::create_dir_all(root.join(file).parent().unwrap()).unwrap();
         std::fs::write(root.join(file), "").unwrap();

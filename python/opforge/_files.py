@@ -16,26 +16,26 @@ NEVER_WANTED = [".*", "__pycache__/", "*.py[co]", "*~"]
 NATIVE_SOURCES = ["*.[chsS]", "*.[ch]pp", "*.[ch]xx", "*.cc", "*.hh", "*.cu", "*.cuh", "*.sycl", "*.hip", "*.pyx"]
 BUILD_PRODUCTS = ["/build/", "/dist/", "/wheelhouse/", "*.egg-info/", "*.whl"]
 # The files by which build directories and environments are known.
-FOLDER_MARKS = ("CACHEDIR.TAG", "CMakeCache.txt", "pyvenv.cfg", "conda-meta")
+DIRECTORY_MARKS = ("CACHEDIR.TAG", "CMakeCache.txt", "pyvenv.cfg", "conda-meta")
 
 
 @dataclass(frozen=True)
 class Rules:
-    """Patterns, and the folder that they are relative to."""
+    """Patterns, and the directory that they are relative to."""
 
-    folder: Path
+    directory: Path
     patterns: GitIgnoreSpec
 
     @classmethod
-    def of(cls, folder: Path, lines: list[str]) -> Rules:
+    def of(cls, directory: Path, lines: list[str]) -> Rules:
         try:
-            return cls(folder, GitIgnoreSpec.from_lines(lines))
+            return cls(directory, GitIgnoreSpec.from_lines(lines))
         except ValueError as error:
-            raise BuildError(f"a pattern for the files of {folder} is wrong: {error}", "correct it") from error
+            raise BuildError(f"a pattern for the files of {directory} is wrong: {error}", "correct it") from error
 
     def verdict(self, path: Path) -> bool | None:
         """Whether `path` matches, or None if no pattern speaks of it."""
-        name = path.relative_to(self.folder).as_posix() + ("/" if path.is_dir() else "")
+        name = path.relative_to(self.directory).as_posix() + ("/" if path.is_dir() else "")
         return self.patterns.check_file(name).include
 
 
@@ -49,7 +49,7 @@ def wheel_files(project: Project) -> dict[str, Path]:
 
 
 def sdist_files(project: Project, output: Path) -> dict[str, Path]:
-    """By name under the archive's top folder. `output` is where the sdist goes."""
+    """By name under the archive's top directory. `output` is where the sdist goes."""
     root = project.root
     files = [file for file in choose(project, "sdist", root, BUILD_PRODUCTS) if not is_earlier_sdist(file, output)]
     # A wheel that is built from the sdist needs these, whatever git thinks of them.
@@ -87,19 +87,19 @@ def included(project: Project, archive: str, top: Path) -> list[Path]:
     return [file for file in everything if rules.verdict(file)]
 
 
-def walk(folder: Path, unwanted: Rules, ignored: list[Rules] | None, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+def walk(directory: Path, unwanted: Rules, ignored: list[Rules] | None, above: tuple[Path, ...] = ()) -> Iterator[Path]:
     """Follows links, since an archive holds what they point to. With no `ignored`, .gitignore is not read."""
-    real = folder.resolve()
+    real = directory.resolve()
     if real in above:
         return
     if ignored is not None:
-        ignored = ignored + rules_in(folder, ".gitignore")
-    for path in sorted(folder.iterdir()):
+        ignored = ignored + rules_in(directory, ".gitignore")
+    for path in sorted(directory.iterdir()):
         if unwanted.verdict(path) or is_ignored(path, ignored or []):
             continue
         if path.is_file():
             yield path
-        elif path.is_dir() and not any((path / mark).exists() for mark in FOLDER_MARKS):
+        elif path.is_dir() and not any((path / mark).exists() for mark in DIRECTORY_MARKS):
             yield from walk(path, unwanted, ignored, (*above, real))
 
 
@@ -111,21 +111,21 @@ def is_ignored(path: Path, ignored: list[Rules]) -> bool:
     return False
 
 
-def rules_in(folder: Path, name: str) -> list[Rules]:
-    if not (folder / name).is_file():
+def rules_in(directory: Path, name: str) -> list[Rules]:
+    if not (directory / name).is_file():
         return []
-    return [Rules.of(folder, (folder / name).read_text("utf-8-sig", "surrogateescape").splitlines())]
+    return [Rules.of(directory, (directory / name).read_text("utf-8-sig", "surrogateescape").splitlines())]
 
 
 def inherited_rules(root: Path, top: Path) -> list[Rules]:
-    """What git would apply to `top` from the folders above it."""
-    repository = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
+    """What git would apply to `top` from the directories above it."""
+    repository = next((directory for directory in (root, *root.parents) if (directory / ".git").exists()), root)
     ignored = rules_in(repository, ".git/info/exclude")
-    folder = repository
+    directory = repository
     for name in top.relative_to(repository).parts:
-        ignored += rules_in(folder, ".gitignore")
-        folder /= name
-        # A project in an ignored folder, such as an unpacked sdist, is no part of that repository.
-        if is_ignored(folder, ignored):
+        ignored += rules_in(directory, ".gitignore")
+        directory /= name
+        # A project in an ignored directory, such as an unpacked sdist, is no part of that repository.
+        if is_ignored(directory, ignored):
             ignored = []
     return ignored

@@ -18,7 +18,7 @@ class Finder:
 
         file = self.modules[name]
         if not isfile(file):  # noqa: PTH113
-            raise ImportError(f"{file} is gone; run `opforge build` in the project's folder", name=name, path=file)
+            raise ImportError(f"{file} is gone; run `opforge build` in the project's directory", name=name, path=file)
         return spec_from_file_location(name, file)
 
 

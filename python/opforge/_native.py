@@ -30,7 +30,7 @@ class Built:
 
 
 def build_native(project: Project, settings: ConfigSettings, stage: Path | None) -> Built:
-    """With `stage`, the files for a wheel are put in that folder."""
+    """With `stage`, the files for a wheel are put in that directory."""
     if not (project.root / "opforge.toml").is_file():
         raise BuildError(f"there is no opforge.toml in {project.root}", "`opforge init` drafts one")
     flags, options = read_settings(settings)
@@ -46,8 +46,8 @@ def build_native(project: Project, settings: ConfigSettings, stage: Path | None)
             if value != "false":
                 command.append(f"--{name}" if value in ("", "true") else f"--{name}={value}")
 
-    with search_path(project.root) as folders:
-        own = {"PYTHON": sys.executable, "OPFORGE_PYTHON_PATH": os.pathsep.join(folders)}
+    with search_path(project.root) as directories:
+        own = {"PYTHON": sys.executable, "OPFORGE_PYTHON_PATH": os.pathsep.join(directories)}
         environment = {**os.environ, **({} if is_cross_build(flags) else own)}
         # A generator may run a program of an environment that is not activated, such as cython.
         environment["PATH"] = os.pathsep.join([*os.get_exec_path(), sysconfig.get_path("scripts")])

@@ -29,7 +29,7 @@ OLDEST_METADATA = "2.2"
 class Project:
     root: Path
     metadata: StandardMetadata
-    # The folders of its top-level packages. Whether one must exist depends on the manifest.
+    # The directories of its top-level packages. Whether one must exist depends on the manifest.
     packages: list[Path]
     # `[tool.opforge]`, by dotted key.
     settings: dict[str, list[str]]
@@ -46,7 +46,7 @@ class Project:
             metadata.metadata_version = OLDEST_METADATA
 
         if "packages" in settings:
-            packages = [root / folder for folder in settings["packages"]]
+            packages = [root / directory for directory in settings["packages"]]
         else:
             packages = [default_package(root, metadata.name)]
         for field in metadata.dynamic:
@@ -79,7 +79,7 @@ class Project:
         return [(self.root / file).relative_to(self.root) for file in files]
 
     def metadata_files(self) -> dict[str, bytes]:
-        """What the .dist-info folder holds that needs no build."""
+        """What the .dist-info directory holds that needs no build."""
         files = {"METADATA": bytes(self.metadata.as_rfc822())}
         groups = {
             "console_scripts": self.metadata.scripts,
@@ -122,17 +122,17 @@ def read_settings(table: dict[str, Any], prefix: str = "") -> dict[str, list[str
 
 
 def default_package(root: Path, project_name: str) -> Path:
-    """The folder with the project's name, at the root or under src."""
+    """The directory with the project's name, at the root or under src."""
     name = re.sub(r"[-_.]+", "_", project_name).lower()
     found = [
-        folder
+        directory
         for parent in (root, root / "src")
         if parent.is_dir()
-        for folder in sorted(parent.iterdir())
-        if folder.name.lower() == name and folder.is_dir()
+        for directory in sorted(parent.iterdir())
+        if directory.name.lower() == name and directory.is_dir()
     ]
-    # A folder of that name beside src/ may hold only native sources.
-    regular = [folder for folder in found if (folder / "__init__.py").is_file()]
+    # A directory of that name beside src/ may hold only native sources.
+    regular = [directory for directory in found if (directory / "__init__.py").is_file()]
     return (regular or found or [root / name])[0]
 
 

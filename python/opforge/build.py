@@ -1,4 +1,4 @@
-"""The build backend: the hooks of PEP 517 and PEP 660. Frontends call them in the project's folder."""
+"""The build backend: the hooks of PEP 517 and PEP 660. Frontends call them in the project's directory."""
 
 from __future__ import annotations
 
@@ -63,9 +63,9 @@ def build_editable(
         built = build_native(project, config_settings or {}, None)
         finder = f"_{project.name}_editable"
         code = Path(__file__).with_name("_finder.py").read_text("utf-8") + f"\n\ninstall({built.modules!a})\n"
-        folders = dict.fromkeys(str(package.parent) for package in project.packages if package.is_dir())
+        directories = dict.fromkeys(str(package.parent) for package in project.packages if package.is_dir())
         # Editors read the plain lines, whose encoding differs among versions of Python and locales.
-        lines = [path if path.isascii() else f"import sys; sys.path.append({path!a})" for path in folders]
+        lines = [path if path.isascii() else f"import sys; sys.path.append({path!a})" for path in directories]
         lines.append(f"import {finder}")
         files: dict[str, Content] = {f"{finder}.py": code.encode(), f"{finder}.pth": "\n".join([*lines, ""]).encode()}
         return _write_wheel(wheel_directory, project, built.tag, files)
@@ -95,10 +95,10 @@ def _project() -> Iterator[Project]:
 
 def _module_name(name: str) -> str | None:
     """What a file would be imported as, if it is an extension module. Another tool may have left one in the package."""
-    folder, _, file = name.rpartition("/")
+    directory, _, file = name.rpartition("/")
     if not file.endswith((".so", ".pyd")):
         return None
-    return f"{folder.replace('/', '.')}.{file.partition('.')[0]}"
+    return f"{directory.replace('/', '.')}.{file.partition('.')[0]}"
 
 
 def _write_wheel(directory: str, project: Project, tag: str, files: dict[str, Content]) -> str:

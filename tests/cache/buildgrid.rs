@@ -11,13 +11,13 @@ use crate::support::{Run, repository};
 
 struct Grid {
     address: SocketAddr,
-    folder: tempfile::TempDir,
+    directory: tempfile::TempDir,
 }
 
 impl Grid {
     fn part(&self, name: &str) -> Command {
         let mut command = Command::new(repository().join("tests/cache/buildgrid.sh"));
-        command.arg(name).arg(self.address.port().to_string()).arg(self.folder.path());
+        command.arg(name).arg(self.address.port().to_string()).arg(self.directory.path());
         command
     }
 
@@ -34,7 +34,7 @@ impl Grid {
 #[test]
 #[ignore = "slow"]
 fn buildgrid_serves_with_and_without_workers_and_across_a_restart() {
-    let grid = Grid { address: free_address(), folder: tempfile::tempdir().unwrap() };
+    let grid = Grid { address: free_address(), directory: tempfile::tempdir().unwrap() };
     let _database = Daemon::start(&mut grid.part("database"));
     let server = grid.server();
     serves_as_a_cache(&server);

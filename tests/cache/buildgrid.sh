@@ -1,23 +1,24 @@
 #!/bin/bash
-# buildgrid.sh PART PORT FOLDER: runs one part of a BuildGrid on loopback, in the foreground, with its files in FOLDER.
-# Start `database`, then `server`, then any `worker`. `queued` prints how many operations still wait for a worker.
+# buildgrid.sh PART PORT DIRECTORY: runs one part of a BuildGrid on loopback, in the foreground, with its files in
+# DIRECTORY. Start `database`, then `server`, then any `worker`. `queued` prints how many operations still wait for a
+# worker.
 set -euo pipefail
-part=$1 port=$2 folder=$3
+part=$1 port=$2 directory=$3
 lab=${OPFORGE_LAB:-$HOME/.cache/opforge-lab}
 bin=$lab/buildgrid/server/bin
-database="postgresql://bgd@/postgres?host=$folder"
+database="postgresql://bgd@/postgres?host=$directory"
 [[ -e $lab/buildgrid/.complete ]] || { echo 'error: run tests/lab/setup.sh --slow' >&2 && exit 1; }
-cd "$folder"
+cd "$directory"
 
 case $part in
 database)
   # PostgreSQL refuses to run as root.
   as_user=(bwrap --dev-bind / / --unshare-user --uid 1000)
   "${as_user[@]}" "$bin/initdb" --no-sync --auth trust --username bgd database
-  exec "${as_user[@]}" "$bin/postgres" -D database -F -h '' -k "$folder"
+  exec "${as_user[@]}" "$bin/postgres" -D database -F -h '' -k "$directory"
   ;;
 server)
-  until "$bin/pg_isready" --quiet --host "$folder"; do sleep 0.1; done
+  until "$bin/pg_isready" --quiet --host "$directory"; do sleep 0.1; done
   [[ -e grid.yml ]] || "$bin/bgd" migrate apply "$database"
   # Ten calls at once is its default on two cores. It counts those of its workers too.
   cat >grid.yml <<END

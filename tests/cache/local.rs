@@ -39,7 +39,7 @@ fn an_earlier_branch_compiles_nothing_and_warns_again() {
     assert_eq!(project.outcome(&[]), pair("2", "ran"));
     project.edit("value.h", "VALUE 2", "VALUE 1");
     project.human(&["build"]).expect(0).says(&["compile main.c (cached)", "value.h:1", "look here"]);
-    project.settles_on("1");
+    project.converges_on("1");
 }
 
 #[test]
@@ -68,8 +68,8 @@ fn what_reads_the_clock_or_writes_more_files_is_not_kept() {
     for (flags, text) in [("flags = '--coverage'", ""), ("", "const char *when = __TIME__;")] {
         let project = program(flags);
         project.write("main.c", project.read("main.c") + text);
-        for folder in ["a", "b"] {
-            assert_eq!(project.outcome(&["--build-dir", folder]), pair("1", "ran"), "{flags}{text}");
+        for directory in ["a", "b"] {
+            assert_eq!(project.outcome(&["--build-dir", directory]), pair("1", "ran"), "{flags}{text}");
         }
     }
 }
@@ -86,7 +86,11 @@ fn damage_costs_only_misses() {
             let at = random.usize(..bytes.len().max(1));
             match random.u8(..3) {
                 0 => bytes.truncate(at),
-                1 => bytes.iter_mut().skip(at).take(1).for_each(|byte| *byte ^= 4),
+                1 => {
+                    for byte in bytes.iter_mut().skip(at).take(1) {
+                        *byte ^= 4;
+                    }
+                }
                 _ => bytes = std::fs::read(random.choice(&all).unwrap()).unwrap(),
             }
             std::fs::write(path, bytes).unwrap();

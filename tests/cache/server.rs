@@ -13,7 +13,7 @@ pub(crate) struct Daemon(Child);
 pub(crate) struct Server {
     pub daemon: Daemon,
     pub url: String,
-    _folder: Option<tempfile::TempDir>,
+    _directory: Option<tempfile::TempDir>,
 }
 
 pub(crate) fn free_address() -> SocketAddr {
@@ -51,10 +51,10 @@ impl Drop for Daemon {
 impl Server {
     /// BuildBox's, which has workers of its own.
     pub(crate) fn start() -> Self {
-        let (address, folder) = (free_address(), tempfile::tempdir().unwrap());
+        let (address, directory) = (free_address(), tempfile::tempdir().unwrap());
         let mut command = Command::new(repository().join("tests/cache/server.sh"));
-        command.arg(address.port().to_string()).arg(folder.path());
-        Self { _folder: Some(folder), ..Self::of(&mut command, "grpc", address) }
+        command.arg(address.port().to_string()).arg(directory.path());
+        Self { _directory: Some(directory), ..Self::of(&mut command, "grpc", address) }
     }
 
     pub(crate) fn of(command: &mut Command, scheme: &str, address: SocketAddr) -> Self {
@@ -63,7 +63,7 @@ impl Server {
             assert_eq!(daemon.0.try_wait().unwrap(), None, "{command:?} has ended");
             TcpStream::connect(address).is_ok()
         });
-        Self { daemon, url: format!("{scheme}://{address}"), _folder: None }
+        Self { daemon, url: format!("{scheme}://{address}"), _directory: None }
     }
 
     /// haproxy in front of it, run in `files`, with these options for its address and these rules.

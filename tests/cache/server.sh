@@ -1,6 +1,7 @@
 #!/bin/bash
-# server.sh PORT FOLDER [MOUNT...]: runs a Remote Execution API server on loopback, in the foreground, with its files
-# in FOLDER. Its actions run in a sandbox that sees the system, the lab's toolkits, and each MOUNT, written HERE:THERE.
+# server.sh PORT DIRECTORY [MOUNT...]: runs a Remote Execution API server on loopback, in the foreground, with its files
+# in DIRECTORY. Its actions run in a sandbox that sees the system, the lab's toolkits, and each MOUNT, written
+# HERE:THERE.
 set -euo pipefail
 lab=${OPFORGE_LAB:-$HOME/.cache/opforge-lab}
 mounts=(/usr:/usr /bin:/bin /lib:/lib /lib64:/lib64 "$lab/sycl:$lab/sycl" "$lab/cuda:$lab/cuda" "${@:3}")

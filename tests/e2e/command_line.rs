@@ -82,7 +82,9 @@ fn keep_going_counts_failures_and_finishes_what_is_independent() {
     let project = Project::new(
         "--- opforge.toml\n[library.bad]\nsources = 'bad*.c'\n[library.good]\nsources = 'good.c'\n--- good.c\nint good;",
     );
-    (1..=3).for_each(|index| project.write(&format!("bad{index}.c"), "not C"));
+    for index in 1..=3 {
+        project.write(&format!("bad{index}.c"), "not C");
+    }
     let failures = |limit| {
         let run = project.opforge(&["build", "-j1", "-k", limit]).expect(1);
         assert_eq!(run.events("finished")[0]["success"], false);
@@ -151,7 +153,7 @@ fn compile_commands_can_be_replayed_even_after_a_failed_build() {
 }
 
 #[test]
-fn the_manifest_is_found_from_a_subfolder_or_with_dash_c() {
+fn the_manifest_is_found_from_a_subdirectory_or_with_dash_c() {
     let project = Project::new(TWO_PROGRAMS);
     project.write("deep/down/note", "");
     Run::of(project.command(&["build"]).current_dir(project.root.join("deep/down"))).expect(0);

@@ -111,7 +111,7 @@ fn sources_of_one_name_compile_side_by_side() {
 
 #[test]
 fn a_path_that_nvcc_would_run_as_a_command_is_refused() {
-    let project = Project::in_folder("`touch ran`", "--- opforge.toml\n[library.k]\nsources = 'k.cu'\n--- k.cu");
-    project.human(&["build"]).expect(1).says(&["nvcc cannot work with", "help: rename the folder"]);
+    let project = Project::in_directory("`touch ran`", "--- opforge.toml\n[library.k]\nsources = 'k.cu'\n--- k.cu");
+    project.human(&["build"]).expect(1).says(&["nvcc cannot work with", "help: rename the directory"]);
     assert!(!project.root.join("ran").exists());
 }

@@ -88,9 +88,13 @@ fn host_runs_first(project: Project) {
         assert!(
             ["report", "unused", "version"].iter().all(|part| exports(&host).iter().any(|name| name.contains(part)))
         );
-        let folder = listing(host.parent().unwrap());
-        assert_eq!(folder.iter().any(|name| name.contains("host-body")), !options.contains("merge"), "{folder:?}");
-        assert_eq!(folder.iter().any(|name| name.contains("op-")), options == "layout=separate", "{folder:?}");
+        let directory = listing(host.parent().unwrap());
+        assert_eq!(
+            directory.iter().any(|name| name.contains("host-body")),
+            !options.contains("merge"),
+            "{directory:?}"
+        );
+        assert_eq!(directory.iter().any(|name| name.contains("op-")), options == "layout=separate", "{directory:?}");
     }
 }
 

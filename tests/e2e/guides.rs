@@ -1,4 +1,4 @@
-//! Follows the pages of docs/guides as a reader would, from an empty folder.
+//! Follows the pages of docs/guides as a reader would, from an empty directory.
 
 use std::path::Path;
 

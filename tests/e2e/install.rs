@@ -72,7 +72,9 @@ fn installed(target: &'static str) -> Project {
     let run = project.opforge(&["install", "--prefix", "/opt/kit"]).expect(0);
     assert!(run.events("installed").iter().all(|file| file["path"].as_str().unwrap().starts_with("stage/opt/kit/")));
     std::fs::rename(project.root.join("stage/opt/kit"), project.root.join("moved")).unwrap();
-    ["build", "include"].iter().for_each(|folder| std::fs::remove_dir_all(project.root.join(folder)).unwrap());
+    for directory in &["build", "include"] {
+        std::fs::remove_dir_all(project.root.join(directory)).unwrap();
+    }
     assert_eq!(listing(&project.root.join("moved/include")), ["kit"]);
     assert!(!listing(&project.root.join("moved/bin")).iter().any(|name| name.starts_with("private")));
     project

@@ -11,9 +11,13 @@ fn every_layout_prints_the_same(project: Project) {
         assert_eq!(project.execute(&run.artifact("hello"), &[]), EXPECTED, "{layout}");
         assert_eq!(run.findings(), [""; 0]);
         assert_eq!(run.subjects("compile").len(), if index == 0 { 6 } else { 0 }, "a layout recompiles nothing");
-        let folder = listing(run.artifact("host").parent().unwrap());
+        let directory = listing(run.artifact("host").parent().unwrap());
         let is_ours = |name: &&String| name.contains("host") || name.contains("op-") || name.contains("ops-");
-        assert_eq!(folder.iter().filter(is_ours).count(), libraries, "the last layout's files are gone: {folder:?}");
+        assert_eq!(
+            directory.iter().filter(is_ours).count(),
+            libraries,
+            "the last layout's files are gone: {directory:?}"
+        );
         assert_eq!(project.build(&options).actions(), [""; 0]);
     }
 }

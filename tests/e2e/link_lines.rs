@@ -38,8 +38,8 @@ fn a_package_keeps_its_order_and_brackets() {
         "cd sdk; gcc -fPIC -c core.c; ar rcs libcore.a core.o; gcc -shared -fPIC -DVALUE=500 driver.c -o libtwo.so
         for it in forty=40 two=2 unused=100; do gcc -fPIC -c -DVALUE=${it#*=} driver.c; ar rcs lib${it%=*}.a driver.o; done",
     );
-    let folder = project.root.join("sdk").display().to_string();
-    assert_eq!(project.with("PKG_CONFIG_PATH", folder).output_of("main", &[]), "42\n");
+    let directory = project.root.join("sdk").display().to_string();
+    assert_eq!(project.with("PKG_CONFIG_PATH", directory).output_of("main", &[]), "42\n");
 }
 
 #[test]
@@ -69,7 +69,7 @@ fn a_linker_script_and_what_its_library_needs_are_installed() {
 #[test]
 fn a_project_under_a_colon_finds_its_prebuilt_library() {
     let manifest = "[import.v]\nlibs = 'vendor/libv.so'\n[executable.main]\nsources = 'main.c'\ndeps = 'v'";
-    let project = Project::in_folder("run-12:30", "--- main.c\nint v(void); int main(void) { return v(); }");
+    let project = Project::in_directory("run-12:30", "--- main.c\nint v(void); int main(void) { return v(); }");
     project.write("opforge.toml", manifest);
     shell(&project, "mkdir vendor; echo 'int v(void) { return 0; }' | gcc -shared -xc - -o vendor/libv.so");
     assert_eq!(project.output_of("main", &[]), "");

@@ -60,7 +60,9 @@ fn ops(mode: &str) -> Project {
         "#,
     );
     project.edit("opforge.toml", "MODE", mode);
-    (1..=6).for_each(|index| project.write(&format!("ops/op{index}.cpp"), OP.replace('N', &index.to_string())));
+    for index in 1..=6 {
+        project.write(&format!("ops/op{index}.cpp"), OP.replace('N', &index.to_string()));
+    }
     project
 }
 

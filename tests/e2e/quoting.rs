@@ -15,22 +15,22 @@ const DEFINES: [(&str, &str); 9] = [
     ("FLAG", "1"),
 ];
 
-/// Every pass checks each macro with `static_assert`, in a folder whose name needs care too.
+/// Every pass checks each macro with `static_assert`, in a directory whose name needs care too.
 fn defines_arrive(project: Project, source: &str, settings: &str, long: bool) {
     let quoted = |text: &str| serde_json::to_string(text).unwrap();
     let padding = (0..if long { 700 } else { 0 }).map(|index| format!("PADDING_{index}_THAT_FORCES_A_RESPONSE_FILE=1"));
     let defines = DEFINES.iter().map(|(define, _)| define.to_string()).chain(["ADD(a,b)=((a)+(b))".to_owned()]);
     let defines: Vec<String> = defines.chain(padding).map(|define| quoted(&define)).collect();
-    let folder = "in c/ü中,$x";
+    let directory = "in c/ü中,$x";
     project.write(
         "opforge.toml",
         format!(
-            "[library.k]\nkind = 'static'\nstd = 'c++17'\nsources = ['{source}']\ninclude = ['{folder}']\ndefines = [{}]\n{settings}",
+            "[library.k]\nkind = 'static'\nstd = 'c++17'\nsources = ['{source}']\ninclude = ['{directory}']\ndefines = [{}]\n{settings}",
             defines.join(", ")
         ),
     );
     project.write(
-        &format!("{folder}/same #1.h"),
+        &format!("{directory}/same #1.h"),
         "constexpr bool same(const char* a, const char* b) { return *a == *b && (!*a || same(a + 1, b + 1)); }\n",
     );
     let checks = DEFINES.iter().map(|(define, text)| {
@@ -47,7 +47,7 @@ fn defines_arrive(project: Project, source: &str, settings: &str, long: bool) {
     let in_file = run.command("compile", source).iter().any(|word| word.ends_with(".rsp"));
     assert_eq!(in_file, long || run.command("compile", source)[0].ends_with("icx-cl"));
     assert_eq!(project.build(&[]).actions(), [""; 0]);
-    project.edit(&format!("{folder}/same #1.h"), "*a == *b", "*a != *b");
+    project.edit(&format!("{directory}/same #1.h"), "*a == *b", "*a != *b");
     let failed = project.opforge(&["build"]).expect(1);
     assert!(failed.stderr.contains("PAIR"), "the header is tracked, and the checks can fail:\n{}", failed.stderr);
 }
@@ -58,7 +58,7 @@ macro_rules! for_compilers {
         fn $name() {
             let setup: fn(Project) -> Project = $setup;
             for long in [false, true] {
-                defines_arrive(setup(Project::in_folder("pro ject é漢 'q' $x,y", "")), $source, $settings, long);
+                defines_arrive(setup(Project::in_directory("pro ject é漢 'q' $x,y", "")), $source, $settings, long);
             }
         }
     )*};
@@ -81,8 +81,8 @@ for_compilers! {
 
 #[test]
 fn libraries_with_awkward_names_link_and_run() {
-    let projects = TARGETS.map(|target| Project::in_folder("a b,ü中 $x", "").for_target(target));
-    for project in projects.into_iter().chain([Project::in_folder("a b,ü中 $x", "").with_stand_ins("zh")]) {
+    let projects = TARGETS.map(|target| Project::in_directory("a b,ü中 $x", "").for_target(target));
+    for project in projects.into_iter().chain([Project::in_directory("a b,ü中 $x", "").with_stand_ins("zh")]) {
         project.add(
             r#"
             --- opforge.toml
@@ -116,12 +116,12 @@ fn libraries_with_awkward_names_link_and_run() {
 
 #[test]
 fn a_link_too_long_for_a_command_line_uses_a_response_file() {
-    let projects = TARGETS.map(|target| Project::in_folder("a b", "").for_target(target));
-    for project in projects.into_iter().chain([Project::in_folder("a b", "").with_stand_ins("en")]) {
-        let folders = (0..2500).map(|index| format!("no such folder ü {index:040}"));
-        let flags: Vec<String> = folders
-            .map(|folder| {
-                format!("'{}{folder}'", if project.target == MSVC { "/LIBPATH:" } else { "-Wl,-rpath-link=" })
+    let projects = TARGETS.map(|target| Project::in_directory("a b", "").for_target(target));
+    for project in projects.into_iter().chain([Project::in_directory("a b", "").with_stand_ins("en")]) {
+        let directories = (0..2500).map(|index| format!("no such directory ü {index:040}"));
+        let flags: Vec<String> = directories
+            .map(|directory| {
+                format!("'{}{directory}'", if project.target == MSVC { "/LIBPATH:" } else { "-Wl,-rpath-link=" })
             })
             .collect();
         project.write(

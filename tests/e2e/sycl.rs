@@ -111,7 +111,7 @@ fn headers_are_tracked_in_every_pass() {
     let both = format!("{two}\n{foreign}");
     let cases = [(LINUX, ""), (LINUX, foreign), (LINUX, two), (LINUX, &both), (MSVC, ""), (MSVC, foreign), (MSVC, two)];
     for (target, settings) in cases {
-        let project = Project::in_folder("a b", "--- host.h\n--- portable.h\n--- cpu.h").for_target(target);
+        let project = Project::in_directory("a b", "--- host.h\n--- portable.h\n--- cpu.h").for_target(target);
         project.write("opforge.toml", format!("[library.k]\nkind = 'static'\nsources = 'k.sycl'\n[sycl]\n{settings}"));
         project.add(
             r#"

@@ -10,7 +10,7 @@ fn hanging() -> Project {
         truncate -s 100 build/*/release/obj/*.o
         trap '' INT TERM HUP; sleep 600 & echo $$ $! > ids; touch hanging; wait"#,
     );
-    project.settles_on("1");
+    project.converges_on("1");
     project.shell("sed -i s/1/2/ value.h; touch armed");
     project
 }
@@ -27,7 +27,7 @@ fn a_signal_ends_the_build_and_all_its_tools() {
         // With the old source back, only the record's withdrawal or the object's hash shows the damage.
         project.edit("value.h", "2", "1");
         assert!(project.reasons().contains("cut short"));
-        project.settles_on("1");
+        project.converges_on("1");
     }
 }
 
@@ -40,7 +40,7 @@ fn a_killed_driver_is_run_again_once_its_children_are_gone() {
     assert_eq!(build.code(), Some(0));
     project.await_end_of("ids");
     project.is_up_to_date();
-    project.settles_on("2");
+    project.converges_on("2");
 }
 
 #[test]
@@ -57,7 +57,7 @@ fn a_killed_probe_is_not_remembered() {
     let project = project.with("CC", wrapper);
     project.write("armed", "");
     project.human(&["build"]).expect(1).says(&["was stopped"]);
-    project.settles_on("1");
+    project.converges_on("1");
 }
 
 #[test]
@@ -81,7 +81,7 @@ fn a_second_build_says_that_it_waits_and_then_has_nothing_to_do() {
 #[test]
 fn damage_to_any_of_opforges_own_files_is_mended() {
     let project = program("");
-    project.settles_on("1");
+    project.converges_on("1");
     let files = project.shell("find build/*/release/.opforge -type f -size +0");
     assert!(files.contains("/state\n"));
     let mut value = 1;
@@ -97,7 +97,7 @@ fn damage_to_any_of_opforges_own_files_is_mended() {
             project.write(path, bytes);
             value += 1;
             project.write("value.h", format!("#define VALUE {value}\n"));
-            project.settles_on(&value.to_string());
+            project.converges_on(&value.to_string());
         }
     }
 }

@@ -22,7 +22,7 @@ fn what_it_reads_lists_or_seeks_counts() {
         ("ls specs | wc -l", "mkdir -p specs; touch specs/$N"),
         ("find specs -type f | wc -l", "mkdir -p specs/deep/er; touch specs/deep/er/$N"),
         ("[ -e flag ] && echo 2 || echo 1", "[ $N = 1 ] || touch flag"),
-        ("[ -d folder ] && echo 2 || echo 1", "[ $N = 1 ] || mkdir folder"),
+        ("[ -d directory ] && echo 2 || echo 1", "[ $N = 1 ] || mkdir directory"),
         ("cd now; cat value", "mkdir v$N; echo $N > v$N/value; ln -sfn v$N now"),
         ("cat $(realpath now)/value", "mkdir v$N; echo $N > v$N/value; ln -sfn v$N now"),
         ("cat ../outside", "echo $N > ../outside"),
@@ -40,7 +40,7 @@ fn a_module_that_its_script_imports_counts_and_the_script_runs_once() {
     project.write("tools/gen.py", "import table\nprint(table.VALUE)");
     for (value, runs) in [("1", 1), ("22", 2)] {
         project.write("tools/table.py", format!("VALUE = {value}"));
-        project.settles_on(value);
+        project.converges_on(value);
         assert_eq!(project.read("../runs").len(), runs);
     }
 }
@@ -50,7 +50,7 @@ fn one_that_searches_the_whole_project_comes_to_rest() {
     let project = generated("grep -rl 'op:[0-9]' . | wc -l", "");
     for value in ["1", "2"] {
         project.write(&format!("ops/{value}"), format!("op:{value}"));
-        project.settles_on(value);
+        project.converges_on(value);
     }
 }
 
@@ -59,19 +59,19 @@ fn an_inherited_variable_counts_and_an_equal_result_stops_the_rebuild() {
     for observe in ["1", "0"] {
         let project =
             generated("expr $LEVEL + 0", "inputs = ['gen.sh']").with("OPFORGE_OBSERVE", observe).with("LEVEL", "1");
-        project.settles_on("1");
+        project.converges_on("1");
         let project = project.with("LEVEL", "01");
         assert!(project.reasons().contains("it may read the variable LEVEL"));
         assert_eq!(project.build(&[]).actions(), ["generate g"]);
         // That change had no effect, but the script names the variable.
-        project.with("LEVEL", "2").settles_everywhere_on("2");
+        project.with("LEVEL", "2").converges_everywhere_on("2");
     }
 }
 
 #[test]
 fn a_variable_that_changes_at_every_prompt_costs_one_run() {
     let mut project = generated("echo 1", "");
-    project.settles_on("1");
+    project.converges_on("1");
     project = project.with("OLDPWD", "/usr").with("SHLVL", "7");
     project.is_up_to_date();
     for (serial, actions) in [("1", &["generate g"][..]), ("2", &[]), ("3", &[])] {
@@ -79,8 +79,8 @@ fn a_variable_that_changes_at_every_prompt_costs_one_run() {
         assert_eq!(project.build(&[]).actions(), actions);
     }
     project.edit("gen.sh", "echo 1", "echo $PROMPT_SERIAL");
-    project.settles_on("3");
-    project.with("PROMPT_SERIAL", "4").settles_on("4");
+    project.converges_on("3");
+    project.with("PROMPT_SERIAL", "4").converges_on("4");
 }
 
 #[test]
@@ -94,7 +94,7 @@ fn a_script_that_is_saved_while_it_runs_is_run_again_and_stays_an_input() {
         assert_eq!(build.code(), Some(0));
         assert_eq!(project.shell("build/*/release/bin/app"), "2");
         project.edit("gen.sh", "echo 2", "echo 3");
-        project.settles_on("3");
+        project.converges_on("3");
     }
 }
 

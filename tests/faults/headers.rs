@@ -41,8 +41,8 @@ fn shows(project: &Project, mark: &str) {
     project.is_up_to_date();
 }
 
-fn place(project: &Project, folder: &str) {
-    project.write(&format!("{folder}/deep/which.h"), format!("#define WHICH \"{folder}\"\n"));
+fn place(project: &Project, directory: &str) {
+    project.write(&format!("{directory}/deep/which.h"), format!("#define WHICH \"{directory}\"\n"));
 }
 
 fn follows_the_search(project: Project) {
@@ -129,14 +129,14 @@ fn a_header_of_the_device_pass_alone_is_shadowed() {
 }
 
 #[test]
-fn every_kind_of_folder_takes_its_turn() {
+fn every_kind_of_directory_takes_its_turn() {
     let flags = "flags = ['-idirafter', 'after', '-isystem', 'system', '@more.rsp', '-iquote', 'quote']";
     let project = marked("a.c", flags).with("CPATH", "cpath").with("C_INCLUDE_PATH", "variable");
     project.write("more.rsp", "-Ilisted");
     project.shell("rm -r second/deep");
-    for folder in ["after", "variable", "system", "cpath", "listed", "first", "quote"] {
-        place(&project, folder);
-        shows(&project, &format!("<{folder} without>"));
+    for directory in ["after", "variable", "system", "cpath", "listed", "first", "quote"] {
+        place(&project, directory);
+        shows(&project, &format!("<{directory} without>"));
     }
 }
 
@@ -146,9 +146,9 @@ fn the_include_variable_is_searched_in_order() {
         let root = project.root.display().to_string();
         let project = project.with("INCLUDE", format!("{root}/one;{root}/two"));
         project.shell("rm -r second/deep");
-        for folder in ["two", "one"] {
-            place(&project, folder);
-            shows(&project, &format!("<{folder} without>"));
+        for directory in ["two", "one"] {
+            place(&project, directory);
+            shows(&project, &format!("<{directory} without>"));
         }
     }
 }
@@ -157,20 +157,20 @@ fn the_include_variable_is_searched_in_order() {
 fn a_system_header_is_shadowed_from_inside_another() {
     let project = program("include = ['inc']");
     project.add("--- inc/keep\n--- value.h\n#include <stdio.h>\n#ifndef VALUE\n#define VALUE 1\n#endif");
-    project.settles_on("1");
+    project.converges_on("1");
     project.write("inc/bits/stdio_lim.h", "#include_next <bits/stdio_lim.h>\n#define VALUE 2\n");
     assert!(project.reasons().contains("inc/bits/stdio_lim.h appeared"));
-    project.settles_on("2");
+    project.converges_on("2");
 }
 
 #[test]
-fn the_compilers_own_folders_shadow_each_other() {
+fn the_compilers_own_directories_shadow_each_other() {
     let project = Project::new("");
     project.add("--- opforge.toml\n[library.a]\nkind = 'static'\nsources = ['a.c']\nflags = ['--sysroot=root']");
     project.write("a.c", "#include <deep/which.h>\nconst char *mark = WHICH;");
-    for folder in ["root/usr/include", "root/usr/local/include"] {
-        place(&project, folder);
-        shows(&project, folder);
+    for directory in ["root/usr/include", "root/usr/local/include"] {
+        place(&project, directory);
+        shows(&project, directory);
     }
 }
 
@@ -191,21 +191,21 @@ fn names_that_come_from_macros_and_flags_are_followed() {
         let project = program(&format!("include = ['a', 'b', 'c']\n        flags = [{flags}]"));
         project.add("--- a/next.h\n#include_next <next.h>\n--- b/v.h\n#define VALUE 1\n--- c/next.h\n#define VALUE 1");
         project.write("value.h", text);
-        project.settles_on("1");
+        project.converges_on("1");
         project.write(new, "#define VALUE 2\n");
-        project.settles_on("2");
+        project.converges_on("2");
     }
 }
 
 #[test]
-fn a_system_folder_that_is_a_link_may_be_turned() {
+fn a_system_directory_that_is_a_link_may_be_turned() {
     let project = program("");
     let flags = format!("-isystem {}/the-current-sdk", project.root.display());
     let project = project.with("CFLAGS", flags);
     project.add("--- value.h\n#include <v.h>\n--- 1/v.h\n#define VALUE 1\n--- 2/v.h\n#define VALUE 2");
     for version in ["1", "2"] {
         project.shell(&format!("ln -sfn {version} the-current-sdk"));
-        project.settles_on(version);
+        project.converges_on(version);
     }
 }
 
@@ -214,5 +214,5 @@ fn a_header_that_appears_during_the_compile_is_used() {
     let project = program("include = ['a', 'b']")
         .with_compiler(r#"gcc "$@" && { [ -e a/v.h ] || echo '#define VALUE 2' > a/v.h; }"#);
     project.add("--- value.h\n#include <v.h>\n--- a/keep\n--- b/v.h\n#define VALUE 1");
-    project.settles_on("2");
+    project.converges_on("2");
 }

@@ -5,7 +5,9 @@ use crate::support::{Project, Run};
 #[track_caller]
 fn refuses(manifest: impl AsRef<[u8]>, message: &str) {
     let project = Project::new("");
-    (0..1000).for_each(|index| project.write(&format!("many/{index}.c"), ""));
+    for index in 0..1000 {
+        project.write(&format!("many/{index}.c"), "");
+    }
     project.write("a.c", "");
     project.write("opforge.toml", manifest);
     let script = r#"ulimit -v 1000000; ulimit -t 60; exec "$0" build"#;

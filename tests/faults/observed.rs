@@ -5,10 +5,10 @@ use crate::support::{Project, Run};
 
 #[easy_ext::ext(ObservedProject)]
 pub(crate) impl Project {
-    /// As [`Self::settles_on`], and a new build directory gets the same from the cache.
+    /// As [`Self::converges_on`], and a new build directory gets the same from the cache.
     #[track_caller]
-    fn settles_everywhere_on(&self, expected: &str) {
-        self.settles_on(expected);
+    fn converges_everywhere_on(&self, expected: &str) {
+        self.converges_on(expected);
         self.shell("rm -rf elsewhere");
         assert_eq!(self.output_of("app", &["--build-dir", "elsewhere"]), expected);
     }
@@ -19,7 +19,7 @@ pub(crate) impl Project {
         for value in ["1", "2"] {
             self.shell(&format!("N={value}; {step}"));
             assert_eq!(self.output_of("app", &[]), value, "after {step}");
-            self.settles_everywhere_on(value);
+            self.converges_everywhere_on(value);
         }
     }
 
@@ -101,9 +101,9 @@ fn an_assembler_that_a_flag_chooses_counts() {
 fn a_configuration_file_that_appears_counts() {
     let project = program("flags = ['--config-user-dir=settings']").with("CC", "clang");
     project.shell("mkdir settings");
-    project.settles_on("1");
+    project.converges_on("1");
     project.write("settings/clang.cfg", "-DVALUE=2");
-    project.settles_everywhere_on("2");
+    project.converges_everywhere_on("2");
 }
 
 #[test]
@@ -128,7 +128,7 @@ fn a_variable_counts_by_what_the_tool_makes_of_it() {
         project = project.with("CC", wrapper);
         for value in ["2", "3"] {
             project = project.with("LEVEL", value);
-            project.settles_everywhere_on(value);
+            project.converges_everywhere_on(value);
         }
         let path = format!("/nowhere:{}", std::env::var("PATH").unwrap());
         project.with("UNRELATED", "1").with("PATH", path).is_up_to_date();
@@ -141,7 +141,7 @@ fn a_variable_that_a_wrapper_uses_for_one_source_counts() {
         program("").with_compiler(r#"[ $source != main.c ] || set -- -DVALUE=$LEVEL "$@"; exec gcc "$@""#);
     for value in ["2", "3"] {
         project = project.with("LEVEL", value);
-        project.settles_everywhere_on(value);
+        project.converges_everywhere_on(value);
     }
 }
 
@@ -150,7 +150,7 @@ fn a_variable_of_intels_compiler_counts() {
     let mut project = program("").with("CC", "icx");
     for value in ["2", "3"] {
         project = project.with("__INTEL_PRE_CFLAGS", format!("-DVALUE={value}"));
-        project.settles_everywhere_on(value);
+        project.converges_everywhere_on(value);
     }
     project.with("UNRELATED", "1").is_up_to_date();
 }
@@ -171,12 +171,12 @@ fn another_linker_on_the_path_counts() {
     let project = program("");
     project.write("value.h", "extern char mark __attribute__((weak));\n#define VALUE (&mark ? 2 : 1)\n");
     let path = format!("{}/tools:{}", project.root.display(), std::env::var("PATH").unwrap());
-    project.settles_on("1");
+    project.converges_on("1");
     // The directory is empty as it joins PATH, so no record of a link names it.
     let project = project.with("PATH", path);
     project.is_up_to_date();
     project.script("tools/ld", r#"exec /usr/bin/ld "$@" --defsym=mark=main"#);
-    project.settles_on("2");
+    project.converges_on("2");
 }
 
 #[test]
@@ -192,9 +192,9 @@ fn a_system_header_counts_whatever_the_flags_say_of_depfiles() {
 fn a_result_that_was_not_observed_never_serves_a_build_that_is() {
     let project = program("").with_compiler(r#"exec gcc -DVALUE=$(cat level) "$@""#).unobserved();
     project.write("level", "2");
-    project.settles_on("2");
+    project.converges_on("2");
     project.write("level", "3");
-    project.with("OPFORGE_OBSERVE", "1").settles_everywhere_on("3");
+    project.with("OPFORGE_OBSERVE", "1").converges_everywhere_on("3");
 }
 
 #[test]
@@ -202,7 +202,7 @@ fn a_daemon_that_a_tool_starts_outlives_the_build_and_can_still_open_files() {
     let daemon =
         "for i in $(seq 2000); do [ -e ask ] && break; sleep 0.05; done; cat ask > answer.new; mv answer.new answer";
     let project = program("").with_compiler(&format!("setsid sh -c '{daemon}' <&- >/dev/null 2>&1 &\nexec gcc \"$@\""));
-    project.settles_on("1");
+    project.converges_on("1");
     project.shell("echo alive > ask.new; mv ask.new ask");
     until("the daemon's answer", || project.root.join("answer").exists());
     assert_eq!(project.read("answer"), "alive\n");
@@ -215,13 +215,13 @@ fn ccache_serves_its_hits_and_a_header_that_shadows_one_is_noticed() {
     let store = project.root.with_file_name("ccache").display().to_string();
     let project = project.with("CCACHE_DIR", store).with("CCACHE_NODIRECT", "1");
     project.add("--- value.h\n#include <inner.h>\n--- far/inner.h\n#define VALUE 2\n--- near/other.h\n");
-    project.settles_on("2");
+    project.converges_on("2");
     project.shell("rm -r build");
     assert_eq!(project.output_of("app", &["--no-cache"]), "2");
     assert!(project.shell("ccache --print-stats").contains("preprocessed_cache_hit\t1"));
     project.is_up_to_date();
     project.write("near/inner.h", "#define VALUE 3");
-    project.settles_on("3");
+    project.converges_on("3");
 }
 
 #[test]
@@ -233,7 +233,7 @@ fn a_seed_file_that_a_flag_names_counts() {
     let results = ["one", "two"].map(|seed| {
         project.write("seed", seed);
         let clean = project.output_of("app", &["--build-dir", seed, "--no-cache"]);
-        project.settles_everywhere_on(&clean);
+        project.converges_everywhere_on(&clean);
         clean
     });
     assert_ne!(results[0], results[1]);
@@ -244,7 +244,7 @@ fn a_tool_with_a_sanitizer_runs_and_so_does_what_is_built_with_one() {
     let project = program("flags = ['-fsanitize=address,undefined']");
     // Its leak check traces its own threads.
     project.shell("echo 'int main(void) { return 0; }' | gcc -fsanitize=address -xc - -o checked");
-    project.with_compiler("./checked && exec gcc \"$@\"").settles_on("1");
+    project.with_compiler("./checked && exec gcc \"$@\"").converges_on("1");
 }
 
 #[test]

@@ -94,8 +94,8 @@ fn an_interrupted_build_returns_its_tokens() {
 /// Two compiles, each of which runs `inner` on four jobs.
 fn nesting(inner: &str) -> Project {
     // ninja looks for a token only when a job ends, so opforge's own first step must have returned its one.
-    let settled = format!("await build/{LINUX}/release/compile_commands.json; sleep 0.2");
-    let project = library(2).with_compiler(&format!(r#"{settled}; {inner} || exit; exec gcc "$@""#));
+    let wait = format!("await build/{LINUX}/release/compile_commands.json; sleep 0.2");
+    let project = library(2).with_compiler(&format!(r#"{wait}; {inner} || exit; exec gcc "$@""#));
     counter(&project);
     project.write("inner.mk", "all: a b c d\na b c d:\n\t@./count\n");
     let builds = ["a", "b", "c", "d"].map(|name| format!("build {name}: count\n")).concat();

@@ -6,27 +6,27 @@ use crate::support::fixtures::{ONLY_COMPILES, program};
 fn an_older_file_of_the_same_size_counts() {
     let project = program("");
     project.shell("sed s/1/2/ value.h > old.h; touch -d 2001-01-01 old.h; sed s/1/3/ value.h > same.h");
-    project.settles_on("1");
+    project.converges_on("1");
     project.shell("cp -p old.h value.h");
-    project.settles_on("2");
+    project.converges_on("2");
     project.shell("touch -r value.h same.h; cp -p same.h value.h");
-    project.settles_on("3");
+    project.converges_on("3");
 }
 
 #[test]
 fn a_link_that_is_turned_counts() {
     let project = program("");
     project.shell("sed s/1/2/ value.h > two.h; mv value.h one.h; touch -r one.h two.h; ln -s one.h value.h");
-    project.settles_on("1");
+    project.converges_on("1");
     project.shell("ln -sf two.h value.h");
-    project.settles_on("2");
+    project.converges_on("2");
 }
 
 #[test]
 fn dates_alone_rebuild_nothing() {
     let project = program("");
     project.shell("touch -d 2099-01-01 main.c value.h");
-    project.settles_on("1");
+    project.converges_on("1");
     project.shell("touch main.c; touch -d 1999-01-01 value.h");
     project.is_up_to_date();
 }
@@ -38,21 +38,21 @@ fn odd_characters_in_a_headers_path_come_to_rest() {
     project.write("value.h", format!("#include \"{path}\"\n"));
     for value in ["1", "2"] {
         project.write(path, format!("#define VALUE {value}\n"));
-        project.settles_on(value);
+        project.converges_on(value);
     }
 }
 
 #[test]
 fn an_output_that_was_changed_or_deleted_is_made_again() {
     let project = program("");
-    project.settles_on("1");
+    project.converges_on("1");
     std::fs::write(project.built("bin/app"), "").unwrap();
     assert!(project.reasons().contains("bin/app is not as it was built"));
-    project.settles_on("1");
+    project.converges_on("1");
     std::fs::remove_file(project.built("bin/app")).unwrap();
-    project.settles_on("1");
+    project.converges_on("1");
     project.shell("chmod -x build/*/release/bin/app");
-    project.settles_on("1");
+    project.converges_on("1");
 }
 
 #[test]
@@ -64,7 +64,7 @@ fn a_replaced_compiler_counts_however_deep_it_lies() {
         project = project.with("CC", compiler);
         for value in values {
             project.script("tools/inner", &format!("exec gcc -DVALUE={value} \"$@\""));
-            project.settles_on(&value.to_string());
+            project.converges_on(&value.to_string());
         }
     }
 }
@@ -77,11 +77,11 @@ fn another_compiler_behind_a_wrapper_or_on_the_path_counts() {
     let path = std::env::var("PATH").unwrap();
     let project = project.with("CC", wrapper).with("PATH", format!("{root}/near:{root}/far:{path}"));
     project.shell("mkdir near far; ln -s \"$(command -v gcc)\" far/real-cc");
-    project.settles_on("1");
+    project.converges_on("1");
     project.shell("ln -sf \"$(command -v clang)\" far/real-cc");
-    project.settles_on("2");
+    project.converges_on("2");
     project.shell("ln -s \"$(command -v gcc)\" near/real-cc");
-    project.settles_on("1");
+    project.converges_on("1");
 }
 
 #[test]
@@ -89,34 +89,34 @@ fn a_variable_counts_only_if_the_tool_reads_it() {
     let project = program("");
     project.add("--- value.h\n#include <v.h>\n--- 1/v.h\n#define VALUE 1\n--- 2/v.h\n#define VALUE 2");
     let project = project.with("CPATH", "1");
-    project.settles_on("1");
+    project.converges_on("1");
     let project = project.with("CPATH", "2");
     assert!(project.reasons().contains("the variable CPATH"));
-    project.settles_on("2");
+    project.converges_on("2");
     project.with("UNRELATED", "1").is_up_to_date();
 }
 
 #[test]
 fn a_changed_flag_is_named() {
     let project = program("defines = ['VALUE=2']");
-    project.settles_on("2");
+    project.converges_on("2");
     project.edit("opforge.toml", "=2", "=3");
     assert!(project.reasons().contains("`-DVALUE=2` became `-DVALUE=3`"), "{}", project.reasons());
-    project.settles_on("3");
+    project.converges_on("3");
 }
 
 #[test]
 fn files_that_flags_name_count() {
     let project = program("flags = ['@outer.rsp']\n        link-flags = ['-Wl,@link.rsp']");
     project.add("--- outer.rsp\n@inner.rsp\n--- inner.rsp\n-DVALUE=2\n--- link.rsp\n--defsym=first_mark=1");
-    project.settles_on("2");
+    project.converges_on("2");
     project.write("inner.rsp", "-specs=value.specs");
     for value in ["3", "4"] {
         project.write("value.specs", format!("*cc1_options:\n+ -DVALUE={value}\n\n"));
-        project.settles_on(value);
+        project.converges_on(value);
     }
     project.edit("link.rsp", "first", "second");
-    project.settles_on("4");
+    project.converges_on("4");
     assert!(project.shell("nm build/*/release/bin/app").contains("second_mark"));
 }
 
@@ -125,9 +125,9 @@ fn a_library_that_appears_earlier_on_the_path_counts() {
     let project = program("link-flags = ['-Lnear', '-Lfar', '-lv']");
     project.write("value.h", "extern int value;\n#define VALUE value\n");
     project.shell("mkdir near far");
-    for (folder, value) in [("far", "1"), ("far", "2"), ("near", "3")] {
-        project.shell(&format!("echo 'int value = {value};' | gcc -xc -c -o v.o -; ar rc {folder}/libv.a v.o"));
-        project.settles_on(value);
+    for (directory, value) in [("far", "1"), ("far", "2"), ("near", "3")] {
+        project.shell(&format!("echo 'int value = {value};' | gcc -xc -c -o v.o -; ar rc {directory}/libv.a v.o"));
+        project.converges_on(value);
     }
 }
 
@@ -139,13 +139,13 @@ fn a_tool_that_exits_0_without_its_files_fails() {
         (r#"gcc "$@"; truncate -s 0 build/*/release/obj/*.d"#, "holds no rule"),
     ] {
         let project = program("").with_compiler(&format!("[ -e broken ] || exec gcc \"$@\"\n{body}"));
-        project.settles_on("1");
+        project.converges_on("1");
         project.shell("touch broken; sed -i s/1/2/ value.h");
         for _ in 0..2 {
             project.human(&["build"]).expect(1).says(&[message]);
         }
         project.shell("rm broken");
-        project.settles_on("2");
+        project.converges_on("2");
     }
 }
 
@@ -153,7 +153,7 @@ fn a_tool_that_exits_0_without_its_files_fails() {
 fn a_temporary_in_the_depfile_comes_to_rest() {
     for temporary in ["$(mktemp)", "$(mktemp -p .)", "same.h"] {
         let body = format!("t={temporary}; echo '#define VALUE 2' > $t; gcc -include $t \"$@\"; rm $t");
-        program("").with_compiler(&body).settles_on("2");
+        program("").with_compiler(&body).converges_on("2");
     }
 }
 
@@ -169,11 +169,11 @@ fn a_save_during_the_compile_is_compiled_before_the_build_succeeds() {
         let project = program("").with_compiler(&format!("gcc \"$@\" || exit; if rm armed; then {save}; fi 2>&-"));
         project.write("seven.h", "#define VALUE 7\n");
         if built_before {
-            project.settles_on("1");
+            project.converges_on("1");
             project.edit("value.h", "1", "2");
         }
         project.write("armed", "");
-        project.settles_on("7");
+        project.converges_on("7");
     }
 }
 
@@ -182,7 +182,7 @@ fn a_save_that_is_undone_before_the_compile_ends_is_not_kept() {
     let body = r#"rm armed 2>&- || exec gcc "$@"; sed -i s/1/2/ value.h; gcc "$@"; sed -i s/2/1/ value.h"#;
     let project = program("").with_compiler(body);
     project.write("armed", "");
-    project.settles_on("1");
+    project.converges_on("1");
 }
 
 #[test]
@@ -191,7 +191,7 @@ fn a_save_during_the_link_is_compiled_too() {
     let save = r#"case "$*" in *bin/app*) rm armed 2>&- && sed -i s/1/2/ value.h ;; esac"#;
     let wrapper = project.script("wrapper", &format!("{save}\n{ONLY_COMPILES}\nexec gcc \"$@\""));
     project.write("armed", "");
-    project.with("CC", wrapper).settles_on("2");
+    project.with("CC", wrapper).converges_on("2");
 }
 
 #[test]

@@ -91,9 +91,9 @@ fn every_kind_of_change_is_noticed() {
 fn what_the_build_directory_has_lost_is_made_again() {
     let project = project();
     project.write("more.toml", "library.part.sources = 'parts/deep/none.c'\nlibrary.part.kind = 'module'");
-    for folder in ["obj", "link", "lib"] {
+    for directory in ["obj", "link", "lib"] {
         project.await_stored();
-        let file = std::fs::read_dir(project.built(folder)).unwrap().next().unwrap().unwrap().path();
+        let file = std::fs::read_dir(project.built(directory)).unwrap().next().unwrap().unwrap().path();
         std::fs::remove_file(&file).unwrap();
         project.build(&[]);
         assert!(file.exists(), "{}", file.display());
@@ -114,7 +114,7 @@ fn it_is_for_one_set_of_options_and_variables() {
 fn damage_to_it_costs_one_configure() {
     let project = project();
     let events = project.await_stored();
-    assert!(events.contains("there is no include folder `early`"), "{events}");
+    assert!(events.contains("there is no include directory `early`"), "{events}");
     for name in ["snapshot", "graph"] {
         for eighth in 0..8 {
             let path = project.built(".opforge").join(name);

@@ -57,22 +57,22 @@ fn a_build_directory_serves_one_project_until_it_is_cleaned() {
 #[test]
 fn a_copied_project_takes_over_the_copy_of_its_build_directory() {
     let project = program("");
-    project.settles_on("1");
+    project.converges_on("1");
     project.shell("cp -a . ../copy; sed -i s/1/2/ ../copy/value.h");
     assert_eq!(project.output_of("app", &["-C", "../copy"]), "2");
-    project.settles_on("1");
+    project.converges_on("1");
 }
 
 #[test]
 fn the_cache_leaves_alone_what_is_not_an_entry() {
     let project = program("").with("OPFORGE_CACHE_SIZE", "1M");
     project.shell("mkdir -p $OPFORGE_CACHE_DIR/v1/ab; cd $OPFORGE_CACHE_DIR; seq 400000 > v1/ab/run.csv; chmod 755 v1");
-    project.settles_on("1");
+    project.converges_on("1");
     project.human(&["cache", "clear"]).expect(1).says(&["was not made by opforge"]);
     assert_eq!(project.shell("cd $OPFORGE_CACHE_DIR; stat -c %a v1; find v1 -type f"), "755\nv1/ab/run.csv\n");
 
     let project = program("");
-    project.settles_on("1");
+    project.converges_on("1");
     project.shell("cd $OPFORGE_CACHE_DIR; mkdir -p v1/ab; echo mine > v1/ab/notes");
     project.human(&["cache", "clear"]).expect(0);
     assert_eq!(project.shell("cd $OPFORGE_CACHE_DIR; find v1/*/ -type f"), "v1/ab/notes\n");
@@ -103,7 +103,7 @@ fn a_report_replaces_an_earlier_one_and_never_a_source() {
             project.human(&[command[0], command[1], path]).expect(code);
         }
     }
-    project.settles_on("1");
+    project.converges_on("1");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import os
 from pathlib import Path
 
 from rattler import (
@@ -69,3 +70,5 @@ async def main() -> None:
 
 if __name__ == "__main__":
     asyncio.run(main())
+    # rattler's threads outlive the call, and can crash an interpreter that is shutting down.
+    os._exit(0)

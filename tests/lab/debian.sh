@@ -16,8 +16,8 @@ private_apt() {
   "${apt[@]}" update
 }
 
-# Unpacks the upstream sources, each into a folder of its name.
-# debian_sources FOLDER NAME...
+# Unpacks the upstream sources, each into a directory of its name.
+# debian_sources DIRECTORY NAME...
 debian_sources() {
   local prefix=$OPFORGE_LAB/$1 name apt
   shift
@@ -36,7 +36,7 @@ debian_sources() {
 }
 
 # Unpacks packages of Debian unstable with all that they depend on. Unstable moves, so no version can be pinned.
-# unstable_packages FOLDER NAME...
+# unstable_packages DIRECTORY NAME...
 unstable_packages() {
   local prefix=$OPFORGE_LAB/$1 package apt
   shift
@@ -48,8 +48,8 @@ unstable_packages() {
   rm -rf "$prefix/apt"
 }
 
-# Writes FOLDER/bin/NAME, which runs PROGRAM with the libc of unstable.
-# unstable_program FOLDER NAME PROGRAM
+# Writes DIRECTORY/bin/NAME, which runs PROGRAM with the libc of unstable.
+# unstable_program DIRECTORY NAME PROGRAM
 unstable_program() {
   local bin=$OPFORGE_LAB/$1/bin libraries=$OPFORGE_LAB/$1/usr/lib/x86_64-linux-gnu
   mkdir -p "$bin"

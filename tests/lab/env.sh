@@ -3,7 +3,7 @@
 
 export OPFORGE_LAB=${OPFORGE_LAB:-$HOME/.cache/opforge-lab}
 
-# The vendors' folders come last so that nothing they bundle shadows a system tool.
+# The vendors' directories come last so that nothing they bundle shadows a system tool.
 export PATH=$OPFORGE_LAB/bin:/usr/lib/llvm-19/bin:$PATH:$OPFORGE_LAB/sycl/bin:$OPFORGE_LAB/cuda/bin
 
 # The OpenCL CPU device, on which SYCL kernels run.

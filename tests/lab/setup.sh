@@ -57,7 +57,7 @@ conda_has() {
   done
 }
 
-# conda_packages FOLDER [--no-deps] [--platform=NAME] NAME[=VERSION[=BUILD]]...
+# conda_packages DIRECTORY [--no-deps] [--platform=NAME] NAME[=VERSION[=BUILD]]...
 conda_packages() {
   local prefix=$OPFORGE_LAB/$1
   shift
@@ -69,7 +69,7 @@ conda_packages() {
   touch "$prefix/.complete"
 }
 
-# python_packages FOLDER NAME==VERSION...
+# python_packages DIRECTORY NAME==VERSION...
 python_packages() {
   local prefix=$OPFORGE_LAB/$1
   shift
@@ -81,7 +81,7 @@ python_packages() {
   echo "$*" >"$prefix/.complete"
 }
 
-# windows_wheels FOLDER NAME==VERSION...
+# windows_wheels DIRECTORY NAME==VERSION...
 windows_wheels() {
   local prefix=$OPFORGE_LAB/$1
   shift
@@ -94,13 +94,13 @@ windows_wheels() {
   echo "$*" >"$prefix/.complete"
 }
 
-# Links single programs into bin/: their own folders also hold a Python, which would shadow the user's.
-# expose FOLDER PROGRAM...
+# Links single programs into bin/: their own directories also hold a Python, which would shadow the user's.
+# expose DIRECTORY PROGRAM...
 expose() {
-  local folder=$1 program
+  local directory=$1 program
   shift
   for program; do
-    [[ -e $OPFORGE_LAB/bin/$program ]] || ln -sf "../$folder/bin/$program" "$OPFORGE_LAB/bin/"
+    [[ -e $OPFORGE_LAB/bin/$program ]] || ln -sf "../$directory/bin/$program" "$OPFORGE_LAB/bin/"
   done
 }
 

@@ -1,6 +1,6 @@
 //! The drop-in takes compiles from the cache, if it is asked to.
 
-use crate::rig::NinjaProject;
+use crate::fixture::NinjaProject;
 use crate::support::Project;
 
 const BUILD_FILE: &str = "rule cc
@@ -14,19 +14,19 @@ build app: link main.o
 ";
 
 #[test]
-fn a_second_folder_compiles_only_what_differs() {
+fn a_second_directory_compiles_only_what_differs() {
     let project = Project::new(
         "--- main.c\n#include <value.h>\n#warning look\nint printf(const char *, ...);\nint main(void) { printf(VALUE); }
 --- late/value.h\n#define VALUE \"1\"",
     );
     project.script("gcc", r#"echo >> ../compiles; exec /usr/bin/gcc "$@""#);
-    let build = |folder: &str, arguments: &[&str]| {
-        project.write(&format!("{folder}/build.ninja"), BUILD_FILE);
+    let build = |directory: &str, arguments: &[&str]| {
+        project.write(&format!("{directory}/build.ninja"), BUILD_FILE);
         project.then(": > compiles");
-        let printed = project.make(&[&["-C", folder], arguments].concat());
+        let printed = project.make(&[&["-C", directory], arguments].concat());
         assert!(printed.contains("#warning look"), "{printed}");
-        assert!(project.make(&["-C", folder]).contains("no work to do"));
-        (project.read("compiles").len(), project.shell(&format!("{folder}/app")))
+        assert!(project.make(&["-C", directory]).contains("no work to do"));
+        (project.read("compiles").len(), project.shell(&format!("{directory}/app")))
     };
     assert_eq!(build("a", &["--cache"]), (1, "1".to_owned()));
     assert_eq!(build("b", &["--cache"]), (0, "1".to_owned()));

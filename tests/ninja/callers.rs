@@ -1,9 +1,9 @@
 //! CMake and Meson, with real projects and with what each asks of ninja.
 
-use crate::rig::*;
+use crate::fixture::*;
 use crate::support::*;
 
-/// `bin/ninja` is whichever tool has the folder now, so that generators write the same text for both.
+/// `bin/ninja` is whichever tool has the directory now, so that generators write the same text for both.
 fn workshop(files: &str) -> Project {
     let project = Project::new(files);
     let path = format!("{}/bin:{}", project.root.display(), std::env::var("PATH").unwrap());
@@ -65,7 +65,7 @@ fn a_meson_project_from_debian_lives_as_under_ninja() {
 }
 
 #[test]
-fn configurations_share_a_folder_and_a_step_may_build_in_it() {
+fn configurations_share_a_directory_and_a_step_may_build_in_it() {
     let project = workshop(
         r#"
         --- CMakeLists.txt

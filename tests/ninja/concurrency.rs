@@ -1,6 +1,6 @@
-//! Several builds in one folder, interruptions, job slots and memory.
+//! Several builds in one directory, interruptions, job slots and memory.
 
-use crate::rig::*;
+use crate::fixture::*;
 use crate::support::fixtures::until;
 use crate::support::*;
 

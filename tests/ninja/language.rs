@@ -1,6 +1,6 @@
 //! The language, the options and what a build prints, each compared with ninja's.
 
-use crate::rig::*;
+use crate::fixture::*;
 use crate::support::*;
 
 /// Every construct of the language.
@@ -47,7 +47,9 @@ const PARTS: &str = "
 
 fn pair_with(manifest: impl AsRef<[u8]>) -> Pair {
     let pair = Pair::new(PARTS);
-    pair.0.iter().for_each(|project| project.write("build.ninja", &manifest));
+    for project in &pair.0 {
+        project.write("build.ninja", &manifest);
+    }
     pair
 }
 
@@ -128,7 +130,9 @@ fn each_mistake_in_a_dyndep_file_gets_ninjas_message() {
     let files = statements.map(|statement| format!("ninja_dyndep_version = 1\n{statement}"));
     for file in files.iter().map(String::as_str).chain(["", "ninja_dyndep_version = 1.1\n", "build a: dyndep\n"]) {
         let pair = pair_with(manifest);
-        pair.0.iter().for_each(|project| project.write("dd", file));
+        for project in &pair.0 {
+            project.write("dd", file);
+        }
         pair.agree(&["a"]).expect(1);
     }
 }
@@ -146,7 +150,9 @@ fn a_mangled_manifest_is_read_or_refused_as_ninja_does() {
             let end = (at + random.usize(..6)).min(text.len());
             text.replace_range(at..end, if random.u8(..4) == 0 { "" } else { PIECES[random.usize(..PIECES.len())] });
         }
-        pair.0.iter().for_each(|project| project.write("build.ninja", format!("build z: phony\ndefault z\n{text}")));
+        for project in &pair.0 {
+            project.write("build.ninja", format!("build z: phony\ndefault z\n{text}"));
+        }
         refused += u64::from(pair.agree(&["-t", "commands"]).code != Some(0));
     }
     assert!((count / 4..count - count / 20).contains(&refused), "{refused} of {count}");

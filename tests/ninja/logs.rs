@@ -1,6 +1,6 @@
 //! The stored files: shared with ninja, and safe to lose.
 
-use crate::rig::*;
+use crate::fixture::*;
 use crate::support::*;
 
 const RULE: &str =

@@ -5,10 +5,10 @@
 mod cache;
 mod callers;
 mod concurrency;
+mod fixture;
 mod language;
 mod logs;
 mod random;
-mod rig;
 mod shadows;
 mod stale;
 mod tools;

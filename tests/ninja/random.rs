@@ -1,8 +1,9 @@
-//! Random graphs and edits: both tools must run the same commands and make the same files, even as they swap folders.
+//! Random graphs and edits: both tools must run the same commands and make the same files, even as they swap
+//! directories.
 
 use fastrand::Rng;
 
-use crate::rig::*;
+use crate::fixture::*;
 use crate::support::*;
 
 const SOURCES: usize = 5;
@@ -103,7 +104,9 @@ fn both_run_the_same_commands_and_make_the_same_files() {
     for seed in 0..std::env::var("OPFORGE_NINJA_SEEDS").map_or(25, |count| count.parse().unwrap()) {
         let mut random = Rng::with_seed(seed);
         let ((manifest, outputs), pair) = (generate(&mut random), Pair::new(""));
-        pair.0.iter().for_each(|project| project.write("build.ninja", &manifest));
+        for project in &pair.0 {
+            project.write("build.ninja", &manifest);
+        }
         let mut story = vec![format!("for n in $(seq 0 {}); do echo $n > s$n; done", SOURCES - 1)];
         let mut programs = [OURS, NINJA];
         for _ in 0..8 {

@@ -1,6 +1,6 @@
 //! A header that appears where the compiler would now find it first.
 
-use crate::rig::*;
+use crate::fixture::*;
 use crate::stale::program;
 
 const APPEARED: &str = "a header has appeared where the command for main.o looks for one";
@@ -28,7 +28,7 @@ fn a_header_that_shadows_another_counts() {
 }
 
 #[test]
-fn so_does_one_in_a_new_subfolder_or_over_a_system_header_or_that_is_tested_for() {
+fn so_does_one_in_a_new_subdirectory_or_over_a_system_header_or_that_is_tested_for() {
     let cases = [
         ("#include <sys/types.h>", "sys/types.h"),
         ("#define NAME <stddef.h>\n#include NAME", "stddef.h"),

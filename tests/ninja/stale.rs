@@ -1,6 +1,6 @@
 //! Where ninja gives a stale result or never rests, and where the drop-in must not do more than ninja.
 
-use crate::rig::*;
+use crate::fixture::*;
 use crate::support::*;
 
 /// Compiles `main.c`, which prints `VALUE` from `value.h`, with `$cc $flags`.
@@ -103,7 +103,7 @@ fn an_older_source_of_the_manifest_makes_it_again() {
 }
 
 #[test]
-fn a_copy_of_the_whole_folder_rests() {
+fn a_copy_of_the_whole_directory_rests() {
     let project = program("");
     project.make(&[]);
     project.then("cp -a . ../copy && chmod 600 late/value.h");
@@ -317,7 +317,9 @@ fn each_of_many_shared_headers_outdates_just_its_readers() {
         manifest += &format!("build o{output}: r in\n  list ={list}\n");
     }
     project.write("build.ninja", manifest);
-    (0..40).for_each(|header| project.write(&format!("h{header}"), "old\n"));
+    for header in 0..40 {
+        project.write(&format!("h{header}"), "old\n");
+    }
     project.make(&[]);
     for header in 0..40 {
         project.then(&format!("echo new > h{header}"));

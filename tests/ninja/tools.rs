@@ -2,7 +2,7 @@
 
 use std::io::{Read, Write};
 
-use crate::rig::*;
+use crate::fixture::*;
 use crate::support::fixtures::until;
 use crate::support::*;
 

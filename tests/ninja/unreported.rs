@@ -1,6 +1,6 @@
 //! What a compiler or linker uses and nobody reports, which ninja misses and the drop-in observes.
 
-use crate::rig::*;
+use crate::fixture::*;
 use crate::stale::program;
 use crate::support::*;
 

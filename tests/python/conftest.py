@@ -9,7 +9,7 @@ from support import REPOSITORY, TOOLS, Scratch
 
 @pytest.fixture(scope="session")
 def wheels(tmp_path_factory: pytest.TempPathFactory) -> Path:
-    """A folder with opforge's own wheel. Cargo's dev profile reuses what the other tests have compiled."""
+    """A directory with opforge's own wheel. Cargo's dev profile reuses what the other tests have compiled."""
     if "OPFORGE_WHEELS" in os.environ:
         return Path(os.environ["OPFORGE_WHEELS"])
     own = tmp_path_factory.getbasetemp()

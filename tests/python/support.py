@@ -26,31 +26,31 @@ Word = str | Path
 
 
 class Scratch:
-    """A folder with a project in it, a cache of its own, and no index. uv unpacks each wheel once for many."""
+    """A directory with a project in it, a cache of its own, and no index. uv unpacks each wheel once for many."""
 
-    def __init__(self, folder: Path, wheels: Path) -> None:
-        self.folder = folder
-        self.root = folder / "project"
+    def __init__(self, directory: Path, wheels: Path) -> None:
+        self.directory = directory
+        self.root = directory / "project"
         self.root.mkdir()
         inherited = re.compile(r"(PIP|UV|PYTHON|TORCH|OPFORGE_REMOTE|VIRTUAL_ENV|CONDA|MAX_JOBS|CC$|CXX$|\w*FLAGS$)")
         self.variables = {name: value for name, value in os.environ.items() if not inherited.match(name)}
         links = [str(wheels), str(LAB / "python-wheels")]
         self.variables |= {
-            "OPFORGE_CACHE_DIR": str(folder / "cache"),
+            "OPFORGE_CACHE_DIR": str(directory / "cache"),
             "PIP_CONFIG_FILE": os.devnull,
             "PIP_DISABLE_PIP_VERSION_CHECK": "1",
             "PIP_NO_CACHE_DIR": "1",
             "PIP_NO_INDEX": "1",
             "PIP_FIND_LINKS": " ".join(links),
-            "UV_CACHE_DIR": str(folder.parent / "uv"),
+            "UV_CACHE_DIR": str(directory.parent / "uv"),
             "UV_NO_CONFIG": "1",
             "UV_OFFLINE": "1",
             "UV_FIND_LINKS": ",".join(links),
         }
 
-    def copy(self, folder: str) -> None:
+    def copy(self, directory: str) -> None:
         ignored = shutil.ignore_patterns("build", "__pycache__")
-        shutil.copytree(REPOSITORY / folder, self.root, dirs_exist_ok=True, ignore=ignored)
+        shutil.copytree(REPOSITORY / directory, self.root, dirs_exist_ok=True, ignore=ignored)
 
     def write(self, path: Word, text: str) -> None:
         (self.root / path).parent.mkdir(parents=True, exist_ok=True)
@@ -61,11 +61,11 @@ class Scratch:
         assert old in text
         (self.root / path).write_text(text.replace(old, new))
 
-    def run(self, *command: Word, status: int = 0, folder: Path | None = None, **variables: str) -> str:
+    def run(self, *command: Word, status: int = 0, directory: Path | None = None, **variables: str) -> str:
         """All that it prints. Python under Wine needs pipes for all three streams."""
         result = subprocess.run(
             command,
-            cwd=folder or self.root,
+            cwd=directory or self.root,
             env=self.variables | variables,
             input="",
             stdout=subprocess.PIPE,
@@ -79,8 +79,8 @@ class Scratch:
     def environment(self, name: str, *packages: Word, base: Word = sys.executable) -> Path:
         """The Python of a new virtual environment. Over PyTorch's, it sees PyTorch."""
         inherit = ["--system-site-packages"] if base == TORCH_PYTHON else []
-        self.run(base, "-m", "venv", "--without-pip", *inherit, self.folder / name)
-        python = self.folder / name / "bin/python"
+        self.run(base, "-m", "venv", "--without-pip", *inherit, self.directory / name)
+        python = self.directory / name / "bin/python"
         if packages:
             self.uv(python, "--no-index", *packages)
         return python
@@ -93,7 +93,7 @@ class Scratch:
 
     def wheel(self, python: Path, *settings: str, **variables: str) -> Path:
         """Built with no isolation, by an environment that has opforge."""
-        output = self.folder / "wheel"
+        output = self.directory / "wheel"
         shutil.rmtree(output, ignore_errors=True)
         given = dict(setting.split("=", 1) for setting in settings)
         self.hook(python, f"build_wheel({str(output)!r}, {given!r})", 0, **variables)
@@ -101,15 +101,15 @@ class Scratch:
 
     def hook(self, python: Path, call: str, status: int = 0, **variables: str) -> str:
         code = f"import opforge.build as backend; backend.{call}"
-        return self.run(python, "-I", "-c", code, status=status, folder=None, **variables)
+        return self.run(python, "-I", "-c", code, status=status, directory=None, **variables)
 
     def prints(self, python: Path, code: str) -> str:
-        return self.run(python, "-c", code, folder=self.folder).strip()
+        return self.run(python, "-c", code, directory=self.directory).strip()
 
     def actions(self, python: Path, *arguments: str, **variables: str) -> list[dict[str, Any]]:
         """Of `opforge build`, from an environment that is not activated."""
         command: list[Word] = [python.with_name("opforge"), "build", "--message-format=json", *arguments]
-        lines = self.run(*command, status=0, folder=None, **variables).splitlines()
+        lines = self.run(*command, status=0, directory=None, **variables).splitlines()
         events = [json.loads(line) for line in lines if line.startswith("{")]
         return [event for event in events if event["event"] == "action"]
 
@@ -122,22 +122,22 @@ class Scratch:
 
     def unpack(self, wheel: Path) -> Path:
         """Checks its RECORD too."""
-        folder = self.folder / "unpacked"
-        shutil.rmtree(folder, ignore_errors=True)
+        directory = self.directory / "unpacked"
+        shutil.rmtree(directory, ignore_errors=True)
         with zipfile.ZipFile(wheel) as archive:
-            archive.extractall(folder)
-        record = only(folder, "*.dist-info/RECORD")
+            archive.extractall(directory)
+        record = only(directory, "*.dist-info/RECORD")
         expected = []
         for name in names(wheel):
-            data = (folder / name).read_bytes()
+            data = (directory / name).read_bytes()
             digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip("=")
-            expected.append([name, "", ""] if folder / name == record else [name, f"sha256={digest}", str(len(data))])
+            expected.append([name, "", ""] if directory / name == record else [name, f"sha256={digest}", str(len(data))])
         assert sorted(csv.reader(record.read_text().splitlines())) == expected
-        return folder
+        return directory
 
 
-def only(folder: Path, pattern: str = "[!.]*") -> Path:
-    [file] = folder.glob(pattern)
+def only(directory: Path, pattern: str = "[!.]*") -> Path:
+    [file] = directory.glob(pattern)
     return file
 
 

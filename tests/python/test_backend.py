@@ -21,7 +21,7 @@ def test_every_frontend_makes_the_same_wheel_which_runs_alone(demo: Scratch) -> 
     demo.write(".env", "")
     demo.write(".gitignore", "\ufeffsecret*\r\n")
     demo.run(TOOLS / "pip", "wheel", "--wheel-dir", "../pip", ".")
-    wheel = only(demo.folder / "pip")
+    wheel = only(demo.directory / "pip")
     assert wheel.name == f"demo-1.2-{VERSION_TAG}-{VERSION_TAG}-linux_x86_64.whl"
     binaries = [f"_C{SUFFIX}", "libop-scale-demo.so", "libop-shift-demo.so", "libregistry-demo.so"]
     metadata = ["METADATA", "RECORD", "WHEEL", "entry_points.txt", "licenses/LICENSE"]
@@ -31,13 +31,13 @@ def test_every_frontend_makes_the_same_wheel_which_runs_alone(demo: Scratch) -> 
     assert demo.exports(unpacked / binaries[0]) == ["PyInit__C"]
     assert [demo.dynamic(unpacked / name, "RUNPATH") for name in binaries] == [["$ORIGIN"]] * 4
 
-    # Both build the wheel from an sdist, in another folder. A cache would make the same bytes too easy.
+    # Both build the wheel from an sdist, in another directory. A cache would make the same bytes too easy.
     demo.run(TOOLS / "python", "-m", "build", "--installer=uv", "--outdir", "../build", OPFORGE_CACHE_DIR="../other")
     demo.run(TOOLS / "uv", "build", "--no-index", "--python", TOOLS / "python", "--out-dir", "../uv-build")
-    sdist = demo.folder / "build/demo-1.2.tar.gz"
-    assert sdist.read_bytes() == (demo.folder / "uv-build" / sdist.name).read_bytes()
+    sdist = demo.directory / "build/demo-1.2.tar.gz"
+    assert sdist.read_bytes() == (demo.directory / "uv-build" / sdist.name).read_bytes()
     for frontend in ("build", "uv-build"):
-        assert (demo.folder / frontend / wheel.name).read_bytes() == wheel.read_bytes()
+        assert (demo.directory / frontend / wheel.name).read_bytes() == wheel.read_bytes()
     with tarfile.open(sdist) as archive:
         held = [name.removeprefix("demo-1.2/") for name in archive.getnames()]
     assert {"PKG-INFO", "opforge.toml", "demo/kernel.cu", *SOURCES} <= set(held)
@@ -46,7 +46,7 @@ def test_every_frontend_makes_the_same_wheel_which_runs_alone(demo: Scratch) -> 
     shutil.rmtree(demo.root)
     demo.root.mkdir()
     demo.run(TOOLS / "auditwheel", "repair", "-w", "../repaired", wheel, PATH=f"{demo.variables['PATH']}:{TOOLS}")
-    for name, file in [("plain", wheel), ("manylinux", only(demo.folder / "repaired"))]:
+    for name, file in [("plain", wheel), ("manylinux", only(demo.directory / "repaired"))]:
         assert demo.run(demo.environment(name, file).with_name("demo")) == "20 11\n"
 
 
@@ -101,7 +101,7 @@ def test_metadata_needs_no_manifest_and_no_compiler(demo: Scratch) -> None:
     file = demo.root / "pyproject.toml"
     file.write_bytes(b"\xef\xbb\xbf" + file.read_bytes().replace(b"\n", b"\r\n"))
     demo.hook(demo.environment("user", "opforge"), "prepare_metadata_for_build_wheel('..')")
-    lines = (demo.folder / "demo-1.2.dist-info/METADATA").read_text().splitlines()
+    lines = (demo.directory / "demo-1.2.dist-info/METADATA").read_text().splitlines()
     assert {"Name: Demo", "Version: 1.2", "License-Expression: MIT"} <= set(lines)
     assert not (demo.root / "build").exists()
 
@@ -157,7 +157,7 @@ def test_help_speaks_of_config_settings(demo: Scratch) -> None:
 
 
 def test_flags_leave_no_run_path_of_this_machine(demo: Scratch) -> None:
-    wheel = demo.wheel(demo.environment("builder", "opforge"), LDFLAGS=f"-Wl,-rpath,{demo.folder}")
+    wheel = demo.wheel(demo.environment("builder", "opforge"), LDFLAGS=f"-Wl,-rpath,{demo.directory}")
     assert demo.dynamic(demo.unpack(wheel) / f"demo/_C{SUFFIX}", "RUNPATH") == ["$ORIGIN"]
 
 
@@ -168,7 +168,7 @@ def test_flags_leave_no_run_path_of_this_machine(demo: Scratch) -> None:
         ("opforge.toml", '"demo"', '"other"', "the package `other` is not in the wheel"),
         ("opforge.toml", "library._C", "library.my-module", "cannot import a module named `my-module`"),
         ("opforge.toml", 'package = "demo"', 'abi3 = "3.99"', "stable ABI of Python 3.99 cannot be built"),
-        ("pyproject.toml", "[project]", "[tool.opforge]\npackages = ['demo', 'gone']\n[project]", "no package folder"),
+        ("pyproject.toml", "[project]", "[tool.opforge]\npackages = ['demo', 'gone']\n[project]", "no package directory"),
         ("pyproject.toml", "[project]", "[tool.opforge]\npackage = []\n[project]", "has no key `package`"),
         ("pyproject.toml", "[project]", "[project", "pyproject.toml: Expected ']'"),
         ("pyproject.toml", "description", "summary", "'summary'"),
@@ -187,7 +187,7 @@ def test_mistakes_are_named_before_any_compile(demo: Scratch, file: str, old: st
 
 def test_a_python_without_headers_is_named(demo: Scratch) -> None:
     python = demo.environment("builder", "opforge")
-    bare = demo.folder / "bare/bin/python3"
+    bare = demo.directory / "bare/bin/python3"
     bare.parent.mkdir(parents=True)
     shutil.copy(python, bare)
     output = demo.run(python.with_name("opforge"), "build", status=1, PYTHON=str(bare))

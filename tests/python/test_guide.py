@@ -1,4 +1,4 @@
-"""Follows the guide to a PyTorch extension from an empty folder."""
+"""Follows the guide to a PyTorch extension from an empty directory."""
 
 import re
 

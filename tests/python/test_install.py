@@ -24,8 +24,8 @@ def test_the_wheel_holds_both_programs_and_the_backend(scratch: Scratch) -> None
 def test_it_installs_from_source(scratch: Scratch, source: str) -> None:
     requirement: str | Path = f"git+file://{REPOSITORY}"
     if source == "sdist":
-        scratch.run(TOOLS / "python", "-m", "build", "--sdist", "--outdir", scratch.folder, REPOSITORY)
-        [requirement] = scratch.folder.glob("opforge-*.tar.gz")
+        scratch.run(TOOLS / "python", "-m", "build", "--sdist", "--outdir", scratch.directory, REPOSITORY)
+        [requirement] = scratch.directory.glob("opforge-*.tar.gz")
     # The dependencies have been compiled there already.
     scratch.variables["CARGO_TARGET_DIR"] = os.environ.get("CARGO_TARGET_DIR", str(REPOSITORY / "target"))
     python = scratch.environment("user")

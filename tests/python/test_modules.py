@@ -56,7 +56,7 @@ def test_two_packages_keep_their_own_ops(demo: Scratch, registry: str) -> None:
     wheel = demo.wheel(builder)
     assert demo.exports(demo.unpack(wheel) / "demo/_C.abi3.so") == ["PyInit__C"]
     demo.run(TOOLS / "auditwheel", "repair", "-w", "../repaired", wheel, PATH=f"{demo.variables['PATH']}:{TOOLS}")
-    demo.uv(user, only(demo.folder / "repaired"))
+    demo.uv(user, only(demo.directory / "repaired"))
     (demo.root / "demo").rename(demo.root / "other")
     demo.edit("pyproject.toml", "Demo", "other")
     demo.edit("opforge.toml", '"demo"', '"other"')
@@ -114,7 +114,7 @@ def test_a_windows_wheel_imports_under_wine(demo: Scratch, abi: str, stable: boo
         demo.write(f"../sdk/{header}.h", "")
     demo.write("../sdk/inttypes.h", "#include <stdint.h>\n")
     demo.write("../sdk/assert.h", "#define assert(condition) ((void)0)\n")
-    demo.variables["INCLUDE"] += f";{demo.folder / 'sdk'}"
+    demo.variables["INCLUDE"] += f";{demo.directory / 'sdk'}"
 
     # Python's headers ask for a debug build of Python unless the runtime is the release one.
     settings = [f"opforge.target=x86_64-pc-windows-{abi}", "profile=debug"]
@@ -125,7 +125,7 @@ def test_a_windows_wheel_imports_under_wine(demo: Scratch, abi: str, stable: boo
     (demo.root / "demo").rename(demo.root / "other")
     demo.edit("pyproject.toml", "Demo", "other")
     demo.edit("opforge.toml", '"demo"', '"other"')
-    site = demo.folder / "site"
+    site = demo.directory / "site"
     demo.unpack(wheel).rename(site)
     (demo.unpack(demo.wheel(builder, *settings, "factor=5")) / "other").rename(site / "other")
     shutil.rmtree(demo.root / "build")
@@ -134,4 +134,4 @@ def test_a_windows_wheel_imports_under_wine(demo: Scratch, abi: str, stable: boo
     imported = re.findall(r"DLL Name: (python.*)", demo.run("objdump", "-p", *site.glob("demo/_C*")))
     assert imported == ["python3.dll" if stable else "python312.dll"]
     code = "import demo, other; demo.main(); other.main()"
-    assert demo.run("wine", WINDOWS_PYTHON / "python.exe", "-B", "-c", code, folder=site).endswith("20 11\n50 11\n")
+    assert demo.run("wine", WINDOWS_PYTHON / "python.exe", "-B", "-c", code, directory=site).endswith("20 11\n50 11\n")

@@ -44,7 +44,7 @@ def test_the_example_installs_and_agrees_with_pytorch(scratch: Scratch, builder:
     scratch.copy("examples/torch-ops")
     assert len((scratch.root / "opforge.toml").read_text().splitlines()) <= 25
     scratch.pip(builder, "wheel", "--no-build-isolation", "--no-deps", "--wheel-dir", "../dist", ".")
-    wheel = scratch.folder / "dist/fused_ops-0.1.0-cp310-abi3-linux_x86_64.whl"
+    wheel = scratch.directory / "dist/fused_ops-0.1.0-cp310-abi3-linux_x86_64.whl"
     binaries = ["_C.abi3.so", *(f"libop-{op}-fused_ops.so" for op in OPS)]
     assert [name for name in names(wheel) if ".so" in name] == [f"fused_ops/{name}" for name in binaries]
     library = scratch.unpack(wheel) / "fused_ops" / binaries[1]
@@ -56,7 +56,7 @@ def test_the_example_installs_and_agrees_with_pytorch(scratch: Scratch, builder:
     excluded = ["--exclude", "libtorch*", "--exclude", "libc10*"]
     path = f"{scratch.variables['PATH']}:{TOOLS}"
     scratch.run(TOOLS / "auditwheel", "repair", *excluded, "-w", "../repaired", wheel, PATH=path)
-    for name, file in [("plain", wheel), ("manylinux", only(scratch.folder / "repaired"))]:
+    for name, file in [("plain", wheel), ("manylinux", only(scratch.directory / "repaired"))]:
         assert scratch.run(scratch.environment(name, "--no-deps", file, base=TORCH_PYTHON), "-I", CHECK) == AGREES
 
 
@@ -70,10 +70,10 @@ def test_each_language_gets_what_cpp_extension_gives(scratch: Scratch, builder: 
 import torch
 from torch.utils import cpp_extension as helper
 print(f"-D_GLIBCXX_USE_CXX11_ABI={int(torch.compiled_with_cxx11_abi())}")
-print(*(f"-I{folder}" for folder in helper.include_paths() if helper.os.path.isdir(folder)))
+print(*(f"-I{directory}" for directory in helper.include_paths() if helper.os.path.isdir(directory)))
 print(*helper.COMMON_NVCC_FLAGS)
 print(*helper._get_cuda_arch_flags())"""
-    answer = scratch.run(builder, "-c", oracle, status=0, folder=None, **lists).splitlines()[-4:]
+    answer = scratch.run(builder, "-c", oracle, status=0, directory=None, **lists).splitlines()[-4:]
     abi, include, nvcc, archs = (set(line.split()) for line in answer)
     for command in commands.values():
         assert {"-std=c++20", "-DTORCH_API_INCLUDE_EXTENSION_H", f"-I{LAB}/torch/include/python3.12"} <= set(command)
@@ -97,7 +97,7 @@ def test_an_upgrade_rebuilds_and_a_no_op_starts_nothing(scratch: Scratch, builde
         assert compiled(scratch.run(opforge, "build")) == ["a.cpp"]
         assert scratch.actions(builder) == []
     scratch.run("strace", "--follow-forks", "--trace=execve", "--output=../trace", opforge, "build")
-    assert (scratch.folder / "trace").read_text().count("execve(") == 1
+    assert (scratch.directory / "trace").read_text().count("execve(") == 1
 
 
 def test_cuda_must_have_the_major_version_of_pytorchs(scratch: Scratch, builder: Path) -> None:
@@ -119,8 +119,8 @@ def test_cuda_must_have_the_major_version_of_pytorchs(scratch: Scratch, builder:
 def test_max_jobs_limits_the_compiles(demo: Scratch) -> None:
     alone = 'case "$*" in *" -c "*) mkdir ../busy || exit; sleep 0.2; rmdir ../busy;; esac\nexec c++ "$@"\n'
     demo.write("../c++", "#!/bin/sh\n" + alone.replace("exec c++", "exec g++"))
-    (demo.folder / "c++").chmod(0o755)
-    demo.wheel(demo.environment("builder", "opforge"), CXX=str(demo.folder / "c++"), MAX_JOBS="1")
+    (demo.directory / "c++").chmod(0o755)
+    demo.wheel(demo.environment("builder", "opforge"), CXX=str(demo.directory / "c++"), MAX_JOBS="1")
 
 
 def test_init_drafts_a_package_that_has_a_setup_script(scratch: Scratch, builder: Path) -> None:

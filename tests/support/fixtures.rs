@@ -36,7 +36,9 @@ pub fn program(more: &str) -> Project {
 /// A static library of `count` sources, `s0.c` and on.
 pub fn library(count: usize) -> Project {
     let project = Project::new("--- opforge.toml\n[library.a]\nkind = 'static'\nsources = ['s*.c']");
-    (0..count).for_each(|index| project.write(&format!("s{index}.c"), format!("int f{index};")));
+    for index in 0..count {
+        project.write(&format!("s{index}.c"), format!("int f{index};"));
+    }
     project
 }
 
@@ -53,7 +55,7 @@ impl Project {
 
     /// The program prints this after a build, and the next build does nothing.
     #[track_caller]
-    pub fn settles_on(&self, expected: &str) {
+    pub fn converges_on(&self, expected: &str) {
         assert_eq!(self.output_of("app", &[]), expected);
         self.is_up_to_date();
     }

@@ -41,9 +41,9 @@ pub fn holds(path: &Path, bytes: &[u8]) -> bool {
     std::fs::read(path).unwrap().windows(bytes.len()).any(|window| window == bytes)
 }
 
-/// The names in a folder, sorted.
-pub fn listing(folder: &Path) -> Vec<String> {
+/// The names in a directory, sorted.
+pub fn listing(directory: &Path) -> Vec<String> {
     let names: Vec<String> =
-        folder.read_dir().unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        directory.read_dir().unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
     sorted(names.iter().map(String::as_str))
 }

@@ -38,12 +38,12 @@ pub struct Project {
 impl Project {
     /// From text in which each file starts with a line `--- PATH`. Indentation up to the first such line's is dropped.
     pub fn new(files: &str) -> Self {
-        Self::in_folder("project", files)
+        Self::in_directory("project", files)
     }
 
-    pub fn in_folder(folder: &str, files: &str) -> Self {
+    pub fn in_directory(directory: &str, files: &str) -> Self {
         let scratch = tempfile::Builder::new().prefix("opforge").tempdir().unwrap();
-        let root = scratch.path().canonicalize().unwrap().join(folder);
+        let root = scratch.path().canonicalize().unwrap().join(directory);
         std::fs::create_dir_all(&root).unwrap();
         let cache = scratch.path().canonicalize().unwrap().join("opforge-cache");
         let project = Self { root, cache, target: LINUX, variables: Vec::new(), _scratch: scratch };
@@ -51,10 +51,10 @@ impl Project {
         project
     }
 
-    /// A copy of a folder of the repository, without its build directory.
-    pub fn copy_of(folder: &str) -> Self {
+    /// A copy of a directory of the repository, without its build directory.
+    pub fn copy_of(directory: &str) -> Self {
         let project = Self::new("");
-        copy(&repository().join(folder), &project.root);
+        copy(&repository().join(directory), &project.root);
         project
     }
 
@@ -97,7 +97,9 @@ impl Project {
                 (None, None) => {}
             }
         }
-        sections.into_iter().for_each(|(path, text)| self.write(path, text));
+        for (path, text) in sections {
+            self.write(path, text);
+        }
     }
 
     pub fn write(&self, path: &str, contents: impl AsRef<[u8]>) {
@@ -131,7 +133,7 @@ impl Project {
         self.root.join("build").join(self.target).join("release").join(path)
     }
 
-    /// Any program, in the project's folder and with its variables.
+    /// Any program, in the project's directory and with its variables.
     pub fn tool(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
         let inherited = [
@@ -145,10 +147,13 @@ impl Project {
             "MAKEFLAGS",
             "CARGO_MAKEFLAGS",
         ];
-        inherited.iter().for_each(|name| _ = command.env_remove(name));
+        for name in &inherited {
+            command.env_remove(name);
+        }
         let own = std::env::vars_os().map(|(name, _)| name.to_string_lossy().into_owned());
-        own.filter(|name| name.starts_with("OPFORGE_REMOTE") || name.starts_with("OPFORGE_CACHE"))
-            .for_each(|name| _ = command.env_remove(name));
+        for name in own.filter(|name| name.starts_with("OPFORGE_REMOTE") || name.starts_with("OPFORGE_CACHE")) {
+            command.env_remove(name);
+        }
         command.current_dir(&self.root).env("OPFORGE_CACHE_DIR", &self.cache).envs(self.variables.iter().cloned());
         command
     }
@@ -182,7 +187,7 @@ impl Project {
         self.execute(&self.build(arguments).artifact(name), &[])
     }
 
-    /// What a built program prints, run from another folder and, if it is for Windows, under Wine.
+    /// What a built program prints, run from another directory and, if it is for Windows, under Wine.
     #[track_caller]
     pub fn execute(&self, program: &Path, arguments: &[&str]) -> String {
         let is_windows = program.extension().is_some_and(|extension| extension == "exe");

@@ -37,7 +37,9 @@ impl Run {
     /// Asserts that standard error holds each of `parts`.
     #[track_caller]
     pub fn says(self, parts: &[&str]) -> Self {
-        parts.iter().for_each(|part| assert!(self.stderr.contains(part), "no `{part}` in:\n{}", self.stderr));
+        for part in parts {
+            assert!(self.stderr.contains(part), "no `{part}` in:\n{}", self.stderr);
+        }
         self
     }
 

@@ -1,6 +1,6 @@
 //! Visual Studio, LLVM, CUDA and oneAPI are found, and each compiler gets the variables that it needs.
 
-use crate::rig::*;
+use crate::fixture::*;
 
 /// It compiles only with the headers of a toolset and of both parts of the SDK.
 const ARCHIVE: &str = r#"
@@ -49,11 +49,11 @@ fn a_change_of_path_rebuilds_nothing_and_check_knows_the_objects() {
 
 #[test]
 fn a_chosen_toolset_gets_its_own_headers() {
-    let folder = cl(OLD).replace(r"\cl.exe", "");
+    let directory = cl(OLD).replace(r"\cl.exe", "");
     let in_new_prompt = project(ARCHIVE).with("INCLUDE", format!(r"{TOOLSETS}\{NEW}\include"));
     for project in [
         in_new_prompt.with("CXX", cl(OLD)),
-        project(ARCHIVE).with("PATH", folder),
+        project(ARCHIVE).with("PATH", directory),
         project(ARCHIVE).with("VCToolsVersion", OLD).with("CXX", "cl"),
     ] {
         assert_eq!(builds_with(&project, "a.cpp", OLD), cl(OLD));

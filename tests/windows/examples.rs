@@ -1,6 +1,6 @@
 //! The per-op example, built and run with Windows tools.
 
-use crate::rig::*;
+use crate::fixture::*;
 
 const PRINTED: &str = "4 ops registered\nscaled: 2 4 6 8\nmean square: 30\n";
 

@@ -2,7 +2,7 @@
 # Lays out the Wine prefix as a developer's machine: Visual Studio, LLVM, CUDA and oneAPI where their installers put
 # them, and none of them on PATH. Sourced by `run`.
 
-# copies PROGRAM FOLDER NAME...
+# copies PROGRAM DIRECTORY NAME...
 copies() {
   local name
   mkdir -p "$2"
@@ -53,7 +53,7 @@ install_machine() {
   cp -u tests/lab/windows-sdk/include/stdio.h "$kit/Include/$version/ucrt/"
   cp -u tests/lab/windows-sdk/include/windows.h "$kit/Include/$version/um/"
   cp -u "$libraries"/{kernel32,user32,advapi32,shell32,ole32,uuid}.lib "$kit/Lib/$version/um/x64/"
-  local folder="C:\\Program Files (x86)\\Windows Kits\\10\\"
-  wine reg add 'HKLM\SOFTWARE\Microsoft\Windows Kits\Installed Roots' /f /reg:32 /v KitsRoot10 /d "$folder"
-  wine reg add 'HKLM\SOFTWARE\Microsoft\Microsoft SDKs\Windows\v10.0' /f /reg:32 /v InstallationFolder /d "$folder"
+  local directory="C:\\Program Files (x86)\\Windows Kits\\10\\"
+  wine reg add 'HKLM\SOFTWARE\Microsoft\Windows Kits\Installed Roots' /f /reg:32 /v KitsRoot10 /d "$directory"
+  wine reg add 'HKLM\SOFTWARE\Microsoft\Microsoft SDKs\Windows\v10.0' /f /reg:32 /v InstallationFolder /d "$directory"
 }

@@ -4,11 +4,11 @@
 
 mod discovery;
 mod examples;
+mod fixture;
 mod ninja;
 mod nvcc;
 mod paths;
 mod processes;
-mod rig;
 mod watch;
 
 use opforge_tests as support;

@@ -1,6 +1,6 @@
 //! opforge-ninja.exe beside the real ninja.exe.
 
-use crate::rig::*;
+use crate::fixture::*;
 
 const REAL: &str = r"C:\ninja\ninja.exe";
 const OURS: &str = crate::support::OPFORGE_NINJA;

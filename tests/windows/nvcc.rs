@@ -1,6 +1,6 @@
 //! The real nvcc.exe, with a stand-in for cl and for the one header of the toolkit that needs Microsoft's C++ library.
 
-use crate::rig::*;
+use crate::fixture::*;
 use crate::support::repository;
 
 const KERNEL: &str = r#"
@@ -28,13 +28,13 @@ const KERNEL: &str = r#"
 "#;
 
 fn with_header(project: Project) -> Project {
-    let folder = plain(&repository().join("tests/stand-ins/windows/cuda"));
-    project.with("NVCC_PREPEND_FLAGS", format!("-I\"{}\"", folder.display()))
+    let directory = plain(&repository().join("tests/stand-ins/windows/cuda"));
+    project.with("NVCC_PREPEND_FLAGS", format!("-I\"{}\"", directory.display()))
 }
 
 #[test]
 fn a_kernel_is_compiled_linked_and_loaded() {
-    let project = with_header(Project::in_folder("José b", KERNEL).on_windows());
+    let project = with_header(Project::in_directory("José b", KERNEL).on_windows());
     assert_eq!(project.run(&[]), r#"2 3 4 5 6 a\b"c, %PATH% & d\"#);
     assert!(holds(&project.built("bin/kernels.dll"), b"_Z5scalePi"), "the kernel is in the DLL");
     project.is_up_to_date();

@@ -2,11 +2,11 @@
 
 use std::fs::File;
 
-use crate::rig::*;
+use crate::fixture::*;
 
 #[test]
-fn every_spelling_of_the_folder_is_one_build() {
-    let project = Project::in_folder("My Project ü中 &100%", PROGRAM).on_windows();
+fn every_spelling_of_the_directory_is_one_build() {
+    let project = Project::in_directory("My Project ü中 &100%", PROGRAM).on_windows();
     assert_eq!(project.run(&[]), "1");
     let root = project.root.to_str().unwrap();
     for spelling in [root.to_lowercase(), root.replace('\\', "/"), format!(r"\\?\{root}"), format!(r"{root}\Src\..\")] {
@@ -56,21 +56,21 @@ fn a_long_command_builds_on_another_drive() {
 
 /// Wine has no such limit, so the lengths are counted.
 #[test]
-fn the_deepest_folder_that_is_accepted_keeps_every_path_under_260() {
+fn the_deepest_directory_that_is_accepted_keeps_every_path_under_260() {
     let project = project(PROGRAM);
     project.write(
         "opforge.toml",
         format!("{}deps = 'op'\n[library.op]\nsources = 'op.cpp'", project.read("opforge.toml")),
     );
     project.write("op.cpp", "int op() { return 1; }");
-    let folder = |length| "d".repeat(length);
-    let refused = project.opforge(&["build", "--build-dir", &folder(250)]).expect(1);
+    let directory = |length| "d".repeat(length);
+    let refused = project.opforge(&["build", "--build-dir", &directory(250)]).expect(1);
     assert_eq!(refused.actions(), [""; 0]);
     let help = refused.diagnostic("path-too-long")["help"].as_str().unwrap().to_owned();
     let excess: usize = help.split(' ').find_map(|word| word.parse().ok()).unwrap();
-    project.opforge(&["check", "--build-dir", &folder(251 - excess)]).expect(1);
+    project.opforge(&["check", "--build-dir", &directory(251 - excess)]).expect(1);
 
-    let deepest = folder(250 - excess);
+    let deepest = directory(250 - excess);
     let actions = project.build(&["--build-dir", &deepest]).events("action");
     let words =
         actions.iter().flat_map(|action| action["command"].as_array().unwrap()).map(|word| word.as_str().unwrap());

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 
-use crate::rig::*;
+use crate::fixture::*;
 
 /// `app` prints what its DLL says. With an argument it then waits for ever.
 const WAITER: &str = r#"

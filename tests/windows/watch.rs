@@ -1,6 +1,6 @@
 //! Watch mode, with Windows' file events.
 
-use crate::rig::*;
+use crate::fixture::*;
 
 /// Each op prints its name as it is loaded.
 const OPS: &str = r#"

@@ -1,4 +1,4 @@
-//! What programs answered while a manifest was read, each kept until a file or folder that decided it changes.
+//! What programs answered while a manifest was read, each kept until a file or directory that decided it changes.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
-use crate::looks::{note_unknowable, noted};
+use crate::probed_paths::{mark_untrackable, track};
 
 const HEADER: &[u8] = b"opforge-answers 1\n";
 
@@ -39,7 +39,7 @@ impl Answers {
         self.has_changed.then(|| stored::encode(HEADER, &self.known))
     }
 
-    /// `ask` gives the answer, and the files and folders that decided it or would have if they existed.
+    /// `ask` gives the answer, and the files and directories that decided it or would have if they existed.
     pub(crate) fn get<T: Serialize + DeserializeOwned>(
         &mut self,
         subject: &str,
@@ -61,18 +61,18 @@ impl Answers {
         let start = RealDisk.now();
         let (value, paths) = ask()?;
         let paths: Vec<_> = paths.into_iter().map(|path| (path.clone(), stamp(&path))).collect();
-        let is_settled = paths.iter().all(|(_, stamp)| stamp.is_none_or(|stamp| !stamp.is_racy(start)));
+        let is_reliable = paths.iter().all(|(_, stamp)| stamp.is_none_or(|stamp| !stamp.is_racy(start)));
         match serde_json::to_string(&value) {
-            Ok(json) if is_settled => {
+            Ok(json) if is_reliable => {
                 self.known.insert(subject.to_owned(), Answer { question, paths, json });
                 self.has_changed = true;
             }
-            _ => note_unknowable(),
+            _ => mark_untrackable(),
         }
         Ok(value)
     }
 }
 
 fn stamp(path: &Utf8Path) -> Option<Stamp> {
-    RealDisk.entry(noted(path).as_ref()).ok().flatten()
+    RealDisk.entry(track(path).as_ref()).ok().flatten()
 }

@@ -14,7 +14,7 @@ const RUNTIME_FLAGS: [&str; 6] = ["-fopenmp", "-fiopenmp", "-qopenmp", "-pthread
 #[derive(Debug, Default)]
 pub struct ArchiveRuntime {
     /// The directory of the CUDA runtime on this machine.
-    pub cuda_folder: Option<Utf8PathBuf>,
+    pub cuda_directory: Option<Utf8PathBuf>,
     /// For the compiler driver.
     pub flags: IndexSet<String>,
     /// Absolute.
@@ -43,7 +43,7 @@ impl Toolchain {
 
         let cuda = || compiles.iter().filter(|(language, _)| *language == Language::Cuda).map(|(_, it)| &it.cuda);
         if cuda().next().is_some() {
-            runtime.cuda_folder = nvcc::library_folder(self.compiler(Language::Cuda)?, self.target);
+            runtime.cuda_directory = nvcc::library_directory(self.compiler(Language::Cuda)?, self.target);
             runtime.libraries.extend(cuda().any(|options| options.rdc).then_some("cudadevrt"));
             let is_shared = cuda().any(|options| options.shared_runtime);
             runtime.libraries.push(if is_shared { "cudart" } else { "cudart_static" });

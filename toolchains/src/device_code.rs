@@ -4,14 +4,14 @@ use camino::Utf8Path;
 use object::read::archive::ArchiveFile;
 use object::{Object, ObjectSection, ReadCache, ReadRef};
 
-use crate::looks::noted;
+use crate::probed_paths::track;
 
 /// Whether an object, or a member of an archive, was compiled with `-rdc`. Only their headers are read.
 pub fn has_relocatable_device_code(path: &Utf8Path) -> bool {
     if !matches!(path.extension(), Some("a" | "lib" | "o" | "obj")) {
         return false;
     }
-    let Ok(file) = std::fs::File::open(noted(path)) else { return false };
+    let Ok(file) = std::fs::File::open(track(path)) else { return false };
     let data = &ReadCache::new(file);
     let Ok(archive) = ArchiveFile::parse(data) else { return has_section(data) };
     let mut ranges = archive.members().map_while(Result::ok).map(|member| member.file_range());

@@ -7,10 +7,10 @@ use camino::{Utf8Path, Utf8PathBuf};
 use crate::Error;
 use crate::command_line::LAUNCHERS;
 use crate::intent::Language;
-use crate::looks::{note_search, noted};
 use crate::pins::Pins;
 use crate::prebuilt::{Locator, Prebuilt, Request};
 use crate::probe::{Answer, Probes};
+use crate::probed_paths::{track, track_search};
 use crate::target::{Abi, Target};
 use crate::tool::{Compiler, Family, Tool, words};
 use crate::tools::{gnu, hip, nvcc};
@@ -149,13 +149,13 @@ impl Finder {
             Some(_) => tool.arguments.push(format!("--target={}", self.target.triple())),
         }
         let helpers = answer.programs.iter().flat_map(|program| match program.strip_suffix("cc1plus") {
-            Some(folder) => vec![program.clone(), format!("{folder}cc1")],
+            Some(directory) => vec![program.clone(), format!("{directory}cc1")],
             None => vec![program.clone()],
         });
         tool.helpers = helpers.filter_map(|program| on_path(&program)).chain(answer.behind).collect();
         if family == Family::Cl {
-            let passes = ["c1.dll", "c1xx.dll", "c2.dll"].map(|name| tool.folder().join(name));
-            tool.helpers.extend(passes.into_iter().filter(|path| noted(path).is_file()));
+            let passes = ["c1.dll", "c1xx.dll", "c2.dll"].map(|name| tool.directory().join(name));
+            tool.helpers.extend(passes.into_iter().filter(|path| track(path).is_file()));
         }
         Ok(Ok(Compiler {
             is_wrapped: tool.is_wrapped(),
@@ -211,7 +211,7 @@ impl Finder {
                 "set CUDACXX to the path of nvcc, or unset it; CXX chooses the compiler of its host code",
             ));
         }
-        let installed = answer.installed.unwrap_or_else(|| real_folder(&tool));
+        let installed = answer.installed.unwrap_or_else(|| real_directory(&tool));
         tool.helpers = nvcc::helpers(&installed, self.target).filter_map(|path| on_path(path.as_str())).collect();
         tool.helpers.extend(answer.behind);
         Ok(Compiler {
@@ -281,7 +281,9 @@ impl Finder {
                     places.collect::<Vec<_>>().join(", ")
                 ),
                 match is_chosen {
-                    true => format!("correct the variable that names that folder, such as {root}, or set {variable}"),
+                    true => {
+                        format!("correct the variable that names that directory, such as {root}, or set {variable}")
+                    }
                     false => format!("put {} on PATH, or set {root} to where it is installed", names[0]),
                 },
             )
@@ -298,8 +300,8 @@ impl Finder {
             });
         }
         let name = if compiler.family == Family::Cl { microsoft } else { llvm };
-        let folders = [compiler.installed.as_deref(), Some(compiler.tool.folder())];
-        let beside = folders.into_iter().flatten().find_map(|folder| on_path(folder.join(name).as_str()));
+        let directories = [compiler.installed.as_deref(), Some(compiler.tool.directory())];
+        let beside = directories.into_iter().flatten().find_map(|directory| on_path(directory.join(name).as_str()));
         let program = beside.or_else(|| on_path(name)).ok_or_else(|| {
             Error::new(
                 format!("found no {name}: looked beside {} and on PATH", compiler.tool.program),
@@ -371,8 +373,8 @@ pub(crate) fn beside_driver(compiler: &Compiler, name: &str) -> Option<Utf8PathB
     compiler
         .installed
         .iter()
-        .chain([&real_folder(&compiler.tool)])
-        .find_map(|folder| on_path(folder.join(name).as_str()))
+        .chain([&real_directory(&compiler.tool)])
+        .find_map(|directory| on_path(directory.join(name).as_str()))
 }
 
 /// An absolute path. Links are not followed, since drivers choose their mode by the name that they are called by.
@@ -380,7 +382,7 @@ pub fn on_path(name: &str) -> Option<Utf8PathBuf> {
     let find = |name: &str| {
         let found =
             which::which(name).ok().and_then(|path| Utf8PathBuf::try_from(std::path::absolute(path).ok()?).ok());
-        note_search(name, found.as_deref());
+        track_search(name, found.as_deref());
         found
     };
     let is_llvm = !cfg!(windows) && ["clang++", "clang-cl", "lld-link", "llvm-lib", "llvm-ar"].contains(&name);
@@ -388,9 +390,9 @@ pub fn on_path(name: &str) -> Option<Utf8PathBuf> {
         .or_else(|| LLVM_VERSIONS.rev().filter(|_| is_llvm).find_map(|version| find(&format!("{name}-{version}"))))
 }
 
-pub(crate) fn real_folder(tool: &Tool) -> Utf8PathBuf {
+pub(crate) fn real_directory(tool: &Tool) -> Utf8PathBuf {
     let real = tool.program.canonicalize_utf8().ok().filter(|_| !cfg!(windows));
-    real.as_deref().and_then(Utf8Path::parent).unwrap_or(tool.folder()).to_owned()
+    real.as_deref().and_then(Utf8Path::parent).unwrap_or(tool.directory()).to_owned()
 }
 
 pub(crate) fn null_device() -> &'static str {

@@ -128,7 +128,7 @@ fn in_gnu_style(preprocessing: &Preprocessing) -> Vec<String> {
     let standard = standard.as_deref().map(|name| if name == "c++latest" { "c++23" } else { name });
     let mut arguments: Vec<String> = standard.iter().map(|name| format!("-std={name}")).collect();
     arguments.extend(macros.iter().map(Macro::flag));
-    arguments.extend(include.iter().map(|folder| format!("-I{}", gnu::include_folder(folder))));
+    arguments.extend(include.iter().map(|directory| format!("-I{}", gnu::include_directory(directory))));
     arguments.extend(forced_includes.iter().flat_map(|header| words!["-include", header]));
     arguments
 }
@@ -137,7 +137,7 @@ fn in_gnu_style(preprocessing: &Preprocessing) -> Vec<String> {
 fn sycl_arguments(compiler: &Compiler) -> Vec<String> {
     let include = icx::root(compiler).join("include");
     let mut arguments = words!["-DSYCL_LANGUAGE_VERSION=202012L", "-Wno-unknown-attributes"];
-    arguments.extend(system_folders([include.join("sycl"), include]));
+    arguments.extend(system_directories([include.join("sycl"), include]));
     arguments
 }
 
@@ -145,16 +145,16 @@ fn sycl_arguments(compiler: &Compiler) -> Vec<String> {
 fn cuda_arguments(compiler: &Compiler, arch: Arch) -> Vec<String> {
     let root = nvcc::root(compiler);
     // conda has the headers only under `targets`.
-    let homes = [root.to_owned(), root.join(nvcc::target_folder(arch))];
+    let homes = [root.to_owned(), root.join(nvcc::target_directory(arch))];
     let home = homes.iter().find(|home| home.join("include/cuda.h").is_file()).unwrap_or(&homes[0]);
     let mut arguments = words![format!("--cuda-path={home}"), "--cuda-host-only", "-nocudalib"];
     arguments.extend(words!["--no-cuda-version-check", "-Wno-unknown-cuda-version"]);
-    arguments.extend(system_folders([home.join("include/cccl")]));
+    arguments.extend(system_directories([home.join("include/cccl")]));
     arguments
 }
 
-fn system_folders(folders: impl IntoIterator<Item = Utf8PathBuf>) -> impl Iterator<Item = String> {
-    folders.into_iter().filter(|folder| folder.is_dir()).flat_map(|folder| words!["-isystem", folder])
+fn system_directories(directories: impl IntoIterator<Item = Utf8PathBuf>) -> impl Iterator<Item = String> {
+    directories.into_iter().filter(|directory| directory.is_dir()).flat_map(|directory| words!["-isystem", directory])
 }
 
 #[cfg(test)]

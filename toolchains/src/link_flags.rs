@@ -98,7 +98,7 @@ pub(crate) fn take_export_files(abi: Abi, arguments: &mut Vec<String>) -> Vec<St
     files
 }
 
-/// Those of a link's flags that name a library, or a folder to look for one in.
+/// Those of a link's flags that name a library, or a directory to look for one in.
 pub fn library_flags(flags: &[String]) -> Vec<String> {
     let mut kept = Vec::new();
     let mut rest = flags.iter();

@@ -40,7 +40,7 @@ pub struct LinkQuery {
     invocation: Invocation,
     target: Target,
     directory: Utf8PathBuf,
-    system_folders: Vec<Utf8PathBuf>,
+    system_directories: Vec<Utf8PathBuf>,
     export_files: Vec<Utf8PathBuf>,
 }
 
@@ -53,7 +53,7 @@ pub struct LinkInputs {
     /// Where a library was looked for in vain.
     pub absent: Vec<Utf8PathBuf>,
     /// Where libraries are looked for, in order.
-    pub folders: Vec<Utf8PathBuf>,
+    pub directories: Vec<Utf8PathBuf>,
     /// Something was not found or not understood, so only the linker can judge the link.
     pub opaque: bool,
     /// The user's version scripts or .def files, which the linker is not given as they are.
@@ -77,8 +77,8 @@ impl LinkQuery {
             Product::Executable => Vec::new(),
             _ => take_export_files(target.abi, &mut outside).iter().map(|path| directory.join(path)).collect(),
         };
-        let (invocation, system_folders) = if target.abi == Abi::Msvc {
-            (linker.invoke(outside, &[msvc_link::LINK_VARIABLES]), msvc_link::library_folders(linker))
+        let (invocation, system_directories) = if target.abi == Abi::Msvc {
+            (linker.invoke(outside, &[msvc_link::LINK_VARIABLES]), msvc_link::library_directories(linker))
         } else {
             // The option for the linker stands in for an input, without which the driver would not link.
             let mut arguments = words!["-###", "-Wl,--warn-once"];
@@ -89,7 +89,7 @@ impl LinkQuery {
                 ["/usr/local/lib64", "/usr/local/lib"].into_iter().filter(|_| is_native).map(Utf8PathBuf::from);
             (linker.invoke(arguments, &[gnu::DRIVER_VARIABLES, gnu_link::LINK_VARIABLES]), built_in.collect())
         };
-        Self { invocation, target, directory: directory.to_owned(), system_folders, export_files }
+        Self { invocation, target, directory: directory.to_owned(), system_directories, export_files }
     }
 
     /// All that the answer depends on, beside the files that it names.
@@ -128,8 +128,11 @@ impl LinkQuery {
                 argument.strip_prefix(option).filter(|rest| !rest.is_empty()).map(str::to_owned)
             }
         };
-        let folders = with_previous().filter_map(|(previous, argument)| value_of("-L", previous, argument));
-        inputs.folders = folders.map(|folder| self.directory.join(folder)).chain(self.system_folders.clone()).collect();
+        let directories = with_previous().filter_map(|(previous, argument)| value_of("-L", previous, argument));
+        inputs.directories = directories
+            .map(|directory| self.directory.join(directory))
+            .chain(self.system_directories.clone())
+            .collect();
         inputs.named = NamedSymbols::of_gnu(arguments);
         let (mut only_static, mut pushed) = (false, Vec::new());
         for (previous, argument) in with_previous() {
@@ -186,13 +189,13 @@ impl LinkQuery {
             return;
         }
         let Some(script) = linker_script::text(&path) else { return inputs.libraries.push(path) };
-        let folder = path.parent().unwrap_or(&path).to_owned();
+        let directory = path.parent().unwrap_or(&path).to_owned();
         inputs.others.push(path);
         let Some(names) = linker_script::inputs(&script).filter(|_| depth < 8) else { return inputs.opaque = true };
         for name in names {
             match name.strip_prefix("-l") {
                 Some(name) => self.find_gnu(name, false, inputs, depth + 1),
-                None if folder.join(&name).is_file() => self.add_gnu(folder.join(name), inputs, depth + 1),
+                None if directory.join(&name).is_file() => self.add_gnu(directory.join(name), inputs, depth + 1),
                 None => self.find_gnu(&format!(":{name}"), false, inputs, depth + 1),
             }
         }
@@ -209,9 +212,11 @@ impl LinkQuery {
             own.eq_ignore_ascii_case(name).then(|| value.to_owned())
         };
         let values = |name: &'static str| arguments.iter().filter_map(move |argument| value(argument, name));
-        let folders = values("LIBPATH").map(Utf8PathBuf::from).chain(self.system_folders.clone());
-        inputs.folders =
-            [self.directory.clone()].into_iter().chain(folders.map(|folder| self.directory.join(folder))).collect();
+        let directories = values("LIBPATH").map(Utf8PathBuf::from).chain(self.system_directories.clone());
+        inputs.directories = [self.directory.clone()]
+            .into_iter()
+            .chain(directories.map(|directory| self.directory.join(directory)))
+            .collect();
         inputs.named = NamedSymbols::of_msvc(arguments);
         inputs.ignored = values("NODEFAULTLIB").map(|name| bare_name(&name)).collect();
         inputs.opaque =
@@ -254,7 +259,7 @@ impl LinkInputs {
     }
 
     fn search(&mut self, names: &[String]) -> Option<Utf8PathBuf> {
-        for path in self.folders.iter().flat_map(|folder| names.iter().map(|name| folder.join(name))) {
+        for path in self.directories.iter().flat_map(|directory| names.iter().map(|name| directory.join(name))) {
             if path.is_file() {
                 return Some(path);
             }
@@ -269,7 +274,7 @@ fn bare_name(library: &str) -> String {
     library.to_lowercase().trim_end_matches(".lib").to_owned()
 }
 
-/// gcc shows only its wrapper collect2, which looks for ld in the compiler's folders and then on PATH.
+/// gcc shows only its wrapper collect2, which looks for ld in the compiler's directories and then on PATH.
 fn real_linker(shown: &str, arguments: &[String], text: &str) -> Option<Utf8PathBuf> {
     if !Utf8Path::new(shown).file_stem()?.starts_with("collect2") {
         return on_path(shown);
@@ -277,6 +282,7 @@ fn real_linker(shown: &str, arguments: &[String], text: &str) -> Option<Utf8Path
     let chosen = arguments.iter().rev().find_map(|argument| argument.strip_prefix("-fuse-ld="));
     let name = chosen.map_or("ld".to_owned(), |flavor| format!("ld.{flavor}"));
     let field = |prefix: &str| text.lines().find_map(|line| line.strip_prefix(prefix)).unwrap_or("");
-    let own = std::env::split_paths(field("COMPILER_PATH=")).filter_map(|folder| on_path(folder.join(&name).to_str()?));
+    let own =
+        std::env::split_paths(field("COMPILER_PATH=")).filter_map(|directory| on_path(directory.join(&name).to_str()?));
     own.chain(on_path(&format!("{}-{name}", field("Target: ")))).chain(on_path(&name)).next()
 }

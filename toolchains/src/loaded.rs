@@ -4,7 +4,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use object::read::elf::{Dyn, FileHeader};
 use object::{Endianness, ReadCache, elf};
 
-use crate::looks::noted;
+use crate::probed_paths::track;
 
 /// The starts of the names of the libraries that come with the compiler or the system.
 const RUNTIMES: &[&str] =
@@ -40,14 +40,14 @@ impl Dynamic {
     }
 }
 
-/// The libraries that `linked` need, directly or not, that lie in the same folders and are not among them.
+/// The libraries that `linked` need, directly or not, that lie in the same directories and are not among them.
 ///
 /// A binary's run path serves only the libraries that it names itself, so it must name these too. Unless `all`, a
 /// library with a run path of its own is trusted to find what it needs.
 pub fn needed_beside(linked: &[Utf8PathBuf], all: bool) -> Vec<Utf8PathBuf> {
     let is_prebuilt = |path: &&Utf8PathBuf| {
-        let folder = path.parent().and_then(|folder| folder.canonicalize_utf8().ok());
-        folder.is_some_and(|folder| !is_system_folder(&folder))
+        let directory = path.parent().and_then(|directory| directory.canonicalize_utf8().ok());
+        directory.is_some_and(|directory| !is_system_directory(&directory))
     };
     let mut libraries: Vec<(Utf8PathBuf, Dynamic)> =
         linked.iter().filter(is_prebuilt).filter_map(|path| Some((path.clone(), Dynamic::of(path)?))).collect();
@@ -63,7 +63,7 @@ pub fn needed_beside(linked: &[Utf8PathBuf], all: bool) -> Vec<Utf8PathBuf> {
                 continue;
             }
             let mut places = libraries.iter().map(|(path, _)| path.with_file_name(name));
-            let found = places.find(|path| noted(path).is_file());
+            let found = places.find(|path| track(path).is_file());
             libraries.extend(found.and_then(|path| Some((path.clone(), Dynamic::of(&path)?))));
         }
     }
@@ -71,9 +71,9 @@ pub fn needed_beside(linked: &[Utf8PathBuf], all: bool) -> Vec<Utf8PathBuf> {
 }
 
 /// Whether the loader looks there by itself.
-pub fn is_system_folder(folder: &Utf8Path) -> bool {
+pub fn is_system_directory(directory: &Utf8Path) -> bool {
     ["/lib", "/lib64", "/usr/lib", "/usr/lib64"].iter().any(|system| {
-        folder.strip_prefix(system).map(Utf8Path::as_str).is_ok_and(|rest| {
+        directory.strip_prefix(system).map(Utf8Path::as_str).is_ok_and(|rest| {
             rest.is_empty() || rest.starts_with("gcc") || rest.ends_with("-linux-gnu") || rest.ends_with("-linux-musl")
         })
     })

@@ -45,7 +45,7 @@ const FLAG_VARIABLES: &[&str] = &["CL", "_CL_", "LINK", "_LINK_", "NVCC_PREPEND_
 /// Variables whose value is a file of further options.
 const FILE_VARIABLES: &[&str] = &["ICXCFG", "ICPXCFG"];
 
-/// Relative to the command's folder, as are the paths that `read` is given. Some may not exist.
+/// Relative to the command's directory, as are the paths that `read` is given. Some may not exist.
 pub fn named_files(
     argv: &[String],
     environment: &[(String, Option<OsString>)],

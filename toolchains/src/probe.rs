@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::discover::on_path;
 use crate::intent::Invocation;
-use crate::looks::noted;
+use crate::probed_paths::track;
 use crate::{Error, windows, wrappers};
 pub use questions::PROBE_OUTPUT;
 
@@ -23,7 +23,7 @@ const FORMAT: u32 = 4;
 pub(crate) struct Answer {
     pub is_gcc: bool,
     pub target: Option<String>,
-    /// The folder of the real driver, behind any wrapper or link.
+    /// The directory of the real driver, behind any wrapper or link.
     pub installed: Option<Utf8PathBuf>,
     /// The programs that it would run, some by bare name.
     pub programs: Vec<String>,
@@ -107,7 +107,7 @@ impl Probes {
         known.clone()
     }
 
-    /// What a driver prints for a link. It is asked anew where that is allowed, as it leaves out absent folders.
+    /// What a driver prints for a link. It is asked anew where that is allowed, as it leaves out absent directories.
     pub(crate) fn show_link(&mut self, question: &Invocation, directory: &Utf8Path) -> Result<String, Error> {
         let key = key(question);
         if !self.passive {
@@ -174,7 +174,7 @@ pub(crate) fn commands(text: &str) -> impl Iterator<Item = Vec<String>> {
 }
 
 fn identity(path: &Utf8Path) -> String {
-    let Ok(metadata) = noted(path).metadata() else { return String::new() };
+    let Ok(metadata) = track(path).metadata() else { return String::new() };
     #[cfg(unix)]
     let more = {
         use std::os::unix::fs::MetadataExt;

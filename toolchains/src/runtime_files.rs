@@ -51,8 +51,8 @@ pub fn loaded_by_name(dll: &str) -> &'static [NamePattern] {
     LOADED_BY_NAME.iter().find(|(start, _)| name.starts_with(start)).map_or(&[], |(_, patterns)| patterns)
 }
 
-/// The folders that may hold the DLLs of the toolkit at `root`, whether it serves as a compiler or as an import.
-pub(crate) fn dll_folders(root: &Utf8Path) -> Vec<Utf8PathBuf> {
-    let own = ["bin/x64", "bin/x86_64", "bin"].map(|folder| root.join(folder));
+/// The directories that may hold the DLLs of the toolkit at `root`, whether it serves as a compiler or as an import.
+pub(crate) fn dll_directories(root: &Utf8Path) -> Vec<Utf8PathBuf> {
+    let own = ["bin/x64", "bin/x86_64", "bin"].map(|directory| root.join(directory));
     own.into_iter().chain(oneapi_parts(root, &["umf", "tcm", "tbb"])).collect()
 }

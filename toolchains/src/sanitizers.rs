@@ -47,15 +47,15 @@ impl Toolchain {
         arguments.extend(msvc::source_arguments(Language::Cxx, crate::discover::null_device().into()));
         let shown = self.finder().probes.show_link(&compiler.tool.invoke(arguments, &[]), &self.directory)?;
         let mut link = probe::commands(&shown).last().unwrap_or_default();
-        let is_resource_folder =
+        let is_resource_directory =
             |word: &str| word.starts_with("-libpath:") && word.replace('\\', "/").contains("/clang/");
-        link.retain(|word| word.contains("clang_rt.") || word.starts_with("-include:") || is_resource_folder(word));
+        link.retain(|word| word.contains("clang_rt.") || word.starts_with("-include:") || is_resource_directory(word));
         Ok(link)
     }
 }
 
-/// AddressSanitizer's DLLs, where cl has them. Its folder also holds its own C++ runtime, which is not for programs.
+/// AddressSanitizer's DLLs, where cl has them. Its directory also holds its own C++ runtime, which is not for programs.
 pub(crate) fn dlls(compiler: &Compiler, architecture: &str) -> [Utf8PathBuf; 2] {
     ["asan_dynamic", "asan_dbg_dynamic"]
-        .map(|name| compiler.tool.folder().join(format!("clang_rt.{name}-{architecture}.dll")))
+        .map(|name| compiler.tool.directory().join(format!("clang_rt.{name}-{architecture}.dll")))
 }

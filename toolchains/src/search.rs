@@ -1,5 +1,5 @@
 //! Where a compile looks for headers. The compiler is asked, since wrappers, response files, variables and its own
-//! configuration all add folders.
+//! configuration all add directories.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -12,16 +12,16 @@ use crate::target::{Abi, Target};
 use crate::tool::Tool;
 use crate::{Error, probe};
 
-/// The folders of one pass: absolute, or relative to the toolchain's directory.
+/// The directories of one pass: absolute, or relative to the toolchain's directory.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct SearchPath {
-    /// In order. `#include "…"` tries its own folder and then all of these.
-    pub folders: Vec<Utf8PathBuf>,
-    /// Where in `folders` `#include <…>` starts.
+    /// In order. `#include "…"` tries its own directory and then all of these.
+    pub directories: Vec<Utf8PathBuf>,
+    /// Where in `directories` `#include <…>` starts.
     pub angled_start: usize,
     /// Those that do not exist yet, whose place in the order the compiler does not tell.
     pub missing: Vec<Utf8PathBuf>,
-    /// As with cl, `#include "…"` also tries the folders of the files that led to it.
+    /// As with cl, `#include "…"` also tries the directories of the files that led to it.
     pub through_includers: bool,
 }
 
@@ -38,7 +38,7 @@ impl Searches {
         directory: &Utf8Path,
         source: &Utf8Path,
     ) -> Result<Vec<SearchPath>, Error> {
-        // These would leave a depfile in the project's folder.
+        // These would leave a depfile in the project's directory.
         question.argv.retain(|argument| argument != "-MD" && argument != "-MMD");
         let slot =
             self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(question.argv.clone()).or_default().clone();
@@ -47,9 +47,9 @@ impl Searches {
             Some(paths) => paths.clone(),
             None => slot.insert(parse(&probe::run(&question, directory)?)).clone(),
         };
-        // Intel's driver gives a foreign host compiler the folder of the source, which here was the null device.
-        for folder in paths.iter_mut().flat_map(|path| &mut path.folders).filter(|folder| *folder == "/dev") {
-            *folder = source.parent().unwrap_or(source).to_owned();
+        // Intel's driver gives a foreign host compiler the directory of the source, which here was the null device.
+        for entry in paths.iter_mut().flat_map(|path| &mut path.directories).filter(|entry| *entry == "/dev") {
+            *entry = source.parent().unwrap_or(source).to_owned();
         }
         Ok(paths)
     }
@@ -58,16 +58,16 @@ impl Searches {
 impl SearchPath {
     /// For a compiler that cannot be asked.
     pub(crate) fn from_flags(target: Target, compile: Compile<'_>, tool: &Tool, toolkit: Option<Utf8PathBuf>) -> Self {
-        let mut folders = Preprocessing::of(target, compile.language, compile.options).include;
-        folders.extend(toolkit);
+        let mut directories = Preprocessing::of(target, compile.language, compile.options).include;
+        directories.extend(toolkit);
         let (names, separator) = match target.abi {
             Abi::Msvc => (["INCLUDE", "EXTERNAL_INCLUDE"], ';'),
             _ => (["CPATH", "CPLUS_INCLUDE_PATH"], if cfg!(windows) { ';' } else { ':' }),
         };
         for list in names.iter().filter_map(|name| tool.variable(name)?.into_string().ok()) {
-            folders.extend(list.split(separator).filter(|folder| !folder.is_empty()).map(Utf8PathBuf::from));
+            directories.extend(list.split(separator).filter(|directory| !directory.is_empty()).map(Utf8PathBuf::from));
         }
-        Self { folders, ..Self::default() }
+        Self { directories, ..Self::default() }
     }
 }
 
@@ -78,12 +78,12 @@ fn parse(text: &str) -> Vec<SearchPath> {
         if let Some(quoted) = line.strip_prefix("ignoring nonexistent directory ") {
             path.missing.push(quoted.trim_matches('"').into());
         } else if line.starts_with("#include ") && line.ends_with("search starts here:") {
-            (in_list, path.angled_start) = (true, path.folders.len());
+            (in_list, path.angled_start) = (true, path.directories.len());
         } else if line == "End of search list." {
             in_list = false;
             paths.extend(Some(std::mem::take(&mut path)).filter(|path| !paths.contains(path)));
-        } else if let Some(folder) = line.strip_prefix(' ').filter(|_| in_list) {
-            path.folders.push(folder.into());
+        } else if let Some(directory) = line.strip_prefix(' ').filter(|_| in_list) {
+            path.directories.push(directory.into());
         }
     }
     paths

@@ -38,7 +38,7 @@ pub(crate) struct Compiler {
     pub family: Family,
     /// From `CXXFLAGS` and its like.
     pub flags: Vec<String>,
-    /// The folder of the real driver, as it reports it.
+    /// The directory of the real driver, as it reports it.
     pub installed: Option<Utf8PathBuf>,
     /// It is run through a launcher, or is a script.
     pub is_wrapped: bool,
@@ -59,7 +59,7 @@ impl Tool {
         self.launcher.is_some() || crate::wrappers::is_script(&self.program)
     }
 
-    pub(crate) fn folder(&self) -> &Utf8Path {
+    pub(crate) fn directory(&self) -> &Utf8Path {
         self.program.parent().unwrap_or(&self.program)
     }
 

@@ -11,7 +11,7 @@ use crate::link_inputs::{LinkInputs, LinkQuery};
 use crate::pins::Pins;
 use crate::prebuilt::{Prebuilt, link_arguments};
 use crate::probe::Probes;
-use crate::runtime_files::dll_folders;
+use crate::runtime_files::dll_directories;
 use crate::search::{SearchPath, Searches};
 use crate::target::{Abi, Target};
 use crate::tool::{Compiler, Family, Tool};
@@ -255,23 +255,23 @@ impl Toolchain {
         if self.target.abi == Abi::Msvc { Vec::new() } else { flags::for_link(flags) }
     }
 
-    /// The folders that hold the toolkits' shared libraries, and for Windows single DLLs too.
-    pub fn runtime_folders(&self, externals: &Externals) -> Result<Vec<Utf8PathBuf>, Error> {
-        let mut folders = Vec::new();
+    /// The directories that hold the toolkits' shared libraries, and for Windows single DLLs too.
+    pub fn runtime_directories(&self, externals: &Externals) -> Result<Vec<Utf8PathBuf>, Error> {
+        let mut directories = Vec::new();
         if externals.sycl {
             let root = icx::root(self.compiler(Language::Sycl)?);
-            folders.extend(if self.target.is_windows() { dll_folders(&root) } else { vec![root.join("lib")] });
+            directories.extend(if self.target.is_windows() { dll_directories(&root) } else { vec![root.join("lib")] });
         }
         if externals.cuda && self.target.is_windows() {
-            folders.extend(dll_folders(nvcc::root(self.compiler(Language::Cuda)?)));
+            directories.extend(dll_directories(nvcc::root(self.compiler(Language::Cuda)?)));
         }
         if !externals.instrumentation.is_empty() {
-            folders.extend(sanitizers::dlls(self.any_host_compiler()?, self.target.arch.name()));
+            directories.extend(sanitizers::dlls(self.any_host_compiler()?, self.target.arch.name()));
         }
         if self.target.abi == Abi::Mingw {
-            folders.push(self.linker(externals)?.folder().to_owned());
+            directories.push(self.linker(externals)?.directory().to_owned());
         }
-        Ok(folders)
+        Ok(directories)
     }
 
     /// Compiles a generated assembly file.

@@ -30,15 +30,15 @@ pub(crate) fn installed(name: &str, target: Target, probes: &Probes) -> Option<U
     }
 }
 
-/// With the folders that oneAPI's `setvars.bat` would put on `PATH` for the compiler at `root`.
+/// With the directories that oneAPI's `setvars.bat` would put on `PATH` for the compiler at `root`.
 pub(crate) fn with_oneapi(variables: Variables, root: &Utf8Path) -> Variables {
     if !cfg!(windows) {
         return variables;
     }
     let mut variables = variables.to_vec();
     let before = variables.extract_if(.., |(name, _)| name == "PATH").find_map(|(_, value)| value?.into_string().ok());
-    let folders = [root.join("bin")].into_iter().chain(toolkits::oneapi_parts(root, &["ocloc"])).collect();
-    variables.push(("PATH".to_owned(), Some(joined(folders, before.or(Some(INHERITED_PATH.to_owned()))))));
+    let directories = [root.join("bin")].into_iter().chain(toolkits::oneapi_parts(root, &["ocloc"])).collect();
+    variables.push(("PATH".to_owned(), Some(joined(directories, before.or(Some(INHERITED_PATH.to_owned()))))));
     variables.into()
 }
 
@@ -50,8 +50,8 @@ pub fn expanded(value: &OsStr) -> OsString {
     [start.into(), opforge_base::env::var_os("PATH").unwrap_or_default()].into_iter().collect()
 }
 
-fn joined(folders: Vec<Utf8PathBuf>, rest: Option<String>) -> OsString {
-    folders.into_iter().map(Utf8PathBuf::into_string).chain(rest).collect::<Vec<_>>().join(";").into()
+fn joined(directories: Vec<Utf8PathBuf>, rest: Option<String>) -> OsString {
+    directories.into_iter().map(Utf8PathBuf::into_string).chain(rest).collect::<Vec<_>>().join(";").into()
 }
 
 /// `suffix` is empty or `(x86)`.

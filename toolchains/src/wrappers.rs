@@ -7,7 +7,7 @@ use std::path::Path;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::discover::on_path;
-use crate::looks::noted;
+use crate::probed_paths::track;
 
 const MOST_PROGRAMS: usize = 64;
 const LONGEST_SCRIPT: u64 = 64 << 10;
@@ -51,7 +51,7 @@ pub(crate) fn is_script(path: &Utf8Path) -> bool {
 }
 
 fn script(path: &Utf8Path) -> Option<String> {
-    text_of_script(noted(path).as_ref())
+    text_of_script(track(path).as_ref())
 }
 
 fn text_of_script(path: &Path) -> Option<String> {

@@ -5,7 +5,7 @@
 mod bench;
 mod bench_chain;
 mod bench_memory;
-mod planted;
+mod mutations;
 mod processes;
 mod scan_accuracy;
 mod scan_dump;
@@ -29,7 +29,7 @@ const CHORES: &[Chore] = &[
     Chore { name: "bench", usage: bench::USAGE, run: bench::run },
     Chore { name: "bench-chain", usage: bench_chain::USAGE, run: bench_chain::run },
     Chore { name: "bench-memory", usage: bench_memory::USAGE, run: bench_memory::run },
-    Chore { name: "planted", usage: planted::USAGE, run: planted::run },
+    Chore { name: "mutations", usage: mutations::USAGE, run: mutations::run },
     Chore { name: "scan-accuracy", usage: scan_accuracy::USAGE, run: scan_accuracy::run },
     Chore { name: "scan-dump", usage: scan_dump::USAGE, run: scan_dump::run },
     Chore { name: "scan-fuzz", usage: scan_fuzz::USAGE, run: scan_fuzz::run },
@@ -40,7 +40,9 @@ const CHORES: &[Chore] = &[
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let Some(chore) = CHORES.iter().find(|chore| arguments.first().is_some_and(|name| name == chore.name)) else {
-        CHORES.iter().for_each(|chore| eprintln!("cargo xtask {} {}\n", chore.name, chore.usage));
+        for chore in CHORES {
+            eprintln!("cargo xtask {} {}\n", chore.name, chore.usage);
+        }
         eprintln!("{}", sources::USAGE);
         return ExitCode::from(2);
     };

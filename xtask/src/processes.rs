@@ -13,17 +13,17 @@ pub(crate) fn cargo() -> Command {
     Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
 }
 
-/// The binary that `OPFORGE` names, or else a debug build. It is copied into `folder`, out of cargo's reach.
-pub(crate) fn opforge(folder: &Path) -> Result<PathBuf> {
-    opforge_of("dev", folder)
+/// The binary that `OPFORGE` names, or else a debug build. It is copied into `directory`, out of cargo's reach.
+pub(crate) fn opforge(directory: &Path) -> Result<PathBuf> {
+    opforge_of("dev", directory)
 }
 
 /// Likewise, for measuring opforge's own speed.
-pub(crate) fn release_opforge(folder: &Path) -> Result<PathBuf> {
-    opforge_of("release", folder)
+pub(crate) fn release_opforge(directory: &Path) -> Result<PathBuf> {
+    opforge_of("release", directory)
 }
 
-fn opforge_of(profile: &str, folder: &Path) -> Result<PathBuf> {
+fn opforge_of(profile: &str, directory: &Path) -> Result<PathBuf> {
     let built = match std::env::var_os("OPFORGE") {
         Some(path) => path.into(),
         None => {
@@ -34,18 +34,18 @@ fn opforge_of(profile: &str, folder: &Path) -> Result<PathBuf> {
             messages.find_map(|message| message["executable"].as_str().map(PathBuf::from)).ok_or("no binary")?
         }
     };
-    let copy = folder.join("opforge");
+    let copy = directory.join("opforge");
     std::fs::copy(built, &copy)?;
     Ok(copy)
 }
 
 /// With none of the variables through which the caller's own build would reach it.
-pub(crate) fn command(program: impl AsRef<Path>, folder: &Path) -> Command {
+pub(crate) fn command(program: impl AsRef<Path>, directory: &Path) -> Command {
     let mut command = Command::new(program.as_ref());
     for name in ["MAKEFLAGS", "CARGO_MAKEFLAGS", "CXX", "CFLAGS", "CPPFLAGS", "LDFLAGS", "LD_LIBRARY_PATH"] {
         command.env_remove(name);
     }
-    command.current_dir(folder);
+    command.current_dir(directory);
     command
 }
 

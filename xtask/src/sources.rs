@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 pub(crate) const USAGE: &str = "\
-SOURCES are files, or folders to search, with any of:
+SOURCES are files, or directories to search, with any of:
     -I DIR  -D NAME[=VALUE]  --std c++17  --exclude TEXT (skip paths that contain it)
     --sycl TEXT (paths that contain it are SYCL)  --system linux|msvc|mingw";
 

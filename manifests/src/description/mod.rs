@@ -130,12 +130,12 @@ fn convert<'a>(keys: &Keys, next: &mut usize, texts: &'a Arena<Arc<str>>, proble
     Value::new(span, value)
 }
 
-/// rustc names a file from the top of its workspace, which is the package's folder or one above it.
+/// rustc names a file from the top of its workspace, which is the package's directory or one above it.
 fn read_source(name: &str) -> (Utf8PathBuf, String) {
     let here = std::env::current_dir().ok().and_then(|here| Utf8PathBuf::try_from(here).ok());
     let package = opforge_base::env::var("CARGO_MANIFEST_DIR").map(Utf8PathBuf::from);
-    let folders = package.iter().chain(&here).flat_map(|folder| folder.ancestors());
-    let path = folders.map(|folder| folder.join(name)).find(|path| path.is_file());
+    let directories = package.iter().chain(&here).flat_map(|directory| directory.ancestors());
+    let path = directories.map(|directory| directory.join(name)).find(|path| path.is_file());
     let bytes = path.as_ref().and_then(|path| std::fs::read(path).ok()).unwrap_or_default();
     (path.unwrap_or_else(|| Utf8Path::new(name).to_owned()), text::decode(&bytes).into_owned())
 }

@@ -29,8 +29,8 @@ fn fact(name: &str) -> Fact {
 
 /// Errors come as `LINE: MESSAGE; HELP`.
 fn try_bytes(bytes: &[u8], options: &[(&str, &str)]) -> Result<Project, String> {
-    let folder = tempfile::tempdir().unwrap();
-    let root = Utf8Path::from_path(folder.path()).unwrap();
+    let directory = tempfile::tempdir().unwrap();
+    let root = Utf8Path::from_path(directory.path()).unwrap();
     for file in FILES.map(|file| root.join(file)) {
         std::fs::create_dir_all(file.parent().unwrap()).unwrap();
         std::fs::write(file, "").unwrap();

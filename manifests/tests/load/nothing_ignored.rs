@@ -5,10 +5,10 @@ use super::*;
 #[test]
 fn variables_are_filled_in_names_globs_defaults_and_the_version() {
     let text = r#"
-        options = { v.default = "12", folder.default = "{{here}}/ops" }
+        options = { v.default = "12", directory.default = "{{here}}/ops" }
         variables.minor = "3"
         project.version = "{{v}}.{{minor}}"
-        library."k{{v}}" = { sources = "{{folder}}/Add.cpp", file."{{folder}}/A*".defines = "V={{version}}" }
+        library."k{{v}}" = { sources = "{{directory}}/Add.cpp", file."{{directory}}/A*".defines = "V={{version}}" }
         executable.e = { sources = "ops/c.c", deps = "k{{v}}", output = "e-{{v}}" }
     "#;
     let project = project(text, &[]);

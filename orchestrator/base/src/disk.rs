@@ -41,44 +41,44 @@ impl Stamp {
 
 /// Errors name the path. A path from [`listing`] stands for a file that holds a directory's names.
 pub trait Disk: Send + Sync {
-    /// Follows links. `None` if there is no such file, or it is a folder.
+    /// Follows links. `None` if there is no such file, or it is a directory.
     fn stamp(&self, path: &Path) -> io::Result<Option<Stamp>>;
-    /// False only if it is certain that there is no such folder.
-    fn may_have_folder(&self, path: &Path) -> bool;
+    /// False only if it is certain that there is no such directory.
+    fn may_have_directory(&self, path: &Path) -> bool;
     /// Whether the file's mode lets its owner run it. Windows has no such mode.
     fn is_executable(&self, _path: &Path) -> bool {
         false
     }
     fn digest(&self, path: &Path) -> io::Result<Digest>;
     fn read(&self, path: &Path) -> io::Result<Vec<u8>>;
-    /// Replaces the file at once, creating its folder.
+    /// Replaces the file at once, creating its directory.
     fn write(&self, path: &Path, bytes: &[u8]) -> io::Result<()>;
     fn append(&self, path: &Path, bytes: &[u8]) -> io::Result<()>;
     /// Succeeds if there is no such file.
     fn remove(&self, path: &Path) -> io::Result<()>;
-    fn create_folder(&self, path: &Path) -> io::Result<()>;
+    fn create_directory(&self, path: &Path) -> io::Result<()>;
     /// The time that a file changed now would get.
     fn now(&self) -> i64;
 }
 
-/// Looks at many files at about one time. Most places in which a header was sought lie in folders that do not exist,
-/// and one look at the folder answers for them all.
+/// Looks at many files at about one time. Most places in which a header was sought lie in directories that do not
+/// exist, and one look at the directory answers for them all.
 pub struct StatCache<'a> {
     pub disk: &'a dyn Disk,
-    folders: FxHashMap<OsString, bool>,
+    directories: FxHashMap<OsString, bool>,
 }
 
 impl<'a> StatCache<'a> {
     pub fn new(disk: &'a dyn Disk) -> Self {
-        Self { disk, folders: FxHashMap::default() }
+        Self { disk, directories: FxHashMap::default() }
     }
 
     /// As [`Disk::stamp`].
     pub fn stamp(&mut self, path: &Path) -> io::Result<Option<Stamp>> {
-        let Some(folder) = path.parent() else { return self.disk.stamp(path) };
-        let exists = match self.folders.get(folder.as_os_str()) {
+        let Some(directory) = path.parent() else { return self.disk.stamp(path) };
+        let exists = match self.directories.get(directory.as_os_str()) {
             Some(&exists) => exists,
-            None => *self.folders.entry(folder.into()).or_insert(self.disk.may_have_folder(folder)),
+            None => *self.directories.entry(directory.into()).or_insert(self.disk.may_have_directory(directory)),
         };
         if exists { self.disk.stamp(path) } else { Ok(None) }
     }
@@ -89,7 +89,7 @@ pub struct RealDisk;
 /// What is at a path.
 struct Entry {
     stamp: Stamp,
-    is_folder: bool,
+    is_directory: bool,
     is_link: bool,
 }
 
@@ -102,19 +102,19 @@ impl RealDisk {
         if is_listing(path) { listing(&folded) } else { folded }.into()
     }
 
-    /// Deletes the files of `folder` that were moved aside because they were in use, and no longer are.
-    pub fn sweep(&self, folder: &Path) {
-        system::sweep(folder);
+    /// Deletes the files of `directory` that were moved aside because they were in use, and no longer are.
+    pub fn sweep(&self, directory: &Path) {
+        system::sweep(directory);
     }
 
-    /// As [`Disk::stamp`], for a folder too.
+    /// As [`Disk::stamp`], for a directory too.
     pub fn entry(&self, path: &Path) -> io::Result<Option<Stamp>> {
         Ok(follow(path)?.map(|entry| entry.stamp))
     }
 
     /// As [`Self::entry`], with whether it is a directory, and with the system's own error.
     pub fn examine(&self, path: &Path) -> io::Result<Option<(Stamp, bool)>> {
-        Ok(resolve(path)?.map(|entry| (entry.stamp, entry.is_folder)))
+        Ok(resolve(path)?.map(|entry| (entry.stamp, entry.is_directory)))
     }
 }
 
@@ -138,12 +138,12 @@ fn resolve(path: &Path) -> io::Result<Option<Entry>> {
 
 impl Disk for RealDisk {
     fn stamp(&self, path: &Path) -> io::Result<Option<Stamp>> {
-        let wants_folder = is_listing(path);
-        let path = if wants_folder { path.components().as_path() } else { path };
-        Ok(follow(path)?.filter(|entry| entry.is_folder == wants_folder).map(|entry| entry.stamp))
+        let wants_directory = is_listing(path);
+        let path = if wants_directory { path.components().as_path() } else { path };
+        Ok(follow(path)?.filter(|entry| entry.is_directory == wants_directory).map(|entry| entry.stamp))
     }
 
-    fn may_have_folder(&self, path: &Path) -> bool {
+    fn may_have_directory(&self, path: &Path) -> bool {
         fs::metadata(path).map_or_else(|error| !is_absence(&error), |metadata| metadata.is_dir())
     }
 
@@ -173,7 +173,7 @@ impl Disk for RealDisk {
     }
 
     fn write(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
-        path.parent().map_or(Ok(()), |folder| self.create_folder(folder))?;
+        path.parent().map_or(Ok(()), |directory| self.create_directory(directory))?;
         let mut partial = path.as_os_str().to_owned();
         // Not `~`, which is how editors name their backups.
         partial.push(".opforge~");
@@ -196,7 +196,7 @@ impl Disk for RealDisk {
         }
     }
 
-    fn create_folder(&self, path: &Path) -> io::Result<()> {
+    fn create_directory(&self, path: &Path) -> io::Result<()> {
         fs::create_dir_all(path).map_err(|error| naming("create", path, &error))
     }
 
@@ -205,7 +205,7 @@ impl Disk for RealDisk {
     }
 }
 
-/// Makes `link` stand for `file`, which is in the same folder. Windows lets few users make links.
+/// Makes `link` stand for `file`, which is in the same directory. Windows lets few users make links.
 pub fn link_to(file: &str, link: &Path) -> io::Result<()> {
     #[cfg(unix)]
     let result = std::os::unix::fs::symlink(file, link);
@@ -261,8 +261,8 @@ mod tests {
 
     #[test]
     fn a_file_that_is_put_back_with_its_size_and_date_has_another_stamp() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("a.h");
+        let directory = tempfile::tempdir().unwrap();
+        let path = directory.path().join("a.h");
         let stamps = [b"1", b"2"].map(|text| {
             let mut file = fs::File::create(&path).unwrap();
             file.write_all(text).unwrap();
@@ -281,22 +281,22 @@ mod tests {
 
     #[test]
     fn a_listing_changes_with_the_names_and_not_with_the_contents() {
-        let folder = tempfile::tempdir().unwrap();
-        let digest = || RealDisk.digest(&listing(folder.path())).unwrap();
+        let directory = tempfile::tempdir().unwrap();
+        let digest = || RealDisk.digest(&listing(directory.path())).unwrap();
         let empty = digest();
-        RealDisk.write(&folder.path().join("a.c"), b"1").unwrap();
+        RealDisk.write(&directory.path().join("a.c"), b"1").unwrap();
         let one = digest();
-        RealDisk.write(&folder.path().join("a.c"), b"2").unwrap();
+        RealDisk.write(&directory.path().join("a.c"), b"2").unwrap();
         assert!(empty != one && one == digest());
-        assert!(RealDisk.stamp(&listing(folder.path())).unwrap().is_some());
+        assert!(RealDisk.stamp(&listing(directory.path())).unwrap().is_some());
     }
 
     #[test]
-    fn a_folder_or_an_impossible_name_is_no_file() {
-        let folder = tempfile::tempdir().unwrap();
-        fs::write(folder.path().join("file"), "").unwrap();
+    fn a_directory_or_an_impossible_name_is_no_file() {
+        let directory = tempfile::tempdir().unwrap();
+        fs::write(directory.path().join("file"), "").unwrap();
         for name in [".", "absent", "file/", "file/below", "a*b?.h"] {
-            assert_eq!(RealDisk.stamp(&folder.path().join(name)).unwrap(), None, "{name}");
+            assert_eq!(RealDisk.stamp(&directory.path().join(name)).unwrap(), None, "{name}");
         }
     }
 }

@@ -147,7 +147,9 @@ impl Files {
         const FILES_PER_THREAD: usize = 256;
         let observe = |files: &mut dyn Iterator<Item = &FileId>| {
             let mut stats = StatCache::new(disk);
-            files.for_each(|&file| _ = self.observe(&mut stats, file));
+            for &file in files {
+                let _ = self.observe(&mut stats, file);
+            }
         };
         par_for_each(files.iter(), files.len() / FILES_PER_THREAD + 1, observe, || ());
     }
@@ -176,7 +178,9 @@ impl Files {
     }
 
     pub(crate) fn begin_run(&self) {
-        self.table().facts.iter_mut().for_each(|facts| facts.current = None);
+        for facts in &mut self.table().facts {
+            facts.current = None;
+        }
     }
 
     pub(crate) fn known(&self, file: FileId) -> Option<(Stamp, Digest)> {

@@ -173,7 +173,7 @@ impl Job {
         for &output in &self.action.outputs {
             let path = self.files.path(output);
             self.disk.remove(&path)?;
-            path.parent().map_or(Ok(()), |folder| self.disk.create_folder(folder))?;
+            path.parent().map_or(Ok(()), |directory| self.disk.create_directory(directory))?;
         }
 
         let (start, clock) = (self.disk.now(), Instant::now());
@@ -269,7 +269,7 @@ impl Job {
         }
         for path in &command.scratch {
             self.disk.remove(path)?;
-            path.parent().map_or(Ok(()), |folder| self.disk.create_folder(folder))?;
+            path.parent().map_or(Ok(()), |directory| self.disk.create_directory(directory))?;
         }
         let clear = || command.scratch.iter().try_for_each(|path| self.disk.remove(path));
         let mut observations = Vec::new();

@@ -179,7 +179,7 @@ impl Engine {
                 // What seems absent may be a link to a file that has just been removed.
                 let seen = self.files.observe(&mut StatCache::new(&*self.disk), file);
                 if seen.is_ok_and(|seen| {
-                    [digest, None].contains(&seen.digest()) && !self.disk.may_have_folder(&self.files.path(file))
+                    [digest, None].contains(&seen.digest()) && !self.disk.may_have_directory(&self.files.path(file))
                 }) {
                     self.disk.remove(&self.files.path(file))?;
                 }

@@ -35,7 +35,7 @@ pub enum Change {
     Tool,
     InputAdded(FileId),
     InputRemoved(FileId),
-    /// Its salt, folder, response files or outputs, or the order of its inputs.
+    /// Its salt, directory, response files or outputs, or the order of its inputs.
     Other,
 }
 

@@ -41,45 +41,45 @@ fn main() {
             a_tool_gets_the_slots_that_are_left();
             a_cancelled_run_ends_its_tool_and_removes_its_output();
             a_server_that_holds_a_tools_output_open_ends_with_the_run();
-            a_head_start_that_missed_its_input_does_not_fail_the_run_that_has_it();
+            a_early_start_that_missed_its_input_does_not_fail_the_run_that_has_it();
         }
     }
 }
 
 fn a_tool_gets_the_slots_that_are_left() {
-    let folder = tempfile::tempdir().unwrap();
+    let directory = tempfile::tempdir().unwrap();
     let options = Options { jobs: Jobs::fixed(5.try_into().unwrap()), ..Options::default() };
-    assert_eq!([(); 2].map(|()| run(folder.path(), "count-tokens", &options).ran), [1, 0]);
-    assert_eq!(std::fs::read_to_string(folder.path().join("out")).unwrap(), "4");
+    assert_eq!([(); 2].map(|()| run(directory.path(), "count-tokens", &options).ran), [1, 0]);
+    assert_eq!(std::fs::read_to_string(directory.path().join("out")).unwrap(), "4");
 }
 
 fn a_cancelled_run_ends_its_tool_and_removes_its_output() {
-    let (folder, options) = (tempfile::tempdir().unwrap(), Options::default());
-    let (out, cancel) = (folder.path().join("out"), options.cancel.clone());
+    let (directory, options) = (tempfile::tempdir().unwrap(), Options::default());
+    let (out, cancel) = (directory.path().join("out"), options.cancel.clone());
     std::thread::spawn(move || {
         while !out.exists() {
             std::thread::sleep(Duration::from_millis(5));
         }
         cancel.0.store(true, Ordering::Relaxed);
     });
-    assert!(run(folder.path(), "hang", &options).cancelled);
-    assert!(!folder.path().join("out").exists());
+    assert!(run(directory.path(), "hang", &options).cancelled);
+    assert!(!directory.path().join("out").exists());
 }
 
 fn a_server_that_holds_a_tools_output_open_ends_with_the_run() {
-    let folder = tempfile::tempdir().unwrap();
-    assert_eq!(run(folder.path(), "leave-a-server", &Options::default()).ran, 1);
-    let (lock, start) = (File::open(folder.path().join("lock")).unwrap(), Instant::now());
+    let directory = tempfile::tempdir().unwrap();
+    assert_eq!(run(directory.path(), "leave-a-server", &Options::default()).ran, 1);
+    let (lock, start) = (File::open(directory.path().join("lock")).unwrap(), Instant::now());
     while lock.try_lock().is_err() {
         assert!(start.elapsed() < Duration::from_secs(120), "the server is still running");
         std::thread::sleep(Duration::from_millis(5));
     }
 }
 
-fn a_head_start_that_missed_its_input_does_not_fail_the_run_that_has_it() {
-    let folder = tempfile::tempdir().unwrap();
-    let input = [folder.path().join("in")];
-    let (mut engine, mut graph, mut session) = prepare(folder.path(), "count-tokens", &input, &Options::default());
+fn a_early_start_that_missed_its_input_does_not_fail_the_run_that_has_it() {
+    let directory = tempfile::tempdir().unwrap();
+    let input = [directory.path().join("in")];
+    let (mut engine, mut graph, mut session) = prepare(directory.path(), "count-tokens", &input, &Options::default());
     engine.start_speculatively(&mut graph, &mut session, &mut Frontend, &input).unwrap();
     // Time for it to fail. On a slower machine the test is only weaker.
     std::thread::sleep(Duration::from_millis(300));
@@ -87,18 +87,18 @@ fn a_head_start_that_missed_its_input_does_not_fail_the_run_that_has_it() {
     assert_eq!(engine.run(&mut graph, &mut session, &mut Frontend).unwrap().ran, 1);
 }
 
-fn run(folder: &Path, task: &str, options: &Options) -> Summary {
-    let (mut engine, mut graph, mut session) = prepare(folder, task, &[], options);
+fn run(directory: &Path, task: &str, options: &Options) -> Summary {
+    let (mut engine, mut graph, mut session) = prepare(directory, task, &[], options);
     engine.run(&mut graph, &mut session, &mut Frontend).unwrap()
 }
 
-fn prepare(folder: &Path, task: &str, inputs: &[PathBuf], options: &Options) -> (Engine, Graph, Session) {
-    let engine = Engine::open(Arc::new(RealDisk), &folder.join("state")).unwrap();
+fn prepare(root: &Path, task: &str, inputs: &[PathBuf], options: &Options) -> (Engine, Graph, Session) {
+    let engine = Engine::open(Arc::new(RealDisk), &root.join("state")).unwrap();
     let mut graph = engine.graph(Arc::new(opforge_engine::PlainCommands));
     let argv = vec![std::env::current_exe().unwrap().display().to_string(), task.to_owned()];
-    let work = Work::Command(Command { argv, directory: folder.to_owned(), ..Command::default() });
+    let work = Work::Command(Command { argv, directory: root.to_owned(), ..Command::default() });
     let inputs = inputs.iter().map(|input| graph.file(input)).collect();
-    graph.add(Action::new(inputs, vec![graph.file(folder.join("out"))], work)).unwrap();
+    graph.add(Action::new(inputs, vec![graph.file(root.join("out"))], work)).unwrap();
     (engine, graph, Session::new(Arc::new(LocalExecutor::new(None)), options))
 }
 

@@ -96,8 +96,8 @@ pub(crate) fn run(existing: &ExistingBuild, reporter: &mut Reporter<'_>) -> Fall
     for gap in gaps::find(evidence) {
         reporter.diagnose(gap);
     }
-    if let Some((folder, mode)) = &existing.fixes {
-        let outcome = fixes::apply(&context, &opforge_base::paths::normalise(folder)?, *mode, like.engine.dry_run)?;
+    if let Some((directory, mode)) = &existing.fixes {
+        let outcome = fixes::apply(&context, &opforge_base::paths::normalise(directory)?, *mode, like.engine.dry_run)?;
         for diagnostic in outcome {
             reporter.diagnose(diagnostic);
         }

@@ -27,7 +27,9 @@ fn about(targets: &[&Target], code: Code, message: String, help: &str) -> Diagno
 fn collisions(evidence: &Evidence<'_>) -> Vec<Diagnostic> {
     let targets = evidence.project.targets.iter().filter(|target| target.kind != Kind::Object);
     let mut owners = IndexMap::<String, Vec<&Target>>::new();
-    targets.clone().for_each(|target| owners.entry(target.file.as_str().to_lowercase()).or_default().push(target));
+    for target in targets.clone() {
+        owners.entry(target.file.as_str().to_lowercase()).or_default().push(target);
+    }
     let same = owners.into_values().filter(|targets| targets.len() > 1).map(|targets| {
         let names = list(targets.iter().map(|target| &target.name));
         let message = format!("{names} would be built into the same file, since Windows ignores case");

@@ -1,7 +1,7 @@
 //! The .def files and the CMake fragment that make an existing build link on Windows.
 //!
-//! Once the fragment is included, nothing is missing any more. So what a folder holds already stays for as long as it
-//! is used, and writing again gives the same files.
+//! Once the fragment is included, nothing is missing any more. So what a directory holds already stays for as long as
+//! it is used, and writing again gives the same files.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
@@ -25,7 +25,7 @@ const LINK: &str = "opforge_link";
 pub(crate) const EXPORT: &str = "opforge_export";
 pub(crate) const IMPORT: &str = "opforge_import";
 /// Where in the build directory the fragment keeps what it makes.
-pub(crate) const PRIVATE_FOLDER: &str = "opforge-fixes";
+pub(crate) const PRIVATE_DIRECTORY: &str = "opforge-fixes";
 /// Starts each file, after its comment sign. No file without it is ever replaced or deleted.
 const MARK: &str = " Written by `opforge check --write-fixes`";
 /// Users commit these files and verify their text, so even a comment in fixes.cmake is part of the format.
@@ -54,24 +54,30 @@ struct Imported {
 }
 
 /// Writes or compares the files, and says what came of it.
-pub(crate) fn apply(context: &Context<'_>, folder: &Utf8Path, mode: Mode, dry_run: bool) -> Fallible<Vec<Diagnostic>> {
+pub(crate) fn apply(
+    context: &Context<'_>,
+    directory: &Utf8Path,
+    mode: Mode,
+    dry_run: bool,
+) -> Fallible<Vec<Diagnostic>> {
     if !context.evidence.target.is_windows() {
         return Err(usage("the fixes are for Windows, and `--target` is not".into(), "leave it out".into()));
     }
-    let (files, mut remarks) = contents(context, folder);
+    let (files, mut remarks) = contents(context, directory);
     let is_ours = |text: &str| text.get(1..).is_some_and(|text| text.starts_with(MARK));
-    let names = folder.read_dir_utf8().into_iter().flatten().flatten().map(|entry| entry.file_name().to_owned());
+    let names = directory.read_dir_utf8().into_iter().flatten().flatten().map(|entry| entry.file_name().to_owned());
     let present = names.filter(|name| name == FRAGMENT || name.ends_with(".def"));
     // git may check them out with other line ends.
-    let present = present.filter_map(|name| Some((name.clone(), text_of(&folder.join(name))?.replace("\r\n", "\n"))));
+    let present =
+        present.filter_map(|name| Some((name.clone(), text_of(&directory.join(name))?.replace("\r\n", "\n"))));
     let (present, others): (BTreeMap<String, String>, BTreeMap<_, _>) = present.partition(|(_, text)| is_ours(text));
     if let Some(name) = others.keys().find(|name| files.contains_key(*name)) {
-        let message = format!("{} was not written by opforge, and is left alone", folder.join(name));
-        return Err(usage(message, "name a folder for these files alone".into()));
+        let message = format!("{} was not written by opforge, and is left alone", directory.join(name));
+        return Err(usage(message, "name a directory for these files alone".into()));
     }
     // It may hold names that only a build on Windows can tell again.
     if let Some((name, _)) = present.iter().find(|(_, text)| format_of(text).is_some_and(|format| format > FORMAT)) {
-        let message = format!("{} was written by a newer opforge, and is left alone", folder.join(name));
+        let message = format!("{} was written by a newer opforge, and is left alone", directory.join(name));
         return Err(usage(message, "install a newer opforge".into()));
     }
     let names: BTreeSet<&String> = files.keys().chain(present.keys()).collect();
@@ -91,24 +97,24 @@ pub(crate) fn apply(context: &Context<'_>, folder: &Utf8Path, mode: Mode, dry_ru
         let added = new.difference(&old).map(|line| format!("add: {}", line.trim()));
         let lines = added.chain(old.difference(&new).map(|line| format!("remove: {}", line.trim())));
         drift.notes = bounded(lines.filter(|_| !old.is_empty() && !new.is_empty()).collect());
-        drift.file = Some(folder.join(name).into());
+        drift.file = Some(directory.join(name).into());
         remarks.push(drift);
     }
     if mode == Mode::Write {
         for name in changed.iter().filter(|_| !dry_run) {
-            let path = folder.join(name);
-            let written = std::fs::create_dir_all(folder).and_then(|()| match files.get(*name) {
+            let path = directory.join(name);
+            let written = std::fs::create_dir_all(directory).and_then(|()| match files.get(*name) {
                 Some(text) => std::fs::write(&path, text),
                 None => std::fs::remove_file(&path),
             });
             written.map_err(|error| std::io::Error::other(format!("cannot write {path}: {error}")))?;
         }
         let verb = if dry_run { "would change" } else { "changed" };
-        let message = format!("{folder} has {}, and this run {verb} {}", some(files.len(), "file"), changed.len());
+        let message = format!("{directory} has {}, and this run {verb} {}", some(files.len(), "file"), changed.len());
         let help = match context.evidence.project.generator {
             Generator::CMake => format!(
                 "end the top CMakeLists.txt with `include({})`",
-                context.evidence.project.shown(&folder.join(FRAGMENT))
+                context.evidence.project.shown(&directory.join(FRAGMENT))
             ),
             Generator::Meson => {
                 "give each library its .def file with `vs_module_defs`, and add the missing edges by hand".to_owned()
@@ -127,9 +133,9 @@ fn remark(severity: Severity, message: String, help: String) -> Diagnostic {
 }
 
 /// The text of each file by its name, and what they cannot mend.
-fn contents(context: &Context<'_>, folder: &Utf8Path) -> (BTreeMap<String, String>, Vec<Diagnostic>) {
+fn contents(context: &Context<'_>, directory: &Utf8Path) -> (BTreeMap<String, String>, Vec<Diagnostic>) {
     let (project, target) = (context.evidence.project, context.evidence.target);
-    let earlier = cmake::read(&folder.join(FRAGMENT));
+    let earlier = cmake::read(&directory.join(FRAGMENT));
     let earlier: Vec<_> =
         earlier.iter().map(|it| (it.name.as_str(), cmake::Variables::default().words(&it.arguments))).collect();
     let had = |command: &str, first: &str, second: Option<&str>| {
@@ -137,23 +143,27 @@ fn contents(context: &Context<'_>, folder: &Utf8Path) -> (BTreeMap<String, Strin
             earlier.iter().filter(|(name, _)| *name == command).filter_map(|(_, words)| words.split_first());
         words.any(|(own, rest)| own == first && second.is_none_or(|second| rest.iter().any(|word| word == second)))
     };
-    let (libraries, is_cmake) = (imported(context, folder), project.generator == Generator::CMake);
+    let (libraries, is_cmake) = (imported(context, directory), project.generator == Generator::CMake);
     let (links, imports) =
         if is_cmake { edges(context, |from, to| had(LINK, from, Some(to))) } else { Default::default() };
 
     let (mut files, mut commands, mut unnamed, mut unreached) =
         (BTreeMap::new(), String::new(), Vec::new(), Vec::new());
-    links.iter().for_each(|(user, provider)| _ = writeln!(commands, "{LINK}({user} {provider})"));
+    for (user, provider) in &links {
+        _ = writeln!(commands, "{LINK}({user} {provider})");
+    }
     for (&name, (node, library)) in &libraries {
         let file = format!("{name}.def");
-        let was_exported = if is_cmake { had(EXPORT, name, None) } else { folder.join(&file).exists() };
+        let was_exported = if is_cmake { had(EXPORT, name, None) } else { directory.join(&file).exists() };
         let is_exported = library.is_missing || library.is_unmarked && was_exported;
         let all = if library.unnamed.is_empty() { "" } else { " ALL" };
         let users: Vec<_> = imports.iter().filter(|(_, provider)| *provider == name).collect();
         if is_exported {
             let _ = writeln!(commands, "{EXPORT}({name}{all})");
         }
-        users.iter().for_each(|(user, _)| _ = writeln!(commands, "{IMPORT}({user} {name}{all})"));
+        for (user, _) in &users {
+            _ = writeln!(commands, "{IMPORT}({user} {name}{all})");
+        }
         if is_exported || !users.is_empty() {
             files.insert(file, definition(context, *node, library));
             unnamed.extend((!all.is_empty()).then_some(name));
@@ -163,7 +173,7 @@ fn contents(context: &Context<'_>, folder: &Utf8Path) -> (BTreeMap<String, Strin
     if is_cmake {
         let functions = include_str!("fixes.cmake")
             .replace("\r\n", "\n")
-            .replace("@PRIVATE_FOLDER@", PRIVATE_FOLDER)
+            .replace("@PRIVATE_DIRECTORY@", PRIVATE_DIRECTORY)
             .replace("@PLATFORM@", if target.abi == Abi::Mingw { "MINGW" } else { "WIN32 AND NOT MINGW" })
             .replace("@MACHINE@", if target.arch == Arch::X86_64 { "x64" } else { "arm64" });
         files.insert(FRAGMENT.to_owned(), format!("#{}\n{functions}\n{commands}", heading(context)));
@@ -199,17 +209,17 @@ fn format_of(text: &str) -> Option<u32> {
 }
 
 /// By the name of each of the project's libraries from which something is imported, with its node.
-fn imported<'a>(context: &Context<'a>, folder: &Utf8Path) -> BTreeMap<&'a str, (usize, Imported)> {
+fn imported<'a>(context: &Context<'a>, directory: &Utf8Path) -> BTreeMap<&'a str, (usize, Imported)> {
     let (project, exports) = (context.evidence.project, context.exports);
     let mut libraries = BTreeMap::<&str, (usize, Imported)>::new();
     for (_, provider) in context.imports().filter(|(_, provider)| provider.definition.class != Class::ThreadLocal) {
         let (Some(compile), name) = (compile_of(provider.symbols), &provider.definition.name) else { continue };
         let (_, library) = libraries.entry(context.name(provider.node)).or_insert_with_key(|name| {
-            let text = text_of(&folder.join(format!("{name}.def"))).filter(|text| text.contains(&heading(context)));
+            let text = text_of(&directory.join(format!("{name}.def"))).filter(|text| text.contains(&heading(context)));
             let mut library = Imported::default();
-            listed(&text.unwrap_or_default())
-                .filter(|name| is_mangled(name))
-                .for_each(|name| library.earlier.add(name));
+            for name in listed(&text.unwrap_or_default()).filter(|name| is_mangled(name)) {
+                library.earlier.add(name);
+            }
             (provider.node, library)
         });
         let (earlier, is_sure) = library.earlier.find(&Spelt::of(name));
@@ -283,7 +293,9 @@ fn definition(context: &Context<'_>, node: usize, library: &Imported) -> String 
     };
     let exports: Vec<Export> = library.names.iter().map(export).collect();
     let mut text = format!(";{}\n{}", heading(context), module_definition(&dll, &exports, None, Format::Msvc));
-    library.unnamed.iter().for_each(|name| _ = writeln!(text, "  ; {name}"));
+    for name in &library.unnamed {
+        _ = writeln!(text, "  ; {name}");
+    }
     text
 }
 

@@ -50,10 +50,10 @@ impl ExistingBuild {
         check::run(self, reporter)
     }
 
-    /// A manifest for the same targets, to be saved in `folder`.
-    pub fn draft(&self, folder: &Path) -> Fallible<Draft> {
+    /// A manifest for the same targets, to be saved in `directory`.
+    pub fn draft(&self, directory: &Path) -> Fallible<Draft> {
         let project = read::project(&self.directory, &self.like.profile)?;
-        Ok(draft::draft(project, &opforge_base::paths::normalise(folder)?))
+        Ok(draft::draft(project, &opforge_base::paths::normalise(directory)?))
     }
 }
 

@@ -81,8 +81,18 @@ impl std::fmt::Display for Place {
 
 impl Diagnostic {
     pub fn new(code: Code, severity: Severity, message: String, help: impl Into<String>) -> Self {
-        let (libraries, symbol, name, place, notes) = Default::default();
-        Self { code, severity, message, libraries, symbol, name, place, certain: true, notes, help: help.into() }
+        Self {
+            code,
+            severity,
+            message,
+            libraries: Vec::new(),
+            symbol: None,
+            name: None,
+            place: None,
+            certain: true,
+            notes: Vec::new(),
+            help: help.into(),
+        }
     }
 
     pub fn libraries<'a>(self, names: impl IntoIterator<Item = &'a str>) -> Self {

@@ -24,7 +24,7 @@ pub(crate) struct Overrides<'a> {
     pub stuck: BTreeMap<(usize, &'a str), [Site<'a>; 2]>,
 }
 
-pub(crate) fn settle(resolution: &mut Resolution<'_>) {
+pub(crate) fn resolve(resolution: &mut Resolution<'_>) {
     for group in resolution.groups.all.clone() {
         for (loser, winner) in contests(resolution, &group) {
             let key = (loser.unit, loser.definition.name.as_str());

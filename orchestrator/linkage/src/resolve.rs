@@ -135,8 +135,18 @@ pub(crate) fn resolve<'a>(
         Links::Foreign => Groups::default(),
     };
     let contents = structure.units.iter().map(|_| Contents::default()).collect();
-    let (uses, overrides, unhidden) = Default::default();
-    let done = Resolution { links, layout, structure, objects, contents, outside, uses, groups, overrides, unhidden };
+    let done = Resolution {
+        links,
+        layout,
+        structure,
+        objects,
+        contents,
+        outside,
+        uses: Vec::new(),
+        groups,
+        overrides: Overrides::default(),
+        unhidden: FxHashSet::default(),
+    };
     let mut resolver = Resolver { done, index, holders, dependents, closures: FxHashMap::default() };
 
     let units = 0..resolver.done.contents.len();
@@ -145,7 +155,7 @@ pub(crate) fn resolve<'a>(
     }
     // A use may draw an object out of another binary's archive, and that object has uses of its own.
     loop {
-        overrides::settle(&mut resolver.done);
+        overrides::resolve(&mut resolver.done);
         let uses: Vec<Use<'a>> = units.clone().flat_map(|unit| resolver.uses_of(unit, main)).collect();
         let wanted =
             uses.iter().filter(|found| !found.reference.device).filter_map(|found| found.to_draw(&resolver.done));

@@ -45,14 +45,18 @@ impl Structure {
         let nodes = &layout.nodes;
         let mut group_of = vec![None; nodes.len()];
         for group in groups {
-            group.iter().for_each(|&node| group_of[node] = Some(group));
+            for &node in group {
+                group_of[node] = Some(group);
+            }
         }
         let mut unit_of = vec![None; nodes.len()];
         let mut owners = Vec::new();
         for node in (0..nodes.len()).filter(|&node| nodes[node].kind.is_linked()) {
             if unit_of[node].is_none() {
                 let group = group_of[node].cloned().unwrap_or_else(|| vec![node]);
-                group.iter().for_each(|&node| unit_of[node] = Some(owners.len()));
+                for &node in &group {
+                    unit_of[node] = Some(owners.len());
+                }
                 owners.push(group);
             }
         }
@@ -86,7 +90,9 @@ impl Layout {
             }
         }
         let mut components = indexmap::IndexMap::<usize, Vec<usize>>::new();
-        (0..self.nodes.len()).for_each(|node| components.entry(sets.find_mut(node)).or_default().push(node));
+        for node in 0..self.nodes.len() {
+            components.entry(sets.find_mut(node)).or_default().push(node);
+        }
         components.into_values().collect()
     }
 

@@ -12,7 +12,7 @@ use crate::paths::HOST;
 pub(crate) struct Recipe {
     /// And the response files, each after an `@`.
     pub programs: Vec<u8>,
-    /// Folders in the order given, each after a byte that is its [`Rank`].
+    /// Directories in the order given, each after a byte that is its [`Rank`].
     pub search: Vec<u8>,
     pub flags: u32,
 }
@@ -21,8 +21,8 @@ pub(crate) struct Recipe {
 #[derive(Clone, Copy, PartialEq)]
 enum Next {
     Program,
-    /// The folder of a `cd`.
-    Folder,
+    /// The directory of a `cd`.
+    Directory,
     Search(Rank),
     ResponseFile,
     /// An argument of a launcher or a shell, which may be the compiler that it runs.
@@ -64,7 +64,7 @@ impl Recipe {
         let mut next = Next::Argument;
         for word in arguments {
             next = match next {
-                Next::Search(rank) => recipe.add_folder(rank, b"", word.as_bytes()),
+                Next::Search(rank) => recipe.add_directory(rank, b"", word.as_bytes()),
                 Next::Program => recipe.add_program(b"", word.as_bytes()),
                 _ => recipe.read_option(b"", word.as_bytes()).unwrap_or(Next::Argument),
             };
@@ -73,7 +73,7 @@ impl Recipe {
     }
 
     fn read_line(&mut self, shell: Shell, line: &[u8], mut next: Next) {
-        let (mut folder, mut tokens): (Vec<u8>, Tokens<'_>) = (Vec::new(), shell.tokens(line));
+        let (mut directory, mut tokens): (Vec<u8>, Tokens<'_>) = (Vec::new(), shell.tokens(line));
         let is_command = next == Next::Program;
         while let Some(token) = tokens.take() {
             let word = match token {
@@ -84,74 +84,75 @@ impl Recipe {
             next = match (word, next) {
                 (None, _) if is_command => Next::Program,
                 (None, _) => Next::Argument,
-                (Some(word), Next::Folder) if word.eq_ignore_ascii_case(b"/d") => Next::Folder,
-                (Some(word), Next::Folder) => {
-                    folder = HOST.join(&folder, word);
+                (Some(word), Next::Directory) if word.eq_ignore_ascii_case(b"/d") => Next::Directory,
+                (Some(word), Next::Directory) => {
+                    directory = HOST.join(&directory, word);
                     Next::Argument
                 }
-                (Some(word), Next::Search(rank)) => self.add_folder(rank, &folder, word),
-                (Some(word), Next::ResponseFile) => self.add_response_file(&folder, word),
-                (Some(b"cd"), Next::Program) => Next::Folder,
+                (Some(word), Next::Search(rank)) => self.add_directory(rank, &directory, word),
+                (Some(word), Next::ResponseFile) => self.add_response_file(&directory, word),
+                (Some(b"cd"), Next::Program) => Next::Directory,
                 (Some(b"exec" | b"if" | b"then" | b"else" | b"do" | b"!" | b"{"), Next::Program) => Next::Program,
                 (Some(b":" | b"echo" | b"true" | b"[" | b"test" | b"exit"), Next::Program) => Next::Argument,
                 (Some(word), Next::Program) if is_assignment(word) => Next::Program,
-                (Some(word), Next::Program) => self.add_program(&folder, word),
+                (Some(word), Next::Program) => self.add_program(&directory, word),
                 (Some(word), Next::Launched) if !word.starts_with(b"-") && kind_of(word) != 0 => {
-                    self.add_program(&folder, word)
+                    self.add_program(&directory, word)
                 }
                 // cmd takes the whole of a command in one pair of quotes.
                 (Some(word), Next::Launched) if shell == Shell::Windows && word.eq_ignore_ascii_case(b"/c") => {
                     tokens.rest = tokens.rest.trim_ascii().strip_prefix(b"\"").unwrap_or(tokens.rest);
                     Next::Program
                 }
-                (Some(word), _) => self.read_option(&folder, word).unwrap_or(next),
+                (Some(word), _) => self.read_option(&directory, word).unwrap_or(next),
             };
         }
     }
 
-    fn read_option(&mut self, folder: &[u8], word: &[u8]) -> Option<Next> {
+    fn read_option(&mut self, directory: &[u8], word: &[u8]) -> Option<Next> {
         match word {
             b"-fsycl" | b"--offload" => self.flags |= Flag::Device as u32,
-            [b'@', file @ ..] => _ = self.add_response_file(folder, file),
+            [b'@', file @ ..] => _ = self.add_response_file(directory, file),
             b"--options-file" | b"-optf" => return Some(Next::ResponseFile),
             b"-ccbin" | b"--compiler-bindir" => return Some(Next::Program),
             [b'-', b'c' | b'f' | b'-', ..] => {
                 let options = [&b"-ccbin="[..], b"--compiler-bindir=", b"-fsycl-host-compiler="];
                 if let Some(host) = options.iter().find_map(|option| word.strip_prefix(*option)) {
-                    return Some(self.add_program(folder, host));
+                    return Some(self.add_program(directory, host));
                 }
             }
             _ => {}
         }
         match preprocessor_option(word, self.flags & Flag::Msvc as u32 != 0)? {
             (Role::Directory(rank), b"") => Some(Next::Search(rank)),
-            (Role::Directory(rank), name) => Some(self.add_folder(rank, folder, name)),
+            (Role::Directory(rank), name) => Some(self.add_directory(rank, directory, name)),
             _ => None,
         }
     }
 
-    fn add_folder(&mut self, rank: Rank, folder: &[u8], name: &[u8]) -> Next {
+    fn add_directory(&mut self, rank: Rank, directory: &[u8], name: &[u8]) -> Next {
         self.search.push(rank as u8);
-        match folder {
+        match directory {
             b"" => self.search.extend(name),
-            _ => self.search.extend(HOST.join(folder, name)),
+            _ => self.search.extend(HOST.join(directory, name)),
         }
         self.search.push(0);
         Next::Argument
     }
 
-    fn add_response_file(&mut self, folder: &[u8], name: &[u8]) -> Next {
+    fn add_response_file(&mut self, directory: &[u8], name: &[u8]) -> Next {
         // CMake makes one for each C++20 source, and declares it.
         if !name.ends_with(b".modmap") {
-            let path = if folder.is_empty() { name } else { &HOST.join(folder, name) };
+            let path = if directory.is_empty() { name } else { &HOST.join(directory, name) };
             self.programs.extend(b"@".iter().chain(path).chain(&[0]));
         }
         Next::Argument
     }
 
-    fn add_program(&mut self, folder: &[u8], word: &[u8]) -> Next {
+    fn add_program(&mut self, directory: &[u8], word: &[u8]) -> Next {
         let is_path = word.iter().any(|&byte| HOST.is_separator(byte));
-        let program = if is_path && !folder.is_empty() { &[b"./", &*HOST.join(folder, word)].concat() } else { word };
+        let program =
+            if is_path && !directory.is_empty() { &[b"./", &*HOST.join(directory, word)].concat() } else { word };
         let program = if HOST.is_absolute(word) { word } else { program };
         if !entries(&self.programs).any(|known| known == program) {
             self.programs.extend(program.iter().chain([&0]));

@@ -46,15 +46,15 @@ impl Depfile {
 }
 
 impl Graph {
-    /// The headers of an edge that keeps its depfile, as seen from `folder`; or why it must run to tell them.
+    /// The headers of an edge that keeps its depfile, as seen from `directory`; or why it must run to tell them.
     pub(crate) fn read_depfile(
         &mut self,
-        folder: &Path,
+        directory: &Path,
         edge: EdgeId,
     ) -> Result<std::result::Result<Range<u32>, String>> {
         let path = self.manifest.binding(edge, Word::DEPFILE);
         let name = show(&path);
-        let text = disk::read_or_empty(&folder.join(to_path(&path)));
+        let text = disk::read_or_empty(&directory.join(to_path(&path)));
         let text = text.map_err(|error| Error::of(format_args!("loading '{name}'"), &error))?;
         if text.is_empty() {
             return Ok(Err(format!("depfile '{name}' is missing")));

@@ -15,8 +15,8 @@ use crate::paths::to_path;
 pub(crate) type Time = i64;
 
 pub(crate) const SECOND: Time = if cfg!(windows) { 10_000_000 } else { 1_000_000_000 };
-/// The size that marks a folder.
-const FOLDER: u64 = u64::MAX;
+/// The size that marks a directory.
+const DIRECTORY: u64 = u64::MAX;
 /// Larger files are known by their size and date.
 const HASHED_UP_TO: u64 = 64 << 20;
 
@@ -36,24 +36,24 @@ impl Stamp {
         self.modified != 0
     }
 
-    pub(crate) fn is_folder(&self) -> bool {
-        self.size == FOLDER
+    pub(crate) fn is_directory(&self) -> bool {
+        self.size == DIRECTORY
     }
 
     pub(crate) fn is_file(&self) -> bool {
-        self.exists() && !self.is_folder()
+        self.exists() && !self.is_directory()
     }
 
     /// Whether a change after `now` is sure to give another stamp.
-    pub(crate) fn is_settled(&self, now: Time) -> bool {
+    pub(crate) fn is_reliable(&self, now: Time) -> bool {
         let stamp = opforge_base::Stamp { size: 0, modified: 0, changed: to_nanoseconds(self.changed), inode: 0 };
         !stamp.is_racy(to_nanoseconds(now))
     }
 
-    fn new(stamp: opforge_base::Stamp, is_folder: bool) -> Self {
+    fn new(stamp: opforge_base::Stamp, is_directory: bool) -> Self {
         // Flatpak dates every file at zero.
         let modified = if (0..1_000_000_000).contains(&stamp.modified) { 1 } else { from_nanoseconds(stamp.modified) };
-        let size = if is_folder { FOLDER } else { stamp.size };
+        let size = if is_directory { DIRECTORY } else { stamp.size };
         Self { modified, changed: from_nanoseconds(stamp.changed), size, inode: stamp.inode }
     }
 }
@@ -80,7 +80,7 @@ pub(crate) fn stat(path: &[u8]) -> Result<Stamp> {
 }
 
 pub(crate) fn look(path: &Path) -> io::Result<Stamp> {
-    Ok(RealDisk.examine(path)?.map_or_else(Stamp::default, |(stamp, is_folder)| Stamp::new(stamp, is_folder)))
+    Ok(RealDisk.examine(path)?.map_or_else(Stamp::default, |(stamp, is_directory)| Stamp::new(stamp, is_directory)))
 }
 
 /// The stamp of a file in an open directory. Where there is none, [`stat`] tells why.
@@ -131,19 +131,20 @@ pub(crate) fn replace(path: &Path, parts: &[&[u8]]) -> io::Result<()> {
     })
 }
 
-pub(crate) fn create_folder_of(path: &[u8]) -> Result {
+pub(crate) fn create_directory_of(path: &[u8]) -> Result {
     let path = to_path(path);
-    let Some(folder) = path.parent().filter(|folder| !folder.as_os_str().is_empty() && !folder.exists()) else {
+    let Some(directory) = path.parent().filter(|directory| !directory.as_os_str().is_empty() && !directory.exists())
+    else {
         return Ok(());
     };
-    fs::create_dir_all(folder).map_err(|error| Error::of(format_args!("mkdir({})", folder.display()), &error))
+    fs::create_dir_all(directory).map_err(|error| Error::of(format_args!("mkdir({})", directory.display()), &error))
 }
 
-/// Removes a file or an empty folder, and tells whether it was there.
+/// Removes a file or an empty directory, and tells whether it was there.
 pub(crate) fn remove(path: &[u8]) -> Result<bool> {
     let place = to_path(path);
-    let is_folder = || fs::symlink_metadata(&place).is_ok_and(|metadata| metadata.is_dir());
-    match fs::remove_file(&place).or_else(|error| if is_folder() { fs::remove_dir(&place) } else { Err(error) }) {
+    let is_directory = || fs::symlink_metadata(&place).is_ok_and(|metadata| metadata.is_dir());
+    match fs::remove_file(&place).or_else(|error| if is_directory() { fs::remove_dir(&place) } else { Err(error) }) {
         Ok(()) => Ok(true),
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
         Err(error) => Err(Error::of(format_args!("remove({})", show(path)), &error)),

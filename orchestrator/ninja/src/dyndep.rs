@@ -11,11 +11,11 @@ use crate::paths::{tidied, to_path};
 const NO_VERSION: &str = "expected 'ninja_dyndep_version = ...'";
 
 impl Graph {
-    /// `file` is found from `folder`.
-    pub(crate) fn load_dyndep(&mut self, folder: &Path, file: NodeId) -> Result {
+    /// `file` is found from `directory`.
+    pub(crate) fn load_dyndep(&mut self, directory: &Path, file: NodeId) -> Result {
         self.loaded.insert(file);
         let (path, name) = (self.path(file).to_vec(), self.name(file).into_owned());
-        let text = std::fs::read(folder.join(to_path(&path)));
+        let text = std::fs::read(directory.join(to_path(&path)));
         let text = text.map_err(|error| Error::of(format_args!("loading '{name}'"), &error))?;
         let mut statements = Reader { graph: self, lexer: Lexer::new(&path, &text) }.file()?;
         for edge in self.dyndep_users(file).to_vec() {

@@ -1,4 +1,4 @@
-//! Lets one build at a time into a folder, along with the builds that it starts there itself.
+//! Lets one build at a time into a directory, along with the builds that it starts there itself.
 
 use std::cell::Cell;
 use std::path::Path;
@@ -13,9 +13,9 @@ use crate::status::print_aside;
 /// The ids of the builds above this one. It reaches descendants that /proc does not show as such.
 const HOLDERS: &str = "OPFORGE_NINJA_HOLDERS";
 
-/// `None` if an ancestor holds it, or if there is none to be had, as in a folder that cannot be written.
-pub(crate) fn lock(own_folder: &Path, cancel: &Cancel) -> Result<Option<Lock>> {
-    let (path, holder) = (own_folder.join("ninja-lock"), own_folder.join("ninja-holder"));
+/// `None` if an ancestor holds it, or if there is none to be had, as in a directory that cannot be written.
+pub(crate) fn lock(own_directory: &Path, cancel: &Cancel) -> Result<Option<Lock>> {
+    let (path, holder) = (own_directory.join("ninja-lock"), own_directory.join("ninja-holder"));
     let is_free = Cell::new(true);
     let busy = Cancel::default();
     let first_try = Lock::acquire(&path, &busy, || {

@@ -41,8 +41,16 @@ pub(crate) struct Dynamic {
 impl Graph {
     pub(crate) fn new(manifest: Arc<Manifest>) -> Self {
         let (producers, headers_of) = (manifest.producers.clone(), vec![0..0; manifest.edges.len()]);
-        let (others, headers, dynamic, loaded, dyndep_users) = Default::default();
-        Self { manifest, others, producers, headers, headers_of, dynamic, loaded, dyndep_users }
+        Self {
+            manifest,
+            others: Names::default(),
+            producers,
+            headers: Vec::new(),
+            headers_of,
+            dynamic: FxHashMap::default(),
+            loaded: FxHashSet::default(),
+            dyndep_users: OnceCell::default(),
+        }
     }
 
     pub(crate) fn node_count(&self) -> usize {
@@ -174,7 +182,9 @@ impl Graph {
         let gather = || {
             let mut users = FxHashMap::<_, Vec<_>>::default();
             let pairs = self.manifest.edge_ids().filter_map(|edge| Some((self.manifest[edge].dyndep()?, edge)));
-            pairs.for_each(|(file, edge)| users.entry(file).or_default().push(edge));
+            for (file, edge) in pairs {
+                users.entry(file).or_default().push(edge);
+            }
             users
         };
         self.dyndep_users.get_or_init(gather).get(&file).map_or(&[], Vec::as_slice)
@@ -183,7 +193,9 @@ impl Graph {
     /// By node: whether some edge takes it in.
     pub(crate) fn used(&self) -> Vec<bool> {
         let mut used = vec![false; self.node_count()];
-        self.manifest.edge_ids().flat_map(|edge| self.inputs(edge)).for_each(|node| used[node.index()] = true);
+        for node in self.manifest.edge_ids().flat_map(|edge| self.inputs(edge)) {
+            used[node.index()] = true;
+        }
         used
     }
 
@@ -204,7 +216,9 @@ impl Graph {
         let manifest = &self.manifest;
         let mut used = vec![false; manifest.paths.len()];
         let inputs = manifest.edge_ids().flat_map(|edge| manifest.nodes(edge, Role::Input, Role::OrderOnly));
-        inputs.for_each(|node| used[node.index()] = true);
+        for node in inputs {
+            used[node.index()] = true;
+        }
         let outputs = manifest.edge_ids().flat_map(|edge| manifest.nodes(edge, Role::Output, Role::ImplicitOutput));
         let roots: Vec<_> = outputs.copied().filter(|node| !used[node.index()]).collect();
         if roots.is_empty() && !manifest.edges.is_empty() {
@@ -249,7 +263,9 @@ impl Walk {
     }
 
     pub(crate) fn descend(&mut self, graph: &Graph, edge: EdgeId) {
-        graph.input_groups(edge).into_iter().rev().for_each(|group| self.push(group));
+        for group in graph.input_groups(edge).into_iter().rev() {
+            self.push(group);
+        }
     }
 
     /// All that `targets` need, and themselves, with each node after its inputs.
@@ -258,7 +274,11 @@ impl Walk {
         walk.push(targets);
         while let Some(step) = walk.next() {
             match step {
-                Step::Enter(node) => graph.producer(node).into_iter().for_each(|edge| walk.descend(graph, edge)),
+                Step::Enter(node) => {
+                    if let Some(edge) = graph.producer(node) {
+                        walk.descend(graph, edge);
+                    }
+                }
                 Step::Leave(node) => order.push(node),
             }
         }

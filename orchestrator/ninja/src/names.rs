@@ -59,7 +59,9 @@ impl Names {
         let number = self.len() as u32 - 1;
         if self.len() * 2 > self.slots.len() {
             self.slots = vec![0; (self.slots.len() * 2).max(64)];
-            (0..number).for_each(|earlier| self.place(earlier));
+            for earlier in 0..number {
+                self.place(earlier);
+            }
         }
         self.place(number);
         number

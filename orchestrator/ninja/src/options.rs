@@ -22,7 +22,7 @@ pub(crate) enum Verbosity {
 
 #[derive(Default)]
 pub(crate) struct Options {
-    pub folder: Option<Vec<u8>>,
+    pub directory: Option<Vec<u8>>,
     pub file: Vec<u8>,
     pub jobs: Option<NonZeroUsize>,
     pub failures_allowed: usize,
@@ -76,7 +76,7 @@ impl Options {
             let count = if text.is_empty() { Some(0) } else { text.trim_start().parse::<i128>().ok() };
             let limit = |count: i128| if count > 0 { count.min(MANY as i128) as usize } else { MANY };
             match letter {
-                'C' => options.folder = Some(value),
+                'C' => options.directory = Some(value),
                 'f' => options.file = value,
                 'j' => {
                     let count =

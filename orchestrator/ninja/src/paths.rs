@@ -64,7 +64,9 @@ impl Platform {
         match self {
             Self::Posix if !word.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_+-./".contains(byte)) => {
                 line.push(b'\'');
-                word.iter().for_each(|&byte| if byte == b'\'' { line.extend(br"'\''") } else { line.push(byte) });
+                for &byte in word {
+                    if byte == b'\'' { line.extend(br"'\''") } else { line.push(byte) }
+                }
                 line.push(b'\'');
             }
             Self::Windows if word.iter().any(|byte| b" \"".contains(byte)) => {
@@ -87,12 +89,12 @@ impl Platform {
             || (self == Self::Windows && path.get(1) == Some(&b':'))
     }
 
-    /// `name` as seen from `folder`, tidied.
-    pub(crate) fn join(self, folder: &[u8], name: &[u8]) -> Vec<u8> {
-        let mut path = match folder {
-            _ if self.is_absolute(name) || folder.is_empty() => name.to_vec(),
-            [.., b'/'] => [folder, name].concat(),
-            _ => [folder, b"/", name].concat(),
+    /// `name` as seen from `directory`, tidied.
+    pub(crate) fn join(self, directory: &[u8], name: &[u8]) -> Vec<u8> {
+        let mut path = match directory {
+            _ if self.is_absolute(name) || directory.is_empty() => name.to_vec(),
+            [.., b'/'] => [directory, name].concat(),
+            _ => [directory, b"/", name].concat(),
         };
         self.tidy(&mut path);
         path
@@ -115,7 +117,7 @@ pub(crate) fn as_written(path: &[u8], backslashes: u64) -> Cow<'_, [u8]> {
     path.into()
 }
 
-/// The folder and the name of a tidy path.
+/// The directory and the name of a tidy path.
 pub(crate) fn split(path: &[u8]) -> (&[u8], &[u8]) {
     match memchr::memrchr(b'/', path) {
         Some(index) => (&path[..index.max(1)], &path[index + 1..]),

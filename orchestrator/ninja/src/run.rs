@@ -12,7 +12,7 @@ use crate::error::{Error, Result, reason, show};
 use crate::exclusion;
 use crate::execute::{Build, Plan, Stop, Timeline};
 use crate::graph::Graph;
-use crate::logs::{Logs, own_folder};
+use crate::logs::{Logs, own_directory};
 use crate::manifest::{Manifest, NodeId, cache, parse};
 use crate::options::{Options, Verbosity};
 use crate::paths::{tidied, to_path};
@@ -25,13 +25,13 @@ const REGENERATIONS: usize = 100;
 
 /// Returns the exit code.
 pub(crate) fn run(options: &Options, caching: Option<Caching>, services: Services) -> Result<i32> {
-    if let Some(folder) = &options.folder {
-        // Editors read the folder from this line, odd quotes and all.
+    if let Some(directory) = &options.directory {
+        // Editors read the directory from this line, odd quotes and all.
         if options.tool.is_none() && options.verbosity != Verbosity::Quiet {
-            print([b"ninja: Entering directory `", &folder[..], b"'\n"].concat());
+            print([b"ninja: Entering directory `", &directory[..], b"'\n"].concat());
         }
-        let entered = std::env::set_current_dir(to_path(folder));
-        entered.map_err(|error| Error::fatal(format!("chdir to '{}' - {}", show(folder), reason(&error))))?;
+        let entered = std::env::set_current_dir(to_path(directory));
+        entered.map_err(|error| Error::fatal(format!("chdir to '{}' - {}", show(directory), reason(&error))))?;
     }
     match options.tool {
         Some(tool) => (tool.run)(options),
@@ -45,15 +45,17 @@ pub(crate) fn load(options: &Options, may_write: bool) -> Result<Arc<Manifest>> 
         true => parse(Path::new(""), &options.file, true)?,
         false => cache::load(&options.file, may_write)?,
     };
-    manifest.warnings().for_each(|warning| warn(show(warning)));
+    for warning in manifest.warnings() {
+        warn(show(warning));
+    }
     Ok(Arc::new(manifest))
 }
 
 /// In the build directory, unless the project has a file of that name.
 fn trace_path(manifest: &Manifest) -> PathBuf {
-    let path = to_path(manifest.build_folder()).join("timings.json");
+    let path = to_path(manifest.build_directory()).join("timings.json");
     let is_taken = std::fs::read(&path).is_ok_and(|text| !text.starts_with(b"{\"traceEvents\""));
-    let path = if is_taken { own_folder(manifest.build_folder()).join("timings.json") } else { path };
+    let path = if is_taken { own_directory(manifest.build_directory()).join("timings.json") } else { path };
     std::path::absolute(&path).unwrap_or(path)
 }
 
@@ -137,18 +139,18 @@ impl<'a> Run<'a> {
 
     /// Tells whether it took a lock just now.
     fn lock(&mut self, manifest: &Manifest) -> Result<bool> {
-        let (build_folder, folder) = (manifest.build_folder(), own_folder(manifest.build_folder()));
-        if self.options.dry_run || self.locked.as_ref() == Some(&folder) {
+        let (build_directory, directory) = (manifest.build_directory(), own_directory(manifest.build_directory()));
+        if self.options.dry_run || self.locked.as_ref() == Some(&directory) {
             return Ok(false);
         }
-        std::fs::create_dir_all(to_path(build_folder))
-            .map_err(|error| Error::of(format_args!("creating build directory {}", show(build_folder)), &error))?;
-        // A folder that cannot be written still has its "no work to do".
-        let _ = std::fs::create_dir(&folder);
+        std::fs::create_dir_all(to_path(build_directory))
+            .map_err(|error| Error::of(format_args!("creating build directory {}", show(build_directory)), &error))?;
+        // A directory that cannot be written still has its "no work to do".
+        let _ = std::fs::create_dir(&directory);
         self.executor.release();
         self.executor = Arc::new(LocalExecutor::new(None));
-        self.executor = Arc::new(LocalExecutor::new(exclusion::lock(&folder, &self.engine.cancel)?));
-        self.locked = Some(folder);
+        self.executor = Arc::new(LocalExecutor::new(exclusion::lock(&directory, &self.engine.cancel)?));
+        self.locked = Some(directory);
         Ok(true)
     }
 
@@ -179,7 +181,7 @@ impl<'a> Run<'a> {
         self.engine.jobs = options.slots();
         let before = self.status.progress.clone();
         let mut plan = self.timed("scan", |run| run.plan(scan, &targets))?;
-        // It comes second, since only the scan reads the depfiles that tell which folders matter.
+        // It comes second, since only the scan reads the depfiles that tell which directories matter.
         if self.timed("shadowing headers", |_| scan.find_shadows(&options.file, !options.dry_run)) {
             scan.forget_verdicts();
             self.status.progress = before;
@@ -195,7 +197,7 @@ impl<'a> Run<'a> {
             self.timed("build", |run| run.execute(scan, plan))
         };
         if !options.dry_run {
-            // New headers bring new folders to watch.
+            // New headers bring new directories to watch.
             if scan.logs.deps.nodes().len() + scan.graph.node_count() > known && !self.engine.cancel.is_set() {
                 scan.find_shadows(&options.file, true);
             }

@@ -1,4 +1,4 @@
-//! Reads a build folder for other tools. Nothing here writes a file, takes a lock or changes the current folder.
+//! Reads a build directory for other tools. Nothing here writes a file, takes a lock or changes the current directory.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -11,9 +11,9 @@ use crate::manifest::{EdgeId, Flag, NodeId, Role, Word, parse};
 use crate::paths::{tidied, to_bytes, to_path};
 use crate::targets;
 
-/// A build.ninja with its logs. Paths are as it spells them, so most are relative to its folder.
+/// A build.ninja with its logs. Paths are as it spells them, so most are relative to its directory.
 pub struct BuildFile {
-    folder: PathBuf,
+    directory: PathBuf,
     graph: Graph,
     logs: Logs,
 }
@@ -25,7 +25,7 @@ pub struct Statement<'a> {
     edge: EdgeId,
 }
 
-/// The files behind some targets, each joined to the build's folder.
+/// The files behind some targets, each joined to the build's directory.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Footprint {
     /// What no command makes: sources, headers, the build files and what they are generated from. Some may not exist.
@@ -34,12 +34,12 @@ pub struct Footprint {
 }
 
 impl BuildFile {
-    /// Reads `file` as ninja would if it were started in `folder`.
-    pub fn load(folder: &Path, file: &Path) -> Result<Self> {
-        let mut graph = Graph::new(Arc::new(parse(folder, to_bytes(file), false)?));
-        let mut logs = Logs::new(&folder.join(to_path(graph.manifest.build_folder())));
+    /// Reads `file` as ninja would if it were started in `directory`.
+    pub fn load(directory: &Path, file: &Path) -> Result<Self> {
+        let mut graph = Graph::new(Arc::new(parse(directory, to_bytes(file), false)?));
+        let mut logs = Logs::new(&directory.join(to_path(graph.manifest.build_directory())));
         logs.read(&mut graph)?;
-        Ok(Self { folder: folder.to_owned(), graph, logs })
+        Ok(Self { directory: directory.to_owned(), graph, logs })
     }
 
     pub fn statements(&self) -> impl Iterator<Item = Statement<'_>> {
@@ -83,11 +83,11 @@ impl BuildFile {
                 continue;
             }
             // A dyndep file or a depfile that cannot be read yet will be made by the build.
-            graph.pending_dyndep(edge).map(|file| graph.load_dyndep(&self.folder, file));
+            graph.pending_dyndep(edge).map(|file| graph.load_dyndep(&self.directory, file));
             let list = match manifest[edge].is(Flag::Deps) {
                 true => self.logs.deps.get(graph.outputs(edge)[0]).map(|deps| deps.list.clone()),
                 false if manifest[edge].is(Flag::Depfile) => {
-                    graph.read_depfile(&self.folder, edge).ok().and_then(|list| list.ok())
+                    graph.read_depfile(&self.directory, edge).ok().and_then(|list| list.ok())
                 }
                 false => None,
             };
@@ -97,7 +97,7 @@ impl BuildFile {
             walk.push(graph.validations(edge));
         }
         for node in reached {
-            let path = self.folder.join(to_path(graph.path(node)));
+            let path = self.directory.join(to_path(graph.path(node)));
             match graph.producer(node) {
                 Some(edge) if !manifest[edge].is_phony() => footprint.generated.push(path),
                 // CMake names the files that it read as phony edges with no inputs.

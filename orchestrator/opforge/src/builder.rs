@@ -17,8 +17,8 @@ use crate::{Error, Event, Outcome, Report};
 /// It holds only choices, so it can be cloned and run again, and each run reads the project anew.
 ///
 /// ```
-/// # let folder = tempfile::tempdir()?;
-/// # std::env::set_current_dir(&folder)?;
+/// # let directory = tempfile::tempdir()?;
+/// # std::env::set_current_dir(&directory)?;
 /// # std::fs::write("opforge.toml", "library.demo.sources = 'demo.c'")?;
 /// # std::fs::write("demo.c", "int demo(void) { return 1; }")?;
 /// let build = opforge::Build::new("opforge.toml").profile("debug").deny("warnings");
@@ -39,12 +39,12 @@ pub struct Build {
 }
 
 impl Build {
-    /// `manifest` is the path of an `opforge.toml`, or of its folder.
+    /// `manifest` is the path of an `opforge.toml`, or of its directory.
     pub fn new(manifest: impl Into<PathBuf>) -> Self {
         Self { request: Request::new(manifest.into()), profile_chosen: false, jobs_chosen: false }
     }
 
-    /// A build of a project that is described in Rust. Its folder stands for that of the manifest.
+    /// A build of a project that is described in Rust. Its directory stands for that of the manifest.
     pub fn of(project: Project) -> Self {
         let mut build = Self::new(project.root);
         build.request.description = Some(Arc::new(Description::new(project.keys)));
@@ -134,8 +134,8 @@ impl Build {
     /// As [`Self::run`], calling `on_event` on this thread. All that an error holds is also reported as events.
     ///
     /// ```
-    /// # let folder = tempfile::tempdir()?;
-    /// # std::env::set_current_dir(&folder)?;
+    /// # let directory = tempfile::tempdir()?;
+    /// # std::env::set_current_dir(&directory)?;
     /// # std::fs::write("opforge.toml", "library.demo.sources = 'demo.c'")?;
     /// # std::fs::write("demo.c", "int demo(void) { return 1; }")?;
     /// use opforge::{ActionKind, Build, Event};
@@ -157,8 +157,8 @@ impl Build {
     /// process and needs no toolchain. Hazards are in the report, even those that are errors.
     ///
     /// ```
-    /// # let folder = tempfile::tempdir()?;
-    /// # std::env::set_current_dir(&folder)?;
+    /// # let directory = tempfile::tempdir()?;
+    /// # std::env::set_current_dir(&directory)?;
     /// # std::fs::write("opforge.toml", "library.demo.sources = 'demo.c'")?;
     /// # std::fs::write("demo.c", "int demo(void) { return 1; }")?;
     /// let report = opforge::Build::new("opforge.toml").target("x86_64-pc-windows-msvc").check()?;

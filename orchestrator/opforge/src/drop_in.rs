@@ -25,8 +25,9 @@ pub unsafe fn ninja_main(arguments: Vec<OsString>) -> ExitCode {
 }
 
 fn caching() -> Result<Caching, String> {
-    let folder = Cache::from_env().map_err(|error| error.diagnostics()[0].message.clone())?.folder();
-    let cache = engine::Cache { local: folder.map(|folder| Arc::new(folder) as _), ..engine::Cache::default() };
+    let directory = Cache::from_env().map_err(|error| error.diagnostics()[0].message.clone())?.directory();
+    let cache =
+        engine::Cache { local: directory.map(|directory| Arc::new(directory) as _), ..engine::Cache::default() };
     Ok(Caching { cache, policy: Box::new(Policy(Texts::default())) })
 }
 

@@ -34,15 +34,15 @@ impl ExistingBuild {
         self
     }
 
-    /// Has the check write .def files and a CMake fragment with the missing edges into `folder`.
-    pub fn write_fixes(mut self, folder: impl Into<PathBuf>) -> Self {
-        self.0.fixes = Some((folder.into(), Mode::Write));
+    /// Has the check write .def files and a CMake fragment with the missing edges into `directory`.
+    pub fn write_fixes(mut self, directory: impl Into<PathBuf>) -> Self {
+        self.0.fixes = Some((directory.into(), Mode::Write));
         self
     }
 
-    /// Has the check report an error unless `folder` holds what [`Self::write_fixes`] would write.
-    pub fn verify_fixes(mut self, folder: impl Into<PathBuf>) -> Self {
-        self.0.fixes = Some((folder.into(), Mode::Verify));
+    /// Has the check report an error unless `directory` holds what [`Self::write_fixes`] would write.
+    pub fn verify_fixes(mut self, directory: impl Into<PathBuf>) -> Self {
+        self.0.fixes = Some((directory.into(), Mode::Verify));
         self
     }
 
@@ -65,9 +65,9 @@ impl ExistingBuild {
         reporter.require(ErrorKind::Usage, report)
     }
 
-    /// A manifest for the same targets, to be saved in `folder`.
-    pub fn draft_manifest(&self, folder: impl AsRef<Path>) -> Result<Draft, Error> {
-        let draft = self.0.draft(folder.as_ref());
+    /// A manifest for the same targets, to be saved in `directory`.
+    pub fn draft_manifest(&self, directory: impl AsRef<Path>) -> Result<Draft, Error> {
+        let draft = self.0.draft(directory.as_ref());
         Reporter::new(&mut |_| {}).require(ErrorKind::Usage, draft)
     }
 }

@@ -1,8 +1,8 @@
 //! Builds shared libraries that mix SYCL, CUDA and C++ from a short manifest, for Linux and Windows.
 //!
 //! ```
-//! # let folder = tempfile::tempdir()?;
-//! # std::env::set_current_dir(&folder)?;
+//! # let directory = tempfile::tempdir()?;
+//! # std::env::set_current_dir(&directory)?;
 //! # std::fs::write("opforge.toml", "options.layout.default = 'separate'\nlibrary.demo.sources = 'demo.c'")?;
 //! # std::fs::write("demo.c", "int demo(void) { return 1; }")?;
 //! let outcome = opforge::Build::new("opforge.toml").option("layout", "merged").build_dir("out").run()?;

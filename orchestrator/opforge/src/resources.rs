@@ -14,8 +14,8 @@ use crate::builder::Build;
 /// The pool of jobs of the make, ninja or cargo that started this process.
 ///
 /// ```
-/// # let folder = tempfile::tempdir()?;
-/// # std::env::set_current_dir(&folder)?;
+/// # let directory = tempfile::tempdir()?;
+/// # std::env::set_current_dir(&directory)?;
 /// # std::fs::write("opforge.toml", "library.demo.sources = 'demo.c'")?;
 /// # std::fs::write("demo.c", "int demo(void) { return 1; }")?;
 /// // SAFETY: this is the first thing that `main` does.
@@ -71,8 +71,8 @@ impl Build {
     /// Stops the build and its tools when `flag` is set, from any thread or a signal handler. The flag stays set.
     ///
     /// ```
-    /// # let folder = tempfile::tempdir()?;
-    /// # std::env::set_current_dir(&folder)?;
+    /// # let directory = tempfile::tempdir()?;
+    /// # std::env::set_current_dir(&directory)?;
     /// # std::fs::write("opforge.toml", "library.demo.sources = 'demo.c'")?;
     /// # std::fs::write("demo.c", "int demo(void) { return 1; }")?;
     /// use std::sync::Arc;
@@ -112,13 +112,13 @@ impl Build {
     /// build that fails too.
     ///
     /// ```
-    /// # let folder = tempfile::tempdir()?;
-    /// # std::fs::write(folder.path().join("opforge.toml"), "[library.one]\nsources = ['one.c']")?;
-    /// # std::fs::write(folder.path().join("one.c"), "int one = 1;")?;
+    /// # let directory = tempfile::tempdir()?;
+    /// # std::fs::write(directory.path().join("opforge.toml"), "[library.one]\nsources = ['one.c']")?;
+    /// # std::fs::write(directory.path().join("one.c"), "int one = 1;")?;
     /// use opforge::{ActionKind, Build, Event};
     ///
     /// let mut last = None;
-    /// Build::new(folder.path()).timings(true).run_with(|event| {
+    /// Build::new(directory.path()).timings(true).run_with(|event| {
     ///     if let Event::Timings(timings) = event {
     ///         last = timings.critical_path().last().map(|action| action.kind);
     ///     }

@@ -13,23 +13,24 @@ use crate::builder::Build;
 use crate::{Error, ErrorKind, Event};
 
 impl Build {
-    /// Puts a wheel's binaries under `folder`. With none, it builds for an editable install. No part of the stable API.
+    /// Puts a wheel's binaries under `directory`. With none, it builds for an editable install. No part of the stable
+    /// API.
     #[doc(hidden)]
     pub fn stage_wheel(
         mut self,
         packages: &[String],
-        folder: Option<&Path>,
+        directory: Option<&Path>,
         mut on_event: impl FnMut(&Event),
     ) -> Result<Staged, Error> {
         let packages = packages.iter().map(Utf8PathBuf::from).collect();
-        self.request.wheel = Some(WheelRequest { packages, is_editable: folder.is_none() });
+        self.request.wheel = Some(WheelRequest { packages, is_editable: directory.is_none() });
         let mut restate = |event: &Event| on_event(&for_frontend(event.clone()));
         let mut reporter = Reporter::new(&mut restate);
         let (workspace, outcome) = pipeline::run_loaded(&self.request, &mut reporter)?;
-        if folder.is_none() {
+        if directory.is_none() {
             reporter.require(ErrorKind::Failed, Editable::save(&self.request, &workspace).map_err(Into::into))?;
         }
-        let staged = wheel::stage(&workspace, &outcome, folder);
+        let staged = wheel::stage(&workspace, &outcome, directory);
         reporter.require(ErrorKind::Failed, staged)
     }
 }

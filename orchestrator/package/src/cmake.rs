@@ -9,9 +9,8 @@ use camino::Utf8Path;
 use indexmap::IndexMap;
 use opforge_linkage::Kind;
 
-use crate::names::{file_name, identifier};
+use crate::names::{DEBUG_DIRECTORY, file_name, identifier};
 use crate::package::{Library, Package};
-use crate::profiles::DEBUG_FOLDER;
 
 /// `@CONFIG@` is the inner file.
 const START: &str = r#"get_filename_component(_opforge_prefix "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
@@ -44,7 +43,7 @@ endif()
 pub(crate) fn files(package: &Package<'_>) -> Vec<(String, String)> {
     let name = file_name(package.name);
     let path = |suffix: &str| format!("lib/cmake/{name}/{name}Config{suffix}.cmake");
-    let mut files = vec![(path(""), config(package, &format!("{DEBUG_FOLDER}/{}", path(""))))];
+    let mut files = vec![(path(""), config(package, &format!("{DEBUG_DIRECTORY}/{}", path(""))))];
     files.extend(package.version.map(|version| (path("Version"), version_check(version))));
     files
 }
@@ -99,7 +98,7 @@ fn describe(library: &Library<'_>, target: &dyn Fn(&str) -> String, text: &mut S
     let _ = writeln!(text, "if(EXISTS \"{include}\")");
     add(text, &name, "INCLUDE_DIRECTORIES", [include]);
     *text += "endif()\n";
-    add(text, &name, "INCLUDE_DIRECTORIES", library.outside_include.iter().map(|folder| path(folder)));
+    add(text, &name, "INCLUDE_DIRECTORIES", library.outside_include.iter().map(|directory| path(directory)));
     add(text, &name, "COMPILE_OPTIONS", library.flags.iter().map(|flag| escape(flag)));
     add(text, &name, "COMPILE_DEFINITIONS", library.defines.iter().map(|define| escape(define)));
     for (language, feature) in library.standards.iter().flat_map(|standard| features(standard)) {
@@ -110,8 +109,8 @@ fn describe(library: &Library<'_>, target: &dyn Fn(&str) -> String, text: &mut S
     }
 
     let runtime = &library.runtime;
-    if let Some(folder) = &runtime.cuda_folder {
-        let _ = write!(text, "set(_opforge_cuda \"{}\")\n{FIND_CUDA}", path(folder));
+    if let Some(directory) = &runtime.cuda_directory {
+        let _ = write!(text, "set(_opforge_cuda \"{}\")\n{FIND_CUDA}", path(directory));
         add(text, &name, "LINK_DIRECTORIES", ["${_opforge_cuda}".to_owned()]);
     }
     let mut linked: Vec<String> = library.prebuilt.iter().map(|file| path(file)).collect();

@@ -18,7 +18,7 @@ pub(crate) enum Content {
     /// An executable or shared library of the project.
     Image(Utf8PathBuf),
     Text(String),
-    /// To a file in the same folder.
+    /// To a file in the same directory.
     Link(String),
 }
 

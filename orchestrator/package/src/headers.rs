@@ -1,4 +1,4 @@
-//! The headers of an installed tree: those in the public folders, and all of the project's that they include.
+//! The headers of an installed tree: those in the public directories, and all of the project's that they include.
 
 use std::io;
 
@@ -17,7 +17,7 @@ use crate::package::{Library, Package};
 type Headers = IndexMap<Utf8PathBuf, Utf8PathBuf>;
 
 pub(crate) fn gather(workspace: &Workspace, package: &Package<'_>) -> io::Result<Headers> {
-    let absolute = |folder: &Utf8PathBuf| workspace.paths.absolute(folder);
+    let absolute = |directory: &Utf8PathBuf| workspace.paths.absolute(directory);
     let public: IndexSet<_> = package.libraries.iter().flat_map(|library| library.headers).map(absolute).collect();
     let mut of_outside_imports = IndexSet::new();
     for (node, target) in workspace.project.targets.iter().enumerate() {
@@ -25,8 +25,8 @@ pub(crate) fn gather(workspace: &Workspace, package: &Package<'_>) -> io::Result
             of_outside_imports.extend(target.settings.public_include.iter().map(absolute));
         }
     }
-    let is_own = |folder: &Utf8PathBuf| {
-        public.contains(folder) || imports::is_own(workspace, folder) && !of_outside_imports.contains(folder)
+    let is_own = |directory: &Utf8PathBuf| {
+        public.contains(directory) || imports::is_own(workspace, directory) && !of_outside_imports.contains(directory)
     };
 
     let (mut all, mut seen) = (Headers::new(), IndexSet::new());
@@ -37,11 +37,12 @@ pub(crate) fn gather(workspace: &Workspace, package: &Package<'_>) -> io::Result
             continue;
         }
         let mut own = Headers::new();
-        for folder in *headers {
-            add_folder(&mut own, &absolute(folder))?;
+        for directory in *headers {
+            add_directory(&mut own, &absolute(directory))?;
         }
-        let folders: Vec<_> = include.iter().map(absolute).map(|folder| (is_own(&folder), folder)).collect();
-        add_included(&mut own, &folders, defines)?;
+        let directories: Vec<_> =
+            include.iter().map(absolute).map(|directory| (is_own(&directory), directory)).collect();
+        add_included(&mut own, &directories, defines)?;
         for (place, file) in own {
             add(&mut all, place, file)?;
         }
@@ -58,7 +59,7 @@ fn add(headers: &mut Headers, place: Utf8PathBuf, file: Utf8PathBuf) -> io::Resu
     Ok(())
 }
 
-fn add_folder(headers: &mut Headers, top: &Utf8Path) -> io::Result<()> {
+fn add_directory(headers: &mut Headers, top: &Utf8Path) -> io::Result<()> {
     let entries = walkdir::WalkDir::new(top).follow_links(true).sort_by_file_name().into_iter();
     for entry in entries.filter_entry(|entry| !is_passed_over(entry)).flatten() {
         let Some(path) = Utf8Path::from_path(entry.path()).filter(|_| entry.file_type().is_file()) else { continue };
@@ -77,9 +78,9 @@ fn has_directive(path: &Utf8Path) -> bool {
     std::fs::read(path).is_ok_and(|bytes| text::decode(&bytes).lines().any(is_directive))
 }
 
-/// Follows each `#include` under any condition, since a user's macros are not known. `folders` is the include path,
+/// Follows each `#include` under any condition, since a user's macros are not known. `directories` is the include path,
 /// each with whether its files are the project's to install.
-fn add_included(headers: &mut Headers, folders: &[(bool, Utf8PathBuf)], defines: &[String]) -> io::Result<()> {
+fn add_included(headers: &mut Headers, directories: &[(bool, Utf8PathBuf)], defines: &[String]) -> io::Result<()> {
     let given = defines.iter().filter_map(|define| define.split_once('='));
     let mut macros: Vec<_> = given.filter_map(|(name, value)| Some((name.to_owned(), Name::at(value)?))).collect();
     // Each `#include MACRO`, with the number of its header.
@@ -91,7 +92,7 @@ fn add_included(headers: &mut Headers, folders: &[(bool, Utf8PathBuf)], defines:
         for search in directives.searches {
             match search.name {
                 Name::Macro(name) => computed.push((name, next)),
-                name => follow(headers, next, &name, folders)?,
+                name => follow(headers, next, &name, directories)?,
             }
         }
         next += 1;
@@ -99,7 +100,7 @@ fn add_included(headers: &mut Headers, folders: &[(bool, Utf8PathBuf)], defines:
         if next == headers.len() {
             for (name, includer) in &computed {
                 for (_, value) in macros.iter().filter(|(own, _)| own == name) {
-                    follow(headers, *includer, value, folders)?;
+                    follow(headers, *includer, value, directories)?;
                 }
             }
         }
@@ -108,23 +109,23 @@ fn add_included(headers: &mut Headers, folders: &[(bool, Utf8PathBuf)], defines:
 }
 
 /// Installs a file where the installed includer will look for it.
-fn follow(headers: &mut Headers, includer: usize, name: &Name, folders: &[(bool, Utf8PathBuf)]) -> io::Result<()> {
+fn follow(headers: &mut Headers, includer: usize, name: &Name, directories: &[(bool, Utf8PathBuf)]) -> io::Result<()> {
     let (Name::Quoted(text) | Name::Angled(text)) = name else { return Ok(()) };
     let Some((place, includer)) = headers.get_index(includer) else { return Ok(()) };
     let relative = Utf8PathBuf::from(text.replace('\\', "/"));
     let beside = place.parent().zip(includer.parent()).filter(|_| matches!(name, Name::Quoted(_)));
-    let beside = beside.map(|(place, folder)| (true, place, folder));
-    let along = folders.iter().map(|(is_own, folder)| (*is_own, Utf8Path::new("include"), folder.as_path()));
-    let found = beside.into_iter().chain(along).find(|(.., folder)| folder.join(&relative).is_file());
-    let Some((true, start, folder)) = found.filter(|_| !relative.has_root()) else { return Ok(()) };
+    let beside = beside.map(|(place, directory)| (true, place, directory));
+    let along = directories.iter().map(|(is_own, directory)| (*is_own, Utf8Path::new("include"), directory.as_path()));
+    let found = beside.into_iter().chain(along).find(|(.., directory)| directory.join(&relative).is_file());
+    let Some((true, start, directory)) = found.filter(|_| !relative.has_root()) else { return Ok(()) };
 
     let place = Utf8PathBuf::from(lexical(start.join(&relative).as_ref()).to_string_lossy().into_owned());
     if place.starts_with("..") {
         return Err(io::Error::other(format!(
-            "{includer} includes {name}, which would be installed outside the prefix; move that file into a folder of \
+            "{includer} includes {name}, which would be installed outside the prefix; move that file into a directory of \
              `public.include`"
         )));
     }
-    let file = folder.join(&relative);
+    let file = directory.join(&relative);
     add(headers, place, file.canonicalize_utf8().ok().filter(|_| text.contains("..")).unwrap_or(file))
 }

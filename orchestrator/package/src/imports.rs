@@ -26,7 +26,7 @@ pub(crate) fn is_bundled(workspace: &Workspace, node: usize) -> bool {
             }
             None => {
                 import.is_none_or(|import| import.asked.packages.is_empty())
-                    && target.settings.public_include.iter().all(|folder| is_own(folder))
+                    && target.settings.public_include.iter().all(|directory| is_own(directory))
             }
         };
     target.kind == Kind::Import
@@ -51,10 +51,10 @@ pub(crate) fn linked(workspace: &Workspace, node: usize) -> Vec<Utf8PathBuf> {
     if archives.len() > 1 { [files, archives].concat() } else { files }
 }
 
-/// Takes folders out of the run path of an ELF image. Any other file stays as it is.
+/// Takes directories out of the run path of an ELF image. Any other file stays as it is.
 pub(crate) fn trim_run_path(image: &mut [u8], is_dropped: impl Fn(&str) -> bool) {
     for (start, old) in run_paths(image).unwrap_or_default() {
-        let new = old.split(':').filter(|folder| !is_dropped(folder)).collect::<Vec<_>>().join(":") + "\0";
+        let new = old.split(':').filter(|directory| !is_dropped(directory)).collect::<Vec<_>>().join(":") + "\0";
         // The rest stays, since the linker may have let a symbol's name share the end of this text.
         image[start..start + new.len()].copy_from_slice(new.as_bytes());
     }

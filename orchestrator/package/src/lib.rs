@@ -23,18 +23,19 @@ use files::gather;
 /// Returns the files, which a dry run only lists.
 pub fn install(workspace: &Workspace, outcome: &Outcome, prefix: &Path, dry_run: bool) -> Fallible<Vec<PathBuf>> {
     let files = gather(workspace, outcome, dry_run)?;
-    let outgrown = outgrown_folders(workspace);
-    let is_dropped = |folder: &str| {
-        folder.starts_with('/') && (workspace.project.run_paths.is_some() || outgrown.iter().any(|own| own == folder))
+    let outgrown = outgrown_directories(workspace);
+    let is_dropped = |directory: &str| {
+        directory.starts_with('/')
+            && (workspace.project.run_paths.is_some() || outgrown.iter().any(|own| own == directory))
     };
     Ok(profiles::install(prefix, (&workspace.project.name, workspace.debug), files, &is_dropped, dry_run)?)
 }
 
-/// The folders of bundled libraries, which installed binaries find beside themselves.
-fn outgrown_folders(workspace: &Workspace) -> Vec<Utf8PathBuf> {
+/// The directories of bundled libraries, which installed binaries find beside themselves.
+fn outgrown_directories(workspace: &Workspace) -> Vec<Utf8PathBuf> {
     let files = workspace.imports.keys().flat_map(|&node| imports::files(workspace, node));
     let (bundled, others): (Vec<_>, Vec<_>) = files.partition(|(_, copy)| copy.is_some());
     let bundled = bundled.iter().filter_map(|(file, _)| file.parent());
-    let alone = bundled.filter(|folder| others.iter().all(|(other, _)| other.parent() != Some(folder)));
-    alone.filter_map(|folder| folder.canonicalize_utf8().ok()).collect()
+    let alone = bundled.filter(|directory| others.iter().all(|(other, _)| other.parent() != Some(directory)));
+    alone.filter_map(|directory| directory.canonicalize_utf8().ok()).collect()
 }

@@ -6,6 +6,9 @@ use indexmap::IndexMap;
 
 use crate::package::Package;
 
+/// Where a debug build goes, in a prefix that also holds a release.
+pub(crate) const DEBUG_DIRECTORY: &str = "debug";
+
 /// For a file that a user asks for by name. Both tools take any letter there, but few marks.
 pub(crate) fn file_name(name: &str) -> String {
     name.replace(|c: char| c.is_ascii() && !c.is_ascii_alphanumeric() && !"_.+-".contains(c), "_")

@@ -31,10 +31,10 @@ pub(crate) struct Library<'a> {
     pub flags: &'a [String],
     /// The least standards of its users: at most one for C and one for C++.
     pub standards: &'a [String],
-    /// The folders whose headers are installed, relative to the manifest.
+    /// The directories whose headers are installed, relative to the manifest.
     pub headers: &'a [Utf8PathBuf],
     pub is_import: bool,
-    /// Of an import: the folders of its headers if they are not installed, and its libraries, bundled or absolute.
+    /// Of an import: the directories of its headers if they are not installed, and its libraries, bundled or absolute.
     pub outside_include: Vec<Utf8PathBuf>,
     pub prebuilt: Vec<Utf8PathBuf>,
     /// What pkg-config knows it as, if it came from there and stays there.
@@ -115,7 +115,7 @@ impl<'a> Package<'a> {
                 flags: &settings.public_flags,
                 headers: if stays { &[] } else { include },
                 is_import: is_import(node),
-                outside_include: include.iter().filter(|_| stays).map(|folder| paths.absolute(folder)).collect(),
+                outside_include: include.iter().filter(|_| stays).map(|directory| paths.absolute(directory)).collect(),
                 prebuilt: imports::linked(workspace, node),
                 packages: import
                     .filter(|import| stays && import.asked.root.is_none() && !import.asked.prefer_static)
@@ -131,10 +131,10 @@ impl<'a> Package<'a> {
     }
 }
 
-/// A user's build runs in another folder, so a path that was relative to the manifest must be absolute.
+/// A user's build runs in another directory, so a path that was relative to the manifest must be absolute.
 fn anchored(workspace: &Workspace, flag: &str) -> String {
-    let folder = if workspace.target.abi == Abi::Msvc { "/LIBPATH:" } else { "-L" };
-    let (option, path) = flag.strip_prefix(folder).map_or(("", flag), |path| (folder, path));
+    let directory = if workspace.target.abi == Abi::Msvc { "/LIBPATH:" } else { "-L" };
+    let (option, path) = flag.strip_prefix(directory).map_or(("", flag), |path| (directory, path));
     let absolute = workspace.paths.absolute(path.into());
     let text = if !path.is_empty() && absolute.exists() { format!("{option}{absolute}") } else { flag.to_owned() };
     // CMake takes anything that starts with a slash for a file.

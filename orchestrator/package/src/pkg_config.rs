@@ -40,9 +40,9 @@ fn text(package: &Package<'_>, library: &Library<'_>) -> String {
     let mut libraries: Vec<String> = own.into_iter().chain(library.prebuilt.iter().map(|file| path(file))).collect();
     libraries.extend(library.link_flags.iter().chain(&runtime.flags).map(|flag| escape(flag)));
     libraries.extend(runtime.files.iter().map(|file| path(file)));
-    libraries.extend(runtime.cuda_folder.iter().map(|folder| format!("-L{}", path(folder))));
+    libraries.extend(runtime.cuda_directory.iter().map(|directory| format!("-L{}", path(directory))));
     libraries.extend(runtime.libraries.iter().map(|name| format!("-l{name}")));
-    let mut flags: String = library.outside_include.iter().map(|folder| format!(" -I{}", path(folder))).collect();
+    let mut flags: String = library.outside_include.iter().map(|directory| format!(" -I{}", path(directory))).collect();
     flags.extend(standard(package, library).map(|flag| format!(" {flag}")));
     flags.extend(library.defines.iter().map(|define| format!(" -D{}", escape(define))));
     flags.extend(library.flags.iter().map(|flag| format!(" {}", escape(flag))));

@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 use camino::Utf8PathBuf;
 
 use crate::files::{Content, Files};
+use crate::names::DEBUG_DIRECTORY;
 use crate::write::{self, IsDropped};
 
-pub(crate) const DEBUG_FOLDER: &str = "debug";
 const DEBUG: &str = "debug\n";
 
 /// As [`write::tree`], in the place that fits the profile.
@@ -25,7 +25,7 @@ pub(crate) fn install(
     let mark = Utf8PathBuf::from(format!("share/opforge/{package}.profile"));
     let installed = write::recorded(prefix, package)?;
     let has_debug_on_top = std::fs::read(prefix.join(&mark)).is_ok_and(|text| text == DEBUG.as_bytes());
-    let inner = prefix.join(DEBUG_FOLDER);
+    let inner = prefix.join(DEBUG_DIRECTORY);
     if is_debug && !has_debug_on_top && !installed.is_empty() {
         return write::tree(&inner, package, &files, is_dropped, dry_run);
     }

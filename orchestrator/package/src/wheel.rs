@@ -25,15 +25,15 @@ pub struct Staged {
     pub modules: BTreeMap<String, Utf8PathBuf>,
 }
 
-/// With `folder`, the binaries are written under it.
-pub fn stage(workspace: &Workspace, outcome: &Outcome, folder: Option<&Path>) -> Fallible<Staged> {
-    if let Some((wheel, folder)) = workspace.wheel.as_ref().zip(folder) {
+/// With `directory`, the binaries are written under it.
+pub fn stage(workspace: &Workspace, outcome: &Outcome, directory: Option<&Path>) -> Fallible<Staged> {
+    if let Some((wheel, directory)) = workspace.wheel.as_ref().zip(directory) {
         for (place, file) in binaries(workspace, outcome, wheel).map_err(io::Error::other)? {
             let mut bytes = RealDisk.read(file.as_ref())?;
             // Flags such as conda's LDFLAGS add run paths of their own, and a prebuilt library may come with some.
-            imports::trim_run_path(&mut bytes, |folder| !folder.starts_with('$'));
-            RealDisk.write(&folder.join(&place), &bytes)?;
-            std::fs::set_permissions(folder.join(&place), file.metadata()?.permissions())?;
+            imports::trim_run_path(&mut bytes, |directory| !directory.starts_with('$'));
+            RealDisk.write(&directory.join(&place), &bytes)?;
+            std::fs::set_permissions(directory.join(&place), file.metadata()?.permissions())?;
         }
     }
     let mut modules = BTreeMap::new();
@@ -75,7 +75,7 @@ fn binaries(
     let mut built = Vec::new();
     for artifact in outcome.artifacts().iter().filter(|artifact| is_loadable(artifact.name())) {
         if let Some(file) = Utf8Path::from_path(artifact.path()) {
-            built.push((wheel.folder_of(workspace, artifact.name()), file.to_owned()));
+            built.push((wheel.directory_of(workspace, artifact.name()), file.to_owned()));
         }
     }
     let mut files = IndexMap::new();
@@ -89,11 +89,11 @@ fn binaries(
             }
         }
     }
-    files.extend(built.into_iter().map(|(folder, file)| (folder.join(file.file_name().unwrap_or("")), file)));
+    files.extend(built.into_iter().map(|(directory, file)| (directory.join(file.file_name().unwrap_or("")), file)));
     Ok(files)
 }
 
-/// Windows has no run path, and Python looks for a module's DLLs beside it. So each folder gets all that its modules
+/// Windows has no run path, and Python looks for a module's DLLs beside it. So each directory gets all that its modules
 /// need. Two copies of a DLL are loaded as one, since they have one name.
 fn with_dlls(
     workspace: &Workspace,
@@ -103,7 +103,7 @@ fn with_dlls(
     let (modules, libraries): (Vec<_>, Vec<_>) =
         built.into_iter().partition(|(_, file)| file.extension() == Some("pyd"));
     let mut placed: Vec<(Utf8PathBuf, Utf8PathBuf)> = Vec::new();
-    for (folder, file) in modules.into_iter().chain(libraries) {
+    for (directory, file) in modules.into_iter().chain(libraries) {
         if placed.iter().any(|(_, other)| *other == file) {
             continue;
         }
@@ -112,7 +112,7 @@ fn with_dlls(
         let mut loaded: Vec<Utf8PathBuf> = needed.iter().filter(|dll| is_of_host(workspace, dll)).cloned().collect();
         loaded.extend(runtime_dlls(&loaded, &bin)?);
         needed.retain(|dll| !loaded.contains(dll) && dll.extension() != Some("pyd"));
-        placed.extend(needed.into_iter().chain([file]).map(|file| (folder.clone(), file)));
+        placed.extend(needed.into_iter().chain([file]).map(|file| (directory.clone(), file)));
     }
     Ok(placed)
 }
@@ -123,6 +123,6 @@ fn is_of_host(workspace: &Workspace, dll: &Utf8Path) -> bool {
     workspace.imports.values().any(|import| {
         let of_python = import.found.python.as_ref().and_then(|python| python.stable_library.as_ref()?.parent());
         let of_torch = import.found.torch.as_ref().map(|torch| torch.libraries.as_path());
-        of_python.into_iter().chain(of_torch).any(|folder| folder.join(&name).is_file())
+        of_python.into_iter().chain(of_torch).any(|directory| directory.join(&name).is_file())
     })
 }

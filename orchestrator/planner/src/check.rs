@@ -19,24 +19,30 @@ use crate::reporter::Reporter;
 use crate::scanned::{Offered, Scanned, is_plain};
 use crate::workspace::Workspace;
 
-/// Stops a build on what the sources show for certain. Guesses and notes wait for the objects, which settle them.
-pub(crate) fn before_build(workspace: &Workspace, keep: bool, reporter: &mut Reporter<'_>) -> Result<(), Error> {
+/// Stops a build on what the sources show for certain. Guesses and notes wait for the objects, which decide them.
+pub(crate) fn before_build(
+    workspace: &Workspace,
+    keep: bool,
+    reporter: &mut Reporter<'_>,
+) -> Result<Arc<Scanned>, Error> {
     let whole = Component::whole(workspace);
-    let (_, guessed) = scan(workspace, &whole, keep);
+    let (scanned, guessed) = scan(workspace, &whole, keep);
     // Reading the imports' binaries is left to the link plan, which is not made for every build.
     let mut hazards = from_sources(workspace, &whole, &guessed, &Offered::default()).diagnostics;
     hazards.retain(|hazard| {
         hazard.certain && reporter.severity_of(hazard.code.name(), Severity::of(hazard.severity)) > Some(Severity::Note)
     });
-    workspace.report(reporter, hazards);
-    reporter.stop_on_error()
+    scanned.report(workspace, reporter, hazards);
+    reporter.stop_on_error()?;
+    Ok(scanned)
 }
 
 pub(crate) fn run(workspace: &Arc<Workspace>, keep: bool, reporter: &mut Reporter<'_>) -> Report {
     let whole = Component::whole(workspace);
-    let ((scanned, guessed), survey) = (scan(workspace, &whole, keep), FreshObjects::take(workspace));
-    let fresh = |&node: &usize| match &survey {
-        Some(survey) if whole.compiled.contains(&node) => survey.objects(node),
+    let (scanned, guessed) = scan(workspace, &whole, keep);
+    let built = FreshObjects::take(workspace, &scanned);
+    let fresh = |&node: &usize| match &built {
+        Some(built) if whole.compiled.contains(&node) => built.objects(node),
         _ => Vec::new(),
     };
     let fresh: Vec<Vec<Option<Symbols>>> = whole.nodes.iter().map(fresh).collect();
@@ -52,7 +58,7 @@ pub(crate) fn run(workspace: &Arc<Workspace>, keep: bool, reporter: &mut Reporte
     add(linkage::declared_edges(&workspace.layout), Evidence::Declared);
     add(std::mem::take(&mut plan.edges), Evidence::Source);
     add(into_imports, Evidence::Source);
-    if let Some(mut exact) = survey.filter(|_| count > 0).and_then(|survey| survey.plan(&whole, objects)) {
+    if let Some(mut exact) = built.filter(|_| count > 0).and_then(|built| built.plan(&whole, objects)) {
         add(std::mem::take(&mut exact.edges), Evidence::Object);
         // With some objects missing, what they define would seem to be missing too.
         let has_all = count == guessed.iter().flatten().count()
@@ -65,9 +71,13 @@ pub(crate) fn run(workspace: &Arc<Workspace>, keep: bool, reporter: &mut Reporte
         };
     }
 
-    workspace.report(reporter, plan.diagnostics.into_iter().chain(unlinked));
-    scanned.gaps().into_iter().for_each(|gap| reporter.diagnose(gap));
-    edges.iter().for_each(|edge| reporter.emit(&Event::Edge(edge.clone())));
+    scanned.report(workspace, reporter, plan.diagnostics.into_iter().chain(unlinked));
+    for gap in scanned.gaps() {
+        reporter.diagnose(gap);
+    }
+    for edge in &edges {
+        reporter.emit(&Event::Edge(edge.clone()));
+    }
     let (sources, unscanned) = (scanned.source_count(), scanned.unscanned_count());
     Report {
         sources,
@@ -78,12 +88,13 @@ pub(crate) fn run(workspace: &Arc<Workspace>, keep: bool, reporter: &mut Reporte
 }
 
 /// The scan, and by node the symbols that it suggests.
-fn scan<'a>(workspace: &'a Workspace, whole: &Component, keep: bool) -> (&'a Scanned, Vec<Vec<Symbols>>) {
-    let scanned = workspace.scanned.get_or_init(|| Scanned::new(workspace, whole.compiled.iter().copied(), keep));
+fn scan(workspace: &Workspace, whole: &Component, keep: bool) -> (Arc<Scanned>, Vec<Vec<Symbols>>) {
+    let scanned = Scanned::new(workspace, whole.compiled.iter().copied(), keep);
     // A source that was not read may define what the others seem to need from elsewhere.
     let has_assembly = whole.compiled.iter().any(|&node| workspace.has(node, Language::Assembly));
     let trusted = scanned.unscanned_count() == 0 && !workspace.lacks_sources && !has_assembly;
-    (scanned, whole.nodes.iter().map(|&node| scanned.symbols(workspace, node, trusted)).collect())
+    let symbols = whole.nodes.iter().map(|&node| scanned.symbols(workspace, node, trusted)).collect();
+    (Arc::new(scanned), symbols)
 }
 
 fn from_sources(workspace: &Workspace, whole: &Component, symbols: &[Vec<Symbols>], offered: &Offered) -> Plan {
@@ -115,7 +126,9 @@ fn corrected(mut guessed: Vec<Vec<Symbols>>, fresh: &[Vec<Option<Symbols>>]) -> 
         let identifiers: FxHashSet<&str> = used.iter().map(|name| last_identifier(name)).collect();
         let names: Vec<String> = guessed.references.iter().map(|reference| qualified(&reference.name)).collect();
         let mut overloads = FxHashMap::<&str, usize>::default();
-        names.iter().for_each(|name| *overloads.entry(name).or_default() += 1);
+        for name in &names {
+            *overloads.entry(name).or_default() += 1;
+        }
         let references = std::mem::take(&mut guessed.references).into_iter().zip(&names);
         let kept = references.filter(|(found, name)| found.device || identifiers.contains(last_identifier(name)));
         guessed.references.extend(kept.map(|(mut found, name)| {

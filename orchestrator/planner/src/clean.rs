@@ -39,14 +39,14 @@ fn clean(paths: &Paths, request: &Request) -> io::Result<()> {
     remove_in(&private, |name| name != "lock")?;
     remove_in(&directory, |name| name == "timings.json" && guard.has_claimed(&directory.join(name)))?;
     paths.sweep();
-    for folder in ["bin", "lib", "link", "obj"] {
-        let _ = std::fs::remove_dir(directory.join(folder));
+    for name in ["bin", "lib", "link", "obj"] {
+        let _ = std::fs::remove_dir(directory.join(name));
     }
     guard.release_all()
 }
 
-fn remove_in(folder: &Path, is_ours: impl Fn(&str) -> bool) -> io::Result<()> {
-    for entry in folder.read_dir().into_iter().flatten() {
+fn remove_in(directory: &Path, is_ours: impl Fn(&str) -> bool) -> io::Result<()> {
+    for entry in directory.read_dir().into_iter().flatten() {
         let entry = entry?;
         if entry.file_name().to_str().is_some_and(&is_ours) {
             let remove = if entry.file_type()?.is_dir() { std::fs::remove_dir_all } else { std::fs::remove_file };

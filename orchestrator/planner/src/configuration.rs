@@ -96,13 +96,14 @@ fn document(request: &Request) -> Fallible<Document> {
         if root.is_dir() {
             return Ok(document);
         }
-        let help = Some("give the folder that holds the sources".to_owned());
-        let problem = Problem { message: format!("there is no folder {root}"), span: Some(document.origin()), help };
+        let help = Some("give the directory that holds the sources".to_owned());
+        let problem = Problem { message: format!("there is no directory {root}"), span: Some(document.origin()), help };
         return Err(Box::new(Failure(Diagnostic::of_problem(problem, Some(&document)))));
     }
     let path = if manifest.is_dir() { manifest.join("opforge.toml") } else { manifest.to_owned() };
-    // A manifest that is a link belongs to the folder that the link is in.
-    let folder = normalise(path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new(".")))?;
-    let path = folder.join(path.file_name().unwrap_or_default().to_string_lossy().as_ref());
+    // A manifest that is a link belongs to the directory that the link is in.
+    let directory =
+        normalise(path.parent().filter(|directory| !directory.as_os_str().is_empty()).unwrap_or(Path::new(".")))?;
+    let path = directory.join(path.file_name().unwrap_or_default().to_string_lossy().as_ref());
     Document::read(&path).map_err(|problem| Box::new(Failure(Diagnostic::of_problem(problem, None))))
 }

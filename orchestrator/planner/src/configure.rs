@@ -1,7 +1,5 @@
 //! The steps from a manifest's text to a workspace: read it, find its imports, run its generators, match its globs.
 
-use std::sync::OnceLock;
-
 use opforge_linkage::{self as linkage, Structure};
 use opforge_manifests::{self as manifests, Document, Goal, Manifest, Problem, Project, Selection, Trace, suggest};
 use opforge_toolchains::{Abi, Target};
@@ -127,7 +125,6 @@ impl Workspace {
             imports,
             lacks_sources: generated.is_outdated,
             wanted,
-            scanned: OnceLock::new(),
         })
     }
 }

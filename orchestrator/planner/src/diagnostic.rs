@@ -76,9 +76,20 @@ impl Severity {
 impl Diagnostic {
     #[doc(hidden)]
     pub fn error(code: &str, message: impl Into<String>, help: Option<String>) -> Self {
-        let (libraries, symbol, file, line, notes, excerpt, identifier) = Default::default();
         let (code, severity, message) = (code.to_owned(), Severity::Error, message.into());
-        Self { code, severity, message, libraries, symbol, file, line, notes, help, excerpt, identifier }
+        Self {
+            code,
+            severity,
+            message,
+            libraries: Vec::new(),
+            symbol: None,
+            file: Default::default(),
+            line: Default::default(),
+            notes: Vec::new(),
+            help,
+            excerpt: Default::default(),
+            identifier: None,
+        }
     }
 
     #[doc(hidden)]

@@ -19,8 +19,8 @@ pub enum ErrorKind {
 /// Shows every error diagnostic, and the output of every action that failed.
 ///
 /// ```
-/// # let folder = tempfile::tempdir()?;
-/// # std::env::set_current_dir(&folder)?;
+/// # let directory = tempfile::tempdir()?;
+/// # std::env::set_current_dir(&directory)?;
 /// # std::fs::write("opforge.toml", "library.demo.sources = 'demo.c'")?;
 /// # std::fs::write("demo.c", "int demo(void) { return 1; }")?;
 /// let error = opforge::Build::new("opforge.toml").only("dmeo").run().unwrap_err();

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use camino::Utf8Path;
 use opforge_engine::{self as engine, Change, FileId, Graph, Notice, Outcome, Reason, Work};
@@ -32,10 +33,10 @@ impl engine::Observer for EventAdapter<'_, '_> {
             engine::Event::Started => Event::Started(action),
             engine::Event::Postponed => Event::Postponed(action),
             engine::Event::Abandoned => Event::Abandoned(action),
-            engine::Event::WouldRun => {
-                let (failure, messages, duration) = Default::default();
-                Event::Finished(action, Completion { status: Status::Planned, failure, messages, duration })
-            }
+            engine::Event::WouldRun => Event::Finished(
+                action,
+                Completion { status: Status::Planned, failure: None, messages: Vec::new(), duration: Duration::ZERO },
+            ),
             engine::Event::Finished(outcome) => {
                 return self.finish(action, notice.action.inputs.iter().map(|&file| graph.path(file)), outcome);
             }

@@ -15,8 +15,8 @@ pub(crate) use stored::StoredOutcome;
 /// The result of a successful build.
 ///
 /// ```
-/// # let folder = tempfile::tempdir()?;
-/// # std::env::set_current_dir(&folder)?;
+/// # let directory = tempfile::tempdir()?;
+/// # std::env::set_current_dir(&directory)?;
 /// # std::fs::write("opforge.toml", "library.demo.sources = 'demo.c'")?;
 /// # std::fs::write("demo.c", "int demo(void) { return 1; }")?;
 /// let outcome = opforge::Build::new("opforge.toml").run()?;
@@ -55,7 +55,7 @@ pub struct Test {
     pub arguments: Vec<String>,
     /// Variables to set, `OPFORGE_BUILD_DIR` among them.
     pub environment: Vec<(String, String)>,
-    /// Where to run it: the folder of the manifest that declares it.
+    /// Where to run it: the directory of the manifest that declares it.
     pub directory: PathBuf,
     /// Texts that it must print, beside exiting with 0.
     pub expected: Vec<String>,

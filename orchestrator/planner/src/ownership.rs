@@ -225,7 +225,7 @@ pub(crate) fn may_replace_compile_commands(path: &Path) -> bool {
     let Ok(bytes) = RealDisk.read(path) else { return false };
     let is_own = |entry: &Compile<'_>| {
         let object = Utf8Path::new(&entry.output);
-        object.parent().is_some_and(|folder| folder.ends_with("obj"))
+        object.parent().is_some_and(|directory| directory.ends_with("obj"))
             && object.file_name().is_some_and(Paths::is_named_after_object)
     };
     serde_json::from_str::<Vec<Compile<'_>>>(&text::decode(&bytes)).is_ok_and(|entries| entries.iter().all(is_own))
@@ -282,8 +282,8 @@ impl Disk for Guard {
         RealDisk.stamp(path)
     }
 
-    fn may_have_folder(&self, path: &Path) -> bool {
-        RealDisk.may_have_folder(path)
+    fn may_have_directory(&self, path: &Path) -> bool {
+        RealDisk.may_have_directory(path)
     }
 
     fn is_executable(&self, path: &Path) -> bool {
@@ -298,8 +298,8 @@ impl Disk for Guard {
         RealDisk.read(path)
     }
 
-    fn create_folder(&self, path: &Path) -> io::Result<()> {
-        RealDisk.create_folder(path)
+    fn create_directory(&self, path: &Path) -> io::Result<()> {
+        RealDisk.create_directory(path)
     }
 
     fn now(&self) -> i64 {

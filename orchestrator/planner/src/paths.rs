@@ -9,7 +9,7 @@ use opforge_engine::{Digest, Disk, RealDisk};
 use opforge_linkage::Kind;
 use opforge_toolchains::Target;
 
-/// Every path here is as a command sees it: relative to the manifest's folder, unless it lies outside.
+/// Every path here is as a command sees it: relative to the manifest's directory, unless it lies outside.
 #[derive(Clone, Debug)]
 pub struct Paths {
     pub root: Utf8PathBuf,
@@ -128,26 +128,26 @@ impl Paths {
     }
 
     /// One of opforge's own files, about the target `name`.
-    pub fn record(&self, folder: &str, name: &str) -> Utf8PathBuf {
-        self.private(folder).join(format!("{:.16}", Digest::of(name.as_bytes())))
+    pub fn record(&self, directory: &str, name: &str) -> Utf8PathBuf {
+        self.private(directory).join(format!("{:.16}", Digest::of(name.as_bytes())))
     }
 
     /// Whether `path` is something that people use or that serves a link, and so should go when its target does.
     pub fn is_product(&self, path: &Path) -> bool {
-        let folder = path.strip_prefix(self.build_dir()).ok().and_then(|rest| rest.iter().next());
-        folder.is_some_and(|folder| ["bin", "lib", "link"].iter().any(|own| folder == *own))
+        let directory = path.strip_prefix(self.build_dir()).ok().and_then(|rest| rest.iter().next());
+        directory.is_some_and(|directory| ["bin", "lib", "link"].iter().any(|own| directory == *own))
     }
 
     /// Creates the directory. One that is new is also hidden from git, backups and `**` globs.
     pub fn create(&self) -> io::Result<()> {
         let directory = self.build_dir();
         if !directory.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
-            RealDisk.create_folder(directory.as_ref())?;
+            RealDisk.create_directory(directory.as_ref())?;
             std::fs::write(directory.join("CACHEDIR.TAG"), "Signature: 8a477f597d28d172789f06886806bc55\n")?;
             std::fs::write(directory.join(".gitignore"), "*\n")?;
         }
         self.sweep();
-        RealDisk.create_folder(self.absolute(&self.private("")).as_ref())
+        RealDisk.create_directory(self.absolute(&self.private("")).as_ref())
     }
 
     /// Deletes the old programs and DLLs that were running when they were replaced.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use opforge_base::{Disk, RealDisk};
 use opforge_manifests::Trace;
-use opforge_toolchains::noting_looks;
+use opforge_toolchains::with_tracking;
 
 use crate::error::{Error, ErrorKind};
 use crate::outcome::Outcome;
@@ -19,7 +19,7 @@ use crate::{check, plan, preflight};
 
 /// Brings the outputs up to date: from the stored graph while that holds, and otherwise from the manifest.
 pub fn run(request: &Request, session: &mut BuildSession, reporter: &mut Reporter<'_>) -> Result<Outcome, Error> {
-    reporter.serve(request);
+    reporter.read_from(request.started_in.as_deref());
     session.open_caches(request, reporter)?;
     let Some(result) = stored::update(request, session, reporter) else {
         return configure_and_run(request, session, reporter).map(|(_, outcome)| outcome);
@@ -39,10 +39,10 @@ pub fn configure_and_run(
     session: &mut BuildSession,
     reporter: &mut Reporter<'_>,
 ) -> Result<(Arc<Workspace>, Outcome), Error> {
-    reporter.serve(request);
+    reporter.read_from(request.started_in.as_deref());
     session.open_caches(request, reporter)?;
     let start = RealDisk.now();
-    let (result, probed) = noting_looks(|| {
+    let (result, probed) = with_tracking(|| {
         let mut trace = Trace::default();
         let workspace = Workspace::prepare(request, session, &mut trace, reporter);
         session.trace = Arc::new(trace);
@@ -50,9 +50,9 @@ pub fn configure_and_run(
         session.workspace = Some(workspace.clone());
         preflight::check(&workspace, reporter);
         reporter.stop_on_error()?;
-        check::before_build(&workspace, !request.engine.dry_run, reporter)?;
+        let scanned = check::before_build(&workspace, !request.engine.dry_run, reporter)?;
         let generators = session.sources().to_vec();
-        let built = plan::build(&workspace, request, session, reporter);
+        let built = plan::build(&workspace, Some(&scanned), request, session, reporter);
         session.conclude(built.is_ok(), reporter);
         Ok((workspace, generators, built?))
     });
@@ -73,7 +73,7 @@ pub fn configure_and_run(
 /// Writes `compile_commands.json` and compiles nothing. Returns where it is.
 pub fn compdb(request: &Request, path: Option<&Path>, reporter: &mut Reporter<'_>) -> Result<PathBuf, Error> {
     let request = Request { may_compile: false, ..request.clone() };
-    reporter.serve(&request);
+    reporter.read_from(request.started_in.as_deref());
     let mut session = BuildSession::new(&request.engine);
     let workspace = Arc::new(Workspace::prepare(&request, &mut session, &mut Trace::default(), reporter)?);
     reporter.stop_on_error()?;
@@ -82,7 +82,7 @@ pub fn compdb(request: &Request, path: Option<&Path>, reporter: &mut Reporter<'_
 
 /// Finds the hazards without building.
 pub fn check(request: &Request, reporter: &mut Reporter<'_>) -> Result<Report, Error> {
-    reporter.serve(request);
+    reporter.read_from(request.started_in.as_deref());
     let workspace = Arc::new(Workspace::load(request, reporter)?);
     preflight::check(&workspace, reporter);
     Ok(check::run(&workspace, !request.engine.dry_run, reporter))

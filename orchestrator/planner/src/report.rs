@@ -134,8 +134,8 @@ impl Report {
         };
         let [new, known] =
             [&self.diagnostics, &self.known].map(|list| Vec::from_iter(list.iter().cloned().map(finding)));
-        let folder = self.manifest.parent().unwrap_or(&self.manifest);
-        let root = folder.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(folder);
+        let directory = self.manifest.parent().unwrap_or(&self.manifest);
+        let root = directory.ancestors().find(|directory| directory.join(".git").exists()).unwrap_or(directory);
         formats::sarif_with_baseline(env!("CARGO_PKG_VERSION"), root, &new, &known)
     }
 

@@ -1,6 +1,6 @@
 //! Passes events to the caller, applies `deny` and `allow`, and collects what makes a build fail.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use camino::Utf8Path;
 use opforge_base::paths::normalise;
@@ -9,7 +9,6 @@ use rustc_hash::FxHashMap;
 use crate::diagnostic::{Diagnostic, Fallible, Severity};
 use crate::error::{Error, ErrorKind};
 use crate::event::Event;
-use crate::request::Request;
 
 pub struct Reporter<'a> {
     sink: &'a mut dyn FnMut(&Event),
@@ -26,12 +25,20 @@ pub struct Reporter<'a> {
 
 impl<'a> Reporter<'a> {
     pub fn new(sink: &'a mut dyn FnMut(&Event)) -> Self {
-        let (rules, earlier, current, diagnostics, failures, reader) = Default::default();
-        Self { sink, rules, earlier, current, diagnostics, failures, reader }
+        Self {
+            sink,
+            rules: Vec::new(),
+            earlier: FxHashMap::default(),
+            current: Vec::new(),
+            diagnostics: Vec::new(),
+            failures: Vec::new(),
+            reader: None,
+        }
     }
 
-    pub fn serve(&mut self, request: &Request) {
-        self.reader = request.started_in.clone().or_else(|| std::env::current_dir().ok());
+    /// Messages are read from `directory`, or else from the current one.
+    pub fn read_from(&mut self, directory: Option<&Path>) {
+        self.reader = directory.map(Path::to_owned).or_else(|| std::env::current_dir().ok());
     }
 
     /// Whether a path that is relative to `directory` means another file to the reader.

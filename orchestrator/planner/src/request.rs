@@ -10,7 +10,7 @@ use opforge_manifests::Description;
 /// What `opforge::Build` collects, whose methods say what each field means.
 #[derive(Clone, Debug)]
 pub struct Request {
-    /// With a description, its folder.
+    /// With a description, its directory.
     pub manifest: PathBuf,
     pub description: Option<Arc<Description>>,
     pub options: Vec<(String, String)>,

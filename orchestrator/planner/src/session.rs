@@ -20,7 +20,7 @@ use crate::request::Request;
 use crate::timings::Timings;
 use crate::workspace::Workspace;
 
-/// It is entered by the first stage that has something to run, so a manifest with errors leaves no folder behind.
+/// It is entered by the first stage that has something to run, so a manifest with errors leaves no directory behind.
 pub struct BuildSession {
     options: Options,
     /// When the present build began.
@@ -84,7 +84,9 @@ impl BuildSession {
 
     /// Reports any trouble with a server.
     pub fn conclude(&self, succeeded: bool, reporter: &mut Reporter<'_>) {
-        self.caches.iter().for_each(|caches| caches.conclude(succeeded, reporter));
+        if let Some(caches) = &self.caches {
+            caches.conclude(succeeded, reporter);
+        }
     }
 
     /// Takes the lock, unless it is held already or this is a dry run. Being cancelled meanwhile is an error.
@@ -153,7 +155,9 @@ impl BuildSession {
     }
 
     pub fn retry_failures(&mut self) {
-        self.session.iter_mut().for_each(Session::retry_failures);
+        if let Some(session) = &mut self.session {
+            session.retry_failures();
+        }
     }
 
     /// Starts the compiles of the last graph that read one of `saved`, before anything is loaded or looked at.

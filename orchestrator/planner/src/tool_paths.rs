@@ -52,8 +52,8 @@ fn find(line: &str, is_file: &dyn Fn(&Path) -> bool) -> Option<(usize, usize)> {
 mod tests {
     #[test]
     fn each_compilers_way_of_naming_a_place_is_made_absolute() {
-        let folder = tempfile::tempdir().unwrap();
-        let root = camino::Utf8Path::from_path(folder.path()).unwrap();
+        let directory = tempfile::tempdir().unwrap();
+        let root = camino::Utf8Path::from_path(directory.path()).unwrap();
         std::fs::create_dir(root.join("my ops")).unwrap();
         std::fs::write(root.join("my ops/a.cpp"), "").unwrap();
         for line in [

@@ -4,7 +4,7 @@ mod extension;
 pub(crate) mod layout;
 pub(crate) mod options;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use opforge_linkage::{self as linkage, Kind, Layout, Place, Structure};
@@ -16,7 +16,6 @@ use crate::diagnostic::Diagnostic;
 use crate::imports::Imported;
 use crate::paths::Paths;
 use crate::reporter::Reporter;
-use crate::scanned::Scanned;
 pub use extension::{Extension, Wheel};
 
 /// The project's targets, the layout's nodes and `options` are numbered alike.
@@ -43,15 +42,15 @@ pub struct Workspace {
     pub lacks_sources: bool,
     /// The targets that were asked for.
     pub wanted: Vec<usize>,
-    /// Once the sources have been scanned, findings from objects get their lines from here too.
-    pub scanned: OnceLock<Scanned>,
 }
 
 impl Workspace {
     /// By node: whether it was asked for, or something that was depends on it.
     pub fn needed(&self) -> Vec<bool> {
         let mut needed = vec![false; self.layout.nodes.len()];
-        self.layout.closure(self.wanted.iter().copied()).into_iter().for_each(|node| needed[node] = true);
+        for node in self.layout.closure(self.wanted.iter().copied()) {
+            needed[node] = true;
+        }
         needed
     }
 
@@ -82,10 +81,8 @@ impl Workspace {
     }
 
     pub fn report(&self, reporter: &mut Reporter<'_>, hazards: impl IntoIterator<Item = linkage::Diagnostic>) {
-        let located = hazards.into_iter().filter_map(|hazard| match self.scanned.get() {
-            Some(scanned) => scanned.locate(self, hazard),
-            None => Some(hazard),
-        });
-        located.for_each(|hazard| reporter.diagnose(Diagnostic::of_hazard(hazard, &self.document)));
+        for hazard in hazards {
+            reporter.diagnose(Diagnostic::of_hazard(hazard, &self.document));
+        }
     }
 }

@@ -110,10 +110,10 @@ fn chosen(path: &Arc<Path>) -> Arc<Path> {
     target.filter(|target| target.is_absolute()).map_or_else(|| path.clone(), Arc::from)
 }
 
-/// Only the folders that hold its tools, so that users with other folders on their PATH share results.
+/// Only the directories that hold its tools, so that users with other directories on their PATH share results.
 fn search_path(request: &RemoteRequest) -> Option<String> {
     let own = std::env::var_os("PATH").unwrap_or_default();
-    let folders = std::env::split_paths(&own)
-        .filter(|folder| request.tools.iter().any(|(tool, _)| tool.parent() == Some(folder)));
-    std::env::join_paths(folders.chain(["/usr/bin".into(), "/bin".into()])).ok()?.into_string().ok()
+    let directories = std::env::split_paths(&own)
+        .filter(|directory| request.tools.iter().any(|(tool, _)| tool.parent() == Some(directory)));
+    std::env::join_paths(directories.chain(["/usr/bin".into(), "/bin".into()])).ok()?.into_string().ok()
 }

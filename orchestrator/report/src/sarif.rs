@@ -56,8 +56,9 @@ pub fn sarif_with_baseline(tool_version: &str, root: &Path, new: &[Finding], kno
         "results": results.collect::<Vec<_>>(),
     });
     if root.has_root() {
-        let folder = uri::of(&root);
-        run["originalUriBaseIds"][BASE]["uri"] = json!(if folder.ends_with('/') { folder } else { folder + "/" });
+        let directory = uri::of(&root);
+        run["originalUriBaseIds"][BASE]["uri"] =
+            json!(if directory.ends_with('/') { directory } else { directory + "/" });
     }
     format!("{:#}\n", json!({ "$schema": SCHEMA, "version": "2.1.0", "runs": [run] }))
 }
@@ -119,7 +120,8 @@ fn location(finding: &Finding, file: &Path) -> Value {
     location
 }
 
-/// Leaves out what changes while the cause stays: the line, the wording, the checkout's folder, and a symbol's users.
+/// Leaves out what changes while the cause stays: the line, the wording, the checkout's directory, and a symbol's
+/// users.
 fn identity(finding: &Finding, file: &Path) -> u64 {
     let subjects: BTreeSet<&str> = match &finding.symbol {
         Some(symbol) => [symbol.as_str()].into(),

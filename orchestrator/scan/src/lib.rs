@@ -9,9 +9,9 @@
 //! ```
 //! use opforge_scan::{Options, Source, scan};
 //!
-//! # let folder = tempfile::tempdir()?;
+//! # let directory = tempfile::tempdir()?;
 //! let write = |name: &str, text: &str| {
-//!     let path = folder.path().join(name);
+//!     let path = directory.path().join(name);
 //!     std::fs::write(&path, text).map(|()| Source { path, ..Source::default() })
 //! };
 //! write("host.h", "int limit(); inline int groups(int n) { return n / limit(); }")?;

@@ -30,7 +30,9 @@ pub(crate) fn link(sources: &[Source], facts: &mut [Facts]) -> Vec<Vec<Definitio
     let mut duplicates: Vec<_> =
         by_name.values().filter(|it| it.len() > 1).flat_map(|it| duplicates(it, sources)).collect();
     duplicates.sort();
-    facts.iter_mut().zip(references).for_each(|(facts, references)| facts.references = references);
+    for (facts, references) in facts.iter_mut().zip(references) {
+        facts.references = references;
+    }
     duplicates
 }
 

@@ -1,4 +1,4 @@
-//! An [`WatchSet`], sorted by the real folders in which its events will come.
+//! An [`WatchSet`], sorted by the real directories in which its events will come.
 
 use std::ffi::{OsStr, OsString};
 use std::fs;
@@ -14,15 +14,15 @@ const LINKS: usize = 40;
 
 #[derive(Default)]
 pub(crate) struct Index {
-    folders: FxHashMap<OsString, Folder>,
+    directories: FxHashMap<OsString, Directory>,
     trees: Vec<Tree>,
     ignored: Option<PathBuf>,
 }
 
 #[derive(Default)]
-struct Folder {
+struct Directory {
     path: PathBuf,
-    /// For a file, each way in which the build spells it. None for a folder or link on the way to a file.
+    /// For a file, each way in which the build spells it. None for a directory or link on the way to a file.
     names: FxHashMap<OsString, Vec<Arc<Path>>>,
     /// A tree that it is in, how that spells it, and how many levels the tree has below it.
     trees: Vec<(usize, PathBuf, usize)>,
@@ -33,7 +33,7 @@ struct Folder {
 /// What a path is to the build.
 pub(crate) enum Role<'a> {
     File(&'a [Arc<Path>]),
-    Folder,
+    Directory,
     /// A tree takes it in.
     Candidate,
 }
@@ -43,9 +43,9 @@ pub(crate) enum Role<'a> {
 pub(crate) enum Was {
     Present,
     Absent,
-    /// A folder that a tree matches, which the build would have listed had it been there.
+    /// A directory that a tree matches, which the build would have listed had it been there.
     Listed,
-    /// A folder that a tool listed.
+    /// A directory that a tool listed.
     Names,
 }
 
@@ -62,69 +62,71 @@ impl Index {
         (Self { trees, ..builder.index }, builder.files)
     }
 
-    pub(crate) fn folders(&self) -> impl Iterator<Item = &Path> {
-        self.folders.values().map(|folder| &*folder.path)
+    pub(crate) fn directories(&self) -> impl Iterator<Item = &Path> {
+        self.directories.values().map(|directory| &*directory.path)
     }
 
-    pub(crate) fn has_folder(&self, path: &Path) -> bool {
-        self.folders.contains_key(&*key(path.as_os_str()))
+    pub(crate) fn has_directory(&self, path: &Path) -> bool {
+        self.directories.contains_key(&*key(path.as_os_str()))
     }
 
     pub(crate) fn has(&self, file: &Path) -> bool {
         self.role(file, false, false).is_some()
     }
 
-    pub(crate) fn role(&self, path: &Path, may_be_folder: bool, is_idle: bool) -> Option<Role<'_>> {
-        if self.has_folder(path) {
-            return Some(Role::Folder);
+    pub(crate) fn role(&self, path: &Path, may_be_directory: bool, is_idle: bool) -> Option<Role<'_>> {
+        if self.has_directory(path) {
+            return Some(Role::Directory);
         }
-        let (folder, name) = (self.folders.get(&*key(path.parent()?.as_os_str()))?, path.file_name()?);
-        if let Some(spellings) = folder.names.get(&*key(name)) {
-            return Some(if spellings.is_empty() { Role::Folder } else { Role::File(spellings) });
+        let (directory, name) = (self.directories.get(&*key(path.parent()?.as_os_str()))?, path.file_name()?);
+        if let Some(spellings) = directory.names.get(&*key(name)) {
+            return Some(if spellings.is_empty() { Role::Directory } else { Role::File(spellings) });
         }
         // While a build runs, it may be the tool itself that puts a file there.
-        if folder.is_listed && may_be_folder && is_idle && !is_hidden(name) {
+        if directory.is_listed && may_be_directory && is_idle && !is_hidden(name) {
             return Some(Role::Candidate);
         }
-        folder.trees.iter().filter(|_| !is_hidden(name)).find_map(|(tree, spelled, levels)| {
+        directory.trees.iter().filter(|_| !is_hidden(name)).find_map(|(tree, spelled, levels)| {
             let (tree, spelled) = (&self.trees[*tree], spelled.join(name));
-            if may_be_folder && *levels > 0 && path.is_dir() {
+            if may_be_directory && *levels > 0 && path.is_dir() {
                 let leads_to_ignored = self.ignored.as_ref().is_some_and(|ignored| ignored.starts_with(path));
-                return (!leads_to_ignored).then_some(Role::Folder);
+                return (!leads_to_ignored).then_some(Role::Directory);
             }
             ((is_idle || !tree.only_while_idle) && (tree.matches)(&spelled)).then_some(Role::Candidate)
         })
     }
 
-    /// What a tree would take in from this folder, were it to come now.
+    /// What a tree would take in from this directory, were it to come now.
     pub(crate) fn candidates(&self, path: &Path) -> Vec<PathBuf> {
-        let Some(folder) = self.folders.get(&*key(path.as_os_str())).filter(|folder| !folder.trees.is_empty()) else {
+        let Some(directory) =
+            self.directories.get(&*key(path.as_os_str())).filter(|directory| !directory.trees.is_empty())
+        else {
             return Vec::new();
         };
         let entries = path.read_dir().into_iter().flatten().flatten();
         let unnamed =
-            entries.filter(|entry| !folder.names.contains_key(&*key(&entry.file_name()))).map(|entry| entry.path());
-        unnamed.filter(|entry| !self.has_folder(entry) && self.role(entry, true, false).is_some()).collect()
+            entries.filter(|entry| !directory.names.contains_key(&*key(&entry.file_name()))).map(|entry| entry.path());
+        unnamed.filter(|entry| !self.has_directory(entry) && self.role(entry, true, false).is_some()).collect()
     }
 
-    /// The paths in a folder that have a role, whether or not they exist.
+    /// The paths in a directory that have a role, whether or not they exist.
     pub(crate) fn entries(&self, path: &Path) -> Vec<PathBuf> {
-        let Some(folder) = self.folders.get(&*key(path.as_os_str())) else { return Vec::new() };
-        let listed = (folder.is_listed || !folder.trees.is_empty())
+        let Some(directory) = self.directories.get(&*key(path.as_os_str())) else { return Vec::new() };
+        let listed = (directory.is_listed || !directory.trees.is_empty())
             .then(|| path.read_dir())
             .into_iter()
             .flatten()
             .flatten()
             .flatten();
         let listed = listed.map(|entry| entry.path()).filter(|entry| self.role(entry, true, true).is_some());
-        folder.names.keys().map(|name| path.join(name)).chain(listed).collect()
+        directory.names.keys().map(|name| path.join(name)).chain(listed).collect()
     }
 }
 
 struct Builder<'a> {
     root: &'a Path,
     index: Index,
-    /// The real path of each folder, by its spelling.
+    /// The real path of each directory, by its spelling.
     entered: FxHashMap<OsString, Option<Arc<Path>>>,
     files: Vec<(PathBuf, Was)>,
 }
@@ -134,38 +136,38 @@ impl Builder<'_> {
         self.index.ignored.as_ref().is_some_and(|ignored| path.starts_with(ignored))
     }
 
-    fn folder(&mut self, path: &Path) -> &mut Folder {
-        let new = || Folder { path: path.to_owned(), ..Folder::default() };
-        self.index.folders.entry(key(path.as_os_str()).into_owned()).or_insert_with(new)
+    fn directory(&mut self, path: &Path) -> &mut Directory {
+        let new = || Directory { path: path.to_owned(), ..Directory::default() };
+        self.index.directories.entry(key(path.as_os_str()).into_owned()).or_insert_with(new)
     }
 
-    fn name(&mut self, folder: &Path, name: &OsStr) -> &mut Vec<Arc<Path>> {
-        self.folder(folder).names.entry(key(name).into_owned()).or_default()
+    fn name(&mut self, directory: &Path, name: &OsStr) -> &mut Vec<Arc<Path>> {
+        self.directory(directory).names.entry(key(name).into_owned()).or_default()
     }
 
     /// A link and what it leads to are both followed.
     fn add_file(&mut self, spelled: &Arc<Path>, existed: bool) {
         if opforge_engine::is_listing(spelled) {
             if let Some(real) = self.enter(spelled.components().as_path(), LINKS) {
-                self.folder(&real).is_listed = true;
+                self.directory(&real).is_listed = true;
                 self.files.push((real.to_path_buf(), Was::Names));
             }
             return;
         }
         let mut path = spelled.to_path_buf();
         for _ in 0..LINKS {
-            let Some((folder, name)) = path.parent().zip(path.file_name()) else { return };
-            let Some(folder) = self.enter(folder, LINKS) else { return };
-            self.name(&folder, name).push(spelled.clone());
-            let real = folder.join(name);
+            let Some((directory, name)) = path.parent().zip(path.file_name()) else { return };
+            let Some(directory) = self.enter(directory, LINKS) else { return };
+            self.name(&directory, name).push(spelled.clone());
+            let real = directory.join(name);
             let target = existed.then(|| fs::read_link(&real).ok()).flatten();
             self.files.push((real, if existed { Was::Present } else { Was::Absent }));
             let Some(target) = target else { return };
-            path = folder.join(target);
+            path = directory.join(target);
         }
     }
 
-    /// The real path of a folder, if it exists. The names on the way are followed, up to the first that is missing.
+    /// The real path of a directory, if it exists. The names on the way are followed, up to the first that is missing.
     fn enter(&mut self, spelled: &Path, links: usize) -> Option<Arc<Path>> {
         if let Some(real) = self.entered.get(spelled.as_os_str()) {
             return real.clone();
@@ -182,22 +184,22 @@ impl Builder<'_> {
             return Some(parent.parent().unwrap_or(&parent).into());
         };
         let path = parent.join(name);
-        let is_folder = path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir());
-        // The folders above a project, such as a home or /tmp, are busy with other things.
-        if !is_folder || !self.root.parent().is_some_and(|above| above.starts_with(&parent)) {
+        let is_directory = path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir());
+        // The directories above a project, such as a home or /tmp, are busy with other things.
+        if !is_directory || !self.root.parent().is_some_and(|above| above.starts_with(&parent)) {
             self.name(&parent, name);
         }
-        match is_folder {
+        match is_directory {
             true => Some(path.into()),
             false => self.enter(&parent.join(fs::read_link(&path).ok()?), links.checked_sub(1)?),
         }
     }
 
     fn add_tree(&mut self, number: usize, tree: &Tree) {
-        let mut left = vec![(tree.folder.clone(), tree.depth.saturating_sub(1))];
+        let mut left = vec![(tree.directory.clone(), tree.depth.saturating_sub(1))];
         while let Some((spelled, levels)) = left.pop() {
             let Some(real) = self.enter(&spelled, LINKS) else { continue };
-            let trees = &mut self.folder(&real).trees;
+            let trees = &mut self.directory(&real).trees;
             // A link may lead back up.
             if trees.iter().any(|&(known, ..)| known == number) {
                 continue;
@@ -206,14 +208,15 @@ impl Builder<'_> {
             for entry in real.read_dir().into_iter().flatten().flatten().filter(|entry| !is_hidden(&entry.file_name()))
             {
                 let path = spelled.join(entry.file_name());
-                let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir() || kind.is_symlink() && path.is_dir());
-                if is_folder && path.join("CACHEDIR.TAG").exists() {
+                let is_directory =
+                    entry.file_type().is_ok_and(|kind| kind.is_dir() || kind.is_symlink() && path.is_dir());
+                if is_directory && path.join("CACHEDIR.TAG").exists() {
                     continue;
                 }
-                if is_folder && levels > 0 {
+                if is_directory && levels > 0 {
                     left.push((path, levels - 1));
                 } else if !tree.only_while_idle && (tree.matches)(&path) {
-                    self.files.push((entry.path(), if is_folder { Was::Listed } else { Was::Present }));
+                    self.files.push((entry.path(), if is_directory { Was::Listed } else { Was::Present }));
                 }
             }
         }

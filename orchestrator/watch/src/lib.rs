@@ -1,8 +1,8 @@
 //! Tells when the files that a build depends on change.
 //!
-//! Folders are watched, never files, because many editors save by renaming a new file over the old. Each has a watch of
-//! its own, which leaves out build directories and is the only kind that works under Wine. What it reports is a hint:
-//! the build that follows looks at every file itself.
+//! Directories are watched, never files, because many editors save by renaming a new file over the old. Each has a
+//! watch of its own, which leaves out build directories and is the only kind that works under Wine. What it reports is
+//! a hint: the build that follows looks at every file itself.
 
 mod index;
 mod pending;
@@ -33,14 +33,14 @@ pub struct WatchSet {
     /// Each with whether it existed when the build looked.
     pub files: Vec<(Arc<Path>, bool)>,
     pub trees: Vec<Tree>,
-    /// The build's own folder, in which nothing is followed.
+    /// The build's own directory, in which nothing is followed.
     pub ignored: Option<PathBuf>,
 }
 
-/// The files under a folder that pass a test, present or to come. Hidden folders and caches are left out.
+/// The files under a directory that pass a test, present or to come. Hidden directories and caches are left out.
 pub struct Tree {
-    pub folder: PathBuf,
-    /// 1 for the files in the folder itself.
+    pub directory: PathBuf,
+    /// 1 for the files in the directory itself.
     pub depth: usize,
     pub matches: Box<dyn Fn(&Path) -> bool + Send + Sync>,
     /// For files that a running tool might write itself, and so start the next build.
@@ -58,7 +58,7 @@ pub struct Watcher {
     /// When the build that is under way began to look at files.
     since: i64,
     /// When saves were given out early, for the build that has yet to begin.
-    head_start: Option<i64>,
+    early_start: Option<i64>,
 }
 
 impl Watcher {
@@ -80,13 +80,13 @@ impl Watcher {
             poller: None,
             git_lock,
             since: i64::MAX,
-            head_start: None,
+            early_start: None,
         }
     }
 
     /// Says that a build is about to look at the files.
     pub fn begin(&mut self) {
-        self.since = self.head_start.take().unwrap_or_else(|| RealDisk.now());
+        self.since = self.early_start.take().unwrap_or_else(|| RealDisk.now());
         self.shared.pending().is_idle = false;
     }
 
@@ -96,15 +96,15 @@ impl Watcher {
         let listed_at = RealDisk.now();
         let (index, present) = Index::new(&self.root, watch_set);
         let index = Arc::new(index);
-        let (old, has_lost_folders) = self.shared.replace(index.clone());
+        let (old, has_lost_directories) = self.shared.replace(index.clone());
         let was_watched = self.watched.clone();
-        let (unwatched, reason) = self.watch(&index, has_lost_folders);
+        let (unwatched, reason) = self.watch(&index, has_lost_directories);
         let is_first = self.poller.is_none();
         if !unwatched.is_empty() || !is_first {
             self.poller.get_or_insert_with(|| Poller::new(self.shared.clone())).follow(index.clone(), unwatched);
         }
-        let is_covered = |folder: &Path| was_watched.contains(folder) || !self.watched.contains(folder);
-        let is_new = |path: &Path| has_lost_folders || !path.parent().is_some_and(is_covered) || !old.has(path);
+        let is_covered = |directory: &Path| was_watched.contains(directory) || !self.watched.contains(directory);
+        let is_new = |path: &Path| has_lost_directories || !path.parent().is_some_and(is_covered) || !old.has(path);
         for (path, was) in present
             .into_iter()
             .filter(|(path, was)| (matches!(was, Was::Names) || is_new(path)) && self.since < i64::MAX)
@@ -113,15 +113,15 @@ impl Watcher {
                 (Was::Present, stamp) => stamp.is_none_or(|stamp| stamp.changed >= self.since),
                 (Was::Absent, stamp) => stamp.is_some(),
                 (Was::Names, _) => RealDisk.entry(&path).ok().flatten().is_none_or(|stamp| stamp.changed >= self.since),
-                (Was::Listed, _) => !index.has_folder(&path) && !path.is_symlink(),
+                (Was::Listed, _) => !index.has_directory(&path) && !path.is_symlink(),
             };
             if has_changed {
                 self.shared.tell(&path, pending::Kind::Structure);
             }
         }
-        // What came after a folder was listed and before it was watched is in neither the list nor the events.
-        let fresh = self.watched.iter().filter(|folder| has_lost_folders || !was_watched.contains(*folder));
-        for path in fresh.filter(|_| self.since < i64::MAX).flat_map(|folder| index.candidates(folder)) {
+        // What came after a directory was listed and before it was watched is in neither the list nor the events.
+        let fresh = self.watched.iter().filter(|directory| has_lost_directories || !was_watched.contains(*directory));
+        for path in fresh.filter(|_| self.since < i64::MAX).flat_map(|directory| index.candidates(directory)) {
             if RealDisk.entry(&path).ok().flatten().is_some_and(|stamp| stamp.changed >= listed_at) {
                 self.shared.tell(&path, pending::Kind::Structure);
             }
@@ -130,28 +130,28 @@ impl Watcher {
         reason.filter(|reason| is_first && !reason.is_empty())
     }
 
-    /// Returns the folders that could not be watched, and why.
+    /// Returns the directories that could not be watched, and why.
     fn watch(&mut self, index: &Index, anew: bool) -> (Vec<PathBuf>, Option<String>) {
         let events = match &mut self.events {
             Ok(events) => events,
-            Err(reason) => return (index.folders().map(Path::to_owned).collect(), Some(reason.clone())),
+            Err(reason) => return (index.directories().map(Path::to_owned).collect(), Some(reason.clone())),
         };
-        // A folder that was replaced has lost its watch, and may even have its old inode.
-        for folder in self.watched.extract_if(|folder| anew || !index.has_folder(folder)) {
-            let _ = events.unwatch(&folder);
+        // A directory that was replaced has lost its watch, and may even have its old inode.
+        for directory in self.watched.extract_if(|directory| anew || !index.has_directory(directory)) {
+            let _ = events.unwatch(&directory);
         }
         let (mut unwatched, mut reason) = (Vec::new(), None);
-        for folder in index.folders() {
-            if self.watched.contains(folder) {
+        for directory in index.directories() {
+            if self.watched.contains(directory) {
                 continue;
             }
-            match events.watch(folder, RecursiveMode::NonRecursive).map_err(|error| error.kind) {
-                Ok(()) => drop(self.watched.insert(folder.to_owned())),
+            match events.watch(directory, RecursiveMode::NonRecursive).map_err(|error| error.kind) {
+                Ok(()) => drop(self.watched.insert(directory.to_owned())),
                 Err(kind) => {
                     if matches!(kind, ErrorKind::MaxFilesWatch) {
-                        reason = Some("the system's limit on watched folders is reached".to_owned());
+                        reason = Some("the system's limit on watched directories is reached".to_owned());
                     }
-                    unwatched.push(folder.to_owned());
+                    unwatched.push(directory.to_owned());
                 }
             }
         }
@@ -176,8 +176,10 @@ impl Watcher {
                 pending = self.shared.await_news(pending, CANCELLATION);
             } else if let Some(saved) = pending.plain_saves().filter(|_| early.is_some() && !is_switching()) {
                 drop(pending);
-                self.head_start = Some(RealDisk.now());
-                early.take().into_iter().for_each(|early| early(&saved));
+                self.early_start = Some(RealDisk.now());
+                if let Some(early) = early.take() {
+                    early(&saved);
+                }
                 pending = self.shared.pending();
             } else {
                 let left = QUIET[usize::from(pending.has_unfinished())].saturating_sub(pending.silence());
@@ -193,8 +195,8 @@ impl Watcher {
 
 /// The file that exists while git changes the working tree.
 fn git_lock(root: &Path) -> Option<PathBuf> {
-    let git = root.ancestors().map(|folder| folder.join(".git")).find(|git| git.exists())?;
-    // In a linked working tree or a submodule it is a file that names the folder.
+    let git = root.ancestors().map(|directory| directory.join(".git")).find(|git| git.exists())?;
+    // In a linked working tree or a submodule it is a file that names the directory.
     let named = std::fs::read_to_string(&git).ok();
     let named = named.and_then(|text| Some(git.with_file_name(text.strip_prefix("gitdir:")?.trim())));
     Some(named.unwrap_or(git).join("index.lock"))

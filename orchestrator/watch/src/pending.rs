@@ -18,7 +18,7 @@ const BY_HAND: usize = 8;
 pub(crate) enum Kind {
     /// It was closed after writing.
     Saved,
-    /// It was renamed into place, and may be a folder.
+    /// It was renamed into place, and may be a directory.
     Arrived,
     /// It is being written.
     Writing,
@@ -42,7 +42,7 @@ pub(crate) struct PendingChanges {
     last: Option<Instant>,
     /// Events were dropped, so anything may have changed.
     overflowed: bool,
-    has_lost_folders: bool,
+    has_lost_directories: bool,
     pub is_idle: bool,
 }
 
@@ -63,16 +63,16 @@ impl Shared {
         self.arrival.wait_timeout(pending, longest).unwrap_or_else(PoisonError::into_inner).0
     }
 
-    /// Returns the old index, and whether a watched folder has gone since the last call.
+    /// Returns the old index, and whether a watched directory has gone since the last call.
     pub(crate) fn replace(&self, index: Arc<Index>) -> (Arc<Index>, bool) {
         let mut pending = self.pending();
-        (std::mem::replace(&mut pending.index, index), std::mem::take(&mut pending.has_lost_folders))
+        (std::mem::replace(&mut pending.index, index), std::mem::take(&mut pending.has_lost_directories))
     }
 
     pub(crate) fn hear(&self, event: notify::Result<notify::Event>) {
         let Some(event) = event.ok().filter(|event| !event.need_rescan()) else {
             let mut pending = self.pending();
-            (pending.overflowed, pending.has_lost_folders) = (true, true);
+            (pending.overflowed, pending.has_lost_directories) = (true, true);
             return self.announce(pending);
         };
         let kind = match event.kind {
@@ -86,7 +86,9 @@ impl Shared {
             EventKind::Modify(ModifyKind::Data(_)) if cfg!(target_os = "linux") => Kind::Writing,
             _ => Kind::Saved,
         };
-        event.paths.iter().for_each(|path| self.tell(path, kind));
+        for path in &event.paths {
+            self.tell(path, kind);
+        }
     }
 
     pub(crate) fn tell(&self, path: &Path, kind: Kind) {
@@ -100,8 +102,8 @@ impl Shared {
                 let is_over = matches!(kind, Kind::Saved | Kind::Arrived);
                 pending.changes.insert(path.to_owned(), if is_over { Kind::Structure } else { kind });
             }
-            Some(Role::Folder) if !is_content => {
-                pending.has_lost_folders |= index.has_folder(path) || kind == Kind::Unfinished;
+            Some(Role::Directory) if !is_content => {
+                pending.has_lost_directories |= index.has_directory(path) || kind == Kind::Unfinished;
                 pending.changes.insert(path.to_owned(), Kind::Unfinished);
             }
             _ => return,

@@ -1,4 +1,4 @@
-//! Looks again and again at the folders for which the system gives no events.
+//! Looks again and again at the directories for which the system gives no events.
 
 use std::path::PathBuf;
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
@@ -24,7 +24,7 @@ pub(crate) struct Poller {
 #[derive(Default)]
 struct View {
     index: Arc<Index>,
-    folders: Vec<PathBuf>,
+    directories: Vec<PathBuf>,
     entries: FxHashMap<PathBuf, Entry>,
 }
 
@@ -32,7 +32,7 @@ struct View {
 enum Entry {
     File(Stamp),
     /// With where it leads, if it is a link.
-    Folder(Option<PathBuf>),
+    Directory(Option<PathBuf>),
 }
 
 impl Poller {
@@ -50,9 +50,9 @@ impl Poller {
         Self { shared, view, _alive: alive }
     }
 
-    pub(crate) fn follow(&self, index: Arc<Index>, folders: Vec<PathBuf>) {
+    pub(crate) fn follow(&self, index: Arc<Index>, directories: Vec<PathBuf>) {
         let mut view = self.view.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut new = View { index, folders, entries: FxHashMap::default() };
+        let mut new = View { index, directories, entries: FxHashMap::default() };
         // In this order, no change falls between the two views.
         new.entries = new.look();
         std::mem::replace(&mut *view, new).sweep(&self.shared);
@@ -61,10 +61,10 @@ impl Poller {
 
 impl View {
     fn look(&self) -> FxHashMap<PathBuf, Entry> {
-        let paths = self.folders.iter().flat_map(|folder| self.index.entries(folder));
+        let paths = self.directories.iter().flat_map(|directory| self.index.entries(directory));
         let present = paths.filter_map(|path| {
             let file = RealDisk.stamp(&path).ok().flatten().map(Entry::File);
-            let entry = file.or_else(|| path.is_dir().then(|| Entry::Folder(path.read_link().ok())))?;
+            let entry = file.or_else(|| path.is_dir().then(|| Entry::Directory(path.read_link().ok())))?;
             Some((path, entry))
         });
         present.collect()
@@ -74,7 +74,9 @@ impl View {
         let now = self.look();
         let gone = self.entries.keys().filter(|path| !now.contains_key(*path));
         let others = now.iter().filter(|(path, entry)| self.entries.get(*path) != Some(entry)).map(|(path, _)| path);
-        gone.chain(others).for_each(|path| shared.tell(path, Kind::Structure));
+        for path in gone.chain(others) {
+            shared.tell(path, Kind::Structure);
+        }
         self.entries = now;
     }
 }

@@ -11,10 +11,12 @@ use opforge_watch::{Tree, WatchSet, Watcher};
 fn has_changes_after(meanwhile: impl FnOnce(&Path)) -> bool {
     // Longer than a tick of the file system's clock.
     let tick = || std::thread::sleep(Duration::from_millis(50));
-    let folder = tempfile::tempdir().unwrap();
-    let root = folder.path().canonicalize().unwrap();
+    let directory = tempfile::tempdir().unwrap();
+    let root = directory.path().canonicalize().unwrap();
     let source = || vec![(root.join("a.c").into(), true)];
-    ["a.c", "old.h", "saved"].iter().for_each(|name| std::fs::write(root.join(name), "").unwrap());
+    for name in &["a.c", "old.h", "saved"] {
+        std::fs::write(root.join(name), "").unwrap();
+    }
     let mut watcher = Watcher::new(&root, false, Cancel::default());
     watcher.follow(WatchSet { files: source(), ..WatchSet::default() });
     tick();
@@ -23,13 +25,13 @@ fn has_changes_after(meanwhile: impl FnOnce(&Path)) -> bool {
     tick();
     watcher.begin();
     let matches = Box::new(|path: &Path| path.extension().is_some_and(|extension| extension == "h"));
-    let headers = Tree { folder: root.clone(), depth: 1, matches, only_while_idle: false };
+    let headers = Tree { directory: root.clone(), depth: 1, matches, only_while_idle: false };
     watcher.follow(WatchSet { files: source(), trees: vec![headers], ignored: None });
     watcher.has_changes()
 }
 
 #[test]
-fn a_header_that_comes_between_a_head_start_and_its_build_is_a_change() {
+fn a_header_that_comes_between_a_early_start_and_its_build_is_a_change() {
     assert!(has_changes_after(|root| std::fs::write(root.join("new.h"), "").unwrap()));
     assert!(!has_changes_after(|_| {}));
 }

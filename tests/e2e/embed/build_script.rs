@@ -17,13 +17,15 @@ fn script() {
         let error = Build::new("opforge.toml").run_for_cargo().unwrap_err().to_string();
         return assert!(error.contains("call `run_for_cargo` from a build.rs"), "{error}");
     };
-    manifests.split(' ').for_each(|manifest| drop(Build::new(manifest).run_for_cargo().unwrap()));
+    for manifest in manifests.split(' ') {
+        drop(Build::new(manifest).run_for_cargo().unwrap());
+    }
 }
 
 /// A workspace in which `app` depends on `sys`, whose script builds `manifests` and counts its runs.
 fn workspace(manifests: &str, files: &str) -> Project {
     let command = alone("embed::build_script::script");
-    let project = Project::in_folder(
+    let project = Project::in_directory(
         "a, b",
         &format!(
             r#"
@@ -209,7 +211,7 @@ fn the_profile_and_the_jobs_are_those_of_cargo() {
     let project = workspace("opforge.toml", OPS);
     project.edit("sys/opforge.toml", "defaults = {", "defaults = { flags = ['-wrapper', './alone'],");
     project.edit("sys/registry.c", "#ifndef EXTRA", "#ifdef NDEBUG\n#define EXTRA 100\n#else");
-    // With one job, no two tools may hold the folder at once. The others wait until two do.
+    // With one job, no two tools may hold the directory at once. The others wait until two do.
     let script =
         |body: &str| project.script("sys/alone", &format!("case \"$*\" in *ops/*) {body};; esac\nexec \"$@\""));
     script("mkdir ../held || exit 1; sleep 0.3; rmdir ../held");
@@ -239,7 +241,7 @@ fn warnings_and_errors_reach_the_user() {
 }
 
 #[test]
-fn a_glob_beside_the_target_folder_is_never_stale() {
+fn a_glob_beside_the_target_directory_is_never_stale() {
     let project = workspace("opforge.toml", OPS);
     project.edit("sys/opforge.toml", "\"registry.c\"", "\"*.c\"");
     cargo(&project, "build --offline").expect(0).says(&["which holds Cargo's own output"]);

@@ -59,7 +59,7 @@ fn a_description_gives_the_commands_of_the_same_manifest() {
 
 #[test]
 fn text_arrives_as_written_and_calls_add_up() {
-    let project = Project::in_folder(
+    let project = Project::in_directory(
         "it's \"here\" é",
         r#"
         --- include/api.h
@@ -96,8 +96,12 @@ fn assert_at(diagnostic: &Diagnostic, line: u32, parts: &[&str]) {
     assert_eq!(diagnostic.line, Some(line), "{text}");
     assert!(text.contains("line!()"), "the source is not shown:\n{text}");
     let words = format!("{} {}", diagnostic.message, diagnostic.help.as_deref().unwrap_or(""));
-    parts.iter().for_each(|part| assert!(words.contains(part), "no `{part}` in:\n{text}"));
-    ["manifest", "TOML", "toml", "[library", "quotes"].iter().for_each(|word| assert!(!words.contains(word), "{text}"));
+    for part in parts {
+        assert!(words.contains(part), "no `{part}` in:\n{text}");
+    }
+    for word in &["manifest", "TOML", "toml", "[library", "quotes"] {
+        assert!(!words.contains(word), "{text}");
+    }
 }
 
 #[test]
@@ -121,7 +125,7 @@ fn a_mistake_is_reported_at_its_call() {
     let projects = [
         (described(&project).library(ops()).set("lnk.infer", false), line!(), "did you mean `link`?"),
         (opforge::Project::new(&project.root), line!(), "the project has nothing to build"),
-        (opforge::Project::new(project.root.join("none")).library(ops()), line!(), "there is no folder"),
+        (opforge::Project::new(project.root.join("none")).library(ops()), line!(), "there is no directory"),
     ];
     let libraries = libraries.map(|(library, line, part)| (described(&project).library(library), line, part));
     for (description, line, part) in libraries.into_iter().chain(projects) {

@@ -1,8 +1,8 @@
 //! opforge as a library.
 
 mod build_script;
-mod conduct;
 mod describe;
+mod side_effects;
 mod surface;
 
 use std::ffi::OsString;

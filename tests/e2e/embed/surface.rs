@@ -27,7 +27,9 @@ fn crates_named<'a>(api: &'a Value, value: &Value, found: &mut BTreeSet<&'a str>
         found.extend(api["external_crates"][owner]["name"].as_str());
     }
     let inner = value.as_object().into_iter().flat_map(|object| object.values());
-    inner.chain(value.as_array().into_iter().flatten()).for_each(|value| crates_named(api, value, found));
+    for value in inner.chain(value.as_array().into_iter().flatten()) {
+        crates_named(api, value, found);
+    }
 }
 
 #[test]

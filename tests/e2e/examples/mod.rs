@@ -5,7 +5,7 @@ mod cython;
 mod ggml;
 mod profiler;
 
-/// A folder that tests/lab installed.
-fn lab(folder: &str) -> String {
-    format!("{}/{folder}", std::env::var("OPFORGE_LAB").expect("tests/lab/env.sh sets this"))
+/// A directory that tests/lab installed.
+fn lab(directory: &str) -> String {
+    format!("{}/{directory}", std::env::var("OPFORGE_LAB").expect("tests/lab/env.sh sets this"))
 }

@@ -28,7 +28,9 @@ fn a_sycl_compilers_flags_become_keys() {
         "sycl.host-compiler = \"cxx\"",
         "sycl.flags = [\"-fno-sycl-unnamed-lambda\"]",
     ];
-    lines.iter().for_each(|line| assert!(manifest.contains(line), "no {line} in:\n{manifest}"));
+    for line in &lines {
+        assert!(manifest.contains(line), "no {line} in:\n{manifest}");
+    }
     project.write("opforge.toml", manifest);
     project.opforge(&["check"]).expect(0);
 }

@@ -6,10 +6,10 @@ const WRITE: [&str; 2] = ["--write-fixes", "windows"];
 const VERIFY: [&str; 2] = ["--verify-fixes", "windows"];
 
 #[track_caller]
-fn runs_under_wine(project: &Project, folder: &str, arguments: &[&str]) {
-    project.configure(folder, arguments);
-    project.compile(folder);
-    assert_eq!(project.execute(&project.root.join(folder).join("bin/demo.exe"), &[]), "331\n");
+fn runs_under_wine(project: &Project, directory: &str, arguments: &[&str]) {
+    project.configure(directory, arguments);
+    project.compile(directory);
+    assert_eq!(project.execute(&project.root.join(directory).join("bin/demo.exe"), &[]), "331\n");
 }
 
 fn commands(project: &Project) -> Vec<String> {
@@ -44,7 +44,9 @@ fn the_fixes_from_a_failed_msvc_build_make_it_link_and_are_guarded_from_linux() 
     project.check_from("linux", &VERIFY).expect(0);
     project.compile("linux");
     project.check_from("linux", &VERIFY).expect(0);
-    ["include/operators.h", "ops/Fft.cpp"].iter().for_each(|file| project.edit(file, "int stride", "short stride"));
+    for file in &["include/operators.h", "ops/Fft.cpp"] {
+        project.edit(file, "int stride", "short stride");
+    }
     project.compile("linux");
     assert!(errors(&project.check_from("linux", &VERIFY).expect(1)).contains(&"drift".to_owned()));
 }

@@ -56,18 +56,20 @@ impl Project {
 
     /// With Ninja, unless `arguments` name another generator.
     #[track_caller]
-    fn configure(&self, folder: &str, arguments: &[&str]) {
-        Run::of(self.tool("cmake").env("CMAKE_GENERATOR", "Ninja").args(["-B", folder]).args(arguments)).expect(0);
+    fn configure(&self, directory: &str, arguments: &[&str]) {
+        Run::of(self.tool("cmake").env("CMAKE_GENERATOR", "Ninja").args(["-B", directory]).args(arguments)).expect(0);
     }
 
     #[track_caller]
-    fn compile(&self, folder: &str) {
-        self.must_run("cmake", &["--build", folder, "-j2"]);
+    fn compile(&self, directory: &str) {
+        self.must_run("cmake", &["--build", directory, "-j2"]);
     }
 
     /// With no target, and with nothing on PATH to start.
-    fn check_from(&self, folder: &str, arguments: &[&str]) -> Run {
-        Run::of(self.command(&["check", "--message-format", "json", "--from", folder]).args(arguments).env("PATH", ""))
+    fn check_from(&self, directory: &str, arguments: &[&str]) -> Run {
+        Run::of(
+            self.command(&["check", "--message-format", "json", "--from", directory]).args(arguments).env("PATH", ""),
+        )
     }
 }
 

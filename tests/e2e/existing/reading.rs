@@ -10,7 +10,7 @@ fn listing(project: &Project) -> String {
 }
 
 fn finds_the_hazards_before_and_after_the_build(generator: &str) {
-    let project = Project::in_folder("a project", "");
+    let project = Project::in_directory("a project", "");
     project.must_run("cp", &["-r", repository().join("tests/e2e/existing/operators/.").to_str().unwrap(), "."]);
     project.configure("out", &["-G", generator]);
     let before = project.check_from("out", &[]).expect(1);
@@ -183,7 +183,7 @@ fn what_is_no_usable_build_directory_is_refused_with_the_reason() {
     let project = operators();
     let refusal =
         |arguments: &[&str], reason: &str| _ = Run::of(&mut project.command(arguments)).expect(2).says(&[reason]);
-    refusal(&["check", "--from", "out"], "there is no folder");
+    refusal(&["check", "--from", "out"], "there is no directory");
     refusal(&["check", "--from", "."], "is not a build directory");
     refusal(&["build", "--from", "."], "only `check`, `graph` and `init`");
     refusal(&["check", "--write-fixes", "x"], "--from");

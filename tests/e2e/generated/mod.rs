@@ -1,6 +1,6 @@
 //! Seeded programs, built with the plain tools and with opforge in every layout, must all print the same.
 //!
-//! `OPFORGE_SEEDS=100..200` chooses the programs of the slow tests. One that differs is kept in a temporary folder.
+//! `OPFORGE_SEEDS=100..200` chooses the programs of the slow tests. One that differs is kept in a temporary directory.
 
 mod features;
 mod plain;

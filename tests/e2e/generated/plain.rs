@@ -7,9 +7,9 @@ use crate::support::*;
 
 /// Returns the executable and the host.
 pub(super) fn build(program: &Program, project: &Project) -> [PathBuf; 2] {
-    let folder = project.root.join("plain");
-    std::fs::create_dir(&folder).unwrap();
-    let tools = Tools { program, project, folder: &folder };
+    let directory = project.root.join("plain");
+    std::fs::create_dir(&directory).unwrap();
+    let tools = Tools { program, project, directory: &directory };
     tools.compile();
 
     // The static library is linked once, into the lowest library that uses it, and after that library's own objects.
@@ -30,12 +30,12 @@ pub(super) fn build(program: &Program, project: &Project) -> [PathBuf; 2] {
 struct Tools<'a> {
     program: &'a Program,
     project: &'a Project,
-    folder: &'a Path,
+    directory: &'a Path,
 }
 
 impl Tools<'_> {
     fn run(&self, tool: &str, arguments: &[String]) {
-        Run::of(self.project.tool(tool).args(arguments).current_dir(self.folder)).expect(0);
+        Run::of(self.project.tool(tool).args(arguments).current_dir(self.directory)).expect(0);
     }
 
     fn compiler(&self, is_cxx: bool) -> &'static str {
@@ -114,6 +114,6 @@ impl Tools<'_> {
             }
         }
         self.run(if target == MSVC { "lld-link" } else { self.compiler(is_library) }, &arguments);
-        self.folder.join(file)
+        self.directory.join(file)
     }
 }

@@ -46,8 +46,8 @@ fn numbers(project: &Project) -> Vec<String> {
 }
 
 #[test]
-fn a_family_follows_a_folder_of_unknown_outputs() {
-    let project = Project::in_folder("a b [ü]", OPS);
+fn a_family_follows_a_directory_of_unknown_outputs() {
+    let project = Project::in_directory("a b [ü]", OPS);
     assert_eq!(project.build(&["other"]).subjects("generate"), NOTHING, "nothing that is built reaches it");
     assert_eq!(numbers(&project), ["10", "20"]);
     assert_eq!(project.build(&[]).actions(), NOTHING);
@@ -231,7 +231,7 @@ fn mistakes_get_their_line_and_a_fix() {
         ("command = ['cat', 'a', '>', 'b']", 2, "use `stdout"),
         ("inputs = 'main.c'", 2, "does nothing"),
         ("command = 'true'\ninputs = 'mian.c'", 2, "did you mean `main.c`?"),
-        ("command = 'true'\noutputs = '../x.c'", 2, "is not in the generator's folder"),
+        ("command = 'true'\noutputs = '../x.c'", 2, "is not in the generator's directory"),
         ("command = 'true'\ndeps = 'h'\n[generate.h]\ncommand = ['ls', '{{g}}']", 2, "wait for each other"),
         ("command = 'no-such-program'", 1, "neither on PATH nor"),
         ("command = 'true'\noutputs = 'x.c'", 1, "did not write"),

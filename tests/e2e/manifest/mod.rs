@@ -15,8 +15,8 @@ mod toolkits;
 
 use crate::support::*;
 
-fn in_lab(folder: &str) -> String {
-    format!("{}/{folder}", std::env::var("OPFORGE_LAB").expect("tests/lab/env.sh sets OPFORGE_LAB"))
+fn in_lab(directory: &str) -> String {
+    format!("{}/{directory}", std::env::var("OPFORGE_LAB").expect("tests/lab/env.sh sets OPFORGE_LAB"))
 }
 
 pub(crate) fn with_rocm(project: Project) -> Project {

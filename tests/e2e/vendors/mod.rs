@@ -6,8 +6,8 @@ mod windows;
 
 use crate::support::*;
 
-fn in_lab(folder: &str) -> String {
-    format!("{}/{folder}", std::env::var("OPFORGE_LAB").expect("tests/lab/env.sh sets OPFORGE_LAB"))
+fn in_lab(directory: &str) -> String {
+    format!("{}/{directory}", std::env::var("OPFORGE_LAB").expect("tests/lab/env.sh sets OPFORGE_LAB"))
 }
 
 #[test]

@@ -69,7 +69,7 @@ fn a_program_for_windows_finds_a_device_through_the_real_sycl_runtime() {
     assert_eq!(project.execute(&project.built("bin/app.exe"), &[]), "none");
 }
 
-/// Small DLLs stand in for the runtimes, under the names and in the folders that the vendors give them.
+/// Small DLLs stand in for the runtimes, under the names and in the directories that the vendors give them.
 #[test]
 fn what_a_runtime_loads_by_name_is_copied_and_installed() {
     let project = Project::new(

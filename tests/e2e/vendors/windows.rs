@@ -45,12 +45,12 @@ fn a_sanitizers_runtime_reaches_the_link_of_clang_cl() {
         void __asan_version_mismatch_check_v8(void) {}
         void __asan_seh_interceptor(void) {}
         --- make.sh
-        folder=resources/lib/x86_64-pc-windows-msvc
-        mkdir -p $folder
+        directory=resources/lib/x86_64-pc-windows-msvc
+        mkdir -p $directory
         ln -s "$(clang -print-resource-dir)/include" resources/include
         clang-cl /nologo /c /MD runtime.c
-        llvm-lib runtime.obj /out:$folder/clang_rt.asan_dynamic.lib
-        printf '!<arch>\n' > $folder/clang_rt.asan_dynamic_runtime_thunk.lib
+        llvm-lib runtime.obj /out:$directory/clang_rt.asan_dynamic.lib
+        printf '!<arch>\n' > $directory/clang_rt.asan_dynamic_runtime_thunk.lib
         "#,
     );
     Run::of(project.tool("sh").args(["-e", "make.sh"])).expect(0);

@@ -46,7 +46,7 @@ fn headers_are_followed_outside_the_project_through_links_and_where_they_would_s
 }
 
 #[test]
-fn ops_and_their_folders_come_and_go() {
+fn ops_and_their_directories_come_and_go() {
     for mode in MODES {
         let project = Project::new(OPS);
         let watch = Watching::ready(&project, mode);
@@ -60,7 +60,7 @@ fn ops_and_their_folders_come_and_go() {
         shell(&project, "mv ops/deep ops/moved");
         watch.rebuilds(&["ops/moved/er/d.c"], 4021);
 
-        // The same names, in folders that no watch is on.
+        // The same names, in directories that no watch is on.
         shell(&project, "cp -r ops/moved copy; sed -i s/4000/5000/ copy/er/d.c; rm -r ops/moved; mv copy ops/moved");
         watch.rebuilds(&["ops/moved/er/d.c"], 5021);
         project.write("ops/moved/er/d.c", op(6000));
@@ -133,7 +133,9 @@ fn after_an_overflow_of_events_it_looks_at_everything() {
     let room: usize = project.read("/proc/sys/fs/inotify/max_queued_events").trim().parse().unwrap();
     watch.signal("-STOP");
     eventually("it stopped", || project.read(format!("/proc/{}/stat", watch.child.id())).contains(") T "));
-    (0..room).for_each(|count| project.write(["ops/x.txt", "ops/y.txt"][count % 2], ""));
+    for count in 0..room {
+        project.write(["ops/x.txt", "ops/y.txt"][count % 2], "");
+    }
     project.write("ops/a.c", op(2));
     project.write("ops/new/c.c", op(300));
     watch.signal("-CONT");

@@ -1,7 +1,7 @@
 //! Watch mode, with real file events.
 
+mod between_builds;
 mod changes;
-mod conduct;
 mod ninja;
 mod overlap;
 mod random;
@@ -115,8 +115,8 @@ impl<'a> Watching<'a> {
 
     /// A line of its /proc status, or of that of each of its threads summed.
     fn status(&self, name: &str) -> u64 {
-        let read = |folder: &Path| {
-            let text = std::fs::read_to_string(folder.join("status")).unwrap_or_default();
+        let read = |directory: &Path| {
+            let text = std::fs::read_to_string(directory.join("status")).unwrap_or_default();
             text.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().nth(1)?.parse::<u64>().ok())
         };
         let process = format!("/proc/{}", self.child.id());

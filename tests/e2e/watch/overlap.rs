@@ -34,7 +34,9 @@ fn ready(project: &Project) -> Watching<'_> {
 fn a_newer_save_ends_only_the_compile_that_it_outdates() {
     let project = with_gates();
     let watch = ready(&project);
-    ["a.c", "b.c"].iter().for_each(|op| hold(&project, op));
+    for op in &["a.c", "b.c"] {
+        hold(&project, op);
+    }
     project.write("ops/a.c", op(2));
     await_log(&project, &["start a.c"]);
     project.write("ops/b.c", op(30));

@@ -30,8 +30,9 @@ fn after_500_random_edits_the_outputs_equal_a_clean_build_and_memory_has_not_gro
                 project.write("opforge.toml", manifest.replace("each", &format!("defines = ['FLAG={flag}']\neach")));
             }
             2..5 => {
-                let folder = path.rsplit_once('/').map(|(folder, _)| folder).filter(|folder| *folder != "ops");
-                shell(&project, &format!("rm -rf {}", folder.unwrap_or(path)));
+                let directory =
+                    path.rsplit_once('/').map(|(directory, _)| directory).filter(|directory| *directory != "ops");
+                shell(&project, &format!("rm -rf {}", directory.unwrap_or(path)));
                 ops.retain(|path, _| project.root.join(path).exists());
             }
             kind => {
@@ -57,7 +58,7 @@ fn after_500_random_edits_the_outputs_equal_a_clean_build_and_memory_has_not_gro
     drop(watch);
 
     let products = || {
-        let files = ["bin", "lib"].into_iter().flat_map(|folder| project.built(folder).read_dir().unwrap());
+        let files = ["bin", "lib"].into_iter().flat_map(|directory| project.built(directory).read_dir().unwrap());
         files
             .map(|file| file.unwrap().path())
             .map(|path| (path.clone(), std::fs::read(path).unwrap()))

@@ -5,15 +5,15 @@
 python_packages python pip==26.3.1 build==1.6.1 uv==0.13.15 maturin==1.17.2 auditwheel==6.8.2 patchelf==0.19.3.0 \
   pytest==9.2.0 pytest-xdist==3.9.0 pathspec==1.1.1 pyproject-metadata==0.12.1
 
-# Isolated builds install from this folder, so that no test asks an index. The tests run under the lab's Python.
+# Isolated builds install from this directory, so that no test asks an index. The tests run under the lab's Python.
 python_wheels() {
-  local folder=$OPFORGE_LAB/python-wheels
-  [[ -e $folder/.complete && $(<"$folder/.complete") == "$*" ]] && return
+  local directory=$OPFORGE_LAB/python-wheels
+  [[ -e $directory/.complete && $(<"$directory/.complete") == "$*" ]] && return
 
   echo "downloading $*"
-  rm -rf "$folder"
-  "$OPFORGE_LAB/python/bin/pip" download --quiet --disable-pip-version-check --only-binary :all: --dest "$folder" "$@"
-  echo "$*" >"$folder/.complete"
+  rm -rf "$directory"
+  "$OPFORGE_LAB/python/bin/pip" download --quiet --disable-pip-version-check --only-binary :all: --dest "$directory" "$@"
+  echo "$*" >"$directory/.complete"
 }
 python_wheels pip==26.3.1 maturin==1.17.2 pathspec==1.1.1 pyproject-metadata==0.12.1 \
   pybind11==3.1.0 nanobind==3.1.0 cython==3.3.1

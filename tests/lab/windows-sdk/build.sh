@@ -1,11 +1,11 @@
 #!/bin/bash
-# build.sh FOLDER
-# Builds the stand-in Windows SDK into FOLDER/lib and FOLDER/bin: import libraries for Wine's DLLs,
+# build.sh DIRECTORY
+# Builds the stand-in Windows SDK into DIRECTORY/lib and DIRECTORY/bin: import libraries for Wine's DLLs,
 # and the static part of a C runtime. Needs the environment of ../env.sh.
 set -euo pipefail
 
 here=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
-mkdir -p "${1:?usage: build.sh FOLDER}"/{lib,bin}
+mkdir -p "${1:?usage: build.sh DIRECTORY}"/{lib,bin}
 sdk=$(CDPATH='' cd -- "$1" && pwd)
 wine_dlls=/usr/lib/x86_64-linux-gnu/wine/x86_64-windows
 

@@ -39,7 +39,7 @@ def run(command: CommandLine) -> None:
         raise cl_error("D8003")
     if not _has(options, "c", "E", "EP", "Zs"):
         raise refusal("not modelled", "cl without /c")
-    if len(options.sources) > 1 and options.object_name and not _is_folder(options.object_name):
+    if len(options.sources) > 1 and options.object_name and not _is_directory(options.object_name):
         raise cl_error("D8036", f"/Fo{options.object_name}")
 
     # When stdout carries the preprocessed text, everything else moves to stderr.
@@ -85,12 +85,12 @@ def _has(options: Options, *switches: str) -> bool:
     return any(switch in options.switches for switch in switches)
 
 
-def _is_folder(name: str) -> bool:
+def _is_directory(name: str) -> bool:
     return name.endswith(("/", "\\"))
 
 
 def _object(source: Source, name: str | None) -> Path:
-    if name is None or _is_folder(name):
+    if name is None or _is_directory(name):
         return windows.to_path(name or ".") / f"{source.path.stem}.obj"
     path = windows.to_path(name)
     return path if path.suffix else Path(f"{path}.obj")

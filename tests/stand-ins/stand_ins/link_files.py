@@ -29,14 +29,14 @@ _RESOURCE_HEADER = b"\0\0\0\0\x20\0\0\0\xff\xff"
 
 
 def find(name: str, options: Options) -> Input:
-    """Looks in the current folder, then along /LIBPATH, then along LIB."""
+    """Looks in the current directory, then along /LIBPATH, then along LIB."""
     path = windows.to_path(name)
     if not path.suffix:
         path = Path(f"{path}.obj")
-    for folder in [".", *options.values("LIBPATH"), *os.environ.get("LIB", "").split(";")]:
+    for directory in [".", *options.values("LIBPATH"), *os.environ.get("LIB", "").split(";")]:
         # The SDK's libraries are written in any case, and the lab's are all in lower case.
         for spelling in (path, path.with_name(path.name.lower())):
-            candidate = windows.to_path(folder) / spelling
+            candidate = windows.to_path(directory) / spelling
             if not windows.too_long(candidate) and candidate.is_file():
                 return Input(candidate, _identify(candidate))
     raise link_error("LNK1181", path)
@@ -47,7 +47,7 @@ def paths(inputs: list[Input], *kinds: Kind) -> list[Path]:
 
 
 def check_output(path: Path) -> None:
-    """Neither tool creates folders, or copes with a long path."""
+    """Neither tool creates directories, or copes with a long path."""
     if windows.too_long(path) or not path.parent.is_dir() or path.is_dir():
         raise link_error("LNK1104", path)
 

@@ -63,7 +63,7 @@ def read_lines(path: Path) -> list[str]:
 
 
 def to_path(name: str) -> Path:
-    """Either slash separates folders."""
+    """Either slash separates directories."""
     return Path(name.replace("\\", "/"))
 
 

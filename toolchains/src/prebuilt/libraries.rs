@@ -6,7 +6,7 @@ use super::{Locator, Prebuilt, listed, version};
 use crate::Error;
 use crate::linker_script;
 use crate::loaded::{Dynamic, needed_beside};
-use crate::looks::noted;
+use crate::probed_paths::track;
 use crate::target::{Abi, Target};
 use crate::tool::words;
 
@@ -30,8 +30,8 @@ impl LibraryFile {
     pub(super) fn arguments(&self) -> Vec<String> {
         match (self.path.parent(), self.path.file_name()) {
             // The linker would record the whole path, and no copy elsewhere could serve.
-            (Some(folder), Some(name)) if self.is_shared && self.soname.is_none() => {
-                words![format!("-L{folder}"), format!("-l:{name}")]
+            (Some(directory), Some(name)) if self.is_shared && self.soname.is_none() => {
+                words![format!("-L{directory}"), format!("-l:{name}")]
             }
             _ => words![self.path],
         }
@@ -58,25 +58,25 @@ pub fn link_arguments<'a>(target: Target, files: impl IntoIterator<Item = &'a Li
 }
 
 impl Locator<'_> {
-    /// With no `folders`, a name is left to the linker.
+    /// With no `directories`, a name is left to the linker.
     pub(super) fn add_library(
         &mut self,
         name: &str,
-        folders: Option<&[Utf8PathBuf]>,
+        directories: Option<&[Utf8PathBuf]>,
         only_static: bool,
         found: &mut Prebuilt,
     ) -> Result<(), Error> {
-        let path = match folders {
+        let path = match directories {
             _ if Utf8Path::new(name).is_absolute() => self.named_file(name.into())?,
             None => {
                 self.add_system_library(name, only_static, found);
                 return Ok(());
             }
-            Some(folders) => self.library(name, folders, only_static).ok_or_else(|| {
+            Some(directories) => self.library(name, directories, only_static).ok_or_else(|| {
                 let names = self.file_names(name, only_static).join(" or ");
                 Error::new(
-                    format!("found no library `{name}`: looked for {names} in {}", listed(folders)),
-                    self.similar(name, folders)
+                    format!("found no library `{name}`: looked for {names} in {}", listed(directories)),
+                    self.similar(name, directories)
                         .map_or("install it, or set `root` to where it is".to_owned(), |other| {
                             format!("{other} is there; `libs` also takes a path")
                         }),
@@ -90,10 +90,10 @@ impl Locator<'_> {
     /// The file itself or, if it is a linker script that names only files beside it, those.
     pub(super) fn files_behind(&mut self, path: Utf8PathBuf, depth: usize) -> Vec<LibraryFile> {
         let names = linker_script::text(&path).and_then(|text| linker_script::inputs(&text)).filter(|_| depth < 8);
-        let folder = [path.parent().unwrap_or(&path).to_owned()];
+        let directory = [path.parent().unwrap_or(&path).to_owned()];
         let mut find = |name: &String| match name.strip_prefix("-l") {
-            Some(name) => self.library(name, &folder, false),
-            None => self.search(std::slice::from_ref(name), &folder),
+            Some(name) => self.library(name, &directory, false),
+            None => self.search(std::slice::from_ref(name), &directory),
         };
         match names.and_then(|names| names.iter().map(&mut find).collect::<Option<Vec<_>>>()) {
             Some(paths) => paths.into_iter().flat_map(|path| self.files_behind(path, depth + 1)).collect(),
@@ -128,13 +128,14 @@ impl Locator<'_> {
         let usual = ["/usr/local", "/usr"]
             .into_iter()
             .filter(|_| is_native)
-            .flat_map(|root| self.library_folders(root.as_ref()));
+            .flat_map(|root| self.library_directories(root.as_ref()));
         let listed = match self.target.abi {
             Abi::Msvc => self.pins.variable("LIB").unwrap_or_default().split(';').map(Into::into).collect(),
             _ => self.path_list("LIBRARY_PATH"),
         };
-        let folders: Vec<Utf8PathBuf> = listed.into_iter().chain(usual).filter(|folder| folder.is_absolute()).collect();
-        found.system_files.extend(self.search(&self.file_names(name, only_static), &folders));
+        let directories: Vec<Utf8PathBuf> =
+            listed.into_iter().chain(usual).filter(|directory| directory.is_absolute()).collect();
+        found.system_files.extend(self.search(&self.file_names(name, only_static), &directories));
         found.link_flags.push(match self.target.abi {
             Abi::Msvc => format!("{name}.lib"),
             _ if only_static => format!("-l:lib{name}.a"),
@@ -142,18 +143,29 @@ impl Locator<'_> {
         });
     }
 
-    pub(super) fn library(&mut self, name: &str, folders: &[Utf8PathBuf], only_static: bool) -> Option<Utf8PathBuf> {
-        self.search(&self.file_names(name, only_static), folders).or_else(|| {
+    pub(super) fn library(
+        &mut self,
+        name: &str,
+        directories: &[Utf8PathBuf],
+        only_static: bool,
+    ) -> Option<Utf8PathBuf> {
+        self.search(&self.file_names(name, only_static), directories).or_else(|| {
             // Python's wheels cannot hold links, so they have only the file with the version.
             let start = Some(format!("lib{name}.so.")).filter(|_| self.target.abi == Abi::Linux && !only_static)?;
-            let versioned =
-                |folder| files_in(folder).filter(|path| path.file_name().is_some_and(|own| own.starts_with(&start)));
-            folders.iter().find_map(|folder| versioned(folder).max_by(|a, b| version::compare(a.as_str(), b.as_str())))
+            let versioned = |directory| {
+                files_in(directory).filter(|path| path.file_name().is_some_and(|own| own.starts_with(&start)))
+            };
+            directories
+                .iter()
+                .find_map(|directory| versioned(directory).max_by(|a, b| version::compare(a.as_str(), b.as_str())))
         })
     }
 
-    pub(super) fn search(&mut self, names: &[String], folders: &[Utf8PathBuf]) -> Option<Utf8PathBuf> {
-        folders.iter().flat_map(|folder| names.iter().map(|name| folder.join(name))).find(|path| self.is_file(path))
+    pub(super) fn search(&mut self, names: &[String], directories: &[Utf8PathBuf]) -> Option<Utf8PathBuf> {
+        directories
+            .iter()
+            .flat_map(|directory| names.iter().map(|name| directory.join(name)))
+            .find(|path| self.is_file(path))
     }
 
     fn file_names(&self, name: &str, only_static: bool) -> Vec<String> {
@@ -167,19 +179,19 @@ impl Locator<'_> {
         forms.iter().map(|form| form.replace('*', name)).collect()
     }
 
-    fn similar(&self, name: &str, folders: &[Utf8PathBuf]) -> Option<Utf8PathBuf> {
+    fn similar(&self, name: &str, directories: &[Utf8PathBuf]) -> Option<Utf8PathBuf> {
         let name = name.trim_start_matches("lib").to_lowercase();
         let is_similar = |path: &Utf8PathBuf| path.file_name().is_some_and(|own| own.to_lowercase().contains(&name));
-        folders.iter().flat_map(files_in).filter(is_similar).min()
+        directories.iter().flat_map(files_in).filter(is_similar).min()
     }
 }
 
-fn files_in(folder: &Utf8PathBuf) -> impl Iterator<Item = Utf8PathBuf> + use<> {
-    noted(folder)
+fn files_in(directory: &Utf8PathBuf) -> impl Iterator<Item = Utf8PathBuf> + use<> {
+    track(directory)
         .read_dir_utf8()
         .into_iter()
         .flatten()
         .flatten()
         .map(|entry| entry.into_path())
-        .filter(|path| noted(path).is_file())
+        .filter(|path| track(path).is_file())
 }

@@ -12,10 +12,11 @@ const OF_LIBC: [&str; 6] = ["c", "m", "dl", "rt", "pthread", "util"];
 const POSITIONAL: &[&str] = &["whole-archive", "Bstatic", "Bdynamic", "push-state", "as-needed", "start-group", "("];
 
 impl Locator<'_> {
-    /// A library in one of the package's own folders is linked by its path, since `-L` would redirect all the others.
+    /// A library in one of the package's own directories is linked by its path, since `-L` would redirect all the
+    /// others.
     pub(super) fn add_link_flags(&mut self, words: Vec<String>, prefer_static: bool, found: &mut Prebuilt) {
         let words = joined(words, &["-L", "-l"]);
-        let folders: Vec<Utf8PathBuf> =
+        let directories: Vec<Utf8PathBuf> =
             words.iter().filter_map(|word| Some(self.in_sysroot(word.strip_prefix("-L")?))).collect();
         let has_brackets = words.iter().flat_map(|word| options(word)).any(|option| POSITIONAL.contains(&option));
         let keeps_order = has_brackets && self.target.abi != Abi::Msvc;
@@ -37,12 +38,12 @@ impl Locator<'_> {
                 continue;
             }
             let path = match name {
-                Some(name) if name.starts_with(':') => self.search(&[name[1..].to_owned()], &folders),
-                Some(name) if only_static => self.library(name, &folders, true),
+                Some(name) if name.starts_with(':') => self.search(&[name[1..].to_owned()], &directories),
+                Some(name) if only_static => self.library(name, &directories, true),
                 Some(name) if prefer_static => {
-                    self.library(name, &folders, true).or_else(|| self.library(name, &folders, false))
+                    self.library(name, &directories, true).or_else(|| self.library(name, &directories, false))
                 }
-                Some(name) => self.library(name, &folders, false),
+                Some(name) => self.library(name, &directories, false),
                 None => Some(Utf8PathBuf::from(&word)).filter(|path| path.is_absolute() && self.is_file(path)),
             };
             match (path, name) {

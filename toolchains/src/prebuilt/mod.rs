@@ -11,8 +11,8 @@ mod version;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::Error;
-use crate::looks::noted;
 use crate::pins::Pins;
+use crate::probed_paths::track;
 use crate::target::{Abi, Target};
 pub use cmake::CmakeRequest;
 pub use libraries::{LibraryFile, link_arguments};
@@ -50,7 +50,7 @@ pub struct Prebuilt {
     /// Libraries that `link_flags` name, and that the linker will likely find here.
     pub system_files: Vec<Utf8PathBuf>,
     /// Where its DLLs may be, beside the usual places around an import library.
-    pub dll_folders: Vec<Utf8PathBuf>,
+    pub dll_directories: Vec<Utf8PathBuf>,
     /// Keys of a manifest's `[defaults]` with their values, for the targets that use it. `std` is a least standard.
     pub defaults: Vec<(&'static str, Vec<String>)>,
     /// If it has Python's headers.
@@ -74,13 +74,13 @@ impl<'a> Locator<'a> {
 
     /// On failure `found` holds what was there, such as headers whose library is missing.
     pub fn find(&mut self, request: Request<'_>, found: &mut Prebuilt) -> Result<(), Error> {
-        if let Some(root) = request.root.filter(|root| !noted(root).is_dir()) {
-            return Err(Error::new(format!("there is no folder {root}"), "correct `root`"));
+        if let Some(root) = request.root.filter(|root| !track(root).is_dir()) {
+            return Err(Error::new(format!("there is no directory {root}"), "correct `root`"));
         }
-        let mut folders = None;
+        let mut directories = None;
         let mut names = request.libraries.map(<[String]>::to_vec);
         if let Some(toolkit) = request.toolkit {
-            folders = Some(match toolkit {
+            directories = Some(match toolkit {
                 "python" => self.python(request.root, &mut names, found)?,
                 _ => self.toolkit(toolkit, request.root, &mut names, found)?,
             });
@@ -89,9 +89,9 @@ impl<'a> Locator<'a> {
         } else if let Some(root) = request.root {
             if !request.is_of_cmake {
                 found.root = root.to_owned();
-                found.include = self.include_folders(root);
+                found.include = self.include_directories(root);
             }
-            folders = Some(self.library_folders(root));
+            directories = Some(self.library_directories(root));
         }
         if let Some(least) = request.version.filter(|least| version::compare(&found.version, least).is_lt()) {
             let held = if found.version.is_empty() { "one that gives no version" } else { &found.version };
@@ -99,7 +99,7 @@ impl<'a> Locator<'a> {
             return Err(Error::new(message, "install a newer one, or set `root` to where that is"));
         }
         for name in names.unwrap_or_default() {
-            self.add_library(&name, folders.as_deref(), request.prefer_static, found)?;
+            self.add_library(&name, directories.as_deref(), request.prefer_static, found)?;
         }
         if request.toolkit.is_none() && request.packages.is_empty() {
             self.add_needed_libraries(found);
@@ -110,7 +110,8 @@ impl<'a> Locator<'a> {
         {
             // What NVIDIA's archives need, which they do not name.
             found.files.extend(
-                self.search(&["libculibos.a".to_owned()], folders.as_deref().unwrap_or_default()).map(LibraryFile::at),
+                self.search(&["libculibos.a".to_owned()], directories.as_deref().unwrap_or_default())
+                    .map(LibraryFile::at),
             );
             found.link_flags.extend(["-ldl", "-lrt"].map(str::to_owned));
         }
@@ -120,7 +121,7 @@ impl<'a> Locator<'a> {
     /// Remembers the look.
     fn is_file(&mut self, path: &Utf8Path) -> bool {
         self.consulted.push(path.to_owned());
-        noted(path).is_file()
+        track(path).is_file()
     }
 
     fn read(&mut self, path: &Utf8Path) -> Option<String> {
@@ -130,26 +131,26 @@ impl<'a> Locator<'a> {
             .map(|bytes| opforge_base::text::decode(&bytes).into_owned())
     }
 
-    /// The folders of a variable such as PATH.
+    /// The directories of a variable such as PATH.
     fn path_list(&self, variable: &str) -> Vec<Utf8PathBuf> {
         let value = self.pins.variable(variable).unwrap_or_default();
-        let folders = std::env::split_paths(&value).filter_map(|folder| std::path::absolute(folder).ok());
-        folders.filter_map(|folder| folder.try_into().ok()).collect()
+        let directories = std::env::split_paths(&value).filter_map(|directory| std::path::absolute(directory).ok());
+        directories.filter_map(|directory| directory.try_into().ok()).collect()
     }
 
     /// NVIDIA keeps each platform's files apart.
-    fn platform_folder(&self) -> &'static str {
+    fn platform_directory(&self) -> &'static str {
         if self.target.arch == crate::Arch::X86_64 { "targets/x86_64-linux" } else { "targets/sbsa-linux" }
     }
 
-    fn include_folders(&self, root: &Utf8Path) -> Vec<Utf8PathBuf> {
-        let folders = [root.join(self.platform_folder()).join("include"), root.join("include")];
-        folders.into_iter().filter(|folder| noted(folder).is_dir() && folder != "/usr/include").collect()
+    fn include_directories(&self, root: &Utf8Path) -> Vec<Utf8PathBuf> {
+        let directories = [root.join(self.platform_directory()).join("include"), root.join("include")];
+        directories.into_iter().filter(|directory| track(directory).is_dir() && directory != "/usr/include").collect()
     }
 
-    fn library_folders(&self, root: &Utf8Path) -> Vec<Utf8PathBuf> {
+    fn library_directories(&self, root: &Utf8Path) -> Vec<Utf8PathBuf> {
         let (own, multiarch) =
-            (format!("{}/lib", self.platform_folder()), format!("lib/{}-linux-gnu", self.target.arch.name()));
+            (format!("{}/lib", self.platform_directory()), format!("lib/{}-linux-gnu", self.target.arch.name()));
         let names: &[&str] = match self.target.abi {
             Abi::Linux => &[&own, &multiarch, "lib64", "lib", "lib/intel64"],
             _ => &["lib/x64", "lib64", "lib", "lib/intel64", "libs"],
@@ -157,7 +158,7 @@ impl<'a> Locator<'a> {
         names
             .iter()
             .map(|name| root.join(name))
-            .filter(|folder| noted(folder).is_dir())
+            .filter(|directory| track(directory).is_dir())
             .chain([root.to_owned()])
             .collect()
     }

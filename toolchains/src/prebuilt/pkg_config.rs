@@ -6,7 +6,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{Locator, Prebuilt, Request, listed, version};
 use crate::Error;
-use crate::looks::noted;
+use crate::probed_paths::track;
 use crate::target::Target;
 
 /// Variables can double a text's length on each line.
@@ -17,19 +17,22 @@ type Requirement = (String, Option<(String, String)>);
 
 impl Locator<'_> {
     pub(super) fn packages(&mut self, request: Request<'_>, found: &mut Prebuilt) -> Result<(), Error> {
-        let folders = self.package_folders(request.root);
+        let directories = self.package_directories(request.root);
         // Each with who asks for it, and whether its libraries are linked.
         let mut waiting: Vec<_> =
             requirements(&request.packages.join(",")).into_iter().map(|it| (it, None, true)).rev().collect();
         let (mut seen, mut compile, mut linked) = (BTreeSet::new(), Vec::new(), BTreeMap::new());
         while let Some(((name, bound), asker, is_linked)) = waiting.pop() {
             let asker: String = asker.map_or(String::new(), |asker: String| format!(", which `{asker}` requires"));
-            let path = self.search(&[format!("{name}.pc")], &folders).ok_or_else(|| {
-                let places =
-                    if folders.is_empty() { "PKG_CONFIG_PATH, which is empty".to_owned() } else { listed(&folders) };
+            let path = self.search(&[format!("{name}.pc")], &directories).ok_or_else(|| {
+                let places = if directories.is_empty() {
+                    "PKG_CONFIG_PATH, which is empty".to_owned()
+                } else {
+                    listed(&directories)
+                };
                 Error::new(
                     format!("found no {name}.pc{asker}: looked in {places}"),
-                    "install its development package, or add its folder to PKG_CONFIG_PATH",
+                    "install its development package, or add its directory to PKG_CONFIG_PATH",
                 )
             })?;
             let fields = parse(&self.read(&path).unwrap_or_default(), &path);
@@ -40,7 +43,7 @@ impl Locator<'_> {
                 let message = format!("{path} has version {}, and not {operator} {bound}{asker}", field("version"));
                 return Err(Error::new(
                     message,
-                    "install a version that fits, and put its folder first in PKG_CONFIG_PATH",
+                    "install a version that fits, and put its directory first in PKG_CONFIG_PATH",
                 ));
             }
             if seen.is_empty() {
@@ -77,10 +80,13 @@ impl Locator<'_> {
     }
 
     /// This machine's own packages are of no use to another target.
-    fn package_folders(&self, root: Option<&Utf8Path>) -> Vec<Utf8PathBuf> {
+    fn package_directories(&self, root: Option<&Utf8Path>) -> Vec<Utf8PathBuf> {
         let under = |root: &Utf8Path| {
-            let folders = self.library_folders(root).into_iter().chain([root.join("share")]);
-            folders.map(|folder| folder.join("pkgconfig")).filter(|folder| noted(folder).is_dir()).collect::<Vec<_>>()
+            let directories = self.library_directories(root).into_iter().chain([root.join("share")]);
+            directories
+                .map(|directory| directory.join("pkgconfig"))
+                .filter(|directory| track(directory).is_dir())
+                .collect::<Vec<_>>()
         };
         if let Some(root) = root {
             return [under(root), vec![root.to_owned()]].concat();
@@ -89,24 +95,24 @@ impl Locator<'_> {
             none if none.is_empty() && self.target == Target::host() => {
                 ["/usr/local", "/usr"].iter().flat_map(|root| under(root.as_ref())).collect()
             }
-            folders => folders,
+            directories => directories,
         };
         [self.path_list("PKG_CONFIG_PATH"), usual].concat()
     }
 
-    pub(super) fn in_sysroot(&self, folder: &str) -> Utf8PathBuf {
+    pub(super) fn in_sysroot(&self, directory: &str) -> Utf8PathBuf {
         match self.pins.path("PKG_CONFIG_SYSROOT_DIR") {
-            Some(root) if !Utf8Path::new(folder).starts_with(&root) => root.join(folder.trim_start_matches('/')),
-            _ => folder.into(),
+            Some(root) if !Utf8Path::new(directory).starts_with(&root) => root.join(directory.trim_start_matches('/')),
+            _ => directory.into(),
         }
     }
 
     fn add_compile_flags(&self, words: Vec<String>, found: &mut Prebuilt) {
         for word in joined(words, &["-I", "-D"]) {
             match (word.strip_prefix("-I"), word.strip_prefix("-D")) {
-                (Some(folder), _) => {
-                    found.include.extend(Some(self.in_sysroot(folder)).filter(|folder| folder != "/usr/include"))
-                }
+                (Some(directory), _) => found
+                    .include
+                    .extend(Some(self.in_sysroot(directory)).filter(|directory| directory != "/usr/include")),
                 (_, Some(define)) => found.defines.push(define.to_owned()),
                 _ => found.flags.push(word),
             }
@@ -142,8 +148,9 @@ pub(super) fn joined(words: Vec<String>, options: &[&str]) -> Vec<String> {
 
 /// The fields by their names in lower case, and the variables by theirs after a `$`.
 fn parse(text: &str, path: &Utf8Path) -> BTreeMap<String, String> {
-    let folder = crate::quoting::escape(&path.parent().unwrap_or(path).as_str().replace('\\', "/"), " '\"");
-    let mut fields = BTreeMap::from([("$pcfiledir".to_owned(), folder), ("$pc_sysrootdir".to_owned(), String::new())]);
+    let directory = crate::quoting::escape(&path.parent().unwrap_or(path).as_str().replace('\\', "/"), " '\"");
+    let mut fields =
+        BTreeMap::from([("$pcfiledir".to_owned(), directory), ("$pc_sysrootdir".to_owned(), String::new())]);
     for line in text.replace("\r\n", "\n").replace("\\\n", "").lines() {
         let comment = line.match_indices('#').map(|(at, _)| at).find(|&at| !line[..at].ends_with('\\'));
         let line = line[..comment.unwrap_or(line.len())].replace("\\#", "#");

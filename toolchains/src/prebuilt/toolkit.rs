@@ -5,13 +5,13 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::{Locator, Prebuilt, listed, python, version};
 use crate::Error;
 use crate::discover::on_path;
-use crate::looks::noted;
-use crate::runtime_files::dll_folders;
+use crate::probed_paths::track;
+use crate::runtime_files::dll_directories;
 use crate::windows::toolkits;
 
 struct Toolkit {
     title: &'static str,
-    /// Those that name its folder.
+    /// Those that name its directory.
     variables: &'static [&'static str],
     /// The variable that names its compiler, and the programs in its `bin`.
     compiler: (&'static str, &'static [&'static str]),
@@ -69,7 +69,7 @@ const HEADERS: &[(&str, &str)] = &[
 ];
 
 impl Locator<'_> {
-    /// Returns the folders of its libraries.
+    /// Returns the directories of its libraries.
     pub(super) fn toolkit(
         &mut self,
         name: &str,
@@ -100,11 +100,12 @@ impl Locator<'_> {
             "rocm" => found.defines.push("__HIP_PLATFORM_AMD__".to_owned()),
             _ => {}
         }
-        found.include = roots.iter().flat_map(|root| self.include_folders(root)).collect();
+        found.include = roots.iter().flat_map(|root| self.include_directories(root)).collect();
         // CUDA 13 moved Thrust and CUB, and oneAPI keeps OpenCL's headers under SYCL's.
-        let inner = found.include.iter().flat_map(|folder| [folder.join("cccl"), folder.join("sycl")]);
-        let inner: Vec<_> =
-            inner.filter(|folder| noted(folder).is_dir() && (name == "cuda") == folder.ends_with("cccl")).collect();
+        let inner = found.include.iter().flat_map(|directory| [directory.join("cccl"), directory.join("sycl")]);
+        let inner: Vec<_> = inner
+            .filter(|directory| track(directory).is_dir() && (name == "cuda") == directory.ends_with("cccl"))
+            .collect();
         found.include.extend(inner.into_iter().filter(|_| name != "rocm" && name != "mkl"));
         for (library, header) in HEADERS.iter().filter(|(library, _)| libraries.iter().any(|name| name == library)) {
             let places: Vec<_> = roots.iter().flat_map(|root| self.header_places(root, header)).collect();
@@ -118,23 +119,26 @@ impl Locator<'_> {
             roots.extend(
                 [found.root.join("../../tbb/latest"), found.root.join("../../compiler/latest")]
                     .into_iter()
-                    .filter_map(|root| noted(&root).canonicalize_utf8().ok()),
+                    .filter_map(|root| track(&root).canonicalize_utf8().ok()),
             );
         }
-        found.dll_folders = roots.iter().flat_map(|root| dll_folders(root)).collect();
-        let folders: Vec<Utf8PathBuf> = roots.iter().flat_map(|root| self.library_folders(root)).collect();
+        found.dll_directories = roots.iter().flat_map(|root| dll_directories(root)).collect();
+        let directories: Vec<Utf8PathBuf> = roots.iter().flat_map(|root| self.library_directories(root)).collect();
         // A stub stands in for the driver, which is no part of the toolkit.
-        let stubs: Vec<Utf8PathBuf> =
-            folders.iter().map(|folder| folder.join("stubs")).filter(|folder| noted(folder).is_dir()).collect();
-        Ok([folders, stubs].concat())
+        let stubs: Vec<Utf8PathBuf> = directories
+            .iter()
+            .map(|directory| directory.join("stubs"))
+            .filter(|directory| track(directory).is_dir())
+            .collect();
+        Ok([directories, stubs].concat())
     }
 
     fn header_places(&self, root: &Utf8Path, header: &str) -> Vec<Utf8PathBuf> {
-        let own = Some(root.join(self.platform_folder())).filter(|folder| noted(folder).is_dir());
-        own.into_iter().chain([root.to_owned()]).map(|folder| folder.join("include").join(header)).collect()
+        let own = Some(root.join(self.platform_directory())).filter(|directory| track(directory).is_dir());
+        own.into_iter().chain([root.to_owned()]).map(|directory| directory.join("include").join(header)).collect()
     }
 
-    /// Its folder and its version. A place that somebody chose is the only one that is tried.
+    /// Its directory and its version. A place that somebody chose is the only one that is tried.
     fn identify(
         &mut self,
         toolkit: &Toolkit,
@@ -144,8 +148,8 @@ impl Locator<'_> {
     ) -> Result<(Utf8PathBuf, String), Error> {
         let around = |program: &str| {
             let path = on_path(program)?;
-            let real = noted(&path).canonicalize_utf8().ok().filter(|_| !cfg!(windows)).unwrap_or(path);
-            Some(real.ancestors().find(|folder| folder.ends_with("bin"))?.parent()?.to_owned())
+            let real = track(&path).canonicalize_utf8().ok().filter(|_| !cfg!(windows)).unwrap_or(path);
+            Some(real.ancestors().find(|directory| directory.ends_with("bin"))?.parent()?.to_owned())
         };
         let (variable, programs) = toolkit.compiler;
         let pinned = self
@@ -195,7 +199,7 @@ impl Locator<'_> {
         Err(match chooser {
             "" => Error::new(
                 format!("found no {title}: looked in {variable}, beside {} on PATH, and for {looked}", programs[0]),
-                format!("install it, or set {variable} to its folder"),
+                format!("install it, or set {variable} to its directory"),
             ),
             _ => Error::new(
                 format!("found no {title} where {chooser} says it is: looked for {looked}"),

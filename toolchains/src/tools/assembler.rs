@@ -40,7 +40,7 @@ impl Toolchain {
     /// Those of a target's flags that mean something for assembly. The others are for its C or C++ sources.
     pub(crate) fn assembler_flags(&self, options: &Options) -> Result<Vec<String>, Error> {
         if self.target.abi == Abi::Msvc {
-            // The macros and folders are there already, and MSVC's other flags have no counterpart.
+            // The macros and directories are there already, and MSVC's other flags have no counterpart.
             let is_for_assembler = |flag: &&String| flag.starts_with("-m") || flag.starts_with("-Wa,");
             return Ok(options.flags.iter().filter(is_for_assembler).cloned().collect());
         }
@@ -74,18 +74,18 @@ pub(crate) fn compile(compiler: &Compiler, target: Target, compile: Compile<'_>,
         // An object that does not say otherwise gets its binary an executable stack, and glibc 2.41 will not load that.
         arguments.extend(words!["-fPIC", "-Wa,--noexecstack"]);
     }
-    let include = |folder: &Utf8Path| format!("-I{}", gnu::include_folder(folder));
+    let include = |directory: &Utf8Path| format!("-I{}", gnu::include_directory(directory));
     if target.abi == Abi::Msvc {
-        let Preprocessing { macros, include: folders, .. } = Preprocessing::of(target, language, options);
+        let Preprocessing { macros, include: directories, .. } = Preprocessing::of(target, language, options);
         arguments.extend(macros.iter().map(Macro::flag));
-        arguments.extend(folders.iter().map(|folder| include(folder)));
+        arguments.extend(directories.iter().map(|directory| include(directory)));
     } else {
         arguments.extend(options.all_defines().map(|define| format!("-D{define}")));
-        arguments.extend(options.include.iter().map(|folder| include(folder)));
+        arguments.extend(options.include.iter().map(|directory| include(directory)));
     }
     arguments.extend(flags);
     // `.include` and `.incbin` do not look beside the source by themselves.
-    arguments.extend(source.parent().filter(|folder| *folder != "").map(include));
+    arguments.extend(source.parent().filter(|directory| *directory != "").map(include));
 
     let is_preprocessed = source.extension() != Some("s");
     let depfile = is_preprocessed.then(|| beside(object, ".d"));

@@ -61,7 +61,7 @@ pub(crate) fn common_arguments(target: Target, compile: Compile<'_>) -> Vec<Stri
     arguments.extend(options.standard(compile.language).map(|standard| format!("-std={standard}")));
     arguments.extend(code_arguments(target, compile));
     arguments.extend(options.all_defines().map(|define| format!("-D{define}")));
-    arguments.extend(options.include.iter().map(|folder| format!("-I{}", include_folder(folder))));
+    arguments.extend(options.include.iter().map(|directory| format!("-I{}", include_directory(directory))));
     arguments
 }
 
@@ -75,11 +75,11 @@ pub(crate) fn code_arguments(target: Target, compile: Compile<'_>) -> Vec<String
 }
 
 /// gcc reads a leading `=` as the sysroot, and `-I-` as an option of its own.
-pub(crate) fn include_folder(folder: &Utf8Path) -> String {
-    if folder.as_str().is_empty() || folder.as_str().starts_with(['=', '-']) {
-        format!("./{folder}")
+pub(crate) fn include_directory(directory: &Utf8Path) -> String {
+    if directory.as_str().is_empty() || directory.as_str().starts_with(['=', '-']) {
+        format!("./{directory}")
     } else {
-        folder.to_string()
+        directory.to_string()
     }
 }
 

@@ -51,7 +51,7 @@ fn elf_arguments(link: &Link<'_>, outside: &[String], arguments: &mut Vec<String
         arguments.push("-Wl,-z,defs".to_owned());
     }
     arguments.extend(link.filter.into_iter().flat_map(|filter| to_linker(format!("--filter={filter}"))));
-    arguments.extend(link.run_paths.iter().flat_map(|folder| to_linker(format!("-rpath={folder}"))));
+    arguments.extend(link.run_paths.iter().flat_map(|directory| to_linker(format!("-rpath={directory}"))));
     arguments.extend(link.objects.iter().map(|object| operand(object)));
     if !link.libraries.is_empty() {
         // Many distributions default to --as-needed, which drops a library that only registers itself.

@@ -7,8 +7,8 @@ use crate::Error;
 use crate::discover::null_device;
 use crate::flags::{self, Audience};
 use crate::intent::{Compile, DeviceLink, HipOptions, Invocation, Options};
-use crate::looks::noted;
 use crate::probe::Probes;
+use crate::probed_paths::track;
 use crate::quoting::{Syntax, fold};
 use crate::reports::HeaderReport;
 use crate::target::Target;
@@ -106,18 +106,18 @@ pub(crate) fn equip(tool: &mut Tool, installed: Option<&Utf8Path>, root: &Utf8Pa
     tool.arguments.push(format!("--rocm-path={root}"));
     // clang would search these headers last, after those of another ROCm in /usr.
     tool.arguments.extend((root != "/usr").then(|| format!("-isystem{}", root.join("include"))));
-    let folders = ["", "lib", "lib64", &format!("lib/{}-linux-gnu", target.arch.name())]
+    let directories = ["", "lib", "lib64", &format!("lib/{}-linux-gnu", target.arch.name())]
         .map(|name| root.join(name).join("amdgcn/bitcode"));
-    if let Some(folder) = folders.iter().find(|folder| noted(folder).is_dir()) {
+    if let Some(directory) = directories.iter().find(|directory| track(directory).is_dir()) {
         if !tool.arguments.iter().any(|argument| argument.starts_with("--rocm-device-lib-path")) {
-            tool.arguments.push(format!("--rocm-device-lib-path={folder}"));
+            tool.arguments.push(format!("--rocm-device-lib-path={directory}"));
         }
         tool.helpers.extend(
-            ["ocml.bc", "ockl.bc"].map(|name| folder.join(name)).into_iter().filter(|path| noted(path).is_file()),
+            ["ocml.bc", "ockl.bc"].map(|name| directory.join(name)).into_iter().filter(|path| track(path).is_file()),
         );
     }
-    let programs = installed
-        .into_iter()
-        .flat_map(|folder| ["lld", "clang-offload-bundler", "clang-linker-wrapper"].map(|name| folder.join(name)));
-    tool.helpers.extend(programs.filter(|path| noted(path).is_file()));
+    let programs = installed.into_iter().flat_map(|directory| {
+        ["lld", "clang-offload-bundler", "clang-linker-wrapper"].map(|name| directory.join(name))
+    });
+    tool.helpers.extend(programs.filter(|path| track(path).is_file()));
 }

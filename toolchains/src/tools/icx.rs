@@ -3,10 +3,10 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{gnu, gnu_link, msvc};
-use crate::discover::real_folder;
+use crate::discover::real_directory;
 use crate::flags::{self, Audience};
 use crate::intent::{Compile, DeviceLink, Externals, Invocation, Language, SyclOptions};
-use crate::looks::noted;
+use crate::probed_paths::track;
 use crate::quoting::{self, Syntax, fold};
 use crate::reports::HeaderReport;
 use crate::target::{Abi, Target};
@@ -201,21 +201,21 @@ fn target_arguments(options: &SyclOptions) -> Vec<String> {
     }
 }
 
-/// The folder that holds `bin`, `include` and `lib`. Intel keeps the real driver in `bin/compiler`.
+/// The directory that holds `bin`, `include` and `lib`. Intel keeps the real driver in `bin/compiler`.
 pub(crate) fn root(compiler: &Compiler) -> Utf8PathBuf {
-    let folder = compiler.installed.clone().unwrap_or_else(|| real_folder(&compiler.tool));
-    let bin = folder.ancestors().take(2).find(|folder| folder.ends_with("bin"));
-    bin.and_then(Utf8Path::parent).unwrap_or(&folder).to_owned()
+    let directory = compiler.installed.clone().unwrap_or_else(|| real_directory(&compiler.tool));
+    let bin = directory.ancestors().take(2).find(|directory| directory.ends_with("bin"));
+    bin.and_then(Utf8Path::parent).unwrap_or(&directory).to_owned()
 }
 
 pub(crate) fn libraries(compiler: &Compiler, target: Target, externals: &Externals) -> Vec<String> {
-    let folder = root(compiler).join("lib");
+    let directory = root(compiler).join("lib");
     if target.abi == Abi::Msvc {
         // Objects from Intel's compiler name their libraries, but those from cl do not.
         let runtime = if externals.debug_crt { "sycld.lib" } else { "sycl.lib" };
-        let mut arguments = words![format!("/LIBPATH:{folder}")];
+        let mut arguments = words![format!("/LIBPATH:{directory}")];
         for name in [runtime, "sycl-devicelib-host.lib"] {
-            if !externals.intel_host && noted(folder.join(name)).exists() {
+            if !externals.intel_host && track(directory.join(name)).exists() {
                 arguments.push(format!("/DEFAULTLIB:{name}"));
             }
         }
@@ -224,6 +224,6 @@ pub(crate) fn libraries(compiler: &Compiler, target: Target, externals: &Externa
     // By path, since `-L` would also bring the copy of libstdc++ that some distributions keep there.
     let intel = ["libsvml.so", "libirng.so", "libimf.so", "libintlc.so.5", "libirc_s.a"];
     let optional = ["libsycl-devicelib-host.a"].into_iter().chain(intel.into_iter().filter(|_| externals.intel_host));
-    let optional = optional.map(|name| folder.join(name)).filter(|path| noted(path).exists());
-    gnu_link::as_needed([folder.join("libsycl.so")].into_iter().chain(optional).map(Utf8PathBuf::into_string))
+    let optional = optional.map(|name| directory.join(name)).filter(|path| track(path).exists());
+    gnu_link::as_needed([directory.join("libsycl.so")].into_iter().chain(optional).map(Utf8PathBuf::into_string))
 }

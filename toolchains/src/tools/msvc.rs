@@ -64,8 +64,8 @@ pub(crate) fn host_pass(compiler: &Compiler, compile: Compile<'_>, suffix: &str)
         if !macros.is_empty() {
             let header = beside(compile.object, ".h");
             // cl looks for a forced include beside the source, then along /I.
-            let folder = header.parent().unwrap_or(&header);
-            arguments.extend(words![format!("/I{folder}"), format!("/FI{}", header.file_name().unwrap_or(""))]);
+            let directory = header.parent().unwrap_or(&header);
+            arguments.extend(words![format!("/I{directory}"), format!("/FI{}", header.file_name().unwrap_or(""))]);
             files.push((header, macros.into_bytes()));
         }
     }
@@ -104,7 +104,7 @@ pub(crate) fn common_arguments(compiler: &Compiler, compile: Compile<'_>) -> Vec
         arguments.extend(options.standard(compile.language).and_then(|name| standard(compiler.family, name)));
     }
     arguments.extend(options.all_defines().map(|define| format!("/D{define}")));
-    arguments.extend(options.include.iter().map(|folder| format!("/I{}", gnu::include_folder(folder))));
+    arguments.extend(options.include.iter().map(|directory| format!("/I{}", gnu::include_directory(directory))));
     arguments
 }
 

@@ -4,7 +4,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::intent::{Externals, Invocation, Link, Product};
 use crate::link_flags::msvc_value;
-use crate::looks::noted;
+use crate::probed_paths::track;
 use crate::quoting::{Syntax, fold};
 use crate::target::{Abi, Arch, Target};
 use crate::tool::{Tool, beside, operand, words};
@@ -109,15 +109,15 @@ pub(crate) fn beside_cuda_runtime(target: Target, externals: &Externals) -> Opti
     (target.abi == Abi::Msvc && !has_libcmt).then(|| "/NODEFAULTLIB:LIBCMT".to_owned())
 }
 
-/// The folders of `LIB`, which are split at `;` on every host.
-pub(crate) fn library_folders(linker: &Tool) -> Vec<Utf8PathBuf> {
+/// The directories of `LIB`, which are split at `;` on every host.
+pub(crate) fn library_directories(linker: &Tool) -> Vec<Utf8PathBuf> {
     let value = linker.variable("LIB").and_then(|value| value.into_string().ok()).unwrap_or_default();
-    value.split(';').filter(|folder| !folder.is_empty()).map(Utf8PathBuf::from).collect()
+    value.split(';').filter(|directory| !directory.is_empty()).map(Utf8PathBuf::from).collect()
 }
 
 /// Those of [`SYSTEM_LIBRARIES`] that the SDK has.
 pub(crate) fn system_libraries(linker: &Tool) -> Vec<String> {
-    let folders = library_folders(linker);
-    let is_there = |name: &&str| folders.iter().any(|folder| noted(folder.join(name)).exists());
+    let directories = library_directories(linker);
+    let is_there = |name: &&str| directories.iter().any(|directory| track(directory.join(name)).exists());
     SYSTEM_LIBRARIES.into_iter().filter(is_there).map(str::to_owned).collect()
 }

@@ -9,8 +9,8 @@ use crate::Error;
 use crate::discover::null_device;
 use crate::flags::{self, Audience};
 use crate::intent::{Compile, CudaOptions, DeviceLink, Externals, Invocation};
-use crate::looks::noted;
 use crate::probe::Probes;
+use crate::probed_paths::track;
 use crate::quoting::{self, Syntax, escape, fold};
 use crate::reports::HeaderReport;
 use crate::target::{Abi, Arch, Target};
@@ -86,13 +86,16 @@ fn common_arguments(compiler: &Compiler, host: &Compiler, target: Target, compil
     arguments.extend(options.standard(language).map(|standard| format!("-std={}", standard.replace("gnu", "c"))));
     arguments.extend(options.cuda.rdc.then(|| "-rdc=true".to_owned()));
     arguments.extend(options.all_defines().map(|define| format!("-D{}", value(define))));
-    let folders: Vec<String> =
-        options.include.iter().map(|folder| format!("-I{}", gnu::include_folder(folder))).collect();
-    // No escape gets a comma through `-I`. The host compiler's folders come first, so all of them go one way.
-    if folders.iter().all(|folder| if cfg!(windows) { !folder.contains(',') } else { value(folder) == *folder }) {
-        arguments.extend(folders);
+    let directories: Vec<String> =
+        options.include.iter().map(|directory| format!("-I{}", gnu::include_directory(directory))).collect();
+    // No escape gets a comma through `-I`. The host compiler's directories come first, so all of them go one way.
+    if directories
+        .iter()
+        .all(|directory| if cfg!(windows) { !directory.contains(',') } else { value(directory) == *directory })
+    {
+        arguments.extend(directories);
     } else {
-        arguments.extend(folders.iter().flat_map(|folder| to_host(folder)));
+        arguments.extend(directories.iter().flat_map(|directory| to_host(directory)));
     }
     let code = if is_msvc { msvc::code_arguments(compile) } else { gnu::code_arguments(target, compile) };
     arguments.extend(code.iter().flat_map(|flag| to_host(flag)));
@@ -252,38 +255,38 @@ fn check_path(path: &Utf8Path, also: &[&str]) -> Result<(), Error> {
         None => Ok(()),
         Some(special) => Err(Error::new(
             format!("nvcc cannot work with {path}, because it would give the {special} in that path to a shell"),
-            "rename the folder, or choose another with `--build-dir`",
+            "rename the directory, or choose another with `--build-dir`",
         )),
     }
 }
 
 pub(crate) fn root(compiler: &Compiler) -> &Utf8Path {
-    compiler.installed.as_deref().and_then(Utf8Path::parent).unwrap_or(compiler.tool.folder())
+    compiler.installed.as_deref().and_then(Utf8Path::parent).unwrap_or(compiler.tool.directory())
 }
 
-pub(crate) fn target_folder(arch: Arch) -> &'static str {
+pub(crate) fn target_directory(arch: Arch) -> &'static str {
     if arch == Arch::X86_64 { "targets/x86_64-linux" } else { "targets/sbsa-linux" }
 }
 
 /// The programs behind the driver in `bin`, where they may be.
 pub(crate) fn helpers(bin: &Utf8Path, target: Target) -> impl Iterator<Item = Utf8PathBuf> {
     let root = bin.parent().unwrap_or(bin);
-    let compilers = [root.join("nvvm/bin/cicc"), root.join(target_folder(target.arch)).join("nvvm/bin/cicc")];
+    let compilers = [root.join("nvvm/bin/cicc"), root.join(target_directory(target.arch)).join("nvvm/bin/cicc")];
     let compiler =
-        compilers.into_iter().find(|path| noted(path).exists() || noted(path.with_extension("exe")).exists());
+        compilers.into_iter().find(|path| track(path).exists() || track(path.with_extension("exe")).exists());
     ["nvcc", "cudafe++", "ptxas", "fatbinary", "nvlink"].map(|name| bin.join(name)).into_iter().chain(compiler)
 }
 
 /// The directory of the CUDA runtime.
-pub(crate) fn library_folder(compiler: &Compiler, target: Target) -> Option<Utf8PathBuf> {
+pub(crate) fn library_directory(compiler: &Compiler, target: Target) -> Option<Utf8PathBuf> {
     let root = root(compiler);
     if target.abi == Abi::Msvc {
         return Some(root.join("lib/x64"));
     }
-    let folders = [root.join(target_folder(target.arch)).join("lib"), root.join("lib64"), root.join("lib")];
-    folders
-        .into_iter()
-        .find(|folder| noted(folder.join("libcudart_static.a")).exists() || noted(folder.join("libcudart.so")).exists())
+    let directories = [root.join(target_directory(target.arch)).join("lib"), root.join("lib64"), root.join("lib")];
+    directories.into_iter().find(|directory| {
+        track(directory.join("libcudart_static.a")).exists() || track(directory.join("libcudart.so")).exists()
+    })
 }
 
 pub(crate) fn libraries(compiler: &Compiler, target: Target, externals: &Externals) -> Vec<String> {
@@ -296,25 +299,25 @@ pub(crate) fn libraries(compiler: &Compiler, target: Target, externals: &Externa
             .chain(names.map(|name| format!("{name}.lib")))
             .collect();
     }
-    let folder = library_folder(compiler, target);
-    let versioned = folder.as_deref().filter(|_| externals.cuda_shared).and_then(versioned_runtime);
-    let folders = folder
+    let directory = library_directory(compiler, target);
+    let versioned = directory.as_deref().filter(|_| externals.cuda_shared).and_then(versioned_runtime);
+    let directories = directory
         .into_iter()
-        .flat_map(|folder| [folder.join("stubs"), folder])
+        .flat_map(|directory| [directory.join("stubs"), directory])
         .rev()
-        .filter(|folder| noted(folder).exists());
+        .filter(|directory| track(directory).exists());
     let libraries = names.chain(["dl", "rt"]).map(|name| match &versioned {
         Some(file) if name == runtime => format!("-l:{file}"),
         _ => format!("-l{name}"),
     });
-    folders.map(|folder| format!("-L{folder}")).chain(gnu_link::as_needed(libraries)).collect()
+    directories.map(|directory| format!("-L{directory}")).chain(gnu_link::as_needed(libraries)).collect()
 }
 
 /// A wheel cannot hold links, so NVIDIA's have only a file such as `libcudart.so.13`.
-fn versioned_runtime(folder: &Utf8Path) -> Option<String> {
-    if noted(folder.join("libcudart.so")).exists() {
+fn versioned_runtime(directory: &Utf8Path) -> Option<String> {
+    if track(directory.join("libcudart.so")).exists() {
         return None;
     }
-    let names = noted(folder).read_dir_utf8().ok()?.flatten().map(|entry| entry.file_name().to_owned());
+    let names = track(directory).read_dir_utf8().ok()?.flatten().map(|entry| entry.file_name().to_owned());
     names.filter(|name| name.starts_with("libcudart.so.")).max()
 }

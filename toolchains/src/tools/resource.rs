@@ -41,7 +41,8 @@ fn usual_program(compiler: &Compiler, target: Target) -> Result<Utf8PathBuf, Err
     };
     // Outside a developer prompt, the Windows SDK is only on the PATH that the compiler gets.
     let own_path = compiler.tool.variable("PATH").filter(|_| cfg!(windows)).unwrap_or_default();
-    let in_sdk = |name: &str| std::env::split_paths(&own_path).find_map(|folder| on_path(folder.join(name).to_str()?));
+    let in_sdk =
+        |name: &str| std::env::split_paths(&own_path).find_map(|directory| on_path(directory.join(name).to_str()?));
     let find = |name: &String| beside_driver(compiler, name).or_else(|| in_sdk(name)).or_else(|| on_path(name));
     names.iter().find_map(find).ok_or_else(|| {
         let names = names.join(", ");
@@ -59,11 +60,11 @@ pub(crate) fn compile(compiler: &Compiler, target: Target, compile: Compile<'_>)
     let script = beside(object, ".rc");
 
     let home = source.parent().unwrap_or(source);
-    let folders: Vec<&Utf8Path> = [home].into_iter().chain(include.iter().map(Utf8PathBuf::as_path)).collect();
+    let directories: Vec<&Utf8Path> = [home].into_iter().chain(include.iter().map(Utf8PathBuf::as_path)).collect();
     let mut arguments: Vec<String> =
-        folders.iter().map(|folder| format!("-I{}", gnu::include_folder(folder))).collect();
+        directories.iter().map(|directory| format!("-I{}", gnu::include_directory(directory))).collect();
     if compiler.family == Family::Gcc {
-        folders.into_iter().chain([object]).try_for_each(check_path)?;
+        directories.into_iter().chain([object]).try_for_each(check_path)?;
         arguments.extend(words!["--codepage=65001", "-O", "coff", "-o", operand(object), "-i", operand(&script)]);
     } else {
         arguments.extend(words!["-nologo", "-c65001", "-fo", operand(object)]);
@@ -91,7 +92,7 @@ fn check_path(path: &Utf8Path) -> Result<(), Error> {
         None => Ok(()),
         Some(special) => Err(Error::new(
             format!("windres cannot work with {path}, because it would give the {special} in that path to a shell"),
-            "rename the folder",
+            "rename the directory",
         )),
     }
 }

@@ -2,7 +2,7 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::looks::noted;
+use crate::probed_paths::track;
 
 use super::program_files;
 
@@ -19,36 +19,37 @@ pub(crate) fn oneapi() -> Utf8PathBuf {
     if cfg!(windows) { program_files("(x86)").join(r"Intel\oneAPI") } else { "/opt/intel/oneapi".into() }
 }
 
-/// The folder that holds the compiler's `bin`, in the oneAPI at `root`.
+/// The directory that holds the compiler's `bin`, in the oneAPI at `root`.
 pub(crate) fn oneapi_compiler(root: Utf8PathBuf) -> Utf8PathBuf {
     let version = newest(&root.join("compiler"));
-    // Releases before 2024 have a folder for each system.
-    Some(version.join("windows")).filter(|folder| noted(folder).is_dir()).unwrap_or(version)
+    // Releases before 2024 have a directory for each system.
+    Some(version.join("windows")).filter(|directory| track(directory).is_dir()).unwrap_or(version)
 }
 
-/// The `bin` folders of those `parts` of oneAPI that are installed beside the compiler.
+/// The `bin` directories of those `parts` of oneAPI that are installed beside the compiler.
 pub(crate) fn oneapi_parts(compiler: &Utf8Path, parts: &[&str]) -> Vec<Utf8PathBuf> {
-    let root = compiler.ancestors().take(3).find(|folder| folder.ends_with("compiler")).and_then(Utf8Path::parent);
-    let folders = parts.iter().filter_map(|part| Some(newest(&root?.join(part)).join("bin")));
-    folders.filter(|folder| noted(folder).is_dir()).collect()
+    let root =
+        compiler.ancestors().take(3).find(|directory| directory.ends_with("compiler")).and_then(Utf8Path::parent);
+    let directories = parts.iter().filter_map(|part| Some(newest(&root?.join(part)).join("bin")));
+    directories.filter(|directory| track(directory).is_dir()).collect()
 }
 
 /// `latest`, which is a link that not every installer makes, or else the highest version, as in `v12.10` or `2025.3`.
-fn newest(folder: &Utf8Path) -> Utf8PathBuf {
+fn newest(directory: &Utf8Path) -> Utf8PathBuf {
     let version = |name: &str| name.trim_start_matches('v').split('.').map(|part| part.parse().ok()).collect();
-    let entries = noted(folder).read_dir_utf8().into_iter().flatten().flatten();
-    // An uninstaller leaves empty folders behind.
+    let entries = track(directory).read_dir_utf8().into_iter().flatten().flatten();
+    // An uninstaller leaves empty directories behind.
     let is_filled = |path: &Utf8Path| {
         ["bin", "windows"]
             .iter()
-            .any(|name| noted(path.join(name)).read_dir().is_ok_and(|mut files| files.next().is_some()))
+            .any(|name| track(path.join(name)).read_dir().is_ok_and(|mut files| files.next().is_some()))
     };
     let versions = entries.filter(|entry| is_filled(entry.path())).filter_map(|entry| {
         let numbers: Option<Vec<u32>> =
             if entry.file_name() == "latest" { Some(vec![u32::MAX]) } else { version(entry.file_name()) };
         Some((numbers?, entry.into_path()))
     });
-    versions.max().map_or_else(|| folder.join("latest"), |(_, path)| path)
+    versions.max().map_or_else(|| directory.join("latest"), |(_, path)| path)
 }
 
 #[cfg(test)]

@@ -20,27 +20,28 @@ pub(crate) fn equip(tool: &mut Tool, target: Target, probes: &Probes) -> Result<
     if !cfg!(windows) {
         return Ok(());
     }
-    let (is_cl, arch) = (tool.name() == "cl", folder_name(target));
+    let (is_cl, arch) = (tool.name() == "cl", directory_name(target));
     let own = Toolset::of(&tool.program).filter(|_| is_cl);
     if let Some(other) = own.as_ref().map(Toolset::arch).filter(|other| !other.eq_ignore_ascii_case(arch)) {
         return Err(format!("{} builds for {other}, not {arch}", tool.program));
     }
     let inherited = |name: &str| opforge_base::env::var(name).filter(|value| !value.is_empty());
     let is_for_target = inherited("VSCMD_ARG_TGT_ARCH").is_none_or(|prompt| prompt.eq_ignore_ascii_case(arch));
-    let headers = inherited("INCLUDE")
-        .and_then(|list| list.split(';').map(Utf8PathBuf::from).find(|folder| folder.join("vcruntime.h").is_file()));
-    let is_own = |folder: &Utf8Path, own: &Toolset| is_same(folder, &own.root.join("include"));
+    let headers = inherited("INCLUDE").and_then(|list| {
+        list.split(';').map(Utf8PathBuf::from).find(|directory| directory.join("vcruntime.h").is_file())
+    });
+    let is_own = |directory: &Utf8Path, own: &Toolset| is_same(directory, &own.root.join("include"));
     let is_prepared =
-        is_for_target && headers.is_some_and(|folder| own.as_ref().is_none_or(|own| is_own(&folder, own)));
+        is_for_target && headers.is_some_and(|directory| own.as_ref().is_none_or(|own| is_own(&directory, own)));
 
     // nvcc looks for cl on PATH even when it is told where it is.
     let is_on_path = on_path("cl").is_some_and(|found| is_same(&found, &tool.program));
-    let mut programs = Vec::from_iter((is_cl && !is_on_path).then(|| tool.folder().to_owned()));
+    let mut programs = Vec::from_iter((is_cl && !is_on_path).then(|| tool.directory().to_owned()));
     if !is_prepared && let Some(toolset) = own.or_else(|| Toolset::of(&find("cl.exe", target, probes)?)) {
-        let Folders { include, lib, path } = toolset.folders(target);
+        let Directories { include, lib, path } = toolset.directories(target);
         programs = path;
-        for (name, folders) in [("INCLUDE", include), ("LIB", lib)] {
-            tool.settings.push((name.to_owned(), joined(folders, inherited(name))));
+        for (name, directories) in [("INCLUDE", include), ("LIB", lib)] {
+            tool.settings.push((name.to_owned(), joined(directories, inherited(name))));
         }
     }
     if !programs.is_empty() {
@@ -53,7 +54,7 @@ fn is_same(one: &Utf8Path, other: &Utf8Path) -> bool {
     one.canonicalize().is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
 }
 
-fn folder_name(target: Target) -> &'static str {
+fn directory_name(target: Target) -> &'static str {
     if target.arch == Arch::X86_64 { "x64" } else { "arm64" }
 }
 
@@ -65,7 +66,7 @@ struct Toolset {
     host_bin: Utf8PathBuf,
 }
 
-struct Folders {
+struct Directories {
     include: Vec<Utf8PathBuf>,
     lib: Vec<Utf8PathBuf>,
     path: Vec<Utf8PathBuf>,
@@ -83,18 +84,19 @@ impl Toolset {
     }
 
     /// With those of the Windows SDK, which the registry names.
-    fn folders(&self, target: Target) -> Folders {
+    fn directories(&self, target: Target) -> Directories {
         let sdk = find_msvc_tools::find_windows_sdk(target.arch.name()).unwrap_or_default();
         let with = |own: [Utf8PathBuf; 2], more: Vec<&std::path::Path>| {
             let more = more.into_iter().filter_map(Utf8Path::from_path).map(Utf8Path::to_owned);
-            let mut folders: Vec<Utf8PathBuf> = own.into_iter().chain(more).filter(|folder| folder.is_dir()).collect();
-            folders.dedup();
-            folders
+            let mut directories: Vec<Utf8PathBuf> =
+                own.into_iter().chain(more).filter(|directory| directory.is_dir()).collect();
+            directories.dedup();
+            directories
         };
         let homes = [self.root.clone(), self.root.join("atlmfc")];
-        Folders {
+        Directories {
             include: with(homes.clone().map(|home| home.join("include")), sdk.include().collect()),
-            lib: with(homes.map(|home| home.join("lib").join(folder_name(target))), sdk.libs().collect()),
+            lib: with(homes.map(|home| home.join("lib").join(directory_name(target))), sdk.libs().collect()),
             path: with([self.bin.clone(), self.host_bin.clone()], sdk.path().collect()),
         }
     }

@@ -30,7 +30,7 @@ pub(super) fn run(bench: &Bench<'_>) -> Result {
     let both = || [bench.command("", ours), bench.ninja("", "")];
     both().iter_mut().try_for_each(|command| measure(command).map(drop))?;
     let made = ["ours/bin", "ours/lib", "ours/link", "ours/.opforge/plans", "ours/.opforge/symbols", "theirs"];
-    let unlink = |_| Ok(made.iter().try_for_each(|folder| fs::remove_dir_all(bench.root.join(folder)))?);
+    let unlink = |_| Ok(made.iter().try_for_each(|directory| fs::remove_dir_all(bench.root.join(directory)))?);
     let linked = take_turns(both(), [&format!("0 compiles and {DLLS} links"), "[400/400]"], 3, unlink)?;
     bench.judge("link, objects ready", "s", seconds(&linked), 1.5);
     Ok(())

@@ -15,14 +15,14 @@ pub(super) const STAND_IN: &str = "tools/cc";
 
 pub(super) struct LargeProject<'a> {
     bench: &'a Bench<'a>,
-    folder: &'a str,
+    directory: &'a str,
     compiler: &'a str,
 }
 
 impl<'a> LargeProject<'a> {
     /// Each library uses one before it, so that they form a tree.
-    pub(super) fn build(bench: &'a Bench<'a>, folder: &'a str, libraries: usize, compiler: &'a str) -> Result<Self> {
-        let write = |path: &str, text: &str| bench.write(&format!("{folder}/{path}"), text);
+    pub(super) fn build(bench: &'a Bench<'a>, directory: &'a str, libraries: usize, compiler: &'a str) -> Result<Self> {
+        let write = |path: &str, text: &str| bench.write(&format!("{directory}/{path}"), text);
         let mut manifest = "[defaults]\ninclude = ['include']\n".to_owned();
         let mut ninja = format!(
             "builddir = out\n\
@@ -54,9 +54,9 @@ impl<'a> LargeProject<'a> {
             write(&format!("include/l{name}.h"), &format!("int f{name}_0(const char *);\n"))?;
         }
         write("tools/cc.c", include_str!("stand_in_cc.c"))?;
-        measure(&mut bench.command(folder, "gcc -O2 -fPIC -Iinclude -MD -c src/lOWNER/sZ.c -o tools/model.o"))?;
-        measure(&mut bench.command(folder, "gcc -O2 -static -o tools/cc tools/cc.c"))?;
-        let project = Self { bench, folder, compiler };
+        measure(&mut bench.command(directory, "gcc -O2 -fPIC -Iinclude -MD -c src/lOWNER/sZ.c -o tools/model.o"))?;
+        measure(&mut bench.command(directory, "gcc -O2 -static -o tools/cc tools/cc.c"))?;
+        let project = Self { bench, directory, compiler };
         measure(&mut project.opforge("build"))?;
         Ok(project)
     }
@@ -66,16 +66,16 @@ impl<'a> LargeProject<'a> {
     }
 
     pub(super) fn opforge(&self, arguments: &str) -> Command {
-        let mut command = self.bench.command(self.folder, &format!("opforge {arguments}"));
+        let mut command = self.bench.command(self.directory, &format!("opforge {arguments}"));
         match self.compiler {
-            STAND_IN => command.arg("--no-cache").env("CC", self.bench.root.join(self.folder).join(STAND_IN)),
+            STAND_IN => command.arg("--no-cache").env("CC", self.bench.root.join(self.directory).join(STAND_IN)),
             compiler => command.env("CC", compiler),
         };
         command
     }
 
     pub(super) fn ninja(&self) -> Command {
-        self.bench.command(self.folder, "ninja")
+        self.bench.command(self.directory, "ninja")
     }
 }
 

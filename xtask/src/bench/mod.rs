@@ -23,7 +23,7 @@ use std::process::Command;
 use crate::Result;
 use crate::processes::{command, release_opforge};
 
-pub(crate) const USAGE: &str = "[--keep FOLDER] [--project FOLDER RATIO] [CASE...]
+pub(crate) const USAGE: &str = "[--keep DIRECTORY] [--project DIRECTORY RATIO] [CASE...]
     Times opforge beside its peers, and fails if a target is missed. The cases are in docs/performance.md; all run by default. --project
     times a clean build of any manifest instead, against ninja with the same commands. --keep leaves each case's files
     there, to be profiled.";
@@ -52,7 +52,7 @@ const CASES: &[(&str, Case)] = &[
     ("torch", torch::run),
 ];
 
-/// One case's folder.
+/// One case's directory.
 struct Bench<'a> {
     root: PathBuf,
     opforge: &'a Path,
@@ -64,10 +64,11 @@ pub(crate) fn run(mut names: &[String]) -> Result {
     let (mut kept, mut project) = (None, None);
     loop {
         match names {
-            [flag, folder, rest @ ..] if flag == "--keep" => (kept, names) = (Some(Path::new(folder)), rest),
-            [flag, folder, ratio, rest @ ..] if flag == "--project" => {
-                let folder = Path::new(folder).canonicalize().map_err(|error| format!("{folder}: {error}"))?;
-                (project, names) = (Some((folder, ratio.parse().map_err(|_| format!("`{ratio}` is no ratio"))?)), rest);
+            [flag, directory, rest @ ..] if flag == "--keep" => (kept, names) = (Some(Path::new(directory)), rest),
+            [flag, directory, ratio, rest @ ..] if flag == "--project" => {
+                let directory = Path::new(directory).canonicalize().map_err(|error| format!("{directory}: {error}"))?;
+                (project, names) =
+                    (Some((directory, ratio.parse().map_err(|_| format!("`{ratio}` is no ratio"))?)), rest);
             }
             _ => break,
         }
@@ -76,7 +77,7 @@ pub(crate) fn run(mut names: &[String]) -> Result {
         return Err(format!("there is no case `{name}`\ncargo xtask bench {USAGE}").into());
     }
     let opforge = release_opforge(scratch.path())?;
-    let in_folder = |name: &str, case: &dyn Fn(&Bench) -> Result| -> Result {
+    let in_directory = |name: &str, case: &dyn Fn(&Bench) -> Result| -> Result {
         let home = kept.unwrap_or(scratch.path());
         std::fs::create_dir_all(home)?;
         let root = home.canonicalize()?.join(name);
@@ -85,11 +86,11 @@ pub(crate) fn run(mut names: &[String]) -> Result {
         case(&Bench { root: root.clone(), opforge: &opforge, misses: &misses })?;
         Ok(kept.map_or_else(|| std::fs::remove_dir_all(root), |_| Ok(()))?)
     };
-    if let Some((folder, target)) = &project {
-        in_folder("project", &|bench| own_project::run(bench, folder, *target))?;
+    if let Some((directory, target)) = &project {
+        in_directory("project", &|bench| own_project::run(bench, directory, *target))?;
     }
     let is_chosen = |name: &str| names.is_empty() && project.is_none() || names.iter().any(|own| own == name);
-    CASES.iter().filter(|(name, _)| is_chosen(name)).try_for_each(|(name, case)| in_folder(name, case))?;
+    CASES.iter().filter(|(name, _)| is_chosen(name)).try_for_each(|(name, case)| in_directory(name, case))?;
     if misses.get() == 0 { Ok(()) } else { Err(format!("targets missed: {}", misses.get()).into()) }
 }
 
@@ -106,18 +107,18 @@ impl Bench<'_> {
 
     /// Deletes one of opforge's build directories, and the cache.
     fn wipe(&self, build_dir: &str) -> Result {
-        Ok([build_dir, "cache"].iter().try_for_each(|folder| std::fs::remove_dir_all(self.root.join(folder)))?)
+        Ok([build_dir, "cache"].iter().try_for_each(|directory| std::fs::remove_dir_all(self.root.join(directory)))?)
     }
 
-    /// A line of words, run in `folder`. The word `opforge` stands for the one that is measured.
-    fn command(&self, folder: &str, line: &str) -> Command {
+    /// A line of words, run in `directory`. The word `opforge` stands for the one that is measured.
+    fn command(&self, directory: &str, line: &str) -> Command {
         let mut words = line.split_whitespace();
         let program = match words.next().unwrap_or_default() {
             "opforge" => self.opforge.to_owned(),
-            path if path.contains('/') => self.root.join(folder).join(path),
+            path if path.contains('/') => self.root.join(directory).join(path),
             name => name.into(),
         };
-        let mut command = command(program, &self.root.join(folder));
+        let mut command = command(program, &self.root.join(directory));
         command
             .args(words)
             .env("OPFORGE_CACHE_DIR", self.root.join("cache"))
@@ -126,9 +127,9 @@ impl Bench<'_> {
     }
 
     /// With a job for each core, as opforge has. By default it would start more.
-    fn ninja(&self, folder: &str, arguments: &str) -> Command {
+    fn ninja(&self, directory: &str, arguments: &str) -> Command {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        with_sycl_runtime(self.command(folder, &format!("ninja -j{cores} {arguments}")))
+        with_sycl_runtime(self.command(directory, &format!("ninja -j{cores} {arguments}")))
     }
 
     /// `ours` must be `target` times less than `theirs`.
@@ -150,8 +151,8 @@ impl Bench<'_> {
 
 /// What icpx links has no path to its runtime, which Intel's setup script would set.
 fn with_sycl_runtime(mut command: Command) -> Command {
-    let folders = std::env::var_os("PATH").unwrap_or_default();
-    let compiler = std::env::split_paths(&folders).find(|folder| folder.join("icpx").exists());
-    command.envs(compiler.map(|folder| ("LD_LIBRARY_PATH", folder.join("../lib"))));
+    let directories = std::env::var_os("PATH").unwrap_or_default();
+    let compiler = std::env::split_paths(&directories).find(|directory| directory.join("icpx").exists());
+    command.envs(compiler.map(|directory| ("LD_LIBRARY_PATH", directory.join("../lib"))));
     command
 }

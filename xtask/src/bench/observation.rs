@@ -13,11 +13,11 @@ pub(super) fn run(bench: &Bench<'_>) -> Result {
     if measure(&mut bench.command("ops", "opforge doctor"))?.printed.contains("not observed") {
         return Err("tools cannot be observed here; `opforge doctor` says why".into());
     }
-    for (what, folder) in [("abseil", "abseil"), ("SYCL ops", "ops")] {
-        let build = |directory| bench.command(folder, &format!("opforge build --build-dir ../{folder}-{directory}"));
+    for (what, project) in [("abseil", "abseil"), ("SYCL ops", "ops")] {
+        let build = |directory| bench.command(project, &format!("opforge build --build-dir ../{project}-{directory}"));
         let mut unobserved = build("unobserved");
         unobserved.env("OPFORGE_OBSERVE", "0").env("OPFORGE_CACHE_DIR", bench.root.join("other-cache"));
-        let wipe = || bench.wipe(&format!("{folder}-observed"));
+        let wipe = || bench.wipe(&format!("{project}-observed"));
         let seconds = bracket([build("observed"), unobserved], [" compiles and "; 2], wipe)?;
         bench.judge(&format!("{what}: clean build, against unobserved"), "s", seconds, TARGET);
     }

@@ -35,14 +35,14 @@ pub(super) fn run(bench: &Bench<'_>, project: &Path, target: f64) -> Result {
 }
 
 /// Deletes what a clean build with these JSON `events` made, and returns a ninja that makes it again by the same
-/// commands. Its files go into the case's `folder`.
-pub(super) fn hand_to_ninja(bench: &Bench<'_>, project: &Path, events: &str, folder: &str) -> Result<Command> {
+/// commands. Its files go into the case's `directory`.
+pub(super) fn hand_to_ninja(bench: &Bench<'_>, project: &Path, events: &str, directory: &str) -> Result<Command> {
     let steps: Vec<Step> = events.lines().filter_map(step).collect();
     for step in &steps {
         std::fs::remove_file(project.join(&step.output))?;
     }
-    let file = format!("{folder}/build.ninja");
-    bench.write(&file, ninja_file(&bench.root.join(folder), project, &steps)?)?;
+    let file = format!("{directory}/build.ninja");
+    bench.write(&file, ninja_file(&bench.root.join(directory), project, &steps)?)?;
     let mut ninja = bench.ninja("", "-f");
     ninja.arg(bench.root.join(file)).current_dir(project);
     Ok(ninja)
@@ -58,9 +58,9 @@ fn step(line: &str) -> Option<Step> {
 }
 
 /// A step comes after each earlier one whose output it names, itself or in a response file.
-fn ninja_file(folder: &Path, project: &Path, steps: &[Step]) -> Result<String> {
+fn ninja_file(directory: &Path, project: &Path, steps: &[Step]) -> Result<String> {
     let path = |path: &str| path.replace('$', "$$").replace(' ', "$ ").replace(':', "$:");
-    let mut text = format!("builddir = {}\nrule run\n command = $line\n", path(&folder.to_string_lossy()));
+    let mut text = format!("builddir = {}\nrule run\n command = $line\n", path(&directory.to_string_lossy()));
     for (index, Step { argv, output, source, .. }) in steps.iter().enumerate() {
         let unfolded = |word: &String| std::fs::read_to_string(project.join(word.strip_prefix('@')?)).ok();
         let words: String = argv.iter().map(|word| unfolded(word).unwrap_or_else(|| word.clone())).collect();

@@ -21,8 +21,8 @@ void op@(sycl::queue &queue, float *values, size_t count) { map<Op@>(queue, valu
 "#;
 const OURS: &str = "opforge build --build-dir ours";
 
-pub(super) fn write(bench: &Bench<'_>, folder: &str, is_foreign: bool) -> Result {
-    let write = |path: &str, text: &str| bench.write(&format!("{folder}/{path}"), text);
+pub(super) fn write(bench: &Bench<'_>, directory: &str, is_foreign: bool) -> Result {
+    let write = |path: &str, text: &str| bench.write(&format!("{directory}/{path}"), text);
     write("include/map.h", HEADER)?;
     (0..OPS).try_for_each(|op| write(&format!("ops/op{op}.cpp"), &OP.replace('@', &op.to_string())))?;
     let calls = (0..OPS).map(|op| format!("  void op{op}(sycl::queue &, float *, size_t); op{op}(queue, value, 1);\n"));
@@ -57,8 +57,9 @@ pub(super) fn write(bench: &Bench<'_>, folder: &str, is_foreign: bool) -> Result
     )
 }
 
-fn configure(bench: &Bench<'_>, folder: &str, more: &str) -> Result {
-    measure(&mut bench.command(folder, &format!("cmake -GNinja -Btheirs -DCMAKE_CXX_COMPILER=icpx {more}"))).map(drop)
+fn configure(bench: &Bench<'_>, directory: &str, more: &str) -> Result {
+    measure(&mut bench.command(directory, &format!("cmake -GNinja -Btheirs -DCMAKE_CXX_COMPILER=icpx {more}")))
+        .map(drop)
 }
 
 /// Each of the `programs` must print the sum of the ops' numbers, and `more`.
@@ -90,10 +91,10 @@ pub(super) fn run(bench: &Bench<'_>, is_foreign: bool) -> Result {
 pub(super) fn checkout(bench: &Bench<'_>) -> Result {
     for (mode, is_foreign) in [("icpx", false), ("foreign", true)] {
         let build = |name: &str| -> Result<f64> {
-            let folder = format!("{mode}-{name}");
-            write(bench, &folder, is_foreign)?;
-            let seconds = measure(&mut bench.command(&folder, OURS))?.seconds;
-            verify(bench, &[&format!("{folder}/ours/bin/main")], 0).map(|()| seconds)
+            let directory = format!("{mode}-{name}");
+            write(bench, &directory, is_foreign)?;
+            let seconds = measure(&mut bench.command(&directory, OURS))?.seconds;
+            verify(bench, &[&format!("{directory}/ours/bin/main")], 0).map(|()| seconds)
         };
         let [first, second] = [build("first")?, build("second")?];
         bench.judge(&format!("{mode}: second checkout, against the first"), "s", [second, first], 20.0);
@@ -106,10 +107,11 @@ pub(super) fn checkout(bench: &Bench<'_>) -> Result {
 /// `ours` is the time of the second checkout.
 fn beside_ccache(bench: &Bench<'_>, ours: f64) -> Result {
     let mut second = [ours, 0.0];
-    for folder in ["cold", "warm"] {
-        write(bench, folder, false)?;
-        configure(bench, folder, "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache")?;
-        second[1] = measure(bench.ninja(folder, "-C theirs").env("CCACHE_BASEDIR", bench.root.join(folder)))?.seconds;
+    for directory in ["cold", "warm"] {
+        write(bench, directory, false)?;
+        configure(bench, directory, "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache")?;
+        second[1] =
+            measure(bench.ninja(directory, "-C theirs").env("CCACHE_BASEDIR", bench.root.join(directory)))?.seconds;
     }
     let statistics = measure(&mut bench.command("", "ccache --print-stats"))?.printed;
     if !statistics.lines().any(|line| line == format!("cache_miss\t{}", OPS + 1)) {

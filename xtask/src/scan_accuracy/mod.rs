@@ -19,10 +19,10 @@ type Edges = BTreeMap<(usize, usize), String>;
 
 pub(crate) fn run(arguments: &[String]) -> Result {
     let sources::Arguments { sources: all, options } = sources::parse(arguments, &["--objects", "--show", "--time"])?;
-    let folder = Path::new(options.get("--objects").map_or("target/scan-accuracy", String::as_str));
+    let directory = Path::new(options.get("--objects").map_or("target/scan-accuracy", String::as_str));
     let (mut sources, mut objects) = (Vec::new(), Vec::new());
     for source in all {
-        match objects::build(&source, folder)? {
+        match objects::build(&source, directory)? {
             Some(object) => {
                 sources.push(source);
                 objects.push(object);
@@ -46,7 +46,9 @@ pub(crate) fn run(arguments: &[String]) -> Result {
         }
     }
     let errors = false_facts(&sources, &scan, &objects);
-    errors.iter().for_each(|error| println!("false: {error}"));
+    for error in &errors {
+        println!("false: {error}");
+    }
     let right = found.keys().filter(|edge| real.contains_key(edge)).count();
     let percent = |total: usize| if total == 0 { 100.0 } else { 100.0 * right as f64 / total as f64 };
     let (precision, recall) = (percent(found.len()), percent(real.len()));

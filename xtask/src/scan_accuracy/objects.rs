@@ -31,14 +31,14 @@ pub(super) fn compiler(source: &Source) -> Command {
     command
 }
 
-/// `None` if it does not compile. The object is kept in `folder` until the source or its command changes.
-pub(super) fn build(source: &Source, folder: &Path) -> Result<Option<Object>> {
+/// `None` if it does not compile. The object is kept in `directory` until the source or its command changes.
+pub(super) fn build(source: &Source, directory: &Path) -> Result<Option<Object>> {
     let mut command = compiler(source);
     let mut hasher = DefaultHasher::new();
     (format!("{command:?}"), fs::read(&source.path)?).hash(&mut hasher);
-    let object = folder.join(format!("{:016x}.o", hasher.finish()));
+    let object = directory.join(format!("{:016x}.o", hasher.finish()));
     if !object.exists() {
-        fs::create_dir_all(folder)?;
+        fs::create_dir_all(directory)?;
         let partial = object.with_extension("partial");
         let status = command.arg("-c").arg("-o").arg(&partial).stderr(Stdio::null()).status();
         if !status.map_err(|error| format!("{:?}: {error}", command.get_program()))?.success() {

@@ -34,13 +34,15 @@ pub(crate) fn run(arguments: &[String]) -> Result {
         let mut trial = Trial { opforge: &opforge, project, random, known, story, window, tally: &mut tally };
         for _ in done..sequences.min(done + SEQUENCES_PER_SEED) {
             if let Err(error) = trial.sequence() {
-                let (story, folder) = (trial.story.join("\n"), scratch.keep());
-                return Err(format!("{story}\nseed {seed}, in {}: {error}", folder.display()).into());
+                let (story, directory) = (trial.story.join("\n"), scratch.keep());
+                return Err(format!("{story}\nseed {seed}, in {}: {error}", directory.display()).into());
             }
         }
         fs::remove_dir_all(&trial.project.root)?;
     }
-    tally.iter().for_each(|(what, count)| println!("{count:6} {what}"));
+    for (what, count) in &tally {
+        println!("{count:6} {what}");
+    }
     println!("no wrong result and no needless rebuild");
     Ok(())
 }
@@ -130,13 +132,17 @@ impl Trial<'_> {
 
     fn damage_cache(&mut self) -> Result<String> {
         let mut random = self.random.fork();
-        let list = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+        let list = |directory: &Path| fs::read_dir(directory).into_iter().flatten().flatten().map(|entry| entry.path());
         for path in list(&self.project.root.join(".cache/v1")).flat_map(|shard| list(&shard)) {
             let mut bytes = fs::read(&path)?;
             let at = random.usize(..bytes.len().max(1));
             match random.u8(..6) {
                 0 => bytes.truncate(at),
-                1 => bytes.iter_mut().skip(at).take(1).for_each(|byte| *byte ^= 0x10),
+                1 => {
+                    for byte in bytes.iter_mut().skip(at).take(1) {
+                        *byte ^= 0x10;
+                    }
+                }
                 _ => continue,
             }
             fs::write(path, bytes)?;

@@ -13,9 +13,9 @@ use crate::processes::script;
 pub(super) const SOURCES: [(&str, &str, &[&str]); 4] =
     [("s0", "one", &["H0"]), ("s1", "one", &["H1", "H2"]), ("s2", "two", &["H2"]), ("main", "app", &["H1"])];
 pub(super) const BINARIES: [(&str, &str); 3] = [("one", "lib/libone.so"), ("two", "lib/libtwo.so"), ("app", "bin/app")];
-/// `H0` includes `LEAF`. All are in the last folder, and come and go in the others.
+/// `H0` includes `LEAF`. All are in the last directory, and come and go in the others.
 const HEADERS: [&str; 4] = ["H0", "H1", "H2", "LEAF"];
-const FOLDERS: [&str; 3] = ["src", "near", "far"];
+const DIRECTORIES: [&str; 3] = ["src", "near", "far"];
 /// Each holds a digit, and no manifest or depfile names it. The generator adds up what is in `terms` for `s0`, `s1` embeds
 /// `blob`, a nested response file gives `s2` a macro, and the compiler's wrapper gives every source another.
 const UNREPORTED: [&str; 5] = ["terms/a", "terms/b", "blob", "inner.rsp", "wrapped"];
@@ -46,8 +46,8 @@ pub(super) struct Meaning {
 impl Project {
     pub(super) fn create(root: PathBuf, random: &mut Rng) -> Result<Self> {
         let project = Self { root, flag: 0, compiler: "gcc", links: 0, variables: [("GENERATED", 0), ("WRAPPED", 0)] };
-        for folder in FOLDERS.into_iter().chain(["store", "terms"]) {
-            fs::create_dir_all(project.root.join(folder))?;
+        for directory in DIRECTORIES.into_iter().chain(["store", "terms"]) {
+            fs::create_dir_all(project.root.join(directory))?;
         }
         for path in SOURCES.map(|(name, ..)| format!("src/{name}.c")) {
             fs::write(project.root.join(&path), text(&path, random))?;
@@ -102,8 +102,8 @@ impl Project {
 
     /// Makes one edit of any kind, and tells of it.
     pub(super) fn edit(&mut self, random: &mut Rng) -> Result<String> {
-        let header = format!("{}/{}.h", FOLDERS[random.usize(..2)], HEADERS[random.usize(..4)]);
-        let option = format!("{}/option.h", FOLDERS[random.usize(..3)]);
+        let header = format!("{}/{}.h", DIRECTORIES[random.usize(..2)], HEADERS[random.usize(..4)]);
+        let option = format!("{}/option.h", DIRECTORIES[random.usize(..3)]);
         match random.u8(..28) {
             0..3 => Ok(format!("delete {header}: {}", fs::remove_file(self.root.join(&header)).is_ok())),
             3..5 if fs::remove_file(self.root.join(&option)).is_ok() => Ok(format!("delete {option}")),
@@ -132,7 +132,7 @@ impl Project {
         }
         let name = match random.bool() {
             true => format!("src/{}.c", SOURCES[random.usize(..4)].0),
-            false => format!("{}/{}.h", FOLDERS[random.usize(..3)], HEADERS[random.usize(..4)]),
+            false => format!("{}/{}.h", DIRECTORIES[random.usize(..3)], HEADERS[random.usize(..4)]),
         };
         let (path, new) = (self.root.join(&name), self.root.join("new"));
         let (old_date, text) = (path.metadata().and_then(|metadata| metadata.modified()), text(&name, random));
@@ -163,14 +163,16 @@ impl Project {
     /// By source.
     pub(super) fn meanings(&self) -> Result<Vec<Meaning>> {
         let find = |own: &'static str, name: &str| {
-            [own, "near", "far"].into_iter().find(|folder| self.root.join(format!("{folder}/{name}.h")).exists())
+            [own, "near", "far"].into_iter().find(|directory| self.root.join(format!("{directory}/{name}.h")).exists())
         };
         let meaning = |&(name, target, headers): &(&str, &str, &[&str])| {
             let mut paths = vec![format!("src/{name}.c")];
             for header in headers {
-                let folder = find("src", header).ok_or("a header is lost")?;
-                paths.push(format!("{folder}/{header}.h"));
-                paths.extend(find(folder, "LEAF").filter(|_| *header == "H0").map(|folder| format!("{folder}/LEAF.h")));
+                let directory = find("src", header).ok_or("a header is lost")?;
+                paths.push(format!("{directory}/{header}.h"));
+                paths.extend(
+                    find(directory, "LEAF").filter(|_| *header == "H0").map(|directory| format!("{directory}/LEAF.h")),
+                );
             }
             let option = find("src", "option").filter(|_| name == "s1");
             let flag = if target == "two" { self.flag } else { 0 };
@@ -203,10 +205,10 @@ fn date(path: &Path, time: SystemTime) -> Result {
 /// One of a few texts of equal length, some of which differ only in a comment.
 fn text(path: &str, random: &mut Rng) -> String {
     let name = Path::new(path).file_stem().and_then(|name| name.to_str()).unwrap_or("");
-    // No two folders give a header the same value, nor two files the same text, which gcc may take for one file.
-    let folder = FOLDERS.iter().position(|folder| path.starts_with(folder)).unwrap_or(0);
+    // No two directories give a header the same value, nor two files the same text, which gcc may take for one file.
+    let directory = DIRECTORIES.iter().position(|directory| path.starts_with(directory)).unwrap_or(0);
     let first =
-        format!("#define {} {} // {}\n", name.to_uppercase(), 10 * folder + 10 + random.usize(..3), random.u8(..2));
+        format!("#define {} {} // {}\n", name.to_uppercase(), 10 * directory + 10 + random.usize(..3), random.u8(..2));
     let Some((_, _, headers)) = SOURCES.iter().find(|(own, ..)| *own == name) else {
         return first + if name == "H0" { "#include \"LEAF.h\"\n" } else { "" };
     };

@@ -14,9 +14,9 @@ pub struct Op(Kernel);
 impl Op {
     /// `name` is that of a source in `kernels/ops`.
     pub fn load(name: &str) -> Result<Self, Box<dyn Error>> {
-        let folder = Path::new(env!("VECTORS_KERNELS")).join(if cfg!(windows) { "bin" } else { "lib" });
+        let directory = Path::new(env!("VECTORS_KERNELS")).join(if cfg!(windows) { "bin" } else { "lib" });
         // SAFETY: the library's initialisers only register its kernels.
-        let library = unsafe { Library::new(folder.join(library_filename(format!("op-{name}")))) };
+        let library = unsafe { Library::new(directory.join(library_filename(format!("op-{name}")))) };
         // It stays loaded, since the SYCL runtime keeps pointers into it.
         let library = ManuallyDrop::new(library.map_err(|error| format!("{error}; run `cargo xtask` first"))?);
         // SAFETY: every op has this signature.

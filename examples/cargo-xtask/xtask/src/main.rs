@@ -30,8 +30,12 @@ fn main() -> Result<ExitCode, opforge::Error> {
         None | Some("build") => build.run_with(show).map(|_| true)?,
         Some("check") => {
             let report = build.target("x86_64-pc-windows-msvc").dry_run(true).check()?;
-            report.edges.iter().for_each(|edge| println!("{} uses {}", edge.from, edge.to));
-            report.diagnostics.iter().for_each(|diagnostic| eprintln!("{diagnostic}"));
+            for edge in &report.edges {
+                println!("{} uses {}", edge.from, edge.to);
+            }
+            for diagnostic in &report.diagnostics {
+                eprintln!("{diagnostic}");
+            }
             report.success()
         }
         Some(_) => {

@@ -45,7 +45,7 @@ impl<'a> Directory<'a> {
 #[cfg(not(unix))]
 impl<'a> Directory<'a> {
     pub fn open(path: &'a Path) -> Self {
-        Self { path, may_exist: RealDisk.may_have_folder(path) }
+        Self { path, may_exist: RealDisk.may_have_directory(path) }
     }
 
     /// As [`Disk::stamp`], for a path relative to the directory. Listing the directory would be quicker, but NTFS does

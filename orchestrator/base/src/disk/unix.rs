@@ -17,7 +17,7 @@ pub(super) fn examine(path: &Path, follow: bool) -> io::Result<Entry> {
         changed: nanoseconds(metadata.ctime(), metadata.ctime_nsec()),
         inode: metadata.ino(),
     };
-    Ok(Entry { stamp, is_folder: metadata.is_dir(), is_link: metadata.is_symlink() })
+    Ok(Entry { stamp, is_directory: metadata.is_dir(), is_link: metadata.is_symlink() })
 }
 
 pub(super) fn nanoseconds(seconds: i64, nanoseconds: i64) -> i64 {
@@ -37,4 +37,4 @@ pub(super) fn displace(_path: &Path, change: impl Fn() -> io::Result<()>) -> io:
     change()
 }
 
-pub(super) fn sweep(_folder: &Path) {}
+pub(super) fn sweep(_directory: &Path) {}

@@ -47,7 +47,7 @@ pub(super) fn examine(path: &Path, follow: bool) -> io::Result<Entry> {
         inode: join(facts.nFileIndexHigh, facts.nFileIndexLow) ^ u64::from(facts.dwVolumeSerialNumber).rotate_right(32),
     };
     let has = |attribute| facts.dwFileAttributes & attribute != 0;
-    Ok(Entry { stamp, is_folder: has(FILE_ATTRIBUTE_DIRECTORY), is_link: has(FILE_ATTRIBUTE_REPARSE_POINT) })
+    Ok(Entry { stamp, is_directory: has(FILE_ATTRIBUTE_DIRECTORY), is_link: has(FILE_ATTRIBUTE_REPARSE_POINT) })
 }
 
 pub(super) fn now() -> i64 {
@@ -78,19 +78,21 @@ pub(super) fn displace(path: &Path, change: impl Fn() -> io::Result<()>) -> io::
 }
 
 fn move_aside(path: &Path) -> io::Result<()> {
-    let folder = path.with_file_name(ASIDE);
-    fs::create_dir_all(&folder)?;
+    let directory = path.with_file_name(ASIDE);
+    fs::create_dir_all(&directory)?;
     // Earlier versions of the same file may still be loaded too.
     let mut name = path.file_name().unwrap_or_default().to_owned();
     name.push(format!(".{:x}", examine(path, false)?.stamp.inode));
-    fs::rename(path, folder.join(name))
+    fs::rename(path, directory.join(name))
 }
 
-pub(super) fn sweep(folder: &Path) {
-    let aside = folder.join(ASIDE);
+pub(super) fn sweep(directory: &Path) {
+    let aside = directory.join(ASIDE);
     let Ok(entries) = aside.read_dir() else { return };
     // What is still in use stays for a later time.
-    entries.flatten().for_each(|entry| drop(fs::remove_file(entry.path())));
+    for entry in entries.flatten() {
+        drop(fs::remove_file(entry.path()));
+    }
     let _ = fs::remove_dir(aside);
 }
 
@@ -102,15 +104,15 @@ mod tests {
 
     #[test]
     fn a_file_that_cannot_even_be_renamed_stays_and_is_explained() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("a.pdb");
+        let directory = tempfile::tempdir().unwrap();
+        let path = directory.path().join("a.pdb");
         let held = fs::OpenOptions::new().create(true).append(true).share_mode(0).open(&path).unwrap();
         assert!(RealDisk.stamp(&path).unwrap().is_some());
         assert!(RealDisk.remove(&path).unwrap_err().to_string().contains("close the program"));
         drop(held);
         RealDisk.remove(&path).unwrap();
-        RealDisk.sweep(folder.path());
-        assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+        RealDisk.sweep(directory.path());
+        assert_eq!(directory.path().read_dir().unwrap().count(), 0);
     }
 
     #[test]
@@ -119,10 +121,10 @@ mod tests {
     }
 
     #[test]
-    fn a_folder_is_never_moved_aside() {
-        let folder = tempfile::tempdir().unwrap();
-        fs::create_dir(folder.path().join("a.dll")).unwrap();
-        assert!(RealDisk.write(&folder.path().join("a.dll"), b"").is_err());
-        assert!(folder.path().join("a.dll").is_dir());
+    fn a_directory_is_never_moved_aside() {
+        let directory = tempfile::tempdir().unwrap();
+        fs::create_dir(directory.path().join("a.dll")).unwrap();
+        assert!(RealDisk.write(&directory.path().join("a.dll"), b"").is_err());
+        assert!(directory.path().join("a.dll").is_dir());
     }
 }

@@ -5,8 +5,8 @@
 //! to the [`Product`]. Every entry is a true statement by itself, so any of them may be lost at any time.
 
 mod client;
+mod directory;
 mod entry;
-mod folder;
 mod portable;
 mod remote_executor;
 mod size;
@@ -18,9 +18,9 @@ use std::sync::Arc;
 
 use crate::graph::Command;
 pub use client::{CacheClient, CacheRequest, CachedResult};
+pub use directory::{Directory, Statistics};
 use entry::Places;
 pub(crate) use entry::Product;
-pub use folder::{Folder, Statistics};
 use opforge_base::Disk;
 use opforge_base::{Digest, Hasher};
 pub(crate) use portable::Portable;
@@ -73,7 +73,7 @@ pub trait CachePolicy: Send + Sync {
 
 #[derive(Clone, Debug, Default)]
 pub struct KeyOptions {
-    /// Inputs and outputs whose folder does not decide the result, as the command spells them. Each must be so
+    /// Inputs and outputs whose directory does not decide the result, as the command spells them. Each must be so
     /// unusual a text that it is never anything else.
     pub movable: Vec<String>,
     /// What decides the result and is the same for the life of a build directory, such as the kind of processor.
@@ -128,16 +128,20 @@ impl Cache {
     }
 
     pub(crate) fn keep(&self, cache_key: &CacheKey<'_>, scope: Scope, mut seen: ObservedFiles, product: &Product) {
-        // Sorted, they are the same for every source of a folder that includes the same headers.
+        // Sorted, they are the same for every source of a directory that includes the same headers.
         seen.sort_unstable_by(|(one, _), (other, _)| one.as_os_str().cmp(other.as_os_str()));
         let places = Places::new(cache_key.directory, scope, seen.iter().map(|(path, _)| &**path));
         let Some(places) = places else { return self.count(CacheEvent::Uncacheable) };
-        self.local.iter().chain(&self.shared).for_each(|store| cache_key.keep(&**store, &places, &seen, product));
+        for store in self.local.iter().chain(&self.shared) {
+            cache_key.keep(&**store, &places, &seen, product);
+        }
         self.count(CacheEvent::Miss);
     }
 
     pub(crate) fn count(&self, event: CacheEvent) {
-        self.local.iter().for_each(|store| store.count(event));
+        if let Some(store) = &self.local {
+            store.count(event);
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! A command as it would be in any checkout and build directory.
 //!
-//! Only its directory and the folder of its movable files are left out. Where the command itself spells out its
+//! Only its directory and the directory of its movable files are left out. Where the command itself spells out its
 //! directory, the text may reach the result in a form that nobody could find again, so there it stays in the key.
 
 use std::path::{Path, PathBuf};
@@ -12,8 +12,8 @@ use super::{CacheKey, KeyOptions};
 use crate::graph::Command;
 use opforge_base::{Digest, Hasher};
 
-/// The folder that movable files are put in.
-const FOLDER: &str = ".objects";
+/// The directory that movable files are put in.
+const DIRECTORY: &str = ".objects";
 
 pub(crate) struct Portable<'a> {
     pub command: &'a Command,
@@ -25,14 +25,15 @@ pub(crate) struct Portable<'a> {
 
 impl<'a> Portable<'a> {
     pub(crate) fn new(command: &'a Command, key_options: KeyOptions) -> Self {
-        let moved =
-            |here: String| Some(format!("{FOLDER}/{}", Path::new(&here).file_name()?.display())).map(|to| (here, to));
+        let moved = |here: String| {
+            Some(format!("{DIRECTORY}/{}", Path::new(&here).file_name()?.display())).map(|to| (here, to))
+        };
         let KeyOptions { movable, salt, is_remotable } = key_options;
         let is_remotable = is_remotable && command.earlier.is_empty();
         Self { command, moves: movable.into_iter().filter_map(moved).collect(), salt, is_remotable }
     }
 
-    /// `text` with the movable files in their common folder.
+    /// `text` with the movable files in their common directory.
     pub(crate) fn abroad(&self, text: &[u8]) -> Vec<u8> {
         self.moves.iter().fold(text.to_vec(), |text, (here, anywhere)| replace(text, here, anywhere))
     }

@@ -25,7 +25,7 @@ pub struct RemoteRequest {
     pub environment: Vec<(String, String)>,
     pub files: Vec<(PathBuf, InputBlob)>,
     pub outputs: Vec<PathBuf>,
-    /// Absolute, and not sent. It must not run unless the machines [have](Farm::has) them.
+    /// Absolute, and not sent. It must not run unless the machines [have](RemoteExecutor::has) them.
     pub tools: Vec<(Arc<Path>, Option<Digest>)>,
     /// Other files of the machines' own that it may read.
     pub resident: Vec<Arc<Path>>,

@@ -1,11 +1,11 @@
-//! A cache folder's size and counts, in a file that is also its lock.
+//! A cache directory's size and counts, in a file that is also its lock.
 
 use std::fs::{File, TryLockError};
 use std::io::{self, Read, Seek, Write};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use super::folder::private_file;
+use super::directory::private_file;
 use opforge_base::naming;
 
 pub(super) const NAME: &str = "ledger";
@@ -16,15 +16,15 @@ const PATIENCE: Duration = Duration::from_secs(2);
 /// Nobody else can open it until it is dropped.
 pub(super) struct StatisticsFile {
     file: File,
-    /// At least the bytes that the entries take. `None` if the folder must be measured.
+    /// At least the bytes that the entries take. `None` if the directory must be measured.
     pub size: Option<u64>,
     /// By [`CacheEvent`](super::CacheEvent).
     pub counts: [u64; 3],
 }
 
 impl StatisticsFile {
-    pub(super) fn open(folder: &Path) -> io::Result<Self> {
-        let path = folder.join(NAME);
+    pub(super) fn open(directory: &Path) -> io::Result<Self> {
+        let path = directory.join(NAME);
         let open = || {
             let (mut file, start) = (private_file().create(true).open(&path)?, Instant::now());
             while let Err(error) = file.try_lock() {

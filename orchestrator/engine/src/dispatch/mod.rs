@@ -229,7 +229,9 @@ impl<T: Send + 'static> Dispatcher<T> {
         // A tenth is left for the growth between two looks, and for everybody else.
         let spare = memory.available.map(|available| available.saturating_add(ours) / 10 * 9);
         self.queue.budget = self.memory.or(spare).unwrap_or(u64::MAX);
-        self.queue.measure(&memory.used).into_iter().for_each(|id| self.executor.evict(id));
+        for id in self.queue.measure(&memory.used) {
+            self.executor.evict(id);
+        }
         let room = self.queue.budget.saturating_sub(ours) / self.queue.slots.max(1) as u64;
         let safe = Duration::from_millis(room / MOST_GROWTH);
         self.next_sample =

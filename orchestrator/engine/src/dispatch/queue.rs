@@ -61,8 +61,14 @@ struct Lesson {
 
 impl Queue {
     pub(super) fn new(budget: u64, has_headroom: bool, slots: usize) -> Self {
-        let (ready, running, lessons) = Default::default();
-        Self { budget, has_headroom, slots, ready, running, lessons }
+        Self {
+            budget,
+            has_headroom,
+            slots,
+            ready: BTreeMap::default(),
+            running: Vec::new(),
+            lessons: FxHashMap::default(),
+        }
     }
 
     pub(super) fn is_idle(&self) -> bool {
@@ -95,7 +101,7 @@ impl Queue {
     }
 
     /// A guess rises at once and falls slowly, since light files at the start say little of the rest. If it never fell,
-    /// every build in a fresh folder would leave most of a small machine idle.
+    /// every build in a fresh directory would leave most of a small machine idle.
     fn revised(&self, guess: u64) -> u64 {
         let Some(&Lesson { count, sum, largest }) = self.lessons.get(&guess) else { return guess };
         let fallen = (guess / (4 + count) * 4).max(largest + largest / 2);

@@ -50,7 +50,7 @@ impl Job {
     }
 
     /// The project's files that a first run may read. Looked at before it, they show a change that leaves no new
-    /// date behind: a file removed, or a folder swapped for an older one.
+    /// date behind: a file removed, or a directory swapped for an older one.
     pub(super) fn predicted_inputs(&self, command: &Command) -> Vec<FileId> {
         let paths = self
             .interpreter

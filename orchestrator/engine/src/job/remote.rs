@@ -45,7 +45,9 @@ impl Job {
         let policy = self.interpreter.cache_policy(command).filter(|policy| policy.is_self_contained(command))?;
         let predicted_inputs = policy.predict_inputs(&*self.disk, command, true);
         // A server keeps results too, so it gets no command that reads the clock.
-        (self.scope(portable, &predicted_inputs) == Scope::Anywhere).then_some(())?;
+        if self.scope(portable, &predicted_inputs) != Scope::Anywhere {
+            return None;
+        }
         let text = |bytes: &[u8]| String::from_utf8(portable.abroad(bytes)).ok();
         let variables = command.environment.iter().filter_map(|(name, value)| Some((name, value.as_ref()?)));
         let variables = variables.map(|(name, value)| Some((name.clone(), value.to_str()?.to_owned())));
@@ -74,8 +76,10 @@ impl Job {
             if place.is_absolute() {
                 request.tools.push((path, Some(digest)));
             } else {
-                // Through a linked folder, two files here may have one place there.
-                sent.insert(lexical(&place), digest).is_none_or(|other| other == digest).then_some(())?;
+                // Through a linked directory, two files here may have one place there.
+                if sent.insert(lexical(&place), digest).is_some_and(|other| other != digest) {
+                    return None;
+                }
                 request.files.push((place, InputBlob::File(path, digest)));
             }
         }

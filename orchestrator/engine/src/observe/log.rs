@@ -95,7 +95,8 @@ impl Entry {
 pub(super) struct Log(IndexMap<OsString, Entry, FxBuildHasher>);
 
 impl Log {
-    /// Called before the access is made, by a command that runs in `directory`. Returns whether the place is a directory.
+    /// Called before the access is made, by a command that runs in `directory`. Returns whether the place is a
+    /// directory.
     pub(super) fn note(&mut self, place: Place, access: Access, directory: &Path) -> bool {
         if is_noise(&place.path, directory) {
             return false;

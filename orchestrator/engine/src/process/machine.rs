@@ -9,7 +9,7 @@ pub(super) struct Machine {
 }
 
 struct Cgroup {
-    folder: PathBuf,
+    directory: PathBuf,
     limit: u64,
     names: &'static Names,
 }
@@ -46,10 +46,10 @@ impl Machine {
             };
             // A container may see its own cgroup at the mount itself, under a path that is the host's.
             for part in Path::new(own.trim_start_matches('/')).ancestors() {
-                let folder = root.join(mount).join(part);
+                let directory = root.join(mount).join(part);
                 // Version 1 writes a huge number for no limit, and version 2 a word.
-                let limit = names.limits.iter().filter_map(|name| number(&folder.join(name))).min();
-                limited.extend(limit.filter(|&limit| limit < 1 << 60).map(|limit| Cgroup { folder, limit, names }));
+                let limit = names.limits.iter().filter_map(|name| number(&directory.join(name))).min();
+                limited.extend(limit.filter(|&limit| limit < 1 << 60).map(|limit| Cgroup { directory, limit, names }));
             }
         }
         Self { meminfo: root.join("proc/meminfo"), limited }
@@ -57,10 +57,10 @@ impl Machine {
 
     /// In bytes.
     pub(super) fn available(&self) -> Option<u64> {
-        let in_cgroups = self.limited.iter().map(|Cgroup { folder, limit, names }| {
-            let statistics = read(&folder.join("memory.stat"));
+        let in_cgroups = self.limited.iter().map(|Cgroup { directory, limit, names }| {
+            let statistics = read(&directory.join("memory.stat"));
             let cache: u64 = names.cache.iter().filter_map(|name| field(&statistics, name)).sum();
-            limit.saturating_sub(number(&folder.join(names.usage)).unwrap_or(0).saturating_sub(cache))
+            limit.saturating_sub(number(&directory.join(names.usage)).unwrap_or(0).saturating_sub(cache))
         });
         in_cgroups.chain(field(&read(&self.meminfo), "MemAvailable:").map(|kibibytes| kibibytes << 10)).min()
     }

@@ -189,8 +189,8 @@ fn command_of(line: &OsStr) -> std::process::Command {
     command
 }
 
-/// Finds the program as `CreateProcess` does, which also looks in the current folder and takes a path with spaces and
-/// no quotes. The rest of the line is passed on as it is.
+/// Finds the program as `CreateProcess` does, which also looks in the current directory and takes a path with spaces
+/// and no quotes. The rest of the line is passed on as it is.
 #[cfg(windows)]
 fn command_of(line: &OsStr) -> std::process::Command {
     use std::os::windows::process::CommandExt;

@@ -46,11 +46,14 @@ impl Group {
 
     /// Lets what the commands left running go on.
     pub(super) fn release(&self) {
-        self.ended().drain(..).for_each(|job| drop(job.release()));
+        for job in self.ended().drain(..) {
+            drop(job.release());
+        }
     }
 
     pub(super) fn spawn(&self, task: TaskId, mut command: Command) -> io::Result<Child> {
-        // A `PATH` that ends with `%PATH%` adds folders to the inherited one, which so stays out of the command's key.
+        // A `PATH` that ends with `%PATH%` adds directories to the inherited one, which so stays out of the command's
+        // key.
         let path = command.get_envs().find(|(name, _)| *name == "PATH").and_then(|(_, value)| value?.to_str());
         if let Some(start) = path.and_then(|path| path.strip_suffix("%PATH%")) {
             let path: OsString = [start.into(), std::env::var_os("PATH").unwrap_or_default()].into_iter().collect();
@@ -102,12 +105,18 @@ impl Group {
     }
 
     pub(super) fn evict(&self, task: TaskId) {
-        self.running().get(&task).into_iter().for_each(Job::end);
+        if let Some(job) = self.running().get(&task) {
+            job.end();
+        }
     }
 
     /// Commands share this process's console, through which Ctrl-C has asked them already.
     pub(super) fn stop(&self, force: bool) {
-        self.running().values().filter(|_| force).for_each(Job::end);
+        if force {
+            for job in self.running().values() {
+                job.end();
+            }
+        }
     }
 }
 

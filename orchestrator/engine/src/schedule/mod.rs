@@ -120,7 +120,9 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
     /// Starts what reads one of `changed` and waits for no other action, and returns at once.
     pub(crate) fn start_speculatively(mut self, changed: &[FileId]) -> io::Result<()> {
         let mut stats = StatCache::new(&**self.disk);
-        changed.iter().for_each(|&file| _ = self.files.observe(&mut stats, file));
+        for &file in changed {
+            let _ = self.files.observe(&mut stats, file);
+        }
         self.abandon_outdated(changed);
         for id in self.readers(changed) {
             let action = &self.graph[id];

@@ -48,7 +48,9 @@ impl<F: Planner + Observer> Run<'_, F> {
             return Err(error);
         }
         let discovered = self.state.record(action.name()).into_iter().flat_map(|record| record.discovered.iter());
-        action.outputs.iter().for_each(|&output| self.dirty_check.forget(output, self.state));
+        for &output in &action.outputs {
+            self.dirty_check.forget(output, self.state);
+        }
         let (snapshot, start) = (Arc::<InputSnapshot>::default(), Instant::now());
         let job = Job {
             action: action.clone(),
@@ -106,7 +108,9 @@ impl<F: Planner + Observer> Run<'_, F> {
         let running = self.session.running.iter();
         let outdated: Vec<TaskId> =
             running.filter(|(_, running)| is_outdated(running)).map(|(&task, _)| task).collect();
-        outdated.into_iter().for_each(|task| self.session.abandon(task));
+        for task in outdated {
+            self.session.abandon(task);
+        }
     }
 
     /// Reports the ends that somebody waits for, or `all`.
@@ -121,7 +125,9 @@ impl<F: Planner + Observer> Run<'_, F> {
         };
         let due: Vec<TaskId> =
             self.session.running.iter().filter(|(_, running)| is_due(running)).map(|(&task, _)| task).collect();
-        due.into_iter().for_each(|task| self.finish_running(task));
+        for task in due {
+            self.finish_running(task);
+        }
     }
 
     fn finish_running(&mut self, task: TaskId) {
@@ -209,8 +215,12 @@ impl<F: Planner + Observer> Run<'_, F> {
     /// This run may have looked at the outputs while they were being written.
     fn check_again(&mut self, ended: &Action, waiting: Vec<ActionId>) {
         let mut stats = StatCache::new(&**self.disk);
-        ended.outputs.iter().for_each(|&output| _ = self.files.observe(&mut stats, output));
-        waiting.into_iter().for_each(|id| self.walk.put_back(id));
+        for &output in &ended.outputs {
+            let _ = self.files.observe(&mut stats, output);
+        }
+        for id in waiting {
+            self.walk.put_back(id);
+        }
     }
 
     fn commit(&mut self, action: &Action, outcome: &Outcome, threads: usize, evidence: Evidence) -> io::Result<()> {

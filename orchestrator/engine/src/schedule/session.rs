@@ -51,8 +51,12 @@ pub(super) enum Claim {
 
 impl Session {
     pub fn new(executor: Arc<dyn Executor>, options: &Options) -> Self {
-        let (running, timeline) = Default::default();
-        Self { dispatcher: Dispatcher::new(executor, options), options: options.clone(), running, timeline }
+        Self {
+            dispatcher: Dispatcher::new(executor, options),
+            options: options.clone(),
+            running: FxHashMap::default(),
+            timeline: Timeline::default(),
+        }
     }
 
     /// The actions that have ended since the last call, if [`Options::timeline`] asks for them.
@@ -67,13 +71,17 @@ impl Session {
         };
         let unwanted: Vec<TaskId> =
             self.running.iter().filter(|(_, running)| is_unwanted(running)).map(|(&task, _)| task).collect();
-        unwanted.into_iter().for_each(|task| self.abandon(task));
+        for task in unwanted {
+            self.abandon(task);
+        }
     }
 
     /// Says that files have changed since the present actions began. One that fails does not tell what it read, so it
     /// may have been mended already, and the run that adopts it starts it again.
     pub fn retry_failures(&mut self) {
-        self.running.values_mut().for_each(|running| running.retries_on_failure = true);
+        for running in self.running.values_mut() {
+            running.retries_on_failure = true;
+        }
     }
 
     pub(super) fn abandon(&mut self, task: TaskId) {
@@ -92,7 +100,9 @@ impl Session {
     /// Called as a run returns.
     pub(super) fn disown(&mut self) {
         self.dispatcher.clear();
-        self.running.values_mut().for_each(|running| running.claim = Claim::Inherited(Vec::new()));
+        for running in self.running.values_mut() {
+            running.claim = Claim::Inherited(Vec::new());
+        }
     }
 }
 

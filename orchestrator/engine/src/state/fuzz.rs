@@ -102,7 +102,9 @@ fn nonsense_with_good_checksums_is_survived() {
             }
         }
         let mut bytes = log::HEADER.to_vec();
-        payloads.iter().for_each(|payload| opforge_base::stored::append_frame(payload, &mut bytes));
+        for payload in &payloads {
+            opforge_base::stored::append_frame(payload, &mut bytes);
+        }
         with_records += u64::from(!read(&bytes).is_empty());
     }
     assert!(with_records > rounds / 4, "only {with_records} files were read as far as a record");

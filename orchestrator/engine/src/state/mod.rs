@@ -86,10 +86,20 @@ impl State {
         let known = |file: FileId| (file.index() < count).then_some(file);
         match entry {
             Entry::File(path) => {
-                (files.intern(opforge_base::paths::from_bytes(path)?).index() == count).then_some(())?
+                if files.intern(opforge_base::paths::from_bytes(path)?).index() != count {
+                    return None;
+                }
             }
-            Entry::Word(word) => self.words.insert(word.into()).then_some(())?,
-            Entry::Version(file, digest) => self.versions.insert((known(file)?, digest)).then_some(())?,
+            Entry::Word(word) => {
+                if !self.words.insert(word.into()) {
+                    return None;
+                }
+            }
+            Entry::Version(file, digest) => {
+                if !self.versions.insert((known(file)?, digest)) {
+                    return None;
+                }
+            }
             Entry::FileRecord(file, stamp, digest) => files.restore_known(known(file)?, (stamp, digest)),
             Entry::Done(record) => {
                 let mut words = record.arguments.iter().chain(&record.variables);

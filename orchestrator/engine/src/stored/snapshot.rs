@@ -218,7 +218,7 @@ mod tests {
     fn a_listing_is_a_suspect_once_its_directory_is_gone() {
         let root = tempfile::tempdir().unwrap();
         let names = listing(&root.path().join("listed"));
-        RealDisk.create_folder(&names).unwrap();
+        RealDisk.create_directory(&names).unwrap();
         let mut snapshot = snapshot_of(std::slice::from_ref(&names));
         assert!(snapshot.take_changed().is_empty());
         std::fs::remove_dir(&names).unwrap();

@@ -26,7 +26,11 @@ impl FakeStore {
             match random.u8(..8) {
                 0 => return false,
                 1 => bytes.truncate(at),
-                2 => bytes.iter_mut().skip(at).take(1).for_each(|byte| *byte ^= 1),
+                2 => {
+                    for byte in bytes.iter_mut().skip(at).take(1) {
+                        *byte ^= 1;
+                    }
+                }
                 3 => bytes.clone_from(random.choice(&all).unwrap()),
                 _ => {}
             }

@@ -90,9 +90,9 @@ impl Disk for FakeDisk {
         Ok(self.volume().files.get(path).map(|(stamp, _)| *stamp))
     }
 
-    fn may_have_folder(&self, path: &Path) -> bool {
-        let folder = path.as_os_str().as_encoded_bytes();
-        self.volume().files.keys().any(|file| file.as_os_str().as_encoded_bytes().starts_with(folder))
+    fn may_have_directory(&self, path: &Path) -> bool {
+        let directory = path.as_os_str().as_encoded_bytes();
+        self.volume().files.keys().any(|file| file.as_os_str().as_encoded_bytes().starts_with(directory))
     }
 
     fn digest(&self, path: &Path) -> io::Result<Digest> {
@@ -127,7 +127,7 @@ impl Disk for FakeDisk {
         Ok(())
     }
 
-    fn create_folder(&self, _: &Path) -> io::Result<()> {
+    fn create_directory(&self, _: &Path) -> io::Result<()> {
         Ok(())
     }
 

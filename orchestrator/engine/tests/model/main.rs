@@ -4,7 +4,7 @@
 //! must succeed and, after one that succeeded, run exactly the actions for which something differs.
 //! That holds with a cache, with a damaged one, and with a remote executor. A whole cache must also spare every run of the tool
 //! once the outputs and the state are deleted.
-//! `OPFORGE_MODEL_SEEDS=FIRST..END` chooses the histories; `cargo xtask planted` shows that they catch bugs.
+//! `OPFORGE_MODEL_SEEDS=FIRST..END` chooses the histories; `cargo xtask mutations` shows that they catch bugs.
 
 mod cache;
 mod disk;
@@ -19,7 +19,7 @@ use opforge_engine::{Cache, Engine, Jobs, Options, Session};
 
 use cache::{FakeRemote, FakeStore};
 use disk::{FakeDisk, Fault, Moment};
-use project::{FOLDERS, Frontend, HEADERS, Mishap, Reads, Rule, SOURCES, Tool, clean_build};
+use project::{DIRECTORIES, Frontend, HEADERS, Mishap, Reads, Rule, SOURCES, Tool, clean_build};
 
 const STATE: &str = "/state";
 const BUILDS: usize = 12;
@@ -30,7 +30,9 @@ fn a_build_that_succeeds_equals_a_clean_one() {
     let (first, end) = seeds.split_once("..").unwrap();
     for seed in first.parse().unwrap()..end.parse().unwrap() {
         let mut world = World::new(seed);
-        (0..BUILDS).for_each(|_| world.step());
+        for _ in 0..BUILDS {
+            world.step();
+        }
     }
 }
 
@@ -65,8 +67,18 @@ impl World {
     fn new(seed: u64) -> Self {
         let setting = [Setting::Plain, Setting::Cache, Setting::DamagedCache, Setting::Remote][seed as usize % 4];
         let (random, story) = (Rng::with_seed(seed), vec![format!("seed {seed}"), format!("{setting:?}")]);
-        let (stores, resident, ran, disk, rules, engine, built) = Default::default();
-        let mut world = Self { setting, stores, resident, ran, random, disk, rules, engine, built, story };
+        let mut world = Self {
+            setting,
+            stores: Default::default(),
+            resident: BTreeMap::default(),
+            ran: Arc::default(),
+            random,
+            disk: Default::default(),
+            rules: Default::default(),
+            engine: None,
+            built: None,
+            story,
+        };
         for _ in 0..world.random.usize(1..9) {
             world.rules.push(Rule::random(&mut world.random, &world.rules));
         }
@@ -84,7 +96,7 @@ impl World {
     }
 
     fn header(&mut self) -> PathBuf {
-        format!("{}/{}", FOLDERS[self.random.usize(..4)], self.random.usize(..HEADERS)).into()
+        format!("{}/{}", DIRECTORIES[self.random.usize(..4)], self.random.usize(..HEADERS)).into()
     }
 
     fn source_or_header(&mut self) -> PathBuf {
@@ -132,7 +144,9 @@ impl World {
                 "add a rule".to_owned()
             }
             11 => {
-                self.rules.iter_mut().for_each(|rule| rule.checkout ^= 1);
+                for rule in &mut self.rules {
+                    rule.checkout ^= 1;
+                }
                 "go to the other checkout".to_owned()
             }
             _ => {
@@ -155,7 +169,9 @@ impl World {
         if self.random.bool() {
             self.disk.volume().tick();
         }
-        (0..self.random.usize(..4)).for_each(|_| self.edit());
+        for _ in 0..self.random.usize(..4) {
+            self.edit();
+        }
         if self.random.bool() {
             self.disk.volume().tick();
         }

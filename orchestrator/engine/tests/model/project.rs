@@ -19,7 +19,7 @@ use crate::disk::FakeDisk;
 pub(crate) const SOURCES: usize = 4;
 pub(crate) const HEADERS: usize = 3;
 /// Headers are sought in the rule's directory, which is one of the first two, and then in the others.
-pub(crate) const FOLDERS: [&str; 4] = ["/one", "/two", "/middle", "/far"];
+pub(crate) const DIRECTORIES: [&str; 4] = ["/one", "/two", "/middle", "/far"];
 
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Rule {
@@ -49,7 +49,7 @@ impl Rule {
     }
 
     pub(crate) fn directory(&self) -> &'static Path {
-        FOLDERS[self.checkout].as_ref()
+        DIRECTORIES[self.checkout].as_ref()
     }
 
     /// Whether its directory goes into its result.
@@ -61,7 +61,9 @@ impl Rule {
     pub(crate) fn evaluate(&self, mut read: impl FnMut(&Path) -> Option<Vec<u8>>) -> (Vec<u8>, Reads) {
         let mut reads: Reads = self.inputs.iter().map(|path| (path.into(), read(path.as_ref()))).collect();
         for header in &self.headers {
-            for path in [self.checkout, 2, 3].map(|folder| PathBuf::from(format!("{}/{header}", FOLDERS[folder]))) {
+            for path in
+                [self.checkout, 2, 3].map(|directory| PathBuf::from(format!("{}/{header}", DIRECTORIES[directory])))
+            {
                 reads.push((path.clone(), read(&path)));
                 if reads[reads.len() - 1].1.is_some() {
                     break;
@@ -137,13 +139,17 @@ pub(crate) struct Frontend<'a> {
 
 impl Frontend<'_> {
     pub(crate) fn begin(&self, graph: &mut Graph) {
-        (1..).zip(&self.rules[..self.split]).for_each(|(count, rule)| rule.add_to(graph, count == self.split));
+        for (count, rule) in (1..).zip(&self.rules[..self.split]) {
+            rule.add_to(graph, count == self.split);
+        }
     }
 }
 
 impl Planner for Frontend<'_> {
     fn extend(&mut self, graph: &mut Graph, _: ActionId, _: bool) -> bool {
-        self.rules[self.split..].iter().for_each(|rule| rule.add_to(graph, false));
+        for rule in &self.rules[self.split..] {
+            rule.add_to(graph, false);
+        }
         true
     }
 }

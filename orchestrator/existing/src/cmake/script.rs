@@ -20,14 +20,20 @@ const PROCESS_KEYWORDS: &str = "COMMAND WORKING_DIRECTORY TIMEOUT RESULT_VARIABL
     ERROR_VARIABLE INPUT_FILE OUTPUT_FILE ERROR_FILE OUTPUT_QUIET ERROR_QUIET COMMAND_ECHO ENCODING COMMAND_ERROR_IS_FATAL \
     OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_STRIP_TRAILING_WHITESPACE ECHO_OUTPUT_VARIABLE ECHO_ERROR_VARIABLE";
 
-/// Each command with its folder. A word holds [`UNKNOWN`] where the script does something that is not followed.
+/// Each command with its directory. A word holds [`UNKNOWN`] where the script does something that is not followed.
 pub(crate) fn run_script(
     path: &Utf8Path,
     directory: &Utf8Path,
     variables: Variables,
 ) -> Vec<(Utf8PathBuf, Vec<String>)> {
-    let (routines, processes, for_caller) = Default::default();
-    let mut script = Script { directory, variables, routines, processes, for_caller, fuel: MOST_COMMANDS };
+    let mut script = Script {
+        directory,
+        variables,
+        routines: FxHashMap::default(),
+        processes: Vec::new(),
+        for_caller: Vec::new(),
+        fuel: MOST_COMMANDS,
+    };
     script.variables.set("CMAKE_COMMAND", "cmake");
     script.variables.set(if cfg!(windows) { "WIN32" } else { "UNIX" }, "1");
     script.include(path, 0);
@@ -148,8 +154,12 @@ impl Script<'_> {
 
     fn call(&mut self, routine: &Routine, words: &[String], depth: usize) -> Result<(), Jump> {
         let outer = routine.is_function.then(|| (self.variables.clone(), std::mem::take(&mut self.for_caller)));
-        routine.parameters.iter().zip(words).for_each(|(name, word)| self.variables.set(name, word));
-        words.iter().enumerate().for_each(|(index, word)| self.variables.set(&format!("ARGV{index}"), word));
+        for (name, word) in routine.parameters.iter().zip(words) {
+            self.variables.set(name, word);
+        }
+        for (index, word) in words.iter().enumerate() {
+            self.variables.set(&format!("ARGV{index}"), word);
+        }
         self.variables.set("ARGV", words.join(";"));
         self.variables.set("ARGN", words.get(routine.parameters.len()..).unwrap_or_default().join(";"));
         let result = self.block(&routine.body, depth);
@@ -167,7 +177,7 @@ impl Script<'_> {
         for section in words.chunk_by(|_, next| !is_keyword(next)) {
             match (section[0].as_str(), &section[1..]) {
                 ("COMMAND", command) => commands.push(command.to_vec()),
-                ("WORKING_DIRECTORY", [folder]) => directory.push(folder),
+                ("WORKING_DIRECTORY", [path]) => directory.push(path),
                 ("RESULT_VARIABLE", [name]) => self.variables.set(name, "0"),
                 (keyword, [name]) if keyword.ends_with("_VARIABLE") => self.variables.set(name, UNKNOWN),
                 _ => {}
@@ -245,24 +255,24 @@ mod tests {
     use super::*;
 
     fn processes(text: &str) -> Vec<String> {
-        let folder = tempfile::tempdir().unwrap();
-        let folder = Utf8Path::from_path(folder.path()).unwrap();
-        std::fs::write(folder.join("script.cmake"), text).unwrap();
-        let processes = run_script("script.cmake".as_ref(), folder, Variables::default());
+        let directory = tempfile::tempdir().unwrap();
+        let directory = Utf8Path::from_path(directory.path()).unwrap();
+        std::fs::write(directory.join("script.cmake"), text).unwrap();
+        let processes = run_script("script.cmake".as_ref(), directory, Variables::default());
         processes.into_iter().map(|(_, words)| words.join("|").replace(UNKNOWN, "?")).collect()
     }
 
     #[test]
     fn a_script_builds_its_command_from_lists_loops_and_routines() {
         let text = r#"
-            set(folders [==[a;b c;a]==]) # a list
-            list(REMOVE_DUPLICATES folders)
-            #[[ set(folders lost) ]]
-            foreach(folder IN LISTS folders)
-              if(folder MATCHES " " AND NOT (quiet OR 0))
-                list(APPEND flags "-I\"${folder}\"")
-              elseif(DEFINED folders)
-                string(REGEX REPLACE "^(.)" "-I\\1" flag ${folder})
+            set(directories [==[a;b c;a]==]) # a list
+            list(REMOVE_DUPLICATES directories)
+            #[[ set(directories lost) ]]
+            foreach(directory IN LISTS directories)
+              if(directory MATCHES " " AND NOT (quiet OR 0))
+                list(APPEND flags "-I\"${directory}\"")
+              elseif(DEFINED directories)
+                string(REGEX REPLACE "^(.)" "-I\\1" flag ${directory})
                 list(APPEND flags ${flag})
               else()
                 set(flags lost)
@@ -294,6 +304,8 @@ mod tests {
     fn endless_and_broken_scripts_end() {
         let texts =
             ["macro(m)\nm()\nm()\nendmacro()\nm()", "include(script.cmake)", "if(", "if(1)", "foreach(a 1)", "x(\"é"];
-        texts.into_iter().for_each(|text| assert!(processes(text).is_empty(), "{text}"));
+        for text in texts {
+            assert!(processes(text).is_empty(), "{text}");
+        }
     }
 }

@@ -125,7 +125,7 @@ impl Drafter<'_> {
         }
         let names_outputs = command.outputs.iter().all(|output| named.iter().any(|path| output.starts_with(path)));
         let is_in_place =
-            names_outputs && run.directory.starts_with(&project.directory) || run.directory == self.folder;
+            names_outputs && run.directory.starts_with(&project.directory) || run.directory == self.destination;
         if is_in_place || program.is_some() {
             if !is_in_place {
                 self.misplaced.borrow_mut().push(self.generators[&index].clone());

@@ -73,8 +73,8 @@ impl Drafter<'_> {
 
         let installed = meson_info::<serde_json::Map<String, Value>>(&project.directory, "intro-installed");
         let scripts = project.targets.iter().flat_map(|target| target.file.ancestors());
-        let scripts: IndexSet<_> = scripts.filter(|folder| folder.starts_with(&project.directory)).collect();
-        let mut scripts = scripts.into_iter().filter_map(|folder| text_of(&folder.join("cmake_install.cmake")));
+        let scripts: IndexSet<_> = scripts.filter(|directory| directory.starts_with(&project.directory)).collect();
+        let mut scripts = scripts.into_iter().filter_map(|directory| text_of(&directory.join("cmake_install.cmake")));
         if installed.is_some_and(|files| !files.is_empty()) || scripts.any(|text| text.contains("file(INSTALL")) {
             lines.push(
                 "the install rules: `opforge install` copies every target, and the headers in `public.include`".into(),

@@ -57,7 +57,7 @@ struct Drafter<'a> {
     project: &'a Project,
     evidence: Evidence<'a>,
     /// Where the manifest goes.
-    folder: &'a Utf8Path,
+    destination: &'a Utf8Path,
     /// The project is CMake's answer for another platform than the user's build.
     is_crossed: bool,
     /// By target: its table's name, and its file's.
@@ -75,16 +75,16 @@ struct Drafter<'a> {
     has_rival_headers: bool,
 }
 
-pub(crate) fn draft(mut project: Project, folder: &Utf8Path) -> Draft {
+pub(crate) fn draft(mut project: Project, destination: &Utf8Path) -> Draft {
     names::restore_object_libraries(&mut project);
-    let drafter = Drafter::new(&project, folder, None);
+    let drafter = Drafter::new(&project, destination, None);
     let mut parts = vec![drafter.part()];
     let given = project.targets.iter().map(|target| target.name.clone()).zip(drafter.names.clone()).collect();
     let mut failed = Vec::new();
     if project.generator == Generator::CMake && !project.platform.is_windows() {
         for abi in [Abi::Mingw, Abi::Msvc] {
             let target = Target { abi, ..project.platform };
-            let part = crossed_part(&project, target, folder, &given).unwrap_or_else(|error| {
+            let part = crossed_part(&project, target, destination, &given).unwrap_or_else(|error| {
                 tracing::debug!("CMake could not configure the project for {}: {error}", target.triple());
                 failed.push(target.triple());
                 parts[0].clone()
@@ -119,12 +119,12 @@ fn follow_linux(parts: &mut [Part]) {
 fn crossed_part(
     project: &Project,
     target: Target,
-    folder: &Utf8Path,
+    destination: &Utf8Path,
     given: &FxHashMap<String, String>,
 ) -> std::io::Result<Part> {
     let (mut windows, mirror) = windows::configured(project, target)?;
     names::restore_object_libraries(&mut windows);
-    let mut part = Drafter::new(&windows, &mirror.inside(folder), Some(given)).part();
+    let mut part = Drafter::new(&windows, &mirror.inside(destination), Some(given)).part();
     for word in part.sections.values_mut().flatten().flat_map(|entry| &mut entry.words) {
         *word = mirror.without_tree(word);
     }
@@ -155,12 +155,12 @@ fn place_copies(parts: &mut [Part], native: BTreeMap<Utf8PathBuf, Vec<u8>>) -> V
 
 impl<'a> Drafter<'a> {
     /// `given` has the names that the targets have in the user's own build, if this is for another platform.
-    fn new(project: &'a Project, folder: &'a Utf8Path, given: Option<&FxHashMap<String, String>>) -> Self {
+    fn new(project: &'a Project, destination: &'a Utf8Path, given: Option<&FxHashMap<String, String>>) -> Self {
         let outputs = names::outputs(project);
         let mut drafter = Self {
             project,
             evidence: Evidence::scan(project, project.platform),
-            folder,
+            destination,
             is_crossed: given.is_some(),
             names: names::tables(project, &outputs, given.unwrap_or(&FxHashMap::default())),
             outputs,

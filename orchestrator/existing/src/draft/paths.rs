@@ -32,7 +32,7 @@ impl Drafter<'_> {
         }
         let belongs =
             |path: &Utf8Path| path.starts_with(&self.project.root) || path.starts_with(&self.project.directory);
-        let mut ups = self.folder.ancestors().take_while(|up| *up == self.folder || belongs(up)).enumerate();
+        let mut ups = self.destination.ancestors().take_while(|up| *up == self.destination || belongs(up)).enumerate();
         let relative = ups.find_map(|(ups, base)| Some("../".repeat(ups) + path.strip_prefix(base).ok()?.as_str()));
         match relative.unwrap_or_else(|| path.to_string()) {
             text if text.is_empty() => ".".to_owned(),

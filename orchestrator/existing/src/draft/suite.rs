@@ -34,12 +34,12 @@ pub(super) fn find(project: &Project) -> IndexMap<String, Test> {
         let is_plain = test.workdir.is_none() && test.env.keys().all(|name| name.ends_with("PATH"));
         tests.insert(test.name, run(&test.cmd).filter(|_| is_plain));
     }
-    let (mut folders, mut next): (indexmap::IndexSet<Utf8PathBuf>, _) = ([project.directory.clone()].into(), 0);
-    while let Some(folder) = folders.get_index(next).cloned() {
+    let (mut directories, mut next): (indexmap::IndexSet<Utf8PathBuf>, _) = ([project.directory.clone()].into(), 0);
+    while let Some(directory) = directories.get_index(next).cloned() {
         next += 1;
-        for command in cmake::read(&folder.join("CTestTestfile.cmake")) {
+        for command in cmake::read(&directory.join("CTestTestfile.cmake")) {
             match (command.name.as_str(), &Variables::default().words(&command.arguments)[..]) {
-                ("subdirs", [inner]) => folders.extend(normalise(folder.join(inner).as_ref())),
+                ("subdirs", [inner]) => directories.extend(normalise(directory.join(inner).as_ref())),
                 // With several configurations, each has a command under the one name.
                 ("add_test", [name, command @ ..]) => {
                     let test = tests.entry(name.clone()).or_default();
@@ -47,7 +47,9 @@ pub(super) fn find(project: &Project) -> IndexMap<String, Test> {
                 }
                 ("set_tests_properties", [name, _, properties @ ..]) => {
                     let is_plain = properties.iter().step_by(2).all(|name| HARMLESS.contains(&name.as_str()));
-                    tests.get_mut(name).filter(|_| !is_plain).into_iter().for_each(|test| *test = None);
+                    if let Some(test) = tests.get_mut(name).filter(|_| !is_plain) {
+                        *test = None;
+                    }
                 }
                 _ => {}
             }

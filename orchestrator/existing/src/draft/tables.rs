@@ -51,7 +51,9 @@ impl Drafter<'_> {
         let mut defaults = common(compiling.map(|table| (&table.entries, table.languages.iter().copied().collect())));
         let is_repeated = |entry: &Entry| tables.iter().filter(|table| table.entries.contains(entry)).count() > 1;
         defaults.retain(|entry| is_repeated(entry) && !OWN_KEYS.contains(&&*entry.key) && self.may_move(entry));
-        tables.iter_mut().for_each(|table| table.entries.retain(|entry| !defaults.contains(entry)));
+        for table in &mut tables {
+            table.entries.retain(|entry| !defaults.contains(entry));
+        }
         if self.project.platform.is_windows() && self.includes_windows_h() {
             let words = STANDARD_LIBRARIES.split(' ').map(|name| self.library_by_name(name)).collect();
             defaults.push(Entry { key: "link-flags".to_owned(), words });
@@ -81,7 +83,9 @@ impl Drafter<'_> {
                 _ => continue,
             };
             let apart = own.iter_mut().filter(|entry| entry.key == "flags" && !everywhere.contains(entry));
-            apart.for_each(|entry| entry.key = key.to_owned());
+            for entry in apart {
+                entry.key = key.to_owned();
+            }
         }
         let mut entries = shared(&sources);
         let languages = sources.iter().map(|(.., language)| *language).collect();
@@ -247,12 +251,12 @@ impl Drafter<'_> {
         groups.into_iter().flat_map(fold).collect()
     }
 
-    /// Moving an include folder changes the order of the search.
+    /// Moving an include directory changes the order of the search.
     fn may_move(&self, entry: &Entry) -> bool {
         entry.key != "include" || !self.has_rival_headers
     }
 
-    /// Makes `public` each include folder and define that a library has in common with all its users.
+    /// Makes `public` each include directory and define that a library has in common with all its users.
     fn publish(&self, tables: &mut [Table], users: &[Vec<usize>]) {
         let original: Vec<Vec<Entry>> = tables.iter().map(|table| table.entries.clone()).collect();
         let mut order: Vec<usize> = (0..tables.len()).filter(|&table| !users[table].is_empty()).collect();
@@ -280,7 +284,11 @@ impl Drafter<'_> {
     /// A link line has all that is passed on, so a shared library that all of a table's users link too is public.
     fn add_deps(&self, tables: &mut [Table], users: &[Vec<usize>]) {
         let mut table_of = vec![0; self.project.targets.len()];
-        tables.iter().enumerate().for_each(|(index, table)| table.targets.iter().for_each(|&it| table_of[it] = index));
+        for (index, table) in tables.iter().enumerate() {
+            for &target in &table.targets {
+                table_of[target] = index;
+            }
+        }
         let public = |table: usize| -> IndexSet<usize> {
             let is_public = |target: &usize| {
                 self.project.targets[*target].kind == Kind::Shared

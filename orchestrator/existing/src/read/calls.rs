@@ -19,7 +19,7 @@ pub(super) struct Call {
 }
 
 impl Call {
-    /// The program's name in lower case, with no folder and no `.exe`.
+    /// The program's name in lower case, with no directory and no `.exe`.
     pub(super) fn tool(&self) -> String {
         tool(&self.words[0])
     }
@@ -44,7 +44,9 @@ pub(super) struct Calls {
 impl Calls {
     pub(super) fn of(step: &Step, directory: &Utf8Path) -> Self {
         let mut calls = Self::default();
-        step.lines.iter().for_each(|line| calls.line(step, directory, line, 0));
+        for line in &step.lines {
+            calls.line(step, directory, line, 0);
+        }
         calls
     }
 
@@ -52,7 +54,7 @@ impl Calls {
         let mut directory = directory.to_owned();
         for words in Shell::HOST.commands(inside_cmd(line)) {
             match &words[..] {
-                [cd, .., folder] if cd == "cd" => directory.push(folder),
+                [cd, .., path] if cd == "cd" => directory.push(path),
                 _ => self.command(step, &directory, &words, depth),
             }
         }
@@ -67,14 +69,16 @@ impl Calls {
         let depth = depth + 1;
         match (tool(program).as_str(), &texts[..]) {
             ("sh" | "bash" | "dash", ["-c", line, ..]) => self.line(step, directory, line, depth),
-            ("cmake", ["-E", "chdir", folder, ..]) => self.command(step, &directory.join(folder), &words[4..], depth),
+            ("cmake", ["-E", "chdir", path, ..]) => self.command(step, &directory.join(path), &words[4..], depth),
             ("cmake", ["-E", "env" | "time", ..]) => self.launched(step, directory, &words[3..], depth),
             (name, _) if LAUNCHERS.contains(&name) || ["env", "time", "nice"].contains(&name) => {
                 self.launched(step, directory, &words[1..], depth)
             }
             ("cmake", ["-E", "cmake_link_script", script, ..]) => {
                 let text = self.read(directory.join(script)).unwrap_or_default();
-                text.lines().for_each(|line| self.line(step, directory, line, depth));
+                for line in text.lines() {
+                    self.line(step, directory, line, depth);
+                }
             }
             ("cmake", ["-E", "__create_def", _, list, ..]) => {
                 for file in self.read(directory.join(list)).unwrap_or_default().lines() {
@@ -103,7 +107,10 @@ impl Calls {
                 ["-P", script, ..] => {
                     self.files.push(directory.join(script));
                     let processes = cmake::run_script(script.as_ref(), directory, variables);
-                    return processes.iter().for_each(|(folder, words)| self.command(step, folder, words, depth));
+                    for (path, words) in &processes {
+                        self.command(step, path, words, depth);
+                    }
+                    return;
                 }
                 ["-D", setting, rest @ ..] => (Some(*setting), rest),
                 [word, rest @ ..] => (word.strip_prefix("-D"), rest),

@@ -120,8 +120,15 @@ pub(super) fn read(call: &Call) -> Option<Invocation> {
     let mut compile =
         Compile { compiler: call.words[start].clone(), is_partly_read: call.incomplete, ..Compile::default() };
     compile.preprocessing.incomplete = call.incomplete;
-    let (sources, system, language) = Default::default();
-    let mut reader = Reader { call, is_microsoft: is_microsoft(call), invocation, compile, sources, system, language };
+    let mut reader = Reader {
+        call,
+        is_microsoft: is_microsoft(call),
+        invocation,
+        compile,
+        sources: Vec::new(),
+        system: Vec::new(),
+        language: None,
+    };
     reader.read(&call.words[start + 1..], false)?;
 
     let Reader { mut invocation, mut compile, sources, system, language, .. } = reader;
@@ -150,7 +157,7 @@ struct Reader<'a> {
     invocation: Invocation,
     compile: Compile,
     sources: Vec<Utf8PathBuf>,
-    /// The folders that are searched last.
+    /// The directories that are searched last.
     system: Vec<Utf8PathBuf>,
     /// What `-x` says, if it is there.
     language: Option<Option<Language>>,

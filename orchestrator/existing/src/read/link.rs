@@ -28,7 +28,7 @@ pub(super) struct Linked {
     pub definitions: Vec<Utf8PathBuf>,
     /// Each as it is written, and whether it is taken whole.
     pub inputs: Vec<(String, bool)>,
-    pub folders: Vec<Utf8PathBuf>,
+    pub directories: Vec<Utf8PathBuf>,
     pub directory: Utf8PathBuf,
     pub flags: Vec<String>,
 }
@@ -97,14 +97,14 @@ impl Linked {
             ("implib" | "out-implib", Some(path)) => self.import_library = Some(path),
             ("soname" | "h", Some(_)) => self.soname = value.map(str::to_owned),
             ("def", Some(path)) => self.definitions.push(path),
-            ("libpath", Some(path)) => self.folders.push(path),
+            ("libpath", Some(path)) => self.directories.push(path),
             ("wholearchive", Some(_)) => self.file(value.unwrap_or_default(), true),
             ("shared" | "dll", None) => self.kind = Some(Kind::Shared),
             ("whole-archive" | "no-whole-archive" | "pop-state", None) => *is_whole = name == "whole-archive",
             (_, None) if name == "out-implib" || is_in(PLUMBING[0]) => *awaited = Some(name.to_owned()),
             _ if PLUMBING.into_iter().any(is_in) => {}
             _ if is_microsoft => return false,
-            _ if piece.starts_with("-L") => self.folders.push(self.directory.join(&piece[2..])),
+            _ if piece.starts_with("-L") => self.directories.push(self.directory.join(&piece[2..])),
             _ if piece.starts_with("-l") || is_library(piece.as_ref()) && !piece.starts_with('-') => {
                 self.file(piece, *is_whole)
             }
@@ -116,13 +116,21 @@ impl Linked {
     /// Where the linker would look for an input, in order.
     pub(super) fn places(&self, word: &str) -> Vec<Utf8PathBuf> {
         let Some(name) = word.strip_prefix("-l") else {
-            return [&self.directory].into_iter().chain(&self.folders).map(|folder| folder.join(word)).collect();
+            return [&self.directory]
+                .into_iter()
+                .chain(&self.directories)
+                .map(|directory| directory.join(word))
+                .collect();
         };
         let forms = ["lib*.so", "lib*.dll.a", "lib*.a", "*.lib"].map(|form| form.replace('*', name));
         let names = name.strip_prefix(':').map_or(forms.to_vec(), |file| vec![file.to_owned()]);
         let multiarch = format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH);
         let usual = ["/usr/local/lib", &multiarch, "/usr/lib64", "/usr/lib"].map(Utf8PathBuf::from);
-        self.folders.iter().chain(&usual).flat_map(|folder| names.iter().map(|name| folder.join(name))).collect()
+        self.directories
+            .iter()
+            .chain(&usual)
+            .flat_map(|directory| names.iter().map(|name| directory.join(name)))
+            .collect()
     }
 
     /// `None` if the input is no library.

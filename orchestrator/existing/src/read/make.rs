@@ -24,9 +24,9 @@ pub(super) fn steps(directory: &Utf8Path) -> Option<Steps> {
         let items = lists.filter(|words| words.first().is_some_and(|first| first == name));
         items.flat_map(|words| words.into_iter().skip(1)).map(|path| directory.join(path)).collect::<Vec<_>>()
     };
-    let folders = list("CMAKE_DEPEND_INFO_FILES");
+    let directories = list("CMAKE_DEPEND_INFO_FILES");
     let wanted = reached_by_default(directory);
-    let steps = folders.iter().flat_map(|info| {
+    let steps = directories.iter().flat_map(|info| {
         let is_optional = !wanted.contains(&info.with_file_name("all"));
         rules(directory, &info.with_file_name("build.make")).into_iter().map(move |step| Step { is_optional, ..step })
     });
@@ -62,7 +62,9 @@ fn rules(directory: &Utf8Path, makefile: &Utf8Path) -> Vec<Step> {
         let first = line.split(' ').next().unwrap_or(line);
         if let Some(recipe) = line.strip_prefix('\t') {
             let recipe = expand(recipe.trim_start_matches('@'), &variables);
-            rules.get_index_mut(current).into_iter().for_each(|(_, step)| step.lines.push(recipe.clone()));
+            if let Some((_, step)) = rules.get_index_mut(current) {
+                step.lines.push(recipe.clone());
+            }
         } else if let Some(value) = line[first.len()..].strip_prefix(" =") {
             variables.insert(first, expand(&value.trim().replace("\\#", "#"), &variables));
         } else if let Some((output, inputs)) = line.split_once(": ").or_else(|| Some((line.strip_suffix(':')?, ""))) {

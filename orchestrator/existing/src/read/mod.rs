@@ -78,9 +78,11 @@ pub(crate) fn project(directory: &Path, profile: &str) -> Fallible<Project> {
         ));
     }
     let mut spelling = targets::Spelling::default();
-    configured_from.iter_mut().for_each(|path| *path = spelling.of(path));
-    let generators_own = setting("CMAKE_ROOT").map(|folder| spelling.of(folder.as_ref()));
-    configured_from.retain(|path| generators_own.as_ref().is_none_or(|folder| !path.starts_with(folder)));
+    for path in &mut configured_from {
+        *path = spelling.of(path);
+    }
+    let generators_own = setting("CMAKE_ROOT").map(|root| spelling.of(root.as_ref()));
+    configured_from.retain(|path| generators_own.as_ref().is_none_or(|root| !path.starts_with(root)));
     let is_newer = |path: &&Utf8PathBuf| !path.starts_with(&directory) && modified(path) > modified(&configured);
 
     let mut project = Project {
@@ -101,7 +103,9 @@ pub(crate) fn project(directory: &Path, profile: &str) -> Fallible<Project> {
         configuration,
         configured_from,
     };
-    meson.iter().for_each(|meson| meson.name_targets(&mut steps));
+    if let Some(meson) = &meson {
+        meson.name_targets(&mut steps);
+    }
     targets::gather(&mut project, &steps, spelling);
     if project.compiles.is_empty() {
         let message = format!("the build in {} compiles nothing that opforge can see", project.directory);
@@ -126,7 +130,9 @@ fn not_a_build(directory: &Utf8Path, generator: Option<&str>) -> Box<opforge_pla
             format!("{directory} is for CMake's generator \"{generator}\", whose files opforge cannot read"),
             "configure another directory with `-G Ninja`; it need not be built".to_owned(),
         ),
-        None if !directory.is_dir() => (format!("there is no folder {directory}"), format!("make it with {configure}")),
+        None if !directory.is_dir() => {
+            (format!("there is no directory {directory}"), format!("make it with {configure}"))
+        }
         None => (
             format!("{directory} is not a build directory: it has no CMakeCache.txt and no build.ninja"),
             format!("name the BUILD_DIR of {configure}"),
@@ -135,7 +141,7 @@ fn not_a_build(directory: &Utf8Path, generator: Option<&str>) -> Box<opforge_pla
     usage(message, help)
 }
 
-/// The target in whose own folder CMake keeps `path`.
+/// The target in whose own directory CMake keeps `path`.
 pub(crate) fn target_in(path: &str) -> Option<String> {
     let (_, inside) = path.rsplit_once("CMakeFiles")?;
     Some(inside.split(['/', '\\']).nth(1)?.strip_suffix(".dir")?.to_owned())

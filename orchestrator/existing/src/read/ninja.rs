@@ -42,7 +42,7 @@ pub(super) fn steps(
 
 fn is_built(steps: &Steps, configuration: &str) -> bool {
     let outputs = steps.steps.iter().flat_map(|step| &step.outputs);
-    outputs.filter(|path| path.iter().any(|folder| folder == configuration)).any(|path| path.is_file())
+    outputs.filter(|path| path.iter().any(|directory| directory == configuration)).any(|path| path.is_file())
 }
 
 fn read(directory: &Utf8Path, name: &str) -> Fallible<Steps> {
@@ -62,9 +62,9 @@ fn read(directory: &Utf8Path, name: &str) -> Fallible<Steps> {
         let (rule, response_file) = (statement.rule(), statement.binding("rspfile"));
         let kind = LINK_RULES.iter().find(|(part, _)| rule.contains(part)).map(|(_, kind)| *kind);
         let name = || {
-            let folder =
+            let owner =
                 ["TARGET_SUPPORT_DIR", "OBJECT_DIR"].iter().find_map(|name| target_in(&statement.binding(name)));
-            folder.or_else(|| Some(rule.split_once("__")?.1.rsplit_once('_')?.0.to_owned()))
+            owner.or_else(|| Some(rule.split_once("__")?.1.rsplit_once('_')?.0.to_owned()))
         };
         Step {
             outputs: statement.outputs().iter().map(|path| directory.join(path)).collect(),

@@ -10,23 +10,23 @@ use super::calls::{Call, Calls};
 use super::compile::{self, has_extension, is_source};
 use super::link::{self, Linked, stem};
 use super::{Step, target_in};
-use crate::fixes::PRIVATE_FOLDER;
+use crate::fixes::PRIVATE_DIRECTORY;
 use crate::project::{Compile, CustomCommand, Link, OnWindows, Project, Target};
 use opforge_base::paths::normalise;
 
-/// Gives each file one path. Folders are resolved, each once, and a file that is a link stays one.
+/// Gives each file one path. Directories are resolved, each once, and a file that is a link stays one.
 #[derive(Default)]
 pub(super) struct Spelling(FxHashMap<Utf8PathBuf, Utf8PathBuf>);
 
 impl Spelling {
     pub(super) fn of(&mut self, path: &Utf8Path) -> Utf8PathBuf {
         match (path.parent(), path.file_name()) {
-            (Some(folder), Some(name)) => self.folder(folder).join(name),
-            _ => self.folder(path).clone(),
+            (Some(directory), Some(name)) => self.directory(directory).join(name),
+            _ => self.directory(path).clone(),
         }
     }
 
-    fn folder(&mut self, path: &Utf8Path) -> &Utf8PathBuf {
+    fn directory(&mut self, path: &Utf8Path) -> &Utf8PathBuf {
         self.0.entry(path.to_owned()).or_insert_with(|| normalise(path.as_ref()).unwrap_or_else(|_| path.to_owned()))
     }
 }
@@ -45,9 +45,17 @@ struct Gatherer<'a> {
 }
 
 pub(super) fn gather(project: &mut Project, steps: &[Step], spelling: Spelling) {
-    let (compiles, targets, links, others) = Default::default();
-    let mut gatherer = Gatherer { project, spelling, compiles, targets, links, others };
-    steps.iter().for_each(|step| gatherer.step(step));
+    let mut gatherer = Gatherer {
+        project,
+        spelling,
+        compiles: FxHashMap::default(),
+        targets: FxHashMap::default(),
+        links: Vec::new(),
+        others: FxHashMap::default(),
+    };
+    for step in steps {
+        gatherer.step(step);
+    }
     for (target, linked) in std::mem::take(&mut gatherer.links).into_iter().enumerate() {
         gatherer.connect(target, &linked);
     }
@@ -154,8 +162,9 @@ impl<'a> Gatherer<'a> {
 
     fn add(&mut self, mut compile: Compile) -> usize {
         compile.source = self.spelling.of(&compile.source);
-        let folders = compile.preprocessing.include.iter().map(|folder| self.spelling.folder(folder).clone());
-        compile.preprocessing.include = folders.collect::<IndexSet<_>>().into_iter().collect();
+        let directories =
+            compile.preprocessing.include.iter().map(|directory| self.spelling.directory(directory).clone());
+        compile.preprocessing.include = directories.collect::<IndexSet<_>>().into_iter().collect();
         self.compiles.extend(compile.object.clone().map(|object| (object, self.project.compiles.len())));
         self.project.compiles.push(compile);
         self.project.compiles.len() - 1
@@ -187,7 +196,7 @@ impl<'a> Gatherer<'a> {
                 self.take_object(places[0].clone(), &mut compiles);
             } else if let Some(target) = places.iter().find_map(|path| self.target_at(path)) {
                 *links.entry(target).or_default() |= *is_whole && self.project.targets[target].kind == Kind::Static;
-            } else if places.iter().any(|path| path.starts_with(self.project.directory.join(PRIVATE_FOLDER))) {
+            } else if places.iter().any(|path| path.starts_with(self.project.directory.join(PRIVATE_DIRECTORY))) {
                 self.project.targets[index].windows.imports.extend(places[0].file_stem().map(str::to_owned));
             } else {
                 outside.extend(linked.outside(word).map(|library| (library.word.clone(), library)));
@@ -201,7 +210,7 @@ impl<'a> Gatherer<'a> {
         }
         let target = &mut self.project.targets[index];
         if outside.values().any(|library| !library.is_system && library.word.starts_with("-l")) {
-            target.link_flags.extend(linked.folders.iter().map(|folder| format!("-L{folder}")));
+            target.link_flags.extend(linked.directories.iter().map(|directory| format!("-L{directory}")));
         }
         (target.compiles, target.outside) = (compiles.into_iter().collect(), outside.into_values().collect());
         target.links = links.into_iter().map(|(target, is_whole)| Link { target, is_whole }).collect();

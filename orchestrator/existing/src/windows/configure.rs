@@ -98,14 +98,14 @@ fn describe_platform(
     entries: &[CacheEntry<'_>],
     version: &str,
 ) -> io::Result<()> {
-    let folders = project.directory.join("CMakeFiles").read_dir_utf8()?.flatten().map(|entry| entry.into_path());
+    let directories = project.directory.join("CMakeFiles").read_dir_utf8()?.flatten().map(|entry| entry.into_path());
     let is_current =
-        |folder: &Utf8PathBuf| folder.file_name().is_some_and(|name| name.split('-').next() == Some(version));
-    let on_linux = folders.filter(is_current).max();
+        |directory: &Utf8PathBuf| directory.file_name().is_some_and(|name| name.split('-').next() == Some(version));
+    let on_linux = directories.filter(is_current).max();
     let on_linux =
         on_linux.ok_or_else(|| io::Error::other(format!("the build directory has no CMakeFiles/{version}")))?;
-    let (folder, tools) = (mirror.inside(&on_linux), mirror.scratch.join("tools"));
-    fs::create_dir_all(&folder)?;
+    let (directory, tools) = (mirror.inside(&on_linux), mirror.scratch.join("tools"));
+    fs::create_dir_all(&directory)?;
     fs::create_dir_all(&tools)?;
     for name in TOOLS {
         fs::write(tools.join(name), "")?;
@@ -129,7 +129,7 @@ fn describe_platform(
     system += "list(APPEND CMAKE_LIBRARY_PATH \"${opforge_tools}\")\n";
     system += include_str!("system.cmake");
     system += include_str!("checks.cmake");
-    fs::write(folder.join("CMakeSystem.cmake"), system)?;
+    fs::write(directory.join("CMakeSystem.cmake"), system)?;
 
     let file = |language: &str| format!("CMake{language}Compiler.cmake");
     let described = |language: &str| text_of(&on_linux.join(file(language)));
@@ -148,13 +148,13 @@ fn describe_platform(
             )
         });
         let _ = writeln!(text, "opforge_stand_in({language})");
-        fs::write(folder.join(file(language)), text)?;
+        fs::write(directory.join(file(language)), text)?;
     }
     let others = [("RC", "rc rc RC"), ("ASM", "ml64 s S asm"), ("ASM_MASM", "ml64 asm"), ("ASM_NASM", "nasm nasm asm")];
     for (language, rest) in others {
         let extension = if is_msvc { "res" } else { "obj" };
         let text = format!("opforge_enable({language} {rest})\nset(CMAKE_RC_OUTPUT_EXTENSION .{extension})\n");
-        fs::write(folder.join(file(language)), text)?;
+        fs::write(directory.join(file(language)), text)?;
     }
     // These keep their compilers, which are never run either.
     for language in ["CUDA", "HIP", "Fortran", "ISPC"] {
@@ -164,7 +164,7 @@ fn describe_platform(
             text += "set(MSVC_CUDA_ARCHITECTURE_ID ${opforge_architecture})\n";
             text += "set(CMAKE_LINKER \"${opforge_tools}/link\")\nset(CMAKE_AR \"${opforge_tools}/lib\")\n";
         }
-        fs::write(folder.join(file(language)), text)?;
+        fs::write(directory.join(file(language)), text)?;
     }
     Ok(())
 }

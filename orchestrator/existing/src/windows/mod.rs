@@ -84,8 +84,8 @@ fn join(project: &mut Project, mut windows: Project, mirror: Mirror) {
 /// What only a build makes is taken from the build for Linux.
 fn on_target(compile: &Compile, mirror: &Mirror) -> OnTarget {
     let mut preprocessing = compile.preprocessing.clone();
-    let originals = compile.preprocessing.include.iter().map(|folder| mirror.original(folder));
-    preprocessing.include.extend(originals.filter(|folder| !compile.preprocessing.include.contains(folder)));
+    let originals = compile.preprocessing.include.iter().map(|directory| mirror.original(directory));
+    preprocessing.include.extend(originals.filter(|directory| !compile.preprocessing.include.contains(directory)));
     preprocessing.macros.splice(..0, predefined(compile));
     let source = if compile.source.exists() { compile.source.clone() } else { mirror.original(&compile.source) };
     OnTarget { source, preprocessing }

@@ -127,7 +127,9 @@ fn archive(bytes: &[u8], library: &mut Library) -> object::Result<()> {
             add(&String::from_utf8_lossy(import.symbol()));
         } else if !has_index || data.windows(8).take(4096).any(|window| window == b".drectve") {
             let Ok(symbols) = object(data, false) else { continue };
-            symbols.definitions.iter().for_each(|definition| add(&definition.name));
+            for definition in &symbols.definitions {
+                add(&definition.name);
+            }
             library.default_libraries.extend(symbols.default_libraries);
         }
     }

@@ -68,11 +68,11 @@ pub(crate) fn arrange(
     }
 
     // A host that was not split has no initialisers, a runner, or a finding of its own.
-    let is_settled = |from: usize, to: usize| {
+    let is_ordered = |from: usize, to: usize| {
         let is_op = to < resolution.contents.len() && resolution.node(to).family.is_some();
         hosts.contains(&from) && is_op || groups.are_together(from, to) && keeper_of(from) == Some(Keeper::Runner)
     };
-    for cycle in cycles(binaries, is_settled) {
+    for cycle in cycles(binaries, is_ordered) {
         let units: Vec<usize> = cycle.iter().copied().filter(|&unit| initialises(resolution, unit)).collect();
         let is_kept = |&unit: &usize| keeper_of(unit) == Some(Keeper::Loader) && groups.are_together(unit, units[0]);
         if units.len() < 2 || units.iter().all(is_kept) {

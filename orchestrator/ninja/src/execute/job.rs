@@ -51,7 +51,7 @@ impl Job {
             return Err(Error::fatal(format!("unknown deps type '{}'", show(&deps))));
         }
         let outputs: Vec<_> = graph.outputs(edge).iter().map(|&output| graph.path(output).to_vec()).collect();
-        outputs.iter().chain([&depfile, &response_file]).try_for_each(|path| disk::create_folder_of(path))?;
+        outputs.iter().chain([&depfile, &response_file]).try_for_each(|path| disk::create_directory_of(path))?;
         if !response_file.is_empty() {
             let content = binding(Word::RSPFILE_CONTENT);
             let lines: Vec<_> = content.split(|&byte| byte == b'\n').collect();

@@ -79,7 +79,9 @@ impl<'a, 'o> Build<'a, 'o> {
         self.run.status.progress.begin();
         let result = if self.run.options.dry_run { self.pretend().map_err(Stop::from) } else { self.dispatch() };
         // The dispatcher has ended whatever was still running.
-        self.running.keys().for_each(|&edge| self.remove_partial_outputs(edge));
+        for &edge in self.running.keys() {
+            self.remove_partial_outputs(edge);
+        }
         self.run.status.conclude();
         result?;
         let message = match self.run.options.failures_allowed {
@@ -122,7 +124,9 @@ impl<'a, 'o> Build<'a, 'o> {
                 return Err(Stop::interrupted());
             }
             if self.failures < self.run.options.failures_allowed {
-                self.release()?.into_iter().for_each(|edge| dispatcher.push(TaskId(edge.0), self.demand(edge)));
+                for edge in self.release()? {
+                    dispatcher.push(TaskId(edge.0), self.demand(edge));
+                }
                 let room = machine::room_under(self.run.options.load).max(usize::from(dispatcher.is_idle()));
                 for permit in dispatcher.admit_up_to(room) {
                     self.start(&mut dispatcher, permit)?;

@@ -7,15 +7,15 @@ use super::{Build, Started};
 use crate::disk::{self, Time};
 use crate::error::{Error, Result};
 use crate::guard::Observation;
-use crate::logs::{Deps, Logged, Record, own_folder};
+use crate::logs::{Deps, Logged, Record, own_directory};
 use crate::manifest::{EdgeId, Flag, NodeId};
 
 impl Build<'_, '_> {
     /// The date that a file written now would get, which on a network is not this machine's time.
     fn clock(&self) -> Time {
-        let path = own_folder(self.scan.graph.manifest.build_folder()).join("ninja-clock");
+        let path = own_directory(self.scan.graph.manifest.build_directory()).join("ninja-clock");
         let touch = || File::create(&path).and_then(|_| disk::look(&path));
-        // A command may have removed the folder, or another user may own the file.
+        // A command may have removed the directory, or another user may own the file.
         let touched = touch().or_else(|_| {
             let _ = (fs::remove_file(&path), path.parent().map(fs::create_dir_all));
             touch()
@@ -53,7 +53,7 @@ impl Build<'_, '_> {
         let made = outcome.made.into_iter().collect::<Result<Vec<_>>>()?;
         let (own, outputs, restats) =
             (scan.graph.manifest[edge], scan.graph.outputs(edge).to_vec(), scan.graph.restats(edge));
-        // Another build in this folder may have written since, and its moments come first.
+        // Another build in this directory may have written since, and its moments come first.
         scan.logs.read(&mut scan.graph)?;
         let list = scan.graph.add_header_list(&outcome.headers);
         scan.grow();

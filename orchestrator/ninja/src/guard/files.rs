@@ -64,14 +64,14 @@ impl Scan {
         if differs || stamp.size == 0 {
             file_record.content_date = file_record.date;
         }
-        // A folder's date moves with whatever is written into it, so there ninja's rules stand alone.
-        let counts = (has_moved || differs || known.is_none()) && !stamp.is_folder();
+        // A directory's date moves with whatever is written into it, so there ninja's rules stand alone.
+        let counts = (has_moved || differs || known.is_none()) && !stamp.is_directory();
         if counts && let Some(moment) = self.moment_of(node, stamp, known.is_some(), observation) {
             file_record.touched = file_record.touched.max(moment);
             file_record.changed = if differs { file_record.touched } else { file_record.changed };
         }
         // The next look must not take it for the same.
-        let doubt = Time::from(stamp.exists() && !stamp.is_settled(now));
+        let doubt = Time::from(stamp.exists() && !stamp.is_reliable(now));
         self.logs
             .database
             .set_memo(key, FileRecord { stamp: Stamp { changed: stamp.changed - doubt, ..stamp }, ..file_record });

@@ -1,7 +1,7 @@
 //! Notices what ninja's dates do not: any change to a file, to a tool or to its variables, and a header that shadows.
 
+mod directories;
 mod files;
-mod folders;
 mod programs;
 pub(crate) mod search;
 mod shadows;

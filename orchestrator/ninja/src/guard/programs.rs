@@ -50,7 +50,7 @@ const MSVC_VARIABLES: [&str; 7] = ["INCLUDE", "EXTERNAL_INCLUDE", "CL", "_CL_", 
 
 pub(crate) struct Programs {
     path: Vec<PathBuf>,
-    /// The current folder, with a slash after it.
+    /// The current directory, with a slash after it.
     here: Vec<u8>,
     /// By name: the files behind a program.
     files: FxHashMap<Vec<u8>, Vec<Vec<u8>>>,
@@ -115,7 +115,7 @@ impl Programs {
             }
             for path in &self.files_of(name).to_vec() {
                 let stamp = disk::stat(path).unwrap_or_default();
-                // A command may make a program in the build's folder, and run it.
+                // A command may make a program in the build's directory, and run it.
                 has_raced |= stamp.changed > start && HOST.is_absolute(self.local(path));
                 contents.extend(stamp.exists().then(|| content(database, path, stamp)));
             }
@@ -164,7 +164,7 @@ impl Programs {
     }
 
     fn on_path(&self, name: &[u8]) -> impl Iterator<Item = Vec<u8>> {
-        self.path.iter().filter_map(move |folder| executable(to_bytes(&folder.join(to_path(name)))))
+        self.path.iter().filter_map(move |directory| executable(to_bytes(&directory.join(to_path(name)))))
     }
 
     fn find(&self, name: &[u8]) -> Option<Vec<u8>> {

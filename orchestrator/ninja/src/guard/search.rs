@@ -12,7 +12,7 @@ use crate::paths::{HOST, tidied, to_bytes, to_path};
 
 const LARGEST_SOURCE: u64 = 16 << 20;
 
-/// A folder, after its [`Rank`].
+/// A directory, after its [`Rank`].
 pub(crate) type Place = (u8, Vec<u8>);
 
 /// The words, with each response file replaced by its own. `on_file` gets the path and the bytes of each.
@@ -38,16 +38,16 @@ pub(crate) fn text_of(path: &[u8]) -> Vec<u8> {
     if is_source { std::fs::read(to_path(path)).unwrap_or_default() } else { Vec::new() }
 }
 
-/// The folders that compilers search without being told on the command line, as far as that is known here.
+/// The directories that compilers search without being told on the command line, as far as that is known here.
 pub(crate) fn given_places() -> Vec<Place> {
     let mut places = Vec::new();
     for name in ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "INCLUDE"] {
         let rank = if name == "CPATH" { Rank::Variable } else { Rank::System } as u8;
-        let folders = env::var_os(name).map(|list| env::split_paths(&list).collect::<Vec<_>>()).unwrap_or_default();
-        places.extend(folders.iter().map(|folder| (rank, HOST.join(b".", to_bytes(folder)))));
+        let directories = env::var_os(name).map(|list| env::split_paths(&list).collect::<Vec<_>>()).unwrap_or_default();
+        places.extend(directories.iter().map(|directory| (rank, HOST.join(b".", to_bytes(directory)))));
     }
     let system = ["/usr/local/include", "/usr/include"].into_iter().filter(|_| cfg!(unix));
-    places.extend(system.map(|folder| (Rank::System as u8, folder.into())));
+    places.extend(system.map(|directory| (Rank::System as u8, directory.into())));
     places
 }
 

@@ -1,7 +1,7 @@
 //! Finds the compiles that would now read a header which was not there when they ran.
 //!
-//! No compiler reports where it looked in vain. So when a file appears in a watched folder, the files that each compile
-//! read are scanned for its name, and that search is repeated along the folders of the compile's command.
+//! No compiler reports where it looked in vain. So when a file appears in a watched directory, the files that each
+//! compile read are scanned for its name, and that search is repeated along the directories of the compile's command.
 
 use std::cell::LazyCell;
 use std::path::Path;
@@ -10,11 +10,11 @@ use opforge_base::includes::{Directives, Name, Search};
 use opforge_toolchains::command_line::Rank;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::folders::{Folders, NewFile};
+use super::directories::{Directories, NewFile};
 use super::search::{Place, given_places, places, search_of, text_of};
 use crate::disk::{self, Stamp};
 use crate::error::show;
-use crate::logs::{Record, own_folder};
+use crate::logs::{Record, own_directory};
 use crate::manifest::{EdgeId, Flag, NodeId, Role, Word};
 use crate::names::hash;
 use crate::paths::{HOST, split};
@@ -38,24 +38,26 @@ impl Scan {
         let searches: FxHashMap<[Word; 2], EdgeId> =
             edges.iter().map(|&edge| ([manifest[edge].search, manifest[edge].programs], edge)).collect();
         let places = searches.values().flat_map(|&edge| places(&search_of(&manifest, &manifest[edge]), &given));
-        let mut roots: FxHashSet<Vec<u8>> = places.map(|(_, folder)| folder).collect();
+        let mut roots: FxHashSet<Vec<u8>> = places.map(|(_, directory)| directory).collect();
         let sources = edges.iter().filter_map(|&edge| manifest.nodes(edge, Role::Input, Role::Input).first().copied());
         let logged = self.logs.deps.nodes().iter().copied().filter(|&node| self.logs.deps.get(node).is_none());
         let read = sources.chain(logged).chain(graph.nodes().skip(manifest.paths.len()));
         let mut last: &[u8] = b"";
-        for folder in read.clone().map(|node| split(graph.path(node)).0) {
-            if std::mem::replace(&mut last, folder) != folder && !roots.contains(folder) {
-                roots.insert(folder.to_vec());
+        for directory in read.clone().map(|node| split(graph.path(node)).0) {
+            if std::mem::replace(&mut last, directory) != directory && !roots.contains(directory) {
+                roots.insert(directory.to_vec());
             }
         }
         let namesakes = LazyCell::new(|| {
             let mut namesakes = FxHashMap::<_, Vec<_>>::default();
-            read.for_each(|node| namesakes.entry(split(graph.path(node)).1).or_default().push(node));
+            for node in read {
+                namesakes.entry(split(graph.path(node)).1).or_default().push(node);
+            }
             namesakes
         });
-        let place = own_folder(manifest.build_folder()).join(format!("ninja-folders-{:016x}", hash(file)));
-        let mut folders = Folders::load(place);
-        let mut new_files = folders.new_files(&roots, |name| {
+        let place = own_directory(manifest.build_directory()).join(format!("ninja-folders-{:016x}", hash(file)));
+        let mut directories = Directories::load(place);
+        let mut new_files = directories.new_files(&roots, |name| {
             is_header(name)
                 || (![".o", ".obj", ".d"].iter().any(|end| name.ends_with(end.as_bytes()))
                     && namesakes.contains_key(name))
@@ -77,7 +79,7 @@ impl Scan {
         let found = !new_files.is_empty() && self.withdraw_shadowed(&edges, &new_files, &given);
         if may_write && (!found || self.save().is_ok()) {
             // Without it they are only listed again.
-            let _ = folders.save();
+            let _ = directories.save();
         }
         found
     }
@@ -116,19 +118,21 @@ impl Scan {
             // What no directive names came from the command line, as with `-include`.
             for path in &namesakes {
                 if !searches.iter().any(|(_, own)| split(sought(own)).1 == split(path).1) {
-                    let names =
-                        places.iter().filter_map(|(_, folder)| path.strip_prefix(&folder[..])?.strip_prefix(b"/"));
+                    let names = places
+                        .iter()
+                        .filter_map(|(_, directory)| path.strip_prefix(&directory[..])?.strip_prefix(b"/"));
                     let forced =
                         |name: &[u8]| Search { name: Name::Quoted(show(name).into()), is_test: false, is_next: false };
                     searches.extend(names.map(|name| (&b"."[..], forced(name))));
                 }
             }
             let was_read = |stamp: Stamp| namesakes.iter().any(|path| disk::stat(path) == Ok(stamp));
-            let is_shadowed = searches.iter().any(|(folder, directive)| {
+            let is_shadowed = searches.iter().any(|(directory, directive)| {
                 let is_searched = |place: &&Place| directive.name.is_quoted() || place.0 != Rank::Quoted as u8;
-                let listed = places.iter().filter(is_searched).map(|(_, folder)| &folder[..]);
-                let folders = directive.name.is_quoted().then_some(*folder).into_iter().chain(listed);
-                let stamps = folders.filter_map(|folder| disk::stat(&HOST.join(folder, sought(directive))).ok());
+                let listed = places.iter().filter(is_searched).map(|(_, directory)| &directory[..]);
+                let directories = directive.name.is_quoted().then_some(*directory).into_iter().chain(listed);
+                let stamps =
+                    directories.filter_map(|directory| disk::stat(&HOST.join(directory, sought(directive))).ok());
                 let first = stamps.filter(Stamp::is_file).find(|&stamp| !(directive.is_next && was_read(stamp)));
                 let first = first.filter(|&stamp| !was_read(stamp));
                 new_files.iter().filter(|new_file| Some(new_file.stamp) == first && new_file.time > record.started).any(

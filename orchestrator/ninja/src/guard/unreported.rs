@@ -15,7 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::programs::content;
 use crate::command::entries;
 use crate::disk;
-use crate::logs::{InputsRecord, Record, own_folder};
+use crate::logs::{InputsRecord, Record, own_directory};
 use crate::manifest::{EdgeId, NodeId};
 use crate::names::{hash, hash_numbers};
 use crate::paths::{tidied, to_bytes, to_path};
@@ -106,7 +106,7 @@ impl Scan {
     }
 
     fn list_path(&self, name: u64) -> PathBuf {
-        own_folder(self.graph.manifest.build_folder()).join("ninja-inputs").join(format!("{name:016x}"))
+        own_directory(self.graph.manifest.build_directory()).join("ninja-inputs").join(format!("{name:016x}"))
     }
 
     fn hash_contents(&mut self, list: &[u8]) -> u64 {

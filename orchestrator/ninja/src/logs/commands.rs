@@ -50,7 +50,10 @@ impl CommandLog {
 
     /// Returns a warning if there is one.
     pub(super) fn read(&mut self) -> io::Result<Option<&'static str>> {
-        (self.text, self.entries, self.places, self.lines) = Default::default();
+        self.text = Vec::new();
+        self.entries = Vec::new();
+        self.places = FxHashMap::default();
+        self.lines = 0;
         let Some((mut file, 1..)) = self.journal.open()? else { return Ok(None) };
         let mut text = Vec::new();
         file.read_to_end(&mut text)?;

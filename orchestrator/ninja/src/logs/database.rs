@@ -104,14 +104,23 @@ pub(crate) struct Database {
 
 impl Database {
     pub(super) fn new(journal: Journal) -> Self {
-        let (entries, flushed, places, latest, spans) = Default::default();
-        Self { journal, entries, flushed, places, latest, spans }
+        Self {
+            journal,
+            entries: Vec::new(),
+            flushed: 0,
+            places: FxHashMap::default(),
+            latest: Time::default(),
+            spans: OnceCell::default(),
+        }
     }
 
     /// What has not been written yet is kept.
     pub(super) fn read(&mut self) -> io::Result<()> {
         let pending = self.entries.split_off(self.flushed);
-        (self.entries, self.places, self.spans, self.flushed) = Default::default();
+        self.entries = Vec::new();
+        self.places = FxHashMap::default();
+        self.spans = OnceCell::default();
+        self.flushed = 0;
         if let Some((mut file, length @ 1..)) = self.journal.open()? {
             let mut header = [0; HEADER.len()];
             let is_ours = file.read_exact(&mut header).is_ok() && header == *HEADER;
@@ -127,7 +136,9 @@ impl Database {
         }
         self.entries.extend(pending);
         self.places.reserve(self.entries.len());
-        (0..self.entries.len()).for_each(|place| self.index(place));
+        for place in 0..self.entries.len() {
+            self.index(place);
+        }
         Ok(())
     }
 
@@ -221,7 +232,9 @@ impl Database {
         };
         self.entries = places.into_iter().map(|place| self.entries[place as usize]).filter(is_kept).collect();
         self.flushed = self.entries.len();
-        (0..self.flushed).for_each(|place| self.index(place));
+        for place in 0..self.flushed {
+            self.index(place);
+        }
         self.journal.replace(&[HEADER, cast_slice(&self.entries)])
     }
 }

@@ -45,7 +45,10 @@ impl DepsLog {
 
     /// Returns what was there.
     fn clear(&mut self) -> Vec<Option<Deps>> {
-        (self.nodes, self.numbers, self.written, self.outputs) = Default::default();
+        self.nodes = Vec::new();
+        self.numbers = Vec::new();
+        self.written = 0;
+        self.outputs = 0;
         std::mem::take(&mut self.lists)
     }
 

@@ -1,6 +1,6 @@
 //! What earlier builds recorded: ninja's two logs, and a build database of what those leave out.
 //!
-//! A build may start another in the same folder, so each file can change under its reader. Whoever appends takes a
+//! A build may start another in the same directory, so each file can change under its reader. Whoever appends takes a
 //! short lock first, and reads again what has changed.
 
 mod commands;
@@ -20,8 +20,8 @@ pub(crate) use database::{Database, FileRecord, InputsRecord, Record};
 pub(crate) use deps::{Deps, DepsLog};
 
 /// Where opforge keeps what ninja has no file for.
-pub(crate) fn own_folder(build_folder: &[u8]) -> PathBuf {
-    to_path(build_folder).join(".opforge")
+pub(crate) fn own_directory(build_directory: &[u8]) -> PathBuf {
+    to_path(build_directory).join(".opforge")
 }
 
 pub(crate) struct Logs {
@@ -36,13 +36,13 @@ pub(crate) struct Logs {
 
 impl Logs {
     /// Empty until they are read.
-    pub(crate) fn new(folder: &Path) -> Self {
+    pub(crate) fn new(directory: &Path) -> Self {
         Self {
-            commands: CommandLog::new(Journal::new(folder.join(".ninja_log"))),
-            deps: DepsLog::new(Journal::new(folder.join(".ninja_deps"))),
-            database: Database::new(Journal::new(folder.join(".opforge/ninja-ledger"))),
+            commands: CommandLog::new(Journal::new(directory.join(".ninja_log"))),
+            deps: DepsLog::new(Journal::new(directory.join(".ninja_deps"))),
+            database: Database::new(Journal::new(directory.join(".opforge/ninja-ledger"))),
             warnings: Vec::new(),
-            turn: folder.join(".opforge/ninja-turn"),
+            turn: directory.join(".opforge/ninja-turn"),
         }
     }
 
@@ -153,7 +153,7 @@ impl Journal {
     fn append(&mut self, header: &[u8], bytes: &[u8]) -> io::Result<()> {
         let header = if self.stamp.is_none_or(|stamp| stamp.size == 0) { header } else { b"" };
         match OpenOptions::new().append(true).create(true).open(&self.path) {
-            // `sudo ninja install` leaves files of root's in a folder of the user's.
+            // `sudo ninja install` leaves files of root's in a directory of the user's.
             Err(error) if error.kind() == io::ErrorKind::PermissionDenied && self.exists() => {
                 self.replace(&[&fs::read(&self.path)?, header, bytes])
             }

@@ -14,7 +14,7 @@ use bytemuck::{Pod, bytes_of, cast_slice, cast_slice_mut};
 use super::{Manifest, Word, parse};
 use crate::disk;
 use crate::error::Result;
-use crate::logs::own_folder;
+use crate::logs::own_directory;
 use crate::names::hash;
 use crate::paths::to_path;
 
@@ -23,29 +23,29 @@ const MAGIC: &[u8; 16] = if cfg!(windows) { b"opforge-graph 2w" } else { b"opfor
 /// A smaller manifest is parsed within a millisecond.
 const WORTHWHILE: u64 = 64 << 10;
 
-/// As [`parse`] from the current folder. With `may_write`, what had to be parsed is kept for the next run.
+/// As [`parse`] from the current directory. With `may_write`, what had to be parsed is kept for the next run.
 pub(crate) fn load(file: &[u8], may_write: bool) -> Result<Manifest> {
-    let guess = guess_build_folder(file);
+    let guess = guess_build_directory(file);
     let path = place(&guess, file);
     if let Some(manifest) = read(&path).filter(|manifest| manifest.is_current()) {
         return Ok(manifest);
     }
     let manifest = parse(Path::new(""), file, false)?;
     let is_large = manifest.files.iter().map(|source| source.stamp.size).sum::<u64>() >= WORTHWHILE;
-    let is_settled = manifest.files.iter().all(|source| source.is_settled != 0);
-    if may_write && is_large && is_settled && manifest.build_folder() == guess {
+    let is_reliable = manifest.files.iter().all(|source| source.is_reliable != 0);
+    if may_write && is_large && is_reliable && manifest.build_directory() == guess {
         // Without it the next run is only slower.
-        let _ = std::fs::create_dir_all(own_folder(&guess)).and_then(|()| write(&manifest, &path));
+        let _ = std::fs::create_dir_all(own_directory(&guess)).and_then(|()| write(&manifest, &path));
     }
     Ok(manifest)
 }
 
-fn place(build_folder: &[u8], file: &[u8]) -> PathBuf {
-    own_folder(build_folder).join(format!("ninja-graph-{:016x}", hash(file)))
+fn place(build_directory: &[u8], file: &[u8]) -> PathBuf {
+    own_directory(build_directory).join(format!("ninja-graph-{:016x}", hash(file)))
 }
 
 /// The tables belong in `builddir`, which only they can tell for certain. Generators set it at the top.
-fn guess_build_folder(file: &[u8]) -> Vec<u8> {
+fn guess_build_directory(file: &[u8]) -> Vec<u8> {
     let mut head = Vec::new();
     // A pipe can be read only once.
     if disk::stat(file).is_ok_and(|stamp| stamp.is_file() && stamp.size > 0) {
@@ -109,7 +109,7 @@ fn table<T: Pod>(file: &mut File, most: u64) -> Option<Vec<T>> {
 }
 
 impl Manifest {
-    /// Whether its files, as seen from the current folder, are still those that were read.
+    /// Whether its files, as seen from the current directory, are still those that were read.
     pub(crate) fn is_current(&self) -> bool {
         self.files.iter().all(|source| disk::stat(self.word(source.name)) == Ok(source.stamp))
     }

@@ -117,7 +117,7 @@ pub(crate) struct Source {
     pub stamp: Stamp,
     pub name: Word,
     /// Whether a later change is sure to show in the stamp.
-    is_settled: u32,
+    is_reliable: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
@@ -233,8 +233,8 @@ impl Manifest {
         self.warnings.iter().map(|&warning| self.word(warning))
     }
 
-    /// Where the logs are; empty for the current folder.
-    pub(crate) fn build_folder(&self) -> &[u8] {
+    /// Where the logs are; empty for the current directory.
+    pub(crate) fn build_directory(&self) -> &[u8] {
         self.variable(0, b"builddir")
     }
 }

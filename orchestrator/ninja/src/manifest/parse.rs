@@ -14,16 +14,18 @@ use crate::paths::{tidied, to_path};
 /// Far deeper than any real nesting, and far shallower than the stack.
 const DEEPEST: usize = 100;
 
-/// `file`, and those that it includes, are found from `folder`. With `keep_phony_cycles`, a phony edge that names itself
-/// as an input is left to fail as a cycle.
-pub(crate) fn parse(folder: &Path, file: &[u8], keep_phony_cycles: bool) -> Result<Manifest> {
+/// `file`, and those that it includes, are found from `directory`. With `keep_phony_cycles`, a phony edge that names
+/// itself as an input is left to fail as a cycle.
+pub(crate) fn parse(directory: &Path, file: &[u8], keep_phony_cycles: bool) -> Result<Manifest> {
     let mut manifest = Manifest { parents: vec![NONE], depths: vec![0, 1], ..Manifest::default() };
-    FIRST_WORDS.iter().for_each(|word| _ = manifest.words.intern(word.as_bytes()));
+    for word in &FIRST_WORDS {
+        manifest.words.intern(word.as_bytes());
+    }
     let [phony, console] = ["phony", "console"].map(|word| Word(manifest.words.intern(word.as_bytes())));
     manifest.rules.push(Rule { name: phony, scope: 0, templates: [[NONE; 2]; RULE_KEYS] });
     let rules = FxHashMap::from_iter([((0, phony), PHONY)]);
     let pools = FxHashMap::from_iter([(console, CONSOLE)]);
-    let mut parser = Parser { manifest, folder, keep_phony_cycles, rules, pools, scope: 0, value: Vec::new() };
+    let mut parser = Parser { manifest, directory, keep_phony_cycles, rules, pools, scope: 0, value: Vec::new() };
     let text = parser.read(file)?;
     if let Err(mut error) = parser.file(&mut Lexer::new(file, &text), 0) {
         error.warnings = parser.manifest.warnings().map(|warning| show(warning).into_owned()).collect();
@@ -35,7 +37,7 @@ pub(crate) fn parse(folder: &Path, file: &[u8], keep_phony_cycles: bool) -> Resu
 
 pub(super) struct Parser<'a> {
     pub manifest: Manifest,
-    folder: &'a Path,
+    directory: &'a Path,
     pub keep_phony_cycles: bool,
     /// By scope and name.
     rules: FxHashMap<(u32, Word), u32>,
@@ -49,13 +51,13 @@ impl Parser<'_> {
     fn read(&mut self, file: &[u8]) -> Result<Vec<u8>> {
         // The clock that dates files may be a tick behind.
         let now = disk::now() - SECOND / 50;
-        let path = self.folder.join(to_path(file));
+        let path = self.directory.join(to_path(file));
         let (stamp, text) = disk::look(&path)
             .and_then(|stamp| Ok((stamp, std::fs::read(&path)?)))
             .map_err(|error| Error::of(format_args!("loading '{}'", show(file)), &error))?;
-        let is_settled = u32::from(stamp.is_settled(now) && stamp.size == text.len() as u64);
+        let is_reliable = u32::from(stamp.is_reliable(now) && stamp.size == text.len() as u64);
         let name = self.word(file);
-        self.manifest.files.push(Source { stamp, name, is_settled });
+        self.manifest.files.push(Source { stamp, name, is_reliable });
         Ok(text)
     }
 
@@ -162,7 +164,9 @@ impl Parser<'_> {
             return Err(lexer.error(format_args!("duplicate rule '{}'", show(name))));
         }
         // In ninja these two are never looked up beyond the rule.
-        [Word::RSPFILE, Word::RSPFILE_CONTENT].iter().for_each(|key| rule.templates[key.0 as usize] = [0, 0]);
+        for key in &[Word::RSPFILE, Word::RSPFILE_CONTENT] {
+            rule.templates[key.0 as usize] = [0, 0];
+        }
         let mut parts = Vec::new();
         while lexer.accept(Token::Indent) {
             let key = lexer.binding(&mut parts)?;

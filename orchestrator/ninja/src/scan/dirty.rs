@@ -30,13 +30,17 @@ impl Scan {
         }
         let is_clean = !self.is_outdated(edge, self.age_of_inputs(edge));
         self.edges[edge.index()].is_dirty = !is_clean;
-        self.graph.outputs(edge).iter().for_each(|output| self.nodes[output.index()].is_dirty = !is_clean);
+        for output in self.graph.outputs(edge) {
+            self.nodes[output.index()].is_dirty = !is_clean;
+        }
         is_clean
     }
 
     fn age_of_inputs(&self, edge: EdgeId) -> Age {
         let mut age = Age::default();
-        self.graph.causes(edge).for_each(|input| age.include(&self.nodes[input.index()].age));
+        for input in self.graph.causes(edge) {
+            age.include(&self.nodes[input.index()].age);
+        }
         age
     }
 
@@ -69,7 +73,7 @@ impl Scan {
             VANISHED => Some((first, Reason::Vanished)),
             _ => self.graph.outputs(edge).iter().find_map(|&output| Some((output, self.by_dates(edge, output, date)?))),
         };
-        if let Some((output, reason)) = by_ninja.or_else(|| self.by_ledger(edge, record.as_ref()?, age)) {
+        if let Some((output, reason)) = by_ninja.or_else(|| self.by_database(edge, record.as_ref()?, age)) {
             self.explain(output, |scan| scan.describe(edge, output, &reason));
             return true;
         }
@@ -124,7 +128,7 @@ impl Scan {
         })
     }
 
-    fn by_ledger(&mut self, edge: EdgeId, record: &Record, age: Age) -> Option<(NodeId, Reason)> {
+    fn by_database(&mut self, edge: EdgeId, record: &Record, age: Age) -> Option<(NodeId, Reason)> {
         let (own, outputs) = (&self.graph.manifest[edge], self.graph.outputs(edge));
         let first = outputs[0];
         // A command that changes its own input on every run is not raced.

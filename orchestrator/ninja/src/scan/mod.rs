@@ -116,7 +116,7 @@ struct Frame {
 impl Scan {
     /// Reads the logs, and meanwhile looks at the files behind `targets`.
     pub(crate) fn open(manifest: Arc<Manifest>, targets: &[NodeId], by_content: bool, explains: bool) -> Result<Self> {
-        let mut logs = Logs::new(&to_path(manifest.build_folder()));
+        let mut logs = Logs::new(&to_path(manifest.build_directory()));
         let mut graph = Graph::new(manifest.clone());
         let (mut stamps, read) = prefetch::behind(&manifest, targets, || logs.read(&mut graph));
         read?;
@@ -241,8 +241,16 @@ impl Scan {
             Visit::Due => {
                 self.graph.manifest.check_variables(edge)?;
                 self.edges[edge.index()].visit = Visit::Open;
-                let (is_prepared, group, index, age, is_dirty, waits) = Default::default();
-                stack.push(Frame { node, edge, is_prepared, group, index, age, is_dirty, waits });
+                stack.push(Frame {
+                    node,
+                    edge,
+                    is_prepared: false,
+                    group: 0,
+                    index: 0,
+                    age: Age::default(),
+                    is_dirty: false,
+                    waits: false,
+                });
             }
         }
         Ok(())
@@ -314,7 +322,9 @@ impl Scan {
         self.grow();
         // Some of their outputs may have been taken for sources.
         let outputs = self.graph.dyndep_users(file).iter().flat_map(|&edge| self.graph.outputs(edge));
-        outputs.for_each(|output| self.nodes[output.index()].is_quiet = false);
+        for output in outputs {
+            self.nodes[output.index()].is_quiet = false;
+        }
         Ok(())
     }
 

@@ -10,7 +10,7 @@ use crate::paths::to_path;
 
 /// Small enough to share the work evenly, and large enough to be worth a thread.
 const BATCH: usize = 512;
-/// Opening and closing a folder costs what is saved on this many of its files.
+/// Opening and closing a directory costs what is saved on this many of its files.
 const WORTH_OPENING: usize = 6;
 
 /// By node, the stamps of the files that `targets` need. This thread does `meanwhile` before it joins in.
@@ -59,22 +59,24 @@ fn fill<'a, T>(
 ) -> T {
     let threads = stamps.len() / BATCH + 1;
     let look = |batches: &mut dyn Iterator<Item = (usize, &mut [Option<Stamp>])>| {
-        batches.for_each(|(number, batch)| fill_batch(batch, |index| path(number * BATCH + index)));
+        for (number, batch) in batches {
+            fill_batch(batch, |index| path(number * BATCH + index));
+        }
     };
     opforge_engine::par_for_each(stamps.chunks_mut(BATCH).enumerate(), threads, look, meanwhile)
 }
 
 fn fill_batch<'a>(stamps: &mut [Option<Stamp>], path: impl Fn(usize) -> Option<&'a [u8]>) {
-    let mut folders = FxHashMap::<&[u8], Vec<_>>::default();
+    let mut directories = FxHashMap::<&[u8], Vec<_>>::default();
     for (index, path) in (0..stamps.len()).filter_map(|index| Some((index, path(index)?))) {
-        let folder = &path[..memchr::memrchr(b'/', path).map_or(0, |slash| slash + 1)];
-        folders.entry(folder).or_default().push((index, path));
+        let parent = &path[..memchr::memrchr(b'/', path).map_or(0, |slash| slash + 1)];
+        directories.entry(parent).or_default().push((index, path));
     }
-    for (folder, files) in folders {
-        let place = to_path(folder);
-        let directory = (files.len() >= WORTH_OPENING && !folder.is_empty()).then(|| Directory::open(&place));
+    for (parent, files) in directories {
+        let place = to_path(parent);
+        let directory = (files.len() >= WORTH_OPENING && !parent.is_empty()).then(|| Directory::open(&place));
         for (index, path) in files {
-            let quick = directory.as_ref().and_then(|directory| disk::within(directory, &path[folder.len()..]));
+            let quick = directory.as_ref().and_then(|directory| disk::within(directory, &path[parent.len()..]));
             stamps[index] = quick.or_else(|| disk::stat(path).ok());
         }
     }
@@ -86,17 +88,18 @@ mod tests {
     use crate::paths::to_bytes;
 
     #[test]
-    fn files_that_share_a_folder_get_the_stamps_of_a_plain_look() {
+    fn files_that_share_a_directory_get_the_stamps_of_a_plain_look() {
         let root = tempfile::tempdir().unwrap();
         let place = |name: &str| root.path().join(name);
-        std::fs::create_dir(place("folder")).unwrap();
+        std::fs::create_dir(place("directory")).unwrap();
         std::fs::write(place("file"), "text").unwrap();
         std::fs::File::create(place("old")).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
         for (link, target) in [("link", "file"), ("dangling", "absent"), ("circle", "circle")] {
             std::os::unix::fs::symlink(target, place(link)).unwrap();
         }
-        let names = ["file", "old", "folder", "link", "dangling", "circle", "absent", ""];
-        let paths = ["", "absent/", "file/"].map(|folder| names.map(|name| place(&format!("{folder}{name}")))).concat();
+        let names = ["file", "old", "directory", "link", "dangling", "circle", "absent", ""];
+        let paths =
+            ["", "absent/", "file/"].map(|directory| names.map(|name| place(&format!("{directory}{name}")))).concat();
         let mut stamps = vec![None; paths.len()];
         fill(&mut stamps, |index| Some(to_bytes(&paths[index])), || ());
         for (path, stamp) in paths.iter().zip(&stamps) {

@@ -23,7 +23,9 @@ impl Recent {
         self.0.truncate(shared);
         let mut age = self.0.last().map_or_else(Age::default, |&(_, age)| age);
         for run in runs[shared..].iter().take_while(|run| run.iter().all(|node| nodes[node.index()].is_quiet)) {
-            run.iter().for_each(|node| age.include(&nodes[node.index()].age));
+            for node in run {
+                age.include(&nodes[node.index()].age);
+            }
             self.0.push((*run, age));
         }
         age.include(&nodes[first.index()].age);
@@ -47,12 +49,16 @@ mod tests {
         for _ in 0..2000 {
             list.truncate(random.usize(..8 * RUN));
             list.extend((0..random.usize(..4 * RUN)).map(|_| NodeId(random.u32(..1000))));
-            list.iter_mut().take(1).for_each(|source| *source = NodeId(random.u32(..1000)));
+            for source in list.iter_mut().take(1) {
+                *source = NodeId(random.u32(..1000));
+            }
             let (count, age) = recent.quiet_start(&list, &nodes);
             let quiet = list.iter().take_while(|node| nodes[node.index()].is_quiet).count();
             assert!(count <= quiet && quiet < count + RUN, "{count} of {quiet}");
             let mut expected = Age::default();
-            list[..count].iter().for_each(|node| expected.include(&nodes[node.index()].age));
+            for node in &list[..count] {
+                expected.include(&nodes[node.index()].age);
+            }
             assert_eq!(age, expected);
         }
     }

@@ -83,7 +83,9 @@ impl Status {
         if code != 0 {
             let (red, plain) = if self.terminal.has_color { ("\x1b[31m", "\x1b[0m") } else { ("", "") };
             let mut text = format!("{red}FAILED: [code={code}] {plain}").into_bytes();
-            graph.outputs(edge).iter().for_each(|&output| text.extend(graph.path(output).iter().chain(b" ")));
+            for &output in graph.outputs(edge) {
+                text.extend(graph.path(output).iter().chain(b" "));
+            }
             self.terminal.paragraph(&[&text, &b"\n"[..], &graph.manifest.binding(edge, Word::COMMAND), b"\n"].concat());
         }
         match self.terminal.has_color {

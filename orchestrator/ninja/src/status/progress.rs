@@ -33,7 +33,9 @@ impl Progress {
     /// A command has joined the plan, or with -1 has left it.
     pub(crate) fn count(&mut self, last_time: Option<u32>, change: i64) {
         self.total += change;
-        [&mut self.known, &mut self.known_left].into_iter().for_each(|sums| add(sums, last_time, change));
+        for sums in [&mut self.known, &mut self.known_left] {
+            add(sums, last_time, change);
+        }
     }
 
     /// The total goes on from the build that made the manifest, as ninja's does.

@@ -43,7 +43,9 @@ pub(super) fn browse(options: &Options) -> Result<i32> {
     }
     let first = arguments.operands.first().map_or(&b"all"[..], Vec::as_slice);
     // A browser that hangs up is no reason to stop.
-    listener.incoming().flatten().for_each(|stream| _ = answer(&loaded, &stream, first));
+    for stream in listener.incoming().flatten() {
+        let _ = answer(&loaded, &stream, first);
+    }
     Ok(0)
 }
 

@@ -49,7 +49,9 @@ pub(super) fn dead(options: &Options) -> Result<i32> {
     let (mut cleaner, used) = (Cleaner::new(options, &mut graph), graph.used());
     let is_dead =
         |path: &&[u8]| graph.find(path).is_none_or(|node| graph.producer(node).is_none() && !used[node.index()]);
-    logs.commands.paths().filter(is_dead).for_each(|path| cleaner.remove(path));
+    for path in logs.commands.paths().filter(is_dead) {
+        cleaner.remove(path);
+    }
     Ok(cleaner.conclude())
 }
 
@@ -98,8 +100,12 @@ impl Cleaner {
     }
 
     fn edge(&mut self, graph: &Graph, edge: EdgeId, outputs: &[NodeId]) {
-        outputs.iter().for_each(|&output| self.remove(graph.path(output)));
-        [Word::DEPFILE, Word::RSPFILE].into_iter().for_each(|name| self.remove(&graph.manifest.binding(edge, name)));
+        for &output in outputs {
+            self.remove(graph.path(output));
+        }
+        for name in [Word::DEPFILE, Word::RSPFILE] {
+            self.remove(&graph.manifest.binding(edge, name));
+        }
     }
 
     fn rule(&mut self, graph: &Graph, name: &[u8]) {
@@ -110,7 +116,9 @@ impl Cleaner {
         self.tell("Rule", name);
         // The outputs of phony edges may be sources.
         for edge in manifest.edge_ids().filter(|&edge| manifest.rule_name(edge) == name && !manifest[edge].is_phony()) {
-            graph.outputs(edge).chunks(1).for_each(|output| self.edge(graph, edge, output));
+            for output in graph.outputs(edge).chunks(1) {
+                self.edge(graph, edge, output);
+            }
         }
     }
 

@@ -50,7 +50,7 @@ options:
 }
 
 fn write(graph: &Graph, edges: impl Iterator<Item = EdgeId>, expands: bool) -> Result<i32> {
-    let folder = std::env::current_dir().map_err(|error| Error::of("cannot determine working directory", &error))?;
+    let directory = std::env::current_dir().map_err(|error| Error::of("cannot determine working directory", &error))?;
     let (mut output, mut separator) = (Output::default(), "");
     output.put(&[b"["]);
     for edge in edges {
@@ -59,7 +59,7 @@ fn write(graph: &Graph, edges: impl Iterator<Item = EdgeId>, expands: bool) -> R
         let command = graph.manifest.binding(edge, Word::COMMAND);
         let command = expands.then(|| with_response_file(graph, edge, &command)).flatten().unwrap_or(command);
         output.put(&[std::mem::replace(&mut separator, ",").as_bytes(), b"\n  {\n"]);
-        output.line(&[b"    \"directory\": \"", &escape(to_bytes(&folder)), b"\","]);
+        output.line(&[b"    \"directory\": \"", &escape(to_bytes(&directory)), b"\","]);
         output.line(&[b"    \"command\": \"", &escape(&command), b"\","]);
         output.line(&[b"    \"file\": \"", &escape(graph.path(input)), b"\","]);
         output.put(&[b"    \"output\": \"", &escape(graph.path(graph.outputs(edge)[0])), b"\"\n  }"]);
@@ -75,7 +75,9 @@ fn with_response_file(graph: &Graph, edge: EdgeId, command: &[u8]) -> Option<Vec
     let before =
         ["@", "-f ", "--option-file="].iter().find_map(|option| command[..at].strip_suffix(option.as_bytes()))?;
     let mut content = graph.manifest.binding(edge, Word::RSPFILE_CONTENT);
-    content.iter_mut().filter(|byte| **byte == b'\n').for_each(|byte| *byte = b' ');
+    for byte in content.iter_mut().filter(|byte| **byte == b'\n') {
+        *byte = b' ';
+    }
     Some([before, &content, &command[at + name.len()..]].concat())
 }
 

@@ -69,7 +69,9 @@ Options:
         paths.sort_unstable();
     }
     let mut output = Output::default();
-    paths.iter().for_each(|path| output.put(&[path, if arguments.has('0') { b"\0" } else { b"\n" }]));
+    for path in &paths {
+        output.put(&[path, if arguments.has('0') { b"\0" } else { b"\n" }]);
+    }
     Ok(0)
 }
 
@@ -110,7 +112,9 @@ pub(super) fn query(options: &Options) -> Result<i32> {
         let (graph, manifest, mut output) = (&loaded.graph, &loaded.graph.manifest, Output::default());
         let mut section = |title: &[&[u8]], label: &[u8], nodes: &[NodeId]| {
             output.put(title);
-            nodes.iter().for_each(|&node| output.line(&[b"    ", label, graph.path(node)]));
+            for &node in nodes {
+                output.line(&[b"    ", label, graph.path(node)]);
+            }
         };
         section(&[graph.path(node), b":\n"], b"", &[]);
         if let Some(edge) = producer {
@@ -164,18 +168,21 @@ pub(super) fn targets(options: &Options) -> Result<i32> {
     match options.operands.iter().map(Vec::as_slice).collect::<Vec<_>>()[..] {
         [b"rule"] | [b"rule", b"", ..] => {
             let sources = edges.flat_map(|edge| graph.inputs(edge)).filter(|&input| graph.producer(input).is_none());
-            sources.for_each(|source| output.line(&[graph.path(source)]));
+            for source in sources {
+                output.line(&[graph.path(source)]);
+            }
         }
         [b"rule", rule, ..] => {
             let made = edges.filter(|&edge| manifest.rule_name(edge) == rule).flat_map(|edge| graph.outputs(edge));
-            made.map(|&node| graph.path(node)).collect::<BTreeSet<_>>().iter().for_each(|path| output.line(&[path]));
+            for path in &made.map(|&node| graph.path(node)).collect::<BTreeSet<_>>() {
+                output.line(&[path]);
+            }
         }
         [b"all", ..] => {
             for edge in edges {
-                graph
-                    .outputs(edge)
-                    .iter()
-                    .for_each(|&node| output.line(&[graph.path(node), b": ", manifest.rule_name(edge)]));
+                for &node in graph.outputs(edge) {
+                    output.line(&[graph.path(node), b": ", manifest.rule_name(edge)]);
+                }
             }
         }
         [] | [b"depth"] => tree(graph, 1, &mut output)?,
@@ -192,7 +199,9 @@ fn tree(graph: &Graph, depth: i64, output: &mut Output) -> Result {
     let mut left: Vec<_> = graph.roots()?.into_iter().rev().map(|root| (root, 0)).collect();
     let (mut path, mut open) = (Vec::new(), FxHashSet::default());
     while let Some((node, level)) = left.pop() {
-        path.drain(level..).for_each(|above| _ = open.remove(&above));
+        for above in path.drain(level..) {
+            open.remove(&above);
+        }
         let indent = b"  ".repeat(level);
         let Some(edge) = graph.producer(node) else {
             output.line(&[&indent, graph.path(node)]);

@@ -28,7 +28,9 @@ pub(super) fn deps(options: &Options) -> Result<i32> {
         let verdict = if stamp.exists() && stamp.modified <= deps.date { "VALID" } else { "STALE" };
         let summary = format!(": #deps {}, deps mtime {} ({verdict})", deps.list.len(), deps.date);
         output.line(&[graph.path(node), summary.as_bytes()]);
-        graph.header_list(&deps.list).iter().for_each(|&header| output.line(&[b"    ", graph.path(header)]));
+        for &header in graph.header_list(&deps.list) {
+            output.line(&[b"    ", graph.path(header)]);
+        }
         output.line(&[]);
     }
     Ok(0)
@@ -40,7 +42,7 @@ pub(super) fn recompact(options: &Options) -> Result<i32> {
     if options.dry_run { Ok(0) } else { logs.compact(&mut graph, true).map(|()| 0) }
 }
 
-/// Like ninja's, it reads no manifest, and so knows only the log in the current folder.
+/// Like ninja's, it reads no manifest, and so knows only the log in the current directory.
 pub(super) fn restat(options: &Options) -> Result<i32> {
     let Some(arguments) = Arguments::read(options, "h", &[], "usage: ninja -t restat [outputs]\n") else {
         return Ok(1);

@@ -18,7 +18,7 @@ use crate::error::{Error, Result, unknown};
 use crate::exclusion;
 use crate::getopt::{Getopt, REFUSED};
 use crate::graph::Graph;
-use crate::logs::{Logs, own_folder};
+use crate::logs::{Logs, own_directory};
 use crate::manifest::{EdgeId, NodeId};
 use crate::options::Options;
 use crate::paths::to_path;
@@ -79,7 +79,7 @@ struct Loaded {
 impl Loaded {
     fn manifest(options: &Options) -> Result<Self> {
         let graph = Graph::new(crate::run::load(options, false)?);
-        Ok(Self { logs: Logs::new(&to_path(graph.manifest.build_folder())), graph })
+        Ok(Self { logs: Logs::new(&to_path(graph.manifest.build_directory())), graph })
     }
 
     fn with_logs(mut self) -> Result<Self> {
@@ -92,10 +92,10 @@ impl Loaded {
         targets::find_all(&self.graph, &self.logs.deps, names)
     }
 
-    /// For a tool that writes: waits for a build in the folder to end.
+    /// For a tool that writes: waits for a build in the directory to end.
     fn lock(&self, options: &Options) -> Result<Option<Lock>> {
-        let folder = own_folder(self.graph.manifest.build_folder());
-        if options.dry_run { Ok(None) } else { exclusion::lock(&folder, &Default::default()) }
+        let directory = own_directory(self.graph.manifest.build_directory());
+        if options.dry_run { Ok(None) } else { exclusion::lock(&directory, &Default::default()) }
     }
 
     /// What cannot be read is a warning.
@@ -141,7 +141,9 @@ struct Output(Vec<u8>);
 
 impl Output {
     fn put(&mut self, parts: &[&[u8]]) {
-        parts.iter().for_each(|part| self.0.extend(*part));
+        for part in parts {
+            self.0.extend(*part);
+        }
         if self.0.len() > 64 << 10 {
             print(std::mem::take(&mut self.0));
         }

@@ -34,9 +34,9 @@ options:
         let is_name = |name: &str| !name.is_empty() && !name.contains('=');
         // SAFETY: Windows guards the environment with a lock.
         unsafe {
-            env::vars_os()
-                .filter(|(name, _)| is_name(&name.to_string_lossy()))
-                .for_each(|(name, _)| env::remove_var(name));
+            for (name, _) in env::vars_os().filter(|(name, _)| is_name(&name.to_string_lossy())) {
+                env::remove_var(name);
+            }
             for (name, value) in
                 show(&block).split('\0').filter_map(|entry| entry.split_once('=')).filter(|pair| is_name(pair.0))
             {

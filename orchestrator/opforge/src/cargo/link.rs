@@ -56,8 +56,8 @@ pub(super) fn print(workspace: &Workspace, libraries: &Libraries, loader: Option
     let (paths, target) = (&workspace.paths, workspace.target);
     let (lib, bin) = (paths.absolute(&paths.lib()), paths.absolute(&paths.bin()));
     // Cargo puts these on the loader's path for whatever it runs, in dependent packages too.
-    for folder in [Some(&lib), target.is_windows().then_some(&bin)].into_iter().flatten() {
-        say("rustc-link-search", &format!("native={folder}"));
+    for directory in [Some(&lib), target.is_windows().then_some(&bin)].into_iter().flatten() {
+        say("rustc-link-search", &format!("native={directory}"));
     }
     // Whole, so that a member which only registers itself is in.
     for archive in libraries.archives.iter().chain(loader.map(|loader| &loader.archive)) {
@@ -76,9 +76,9 @@ pub(super) fn print(workspace: &Workspace, libraries: &Libraries, loader: Option
     print_needs_of_archives(workspace, &libraries.absorbed);
     if !target.is_windows() && !libraries.shared.is_empty() {
         // `-Wl,` would split a path at its commas.
-        for folder in [lib.as_str(), "$ORIGIN/../lib"] {
+        for directory in [lib.as_str(), "$ORIGIN/../lib"] {
             say("rustc-link-arg", "-Xlinker");
-            say("rustc-link-arg", &format!("-rpath={folder}"));
+            say("rustc-link-arg", &format!("-rpath={directory}"));
         }
     }
 
@@ -93,7 +93,7 @@ pub(super) fn print(workspace: &Workspace, libraries: &Libraries, loader: Option
     }
 }
 
-/// Libraries and their folders reach the dependents of a crate, and other arguments only its own binaries.
+/// Libraries and their directories reach the dependents of a crate, and other arguments only its own binaries.
 fn print_needs_of_archives(workspace: &Workspace, absorbed: &[usize]) {
     let (project, abi) = (&workspace.project, workspace.target.abi);
     let own = absorbed.iter().flat_map(|node| {
@@ -104,22 +104,22 @@ fn print_needs_of_archives(workspace: &Workspace, absorbed: &[usize]) {
     });
     let mut flags = project.link_flags.iter().filter(|_| !absorbed.is_empty()).map(String::as_str).chain(own);
     let search =
-        |folder: &str| say("rustc-link-search", &format!("native={}", workspace.paths.absolute(folder.into())));
+        |directory: &str| say("rustc-link-search", &format!("native={}", workspace.paths.absolute(directory.into())));
     while let Some(flag) = flags.next() {
         let mut operand = |option: &str| match flag.strip_prefix(option)? {
             "" => flags.next(),
             joined => Some(joined),
         };
         let file = workspace.paths.absolute(flag.into());
-        if let Some(folder) = operand("-L").or_else(|| operand("/LIBPATH:")) {
-            search(folder);
+        if let Some(directory) = operand("-L").or_else(|| operand("/LIBPATH:")) {
+            search(directory);
         } else if let Some(name) = operand("-l").filter(|_| abi != Abi::Msvc) {
             say(
                 "rustc-link-lib",
                 &name.strip_prefix(':').map_or(name.into(), |file| format!("dylib:+verbatim={file}")),
             );
-        } else if let (true, Some(folder), Some(name)) = (file.is_file(), file.parent(), file.file_name()) {
-            search(folder.as_str());
+        } else if let (true, Some(directory), Some(name)) = (file.is_file(), file.parent(), file.file_name()) {
+            search(directory.as_str());
             say("rustc-link-lib", &format!("dylib:+verbatim={name}"));
         } else if let Some(name) = flag.strip_suffix(".lib").filter(|name| !name.starts_with(['/', '-'])) {
             say("rustc-link-lib", name);
@@ -131,7 +131,9 @@ fn print_needs_of_archives(workspace: &Workspace, absorbed: &[usize]) {
         // The variable is the cc crate's.
         say("rerun-if-env-changed", "CXXSTDLIB");
         let name = std::env::var("CXXSTDLIB").unwrap_or_else(|_| "stdc++".to_owned());
-        name.split_whitespace().for_each(|name| say("rustc-link-lib", name));
+        for name in name.split_whitespace() {
+            say("rustc-link-lib", name);
+        }
     }
 }
 

@@ -18,7 +18,7 @@ use opforge_planner::reporter::Reporter;
 use opforge_planner::request::Request;
 use opforge_planner::workspace::Workspace;
 
-/// Its files lie beside the project's libraries, so that one folder has all that must be shipped.
+/// Its files lie beside the project's libraries, so that one directory has all that must be shipped.
 pub(super) struct Loader {
     pub archive: PathBuf,
     pub shared: Option<PathBuf>,
@@ -32,10 +32,10 @@ pub(super) fn build(script: &Script, workspace: &Workspace, libraries: &[PathBuf
     let failed = |error: io::Error| {
         Reporter::new(&mut |_| {}).require::<()>(ErrorKind::Failed, Err(error.into())).expect_err("it was given one")
     };
-    let (folder, name) = (script.out_dir.join(format!("load-{}", script.id)), format!("opforge_{}", script.id));
-    let project = describe(&folder, &name, workspace.target.is_windows(), libraries).map_err(failed)?;
+    let (directory, name) = (script.out_dir.join(format!("load-{}", script.id)), format!("opforge_{}", script.id));
+    let project = describe(&directory, &name, workspace.target.is_windows(), libraries).map_err(failed)?;
     let Request { target, toolchain, engine, caching, .. } = script.build.request.clone();
-    let mut build = Build::of(project).build_dir(folder.join("out"));
+    let mut build = Build::of(project).build_dir(directory.join("out"));
     build.request = Request { target, toolchain, engine, caching, ..build.request };
     let outcome = build.run()?;
 
@@ -51,9 +51,9 @@ pub(super) fn build(script: &Script, workspace: &Workspace, libraries: &[PathBuf
     Ok(Some(Loader { archive, shared, outcome }))
 }
 
-fn describe(folder: &Path, name: &str, is_windows: bool, libraries: &[PathBuf]) -> io::Result<Project> {
-    RealDisk.create_folder(folder)?;
-    let write = |file: &str, text: String| RealDisk.write(&folder.join(file), text.as_bytes());
+fn describe(directory: &Path, name: &str, is_windows: bool, libraries: &[PathBuf]) -> io::Result<Project> {
+    RealDisk.create_directory(directory)?;
+    let write = |file: &str, text: String| RealDisk.write(&directory.join(file), text.as_bytes());
     let start = Library::new(format!("{name}_start")).kind(LibraryKind::Static).sources(["start.c"]);
     if is_windows {
         let loads = libraries.iter().filter_map(|library| library.file_name()?.to_str()).map(|file| {
@@ -64,7 +64,7 @@ fn describe(folder: &Path, name: &str, is_windows: bool, libraries: &[PathBuf]) 
         let text = include_str!("start_windows.c").replace("  LOADS", &loads.collect::<String>());
         write("start.c", text.replace("NAME", name))?;
         // With /Zl the object asks for no C runtime, and so fits whichever the crate has.
-        return Ok(Project::new(folder).library(start.when("msvc", |start| start.flags(["/Zl"]))));
+        return Ok(Project::new(directory).library(start.when("msvc", |start| start.flags(["/Zl"]))));
     }
     write("all.c", format!("void {name}(void);\nvoid {name}(void) {{}}\n"))?;
     write(
@@ -73,5 +73,5 @@ fn describe(folder: &Path, name: &str, is_windows: bool, libraries: &[PathBuf]) 
     )?;
     let all = Library::new(name).sources(["all.c"]).link_flags(["-Wl,--push-state,--no-as-needed"]);
     let all = all.set("link-flags", libraries.to_vec()).link_flags(["-Wl,--pop-state"]);
-    Ok(Project::new(folder).library(start).library(all))
+    Ok(Project::new(directory).library(start).library(all))
 }

@@ -26,13 +26,13 @@ impl Build {
     /// that only registers itself. Warnings become Cargo's. This is the only call that writes to standard output.
     ///
     /// ```
-    /// # let folder = tempfile::tempdir()?;
-    /// # std::env::set_current_dir(&folder)?;
+    /// # let directory = tempfile::tempdir()?;
+    /// # std::env::set_current_dir(&directory)?;
     /// # std::fs::write("opforge.toml", "library.ops.sources = 'op.c'")?;
     /// # std::fs::write("op.c", "int op(void) { return 1; }")?;
     /// # let target = if cfg!(windows) { "pc-windows-msvc" } else { "unknown-linux-gnu" };
     /// # unsafe { std::env::set_var("TARGET", format!("{}-{target}", std::env::consts::ARCH)) };
-    /// # unsafe { std::env::set_var("OUT_DIR", folder.path().join("out")) };
+    /// # unsafe { std::env::set_var("OUT_DIR", directory.path().join("out")) };
     /// opforge::Build::new("opforge.toml").run_for_cargo()?;
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
@@ -85,14 +85,15 @@ impl Script {
             };
         }
 
-        // Each project of a script needs a folder of its own, since a build deletes the libraries that it does not know.
+        // Each project of a script needs a directory of its own, since a build deletes the libraries that it does not
+        // know.
         let mut key = Hasher::default();
         key.field(normalise(&PathBuf::from(".").join(&build.request.manifest))?.as_str());
         key.field(build.request.description.as_ref().map_or("", |description| description.first_target()));
-        let folder = build.request.build_dir.take().unwrap_or_else(|| format!("opforge-{:.6}", key.finish()).into());
-        key.field(folder.as_os_str().as_encoded_bytes()).list(&build.request.names);
+        let directory = build.request.build_dir.take().unwrap_or_else(|| format!("opforge-{:.6}", key.finish()).into());
+        key.field(directory.as_os_str().as_encoded_bytes()).list(&build.request.names);
         key.list(["CARGO_PKG_NAME", "CARGO_PKG_VERSION"].map(|name| variable(name).unwrap_or_default()));
-        Ok(Self { build: build.build_dir(out_dir.join(folder)), out_dir, id: format!("{:.12}", key.finish()) })
+        Ok(Self { build: build.build_dir(out_dir.join(directory)), out_dir, id: format!("{:.12}", key.finish()) })
     }
 }
 
@@ -108,7 +109,9 @@ fn warn_of(event: &Event) {
 }
 
 fn warn(text: &str) {
-    text.lines().for_each(|line| say("warning", line));
+    for line in text.lines() {
+        say("warning", line);
+    }
 }
 
 /// With one colon, since Cargo refuses two from a package whose `rust-version` is below 1.77.

@@ -1,6 +1,6 @@
 //! The lines that tell Cargo when to run the script again.
 //!
-//! Cargo compares dates: of a file, or of everything under a folder. A path that does not exist counts as changed at
+//! Cargo compares dates: of a file, or of everything under a directory. A path that does not exist counts as changed at
 //! every build, as does anything that the script itself wrote.
 
 use std::collections::BTreeSet;
@@ -28,7 +28,7 @@ pub(super) fn print(
         .filter(|(path, _)| !is_written(path))
     {
         if was_file && opforge_base::is_listing(&path) {
-            // Cargo looks at everything below a folder, which for the system's and the project's own is too much.
+            // Cargo looks at everything below a directory, which for the system's and the project's own is too much.
             let root = workspace.paths.root.as_std_path();
             if path.starts_with(root)
                 && path != root
@@ -39,31 +39,31 @@ pub(super) fn print(
             }
             continue;
         }
-        // A file may have come or gone since. A folder in the place of a header hides nothing.
+        // A file may have come or gone since. A directory in the place of a header hides nothing.
         if was_file || path.is_file() {
             watched.insert(path);
         } else {
             absent.extend(path.ancestors().take_while(|place| !place.exists()).last().map(Path::to_owned));
         }
     }
-    for folder in outcome.trace.folders.iter().map(PathBuf::from).filter(|folder| !is_written(folder)) {
-        if script.out_dir.starts_with(&folder) {
+    for directory in outcome.trace.directories.iter().map(PathBuf::from).filter(|directory| !is_written(directory)) {
+        if script.out_dir.starts_with(&directory) {
             warn(&format!(
                 "a glob searches {}, which holds Cargo's own output, so Cargo will run this script at every build\n\
-                 help: move the sources into a folder of their own, or name each one",
-                folder.display()
+                 help: move the sources into a directory of their own, or name each one",
+                directory.display()
             ));
         }
-        if folder.exists() { &mut watched } else { &mut absent }.insert(folder);
+        if directory.exists() { &mut watched } else { &mut absent }.insert(directory);
     }
     watched.extend(stand_for(script, workspace.paths.root.as_ref(), &absent)?);
 
     for path in &watched {
         let mut fit = path.ancestors().filter_map(Path::to_str);
         // Cargo reads lines of UTF-8, and trims them.
-        fit.find(|text| !text.contains(['\n', '\r']) && text.trim() == *text)
-            .into_iter()
-            .for_each(|text| say("rerun-if-changed", text));
+        if let Some(text) = fit.find(|text| !text.contains(['\n', '\r']) && text.trim() == *text) {
+            say("rerun-if-changed", text);
+        }
     }
     let variables = opforge_toolchains::variables(workspace.target).into_iter().chain(outcome.trace.variables.clone());
     let variables = variables.chain(["OPFORGE_OBSERVE".to_owned()]);
@@ -73,27 +73,27 @@ pub(super) fn print(
     Ok(())
 }
 
-/// A folder of links to the places. Cargo passes over a link that leads nowhere, and notices it once it does.
+/// A directory of links to the places. Cargo passes over a link that leads nowhere, and notices it once it does.
 #[cfg(unix)]
 fn stand_for(script: &Script, _root: &Path, absent: &BTreeSet<PathBuf>) -> io::Result<Vec<PathBuf>> {
-    let folder = script.out_dir.join(format!("absent-{}", script.id));
-    if folder.exists() {
-        std::fs::remove_dir_all(&folder)?;
+    let directory = script.out_dir.join(format!("absent-{}", script.id));
+    if directory.exists() {
+        std::fs::remove_dir_all(&directory)?;
     }
-    std::fs::create_dir_all(&folder)?;
+    std::fs::create_dir_all(&directory)?;
     for (number, place) in absent.iter().enumerate() {
-        std::os::unix::fs::symlink(place, folder.join(number.to_string()))?;
+        std::os::unix::fs::symlink(place, directory.join(number.to_string()))?;
     }
-    std::fs::File::open(&folder)?.set_modified(std::time::UNIX_EPOCH)?;
-    Ok(vec![folder])
+    std::fs::File::open(&directory)?.set_modified(std::time::UNIX_EPOCH)?;
+    Ok(vec![directory])
 }
 
-/// Links need a privilege on Windows, so the project's own folders stand for the places in them.
+/// Links need a privilege on Windows, so the project's own directories stand for the places in them.
 #[cfg(not(unix))]
 fn stand_for(script: &Script, root: &Path, absent: &BTreeSet<PathBuf>) -> io::Result<Vec<PathBuf>> {
-    let folders = absent.iter().filter_map(|place| place.parent());
-    Ok(folders
-        .filter(|folder| folder.starts_with(root) && !script.out_dir.starts_with(folder))
+    let directories = absent.iter().filter_map(|place| place.parent());
+    Ok(directories
+        .filter(|directory| directory.starts_with(root) && !script.out_dir.starts_with(directory))
         .map(Into::into)
         .collect())
 }

@@ -15,8 +15,8 @@ pub use value::Value;
 ///
 /// ```
 /// use opforge::{Build, Executable, Library, Project};
-/// # let folder = tempfile::tempdir()?;
-/// # let root = folder.path();
+/// # let directory = tempfile::tempdir()?;
+/// # let root = directory.path();
 /// # std::fs::create_dir(root.join("ops"))?;
 /// # std::fs::write(root.join("ops/twice.c"), "int twice(int x) { return FACTOR * x; }")?;
 /// # std::fs::write(root.join("main.c"), "int twice(int); int main(void) { return twice(21); }")?;
@@ -39,7 +39,8 @@ pub struct Project {
 }
 
 impl Project {
-    /// An empty project. Its paths and globs are relative to the folder `root`, which is relative to the current one.
+    /// An empty project. Its paths and globs are relative to the directory `root`, which is relative to the current
+    /// one.
     #[track_caller]
     pub fn new(root: impl Into<PathBuf>) -> Self {
         Self { root: root.into(), keys: Keys::empty() }
@@ -64,8 +65,8 @@ impl Project {
     ///
     /// ```
     /// # use opforge::{Build, Library, Project};
-    /// # let folder = tempfile::tempdir()?;
-    /// # let root = folder.path();
+    /// # let directory = tempfile::tempdir()?;
+    /// # let root = directory.path();
     /// # std::fs::write(root.join("scale.cu"), "")?;
     /// let project = Project::new(root)
     ///     .set("defaults.std", "c++17")

@@ -10,8 +10,8 @@ use super::Value;
 ///
 /// ```
 /// use opforge::{Build, Language, Library, Project};
-/// # let folder = tempfile::tempdir()?;
-/// # let root = folder.path();
+/// # let directory = tempfile::tempdir()?;
+/// # let root = directory.path();
 /// # std::fs::create_dir(root.join("ops"))?;
 /// # std::fs::write(root.join("ops/Scale.cpp"), "int square(int); int scale(int x) { return square(x); }")?;
 /// # std::fs::write(root.join("ops/Square.cpp"), "int square(int x) { return x * x; }")?;
@@ -96,9 +96,9 @@ macro_rules! common_methods {
         lists! {
             /// Files and globs, such as `ops/*.cpp`. One that matches nothing is an error.
             sources "sources" Path paths;
-            /// Files, folders and globs to take out of the sources again.
+            /// Files, directories and globs to take out of the sources again.
             exclude "exclude" Path paths;
-            /// Folders to search for headers.
+            /// Directories to search for headers.
             include "include" Path paths;
             /// `NAME` or `NAME=VALUE`, which reaches every compiler exactly as written.
             defines "defines" str texts;
@@ -154,7 +154,7 @@ impl Library {
     common_methods!();
 
     lists! {
-        /// Folders of headers, for itself and for whatever depends on it.
+        /// Directories of headers, for itself and for whatever depends on it.
         public_include "public.include" Path paths;
         /// Macros, for itself and for whatever depends on it.
         public_defines "public.defines" str texts;

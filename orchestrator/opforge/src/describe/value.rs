@@ -14,8 +14,8 @@ impl Value {
     ///
     /// ```
     /// # use opforge::{Build, Library, Project, Value};
-    /// # let folder = tempfile::tempdir()?;
-    /// # let root = folder.path();
+    /// # let directory = tempfile::tempdir()?;
+    /// # let root = directory.path();
     /// # std::fs::write(root.join("op.c"), "")?;
     /// let layout = Value::table([("values", Value::from(["separate", "merged"])), ("default", "separate".into())]);
     /// let project = Project::new(root).set("options.layout", layout).library(Library::new("ops").sources(["*.c"]));

@@ -1,4 +1,4 @@
-//! Drafts a manifest for a folder of sources.
+//! Drafts a manifest for a directory of sources.
 
 mod python;
 
@@ -16,30 +16,30 @@ use opforge_planner::reporter::Reporter;
 use opforge_planner::toml_text::{list, quoted};
 
 const SOURCES: [&str; 6] = ["c", "cc", "cpp", "cxx", "cu", "sycl"];
-/// Folders in which each source is usually an op.
+/// Directories in which each source is usually an op.
 const FAMILIES: [&str; 3] = ["ops", "kernels", "operators"];
-/// Each round finds the folders of the headers that those of the last round include.
+/// Each round finds the directories of the headers that those of the last round include.
 const ROUNDS: usize = 6;
 
-/// The text of a manifest for the sources under `folder`.
+/// The text of a manifest for the sources under `directory`.
 ///
-/// Each source with a `main` becomes an executable, those in a folder named `ops`, `kernels` or `operators` a family,
-/// and the rest one library. Include folders and SYCL sources are found by what the sources include. A Python package
-/// with native code gets extension modules instead.
-pub fn draft_manifest(folder: impl AsRef<Path>) -> Result<String, Error> {
+/// Each source with a `main` becomes an executable, those in a directory named `ops`, `kernels` or `operators` a
+/// family, and the rest one library. Include directories and SYCL sources are found by what the sources include. A
+/// Python package with native code gets extension modules instead.
+pub fn draft_manifest(directory: impl AsRef<Path>) -> Result<String, Error> {
     let mut ignore = |_: &_| {};
-    Reporter::new(&mut ignore).require(ErrorKind::Usage, draft(folder.as_ref()))
+    Reporter::new(&mut ignore).require(ErrorKind::Usage, draft(directory.as_ref()))
 }
 
 /// For a Python package with native code, the lines that its pyproject.toml needs. No part of the stable API.
 #[doc(hidden)]
-pub fn draft_pyproject(folder: impl AsRef<Path>) -> Option<String> {
-    let root = normalise(folder.as_ref()).ok()?;
+pub fn draft_pyproject(directory: impl AsRef<Path>) -> Option<String> {
+    let root = normalise(directory.as_ref()).ok()?;
     python::Package::find(&root, &files_under(&root)).map(|package| package.advice())
 }
 
-fn draft(folder: &Path) -> Fallible<String> {
-    let root = normalise(folder)?;
+fn draft(directory: &Path) -> Fallible<String> {
+    let root = normalise(directory)?;
     let files = files_under(&root);
     let sources: Vec<&Utf8PathBuf> =
         files.iter().filter(|file| SOURCES.contains(&file.extension().unwrap_or(""))).collect();
@@ -50,7 +50,7 @@ fn draft(folder: &Path) -> Fallible<String> {
             "write one first, such as main.cpp".into(),
         ));
     }
-    let (include, facts) = find_include_folders(&root, &files, &sources);
+    let (include, facts) = find_include_directories(&root, &files, &sources);
     let has_main = |facts: &Facts| facts.definitions.iter().any(|definition| &*definition.name == "main");
     if let Some(package) = package {
         let programs = sources.iter().zip(&facts).filter(|(_, facts)| has_main(facts)).map(|(source, _)| *source);
@@ -79,7 +79,7 @@ fn draft(folder: &Path) -> Fallible<String> {
 }
 
 fn is_op(source: &Utf8Path) -> bool {
-    source.ancestors().skip(1).any(|folder| FAMILIES.contains(&folder.file_name().unwrap_or("")))
+    source.ancestors().skip(1).any(|directory| FAMILIES.contains(&directory.file_name().unwrap_or("")))
 }
 
 /// The shortest that gives each of `sources` a name of its own.
@@ -88,8 +88,8 @@ fn each_template(sources: &[&Utf8PathBuf]) -> &'static str {
     if stems.len() == sources.len() { "op-{stem}" } else { "op-{dir}-{stem}-{ext}" }
 }
 
-fn include_list(folders: &[Utf8PathBuf]) -> String {
-    list(folders.iter().map(|folder| if folder == "" { "." } else { folder.as_str() }))
+fn include_list(directories: &[Utf8PathBuf]) -> String {
+    list(directories.iter().map(|directory| if directory == "" { "." } else { directory.as_str() }))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -135,20 +135,20 @@ fn write_targets(
 /// A glob wherever it takes exactly the sources that are meant, so that new ones are picked up.
 fn patterns(sources: &[&Utf8PathBuf], all: &[&Utf8PathBuf]) -> BTreeSet<String> {
     let glob = |source: &Utf8PathBuf| {
-        let folder = source.as_str().rfind('/').map_or("", |slash| &source.as_str()[..=slash]);
-        format!("{folder}*.{}", source.extension().unwrap_or(""))
+        let directory = source.as_str().rfind('/').map_or("", |slash| &source.as_str()[..=slash]);
+        format!("{directory}*.{}", source.extension().unwrap_or(""))
     };
     let mut others = BTreeSet::new();
     let own: BTreeSet<_> = sources.iter().collect();
     others.extend(all.iter().filter(|source| !own.contains(source)).map(|source| glob(source)));
-    let is_alone = sources.len() == 1 && sources[0].parent().is_some_and(|folder| folder == "");
+    let is_alone = sources.len() == 1 && sources[0].parent().is_some_and(|directory| directory == "");
     sources
         .iter()
         .map(|source| if is_alone || others.contains(&glob(source)) { source.to_string() } else { glob(source) })
         .collect()
 }
 
-fn find_include_folders(
+fn find_include_directories(
     root: &Utf8Path,
     files: &[Utf8PathBuf],
     sources: &[&Utf8PathBuf],
@@ -162,7 +162,7 @@ fn find_include_folders(
                 Some("cu") => Language::Cuda,
                 _ => Language::Cxx,
             },
-            include: include.iter().map(|folder| root.join(folder).into()).collect(),
+            include: include.iter().map(|directory| root.join(directory).into()).collect(),
             ..Source::default()
         };
         let facts = scan(&sources.iter().map(source).collect::<Vec<_>>(), &Options::default()).sources;
@@ -172,13 +172,13 @@ fn find_include_folders(
             .filter(|header| !header.system)
             .map(|header| &*header.name)
             .collect();
-        let folder_of = |name: &str| {
+        let directory_of = |name: &str| {
             files.iter().find(|file| file.ends_with(name))?.ancestors().nth(Utf8Path::new(name).components().count())
         };
         let new: BTreeSet<&Utf8Path> = missing
             .into_iter()
-            .filter_map(folder_of)
-            .filter(|folder| !include.iter().any(|known| known == folder))
+            .filter_map(directory_of)
+            .filter(|directory| !include.iter().any(|known| known == directory))
             .collect();
         if new.is_empty() || round == ROUNDS {
             return (include, facts);
@@ -188,12 +188,12 @@ fn find_include_folders(
     unreachable!("the last round returns")
 }
 
-/// Relative to `root`, without hidden files and the folders of builds and of Python's environments.
+/// Relative to `root`, without hidden files and the directories of builds and of Python's environments.
 fn files_under(root: &Utf8Path) -> Vec<Utf8PathBuf> {
     let wanted = |entry: &walkdir::DirEntry| {
         let marks = ["CACHEDIR.TAG", "CMakeCache.txt", "build.ninja", "pyvenv.cfg", "conda-meta"];
         let is_build = marks.iter().any(|mark| entry.path().join(mark).exists());
-        // setuptools copies a package, with its sources, into such a folder.
+        // setuptools copies a package, with its sources, into such a directory.
         let is_copy = entry.path().parent().is_some_and(|parent| parent.ends_with("build"))
             && entry.file_name().as_encoded_bytes().starts_with(b"lib.");
         entry.depth() == 0 || !(entry.file_name().as_encoded_bytes().starts_with(b".") || is_build || is_copy)

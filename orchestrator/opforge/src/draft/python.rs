@@ -9,7 +9,7 @@ use regex_lite::Regex;
 
 use super::{each_template, is_op, patterns};
 
-/// Folders whose sources are no part of the package.
+/// Directories whose sources are no part of the package.
 const ASIDE: [&str; 7] = ["test", "tests", "benchmark", "benchmarks", "docs", "examples", "third_party"];
 /// Each toolkit, and the starts of the names of its headers.
 const TOOLKITS: [(&str, &str); 4] =
@@ -25,7 +25,7 @@ pub(super) struct Package<'a> {
     pyproject: toml::Table,
     name: String,
     /// Relative to the root.
-    folder: Option<&'a Utf8Path>,
+    directory: Option<&'a Utf8Path>,
 }
 
 struct Module<'a> {
@@ -46,20 +46,22 @@ impl<'a> Package<'a> {
         let is_own = |path: &&Utf8Path| !path.iter().any(|part| ASIDE.contains(&part));
         let own = files.iter().map(Utf8PathBuf::as_path).filter(is_own);
         let packages = own.clone().filter(|path| path.ends_with("__init__.py")).filter_map(Utf8Path::parent);
-        let packages: Vec<&Utf8Path> = packages.filter(|folder| *folder != "").collect();
+        let packages: Vec<&Utf8Path> = packages.filter(|directory| *directory != "").collect();
         if setup.is_empty() && pyproject.is_empty() && packages.is_empty() {
             return None;
         }
 
         let given = pyproject.get("project").and_then(|project| project.get("name")?.as_str());
         let given = given.or_else(|| capture(r#"setup\(\s*name\s*=\s*["']([\w.-]+)"#, &setup)).map(str::to_owned);
-        let is_named = |folder: &&Utf8Path| given.as_deref().map(import_name) == folder.file_name().map(import_name);
-        let folder = packages.iter().copied().min_by_key(|folder| (!is_named(folder), folder.iter().count()));
-        let name = given.or_else(|| folder.unwrap_or(root).file_name().map(str::to_owned)).unwrap_or_default();
+        let is_named =
+            |directory: &&Utf8Path| given.as_deref().map(import_name) == directory.file_name().map(import_name);
+        let directory =
+            packages.iter().copied().min_by_key(|directory| (!is_named(directory), directory.iter().count()));
+        let name = given.or_else(|| directory.unwrap_or(root).file_name().map(str::to_owned)).unwrap_or_default();
 
         let code = own.filter(|path| opforge_manifests::is_code(path.as_ref()) || is_cython(path));
         let code = code.map(|path| (path, read(path))).collect();
-        let package = Self { code, files, setup, pyproject, name, folder };
+        let package = Self { code, files, setup, pyproject, name, directory };
         let has_cython = package.code.keys().any(|path| is_cython(path));
         (has_cython || package.includes("Python.h") || !package.toolkits().is_empty()).then_some(package)
     }
@@ -128,10 +130,10 @@ impl<'a> Package<'a> {
             let _ = write!(text, "\n[project]\nname = {}\nversion = \"{version}\"\n", quoted(&self.name));
             text += if toolkits.contains(&"torch") { "dependencies = [\"torch\"]\n" } else { "" };
         }
-        if let Some(folder) = self.folder {
-            let is_in_place = folder.parent().is_some_and(|parent| parent == "" || parent == "src");
-            if !is_in_place || folder.file_name().map(import_name) != Some(import_name(&self.name)) {
-                let _ = write!(text, "\n[tool.opforge]\npackages = [{}]\n", quoted(folder.as_str()));
+        if let Some(directory) = self.directory {
+            let is_in_place = directory.parent().is_some_and(|parent| parent == "" || parent == "src");
+            if !is_in_place || directory.file_name().map(import_name) != Some(import_name(&self.name)) {
+                let _ = write!(text, "\n[tool.opforge]\npackages = [{}]\n", quoted(directory.as_str()));
             }
         }
 
@@ -222,7 +224,7 @@ impl<'a> Package<'a> {
             found.insert(usual, None);
         }
 
-        let own = self.folder.and_then(Utf8Path::file_name).map(str::to_owned);
+        let own = self.directory.and_then(Utf8Path::file_name).map(str::to_owned);
         let module = |(name, source): (String, Option<&'a Utf8Path>)| {
             let package = match declared.iter().find(|dotted| last(dotted) == name && !dotted.contains('{')) {
                 Some(dotted) => dotted.rsplit_once('.').map(|(package, _)| package.to_owned()),
@@ -235,8 +237,9 @@ impl<'a> Package<'a> {
 
     /// The package that a file lies in.
     fn package_of(&self, file: &Utf8Path) -> Option<String> {
-        let inside = file.parent().filter(|parent| self.folder.is_some_and(|folder| parent.starts_with(folder)))?;
-        Some(inside.strip_prefix(self.folder?.parent()?).ok()?.as_str().replace('/', "."))
+        let inside =
+            file.parent().filter(|parent| self.directory.is_some_and(|directory| parent.starts_with(directory)))?;
+        Some(inside.strip_prefix(self.directory?.parent()?).ok()?.as_str().replace('/', "."))
     }
 
     /// Cython's headers.

@@ -31,12 +31,12 @@ use watch_set::Knowledge;
 /// build directory is not locked, and changes are remembered.
 ///
 /// ```
-/// # let folder = tempfile::tempdir()?;
-/// let write = |name: &str, text: &str| std::fs::write(folder.path().join(name), text);
+/// # let directory = tempfile::tempdir()?;
+/// let write = |name: &str, text: &str| std::fs::write(directory.path().join(name), text);
 /// write("opforge.toml", "[library.answer]\nsources = ['*.c']")?;
 /// write("answer.c", "int answer(void) { return 41 }")?;
 ///
-/// let mut watch = opforge::Build::new(folder.path()).watch();
+/// let mut watch = opforge::Build::new(directory.path()).watch();
 /// assert!(watch.next().unwrap().is_err());
 /// write("answer.c", "int answer(void) { return 42; }")?;
 /// assert!(watch.next().unwrap()?.artifact("answer").is_some());
@@ -151,7 +151,7 @@ impl Watch {
     }
 }
 
-/// Whether one went after its glob had matched it. In a folder that was not yet watched, no event tells of that.
+/// Whether one went after its glob had matched it. In a directory that was not yet watched, no event tells of that.
 fn has_lost_a_source(workspace: &Workspace) -> bool {
     let mut sources = (0..workspace.layout.nodes.len()).flat_map(|node| workspace.sources(node));
     !workspace.lacks_sources && sources.any(|(path, _)| !workspace.paths.absolute(path).is_file())

@@ -22,8 +22,13 @@ pub(super) struct Round<'a> {
 
 impl<'a> Round<'a> {
     pub(super) fn new(sink: &'a mut dyn FnMut(&Event), is_first: bool) -> Self {
-        let (causes, diagnostics, artifacts) = Default::default();
-        let mut round = Self { sink, causes, held: Some(Vec::new()), diagnostics, artifacts };
+        let mut round = Self {
+            sink,
+            causes: BTreeSet::default(),
+            held: Some(Vec::new()),
+            diagnostics: BTreeSet::default(),
+            artifacts: Vec::new(),
+        };
         if is_first {
             round.announce();
         }
@@ -67,7 +72,9 @@ impl<'a> Round<'a> {
 
     /// Ends it, and returns all that a person would be told if no action had run.
     pub(super) fn sum_up(&mut self, result: &Result<Outcome, Error>) -> String {
-        std::mem::take(&mut self.artifacts).iter().for_each(|artifact| self.pass(artifact));
+        for artifact in &std::mem::take(&mut self.artifacts) {
+            self.pass(artifact);
+        }
         let result = result.as_ref().map(|outcome| (outcome.artifacts(), outcome.tests()));
         format!("{:?} {result:?}", self.diagnostics)
     }

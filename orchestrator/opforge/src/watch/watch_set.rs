@@ -1,4 +1,4 @@
-//! Which files and folders are worth following, from what the builds so far have looked at.
+//! Which files and directories are worth following, from what the builds so far have looked at.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -57,8 +57,8 @@ impl Knowledge {
         self.files.extend(session.take_sources().iter().flat_map(|sources| sources.iter()));
         if let Some(workspace) = &session.workspace {
             self.build_dir = Some(workspace.paths.build_dir().into());
-            let folders = workspace.options.iter().flat_map(|options| &options.include);
-            self.includes = folders.map(|folder| workspace.paths.absolute(folder).into()).collect();
+            let directories = workspace.options.iter().flat_map(|options| &options.include);
+            self.includes = directories.map(|directory| workspace.paths.absolute(directory).into()).collect();
         }
     }
 
@@ -69,10 +69,10 @@ impl Knowledge {
         let files = read
             .chain(loaded.map(|path| (path.into(), path.is_file() || opforge_base::is_listing(path) && path.is_dir())))
             .collect();
-        let globbed = self.trace.folders.iter().map(|folder| {
+        let globbed = self.trace.directories.iter().map(|directory| {
             let trace = self.trace.clone();
             let matches = Box::new(move |path: &Path| trace.could_match(path));
-            Tree { folder: folder.into(), depth: 1, matches, only_while_idle: false }
+            Tree { directory: directory.into(), depth: 1, matches, only_while_idle: false }
         });
         let mut watch_set = WatchSet { files, trees: globbed.collect(), ignored: self.build_dir.clone() };
         match result {
@@ -86,11 +86,17 @@ impl Knowledge {
     /// A compile that fails lists no headers, so until one succeeds any source or header may be the one to mend.
     fn widen(&self, watch_set: &mut WatchSet, errors: Arc<str>) {
         watch_set.files.extend(self.code_named_in(&errors).map(|path| (path.into(), true)));
-        let includes =
-            self.includes.iter().filter(|folder| normalise(folder).is_ok_and(|real| !real.starts_with(&self.root)));
-        for folder in [self.root.clone().into()].into_iter().chain(includes.cloned()) {
-            let tree =
-                |matches, only_while_idle| Tree { folder: folder.clone(), depth: usize::MAX, matches, only_while_idle };
+        let includes = self
+            .includes
+            .iter()
+            .filter(|directory| normalise(directory).is_ok_and(|real| !real.starts_with(&self.root)));
+        for directory in [self.root.clone().into()].into_iter().chain(includes.cloned()) {
+            let tree = |matches, only_while_idle| Tree {
+                directory: directory.clone(),
+                depth: usize::MAX,
+                matches,
+                only_while_idle,
+            };
             let errors = errors.clone();
             watch_set.trees.push(tree(Box::new(is_code), false));
             watch_set.trees.push(tree(Box::new(move |path| is_named_in(&errors, path)), true));

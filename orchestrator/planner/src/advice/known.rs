@@ -17,13 +17,13 @@ const KNOWN: &[Known] = &[
         code: None,
         cause: "a file could not be opened or written",
         help: "if it is an output, close the debugger or program that holds it, and keep virus scanners out of the \
-            build directory; if it is a library, add its folder with `/LIBPATH:` in `link-flags`",
+            build directory; if it is a library, add its directory with `/LIBPATH:` in `link-flags`",
     },
     Known {
         marks: &["LNK1181", "lld-link: error: could not open"],
         code: None,
         cause: "an input was not found",
-        help: "add its folder with `/LIBPATH:` in `link-flags`, or name it in an import; each entry of \
+        help: "add its directory with `/LIBPATH:` in `link-flags`, or name it in an import; each entry of \
             `link-flags` is one argument, and needs no quotes around a space",
     },
     Known {
@@ -36,7 +36,7 @@ const KNOWN: &[Known] = &[
         marks: &["LNK1112", "LNK4272", "conflicts with x64", "conflicts with arm64"],
         code: None,
         cause: "an input was built for another processor",
-        help: "use the build of that library that fits `--target`, and take the folders of others out of `LIB`",
+        help: "use the build of that library that fits `--target`, and take the directories of others out of `LIB`",
     },
     Known {
         marks: &["LNK1120"],
@@ -123,7 +123,7 @@ const KNOWN: &[Known] = &[
         marks: &["C1081"],
         code: Some(Code::PathTooLong),
         cause: "a path has 260 characters or more",
-        help: "move the project to a shorter folder, or give it a drive letter with `subst`",
+        help: "move the project to a shorter directory, or give it a drive letter with `subst`",
     },
     Known {
         marks: &["STL1002"],

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use opforge_engine::{Folder, Statistics, parse_size};
+use opforge_engine::{Directory, Statistics, parse_size};
 
 use super::{misuse, variable};
 use crate::diagnostic::Diagnostic;
@@ -11,11 +11,11 @@ use crate::error::{Error, ErrorKind};
 
 const DEFAULT_LIMIT: u64 = 10 << 30;
 
-/// A folder that keeps the results of compiles and device links for every build of one user.
+/// A directory that keeps the results of compiles and device links for every build of one user.
 ///
 /// ```
-/// # let folder = tempfile::tempdir()?;
-/// # std::env::set_current_dir(&folder)?;
+/// # let directory = tempfile::tempdir()?;
+/// # std::env::set_current_dir(&directory)?;
 /// # std::fs::write("opforge.toml", "library.demo.sources = 'demo.c'")?;
 /// # std::fs::write("demo.c", "int demo(void) { return 1; }")?;
 /// let cache = opforge::Cache::new("cache").limit(1 << 30);
@@ -51,7 +51,7 @@ pub struct CacheStatistics {
 }
 
 impl Cache {
-    /// The cache in this folder, relative to the current directory. It is created when first used.
+    /// The cache in this directory, relative to the current directory. It is created when first used.
     pub fn new(path: impl AsRef<Path>) -> Self {
         Self { path: std::path::absolute(path).ok(), limit: DEFAULT_LIMIT }
     }
@@ -73,27 +73,27 @@ impl Cache {
 
     /// Measures it.
     pub fn statistics(&self) -> Result<CacheStatistics, Error> {
-        self.tend(Folder::statistics)
+        self.tend(Directory::statistics)
     }
 
     /// Removes what was used longest ago until the rest is within the limit.
     pub fn prune(&self) -> Result<CacheStatistics, Error> {
-        self.tend(|folder| folder.prune(self.limit))
+        self.tend(|directory| directory.prune(self.limit))
     }
 
     /// Removes every result, and starts the counts anew. Builds may run meanwhile.
     pub fn clear(&self) -> Result<CacheStatistics, Error> {
-        self.tend(Folder::clear)
+        self.tend(Directory::clear)
     }
 
     #[doc(hidden)]
-    pub fn folder(&self) -> Option<Folder> {
-        self.path.as_ref().map(|path| Folder::new(path, self.limit))
+    pub fn directory(&self) -> Option<Directory> {
+        self.path.as_ref().map(|path| Directory::new(path, self.limit))
     }
 
-    fn tend(&self, chore: impl FnOnce(&Folder) -> io::Result<Statistics>) -> Result<CacheStatistics, Error> {
-        let found = self.folder().as_ref().map(chore).transpose().map_err(|error| {
-            let help = "set OPFORGE_CACHE_DIR to a folder of your own".to_owned();
+    fn tend(&self, chore: impl FnOnce(&Directory) -> io::Result<Statistics>) -> Result<CacheStatistics, Error> {
+        let found = self.directory().as_ref().map(chore).transpose().map_err(|error| {
+            let help = "set OPFORGE_CACHE_DIR to a directory of your own".to_owned();
             let diagnostics = vec![Diagnostic::error("io", error.to_string(), Some(help))];
             Error { kind: ErrorKind::Failed, diagnostics, failures: Vec::new() }
         })?;
@@ -104,10 +104,12 @@ impl Cache {
 
 /// A home that does not exist, such as `/nonexistent`, is not ours to create.
 fn usual_place() -> Option<PathBuf> {
-    let folder = |name| variable(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    let directory = |name| variable(name).map(PathBuf::from).filter(|path| path.is_absolute());
     let caches = match cfg!(windows) {
-        true => folder("LOCALAPPDATA"),
-        false => folder("XDG_CACHE_HOME").or_else(|| Some(folder("HOME").filter(|home| home.is_dir())?.join(".cache"))),
+        true => directory("LOCALAPPDATA"),
+        false => {
+            directory("XDG_CACHE_HOME").or_else(|| Some(directory("HOME").filter(|home| home.is_dir())?.join(".cache")))
+        }
     };
     caches.map(|caches| caches.join("opforge"))
 }

@@ -39,8 +39,11 @@ pub(crate) struct Caches {
 
 impl Caches {
     pub(crate) fn new(choices: &Choices, cancel: &engine::Cancel, reporter: &mut Reporter<'_>) -> Result<Self, Error> {
-        Self::of(choices, cancel)
-            .inspect_err(|error| error.diagnostics.iter().for_each(|own| reporter.diagnose(own.clone())))
+        Self::of(choices, cancel).inspect_err(|error| {
+            for diagnostic in &error.diagnostics {
+                reporter.diagnose(diagnostic.clone());
+            }
+        })
     }
 
     #[cfg_attr(not(feature = "remote"), allow(unused_variables, reason = "only a server is waited for"))]
@@ -50,7 +53,7 @@ impl Caches {
             return Ok(caches);
         }
         let local = choices.local.clone().map_or_else(Cache::from_env, Ok)?;
-        caches.engine.local = local.folder().map(|folder| Arc::new(folder) as _);
+        caches.engine.local = local.directory().map(|directory| Arc::new(directory) as _);
         #[cfg(feature = "remote")]
         if let Some(remote) = choices.remote.clone().or_else(Remote::from_env) {
             caches.client = Some(remote.serve(&mut caches.engine, cancel.clone())?);

@@ -15,8 +15,8 @@ const SIDE_FILES: [&str; 4] = ["gcno", "dwo", "su", "json"];
 /// What only the planner knows of a compile. Paths are relative to the command's directory, or absolute.
 pub(crate) trait Headers: Send + Sync {
     fn source(&self) -> &Path;
-    /// The folders in which it looks for headers, as the compiler spells them.
-    fn folders(&self) -> Option<Vec<PathBuf>>;
+    /// The directories in which it looks for headers, as the compiler spells them.
+    fn directories(&self) -> Option<Vec<PathBuf>>;
     /// As [`CachePolicy::predict_inputs`].
     fn predict_inputs(&self, disk: &dyn Disk, system: bool) -> Vec<PathBuf>;
 }
@@ -36,7 +36,7 @@ pub(crate) struct Offer<'a> {
 /// is a cache, so that the results are the same.
 pub(crate) fn remap_directory(command: &mut Command, is_wrapped: bool) {
     static HAS_PROC: LazyLock<bool> = LazyLock::new(|| cfg!(target_os = "linux") && Path::new(HERE).exists());
-    // A script may take `$PWD` to another folder, container or machine.
+    // A script may take `$PWD` to another directory, container or machine.
     if *HAS_PROC && !is_wrapped && !wants_real_directory(command) {
         let pwd = ("PWD".to_owned(), Some(HERE.into()));
         command.environment = command.environment.iter().cloned().chain([pwd]).collect();
@@ -80,7 +80,9 @@ fn flags(command: &Command, named: &[(PathBuf, Vec<u8>)]) -> Flags {
     let named =
         named.iter().map(|(_, bytes)| &bytes[..]).filter(|text| text.starts_with(b"\xFF\xFE") || !text.contains(&0));
     let mut flags = Flags::default();
-    command.texts().chain(named).for_each(|text| flags.add(text));
+    for text in command.texts().chain(named) {
+        flags.add(text);
+    }
     flags
 }
 
@@ -106,12 +108,13 @@ impl CachePolicy for Offer<'_> {
             let stamp = |object| disk.stamp(&directory.join(object).with_extension(extension));
             self.objects.first().is_some_and(|object| !matches!(stamp(object), Ok(None)))
         };
-        let folders = self.headers.as_ref().map_or(Some(Vec::new()), |headers| headers.folders());
-        let Some(folders) = folders.filter(|_| !flags.is_uncacheable && !SIDE_FILES.into_iter().any(has_left)) else {
+        let directories = self.headers.as_ref().map_or(Some(Vec::new()), |headers| headers.directories());
+        let Some(directories) = directories.filter(|_| !flags.is_uncacheable && !SIDE_FILES.into_iter().any(has_left))
+        else {
             return Scope::Nowhere;
         };
         let is_bound = flags.names_directory && !is_remapped(command)
-            || folders.iter().any(|folder| folder.starts_with(directory))
+            || directories.iter().any(|path| path.starts_with(directory))
             || named.iter().any(|(_, text)| mentions(text, directory));
         let sources = self.headers.iter().map(|headers| headers.source()).chain(read.iter().map(PathBuf::as_path));
         let widest = if is_bound { Scope::Directory } else { Scope::Anywhere };

@@ -23,14 +23,14 @@ impl Texts {
         if let Some(&(_, scope)) = known().get(&path).filter(|(then, _)| *then == stamp) {
             return scope;
         }
-        let is_settled = !stamp.is_racy(disk.now());
+        let is_reliable = !stamp.is_racy(disk.now());
         let scope = match disk.read(&path) {
             Ok(text) if is_unrepeatable(opforge_base::text::decode(&text).as_bytes()) => Scope::Nowhere,
             Ok(text) if mentions(&text, directory) => Scope::Directory,
             Ok(_) => Scope::Anywhere,
             Err(_) => return Scope::Nowhere,
         };
-        known().extend(is_settled.then_some((path, (stamp, scope))));
+        known().extend(is_reliable.then_some((path, (stamp, scope))));
         scope
     }
 }

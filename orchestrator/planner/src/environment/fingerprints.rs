@@ -75,9 +75,15 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Fingerprints {
     pub(crate) fn new(paths: &Paths) -> Self {
-        let (answers, used, self_contained) = Default::default();
         let file = paths.absolute(&paths.private("fingerprints"));
-        Self { root: paths.root.clone(), file, is_passive: false, answers, used, self_contained }
+        Self {
+            root: paths.root.clone(),
+            file,
+            is_passive: false,
+            answers: OnceLock::default(),
+            used: Mutex::default(),
+            self_contained: Mutex::default(),
+        }
     }
 
     /// A passive one starts no process, and takes the last build's answers whatever the variables are now.

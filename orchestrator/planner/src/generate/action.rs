@@ -13,7 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::last_run::{LastRun, Observed};
 use super::tools::Tools;
-use super::{folder, template};
+use super::{directory, template};
 use crate::environment::Inherited;
 use crate::event::ActionKind;
 use crate::ownership::MadeByBuilds;
@@ -37,7 +37,7 @@ struct Run {
     generator: Generator,
     /// The shared libraries of the project's own programs.
     libraries: Vec<PathBuf>,
-    /// The folders of the generators that it waits for, and of those that they wait for.
+    /// The directories of the generators that it waits for, and of those that they wait for.
     upstream: Vec<Utf8PathBuf>,
     /// The files that its arguments name, as they stood before it ran.
     named: Mutex<Vec<(PathBuf, Stamp)>>,
@@ -53,7 +53,7 @@ pub(super) fn of(
     graph: &Graph,
     is_dry: bool,
 ) -> Result<Action, (String, String)> {
-    let listing = folder::listing(&generator.folder);
+    let listing = directory::listing(&generator.output_directory);
     let environment: Variables =
         generator.environment.iter().map(|(name, value)| (name.clone(), Some(value.into()))).collect();
     let mut commands = Vec::new();
@@ -66,9 +66,10 @@ pub(super) fn of(
             ..Command::default()
         });
     }
-    let after = generator.after.iter().map(|name| folder::listing(&generator.folder.with_file_name(name)));
+    let after = generator.after.iter().map(|name| directory::listing(&generator.output_directory.with_file_name(name)));
     let programs = commands.iter().map(|command| Utf8Path::new(&command.argv[0]).to_owned());
-    let programs = programs.filter(|program| !generator.folder.parent().is_some_and(|home| program.starts_with(home)));
+    let programs =
+        programs.filter(|program| !generator.output_directory.parent().is_some_and(|home| program.starts_with(home)));
     let inputs: indexmap::IndexSet<_> = generator
         .inputs
         .iter()
@@ -83,12 +84,12 @@ pub(super) fn of(
     let mut key = Hasher::default();
     key.field(FORMAT.to_le_bytes())
         .field(format!("{:?}", (&generator.templates, &generator.values, &generator.depfile)));
-    let is_intact = folder::is_intact(&generator.folder);
+    let is_intact = directory::is_intact(&generator.output_directory);
     if is_dry && (!is_intact || tools.are_outdated(generator)) {
         key.field("outdated");
     } else if !is_intact {
         std::fs::remove_file(&listing).map_err(|error| {
-            (format!("cannot remove {listing}: {error}"), "check its folder's permissions".to_owned())
+            (format!("cannot remove {listing}: {error}"), "check its directory's permissions".to_owned())
         })?;
     }
     let rule = Rule::new(&(&generator.name.value, key.finish()));
@@ -112,12 +113,14 @@ pub(super) fn of(
 
 /// Globs pass over files whose names start with a dot. Where nothing is observed, those in `inputs` count all the same.
 fn hidden_inputs(generator: &Generator) -> Vec<Utf8PathBuf> {
-    let folders = generator.input_folders.iter().filter(|_| observe::obstacle().is_some());
+    let directories = generator.input_directories.iter().filter(|_| observe::obstacle().is_some());
     let parents = generator.inputs.iter().filter_map(|path| path.parent());
-    let mut folders: indexmap::IndexSet<&Utf8Path> = folders.map(Utf8PathBuf::as_path).collect();
-    let inner: Vec<_> = parents.filter(|parent| folders.iter().any(|folder| parent.starts_with(folder))).collect();
-    folders.extend(inner);
-    let entries = folders.into_iter().flat_map(|folder| folder.read_dir_utf8().into_iter().flatten().flatten());
+    let mut directories: indexmap::IndexSet<&Utf8Path> = directories.map(Utf8PathBuf::as_path).collect();
+    let inner: Vec<_> =
+        parents.filter(|parent| directories.iter().any(|directory| parent.starts_with(directory))).collect();
+    directories.extend(inner);
+    let entries =
+        directories.into_iter().flat_map(|directory| directory.read_dir_utf8().into_iter().flatten().flatten());
     let hidden = entries.filter(|entry| entry.file_name().starts_with('.') && entry.path().is_file());
     let mut paths: Vec<Utf8PathBuf> = hidden.map(|entry| entry.into_path()).collect();
     paths.sort();
@@ -131,13 +134,13 @@ fn upstream(generator: &Generator, all: &[Generator]) -> Vec<Utf8PathBuf> {
         names.extend(all.iter().filter(|other| other.name.value == *name).flat_map(|other| &other.after));
         next += 1;
     }
-    names.into_iter().map(|name| generator.folder.with_file_name(name)).collect()
+    names.into_iter().map(|name| generator.output_directory.with_file_name(name)).collect()
 }
 
 fn program(generator: &Generator, word: &str, tools: &Tools) -> Result<String, (String, String)> {
     let path = generator.directory.join(word);
     let is_path = word.contains(['/', '\\']);
-    let is_generated = generator.folder.parent().is_some_and(|home| path.starts_with(home));
+    let is_generated = generator.output_directory.parent().is_some_and(|home| path.starts_with(home));
     let found = tools.program(word).or_else(|| match is_path {
         true if is_generated => Some(path.clone()),
         true => on_path(path.as_str()),
@@ -211,7 +214,8 @@ impl Run {
     fn prepare(&self, disk: &dyn Disk) -> Result<(), String> {
         let generator = &self.generator;
         let files = generator.outputs.iter().chain(&generator.depfile);
-        folder::empty(&generator.folder, files.filter_map(|path| path.parent())).map_err(|error| error.to_string())?;
+        directory::empty(&generator.output_directory, files.filter_map(|path| path.parent()))
+            .map_err(|error| error.to_string())?;
         for (from, to) in &generator.templates {
             let bytes = disk.read(from.as_ref()).map_err(|error| error.to_string())?;
             let filled = template::fill(&bytes, &generator.values)
@@ -250,9 +254,10 @@ impl Run {
                 read.push(path);
             }
         }
-        let is_own = |path: &Path| generator.directory.as_std_path().join(path).starts_with(&generator.folder);
+        let is_own =
+            |path: &Path| generator.directory.as_std_path().join(path).starts_with(&generator.output_directory);
         read.retain(|path| !is_own(path));
-        folder::seal(&generator.folder).map_err(|error| error.to_string())?;
+        directory::seal(&generator.output_directory).map_err(|error| error.to_string())?;
         Ok(Discovered { read, ..Discovered::default() })
     }
 
@@ -268,7 +273,7 @@ impl Run {
         files.extend(discovered.read.iter().map(|path| command.directory.join(path)));
         files.extend(command.earlier.iter().chain([command]).map(|part| PathBuf::from(&part.argv[0])));
         files.extend(observation.into_iter().flat_map(|observation| observation.inputs).map(|input| input.path));
-        let results = disk.digest(folder::listing(&generator.folder).as_ref())?;
+        let results = disk.digest(directory::listing(&generator.output_directory).as_ref())?;
         let inherited = LastRun::read(generator).map_or_else(Inherited::new, |last| {
             last.inherited.next(last.results == results, generator.commands.concat().join(" ").as_bytes(), &files)
         });

@@ -29,11 +29,11 @@ pub(super) struct LastRun {
 
 impl LastRun {
     pub(super) fn read(generator: &Generator) -> Option<Self> {
-        stored::decode(HEADER, &std::fs::read(path(&generator.folder)).ok()?)
+        stored::decode(HEADER, &std::fs::read(path(&generator.output_directory)).ok()?)
     }
 
     pub(super) fn write(&self, generator: &Generator) -> io::Result<()> {
-        RealDisk.write(path(&generator.folder).as_ref(), &stored::encode(HEADER, self))
+        RealDisk.write(path(&generator.output_directory).as_ref(), &stored::encode(HEADER, self))
     }
 
     /// Whether nothing tells what it reads, so that it runs in each build.
@@ -57,6 +57,6 @@ impl LastRun {
     }
 }
 
-fn path(folder: &Utf8Path) -> Utf8PathBuf {
-    folder.with_extension("run")
+fn path(directory: &Utf8Path) -> Utf8PathBuf {
+    directory.with_extension("run")
 }

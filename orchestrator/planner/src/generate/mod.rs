@@ -1,7 +1,7 @@
 //! Runs the manifest's generators, before any glob looks for what they make.
 
 mod action;
-mod folder;
+mod directory;
 mod last_run;
 mod template;
 mod tools;
@@ -46,7 +46,7 @@ enum Mode {
     Run,
     Dry,
     /// For a check, which may well run with other variables than the build. Only files and commands count.
-    Survey,
+    Check,
 }
 
 impl Generation<'_> {
@@ -68,12 +68,14 @@ impl Generation<'_> {
         let outdated = generators.iter().filter(|generator| outdated.contains(&generator.name.value));
         // A check reads sources, so only a dry run can do with the promise of one.
         let unmade = |generator: &Generator| Unmade {
-            folder: generator.folder.clone(),
+            directory: generator.output_directory.clone(),
             promised: if is_check { Vec::new() } else { generator.outputs.clone() },
         };
         let mut unmade: Vec<Unmade> = outdated.map(unmade).collect();
         let is_outdated = !unmade.is_empty();
-        unmade.extend(self.reached.idle.iter().map(|folder| Unmade { folder: folder.clone(), promised: Vec::new() }));
+        unmade.extend(
+            self.reached.idle.iter().map(|directory| Unmade { directory: directory.clone(), promised: Vec::new() }),
+        );
         Ok(Made { unmade, is_outdated })
     }
 
@@ -103,7 +105,7 @@ impl Generation<'_> {
                 // Only the build of its programs can tell what a variable means for those.
                 Some(_) => Inherited::new(),
                 None => {
-                    opforge_toolchains::note_unknowable();
+                    opforge_toolchains::mark_untrackable();
                     continue;
                 }
             };
@@ -132,12 +134,12 @@ impl Generation<'_> {
         let is_dry = mode != Mode::Run;
         let mut session = session.enter(self.paths, reporter)?;
         if !is_dry {
-            let folders = self.reached.generators.iter().map(|generator| &generator.folder).chain(&self.reached.idle);
-            folder::remove_others(&self.paths.generated(), folders)?;
+            let directories =
+                self.reached.generators.iter().map(|generator| &generator.output_directory).chain(&self.reached.idle);
+            directory::remove_others(&self.paths.generated(), directories)?;
         }
         for pass in 0..PASSES {
-            let runs =
-                action::Runs::new(&self.reached.generators, tools, self.paths, pass == 0 && mode != Mode::Survey);
+            let runs = action::Runs::new(&self.reached.generators, tools, self.paths, pass == 0 && mode != Mode::Check);
             let mut graph = session.graph(Arc::new(runs));
             for generator in &self.reached.generators {
                 let action = action::of(generator, tools, &graph, is_dry)
@@ -163,7 +165,7 @@ impl Generation<'_> {
         let generators = &self.reached.generators;
         let mut session = BuildSession::new(&Options { dry_run: true, ..Options::default() });
         let outdated = self
-            .passes(&mut session, &Tools::as_built(self), Mode::Survey, &mut Reporter::new(&mut |_| {}))
+            .passes(&mut session, &Tools::as_built(self), Mode::Check, &mut Reporter::new(&mut |_| {}))
             .ok()
             .flatten();
         let outdated =

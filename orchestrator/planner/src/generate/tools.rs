@@ -70,7 +70,7 @@ impl Tools {
                 }
             };
             let mut inner = Reporter::new(&mut forward);
-            inner.serve(&request);
+            inner.read_from(request.started_in.as_deref());
             tool.artifacts = make(&request, &waiting, trace, &mut inner)?;
         }
         Ok(tools)
@@ -99,7 +99,7 @@ fn make(
     let result = Workspace::open(request, Some(&mut session), waiting, trace, reporter).and_then(|workspace| {
         preflight::check(&workspace, reporter);
         reporter.stop_on_error()?;
-        plan::build(&Arc::new(workspace), request, &mut session, reporter).map(|(_, outcome)| outcome)
+        plan::build(&Arc::new(workspace), None, request, &mut session, reporter).map(|(_, outcome)| outcome)
     });
     let read = result.iter().flat_map(|outcome| &outcome.inputs).cloned().chain(session.take_sources());
     for sources in read {

@@ -28,10 +28,10 @@ pub(super) enum Builtin {
     ForLink(LinkFile),
     /// The symbols of a target's objects.
     Symbols(Vec<ObjectFile>),
-    /// Lists the DLLs in `folders` that `images` need.
+    /// Lists the DLLs in `directories` that `images` need.
     FindRuntimeDlls {
         images: Vec<Utf8PathBuf>,
-        folders: Vec<Utf8PathBuf>,
+        directories: Vec<Utf8PathBuf>,
     },
     /// Joins what ocloc made of one image for each device.
     FatBinary(FatBinary),
@@ -77,7 +77,9 @@ pub(super) fn run(
             let symbols = objects.iter().map(|object| object.symbols(&runner.paths, disk));
             encode(&symbols.collect::<Result<Vec<_>, _>>()?)
         }
-        Builtin::FindRuntimeDlls { images, folders } => encode(&runtime::search(&images, &folders, &mut discovered)?),
+        Builtin::FindRuntimeDlls { images, directories } => {
+            encode(&runtime::search(&images, &directories, &mut discovered)?)
+        }
         Builtin::FatBinary(FatBinary { model, spirv, binaries, .. }) => {
             let binaries: Vec<_> = binaries.iter().map(read).collect::<Result<_, _>>()?;
             assemble_fat_binary(&read(&model)?, &read(&spirv)?, &binaries)

@@ -91,7 +91,7 @@ impl Planner<'_, '_> {
                 options: context.options_id(compile.options),
                 object: compile.object.to_owned(),
                 target: if language == Language::Sycl { name.clone() } else { String::new() },
-                facts: context.workspace.scanned.get().and_then(|scanned| scanned.fingerprint(node, index)),
+                facts: context.scanned.as_ref().and_then(|scanned| scanned.fingerprint(node, index)),
                 precompiled: self.precompiled.get(&(compile.options, language)).cloned(),
             });
             let invocation = context.toolchain.compile(compile)?;

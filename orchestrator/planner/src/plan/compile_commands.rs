@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use opforge_engine::{Action, Disk, Graph, Hasher, RealDisk};
-use opforge_toolchains::{self as toolchains, Compile, noted};
+use opforge_toolchains::{self as toolchains, Compile, track};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::json;
 
@@ -27,7 +27,7 @@ impl Planner<'_, '_> {
         let path = paths.absolute(&paths.compile_commands());
         if !may_replace_compile_commands(path.as_ref()) {
             let help = "move it away, or choose another `--build-dir`, to get one for this build";
-            self.reporter.diagnose(refusal(noted(&path).as_ref(), help).recast("io", Severity::Note));
+            self.reporter.diagnose(refusal(track(&path).as_ref(), help).recast("io", Severity::Note));
             return Ok(());
         }
         // An object's name is the hash of its command.
@@ -47,7 +47,7 @@ pub(crate) fn write(workspace: &Arc<Workspace>, path: Option<&Path>, is_dry: boo
     if !may_replace_compile_commands(&path) {
         return Err(Box::new(Failure(refusal(&path, "move it away, or name another file with `--output`"))));
     }
-    let context = Context::new(workspace, workspace.toolchain(), &workspace.needed(), Vec::new(), false)?;
+    let context = Context::new(workspace, None, workspace.toolchain(), &workspace.needed(), Vec::new(), false)?;
     let bytes = text(&context)?;
     // A link to a build's own copy stays a link.
     let real = path.canonicalize().or_else(|_| std::path::absolute(&path))?;

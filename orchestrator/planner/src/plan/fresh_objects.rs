@@ -12,6 +12,7 @@ use super::{Context, Planner, toolchain};
 use crate::component::Component;
 use crate::event::Event;
 use crate::reporter::Reporter;
+use crate::scanned::Scanned;
 use crate::workspace::Workspace;
 
 pub(crate) struct FreshObjects {
@@ -21,12 +22,13 @@ pub(crate) struct FreshObjects {
 
 impl FreshObjects {
     /// `None` if nothing was built here, or its state cannot be read.
-    pub(crate) fn take(workspace: &Arc<Workspace>) -> Option<Self> {
+    pub(crate) fn take(workspace: &Arc<Workspace>, scanned: &Arc<Scanned>) -> Option<Self> {
         let state = workspace.paths.absolute(&workspace.paths.private("state"));
         let mut engine = Engine::open(Arc::new(RealDisk), Some(state.as_ref()).filter(|_| state.exists())?).ok()?;
         let nothing = vec![false; workspace.layout.nodes.len()];
         let context = Context::new(
             workspace,
+            Some(scanned),
             toolchain(workspace.target, &workspace.paths, &workspace.pins).passive(),
             &nothing,
             Vec::new(),

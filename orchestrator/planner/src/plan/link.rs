@@ -10,7 +10,7 @@ use super::actions::{command_of, decode, digest_of};
 use super::builtin::Builtin;
 use super::link_plan::{self, LinkPlan, OutsideFiles};
 use super::outside::product;
-use super::run_paths::{library_folders, run_paths};
+use super::run_paths::{library_directories, run_paths};
 use crate::component::Component;
 use crate::diagnostic::Fallible;
 use crate::event::ActionKind;
@@ -34,24 +34,28 @@ impl Planner<'_, '_> {
             return Ok(());
         }
         let errors = self.reporter.error_count();
-        context.workspace.report(self.reporter, std::mem::take(&mut links.plan.diagnostics));
+        let hazards = std::mem::take(&mut links.plan.diagnostics);
+        match &context.scanned {
+            Some(scanned) => scanned.report(&context.workspace, self.reporter, hazards),
+            None => context.workspace.report(self.reporter, hazards),
+        }
         if self.reporter.error_count() > errors {
             return Ok(());
         }
 
         let binaries = &links.plan.binaries;
         let wanted = component.wanted(&links.plan, &self.needed);
-        // The first library to load libstdc++ decides which one the SYCL runtime gets, so all look in its folder.
+        // The first library to load libstdc++ decides which one the SYCL runtime gets, so all look in its directory.
         let everything = context.externals(&component.compiled.iter().copied().collect::<Vec<_>>());
-        let mut toolkits = context.toolchain.runtime_folders(&everything)?;
+        let mut toolkits = context.toolchain.runtime_directories(&everything)?;
         let imports = component.compiled.iter().filter_map(|node| context.workspace.imports.get(node));
         toolkits.extend(
-            imports.filter(|_| context.workspace.target.is_windows()).flat_map(|it| it.found.dll_folders.clone()),
+            imports.filter(|_| context.workspace.target.is_windows()).flat_map(|it| it.found.dll_directories.clone()),
         );
-        let folders: Vec<_> = links.outsides.iter().map(library_folders).collect();
+        let directories: Vec<_> = links.outsides.iter().map(library_directories).collect();
         for &index in &wanted {
-            let folders = links.outside_of[index].map_or(&[][..], |outside| &folders[outside]);
-            let run_paths = run_paths(&context.workspace, &binaries[index], toolkits.iter().chain(folders))?;
+            let directories = links.outside_of[index].map_or(&[][..], |outside| &directories[outside]);
+            let run_paths = run_paths(&context.workspace, &binaries[index], toolkits.iter().chain(directories))?;
             self.add_link(graph, component, &links, index, &run_paths)?;
         }
         if context.workspace.target.is_windows() {

@@ -39,7 +39,7 @@ pub(super) struct LinkPlan {
 #[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) struct OutsideFiles {
     pub files: Vec<Utf8PathBuf>,
-    pub folders: Vec<Utf8PathBuf>,
+    pub directories: Vec<Utf8PathBuf>,
     /// Whether the plan saw all that the linker will.
     pub complete: bool,
     /// Whether the linker must look for undefined symbols too, in a binary that leaves some to the loader.
@@ -61,7 +61,7 @@ impl Planner<'_, '_> {
         for &node in &component.compiled {
             key.field(format!("{:?}", LeftToLoader::of(workspace, &[node])));
         }
-        key.field(encode(&SourceFacts::of(workspace, &component)));
+        key.field(encode(&SourceFacts::of(context.scanned.as_deref(), workspace, &component)));
         let units = component
             .compiled
             .iter()
@@ -186,7 +186,9 @@ pub(super) fn plan(
     disk: &dyn Disk,
     discovered: &mut Discovered,
 ) -> Result<LinkPlan, String> {
-    for (objects, facts) in objects.iter_mut().zip(SourceFacts::of(&context.workspace, component)) {
+    for (objects, facts) in
+        objects.iter_mut().zip(SourceFacts::of(context.scanned.as_deref(), &context.workspace, component))
+    {
         // `check` may have only some of a target's objects.
         if objects.len() == facts.len() {
             for (symbols, facts) in objects.iter_mut().zip(facts) {
@@ -239,7 +241,7 @@ pub(super) fn plan(
         let parts = if let Role::Front(body) = binary.role { &plan.binaries[body].parts } else { &binary.parts };
         let files = find(parts, context.externals_of(component, &plan, index))?.map(|found| OutsideFiles {
             files: found.files().cloned().collect(),
-            folders: found.inputs.folders.clone(),
+            directories: found.inputs.directories.clone(),
             complete: found.outside.complete,
             linker_judges: !found.outside.complete
                 || found.inputs.forbids_undefined

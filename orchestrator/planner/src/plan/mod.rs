@@ -40,6 +40,7 @@ use crate::outcome::{Artifact, Outcome};
 use crate::paths::Paths;
 use crate::reporter::Reporter;
 use crate::request::Request;
+use crate::scanned::Scanned;
 use crate::session::BuildSession;
 use crate::workspace::Workspace;
 use compile::Objects;
@@ -53,6 +54,8 @@ const PASSES: usize = 8;
 /// What the planner shares with the built-in actions that need the workspace.
 pub(crate) struct Context {
     workspace: Arc<Workspace>,
+    /// It gives the findings from objects their lines.
+    scanned: Option<Arc<Scanned>>,
     toolchain: Arc<Toolchain>,
     runner: Arc<Runner>,
     /// By the address of the options.
@@ -91,13 +94,14 @@ enum Expansion {
 
 pub(crate) fn build(
     workspace: &Arc<Workspace>,
+    scanned: Option<&Arc<Scanned>>,
     request: &Request,
     session: &mut BuildSession,
     reporter: &mut Reporter<'_>,
 ) -> Result<(Arc<Context>, Outcome), Error> {
     // Ctrl-C also ends a compiler that is being asked about itself, which is then no error of its own.
     let cancelled = |error| if request.engine.cancel.is_set() { Ok(None) } else { Err(error) };
-    let result = run(workspace, request, session, reporter).or_else(cancelled);
+    let result = run(workspace, scanned, request, session, reporter).or_else(cancelled);
     let result =
         result.and_then(|artifacts| Ok(session.report_timings(&workspace.paths, reporter).map(|()| artifacts)?));
     match reporter.require(ErrorKind::Failed, result)? {
@@ -105,7 +109,9 @@ pub(crate) fn build(
         None => Err(reporter.error(ErrorKind::Failed)),
         Some((context, artifacts)) => {
             let ready = artifacts.iter().filter(|_| !request.engine.dry_run);
-            ready.for_each(|artifact| reporter.emit(&Event::Artifact(artifact.clone())));
+            for artifact in ready {
+                reporter.emit(&Event::Artifact(artifact.clone()));
+            }
             Ok((context, outcome::of(workspace, artifacts, request.program, session.take_sources())))
         }
     }
@@ -114,6 +120,7 @@ pub(crate) fn build(
 /// `None` if the build failed in a way that has been reported.
 fn run(
     workspace: &Arc<Workspace>,
+    scanned: Option<&Arc<Scanned>>,
     request: &Request,
     session: &mut BuildSession,
     reporter: &mut Reporter<'_>,
@@ -140,6 +147,7 @@ fn run(
 
         let context = Context::new(
             workspace,
+            scanned,
             toolchain(workspace.target, paths, &workspace.pins),
             &compiled,
             components,
@@ -203,6 +211,7 @@ impl Context {
     /// Fails if a tool is missing for one of the nodes that are `required`.
     fn new(
         workspace: &Arc<Workspace>,
+        scanned: Option<&Arc<Scanned>>,
         toolchain: Toolchain,
         required: &[bool],
         components: Vec<Component>,
@@ -220,6 +229,7 @@ impl Context {
         let runner = Runner::new(workspace.target, workspace.paths.clone(), toolchain.clone(), table, color);
         Ok(Arc::new(Self {
             workspace: workspace.clone(),
+            scanned: scanned.cloned(),
             toolchain,
             runner: Arc::new(runner),
             is_compiled: required.to_vec(),

@@ -33,20 +33,22 @@ impl Planner<'_, '_> {
                 .files
                 .iter()
                 .filter_map(|file| file.parent())
-                .chain(outside.folders.iter().map(Utf8PathBuf::as_path))
+                .chain(outside.directories.iter().map(Utf8PathBuf::as_path))
         });
-        let around = homes.flat_map(|folder| [folder.to_owned(), folder.join("../bin"), folder.join("../../bin")]);
+        let around =
+            homes.flat_map(|directory| [directory.to_owned(), directory.join("../bin"), directory.join("../../bin")]);
         let own = paths.absolute(&paths.bin());
-        let folders = toolkits
+        let directories = toolkits
             .into_iter()
             .chain(around)
-            .filter_map(|folder| opforge_base::paths::normalise(folder.as_ref()).ok());
-        let folders: IndexSet<Utf8PathBuf> =
-            folders.filter(|folder| *folder != own && opforge_toolchains::noted(folder).exists()).collect();
+            .filter_map(|directory| opforge_base::paths::normalise(directory.as_ref()).ok());
+        let directories: IndexSet<Utf8PathBuf> = directories
+            .filter(|directory| *directory != own && opforge_toolchains::track(directory).exists())
+            .collect();
 
         let (inputs, output) = (self.context.files(graph, &images), paths.record("runtimes", name));
         let images: Vec<Utf8PathBuf> = images.iter().map(|image| paths.absolute(image)).collect();
-        let builtin = Builtin::FindRuntimeDlls { images, folders: folders.into_iter().collect() };
+        let builtin = Builtin::FindRuntimeDlls { images, directories: directories.into_iter().collect() };
         let action = self.context.runner.builtin(graph, &builtin, inputs, &output);
         let id = self.add(graph, ActionKind::Plan, name, Action { expands: true, ..action })?;
         self.expansions.insert(id, Expansion::Copies);
@@ -68,12 +70,12 @@ impl Planner<'_, '_> {
     }
 }
 
-/// The other DLLs in `folder` that `images` need.
-pub fn runtime_dlls(images: &[Utf8PathBuf], folder: &Utf8Path) -> Result<Vec<Utf8PathBuf>, String> {
-    search(images, &[folder.to_owned()], &mut Discovered::default())
+/// The other DLLs in `directory` that `images` need.
+pub fn runtime_dlls(images: &[Utf8PathBuf], directory: &Utf8Path) -> Result<Vec<Utf8PathBuf>, String> {
+    search(images, &[directory.to_owned()], &mut Discovered::default())
 }
 
-/// What is found in none of the `places` is left to Windows. A place is a folder, or a single DLL.
+/// What is found in none of the `places` is left to Windows. A place is a directory, or a single DLL.
 pub(super) fn search(
     images: &[Utf8PathBuf],
     places: &[Utf8PathBuf],
@@ -89,8 +91,8 @@ pub(super) fn search(
         let mut names = imports_of(file)?;
         let patterns = loaded_by_name(file.file_name().unwrap_or(""));
         if !patterns.is_empty() {
-            let folders = places.iter().filter(|place| place.is_dir());
-            discovered.consulted.extend(folders.map(|folder| opforge_base::listing(folder.as_ref())));
+            let directories = places.iter().filter(|place| place.is_dir());
+            discovered.consulted.extend(directories.map(|directory| opforge_base::listing(directory.as_ref())));
         }
         for (start, end) in patterns {
             let all = listings.iter().flat_map(BTreeMap::keys);

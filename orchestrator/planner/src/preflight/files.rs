@@ -85,7 +85,9 @@ pub(super) fn long_paths(workspace: &Workspace) -> Option<Diagnostic> {
     let help = match path.starts_with(paths.build_dir()) {
         true => format!("choose a `--build-dir` that is at least {excess} characters shorter, or shorten the name"),
         false => {
-            format!("move the project to a folder that is at least {excess} characters shorter, or rename the source")
+            format!(
+                "move the project to a directory that is at least {excess} characters shorter, or rename the source"
+            )
         }
     };
     let diagnostic = Diagnostic::new(Code::PathTooLong, Severity::Error, message, help);

@@ -5,7 +5,7 @@ use std::io;
 use camino::Utf8PathBuf;
 use opforge_base::{Disk, RealDisk, stored};
 use opforge_manifests::Problem;
-use opforge_toolchains::noted;
+use opforge_toolchains::track;
 use serde::{Deserialize, Serialize};
 
 use crate::configuration::Configuration;
@@ -33,10 +33,10 @@ impl Editable {
         if request.wheel.is_some() {
             return Self::default();
         }
-        let bytes = RealDisk.read(noted(file(&configuration.paths)).as_ref()).unwrap_or_default();
+        let bytes = RealDisk.read(track(file(&configuration.paths)).as_ref()).unwrap_or_default();
         let mut record: Self = stored::decode(HEADER, &bytes).unwrap_or_default();
         record.options.retain(|(name, _)| request.options.iter().all(|(given, _)| given != name));
-        configuration.pins.python = record.python.clone().filter(|program| noted(program).is_file());
+        configuration.pins.python = record.python.clone().filter(|program| track(program).is_file());
         record
     }
 

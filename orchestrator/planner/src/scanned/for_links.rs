@@ -21,8 +21,8 @@ pub(crate) struct SourceFacts {
 
 impl SourceFacts {
     /// By node of the component, for each of its sources. Empty for a node that is not compiled.
-    pub(crate) fn of(workspace: &Workspace, component: &Component) -> Vec<Vec<Self>> {
-        let Some(scanned) = workspace.scanned.get() else { return Vec::new() };
+    pub(crate) fn of(scanned: Option<&Scanned>, workspace: &Workspace, component: &Component) -> Vec<Vec<Self>> {
+        let Some(scanned) = scanned else { return Vec::new() };
         let compiled = |node: usize| scanned.facts(node).filter(move |_| component.compiled.contains(&node));
         let mut variants = Variants::default();
         for definition in component.nodes.iter().flat_map(|&node| compiled(node)).flat_map(|it| &it.inline_definitions)

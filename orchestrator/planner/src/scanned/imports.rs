@@ -165,7 +165,9 @@ pub(crate) fn is_plain(workspace: &Workspace, nodes: &[usize], offered: &Offered
 fn describe(workspace: &Workspace, import: usize, uses: &[(usize, Place, String)]) -> Diagnostic {
     let nodes = &workspace.layout.nodes;
     let mut counts = IndexMap::<&String, (usize, usize)>::new();
-    uses.iter().enumerate().for_each(|(index, (.., name))| counts.entry(name).or_insert((0, index)).0 += 1);
+    for (index, (.., name)) in uses.iter().enumerate() {
+        counts.entry(name).or_insert((0, index)).0 += 1;
+    }
     counts.sort_by(|_, a, _, b| b.0.cmp(&a.0));
     let (user, place, name) = &uses[counts[0].1];
     let (users, import) = (uses.iter().map(|(user, ..)| nodes[*user].name.as_str()), &nodes[import].name);

@@ -5,11 +5,21 @@ use opforge_scan::{Place, Reference};
 
 use super::Scanned;
 use super::ownership::Ownership;
+use crate::reporter::Reporter;
 use crate::workspace::Workspace;
 
 impl Scanned {
+    pub(crate) fn report(
+        &self,
+        workspace: &Workspace,
+        reporter: &mut Reporter<'_>,
+        hazards: impl IntoIterator<Item = Diagnostic>,
+    ) {
+        workspace.report(reporter, hazards.into_iter().filter_map(|hazard| self.locate(workspace, hazard)));
+    }
+
     /// `None` if the scan shows that what the objects suggest is harmless.
-    pub fn locate(&self, workspace: &Workspace, mut hazard: Diagnostic) -> Option<Diagnostic> {
+    fn locate(&self, workspace: &Workspace, mut hazard: Diagnostic) -> Option<Diagnostic> {
         let place = hazard.place.as_ref().filter(|place| place.line.is_none());
         let Some(&(node, index)) = place.and_then(|place| self.by_path.get(&place.file)) else { return Some(hazard) };
         if hazard.code == Code::UnresolvedSymbol
@@ -42,7 +52,11 @@ impl Scanned {
         let mut at = |place: &Place| hazard.place = Some(self.shown(place));
         match hazard.code {
             Code::InitOrder => facts.dynamic_initialiser.iter().for_each(at),
-            Code::SplitSingleton => named(&facts.singletons, &name, |it| &it.name).for_each(|it| at(&it.place)),
+            Code::SplitSingleton => {
+                for it in named(&facts.singletons, &name, |it| &it.name) {
+                    at(&it.place);
+                }
+            }
             Code::DuplicateKernel => {
                 if let Some(kernel) = named(&facts.kernels, &name, |it| &it.name).last() {
                     at(&kernel.used_at);
@@ -62,7 +76,11 @@ impl Scanned {
                     at(&found.place);
                     hazard.notes.splice(..0, self.chain(&source, found));
                 }
-                None => named(&facts.definitions, &name, |it| &it.name).for_each(|it| at(&it.place)),
+                None => {
+                    for it in named(&facts.definitions, &name, |it| &it.name) {
+                        at(&it.place);
+                    }
+                }
             },
         }
         Some(hazard)

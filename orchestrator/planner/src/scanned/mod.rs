@@ -27,7 +27,7 @@ pub use symbols::Reading;
 
 pub struct Scanned {
     pub scan: Scan,
-    /// The project's folder. What is declared under it is expected to be defined by the project.
+    /// The project's directory. What is declared under it is expected to be defined by the project.
     root: Utf8PathBuf,
     /// By node, for each of its sources, an index into the scan. Empty for a node that was left out.
     indices: Vec<Vec<usize>>,
@@ -77,8 +77,15 @@ impl Scanned {
     /// A scan of sources that no manifest names.
     pub fn of(root: &Utf8Path, scan: Scan, doubted: Vec<bool>) -> Self {
         let duplicates = scan.duplicates.iter().flatten().copied().collect();
-        let (indices, imports, by_path) = Default::default();
-        Self { scan, root: root.to_owned(), indices, doubted, duplicates, imports, by_path }
+        Self {
+            scan,
+            root: root.to_owned(),
+            indices: Vec::new(),
+            doubted,
+            duplicates,
+            imports: FxHashMap::default(),
+            by_path: FxHashMap::default(),
+        }
     }
 
     /// A place as a diagnostic shows it.
@@ -114,7 +121,7 @@ impl Scanned {
             let message = format!("{} could not be scanned: {reason}", some(count, "source"));
             at(Severity::Warning, place, message, "their hazards are found only by a build, from their objects")
         });
-        failures.chain(self.missing_headers("add their folders to `include`, or generate them first")).collect()
+        failures.chain(self.missing_headers("add their directories to `include`, or generate them first")).collect()
     }
 
     pub fn missing_headers(&self, help: &str) -> Option<Diagnostic> {
@@ -167,7 +174,7 @@ pub fn template(
     let include: Vec<_> = preprocessing.include.iter().map(absolute).collect();
     // A forced include is looked for where the compiler runs, and then along the include path.
     let forced = preprocessing.forced_includes.iter().map(|name| {
-        let mut places = [absolute(name)].into_iter().chain(include.iter().map(|folder| folder.join(name)));
+        let mut places = [absolute(name)].into_iter().chain(include.iter().map(|parent| parent.join(name)));
         places.find(|path| path.is_file()).unwrap_or_else(|| absolute(name))
     });
     let macros = preprocessing.macros.iter().cloned().map(|edit| match edit {

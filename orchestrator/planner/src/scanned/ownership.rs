@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::workspace::Workspace;
 
-/// The usual names of a folder with other people's code, in lower case and without `-` and `_`.
+/// The usual names of a directory with other people's code, in lower case and without `-` and `_`.
 const THIRD_PARTY: &[&str] = &[
     "3rdparty",
     "contrib",
@@ -23,7 +23,7 @@ const THIRD_PARTY: &[&str] = &[
 
 pub(super) struct Ownership {
     root: PathBuf,
-    /// The headers of imports, and the folders that `-isystem` names.
+    /// The headers of imports, and the directories that `-isystem` names.
     foreign: Vec<PathBuf>,
 }
 
@@ -34,14 +34,14 @@ impl Ownership {
             foreign.extend(target.headers.iter().map(|path| path.as_str()));
         }
         for import in workspace.imports.values() {
-            foreign.extend(import.found.include.iter().map(|folder| folder.as_str()));
+            foreign.extend(import.found.include.iter().map(|directory| directory.as_str()));
         }
         for flags in workspace.options.iter().map(|options| &options.flags) {
             for (index, flag) in flags.iter().enumerate() {
                 let options = ["-isystem", "/external:I", "-external:I", "/imsvc", "-imsvc"];
                 match options.iter().find_map(|option| flag.strip_prefix(option)) {
                     Some("") => foreign.extend(flags.get(index + 1).map(String::as_str)),
-                    folder => foreign.extend(folder),
+                    directory => foreign.extend(directory),
                 }
             }
         }
@@ -50,7 +50,7 @@ impl Ownership {
         let root = real(workspace.paths.root.as_ref());
         let foreign = foreign.into_iter().map(|path| real(&root.join(path)));
         // An import whose prefix holds the whole project does not make it a third party's.
-        Self { foreign: foreign.filter(|folder| !root.starts_with(folder)).collect(), root }
+        Self { foreign: foreign.filter(|directory| !root.starts_with(directory)).collect(), root }
     }
 
     pub(super) fn is_own(&self, file: &Path) -> bool {

@@ -23,7 +23,7 @@ pub struct Extension {
 /// The layout of a wheel. Its paths are relative to site-packages.
 #[derive(Clone, Debug)]
 pub struct Wheel {
-    /// The folder of all but the extension modules.
+    /// The directory of all but the extension modules.
     pub libraries: Utf8PathBuf,
 }
 
@@ -36,7 +36,7 @@ impl Extension {
     }
 
     /// Relative to site-packages.
-    pub fn folder(&self) -> Utf8PathBuf {
+    pub fn directory(&self) -> Utf8PathBuf {
         self.package.as_ref().map_or(String::new(), |package| package.value.replace('.', "/")).into()
     }
 

@@ -18,21 +18,21 @@ const QUIET: [&str; 6] = [
 
 /// What `script` returns, run in the page with probe.js in scope. The page stays in target/tmp, to be looked at.
 pub(crate) fn visit(name: &str, graph: &Graph, width: u32, script: &str) -> Value {
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("viewer").join(name);
-    fs::create_dir_all(&folder).unwrap();
+    let directory = Path::new(env!("CARGO_TARGET_TMPDIR")).join("viewer").join(name);
+    fs::create_dir_all(&directory).unwrap();
     let html = graph.to_html();
-    fs::write(folder.join("graph.html"), &html).unwrap();
+    fs::write(directory.join("graph.html"), &html).unwrap();
     let probe = format!("<script type=\"module\">{}\nreport(() => {{ {script} }});</script>", include_str!("probe.js"));
-    fs::write(folder.join("probed.html"), html + &probe).unwrap();
+    fs::write(directory.join("probed.html"), html + &probe).unwrap();
 
-    let profile = folder.join("profile");
+    let profile = directory.join("profile");
     let output = Command::new("chromium")
         .args(["--headless", "--dump-dom", "--timeout=60000"])
         .args(QUIET)
-        .args(is_root(&folder.join("probed.html")).then_some("--no-sandbox"))
+        .args(is_root(&directory.join("probed.html")).then_some("--no-sandbox"))
         .arg(format!("--window-size={width},900"))
         .arg(format!("--user-data-dir={}", profile.display()))
-        .arg(folder.join("probed.html"))
+        .arg(directory.join("probed.html"))
         .output()
         .expect("chromium must be on PATH: tests/lab/setup.sh installs it");
     _ = fs::remove_dir_all(profile);

@@ -185,6 +185,8 @@ fn key(source: &Source) -> Key {
     let mut bytes = Bytes(Vec::with_capacity(512));
     (language, standard, macros, platform, include.len()).hash(&mut bytes);
     // A `Path` hashes without its separators.
-    [path].into_iter().chain(include).chain(forced_includes).for_each(|path| path.as_os_str().hash(&mut bytes));
+    for path in [path].into_iter().chain(include).chain(forced_includes) {
+        path.as_os_str().hash(&mut bytes);
+    }
     blake3::hash(&bytes.0).into()
 }

@@ -17,7 +17,9 @@ impl Resolver<'_> {
         let units = &self.visible.units;
         // Its macros and includes are not read, so it may define anything.
         if self.visible.find(Scope::ANY, k::ASM).iter().any(|at| matches!(at.decl.what, What::Assembly)) {
-            facts.references.iter_mut().for_each(|it| it.certain = false);
+            for it in &mut facts.references {
+                it.certain = false;
+            }
         }
         let mentions: Vec<_> = units.iter().flat_map(|unit| &unit.mentions).collect();
         if mentions.is_empty() {

@@ -211,9 +211,9 @@ impl<'a> Resolver<'a> {
     /// Uses `operator()` with arguments that are not known.
     pub(super) fn call_operator(&mut self, class: Ty, at: Token, certain: bool) {
         if let Meaning::Functions(found) = self.in_class(class, k::CALL, Want::Anything) {
-            found
-                .iter()
-                .for_each(|&function| self.use_function(function, List::EMPTY, at, certain && found.len() == 1));
+            for &function in found.iter() {
+                self.use_function(function, List::EMPTY, at, certain && found.len() == 1);
+            }
         }
     }
 

@@ -23,14 +23,18 @@ impl<'a> Resolver<'a> {
         let edges = &mut self.graph.nodes[self.graph.current as usize].edges[mark.edges..];
         if !edges.is_empty() && !has_effect(Cursor { end, ..mark.start }.tokens()) {
             self.steps += edges.len() / 16;
-            edges.iter_mut().filter(|edge| edge.at.is_name()).for_each(|edge| edge.certain = false);
+            for edge in edges.iter_mut().filter(|edge| edge.at.is_name()) {
+                edge.certain = false;
+            }
         }
     }
 
     /// The object before the `.` of a static member only gives its type.
     pub(super) fn discard_object(&mut self, object: Token) {
         let last = self.graph.nodes[self.graph.current as usize].edges.last_mut();
-        last.filter(|edge| edge.at == object).into_iter().for_each(|edge| edge.certain = false);
+        if let Some(edge) = last.filter(|edge| edge.at == object) {
+            edge.certain = false;
+        }
     }
 }
 

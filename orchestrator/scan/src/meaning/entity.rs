@@ -142,7 +142,9 @@ impl<'a> Resolver<'a> {
         if is_qualified || new.is_template || found[index].has(flag::C_LINKAGE) {
             // If the wrong one was taken, the right one would pass for undefined.
             let is_c = found[index].has(flag::C_LINKAGE);
-            found.iter_mut().filter(|old| comparable(old) && !is_c).for_each(|old| old.confusable = true);
+            for old in found.iter_mut().filter(|old| comparable(old) && !is_c) {
+                old.confusable = true;
+            }
             return Some(index);
         }
         found[index].confusable |= new.definition.is_some();

@@ -78,9 +78,9 @@ impl<'a> Resolver<'a> {
     /// A value used as a condition.
     pub(super) fn test(&mut self, value: Value, at: Token) {
         let boolean = self.types.builtin(k::BOOL);
-        self.conversion_functions(value, boolean)
-            .into_iter()
-            .for_each(|it| self.use_function(it, List::EMPTY, at, false));
+        for it in self.conversion_functions(value, boolean) {
+            self.use_function(it, List::EMPTY, at, false);
+        }
     }
 
     /// An operand that is evaluated when `condition` is as `wanted`, and whether it may be and then not return.

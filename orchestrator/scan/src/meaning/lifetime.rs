@@ -48,11 +48,13 @@ impl<'a> Resolver<'a> {
         if !self.types.is_class(class) {
             self.body.runs_code |= self.foreign_runs_code(class);
             if copied.is_some_and(|it| it.category == Category::Lvalue) && !self.is_smart_pointer(class) {
-                self.owned_types(class).into_iter().for_each(|element| self.transfer(element, Special::Copy, at));
+                for element in self.owned_types(class) {
+                    self.transfer(element, Special::Copy, at);
+                }
             } else if let [only] = *call.arguments {
-                self.conversion_functions(only, class)
-                    .into_iter()
-                    .for_each(|it| self.use_function(it, List::EMPTY, at, false));
+                for it in self.conversion_functions(only, class) {
+                    self.use_function(it, List::EMPTY, at, false);
+                }
             }
             return;
         }
@@ -162,9 +164,9 @@ impl<'a> Resolver<'a> {
             }
             let best = if it.types.is_class(to) { it.converting_constructors(value, to) } else { Vec::new() };
             if best.is_empty() {
-                it.conversion_functions(value, to)
-                    .into_iter()
-                    .for_each(|found| it.use_function(found, List::EMPTY, at, false));
+                for found in it.conversion_functions(value, to) {
+                    it.use_function(found, List::EMPTY, at, false);
+                }
             } else {
                 it.invoke(
                     &Choice { best, sole: false, exact: false, all_external: false },
@@ -200,9 +202,9 @@ impl<'a> Resolver<'a> {
         if !self.types.is_class(class) {
             // A container or a smart pointer drops what it held.
             self.destroy(class, at);
-            self.conversion_functions(source, class)
-                .into_iter()
-                .for_each(|it| self.use_function(it, List::EMPTY, at, false));
+            for it in self.conversion_functions(source, class) {
+                self.use_function(it, List::EMPTY, at, false);
+            }
         } else if self.operator(None, k::ASSIGN, Value { ty: class, ..target }, &[source], at).is_none() {
             let reference = self.types.make(Type::Reference(class));
             self.pass(source, reference, at);
@@ -288,7 +290,9 @@ impl<'a> Resolver<'a> {
             list.eat(k::COMMA);
         }
         let is_union = self.class_key(cx.this) == Some(k::UNION);
-        bases.into_iter().for_each(|base| self.construct(base, &Call::with(&[]), at));
+        for base in bases {
+            self.construct(base, &Call::with(&[]), at);
+        }
         for (_, ty, mut initialiser) in fields.into_iter().filter(|_| !is_union) {
             self.initialise(Context { in_body: false, ..cx }, ty, &mut initialiser, at);
         }

@@ -312,7 +312,9 @@ impl<'a> Resolver<'a> {
             self.whole(cx, length);
         }
         if let Meaning::Functions(found) = self.in_class(ty, k::NEW, Want::Anything) {
-            found.iter().for_each(|&function| self.use_function(function, List::EMPTY, at, false));
+            for &function in found.iter() {
+                self.use_function(function, List::EMPTY, at, false);
+            }
         }
         if !c.is(k::ASSIGN) {
             self.initialise(cx, ty, c, at);
@@ -352,7 +354,9 @@ impl<'a> Resolver<'a> {
             return Value::UNKNOWN;
         }
         cx.in_body = true;
-        parameters.into_iter().for_each(|list| self.declare_parameters(cx, list));
+        if let Some(list) = parameters {
+            self.declare_parameters(cx, list);
+        }
         let node = self.add_node(Job::Inner);
         self.link(node, at, false);
         let outer = (self.graph.current, self.mode, self.body);

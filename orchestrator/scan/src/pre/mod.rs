@@ -245,7 +245,9 @@ impl<'s> Preprocessor<'s> {
                     (&own, own.includes.iter().map(|it| self.search.ask(it.request, self.shared)).collect())
                 }
             };
-            segment.missing.iter().for_each(|include| self.note_missing(include));
+            for include in &segment.missing {
+                self.note_missing(include);
+            }
             let Some(next) = segment.next else { return Ok(()) };
             let doubt = next.doubt.is_some();
             for (include, &answer) in segment.includes.iter().zip(&*answers) {

@@ -76,7 +76,9 @@ impl<'p, 's> Reader<'p, 's> {
             failure: None,
         };
         reader.charge(unfinished.len());
-        unfinished.into_iter().for_each(|token| reader.emit(token));
+        for token in unfinished {
+            reader.emit(token);
+        }
         reader.update_marks();
         while let Some(token) = reader.expanded() {
             reader.emit(token);

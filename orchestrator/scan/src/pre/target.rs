@@ -155,7 +155,7 @@ fn is_standard_header(name: &str) -> bool {
 }
 
 fn is_posix_header(name: &str) -> bool {
-    ["sys/", "linux/", "asm/", "net/", "netinet/", "arpa/", "bits/"].iter().any(|folder| name.starts_with(folder))
+    ["sys/", "linux/", "asm/", "net/", "netinet/", "arpa/", "bits/"].iter().any(|directory| name.starts_with(directory))
         || name.strip_suffix(".h").is_some_and(|stem| listed(POSIX_HEADERS, stem))
 }
 
@@ -164,7 +164,7 @@ pub(super) fn is_system_header(name: &str) -> bool {
         || is_posix_header(name)
         || listed(RECENT_HEADERS, name)
         || listed("xstddef xutility", name)
-        || ["sycl/", "CL/", "hip/", "cuda/", "nvtx3/", "tr1/"].iter().any(|folder| name.starts_with(folder))
+        || ["sycl/", "CL/", "hip/", "cuda/", "nvtx3/", "tr1/"].iter().any(|directory| name.starts_with(directory))
         || name.strip_suffix(".h").is_some_and(|stem| {
             stem.ends_with("intrin") || listed(OTHER_HEADERS, stem) || listed(WINDOWS_HEADERS, &stem.to_lowercase())
         })

@@ -113,7 +113,9 @@ impl<'a> Parser<'a> {
                     c.bump();
                     let Some(list) = c.angles() else { return };
                     within.flags |= if list.done() { flag::SPECIALISED } else { flag::TEMPLATED };
-                    template.iter_mut().for_each(|parameter| parameter.innermost = false);
+                    for parameter in &mut template {
+                        parameter.innermost = false;
+                    }
                     template.extend(list.items().map(template_parameter));
                     template.truncate(256);
                     c.constraint();

@@ -80,7 +80,7 @@ fn damage_is_a_miss() {
         }
     }
     fs::remove_dir_all(project.path("cache")).unwrap();
-    project.write("cache", "a file where the folder should be");
+    project.write("cache", "a file where the directory should be");
     assert_eq!(cached(&project, &sources), (0, "one".into()));
 }
 

@@ -1,4 +1,4 @@
-//! cl, of the version that its folder names.
+//! cl, of the version that its directory names.
 
 use std::path::Path;
 

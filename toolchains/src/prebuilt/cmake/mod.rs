@@ -50,9 +50,9 @@ impl Locator<'_> {
                 let usage = ask(&question, request)?;
                 let libraries = usage.link.iter().map(Utf8PathBuf::from).filter(|path| path.is_absolute());
                 // A package reads the file of each configuration that lies beside its own.
-                let folders = usage.read.iter().filter_map(|path| Some(path.parent()?.to_owned()));
+                let directories = usage.read.iter().filter_map(|path| Some(path.parent()?.to_owned()));
                 let mut paths: Vec<Utf8PathBuf> = [&question.tools[..], &usage.read].concat();
-                paths.extend(libraries.chain(folders).chain(self.cmake_places(request)));
+                paths.extend(libraries.chain(directories).chain(self.cmake_places(request)));
                 paths.sort();
                 paths.dedup();
                 Ok((usage, paths))
@@ -65,8 +65,10 @@ impl Locator<'_> {
                 self.pins.variable(&name);
             }
         }
-        if let Some(root) = request.root.filter(|root| usage.folder.is_absolute() && !is_under(&usage.folder, root)) {
-            let message = format!("{root} does not hold `{}`: CMake found it in {}", request.package, usage.folder);
+        if let Some(root) =
+            request.root.filter(|root| usage.directory.is_absolute() && !is_under(&usage.directory, root))
+        {
+            let message = format!("{root} does not hold `{}`: CMake found it in {}", request.package, usage.directory);
             return Err(Error::new(message, "correct `root`, or remove it"));
         }
         self.add_usage(usage, found);
@@ -82,14 +84,14 @@ impl Locator<'_> {
             ("OPFORGE_COMPONENTS".to_owned(), request.components.join(";")),
             ("CMAKE_BUILD_TYPE".to_owned(), if request.debug { "Debug" } else { "Release" }.to_owned()),
             ("CMAKE_CXX_COMPILER".to_owned(), command(&toolchain.compiler(Language::Cxx)?.tool)),
-            // CMake runs in another folder, so it could not follow a relative one.
+            // CMake runs in another directory, so it could not follow a relative one.
             ("CMAKE_PREFIX_PATH".to_owned(), list(self.cmake_prefixes(request))),
         ];
         // CMake refuses a C++ driver as the compiler for C.
         let c = &toolchain.compiler(Language::C)?.tool;
         let name =
             c.name().replace("clang++", "clang").replace("g++", "gcc").replace("c++", "cc").replace("icpx", "icx");
-        let program = on_path(c.folder().join(&name).as_str()).or_else(|| on_path(&name));
+        let program = on_path(c.directory().join(&name).as_str()).or_else(|| on_path(&name));
         settings
             .extend(program.map(|program| ("CMAKE_C_COMPILER".to_owned(), command(&Tool { program, ..c.clone() }))));
         if self.target != Target::host() {
@@ -119,7 +121,8 @@ impl Locator<'_> {
         request.root.map(Utf8Path::to_owned).into_iter().chain(self.path_list("CMAKE_PREFIX_PATH")).collect()
     }
 
-    /// The folders that change when the package is installed somewhere else that CMake looks. CMake does not report them.
+    /// The directories that change when the package is installed somewhere else that CMake looks. CMake does not report
+    /// them.
     fn cmake_places(&self, request: CmakeRequest<'_>) -> Vec<Utf8PathBuf> {
         let named = ["ROOT", "DIR"].iter().flat_map(|end| self.path_list(&format!("{}_{end}", request.package)));
         let of_path = self.path_list("PATH").into_iter().filter_map(|bin| Some(bin.parent()?.to_owned()));
@@ -127,11 +130,12 @@ impl Locator<'_> {
         let multiarch = format!("lib/{}-linux-gnu/", self.target.arch.name());
         let mut places = Vec::new();
         for prefix in prefixes.chain(["/usr/local".into(), "/usr".into()]) {
-            for folder in ["", "lib/", "lib64/", "share/", &multiarch] {
-                places.push(prefix.join(format!("{folder}cmake")));
+            for directory in ["", "lib/", "lib64/", "share/", &multiarch] {
+                places.push(prefix.join(format!("{directory}cmake")));
                 for name in [request.package.to_owned(), request.package.to_lowercase()] {
-                    places
-                        .extend([format!("{folder}{name}"), format!("{folder}cmake/{name}")].map(|it| prefix.join(it)));
+                    places.extend(
+                        [format!("{directory}{name}"), format!("{directory}cmake/{name}")].map(|it| prefix.join(it)),
+                    );
                     places.extend(
                         [format!("{name}Config.cmake"), format!("{name}-config.cmake")].map(|it| prefix.join(it)),
                     );
@@ -142,9 +146,10 @@ impl Locator<'_> {
     }
 
     fn add_usage(&mut self, usage: Usage, found: &mut Prebuilt) {
-        let is_library_folder = |folder: &&Utf8Path| matches!(folder.file_name(), Some("lib" | "lib64" | "share"));
-        let prefix = usage.folder.ancestors().find(is_library_folder).and_then(Utf8Path::parent);
-        found.root = prefix.unwrap_or(&usage.folder).to_owned();
+        let is_library_directory =
+            |directory: &&Utf8Path| matches!(directory.file_name(), Some("lib" | "lib64" | "share"));
+        let prefix = usage.directory.ancestors().find(is_library_directory).and_then(Utf8Path::parent);
+        found.root = prefix.unwrap_or(&usage.directory).to_owned();
         found.version = usage.version;
         found.include = usage.include;
         found.defines = usage.defines;
@@ -193,12 +198,12 @@ fn ask(question: &Invocation, request: CmakeRequest<'_>) -> Result<Usage, Error>
     let failed =
         |error: std::io::Error| Error::new(format!("cannot write a project for CMake: {error}"), "check TMPDIR");
     let scratch = tempfile::Builder::new().prefix("opforge-cmake").tempdir().map_err(failed)?;
-    let folder = opforge_base::paths::normalise(scratch.path()).map_err(failed)?;
-    let build = folder.join("build");
-    std::fs::write(folder.join("CMakeLists.txt"), PROJECT).and_then(|()| reply::request(&build)).map_err(failed)?;
+    let directory = opforge_base::paths::normalise(scratch.path()).map_err(failed)?;
+    let build = directory.join("build");
+    std::fs::write(directory.join("CMakeLists.txt"), PROJECT).and_then(|()| reply::request(&build)).map_err(failed)?;
     let mut question = question.clone();
-    question.argv.extend(words!["-S", folder, "-B", build]);
-    let output = probe::run(&question, &folder)?;
+    question.argv.extend(words!["-S", directory, "-B", build]);
+    let output = probe::run(&question, &directory)?;
     if let Some(start) = output.find("CMake Error") {
         return Err(refusal(&output[start..], request));
     }
@@ -210,7 +215,7 @@ fn ask(question: &Invocation, request: CmakeRequest<'_>) -> Result<Usage, Error>
             None => Error::new(message, "it offers none, so import it with `root` and `libs`"),
         });
     }
-    reply::read(&folder, &build).map_err(|reason| Error::new(reason, "import it with `root` and `libs`"))
+    reply::read(&directory, &build).map_err(|reason| Error::new(reason, "import it with `root` and `libs`"))
 }
 
 /// `text` starts with CMake's error, whose lines are indented.
@@ -237,7 +242,7 @@ fn slashed(path: &Utf8Path) -> String {
     if cfg!(windows) { path.as_str().replace('\\', "/") } else { path.to_string() }
 }
 
-fn is_under(folder: &Utf8Path, root: &Utf8Path) -> bool {
-    let [folder, root] = [folder, root].map(|path| path.canonicalize_utf8().unwrap_or_else(|_| path.to_owned()));
-    folder.starts_with(root)
+fn is_under(directory: &Utf8Path, root: &Utf8Path) -> bool {
+    let [directory, root] = [directory, root].map(|path| path.canonicalize_utf8().unwrap_or_else(|_| path.to_owned()));
+    directory.starts_with(root)
 }

@@ -11,7 +11,7 @@ pub(super) struct Usage {
     /// Empty if the package gives none.
     pub version: String,
     /// Of its configuration file. It is not absolute for a package that a find module found.
-    pub folder: Utf8PathBuf,
+    pub directory: Utf8PathBuf,
     /// It, and those that it depends on.
     pub packages: Vec<String>,
     pub include: Vec<Utf8PathBuf>,
@@ -27,9 +27,9 @@ pub(super) struct Usage {
 }
 
 pub(super) fn request(build: &Utf8Path) -> std::io::Result<()> {
-    let folder = build.join(".cmake/api/v1/query");
-    std::fs::create_dir_all(&folder)?;
-    ["codemodel-v2", "cmakeFiles-v1"].iter().try_for_each(|name| std::fs::write(folder.join(name), ""))
+    let directory = build.join(".cmake/api/v1/query");
+    std::fs::create_dir_all(&directory)?;
+    ["codemodel-v2", "cmakeFiles-v1"].iter().try_for_each(|name| std::fs::write(directory.join(name), ""))
 }
 
 pub(super) fn read(source: &Utf8Path, build: &Utf8Path) -> Result<Usage, String> {
@@ -40,7 +40,7 @@ pub(super) fn read(source: &Utf8Path, build: &Utf8Path) -> Result<Usage, String>
     let mut lines = found.lines();
     let mut usage = Usage {
         version: lines.next().unwrap_or("").to_owned(),
-        folder: lines.next().unwrap_or("").into(),
+        directory: lines.next().unwrap_or("").into(),
         packages: lines.next().into_iter().flat_map(|list| list.split(';')).map(str::to_owned).collect(),
         link: added(words(&with["link"]["commandFragments"]), words(&without["link"]["commandFragments"])),
         ..Usage::default()

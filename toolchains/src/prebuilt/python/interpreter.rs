@@ -2,10 +2,10 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{HELP, versioned_folder};
+use super::{HELP, versioned_directory};
 use crate::discover::on_path;
-use crate::looks::{note_unknowable, noted};
 use crate::prebuilt::Locator;
+use crate::probed_paths::{mark_untrackable, track};
 use crate::target::Target;
 use crate::tool::{Tool, words};
 use crate::wrappers::is_script;
@@ -51,7 +51,7 @@ impl Locator<'_> {
         }
 
         let above = program.ancestors().nth(2).map(Utf8Path::to_owned);
-        let settings = above.as_ref().and_then(|folder| self.read(&folder.join("pyvenv.cfg")));
+        let settings = above.as_ref().and_then(|directory| self.read(&directory.join("pyvenv.cfg")));
         let setting = |key: &str| {
             let mut pairs = settings.as_ref()?.lines().filter_map(|line| line.split_once('='));
             pairs.find(|(own, _)| own.trim() == key).map(|(_, value)| value.trim())
@@ -62,7 +62,7 @@ impl Locator<'_> {
             (None, Some(home)) => Utf8Path::new(home).join(program.file_name().unwrap_or("")),
             (None, None) => program.clone(),
         };
-        let real = noted(&behind).canonicalize_utf8().ok().filter(|_| !cfg!(windows)).unwrap_or(behind);
+        let real = track(&behind).canonicalize_utf8().ok().filter(|_| !cfg!(windows)).unwrap_or(behind);
         Ok(Interpreter {
             prefix: prefix_of(&real).to_owned(),
             name: Tool::new(real).name(),
@@ -86,15 +86,15 @@ impl Locator<'_> {
         chosen.ok_or_else(|| Error::new("found no Python: looked in PYTHON, and on PATH for python3 and python", HELP))
     }
 
-    /// The folder of the top-level package `name`.
+    /// The directory of the top-level package `name`.
     pub(super) fn find_package(&mut self, name: &str) -> Result<Option<Utf8PathBuf>, Error> {
         // The build backend gives its own `sys.path`, since an isolated build hides the interpreter's packages.
-        let mut folders = self.path_list("OPFORGE_PYTHON_PATH");
+        let mut directories = self.path_list("OPFORGE_PYTHON_PATH");
         let interpreter = self.interpreter()?;
         if self.pins.variable("OPFORGE_PYTHON_PATH").is_none() {
-            folders = self.search_path(&interpreter);
+            directories = self.search_path(&interpreter);
         }
-        for package in folders.iter().map(|folder| folder.join(name)) {
+        for package in directories.iter().map(|directory| directory.join(name)) {
             if self.is_file(&package.join("__init__.py")) {
                 return Ok(Some(package));
             }
@@ -104,7 +104,7 @@ impl Locator<'_> {
         }
         // Only Python knows what an import hook provides, as for an editable install. This imports no package.
         let question = format!(
-            "import sys; sys.path = [folder for folder in sys.path if folder]; \
+            "import sys; sys.path = [directory for directory in sys.path if directory]; \
              import importlib.util; print(getattr(importlib.util.find_spec('{name}'), 'origin', ''))"
         );
         let answer = ask(&interpreter.program, &question)?;
@@ -116,8 +116,8 @@ impl Locator<'_> {
     fn search_path(&mut self, interpreter: &Interpreter) -> Vec<Utf8PathBuf> {
         let Interpreter { prefix, name, environment, sees_prefix, .. } = interpreter;
         let under = |top: &Utf8Path, last: &str| {
-            let versioned = ["lib", "lib64"].into_iter().filter_map(|lib| versioned_folder(&top.join(lib), name));
-            versioned.chain([top.join("Lib")]).map(|folder| folder.join(last)).collect::<Vec<_>>()
+            let versioned = ["lib", "lib64"].into_iter().filter_map(|lib| versioned_directory(&top.join(lib), name));
+            versioned.chain([top.join("Lib")]).map(|directory| directory.join(last)).collect::<Vec<_>>()
         };
         let mut sites: Vec<Utf8PathBuf> = environment.iter().flat_map(|top| under(top, "site-packages")).collect();
         if *sees_prefix {
@@ -130,34 +130,34 @@ impl Locator<'_> {
             sites.push(prefix.join("lib/python3/dist-packages"));
         }
 
-        let mut folders = self.path_list("PYTHONPATH");
+        let mut directories = self.path_list("PYTHONPATH");
         for site in sites {
-            let entries = noted(&site).read_dir_utf8().into_iter().flatten().flatten().map(|entry| entry.into_path());
+            let entries = track(&site).read_dir_utf8().into_iter().flatten().flatten().map(|entry| entry.into_path());
             let mut lists: Vec<Utf8PathBuf> = entries.filter(|path| path.extension() == Some("pth")).collect();
             lists.sort();
-            folders.push(site.clone());
+            directories.push(site.clone());
             for text in lists.iter().filter_map(|list| self.read(list)) {
-                let is_folder =
+                let is_directory =
                     |line: &&str| !line.is_empty() && !line.starts_with('#') && !line.starts_with("import ");
-                folders.extend(text.lines().map(str::trim_end).filter(is_folder).map(|line| site.join(line)));
+                directories.extend(text.lines().map(str::trim_end).filter(is_directory).map(|line| site.join(line)));
             }
         }
-        folders
+        directories
     }
 }
 
 fn ask(program: &Utf8Path, code: &str) -> Result<String, Error> {
-    note_unknowable();
+    mark_untrackable();
     probe::run(&Tool::new(program.to_owned()).invoke(words!["-c", code], &[]), ".".as_ref())
 }
 
 fn prefix_of(program: &Utf8Path) -> &Utf8Path {
-    let folder = program.parent().unwrap_or(program);
-    folder.parent().filter(|_| folder.ends_with("bin") || folder.ends_with("Scripts")).unwrap_or(folder)
+    let directory = program.parent().unwrap_or(program);
+    directory.parent().filter(|_| directory.ends_with("bin") || directory.ends_with("Scripts")).unwrap_or(directory)
 }
 
 fn is_environment(prefix: &Utf8Path) -> bool {
-    ["pyvenv.cfg", "conda-meta"].iter().any(|mark| noted(prefix.join(mark)).exists())
+    ["pyvenv.cfg", "conda-meta"].iter().any(|mark| track(prefix.join(mark)).exists())
 }
 
 /// The Python of the environment that pip put this program in, unless that holds nothing else.

@@ -8,7 +8,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{Locator, Prebuilt, version};
 use crate::Error;
-use crate::looks::noted;
+use crate::probed_paths::track;
 use crate::target::{Arch, Target};
 use crate::tool::words;
 pub(super) use packages::is_package;
@@ -50,7 +50,7 @@ impl Python {
 }
 
 impl Locator<'_> {
-    /// Returns the folders of its libraries. Among `libraries`, `python` stands for the one of this version.
+    /// Returns the directories of its libraries. Among `libraries`, `python` stands for the one of this version.
     pub(super) fn python(
         &mut self,
         root: Option<&Utf8Path>,
@@ -62,18 +62,18 @@ impl Locator<'_> {
             None => self.interpreter_for_target().map(|interpreter| (interpreter.prefix, interpreter.name))?,
         };
         let include = root.join("include");
-        let folder = match versioned_folder(&include, &name) {
-            Some(folder) => folder,
+        let directory = match versioned_directory(&include, &name) {
+            Some(directory) => directory,
             None if self.target.is_windows() => include,
             None => include.join(name),
         };
-        let header = folder.join("patchlevel.h");
+        let header = directory.join("patchlevel.h");
         let text = self.read(&header);
         let version = text
             .and_then(|text| version::of_macros(&text, ["PY_MAJOR_VERSION", "PY_MINOR_VERSION", "PY_MICRO_VERSION"]));
         found.version =
             version.ok_or_else(|| Error::new(format!("found no headers of Python: looked for {header}"), HELP))?;
-        let library = match folder.file_name().filter(|name| name.starts_with("python")) {
+        let library = match directory.file_name().filter(|name| name.starts_with("python")) {
             Some(name) => name.to_owned(),
             None => format!("python{}", found.version.split('.').take(2).collect::<String>()),
         };
@@ -84,21 +84,21 @@ impl Locator<'_> {
         for name in libraries.iter_mut().filter(|name| *name == "python") {
             name.clone_from(&library);
         }
-        let folders = self.library_folders(&root);
+        let directories = self.library_directories(&root);
         found.python = Some(Python {
             minor: found.version.split('.').nth(1).and_then(|minor| minor.parse().ok()).unwrap_or(0),
             abi_flags: library.rsplit(|c: char| c.is_ascii_digit()).next().unwrap_or("").to_owned(),
-            stable_library: if self.target.is_windows() { self.library("python3", &folders, false) } else { None },
+            stable_library: if self.target.is_windows() { self.library("python3", &directories, false) } else { None },
         });
-        (found.include, found.root) = (vec![folder], root);
-        Ok(folders)
+        (found.include, found.root) = (vec![directory], root);
+        Ok(directories)
     }
 }
 
-/// The folder such as `python3.12` under `parent` that belongs to the interpreter called `name`, which has as much of
-/// the version as tells it from others under the same prefix.
-fn versioned_folder(parent: &Utf8Path, name: &str) -> Option<Utf8PathBuf> {
-    let entries = noted(parent).read_dir_utf8().ok()?.flatten().map(|entry| entry.file_name().to_owned());
+/// The directory such as `python3.12` under `parent` that belongs to the interpreter called `name`, which has as much
+/// of the version as tells it from others under the same prefix.
+fn versioned_directory(parent: &Utf8Path, name: &str) -> Option<Utf8PathBuf> {
+    let entries = track(parent).read_dir_utf8().ok()?.flatten().map(|entry| entry.file_name().to_owned());
     let is_own = |other: &String| if name.contains('.') { other == name } else { other.starts_with("python3") };
     entries.filter(is_own).max_by(|a, b| version::compare(a, b)).map(|own| parent.join(own))
 }

@@ -3,8 +3,8 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::Error;
-use crate::looks::noted;
 use crate::prebuilt::{Locator, Prebuilt};
+use crate::probed_paths::track;
 
 struct Package {
     name: &'static str,
@@ -26,7 +26,7 @@ pub(in crate::prebuilt) fn is_package(toolkit: &str) -> bool {
 }
 
 impl Locator<'_> {
-    /// Returns the folders of its libraries.
+    /// Returns the directories of its libraries.
     pub(in crate::prebuilt) fn python_package(
         &mut self,
         name: &str,
@@ -40,21 +40,25 @@ impl Locator<'_> {
             Some(root) => root.to_owned(),
             None => self.find_package(name)?.ok_or_else(|| self.absence(name, title))?,
         };
-        found.include = include.iter().map(|folder| found.root.join(folder)).filter(|it| noted(it).is_dir()).collect();
+        found.include =
+            include.iter().map(|directory| found.root.join(directory)).filter(|it| track(it).is_dir()).collect();
         found.version = self.installed_version(&found.root, name).unwrap_or_default();
         if name == "torch" {
             return self.torch(root.is_some(), libraries, found);
         }
         if found.include.is_empty() {
             let message = format!("found no headers of {title}: looked for {}", found.root.join(include[0]));
-            return Err(Error::new(message, format!("install `{name}` again, or set `root` to the package's folder")));
+            return Err(Error::new(
+                message,
+                format!("install `{name}` again, or set `root` to the package's directory"),
+            ));
         }
-        Ok(self.library_folders(&found.root))
+        Ok(self.library_directories(&found.root))
     }
 
     /// From the name of the installer's record, which lies beside the package.
     fn installed_version(&self, package: &Utf8Path, name: &str) -> Option<String> {
-        noted(package.parent()?).read_dir_utf8().ok()?.flatten().find_map(|entry| {
+        track(package.parent()?).read_dir_utf8().ok()?.flatten().find_map(|entry| {
             let version = entry.file_name().strip_prefix(name)?.strip_prefix('-')?.strip_suffix(".dist-info")?;
             Some(version.to_owned())
         })

@@ -5,8 +5,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 use object::{Object, ObjectSymbol};
 
 use crate::Error;
-use crate::looks::noted;
 use crate::prebuilt::{Locator, Prebuilt, listed};
+use crate::probed_paths::track;
 use crate::target::Abi;
 use crate::tool::words;
 use crate::tools::gnu_link::as_needed;
@@ -40,7 +40,7 @@ const NVCC_WARNINGS: [&str; 4] = [
 /// What only some of PyTorch's users get.
 #[derive(Clone, Debug, Default)]
 pub struct Torch {
-    /// The folder of its libraries.
+    /// The directory of its libraries.
     pub libraries: Utf8PathBuf,
     /// What links torch_python, which ties a binary to one version of Python.
     pub bindings: Vec<String>,
@@ -61,17 +61,18 @@ impl Locator<'_> {
         let version = version.or_else(|| self.read(&found.root.join("build-version")));
         found.version = version.unwrap_or_default().trim().to_owned();
 
-        let folders = self.torch_folders(found)?;
-        let core = self.library("c10", &folders, false).ok_or_else(|| {
-            let message = format!("found no library `c10` of PyTorch for this target: looked in {}", listed(&folders));
-            Error::new(message, "set `root` to the folder of a PyTorch for the target")
+        let directories = self.torch_directories(found)?;
+        let core = self.library("c10", &directories, false).ok_or_else(|| {
+            let message =
+                format!("found no library `c10` of PyTorch for this target: looked in {}", listed(&directories));
+            Error::new(message, "set `root` to the directory of a PyTorch for the target")
         })?;
         let mut torch = Torch { libraries: core.parent().unwrap_or(&core).to_owned(), ..Torch::default() };
         if libraries.is_none() {
             *libraries = Some(CORE_LIBRARIES.map(str::to_owned).to_vec());
             let sleef = self.target.is_windows().then_some("sleef");
-            found.link_flags = self.if_used(DEVICE_LIBRARIES.into_iter().chain(sleef), &folders);
-            torch.bindings = self.if_used(["torch_python"], &folders);
+            found.link_flags = self.if_used(DEVICE_LIBRARIES.into_iter().chain(sleef), &directories);
+            torch.bindings = self.if_used(["torch_python"], &directories);
         }
         let libraries = libraries.get_or_insert_default();
         match self.python_for_torch(libraries, found) {
@@ -79,25 +80,25 @@ impl Locator<'_> {
             _ => {}
         }
 
-        self.add_torch_dialect(&core, &folders, found);
-        torch.cuda_problem = self.add_torch_cuda(assigned(&facts, "cuda"), &folders, found).err();
+        self.add_torch_dialect(&core, &directories, found);
+        torch.cuda_problem = self.add_torch_cuda(assigned(&facts, "cuda"), &directories, found).err();
         self.add_torch_sycl(assigned(&facts, "xpu").is_some(), found);
         if assigned(&facts, "hip").is_some() {
             self.add_torch_hip(found);
         }
         found.torch = Some(torch);
-        Ok(folders)
+        Ok(directories)
     }
 
-    /// Completes the include path, and returns the folders of the libraries. conda keeps both in its prefix.
-    fn torch_folders(&mut self, found: &mut Prebuilt) -> Result<Vec<Utf8PathBuf>, Error> {
+    /// Completes the include path, and returns the directories of the libraries. conda keeps both in its prefix.
+    fn torch_directories(&mut self, found: &mut Prebuilt) -> Result<Vec<Utf8PathBuf>, Error> {
         let header = "include/ATen/ATen.h";
         let mut homes = vec![found.root.clone()];
         if self.is_file(&found.root.join(header)) && !found.root.join("include/ATen").is_symlink() {
             return Ok(vec![found.root.join("lib")]);
         }
         let real = found.root.canonicalize_utf8().ok().filter(|_| !cfg!(windows)).unwrap_or(found.root.clone());
-        if let Some(prefix) = real.ancestors().find(|folder| noted(folder.join("conda-meta")).is_dir()) {
+        if let Some(prefix) = real.ancestors().find(|directory| track(directory.join("conda-meta")).is_dir()) {
             let prefix = if self.target.is_windows() { prefix.join("Library") } else { prefix.to_owned() };
             if self.is_file(&prefix.join(header)) {
                 let include = [prefix.join("include"), prefix.join("include/torch/csrc/api/include")];
@@ -107,7 +108,7 @@ impl Locator<'_> {
         }
         if !homes.iter().any(|home| self.is_file(&home.join(header))) {
             let message = format!("found no headers of PyTorch: looked for {}", found.root.join(header));
-            return Err(Error::new(message, "install PyTorch again, or set `root` to the folder of its package"));
+            return Err(Error::new(message, "install PyTorch again, or set `root` to the directory of its package"));
         }
         Ok(homes.iter().map(|home| home.join("lib")).collect())
     }
@@ -115,9 +116,9 @@ impl Locator<'_> {
     /// torch/extension.h includes Python.h, which on Windows asks for Python's library.
     fn python_for_torch(&mut self, libraries: &mut Vec<String>, found: &mut Prebuilt) -> Result<(), Error> {
         let (mut python, mut names) = (Prebuilt::default(), None);
-        let folders = self.python(None, &mut names, &mut python)?;
+        let directories = self.python(None, &mut names, &mut python)?;
         for name in names.unwrap_or_default() {
-            libraries.extend(self.library(&name, &folders, false).map(Utf8PathBuf::into_string));
+            libraries.extend(self.library(&name, &directories, false).map(Utf8PathBuf::into_string));
         }
         found.include.extend(python.include);
         found.python = python.python;
@@ -125,14 +126,14 @@ impl Locator<'_> {
     }
 
     /// The arguments that link those of these libraries that exist, and that a binary uses.
-    fn if_used<'a>(&mut self, names: impl IntoIterator<Item = &'a str>, folders: &[Utf8PathBuf]) -> Vec<String> {
-        let files = names.into_iter().filter_map(|name| self.library(name, folders, false));
+    fn if_used<'a>(&mut self, names: impl IntoIterator<Item = &'a str>, directories: &[Utf8PathBuf]) -> Vec<String> {
+        let files = names.into_iter().filter_map(|name| self.library(name, directories, false));
         let files: Vec<String> = files.map(Utf8PathBuf::into_string).collect();
         if files.is_empty() || self.target.is_windows() { files } else { as_needed(files) }
     }
 
     /// The standard, and all else on which C++ must agree with PyTorch's binaries.
-    fn add_torch_dialect(&mut self, core: &Utf8Path, folders: &[Utf8PathBuf], found: &mut Prebuilt) {
+    fn add_torch_dialect(&mut self, core: &Utf8Path, directories: &[Utf8PathBuf], found: &mut Prebuilt) {
         let helper = self.read(&found.root.join("utils/cpp_extension.py")).unwrap_or_default();
         found.defaults.push(("std", words![standard(&helper)]));
         found.defines.push("TORCH_API_INCLUDE_EXTENSION_H".to_owned());
@@ -150,12 +151,12 @@ impl Locator<'_> {
 
         // Older releases of pybind11 share types only among modules that claim the same compiler.
         if helper.contains("_PYBIND11_{")
-            && let Some(bindings) = self.library("torch_python", folders, false).and_then(|path| self.read(&path))
+            && let Some(bindings) = self.library("torch_python", directories, false).and_then(|path| self.read(&path))
         {
             found.defines.extend(pybind11_defines(&bindings));
         }
         // Since release 18, clang mangles such a template's name otherwise than GCC, which built the library.
-        let tensor = found.include.iter().find_map(|folder| self.read(&folder.join("ATen/core/TensorBase.h")));
+        let tensor = found.include.iter().find_map(|directory| self.read(&directory.join("ATen/core/TensorBase.h")));
         if tensor.is_some_and(|text| text.contains("std::enable_if_t<!std::is_const_v<T>, int> = 0>")) {
             found.defaults.push(("try-flags", words!["-fclang-abi-compat=17"]));
         }
@@ -165,7 +166,7 @@ impl Locator<'_> {
     fn add_torch_cuda(
         &mut self,
         built_with: Option<&str>,
-        folders: &[Utf8PathBuf],
+        directories: &[Utf8PathBuf],
         found: &mut Prebuilt,
     ) -> Result<(), Error> {
         let mut flags = NVCC_FLAGS.map(str::to_owned).to_vec();
@@ -176,7 +177,7 @@ impl Locator<'_> {
 
         let mut toolkit = Prebuilt::default();
         if let Some(built_with) = built_with
-            && let Ok(toolkit_folders) = self.toolkit("cuda", None, &mut None, &mut toolkit)
+            && let Ok(toolkit_directories) = self.toolkit("cuda", None, &mut None, &mut toolkit)
         {
             if toolkit.version.split('.').next() != built_with.split('.').next() {
                 let Prebuilt { root, version, .. } = toolkit;
@@ -187,8 +188,8 @@ impl Locator<'_> {
             }
             // C++ sources may use CUDA's runtime too, and all share the one that PyTorch has loaded.
             found.include.extend(toolkit.include);
-            if self.library("c10_cuda", folders, false).is_some() {
-                found.link_flags.extend(self.if_used(["cudart"], &toolkit_folders));
+            if self.library("c10_cuda", directories, false).is_some() {
+                found.link_flags.extend(self.if_used(["cudart"], &toolkit_directories));
                 found.defaults.push(("cuda.runtime", words!["shared"]));
             }
         }
@@ -230,9 +231,9 @@ impl Locator<'_> {
     /// Lets C++ sources use the runtime of PyTorch's devices. Code for the CPU builds without its toolkit.
     fn add_runtime(&mut self, name: &str, found: &mut Prebuilt) {
         let (mut toolkit, mut names) = (Prebuilt::default(), None);
-        if let Ok(folders) = self.toolkit(name, None, &mut names, &mut toolkit) {
+        if let Ok(directories) = self.toolkit(name, None, &mut names, &mut toolkit) {
             found.include.extend(toolkit.include);
-            found.link_flags.extend(self.if_used(names.iter().flatten().map(String::as_str), &folders));
+            found.link_flags.extend(self.if_used(names.iter().flatten().map(String::as_str), &directories));
         }
     }
 }

@@ -7,7 +7,9 @@ fn measured(seconds: u64, memory: u64) -> Demand {
 
 fn queue(budget: u64, slots: usize, demands: &[Demand]) -> Queue {
     let mut queue = Queue::new(budget, false, slots);
-    (0..).zip(demands).for_each(|(id, demand)| queue.push(TaskId(id), *demand));
+    for (id, demand) in (0..).zip(demands) {
+        queue.push(TaskId(id), *demand);
+    }
     queue
 }
 
@@ -48,7 +50,9 @@ fn a_guess_rises_with_what_its_kind_took_and_falls_only_with_headroom() {
         queue.has_headroom = has_headroom;
         let started = admit(&mut queue, 0);
         assert_eq!(started.len(), 4);
-        started.into_iter().for_each(|(id, _)| _ = queue.finish(TaskId(id), peak));
+        for (id, _) in started {
+            queue.finish(TaskId(id), peak);
+        }
         assert_eq!(admit(&mut queue, 1).len(), then_at_once);
     }
 }

@@ -34,7 +34,7 @@ pub(crate) enum Command {
         #[arg(last = true)]
         arguments: Vec<OsString>,
     },
-    /// Build, and build again whenever a file is saved; in a folder with build.ninja, build that
+    /// Build, and build again whenever a file is saved; in a directory with build.ninja, build that
     Watch(crate::commands::watch::Arguments),
     /// Name the link hazards, from the sources and with no compiler
     Check(crate::commands::check::Arguments),
@@ -81,7 +81,7 @@ pub(crate) enum Command {
     },
     /// Show which tools were found for the target, and try them
     Doctor,
-    /// Write a manifest for the sources in this folder
+    /// Write a manifest for the sources in this directory
     Init,
     /// Run a build.ninja, with ninja's own arguments
     #[command(disable_help_flag = true)]
@@ -99,7 +99,7 @@ pub(crate) enum Command {
 
 #[derive(Args)]
 pub(crate) struct Options {
-    /// Change to this folder first
+    /// Change to this directory first
     #[arg(short = 'C', value_name = "DIR", global = true)]
     pub directory: Option<PathBuf>,
     /// Set one of the manifest's options; a name alone turns a switch on
@@ -197,7 +197,7 @@ impl Options {
         let here = std::env::current_dir().unwrap_or_default();
         let searched = here.ancestors().take(if self.directory.is_some() { 1 } else { usize::MAX });
         searched
-            .map(|folder| folder.join("opforge.toml"))
+            .map(|directory| directory.join("opforge.toml"))
             .find(|path| path.exists())
             .unwrap_or_else(|| "opforge.toml".into())
     }

@@ -15,7 +15,7 @@ pub(crate) struct Existing {
     /// For `check --from`: write .def files and a CMake fragment with the missing edges
     #[arg(long, value_name = "DIR", global = true, requires = "from")]
     write_fixes: Option<PathBuf>,
-    /// For `check --from`: fail unless this folder holds what --write-fixes would write
+    /// For `check --from`: fail unless this directory holds what --write-fixes would write
     #[arg(long, value_name = "DIR", global = true, requires = "from", conflicts_with = "write_fixes")]
     verify_fixes: Option<PathBuf>,
 }

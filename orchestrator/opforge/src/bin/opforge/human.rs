@@ -133,14 +133,24 @@ impl Output for Human {
             Event::Diagnostic(note) if note.code != "undeclared-use" => self.held_notes.push(note.clone()),
             Event::Started(action) => {
                 if action.first_time {
-                    std::mem::take(&mut self.held_notes).iter().for_each(|note| self.diagnose(note));
+                    for note in &std::mem::take(&mut self.held_notes) {
+                        self.diagnose(note);
+                    }
                 }
-                self.display.iter_mut().for_each(|display| display.start(action));
+                if let Some(display) = &mut self.display {
+                    display.start(action);
+                }
             }
             Event::Timings(timings) => self.print(timings.to_string().as_bytes()),
-            Event::Abandoned(action) => self.display.iter_mut().for_each(|display| display.finish(action)),
+            Event::Abandoned(action) => {
+                if let Some(display) = &mut self.display {
+                    display.finish(action);
+                }
+            }
             Event::Finished(action, completion) => {
-                self.display.iter_mut().for_each(|display| display.finish(action));
+                if let Some(display) = &mut self.display {
+                    display.finish(action);
+                }
                 self.report(action, completion);
             }
             _ => {}

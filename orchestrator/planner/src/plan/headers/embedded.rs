@@ -40,7 +40,7 @@ impl Runner {
 
         let Preprocessing { include, macros, .. } = Preprocessing::of(self.target, compile.language, compile.options);
         let homes = [root, source.parent().unwrap_or(root)].map(Path::to_owned);
-        let folders: Vec<PathBuf> = homes.into_iter().chain(include.iter().map(|it| root.join(it))).collect();
+        let directories: Vec<PathBuf> = homes.into_iter().chain(include.iter().map(|it| root.join(it))).collect();
         let mut defines = String::new();
         for edit in &macros {
             if let Macro::Define(define) = edit {
@@ -52,9 +52,9 @@ impl Runner {
             next += 1;
             let text = if path == source { defines.clone() + &read(&path) } else { read(&path) };
             for Mention { name, is_source } in mentions(&text) {
-                let places = path.parent().into_iter().chain(folders.iter().map(PathBuf::as_path));
+                let places = path.parent().into_iter().chain(directories.iter().map(PathBuf::as_path));
                 let (present, absent): (Vec<_>, Vec<_>) =
-                    places.map(|folder| folder.join(&name)).partition(|place| place.is_file());
+                    places.map(|directory| directory.join(&name)).partition(|place| place.is_file());
                 // A word that names no file cannot have mattered, unless the system has a header of that name.
                 if !present.is_empty() || is_source && name.ends_with(".h") {
                     found.consulted.extend(absent);

@@ -1,8 +1,8 @@
 //! Works out where a compile looked for a header in vain, so that one which appears there is noticed.
 //!
 //! No compiler reports that. So the files that it read are scanned for `#include` and `__has_include`, and each search
-//! is repeated along the compiler's own list of folders. Conditions are not evaluated: an `#include` counts if it leads
-//! to a file that was read.
+//! is repeated along the compiler's own list of directories. Conditions are not evaluated: an `#include` counts if it
+//! leads to a file that was read.
 
 mod embedded;
 mod predict;
@@ -31,11 +31,11 @@ impl Cache {
             return directives.clone();
         }
         // A file of this very tick may change again and keep its stamp.
-        let is_settled = !stamp.is_racy(disk.now());
+        let is_reliable = !stamp.is_racy(disk.now());
         // What cannot be read now has changed since the compile, which the engine sees. A device has no size or end.
         let bytes = if stamp.size > 0 { disk.read(path).unwrap_or_default() } else { Vec::new() };
         let directives = Arc::new(Directives::scan(&bytes));
-        known().extend(is_settled.then(|| (path.to_owned(), (stamp, directives.clone()))));
+        known().extend(is_reliable.then(|| (path.to_owned(), (stamp, directives.clone()))));
         directives
     }
 }
@@ -51,7 +51,9 @@ impl Runner {
         let root = self.paths.root.as_std_path();
         // cl reports paths in lower case, and messages should show them as files of the project.
         for path in discovered.read.iter_mut().filter(|_| cfg!(windows)) {
-            under(path, root).into_iter().for_each(|name| *path = root.join(name));
+            if let Some(name) = under(path, root) {
+                *path = root.join(name);
+            }
         }
         let mut stats = StatCache::new(disk);
         let mut unit =
@@ -83,8 +85,8 @@ fn given_macros(macros: &[Macro]) -> impl Iterator<Item = (String, Name)> {
     })
 }
 
-/// The rest of `path` after `folder`, however each is spelled.
-fn under(path: &Path, folder: &Path) -> Option<PathBuf> {
-    let folded = || Some(RealDisk::fold(path).strip_prefix(RealDisk::fold(folder)).ok()?.to_owned());
-    path.strip_prefix(folder).ok().map(Path::to_owned).or_else(folded)
+/// The rest of `path` after `directory`, however each is spelled.
+fn under(path: &Path, directory: &Path) -> Option<PathBuf> {
+    let folded = || Some(RealDisk::fold(path).strip_prefix(RealDisk::fold(directory)).ok()?.to_owned());
+    path.strip_prefix(directory).ok().map(Path::to_owned).or_else(folded)
 }

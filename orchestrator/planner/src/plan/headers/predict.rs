@@ -40,22 +40,24 @@ impl Headers for Subject<'_> {
         self.source.as_std_path()
     }
 
-    fn folders(&self) -> Option<Vec<PathBuf>> {
+    fn directories(&self) -> Option<Vec<PathBuf>> {
         let paths = self.runner.toolchain.search_paths(self.compile()).ok()?;
-        let folders = paths.into_iter().flat_map(|path| path.folders.into_iter().chain(path.missing));
-        Some(folders.map(PathBuf::from).collect::<IndexSet<_>>().into_iter().collect())
+        let directories = paths.into_iter().flat_map(|path| path.directories.into_iter().chain(path.missing));
+        Some(directories.map(PathBuf::from).collect::<IndexSet<_>>().into_iter().collect())
     }
 
     fn predict_inputs(&self, disk: &dyn Disk, system: bool) -> Vec<PathBuf> {
         let given = Preprocessing::of(self.runner.target, self.language, self.options);
-        let own = || given.include.iter().filter(|folder| folder.is_relative()).map(PathBuf::from).collect();
-        let folders: Vec<PathBuf> = system.then(|| self.folders()).flatten().unwrap_or_else(own);
+        let own = || given.include.iter().filter(|directory| directory.is_relative()).map(PathBuf::from).collect();
+        let directories: Vec<PathBuf> = system.then(|| self.directories()).flatten().unwrap_or_else(own);
         let mut macros = FxHashMap::<String, Vec<Name>>::default();
-        given_macros(&given.macros).for_each(|(name, value)| macros.entry(name).or_default().push(value));
+        for (name, value) in given_macros(&given.macros) {
+            macros.entry(name).or_default().push(value);
+        }
 
         let first = [&self.source].into_iter().chain(&given.forced_includes).map(|path| Name::Quoted(path.to_string()));
         let implicit = IMPLICIT.map(|name| Name::Angled(name.to_owned()));
-        // Each name, and the folder of the file that it stands in.
+        // Each name, and the directory of the file that it stands in.
         let mut open: Vec<(Name, Arc<Path>)> = first.chain(implicit).map(|name| (name, Path::new("").into())).collect();
         let (mut by_macro, mut sought, mut entered) = (Vec::new(), FxHashSet::default(), FxHashSet::default());
         let (mut found, mut stats) = (IndexSet::new(), StatCache::new(disk));
@@ -66,9 +68,12 @@ impl Headers for Subject<'_> {
                     Vec::new()
                 }
                 Name::Quoted(text) | Name::Angled(text) => {
-                    let along = if sought.insert(text.clone()) { &folders[..] } else { &[] };
+                    let along = if sought.insert(text.clone()) { &directories[..] } else { &[] };
                     let near = matches!(name, Name::Quoted(_)).then_some(&*near);
-                    near.into_iter().chain(along.iter().map(PathBuf::as_path)).map(|folder| folder.join(text)).collect()
+                    near.into_iter()
+                        .chain(along.iter().map(PathBuf::as_path))
+                        .map(|directory| directory.join(text))
+                        .collect()
                 }
             };
             for place in places {
@@ -77,8 +82,8 @@ impl Headers for Subject<'_> {
                 // By identity, since `../a/b.h` in `a/b.h` has no end of spellings.
                 if entered.insert(identity(stamp)) {
                     let directives = self.runner.directives.get(disk, &path, stamp);
-                    let folder: Arc<Path> = place.parent().unwrap_or(&place).into();
-                    open.extend(directives.searches.iter().map(|search| (search.name.clone(), folder.clone())));
+                    let directory: Arc<Path> = place.parent().unwrap_or(&place).into();
+                    open.extend(directives.searches.iter().map(|search| (search.name.clone(), directory.clone())));
                     for (name, value) in &directives.macros {
                         macros.entry(name.clone()).or_default().push(value.clone());
                     }

@@ -32,17 +32,18 @@ pub(super) struct Unit<'a> {
 
 /// The places that were tried, up to and with each that held the file.
 pub(super) fn places(unit: &Unit<'_>, path: &SearchPath, stats: &mut StatCache<'_>) -> Vec<PathBuf> {
-    let absolute = |folders: &[camino::Utf8PathBuf]| folders.iter().map(|folder| unit.root.join(folder)).collect();
+    let absolute =
+        |directories: &[camino::Utf8PathBuf]| directories.iter().map(|directory| unit.root.join(directory)).collect();
     let mut replay = Replay {
         unit,
         path,
-        folders: absolute(&path.folders),
+        directories: absolute(&path.directories),
         missing: absolute(&path.missing),
         stats,
         open: Vec::new(),
         entered: vec![false; unit.read.len()],
         repeated: FxHashSet::default(),
-        unknown_includers: vec![unit.root.to_owned(), folder_of(&unit.source)],
+        unknown_includers: vec![unit.root.to_owned(), directory_of(&unit.source)],
         places: Vec::new(),
     };
     for file in 0..unit.read.len() {
@@ -54,7 +55,7 @@ pub(super) fn places(unit: &Unit<'_>, path: &SearchPath, stats: &mut StatCache<'
 struct Replay<'a, 'd> {
     unit: &'a Unit<'a>,
     path: &'a SearchPath,
-    folders: Vec<PathBuf>,
+    directories: Vec<PathBuf>,
     missing: Vec<PathBuf>,
     stats: &'a mut StatCache<'d>,
     /// The chain of inclusions, outermost first.
@@ -69,7 +70,7 @@ struct Replay<'a, 'd> {
 }
 
 struct Open<'a> {
-    folder: PathBuf,
+    directory: PathBuf,
     /// Its place in the search path, if it was found through that.
     found_in: Option<usize>,
     searches: std::slice::Iter<'a, Search>,
@@ -93,7 +94,7 @@ impl<'a> Replay<'a, '_> {
         }
         let path = &self.unit.read[file].path;
         if *path != self.unit.source {
-            let homes = self.unknown_includers.iter().chain(&self.folders);
+            let homes = self.unknown_includers.iter().chain(&self.directories);
             let names: Vec<PathBuf> = homes.filter_map(|home| super::under(path, home)).collect();
             for name in names {
                 self.seek(&name, self.unknown_includers.clone(), 0, Goal::File(file));
@@ -111,7 +112,7 @@ impl<'a> Replay<'a, '_> {
     fn enter(&mut self, file: usize, path: &Path, found_in: Option<usize>) {
         if !std::mem::replace(&mut self.entered[file], true) {
             let searches = self.unit.read[file].directives.searches.iter();
-            self.open.push(Open { folder: folder_of(path), found_in, searches });
+            self.open.push(Open { directory: directory_of(path), found_in, searches });
         }
     }
 
@@ -119,9 +120,9 @@ impl<'a> Replay<'a, '_> {
         let depth = self.open.len();
         let names = match &search.name {
             Name::Macro(name) => {
-                let folder = &self.open[depth - 1].folder;
-                if !search.is_test && !self.unknown_includers.contains(folder) {
-                    self.unknown_includers.insert(0, folder.clone());
+                let directory = &self.open[depth - 1].directory;
+                if !search.is_test && !self.unknown_includers.contains(directory) {
+                    self.unknown_includers.insert(0, directory.clone());
                 }
                 self.unit.macros.get(name).map_or(&[][..], Vec::as_slice)
             }
@@ -138,7 +139,7 @@ impl<'a> Replay<'a, '_> {
             if near == 0 && !self.repeated.insert((text, start, search.is_test)) {
                 continue;
             }
-            let near = self.open[..depth].iter().rev().take(near).map(|open| open.folder.clone()).collect();
+            let near = self.open[..depth].iter().rev().take(near).map(|open| open.directory.clone()).collect();
             let goal = if search.is_test { Goal::Any } else { Goal::Read };
             if let Some((file, path, found_in)) = self.seek(text.as_ref(), near, start, goal) {
                 self.enter(file, &path, found_in);
@@ -146,8 +147,8 @@ impl<'a> Replay<'a, '_> {
         }
     }
 
-    /// Tries the folders `near`, then the search path from `start`. Returns the file that was read, where it was found,
-    /// and that place's index in the search path.
+    /// Tries the directories `near`, then the search path from `start`. Returns the file that was read, where it was
+    /// found, and that place's index in the search path.
     fn seek(
         &mut self,
         name: &Path,
@@ -156,9 +157,9 @@ impl<'a> Replay<'a, '_> {
         goal: Goal,
     ) -> Option<(usize, PathBuf, Option<usize>)> {
         let mut tried = Vec::new();
-        let listed = self.folders.iter().enumerate().skip(start).map(|(index, folder)| (Some(index), folder));
-        let found = near.iter().map(|folder| (None, folder)).chain(listed).find_map(|(index, folder)| {
-            let place = folder.join(name);
+        let listed = self.directories.iter().enumerate().skip(start).map(|(index, directory)| (Some(index), directory));
+        let found = near.iter().map(|directory| (None, directory)).chain(listed).find_map(|(index, directory)| {
+            let place = directory.join(name);
             tried.push(place.clone());
             let stamp = self.stats.stamp(&place).ok()??;
             // A file that is there but was not read has come since, so the search goes on and the engine sees it.
@@ -170,7 +171,7 @@ impl<'a> Replay<'a, '_> {
         });
         if found.is_some() || goal == Goal::Any {
             if tried.len() > near.len() || found.is_none() {
-                self.places.extend(self.missing.iter().map(|folder| folder.join(name)));
+                self.places.extend(self.missing.iter().map(|directory| directory.join(name)));
             }
             self.places.extend(tried);
         }
@@ -178,6 +179,6 @@ impl<'a> Replay<'a, '_> {
     }
 }
 
-fn folder_of(path: &Path) -> PathBuf {
+fn directory_of(path: &Path) -> PathBuf {
     path.parent().unwrap_or(path).to_owned()
 }

@@ -67,7 +67,7 @@ impl ConfigureInputs {
         for path in trace.others.iter().filter(|path| !compiled.contains(*path)) {
             add(path.as_ref(), Use::Tested);
         }
-        for path in trace.folders.iter().chain(&read.probed) {
+        for path in trace.directories.iter().chain(&read.probed) {
             add(&std::path::absolute(path).map_err(|error| format!("{path}: {error}"))?, Use::Read);
         }
         // A generator runs again if anything in its directory is changed.
@@ -84,7 +84,7 @@ impl ConfigureInputs {
 
         let build_dir = paths.build_dir();
         // A directory that was swapped for an older one meanwhile shows it only in its own stamp.
-        let above: FxHashSet<_> = trace.folders.iter().flat_map(|folder| folder.ancestors().skip(1)).collect();
+        let above: FxHashSet<_> = trace.directories.iter().flat_map(|path| path.ancestors().skip(1)).collect();
         for directory in above.into_iter().filter(|path| path.starts_with(&paths.root) && *path != paths.root) {
             if !build_dir.starts_with(directory) && !directory.starts_with(&build_dir) {
                 require_older(directory.as_ref(), read.start)?;

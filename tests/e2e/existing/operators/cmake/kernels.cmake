@@ -3,24 +3,24 @@ set(KERNEL_COMPILER "${CMAKE_CXX_COMPILER}" CACHE STRING "The compiler for kerne
 set(KERNEL_FLAGS "" CACHE STRING "Its flags; -fsycl also adds a device link")
 
 function(kernels_add_library target source)
-  set(folder "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${target}.dir")
-  set(object "${folder}/kernel${CMAKE_CXX_OUTPUT_EXTENSION}")
+  set(directory "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${target}.dir")
+  set(object "${directory}/kernel${CMAKE_CXX_OUTPUT_EXTENSION}")
   configure_file(cmake/compile.cmake.in "${object}.template" @ONLY)
   file(GENERATE OUTPUT "${object}.cmake" INPUT "${object}.template")
   add_custom_command(
     OUTPUT "${object}"
     DEPENDS "${source}" "${object}.cmake"
     COMMAND "${CMAKE_COMMAND}" -D "output:STRING=${object}" -P "${object}.cmake"
-    WORKING_DIRECTORY "${folder}"
+    WORKING_DIRECTORY "${directory}"
     VERBATIM)
   add_library(${target} SHARED "${object}")
   set_target_properties(${target} PROPERTIES LINKER_LANGUAGE CXX)
   if("-fsycl" IN_LIST KERNEL_FLAGS)
     add_custom_command(
-      OUTPUT "${folder}/device.o"
+      OUTPUT "${directory}/device.o"
       DEPENDS "${object}"
-      COMMAND "${KERNEL_COMPILER}" -fsycl -fPIC -fsycl-link "${object}" -o "${folder}/device.o"
+      COMMAND "${KERNEL_COMPILER}" -fsycl -fPIC -fsycl-link "${object}" -o "${directory}/device.o"
       VERBATIM)
-    target_sources(${target} PRIVATE "${folder}/device.o")
+    target_sources(${target} PRIVATE "${directory}/device.o")
   endif()
 endfunction()

@@ -93,12 +93,14 @@ pub(crate) fn run(action: Option<Action>, options: &Options) -> Result<ExitCode,
     }
     let asked = found.hits.saturating_add(found.misses).saturating_add(found.uncacheable).max(1);
     let lines = [
-        ("folder", path.unwrap_or("none: set HOME or OPFORGE_CACHE_DIR".into()).into_owned()),
+        ("directory", path.unwrap_or("none: set HOME or OPFORGE_CACHE_DIR".into()).into_owned()),
         ("size", format!("{} of {}", BinaryBytes(found.size), BinaryBytes(found.limit))),
         ("hits", format!("{} ({:.0}%)", found.hits, 100.0 * found.hits as f64 / asked as f64)),
         ("misses", found.misses.to_string()),
         ("uncacheable", found.uncacheable.to_string()),
     ];
-    lines.iter().for_each(|(name, value)| print(&format!("{name:<12} {value}")));
+    for (name, value) in &lines {
+        print(&format!("{name:<12} {value}"));
+    }
     Ok(ExitCode::SUCCESS)
 }

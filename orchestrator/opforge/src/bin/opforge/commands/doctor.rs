@@ -25,7 +25,9 @@ pub(crate) fn run(build: &Build, options: &Options) -> Result<ExitCode, Error> {
         }
         print(&format!("{:<9} {}", tool.role, path.unwrap_or("not found".into())));
         let help = help.flatten().map(|help| format!("help: {help}"));
-        tool.version.iter().chain(message).chain(&help).for_each(|line| print(&format!("{:<9} {line}", "")));
+        for line in tool.version.iter().chain(message).chain(&help) {
+            print(&format!("{:<9} {line}", ""));
+        }
     }
     let obstacle = opforge_engine::observe::obstacle();
     if options.message_format == MessageFormat::Json {

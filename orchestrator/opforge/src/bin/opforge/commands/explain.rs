@@ -15,7 +15,9 @@ pub(crate) fn run(build: Build, subject: Option<&str>) -> Result<ExitCode, Error
                 .and_then(|page| page.lines().next()?.split_once(": "))
                 .map_or("", |(_, title)| title)
         };
-        Diagnostic::codes().for_each(|code| print(&format!("{code:<20} {}", summary(code))));
+        for code in Diagnostic::codes() {
+            print(&format!("{code:<20} {}", summary(code)));
+        }
         return Ok(ExitCode::SUCCESS);
     };
     if let Some(page) = Diagnostic::explain(subject) {

@@ -12,7 +12,7 @@ use crate::{interruption, json, output};
 
 #[derive(Args)]
 pub(crate) struct Arguments {
-    /// The folder of a top-level package
+    /// The directory of a top-level package
     #[arg(long = "package", value_name = "DIR")]
     packages: Vec<String>,
     /// Where the wheel's binaries go [default: they stay, for an editable install]

@@ -21,10 +21,10 @@ use crate::{Output, json};
 const ECHOES: usize = 3;
 
 pub(super) fn run(arguments: &Arguments, options: &Options, interrupted: Arc<AtomicBool>) -> ExitCode {
-    let (folder, cancel) = (std::env::current_dir().unwrap_or_default(), Cancel(interrupted));
-    let mut watcher = Watcher::new(&folder, arguments.poll, Cancel::default());
+    let (directory, cancel) = (std::env::current_dir().unwrap_or_default(), Cancel(interrupted));
+    let mut watcher = Watcher::new(&directory, arguments.poll, Cancel::default());
     let targets = arguments.names.iter().map(OsString::from).collect();
-    let mut known = Known { folder, targets, sources: BTreeSet::new(), outputs: BTreeSet::new() };
+    let mut known = Known { directory, targets, sources: BTreeSet::new(), outputs: BTreeSet::new() };
     let (mut changed, mut echoes) = (Vec::new(), 0);
     let is_json = options.message_format == MessageFormat::Json;
     watcher.follow(known.watch_set(true)).inspect(|reason| say(&format!("warning: polling for changes: {reason}")));
@@ -70,7 +70,7 @@ fn ninja(targets: &[OsString], options: &Options, cancel: &Cancel) -> bool {
 }
 
 struct Known {
-    folder: PathBuf,
+    directory: PathBuf,
     targets: Vec<OsString>,
     sources: BTreeSet<PathBuf>,
     outputs: BTreeSet<PathBuf>,
@@ -79,12 +79,12 @@ struct Known {
 impl Known {
     fn watch_set(&mut self, has_succeeded: bool) -> WatchSet {
         // What cannot be read has been reported by the build, and the sources from before still stand.
-        let file = BuildFile::load(&self.folder, "build.ninja".as_ref()).ok();
+        let file = BuildFile::load(&self.directory, "build.ninja".as_ref()).ok();
         if let Some(footprint) = file.and_then(|file| file.footprint(&self.targets).ok()) {
             self.sources = footprint.sources.into_iter().collect();
             self.outputs.extend(footprint.generated);
         }
-        self.sources.insert(self.folder.join("build.ninja"));
+        self.sources.insert(self.directory.join("build.ninja"));
         let sources = || self.sources.difference(&self.outputs).filter(|path| !path.is_dir());
         let files = sources().map(|path| (Arc::from(&**path), path.exists())).collect();
 
@@ -93,9 +93,9 @@ impl Known {
             |path: &&PathBuf| ["CMakeLists.txt", "meson.build", "build.ninja"].iter().any(|name| path.ends_with(name));
         let roots: BTreeSet<&Path> = sources().filter(is_description).filter_map(|path| path.parent()).collect();
         let tops = roots.iter().filter(|root| !root.ancestors().skip(1).any(|above| roots.contains(above)));
-        let has_globs = self.folder.join("CMakeFiles/VerifyGlobs.cmake").exists();
+        let has_globs = self.directory.join("CMakeFiles/VerifyGlobs.cmake").exists();
         let tree = |root: &&Path| Tree {
-            folder: root.to_path_buf(),
+            directory: root.to_path_buf(),
             depth: usize::MAX,
             matches: Box::new(opforge_manifests::is_code),
             only_while_idle: true,

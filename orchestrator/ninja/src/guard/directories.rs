@@ -1,8 +1,8 @@
-//! Watches the folders in which a header could appear, at one `stat` for each while none changes.
+//! Watches the directories in which a header could appear, at one `stat` for each while none changes.
 //!
-//! They are the search folders, the folders of the files that were read, and those of their subfolders that are new or
-//! are named like a part of some header's path. The file is MAGIC, the hash of those names, and then each folder's
-//! stamp, the length of its path (u64) and its path.
+//! They are the search directories, the directories of the files that were read, and those of their subdirectories that
+//! are new or are named like a part of some header's path. The file is MAGIC, the hash of those names, and then each
+//! directory's stamp, the length of its path (u64) and its path.
 
 use std::fs;
 use std::io;
@@ -16,18 +16,18 @@ use crate::names::hash;
 use crate::paths::{HOST, to_bytes, to_path};
 
 const MAGIC: &[u8; 16] = b"opforge-folders1";
-/// Below a watched folder. Links can lead in a circle.
+/// Below a watched directory. Links can lead in a circle.
 const DEEPEST: usize = 8;
 
 #[derive(Default)]
-pub(super) struct Folders {
+pub(super) struct Directories {
     path: PathBuf,
     names: u64,
     stamps: FxHashMap<Vec<u8>, Stamp>,
     has_changed: bool,
 }
 
-/// A file that has come or changed since its folder was last listed.
+/// A file that has come or changed since its directory was last listed.
 pub(super) struct NewFile {
     pub path: Vec<u8>,
     pub stamp: Stamp,
@@ -36,13 +36,13 @@ pub(super) struct NewFile {
 }
 
 struct Visit {
-    folder: Vec<u8>,
+    directory: Vec<u8>,
     depth: usize,
-    /// When a new folder above it came, or 0.
+    /// When a new directory above it came, or 0.
     came: Time,
 }
 
-impl Folders {
+impl Directories {
     /// What is missing or damaged is listed anew.
     pub(super) fn load(path: PathBuf) -> Self {
         let read = || {
@@ -51,8 +51,8 @@ impl Folders {
             let mut stamps = FxHashMap::default();
             while let Some((stamp, after)) = rest.split_at_checked(size_of::<Stamp>()) {
                 let (length, after) = after.split_first_chunk()?;
-                let (folder, after) = after.split_at_checked(u64::from_le_bytes(*length) as usize)?;
-                stamps.insert(folder.to_vec(), pod_read_unaligned(stamp));
+                let (directory, after) = after.split_at_checked(u64::from_le_bytes(*length) as usize)?;
+                stamps.insert(directory.to_vec(), pod_read_unaligned(stamp));
                 rest = after;
             }
             Some((u64::from_le_bytes(*names), stamps))
@@ -66,46 +66,47 @@ impl Folders {
             return Ok(());
         }
         let mut bytes = self.names.to_le_bytes().to_vec();
-        for (folder, stamp) in &self.stamps {
-            bytes.extend(bytes_of(stamp).iter().chain(&(folder.len() as u64).to_le_bytes()).chain(folder));
+        for (directory, stamp) in &self.stamps {
+            bytes.extend(bytes_of(stamp).iter().chain(&(directory.len() as u64).to_le_bytes()).chain(directory));
         }
         disk::replace(&self.path, &[MAGIC, &bytes])
     }
 
-    /// Lists the folders that have changed, for files with a name that `is_wanted`.
+    /// Lists the directories that have changed, for files with a name that `is_wanted`.
     pub(super) fn new_files(&mut self, roots: &FxHashSet<Vec<u8>>, is_wanted: impl Fn(&[u8]) -> bool) -> Vec<NewFile> {
         let names: FxHashSet<&[u8]> = roots.iter().flat_map(|root| root.split(|&byte| byte == b'/')).collect();
         let sum = names.iter().fold(0_u64, |sum, name| sum.wrapping_add(hash(name)));
         let has_new_names = std::mem::replace(&mut self.names, sum) != sum;
-        let (before, settled) = (std::mem::take(&mut self.stamps), disk::now() - SECOND / 50);
-        let watched = roots.iter().chain(before.keys().filter(|folder| !roots.contains(*folder)));
-        let mut left: Vec<_> = watched.map(|folder| Visit { folder: folder.clone(), depth: 0, came: 0 }).collect();
+        let (before, moment_ago) = (std::mem::take(&mut self.stamps), disk::now() - SECOND / 50);
+        let watched = roots.iter().chain(before.keys().filter(|directory| !roots.contains(*directory)));
+        let mut left: Vec<_> =
+            watched.map(|directory| Visit { directory: directory.clone(), depth: 0, came: 0 }).collect();
         let mut new_files = Vec::new();
-        while let Some(Visit { folder, depth, came }) = left.pop() {
-            let (mut stamp, old) = (disk::stat(&folder).unwrap_or_default(), before.get(&folder));
+        while let Some(Visit { directory, depth, came }) = left.pop() {
+            let (mut stamp, old) = (disk::stat(&directory).unwrap_or_default(), before.get(&directory));
             let is_same = old.is_some_and(|old| old.modified == stamp.modified);
             self.has_changed |= !is_same || has_new_names;
-            // Whatever is in a folder that was missing or another, however old, is new here.
+            // Whatever is in a directory that was missing or another, however old, is new here.
             let is_other = !is_same && old.is_some_and(|old| old.inode != stamp.inode);
             let came = if is_other { stamp.changed } else { came };
             let since = old.filter(|_| !is_other).map_or(Time::MIN, |old| old.changed);
-            let entries = (!is_same || has_new_names).then(|| fs::read_dir(to_path(&folder)).ok()).flatten();
+            let entries = (!is_same || has_new_names).then(|| fs::read_dir(to_path(&directory)).ok()).flatten();
             for entry in entries.into_iter().flatten().flatten() {
                 let name = entry.file_name();
                 let (name, is_file) = (to_bytes(&name), entry.file_type().is_ok_and(|kind| kind.is_file()));
                 if name.starts_with(b".") || (is_file && (is_same || !is_wanted(name))) {
                     continue;
                 }
-                let path = HOST.join(&folder, name);
+                let path = HOST.join(&directory, name);
                 let Ok(found @ Stamp { changed, .. }) = disk::stat(&path) else { continue };
                 let is_recent = !is_same && changed >= since;
                 if found.is_file() && is_recent && is_wanted(name) {
                     new_files.push(NewFile { path, stamp: found, time: changed.max(came) });
-                } else if found.is_folder() && !before.contains_key(&path) && depth < DEEPEST {
+                } else if found.is_directory() && !before.contains_key(&path) && depth < DEEPEST {
                     let is_new = is_recent && (old.is_some() || came != 0);
-                    if (is_new && is_wanted_folder(name)) || (names.contains(name) && !roots.contains(&path)) {
+                    if (is_new && is_wanted_directory(name)) || (names.contains(name) && !roots.contains(&path)) {
                         left.push(Visit {
-                            folder: path,
+                            directory: path,
                             depth: depth + 1,
                             came: if is_new { changed.max(came) } else { 0 },
                         });
@@ -113,16 +114,16 @@ impl Folders {
                 }
             }
             // It may change again within this tick of the clock.
-            stamp.modified -= Time::from(stamp.exists() && !is_same && !stamp.is_settled(settled));
-            if stamp.exists() || roots.contains(&folder) {
-                self.stamps.insert(folder, stamp);
+            stamp.modified -= Time::from(stamp.exists() && !is_same && !stamp.is_reliable(moment_ago));
+            if stamp.exists() || roots.contains(&directory) {
+                self.stamps.insert(directory, stamp);
             }
         }
         new_files
     }
 }
 
-/// CMake and Meson keep their objects in folders such as `CMakeFiles` and `libname.so.p`.
-fn is_wanted_folder(name: &[u8]) -> bool {
+/// CMake and Meson keep their objects in directories such as `CMakeFiles` and `libname.so.p`.
+fn is_wanted_directory(name: &[u8]) -> bool {
     name != b"CMakeFiles" && !name.ends_with(b".p")
 }

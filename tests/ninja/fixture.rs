@@ -80,7 +80,9 @@ impl Pair {
 
     pub(crate) fn then(&self, script: &str) {
         tick();
-        self.0.iter().for_each(|project| _ = project.shell(script));
+        for project in &self.0 {
+            project.shell(script);
+        }
     }
 
     /// Both print the same and end with the same code, once `blur` has been over what they print.
@@ -104,7 +106,7 @@ impl Pair {
     }
 }
 
-/// Dates and addresses, which are the long numbers, differ between two folders.
+/// Dates and addresses, which are the long numbers, differ between two directories.
 pub(crate) fn without_long_numbers(text: &str) -> String {
     let words = text.split_inclusive(|letter: char| !letter.is_ascii_alphanumeric());
     words

@@ -1,4 +1,4 @@
-//! A store in a folder of this machine, which several builds may use at once.
+//! A store in a directory of this machine, which several builds may use at once.
 //!
 //! ```text
 //! v1/ledger     the size and the counts
@@ -23,7 +23,7 @@ use opforge_base::naming;
 /// Files take whole blocks, and most entries are small.
 const BLOCK: u64 = 4096;
 
-pub struct Folder {
+pub struct Directory {
     root: PathBuf,
     limit: u64,
     is_usable: OnceLock<bool>,
@@ -37,7 +37,7 @@ pub struct Statistics {
     pub uncacheable: u64,
 }
 
-impl Folder {
+impl Directory {
     /// Touches nothing until it is used. `limit` is in bytes.
     pub fn new(path: &Path, limit: u64) -> Self {
         Self { root: path.join("v1"), limit, is_usable: OnceLock::new() }
@@ -88,7 +88,7 @@ impl Folder {
             use std::os::unix::fs::{MetadataExt, PermissionsExt};
             let metadata = fs::symlink_metadata(&self.root)?;
             if metadata.uid() != rustix::process::geteuid().as_raw() || !metadata.is_dir() {
-                return Err(io::Error::other(format!("{} is not a folder of this user's", self.root.display())));
+                return Err(io::Error::other(format!("{} is not a directory of this user's", self.root.display())));
             }
             if metadata.mode() & 0o077 != 0 {
                 fs::set_permissions(&self.root, fs::Permissions::from_mode(0o700))?;
@@ -130,7 +130,7 @@ impl Folder {
         self.root.join(format!("{key:.2}")).join(key.to_string())
     }
 
-    /// Measures the folder anew. What killed builds left ages like the rest.
+    /// Measures the directory anew. What killed builds left ages like the rest.
     fn shrink(&self, file: &mut StatisticsFile, bytes: u64) {
         let files = self.entries().filter_map(|file| {
             let metadata = file.metadata().ok()?;
@@ -149,7 +149,7 @@ impl Folder {
     fn make_room(&self, bytes: u64) -> io::Result<()> {
         let mut file = StatisticsFile::open(&self.root)?;
         if file.size.is_none_or(|size| size.saturating_add(bytes) > self.limit) {
-            // With a tenth to spare, the next entries need no walk over the folder.
+            // With a tenth to spare, the next entries need no walk over the directory.
             self.shrink(&mut file, (self.limit - bytes).min(self.limit / 10 * 9));
         }
         file.size = file.size.map(|size| size + bytes);
@@ -166,7 +166,7 @@ impl Folder {
     }
 }
 
-impl Store for Folder {
+impl Store for Directory {
     fn get(&self, key: Digest) -> Option<Vec<u8>> {
         let path = self.is_usable().then(|| self.path(key))?;
         // Windows changes a date only through a handle that may write.
@@ -192,8 +192,8 @@ impl Store for Folder {
     }
 }
 
-fn list(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten()
+fn list(directory: &Path) -> impl Iterator<Item = DirEntry> + use<> {
+    fs::read_dir(directory).into_iter().flatten().flatten()
 }
 
 fn is_hexadecimal(text: &str, length: usize) -> bool {

@@ -1,6 +1,6 @@
-//! Notes the paths that decide which tools and libraries are found, so that a caller can tell when to look again.
+//! Tracks the paths that decide which tools and libraries are found, so that a caller can tell when to look again.
 //!
-//! The looks are spread over small functions that share no state, so the notes are kept by the thread.
+//! The searches are spread over small functions that share no state, so each thread keeps its own set.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -10,30 +10,30 @@ use camino::{Utf8Path, Utf8PathBuf};
 /// Of the programs that Windows starts.
 const EXTENSIONS: [&str; 3] = ["exe", "bat", "cmd"];
 
-thread_local!(static LOOKS: RefCell<Option<BTreeSet<Utf8PathBuf>>> = const { RefCell::new(None) });
+thread_local!(static PATHS: RefCell<Option<BTreeSet<Utf8PathBuf>>> = const { RefCell::new(None) });
 
 /// What `work` returns, and the paths that it had this crate look at on this thread, some of them relative to the
 /// current directory. `None` if an answer depended on more than files and variables.
-pub fn noting_looks<T>(work: impl FnOnce() -> T) -> (T, Option<BTreeSet<Utf8PathBuf>>) {
-    let outer = LOOKS.replace(Some(BTreeSet::new()));
-    (work(), LOOKS.replace(outer))
+pub fn with_tracking<T>(work: impl FnOnce() -> T) -> (T, Option<BTreeSet<Utf8PathBuf>>) {
+    let outer = PATHS.replace(Some(BTreeSet::new()));
+    (work(), PATHS.replace(outer))
 }
 
 /// Goes around a path that is about to be tested, listed or read.
-pub fn noted<P: AsRef<Utf8Path>>(path: P) -> P {
-    LOOKS.with_borrow_mut(|looks| looks.as_mut().map(|looks| looks.insert(path.as_ref().to_owned())));
+pub fn track<P: AsRef<Utf8Path>>(path: P) -> P {
+    PATHS.with_borrow_mut(|paths| paths.as_mut().map(|paths| paths.insert(path.as_ref().to_owned())));
     path
 }
 
 /// The places in which a program is sought, up to the one where it was `found`.
-pub(crate) fn note_search(name: &str, found: Option<&Utf8Path>) {
+pub(crate) fn track_search(name: &str, found: Option<&Utf8Path>) {
     if name.contains(std::path::is_separator) {
-        note_program(name.into());
+        track_program(name.into());
         return;
     }
     for directory in std::env::split_paths(&opforge_base::env::var_os("PATH").unwrap_or_default()) {
-        let Ok(directory) = Utf8PathBuf::try_from(directory) else { return note_unknowable() };
-        note_program(&directory.join(name));
+        let Ok(directory) = Utf8PathBuf::try_from(directory) else { return mark_untrackable() };
+        track_program(&directory.join(name));
         if found.and_then(Utf8Path::parent) == Some(&directory) {
             break;
         }
@@ -41,18 +41,18 @@ pub(crate) fn note_search(name: &str, found: Option<&Utf8Path>) {
 }
 
 /// Windows adds an extension to a program's name.
-fn note_program(path: &Utf8Path) {
+fn track_program(path: &Utf8Path) {
     let has_extension = path.extension().is_some_and(|own| EXTENSIONS.iter().any(|it| own.eq_ignore_ascii_case(it)));
     if !cfg!(windows) || has_extension {
-        noted(path);
+        track(path);
         return;
     }
     for extension in EXTENSIONS {
-        noted(format!("{path}.{extension}"));
+        track(format!("{path}.{extension}"));
     }
 }
 
 /// For an answer that comes from a program, and is not remembered.
-pub fn note_unknowable() {
-    LOOKS.set(None);
+pub fn mark_untrackable() {
+    PATHS.set(None);
 }

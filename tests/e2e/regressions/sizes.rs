@@ -47,7 +47,7 @@ fn a_long_op_under_a_deep_root_links_or_is_refused_before_any_compile() {
     let name = "UpSampleNearestExact3dBackwardChannelsKernels";
     let scratch = Project::new("").root.as_os_str().len() - "project".len();
     for (root, fits) in [(150, true), (170, false)] {
-        let project = Project::in_folder(
+        let project = Project::in_directory(
             &"d".repeat(root - scratch),
             "--- main.c\nint op(void);\nint main(void) { return op(); }",
         );

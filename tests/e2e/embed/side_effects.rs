@@ -99,10 +99,10 @@ fn process_state() -> Vec<String> {
     state.extend(["self/limits", "self/oom_score_adj"].map(read));
     state.extend(std::env::vars_os().map(|variable| format!("{variable:?}")));
     state.push(format!("{:?}", std::env::current_dir()));
-    let entries = |folder: &str| std::fs::read_dir(folder).unwrap().flatten().map(|entry| entry.path());
+    let entries = |directory: &str| std::fs::read_dir(directory).unwrap().flatten().map(|entry| entry.path());
     state.extend(entries("/proc/self/fd").map(|link| format!("{link:?} {:?}", link.read_link().ok())));
     let parent = format!("PPid:\t{}\n", std::process::id());
-    let statuses = entries("/proc").filter_map(|folder| std::fs::read_to_string(folder.join("status")).ok());
+    let statuses = entries("/proc").filter_map(|directory| std::fs::read_to_string(directory.join("status")).ok());
     state.extend(statuses.filter(|status| status.contains(&parent)));
     state
 }
@@ -137,7 +137,7 @@ fn it_prints_nothing_never_exits_and_leaves_the_process_as_it_was() {
         assert_eq!(process_state(), before);
         return;
     }
-    let command = alone("embed::conduct::it_prints_nothing_never_exits_and_leaves_the_process_as_it_was");
+    let command = alone("embed::side_effects::it_prints_nothing_never_exits_and_leaves_the_process_as_it_was");
     let run =
         Run::of(Project::new("").tool(&command[0]).args(&command[1..]).env(INSIDE, "1").current_dir("/")).expect(0);
     assert!(run.stdout.contains("<begin>\n<end>\n"), "{}", run.stdout);

@@ -43,7 +43,7 @@ const BUGS: &[(&str, &str, &str, &str)] = &[
 ];
 
 pub(crate) fn run(_: &[String]) -> Result {
-    let work = repository().join("target/planted");
+    let work = repository().join("target/mutations");
     let engine = work.join("orchestrator/engine");
     let _ = fs::remove_dir_all(&engine);
     copy(&repository().join("orchestrator/engine"), &engine)?;
