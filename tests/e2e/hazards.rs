@@ -94,7 +94,7 @@ fn a_declared_cycle_needs_no_source() {
     let manifest = "[library.a]\nsources = 'a.c'\ndeps = 's'\n[library.s]\nkind = 'static'\nsources = 's.c'\ndeps = 'b'\n[library.b]\nsources = 'b.c'\ndeps = 'a'";
     project.write("opforge.toml", format!("{manifest}\n[link]\ncycles = 'error'"));
     let diagnostic = is_found_in_sources(&project, "error dll-cycle", "opforge.toml:10");
-    assert_eq!(diagnostic["notes"][0], "to break it, remove `a` from the `deps` of `b`");
+    assert_eq!(diagnostic["notes"][0], "to break it, remove `a` from the dependencies of `b`");
     project.edit("opforge.toml", "'error'", "'link'");
     let run = project.build(&[]);
     assert_eq!((run.events("diagnostic").len(), run.subjects("link").len()), (1, 2));

@@ -26,6 +26,8 @@ fn depfile(names: &[String], random: &mut Rng) -> String {
             match letter {
                 ' ' => text += &"\\".repeat(backslashes + 1),
                 '#' => text.push('\\'),
+                // Only gcc 10 does.
+                ':' if backslashes > 0 || random.bool() => text.push('\\'),
                 '$' => text.push('$'),
                 _ => {}
             }

@@ -2,7 +2,7 @@
 cmake_policy(VERSION 3.20)
 
 set(opforge_exports "${CMAKE_CURRENT_LIST_DIR}")
-set(opforge_files "${CMAKE_BINARY_DIR}/@PRIVATE_DIRECTORY@")
+set(opforge_files "${CMAKE_BINARY_DIR}/@PRIVATE_FOLDER@")
 
 # USER links each of the others.
 function(opforge_link user)

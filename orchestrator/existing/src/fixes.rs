@@ -173,7 +173,7 @@ fn contents(context: &Context<'_>, directory: &Utf8Path) -> (BTreeMap<String, St
     if is_cmake {
         let functions = include_str!("fixes.cmake")
             .replace("\r\n", "\n")
-            .replace("@PRIVATE_DIRECTORY@", PRIVATE_DIRECTORY)
+            .replace("@PRIVATE_FOLDER@", PRIVATE_DIRECTORY)
             .replace("@PLATFORM@", if target.abi == Abi::Mingw { "MINGW" } else { "WIN32 AND NOT MINGW" })
             .replace("@MACHINE@", if target.arch == Arch::X86_64 { "x64" } else { "arm64" });
         files.insert(FRAGMENT.to_owned(), format!("#{}\n{functions}\n{commands}", heading(context)));

@@ -173,6 +173,7 @@ fn the_script_names_every_variable_that_opforge_reads() {
         "PROFILE",
         "NUM_JOBS",
         "TMPDIR",
+        "PWD",
         "OPFORGE_CACHE_",
         "OPFORGE_REMOTE",
     ];

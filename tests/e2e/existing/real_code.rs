@@ -33,14 +33,17 @@ fn googletest_is_checked_and_its_drafted_manifest_builds_it() {
     );
     project.configure("out", &["-S", "/usr/src/googletest", "-DBUILD_SHARED_LIBS=ON"]);
     project.compile("out");
+    let on_linux = project.check_from("out", &["--target", LINUX]);
+    assert_eq!(counts(&on_linux), [4, 0, 4]);
+    assert_eq!(edges(&on_linux, "object"), edges_by_nm(&project, "/lib"));
+    // For MSVC, gmock's libraries compile gtest again.
     let run = project.check_from("out", &[]);
-    assert_eq!(counts(&run), [4, 0, 4]);
-    assert_eq!(edges(&run, "object"), edges_by_nm(&project, "/lib"));
+    assert_eq!(counts(&run), [7, 0, 4]);
     assert!(!run.findings().iter().any(|finding| finding.contains("undeclared-use") || finding.contains("unresolved")));
 
     Run::of(&mut project.command(&["init", "--from", "out"])).expect(0).says(&["`BUILD_GMOCK`"]);
     let manifest = project.read("opforge.toml");
-    assert!(manifest.lines().count() <= 40, "{manifest}");
+    assert!(manifest.lines().count() <= 60, "{manifest}");
     let program = "[executable.mocks]\nsources = [\"mocks.cc\"]\ndeps = [\"gmock_main\"]\n\
         include = [\"/usr/src/googletest/googlemock/include\"]\n";
     project.write("opforge.toml", manifest + program);

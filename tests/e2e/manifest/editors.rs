@@ -171,7 +171,7 @@ fn one_target_compiles_another_library_only_when_it_lacks_a_symbol() {
         library.huge = { sources = 'huge.c', deps = 'core' }
         library.apart = { sources = 'apart.c', deps = 'math' }
         executable.app = { sources = 'main.c', deps = 'small' }
-        executable.other = { sources = 'other.c', deps = 'huge' }
+        executable.other = { sources = 'other.c', deps = ['huge', 'small'] }
         --- core.c
         int core(void) { return 1; }
         int for_huge(void) { return 20; }

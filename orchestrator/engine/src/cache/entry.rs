@@ -65,7 +65,10 @@ impl Places {
     }
 
     pub(super) fn name(&self) -> Digest {
-        Hasher::default().field(FORMAT).field(postcard::to_stdvec(self).unwrap_or_default()).finish()
+        Hasher::default()
+            .field(FORMAT)
+            .field(postcard::to_stdvec(self).expect("lists of texts can be encoded"))
+            .finish()
     }
 }
 

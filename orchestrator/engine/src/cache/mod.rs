@@ -65,7 +65,7 @@ pub trait CachePolicy: Send + Sync {
     fn is_self_contained(&self, _command: &Command) -> bool {
         true
     }
-    /// Where a result holds that came of reading these files, beside the declared ones.
+    /// Whether a result is valid in any checkout, or only in this one, given the undeclared files that it read.
     fn scope(&self, disk: &dyn Disk, command: &Command, read: &[PathBuf]) -> Scope;
     /// The files that it may read beside the declared ones, or more. Without `system`, the project's are enough.
     fn predict_inputs(&self, disk: &dyn Disk, command: &Command, system: bool) -> Vec<PathBuf>;
@@ -153,13 +153,21 @@ impl CacheKey<'_> {
         nearer: Option<&dyn Store>,
         look: &mut impl FnMut(&Path) -> Option<Option<Digest>>,
     ) -> Option<(Places, ObservedFiles, Product)> {
-        entry::get::<Vec<Digest>>(store, self.key)?.into_iter().take(MOST_PLACES).find_map(|name| {
-            let places: Places = nearer.into_iter().chain([store]).find_map(|store| entry::get(store, name))?;
-            let seen = places.paths(self.directory)?.into_iter().map(|path| look(&path).map(|digest| (path, digest)));
-            let seen: ObservedFiles = seen.collect::<Option<_>>()?;
-            let product = entry::get(store, self.product_key(name, &places, &seen))?;
-            Some((places, seen, product))
-        })
+        let mut reason = "no result has this command and these inputs";
+        for name in entry::get::<Vec<Digest>>(store, self.key).into_iter().flatten().take(MOST_PLACES) {
+            let places = nearer.into_iter().chain([store]).find_map(|store| entry::get::<Places>(store, name));
+            let Some(places) = places else { continue };
+            let Some(paths) = places.paths(self.directory) else { continue };
+            reason = "a file that the command read differs, or the result is valid only in another checkout";
+            let seen = paths.into_iter().map(|path| look(&path).map(|digest| (path, digest)));
+            if let Some(seen) = seen.collect::<Option<ObservedFiles>>()
+                && let Some(product) = entry::get(store, self.product_key(name, &places, &seen))
+            {
+                return Some((places, seen, product));
+            }
+        }
+        tracing::debug!("cache miss: {reason}");
+        None
     }
 
     /// Two builds that add to one list at once may lose a line of it, which costs a miss.

@@ -17,13 +17,17 @@ impl Job {
         if command.stdout.is_some() || !self.cache.is_on() {
             return None;
         }
-        let key_options = self.interpreter.cache_policy(command)?.key_options(&*self.disk, command)?;
+        let Some(key_options) = self.interpreter.cache_policy(command)?.key_options(&*self.disk, command) else {
+            tracing::debug!("{} is not cached: a flag has the tool read or write more files", self.action.subject);
+            return None;
+        };
         Some(Portable::new(command, key_options))
     }
 
     /// Nothing is read while it is restored, so no save can race with it: the evidence names the contents that the
     /// result was found by, and the engine compares those with the disk as it does any record's.
     pub(super) fn restore_from_cache(&self, portable: &Portable<'_>, ask_shared: bool) -> Option<Ending> {
+        let _span = tracing::debug_span!("cache", action = self.action.subject).entered();
         let (clock, disk) = (Instant::now(), &*self.disk);
         let declared = self.action.inputs.iter().map(|&file| Some((file, Some(self.files.current(disk, file)??))));
         let inputs: Contents = declared.collect::<Option<_>>()?;
@@ -62,7 +66,7 @@ impl Job {
         paths.filter(|path| !is_own(path)).map(|path| self.files.intern(&path)).collect()
     }
 
-    /// Where a result holds, given the files that the tool read as it spelled them.
+    /// Where a result is valid, given the files that the tool read, as it spelled them.
     pub(super) fn scope(&self, portable: &Portable<'_>, read: &[PathBuf]) -> Scope {
         let command = portable.command;
         let is_bound = portable.spells_directory() || read.iter().any(|path| path.starts_with(&command.directory));
@@ -81,6 +85,9 @@ impl Job {
         // This catches a tool that learns its directory in a way that the front end does not know of.
         let is_bound = outputs.iter().any(|bytes| mentions(bytes, &portable.command.directory));
         let scope = if is_bound { scope.min(Scope::Directory) } else { scope };
+        if scope != Scope::Anywhere {
+            tracing::debug!("{} is cached with the scope {scope:?}", self.action.subject);
+        }
         let seen = evidence.discovered.iter().map(|&(file, digest)| (self.files.path(file), digest)).collect();
         let messages = portable.messages_abroad(&outcome.output);
         let product = Product { outputs, messages, duration: outcome.duration, peak_memory: outcome.peak_memory };

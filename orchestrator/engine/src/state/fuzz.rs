@@ -119,7 +119,8 @@ fn a_released_file_is_read_whole_and_a_newer_one_not_at_all() {
     let Usage { milliseconds, added_milliseconds, peak_memory, threads, .. } = state.usages[&name];
     assert_eq!((milliseconds, added_milliseconds, peak_memory, threads), (1, 2, 3, 1));
     assert_eq!(files.known(name).unwrap().0, Stamp { size: 1, modified: 2, changed: 3, inode: 4 });
-    assert!(state.appendable && state.records[&name].withdrawn);
+    assert!(state.records[&name].withdrawn);
+    assert!(!state.appendable && !state.shows_values(), "it is written anew, with hashes for its variables");
     released[log::HEADER.len() - 4] = u8::MAX;
     assert!(read(&released).is_empty());
 }

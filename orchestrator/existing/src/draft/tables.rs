@@ -14,7 +14,7 @@ use crate::project::{Outside, Target};
 
 /// Fewer libraries than this read better as tables of their own.
 const SMALLEST_FAMILY: usize = 3;
-/// CMake links every binary for Windows with these.
+/// CMake links every binary for Windows with these, and so does opforge.
 const STANDARD_LIBRARIES: &str = "kernel32 user32 gdi32 winspool shell32 ole32 oleaut32 uuid comdlg32 advapi32";
 /// The keys that say what one library is, and so never go to `[defaults]`.
 const OWN_KEYS: [&str; 4] = ["exports", "output", "soversion", "public.include"];
@@ -53,10 +53,6 @@ impl Drafter<'_> {
         defaults.retain(|entry| is_repeated(entry) && !OWN_KEYS.contains(&&*entry.key) && self.may_move(entry));
         for table in &mut tables {
             table.entries.retain(|entry| !defaults.contains(entry));
-        }
-        if self.project.platform.is_windows() && self.includes_windows_h() {
-            let words = STANDARD_LIBRARIES.split(' ').map(|name| self.library_by_name(name)).collect();
-            defaults.push(Entry { key: "link-flags".to_owned(), words });
         }
         let users: Vec<Vec<usize>> = (0..tables.len()).map(|table| users(&tables, table)).collect();
         self.publish(&mut tables, &users);
@@ -149,11 +145,6 @@ impl Drafter<'_> {
         let has_marks = facts.flat_map(|facts| &facts.definitions).any(|definition| definition.dllexport);
         let is_told = target.link_flags.iter().any(|flag| flag.contains("-export-all-symbols"));
         has_marks && !is_told && !target.windows.exports_all && target.windows.definitions.is_empty()
-    }
-
-    fn includes_windows_h(&self) -> bool {
-        let mut missing = self.evidence.native.scan.sources.iter().flat_map(|facts| &facts.missing_includes);
-        missing.any(|header| ["windows.h", "winsock2.h"].iter().any(|name| header.name.eq_ignore_ascii_case(name)))
     }
 
     /// The directories from which the build installs headers that a library reads.

@@ -39,8 +39,14 @@ impl Knowledge {
                 (normalise(&manifest).ok()?, None)
             }
         };
-        let (root, (trace, files, includes)) = (manifest.parent()?.to_owned(), Default::default());
-        Some(Self { root, build_dir, manifest: manifest.into(), trace, files, includes })
+        Some(Self {
+            root: manifest.parent()?.to_owned(),
+            build_dir,
+            manifest: manifest.into(),
+            trace: Arc::default(),
+            files: Default::default(),
+            includes: Default::default(),
+        })
     }
 
     /// Whether a save of it may change the graph.
@@ -98,7 +104,9 @@ impl Knowledge {
                 only_while_idle,
             };
             let errors = errors.clone();
-            watch_set.trees.push(tree(Box::new(is_code), false));
+            // `-save-temps` writes assembly in each build, which must not start the next.
+            let is_assembly = |path: &Path| path.extension().is_some_and(|extension| extension == "s");
+            watch_set.trees.push(tree(Box::new(move |path| is_code(path) && !is_assembly(path)), false));
             watch_set.trees.push(tree(Box::new(move |path| is_named_in(&errors, path)), true));
         }
     }

@@ -34,10 +34,10 @@ pub(crate) struct Offer<'a> {
 
 /// Gives the command a name for its directory that is the same in every checkout. That is done whether or not there
 /// is a cache, so that the results are the same.
-pub(crate) fn remap_directory(command: &mut Command, is_wrapped: bool) {
+pub(crate) fn remap_directory(command: &mut Command, has_source: bool, is_wrapped: bool) {
     static HAS_PROC: LazyLock<bool> = LazyLock::new(|| cfg!(target_os = "linux") && Path::new(HERE).exists());
     // A script may take `$PWD` to another directory, container or machine.
-    if *HAS_PROC && !is_wrapped && !wants_real_directory(command) {
+    if *HAS_PROC && !is_wrapped && !(has_source && wants_real_directory(command)) {
         let pwd = ("PWD".to_owned(), Some(HERE.into()));
         command.environment = command.environment.iter().cloned().chain([pwd]).collect();
     }

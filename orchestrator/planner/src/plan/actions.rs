@@ -71,9 +71,10 @@ impl Runner {
         inputs: Vec<FileId>,
         outputs: Vec<FileId>,
     ) -> Action {
+        let has_source = !matches!(purpose, Purpose::DeviceLink(_));
         let mut action = self.command(graph, invocation, (Some(language), purpose), inputs, outputs);
         if let Some(command) = command_of(&mut action) {
-            remap_directory(command, self.toolchain.is_wrapped(language));
+            remap_directory(command, has_source, self.toolchain.is_wrapped(language));
         }
         action
     }

@@ -72,7 +72,7 @@ fn a_fingerprint_follows_the_cause() {
     let last =
         |root, findings: &[Finding]| run(root, findings)["results"][findings.len() - 1]["partialFingerprints"].clone();
     let original = last("/one", &[finding("/one/a.cpp")]);
-    let moved = Finding { line: Some(90), message: "reworded".to_owned(), libraries: Vec::new(), ..finding("a.cpp") };
+    let moved = Finding { line: Some(90), message: "reworded".to_owned(), ..finding("a.cpp") };
     assert_eq!(last("/two", &[finding("b.cpp"), moved]), original);
     assert_ne!(last("/one", &[Finding { symbol: Some("other".to_owned()), ..finding("a.cpp") }]), original);
     assert_ne!(last("/one", &[finding("a.cpp"), finding("a.cpp")]), original);
