@@ -6,6 +6,7 @@ use std::path::PathBuf;
 /// Each name for `#[requires]`, with the programs that must be on PATH.
 const TOOLS: &[(&str, &[&str])] = &[
     ("aarch64", &["aarch64-linux-gnu-g++", "qemu-aarch64"]),
+    ("chromium", &["chromium"]),
     ("clang", &["clang++", "clang-cl", "lld-link", "llvm-readobj"]),
     ("clangd", &["clangd-19"]),
     ("cmake", &["cmake"]),
@@ -38,11 +39,12 @@ fn main() {
     let directories: Vec<PathBuf> =
         if is_ci { Vec::new() } else { env::split_paths(&variable("PATH").unwrap_or_default()).collect() };
     let is_found = |program: &&str| directories.iter().any(|directory| directory.join(program).is_file());
+    // The lab also has sources, headers and runtimes, such as the SDK with which clang builds for Windows.
+    let has_lab = is_ci || variable("OPFORGE_LAB").is_some_and(|lab| PathBuf::from(lab).is_dir());
+    declare("lab", has_lab);
     for (name, programs) in TOOLS {
-        declare(name, is_ci || programs.iter().all(is_found));
+        declare(name, is_ci || programs.iter().all(is_found) && (has_lab || !["clang", "wine"].contains(name)));
     }
-    // For the sources, headers and runtimes that only the lab has.
-    declare("lab", is_ci || variable("OPFORGE_LAB").is_some_and(|lab| PathBuf::from(lab).is_dir()));
 }
 
 fn variable(name: &str) -> Option<std::ffi::OsString> {

@@ -3,8 +3,8 @@
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
-use crate::support::Project;
 use crate::support::fixtures::{library, program};
+use crate::support::{Project, requires};
 use crate::{CacheProject, mixed, pair};
 
 fn files(project: &Project) -> Vec<PathBuf> {
@@ -12,6 +12,7 @@ fn files(project: &Project) -> Vec<PathBuf> {
     entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path).collect()
 }
 
+#[requires(icpx, nvcc)]
 #[test]
 fn another_checkout_compiles_nothing_in_any_language_or_mode() {
     let first = mixed();

@@ -3,8 +3,8 @@
 use std::net::TcpListener;
 
 use crate::server::{Server, adder};
-use crate::support::Project;
 use crate::support::fixtures::{program, until};
+use crate::support::{Project, requires};
 use crate::{CacheProject, mixed, pair};
 
 /// A rule by which haproxy answers the calls that meet a `condition` with a status of gRPC.
@@ -13,6 +13,7 @@ fn refusal(status: u8, condition: &str) -> String {
     format!("http-request {answer} hdr grpc-status {status} hdr grpc-message refused if {condition}")
 }
 
+#[requires(icpx, lab, nvcc)]
 #[test]
 fn every_language_compiles_there_and_a_second_client_compiles_nothing() {
     let server = Server::start();
@@ -24,6 +25,7 @@ fn every_language_compiles_there_and_a_second_client_compiles_nothing() {
     assert_eq!(server.client(mixed(), "read").outcome(&[]), pair("1 2 3", "cached"));
 }
 
+#[requires(icpx, lab)]
 #[test]
 fn a_kernel_that_was_compiled_there_runs_here() {
     let server = Server::start();
@@ -42,6 +44,7 @@ fn only_a_writer_fills_the_shared_cache() {
     assert_eq!(statuses, [pair("1", "ran"), pair("1", "ran"), pair("1", "cached")]);
 }
 
+#[requires(lab)]
 #[test]
 fn a_large_object_travels_as_a_stream() {
     let server = Server::start();
@@ -63,6 +66,7 @@ fn a_header_that_the_workers_lack_keeps_its_compile_here() {
     assert_eq!(project.outcome(&[]), pair("5", "ran"));
 }
 
+#[requires(lab)]
 #[test]
 fn a_server_that_dies_mid_build_costs_one_warning() {
     let server = Server::start();
@@ -96,6 +100,7 @@ fn a_server_that_refuses_actions_or_writes_is_still_read() {
     }
 }
 
+#[requires(lab)]
 #[test]
 fn a_busy_server_is_waited_for() {
     let (inner, files) = (Server::start(), Project::new(""));
@@ -119,6 +124,7 @@ fn a_silent_server_costs_one_warning_that_shows_no_credentials() {
     assert_eq!(project.shell("grep -rl hunter2 .. || true"), "");
 }
 
+#[requires(lab)]
 #[test]
 fn tls_and_credentials_reach_the_server_and_a_refusal_costs_one_warning() {
     let certificates = Project::new("");

@@ -13,6 +13,7 @@ fn edges(run: &Run, evidence: &str) -> Vec<String> {
     edges
 }
 
+#[requires(clang, mingw)]
 #[test]
 fn sources_and_objects_give_the_same_edges() {
     for target in TARGETS {
@@ -85,6 +86,7 @@ const VARIABLE: &str = r#"
     int counter;
 "#;
 
+#[requires(clang)]
 #[test]
 fn the_scan_sees_the_targets_macros_and_those_of_flags_and_variables() {
     let project = Project::new(VARIABLE);
@@ -97,6 +99,7 @@ fn the_scan_sees_the_targets_macros_and_those_of_flags_and_variables() {
     project.with("CXXFLAGS", "-DMENDED").build(&[]);
 }
 
+#[requires(clang)]
 #[test]
 fn a_guess_never_stops_a_build() {
     let project = Project::new(VARIABLE).for_target(MSVC).with("INCLUDE", "sdk");
@@ -186,6 +189,7 @@ fn sarif_has_the_finding_at_its_line() {
     );
 }
 
+#[requires(graphviz)]
 #[test]
 fn graph_writes_each_format() {
     let project = Project::copy_of("examples/hello-ops");

@@ -28,6 +28,7 @@ const TWO_PROGRAMS: &str = r#"
     int main(void) { printf("%d\n", two()); }
 "#;
 
+#[requires(clang, mingw)]
 #[test]
 fn run_passes_on_arguments_output_and_status() {
     for target in TARGETS {
@@ -213,6 +214,7 @@ fn a_missing_toolchain_says_where_it_was_looked_for_before_anything_compiles() {
     project.with("CXX", "no-such-compiler").human(&["build"]).expect(1).says(&["CXX names `no-such-compiler`"]);
 }
 
+#[requires(clang, mingw)]
 #[test]
 fn the_usual_variables_choose_tools_and_flags() {
     let project = Project::new("--- opforge.toml\n[executable.main]\nsources = 'main.cpp'");

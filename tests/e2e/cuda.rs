@@ -15,6 +15,7 @@ const ACROSS_FILES: &str = r#"
     int main() { printf("%d\n", launch()); }
 "#;
 
+#[requires(nvcc)]
 #[test]
 fn relocatable_code_links_across_a_static_library_for_each_architecture() {
     let project = Project::new(ACROSS_FILES);
@@ -56,6 +57,7 @@ fn a_device_function_in_another_shared_library_is_named() {
     assert_eq!(diagnostic["libraries"][0], "kernel");
 }
 
+#[requires(nvcc)]
 #[test]
 fn a_header_of_one_architecture_is_tracked() {
     let project = Project::new(
@@ -86,6 +88,7 @@ fn a_header_of_one_architecture_is_tracked() {
     assert_eq!(project.build(&[]).actions(), [""; 0]);
 }
 
+#[requires(nvcc)]
 #[test]
 fn sources_of_one_name_compile_side_by_side() {
     let project = Project::new(
@@ -109,6 +112,7 @@ fn sources_of_one_name_compile_side_by_side() {
     assert_eq!(project.output_of("main", &["-j2"]), "2\n");
 }
 
+#[requires(nvcc)]
 #[test]
 fn a_path_that_nvcc_would_run_as_a_command_is_refused() {
     let project = Project::in_directory("`touch ran`", "--- opforge.toml\n[library.k]\nsources = 'k.cu'\n--- k.cu");

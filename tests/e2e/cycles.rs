@@ -103,26 +103,31 @@ fn the_host_runs_first_with_gcc() {
     host_runs_first(Project::new(REGISTRY));
 }
 
+#[requires(clang)]
 #[test]
 fn the_host_runs_first_with_clang_and_lld() {
     host_runs_first(Project::new(REGISTRY).with("CXX", "clang++").with("LDFLAGS", "-fuse-ld=lld"));
 }
 
+#[requires(clang, wine)]
 #[test]
 fn the_host_runs_first_with_clang_cl() {
     host_runs_first(Project::new(REGISTRY).for_target(MSVC));
 }
 
+#[requires(clang, mingw, wine)]
 #[test]
 fn the_host_runs_first_with_mingw() {
     host_runs_first(Project::new(REGISTRY).for_target(MINGW));
 }
 
+#[requires(clang, python, wine)]
 #[test]
 fn the_host_runs_first_with_the_cl_stand_in() {
     host_runs_first(Project::new(REGISTRY).with_stand_ins("en"));
 }
 
+#[requires(clang)]
 #[test]
 fn an_exception_passes_through_a_host_that_was_opened_by_name() {
     for linker in ["bfd", "gold", "lld"] {
@@ -133,6 +138,7 @@ fn an_exception_passes_through_a_host_that_was_opened_by_name() {
     }
 }
 
+#[requires(clang, mingw, wine)]
 #[test]
 fn ops_find_their_own_module_beside_another_of_its_name() {
     for target in TARGETS {
@@ -151,6 +157,7 @@ fn ops_find_their_own_module_beside_another_of_its_name() {
     }
 }
 
+#[requires(clang, mingw, wine)]
 #[test]
 fn the_plain_cycle_loses_its_registrations_and_is_refused() {
     for target in TARGETS {
@@ -163,6 +170,7 @@ fn the_plain_cycle_loses_its_registrations_and_is_refused() {
     }
 }
 
+#[requires(clang, mingw, wine)]
 #[test]
 fn a_host_that_reads_an_ops_variable_is_first_too() {
     for target in TARGETS {
@@ -176,6 +184,7 @@ fn a_host_that_reads_an_ops_variable_is_first_too() {
     }
 }
 
+#[requires(clang, mingw)]
 #[test]
 fn a_body_edit_in_a_split_host_links_the_body_alone() {
     for target in TARGETS {
@@ -200,6 +209,7 @@ fn a_split_host_with_a_missing_symbol_fails_even_where_only_the_linker_can_tell(
     }
 }
 
+#[requires(clang, mingw, wine)]
 #[test]
 fn another_build_can_link_against_the_front() {
     for (target, compiler, library) in
@@ -222,6 +232,7 @@ fn another_build_can_link_against_the_front() {
     }
 }
 
+#[requires(clang, mingw, wine)]
 #[test]
 fn a_program_that_names_one_op_gets_a_whole_host() {
     for target in TARGETS {
@@ -233,6 +244,7 @@ fn a_program_that_names_one_op_gets_a_whole_host() {
     }
 }
 
+#[requires(clang, mingw, wine)]
 #[test]
 fn a_library_under_the_host_runs_before_the_ops_that_reach_it() {
     for target in TARGETS {
@@ -248,6 +260,7 @@ fn a_library_under_the_host_runs_before_the_ops_that_reach_it() {
     }
 }
 
+#[requires(clang, mingw, wine)]
 #[test]
 fn absorbed_libraries_run_after_those_that_they_use() {
     let cases = [("object", "static", ""), ("static", "object", "deps = 'store'"), ("shared", "static", "")];
@@ -265,6 +278,7 @@ fn absorbed_libraries_run_after_those_that_they_use() {
     }
 }
 
+#[requires(clang, mingw, wine)]
 #[test]
 fn a_host_that_starts_in_dll_main_is_first_too() {
     for target in [MSVC, MINGW] {
@@ -277,6 +291,7 @@ fn a_host_that_starts_in_dll_main_is_first_too() {
     }
 }
 
+#[requires(clang, wine)]
 #[test]
 fn sixty_dlls_in_one_cycle_link_and_run() {
     let project =

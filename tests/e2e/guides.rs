@@ -38,6 +38,7 @@ fn run(project: &Project, step: &str) {
     }
 }
 
+#[requires(clang, mingw, wine)]
 #[test]
 fn a_per_op_library_for_linux_and_windows() {
     let project = Project::new("");

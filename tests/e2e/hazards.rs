@@ -68,6 +68,7 @@ fn is_clean(project: &Project, output: &str) {
     assert_eq!(project.output_of("main", &["--deny", "warnings"]), output);
 }
 
+#[requires(clang, wine)]
 #[test]
 fn dll_cycle() {
     let (a, b) =
@@ -102,6 +103,7 @@ fn a_declared_cycle_needs_no_source() {
     project.opforge(&["build", "--deny", "dll-cycle"]).expect(1);
 }
 
+#[requires(clang)]
 #[test]
 fn undeclared_use() {
     let project =
@@ -140,6 +142,7 @@ fn undeclared_use() {
     is_clean(&project, "3\n");
 }
 
+#[requires(clang, mingw, wine)]
 #[test]
 fn unresolved_symbol_with_a_definition_out_of_reach() {
     for target in TARGETS {
@@ -176,6 +179,7 @@ fn unresolved_symbol_with_no_definition() {
     is_clean(&project, "1\n");
 }
 
+#[requires(clang, wine)]
 #[test]
 fn duplicate_symbol() {
     let project = ops(MSVC, "", "int twice();\nint a() { return twice(); }", "int twice() { return 1; }");
@@ -193,6 +197,7 @@ fn duplicate_symbol() {
     is_clean(&project, "1\n");
 }
 
+#[requires(clang, mingw, wine)]
 #[test]
 fn missing_export() {
     for target in TARGETS {
@@ -212,6 +217,7 @@ fn missing_export() {
     }
 }
 
+#[requires(clang, mingw, wine)]
 #[test]
 fn c_abi_mismatch() {
     for target in TARGETS {
@@ -232,6 +238,7 @@ fn c_abi_mismatch() {
     }
 }
 
+#[requires(clang, mingw, wine)]
 #[test]
 fn data_import() {
     let (a, b) = ("extern int counter;\nint a() { return counter; }", "int counter = 42;");
@@ -248,6 +255,7 @@ fn data_import() {
     assert!(!ops(LINUX, "", a, b).opforge(&["check"]).expect(0).stdout.contains("data-import"));
 }
 
+#[requires(clang, mingw, wine)]
 #[test]
 fn thread_local_import() {
     let (a, b) = ("extern thread_local int depth;\nint a() { return depth; }", "thread_local int depth = 3;");
@@ -266,6 +274,7 @@ fn thread_local_import() {
     is_clean(&ops(LINUX, "", a, b), "3\n");
 }
 
+#[requires(clang, mingw, wine)]
 #[test]
 fn split_singleton() {
     for (target, count) in [(MSVC, "1\n"), (MINGW, "1\n"), (LINUX, "2\n")] {
@@ -287,6 +296,7 @@ fn split_singleton() {
     }
 }
 
+#[requires(clang, wine)]
 #[test]
 fn split_singleton_by_hidden_visibility_or_a_static_library() {
     let mark = "__attribute__((visibility(\"default\")))";
@@ -314,6 +324,7 @@ fn split_singleton_by_hidden_visibility_or_a_static_library() {
     is_clean(&project, "2\n");
 }
 
+#[requires(clang, mingw, wine)]
 #[test]
 fn split_singleton_spares_constants_and_third_parties() {
     for target in [MSVC, MINGW] {
@@ -350,6 +361,7 @@ fn split_section() {
     is_clean(&project, "2\n");
 }
 
+#[requires(clang, mingw, wine)]
 #[test]
 fn init_order() {
     for target in TARGETS {
@@ -369,6 +381,7 @@ fn init_order() {
     }
 }
 
+#[requires(icpx)]
 #[test]
 fn duplicate_kernel() {
     let op = |name: &str, value: u32| {
@@ -395,6 +408,7 @@ fn duplicate_kernel() {
     is_clean(&project, "12\n");
 }
 
+#[requires(nvcc)]
 #[test]
 fn device_symbol() {
     let project = ops(
@@ -413,6 +427,7 @@ fn device_symbol() {
     is_clean(&project, "1\n");
 }
 
+#[requires(clang, wine)]
 #[test]
 fn crt_mismatch() {
     let (a, b) = ("int a() { return 1; }", "");
@@ -437,6 +452,7 @@ fn crt_mismatch() {
     assert_eq!(project.opforge(&["build"]).expect(1).findings(), ["error crt-mismatch"]);
 }
 
+#[requires(clang, mingw, wine)]
 #[test]
 fn name_collision() {
     let project = ops(MSVC, "", "int other();\nint a() { return other(); }", "");
@@ -458,6 +474,7 @@ fn name_collision() {
     is_clean(&project, "5\n");
 }
 
+#[requires(clang)]
 #[test]
 fn export_limit() {
     let many: String = (0..65_535).map(|index| format!("int v{index} = 1;\n")).collect();
@@ -468,6 +485,7 @@ fn export_limit() {
     is_clean(&project, "1\n");
 }
 
+#[requires(clang)]
 #[test]
 fn size_limit() {
     let project = ops(MSVC, "", "char big[1200u << 20];\nint a() { return big[1]; }", "char bigger[1300u << 20];");
@@ -480,6 +498,7 @@ fn size_limit() {
     is_clean(&project, "0\n");
 }
 
+#[requires(clang, python, wine)]
 #[test]
 fn path_too_long() {
     let project = ops(MSVC, "", "int a() { return 1; }", "").with_stand_ins("en");

@@ -88,6 +88,7 @@ fn built_by_cmake(project: &Project, options: &[&str]) {
     Run::of(project.tool("cmake").args(["--build", "out"])).expect(0);
 }
 
+#[requires(cmake, ninja)]
 #[test]
 fn a_moved_tree_runs_and_serves_cmake_and_pkg_config() {
     let project = installed(LINUX);
@@ -107,6 +108,7 @@ fn a_moved_tree_runs_and_serves_cmake_and_pkg_config() {
     assert_eq!(project.execute(&project.root.join("by-hand"), &[]), EXPECTED);
 }
 
+#[requires(clang, cmake, mingw, ninja, wine)]
 #[test]
 fn a_windows_tree_has_its_import_libraries_and_runtime() {
     let project = installed(MINGW);

@@ -37,7 +37,7 @@ fn a_body_edit_compiles_one_file_and_links_one_library(project: Project) {
 }
 
 macro_rules! for_toolchains {
-    ($($name:ident: $setup:expr,)*) => {$(
+    ($($(#[$needs:meta])? $name:ident: $setup:expr,)*) => {$(
         mod $name {
             use super::*;
 
@@ -46,11 +46,13 @@ macro_rules! for_toolchains {
                 setup(Project::copy_of("examples/hello-ops"))
             }
 
+            $(#[$needs])?
             #[test]
             fn layouts() {
                 every_layout_prints_the_same(project());
             }
 
+            $(#[$needs])?
             #[test]
             fn body_edit() {
                 a_body_edit_compiles_one_file_and_links_one_library(project());
@@ -61,10 +63,14 @@ macro_rules! for_toolchains {
 
 for_toolchains! {
     gcc: |project| project,
+    #[requires(clang)]
     clang_with_lld: |project| project.with("CXX", "clang++").with("LDFLAGS", "-fuse-ld=lld"),
     gcc_with_gold: |project| project.with("LDFLAGS", "-fuse-ld=gold"),
+    #[requires(clang, wine)]
     clang_cl: |project| project.for_target(MSVC),
+    #[requires(mingw, wine)]
     mingw: |project| project.for_target(MINGW),
+    #[requires(clang, python, wine)]
     cl_stand_in: |project| project.with_stand_ins("en"),
 }
 
@@ -76,6 +82,7 @@ fn a_comment_compiles_one_file_and_links_nothing() {
     assert_eq!(project.build(&[]).actions(), ["compile ops/Scale.cpp"]);
 }
 
+#[requires(clang, mingw)]
 #[test]
 fn a_new_use_relinks_its_two_ends_and_no_bystander() {
     for target in TARGETS {
@@ -103,6 +110,7 @@ fn a_removed_op_is_deleted_but_nobody_elses_file_is() {
     );
 }
 
+#[requires(clang, mingw, wine)]
 #[test]
 fn the_debug_profile_runs_on_every_target() {
     for target in TARGETS {

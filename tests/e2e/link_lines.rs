@@ -128,6 +128,7 @@ fn a_version_script_keeps_its_versions_beside_what_the_project_imports() {
     project.human(&["build"]).expect(1).says(&["api.map", "never closed"]);
 }
 
+#[requires(clang, mingw, wine)]
 #[test]
 fn a_def_file_keeps_its_ordinals_beside_what_the_project_imports() {
     let files =
@@ -146,6 +147,7 @@ fn a_def_file_keeps_its_ordinals_beside_what_the_project_imports() {
     }
 }
 
+#[requires(clang, mingw)]
 #[test]
 fn windows_links_have_cmakes_libraries_and_any_name() {
     for target in [MSVC, MINGW] {
@@ -209,6 +211,7 @@ fn the_other_string_abi_is_named() {
     assert_eq!(project.output_of("main", &[]), "7\n");
 }
 
+#[requires(nvcc)]
 #[test]
 fn relocatable_device_code_may_be_prebuilt_or_have_fewer_architectures() {
     let project = project(
@@ -232,6 +235,7 @@ fn relocatable_device_code_may_be_prebuilt_or_have_fewer_architectures() {
     assert_eq!((project.execute(&run.artifact("main"), &[]).as_str(), run.subjects("device-link").len()), ("7\n", 1));
 }
 
+#[requires(icpx)]
 #[test]
 fn huge_device_code_goes_after_the_host_code_and_its_data() {
     let source = "--- op.sycl.cpp\n#include <sycl/sycl.hpp>\nextern \"C\" int op() { sycl::queue queue;\n\
@@ -243,6 +247,7 @@ fn huge_device_code_goes_after_the_host_code_and_its_data() {
     assert!(sections.find("OFFLOAD_DEVICE_CODE").unwrap() > sections.find(" .bss").unwrap(), "{sections}");
 }
 
+#[requires(clang, python)]
 #[test]
 fn lib_sees_the_exports_of_flags_and_archives() {
     let project = project(
@@ -263,6 +268,7 @@ fn lib_sees_the_exports_of_flags_and_archives() {
     assert!(is_given("lib", "vendor.lib") && is_given("lib", "/EXPORT:extra") && !is_given("link", "/EXPORT:extra"));
 }
 
+#[requires(clang, nvcc, python)]
 #[test]
 fn cudas_static_runtime_takes_the_binarys_c_runtime() {
     for (crt, is_ignored) in [("dynamic", true), ("static", false)] {
@@ -272,6 +278,7 @@ fn cudas_static_runtime_takes_the_binarys_c_runtime() {
     }
 }
 
+#[requires(icpx)]
 #[test]
 fn intels_openmp_runtime_serves_every_binary_once_icpx_uses_it() {
     let project = project("[defaults]\nflags = '-fopenmp'", "--- op.cpp");

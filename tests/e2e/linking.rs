@@ -42,6 +42,7 @@ fn exports_any(run: &Run, library: &str, part: &str) -> bool {
     exports(&run.artifact(library)).iter().any(|name| name.contains(part))
 }
 
+#[requires(clang, mingw, wine)]
 #[test]
 fn only_what_is_public_or_imported_is_exported_and_data_is_marked() {
     for target in TARGETS {
@@ -71,6 +72,7 @@ fn only_what_is_public_or_imported_is_exported_and_data_is_marked() {
     }
 }
 
+#[requires(clang, mingw, wine)]
 #[test]
 fn another_build_can_derive_from_an_exported_class() {
     for (target, compiler, library) in
@@ -161,6 +163,7 @@ fn a_variable_that_grows_relinks_its_users() {
     assert_eq!(project.build(&[]).subjects("link"), ["core", "main"]);
 }
 
+#[requires(clang)]
 #[test]
 fn inline_statics_are_one_across_elf_libraries_and_the_program() {
     let project = Project::new(
@@ -199,6 +202,7 @@ fn inline_statics_are_one_across_elf_libraries_and_the_program() {
     assert_eq!(project.with("CXX", "clang++").output_of("main", &[]), "2\n");
 }
 
+#[requires(clang, mingw, wine)]
 #[test]
 fn a_library_that_only_registers_itself_is_kept_whatever_its_kind() {
     for (target, kind) in
@@ -211,6 +215,7 @@ fn a_library_that_only_registers_itself_is_kept_whatever_its_kind() {
     }
 }
 
+#[requires(clang, mingw, wine)]
 #[test]
 fn an_archive_gives_only_the_members_that_are_needed() {
     for target in TARGETS {
@@ -253,6 +258,7 @@ fn an_archive_gives_only_the_members_that_are_needed() {
     }
 }
 
+#[requires(clang, mingw, wine)]
 #[test]
 fn ops_reach_a_static_library_inside_their_host() {
     for target in TARGETS {
@@ -353,6 +359,7 @@ fn a_sibling_comes_before_a_system_library() {
     assert_eq!(project.output_of("main", &[]), "-1\n");
 }
 
+#[requires(clang, mingw, wine)]
 #[test]
 fn a_prebuilt_library_is_found_at_run_time_and_tracked() {
     for (target, kind, flags) in [
@@ -401,6 +408,7 @@ fn a_module_may_leave_symbols_to_its_program() {
     assert!(!loads(&run.artifact("main")).iter().any(|name| name.contains("plugin")));
 }
 
+#[requires(clang)]
 #[test]
 fn a_bigobj_with_70000_functions_exports_the_few_that_are_used() {
     let project = Project::new(

@@ -28,6 +28,7 @@ const MUTUAL: &str = r#"
     int main() { printf("%d\n", is_even(7)); }
 "#;
 
+#[requires(clang, python, wine)]
 #[test]
 fn a_cycle_is_linked_through_export_files() {
     let project = Project::new(MUTUAL).with_stand_ins("en");
@@ -48,6 +49,7 @@ fn a_cycle_is_linked_through_export_files() {
     );
 }
 
+#[requires(clang, python, wine)]
 #[test]
 fn headers_are_tracked_whatever_language_cl_speaks() {
     for language in ["en", "fr", "zh"] {
@@ -62,6 +64,7 @@ fn headers_are_tracked_whatever_language_cl_speaks() {
     }
 }
 
+#[requires(clang, python)]
 #[test]
 fn a_translated_link_error_is_kept_whole_and_names_its_symbol() {
     for language in ["en", "fr", "zh"] {
@@ -80,6 +83,7 @@ fn a_translated_link_error_is_kept_whole_and_names_its_symbol() {
     }
 }
 
+#[requires(clang, python, wine)]
 #[test]
 fn debug_data_stays_in_the_objects() {
     let project = Project::new(MUTUAL).with_stand_ins("en");
@@ -90,6 +94,7 @@ fn debug_data_stays_in_the_objects() {
     assert!(project.stand_in_calls("link").iter().all(|call| call.contains(&"/DEBUG".to_owned())));
 }
 
+#[requires(clang, icpx, nvcc, python)]
 #[test]
 fn one_runtime_reaches_cl_nvcc_and_icx() {
     let cases = [
@@ -125,6 +130,7 @@ fn one_runtime_reaches_cl_nvcc_and_icx() {
     }
 }
 
+#[requires(clang, icpx)]
 #[test]
 fn the_real_icx_cl_picks_the_sycl_library_of_the_profile() {
     for (profile, library) in [("release", "/DEFAULTLIB:sycl8.lib"), ("debug", "/DEFAULTLIB:sycl8d.lib")] {
@@ -135,6 +141,7 @@ fn the_real_icx_cl_picks_the_sycl_library_of_the_profile() {
     }
 }
 
+#[requires(clang)]
 #[test]
 fn the_static_runtime_links_and_runs() {
     let project = Project::new(MUTUAL).for_target(MSVC);

@@ -40,6 +40,7 @@ fn project(numbers: [u32; 3]) -> Project {
     project
 }
 
+#[requires(clang, mingw, wine)]
 #[test]
 fn each_source_keeps_its_own_in_every_layout() {
     let projects = TARGETS.map(|target| project([1, 2, 2]).for_target(target));
@@ -69,6 +70,7 @@ fn definitions_are_one_until_an_edit_makes_them_differ() {
     assert_eq!(project.output_of("main", &[]), "111 116 211\n");
 }
 
+#[requires(clang, wine)]
 #[test]
 fn two_exported_classes_of_one_name_are_refused() {
     let project = project([1, 2, 1]).for_target(MSVC);
@@ -81,6 +83,7 @@ fn two_exported_classes_of_one_name_are_refused() {
     assert!(["ops/a.cpp:2", "ops/b.cpp:2", "`Impl`"].iter().all(|part| message.contains(part)), "{message}");
 }
 
+#[requires(clang, mingw)]
 #[test]
 fn explicit_instantiations_are_exported_and_implicit_ones_are_not() {
     for target in TARGETS {

@@ -121,6 +121,7 @@ fn it_is_used_and_changes_nothing(mode: &str, actions: usize) {
     assert!(code(&project, &run) == precompiled_code);
 }
 
+#[requires(icpx)]
 #[test]
 fn with_icpx_alone() {
     it_is_used_and_changes_nothing("sycl", 6);
@@ -181,6 +182,7 @@ fn a_source_that_registers_something_has_a_plain_host_pass() {
     }
 }
 
+#[requires(icpx)]
 #[test]
 fn an_error_in_the_headers_is_the_sources_error() {
     let project = ops("sycl");
@@ -207,6 +209,7 @@ fn what_would_mean_something_else_is_read_as_text() {
 }
 
 /// With a precompiled header, `describe` would be instantiated before the source's overload is declared.
+#[requires(icpx)]
 #[test]
 fn headers_that_pch_does_not_name_are_never_precompiled() {
     let project = ops("sycl");
@@ -251,6 +254,7 @@ const PLAIN: &str = r#"
     int main() { printf("%d %d %d", one(), two(), second); }
 "#;
 
+#[requires(clang, wine)]
 #[test]
 fn plain_cxx_shares_one_precompiled_header_that_is_never_stale() {
     let projects =

@@ -53,7 +53,8 @@ fn defines_arrive(project: Project, source: &str, settings: &str, long: bool) {
 }
 
 macro_rules! for_compilers {
-    ($($name:ident: $source:literal, $settings:literal, $setup:expr;)*) => {$(
+    ($($(#[$needs:meta])? $name:ident: $source:literal, $settings:literal, $setup:expr;)*) => {$(
+        $(#[$needs])?
         #[test]
         fn $name() {
             let setup: fn(Project) -> Project = $setup;
@@ -66,19 +67,31 @@ macro_rules! for_compilers {
 
 for_compilers! {
     gcc: "so urce/ü,$k.cpp", "", |project| project;
+    #[requires(clang)]
     clang: "so urce/ü,$k.cpp", "", |project| project.with("CXX", "clang++");
+    #[requires(clang, mingw)]
     mingw: "so urce/ü,$k.cpp", "", |project| project.for_target(MINGW);
+    #[requires(clang)]
     clang_cl: "so urce/ü,$k.cpp", "", |project| project.for_target(MSVC);
+    #[requires(clang, python)]
     cl_stand_in: "so urce/ü,$k.cpp", "", |project| project.with_stand_ins("fr");
+    #[requires(icpx)]
     icpx: "so urce/ü,$k.sycl", "", |project| project;
+    #[requires(icpx)]
     icpx_with_gcc: "so urce/ü,$k.sycl", "sycl.host-compiler = 'cxx'", |project| project;
+    #[requires(clang, icpx)]
     icx_cl: "so urce/ü,$k.sycl", "", |project| project.for_target(MSVC);
+    #[requires(clang, icpx, python)]
     icx_cl_with_cl: "so urce/ü,$k.sycl", "sycl.host-compiler = 'cxx'", |project| project.with_stand_ins("zh");
+    #[requires(lab)]
     hip: "so urce/ü,$k.hip", "hip.archs = 'gfx90a'", crate::manifest::with_rocm;
+    #[requires(nvcc)]
     nvcc: "so urce/ü中 k.cu", "cuda.archs = [80]", |project| project;
+    #[requires(nvcc)]
     nvcc_with_a_name_that_it_cannot_take: "so urce/ü,$k.cu", "cuda.archs = [80]", |project| project;
 }
 
+#[requires(clang, mingw, wine)]
 #[test]
 fn libraries_with_awkward_names_link_and_run() {
     let projects = TARGETS.map(|target| Project::in_directory("a b,ü中 $x", "").for_target(target));
@@ -114,6 +127,7 @@ fn libraries_with_awkward_names_link_and_run() {
     }
 }
 
+#[requires(clang, mingw, wine)]
 #[test]
 fn a_link_too_long_for_a_command_line_uses_a_response_file() {
     let projects = TARGETS.map(|target| Project::in_directory("a b", "").for_target(target));

@@ -87,6 +87,7 @@ fn assert_as_the_driver(project: &Project, run: &Run, count: usize) {
     assert!(staged == images_of_the_driver(project), "the images are not the driver's");
 }
 
+#[requires(icpx, ocloc)]
 #[test]
 fn an_edit_runs_only_the_stages_that_it_reaches() {
     let project = merged("host-compiler = 'cxx'\ntargets = 'spir64'\ndevices = ['pvc', 'bmg']");
@@ -140,6 +141,7 @@ fn other_settings_give_the_drivers_images_too() {
     }
 }
 
+#[requires(icpx, ocloc)]
 #[test]
 fn a_stage_is_served_to_another_checkout() {
     let first = merged("devices = 'pvc'");
@@ -151,6 +153,7 @@ fn a_stage_is_served_to_another_checkout() {
     assert_as_the_driver(&second, &run, 3);
 }
 
+#[requires(icpx)]
 #[test]
 fn objects_that_share_device_code_are_linked_together_and_their_kernels_run() {
     let project = Project::new(
@@ -194,6 +197,7 @@ fn objects_that_share_device_code_are_linked_together_and_their_kernels_run() {
     assert_eq!(project.execute(&run.artifact("main"), &[]), "5 20 41");
 }
 
+#[requires(icpx)]
 #[test]
 fn the_host_pass_starts_at_once_and_is_kept_only_if_its_header_is_the_same() {
     for host in ["sycl", "cxx"] {
@@ -226,6 +230,7 @@ fn the_host_pass_starts_at_once_and_is_kept_only_if_its_header_is_the_same() {
     }
 }
 
+#[requires(icpx)]
 #[test]
 fn an_error_is_shown_once_as_that_of_the_source() {
     let project = merged("targets = ['spir64', 'spir64_x86_64']");
@@ -240,6 +245,7 @@ fn an_error_is_shown_once_as_that_of_the_source() {
     assert_as_the_driver(&project, &project.build(&[]), 6);
 }
 
+#[requires(icpx)]
 #[test]
 fn a_foreign_host_compiler_finds_the_header_that_the_source_means() {
     let project = Project::new(
@@ -255,6 +261,7 @@ fn a_foreign_host_compiler_finds_the_header_that_the_source_means() {
     assert_eq!(project.execute(&run.artifact("main"), &[]), "1");
 }
 
+#[requires(icpx, ocloc)]
 #[test]
 fn a_kill_at_any_stage_leaves_nothing_stale() {
     let project = merged("devices = ['pvc', 'bmg']");
@@ -279,6 +286,7 @@ fn a_kill_at_any_stage_leaves_nothing_stale() {
     assert_as_the_driver(&project, &project.build(&[]), 3);
 }
 
+#[requires(icpx)]
 #[test]
 fn where_the_driver_runs_verbose_says_why() {
     let project = merged("");
@@ -288,6 +296,7 @@ fn where_the_driver_runs_verbose_says_why() {
     run.says(&["ops/a.cpp: the driver runs, since the compiler is behind a script"]);
 }
 
+#[requires(icpx)]
 #[test]
 fn the_files_of_a_removed_source_go_with_it() {
     let project = merged("");

@@ -26,6 +26,7 @@ fn the_example_computes(options: &[&str]) -> (Project, Run) {
     (project, run)
 }
 
+#[requires(icpx, nvcc)]
 #[test]
 fn the_example_runs_with_icpx_alone() {
     let (project, run) = the_example_computes(&[]);
@@ -45,6 +46,7 @@ fn the_example_runs_with_icpx_alone() {
     assert!(project.execute(&run.artifact("mixed"), &[]).contains("dot: -280\n"));
 }
 
+#[requires(icpx, nvcc)]
 #[test]
 fn the_example_runs_with_a_foreign_host_compiler() {
     let (_project, run) = the_example_computes(&["-D", "host-pass=cxx"]);
@@ -52,6 +54,7 @@ fn the_example_runs_with_a_foreign_host_compiler() {
     assert!(!loads(&run.artifact("op-Dot")).iter().any(|name| name.contains("svml") || name.contains("imf")));
 }
 
+#[requires(icpx, nvcc)]
 #[test]
 fn one_library_holds_all_three_languages_with_kernels_compiled_ahead_of_time() {
     let project = Project::new(
@@ -104,6 +107,7 @@ fn one_library_holds_all_three_languages_with_kernels_compiled_ahead_of_time() {
     assert!(holds(&library, b"__CLANG_OFFLOAD_BUNDLE__sycl-spir64_x86_64") && holds(&library, b".nv_fatbin"));
 }
 
+#[requires(clang, icpx)]
 #[test]
 fn headers_are_tracked_in_every_pass() {
     let two = r#"targets = ["spir64", "spir64_x86_64"]"#;
@@ -165,6 +169,7 @@ fn a_device_function_in_another_library_is_an_error_and_not_a_warning() {
     assert_eq!(diagnostic["libraries"][0], "user");
 }
 
+#[requires(icpx)]
 #[test]
 fn gpu_devices_reach_the_device_link_as_one_argument() {
     let project = Project::new("--- k.sycl\nint k() { return 1; }");
@@ -254,11 +259,13 @@ fn windows_ops(project: Project, settings: &str) {
     assert_eq!(project.build(&[]).actions(), [""; 0]);
 }
 
+#[requires(clang, icpx, wine)]
 #[test]
 fn icx_cl_builds_a_cycle_of_dlls_with_device_images() {
     windows_ops(Project::new("").for_target(MSVC), "");
 }
 
+#[requires(clang, icpx, python)]
 #[test]
 fn icx_cl_builds_them_with_cl_as_its_host_compiler() {
     windows_ops(Project::new("").with_stand_ins("zh"), "host-compiler = 'cxx'");

@@ -77,6 +77,7 @@ const TESTS: &str = r#"
     int main(int count, char** words) { printf("%s\n", words[1]); return words[2][0] - '0'; }
 "#;
 
+#[requires(clang, wine)]
 #[test]
 fn tests_pass_or_say_why_not() {
     for target in [LINUX, MSVC] {
@@ -99,6 +100,7 @@ fn tests_pass_or_say_why_not() {
     }
 }
 
+#[requires(clang, mingw)]
 #[test]
 fn clean_deletes_what_was_built_and_nothing_else() {
     for target in TARGETS {
@@ -138,6 +140,7 @@ fn init_writes_a_manifest_that_works_and_never_replaces_one() {
     Project::new("").human(&["init"]).expect(2).says(&["there is no C, C++, SYCL or CUDA source"]);
 }
 
+#[requires(icpx, nvcc)]
 #[test]
 fn doctor_shows_each_tool_and_catches_a_host_that_nvcc_refuses() {
     let project = Project::new("");
@@ -160,6 +163,7 @@ fn bash_completes_a_command() {
     assert_eq!(Run::of(project.tool("bash").args(["-c", script])).expect(0).stdout, "check\n");
 }
 
+#[requires(python)]
 #[test]
 fn the_schema_takes_the_examples_and_refuses_a_slip() {
     let project = Project::copy_of("examples/hello-ops");

@@ -1,8 +1,8 @@
 //! A generator runs again when anything that it read has changed, whether or not the manifest says so.
 
 use crate::observed::ObservedProject;
-use crate::support::Project;
 use crate::support::fixtures::{program, until};
+use crate::support::{Project, requires};
 
 /// `gen.sh` runs `body`, which must print the program's value.
 fn generated(body: &str, more: &str) -> Project {
@@ -34,6 +34,7 @@ fn what_it_reads_lists_or_seeks_counts() {
     }
 }
 
+#[requires(python)]
 #[test]
 fn a_module_that_its_script_imports_counts_and_the_script_runs_once() {
     let project = generated("echo >> ../runs; python3 tools/gen.py", "").with("PYTHONDONTWRITEBYTECODE", "");

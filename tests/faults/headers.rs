@@ -1,7 +1,7 @@
 //! A header that appears where a compile had looked in vain, under every compiler and pass.
 
-use crate::support::fixtures::program;
 use crate::support::{MINGW, MSVC, Project};
+use crate::support::{fixtures::program, requires};
 
 /// A static library with a string that tells which `which.h` it saw, and whether it saw `maybe.h`.
 fn marked(source: &str, settings: &str) -> Project {
@@ -67,41 +67,49 @@ fn gcc() {
     follows_the_search(marked("a.c", ""));
 }
 
+#[requires(clang)]
 #[test]
 fn clang() {
     follows_the_search(marked("a.cpp", "").with("CXX", "clang++"));
 }
 
+#[requires(clang, mingw)]
 #[test]
 fn mingw() {
     follows_the_search(marked("a.c", "").for_target(MINGW));
 }
 
+#[requires(clang)]
 #[test]
 fn clang_cl() {
     follows_the_search(marked("a.cpp", "").for_target(MSVC));
 }
 
+#[requires(clang, python)]
 #[test]
 fn stand_in_for_cl() {
     follows_the_search(marked("a.cpp", "").with_stand_ins("en"));
 }
 
+#[requires(nvcc)]
 #[test]
 fn nvcc() {
     follows_the_search(marked("a.cu", ""));
 }
 
+#[requires(icpx)]
 #[test]
 fn icpx() {
     follows_the_search(marked("a.cpp", "language = 'sycl'"));
 }
 
+#[requires(icpx)]
 #[test]
 fn icpx_with_a_foreign_host() {
     follows_the_search(marked("a.cpp", "language = 'sycl'\n        [sycl]\n        host-compiler = 'cxx'"));
 }
 
+#[requires(clang, python)]
 #[test]
 fn msvc_style_looks_beside_every_includer() {
     for project in [marked("a.cpp", "").for_target(MSVC), marked("a.cpp", "").with_stand_ins("en")] {
@@ -115,6 +123,7 @@ fn msvc_style_looks_beside_every_includer() {
     project.is_up_to_date();
 }
 
+#[requires(icpx, nvcc)]
 #[test]
 fn a_header_of_the_device_pass_alone_is_shadowed() {
     for (source, settings, device) in
@@ -140,6 +149,7 @@ fn every_kind_of_directory_takes_its_turn() {
     }
 }
 
+#[requires(clang, python)]
 #[test]
 fn the_include_variable_is_searched_in_order() {
     for project in [marked("a.cpp", "").for_target(MSVC), marked("a.cpp", "").with_stand_ins("en")] {

@@ -1,6 +1,7 @@
 //! What compilers, linkers and wrappers read without reporting it, and what must keep working while they are observed.
 
 use crate::support::fixtures::{program, until};
+use crate::support::requires;
 use crate::support::{Project, Run};
 
 #[easy_ext::ext(ObservedProject)]
@@ -57,6 +58,7 @@ fn a_precompiled_header_beside_a_header_counts() {
     project.follows("echo \"#define VALUE $N\" > inner.h; gcc -O2 -DNDEBUG -fPIC -x c-header value.h -o value.h.gch");
 }
 
+#[requires(clang)]
 #[test]
 fn a_header_whose_name_macros_put_together_counts() {
     for compiler in ["gcc", "clang"] {
@@ -97,6 +99,7 @@ fn an_assembler_that_a_flag_chooses_counts() {
         .follows(r#"mkdir -p tools; printf '#!/bin/sh\nexec as --defsym N=%s "$@"' $N > tools/as; chmod +x tools/as"#);
 }
 
+#[requires(clang)]
 #[test]
 fn a_configuration_file_that_appears_counts() {
     let project = program("flags = ['--config-user-dir=settings']").with("CC", "clang");
@@ -145,6 +148,7 @@ fn a_variable_that_a_wrapper_uses_for_one_source_counts() {
     }
 }
 
+#[requires(icpx)]
 #[test]
 fn a_variable_of_intels_compiler_counts() {
     let mut project = program("").with("CC", "icx");
@@ -155,6 +159,7 @@ fn a_variable_of_intels_compiler_counts() {
     project.with("UNRELATED", "1").is_up_to_date();
 }
 
+#[requires(nvcc)]
 #[test]
 fn a_variable_of_nvccs_profile_counts() {
     let project = Project::new("--- opforge.toml\nlibrary.k.sources = 'k.cu'\n--- k.cu\n__global__ void k() {}");
@@ -209,6 +214,7 @@ fn a_daemon_that_a_tool_starts_outlives_the_build_and_can_still_open_files() {
     project.is_up_to_date();
 }
 
+#[requires(lab)]
 #[test]
 fn ccache_serves_its_hits_and_a_header_that_shadows_one_is_noticed() {
     let project = program("include = ['near', 'far']").with("CC", "ccache gcc");
@@ -224,6 +230,7 @@ fn ccache_serves_its_hits_and_a_header_that_shadows_one_is_noticed() {
     project.converges_on("3");
 }
 
+#[requires(clang)]
 #[test]
 fn a_seed_file_that_a_flag_names_counts() {
     let project = program("flags = ['-frandomize-layout-seed-file=seed']").with("CC", "clang");

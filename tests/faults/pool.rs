@@ -1,7 +1,7 @@
 //! One pool of jobs, above opforge and below it.
 
-use crate::support::fixtures::library;
 use crate::support::{LINUX, Project, Run};
+use crate::support::{fixtures::library, requires};
 
 /// More than the cores of a small machine, and fewer than those of a large one, so that no default passes for it.
 const POOL: usize = 3;
@@ -31,6 +31,7 @@ fn filled_the_pool_and_no_more(project: &Project, jobs: usize) {
     assert_eq!((counts.len(), counts.iter().max()), (jobs, Some(&POOL)), "{counts:?}");
 }
 
+#[requires(make)]
 #[test]
 fn under_make() {
     let project = counted(6);
@@ -41,6 +42,7 @@ fn under_make() {
     filled_the_pool_and_no_more(&project, 14);
 }
 
+#[requires(ninja)]
 #[test]
 fn under_ninja_with_a_fifo() {
     let project = counted(6);
@@ -105,6 +107,7 @@ fn nesting(inner: &str) -> Project {
 
 const NINJA: &str = "mkdir $source.d && ninja -C $source.d -f ../inner.ninja";
 
+#[requires(make, ninja)]
 #[test]
 fn make_and_ninja_under_a_tool_share_the_pool() {
     for inner in ["make -f inner.mk", NINJA] {
@@ -115,6 +118,7 @@ fn make_and_ninja_under_a_tool_share_the_pool() {
     }
 }
 
+#[requires(make, ninja)]
 #[test]
 fn a_pipe_from_make_reaches_a_ninja_under_a_tool() {
     let project = nesting(NINJA);
@@ -138,6 +142,7 @@ fn logging(project: Project, variable: &str, tool: &str) -> Project {
     project.with(variable, wrapper)
 }
 
+#[requires(nvcc)]
 #[test]
 fn nvcc_takes_idle_slots_and_makes_the_same_bytes() {
     let project = Project::new(
@@ -159,6 +164,7 @@ fn nvcc_takes_idle_slots_and_makes_the_same_bytes() {
     assert!(serial == parallel);
 }
 
+#[requires(icpx)]
 #[test]
 fn a_sycl_device_link_takes_idle_slots_and_makes_the_same_bytes() {
     let project = Project::new("");

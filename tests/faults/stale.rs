@@ -1,6 +1,7 @@
 //! The ways in which a build could exit 0 with an old result, or never come to rest.
 
 use crate::support::fixtures::{ONLY_COMPILES, program};
+use crate::support::requires;
 
 #[test]
 fn an_older_file_of_the_same_size_counts() {
@@ -69,6 +70,7 @@ fn a_replaced_compiler_counts_however_deep_it_lies() {
     }
 }
 
+#[requires(clang)]
 #[test]
 fn another_compiler_behind_a_wrapper_or_on_the_path_counts() {
     let project = program("");

@@ -1,7 +1,7 @@
 //! A build from the stored graph must notice all that one from the manifest would, and configure no more than it must.
 
-use crate::support::fixtures::until;
 use crate::support::{Project, Run, TARGETS};
+use crate::support::{fixtures::until, requires};
 
 fn project() -> Project {
     let project = Project::new(
@@ -152,6 +152,7 @@ fn libraries() -> Project {
     )
 }
 
+#[requires(clang, mingw)]
 #[test]
 fn an_edit_that_changes_no_symbol_does_not_configure() {
     for target in TARGETS {

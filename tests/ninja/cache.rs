@@ -1,7 +1,7 @@
 //! The drop-in takes compiles from the cache, if it is asked to.
 
 use crate::fixture::NinjaProject;
-use crate::support::Project;
+use crate::support::{Project, requires};
 
 const BUILD_FILE: &str = "rule cc
   command = ../gcc -I../early -I../late -MD -MF $out.d -c $in -o $out
@@ -97,6 +97,7 @@ const THREE_SOURCES: &str = r#"
     const char *defined() { return ROOT; }
     "#;
 
+#[requires(clang, cmake, make, ninja)]
 #[test]
 fn a_second_checkout_gets_its_own_paths() {
     for compiler in ["g++", "clang++"] {
@@ -120,6 +121,7 @@ fn a_second_checkout_gets_its_own_paths() {
     }
 }
 
+#[requires(cmake, make, ninja)]
 #[test]
 fn a_header_that_only_the_second_checkout_has_is_noticed() {
     let project = two_checkouts(THREE_SOURCES);
@@ -129,6 +131,7 @@ fn a_header_that_only_the_second_checkout_has_is_noticed() {
     assert!(project.shell("'second copy/build/app'").starts_with("main.cpp:5 2\n"));
 }
 
+#[requires(clang, cmake, make, ninja)]
 #[test]
 fn a_cxx20_source_is_served_unless_it_has_to_do_with_a_module() {
     let project = two_checkouts(
@@ -146,6 +149,7 @@ target_sources(app PRIVATE FILE_SET CXX_MODULES FILES part.cppm)
     assert_eq!(project.shell("b/app || echo $?"), "6\n");
 }
 
+#[requires(icpx)]
 #[test]
 fn sycl_with_another_host_compiler_is_served_and_its_headers_are_tracked() {
     let project = Project::new(

@@ -49,6 +49,7 @@ fn lives_as_under_ninja(name: &str, configure: &str, script: &str, source: &str)
     assert_eq!(ours, theirs);
 }
 
+#[requires(cmake, ninja)]
 #[test]
 fn a_cmake_project_from_debian_lives_as_under_ninja() {
     let configure =
@@ -64,6 +65,7 @@ fn a_meson_project_from_debian_lives_as_under_ninja() {
     lives_as_under_ninja("fribidi", configure, "meson.build", "lib/fribidi-run.c");
 }
 
+#[requires(cmake, make)]
 #[test]
 fn configurations_share_a_directory_and_a_step_may_build_in_it() {
     let project = workshop(
@@ -92,6 +94,7 @@ fn configurations_share_a_directory_and_a_step_may_build_in_it() {
     assert!(project.then("echo 'int more;' > more.c; cmake --build build").contains("more.c.o"));
 }
 
+#[requires(clang, cmake, make, ninja)]
 #[test]
 fn modules_are_ordered_by_their_dyndep_files() {
     let project = workshop(
@@ -121,6 +124,7 @@ fn modules_are_ordered_by_their_dyndep_files() {
     project.both_rest("");
 }
 
+#[requires(cmake, make, nvcc)]
 #[test]
 fn cuda_builds_and_rests() {
     let project = workshop(

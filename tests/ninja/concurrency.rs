@@ -28,6 +28,7 @@ fn a_second_build_waits_and_finds_the_work_done() {
     assert_eq!(project.read("runs"), "\n");
 }
 
+#[requires(ninja)]
 #[test]
 fn a_build_inside_a_build_does_not_wait_and_both_keep_their_records() {
     for inner in [OURS.to_owned(), format!("env -i PATH=$$PATH {OURS}"), format!("setsid -fw {OURS}"), NINJA.to_owned()]
@@ -126,6 +127,7 @@ fn it_draws_on_a_jobserver_unless_it_is_given_a_count() {
     }
 }
 
+#[requires(python)]
 #[test]
 fn commands_that_would_not_fit_together_run_apart() {
     let project = project(

@@ -17,6 +17,8 @@ pub(crate) fn tick() {
 #[easy_ext::ext(NinjaProject)]
 pub(crate) impl Project {
     fn ninja_command(&self, program: &str, arguments: &[&str]) -> Command {
+        // A result is not cached if an input changed in the tick in which its compile started.
+        tick();
         let mut command = self.tool(program);
         // ninja starts some messages with the name that it was called by.
         std::os::unix::process::CommandExt::arg0(&mut command, "ninja").args(arguments).env_remove("NINJA_STATUS");

@@ -53,6 +53,7 @@ fn pair_with(manifest: impl AsRef<[u8]>) -> Pair {
     pair
 }
 
+#[requires(ninja)]
 #[test]
 fn every_construct_means_what_it_does_to_ninja() {
     for manifest in [MANIFEST.to_owned(), MANIFEST.replace('\n', "\r\n")] {
@@ -63,6 +64,7 @@ fn every_construct_means_what_it_does_to_ninja() {
     }
 }
 
+#[requires(ninja)]
 #[test]
 fn each_mistake_gets_ninjas_message() {
     let mistakes = [
@@ -110,6 +112,7 @@ fn each_mistake_gets_ninjas_message() {
     }
 }
 
+#[requires(ninja)]
 #[test]
 fn each_mistake_in_a_dyndep_file_gets_ninjas_message() {
     let manifest = "rule r\n  command = touch $out\nbuild a: r || dd\n  dyndep = dd\nbuild b: r\n";
@@ -137,6 +140,7 @@ fn each_mistake_in_a_dyndep_file_gets_ninjas_message() {
     }
 }
 
+#[requires(ninja)]
 #[test]
 fn a_mangled_manifest_is_read_or_refused_as_ninja_does() {
     const PIECES: [&str; 16] =
@@ -167,6 +171,7 @@ fn what_would_crash_ninja_is_an_error() {
     assert_eq!(project.make(&[]), "[1/1] touch n0\n");
 }
 
+#[requires(ninja)]
 #[test]
 fn options_are_read_as_ninja_reads_them() {
     let pair = pair_with("rule r\n  command = echo $out\nbuild a: r\nbuild self: phony self\n");
@@ -203,6 +208,7 @@ fn options_are_read_as_ninja_reads_them() {
     }
 }
 
+#[requires(ninja)]
 #[test]
 fn failures_are_counted_and_their_code_is_passed_on() {
     let pair = Pair::new(
@@ -224,6 +230,7 @@ fn failures_are_counted_and_their_code_is_passed_on() {
     }
 }
 
+#[requires(ninja)]
 #[test]
 fn the_status_line_has_ninjas_fields() {
     let files = "--- build.ninja\nrule r\n  command = true\nbuild a: r\nbuild b: r a\n  pool = console";
@@ -238,6 +245,7 @@ fn the_status_line_has_ninjas_fields() {
     assert!(timed.lines().all(|line| line.split('|').count() == 8 && line.contains("|00:")), "{timed}");
 }
 
+#[requires(ninja)]
 #[test]
 fn a_generator_is_run_first_and_its_manifest_is_read() {
     let pair = Pair::new(

@@ -13,6 +13,7 @@ fn project(count: usize) -> Project {
     project
 }
 
+#[requires(ninja)]
 #[test]
 fn each_tool_takes_over_from_the_other_with_no_work() {
     // The hash treats commands by their length, in steps of up to 96 bytes.
@@ -26,6 +27,7 @@ fn each_tool_takes_over_from_the_other_with_no_work() {
     }
 }
 
+#[requires(ninja)]
 #[test]
 fn a_log_cut_or_garbled_anywhere_costs_only_work() {
     let project = project(2);
@@ -49,6 +51,7 @@ fn a_log_cut_or_garbled_anywhere_costs_only_work() {
     }
 }
 
+#[requires(ninja)]
 #[test]
 fn logs_that_are_mostly_history_are_written_anew() {
     let project = project(120);
@@ -82,6 +85,7 @@ fn a_large_manifest_is_kept_as_tables_that_never_outlive_its_text() {
     settle("truncate -s 500 out/.opforge/ninja-graph-*; rm a", "2\n");
 }
 
+#[requires(ninja)]
 #[test]
 fn a_dry_run_writes_nothing() {
     let project = project(1);

@@ -98,6 +98,7 @@ fn outcome(project: &Project, program: &str, arguments: &[&str]) -> (String, Opt
     (project.shell("touch ran; sort ran; rm ran"), run.code, project.shell("cksum *"))
 }
 
+#[requires(ninja)]
 #[test]
 fn both_run_the_same_commands_and_make_the_same_files() {
     let (mut commands, mut failures, mut rests) = (0, 0, 0);

@@ -2,9 +2,11 @@
 
 use crate::fixture::*;
 use crate::stale::program;
+use crate::support::requires;
 
 const APPEARED: &str = "a header has appeared where the command for main.o looks for one";
 
+#[requires(ninja)]
 #[test]
 fn a_header_that_shadows_another_counts() {
     let cases = [
@@ -27,6 +29,7 @@ fn a_header_that_shadows_another_counts() {
     }
 }
 
+#[requires(ninja)]
 #[test]
 fn so_does_one_in_a_new_subdirectory_or_over_a_system_header_or_that_is_tested_for() {
     let cases = [
@@ -57,6 +60,7 @@ fn a_header_that_would_not_be_found_first_does_not() {
     }
 }
 
+#[requires(ninja)]
 #[test]
 fn it_is_remembered_for_a_target_that_is_built_later() {
     let project = program("build other: phony late/value.h");

@@ -32,6 +32,7 @@ fn edge(rule: &str) -> Project {
     project
 }
 
+#[requires(ninja)]
 #[test]
 fn an_output_that_was_half_written_is_made_again() {
     let project = edge("echo half > $out; test ! -e crash || kill -9 $$PPID $$$$; cp $in $out");
@@ -45,6 +46,7 @@ fn an_output_that_was_half_written_is_made_again() {
     assert_eq!(project.read("out"), "new\n");
 }
 
+#[requires(ninja)]
 #[test]
 fn an_output_that_was_changed_is_made_again_but_one_that_was_touched_is_not() {
     let project = edge("cp $in $out");
@@ -55,6 +57,7 @@ fn an_output_that_was_changed_is_made_again_but_one_that_was_touched_is_not() {
     project.outdoes_ninja("output out has changed since it was made");
 }
 
+#[requires(ninja)]
 #[test]
 fn any_other_file_in_an_inputs_place_counts() {
     let swaps = [
@@ -77,6 +80,7 @@ fn any_other_file_in_an_inputs_place_counts() {
     }
 }
 
+#[requires(ninja)]
 #[test]
 fn an_older_header_counts_for_a_target_that_is_built_later() {
     let project = program("build other: phony late/value.h");
@@ -88,6 +92,7 @@ fn an_older_header_counts_for_a_target_that_is_built_later() {
     assert_eq!(project.shell("./app"), "2");
 }
 
+#[requires(ninja)]
 #[test]
 fn an_older_source_of_the_manifest_makes_it_again() {
     let project =
@@ -111,6 +116,7 @@ fn a_copy_of_the_whole_directory_rests() {
     project.rests();
 }
 
+#[requires(ninja)]
 #[test]
 fn an_edit_while_the_command_runs_is_not_lost() {
     for (edit, restat) in [("cp -p old in", ""), ("cp old in", "1")] {
@@ -122,6 +128,7 @@ fn an_edit_while_the_command_runs_is_not_lost() {
     }
 }
 
+#[requires(ninja)]
 #[test]
 fn a_replaced_compiler_counts_however_it_is_reached() {
     for cc in ["./tools/real", "real", "env X=1 tools/gcc-9", "tools/wrapper"] {
@@ -140,6 +147,7 @@ fn a_replaced_compiler_counts_however_it_is_reached() {
     }
 }
 
+#[requires(ninja)]
 #[test]
 fn another_compiler_earlier_on_the_path_counts() {
     let project = program("cc = cc");
@@ -153,6 +161,7 @@ fn another_compiler_earlier_on_the_path_counts() {
     assert_eq!(project.shell("./app"), "2");
 }
 
+#[requires(ninja)]
 #[test]
 fn a_changed_include_variable_counts_and_no_other_does() {
     let project = program("flags =").with("CPATH", "late");
@@ -165,6 +174,7 @@ fn a_changed_include_variable_counts_and_no_other_does() {
     assert_eq!(project.shell("./app"), "2");
 }
 
+#[requires(clang)]
 #[test]
 fn headers_under_program_files_count() {
     let project = Project::new(
@@ -195,6 +205,7 @@ fn a_translated_prefix_is_matched_as_bytes() {
     assert!(project.make(&["-t", "deps"]).ends_with("(VALID)\n    h\n\n"));
 }
 
+#[requires(ninja)]
 #[test]
 fn a_date_in_the_future_does_not_loop() {
     let project = program("");
@@ -209,6 +220,7 @@ fn a_date_in_the_future_does_not_loop() {
     project.rests();
 }
 
+#[requires(ninja)]
 #[test]
 fn a_vanished_temporary_does_not_loop_but_a_deleted_header_counts() {
     for deps in ["gcc", ""] {
@@ -227,6 +239,7 @@ fn a_vanished_temporary_does_not_loop_but_a_deleted_header_counts() {
     }
 }
 
+#[requires(ninja)]
 #[test]
 fn what_generated_builds_do_on_purpose_costs_no_more_than_under_ninja() {
     let pair = Pair::new(
@@ -276,6 +289,7 @@ fn a_command_that_rewrites_its_own_source_rests_after_one_more_run() {
     project.rests();
 }
 
+#[requires(ninja)]
 #[test]
 fn by_content_a_touch_is_no_change_and_equal_output_stops_the_build() {
     let project = program("").with("OPFORGE_CONTENT_HASH", "1");

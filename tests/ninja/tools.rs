@@ -45,6 +45,7 @@ fn built() -> Pair {
     pair
 }
 
+#[requires(ninja)]
 #[test]
 fn each_listing_is_ninjas() {
     let pair = built();
@@ -91,6 +92,7 @@ fn each_listing_is_ninjas() {
     }
 }
 
+#[requires(ninja)]
 #[test]
 fn clean_removes_what_ninjas_does() {
     for line in [
@@ -108,6 +110,7 @@ fn clean_removes_what_ninjas_does() {
     }
 }
 
+#[requires(ninja)]
 #[test]
 fn restat_takes_outputs_for_good_and_recompact_changes_no_verdict() {
     let pair = built();

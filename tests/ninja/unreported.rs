@@ -18,6 +18,7 @@ fn follows(project: &Project, step: &str) {
     }
 }
 
+#[requires(ninja)]
 #[test]
 fn an_embedded_file_counts_by_its_content() {
     let project = program("");
@@ -53,6 +54,7 @@ fn a_variable_that_a_wrapper_names_counts() {
     project.with("UNRELATED", "1").rests();
 }
 
+#[requires(ninja)]
 #[test]
 fn a_library_that_the_manifest_does_not_name_counts_and_so_does_one_that_shadows_it() {
     let project = program("");
@@ -68,6 +70,7 @@ fn a_library_that_the_manifest_does_not_name_counts_and_so_does_one_that_shadows
     }
 }
 
+#[requires(ninja)]
 #[test]
 fn a_lost_list_costs_one_run() {
     let project = program("");

@@ -131,6 +131,7 @@ fn the_script_runs_again_for_each_change_that_matters_and_no_other() {
     reruns_once(&project, "7602");
 }
 
+#[requires(icpx, nvcc)]
 #[test]
 fn the_script_names_every_variable_that_opforge_reads() {
     let project = workspace("opforge.toml", OPS);
@@ -250,6 +251,7 @@ fn a_glob_beside_the_target_directory_is_never_stale() {
     assert_eq!(run(&project).0, "7");
 }
 
+#[requires(icpx)]
 #[test]
 fn one_script_links_several_projects_and_their_archives() {
     let project = workspace(
@@ -287,6 +289,7 @@ fn one_script_links_several_projects_and_their_archives() {
     cargo(&project, "build --offline").expect(101).says(&["`archive` has device code", "make it a shared library"]);
 }
 
+#[requires(clang, wine)]
 #[test]
 fn dlls_that_export_nothing_are_loaded() {
     let [lab, libraries] = ["OPFORGE_LAB", "LIB"].map(|name| std::env::var(name).unwrap());

@@ -24,6 +24,7 @@ fn commands(build: Build) -> Vec<Vec<String>> {
     commands
 }
 
+#[requires(icpx, nvcc)]
 #[test]
 fn a_description_gives_the_commands_of_the_same_manifest() {
     let project = Project::copy_of("examples/hello-ops");

@@ -2,6 +2,7 @@
 
 use crate::support::*;
 
+#[requires(cmake, ninja, nvcc)]
 #[test]
 fn the_attention_example_has_a_kernel_for_each_combination_and_architecture() {
     let project = Project::copy_of("examples/attention").with("TORCH_CUDA_ARCH_LIST", "");

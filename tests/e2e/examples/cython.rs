@@ -2,6 +2,7 @@
 
 use crate::support::*;
 
+#[requires(python)]
 #[test]
 fn python_imports_it_and_dlsym_finds_its_c_exports() {
     let project = Project::copy_of("examples/cython");

@@ -7,6 +7,7 @@ fn ggml() -> Project {
     Project::copy_of("examples/ggml").with("GGML_DIR", lab("ggml"))
 }
 
+#[requires(lab)]
 #[test]
 fn the_cpu_backend_multiplies_matrices() {
     // With no debug information it is the quickest to compile.

@@ -28,6 +28,7 @@ fn assert_ran_or(output: &str, reasons: &[&str]) {
     assert!(lacks_device || output.contains("squares: 1 4 9\n"), "{output}");
 }
 
+#[requires(lab)]
 #[test]
 fn cpu_is_the_default_and_that_is_said() {
     let project = profiler();
@@ -41,11 +42,13 @@ fn cpu_is_the_default_and_that_is_said() {
     project.opforge(&["test"]).expect(0);
 }
 
+#[requires(icpx)]
 #[test]
 fn xpu_runs_its_kernel() {
     assert!(trace(&profiler(), "xpu", "src/xpu.sycl").contains("clock: SYCL events\nsquares: 1 4 9\n"));
 }
 
+#[requires(nvcc)]
 #[test]
 fn cuda_calls_cupti() {
     let project = profiler().with("CUPTI_ROOT", lab("cupti"));
@@ -56,6 +59,7 @@ fn cuda_calls_cupti() {
     assert!(images.expect(0).stdout.contains("sm_80"));
 }
 
+#[requires(clang)]
 #[test]
 fn rocm_calls_hip_and_knows_its_version() {
     let project = profiler().with("ROCM_PATH", lab("rocm"));
@@ -66,6 +70,7 @@ fn rocm_calls_hip_and_knows_its_version() {
     assert!(String::from_utf8_lossy(&library).contains("amdgcn-amd-amdhsa--gfx90a"));
 }
 
+#[requires(lab)]
 #[test]
 fn a_bad_choice_or_a_missing_toolkit_stops_it_before_any_compile() {
     let project = profiler();
@@ -85,6 +90,7 @@ fn a_bad_choice_or_a_missing_toolkit_stops_it_before_any_compile() {
     }
 }
 
+#[requires(icpx)]
 #[test]
 fn old_flags_and_the_variable_choose_too() {
     let chosen = |project: &Project, arguments: &[&str]| {

@@ -38,6 +38,7 @@ fn project() -> Project {
     project
 }
 
+#[requires(cmake, ninja)]
 #[test]
 fn unexported_api_is_what_only_the_users_of_an_installed_header_would_miss() {
     let project = project();
@@ -46,6 +47,7 @@ fn unexported_api_is_what_only_the_users_of_an_installed_header_would_miss() {
     assert_eq!(warnings(&run), ["unexported-api later()", "unexported-api unused()"]);
 }
 
+#[requires(cmake, ninja)]
 #[test]
 fn only_a_new_finding_fails_and_a_mended_one_is_reported() {
     let project = project();
@@ -71,6 +73,7 @@ fn only_a_new_finding_fails_and_a_mended_one_is_reported() {
     assert!(run.diagnostic("baseline").to_string().contains("missing-export core: old(long)"));
 }
 
+#[requires(cmake, ninja)]
 #[test]
 fn a_damaged_baseline_is_an_error_and_another_file_is_not_replaced() {
     let project = project();
@@ -86,6 +89,7 @@ fn a_damaged_baseline_is_an_error_and_another_file_is_not_replaced() {
     assert!(project.read("app.cpp").contains("main"));
 }
 
+#[requires(lab)]
 #[test]
 fn the_guide_to_a_ci_gate_works_as_written() {
     let project = Project::new("");

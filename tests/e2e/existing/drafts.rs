@@ -2,6 +2,7 @@
 
 use super::*;
 
+#[requires(cmake, ninja)]
 #[test]
 fn libraries_of_one_source_each_become_a_family() {
     let project = operators();
@@ -16,6 +17,7 @@ fn libraries_of_one_source_each_become_a_family() {
     Run::of(&mut project.command(&["init", "--from", "out"])).expect(2).says(&["exists already"]);
 }
 
+#[requires(cmake, icpx, ninja)]
 #[test]
 fn a_sycl_compilers_flags_become_keys() {
     let project = operators();
@@ -91,6 +93,7 @@ const STRUCTURED: &str = r##"
     int main() { show(); return common() - 1; }
     "##;
 
+#[requires(cmake, make, mingw, ninja, wine)]
 #[test]
 fn a_draft_needs_nothing_of_the_old_build_directory_on_either_platform() {
     for generator in ["Ninja", "Unix Makefiles"] {

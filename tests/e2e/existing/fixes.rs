@@ -37,6 +37,7 @@ fn a_failed_build_is_mended_from_its_objects(platform: &[&str], exported: &str) 
     project
 }
 
+#[requires(clang, cmake, ninja, wine)]
 #[test]
 fn the_fixes_from_a_failed_msvc_build_make_it_link_and_are_guarded_from_linux() {
     let project = a_failed_build_is_mended_from_its_objects(&FOR_MSVC, "  ?fft_kernel@ops@@YAHHH@Z\n");
@@ -51,6 +52,7 @@ fn the_fixes_from_a_failed_msvc_build_make_it_link_and_are_guarded_from_linux() 
     assert!(errors(&project.check_from("linux", &VERIFY).expect(1)).contains(&"drift".to_owned()));
 }
 
+#[requires(cmake, make, mingw, ninja, wine)]
 #[test]
 fn the_fixes_from_a_failed_mingw_build_make_it_link() {
     let with_make = [&FOR_MINGW[..], &["-G", "Unix Makefiles"]].concat();
@@ -59,6 +61,7 @@ fn the_fixes_from_a_failed_mingw_build_make_it_link() {
     assert_eq!(counts(&project.check_from("make", &VERIFY).expect(0)), [7, 0, 7]);
 }
 
+#[requires(clang, cmake, ninja)]
 #[test]
 fn the_fixes_from_a_linux_build_make_an_msvc_build_link() {
     let project = operators();

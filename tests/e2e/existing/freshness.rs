@@ -53,11 +53,13 @@ fn objects_give_way_to_newer_sources(generator: &str) {
     assert_eq!((warnings(&run), counts(&run)[2]), (Vec::new(), 0), "the command has changed");
 }
 
+#[requires(cmake, ninja)]
 #[test]
 fn under_ninja_a_stale_object_is_not_read() {
     objects_give_way_to_newer_sources("Ninja");
 }
 
+#[requires(cmake, make)]
 #[test]
 fn under_make_a_stale_object_is_not_read() {
     objects_give_way_to_newer_sources("Unix Makefiles");

@@ -14,6 +14,7 @@ fn finds(project: &Project, expected_errors: &[&str], expected_warnings: &[&str]
     }
 }
 
+#[requires(cmake, ninja)]
 #[test]
 fn export_macros_are_read_as_windows_would_have_them() {
     let project = cmake_project(
@@ -74,6 +75,7 @@ fn export_macros_are_read_as_windows_would_have_them() {
     assert_eq!(project.check_from("out", &["--target", LINUX]).expect(0).findings(), [""; 0]);
 }
 
+#[requires(cmake, ninja)]
 #[test]
 fn what_cmake_does_only_on_windows_counts() {
     let project = cmake_project(
@@ -118,6 +120,7 @@ fn what_cmake_does_only_on_windows_counts() {
     project.check_from("out", &["--target", MINGW]).expect(0);
 }
 
+#[requires(cmake, ninja)]
 #[test]
 fn a_macro_that_waits_for_a_define_exports_only_if_cmake_gives_the_define() {
     let project = cmake_project(
@@ -159,6 +162,7 @@ fn a_macro_that_waits_for_a_define_exports_only_if_cmake_gives_the_define() {
     finds(&project, &["missing-export forgotten()"], &[]);
 }
 
+#[requires(cmake, ninja)]
 #[test]
 fn a_use_counts_only_on_the_platform_that_has_it() {
     let project = cmake_project(
@@ -183,6 +187,7 @@ fn a_use_counts_only_on_the_platform_that_has_it() {
     assert_eq!(warnings(&project.check_from("out", &["--target", LINUX]).expect(0)), ["undeclared-use on_linux()"]);
 }
 
+#[requires(cmake, ninja)]
 #[test]
 fn what_only_the_loader_of_linux_would_find_is_named() {
     let project = cmake_project(
@@ -216,6 +221,7 @@ fn what_only_the_loader_of_linux_would_find_is_named() {
     );
 }
 
+#[requires(cmake, ninja)]
 #[test]
 fn a_symbol_that_nothing_defines_is_certain_once_the_object_shows_it() {
     let project = cmake_project(

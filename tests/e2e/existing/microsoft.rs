@@ -5,6 +5,7 @@ use super::*;
 const API: &str = "#if !defined(_WIN32) || defined(STATIC)\n#define API\n#elif defined(core_EXPORTS)
 #define API __declspec(dllexport)\n#else\n#define API __declspec(dllimport)\n#endif\n";
 
+#[requires(clang, cmake, ninja)]
 #[test]
 fn each_mistake_is_an_error_and_its_correction_is_silent() {
     let project = cmake_project(
@@ -79,6 +80,7 @@ fn each_mistake_is_an_error_and_its_correction_is_silent() {
     }
 }
 
+#[requires(cmake, ninja)]
 #[test]
 fn configuring_for_windows_leaves_the_sources_alone_and_its_failure_is_told() {
     let project = cmake_project(
@@ -101,6 +103,7 @@ fn configuring_for_windows_leaves_the_sources_alone_and_its_failure_is_told() {
     assert!(project.read("app.cpp").contains("main") && !project.root.join("stray.h").exists());
 }
 
+#[requires(cmake, ninja)]
 #[test]
 fn a_call_anywhere_in_a_test_is_an_error_whichever_overload_it_means() {
     let project = cmake_project(

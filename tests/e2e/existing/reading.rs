@@ -31,16 +31,19 @@ fn finds_the_hazards_before_and_after_the_build(generator: &str) {
     );
 }
 
+#[requires(cmake, ninja)]
 #[test]
 fn ninja_files_are_read() {
     finds_the_hazards_before_and_after_the_build("Ninja");
 }
 
+#[requires(cmake, make)]
 #[test]
 fn makefiles_are_read() {
     finds_the_hazards_before_and_after_the_build("Unix Makefiles");
 }
 
+#[requires(cmake, ninja)]
 #[test]
 fn of_several_configurations_the_built_one_is_read_unless_another_is_named() {
     let project = cmake_project(
@@ -67,6 +70,7 @@ fn of_several_configurations_the_built_one_is_read_unless_another_is_named() {
     assert!(project.check_from("out", &["--profile", "fast"]).expect(2).stdout.contains("no configuration `fast`"));
 }
 
+#[requires(lab)]
 #[test]
 fn meson_is_read_with_its_custom_targets() {
     let project = operators();
@@ -92,6 +96,7 @@ both_libraries('unary', 'ops/Unary.cpp', include_directories: include, version: 
     }
 }
 
+#[requires(cmake, icpx, ninja)]
 #[test]
 fn sycl_sources_behind_a_script_are_seen_and_their_device_links_are_no_sources() {
     let project = operators();
@@ -106,6 +111,7 @@ fn sycl_sources_behind_a_script_are_seen_and_their_device_links_are_no_sources()
     assert_eq!(edges(&after, "object"), ["op-Pow op-Unary"]);
 }
 
+#[requires(cmake, ninja)]
 #[test]
 fn custom_commands_are_read_through_launchers_and_response_files() {
     let project = cmake_project(
@@ -132,6 +138,7 @@ fn custom_commands_are_read_through_launchers_and_response_files() {
     assert_eq!((edges(&run, "source"), counts(&run)), (vec!["a b".to_owned()], [2, 0, 0]));
 }
 
+#[requires(cmake, ninja)]
 #[test]
 fn sources_that_cannot_be_scanned_are_counted_and_named() {
     let project = cmake_project(
@@ -163,6 +170,7 @@ fn sources_that_cannot_be_scanned_are_counted_and_named() {
     assert_eq!((errors(&run), counts(&run)), (vec!["undeclared-use b()".to_owned()], [3, 1, 3]));
 }
 
+#[requires(cmake, ninja)]
 #[test]
 fn sarif_and_the_graph_are_as_for_a_manifest() {
     let project = operators();
@@ -178,6 +186,7 @@ fn sarif_and_the_graph_are_as_for_a_manifest() {
     assert_eq!(errors(&project.check_from("out", &["op-Unary"])), ["undeclared-use ops::sqrt_kernel(int)"]);
 }
 
+#[requires(cmake, ninja)]
 #[test]
 fn what_is_no_usable_build_directory_is_refused_with_the_reason() {
     let project = operators();

@@ -21,6 +21,7 @@ fn edges_by_nm(project: &Project, prefix: &str) -> Vec<String> {
     used.map(|(user, provider)| format!("{} {}", user.0, provider.0)).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
+#[requires(cmake, ninja)]
 #[test]
 fn googletest_is_checked_and_its_drafted_manifest_builds_it() {
     let project = Project::new(

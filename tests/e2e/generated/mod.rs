@@ -97,16 +97,19 @@ fn chosen_seeds(default: Range<u64>) -> Range<u64> {
     start.parse().unwrap()..end.parse().unwrap()
 }
 
+#[requires(clang)]
 #[test]
 fn a_few_programs_agree_on_linux() {
     agree(LINUX, 0..8);
 }
 
+#[requires(mingw, wine)]
 #[test]
 fn a_few_programs_agree_with_mingw() {
     agree(MINGW, 0..2);
 }
 
+#[requires(clang, wine)]
 #[test]
 fn a_few_programs_agree_with_msvc() {
     agree(MSVC, 0..3);
@@ -131,6 +134,7 @@ fn many_programs_agree_with_msvc() {
 }
 
 /// Each fault takes one of opforge's means away, in programs that have the feature which it serves.
+#[requires(clang)]
 #[test]
 fn planted_faults_are_caught() {
     for (feature, in_manifest, linker_flag) in [

@@ -46,6 +46,7 @@ const PACKAGES: &str = r#"
     extern "C" int widget();
 "#;
 
+#[requires(cmake, ninja)]
 #[test]
 fn a_package_gives_all_that_its_users_need_and_is_asked_again_only_when_it_changes() {
     let project = Project::new(PACKAGES);

@@ -42,6 +42,7 @@ const HOST_CODE: &str = r#"
     __attribute__((used)) static int get(void) { return class; }
 "#;
 
+#[requires(clang, clangd)]
 #[test]
 fn clangd_reads_c_and_cxx_whatever_flags_the_compiler_has() {
     for target in TARGETS {
@@ -51,6 +52,7 @@ fn clangd_reads_c_and_cxx_whatever_flags_the_compiler_has() {
     }
 }
 
+#[requires(clangd, icpx, nvcc)]
 #[test]
 fn clangd_reads_sycl_and_cuda() {
     let project = Project::new(
@@ -75,6 +77,7 @@ fn clangd_reads_sycl_and_cuda() {
     assert_clangd_reads(&project, &["fill.cu", "square.sycl.cpp"]);
 }
 
+#[requires(cmake, make, ninja)]
 #[test]
 fn a_build_keeps_the_same_file_and_neither_replaces_one_of_cmakes() {
     let project = Project::new(HOST_CODE);
@@ -117,6 +120,7 @@ fn compdb_does_not_compile_a_generators_program() {
     assert!(project.read("build/compile_commands.json").contains("gen/table"));
 }
 
+#[requires(gdb)]
 #[test]
 fn gdb_finds_the_sources_of_this_checkout_from_any_directory() {
     let files = "
@@ -161,6 +165,7 @@ fn a_path_in_an_error_leads_to_its_file_from_where_opforge_was_started() {
     assert_eq!(place("..", &["build", "-C", "project"], "opforge.toml:1"), "project/opforge.toml");
 }
 
+#[requires(clang, mingw, wine)]
 #[test]
 fn one_target_compiles_another_library_only_when_it_lacks_a_symbol() {
     let files = "

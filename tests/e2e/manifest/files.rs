@@ -50,6 +50,7 @@ const PARTS: &str = r#"
     int main(void) { printf("%d\n", COMMON + op()); }
 "#;
 
+#[requires(python)]
 #[test]
 fn each_files_paths_are_its_own() {
     let project = Project::new(PARTS);
@@ -110,6 +111,7 @@ fn an_error_points_into_the_file_that_has_it() {
     project.human(&["check"]).says(&["there is no variable `hree`", "did you mean `{{here}}`?"]);
 }
 
+#[requires(pkg_config)]
 #[test]
 fn a_soversion_names_the_file_and_a_link_keeps_the_plain_name() {
     let project = Project::new(

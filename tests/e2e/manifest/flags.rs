@@ -54,6 +54,7 @@ fn flags_reach_only_their_language_and_file() {
     project.human(&["check"]).says(&["`slwo.cpp` is not a source of `main`", "did you mean `slow.cpp`?"]);
 }
 
+#[requires(clang)]
 #[test]
 fn a_tried_flag_goes_to_the_compilers_that_take_it_and_is_tried_once() {
     let files = r#"
@@ -86,6 +87,7 @@ fn a_tried_flag_goes_to_the_compilers_that_take_it_and_is_tried_once() {
     assert!(tried(&project, &project.build(&[]), "b.cpp").ends_with("/permissive-"));
 }
 
+#[requires(icpx)]
 #[test]
 fn sycl_passes_get_their_own_flags() {
     for host in ["sycl", "cxx"] {
@@ -124,6 +126,7 @@ fn sycl_passes_get_their_own_flags() {
     }
 }
 
+#[requires(nvcc)]
 #[test]
 fn cuda_passes_get_their_own_flags() {
     let project = Project::new(
@@ -179,6 +182,7 @@ const ACROSS: &str = r#"
     int main(void) { printf("%d\n", answer()); return 0; }
 "#;
 
+#[requires(clang, make, mingw, wine)]
 #[test]
 fn lto_folds_across_sources_while_links_are_still_planned_from_symbols() {
     let by_flag = Project::new(ACROSS).with("CXX", "clang++").with("CXXFLAGS", "-flto");

@@ -45,6 +45,7 @@ fn numbers(project: &Project) -> Vec<String> {
     lines
 }
 
+#[requires(python)]
 #[test]
 fn a_family_follows_a_directory_of_unknown_outputs() {
     let project = Project::in_directory("a b [ü]", OPS);
@@ -75,6 +76,7 @@ fn a_family_follows_a_directory_of_unknown_outputs() {
     assert!(!project.built(".opforge/gen").exists());
 }
 
+#[requires(python)]
 #[test]
 fn a_failed_or_killed_run_leaves_nothing_that_is_trusted() {
     let project = Project::new(OPS);
@@ -182,6 +184,7 @@ fn independent_generators_run_at_once() {
     assert_eq!(project.build(&["-j2"]).subjects("generate"), ["a", "b"]);
 }
 
+#[requires(clang, mingw, wine)]
 #[test]
 fn a_generator_runs_one_of_the_projects_programs_built_for_this_machine() {
     for target in [LINUX, MINGW] {

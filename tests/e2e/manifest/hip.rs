@@ -53,6 +53,7 @@ fn device_code(project: &Project) -> String {
     )
 }
 
+#[requires(lab)]
 #[test]
 fn kernels_compile_for_gfx90a_and_headers_of_the_device_pass_are_tracked() {
     let project = project();
@@ -64,6 +65,7 @@ fn kernels_compile_for_gfx90a_and_headers_of_the_device_pass_are_tracked() {
     project.human(&["build"]).expect(1).says(&["error: seen"]);
 }
 
+#[requires(lab)]
 #[test]
 fn relocatable_code_calls_across_sources() {
     let project = project();
@@ -78,6 +80,7 @@ fn relocatable_code_calls_across_sources() {
     assert_eq!(project.build(&[]).actions(), NOTHING);
 }
 
+#[requires(lab)]
 #[test]
 fn a_kernel_is_launched_from_another_library() {
     let project = project();
@@ -86,6 +89,7 @@ fn a_kernel_is_launched_from_another_library() {
     assert_eq!(project.output_of("main", &[]), "1");
 }
 
+#[requires(icpx, lab, nvcc)]
 #[test]
 fn doctor_and_builds_say_what_is_missing() {
     let project = project();

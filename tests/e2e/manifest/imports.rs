@@ -80,6 +80,7 @@ fn with_vendor(target: &'static str) -> (Project, Project) {
     (vendor, project)
 }
 
+#[requires(clang, mingw, wine)]
 #[test]
 fn imports_pass_through_static_and_public_dependencies_and_are_found_at_run_time() {
     for target in TARGETS {
@@ -98,6 +99,7 @@ fn imports_pass_through_static_and_public_dependencies_and_are_found_at_run_time
     }
 }
 
+#[requires(cmake, make, ninja)]
 #[test]
 fn an_installed_tree_holds_the_projects_own_prebuilt_libraries() {
     let (_, project) = with_vendor(LINUX);
@@ -112,6 +114,7 @@ fn an_installed_tree_holds_the_projects_own_prebuilt_libraries() {
     assert_eq!(project.execute(&project.root.join("out/use"), &[]), "42\n");
 }
 
+#[requires(pkg_config)]
 #[test]
 fn an_import_that_stays_where_it_is_gets_named_and_rpath_finds_it_beside_the_tree() {
     let (_, project) = with_vendor(LINUX);
@@ -224,6 +227,7 @@ fn a_missing_library_says_where_it_was_looked_for() {
     assert_eq!((check.findings().len(), &check.diagnostic("toolchain")["severity"]), (0, &"note".into()));
 }
 
+#[requires(clang)]
 #[test]
 fn check_reads_the_symbols_of_imports() {
     for target in [LINUX, MSVC] {

@@ -42,6 +42,7 @@ fn each_combination_is_a_compile_of_its_own_for_the_check_and_the_cache() {
     assert!(project.opforge(&["check"]).expect(1).findings().iter().any(|it| it.starts_with("error duplicate")));
 }
 
+#[requires(clang)]
 #[test]
 fn a_condition_follows_the_compiler_and_check_says_what_it_assumed() {
     let files = r#"
@@ -60,6 +61,7 @@ fn a_condition_follows_the_compiler_and_check_says_what_it_assumed() {
     assert_eq!(project.with("CC", "clang").output_of("app", &[]), "1\n");
 }
 
+#[requires(nvcc)]
 #[test]
 fn a_level_in_flags_beats_the_profile_for_cudas_host_code() {
     let project = Project::new(

@@ -47,6 +47,7 @@ const ASSEMBLY: &str = r#"
     int main(void) { printf("%d %d\n", first(), second()); }
 "#;
 
+#[requires(clang, mingw, wine)]
 #[test]
 fn assembly_is_built_for_each_target_and_follows_all_that_it_reads() {
     for target in TARGETS {
@@ -106,6 +107,7 @@ const RESOURCES: &str = r#"
     #endif
 "#;
 
+#[requires(clang, mingw, wine)]
 #[test]
 fn resources_are_linked_for_windows_and_follow_all_that_they_read() {
     for target in [MSVC, MINGW] {
@@ -121,6 +123,7 @@ fn resources_are_linked_for_windows_and_follow_all_that_they_read() {
     assert_eq!(Project::new(RESOURCES).output_of("app", &[]), "no resources\n");
 }
 
+#[requires(clang, mingw)]
 #[test]
 fn a_path_that_windres_would_give_to_a_shell_is_refused() {
     let project = Project::new(RESOURCES).for_target(MINGW);

@@ -28,6 +28,7 @@ fn by_pkg_config(project: &Project, tree: &str, command: &str, packages: &str) -
     shell(project, &format!("eval \"{command} {flags} -o by-hand\" && LD_LIBRARY_PATH={tree}/lib ./by-hand"))
 }
 
+#[requires(cmake, make, ninja)]
 #[test]
 fn a_user_gets_all_that_the_headers_include_the_standard_and_each_name() {
     let project = Project::new(
@@ -85,6 +86,7 @@ fn what_cannot_be_told_apart_or_put_in_the_tree_is_refused() {
     assert!(!project.root.join("out").exists());
 }
 
+#[requires(cmake, ninja, nvcc)]
 #[test]
 fn a_c_program_links_a_static_cuda_library() {
     let project = Project::new(
@@ -107,6 +109,7 @@ fn a_c_program_links_a_static_cuda_library() {
     assert_eq!(by_pkg_config(&project, "../moved", "gcc use/main.c", "k"), "7\n");
 }
 
+#[requires(cmake, make, ninja)]
 #[test]
 fn debug_and_release_share_a_prefix_in_either_order() {
     for profiles in [["release", "debug", "release"], ["debug", "release", "debug"], ["debug", "debug", "release"]] {

@@ -31,6 +31,7 @@ const PROGRAM: &str = r#"
     int main(void) { printf("%s %d %s\n", host(), PINNED, __VERSION__); }
 "#;
 
+#[requires(clang, icpx, mingw, nvcc)]
 #[test]
 fn a_file_pins_the_tools_whatever_the_environment_says() {
     let project = Project::new(PROGRAM).with("CXX", "no-such-compiler").with("CC", "no-such-compiler");
@@ -60,6 +61,7 @@ fn a_file_pins_the_tools_whatever_the_environment_says() {
     project.human(&["build", "--toolchain", "none.toml"]).expect(2).says(&["there is no toolchain file"]);
 }
 
+#[requires(aarch64)]
 #[test]
 fn a_file_describes_a_cross_compiler_whose_programs_run() {
     let project = Project::new(PROGRAM);

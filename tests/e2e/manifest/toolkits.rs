@@ -55,6 +55,7 @@ const BACKENDS: &str = r#"
     int main() { printf("%s %d\n", VERSION, ask()); }
 "#;
 
+#[requires(lab)]
 #[test]
 fn each_backend_links_its_real_toolkit_and_knows_its_version() {
     let project = with_rocm(Project::new(BACKENDS)).with("CUPTI_ROOT", in_lab("cupti"));
@@ -63,6 +64,7 @@ fn each_backend_links_its_real_toolkit_and_knows_its_version() {
     }
 }
 
+#[requires(nvcc)]
 #[test]
 fn a_toolkit_that_was_chosen_and_is_missing_fails_before_any_compile() {
     let mut project = Project::new(BACKENDS);
@@ -89,6 +91,7 @@ fn a_toolkit_that_was_chosen_and_is_missing_fails_before_any_compile() {
     project.human(&["build", "-D", "backend=cuda"]).expect(1).says(&["no headers of `cupti`", "empty/include/cupti.h"]);
 }
 
+#[requires(lab)]
 #[test]
 fn the_version_comes_from_the_header_as_it_is_now() {
     let project = Project::new(BACKENDS).with("ROCM_PATH", "rocm").with("ONEAPI_ROOT", "oneapi");
@@ -111,6 +114,7 @@ fn the_version_comes_from_the_header_as_it_is_now() {
     assert_eq!(project.output_of("main", &["-D", "backend=mkl"]), "2025.3.0 7\n");
 }
 
+#[requires(python)]
 #[test]
 fn a_module_is_built_for_the_python_behind_a_shim_or_a_virtual_environment() {
     let project = Project::new(

@@ -39,16 +39,19 @@ fn each_failure_is_explained(project: Project) {
     }
 }
 
+#[requires(clang)]
 #[test]
 fn from_lld_link() {
     each_failure_is_explained(Project::new("").for_target(MSVC));
 }
 
+#[requires(clang, python)]
 #[test]
 fn from_link_in_french() {
     each_failure_is_explained(Project::new("").with_stand_ins("fr"));
 }
 
+#[requires(clang, python)]
 #[test]
 fn from_link_in_chinese() {
     each_failure_is_explained(Project::new("").with_stand_ins("zh"));

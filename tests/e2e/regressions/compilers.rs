@@ -2,6 +2,7 @@
 
 use crate::support::*;
 
+#[requires(icpx)]
 #[test]
 fn one_librarys_own_sycl_targets_reach_its_compile_and_its_device_link() {
     let project = Project::new(
@@ -32,6 +33,7 @@ fn one_librarys_own_sycl_targets_reach_its_compile_and_its_device_link() {
     }
 }
 
+#[requires(nvcc)]
 #[test]
 fn a_shared_flag_with_a_comma_and_a_space_passes_through_nvcc() {
     let project = Project::new(
@@ -49,6 +51,7 @@ fn a_shared_flag_with_a_comma_and_a_space_passes_through_nvcc() {
     assert!(holds(&project.build(&[]).artifact("k"), b"a, b/k.cu"));
 }
 
+#[requires(clang, nvcc)]
 #[test]
 fn a_header_with_an_accent_is_tracked_through_nvcc_and_clang() {
     let project = Project::new("--- k.cu\n#include \"é/k.h\"\n--- é/k.h").with("CXX", "clang++");
@@ -58,6 +61,7 @@ fn a_header_with_an_accent_is_tracked_through_nvcc_and_clang() {
     assert_eq!(project.build(&["-n"]).subjects("compile"), ["k.cu"]);
 }
 
+#[requires(nvcc)]
 #[test]
 fn a_host_compiler_that_nvcc_refuses_is_named_once_before_any_compile() {
     let project = Project::new("--- opforge.toml\n[library.k]\nsources = '*.c*'\n--- a.cu\n--- b.cu\n--- c.cpp");

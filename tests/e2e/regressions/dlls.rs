@@ -2,6 +2,7 @@
 
 use crate::support::*;
 
+#[requires(clang, wine)]
 #[test]
 fn the_symbols_that_close_a_loop_through_a_hub_are_named_and_it_links() {
     let project = Project::new(
@@ -40,6 +41,7 @@ fn the_symbols_that_close_a_loop_through_a_hub_are_named_and_it_links() {
 }
 
 /// The user is built by hand, so opforge cannot know what it will import.
+#[requires(clang, python)]
 #[test]
 fn exporting_all_gives_constants_variables_and_vftables_and_nothing_harmful() {
     let files = r#"
@@ -78,6 +80,7 @@ fn exporting_all_gives_constants_variables_and_vftables_and_nothing_harmful() {
     }
 }
 
+#[requires(clang, wine)]
 #[test]
 fn a_decorated_name_reaches_the_linker_unchanged() {
     let name = "??$warp@H@cuda@at@@YAHXZ";

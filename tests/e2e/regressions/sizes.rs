@@ -6,6 +6,7 @@ use crate::support::*;
 const HUGE: &str =
     "--- a.c\nchar a[1500u << 20] = {0};\n--- b.c\nchar b[1500u << 20] = {0};\n--- c.c\nchar c[1500u << 20] = {0};";
 
+#[requires(clang)]
 #[test]
 fn an_archive_that_lib_refuses_gets_advice() {
     let project = Project::new("--- opforge.toml\nlibrary.all = { kind = 'static', sources = 'a.c' }\n--- a.c\nint a;");
@@ -16,6 +17,7 @@ fn an_archive_that_lib_refuses_gets_advice() {
     assert_eq!((run.subjects("archive").len(), run.findings()), (1, vec!["error size-limit".to_owned()]));
 }
 
+#[requires(clang)]
 #[test]
 fn an_image_that_lld_link_refuses_gets_the_same_advice() {
     let project = Project::new(HUGE).for_target(MSVC);
@@ -26,6 +28,7 @@ fn an_image_that_lld_link_refuses_gets_the_same_advice() {
     assert_eq!((run.subjects("link").len(), run.findings()), (1, vec!["error size-limit".to_owned()]), "{run:?}");
 }
 
+#[requires(clang)]
 #[test]
 fn truncated_relocations_get_advice() {
     for (linker, words) in
@@ -42,6 +45,7 @@ fn truncated_relocations_get_advice() {
 }
 
 /// The stand-ins refuse a path of 260 characters, as the real tools do.
+#[requires(clang, python)]
 #[test]
 fn a_long_op_under_a_deep_root_links_or_is_refused_before_any_compile() {
     let name = "UpSampleNearestExact3dBackwardChannelsKernels";

@@ -10,6 +10,7 @@ fn in_lab(directory: &str) -> String {
     format!("{}/{directory}", std::env::var("OPFORGE_LAB").expect("tests/lab/env.sh sets OPFORGE_LAB"))
 }
 
+#[requires(clang)]
 #[test]
 fn a_compiler_of_another_vendor_is_refused_by_name_before_any_compile() {
     for (variable, source, compiler, reason) in [
@@ -26,6 +27,7 @@ fn a_compiler_of_another_vendor_is_refused_by_name_before_any_compile() {
     }
 }
 
+#[requires(clang)]
 #[test]
 fn variables_follow_the_cc_crates_conventions() {
     let project = Project::new(

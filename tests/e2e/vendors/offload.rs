@@ -40,6 +40,7 @@ fn relocatable_hip() -> Project {
     project.with("ROCM_PATH", in_lab("rocm"))
 }
 
+#[requires(lab)]
 #[test]
 fn relocatable_hip_registers_its_kernels_under_either_driver() {
     for (compiler, flags) in
@@ -56,6 +57,7 @@ fn relocatable_hip_registers_its_kernels_under_either_driver() {
     }
 }
 
+#[requires(lab)]
 #[test]
 fn a_device_link_that_registers_nothing_fails() {
     let project = relocatable_hip();
@@ -65,6 +67,7 @@ fn a_device_link_that_registers_nothing_fails() {
     project.with("HIPCXX", compiler).human(&["build"]).expect(1).says(&["registers no device code"]);
 }
 
+#[requires(icpx)]
 #[test]
 fn sycl_has_no_text_relocations_under_the_new_driver() {
     let project = Project::new(

@@ -3,6 +3,7 @@
 use super::in_lab;
 use crate::support::*;
 
+#[requires(lab)]
 #[test]
 fn the_shared_runtime_of_nvidias_wheels_links_and_loads() {
     let project = Project::new(
@@ -70,6 +71,7 @@ fn a_program_for_windows_finds_a_device_through_the_real_sycl_runtime() {
 }
 
 /// Small DLLs stand in for the runtimes, under the names and in the directories that the vendors give them.
+#[requires(clang, wine)]
 #[test]
 fn what_a_runtime_loads_by_name_is_copied_and_installed() {
     let project = Project::new(

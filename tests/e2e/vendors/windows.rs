@@ -2,6 +2,7 @@
 
 use crate::support::*;
 
+#[requires(clang, wine)]
 #[test]
 fn the_clock_and_c23_reach_a_program_whose_objects_hold_no_date() {
     let project = || Project::copy_of("tests/windows/real-tools");
@@ -17,6 +18,7 @@ fn the_clock_and_c23_reach_a_program_whose_objects_hold_no_date() {
     }
 }
 
+#[requires(clang, wine)]
 #[test]
 fn clang_cl_compiles_the_standard_that_is_named() {
     let project = Project::new("--- main.cpp\n#include <stdio.h>\nint main() { printf(\"%ld\", __cplusplus); }");
@@ -29,6 +31,7 @@ fn clang_cl_compiles_the_standard_that_is_named() {
 }
 
 /// The lab has no AddressSanitizer for Windows, so a library that only counts its start takes the place of each part.
+#[requires(clang, wine)]
 #[test]
 fn a_sanitizers_runtime_reaches_the_link_of_clang_cl() {
     let project = Project::new(
@@ -58,6 +61,7 @@ fn a_sanitizers_runtime_reaches_the_link_of_clang_cl() {
     assert_eq!(project.for_target(MSVC).with("CXX", compiler).output_of("app", &[]), "started");
 }
 
+#[requires(clang, nvcc, python)]
 #[test]
 fn cl_gets_the_conforming_preprocessor_under_nvcc_unless_a_flag_says_otherwise() {
     let project = Project::new("--- k.cu").with_stand_ins("en");

@@ -108,6 +108,7 @@ fn a_broken_source_waits_for_the_file_that_mends_it_even_if_no_compile_has_liste
     }
 }
 
+#[requires(git)]
 #[test]
 fn a_switch_of_branch_is_one_rebuild() {
     let project = Project::new(OPS);

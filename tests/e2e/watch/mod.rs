@@ -84,9 +84,10 @@ impl<'a> Watching<'a> {
     /// The lines up to the first that holds `mark`.
     #[track_caller]
     fn until(&self, mark: &str) -> Run {
-        let mut stdout = String::new();
+        let (mut stdout, start) = (String::new(), std::time::Instant::now());
         loop {
-            let Ok(line) = self.lines.recv_timeout(PATIENCE) else { panic!("no `{mark}` came after:\n{stdout}") };
+            let line = self.lines.recv_timeout(PATIENCE).ok().filter(|_| start.elapsed() < 4 * PATIENCE);
+            let Some(line) = line else { panic!("no `{mark}` came after:\n{stdout}") };
             stdout += &format!("{line}\n");
             if line.contains(mark) {
                 return Run { code: Some(line.contains(r#""success":false"#).into()), stdout, stderr: String::new() };
@@ -110,7 +111,7 @@ impl<'a> Watching<'a> {
     }
 
     fn signal(&self, name: &str) {
-        Run::of(Command::new("kill").args([name, &self.child.id().to_string()])).expect(0);
+        Run::of(Command::new("sh").arg("-c").arg(format!("kill {name} {}", self.child.id()))).expect(0);
     }
 
     /// A line of its /proc status, or of that of each of its threads summed.

@@ -2,6 +2,7 @@
 
 use super::*;
 
+#[requires(cmake, make, ninja)]
 #[test]
 fn a_cmake_build_follows_its_sources_headers_globs_and_description() {
     let project = Project::new(OPS);

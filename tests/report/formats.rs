@@ -1,5 +1,6 @@
 //! The graph as JSON, and as Graphviz reads its DOT.
 
+use opforge_tests::requires;
 use std::collections::BTreeSet;
 use std::io::Write;
 use std::process::{Command, Stdio};
@@ -35,6 +36,7 @@ fn json_has_a_version_and_keeps_names() {
     assert_eq!(written["cycles"], json!([HOSTILE]));
 }
 
+#[requires(graphviz)]
 #[test]
 fn dot_clusters_families_and_tells_edges_apart() {
     let drawn = drawn(&graphs::typical());
@@ -53,6 +55,7 @@ fn dot_clusters_families_and_tells_edges_apart() {
     assert_eq!(looks("op-Pow", "op-Unary"), [json!(["dashed", "#c62828"])]);
 }
 
+#[requires(graphviz)]
 #[test]
 fn dot_draws_hostile_names_as_written_and_takes_huge_symbols() {
     let mut graph = graphs::hostile();

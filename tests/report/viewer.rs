@@ -1,5 +1,6 @@
 //! The HTML page, clicked through in a real browser.
 
+use opforge_tests::requires;
 use std::collections::BTreeSet;
 
 use opforge_report::Graph;
@@ -16,6 +17,7 @@ fn set(texts: &Value) -> BTreeSet<&str> {
     texts.as_array().unwrap().iter().map(|text| text.as_str().unwrap()).collect()
 }
 
+#[requires(chromium)]
 #[test]
 fn a_family_folds_and_its_cycle_is_marked() {
     let script = r#"
@@ -38,6 +40,7 @@ fn a_family_folds_and_its_cycle_is_marked() {
     assert_eq!(seen["again"], seen["folded"]["nodes"]);
 }
 
+#[requires(chromium)]
 #[test]
 fn a_click_lists_symbols_evidence_and_neighbours() {
     let script = r##"
@@ -56,6 +59,7 @@ fn a_click_lists_symbols_evidence_and_neighbours() {
     assert_eq!(seen["neighbours"], json!([["host", "op-Reduce", "op-Unary"], ["host"]]));
 }
 
+#[requires(chromium)]
 #[test]
 fn the_keyboard_finds_a_folded_library_in_a_narrow_window() {
     let script = r##"
@@ -77,6 +81,7 @@ fn the_keyboard_finds_a_folded_library_in_a_narrow_window() {
     assert_eq!(visit("keyboard", &graphs::typical(), 500, script), expected);
 }
 
+#[requires(chromium)]
 #[test]
 fn a_dense_family_draws_only_the_edges_of_the_selection() {
     let script = r#"
@@ -94,6 +99,7 @@ fn a_dense_family_draws_only_the_edges_of_the_selection() {
     assert_eq!(seen["flaws"], flawless());
 }
 
+#[requires(chromium)]
 #[test]
 fn plain_libraries_are_layered_and_implied_edges_wait_to_be_asked_for() {
     let script = r##"
@@ -111,6 +117,7 @@ fn plain_libraries_are_layered_and_implied_edges_wait_to_be_asked_for() {
     assert_eq!(seen["found"], flawless());
 }
 
+#[requires(chromium)]
 #[test]
 fn hostile_names_stay_text() {
     let script = r##"
@@ -125,6 +132,7 @@ fn hostile_names_stay_text() {
     assert_eq!(seen["elements"], 3, "only the data, the viewer and the probe");
 }
 
+#[requires(chromium)]
 #[test]
 fn an_empty_graph_says_so() {
     let seen = visit("empty", &Graph::default(), 1400, r#"return texts(".facts");"#);

@@ -6,7 +6,7 @@ use opforge_report::{codes, page, summary};
 
 #[test]
 fn every_file_is_the_page_of_a_code() {
-    let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/pages")).unwrap();
+    let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../orchestrator/report/pages")).unwrap();
     let files: BTreeSet<String> = files.map(|file| file.unwrap().file_name().into_string().unwrap()).collect();
     assert_eq!(files, codes().map(|code| format!("{code}.md")).collect());
     assert_eq!((page("dll"), summary("dll")), (None, None));

@@ -1,4 +1,4 @@
-//! These need `chromium` and Graphviz's `dot` on PATH.
+//! The graph's formats and page, SARIF, and the diagnostics' pages.
 
 mod browser;
 mod formats;
