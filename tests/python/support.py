@@ -131,7 +131,9 @@ class Scratch:
         for name in names(wheel):
             data = (directory / name).read_bytes()
             digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip("=")
-            expected.append([name, "", ""] if directory / name == record else [name, f"sha256={digest}", str(len(data))])
+            expected.append(
+                [name, "", ""] if directory / name == record else [name, f"sha256={digest}", str(len(data))]
+            )
         assert sorted(csv.reader(record.read_text().splitlines())) == expected
         return directory
 

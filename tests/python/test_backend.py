@@ -168,7 +168,12 @@ def test_flags_leave_no_run_path_of_this_machine(demo: Scratch) -> None:
         ("opforge.toml", '"demo"', '"other"', "the package `other` is not in the wheel"),
         ("opforge.toml", "library._C", "library.my-module", "cannot import a module named `my-module`"),
         ("opforge.toml", 'package = "demo"', 'abi3 = "3.99"', "stable ABI of Python 3.99 cannot be built"),
-        ("pyproject.toml", "[project]", "[tool.opforge]\npackages = ['demo', 'gone']\n[project]", "no package directory"),
+        (
+            "pyproject.toml",
+            "[project]",
+            "[tool.opforge]\npackages = ['demo', 'gone']\n[project]",
+            "no package directory",
+        ),
         ("pyproject.toml", "[project]", "[tool.opforge]\npackage = []\n[project]", "has no key `package`"),
         ("pyproject.toml", "[project]", "[project", "pyproject.toml: Expected ']'"),
         ("pyproject.toml", "description", "summary", "'summary'"),
