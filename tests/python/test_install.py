@@ -20,14 +20,12 @@ def test_the_wheel_holds_both_programs_and_the_backend(scratch: Scratch) -> None
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("source", ["sdist", "git"])
-def test_it_installs_from_source(scratch: Scratch, source: str) -> None:
-    requirement: str | Path = f"git+file://{REPOSITORY}"
-    if source == "sdist":
-        scratch.run(TOOLS / "python", "-m", "build", "--sdist", "--outdir", scratch.directory, REPOSITORY)
-        [requirement] = scratch.directory.glob("opforge-*.tar.gz")
-    # The dependencies have been compiled there already.
+def test_it_installs_from_an_sdist_and_from_git(scratch: Scratch) -> None:
+    scratch.run(TOOLS / "python", "-m", "build", "--sdist", "--outdir", scratch.directory, REPOSITORY)
+    [sdist] = scratch.directory.glob("opforge-*.tar.gz")
+    # The dependencies have been compiled there already. maturin moves files in it, so the two must take turns.
     scratch.variables["CARGO_TARGET_DIR"] = os.environ.get("CARGO_TARGET_DIR", str(REPOSITORY / "target"))
-    python = scratch.environment("user")
-    scratch.pip(python, "install", "-Cbuild-args=--profile=dev", requirement)
-    runs_the_example(scratch, python)
+    for name, requirement in [("from-sdist", str(sdist)), ("from-git", f"git+file://{REPOSITORY}")]:
+        python = scratch.environment(name)
+        scratch.pip(python, "install", "-Cbuild-args=--profile=dev", requirement)
+        runs_the_example(scratch, python)
