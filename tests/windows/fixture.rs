@@ -51,13 +51,8 @@ pub(crate) impl Project {
         Run::of(self.command(&["run"]).args(arguments)).expect(0).stdout.replace('\r', "")
     }
 
-    #[track_caller]
-    fn is_up_to_date(&self) {
-        assert_eq!(self.build(&[]).actions(), [""; 0]);
-    }
-
     /// Starts `command`, whose output goes to the file `log`.
-    fn start(&self, log: &str, command: &mut Command) -> Started {
+    fn spawn(&self, log: &str, command: &mut Command) -> Started {
         let log = std::fs::File::create(self.root.join(log)).unwrap();
         Started(command.stdin(Stdio::null()).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap())
     }

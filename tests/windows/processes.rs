@@ -36,7 +36,7 @@ fn a_program_and_its_dll_are_replaced_while_they_run() {
     let app = project.build(&[]).artifact("app");
     let mut running = Vec::new();
     for (old, new) in [("one", "two"), ("two", "six")] {
-        running.push(project.start(old, project.tool(&app).arg("wait")));
+        running.push(project.spawn(old, project.tool(&app).arg("wait")));
         until("the program's start", || project.read(old) == old);
         assert!(std::fs::remove_file(project.built("bin/word.dll")).is_err(), "a DLL that is loaded cannot be deleted");
         project.edit("word.c", old, new);
@@ -52,7 +52,7 @@ fn a_program_and_its_dll_are_replaced_while_they_run() {
 #[test]
 fn killing_opforge_ends_the_program_that_it_runs_and_whatever_a_tool_started() {
     let project = project(WAITER);
-    let run = project.start("log", &mut project.command(&["run", "--", "wait"]));
+    let run = project.spawn("log", &mut project.command(&["run", "--", "wait"]));
     until("the program's start", || project.read("log").ends_with("one"));
     assert!(is_running(&project));
     drop(run);
@@ -66,7 +66,7 @@ fn killing_opforge_ends_the_program_that_it_runs_and_whatever_a_tool_started() {
     project.write("tools/my-cl.bat", wrapper);
     let tools = project.root.join("tools");
     let mut command = project.command(&["build", "-j1", "--build-dir", "other"]);
-    let build = project.start("log", command.env("CC", "my-cl").env("PATH", tools));
+    let build = project.spawn("log", command.env("CC", "my-cl").env("PATH", tools));
     // Opening the file could keep cmd.exe from writing it.
     until("the tool's start", || {
         assert_eq!(project.read("log"), "");

@@ -26,7 +26,7 @@ const OPS: &str = r#"
 fn saves_new_ops_and_a_broken_manifest_are_followed() {
     let project = project(OPS);
     // Outside the project, where it is no change to follow.
-    let _watch = project.start("../log", &mut project.command(&["watch", "--message-format", "json"]));
+    let _watch = project.spawn("../log", &mut project.command(&["watch", "--message-format", "json"]));
     let mut seen = 0;
     let mut next = |success: bool| {
         let (mark, mut stdout) = (format!("{{\"event\":\"finished\",\"success\":{success}"), String::new());

@@ -27,8 +27,8 @@ pub fn names_read() -> BTreeSet<String> {
     NAMES.lock().unwrap_or_else(PoisonError::into_inner).clone()
 }
 
-/// What shells, terminals and make say of themselves, which differs from one prompt or window to the next.
-const INCIDENTAL: [&str; 24] = [
+/// What shells, terminals, IDEs and make say of themselves, which differs from one prompt or window to the next.
+const INCIDENTAL: [&str; 25] = [
     "_",
     "PWD",
     "OLDPWD",
@@ -52,6 +52,7 @@ const INCIDENTAL: [&str; 24] = [
     "MAKE_TERMOUT",
     "MAKE_TERMERR",
     "CARGO_MAKEFLAGS",
+    "VS_UNICODE_OUTPUT",
     "OPFORGE_LOG",
 ];
 /// The same by their starts. cmd.exe keeps the last exit code and each drive's directory under names with `=`.
