@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use indexmap::IndexMap;
-use opforge_base::{Digest, Directory, Stamp, par_for_each, paths};
+use opforge_base::{Digest, Directory, Disk, RealDisk, Stamp, par_for_each, paths};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +15,8 @@ use serde::{Deserialize, Serialize};
 const GROUP: usize = 128;
 /// Fewer files than this are reached from the directory above, which is quicker than opening their own.
 const WORTH_OPENING: usize = 16;
+/// So many absent names are quicker to check by their directory.
+const WORTH_A_STAMP: usize = 3;
 const GROUPS_PER_THREAD: usize = 16;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -46,21 +48,23 @@ struct Group {
     class: Class,
     /// `None` if a stamp is racy, so that the group is always suspect.
     stamps: Option<Digest>,
+    /// While the directory has this stamp, it has none of the names.
+    lacking: Option<Stamp>,
 }
 
 impl Snapshot {
     pub(super) fn add(&mut self, entries: &[Entry]) {
         let mut counts = FxHashMap::<&[u8], usize>::default();
-        for entry in entries {
-            // A directory that may not be there answers for all its names at once.
-            let weight = if entry.class == Class::Absent { WORTH_OPENING } else { 1 };
-            *counts.entry(directory_of(bytes_of(&entry.path))).or_default() += weight;
+        for entry in entries.iter().filter(|entry| entry.class != Class::Absent) {
+            *counts.entry(directory_of(bytes_of(&entry.path))).or_default() += 1;
         }
         let mut by_directory = IndexMap::<_, Vec<&Entry>, FxBuildHasher>::default();
         for entry in entries {
             let own = directory_of(bytes_of(&entry.path));
-            let is_small = counts[own] < WORTH_OPENING && !directory_of(own).is_empty() && cfg!(unix);
-            let directory = if is_small { directory_of(own) } else { own };
+            // A directory answers for all its absent names at once.
+            let is_small = entry.class != Class::Absent && counts[own] < WORTH_OPENING;
+            let directory =
+                if is_small && !directory_of(own).is_empty() && cfg!(unix) { directory_of(own) } else { own };
             by_directory.entry((directory, entry.class)).or_default().push(entry);
         }
         for ((directory, class), entries) in by_directory {
@@ -72,7 +76,8 @@ impl Snapshot {
                 }
                 let is_racy = class != Class::Absent && entries.iter().any(|entry| entry.stamp.is_none());
                 let stamps = (!is_racy).then(|| hash(entries.iter().map(|entry| entry.stamp)));
-                self.0.push(Group { directory: directory.to_vec(), names, class, stamps });
+                let lacking = (class == Class::Absent).then(|| stamp_while_lacking(directory, entries)).flatten();
+                self.0.push(Group { directory: directory.to_vec(), names, class, stamps, lacking });
             }
         }
     }
@@ -145,7 +150,11 @@ impl Group {
     }
 
     fn is_unchanged(&self) -> bool {
-        let Some(directory) = paths::from_bytes(&self.directory).map(Directory::open) else { return false };
+        let Some(directory) = paths::from_bytes(&self.directory) else { return false };
+        if self.lacking.is_some() && RealDisk.entry(directory).ok() == Some(self.lacking) {
+            return true;
+        }
+        let directory = Directory::open(directory);
         let mut stamps = Vec::with_capacity(GROUP);
         for name in self.names() {
             match paths::from_bytes(name).map(|name| directory.stamp(name)) {
@@ -155,6 +164,21 @@ impl Group {
         }
         self.stamps == Some(hash(stamps.into_iter()))
     }
+}
+
+/// The directory's stamp, if none of these can come to be without changing it. A link that leads nowhere yet could. On
+/// FAT a directory's dates never change, so Windows looks at each name.
+fn stamp_while_lacking(directory: &[u8], entries: &[&Entry]) -> Option<Stamp> {
+    if !cfg!(unix) || entries.len() < WORTH_A_STAMP {
+        return None;
+    }
+    let now = RealDisk.now();
+    let stamp = RealDisk.entry(paths::from_bytes(directory)?).ok()?.filter(|stamp| !stamp.is_racy(now))?;
+    let is_lacking = |entry: &&Entry| {
+        let found = entry.path.components().as_path().symlink_metadata();
+        found.is_err_and(|error| error.kind() == std::io::ErrorKind::NotFound)
+    };
+    entries.iter().all(is_lacking).then_some(stamp)
 }
 
 fn bytes_of(path: &Path) -> &[u8] {
@@ -175,7 +199,7 @@ fn hash(stamps: impl Iterator<Item = Option<Stamp>>) -> Digest {
 
 #[cfg(test)]
 mod tests {
-    use opforge_base::{Disk, RealDisk, listing};
+    use opforge_base::listing;
 
     use super::*;
 
@@ -211,6 +235,25 @@ mod tests {
             let suspects = snapshot.take_changed();
             assert!(suspects.contains(changed) && suspects.len() < paths.len(), "{}", changed.display());
             assert_eq!(suspects.len() + snapshot.sources().count(), paths.len());
+        }
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn an_absent_name_is_a_suspect_once_it_appears_or_its_link_leads_somewhere() {
+        let root = tempfile::tempdir().unwrap();
+        let names = |directory: &str| ["a.h", "b.h", "c.h"].map(|name| root.path().join(directory).join(name));
+        let (plain, linked, target) = (names("plain"), names("linked"), root.path().join("target.h"));
+        for paths in [&plain, &linked] {
+            RealDisk.create_directory(paths[0].parent().unwrap()).unwrap();
+        }
+        std::os::unix::fs::symlink(&target, &linked[1]).unwrap();
+        std::thread::sleep(std::time::Duration::from_millis(30));
+        for (paths, written) in [(&plain, &plain[1]), (&linked, &target)] {
+            let mut snapshot = snapshot_of(paths);
+            assert_eq!(snapshot.0[0].lacking.is_some(), paths == &plain);
+            RealDisk.write(written, b"").unwrap();
+            assert!(snapshot.take_changed().contains(&paths[1]));
         }
     }
 

@@ -88,9 +88,13 @@ fn try_update(request: &Request, session: &mut BuildSession, reporter: &mut Repo
     if session.workspace.is_some() && session.stored_graph != stored.graph {
         return Err("another build has configured since this one did".into());
     }
-    stored.inputs.check()?;
-    stored.environment.check(&paths)?;
-    let changed = stored.files.take_changed();
+    // Probes mostly wait for their processes, so the files are compared meanwhile.
+    let changed = std::thread::scope(|scope| {
+        let probing = scope.spawn(|| stored.environment.check(&paths));
+        let changed = stored.inputs.check().map(|()| stored.files.take_changed());
+        let probed = probing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        changed.and_then(|changed| probed.map(|()| changed))
+    })?;
     tracing::trace!("{} files may have changed", changed.len());
 
     if !changed.is_empty() || stored.state != stamp(&paths, "state") || session.is_entered() {
