@@ -114,3 +114,50 @@ fn a_draft_needs_nothing_of_the_old_build_directory_on_either_platform() {
         }
     }
 }
+
+#[requires(cmake, mingw, ninja)]
+#[test]
+fn feature_tests_get_the_answers_that_mingw_gives() {
+    let project = Project::new(
+        r##"
+        --- CMakeLists.txt
+        cmake_minimum_required(VERSION 3.20)
+        project(features C CXX)
+        foreach(module IncludeFile IncludeFileCXX SymbolExists FunctionExists TypeSize CSourceCompiles)
+          include(Check${module})
+        endforeach()
+        check_include_file(pwd.h PWD)
+        check_include_file_cxx(sys/syscall.h SYSCALL)
+        check_include_file(unistd.h UNISTD)
+        check_include_file(windows.h WINDOWS)
+        check_symbol_exists(pread unistd.h PREAD)
+        check_symbol_exists(strtol stdlib.h STRTOL)
+        check_function_exists(fork FORK)
+        check_type_size(long LONG)
+        check_type_size(u_int32_t U_INT)
+        check_c_source_compiles("#define _GNU_SOURCE\n#include <sched.h>\n#ifdef OTHER\n#endif\nint main() { cpu_set_t set; }" CPU_SET)
+        check_c_source_compiles("#ifndef _WIN32\n#include <pwd.h>\n#endif\nint main() {}" GUARDED)
+        set(answers "")
+        foreach(name PWD SYSCALL UNISTD WINDOWS PREAD STRTOL FORK U_INT CPU_SET GUARDED)
+          if(${name})
+            string(APPEND answers " ${name}")
+          endif()
+        endforeach()
+        configure_file(config.h.in config.h)
+        add_executable(app app.c)
+        target_include_directories(app PRIVATE ${CMAKE_BINARY_DIR})
+        --- config.h.in
+        //@answers@ @LONG@
+        --- app.c
+        #include "config.h"
+        int main(void) {}
+        "##,
+    );
+    project.configure("out", &[]);
+    let compilers = [("C", "gcc"), ("CXX", "g++")]
+        .map(|(language, name)| format!("-DCMAKE_{language}_COMPILER=x86_64-w64-mingw32-{name}-posix"));
+    project.configure("cross", &["-DCMAKE_SYSTEM_NAME=Windows", &compilers[0], &compilers[1]]);
+    Run::of(&mut project.command(&["init", "--from", "out"])).expect(0);
+    assert_eq!(project.read("opforge-configured/mingw/config.h"), project.read("cross/config.h"));
+    assert_eq!(project.read("opforge-configured/msvc/config.h").trim(), "// WINDOWS STRTOL GUARDED 4");
+}
