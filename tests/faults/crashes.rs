@@ -124,3 +124,13 @@ fn writes_that_fail_at_any_size_fail_the_build_and_harm_no_later_one() {
     }
     assert!(failures > 3);
 }
+
+/// A child that had inherited its own listener would wait on it for ever if the build were killed before its `execve`,
+/// and would hold the lock.
+#[test]
+fn no_child_can_inherit_the_listener_that_it_waits_for() {
+    let project = program("").with_compiler(r#"ls -l /proc/$PPID/fd >> ../descriptors; exec gcc "$@""#);
+    project.build(&["-j1"]);
+    let descriptors = project.read("../descriptors");
+    assert!(descriptors.contains("lock") && !descriptors.contains("seccomp"), "{descriptors}");
+}

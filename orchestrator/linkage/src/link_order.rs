@@ -39,10 +39,10 @@ impl<'a> Definers<'a> {
         Self(definers)
     }
 
-    /// The objects that `symbols` takes something from. A weak definition of its own is no use.
+    /// The objects that `symbols` takes something from. A weak or inline definition of its own is no use, though
+    /// clang-cl refers to each inline variable with an `/INCLUDE`.
     fn used_by(&self, symbols: &'a Symbols) -> impl Iterator<Item = (usize, &'a Definition)> {
-        let weak = symbols.definitions.iter().filter(|definition| definition.binding.can_be_overridden());
-        let own: FxHashSet<&str> = weak.map(|definition| definition.name.as_str()).collect();
+        let own: FxHashSet<&str> = symbols.definitions.iter().map(|definition| definition.name.as_str()).collect();
         let names = symbols.references.iter().map(|reference| reference.name.as_str());
         names.filter(move |name| !own.contains(name)).filter_map(|name| self.0.get(name).copied())
     }

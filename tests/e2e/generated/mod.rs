@@ -113,6 +113,8 @@ fn a_few_programs_agree_with_mingw() {
 #[test]
 fn a_few_programs_agree_with_msvc() {
     agree(MSVC, 0..3);
+    // Its ops share an inline variable, which must not count as a use of each other.
+    agree(MSVC, 199..200);
 }
 
 #[test]

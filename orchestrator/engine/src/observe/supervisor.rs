@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::io;
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 use std::sync::mpsc::sync_channel;
@@ -33,24 +33,65 @@ pub(super) fn run<T: Send>(
         return (work(), None);
     };
     let (sender, receiver) = sync_channel(1);
+    let (took_over, has_taken_over) = sync_channel(1);
     std::thread::scope(|scope| {
+        let ended = &ended;
+        let supervisor = scope.spawn(move || {
+            let (starter, listener): (pid_t, Listener) = receiver.recv().ok()?;
+            // SAFETY: this thread uses no other descriptor of the process but standard error.
+            let is_private = unsafe { keep_only([listener.as_raw_fd(), ended.as_raw_fd()]) };
+            let _ = took_over.send(is_private);
+            Some(Supervisor::new(detail, directory, starter, listener).serve(ended))
+        });
         let worker = scope.spawn(move || {
             let _ending = ending;
-            // SAFETY: it takes no argument and cannot fail.
-            let thread = unsafe { libc::syscall(libc::SYS_gettid) } as pid_t;
-            let _ = sender.send((thread, Listener::install(&calls::numbers(detail))));
+            match Listener::install(&calls::numbers(detail)) {
+                Ok(listener) => {
+                    let descriptor = listener.as_raw_fd();
+                    // SAFETY: it takes no argument and cannot fail.
+                    let thread = unsafe { libc::syscall(libc::SYS_gettid) } as pid_t;
+                    let _ = sender.send((thread, listener));
+                    // A child waits for the listener before it has closed what it inherited. If it held the listener
+                    // itself when this process is killed, it would wait for ever, and with the build's lock.
+                    if has_taken_over.recv() == Ok(true) {
+                        // SAFETY: the supervisor owns the copy in its own table, and nothing else owns this one.
+                        unsafe { libc::close(descriptor) };
+                    }
+                }
+                Err(error) => tracing::debug!("a command is not observed: {error}"),
+            }
+            drop(sender);
             work()
         });
-        let observation = match receiver.recv() {
-            Ok((thread, Ok(listener))) => Some(Supervisor::new(detail, directory, thread, listener).serve(&ended)),
-            Ok((_, Err(error))) => {
-                tracing::debug!("a command is not observed: {error}");
-                None
-            }
-            Err(_) => None,
-        };
-        (worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), observation)
+        (worker.join().unwrap_or_else(resume), supervisor.join().unwrap_or_else(resume))
     })
+}
+
+fn resume<T>(panic: Box<dyn std::any::Any + Send>) -> T {
+    std::panic::resume_unwind(panic)
+}
+
+/// Gives the calling thread a table of descriptors of its own, with only the standard ones and those that are `kept`.
+/// Returns whether the system allowed that.
+///
+/// # Safety
+///
+/// The thread must never again use another descriptor that is open now.
+unsafe fn keep_only(mut kept: [RawFd; 2]) -> bool {
+    kept.sort_unstable();
+    let [low, high] = kept.map(|descriptor| descriptor as u32);
+    // SAFETY: the first call gives the thread its own table, so no other thread loses a descriptor.
+    unsafe {
+        if libc::syscall(libc::SYS_close_range, high.max(2) + 1, u32::MAX, libc::CLOSE_RANGE_UNSHARE) < 0 {
+            return false;
+        }
+        for (first, end) in [(3, low), (low.max(2) + 1, high)] {
+            if first < end {
+                libc::syscall(libc::SYS_close_range, first, end - 1, 0);
+            }
+        }
+    }
+    true
 }
 
 struct Supervisor<'a> {
