@@ -68,10 +68,16 @@ fn contests<'a>(resolution: &Resolution<'a>, group: &Group) -> Vec<(Site<'a>, Si
     }
 
     let order = link_order::merged(resolution, group.absorbers[0], &units);
-    let places: FxHashMap<_, _> = order.iter().enumerate().map(|(place, it)| ((it.unit, it.member), place)).collect();
+    // Several objects of one library may define a name, and the first of those speaks for it.
+    let mut places = FxHashMap::default();
+    for (place, object) in order.iter().enumerate() {
+        for definition in object.symbols.definitions.iter().filter(|it| names.contains(it.name.as_str())) {
+            places.entry((object.unit, definition.name.as_str())).or_insert(place);
+        }
+    }
     let rank = |site: &Site<'_>| {
         let size = if site.definition.binding == Binding::Common { site.definition.size } else { 0 };
-        (site.definition.binding, Reverse(size), places.get(&(site.unit, site.member)))
+        (site.definition.binding, Reverse(size), places.get(&(site.unit, site.definition.name.as_str())).copied())
     };
     let mut contests = Vec::new();
     for name in names {

@@ -101,6 +101,8 @@ fn chosen_seeds(default: Range<u64>) -> Range<u64> {
 #[test]
 fn a_few_programs_agree_on_linux() {
     agree(LINUX, 0..8);
+    // Two ops of one bucket have a weak definition of one name.
+    agree(LINUX, 147..148);
 }
 
 #[requires(mingw, wine)]
