@@ -103,6 +103,8 @@ fn a_few_programs_agree_on_linux() {
     agree(LINUX, 0..8);
     // Two ops of one bucket have a weak definition of one name.
     agree(LINUX, 147..148);
+    // Its host has no initialiser, and it is opened through its first op.
+    agree(LINUX, 646..647);
 }
 
 #[requires(mingw, wine)]

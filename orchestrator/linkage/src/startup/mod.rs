@@ -221,12 +221,21 @@ impl<'a, 'b> Startup<'a, 'b> {
         if !acts.iter().any(|&act| does(true, act) && does(false, act)) {
             // Entered through an op, a cycle would run that op last.
             let mut others = self.binaries.iter().enumerate().filter(|(unit, _)| !self.is_member(*unit));
-            return !is_in_cycle || !others.any(|(_, other)| other.loaded().any(|it| it != host && self.is_member(it)));
+            let is_entered = others.any(|(_, other)| other.loaded().any(|it| it != host && self.is_member(it)));
+            return !is_in_cycle || !is_entered && !self.may_be_opened_through_an_op(host);
         }
         match self.active.get_index_of(&host) {
             Some(0) => is_in_cycle && does(true, Symbols::starts) && self.can_split(host),
             rank => !is_in_cycle && rank == Some(self.active.len() - 1),
         }
+    }
+
+    /// Whether `dlopen` of one op would bring in a host that calls the others.
+    fn may_be_opened_through_an_op(&self, host: usize) -> bool {
+        let mut needs = self.binaries[host].needs.iter();
+        self.resolution.layout.format == Format::Elf
+            && needs.any(|need| self.is_member(need.binary) && !need.symbols.is_empty())
+            && !self.order.iter().any(|object| object.symbols.is_lto)
     }
 
     fn is_member(&self, unit: usize) -> bool {
