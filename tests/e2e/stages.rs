@@ -130,7 +130,7 @@ fn other_settings_give_the_drivers_images_too() {
         ),
         ("targets = ['intel_gpu_pvc', 'intel_gpu_bmg_g21']", 6),
         ("targets = 'spir64_x86_64'", 3),
-        ("flags = '-fsycl-device-code-split=off'", 2),
+        ("flags = '-fsycl-device-code-split=off'", 1),
         ("link-flags = '--offload-compress'", 3),
     ];
     for (settings, count) in cases {

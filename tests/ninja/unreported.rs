@@ -32,6 +32,7 @@ fn an_embedded_file_counts_by_its_content() {
     assert_eq!(project.shell("./app"), "4");
 }
 
+#[requires(ninja)]
 #[test]
 fn what_a_wrapper_reads_counts_also_after_a_hit() {
     let project = program("cc = ./cc");
