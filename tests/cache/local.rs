@@ -88,7 +88,7 @@ fn damage_costs_only_misses() {
             match random.u8(..3) {
                 0 => bytes.truncate(at),
                 1 => {
-                    for byte in bytes.iter_mut().skip(at).take(1) {
+                    if let Some(byte) = bytes.get_mut(at) {
                         *byte ^= 4;
                     }
                 }

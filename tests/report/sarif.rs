@@ -74,6 +74,9 @@ fn a_fingerprint_follows_the_cause() {
     let original = last("/one", &[finding("/one/a.cpp")]);
     let moved = Finding { line: Some(90), message: "reworded".to_owned(), ..finding("a.cpp") };
     assert_eq!(last("/two", &[finding("b.cpp"), moved]), original);
+    // Only the second version has the libraries in it.
+    let without_libraries = last("/one", &[Finding { libraries: Vec::new(), ..finding("a.cpp") }]);
+    assert_eq!(without_libraries["opforgeFinding/v1"], original["opforgeFinding/v1"]);
     assert_ne!(last("/one", &[Finding { symbol: Some("other".to_owned()), ..finding("a.cpp") }]), original);
     assert_ne!(last("/one", &[finding("a.cpp"), finding("a.cpp")]), original);
 }

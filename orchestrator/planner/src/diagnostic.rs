@@ -83,11 +83,11 @@ impl Diagnostic {
             message,
             libraries: Vec::new(),
             symbol: None,
-            file: Default::default(),
-            line: Default::default(),
+            file: None,
+            line: None,
             notes: Vec::new(),
             help,
-            excerpt: Default::default(),
+            excerpt: None,
             identifier: None,
         }
     }

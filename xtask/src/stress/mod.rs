@@ -139,7 +139,7 @@ impl Trial<'_> {
             match random.u8(..6) {
                 0 => bytes.truncate(at),
                 1 => {
-                    for byte in bytes.iter_mut().skip(at).take(1) {
+                    if let Some(byte) = bytes.get_mut(at) {
                         *byte ^= 0x10;
                     }
                 }

@@ -65,10 +65,7 @@ impl Places {
     }
 
     pub(super) fn name(&self) -> Digest {
-        Hasher::default()
-            .field(FORMAT)
-            .field(postcard::to_stdvec(self).expect("lists of texts can be encoded"))
-            .finish()
+        Hasher::default().field(FORMAT).field(opforge_base::stored::to_bytes(self)).finish()
     }
 }
 

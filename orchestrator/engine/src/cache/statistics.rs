@@ -68,6 +68,6 @@ fn decode(bytes: &[u8]) -> Option<(Option<u64>, [u64; 3])> {
 
 /// The fields and their CRC-32.
 fn encode(fields: &(Option<u64>, [u64; 3])) -> Vec<u8> {
-    let bytes = postcard::to_stdvec(fields).expect("numbers can be encoded");
+    let bytes = opforge_base::stored::to_bytes(fields);
     [&bytes[..], &crc32fast::hash(&bytes).to_le_bytes()].concat()
 }

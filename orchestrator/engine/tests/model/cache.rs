@@ -27,7 +27,7 @@ impl FakeStore {
                 0 => return false,
                 1 => bytes.truncate(at),
                 2 => {
-                    for byte in bytes.iter_mut().skip(at).take(1) {
+                    if let Some(byte) = bytes.get_mut(at) {
                         *byte ^= 1;
                     }
                 }

@@ -49,7 +49,7 @@ mod tests {
         for _ in 0..2000 {
             list.truncate(random.usize(..8 * RUN));
             list.extend((0..random.usize(..4 * RUN)).map(|_| NodeId(random.u32(..1000))));
-            for source in list.iter_mut().take(1) {
+            if let Some(source) = list.first_mut() {
                 *source = NodeId(random.u32(..1000));
             }
             let (count, age) = recent.quiet_start(&list, &nodes);
