@@ -85,7 +85,9 @@ impl Job {
         let declared = self.action.outputs.iter().chain(&self.action.after).map(|&file| self.files.path(file));
         let side_files = command.files.iter().map(|(path, _)| path).chain(&command.scratch).cloned();
         let own: FxHashSet<PathBuf> = declared.map(|path| path.to_path_buf()).chain(side_files).collect();
-        observation.inputs.retain(|input| !own.contains(&input.path));
+        // Hashing a path is slow, and most differ in their names.
+        let names: FxHashSet<_> = own.iter().map(|path| path.file_name()).collect();
+        observation.inputs.retain(|input| !(names.contains(&input.path.file_name()) && own.contains(&input.path)));
         self.interpreter.review(command, &mut observation);
         observation
     }

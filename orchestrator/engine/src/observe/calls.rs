@@ -97,9 +97,23 @@ const OLD_CALLS: &[(c_long, Call)] = &[
 #[cfg(not(target_arch = "x86_64"))]
 const OLD_CALLS: &[(c_long, Call)] = &[];
 
-pub(super) fn numbers(detail: Detail) -> Vec<c_long> {
+/// A call that the filter hands over.
+pub(super) struct Filtered {
+    pub number: c_long,
+    /// The argument that says whether it is only an `fstat` of an open file, which is let through.
+    pub flags: Option<usize>,
+}
+
+pub(super) fn filtered(detail: Detail) -> Vec<Filtered> {
     let is_wanted = |call: &Call| detail != Detail::Files || !matches!(call, Call::ReadLink(_));
-    CALLS.iter().chain(OLD_CALLS).filter(|(_, call)| is_wanted(call)).map(|&(number, _)| number).collect()
+    let flags = |number| match number {
+        #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+        libc::SYS_newfstatat => Some(3),
+        libc::SYS_statx => Some(2),
+        _ => None,
+    };
+    let wanted = CALLS.iter().chain(OLD_CALLS).filter(|(_, call)| is_wanted(call));
+    wanted.map(|&(number, _)| Filtered { number, flags: flags(number) }).collect()
 }
 
 pub(super) fn find(number: c_long) -> Option<Call> {

@@ -56,7 +56,7 @@ unsafe fn keep(listener: &Listener, pipe: RawFd) -> ! {
         libc::signal(libc::SIGINT, libc::SIG_IGN);
         while libc::read(pipe, [0_u8].as_mut_ptr().cast(), 1) < 0 {}
     }
-    while listener.wait(-1, -1) == Wakening::Call {
+    while listener.wait(-1) == Wakening::Call {
         if let Some(call) = listener.receive() {
             listener.resume(&call);
         }

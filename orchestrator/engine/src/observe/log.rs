@@ -140,6 +140,7 @@ impl Log {
     /// Called once the command, which ran in `directory`, has ended.
     pub(super) fn inputs(&self, products: &FxHashSet<PathBuf>, directory: &Path, detail: Detail) -> Vec<ObservedInput> {
         let changed_directories: FxHashSet<&Path> = products.iter().filter_map(|path| path.parent()).collect();
+        let product_texts: FxHashSet<&[u8]> = products.iter().map(|path| path.as_os_str().as_bytes()).collect();
         let temporaries = std::env::temp_dir();
         let mut inputs = Vec::new();
         let (mut links, mut tested_directories) = (Vec::new(), Vec::new());
@@ -149,12 +150,12 @@ impl Log {
             // Tools try names there until one is free, and look for what their earlier runs have left.
             let is_temporary = plain == temporaries
                 || plain.parent() == Some(&temporaries) && !(was_read && entry.found != Found::Nothing);
-            if is_temporary && temporaries != directory || is_product(&plain, products) {
+            if is_temporary && temporaries != directory || is_product(&plain, &product_texts) {
                 continue;
             }
             let is_spelled_absolute = entry.is_spelled_absolute;
             let mut add = |path, seen| inputs.push(ObservedInput { path, was_read, is_spelled_absolute, seen });
-            let is_changed = changed_directories.contains(&*plain);
+            let is_changed = matches!(entry.found, Found::Directory(_)) && changed_directories.contains(&*plain);
             match entry.found {
                 // To resolve a path, a tool asks of each part whether it is a link.
                 _ if entry.is_only(Access::ReadLink) && !path.is_symlink() => continue,
@@ -218,8 +219,10 @@ impl Log {
     }
 }
 
-fn is_product(path: &Path, products: &FxHashSet<PathBuf>) -> bool {
-    path.ancestors().any(|path| products.contains(path))
+/// Whether `path`, or a directory above it, is among the `products`.
+fn is_product(path: &Path, products: &FxHashSet<&[u8]>) -> bool {
+    let text = path.as_os_str().as_bytes();
+    memchr::memchr_iter(b'/', text).chain([text.len()]).any(|end| products.contains(&text[..end]))
 }
 
 /// A tool that resolves a link to a directory, and then reads there, depends on where the link leads.
@@ -267,16 +270,14 @@ fn is_noise(path: &Path, directory: &Path) -> bool {
 }
 
 fn look(path: &Path) -> Found {
-    match path.metadata() {
-        Ok(metadata) if metadata.is_dir() => Found::Directory(None),
-        Ok(metadata) if metadata.is_file() => match RealDisk.stamp(path) {
-            Ok(Some(stamp)) if !stamp.is_racy(RealDisk.now()) => Found::File(Seen::Stamp(stamp)),
-            Ok(Some(_)) => RealDisk.digest(path).map_or(Found::Other, |digest| Found::File(Seen::Content(digest))),
-            Ok(None) => Found::Nothing,
-            Err(_) => Found::Other,
-        },
-        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Found::Nothing,
-        _ => Found::Other,
+    match RealDisk.examine(path) {
+        Ok(None) => Found::Nothing,
+        Ok(Some((_, true))) => Found::Directory(None),
+        // Devices, pipes and sockets have no size.
+        Ok(Some((stamp, _))) if stamp.size == 0 && !path.is_file() => Found::Other,
+        Ok(Some((stamp, _))) if !stamp.is_racy(RealDisk.now()) => Found::File(Seen::Stamp(stamp)),
+        Ok(Some(_)) => RealDisk.digest(path).map_or(Found::Other, |digest| Found::File(Seen::Content(digest))),
+        Err(_) => Found::Other,
     }
 }
 

@@ -4,7 +4,9 @@ use std::ffi::CStr;
 use std::io;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 
-use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_K, BPF_LD, BPF_RET, BPF_W, seccomp_notif, sock_filter};
+use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_K, BPF_LD, BPF_RET, BPF_W, seccomp_notif, sock_filter};
+
+use super::calls::Filtered;
 
 /// The kernel's `AUDIT_ARCH` for this program's own calls.
 pub(super) const NATIVE: Option<u32> = if cfg!(all(target_arch = "x86_64", target_pointer_width = "64")) {
@@ -32,8 +34,7 @@ pub(super) enum Wakening {
     Call,
     /// No process is left under the filter.
     Deserted,
-    /// The other descriptor is ready, or the time is up.
-    Other,
+    TimeIsUp,
 }
 
 pub(super) fn obstacle() -> Option<String> {
@@ -77,7 +78,7 @@ fn kernel_version() -> Option<(u32, u32)> {
     Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
 }
 
-fn program(calls: &[libc::c_long]) -> Vec<sock_filter> {
+fn program(calls: &[Filtered]) -> Vec<sock_filter> {
     let step = |code: u32, jt, jf, k| sock_filter { code: code as u16, jt, jf, k };
     let load = |offset: usize| step(BPF_LD | BPF_W | BPF_ABS, 0, 0, offset as u32);
     let answer = |action| step(BPF_RET | BPF_K, 0, 0, action);
@@ -94,8 +95,22 @@ fn program(calls: &[libc::c_long]) -> Vec<sock_filter> {
     ];
     program.extend(foreign);
     program.push(load(number));
-    for &call in calls {
-        program.extend(on(call as u32, libc::SECCOMP_RET_USER_NOTIF));
+    for &Filtered { number, flags } in calls {
+        let Some(flags) = flags else {
+            program.extend(on(number as u32, libc::SECCOMP_RET_USER_NOTIF));
+            continue;
+        };
+        let argument = |index: usize| load(std::mem::offset_of!(libc::seccomp_data, args) + 8 * index);
+        let unless_on_descriptor = [
+            argument(0),
+            step(BPF_JMP | BPF_JEQ | BPF_K, 3, 0, libc::AT_FDCWD as u32),
+            argument(flags),
+            step(BPF_JMP | BPF_JSET | BPF_K, 0, 1, libc::AT_EMPTY_PATH as u32),
+            answer(libc::SECCOMP_RET_ALLOW),
+            answer(libc::SECCOMP_RET_USER_NOTIF),
+        ];
+        program.push(step(BPF_JMP | BPF_JEQ | BPF_K, 0, unless_on_descriptor.len() as u8, number as u32));
+        program.extend(unless_on_descriptor);
     }
     // A ring opens files with no call. Its users fall back on the usual calls, as they must in Docker.
     program.extend(on(libc::SYS_io_uring_setup as u32, libc::SECCOMP_RET_ERRNO | libc::ENOSYS as u32));
@@ -106,7 +121,7 @@ fn program(calls: &[libc::c_long]) -> Vec<sock_filter> {
 impl Listener {
     /// Puts the calling thread, and what it starts from now on, under the filter for good. Other threads stay free, so
     /// a command needs no `fork`.
-    pub(super) fn install(calls: &[libc::c_long]) -> io::Result<Self> {
+    pub(super) fn install(calls: &[Filtered]) -> io::Result<Self> {
         let mut steps = program(calls);
         let program = libc::sock_fprog { len: steps.len() as u16, filter: steps.as_mut_ptr() };
         // SAFETY: it touches no memory.
@@ -131,19 +146,19 @@ impl Listener {
         Err(io::Error::last_os_error())
     }
 
-    /// Waits for a call or for `other`, which may be -1, as may the time limit.
-    pub(super) fn wait(&self, other: RawFd, milliseconds: i32) -> Wakening {
-        let mut watched = [self.as_raw_fd(), other].map(|fd| libc::pollfd { fd, events: libc::POLLIN, revents: 0 });
-        // SAFETY: the list has two valid entries. It fails only if it is interrupted or memory is short.
-        while unsafe { libc::poll(watched.as_mut_ptr(), 2, milliseconds) } < 0 {}
-        match watched.map(|entry| entry.revents) {
-            [own, _] if own & (libc::POLLHUP | libc::POLLNVAL) != 0 => Wakening::Deserted,
-            [own, 0] if own != 0 => Wakening::Call,
-            _ => Wakening::Other,
+    /// A time limit of -1 is none.
+    pub(super) fn wait(&self, milliseconds: i32) -> Wakening {
+        let mut watched = libc::pollfd { fd: self.as_raw_fd(), events: libc::POLLIN, revents: 0 };
+        // SAFETY: the entry is valid. It fails only if it is interrupted or memory is short.
+        while unsafe { libc::poll(&mut watched, 1, milliseconds) } < 0 {}
+        match watched.revents {
+            0 => Wakening::TimeIsUp,
+            events if events & (libc::POLLHUP | libc::POLLNVAL) != 0 => Wakening::Deserted,
+            _ => Wakening::Call,
         }
     }
 
-    /// `None` if the caller was killed or interrupted meanwhile.
+    /// Waits for a call. `None` if the caller was killed or interrupted meanwhile.
     pub(super) fn receive(&self) -> Option<seccomp_notif> {
         // SAFETY: `seccomp_notif` is plain numbers, and the kernel wants them zero.
         let mut call: seccomp_notif = unsafe { std::mem::zeroed() };

@@ -5,6 +5,7 @@ use std::io;
 use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::sync_channel;
 use std::time::{Duration, Instant};
 
@@ -28,24 +29,21 @@ pub(super) fn run<T: Send>(
     directory: &Path,
     work: impl FnOnce() -> T + Send,
 ) -> (T, Option<Observation>) {
-    let Ok((ended, ending)) = io::pipe() else {
-        tracing::debug!("a command is not observed: no descriptor is left");
-        return (work(), None);
-    };
+    let has_ended = AtomicBool::new(false);
     let (sender, receiver) = sync_channel(1);
     let (took_over, has_taken_over) = sync_channel(1);
     std::thread::scope(|scope| {
-        let ended = &ended;
+        let has_ended = &has_ended;
         let supervisor = scope.spawn(move || {
             let (starter, listener): (pid_t, Listener) = receiver.recv().ok()?;
             // SAFETY: this thread uses no other descriptor of the process but standard error.
-            let is_private = unsafe { keep_only([listener.as_raw_fd(), ended.as_raw_fd()]) };
+            let is_private = unsafe { keep_only(listener.as_raw_fd()) };
             let _ = took_over.send(is_private);
-            Some(Supervisor::new(detail, directory, starter, listener).serve(ended))
+            Some(Supervisor::new(detail, directory, starter, listener).serve(has_ended))
         });
         let worker = scope.spawn(move || {
-            let _ending = ending;
-            match Listener::install(&calls::numbers(detail)) {
+            let _ending = Ending(has_ended);
+            match Listener::install(&calls::filtered(detail)) {
                 Ok(listener) => {
                     let descriptor = listener.as_raw_fd();
                     // SAFETY: it takes no argument and cannot fail.
@@ -71,24 +69,31 @@ fn resume<T>(panic: Box<dyn std::any::Any + Send>) -> T {
     std::panic::resume_unwind(panic)
 }
 
-/// Gives the calling thread a table of descriptors of its own, with only the standard ones and those that are `kept`.
+/// Dropped by the thread that is under the filter, it wakes the supervisor with a last call.
+struct Ending<'a>(&'a AtomicBool);
+
+impl Drop for Ending<'_> {
+    fn drop(&mut self) {
+        self.0.store(true, Ordering::Release);
+        let _ = rustix::io::retry_on_intr(|| rustix::fs::access("/", rustix::fs::Access::EXISTS));
+    }
+}
+
+/// Gives the calling thread a table of descriptors of its own, with only the standard ones and one that is `kept`.
 /// Returns whether the system allowed that.
 ///
 /// # Safety
 ///
 /// The thread must never again use another descriptor that is open now.
-unsafe fn keep_only(mut kept: [RawFd; 2]) -> bool {
-    kept.sort_unstable();
-    let [low, high] = kept.map(|descriptor| descriptor as u32);
+unsafe fn keep_only(kept: RawFd) -> bool {
+    let kept = kept as u32;
     // SAFETY: the first call gives the thread its own table, so no other thread loses a descriptor.
     unsafe {
-        if libc::syscall(libc::SYS_close_range, high.max(2) + 1, u32::MAX, libc::CLOSE_RANGE_UNSHARE) < 0 {
+        if libc::syscall(libc::SYS_close_range, kept.max(2) + 1, u32::MAX, libc::CLOSE_RANGE_UNSHARE) < 0 {
             return false;
         }
-        for (first, end) in [(3, low), (low.max(2) + 1, high)] {
-            if first < end {
-                libc::syscall(libc::SYS_close_range, first, end - 1, 0);
-            }
+        if kept > 3 {
+            libc::syscall(libc::SYS_close_range, 3, kept - 1, 0);
         }
     }
     true
@@ -132,10 +137,12 @@ impl<'a> Supervisor<'a> {
         }
     }
 
-    fn serve(mut self, ended: &io::PipeReader) -> Observation {
-        while self.listener.wait(ended.as_raw_fd(), -1) == Wakening::Call {
+    fn serve(mut self, has_ended: &AtomicBool) -> Observation {
+        loop {
             let Some(call) = self.listener.receive() else { continue };
-            if call.pid as pid_t != self.starter
+            let is_starter = call.pid as pid_t == self.starter;
+            let is_last = is_starter && has_ended.load(Ordering::Acquire);
+            if !is_starter
                 && let Err(error) = self.note(&call)
                 // Otherwise the process is gone, or the call is about to fail for the same bad argument.
                 && error.kind() == io::ErrorKind::PermissionDenied
@@ -143,6 +150,9 @@ impl<'a> Supervisor<'a> {
                 self.give_up("a process that forbids reading its memory");
             }
             self.listener.resume(&call);
+            if is_last {
+                break;
+            }
         }
         if self.keeper.is_none() && !self.is_deserted() {
             self.start_keeper();
@@ -161,9 +171,9 @@ impl<'a> Supervisor<'a> {
     fn is_deserted(&self) -> bool {
         let start = Instant::now();
         while let Some(left) = LINGERING.checked_sub(start.elapsed()) {
-            match self.listener.wait(-1, left.as_millis() as i32 + 1) {
+            match self.listener.wait(left.as_millis() as i32 + 1) {
                 Wakening::Deserted => return true,
-                Wakening::Other => {}
+                Wakening::TimeIsUp => {}
                 Wakening::Call => {
                     if let Some(call) = self.listener.receive() {
                         self.listener.resume(&call);
