@@ -25,11 +25,13 @@ use serde::{Deserialize, Serialize};
 use super::variables::Variables;
 use crate::paths::Paths;
 
-const HEADER: &[u8] = b"opforge-fingerprints 1\n";
+const HEADER: &[u8] = b"opforge-fingerprints 2\n";
 /// Drivers print these and add to them. What they lead to shows in the files that are read, or is in a link's key.
 const SEARCH_PATHS: [&str; 3] = ["PATH", "LD_LIBRARY_PATH", "LIBRARY_PATH"];
 /// What any machine gives its commands.
 const BASIC: [&str; 4] = ["PATH", "LD_LIBRARY_PATH", "HOME", "SystemRoot"];
+/// How the name of a run's temporary directory starts.
+const SCRATCH: &str = "opforge-probe-";
 /// How often a probe is run in search of two runs that end alike.
 const MOST_RUNS: usize = 5;
 
@@ -47,9 +49,19 @@ struct Answers {
     was_observed: bool,
     /// How each path stood that a probe came to.
     files: BTreeMap<String, Option<Stamp>>,
-    by_probe: BTreeMap<[u8; 32], Digest>,
+    by_probe: BTreeMap<[u8; 32], Answer>,
+    /// The answers from before something changed.
+    #[serde(skip)]
+    earlier: BTreeMap<[u8; 32], Answer>,
     #[serde(skip)]
     is_unsaved: bool,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Answer {
+    digest: Digest,
+    /// The [`Run::signature`] of both runs, if they had the same.
+    signature: Option<Digest>,
 }
 
 pub(crate) struct Fingerprints {
@@ -67,6 +79,23 @@ struct Run {
     /// What it printed, each program that it started, and the files that it read.
     parts: Vec<Vec<String>>,
     files: Vec<(PathBuf, Seen)>,
+}
+
+impl Run {
+    /// Equal for runs that differ only in the names of their temporaries.
+    fn signature(&self) -> Digest {
+        Hasher::default()
+            .list(self.code.map(i32::to_le_bytes))
+            .field(self.hash(|word| !word.contains(SCRATCH)).0)
+            .finish()
+    }
+
+    fn hash(&self, counts: impl Fn(&&String) -> bool) -> Digest {
+        let hash = |part: &Vec<String>| Hasher::default().list(part.iter().filter(&counts)).finish().0;
+        // The programs of a pipeline start in any order, and a search tries one several times.
+        let parts: BTreeSet<[u8; 32]> = self.parts.iter().map(hash).collect();
+        Hasher::default().list(parts).finish()
+    }
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -107,7 +136,9 @@ impl Fingerprints {
     pub(crate) fn is_self_contained(&self, question: Invocation) -> bool {
         let probe = Probe::new(question);
         let mut known = lock(&self.self_contained);
-        *known.entry(probe.key()).or_insert_with(|| probe.ask(self.root.as_ref(), true).0 == self.answer(&probe))
+        *known
+            .entry(probe.key())
+            .or_insert_with(|| probe.ask(self.root.as_ref(), true, None).0.digest == self.answer(&probe))
     }
 
     pub(super) fn used(&self) -> Vec<(Probe, Digest)> {
@@ -148,19 +179,25 @@ impl Fingerprints {
                     && answers.files.iter().all(|(path, then)| stats.stamp(path.as_ref()).is_ok_and(|now| now == *then))
             };
             let bytes = std::fs::read(&self.file).unwrap_or_default();
-            let kept = stored::decode(HEADER, &bytes).filter(holds);
-            Mutex::new(kept.unwrap_or(Answers { variables, was_observed, ..Answers::default() }))
+            Mutex::new(match stored::decode(HEADER, &bytes) {
+                Some(kept) if holds(&kept) => kept,
+                old => {
+                    let earlier = old.map(|old| old.by_probe).unwrap_or_default();
+                    Answers { variables, was_observed, earlier, ..Answers::default() }
+                }
+            })
         };
         lock(self.answers.get_or_init(load))
     }
 
     fn answer(&self, probe: &Probe) -> Digest {
-        let known = self.answers().by_probe.get(&probe.key()).copied();
+        let known = self.answers().by_probe.get(&probe.key()).map(|answer| answer.digest);
         if known.is_some() || self.is_passive {
             return known.unwrap_or(Digest::of(b""));
         }
-        let (answer, files) = probe.ask(self.root.as_ref(), false);
-        tracing::trace!("probed {:?}: {answer:.8}", probe.argv);
+        let earlier = self.answers().earlier.get(&probe.key()).copied();
+        let (answer, files) = probe.ask(self.root.as_ref(), false, earlier);
+        tracing::trace!("probed {:?}: {:.8}", probe.argv, answer.digest);
         let mut answers = self.answers();
         for (path, seen) in files {
             let stamp = RealDisk.stamp(&path).ok().flatten();
@@ -170,7 +207,7 @@ impl Fingerprints {
             answers.files.entry(path.to_string_lossy().into_owned()).or_insert(stamp);
         }
         answers.is_unsaved = true;
-        *answers.by_probe.entry(probe.key()).or_insert(answer)
+        answers.by_probe.entry(probe.key()).or_insert(answer).digest
     }
 }
 
@@ -194,13 +231,18 @@ impl Probe {
     }
 
     /// It runs twice, and only the words that both runs have count. The others are the names of temporaries and the like.
-    fn ask(&self, root: &Path, is_bare: bool) -> (Digest, Vec<(PathBuf, Seen)>) {
+    /// One run is enough if it repeats those of the `earlier` answer.
+    fn ask(&self, root: &Path, is_bare: bool, earlier: Option<Answer>) -> (Answer, Vec<(PathBuf, Seen)>) {
         let run = || {
             let failed =
                 |error: io::Error| Run { code: None, parts: vec![vec![error.kind().to_string()]], files: Vec::new() };
             self.run(root, is_bare).unwrap_or_else(failed)
         };
-        let (mut first, mut second) = (run(), run());
+        let mut first = run();
+        if let Some(earlier) = earlier.filter(|earlier| earlier.signature == Some(first.signature())) {
+            return (earlier, first.files);
+        }
+        let mut second = run();
         // One of them was killed, or a program that it had started.
         for _ in 2..MOST_RUNS {
             if first.code != second.code || second.code.is_none() {
@@ -208,16 +250,13 @@ impl Probe {
             }
         }
         let repeated: FxHashSet<&String> = first.parts.iter().flatten().collect();
-        let hash =
-            |part: &Vec<String>| Hasher::default().list(part.iter().filter(|word| repeated.contains(word))).finish().0;
-        // The programs of a pipeline start in any order, and a search tries one several times.
-        let parts: BTreeSet<[u8; 32]> = second.parts.iter().map(hash).collect();
-        (Hasher::default().list(parts).finish(), second.files)
+        let signature = Some(first.signature()).filter(|&signature| signature == second.signature());
+        (Answer { digest: second.hash(|word| repeated.contains(word)), signature }, second.files)
     }
 
     fn run(&self, root: &Path, is_bare: bool) -> io::Result<Run> {
         // A wrapper may write beside its output, and some drivers leave their temporaries behind.
-        let scratch = tempfile::Builder::new().prefix("opforge-probe").tempdir()?;
+        let scratch = tempfile::Builder::new().prefix(SCRATCH).tempdir()?;
         let output = scratch.path().join(PROBE_OUTPUT).to_string_lossy().into_owned();
         let environment = self.environment(root, scratch.path(), is_bare);
         // A daemon that it starts would hold a pipe open.
