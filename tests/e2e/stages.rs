@@ -116,6 +116,11 @@ fn an_edit_runs_only_the_stages_that_it_reaches() {
     let run = build();
     assert_eq!(stages(&run), ["ops: wrap"]);
     assert_as_the_driver(&project, &run, 6);
+    // For one GPU, ocloc writes no archive.
+    project.edit("opforge.toml", ", 'dg2'", "");
+    let run = build();
+    assert_eq!(stages(&run), ["ops: wrap"]);
+    assert_as_the_driver(&project, &run, 6);
 }
 
 #[test]

@@ -274,7 +274,7 @@ impl LinkStages {
     }
 
     /// Whether [`Self::splits_devices`] makes a difference.
-    pub fn has_several_devices(&self) -> bool {
+    pub fn runs_ocloc(&self) -> bool {
         self.targets
             .iter()
             .flat_map(|target| &target.steps)

@@ -11,6 +11,7 @@ mod ocloc;
 mod plan;
 mod precompile;
 mod probe;
+mod zebin;
 
 pub use compile::{CompileStages, Integration};
 pub use groups::link_groups;

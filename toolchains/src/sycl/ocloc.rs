@@ -3,6 +3,8 @@
 //! Given several devices, ocloc compiles for one after another and writes a fat binary: an archive with a member for
 //! each device, and a last one that holds the SPIR-V. `-exclude_ir` gives a device's member alone. The members' names
 //! and the frame of the last one are taken from a model, which is ocloc's own fat binary of an empty kernel.
+//!
+//! For a single device it writes that member, with the SPIR-V as one more section.
 
 use object::elf::{FileHeader64, SectionHeader64};
 use object::read::archive::ArchiveFile;
@@ -10,15 +12,15 @@ use object::read::elf::FileHeader;
 use object::{LittleEndian, U64};
 
 use super::plan::{Words, program, value};
+use super::zebin;
 
 const ARCHIVE: &[u8] = b"!<arch>\n";
 const MEMBER_HEADER: usize = 60;
 
-/// For each device of `command`, its name and the command for it alone. None unless it is ocloc's, for several.
+/// For each device of `command`, its name and the command for it alone. None unless it is ocloc's.
 pub(super) fn for_each_device(command: &[String]) -> Vec<(String, Words)> {
     let devices: Vec<&str> = value(command, "-device").unwrap_or_default().split(',').collect();
-    if program(command) != "ocloc" || devices.len() < 2 || command.iter().filter(|word| *word == "-device").count() > 1
-    {
+    if program(command) != "ocloc" || command.iter().filter(|word| *word == "-device").count() != 1 {
         return Vec::new();
     }
     let alone = |device: &&str| {
@@ -67,6 +69,9 @@ pub(super) fn empty_kernel() -> Vec<u8> {
 
 /// `binaries` are in the order of the devices. `None` if they do not fit the `model`.
 pub fn assemble_fat_binary(model: &[u8], spirv: &[u8], binaries: &[Vec<u8>]) -> Option<Vec<u8>> {
+    if let (false, [binary]) = (model.starts_with(ARCHIVE), binaries) {
+        return zebin::with_spirv(binary, spirv);
+    }
     let model = members(model)?;
     let generic = with_spirv(model.last()?.1, spirv)?;
     let mut contents = Vec::new();
@@ -146,6 +151,6 @@ mod tests {
         let pvc = words("/bin/ocloc -device_options pvc -large -device pvc -options -g -exclude_ir");
         let bmg = words("/bin/ocloc -device bmg -options -g -exclude_ir");
         assert_eq!(commands, [("pvc".to_owned(), pvc), ("bmg".to_owned(), bmg)]);
-        assert_eq!(for_each_device(&words("/bin/ocloc -device pvc")), []);
+        assert_eq!(for_each_device(&words("/bin/ocloc -device bmg -options -g")), commands[1..]);
     }
 }

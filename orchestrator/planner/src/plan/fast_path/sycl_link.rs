@@ -81,7 +81,7 @@ impl Planning<'_> {
             if have_same_code(&self.read(&output)?, &self.read(&stages.wrapped(&path(name)))?) {
                 return Ok(stages);
             }
-            if !stages.splits_devices || !stages.has_several_devices() {
+            if !stages.splits_devices || !stages.runs_ocloc() {
                 break;
             }
             if memos.is_news(directory.clone()) {
