@@ -13,7 +13,7 @@ use crate::evidence::{Evidence, trimmed};
 use crate::exports::Exports;
 use crate::objects::Object;
 use crate::project::{Generator, Project};
-use crate::{ExistingBuild, files, fixes, gaps, hazards, read, text_of, windows};
+use crate::{ExistingBuild, api, files, fixes, gaps, hazards, read, text_of, windows};
 use opforge_planner::configuration::target_of;
 use opforge_planner::diagnostic::{Diagnostic, Fallible, usage};
 use opforge_planner::event::Event;
@@ -75,6 +75,7 @@ pub(crate) fn run(existing: &ExistingBuild, reporter: &mut Reporter<'_>) -> Fall
         is_itemised: existing.is_itemised,
     };
     let mut hazards = context.find();
+    hazards.extend(api::find(&context));
     hazards.extend(files::find(evidence));
     hazards.retain(|hazard| like.names.is_empty() || hazard.libraries.iter().any(|name| like.names.contains(name)));
 

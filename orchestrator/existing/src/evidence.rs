@@ -14,11 +14,11 @@ use opforge_toolchains::Target;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::macros::words;
+use crate::mirror::Mirror;
 use crate::names::{Spelt, Table, is_table, key};
 use crate::objects::{self, Object};
 use crate::project::{Compile, Crossing, Project};
 use crate::text_of;
-use crate::windows::Mirror;
 use opforge_planner::scanned::{Reading, Scanned, template};
 
 pub(crate) struct Evidence<'a> {
@@ -260,8 +260,11 @@ impl<'a> Evidence<'a> {
         symbols.references.extend(only_there);
 
         let singletons = [here, there].into_iter().flatten().flat_map(|facts| &facts.singletons);
-        let shared: FxHashSet<&str> =
-            singletons.filter(|it| it.annotated).map(|it| last_identifier(&it.name)).collect();
+        let (harmless, others): (Vec<_>, Vec<_>) = singletons.partition(|it| it.annotated || it.is_written_once);
+        let mut shared: FxHashSet<&str> = harmless.iter().map(|it| last_identifier(&it.name)).collect();
+        for singleton in others.iter().filter(|it| harmless.iter().all(|same| same.name != it.name)) {
+            shared.remove(last_identifier(&singleton.name));
+        }
         symbols.definitions.retain(|definition| {
             let is_copy = definition.binding == Binding::Inline && definition.class != Class::Function;
             !is_copy || shared.is_empty() || !shared.contains(last_identifier(&Spelt::of(&definition.name).key))

@@ -157,7 +157,7 @@ impl<'a> Exports<'a> {
     }
 
     fn has_macro(&self, found: &scan::Definition) -> bool {
-        let names = self.macros.get_or_init(|| macros::export_macros(self.evidence));
+        let names = self.macros.get_or_init(|| macros::export_macros(&self.evidence.included));
         macros::is_on(found, |word| names.contains(word))
     }
 

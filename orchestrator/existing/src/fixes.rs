@@ -13,19 +13,16 @@ use opforge_toolchains::{Abi, Arch, Language};
 use crate::exports::{Verdict, compile_of, listed};
 use crate::hazards::{Context, bounded};
 use crate::names::{Spelt, Table, is_table};
-use crate::project::Generator;
+use crate::project::{FRAGMENT, Generator, PRIVATE_DIRECTORY};
 use crate::read::stem;
 use crate::{cmake, some, text_of};
 use opforge_planner::diagnostic::{Diagnostic, Fallible, Severity, usage};
 use opforge_planner::scanned::libc;
 
-pub(crate) const FRAGMENT: &str = "opforge.cmake";
 /// The fragment's commands.
 const LINK: &str = "opforge_link";
 pub(crate) const EXPORT: &str = "opforge_export";
 pub(crate) const IMPORT: &str = "opforge_import";
-/// Where in the build directory the fragment keeps what it makes.
-pub(crate) const PRIVATE_DIRECTORY: &str = "opforge-fixes";
 /// Starts each file, after its comment sign. No file without it is ever replaced or deleted.
 const MARK: &str = " Written by `opforge check --write-fixes`";
 /// Users commit these files and verify their text, so even a comment in fixes.cmake is part of the format.

@@ -14,7 +14,7 @@ use crate::evidence::{Evidence, Merged};
 use crate::exports::{Exports, Verdict, compile_of};
 use crate::names::{Spelt, key};
 use crate::project::Generator;
-use crate::{api, imports, modified};
+use crate::{imports, modified};
 use opforge_planner::scanned::libc;
 
 /// How many lines one diagnostic may list, and how many diagnostics one cause may give.
@@ -63,7 +63,7 @@ impl<'a> Context<'a> {
         let keys: FxHashSet<String> = explained.iter().filter_map(|it| it.name.as_deref().map(key)).collect();
         let is_new = |hazard: &Diagnostic| hazard.name.as_deref().is_none_or(|name| !keys.contains(&key(name)));
         hazards.extend(self.undeclared().chain(self.unresolved().chain(self.unexported()).filter(is_new)));
-        hazards.extend(explained.into_iter().chain(self.never_loaded()).chain(api::find(self)));
+        hazards.extend(explained.into_iter().chain(self.never_loaded()));
         hazards
     }
 

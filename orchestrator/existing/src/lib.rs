@@ -15,6 +15,7 @@ mod gaps;
 mod hazards;
 mod imports;
 mod macros;
+mod mirror;
 mod names;
 mod objects;
 mod project;

@@ -1,19 +1,19 @@
 //! Finds export macros by their text, for when the scan may have seen them empty or not at all.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use opforge_scan::Definition;
 use rustc_hash::FxHashSet;
 
-use crate::evidence::Evidence;
 use crate::names::key;
 
 /// How many macros may stand between one and its `__declspec`.
 const DEEPEST: usize = 4;
 
-/// Those that some `#define` gives `dllexport` or `dllimport`, whatever its condition.
-pub(crate) fn export_macros(evidence: &Evidence<'_>) -> FxHashSet<String> {
-    let files: FxHashSet<_> = evidence.included.iter().flatten().collect();
+/// Those that some `#define` in these files gives `dllexport` or `dllimport`, whatever its condition.
+pub(crate) fn export_macros(included: &[Vec<Arc<Path>>]) -> FxHashSet<String> {
+    let files: FxHashSet<_> = included.iter().flatten().collect();
     let mut defines = Vec::new();
     for text in files.into_iter().map(|file| text_of(file)) {
         let directives = text.lines().filter_map(|line| line.trim_start().strip_prefix('#'));

@@ -6,7 +6,12 @@ use opforge_linkage::{Kind, Place};
 use opforge_toolchains::{Language, Preprocessing};
 use rustc_hash::FxHashSet;
 
-use crate::windows::Mirror;
+use crate::mirror::Mirror;
+
+/// The CMake file of `--write-fixes`.
+pub(crate) const FRAGMENT: &str = "opforge.cmake";
+/// Where in the build directory that file keeps what it makes.
+pub(crate) const PRIVATE_DIRECTORY: &str = "opforge-fixes";
 
 pub(crate) struct Project {
     pub generator: Generator,

@@ -244,6 +244,8 @@ pub struct Singleton {
     /// The source uses another binary's copy: it is `dllimport` on Windows, or marked with default visibility on ELF.
     /// `dllexport` does not count, since each DLL that exports it has its own.
     pub annotated: bool,
+    /// It is a function's static that nothing changes after its initialiser, so it could as well be `const`.
+    pub is_written_once: bool,
     /// The source certainly reaches it.
     pub certain: bool,
 }

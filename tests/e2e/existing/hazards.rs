@@ -201,20 +201,22 @@ fn what_only_the_loader_of_linux_would_find_is_named() {
         --- api.h
         int from_vendor(int), from_program(), op();
         inline int& counter() { static int count; return count; }
+        inline int next() { static int last = 1; return last += 2; }
+        inline int cached() { static int index = __builtin_strlen("op"); return index > 0 ? index - 1 : 0; }
         --- vendor.cpp
         int from_vendor(int) { return 0; }
         --- op.cpp
         #include <stdio.h>
         #include "api.h"
-        int op() { return from_vendor(1) + from_program() + puts("") + counter()++; }
+        int op() { return from_vendor(1) + from_program() + puts("") + counter()++ + next() + cached(); }
         --- app.cpp
         #include "api.h"
-        int from_program() { return counter()++; }
+        int from_program() { return counter()++ + next() + cached(); }
         int main() { return op(); }
         "#,
     );
     let expected = ["undeclared-use from_vendor(int)", "unresolved-symbol from_program()"];
-    finds(&project, &expected, &["split-singleton counter()::count"]);
+    finds(&project, &expected, &["split-singleton counter()::count", "split-singleton next()::last"]);
     assert_eq!(
         project.check_from("out", &[]).diagnostic("undeclared-use")["libraries"],
         serde_json::json!(["op", "vendor"])

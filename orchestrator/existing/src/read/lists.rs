@@ -5,7 +5,7 @@ use camino::Utf8PathBuf;
 use opforge_linkage::Place;
 
 use crate::cmake::{self, Command, UNKNOWN, Variables};
-use crate::fixes::FRAGMENT;
+use crate::project::FRAGMENT;
 use crate::project::Project;
 
 /// A condition or an argument with one of these in it may differ between Linux and Windows.

@@ -10,7 +10,7 @@ use super::calls::{Call, Calls};
 use super::compile::{self, has_extension, is_source};
 use super::link::{self, Linked, stem};
 use super::{Step, target_in};
-use crate::fixes::PRIVATE_DIRECTORY;
+use crate::project::PRIVATE_DIRECTORY;
 use crate::project::{Compile, CustomCommand, Link, OnWindows, Project, Target};
 use opforge_base::paths::normalise;
 

@@ -10,8 +10,8 @@ use std::{fs, io};
 use camino::{Utf8Path, Utf8PathBuf};
 use opforge_toolchains::{Abi, Arch, Target};
 
-use super::Mirror;
 use crate::cmake::{CacheEntry, cache_entries};
+use crate::mirror::Mirror;
 use crate::project::Project;
 use crate::text_of;
 

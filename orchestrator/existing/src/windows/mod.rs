@@ -4,16 +4,15 @@
 //! and each compile that Linux has too keeps its object from there.
 
 mod configure;
-mod mirror;
 
 use std::io;
 
 use opforge_toolchains::{Language, Macro, Target};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::mirror::Mirror;
 use crate::project::{Compile, Crossing, OnTarget, Project};
 use crate::read;
-pub(crate) use mirror::Mirror;
 
 /// Makes a CMake project that of `target`. If CMake fails, it stays as it is and notes why.
 pub(crate) fn cross(project: &mut Project, target: Target) {
@@ -33,7 +32,9 @@ pub(crate) fn cross(project: &mut Project, target: Target) {
 
 /// The project as CMake configures it for `target`, with all its paths in the mirror.
 pub(crate) fn configured(project: &Project, target: Target) -> io::Result<(Project, Mirror)> {
-    let mirror = Mirror::new(project)?;
+    let lists = project.configured_from.iter().filter(|path| path.ends_with("CMakeLists.txt"));
+    let used: Vec<_> = project.compiles.iter().map(|compile| &compile.source).chain(lists).collect();
+    let mirror = Mirror::new(&project.root, &project.directory, &used)?;
     configure::run(project, target, &mirror)?;
     let windows = read::project(mirror.inside(&project.directory).as_ref(), "release");
     Ok((windows.map_err(|failure| io::Error::other(mirror.without_tree(&failure.0.message)))?, mirror))

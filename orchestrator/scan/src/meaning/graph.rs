@@ -73,6 +73,7 @@ pub(super) enum Job<'a> {
         name: String,
         at: Token,
         annotated: bool,
+        is_written_once: bool,
     },
     Kernel {
         name: String,

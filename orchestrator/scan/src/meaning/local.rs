@@ -129,7 +129,7 @@ impl<'a> Resolver<'a> {
         self.body = body;
     }
 
-    fn body_name(&mut self) -> Option<String> {
+    pub(super) fn body_name(&mut self) -> Option<String> {
         let (function, arguments) = (self.body.function?, self.body.arguments);
         let entity = self.entity(function);
         Some(
@@ -194,7 +194,8 @@ impl<'a> Resolver<'a> {
             || layers.contains(&Layer::Const) && ty == Ty::UNKNOWN;
         let initialiser = Cursor { end: c.at, ..start }.tokens();
         if is_static && ((!is_const && !self.types.is_reference(ty)) || self.holds_new_object(ty, initialiser)) {
-            self.local_singleton(at);
+            let is_written_once = self.is_only_read(at.sym, ty, *c);
+            self.local_singleton(at, is_written_once);
         }
         let mut value = Value::object(self.types.unreferenced(ty));
         if is_const {
@@ -261,16 +262,6 @@ impl<'a> Resolver<'a> {
         };
         let node = self.add_node(job);
         self.locals.push((at.sym, Meaning::Extern(node, Value::object(self.types.unreferenced(ty)))));
-    }
-
-    fn local_singleton(&mut self, at: Token) {
-        let Some(entity) = self.body.function.map(|function| self.entity(function)) else { return };
-        if entity.has(flag::INLINE | flag::TEMPLATED) && !self.is_internal(entity.flags, entity.first.owner) {
-            let name = format!("{}::{}", self.body_name().unwrap_or_default(), self.symbols.text(at.sym));
-            let node =
-                self.add_node(Job::Singleton { name, at, annotated: self.is_shared_between_binaries(entity.flags) });
-            self.link(node, at, true);
-        }
     }
 
     pub(super) fn deduce_auto(&mut self, cx: Context, unit: &'a Unit, layers: &[Layer], given: Value) -> Ty {

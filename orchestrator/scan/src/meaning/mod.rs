@@ -18,6 +18,7 @@ mod library;
 mod lifetime;
 mod literal;
 mod local;
+mod local_static;
 mod lookup;
 mod name;
 mod overload;

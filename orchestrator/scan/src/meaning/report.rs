@@ -84,7 +84,7 @@ impl Resolver<'_> {
                         certain: edge.certain && it.sure,
                     });
                 }
-                Job::Singleton { name, at, annotated } => {
+                Job::Singleton { name, at, annotated, is_written_once } => {
                     let is_private = name.contains("(anonymous") || name.contains("{lambda");
                     if !is_private && listed.insert((name.clone(), String::new(), None)) {
                         let certain = edge.certain && !name.contains('?');
@@ -92,6 +92,7 @@ impl Resolver<'_> {
                             name: name.into(),
                             place: files.place(at),
                             annotated,
+                            is_written_once,
                             certain,
                         });
                     }

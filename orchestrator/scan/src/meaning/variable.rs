@@ -179,6 +179,7 @@ impl<'a> Resolver<'a> {
                 name: it.variable_name(&variable, owner),
                 at: at.token(),
                 annotated,
+                is_written_once: false,
             });
         }
     }

@@ -7,8 +7,6 @@ use opforge_base::paths::normalise;
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
-use crate::project::Project;
-
 /// A larger file is data that no configure step writes, and is linked.
 const LARGEST_COPY: u64 = 1 << 20;
 /// How many directories above the project its relative paths may reach.
@@ -23,17 +21,16 @@ pub(crate) struct Mirror {
 }
 
 impl Mirror {
-    /// The build directory is empty there.
-    pub(super) fn new(project: &Project) -> io::Result<Self> {
+    /// Copies the project at `root`, and the directories beside it that hold a `used` file. The build directory is
+    /// empty there.
+    pub(crate) fn new(root: &Utf8Path, build_directory: &Utf8Path, used: &[&Utf8PathBuf]) -> io::Result<Self> {
         let owner = tempfile::Builder::new().prefix("opforge-").tempdir()?;
         let scratch = normalise(owner.path())?;
         let mirror = Self { tree: scratch.join("tree"), scratch, _owner: owner };
-        fs::create_dir_all(mirror.inside(&project.directory))?;
-        mirror.copy(&project.root)?;
+        fs::create_dir_all(mirror.inside(build_directory))?;
+        mirror.copy(root)?;
 
-        let lists = project.configured_from.iter().filter(|path| path.ends_with("CMakeLists.txt"));
-        let used: Vec<&Utf8PathBuf> = project.compiles.iter().map(|compile| &compile.source).chain(lists).collect();
-        for above in project.root.ancestors().skip(1).take(LEVELS_UP).filter(|above| above.parent().is_some()) {
+        for above in root.ancestors().skip(1).take(LEVELS_UP).filter(|above| above.parent().is_some()) {
             for entry in above.read_dir_utf8().into_iter().flatten().flatten() {
                 let path = entry.path();
                 if mirror.inside(path).exists() || mirror.scratch.starts_with(path) {
@@ -62,7 +59,7 @@ impl Mirror {
         text.replace(self.tree.as_str(), "")
     }
 
-    pub(super) fn copy(&self, top: &Utf8Path) -> io::Result<()> {
+    pub(crate) fn copy(&self, top: &Utf8Path) -> io::Result<()> {
         fs::create_dir_all(self.inside(top.parent().unwrap_or(top)))?;
         let mut entries = WalkDir::new(top).into_iter();
         while let Some(entry) = entries.next() {
