@@ -99,6 +99,36 @@ const THREE_SOURCES: &str = r#"
 
 #[requires(clang, cmake, make, ninja)]
 #[test]
+fn a_path_in_the_code_moves_to_another_checkout_unless_it_was_computed_with() {
+    let files = r#"
+        --- p/CMakeLists.txt
+        add_executable(app main.cpp text.cpp length.cpp wide.cpp)
+        --- p/main.cpp
+        #include <stdio.h>
+        const char *text(); int length(); const wchar_t *wide();
+        int main() { printf("%s %d %ls", text(), length(), wide()); }
+        --- p/text.cpp
+        const char *table[] = {"at " __FILE__ "!", "after"};
+        const char *text() { return table[1][0] == 'a' ? __FILE__ : table[0]; }
+        --- p/length.cpp
+        int length() { return sizeof __FILE__ - 1; }
+        --- p/wide.cpp
+        const wchar_t *wide() { return L"" __FILE__; }
+        "#;
+    for compiler in ["g++", "clang++"] {
+        let project = two_checkouts(files);
+        let options = format!("-DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_COMPILER={compiler}");
+        for (checkout, hits) in [("p", 0), ("second copy", 2)] {
+            assert_eq!(build_checkout(&project, [checkout, &format!("{checkout}/build")], &options).1, hits);
+            let path = |name| format!("{}/{checkout}/{name}.cpp", project.root.display());
+            let expected = format!("{} {} {}", path("text"), path("length").len(), path("wide"));
+            assert_eq!(project.shell(&format!("'{checkout}/build/app'")), expected);
+        }
+    }
+}
+
+#[requires(clang, cmake, make, ninja)]
+#[test]
 fn a_second_checkout_gets_its_own_paths() {
     for compiler in ["g++", "clang++"] {
         let project = two_checkouts(THREE_SOURCES);

@@ -15,6 +15,14 @@ pub(super) struct Checkout {
     pub roots: Vec<Root>,
 }
 
+/// What `__FILE__` has of the roots.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum InMacros {
+    Unchanged,
+    Relative,
+    Placeholders,
+}
+
 pub(super) struct Root {
     /// As the commands spell it.
     pub path: String,
@@ -22,7 +30,7 @@ pub(super) struct Root {
     real_path: PathBuf,
     /// What stands for it in keys, lists of headers and messages.
     token: String,
-    /// What stands for it in debug information.
+    /// What stands for it in an object.
     pub placeholder: String,
 }
 
@@ -116,15 +124,17 @@ impl Checkout {
     }
 
     /// The flags that keep the roots out of an object. `None` if a flag could not hold their paths.
-    pub(super) fn prefix_maps(&self, in_macros: bool, in_debug_info: bool) -> Option<Vec<String>> {
+    pub(super) fn prefix_maps(&self, in_macros: InMacros, in_debug_info: bool) -> Option<Vec<String>> {
         let mut flags = Vec::new();
         // The last one that matches counts.
         for Root { path, placeholder, .. } in self.innermost_first().into_iter().rev() {
             if path.contains('=') || path.len() > placeholder.len() || path == "/" {
                 return None;
             }
-            if in_macros {
-                flags.push(format!("-fmacro-prefix-map={path}/="));
+            match in_macros {
+                InMacros::Unchanged => {}
+                InMacros::Relative => flags.push(format!("-fmacro-prefix-map={path}/=")),
+                InMacros::Placeholders => flags.push(format!("-fmacro-prefix-map={path}={placeholder}")),
             }
             if in_debug_info {
                 flags.push(format!("-fdebug-prefix-map={path}={placeholder}"));

@@ -12,8 +12,9 @@ use opforge_toolchains::command_line::Shell;
 use opforge_toolchains::depfile::escape;
 
 use super::CompileCache;
-use super::debug_info::{Relocation, relocate};
+use super::checkout::InMacros;
 use super::headers::uses_own_path;
+use super::placeholders::{Relocation, is_equivalent, relocate};
 use crate::command::{Recipe, entries, kind_of};
 use crate::depfile::Depfile;
 use crate::error::show;
@@ -24,7 +25,7 @@ use crate::paths::{HOST, tidied, to_bytes, to_path};
 use crate::scan::Scan;
 
 /// Raise it with any change to the key, or to what is stored.
-const FORMAT: &str = "drop-in 3";
+const FORMAT: &str = "drop-in 4";
 const HOST_OPTIONS: &str = "-fsycl-host-compiler-options=";
 /// The debug flags whose output is known to have its paths in plain strings.
 const PLAIN_DEBUG_FLAGS: &str = "-g -g0 -g1 -g2 -g3 -ggdb -ggdb1 -ggdb2 -ggdb3 -gdwarf-5 -gline-tables-only";
@@ -57,6 +58,8 @@ pub(crate) struct Compile {
 struct Additions {
     prefix_maps: Vec<String>,
     has_placeholders: bool,
+    /// `__FILE__` must be the real path, so the result counts only if it is equivalent to the plain command's.
+    needs_comparison: bool,
 }
 
 impl Compile {
@@ -133,17 +136,28 @@ impl Compile {
         if let Some(exit) = self.cache.client.restore(&self.request, |result| self.restore(result)) {
             return Ok((ExitStatus::default(), exit));
         }
-        if let Some(additions) = self.additions() {
+        let additions = self.additions();
+        // After an edit, the time is better spent on this checkout.
+        let could = additions.as_ref().is_some_and(|additions| additions.needs_comparison) && !self.outputs[0].exists();
+        let is_compiled_twice = self.cache.grants_second_compile(could);
+        let mut portable = None;
+        if let Some(additions) = additions.filter(|additions| is_compiled_twice || !additions.needs_comparison) {
             let (status, exit) = execute(&self.line(&additions))?;
             let is_refused = !additions.prefix_maps.is_empty() && show(&exit.output).contains("-prefix-map");
-            if !is_refused && (!status.success() || self.store(&additions, Scope::Anywhere, &exit)?) {
+            if additions.needs_comparison {
+                portable = std::fs::read(&self.outputs[0]).ok().filter(|_| status.success());
+            } else if !is_refused && (!status.success() || self.store(&additions, Scope::Anywhere, &exit, None)?) {
                 return Ok((status, exit));
+            } else {
+                tracing::debug!("{}: prefix maps do not work here, so it is compiled again", self.outputs[0].display());
             }
-            tracing::debug!("{}: prefix maps do not work here, so it is compiled again", self.outputs[0].display());
         }
         let (status, exit) = execute(&self.line(&Additions::default()))?;
         if status.success() {
-            self.store(&Additions::default(), Scope::Directory, &exit)?;
+            let real = || std::fs::read(&self.outputs[0]).unwrap_or_default();
+            let portable = portable.filter(|portable| is_equivalent(&real(), portable, &self.cache.checkout.roots));
+            let scope = if portable.is_some() { Scope::Anywhere } else { Scope::Directory };
+            self.store(&Additions::default(), scope, &exit, portable)?;
         }
         Ok((status, exit))
     }
@@ -151,9 +165,7 @@ impl Compile {
     fn restore(&self, CachedResult { mut outputs, messages }: CachedResult) -> Option<Exit> {
         let checkout = &self.cache.checkout;
         let [others, headers] = [checkout.local(&outputs.pop()?), checkout.local(&outputs.pop()?)];
-        if self.has_debug_info {
-            relocate(outputs.first_mut()?, &checkout.roots);
-        }
+        relocate(outputs.first_mut()?, &checkout.roots);
         for (index, path) in self.outputs.iter().enumerate() {
             RealDisk.write(path, outputs.get(index)?).ok()?;
         }
@@ -196,14 +208,20 @@ impl Compile {
         if self.has_debug_info && (!is_elf || has(&is_unusual)) {
             return decline("its debug information cannot be moved");
         }
-        if has_paths && self.needs_real_paths() {
+        let needs_comparison = has_paths && self.needs_real_paths();
+        if needs_comparison && (self.has_debug_info || !is_elf) {
             return decline("it has `__FILE__` for more than a message");
         }
-        let prefix_maps = checkout.prefix_maps(has_paths, self.has_debug_info)?;
+        let in_macros = match (has_paths, needs_comparison) {
+            (false, _) => InMacros::Unchanged,
+            (true, false) => InMacros::Relative,
+            (true, true) => InMacros::Placeholders,
+        };
+        let prefix_maps = checkout.prefix_maps(in_macros, self.has_debug_info)?;
         if self.has_device_code && !prefix_maps.iter().all(|flag| needs_no_quotes(flag)) {
             return decline("the checkout's path cannot be passed to a host compiler");
         }
-        Some(Additions { prefix_maps, has_placeholders: self.has_debug_info })
+        Some(Additions { prefix_maps, has_placeholders: self.has_debug_info, needs_comparison })
     }
 
     fn needs_real_paths(&self) -> bool {
@@ -251,13 +269,23 @@ impl Compile {
         line
     }
 
-    /// Finishes what a compile has left, and stores it. Returns false if its placeholders cannot be replaced.
-    fn store(&self, additions: &Additions, mut scope: Scope, exit: &Exit) -> io::Result<bool> {
-        let CompileCache { client, policy, directory, checkout, headers: index } = &*self.cache;
+    /// Finishes what a compile has left, and stores it, or the `portable` object in its place. Returns false if its
+    /// placeholders cannot be replaced.
+    fn store(
+        &self,
+        additions: &Additions,
+        mut scope: Scope,
+        exit: &Exit,
+        portable: Option<Vec<u8>>,
+    ) -> io::Result<bool> {
+        let CompileCache { client, policy, directory, checkout, headers: index, .. } = &*self.cache;
         let (headers, is_complete) = self.headers()?;
         let Ok(mut outputs) = self.outputs.iter().map(std::fs::read).collect::<io::Result<Vec<_>>>() else {
             return Ok(true);
         };
+        if let Some(portable) = portable {
+            outputs[0] = portable;
+        }
         if additions.has_placeholders {
             let mut object = outputs[0].clone();
             match relocate(&mut object, &checkout.roots) {

@@ -6,11 +6,11 @@
 
 mod checkout;
 mod compile;
-mod debug_info;
 mod headers;
+mod placeholders;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use opforge_base::Digest;
 use opforge_engine::{Cache, CacheClient, Scope};
@@ -44,12 +44,32 @@ pub(crate) struct CompileCache {
     directory: PathBuf,
     checkout: Checkout,
     headers: HeaderIndex,
+    /// How many compiles have missed, and how many of those were compiled twice.
+    misses: Mutex<(usize, usize)>,
 }
 
 impl CompileCache {
     pub(crate) fn new(Caching { cache, policy }: Caching) -> Option<Arc<Self>> {
         let checkout = Checkout::of(std::env::current_dir().ok()?.to_str()?);
         let (client, directory) = (CacheClient::new(cache), checkout.build_directory().into());
-        Some(Arc::new(Self { client, policy, directory, checkout, headers: HeaderIndex::default() }))
+        Some(Arc::new(Self {
+            client,
+            policy,
+            directory,
+            checkout,
+            headers: HeaderIndex::default(),
+            misses: Mutex::default(),
+        }))
+    }
+
+    /// Counts a miss, and says whether one that `could` serve other checkouts by a second compile gets that. A few
+    /// such misses would take most of another checkout's time, but many would double this one's.
+    fn grants_second_compile(&self, could: bool) -> bool {
+        const FIRST_FEW: usize = 4;
+        const ONE_IN: usize = 20;
+        let (all, twice) = &mut *self.misses.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_granted = could && *twice < FIRST_FEW + *all / ONE_IN;
+        (*all, *twice) = (*all + 1, *twice + usize::from(is_granted));
+        is_granted
     }
 }
