@@ -12,6 +12,7 @@ use crate::tool::{Tool, beside, operand, words};
 pub(crate) const LINK_VARIABLES: &[&str] = &["LINK", "_LINK_", "LIB"];
 /// The .def file lists every export, those that an object marks with `dllexport` too.
 const EXPORTED_TWICE: &str = "/IGNORE:4197";
+const FEW_OBJECTS: usize = 3;
 /// The parts of the Windows API that CMake links by default.
 const SYSTEM_LIBRARIES: [&str; 10] = [
     "kernel32.lib",
@@ -27,6 +28,7 @@ const SYSTEM_LIBRARIES: [&str; 10] = [
 ];
 
 pub(crate) fn link(linker: &Tool, target: Target, link: &Link<'_>, mut outside: Vec<String>) -> Invocation {
+    let is_lld = linker.program.file_stem().is_some_and(|name| name.starts_with("lld-link"));
     let mut arguments = start(target, link.output);
     arguments.extend(words!["/INCREMENTAL:NO", "/Brepro"]);
     arguments.extend((link.product != Product::Executable).then(|| "/DLL".to_owned()));
@@ -34,6 +36,9 @@ pub(crate) fn link(linker: &Tool, target: Target, link: &Link<'_>, mut outside: 
     // The linker guesses the subsystem from the objects, which fails if `main` is in a DLL.
     arguments.extend(link.keep.iter().any(|symbol| symbol == "main").then(|| "/SUBSYSTEM:CONSOLE".to_owned()));
     arguments.extend(link.debug.then(|| "/DEBUG".to_owned()));
+    // lld-link starts a thread for each core, which costs a small link more than it saves.
+    let is_small = link.objects.len() <= FEW_OBJECTS && !link.debug;
+    arguments.extend((is_small && is_lld).then(|| "/threads:1".to_owned()));
     // The offload sections of SYCL objects differ in their attributes, harmlessly.
     arguments.extend(link.externals.sycl.then(|| "/IGNORE:4078".to_owned()));
     let mut scratch = Vec::new();

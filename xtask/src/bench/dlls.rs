@@ -14,7 +14,7 @@ pub(super) fn run(bench: &Bench<'_>) -> Result {
     let mut ninja = "rule cc\n command = clang-cl /nologo /O2 /MD /c $in /Fo$out\n\
         rule lib\n command = llvm-lib /nologo /machine:x64 /def:$in /out:$out\n\
         rule link\n command = lld-link /nologo /dll /noimplib /def:defs/op$op.def /out:$out $in \
-        kernel32.lib user32.lib advapi32.lib shell32.lib ole32.lib\n"
+        kernel32.lib user32.lib gdi32.lib winspool.lib shell32.lib ole32.lib oleaut32.lib uuid.lib comdlg32.lib advapi32.lib\n"
         .to_owned();
     for op in 0..DLLS {
         let next = (op + 1) % DLLS;
