@@ -254,11 +254,11 @@ const PLAIN: &str = r#"
     int main() { printf("%d %d %d", one(), two(), second); }
 "#;
 
-#[requires(clang, wine)]
+#[requires(clang, python, wine)]
 #[test]
 fn plain_cxx_shares_one_precompiled_header_that_is_never_stale() {
-    let projects =
-        [Project::new(PLAIN), Project::new(PLAIN).with("CXX", "clang++-19"), Project::new(PLAIN).for_target(MSVC)];
+    let new = || Project::new(PLAIN);
+    let projects = [new(), new().with("CXX", "clang++-19"), new().for_target(MSVC), new().with_stand_ins("en")];
     for project in projects {
         let gives = |expected: &str, precompiles: usize| {
             let run = Run::of(
@@ -282,6 +282,47 @@ fn plain_cxx_shares_one_precompiled_header_that_is_never_stale() {
         project.write("early/value.h", "#define VALUE 30");
         gives("62 2 31", 1);
     }
+}
+
+/// cl's own object of the headers is never linked, so they are read as text where something would be missing.
+#[requires(clang, python, wine)]
+#[test]
+fn with_cl_nothing_of_the_headers_is_lost() {
+    let cases = [
+        ("#pragma comment(lib, \"uuid.lib\")", true),
+        ("__declspec(dllexport) inline int exported() { return 1; }", false),
+    ];
+    for (line, is_used) in cases {
+        let project = Project::new(PLAIN).with_stand_ins("en");
+        project.write("include/second.h", project.read("include/second.h") + line);
+        let run = project.build(&[]);
+        assert_eq!(printed(&project, &run), "20 2 11");
+        let calls = project.stand_in_calls("cl");
+        let last = calls.iter().rfind(|call| call.iter().any(|word| word.ends_with("main.cpp"))).unwrap();
+        assert_eq!(last.contains(&"/Yusecond.h".to_owned()), is_used, "{line}");
+    }
+}
+
+#[test]
+fn the_last_sources_of_a_first_build_do_not_wait_for_the_precompiled_header() {
+    let project = Project::new(PLAIN);
+    project.edit("opforge.toml", "\"one.cpp\", ", "\"one.cpp\", \"more/*.cpp\", ");
+    for name in ["a", "b", "c"] {
+        project.write(&format!("more/{name}.cpp"), format!("int {name}() {{ return twice(1); }}"));
+    }
+    let plain = |jobs: &str| {
+        let run = Run::of(project.command(&["build", "--no-cache", jobs]).env("OPFORGE_LOG", "info")).expect(0);
+        let lines = run.stderr.lines().filter_map(|line| line.split_once(": the headers of `pch` are read as text"));
+        let mut sources: Vec<String> = lines.map(|(start, _)| start.rsplit(' ').next().unwrap().to_owned()).collect();
+        sources.sort();
+        sources
+    };
+    let first = plain("-j1");
+    assert_eq!(first.len(), 2, "{first:?}");
+    project.shell(&format!("echo '// edited' >> {}", first[0]));
+    assert_eq!(plain("-j1"), [""; 0]);
+    project.shell("rm -r build");
+    assert_eq!(plain("-j8"), first);
 }
 
 #[test]

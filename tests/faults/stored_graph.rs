@@ -182,6 +182,77 @@ fn a_header_that_an_edit_brings_in_is_tracked() {
     assert_eq!(project.output_of("app", &[]), "51");
 }
 
+/// An update keeps its records in a file of their own, until a build reads them all.
+#[test]
+fn the_records_of_updates_outlast_a_configure_and_damage_costs_only_work() {
+    let project = libraries();
+    project.write("include/more.h", "#define MORE 30");
+    project.await_stored();
+    project.write("two/two.c", "#include <more.h>\nint two(void) { return MORE; }");
+    project.builds_without_configuring(&["compile two/two.c", "link two"]);
+    assert!(project.built(".opforge/state.recent").exists());
+    project.write("opforge.toml", project.read("opforge.toml") + "# A comment.\n");
+    assert_eq!(project.build(&["--no-cache"]).actions(), [""; 0]);
+    assert!(!project.built(".opforge/state.recent").exists());
+
+    let mut more = 30;
+    for name in ["state.index", "state.recent", "state"] {
+        for damage in ["truncate -s 100", "truncate -s -1", "rm"] {
+            let mut edit = || {
+                project.edit("include/more.h", &more.to_string(), &(more + 1).to_string());
+                more += 1;
+                assert_eq!(project.output_of("app", &[]), (more + 1).to_string(), "{damage} {name}");
+            };
+            project.await_stored();
+            edit();
+            project.shell(&format!("{damage} '{}'", project.built(".opforge").join(name).display()));
+            edit();
+        }
+    }
+}
+
+/// The first release wrote the same state and a receipt, and none of the other files.
+#[test]
+fn a_build_directory_of_the_first_release_is_taken_over() {
+    let project = libraries();
+    project.write("opforge.toml", project.read("opforge.toml") + "library.old.sources = 'old.c'\n");
+    project.write("old.c", "int old(void) { return 0; }");
+    project.await_stored();
+    let private = project.built(".opforge");
+    project
+        .shell(&format!("cd '{}'; rm claims snapshot graph fingerprints state.*; echo > receipt", private.display()));
+    project.edit("opforge.toml", "library.old.sources = 'old.c'", "");
+    assert!(project.built("lib/libold.so").exists());
+    assert_eq!(project.output_of("app", &[]), "21");
+    project.build(&[]);
+    assert!(!project.built("lib/libold.so").exists() && !private.join("receipt").exists());
+}
+
+/// The outputs are looked at only while the edited source compiles.
+#[test]
+fn a_damaged_output_is_mended_in_the_build_of_an_edit() {
+    let project = libraries();
+    for (round, damage) in
+        ["echo junk > obj/one_*", "rm obj/main_*", "rm link/one.stub.so", "rm lib/libtwo.so"].iter().enumerate()
+    {
+        project.write("one/other.c", "int other(void) { return 0; }");
+        project.await_stored();
+        project.write("one/other.c", format!("int other(void) {{ return {}; }}", round + 1));
+        project.shell(&format!("cd '{}'; bash -c '{damage}'", project.built("").display()));
+        let run = project.build(&[]);
+        assert_eq!(project.execute(&run.artifact("app"), &[]), "21", "{damage}");
+        assert_eq!(project.build(&[]).actions(), [""; 0], "{damage}");
+    }
+}
+
+#[test]
+fn a_program_that_lost_its_mode_is_linked_again() {
+    let project = libraries();
+    project.await_stored();
+    project.shell(&format!("chmod -x '{}'", project.built("bin/app").display()));
+    project.builds_without_configuring(&["link app"]);
+}
+
 #[test]
 fn what_a_failed_build_left_undone_is_done_by_the_next() {
     let project = libraries();

@@ -57,7 +57,7 @@ pub use named_files::named_files;
 pub use objects::{awaits_device_link, clear_timestamp, registers_device_code};
 pub use pins::{Pins, variables};
 pub use prebuilt::{CmakeRequest, LibraryFile, Locator, Prebuilt, Python, Request, Torch, link_arguments};
-pub use precompile::CxxPrecompilation;
+pub use precompile::{CxxPrecompilation, PchObject};
 pub use preprocessing::{Macro, Preprocessing};
 pub use probe::PROBE_OUTPUT;
 pub use probed_paths::{mark_untrackable, track, with_tracking};

@@ -17,10 +17,18 @@ pub fn par_for_each<I: Iterator + Send, T>(
     let items = Mutex::new(items);
     let drain = || work(&mut std::iter::from_fn(|| items.lock().unwrap_or_else(PoisonError::into_inner).next()));
     std::thread::scope(|scope| {
+        let (started, starts) = std::sync::mpsc::channel::<()>();
         // With no thread to be had, this one does it all.
         for _ in 1..threads {
-            let _ = std::thread::Builder::new().spawn_scoped(scope, drain);
+            let started = started.clone();
+            let _ = std::thread::Builder::new().spawn_scoped(scope, || {
+                drop(started);
+                drain();
+            });
         }
+        // Linux may leave a new thread waiting for this one's core for milliseconds. One that is woken gets an idle core.
+        drop(started);
+        let _ = starts.recv();
         let result = meanwhile();
         drain();
         result

@@ -12,9 +12,13 @@ use std::io::Read;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+const ENCODABLE: &str = "what opforge stores has no value that cannot be encoded";
+/// How many bytes of a frame come before its payload.
+pub const FRAME_START: usize = 8;
+
 /// The value in postcard's encoding.
 pub fn to_bytes(value: &(impl Serialize + ?Sized)) -> Vec<u8> {
-    postcard::to_stdvec(value).expect("what opforge stores has no value that cannot be encoded")
+    postcard::to_stdvec(value).expect(ENCODABLE)
 }
 
 pub fn append_frame(payload: &[u8], bytes: &mut Vec<u8>) {
@@ -40,8 +44,17 @@ pub fn take_value<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Option<(T, &'a [u8
 /// A whole file that holds one value.
 pub fn encode(header: &[u8], value: &impl Serialize) -> Vec<u8> {
     let mut bytes = header.to_vec();
-    append_frame(&to_bytes(value), &mut bytes);
+    append_value(value, &mut bytes);
     bytes
+}
+
+/// As [`append_frame`] with the value's encoding, which is not copied.
+pub fn append_value(value: &impl Serialize, bytes: &mut Vec<u8>) {
+    let start = bytes.len();
+    bytes.resize(start + FRAME_START, 0);
+    postcard::to_io(value, &mut *bytes).expect(ENCODABLE);
+    let (head, payload) = bytes[start..].split_at_mut(FRAME_START);
+    head.copy_from_slice([payload.len() as u32, crc32fast::hash(payload)].map(u32::to_le_bytes).as_flattened());
 }
 
 /// `None` if the file is of another version, cut or garbled.
@@ -52,12 +65,22 @@ pub fn decode<'a, T: Deserialize<'a>>(header: &[u8], bytes: &'a [u8]) -> Option<
 
 /// As [`decode`], for the first frame of a file whose rest is not wanted yet.
 pub fn read<T: DeserializeOwned>(header: &[u8], file: &mut impl Read) -> Option<T> {
-    let mut bytes = vec![0; header.len() + 8];
+    let mut bytes = vec![0; header.len()];
     file.read_exact(&mut bytes).ok()?;
-    let length = u32::from_le_bytes(*bytes.strip_prefix(header)?.first_chunk()?);
+    if bytes != header {
+        return None;
+    }
+    read_frame(file, &mut bytes)?;
+    decode(&[], &bytes)
+}
+
+/// Replaces `bytes` with the next frame of a file, which is not checked yet.
+pub fn read_frame(file: &mut impl Read, bytes: &mut Vec<u8>) -> Option<()> {
+    bytes.resize(FRAME_START, 0);
+    file.read_exact(bytes).ok()?;
+    let length = u32::from_le_bytes(*bytes.first_chunk()?);
     bytes.try_reserve_exact(length as usize).ok()?;
-    file.take(length.into()).read_to_end(&mut bytes).ok()?;
-    decode(header, &bytes)
+    file.take(length.into()).read_to_end(bytes).ok().map(drop)
 }
 
 #[cfg(test)]

@@ -9,7 +9,6 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
-use crate::graph::Graph;
 use opforge_base::Digest;
 use opforge_base::par_for_each;
 use opforge_base::{Disk, RealDisk, Stamp, StatCache};
@@ -165,11 +164,11 @@ impl Files {
             .collect()
     }
 
-    /// The files that were looked at in this run and that `graph` does not make, with their contents.
-    pub(crate) fn sources(&self, graph: &Graph) -> Vec<(FileId, Option<Digest>)> {
+    /// The files that were looked at in this run and that no action makes, with their contents.
+    pub(crate) fn sources(&self, is_made: impl Fn(FileId) -> bool) -> Vec<(FileId, Option<Digest>)> {
         let table = self.table();
         let seen = (0..).map(FileId).zip(&table.facts).filter_map(|(file, facts)| Some((file, facts.current?)));
-        seen.filter(|&(file, _)| graph.producer(file).is_none()).collect()
+        seen.filter(|&(file, _)| !is_made(file)).collect()
     }
 
     /// The file's content, if this run has looked at it.

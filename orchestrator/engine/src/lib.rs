@@ -41,7 +41,7 @@ pub use process::*;
 pub use reason::{Change, Reason};
 pub use schedule::{Chain, Session, Span};
 pub use sources::Sources;
-pub use stored::{Snapshot, StoredGraph, Update};
+pub use stored::{Snapshot, StoredGraph, Suspect, Update};
 
 use files::Files;
 use schedule::Run;
@@ -119,6 +119,32 @@ impl Engine {
         Ok(Self { disk, files: Arc::new(files), state })
     }
 
+    /// As [`Self::open`], for an [`Update`] from a snapshot. It reads a record only once that is needed, so it cannot
+    /// tell which outputs are obsolete.
+    pub fn open_partly(disk: Arc<dyn Disk>, path: &Path) -> io::Result<Self> {
+        let mut loaded = State::load_partial(&*disk, path)?;
+        if loaded.is_none() {
+            Self::open(disk.clone(), path)?.write_index()?;
+            loaded = State::load_partial(&*disk, path)?;
+        }
+        let (state, files) = loaded.map_or_else(|| State::load(&*disk, path), Ok)?;
+        Ok(Self { disk, files: Arc::new(files), state })
+    }
+
+    pub fn is_partial(&self) -> bool {
+        self.state.is_partial()
+    }
+
+    /// Prepares the state for [`Self::open_partly`]. The engine must not be partial itself.
+    pub fn write_index(&mut self) -> io::Result<()> {
+        self.state.write_index(&*self.disk)
+    }
+
+    /// The stamps of the state at `path`. While they stay, no record has changed.
+    pub fn stamps(path: &Path) -> [Option<Stamp>; 2] {
+        state::stamps(path)
+    }
+
     /// An empty graph that shares this engine's file ids.
     pub fn graph(&self, interpreter: Arc<dyn Interpreter>) -> Graph {
         Graph::new(self.files.clone(), interpreter)
@@ -161,7 +187,7 @@ impl Engine {
 
     /// What the run of `graph`, which must be the last, depended on.
     pub fn sources(&self, graph: &Graph) -> Sources {
-        Sources { files: self.files.clone(), seen: self.files.sources(graph) }
+        Sources { files: self.files.clone(), seen: self.files.sources(|file| graph.producer(file).is_some()) }
     }
 
     /// The files that earlier builds made.

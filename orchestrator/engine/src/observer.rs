@@ -17,6 +17,12 @@ pub trait Planner {
         true
     }
 
+    /// Whether it finds out by itself if a file was saved during the run, and so needs no
+    /// [`Summary::inputs_changed`](crate::Summary::inputs_changed).
+    fn checks_files_again(&self) -> bool {
+        false
+    }
+
     /// Asked of each action that is dirty. If it cannot run, it counts as failed, with no event.
     fn can_run(&mut self, _graph: &Graph, _action: &Action) -> bool {
         true

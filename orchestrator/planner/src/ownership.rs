@@ -198,7 +198,7 @@ impl Guard {
 fn frames(entries: impl IntoIterator<Item = Entry>) -> Vec<u8> {
     let mut bytes = Vec::new();
     for entry in entries {
-        stored::append_frame(&stored::to_bytes(&entry), &mut bytes);
+        stored::append_value(&entry, &mut bytes);
     }
     bytes
 }

@@ -1,13 +1,12 @@
 //! A build directory in use: its lock, its records and its running actions.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
 use opforge_engine::{
-    Disk, Engine, Graph, Interpreter, LocalExecutor, Lock, Observer, Options, Planner, RealDisk, Session, Sources,
-    Stamp, Summary,
+    Disk, Engine, Graph, Interpreter, LocalExecutor, Lock, Observer, Options, Planner, Session, Sources, Stamp, Summary,
 };
 
 use crate::caching::Caches;
@@ -45,8 +44,8 @@ struct Records {
     engine: Engine,
     guard: Arc<Guard>,
     path: PathBuf,
-    /// How the file stood when the lock was last given up.
-    left: Option<Stamp>,
+    /// How the state stood when the lock was last given up.
+    left: Option<[Option<Stamp>; 2]>,
     /// The graph that was last planned, for a speculative start.
     graph: Option<Graph>,
 }
@@ -90,26 +89,56 @@ impl BuildSession {
     }
 
     /// Takes the lock, unless it is held already or this is a dry run. Being cancelled meanwhile is an error.
+    pub(crate) fn lock(&mut self, paths: &Paths, reporter: &mut Reporter<'_>) -> io::Result<()> {
+        let session = self.take_session(paths, reporter)?;
+        self.session = Some(session);
+        Ok(())
+    }
+
+    fn take_session(&mut self, paths: &Paths, reporter: &mut Reporter<'_>) -> io::Result<Session> {
+        if let Some(session) = self.session.take() {
+            return Ok(session);
+        }
+        if self.options.dry_run {
+            return Ok(Session::new(Arc::new(LocalExecutor::new(None)), &self.options));
+        }
+        paths.create()?;
+        let waiting = || reporter.emit(&Event::Waiting(paths.build_dir().into()));
+        let lock = Lock::acquire(paths.absolute(&paths.private("lock")).as_ref(), &self.options.cancel, waiting)?;
+        let lock = lock.ok_or(io::ErrorKind::Interrupted)?;
+        // Another build may have been here since.
+        self.records.take_if(|records| records.left != Some(Engine::stamps(&records.path)));
+        Ok(Session::new(Arc::new(LocalExecutor::new(Some(lock))), &self.options))
+    }
+
+    /// Takes the lock, and reads all the records.
     pub fn enter(&mut self, paths: &Paths, reporter: &mut Reporter<'_>) -> io::Result<Entered<'_>> {
-        let private = |name| PathBuf::from(paths.absolute(&paths.private(name)));
-        let session = match self.session.take() {
-            Some(session) => session,
-            None if self.options.dry_run => Session::new(Arc::new(LocalExecutor::new(None)), &self.options),
-            None => {
-                paths.create()?;
-                let waiting = || reporter.emit(&Event::Waiting(paths.build_dir().into()));
-                let lock = Lock::acquire(&private("lock"), &self.options.cancel, waiting)?;
-                let lock = lock.ok_or(io::ErrorKind::Interrupted)?;
-                // Another build may have been here since.
-                self.records.take_if(|records| records.left.is_none() || records.stamp() != records.left);
-                Session::new(Arc::new(LocalExecutor::new(Some(lock))), &self.options)
-            }
-        };
+        if self.records.as_ref().is_some_and(|records| records.engine.is_partial()) {
+            // What still runs knows its files by that engine's ids.
+            self.drain(&paths.root, reporter)?;
+            self.records = None;
+        }
+        self.enter_with(paths, reporter, Engine::open)
+    }
+
+    /// As [`Self::enter`], for an update from a snapshot. A session that serves many builds keeps all the records.
+    pub(crate) fn enter_partly(&mut self, paths: &Paths, reporter: &mut Reporter<'_>) -> io::Result<Entered<'_>> {
+        self.enter_with(paths, reporter, if self.workspace.is_some() { Engine::open } else { Engine::open_partly })
+    }
+
+    fn enter_with(
+        &mut self,
+        paths: &Paths,
+        reporter: &mut Reporter<'_>,
+        open: fn(Arc<dyn Disk>, &Path) -> io::Result<Engine>,
+    ) -> io::Result<Entered<'_>> {
+        let session = self.take_session(paths, reporter)?;
         let records = match self.records.take() {
             Some(records) => records,
             None => {
-                let (path, guard) = (private("state"), Guard::open(paths, self.options.dry_run)?);
-                Records { engine: Engine::open(guard.clone(), &path)?, guard, path, left: None, graph: None }
+                let path = PathBuf::from(paths.absolute(&paths.private("state")));
+                let guard = Guard::open(paths, self.options.dry_run)?;
+                Records { engine: open(guard.clone(), &path)?, guard, path, left: None, graph: None }
             }
         };
         let (session, records) = (self.session.insert(session), self.records.insert(records));
@@ -133,9 +162,9 @@ impl BuildSession {
     }
 
     /// The whole graph that ran last, with its engine.
-    pub(crate) fn last_graph(&self) -> Option<(&Engine, &Graph)> {
-        let records = self.records.as_ref()?;
-        Some((&records.engine, records.graph.as_ref()?))
+    pub(crate) fn last_graph(&mut self) -> Option<(&mut Engine, &Graph)> {
+        let records = self.records.as_mut()?;
+        Some((&mut records.engine, records.graph.as_ref()?))
     }
 
     pub(crate) fn sources(&self) -> &[Sources] {
@@ -180,14 +209,8 @@ impl BuildSession {
     pub fn leave(&mut self) {
         self.records.take_if(|records| records.engine.is_mostly_history());
         if let (Some(records), Some(_lock)) = (&mut self.records, self.session.take()) {
-            records.left = records.stamp();
+            records.left = Some(Engine::stamps(&records.path));
         }
-    }
-}
-
-impl Records {
-    fn stamp(&self) -> Option<Stamp> {
-        RealDisk.stamp(&self.path).ok().flatten()
     }
 }
 
@@ -233,7 +256,7 @@ impl Entered<'_> {
     }
 
     /// Deletes the `wanted` files that earlier builds made and the last graph does not.
-    pub fn remove_obsolete(&mut self, wanted: impl Fn(&std::path::Path) -> bool) -> io::Result<()> {
+    pub fn remove_obsolete(&mut self, wanted: impl Fn(&Path) -> bool) -> io::Result<()> {
         let Records { engine, guard, graph, .. } = self.records;
         graph.as_ref().map_or(Ok(()), |graph| engine.remove_obsolete(graph, wanted))?;
         guard.release_absent()

@@ -24,7 +24,7 @@ _SHARED = re.compile(
 # Options that change nothing a test could see through clang-cl.
 _INERT = re.compile(
     r"""
-      FC | FS | Fd.+ | MP\d* | Gm- | JMC-? | RTC[1csu]+ | sdl-? | Y- | Zf | Zm\d+ | Zo-? | WL
+      FC | FS | Fd.+ | MP\d* | Gm- | JMC-? | RTC[1csu]+ | sdl-? | Y- | Yl.* | Zf | Zm\d+ | Zo-? | WL
     | w[1-4eo]\d{4,5} | Wv:[\d.]+ | analyze- | cgthreads[1-8] | options:strict | EHr-?
     | diagnostics:(caret|classic|column)-? | errorReport:(none|prompt|queue|send)
     | external:(anglebrackets|templates-?) | favor:(blend|AMD64|INTEL64|ATOM)
@@ -39,7 +39,7 @@ _INERT = re.compile(
 # Real options that would be misleading to accept and not act on.
 _NOT_MODELLED = re.compile(
     r"""
-      link | LDd? | P | GL | Y[cu].* | F[aAeimprR].* | analyze.* | await.* | clr.* | fsanitize.*
+      link | LDd? | P | GL | Y[cu] | F[aAeimrR].* | analyze.* | await.* | clr.* | fsanitize.*
     | openmp.* | external:env:.* | (source|execution)-charset:.* | sourceDependencies:directives
     | std:c\+\+23preview
     """,
@@ -55,6 +55,7 @@ _GROUPS = [r"M[DT]d?", r"w|W[0-4]|Wall", r"O[12dx]", r"Z[7iI]", r"std:c\+\+.*", 
 _INCOMPATIBLE = [
     (r"O[12x]", r"RTC.*"),
     (r"O[12x]", r"ZI"),
+    (r"Yc.+", r"Yu.+"),
     (r"utf-8", r"(source|execution)-charset:.*"),
     (r"std:c\+\+.*", r"std:c(\d+|latest)"),
 ]
@@ -140,6 +141,8 @@ def _add_switch(options: Options, name: str) -> bool:
         options.for_clang.append(f"/{name}")
         if name == "Brepro":
             options.for_clang += _NO_CLOCK
+    elif re.fullmatch(r"(Y[cu]|Fp).+", name):
+        options.for_clang.append(f"/{name[:2]}{windows.to_path(name[2:])}")
     elif name == "std:clatest":
         options.for_clang.append("/clang:-std=c23")
     elif _NOT_MODELLED.fullmatch(name):

@@ -39,6 +39,16 @@ impl HeaderReport {
         };
         files.map_err(|reason| format!("cannot read the list of headers in {}: {reason}", self.path()))
     }
+
+    /// One report with the files of both.
+    pub fn join(&self, first: &[u8], second: &[u8]) -> Option<Vec<u8>> {
+        if !matches!(self, Self::SourceDependencies(_)) {
+            return Some([first, b"\n", second].concat());
+        }
+        let files = [self.parse(first).ok()?, self.parse(second).ok()?].concat();
+        let report = serde_json::json!({ "Data": { "Includes": serde_json::to_value(files).ok()? } });
+        Some(report.to_string().into_bytes())
+    }
 }
 
 fn source_dependencies(bytes: &[u8]) -> Result<Vec<PathBuf>, String> {

@@ -20,8 +20,15 @@ pub(super) struct LargeProject<'a> {
 }
 
 impl<'a> LargeProject<'a> {
-    /// Each library uses one before it, so that they form a tree.
+    /// Writes it, and builds it with opforge.
     pub(super) fn build(bench: &'a Bench<'a>, directory: &'a str, libraries: usize, compiler: &'a str) -> Result<Self> {
+        let project = Self::write(bench, directory, libraries, compiler)?;
+        measure(&mut project.opforge("build"))?;
+        Ok(project)
+    }
+
+    /// Each library uses one before it, so that they form a tree.
+    pub(super) fn write(bench: &'a Bench<'a>, directory: &'a str, libraries: usize, compiler: &'a str) -> Result<Self> {
         let write = |path: &str, text: &str| bench.write(&format!("{directory}/{path}"), text);
         let mut manifest = "[defaults]\ninclude = ['include']\n".to_owned();
         let mut ninja = format!(
@@ -56,9 +63,7 @@ impl<'a> LargeProject<'a> {
         write("tools/cc.c", include_str!("stand_in_cc.c"))?;
         measure(&mut bench.command(directory, "gcc -O2 -fPIC -Iinclude -MD -c src/lOWNER/sZ.c -o tools/model.o"))?;
         measure(&mut bench.command(directory, "gcc -O2 -static -o tools/cc tools/cc.c"))?;
-        let project = Self { bench, directory, compiler };
-        measure(&mut project.opforge("build"))?;
-        Ok(project)
+        Ok(Self { bench, directory, compiler })
     }
 
     pub(super) fn build_with_ninja(&self) -> Result {

@@ -15,6 +15,7 @@ mod sycl;
 mod timing;
 mod torch;
 mod watch;
+mod wine;
 
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
@@ -47,6 +48,7 @@ const CASES: &[(&str, Case)] = &[
     ("ninja-cache", ninja_cache::run),
     ("manifest", manifest::run),
     ("scale", manifest::scale),
+    ("wine", wine::run),
     ("watch", watch::run),
     ("farm", farm::run),
     ("torch", torch::run),

@@ -10,8 +10,9 @@ pub struct Directory<'a> {
     path: &'a Path,
     #[cfg(unix)]
     handle: rustix::io::Result<rustix::fd::OwnedFd>,
+    /// The kernel's name for it with a separator at the end, and its id. `None` if there is no such directory.
     #[cfg(not(unix))]
-    may_exist: bool,
+    found: Option<(Option<Vec<u16>>, u64)>,
 }
 
 #[cfg(unix)]
@@ -22,6 +23,16 @@ impl<'a> Directory<'a> {
         #[cfg(target_os = "linux")]
         let flags = flags | OFlags::PATH;
         Self { path, handle: rustix::fs::open(path, flags, Mode::empty()) }
+    }
+
+    /// What [`Self::comparable_stamp`] gives for a file that has this stamp.
+    pub fn comparable(&self, stamp: Stamp) -> Stamp {
+        stamp
+    }
+
+    /// As [`Self::stamp`], in a form that may be quicker to get.
+    pub fn comparable_stamp(&self, name: &Path) -> io::Result<Option<Stamp>> {
+        self.stamp(name)
     }
 
     /// As [`Disk::stamp`], for a path relative to the directory.
@@ -45,12 +56,38 @@ impl<'a> Directory<'a> {
 #[cfg(not(unix))]
 impl<'a> Directory<'a> {
     pub fn open(path: &'a Path) -> Self {
-        Self { path, may_exist: RealDisk.may_have_directory(path) }
+        let found = match RealDisk.examine(path) {
+            Ok(found) => found.map(|(stamp, _)| (super::system::kernel_name(&super::listing(path)), stamp.inode)),
+            Err(_) => Some((None, 0)),
+        };
+        Self { path, found }
+    }
+
+    /// What [`Self::comparable_stamp`] gives for a file that has this stamp. Renaming a file sets its change time, so
+    /// only the directory needs an id, for the case that it is swapped with another.
+    pub fn comparable(&self, stamp: Stamp) -> Stamp {
+        Stamp { inode: self.found.as_ref().map_or(0, |(_, id)| *id), ..stamp }
     }
 
     /// As [`Disk::stamp`], for a path relative to the directory. Listing the directory would be quicker, but NTFS does
     /// not keep its entries up to date for a file with several names, or one that is still open.
     pub fn stamp(&self, name: &Path) -> io::Result<Option<Stamp>> {
-        if self.may_exist { RealDisk.stamp(&self.path.join(name)) } else { Ok(None) }
+        if self.found.is_some() { RealDisk.stamp(&self.path.join(name)) } else { Ok(None) }
+    }
+
+    /// As [`Self::stamp`], in a form that may be quicker to get.
+    pub fn comparable_stamp(&self, name: &Path) -> io::Result<Option<Stamp>> {
+        let Some((directory, _)) = &self.found else { return Ok(None) };
+        // The kernel takes a name as it is, where other programs resolve slashes and drop a last dot or space.
+        let plain = name.to_str().filter(|name| !name.contains(['/', '\\']) && !name.ends_with(['.', ' ']));
+        let whole =
+            |(directory, name): (&Vec<u16>, &str)| directory.iter().copied().chain(name.encode_utf16()).collect();
+        let whole: Option<Vec<u16>> = directory.as_ref().zip(plain).map(whole);
+        let stamp = match whole.map(|whole| super::system::examine_by_name(&whole)) {
+            Some(Ok(entry)) if !entry.is_directory && !entry.is_link => Some(entry.stamp),
+            Some(Err(error)) if error.kind() == io::ErrorKind::NotFound => None,
+            _ => self.stamp(name)?,
+        };
+        Ok(stamp.map(|stamp| self.comparable(stamp)))
     }
 }

@@ -7,12 +7,20 @@ use std::os::windows::io::AsRawHandle;
 use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use windows_sys::Win32::Foundation::{ERROR_ACCESS_DENIED, ERROR_SHARING_VIOLATION};
-use windows_sys::Win32::Storage::FileSystem::{
-    BY_HANDLE_FILE_INFORMATION, FILE_ATTRIBUTE_DIRECTORY, FILE_ATTRIBUTE_REPARSE_POINT, FILE_BASIC_INFO,
-    FILE_FLAG_BACKUP_SEMANTICS, FILE_FLAG_OPEN_REPARSE_POINT, FILE_READ_ATTRIBUTES, FileBasicInfo,
-    GetFileInformationByHandle, GetFileInformationByHandleEx,
+use windows_sys::Wdk::Foundation::OBJECT_ATTRIBUTES;
+use windows_sys::Wdk::Storage::FileSystem::{
+    FILE_ALL_INFORMATION, FILE_NETWORK_OPEN_INFORMATION, FileAllInformation, NtQueryFullAttributesFile,
+    NtQueryInformationFile,
 };
+use windows_sys::Win32::Foundation::{
+    ERROR_ACCESS_DENIED, ERROR_SHARING_VIOLATION, NTSTATUS, OBJ_CASE_INSENSITIVE, RtlNtStatusToDosError,
+    STATUS_BUFFER_OVERFLOW, UNICODE_STRING,
+};
+use windows_sys::Win32::Storage::FileSystem::{
+    FILE_ATTRIBUTE_DIRECTORY, FILE_ATTRIBUTE_REPARSE_POINT, FILE_FLAG_BACKUP_SEMANTICS, FILE_FLAG_OPEN_REPARSE_POINT,
+    FILE_READ_ATTRIBUTES,
+};
+use windows_sys::Win32::System::IO::IO_STATUS_BLOCK;
 
 use super::{Entry, Stamp};
 
@@ -25,29 +33,69 @@ const WAITS: [u64; 6] = [0, 10, 30, 100, 300, 600];
 pub(super) fn examine(path: &Path, follow: bool) -> io::Result<Entry> {
     let flags = FILE_FLAG_BACKUP_SEMANTICS | if follow { 0 } else { FILE_FLAG_OPEN_REPARSE_POINT };
     let file = fs::OpenOptions::new().access_mode(FILE_READ_ATTRIBUTES).custom_flags(flags).open(path)?;
-    let (mut facts, mut times) = (BY_HANDLE_FILE_INFORMATION::default(), FILE_BASIC_INFO::default());
-    let (handle, size) = (file.as_raw_handle(), size_of::<FILE_BASIC_INFO>() as u32);
-    // SAFETY: the handle is open, and each place is of the class and size that are named. A device, such as NUL,
-    // answers neither call and so is an empty file that never changes.
-    let is_known = unsafe {
-        GetFileInformationByHandle(handle, &mut facts) != 0
-            && GetFileInformationByHandleEx(handle, FileBasicInfo, (&raw mut times).cast(), size) != 0
-    };
-    if !is_known && path.file_name().is_none_or(|name| !name.eq_ignore_ascii_case("NUL")) {
-        return Err(io::Error::last_os_error());
+    let (mut facts, mut block) = (FILE_ALL_INFORMATION::default(), IO_STATUS_BLOCK::default());
+    let (handle, size) = (file.as_raw_handle(), size_of_val(&facts) as u32);
+    // SAFETY: the handle is open, and the place is of the class and size that are named.
+    let status =
+        unsafe { NtQueryInformationFile(handle, &mut block, (&raw mut facts).cast(), size, FileAllInformation) };
+    // There is no room for the file's name, which comes last. NUL does not answer, and so is an empty file.
+    if status != STATUS_BUFFER_OVERFLOW && path.file_name().is_none_or(|name| !name.eq_ignore_ascii_case("NUL")) {
+        check(status)?;
     }
+    let (basic, size) = (facts.BasicInformation, facts.StandardInformation.EndOfFile);
+    let id = facts.InternalInformation.IndexNumber as u64;
+    Ok(entry(basic.FileAttributes, size, [basic.LastWriteTime, basic.ChangeTime], id))
+}
+
+/// As [`examine`] with no link followed, and with no id. That needs no handle, and so takes a fraction of the time.
+/// `name` is the kernel's name for the file.
+pub(super) fn examine_by_name(name: &[u16]) -> io::Result<Entry> {
+    let length = u16::try_from(size_of_val(name)).map_err(io::Error::other)?;
+    let name = UNICODE_STRING { Length: length, MaximumLength: length, Buffer: name.as_ptr().cast_mut() };
+    let attributes = OBJECT_ATTRIBUTES {
+        Length: size_of::<OBJECT_ATTRIBUTES>() as u32,
+        ObjectName: &name,
+        Attributes: OBJ_CASE_INSENSITIVE,
+        ..OBJECT_ATTRIBUTES::default()
+    };
+    let mut facts = FILE_NETWORK_OPEN_INFORMATION::default();
+    // SAFETY: the name outlives the call, which only reads it.
+    check(unsafe { NtQueryFullAttributesFile(&attributes, &mut facts) })?;
+    Ok(entry(facts.FileAttributes, facts.EndOfFile, [facts.LastWriteTime, facts.ChangeTime], 0))
+}
+
+/// The kernel's name for a path, such as `\??\C:\a` for `c:/a`.
+pub(super) fn kernel_name(path: &Path) -> Option<Vec<u16>> {
+    let absolute = std::path::absolute(path).ok()?;
+    let text = absolute.to_str()?;
+    let name = match (text.strip_prefix(r"\\?\").or_else(|| text.strip_prefix(r"\\.\")), text.strip_prefix(r"\\")) {
+        (Some(rest), _) => format!(r"\??\{rest}"),
+        (None, Some(share)) => format!(r"\??\UNC\{share}"),
+        (None, None) => format!(r"\??\{text}"),
+    };
+    Some(name.encode_utf16().collect())
+}
+
+fn check(status: NTSTATUS) -> io::Result<()> {
+    // SAFETY: it takes any number.
+    if status >= 0 {
+        Ok(())
+    } else {
+        Err(io::Error::from_raw_os_error(unsafe { RtlNtStatusToDosError(status) } as i32))
+    }
+}
+
+fn entry(attributes: u32, size: i64, [written, changed]: [i64; 2], id: u64) -> Entry {
     // Windows counts in steps of 100 ns from 1601.
     let time = |steps: i64| steps.wrapping_sub(116_444_736_000_000_000).wrapping_mul(100);
-    let join = |high: u32, low: u32| u64::from(high) << 32 | u64::from(low);
-    let stamp = Stamp {
-        size: join(facts.nFileSizeHigh, facts.nFileSizeLow),
-        modified: time(times.LastWriteTime),
-        // FAT has no change time.
-        changed: time(if times.ChangeTime == 0 { times.LastWriteTime } else { times.ChangeTime }),
-        inode: join(facts.nFileIndexHigh, facts.nFileIndexLow) ^ u64::from(facts.dwVolumeSerialNumber).rotate_right(32),
-    };
-    let has = |attribute| facts.dwFileAttributes & attribute != 0;
-    Ok(Entry { stamp, is_directory: has(FILE_ATTRIBUTE_DIRECTORY), is_link: has(FILE_ATTRIBUTE_REPARSE_POINT) })
+    // FAT has no change time.
+    let changed = time(if changed == 0 { written } else { changed });
+    let has = |attribute| attributes & attribute != 0;
+    Entry {
+        stamp: Stamp { size: size as u64, modified: time(written), changed, inode: id },
+        is_directory: has(FILE_ATTRIBUTE_DIRECTORY),
+        is_link: has(FILE_ATTRIBUTE_REPARSE_POINT),
+    }
 }
 
 pub(super) fn now() -> i64 {
@@ -113,6 +161,19 @@ mod tests {
         RealDisk.remove(&path).unwrap();
         RealDisk.sweep(directory.path());
         assert_eq!(directory.path().read_dir().unwrap().count(), 0);
+    }
+
+    #[test]
+    fn a_directory_gives_each_file_the_stamp_that_it_has_by_itself() {
+        let root = tempfile::tempdir().unwrap();
+        fs::write(root.path().join("ü.h"), "text").unwrap();
+        fs::create_dir(root.path().join("below")).unwrap();
+        let path = crate::listing(root.path());
+        let directory = crate::Directory::open(&path);
+        for name in ["ü.h", "Ü.H", "absent.h", "below", r"below\", "a*b.h", "ü.h."] {
+            let alone = RealDisk.stamp(&path.join(name)).unwrap().map(|stamp| directory.comparable(stamp));
+            assert_eq!(directory.comparable_stamp(name.as_ref()).unwrap(), alone, "{name}");
+        }
     }
 
     #[test]

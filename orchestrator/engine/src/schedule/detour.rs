@@ -102,6 +102,7 @@ impl<F: Planner + Observer> Run<'_, F> {
             self.walk.lengthen(prerequisite, after);
         }
         if let Some(action) = speculative {
+            self.state.fetch(self.files, [action.name()].into_iter());
             let chain = if has_idle_cores { after + self.time_of(&action) } else { Duration::ZERO };
             self.speculate(id, Action { is_prerequisite: true, ..action }, chain);
         }

@@ -187,11 +187,13 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
 
     /// Takes in the actions that were added since the last call, and returns the longest chain among them.
     fn register_new_actions(&mut self, behind: Chain) -> Duration {
+        let new = &self.graph.actions()[self.walk.len()..];
+        self.state
+            .fetch(self.files, new.iter().flat_map(|action| action.history_key.into_iter().chain([action.name()])));
         let indices = self.walk.extend(self.graph, behind, |action| {
             let recorded = |usage: Usage| duration(usage.milliseconds) + duration(usage.added_milliseconds);
             self.state.usage_of(action).map_or(duration(milliseconds(action.cost)), recorded)
         });
-        let new = &self.graph.actions()[indices.clone()];
         self.progress.total += new.iter().filter(|action| !action.quiet).count();
         let records = new.iter().filter_map(|action| self.state.record(action.name()));
         let recorded = self.state.versions_of(records).map(|version| self.state.version(version).0);
@@ -287,7 +289,7 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
             return Ok(self.summary);
         }
         if succeeded && self.summary.ran > 0 {
-            self.summary.inputs_changed = !self.is_still_fresh();
+            self.summary.inputs_changed = !self.frontend.checks_files_again() && !self.is_still_fresh();
             for &(id, chain) in &self.added {
                 if let Some(usage) = self.state.usage(self.graph[id].name()) {
                     let usage = Usage { added_milliseconds: milliseconds(chain), ..usage };
@@ -301,7 +303,8 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
 
     /// Whether another run would do nothing, with the sources as they are now.
     fn is_still_fresh(&self) -> bool {
-        let sources: Vec<FileId> = self.files.sources(self.graph).into_iter().map(|(file, _)| file).collect();
+        let sources: Vec<FileId> =
+            self.files.sources(|file| self.graph.producer(file).is_some()).into_iter().map(|(file, _)| file).collect();
         self.files.observe_all(&**self.disk, &sources);
         let mut dirty_check = DirtyCheck::new(self.files, &**self.disk);
         let needed = self.graph.actions().iter().filter(|action| !action.is_prerequisite);

@@ -60,6 +60,11 @@ impl Walk {
         new
     }
 
+    /// How many actions it has taken in.
+    pub(super) fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
     pub(super) fn chain(&self, id: ActionId) -> Duration {
         let node = &self.nodes[id.index()];
         node.chain + node.served

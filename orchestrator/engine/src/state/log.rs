@@ -38,7 +38,7 @@ pub(super) enum Entry<'a> {
 }
 
 pub(super) fn encode(entry: &Entry<'_>, bytes: &mut Vec<u8>) {
-    stored::append_frame(&stored::to_bytes(entry), bytes);
+    stored::append_value(entry, bytes);
 }
 
 /// The next entry and the bytes after it.

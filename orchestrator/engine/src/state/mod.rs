@@ -2,7 +2,9 @@
 
 #[cfg(test)]
 mod fuzz;
+mod index;
 mod log;
+mod partial;
 mod record;
 
 use std::borrow::Cow;
@@ -18,6 +20,7 @@ use crate::job::{Contents, Evidence};
 use log::Entry;
 use opforge_base::Digest;
 use opforge_base::Disk;
+pub(crate) use partial::stamps;
 use record::WordId;
 pub(crate) use record::{Record, Usage, VersionId};
 
@@ -38,6 +41,10 @@ pub(crate) struct State {
     pending: Vec<u8>,
     /// Whether the file on disk is exactly what precedes `pending`. If not, `pending` starts with the header.
     appendable: bool,
+    /// Where the other records are, if it is [`partial`].
+    base: Option<Box<partial::Base>>,
+    /// It has taken in the records of a partial state, whose file must go before any newer record is written.
+    has_recent: bool,
 }
 
 impl State {
@@ -47,6 +54,17 @@ impl State {
 
     /// Writes nothing. A file that is damaged or mostly history is replaced at the next write.
     pub(crate) fn load(disk: &dyn Disk, path: &Path) -> io::Result<(Self, Files)> {
+        let (mut state, files) = Self::read(disk, path)?;
+        let recent = partial::recent_path(path);
+        if disk.stamp(&recent)?.is_some() {
+            let (recent, recent_files) = Self::read(disk, &recent)?;
+            state.absorb(&files, &recent, &recent_files);
+            state.has_recent = true;
+        }
+        Ok((state, files))
+    }
+
+    fn read(disk: &dyn Disk, path: &Path) -> io::Result<(Self, Files)> {
         let bytes = if disk.stamp(path)?.is_some() { disk.read(path)? } else { Vec::new() };
         Ok(Self::parse(&bytes, path))
     }
@@ -117,39 +135,49 @@ impl State {
         Some(())
     }
 
-    /// What is still in force, numbered anew in the same order, which keeps runs of versions together.
+    /// What is still in force, numbered anew.
     fn compacted(&self, old_files: &Files) -> (Self, Files) {
         let (mut state, files) = (Self::empty(&self.path), Files::default());
-        let renumber = |file| files.intern(&old_files.path(file));
-        let mut renumbered = vec![VersionId::at(0); self.versions.len()];
-        for version in self.versions_of(self.records.values()) {
-            let (old, digest) = self.version(version);
+        state.absorb(&files, self, old_files);
+        (state, files)
+    }
+
+    /// Takes in the records of `other`. Its versions keep their order, which keeps runs of them together.
+    fn absorb(&mut self, files: &Files, other: &Self, other_files: &Files) {
+        let renumber = |file| files.intern(&other_files.path(file));
+        let mut renumbered = vec![VersionId::at(0); other.versions.len()];
+        for version in other.versions_of(other.records.values()) {
+            let (old, digest) = other.version(version);
             let file = renumber(old);
-            renumbered[version.index()] = state.intern_version(&files, file, digest);
-            if let (Some((stamp, digest)), None) = (old_files.known(old), files.known(file)) {
+            renumbered[version.index()] = self.intern_version(files, file, digest);
+            if let Some((stamp, digest)) = other_files.known(old).filter(|&known| files.known(file) != Some(known)) {
                 files.restore_known(file, (stamp, digest));
-                log::encode(&Entry::FileRecord(file, stamp, digest), &mut state.pending);
+                log::encode(&Entry::FileRecord(file, stamp, digest), &mut self.pending);
             }
         }
         let versions = |old: &[VersionId]| old.iter().map(|version| renumbered[version.index()]).collect();
         let conceal = |word: &str| {
             word.split_once('=').map_or_else(|| word.to_owned(), |(name, value)| concealed(name, value.as_bytes()))
         };
-        for record in self.records.values() {
+        for record in other.records.values() {
             let record = Record {
-                arguments: state.intern_words(self.words(&record.arguments)),
-                variables: state.intern_words(self.words(&record.variables).into_iter().map(conceal)),
+                arguments: self.intern_words(other.words(&record.arguments)),
+                variables: self.intern_words(other.words(&record.variables).into_iter().map(conceal)),
                 inputs: versions(&record.inputs),
                 discovered: record.discovered.iter().map(|version| renumbered[version.index()]).collect(),
                 outputs: versions(&record.outputs),
                 ..*record
             };
-            state.insert(record);
+            self.insert(record);
         }
-        for (&file, usage) in &self.usages {
-            state.note_usage(&files, renumber(file), Usage { name: renumber(usage.name), ..*usage });
+        for (&file, usage) in &other.usages {
+            self.note_usage(files, renumber(file), Usage { name: renumber(usage.name), ..*usage });
         }
-        (state, files)
+    }
+
+    /// Each with its name.
+    pub(crate) fn records(&self) -> impl Iterator<Item = (FileId, &Record)> {
+        self.records.iter().map(|(&name, record)| (name, record))
     }
 
     pub(crate) fn record(&self, name: FileId) -> Option<&Record> {
@@ -300,6 +328,10 @@ impl State {
 
     /// After a failure `pending` is kept, so later entries never take the numbers of lost ones.
     fn flush(&mut self, disk: &dyn Disk) -> io::Result<()> {
+        if self.has_recent {
+            disk.remove(&partial::recent_path(&self.path))?;
+            self.has_recent = false;
+        }
         match (self.pending.is_empty(), self.appendable) {
             (true, _) => {}
             (false, true) => self.append(disk)?,

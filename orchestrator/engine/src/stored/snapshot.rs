@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use indexmap::IndexMap;
 use opforge_base::{Digest, Directory, Disk, RealDisk, Stamp, par_for_each, paths};
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 /// Small enough to share the work evenly, and to leave few suspects.
@@ -20,7 +20,12 @@ const WORTH_A_STAMP: usize = 3;
 const GROUPS_PER_THREAD: usize = 16;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Snapshot(Vec<Group>);
+pub struct Snapshot {
+    groups: Vec<Group>,
+    /// [`Self::take_changed`] has left the outputs for later.
+    #[serde(skip)]
+    pub(super) has_unchecked_outputs: bool,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) enum Class {
@@ -35,6 +40,12 @@ pub(super) struct Entry {
     pub class: Class,
     /// `None` for a file that is absent, or whose stamp is racy.
     pub stamp: Option<Stamp>,
+}
+
+/// A file that may have changed since the snapshot.
+pub struct Suspect {
+    pub(super) path: PathBuf,
+    pub(super) is_output: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -68,6 +79,8 @@ impl Snapshot {
             by_directory.entry((directory, entry.class)).or_default().push(entry);
         }
         for ((directory, class), entries) in by_directory {
+            let opened = paths::from_bytes(directory).map(Directory::open);
+            let comparable = |entry: &&Entry| Some(opened.as_ref()?.comparable(entry.stamp?));
             for entries in entries.chunks(GROUP) {
                 let mut names = Vec::new();
                 for entry in entries {
@@ -75,38 +88,59 @@ impl Snapshot {
                     names.push(0);
                 }
                 let is_racy = class != Class::Absent && entries.iter().any(|entry| entry.stamp.is_none());
-                let stamps = (!is_racy).then(|| hash(entries.iter().map(|entry| entry.stamp)));
+                let stamps = (!is_racy).then(|| hash(entries.iter().map(comparable)));
                 let lacking = (class == Class::Absent).then(|| stamp_while_lacking(directory, entries)).flatten();
-                self.0.push(Group { directory: directory.to_vec(), names, class, stamps, lacking });
+                self.groups.push(Group { directory: directory.to_vec(), names, class, stamps, lacking });
             }
         }
     }
 
-    /// Takes out the groups in which a file has changed, and returns all their files.
-    pub fn take_changed(&mut self) -> Vec<PathBuf> {
-        self.take_changed_among(|_| true)
+    /// Takes out the groups in which a file has changed, and returns all their files. If a source has changed, the
+    /// outputs are left for the [`Update`](super::Update), which can look at them while a compiler runs.
+    pub fn take_changed(&mut self) -> Vec<Suspect> {
+        self.has_unchecked_outputs = true;
+        let sources = self.take_changed_sources();
+        if sources.is_empty() { self.take_changed_outputs(usize::MAX) } else { sources }
     }
 
-    pub(super) fn take_changed_among(&mut self, is_wanted: impl Fn(Class) -> bool + Sync) -> Vec<PathBuf> {
+    pub(super) fn take_changed_sources(&mut self) -> Vec<Suspect> {
+        self.take_changed_among(|class| class != Class::Output, usize::MAX)
+    }
+
+    /// Only the first call looks at them, for nothing but this build writes outputs while it holds the lock.
+    pub(super) fn take_changed_outputs(&mut self, most_threads: usize) -> Vec<Suspect> {
+        match std::mem::take(&mut self.has_unchecked_outputs) {
+            true => self.take_changed_among(|class| class == Class::Output, most_threads),
+            false => Vec::new(),
+        }
+    }
+
+    fn take_changed_among(&mut self, is_wanted: impl Fn(Class) -> bool, most_threads: usize) -> Vec<Suspect> {
+        let wanted: Vec<_> = self.groups.iter().enumerate().filter(|(_, group)| is_wanted(group.class)).collect();
         let changed = Mutex::new(Vec::new());
         let compare = |groups: &mut dyn Iterator<Item = (usize, &Group)>| {
             for (index, group) in groups {
-                if is_wanted(group.class) && !group.is_unchanged() {
+                if !group.is_unchanged() {
                     changed.lock().unwrap_or_else(PoisonError::into_inner).push(index);
                 }
             }
         };
-        par_for_each(self.0.iter().enumerate(), self.0.len() / GROUPS_PER_THREAD, compare, || ());
+        let threads = most_threads.min(wanted.len() / GROUPS_PER_THREAD);
+        par_for_each(wanted.into_iter(), threads, compare, || ());
         self.take(changed.into_inner().unwrap_or_else(PoisonError::into_inner))
     }
 
     /// `files` says of each path whether it was just written. Takes out the groups that hold such a one, and returns
     /// their files, with those of `files` that the snapshot lacks.
-    pub(super) fn take_written_and_new(&mut self, files: &[(Arc<Path>, bool)]) -> Vec<PathBuf> {
+    pub(super) fn take_written_and_new(&mut self, files: &[(Arc<Path>, bool)]) -> Vec<Suspect> {
         let mut unseen: FxHashMap<&[u8], bool> =
             files.iter().map(|(path, written)| (bytes_of(path), *written)).collect();
+        let directories = unseen.keys().map(|path| directory_of(path));
+        let directories: FxHashSet<&[u8]> = directories.flat_map(|own| [own, directory_of(own)]).collect();
         let (mut written, mut path) = (Vec::new(), Vec::new());
-        for (index, group) in self.0.iter().enumerate() {
+        for (index, group) in
+            self.groups.iter().enumerate().filter(|(_, group)| directories.contains(&group.directory[..]))
+        {
             path.clone_from(&group.directory);
             for name in group.names() {
                 path.truncate(group.directory.len());
@@ -116,26 +150,34 @@ impl Snapshot {
                 }
             }
         }
-        let new = unseen.into_keys().filter_map(paths::from_bytes).map(Path::to_owned);
-        self.take(written).into_iter().chain(new).collect()
+        let mut suspects = self.take(written);
+        for (path, is_output) in unseen {
+            suspects.extend(paths::from_bytes(path).map(|path| Suspect { path: path.to_owned(), is_output }));
+        }
+        suspects
     }
 
-    fn take(&mut self, mut indices: Vec<usize>) -> Vec<PathBuf> {
+    fn take(&mut self, mut indices: Vec<usize>) -> Vec<Suspect> {
         indices.sort_unstable();
         indices.dedup();
-        indices.into_iter().rev().flat_map(|index| self.0.swap_remove(index).paths().collect::<Vec<_>>()).collect()
+        let mut suspects = Vec::new();
+        for index in indices.into_iter().rev() {
+            let group = self.groups.swap_remove(index);
+            suspects.extend(group.paths().map(|path| Suspect { path, is_output: group.class == Class::Output }));
+        }
+        suspects
     }
 
     /// The files that no action makes, each with whether it exists.
     pub fn sources(&self) -> impl Iterator<Item = (PathBuf, bool)> {
-        let groups = self.0.iter().filter(|group| group.class != Class::Output);
+        let groups = self.groups.iter().filter(|group| group.class != Class::Output);
         groups.flat_map(|group| group.paths().map(|path| (path, group.class == Class::Source)))
     }
 }
 
 impl std::fmt::Debug for Snapshot {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(formatter, "{} groups of files", self.0.len())
+        write!(formatter, "{} groups of files", self.groups.len())
     }
 }
 
@@ -157,7 +199,7 @@ impl Group {
         let directory = Directory::open(directory);
         let mut stamps = Vec::with_capacity(GROUP);
         for name in self.names() {
-            match paths::from_bytes(name).map(|name| directory.stamp(name)) {
+            match paths::from_bytes(name).map(|name| directory.comparable_stamp(name)) {
                 Some(Ok(stamp)) => stamps.push(stamp),
                 _ => return false,
             }
@@ -217,6 +259,10 @@ mod tests {
         snapshot
     }
 
+    fn suspects_of(snapshot: &mut Snapshot) -> Vec<PathBuf> {
+        snapshot.take_changed().into_iter().map(|suspect| suspect.path).collect()
+    }
+
     /// The directories are large and small, so that files are reached both from their own and from the one above.
     #[test]
     fn a_change_to_any_one_path_makes_it_a_suspect_and_spares_other_groups() {
@@ -230,9 +276,9 @@ mod tests {
         }
         for changed in &paths {
             let mut snapshot = snapshot_of(&paths);
-            assert_eq!(snapshot.take_changed(), [] as [PathBuf; 0]);
+            assert_eq!(suspects_of(&mut snapshot), [] as [PathBuf; 0]);
             RealDisk.write(changed, b"new").unwrap();
-            let suspects = snapshot.take_changed();
+            let suspects = suspects_of(&mut snapshot);
             assert!(suspects.contains(changed) && suspects.len() < paths.len(), "{}", changed.display());
             assert_eq!(suspects.len() + snapshot.sources().count(), paths.len());
         }
@@ -251,9 +297,9 @@ mod tests {
         std::thread::sleep(std::time::Duration::from_millis(30));
         for (paths, written) in [(&plain, &plain[1]), (&linked, &target)] {
             let mut snapshot = snapshot_of(paths);
-            assert_eq!(snapshot.0[0].lacking.is_some(), paths == &plain);
+            assert_eq!(snapshot.groups[0].lacking.is_some(), paths == &plain);
             RealDisk.write(written, b"").unwrap();
-            assert!(snapshot.take_changed().contains(&paths[1]));
+            assert!(suspects_of(&mut snapshot).contains(&paths[1]));
         }
     }
 
@@ -265,6 +311,6 @@ mod tests {
         let mut snapshot = snapshot_of(std::slice::from_ref(&names));
         assert!(snapshot.take_changed().is_empty());
         std::fs::remove_dir(&names).unwrap();
-        assert_eq!(snapshot.take_changed()[0].as_os_str(), names.as_os_str());
+        assert_eq!(suspects_of(&mut snapshot)[0].as_os_str(), names.as_os_str());
     }
 }

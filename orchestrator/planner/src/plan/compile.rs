@@ -92,7 +92,8 @@ impl Planner<'_, '_> {
                 object: compile.object.to_owned(),
                 target: if language == Language::Sycl { name.clone() } else { String::new() },
                 facts: context.scanned.as_ref().and_then(|scanned| scanned.fingerprint(node, index)),
-                precompiled: self.precompiled.get(&(compile.options, language)).cloned(),
+                precompiled: self.precompiled.names.get(&(compile.options, language)).cloned(),
+                has_head_start: self.precompiled.head_starts.contains(compile.object),
             });
             let invocation = context.toolchain.compile(compile)?;
             let action =

@@ -76,7 +76,7 @@ struct Planner<'a, 'b> {
     /// By node: whether it is to be built.
     needed: Vec<bool>,
     expansions: FxHashMap<ActionId, Expansion>,
-    precompiled: fast_path::Names,
+    precompiled: fast_path::Sets,
     /// By node, the outputs of the device links of its binary.
     device_objects: FxHashMap<usize, Vec<camino::Utf8PathBuf>>,
     /// The objects whose host code a device link's output holds too.

@@ -1,11 +1,14 @@
 //! Carries out the rules of the planner's actions. It needs no workspace, so it also serves a stored graph.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use camino::Utf8PathBuf;
 use opforge_engine::observe::Observation;
-use opforge_engine::{CachePolicy, Command, Digest, Discovered, Disk, FastPath, Interpreter, KeyOptions, Rule};
+use opforge_engine::{
+    CachePolicy, Command, Digest, Discovered, Disk, FastPath, Interpreter, KeyOptions, RealDisk, Rule,
+};
 use opforge_toolchains::{
     Abi, Compile, HERE, HeaderReport, Invocation, Language, Options, Target, Toolchain, awaits_device_link,
     clear_timestamp, named_files, registers_device_code, undefined_device_symbols,
@@ -16,7 +19,7 @@ use serde::{Deserialize, Serialize};
 use super::fast_path::{self, Memos, StagePolicy, StageRule, pack_images};
 use super::headers::{self, Subject};
 use super::{Context, builtin};
-use crate::caching::{Offer, Texts, is_remapped};
+use crate::caching::{Headers, Offer, Texts, is_remapped};
 use crate::environment::Fingerprints;
 use crate::ownership::MadeByBuilds;
 use crate::paths::Paths;
@@ -52,6 +55,8 @@ pub(super) struct CompileRule {
     pub facts: Option<u64>,
     /// Names the precompiled headers that it may use.
     pub precompiled: Option<String>,
+    /// Its first compile does not wait for those.
+    pub has_head_start: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -85,6 +90,7 @@ pub(crate) struct Runner {
     pub(crate) fingerprints: Fingerprints,
     /// For compiles. Many thousands may share one.
     by_options: Mutex<FxHashMap<(Language, u32), Digest>>,
+    has_compiled: AtomicBool,
     made: OnceLock<MadeByBuilds>,
     texts: Texts,
 }
@@ -114,6 +120,7 @@ impl Runner {
             directives: headers::Cache::default(),
             memos: Memos::default(),
             by_options: Mutex::default(),
+            has_compiled: AtomicBool::new(false),
             made: OnceLock::new(),
             texts: Texts::default(),
         }
@@ -191,6 +198,13 @@ impl Runner {
         plan.is_none_or(|plan| self.fingerprints.is_self_contained(plan))
     }
 
+    /// Fills the caches of the search path and of what the headers hold.
+    fn read_headers_ahead(&self, rule: &CommandRule) {
+        for header in self.subject(rule).iter().flat_map(|subject| subject.predict_inputs(&RealDisk, true)) {
+            self.texts.scope(&RealDisk, self.paths.root.as_ref(), &header);
+        }
+    }
+
     /// With no list, a header's edit would go unnoticed, so a missing one fails the compile.
     fn read_headers(&self, disk: &dyn Disk, reports: &[HeaderReport]) -> Result<Vec<PathBuf>, String> {
         let mut headers = Vec::new();
@@ -215,6 +229,16 @@ impl Runner {
 impl Interpreter for Rules {
     fn run(&self, disk: &dyn Disk, rule: &Rule, output: &Path) -> Result<Discovered, String> {
         builtin::run(rule, &self.runner, self.context.as_deref(), disk, output)
+    }
+
+    /// A compile ends with a look at its headers. The first has that done while it runs, since it may be the only one.
+    fn prepare(&self, _: &dyn Disk, command: &Command) -> Result<(), String> {
+        let rule = command.rule.value::<CommandRule>();
+        if self.runner.subject(&rule).is_some() && !self.runner.has_compiled.swap(true, Ordering::Relaxed) {
+            let runner = self.runner.clone();
+            let _ = std::thread::Builder::new().spawn(move || runner.read_headers_ahead(&rule));
+        }
+        Ok(())
     }
 
     /// The graph says which of the build's own files an action depends on, but for what generators make.

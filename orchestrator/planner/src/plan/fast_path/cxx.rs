@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use camino::Utf8Path;
 use opforge_engine::{Command, Disk, FastPath, FileId, Graph, Step};
-use opforge_toolchains::{CxxPrecompilation, Declined};
+use opforge_toolchains::{CxxPrecompilation, Declined, PchObject};
 
 use super::{Planning, Role, Run, Stop, part, sets};
 use crate::plan::rules::{CompileRule, Runner};
@@ -23,13 +24,26 @@ impl CxxCompile<'_> {
     }
 
     fn plan(&self, planning: &Planning<'_>) -> Result<(), Stop> {
-        planning.require_plain_command()?;
+        planning.require_known_files()?;
+        if self.rule.has_head_start && !planning.is_made(&self.rule.object) {
+            return Err("it is compiled while they are being precompiled".into());
+        }
         let set = self.set()?;
         let subject = sets::subject(self.runner.options(self.rule.options));
-        planning.need(Planning { subject: &subject, ..*planning }.round([set.stage()]))?;
-        match planning.is_made(set.report().path()) {
+        let planning = Planning { subject: &subject, ..*planning };
+        planning.need(planning.round([set.stage()]))?;
+        if !planning.is_made(set.report().path()) {
+            return Err("they do not compile by themselves".into());
+        }
+        let Some(path) = set.object() else { return Ok(()) };
+        let object = PchObject::read(&planning.read(path)?).ok_or("cl's object of them cannot be read")?;
+        planning.need_files([(set.pragmas(), object.pragmas().into_bytes())])?;
+        let probe = self.runner.toolchain.precompiled_probe(&set).ok_or("the probe has no command")?;
+        let probed = probe.outputs[0].clone();
+        planning.need(planning.round([probe]))?;
+        match object.is_not_needed_by(&planning.read(&probed)?) {
             true => Ok(()),
-            false => Err("they do not compile by themselves".into()),
+            false => Err("cl keeps an initialiser or an export of theirs in an object of its own".into()),
         }
     }
 }
@@ -44,15 +58,21 @@ impl FastPath for CxxCompile<'_> {
 
     fn take(&self, disk: &dyn Disk, command: &Command, _: &[u8], run: Run<'_>) -> Option<Vec<u8>> {
         let (set, paths) = (self.set().ok()?, &self.runner.paths);
-        let precompiled_headers = disk.read(paths.absolute(set.report().path()).as_ref()).ok()?;
+        let read = |path: &Utf8Path| disk.read(paths.absolute(path).as_ref()).ok();
+        let precompiled_headers = read(set.report().path())?;
         let invocation = self.runner.toolchain.precompiled_compile(self.runner.compile(&self.rule), &set)?;
-        let Some(printed) = run(&Command { cosmetic: command.cosmetic.clone(), ..part(command, invocation.argv) })
-        else {
+        let printed = run(&Command { cosmetic: command.cosmetic.clone(), ..part(command, invocation.argv) });
+        let is_whole = || match set.object() {
+            Some(path) => Some(PchObject::read(&read(path)?)?.is_not_needed_by(&read(&self.rule.object)?)),
+            None => Some(true),
+        };
+        if printed.is_none() || is_whole() != Some(true) {
             tracing::debug!("{} is compiled again, without its precompiled headers", self.rule.source);
             return None;
-        };
-        let depfile = paths.absolute(invocation.headers.first()?.path());
-        disk.append(depfile.as_ref(), &[b"\n", &precompiled_headers[..]].concat()).ok()?;
-        Some(printed)
+        }
+        let report = invocation.headers.first()?;
+        let all_headers = report.join(&read(report.path())?, &precompiled_headers)?;
+        disk.write(paths.absolute(report.path()).as_ref(), &all_headers).ok()?;
+        printed
     }
 }

@@ -22,7 +22,7 @@ use super::builtin::Builtin;
 use super::rules::{CommandRule, OptionsId, Purpose, Runner};
 use crate::event::ActionKind;
 pub(super) use memo::Memos;
-pub(super) use sets::{Names, choose_sets};
+pub(super) use sets::{Sets, choose_sets};
 pub(super) use stage::{StagePolicy, StageRule, pack_images};
 
 pub(super) fn of<'a>(runner: &'a Runner, command: &Command) -> Option<Box<dyn FastPath + 'a>> {
@@ -36,7 +36,7 @@ pub(super) fn of<'a>(runner: &'a Runner, command: &Command) -> Option<Box<dyn Fa
 }
 
 /// Deletes the precompiled headers and the stages' files that no action of `outputs` can use any more.
-pub(super) fn remove_unused<'a>(runner: &Runner, sets: &Names, outputs: impl Iterator<Item = &'a Utf8PathBuf>) {
+pub(super) fn remove_unused<'a>(runner: &Runner, sets: &Sets, outputs: impl Iterator<Item = &'a Utf8PathBuf>) {
     let outputs: FxHashSet<&str> = outputs.filter_map(|output| output.file_name()).collect();
     let remove_in = |directory: Utf8PathBuf, is_used: &dyn Fn(&str) -> bool| {
         for entry in runner.paths.absolute(&directory).read_dir_utf8().into_iter().flatten().flatten() {
@@ -45,7 +45,7 @@ pub(super) fn remove_unused<'a>(runner: &Runner, sets: &Names, outputs: impl Ite
             }
         }
     };
-    remove_in(runner.paths.precompiled(), &|name| sets.values().any(|used| used == name));
+    remove_in(runner.paths.precompiled(), &|name| sets.names.values().any(|used| used == name));
     remove_in(runner.paths.stages(), &|name| name == "probes" || name.starts_with("probe-") || outputs.contains(name));
 }
 
@@ -123,11 +123,15 @@ impl Planning<'_> {
         matches!(self.disk.stamp(self.runner.paths.absolute(path).as_ref()), Ok(Some(stamp)) if stamp.size > 0)
     }
 
-    /// What neither stages nor precompiled headers can serve.
+    /// What stages cannot serve.
     fn require_plain_command(&self) -> Result<(), Declined> {
         if self.runner.toolchain.is_wrapped(self.language) {
             return Err("the compiler is behind a script or a launcher");
         }
+        self.require_known_files()
+    }
+
+    fn require_known_files(&self) -> Result<(), Declined> {
         match self.key_options() {
             Some(_) => Ok(()),
             None => Err("a flag has the compiler read or write more files"),

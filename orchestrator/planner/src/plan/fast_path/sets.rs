@@ -1,14 +1,25 @@
 //! Chooses the sets of `pch` headers that are worth precompiling.
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
+use indexmap::IndexSet;
 use opforge_toolchains::{Compile, Language, Options};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::plan::Context;
 use crate::plan::compile::command_digest;
 
-/// By options and language, the name of the set of precompiled headers. Those with the same command share one.
-pub(in crate::plan) type Names = FxHashMap<(*const Options, Language), String>;
+/// Precompiling for C++ takes one core for about as long as so many plain compiles, which run beside it. The number of
+/// cores has no say in that, so that a clean build gives the same objects on any machine.
+const HEAD_STARTS: usize = 2;
+
+/// The sets of precompiled headers of a build.
+#[derive(Default)]
+pub(in crate::plan) struct Sets {
+    /// By options and language. Those with the same command share one.
+    pub names: FxHashMap<(*const Options, Language), String>,
+    /// The objects that do not wait for a set which has never been made.
+    pub head_starts: FxHashSet<Utf8PathBuf>,
+}
 
 /// The least number of sources for which a set saves more than it costs. A C++ set costs about one compile. A SYCL set
 /// with its probes costs a little over two readings of the headers, and each use saves six tenths of one.
@@ -16,9 +27,9 @@ fn least_users(language: Language) -> usize {
     if language == Language::Sycl { 4 } else { 2 }
 }
 
-pub(in crate::plan) fn choose_sets(context: &Context) -> Names {
-    let mut names = Names::default();
-    let mut users = FxHashMap::<String, FxHashSet<&Utf8Path>>::default();
+pub(in crate::plan) fn choose_sets(context: &Context) -> Sets {
+    let Sets { mut names, mut head_starts } = Sets::default();
+    let mut users = FxHashMap::<String, IndexSet<&Utf8Path>>::default();
     for compile in (0..context.objects.len()).flat_map(|node| context.compiles(node)) {
         let Compile { language, options, object, .. } = compile;
         if options.first_headers(language).is_empty() || language == Language::Sycl && !options.sycl.precompile {
@@ -37,7 +48,15 @@ pub(in crate::plan) fn choose_sets(context: &Context) -> Names {
         }
         count >= least
     });
-    names
+    let paths = &context.workspace.paths;
+    for (_, name) in names.iter().filter(|((_, language), _)| *language == Language::Cxx) {
+        if !paths.absolute(&paths.precompiled().join(name)).exists() {
+            // The first ones start first, and ask for the set.
+            let last = users[name].iter().skip(least_users(Language::Cxx)).rev().take(HEAD_STARTS);
+            head_starts.extend(last.map(|object| object.to_path_buf()));
+        }
+    }
+    Sets { names, head_starts }
 }
 
 /// For progress.

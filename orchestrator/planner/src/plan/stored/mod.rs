@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use camino::Utf8PathBuf;
 use opforge_base::{Digest, Disk, Hasher, RealDisk, Stamp, stored};
-use opforge_engine::{Graph, Snapshot, StoredGraph};
+use opforge_engine::{Engine, Graph, Snapshot, StoredGraph};
 use opforge_manifests::Document;
 use opforge_toolchains::Options;
 use serde::{Deserialize, Serialize};
@@ -43,9 +43,9 @@ struct Stored {
     environment: StoredEnvironment,
     diagnostics: Vec<StoredDiagnostic>,
     outcome: StoredOutcome,
-    /// The stamps of those two files.
+    /// The stamps of the graph and of the state.
     graph: Option<Stamp>,
-    state: Option<Stamp>,
+    state: [Option<Stamp>; 2],
     files: Snapshot,
 }
 
@@ -82,14 +82,16 @@ pub(crate) fn save(
     };
     let bytes = StoredGraph::encode(graph, &graph_context).ok_or("a path is not Unicode")?;
     RealDisk.write(&private(paths, "graph"), &bytes).map_err(|error| error.to_string())?;
+    engine.write_index().map_err(|error| error.to_string())?;
+    let files = engine.snapshot(graph);
     let stored = Stored {
         inputs,
         environment: StoredEnvironment::new(&context.runner.fingerprints, &session.inherited),
         diagnostics: reporter.diagnostics().iter().cloned().map(StoredDiagnostic).collect(),
         outcome: outcome.stored(),
         graph: stamp(paths, "graph"),
-        state: stamp(paths, "state"),
-        files: engine.snapshot(graph),
+        state: state_stamps(paths),
+        files,
     };
     session.stored_graph = stored.graph;
     stored.write(key, paths)
@@ -112,7 +114,8 @@ impl Stored {
     }
 
     fn write(&self, key: Digest, paths: &Paths) -> Result<(), String> {
-        let bytes = [stored::encode(HEADER, &key), stored::encode(&[], self)].concat();
+        let mut bytes = stored::encode(HEADER, &key);
+        stored::append_value(self, &mut bytes);
         RealDisk.write(&private(paths, "snapshot"), &bytes).map_err(|error| error.to_string())
     }
 }
@@ -147,6 +150,10 @@ fn expansions(graph: &Graph) -> std::io::Result<Vec<(Utf8PathBuf, Digest)>> {
 
 fn private(paths: &Paths, name: &str) -> PathBuf {
     paths.absolute(&paths.private(name)).into()
+}
+
+fn state_stamps(paths: &Paths) -> [Option<Stamp>; 2] {
+    Engine::stamps(&private(paths, "state"))
 }
 
 fn stamp(paths: &Paths, name: &str) -> Option<Stamp> {

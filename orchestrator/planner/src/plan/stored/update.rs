@@ -1,13 +1,13 @@
 //! Builds from the stored graph, for as long as configuring would make the same one.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use camino::Utf8PathBuf;
 use opforge_base::{Digest, Disk, RealDisk};
-use opforge_engine::{self as engine, Action, ActionId, Graph, Notice, StoredGraph, Update, Work};
+use opforge_engine::{self as engine, Action, ActionId, Graph, Notice, StoredGraph, Suspect, Update, Work};
 
-use super::{GraphContext, Stored, identify, private, stamp};
+use super::{GraphContext, Stored, identify, private, stamp, state_stamps};
 use crate::configuration::Configuration;
 use crate::diagnostic::{Diagnostic, Failure};
 use crate::error::{Error, ErrorKind};
@@ -97,14 +97,14 @@ fn try_update(request: &Request, session: &mut BuildSession, reporter: &mut Repo
     })?;
     tracing::trace!("{} files may have changed", changed.len());
 
-    if !changed.is_empty() || stored.state != stamp(&paths, "state") || session.is_entered() {
-        session.enter(&paths, reporter)?;
+    if !changed.is_empty() || stored.state != state_stamps(&paths) || session.is_entered() {
+        session.lock(&paths, reporter)?;
         if stamp(&paths, "snapshot") != snapshot_stamp {
             return Err("another build ran while this one waited".into());
         }
-        run(request, configuration, &mut stored, &changed, session, reporter)?;
+        run(request, configuration, &mut stored, changed, session, reporter)?;
         // The manifest or a directory may have been saved meanwhile, which the next build sees.
-        stored.state = stamp(&paths, "state");
+        stored.state = state_stamps(&paths);
         if let Err(reason) = stored.write(key, &paths) {
             tracing::debug!("the snapshot stays as it was: {reason}");
         }
@@ -124,17 +124,25 @@ fn run(
     request: &Request,
     configuration: Configuration,
     stored: &mut Stored,
-    changed: &[PathBuf],
+    changed: Vec<Suspect>,
     session: &mut BuildSession,
     reporter: &mut Reporter<'_>,
 ) -> Result<(), Stop> {
     const DAMAGED: &str = "the stored graph is damaged";
     let Configuration { target, paths, pins, .. } = configuration;
-    let graph = StoredGraph::open(&private(&paths, "graph")).ok_or(DAMAGED)?;
-    let GraphContext { options, color, rules, expansions } = graph.context();
-    let snapshot = Some(std::mem::take(&mut stored.files)).filter(|_| stored.state == stamp(&paths, "state"));
-    let mut session = session.enter(&paths, reporter)?;
-    let mut update = Update::new(session.engine(), graph, snapshot, changed).ok_or("an action has no record")?;
+    let has_snapshot = stored.state == state_stamps(&paths);
+    let enter = if has_snapshot { BuildSession::enter_partly } else { BuildSession::enter };
+    let (opened, session) = std::thread::scope(|scope| {
+        let open = || StoredGraph::open(&private(&paths, "graph")).map(|graph| (graph.context(), graph));
+        let opening = scope.spawn(open);
+        let session = enter(session, &paths, reporter);
+        (opening.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), session)
+    });
+    let (mut session, (GraphContext { options, color, rules, expansions }, graph)) = (session?, opened.ok_or(DAMAGED)?);
+    let mut update = match has_snapshot {
+        true => Update::new(session.engine(), graph, std::mem::take(&mut stored.files), changed),
+        false => Update::of_all(session.engine(), graph).ok_or("an action has no record")?,
+    };
     let runner = Runner::new(target, paths.clone(), Arc::new(toolchain(target, &paths, &pins)), options, color);
     let interpreter = Arc::new(Rules { runner: Arc::new(runner), context: None });
     let diagnostics: Vec<Diagnostic> = stored.diagnostics.iter().map(|diagnostic| diagnostic.0.clone()).collect();
@@ -162,7 +170,10 @@ fn run(
         let adapter = EventAdapter { root: &paths.root, reporter };
         let mut frontend =
             Frontend { adapter, expansions: &expansions, diagnostics: &diagnostics, has_failed: false, outdated: None };
-        let summary = session.run_deciding(&mut graph, &mut frontend);
+        let summary = std::thread::scope(|scope| {
+            scope.spawn(|| update.check_outputs());
+            session.run_deciding(&mut graph, &mut frontend)
+        });
         let Frontend { has_failed, outdated, .. } = frontend;
         reporter.replace_rules(outer_rules);
         let summary = summary?;
@@ -244,6 +255,10 @@ impl engine::Planner for Frontend<'_, '_> {
             self.outdated = Some(format!("the plan for {} changed", graph[id].subject));
         }
         self.outdated.is_none()
+    }
+
+    fn checks_files_again(&self) -> bool {
+        true
     }
 
     fn can_run(&mut self, graph: &Graph, action: &Action) -> bool {
