@@ -16,6 +16,33 @@ fn shell(project: &Project, script: &str) -> String {
     Run::of(project.tool("sh").args(["-ec", script])).expect(0).stdout
 }
 
+#[requires(clang, wine)]
+#[test]
+fn an_optional_system_library_is_linked_once_an_edit_uses_it() {
+    let cases = [
+        (LINUX, "-lm", "double cbrt(double); volatile double cube = 27; int op(void) { return cbrt(cube) + 0.5; }"),
+        (
+            MSVC,
+            "user32.lib",
+            "__declspec(dllimport) int IsCharUpperA(char); int op(void) { return 2 + !!IsCharUpperA(65); }",
+        ),
+    ];
+    for (target, library, source) in cases {
+        let project = project("", "--- op.c\nint op(void) { return 1; }").for_target(target);
+        let build = || {
+            let run = project.build(&[]);
+            let link = run.events("action").into_iter().find(|event| event["subject"] == "op").unwrap();
+            (
+                link["command"].to_string().contains(&format!("\"{library}\"")),
+                project.execute(&run.artifact("main"), &[]),
+            )
+        };
+        assert_eq!(build(), (false, "1\n".to_owned()));
+        project.write("op.c", source);
+        assert_eq!(build(), (true, "3\n".to_owned()));
+    }
+}
+
 #[test]
 fn a_package_keeps_its_order_and_brackets() {
     let project = project(

@@ -33,6 +33,7 @@ mod sanitizers;
 mod search;
 mod stage;
 pub mod sycl;
+mod system_libraries;
 mod target;
 mod tool;
 mod toolchain;
@@ -66,6 +67,7 @@ pub use reports::{HeaderReport, tidy_output, undefined_device_symbols, unresolve
 pub use runtime_files::loaded_by_name;
 pub use search::SearchPath;
 pub use stage::{Declined, HERE, Stage, StageWork};
+pub use system_libraries::{is_optional_library, is_runtime_library};
 pub use target::{Abi, Arch, Target};
 pub use tool::Variables;
 pub use toolchain::Toolchain;

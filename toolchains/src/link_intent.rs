@@ -30,6 +30,8 @@ pub struct Externals {
     /// Each set of flags by which its MSVC-style compiles ask for a sanitizer or for profiling.
     pub instrumentation: Vec<Vec<String>>,
     pub flags: Vec<String>,
+    /// Its objects are known to use no optional system library, such as libm or user32.lib.
+    pub needs_only_runtime: bool,
 }
 
 #[derive(Clone, Debug)]

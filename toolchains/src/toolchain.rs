@@ -343,7 +343,7 @@ impl Toolchain {
             arguments.extend(msvc_link::beside_cuda_runtime(self.target, externals));
         }
         arguments.extend(match self.target.abi {
-            Abi::Msvc => msvc_link::system_libraries(self.linker(externals)?),
+            Abi::Msvc => msvc_link::system_libraries(self.linker(externals)?, externals),
             _ => gnu_link::system_libraries(self.target, externals),
         });
         Ok(arguments)

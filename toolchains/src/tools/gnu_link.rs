@@ -88,7 +88,7 @@ pub(crate) fn as_needed(libraries: impl IntoIterator<Item = String>) -> Vec<Stri
 /// What a source may use on Windows or with a recent glibc without naming a library.
 pub(crate) fn system_libraries(target: Target, externals: &Externals) -> Vec<String> {
     match target.abi {
-        Abi::Linux if externals.cxx => words!["-pthread"],
+        Abi::Linux if externals.cxx || externals.needs_only_runtime => words!["-pthread"],
         Abi::Linux => [words!["-pthread"], as_needed(words!["-lm"])].concat(),
         // What CMake links by default, less what the driver does.
         _ => words!["-lgdi32", "-lwinspool", "-lole32", "-loleaut32", "-luuid", "-lcomdlg32"],

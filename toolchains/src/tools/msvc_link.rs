@@ -6,6 +6,7 @@ use crate::intent::{Externals, Invocation, Link, Product};
 use crate::link_flags::msvc_value;
 use crate::probed_paths::track;
 use crate::quoting::{Syntax, fold};
+use crate::system_libraries::WINDOWS;
 use crate::target::{Abi, Arch, Target};
 use crate::tool::{Tool, beside, operand, words};
 
@@ -13,19 +14,6 @@ pub(crate) const LINK_VARIABLES: &[&str] = &["LINK", "_LINK_", "LIB"];
 /// The .def file lists every export, those that an object marks with `dllexport` too.
 const EXPORTED_TWICE: &str = "/IGNORE:4197";
 const FEW_OBJECTS: usize = 3;
-/// The parts of the Windows API that CMake links by default.
-const SYSTEM_LIBRARIES: [&str; 10] = [
-    "kernel32.lib",
-    "user32.lib",
-    "gdi32.lib",
-    "winspool.lib",
-    "shell32.lib",
-    "ole32.lib",
-    "oleaut32.lib",
-    "uuid.lib",
-    "comdlg32.lib",
-    "advapi32.lib",
-];
 
 pub(crate) fn link(linker: &Tool, target: Target, link: &Link<'_>, mut outside: Vec<String>) -> Invocation {
     let is_lld = linker.program.file_stem().is_some_and(|name| name.starts_with("lld-link"));
@@ -82,7 +70,7 @@ pub(crate) fn export_file(
     arguments.extend(link.objects.iter().map(|object| operand(object)));
     let is_for_lib = |flag: &&String| {
         let is_option = flag.starts_with(['/', '-']) && flag.contains(':');
-        let is_archive = !is_option && flag.to_lowercase().ends_with(".lib") && !SYSTEM_LIBRARIES.contains(&&***flag);
+        let is_archive = !is_option && flag.to_lowercase().ends_with(".lib") && !WINDOWS.contains(&&***flag);
         is_archive || ["EXPORT", "INCLUDE", "LIBPATH"].iter().any(|name| msvc_value(flag, name).is_some())
     };
     arguments.extend(outside.iter().filter(is_for_lib).cloned());
@@ -120,9 +108,10 @@ pub(crate) fn library_directories(linker: &Tool) -> Vec<Utf8PathBuf> {
     value.split(';').filter(|directory| !directory.is_empty()).map(Utf8PathBuf::from).collect()
 }
 
-/// Those of [`SYSTEM_LIBRARIES`] that the SDK has.
-pub(crate) fn system_libraries(linker: &Tool) -> Vec<String> {
+/// Those of the system's libraries that the SDK has.
+pub(crate) fn system_libraries(linker: &Tool, externals: &Externals) -> Vec<String> {
     let directories = library_directories(linker);
     let is_there = |name: &&str| directories.iter().any(|directory| track(directory.join(name)).exists());
-    SYSTEM_LIBRARIES.into_iter().filter(is_there).map(str::to_owned).collect()
+    let wanted = if externals.needs_only_runtime { &WINDOWS[..1] } else { &WINDOWS[..] };
+    wanted.iter().copied().filter(is_there).map(str::to_owned).collect()
 }

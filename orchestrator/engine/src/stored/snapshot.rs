@@ -4,6 +4,7 @@
 //! stamps, and if that differs all its files are suspects.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use indexmap::IndexMap;
@@ -98,29 +99,37 @@ impl Snapshot {
     /// Takes out the groups in which a file has changed, and returns all their files. If a source has changed, the
     /// outputs are left for the [`Update`](super::Update), which can look at them while a compiler runs.
     pub fn take_changed(&mut self) -> Vec<Suspect> {
-        self.has_unchecked_outputs = true;
-        let sources = self.take_changed_sources();
-        if sources.is_empty() { self.take_changed_outputs(usize::MAX) } else { sources }
+        let suspects = self.take_changed_among(&[Class::Source, Class::Absent, Class::Output], usize::MAX);
+        self.has_unchecked_outputs = suspects.iter().any(|suspect| !suspect.is_output);
+        suspects
     }
 
     pub(super) fn take_changed_sources(&mut self) -> Vec<Suspect> {
-        self.take_changed_among(|class| class != Class::Output, usize::MAX)
+        self.take_changed_among(&[Class::Source, Class::Absent], usize::MAX)
     }
 
     /// Only the first call looks at them, for nothing but this build writes outputs while it holds the lock.
     pub(super) fn take_changed_outputs(&mut self, most_threads: usize) -> Vec<Suspect> {
         match std::mem::take(&mut self.has_unchecked_outputs) {
-            true => self.take_changed_among(|class| class == Class::Output, most_threads),
+            true => self.take_changed_among(&[Class::Output], most_threads),
             false => Vec::new(),
         }
     }
 
-    fn take_changed_among(&mut self, is_wanted: impl Fn(Class) -> bool, most_threads: usize) -> Vec<Suspect> {
-        let wanted: Vec<_> = self.groups.iter().enumerate().filter(|(_, group)| is_wanted(group.class)).collect();
-        let changed = Mutex::new(Vec::new());
+    /// Goes through the `classes` in their order, and ends at the outputs if another file has changed.
+    fn take_changed_among(&mut self, classes: &[Class], most_threads: usize) -> Vec<Suspect> {
+        let groups = &self.groups;
+        let of_class = |&class: &Class| groups.iter().enumerate().filter(move |(_, group)| group.class == class);
+        let wanted: Vec<_> = classes.iter().flat_map(of_class).collect();
+        let (changed, has_changed_source) = (Mutex::new(Vec::new()), AtomicBool::new(false));
         let compare = |groups: &mut dyn Iterator<Item = (usize, &Group)>| {
             for (index, group) in groups {
+                let is_output = group.class == Class::Output;
+                if is_output && has_changed_source.load(Ordering::Relaxed) {
+                    break;
+                }
                 if !group.is_unchanged() {
+                    has_changed_source.fetch_or(!is_output, Ordering::Relaxed);
                     changed.lock().unwrap_or_else(PoisonError::into_inner).push(index);
                 }
             }

@@ -15,7 +15,7 @@ use super::rules::Runner;
 use super::{Context, compile_commands, runtime};
 
 /// Part of every built-in action's key. Raise it when an output changes its format or meaning, and they run again.
-pub(super) const FORMAT: u32 = 4;
+pub(super) const FORMAT: u32 = 5;
 
 /// All of a variant's data is in the action's key.
 #[derive(Serialize, Deserialize)]

@@ -89,6 +89,7 @@ impl Planner<'_, '_> {
         let unknown = OutsideFiles::default();
         let outside = links.outside_of[index].map_or(&unknown, |outside| &links.outsides[outside]);
         let mut externals = context.externals_of(component, plan, index);
+        externals.needs_only_runtime = outside.needs_only_runtime;
         externals.flags.extend(outside.indirect.iter().cloned());
         externals.flags.extend(crate::python::module_link_flags(workspace, &binary.name));
         let objects = self.add_link_objects(graph, component, plan, binary)?;

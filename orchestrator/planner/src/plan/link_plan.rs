@@ -46,6 +46,8 @@ pub(super) struct OutsideFiles {
     pub linker_judges: bool,
     /// The arguments that name what its prebuilt libraries need in turn.
     pub indirect: Vec<String>,
+    /// As in [`Externals`].
+    pub needs_only_runtime: bool,
 }
 
 impl Planner<'_, '_> {
@@ -239,7 +241,11 @@ pub(super) fn plan(
     let mut outside_of = Vec::new();
     for (index, binary) in plan.binaries.iter().enumerate() {
         let parts = if let Role::Front(body) = binary.role { &plan.binaries[body].parts } else { &binary.parts };
-        let files = find(parts, context.externals_of(component, &plan, index))?.map(|found| OutsideFiles {
+        let externals = context.externals_of(component, &plan, index);
+        let mut linked = binary.objects.iter().map(|&(node, index)| &objects[node][index]);
+        let is_plain = externals.is_plain() && binary.wrapped.is_empty();
+        let files = find(parts, externals)?.map(|found| OutsideFiles {
+            needs_only_runtime: is_plain && linked.all(|object| found.serves_with_runtime_alone(object)),
             files: found.files().cloned().collect(),
             directories: found.inputs.directories.clone(),
             complete: found.outside.complete,

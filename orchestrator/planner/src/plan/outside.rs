@@ -6,10 +6,10 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexSet;
 use opforge_engine::{Discovered, Disk, Stamp};
-use opforge_linkage::{Caller, ExportFile, Format, Kind, Outside, read};
+use opforge_linkage::{Caller, ExportFile, Format, Kind, Outside, Symbols, read};
 use opforge_toolchains::{
-    Abi, Externals, Language, LibraryFile, LinkInputs, Options, Product, is_openmp, library_flags, link_arguments,
-    needed_beside,
+    Abi, Externals, Language, LibraryFile, LinkInputs, Options, Product, is_openmp, is_optional_library,
+    is_runtime_library, library_flags, link_arguments, needed_beside,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -43,6 +43,8 @@ pub(super) struct Found {
     pub outside: Outside,
     /// The arguments that name what its prebuilt libraries need in turn.
     pub indirect: Vec<String>,
+    /// What the optional system libraries define.
+    optional: Vec<Arc<FxHashSet<String>>>,
     /// How every file that was looked at stood then.
     stamps: Vec<Option<Stamp>>,
 }
@@ -58,6 +60,15 @@ pub(super) fn product(kind: Kind) -> Product {
 impl Found {
     pub(super) fn files(&self) -> impl Iterator<Item = &Utf8PathBuf> {
         files(&self.inputs)
+    }
+
+    /// Whether an object links with none of the optional system libraries. Link-time optimisation may add calls.
+    pub(super) fn serves_with_runtime_alone(&self, object: &Symbols) -> bool {
+        let is_optional = |name: &String| self.optional.iter().any(|library| library.contains(name));
+        self.outside.complete
+            && !object.is_lto
+            && object.default_libraries.iter().all(|name| is_runtime_library(name))
+            && !object.references.iter().any(|reference| is_optional(&reference.name))
     }
 
     pub(super) fn report(&self, discovered: &mut Discovered) {
@@ -206,7 +217,7 @@ impl Context {
             export_file: export_file(disk, &inputs, self.workspace.layout.format)?.map(Arc::new),
             ..Outside::default()
         };
-        let mut next = 0;
+        let (mut next, mut optional) = (0, Vec::new());
         // A library may ask for others in turn.
         while let Some(path) = inputs.libraries.get(next) {
             next += 1;
@@ -214,6 +225,7 @@ impl Context {
                 inputs.opaque = true;
                 continue;
             };
+            optional.extend(is_optional_library(path).then(|| library.names.clone()));
             outside.libraries.push(library.names);
             outside.callers.extend(library.caller);
             for name in &library.default_libraries {
@@ -221,7 +233,7 @@ impl Context {
             }
         }
         outside.complete = !inputs.opaque;
-        let found = Arc::new(Found { stamps: stamps(disk, &inputs), inputs, outside, indirect: arguments });
+        let found = Arc::new(Found { stamps: stamps(disk, &inputs), inputs, outside, indirect: arguments, optional });
         known.found.insert(key, found.clone());
         Ok(found)
     }

@@ -115,6 +115,8 @@ impl Stored {
 
     fn write(&self, key: Digest, paths: &Paths) -> Result<(), String> {
         let mut bytes = stored::encode(HEADER, &key);
+        // It is about as long as the last one, and growing by steps would copy it several times.
+        bytes.reserve(stamp(paths, "snapshot").map_or(0, |last| last.size as usize / 8 * 9));
         stored::append_value(self, &mut bytes);
         RealDisk.write(&private(paths, "snapshot"), &bytes).map_err(|error| error.to_string())
     }

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::mpsc::{Sender, channel};
 
 use camino::Utf8PathBuf;
 use opforge_base::{Digest, Disk, RealDisk};
@@ -168,11 +169,18 @@ fn run(
 
         let outer_rules = reporter.replace_rules(rules.clone());
         let adapter = EventAdapter { root: &paths.root, reporter };
-        let mut frontend =
-            Frontend { adapter, expansions: &expansions, diagnostics: &diagnostics, has_failed: false, outdated: None };
+        let (busy, first_end) = channel();
+        let (expansions, diagnostics, busy) = (&expansions[..], &diagnostics[..], Some(busy));
+        let mut frontend = Frontend { adapter, expansions, diagnostics, has_failed: false, outdated: None, busy };
         let summary = std::thread::scope(|scope| {
-            scope.spawn(|| update.check_outputs());
-            session.run_deciding(&mut graph, &mut frontend)
+            let update = &mut update;
+            scope.spawn(move || {
+                let _ = first_end.recv();
+                update.check_outputs();
+            });
+            let summary = session.run_deciding(&mut graph, &mut frontend);
+            frontend.busy = None;
+            summary
         });
         let Frontend { has_failed, outdated, .. } = frontend;
         reporter.replace_rules(outer_rules);
@@ -228,6 +236,8 @@ struct Frontend<'a, 'b> {
     has_failed: bool,
     /// Why the stored graph no longer holds.
     outdated: Option<String>,
+    /// Dropped when an action first ends. Until then the other cores are needed to read the compile's headers.
+    busy: Option<Sender<()>>,
 }
 
 impl engine::Observer for Frontend<'_, '_> {
@@ -238,6 +248,7 @@ impl engine::Observer for Frontend<'_, '_> {
                 self.adapter.reporter.emit(&Event::Diagnostic(diagnostic.clone()));
             }
         }
+        self.busy.take_if(|_| matches!(notice.event, engine::Event::Finished(_)));
         self.adapter.observe(graph, notice);
     }
 }
