@@ -112,6 +112,19 @@ impl RealDisk {
         Ok(follow(path)?.map(|entry| entry.stamp))
     }
 
+    /// Whether [`Self::entry`] would give this stamp for a directory. On Windows its id is not compared, which would take
+    /// a handle. Renaming it sets its change time.
+    pub fn is_unchanged_directory(&self, path: &Path, stamp: Stamp) -> bool {
+        #[cfg(windows)]
+        if let Some(Ok(now)) = system::kernel_name(path).map(|name| system::examine_by_name(&name))
+            && now.is_directory
+            && !now.is_link
+        {
+            return Stamp { inode: stamp.inode, ..now.stamp } == stamp;
+        }
+        self.entry(path).is_ok_and(|now| now == Some(stamp))
+    }
+
     /// As [`Self::entry`], with whether it is a directory, and with the system's own error.
     pub fn examine(&self, path: &Path) -> io::Result<Option<(Stamp, bool)>> {
         Ok(resolve(path)?.map(|entry| (entry.stamp, entry.is_directory)))

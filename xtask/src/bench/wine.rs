@@ -10,6 +10,7 @@ use crate::Result;
 use crate::processes::repository;
 
 const ROUNDS: usize = 9;
+const MOST_BUILDS: usize = 20;
 
 pub(super) fn run(bench: &Bench<'_>) -> Result {
     let lab = PathBuf::from(std::env::var_os("OPFORGE_LAB").ok_or("this case needs the lab: . tests/lab/env.sh")?);
@@ -38,9 +39,12 @@ pub(super) fn run(bench: &Bench<'_>) -> Result {
         command
     };
     let both = || [wine(&opforge, &["build", "--no-cache"]), wine(&lab.join("windows/tools/bin/ninja.exe"), &[])];
-    // The first build's last files are too new for their stamps to be trusted.
-    for _ in 0..2 {
-        both().iter_mut().try_for_each(|command| measure(command).map(drop))?;
+    // Wine now and then fails to start a process. It takes one more build to trust the stamps of the last files.
+    for _ in 0..MOST_BUILDS {
+        let [mut ours, _] = both();
+        if measure(&mut ours).is_ok_and(|sample| sample.printed.contains("up to date")) {
+            break;
+        }
     }
     let idle = take_turns(both(), ["up to date", "no work"], ROUNDS, |_| Ok(()))?;
     bench.judge("no-op", "ms", milliseconds(&idle), 1.0);

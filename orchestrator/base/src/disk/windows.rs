@@ -77,12 +77,12 @@ pub(super) fn kernel_name(path: &Path) -> Option<Vec<u16>> {
 }
 
 fn check(status: NTSTATUS) -> io::Result<()> {
-    // SAFETY: it takes any number.
     if status >= 0 {
-        Ok(())
-    } else {
-        Err(io::Error::from_raw_os_error(unsafe { RtlNtStatusToDosError(status) } as i32))
+        return Ok(());
     }
+    // SAFETY: it takes any number.
+    let code = unsafe { RtlNtStatusToDosError(status) };
+    Err(io::Error::from_raw_os_error(code as i32))
 }
 
 fn entry(attributes: u32, size: i64, [written, changed]: [i64; 2], id: u64) -> Entry {
@@ -168,7 +168,10 @@ mod tests {
         let root = tempfile::tempdir().unwrap();
         fs::write(root.path().join("ü.h"), "text").unwrap();
         fs::create_dir(root.path().join("below")).unwrap();
-        let path = crate::listing(root.path());
+        let (below, path) = (root.path().join("below"), crate::listing(root.path()));
+        let stamp = RealDisk.entry(&below).unwrap().unwrap();
+        assert!(RealDisk.is_unchanged_directory(&below, stamp));
+        assert!(!RealDisk.is_unchanged_directory(&below, Stamp { changed: 0, ..stamp }));
         let directory = crate::Directory::open(&path);
         for name in ["ü.h", "Ü.H", "absent.h", "below", r"below\", "a*b.h", "ü.h."] {
             let alone = RealDisk.stamp(&path.join(name)).unwrap().map(|stamp| directory.comparable(stamp));

@@ -6,6 +6,7 @@ extern "C" {
 #endif
 
 int printf(const char *format, ...);
+int puts(const char *text);
 
 #ifdef __cplusplus
 }

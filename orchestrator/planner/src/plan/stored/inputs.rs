@@ -139,6 +139,11 @@ impl Input {
     }
 
     fn is_unchanged(&self) -> bool {
+        if let (Matters::Names(_), Some(then)) = (&self.matters, self.stamp)
+            && RealDisk.is_unchanged_directory(&self.path, then)
+        {
+            return true;
+        }
         let Ok(stamp) = RealDisk.entry(&self.path) else { return false };
         if stamp == self.stamp {
             return true;
