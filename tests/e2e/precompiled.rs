@@ -36,7 +36,8 @@ fn ops(mode: &str) -> Project {
         #include <iostream>
         #include <step.h>
         inline const char *place() { return __FILE_NAME__; }
-        template <class F> struct Kernel { double *value; F f; void operator()() const { *value = f(*value); } };
+        struct alignas(8) Aligned {};
+        template <class F, class = Aligned> struct Kernel { double *value; F f; void operator()() const { *value = f(*value); } };
         template <class F> double on_device(double value, F f) {
           sycl::queue queue;
           double *shared = sycl::malloc_shared<double>(1, queue);
@@ -104,6 +105,7 @@ fn it_is_used_and_changes_nothing(mode: &str, actions: usize) {
     let (run, is_precompiled) = build(&project, &[]);
     assert_eq!((run.subjects("precompile").len(), is_precompiled), (actions, true));
     assert_eq!(printed(&project, &run), "11 kernel.h");
+    assert!(!run.stderr.contains("warning"), "{}", run.stderr);
     let precompiled_code = code(&project, &run);
     assert_eq!(build(&project, &["-D", "precompile=off"]).0.actions(), [""; 0]);
 

@@ -14,6 +14,9 @@ use crate::toolchain::Toolchain;
 
 const PROBE: &str = "probe.cpp";
 const AFTER: &str = "after.hpp";
+/// An integration header declares the kernels' types with their attributes. After the headers that define those types,
+/// that would give warnings which the plain compile does not.
+const SILENCE: &[u8] = b"#pragma GCC system_header\n";
 
 /// The headers of `pch`, and the files that come of precompiling them with one set of options.
 pub struct SyclPrecompilation {
@@ -163,7 +166,17 @@ impl SyclPrecompilation {
     }
 
     /// Its host pass, with the headers as text unless the integration header may come after them.
-    pub fn host_pass(&self, stages: &CompileStages, integration: Integration, source: &[u8], least: &[u8]) -> Stage {
+    pub fn host_pass(
+        &self,
+        stages: &CompileStages,
+        mut integration: Integration,
+        source: &[u8],
+        least: &[u8],
+    ) -> Stage {
+        // It may be the one that the last host pass got.
+        if let Some(own) = integration.header.strip_prefix(SILENCE) {
+            integration.header = own.to_vec();
+        }
         let is_precompiled = may_come_late(&integration.header, least);
         let mut pass = stages.host_pass(integration, source);
         match pass.commands.last_mut() {
@@ -176,6 +189,7 @@ impl SyclPrecompilation {
     }
 
     fn use_in_host_pass(&self, pass: &mut Stage) {
+        pass.files[0].1.splice(..0, SILENCE.iter().copied());
         if let [_, command] = &mut pass.commands[..] {
             command.splice(1..1, words!["-include", self.host_source()]);
             pass.inputs.push(self.host_output());
