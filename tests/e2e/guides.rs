@@ -48,3 +48,32 @@ fn a_per_op_library_for_linux_and_windows() {
     assert!(project.execute(&project.root.join("dist/bin/app.exe"), &[]).contains("scale(3) = 30"));
     assert!(project.for_target(MSVC).output_of("app", &[]).contains("scale(3) = 30"));
 }
+
+#[test]
+fn every_link_in_the_docs_leads_to_a_page_and_a_heading() {
+    let anchor = |heading: &str| -> String {
+        let kept = heading.trim().chars().filter(|it| it.is_alphanumeric() || " -_".contains(*it));
+        kept.collect::<String>().to_lowercase().replace(' ', "-")
+    };
+    let mut pages = ["README.md", "CONTRIBUTING.md", "CHANGELOG.md"].map(|name| repository().join(name)).to_vec();
+    for directory in ["docs", "docs/guides"].map(|name| repository().join(name)) {
+        pages.extend(listing(&directory).iter().filter(|name| name.ends_with(".md")).map(|name| directory.join(name)));
+    }
+    let mut broken = Vec::new();
+    for page in &pages {
+        let text = std::fs::read_to_string(page).unwrap();
+        let links = text.split("](").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0));
+        for link in links.filter(|link| !link.starts_with("http") && !link.contains(' ')) {
+            let (path, fragment) = link.split_once('#').unwrap_or((link, ""));
+            let target = if path.is_empty() { page.clone() } else { page.parent().unwrap().join(path) };
+            let has_heading = || {
+                let text = std::fs::read_to_string(&target).unwrap();
+                text.lines().any(|line| line.starts_with('#') && anchor(line.trim_start_matches('#')) == fragment)
+            };
+            if !target.exists() || !fragment.is_empty() && !has_heading() {
+                broken.push(format!("{}: {link}", page.display()));
+            }
+        }
+    }
+    assert!(pages.len() > 20 && broken.is_empty(), "{broken:#?}");
+}
