@@ -119,8 +119,15 @@ fn jobs_run_side_by_side_and_their_output_stays_whole() {
 #[test]
 fn one_job_runs_one_tool_at_a_time() {
     let project = Project::new(TWO_PROGRAMS);
-    let compiler = project.script("cc.sh", r#"mkdir busy || exit 1; gcc "$@"; status=$?; rmdir busy; exit $status"#);
-    assert_eq!(project.with("CC", compiler).build(&["-j1"]).actions().len(), 6);
+    let script = r#"mkdir busy || touch overlapped; gcc "$@"; status=$?; sleep 0.05; rmdir busy; exit $status"#;
+    let compiler = project.script("cc.sh", script);
+    let project = project.with("CC", compiler);
+    assert_eq!(project.build(&["-j1"]).actions().len(), 6);
+    // The stored graph serves this edit.
+    project.build(&["-j1"]);
+    project.edit("core.c", "return 1", "return 3");
+    assert_eq!(project.build(&["-j1"]).subjects("compile"), ["core.c"]);
+    assert!(!project.root.join("overlapped").exists());
 }
 
 #[test]

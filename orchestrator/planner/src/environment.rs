@@ -31,7 +31,7 @@ impl StoredEnvironment {
     }
 
     /// An error says why the project must be configured again.
-    pub(crate) fn check(&self, paths: &Paths) -> Result<(), String> {
+    pub(crate) fn check(&self, paths: &Paths, jobs: usize) -> Result<(), String> {
         if hash_values(&self.names) != self.values {
             return Err("a variable that it read has another value".to_owned());
         }
@@ -39,7 +39,7 @@ impl StoredEnvironment {
             return Err(format!("a generator may read the variable {name}, which has another value"));
         }
         let fingerprints = Fingerprints::new(paths);
-        let changed = fingerprints.find_changed(&self.probes);
+        let changed = fingerprints.find_changed(&self.probes, jobs);
         fingerprints.save();
         changed.map_or(Ok(()), |probe| Err(format!("{} answers a probe differently", probe.program())))
     }

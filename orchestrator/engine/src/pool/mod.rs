@@ -60,6 +60,11 @@ impl Jobs {
         client.map(|client| Self(Source::Inherited(client, None))).map_err(io::Error::other)
     }
 
+    /// How many jobs this process has without asking. Of a shared pool, that is the one that it runs in.
+    pub fn certain_count(&self) -> usize {
+        if let Source::Fixed(limit) = self.0 { limit.get() } else { 1 }
+    }
+
     /// A pool does not tell its size, so the cores stand for it.
     pub(crate) fn likely_count(&self) -> usize {
         if let Source::Fixed(limit) = self.0 { limit } else { cores() }.get()

@@ -145,7 +145,7 @@ impl Fingerprints {
         lock(&self.used).values().cloned().collect()
     }
 
-    pub(super) fn find_changed<'a>(&self, probes: &'a [(Probe, Digest)]) -> Option<&'a Probe> {
+    pub(super) fn find_changed<'a>(&self, probes: &'a [(Probe, Digest)], jobs: usize) -> Option<&'a Probe> {
         let changed = OnceLock::new();
         let compare = |probes: &mut dyn Iterator<Item = &'a (Probe, Digest)>| {
             for (probe, then) in probes {
@@ -154,7 +154,7 @@ impl Fingerprints {
                 }
             }
         };
-        let threads = if self.answers().by_probe.is_empty() { probes.len() } else { 1 };
+        let threads = if self.answers().by_probe.is_empty() { probes.len().min(jobs) } else { 1 };
         par_for_each(probes.iter(), threads, compare, || ());
         changed.into_inner()
     }

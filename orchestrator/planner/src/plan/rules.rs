@@ -90,7 +90,8 @@ pub(crate) struct Runner {
     pub(crate) fingerprints: Fingerprints,
     /// For compiles. Many thousands may share one.
     by_options: Mutex<FxHashMap<(Language, u32), Digest>>,
-    has_compiled: AtomicBool,
+    /// The next compile is alone, and a job is free to look at its headers meanwhile.
+    pub(super) may_read_ahead: AtomicBool,
     made: OnceLock<MadeByBuilds>,
     texts: Texts,
 }
@@ -120,7 +121,7 @@ impl Runner {
             directives: headers::Cache::default(),
             memos: Memos::default(),
             by_options: Mutex::default(),
-            has_compiled: AtomicBool::new(false),
+            may_read_ahead: AtomicBool::new(false),
             made: OnceLock::new(),
             texts: Texts::default(),
         }
@@ -231,10 +232,10 @@ impl Interpreter for Rules {
         builtin::run(rule, &self.runner, self.context.as_deref(), disk, output)
     }
 
-    /// A compile ends with a look at its headers. The first has that done while it runs, since it may be the only one.
+    /// A compile ends with a look at its headers, which asks the compiler for its search path and so takes a job.
     fn prepare(&self, _: &dyn Disk, command: &Command) -> Result<(), String> {
         let rule = command.rule.value::<CommandRule>();
-        if self.runner.subject(&rule).is_some() && !self.runner.has_compiled.swap(true, Ordering::Relaxed) {
+        if self.runner.subject(&rule).is_some() && self.runner.may_read_ahead.swap(false, Ordering::Relaxed) {
             let runner = self.runner.clone();
             let _ = std::thread::Builder::new().spawn(move || runner.read_headers_ahead(&rule));
         }

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::sync::mpsc::{Sender, channel};
 
 use camino::Utf8PathBuf;
@@ -16,7 +17,7 @@ use crate::event::Event;
 use crate::event_adapter::EventAdapter;
 use crate::outcome::Outcome;
 use crate::plan::builtin::Builtin;
-use crate::plan::rules::{CommandRule, Purpose, Rules, Runner};
+use crate::plan::rules::{CommandRule, CompileRule, Purpose, Rules, Runner};
 use crate::plan::{PASSES, toolchain};
 use crate::reporter::Reporter;
 use crate::request::Request;
@@ -91,7 +92,7 @@ fn try_update(request: &Request, session: &mut BuildSession, reporter: &mut Repo
     }
     // Probes mostly wait for their processes, so the files are compared meanwhile.
     let changed = std::thread::scope(|scope| {
-        let probing = scope.spawn(|| stored.environment.check(&paths));
+        let probing = scope.spawn(|| stored.environment.check(&paths, request.engine.jobs.certain_count()));
         let changed = stored.inputs.check().map(|()| stored.files.take_changed());
         let probed = probing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         changed.and_then(|changed| probed.map(|()| changed))
@@ -165,7 +166,10 @@ fn run(
         if !diagnostics.is_empty() {
             require_same_lines(&diagnostics, &update.changed_files(session.engine()))?;
         }
-        require_same_facts(&graph, &interpreter.runner)?;
+        let compiles = compiles(&graph);
+        require_same_facts(&compiles, &interpreter.runner)?;
+        let may_read_ahead = compiles.len() == 1 && request.engine.jobs.certain_count() > 1;
+        interpreter.runner.may_read_ahead.store(may_read_ahead, Ordering::Relaxed);
 
         let outer_rules = reporter.replace_rules(rules.clone());
         let adapter = EventAdapter { root: &paths.root, reporter };
@@ -209,17 +213,21 @@ fn require_same_lines(diagnostics: &[Diagnostic], changed: &[Arc<Path>]) -> Resu
     Ok(())
 }
 
-/// Scans the sources that are to be compiled. If each defines and uses what it did, the hazards are the same too.
-fn require_same_facts(graph: &Graph, runner: &Runner) -> Result<(), String> {
+fn compiles(graph: &Graph) -> Vec<CompileRule> {
     let mut compiles = Vec::new();
     for (_, action) in graph.iter() {
         if let Work::Command(command) = &action.work
             && let Purpose::Compile(rule) = command.rule.value::<CommandRule>().purpose
-            && rule.facts.is_some()
         {
             compiles.push(rule);
         }
     }
+    compiles
+}
+
+/// Scans the sources that are to be compiled. If each defines and uses what it did, the hazards are the same too.
+fn require_same_facts(compiles: &[CompileRule], runner: &Runner) -> Result<(), String> {
+    let compiles: Vec<&CompileRule> = compiles.iter().filter(|rule| rule.facts.is_some()).collect();
     let sources = compiles.iter().map(|rule| (&*rule.source, rule.language, &runner.options[rule.options.0 as usize]));
     let now = fingerprints(&runner.paths, runner.target, sources);
     match compiles.iter().zip(now).find(|(rule, now)| rule.facts != Some(*now)) {
