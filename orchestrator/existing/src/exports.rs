@@ -31,7 +31,7 @@ pub(crate) struct Exports<'a> {
 }
 
 struct Library<'a> {
-    /// What module definitions and `/EXPORT` name, as written and by key.
+    /// What module definitions and `/EXPORT`, as a flag or in a pragma, name: as written and by key.
     listed: [FxHashSet<String>; 2],
     /// Whether any of its sources marks anything; `None` if some could not be looked at.
     has_marks: Option<bool>,
@@ -219,8 +219,15 @@ impl<'a> Exports<'a> {
             let flagged = own.link_flags.iter().filter_map(|flag| {
                 flag.split_once(':').filter(|(name, _)| name.to_lowercase().ends_with("export"))?.1.split(',').next()
             });
-            let names: FxHashSet<String> =
-                texts.iter().flat_map(|text| listed(text)).chain(flagged).map(str::to_owned).collect();
+            let facts = project.absorbed(target).filter_map(|compile| evidence.facts(evidence.scanned(), compile));
+            let in_pragmas = facts.flat_map(|facts| &facts.linker_exports).map(|name| &**name);
+            let names: FxHashSet<String> = texts
+                .iter()
+                .flat_map(|text| listed(text))
+                .chain(flagged)
+                .chain(in_pragmas)
+                .map(str::to_owned)
+                .collect();
             Library {
                 listed: [names.clone(), names.iter().map(|name| key(&qualified(name))).collect()],
                 has_marks: if has_marks.contains(&Some(true)) {

@@ -40,6 +40,8 @@ pub struct Facts {
     pub inline_definitions: Vec<InlineDefinition>,
     /// The templates that it explicitly instantiates, by their qualified names without arguments.
     pub instantiations: Vec<Arc<str>>,
+    /// What its pragmas tell Microsoft's linker to export, as they name it. Any source of the binary may define those.
+    pub linker_exports: Vec<Arc<str>>,
 }
 
 /// A class, inline function or template of a namespace, which all sources that define it must define alike.

@@ -5,7 +5,7 @@ use crate::source::{Source, System};
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
 
-/// Of a symbol that only assembly defines, which may be a function or data.
+/// Of a symbol that only assembly or a pragma defines, which may be a function or data.
 pub(crate) const ANY_SIGNATURE: &str = "?";
 
 /// Fills in the candidates, and gives the duplicates.
@@ -72,6 +72,7 @@ fn may_match(reference: &Reference, definition: &Definition) -> bool {
         || definition.name.contains('?')
         || !definition.name.contains('<');
     reference.declaration.is_none()
+        || &*definition.signature == ANY_SIGNATURE
         || (same_instance && may_be_one_signature(&reference.signature, &definition.signature))
 }
 

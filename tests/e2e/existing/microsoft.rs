@@ -144,3 +144,68 @@ fn a_call_anywhere_in_a_test_is_an_error_whichever_overload_it_means() {
     let expected = ["after_assertion()", "first()", "scale(double)", "throws()"];
     assert_eq!(found, expected.map(|symbol| format!("missing-export {symbol}")));
 }
+
+#[requires(clang, cmake, ninja)]
+#[test]
+fn pragmas_for_the_linker_define_and_export() {
+    let project = cmake_project(
+        r#"
+        --- CMakeLists.txt
+        add_library(core SHARED core.cpp hooks.cpp)
+        add_executable(app app.cpp)
+        target_link_libraries(app core)
+        --- core.h
+        namespace lib { extern int level; int hook(int, int); int run(); }
+        extern "C" int plain_hook();
+        extern "C" int entry();
+        --- hooks.cpp
+        #include "core.h"
+        #ifdef _MSC_VER
+        #define SCOPE "lib"
+        namespace lib { int default_level; int default_hook(int, int) { return 0; } }
+        extern "C" int default_plain_hook() { return 0; }
+        #pragma comment(linker, "/alternatename:?level@" SCOPE "@@3HA=?default_level@" SCOPE "@@3HA")
+        #pragma comment(linker, "/ALTERNATENAME:?hook@lib@@YAHHH@Z=?default_hook@lib@@YAHHH@Z")
+        __pragma(comment(linker, "-alternatename:plain_hook=default_plain_hook"))
+        #pragma comment(linker, "/export:entry /EXPORT:?run@lib@@YAHXZ")
+        #else
+        __attribute__((weak)) int lib::level;
+        __attribute__((weak)) int lib::hook(int, int) { return 0; }
+        __attribute__((weak)) int plain_hook() { return 0; }
+        #endif
+        --- core.cpp
+        #include "core.h"
+        int lib::run() { return level + hook(1, 2); }
+        int entry() { return plain_hook(); }
+        --- app.cpp
+        #include "core.h"
+        int main() { return lib::run() + entry(); }
+        "#,
+    );
+    project.configure("out", &[]);
+    project.configure("msvc", &FOR_MSVC);
+    let links = || Run::of(project.tool("ninja").args(["-C", "msvc"])).code == Some(0);
+    assert_eq!((project.check_from("out", &[]).expect(0).findings(), links()), (vec![], true));
+    project.compile("out");
+    assert_eq!(project.check_from("out", &[]).expect(0).findings(), [""; 0]);
+
+    let mistakes = [
+        ("?level@", "?other@", "unresolved-symbol lib::level"),
+        ("?hook@", "?other@", "unresolved-symbol lib::hook(int, int)"),
+        (":plain_hook", ":other", "unresolved-symbol plain_hook"),
+        ("/export:entry", "/include:entry", "missing-export entry"),
+        ("/EXPORT:", "/INCLUDE:", "missing-export lib::run()"),
+    ];
+    let whole = project.read("hooks.cpp");
+    for (right, wrong, finding) in mistakes {
+        project.write("hooks.cpp", whole.replace(right, wrong));
+        project.compile("out");
+        assert_eq!((errors(&project.check_from("out", &[])), links()), (vec![finding.to_owned()], false));
+    }
+
+    // Only cl knows `__FUNCDNAME__` in a pragma.
+    project.write("hooks.cpp", whole.replace("/export:entry", ""));
+    let pragma = "\n#pragma comment(linker, \"/EXPORT:\" __FUNCTION__ \"=\" __FUNCDNAME__)\n";
+    project.edit("core.cpp", "return plain_hook", &format!("{pragma}return plain_hook"));
+    assert_eq!(project.check_from("out", &[]).expect(0).findings(), [""; 0]);
+}

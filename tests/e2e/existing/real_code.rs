@@ -63,7 +63,9 @@ fn abseil_has_the_edges_that_nm_shows() {
         &["-S", &sources, "-DBUILD_SHARED_LIBS=ON", "-DCMAKE_BUILD_TYPE=Release", "-DCMAKE_CXX_STANDARD=17"],
     );
     project.compile("out");
-    let run = project.check_from("out", &[]);
+    assert_eq!(project.check_from("out", &[]).expect(0).findings(), [""; 0]);
+    // For MSVC it is one DLL.
+    let run = project.check_from("out", &["--target", LINUX]);
     assert_eq!(counts(&run), [120, 0, 120]);
     assert_eq!(edges(&run, "object"), edges_by_nm(&project, "/libabsl_"));
     assert_eq!(edges(&run, "object").len(), 124);

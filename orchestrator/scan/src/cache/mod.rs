@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// Another release may read the same source differently.
-const HEADER: &[u8] = concat!("opforge scan 6 ", env!("CARGO_PKG_VERSION"), "\n").as_bytes();
+const HEADER: &[u8] = concat!("opforge scan 7 ", env!("CARGO_PKG_VERSION"), "\n").as_bytes();
 
 type Key = [u8; 32];
 

@@ -2,7 +2,9 @@
 
 use super::Resolver;
 use crate::facts::{ClassKeys, Definition, Facts, Kind, Side};
+use crate::lex::Token;
 use crate::link::{ANY_SIGNATURE, without_arguments};
+use crate::source::System;
 use crate::symbol::{Scope, k};
 use crate::syntax::{Mention, What};
 use rustc_hash::FxHashSet;
@@ -21,7 +23,14 @@ impl Resolver<'_> {
                 it.certain = false;
             }
         }
-        let mentions: Vec<_> = units.iter().flat_map(|unit| &unit.mentions).collect();
+        let mentions = units.iter().flat_map(|unit| &unit.mentions);
+        let (for_linker, mentions): (Vec<_>, Vec<_>) =
+            mentions.partition(|(mention, _)| matches!(mention, Mention::Alternate | Mention::Export));
+        if self.source.platform.system == System::WindowsMsvc {
+            for &(mention, token) in for_linker {
+                self.apply_linker_option(mention, token, facts);
+            }
+        }
         if mentions.is_empty() {
             return;
         }
@@ -52,7 +61,34 @@ impl Resolver<'_> {
             it.weak |= weak.contains(&*name) && it.c_linkage;
             it.certain &= !named.contains(&*name) && (it.c_linkage || !weak.contains(&*name));
         }
-        facts.definitions.extend(offered.into_iter().map(|token| Definition {
+        facts.definitions.extend(offered.into_iter().map(|token| self.untyped_definition(token)));
+    }
+
+    fn apply_linker_option(&self, mention: Mention, token: Token, facts: &mut Facts) {
+        let (symbol, place) = (self.symbols.text(token.sym), self.shared.files.place(token));
+        if mention == Mention::Alternate {
+            let mut definition = Definition { weak: true, ..self.untyped_definition(token) };
+            if let Some((name, kind)) = undecorated(symbol) {
+                definition = Definition { name: name.into(), kind, c_linkage: false, ..definition };
+            }
+            for it in facts.references.iter_mut().filter(|it| it.name == definition.name) {
+                it.weak = true;
+            }
+            facts.definitions.push(definition);
+        } else if symbol.starts_with("__FUNC") {
+            // `__FUNCTION__` and `__FUNCDNAME__` name the function that holds the pragma.
+            let before =
+                facts.definitions.iter().filter(|it| it.place.file == place.file && it.place.line <= place.line);
+            let holder = before.filter(|it| it.kind == Kind::Function).max_by_key(|it| it.place.line);
+            facts.linker_exports.extend(holder.map(|it| it.name.clone()));
+        } else {
+            facts.linker_exports.push(symbol.into());
+        }
+    }
+
+    /// Of the symbol that `token` spells.
+    fn untyped_definition(&self, token: Token) -> Definition {
+        Definition {
             name: self.symbols.text(token.sym).into(),
             signature: ANY_SIGNATURE.into(),
             kind: Kind::Function,
@@ -69,8 +105,15 @@ impl Resolver<'_> {
             class_keys: ClassKeys::default(),
             side: Side::Host,
             certain: false,
-        }));
+        }
     }
+}
+
+/// The qualified name in one of Microsoft's symbols, which lists the scopes from the innermost.
+fn undecorated(symbol: &str) -> Option<(String, Kind)> {
+    let (names, rest) = symbol.strip_prefix('?')?.split_once("@@")?;
+    let kind = if rest.starts_with(|it: char| it.is_ascii_digit()) { Kind::Variable } else { Kind::Function };
+    Some((names.rsplit('@').collect::<Vec<_>>().join("::"), kind))
 }
 
 /// The names that follow their lengths in an Itanium symbol.

@@ -180,7 +180,28 @@ impl<'s> Reader<'_, 's> {
             ("redefine_extname", [label]) => {
                 self.mentions.extend([(Mention::Named, placed(name)), (Mention::Label(name.sym), placed(label))]);
             }
+            ("comment", [kind, options @ ..]) if self.shared.symbols.text(kind.sym) == "linker" => {
+                self.linker_options(options);
+            }
             _ => {}
+        }
+    }
+
+    /// The rest of `#pragma comment(linker, …)`, in which macros are expanded.
+    fn linker_options(&mut self, tokens: &[Token]) {
+        let (origin, tokens) = (self.origin, self.expand_all(tokens));
+        let symbols = &self.shared.symbols;
+        let pieces = tokens.iter().map(|token| (token.class, symbols.text(token.sym)));
+        let pieces = pieces.filter(|&(class, text)| class == Class::String || text.starts_with("__FUNC"));
+        let text: String = pieces.map(|(_, text)| text.replace(['"', '\\'], "")).collect();
+        for (option, value) in text.split_whitespace().filter_map(|word| word.split_once(':')) {
+            let mention = match &*option.trim_start_matches(['/', '-']).to_lowercase() {
+                "alternatename" => Mention::Alternate,
+                "export" => Mention::Export,
+                _ => continue,
+            };
+            let name = symbols.intern(value.split(['=', ',']).next().unwrap_or_default());
+            self.mentions.push((mention, Token { sym: name, ..origin }));
         }
     }
 

@@ -1,4 +1,4 @@
-//! Symbols that are named to the assembler, behind the language's back.
+//! Symbols that are named to the assembler or the linker, behind the language's back.
 
 use super::{Unit, flag};
 use crate::lex::{Class, Token};
@@ -15,6 +15,10 @@ pub(crate) enum Mention {
     Global,
     /// It is the `asm("…")` label of the declaration with this name.
     Label(Sym),
+    /// A pragma tells Microsoft's linker what stands in for it where nothing defines it.
+    Alternate,
+    /// A pragma tells Microsoft's linker to export it.
+    Export,
 }
 
 pub(super) fn mentions(unit: &Unit, symbols: &Symbols) -> Vec<(Mention, Token)> {
