@@ -94,6 +94,8 @@ pub(crate) fn analyse<'s>(
                 missing_includes: input.missing.clone(),
                 ..resolver.report()
             };
+            // An unknown macro can hide a declarator's name.
+            facts.definitions.retain(|it| !it.name.is_empty());
             resolver.apply_assembly(&mut facts);
             Ok(facts)
         }

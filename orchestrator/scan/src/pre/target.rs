@@ -17,6 +17,22 @@ const LINUX: &str = "__linux__; __linux; __gnu_linux__; __unix__; __unix; __ELF_
 const WINDOWS: &str = "_WIN32; _WIN64; __SIZEOF_LONG__=4";
 const MINGW: &str = "__MINGW32__; __MINGW64__; __WIN32__; WIN32; WIN64";
 const MSVC: &str = "~_MSC_VER=1940>=1927; ~_MSC_FULL_VER=194033811>=192700000; _MSC_EXTENSIONS; _MT";
+/// The annotations of `sal.h`, which every header of Windows brings in: those without arguments, and those with.
+const SAL: [&str; 2] = [
+    "In In_opt In_z In_opt_z Out Out_opt Inout Inout_opt Inout_z Inout_opt_z Outptr Outptr_opt Outptr_result_z \
+     Outptr_result_maybenull Outptr_opt_result_maybenull COM_Outptr COM_Outptr_opt Outref Reserved Ret_z Ret_maybenull \
+     Ret_maybenull_z Ret_notnull Ret_valid Check_return Must_inspect_result Use_decl_annotations Printf_format_string \
+     Scanf_format_string Null_terminated Notnull Maybenull Frees_ptr Frees_ptr_opt Pre_maybenull Pre_notnull \
+     Post_invalid Post_ptr_invalid Post_z Field_z Analysis_noreturn",
+    "In_reads In_reads_opt In_reads_z In_reads_bytes In_reads_bytes_opt In_reads_or_z In_range Out_writes Out_writes_opt \
+     Out_writes_z Out_writes_opt_z Out_writes_all Out_writes_to Out_writes_to_opt Out_writes_bytes Out_writes_bytes_opt \
+     Out_writes_bytes_all Out_writes_bytes_to Out_writes_bytes_to_opt Out_range Inout_updates Inout_updates_opt \
+     Inout_updates_z Inout_updates_bytes Inout_updates_bytes_opt Outptr_result_buffer Outptr_result_bytebuffer Ret_range \
+     Ret_writes Ret_writes_bytes Success Return_type_success When At Always On_failure Post_writable_byte_size \
+     Post_equal_to Post_satisfies Pre_satisfies Field_size Field_size_opt Field_size_bytes Field_range Analysis_assume \
+     Acquires_lock Releases_lock Acquires_exclusive_lock Releases_exclusive_lock Acquires_shared_lock \
+     Releases_shared_lock Requires_lock_held Requires_lock_not_held Guarded_by Function_class",
+];
 const CXX: &str =
     "?__cpp_exceptions=199711; ?__cpp_rtti=199711; ~__cpp_constexpr=201603; __cpp_rvalue_references=200610";
 const CXX17: &str = "__cpp_inline_variables=201606; __cpp_if_constexpr=201606; ~__cpp_deduction_guides=201703; \
@@ -134,6 +150,10 @@ pub(super) fn prelude(source: &Source, shared: &Shared) -> Vec<(Sym, MacroId)> {
         (source.language == Language::Hip, HIP),
     ];
     let mut macros: Vec<_> = lists.iter().filter(|it| it.0).flat_map(|it| define_all(it.1, shared)).collect();
+    for (names, parameters) in SAL.iter().zip(["", "(...)"]).filter(|_| system != System::LinuxGnu) {
+        let empty = |name| define(&format!("_{name}_{parameters}="), Doubt::None, shared);
+        macros.extend(names.split(' ').filter_map(empty));
+    }
     // The scan is the host pass, but the same text is compiled again for the device.
     let device_pass = match source.language {
         Language::Sycl => Some("__SYCL_DEVICE_ONLY__"),

@@ -159,7 +159,11 @@ impl Cursor<'_> {
                 || next.sym.is_builtin_type()
                 || keyword_flags(next.sym) != 0
                 || (next.is_name() && (!next.has(Token::CAPITALS) || is_macro(name.span)));
-            if more && after_macro {
+            // No declarator's name is followed by one of these, so the macro may be spelt in any way.
+            let is_pointee = matches!(next.sym, k::STAR | k::AMP | k::AND_AND)
+                && !is_macro(name.span)
+                && matches!(found.ty.base, Base::Named(span) if span.end == span.start + 1);
+            if more && after_macro || is_pointee {
                 self.drop_macro(found, symbols);
             } else if more && is_macro(name.span) {
                 found.flags |= macro_flags(self.token(), symbols);

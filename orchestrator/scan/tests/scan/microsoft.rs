@@ -161,3 +161,14 @@ fn another_compilers_macros_are_absent_once_the_compiler_is_known() {
     source.macros.push(opforge_scan::Macro::Undefine("__clang__".to_owned()));
     assert_eq!(used(&scan_one(source)), "f() g()?");
 }
+
+#[test]
+fn annotations_do_not_hide_a_declaration() {
+    let text = "struct heap {};
+        _Check_return_ _Ret_maybenull_ API heap* make(_In_reads_(count) const char* text, _In_ int count);
+        _Use_decl_annotations_ heap* make(const char* text, int count) { return 0; }
+        _Success_(return != 0) API int fill(_Out_writes_to_(size, *used) char* text, int size, _Out_ int* used) { return 0; }";
+    assert_eq!(those(text, |it| it.certain && it.exported), "make fill");
+    // A macro of a header that is missing need not be in capitals.
+    assert_eq!(defines("struct heap; must_use heap* make() { return 0; } must_use heap& get();"), "make?");
+}
