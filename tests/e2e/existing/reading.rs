@@ -207,3 +207,26 @@ fn what_is_no_usable_build_directory_is_refused_with_the_reason() {
     project.must_run("mv", &["out", "moved"]);
     refusal(&["check", "--from", "moved"], "was configured as");
 }
+
+#[requires(cmake, ninja)]
+#[test]
+fn a_project_that_asks_about_its_host_is_configured_for_windows() {
+    let project = cmake_project(
+        r#"
+        --- CMakeLists.txt
+        include(InstallRequiredSystemLibraries)
+        cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
+        add_executable(app app.cpp)
+        if(WIN32 AND cores GREATER 0)
+          target_sources(app PRIVATE windows.cpp)
+        endif()
+        --- app.cpp
+        int main() {}
+        --- windows.cpp
+        int on_windows;
+        "#,
+    );
+    project.configure("out", &[]);
+    let run = project.check_from("out", &[]).expect(0);
+    assert_eq!((run.findings(), counts(&run)), (vec![], [2, 0, 0]));
+}

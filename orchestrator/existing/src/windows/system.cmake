@@ -66,6 +66,18 @@ macro(opforge_enable language program)
   set(CMAKE_${language}_SOURCE_FILE_EXTENSIONS ${ARGN})
 endmacro()
 
+# Only CMake on Windows can be asked where Visual Studio is, as InstallRequiredSystemLibraries does.
+function(cmake_host_system_information)
+  cmake_parse_arguments(PARSE_ARGV 0 opforge "" "RESULT;ERROR_VARIABLE" "QUERY")
+  set(${opforge_RESULT} "")
+  if(NOT opforge_QUERY MATCHES "^VS_")
+    _cmake_host_system_information(${ARGV})
+  endif()
+  foreach(variable IN ITEMS ${opforge_RESULT} ${opforge_ERROR_VARIABLE})
+    set(${variable} "${${variable}}" PARENT_SCOPE)
+  endforeach()
+endfunction()
+
 # A shared library that was found for Linux has no import library, so it stands for its own.
 function(opforge_give_import_libraries)
   get_directory_property(targets IMPORTED_TARGETS)
