@@ -2,9 +2,7 @@
 
 use indexmap::IndexSet;
 
-use crate::problem::{Problem, Problems};
-use crate::table::Table;
-use crate::value::Text;
+use crate::span::Text;
 
 /// What PyTorch takes a generation's name for.
 const GENERATIONS: [(&str, &str); 12] = [
@@ -68,7 +66,7 @@ pub(crate) fn overlap(one: &str, other: &str) -> bool {
 }
 
 /// An item of `cuda.only-archs`.
-struct Limit {
+pub(crate) struct Limit {
     name: String,
     number: u32,
     /// It was written `90+`.
@@ -76,7 +74,7 @@ struct Limit {
 }
 
 impl Limit {
-    fn parse(text: &str) -> Option<Vec<Self>> {
+    pub(crate) fn parse(text: &str) -> Option<Vec<Self>> {
         let takes_newer = text.ends_with('+');
         let limit = |arch: &String| {
             let name = name_of(arch);
@@ -119,30 +117,6 @@ pub(crate) fn narrow_hip(chosen: &[String], only: &[Text]) -> Option<Vec<String>
         only.iter().any(|limit| limit.value == **arch || arch.split(':').next() == Some(limit.value.as_str()))
     };
     Some(chosen.iter().filter(is_allowed).cloned().collect())
-}
-
-pub(crate) fn check(table: &Table, problems: &mut Problems) {
-    for Text { value, span } in table.list("hip.archs").iter().chain(table.list("hip.only-archs")) {
-        if value != "native" && (!value.starts_with("gfx") || value.contains([',', ';', ' '])) {
-            let problem = Problem::at(span, format!("`{value}` is not one of AMD's architectures"));
-            problems.error(
-                problem.help("write one item per architecture, such as [\"gfx90a\", \"gfx942:xnack-\"], or \"native\""),
-            );
-        }
-    }
-    let chosen = table.list("cuda.archs").iter().filter(|text| !is_cuda_arch(&text.value));
-    let chosen =
-        chosen.map(|text| (text, "[\"80\", \"90a\", \"100-virtual\"] or [\"8.0\", \"9.0+PTX\"], or \"native\""));
-    let limits = table.list("cuda.only-archs").iter().filter(|text| Limit::parse(&text.value).is_none());
-    let limits = limits.map(|text| (text, "[\"89\", \"90a\"], or \"90+\" for that and all newer ones"));
-    for (Text { value, span }, example) in chosen.chain(limits) {
-        let plain = value.trim_start_matches("sm_").trim_start_matches("compute_");
-        let help = match plain != value && is_cuda_arch(plain) {
-            true => format!("did you mean `\"{plain}\"`?"),
-            false => format!("write one item per architecture, such as {example}"),
-        };
-        problems.error(Problem::at(span, format!("`{value}` is not a CUDA architecture")).help(help));
-    }
 }
 
 #[cfg(test)]

@@ -5,10 +5,9 @@ use opforge_base::Syntax;
 
 use crate::Selection;
 use crate::condition::{Scope, Variable, parse_switch};
-use crate::description::syntax_at;
 use crate::problem::{Problem, Problems, nearest, suggest};
+use crate::span::{Text, syntax_at};
 use crate::table::Table;
-use crate::value::Text;
 
 /// `[options]` or `[alias.NAME]` tables, by name.
 pub(crate) type Declared<'a> = IndexMap<&'a str, (&'a Text, Table)>;

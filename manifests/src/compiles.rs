@@ -5,16 +5,15 @@ use std::sync::Arc;
 use indexmap::{IndexMap, IndexSet};
 
 use crate::declaration::{Declaration, Keys};
-use crate::description::syntax_at;
 use crate::family::Member;
 use crate::limits::Budget;
 use crate::pattern::Pattern;
 use crate::problem::{Problem, Problems, suggest};
 use crate::project::{Language, Settings, Source};
 use crate::settings::{Inherited, Layers};
+use crate::span::{Text, syntax_at};
 use crate::table::Table;
 use crate::tree::Tree;
-use crate::value::Text;
 use crate::{archs, sources};
 
 pub(crate) struct Budgets {

@@ -13,9 +13,9 @@ use std::ops::Not;
 use indexmap::IndexMap;
 
 use crate::archs;
-use crate::description::syntax_at;
 use crate::facts::{self, Fact};
-use crate::problem::{Problem, Spanned, suggest};
+use crate::problem::{Problem, suggest};
+use crate::span::{Spanned, syntax_at};
 
 const MAX_DEPTH: usize = 64;
 

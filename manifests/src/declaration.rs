@@ -8,11 +8,13 @@ use crate::condition::Scope;
 use crate::entries::Entry;
 use crate::limits::Budget;
 use crate::matrix::{self, Matrix};
-use crate::problem::Problems;
+use crate::problem::{Problem, Problems, suggest};
 use crate::project::{Combination, Kind};
 use crate::schema::{self, Schema};
+use crate::span::Text;
 use crate::table::Table;
-use crate::value::Text;
+
+pub(crate) const TOOLKIT_VARIABLES: [&str; 5] = ["version", "major", "minor", "patch", "root"];
 
 pub(crate) struct Declaration {
     pub name: Text,
@@ -60,7 +62,7 @@ impl Declaration {
     ) -> Option<Self> {
         if kind == Some(Kind::Import) {
             let mut table = Table::read(&entries, 2, schema, scope, problems);
-            problems.take(crate::imports::check_variables(&table));
+            problems.take(crate::declaration::check_variables(&table));
             table.make_public(&["include", "defines", "flags", "deps", "std"]);
             return table.exists.then(|| Self::new(name.clone(), kind, table));
         }
@@ -162,4 +164,26 @@ impl Declaration {
         };
         self.table.text("each").is_some_and(fits) || self.table.buckets().iter().any(|bucket| bucket.name.value == name)
     }
+}
+
+/// `{{toolkit.version}}` and its like stand for what was found, so something must be looked for.
+pub(crate) fn check_variables(table: &Table) -> Result<(), Problem> {
+    let has_version = ["toolkit", "pkg-config", "cmake"].iter().any(|key| table.get(key).is_some());
+    for (key, _) in table.keys() {
+        for Text { value, span } in table.text(key).into_iter().chain(table.list(key)) {
+            for name in value.split("{{toolkit.").skip(1).filter_map(|rest| Some(rest.split_once("}}")?.0)) {
+                let help = if !TOOLKIT_VARIABLES.contains(&name) {
+                    suggest(name, TOOLKIT_VARIABLES)
+                } else if table.text(key).is_some() || ["libs", "pkg-config", "targets", "components"].contains(&key) {
+                    format!("`{key}` says what to look for, so it cannot use what was found")
+                } else if !has_version && (name != "root" || table.get("root").is_none()) {
+                    "add `toolkit`, `pkg-config` or `cmake`".to_owned()
+                } else {
+                    continue;
+                };
+                return Err(Problem::at(span, format!("`toolkit.{name}` has no value here")).help(help));
+            }
+        }
+    }
+    Ok(())
 }

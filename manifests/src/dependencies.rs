@@ -7,8 +7,8 @@ use crate::problem::{Problem, Problems, suggest};
 use crate::project::{Dependency, Kind};
 use crate::sections::Sections;
 use crate::sources;
+use crate::span::Text;
 use crate::tree::Tree;
-use crate::value::Text;
 
 pub(crate) type Names = IndexMap<String, Named>;
 

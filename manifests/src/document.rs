@@ -6,8 +6,9 @@ use std::sync::Arc;
 use camino::{Utf8Path, Utf8PathBuf};
 use opforge_base::{Digest, Hasher, Syntax};
 
-use crate::description::{Description, syntax_at};
-use crate::problem::{Problem, Span};
+use crate::description::Description;
+use crate::problem::Problem;
+use crate::span::{Location, Span, syntax_at};
 
 const MAX_BYTES: u64 = 16 << 20;
 
@@ -27,17 +28,6 @@ struct File {
     start: usize,
     /// Where in `text` each line starts.
     lines: Vec<usize>,
-}
-
-/// A span as people count it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Location<'a> {
-    pub path: &'a Utf8Path,
-    /// Starts at 1.
-    pub line: u32,
-    pub text: &'a str,
-    /// The bytes of `text` that the span covers.
-    pub columns: Span,
 }
 
 impl Document {

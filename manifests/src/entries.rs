@@ -5,9 +5,9 @@
 
 use toml::de::{DeTable, DeValue};
 
-use crate::description::syntax_at;
 use crate::limits::{self, Budget};
-use crate::problem::{Problem, Problems, Span, Spanned};
+use crate::problem::{Problem, Problems};
+use crate::span::{Span, Spanned, syntax_at};
 
 pub(crate) type Value<'a> = toml::Spanned<DeValue<'a>>;
 

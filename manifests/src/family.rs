@@ -5,10 +5,10 @@ use indexmap::IndexMap;
 
 use crate::declaration::Declaration;
 use crate::pattern::Pattern;
-use crate::problem::{Problem, Problems, Spanned, suggest};
+use crate::problem::{Problem, Problems, suggest};
 use crate::project::{Kind, Source};
+use crate::span::{Spanned, Text};
 use crate::tree::Tree;
-use crate::value::Text;
 use crate::value::write;
 
 pub(crate) struct Member {

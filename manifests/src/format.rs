@@ -1,8 +1,8 @@
 //! The version of the manifest's own format.
 
-use crate::description::syntax_at;
 use crate::entries::Entry;
 use crate::problem::Problem;
+use crate::span::syntax_at;
 
 /// Raise it when the same text would mean something else, as with a new built-in name, and keep reading the old.
 const FORMAT: &str = "1";

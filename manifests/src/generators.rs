@@ -3,15 +3,15 @@
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 use indexmap::IndexSet;
 
-use crate::description::syntax_at;
 use crate::document::Document;
 use crate::pattern::Pattern;
-use crate::problem::{Problem, Spanned};
+use crate::problem::Problem;
 use crate::project::Kind;
 use crate::sections::Sections;
+use crate::span::{Spanned, Text, syntax_at};
 use crate::table::Table;
 use crate::tree::{Tree, clean_path};
-use crate::value::{Text, assignments, values};
+use crate::value::{assignments, values};
 
 /// Its paths are absolute.
 #[derive(Clone, Debug)]

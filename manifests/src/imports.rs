@@ -3,14 +3,12 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::declaration::Declaration;
-use crate::description::syntax_at;
-use crate::problem::{Problem, Span, Spanned, suggest};
+use crate::problem::Problem;
 use crate::schema::{self, Type};
+use crate::span::{Span, Spanned, Text, syntax_at};
 use crate::table::Table;
 use crate::tree::Tree;
-use crate::value::{Checked, Text, values};
-
-const TOOLKIT_VARIABLES: [&str; 5] = ["version", "major", "minor", "patch", "root"];
+use crate::value::{Checked, values};
 
 /// A prebuilt library that has yet to be found.
 #[derive(Clone, Debug)]
@@ -129,28 +127,6 @@ fn cmake_package(table: &Table) -> Result<Option<CmakePackage>, Problem> {
             .help("write one name an item, such as `Widget` or `Widget::widget`"));
     }
     Ok(Some(CmakePackage { name: name.value.clone(), targets: values(targets), components: values(components) }))
-}
-
-/// `{{toolkit.version}}` and its like stand for what was found, so something must be looked for.
-pub(crate) fn check_variables(table: &Table) -> Result<(), Problem> {
-    let has_version = ["toolkit", "pkg-config", "cmake"].iter().any(|key| table.get(key).is_some());
-    for (key, _) in table.keys() {
-        for Text { value, span } in table.text(key).into_iter().chain(table.list(key)) {
-            for name in value.split("{{toolkit.").skip(1).filter_map(|rest| Some(rest.split_once("}}")?.0)) {
-                let help = if !TOOLKIT_VARIABLES.contains(&name) {
-                    suggest(name, TOOLKIT_VARIABLES)
-                } else if table.text(key).is_some() || ["libs", "pkg-config", "targets", "components"].contains(&key) {
-                    format!("`{key}` says what to look for, so it cannot use what was found")
-                } else if !has_version && (name != "root" || table.get("root").is_none()) {
-                    "add `toolkit`, `pkg-config` or `cmake`".to_owned()
-                } else {
-                    continue;
-                };
-                return Err(Problem::at(span, format!("`toolkit.{name}` has no value here")).help(help));
-            }
-        }
-    }
-    Ok(())
 }
 
 pub(crate) fn supply(declaration: &mut Declaration, supplied: Supplied) {

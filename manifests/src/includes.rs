@@ -8,15 +8,15 @@ use indexmap::IndexSet;
 use toml::de::DeValue;
 use typed_arena::Arena;
 
-use crate::description::syntax_at;
 use crate::document::Document;
 use crate::entries::{Entry, Parser, strings};
 use crate::imports::is_library_path;
 use crate::pattern::Pattern;
 use crate::problem::{Problem, Problems};
 use crate::schema::Type;
+use crate::span::{Text, syntax_at};
 use crate::tree::{Tree, clean_path};
-use crate::value::{self, Checked, Text};
+use crate::value::{self, Checked};
 
 /// The conditions of an `include` guard all that the file says.
 pub(crate) fn parse<'a>(

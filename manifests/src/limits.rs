@@ -1,6 +1,7 @@
 //! Bounds, far above real use, that keep a small manifest from asking for unbounded time or memory.
 
-use crate::problem::{Problem, Problems, Span, Spanned};
+use crate::problem::{Problem, Problems};
+use crate::span::{Span, Spanned};
 
 /// The TOML parser holds about a hundred bytes for each of these before anything can be checked.
 const MARKS: usize = 1_000_000;
@@ -9,11 +10,6 @@ const NESTING: usize = 32;
 const COMBINATIONS: u128 = 4096;
 const GLOB_LENGTH: usize = 1024;
 const GLOB_BRACES: usize = 32;
-/// Help is sought for each, among all names.
-pub(crate) const ERRORS: usize = 100;
-pub(crate) const WARNINGS: usize = 1000;
-/// A longer word is no slip for another, and comparing two takes the square of their length.
-pub(crate) const SUGGESTED_LENGTH: usize = 256;
 
 /// A total that grows as a manifest is expanded.
 pub(crate) struct Budget {

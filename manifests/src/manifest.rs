@@ -3,18 +3,18 @@
 use camino::Utf8PathBuf;
 use typed_arena::Arena;
 
-use crate::description::syntax_at;
 use crate::document::Document;
-use crate::facts::{self, Assumption, Fact};
+use crate::facts::Fact;
 use crate::imports::{self, Import, Supplied};
-use crate::problem::{Problem, Problems};
+use crate::problem::{Assumption, Problem, Problems};
 use crate::project::{Cycles, Kind, Project};
 use crate::reach::{self, Goal, Reached};
-use crate::sections::{self, Sections};
+use crate::sections::Sections;
+use crate::span::syntax_at;
 use crate::trace::Trace;
 use crate::tree::{Tree, Unmade};
 use crate::value::values;
-use crate::{Selection, format, includes, options, targets, test_tables, variables};
+use crate::{Selection, format, includes, options, read_sections, targets, test_tables, variables};
 
 /// On failure, each step returns every problem that it found.
 pub struct Manifest {
@@ -38,11 +38,11 @@ impl Manifest {
         format::check(&entries).map_err(|problem| vec![problem])?;
         problems.check()?;
         variables::fill_defaults(&mut entries, selection, document, &mut problems);
-        let scope = options::resolve(&entries, selection, facts::gather(&entries, ask), trace, &mut problems);
+        let scope = options::resolve(&entries, selection, options::gather_facts(&entries, ask), trace, &mut problems);
         problems.check()?;
         variables::substitute(&mut entries, &scope, selection, document, &mut problems);
         problems.check()?;
-        let sections = sections::read(&entries, document.origin(), selection, &scope, &mut problems);
+        let sections = read_sections::read(&entries, document.origin(), selection, &scope, &mut problems);
         problems.check()?;
         Ok(Self { root, sections, problems })
     }

@@ -10,9 +10,9 @@ use crate::limits;
 use crate::problem::{Problem, Problems};
 use crate::project::Combination;
 use crate::schema::{self, Type};
-use crate::settings::is_macro_name;
+use crate::span::Text;
 use crate::table::{self, Table};
-use crate::value::{self, Checked, Text};
+use crate::value::{self, Checked, is_macro_name};
 
 #[derive(Default)]
 pub(crate) struct Matrix {

@@ -1,14 +1,14 @@
 //! Reads `[options]`, and gathers the names that conditions can test.
 
 use crate::choices::{self, Declared};
-use crate::condition::{Scope, Variable, is_name_character};
-use crate::description::syntax_at;
+use crate::condition::{self, Scope, Variable, is_name_character};
 use crate::entries::Entry;
+use crate::facts::{Fact, NAMES};
 use crate::problem::{Problem, Problems, suggest};
-use crate::sections::{group, under};
-use crate::table::Table;
+use crate::span::{Text, syntax_at};
+use crate::table::{Table, group, under};
 use crate::trace::Trace;
-use crate::value::{Checked, Text, values};
+use crate::value::{Checked, values};
 use crate::{PLATFORMS, Selection, profiles, schema};
 
 /// The platforms, the profile and the options.
@@ -118,4 +118,16 @@ fn default_of(name: &Text, table: &Table) -> Result<Variable, Problem> {
             Err(Problem::at(&name.span, format!("option `{}` has no default", name.value)).help(help))
         }
     }
+}
+
+/// The facts that any condition names.
+pub(crate) fn gather_facts(entries: &[Entry<'_>], ask: &mut dyn FnMut(&str) -> Fact) -> Scope {
+    let mut facts = Scope::new();
+    let conditions = entries.iter().flat_map(|entry| &entry.conditions);
+    for word in conditions.flat_map(|condition| condition::words(&condition.value)) {
+        if NAMES.contains(&word) && !facts.contains_key(word) {
+            facts.insert(word.to_owned(), Variable::Fact(ask(word)));
+        }
+    }
+    facts
 }

@@ -2,17 +2,15 @@
 
 use opforge_base::Syntax;
 
-use crate::facts::Assumption;
-use crate::limits;
+use crate::span::Span;
 
-/// A range of bytes in the manifest's text.
-pub type Span = std::ops::Range<usize>;
+/// Help is sought for each, among all names.
+pub(crate) const ERRORS: usize = 100;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Spanned<T> {
-    pub value: T,
-    pub span: Span,
-}
+pub(crate) const WARNINGS: usize = 1000;
+
+/// A longer word is no slip for another, and comparing two takes the square of their length.
+pub(crate) const SUGGESTED_LENGTH: usize = 256;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Problem {
@@ -55,7 +53,7 @@ pub fn suggest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
 /// The candidate that `word` is most likely a slip for.
 pub(crate) fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let fold = |text: &str| text.to_lowercase().replace('_', "-");
-    let word = fold(Some(word).filter(|word| word.len() <= limits::SUGGESTED_LENGTH)?);
+    let word = fold(Some(word).filter(|word| word.len() <= SUGGESTED_LENGTH)?);
     let scored = candidates.into_iter().filter_map(|candidate| {
         let folded = fold(candidate);
         let distance = strsim::osa_distance(&word, &folded);
@@ -86,11 +84,11 @@ impl Problems {
 
     /// Whether it is no use to look for more.
     pub(crate) fn is_full(&self) -> bool {
-        self.errors.len() >= limits::ERRORS
+        self.errors.len() >= ERRORS
     }
 
     pub(crate) fn takes_warnings(&self) -> bool {
-        self.warnings.len() < limits::WARNINGS
+        self.warnings.len() < WARNINGS
     }
 
     pub(crate) fn warn(&mut self, problem: Problem) {
@@ -137,4 +135,15 @@ fn in_order(mut problems: Vec<Problem>) -> Vec<Problem> {
     problems.sort_by_cached_key(|problem| (problem.span.as_ref().map(|span| span.start), problem.message.clone()));
     problems.dedup();
     problems
+}
+
+/// A condition whose outcome rests on an assumed fact.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Assumption {
+    pub name: String,
+    pub span: Span,
+    /// A build could go on without the tool, and give a wrong result.
+    pub is_risky: bool,
+    /// The import whose table it stands in.
+    pub(crate) import: Option<String>,
 }

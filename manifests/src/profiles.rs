@@ -3,12 +3,11 @@
 use indexmap::IndexMap;
 
 use crate::condition::Scope;
-use crate::description::syntax_at;
 use crate::entries::Entry;
 use crate::problem::{Problem, Problems, suggest};
 use crate::schema;
-use crate::sections::{group, under};
-use crate::table::Table;
+use crate::span::syntax_at;
+use crate::table::{Table, group, under};
 
 const BUILT_IN: [&str; 2] = ["debug", "release"];
 

@@ -4,9 +4,10 @@ use std::fmt;
 use std::sync::Arc;
 
 use camino::Utf8PathBuf;
-pub use opforge_base::Language;
+pub use opforge_base::{Cycles, Exports, GpuOptions, Kind, Language, Passes, SyclOptions};
 
-use crate::problem::{Problem, Span, Spanned};
+use crate::problem::Problem;
+use crate::span::{Span, Spanned};
 
 #[derive(Clone, Debug)]
 pub struct Project {
@@ -50,13 +51,6 @@ pub enum Program {
     Other(String),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cycles {
-    Link,
-    Merge,
-    Error,
-}
-
 #[derive(Clone, Debug)]
 pub struct Target {
     pub name: String,
@@ -74,18 +68,6 @@ pub struct Target {
     pub settings: Arc<Settings>,
     /// The name in the table's header.
     pub span: Span,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    Shared,
-    Static,
-    Object,
-    Module,
-    Headers,
-    Executable,
-    /// A prebuilt library.
-    Import,
 }
 
 #[derive(Clone, Debug)]
@@ -159,16 +141,9 @@ pub struct Settings {
     pub c_exports: Vec<Spanned<String>>,
     /// For a module, patterns of the symbols that its loader will give.
     pub undefined: Vec<String>,
-    pub sycl: Sycl,
-    pub cuda: Gpu,
-    pub hip: Gpu,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Exports {
-    All,
-    Annotated,
-    Patterns(Vec<String>),
+    pub sycl: SyclOptions,
+    pub cuda: GpuOptions,
+    pub hip: GpuOptions,
 }
 
 /// Microsoft's C runtime.
@@ -192,36 +167,4 @@ impl Crt {
         };
         Some(Self { dynamic, debug })
     }
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Sycl {
-    /// The C++ compiler does the host pass.
-    pub foreign_host: bool,
-    pub precompile: bool,
-    pub targets: Vec<String>,
-    pub devices: Vec<String>,
-    pub flags: Vec<String>,
-    pub link_flags: Vec<String>,
-    pub backend_flags: Vec<String>,
-    pub passes: Passes,
-}
-
-/// For CUDA or HIP.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Gpu {
-    /// For CUDA, in nvcc's spelling.
-    pub archs: Vec<String>,
-    pub rdc: bool,
-    pub shared_runtime: bool,
-    pub flags: Vec<String>,
-    pub link_flags: Vec<String>,
-    pub passes: Passes,
-}
-
-/// Flags for one pass of a compile that has two.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Passes {
-    pub host: Vec<String>,
-    pub device: Vec<String>,
 }

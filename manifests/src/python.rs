@@ -6,8 +6,9 @@ use crate::declaration::Declaration;
 use crate::problem::Problem;
 use crate::project::{Kind, PythonModule};
 use crate::sections::Sections;
+use crate::span::Text;
 use crate::table::Table;
-use crate::value::{Checked, Text};
+use crate::value::Checked;
 
 pub(crate) fn is_module(table: &Table) -> bool {
     table.text("kind").is_some_and(|kind| kind.value == "python")

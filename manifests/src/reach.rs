@@ -5,13 +5,13 @@ use indexmap::{IndexMap, IndexSet};
 
 use crate::condition::is_name_character;
 use crate::declaration::Declaration;
-use crate::description::syntax_at;
 use crate::document::Document;
 use crate::generators::{self, Generator};
 use crate::imports::{self, Import};
-use crate::problem::{Problem, Problems, Spanned, suggest};
+use crate::problem::{Problem, Problems, suggest};
 use crate::project::Kind;
 use crate::sections::Sections;
+use crate::span::{Spanned, syntax_at};
 use crate::table::Table;
 use crate::tree::{Tree, clean_path};
 

@@ -2,15 +2,16 @@
 
 use indexmap::IndexSet;
 
+use crate::archs::{self, Limit, is_cuda_arch};
 use crate::declaration::Declaration;
-use crate::problem::{Problem, Problems, Span, Spanned};
-use crate::project::{Crt, Exports, Gpu, Passes, Settings, Sycl};
+use crate::problem::{Problem, Problems};
+use crate::project::{Crt, Exports, GpuOptions, Passes, Settings, SyclOptions};
 use crate::sections::Sections;
+use crate::span::{Span, Spanned, Text};
+use crate::standard;
 use crate::table::Table;
 use crate::tree::Tree;
-use crate::value::write;
-use crate::value::{Checked, Text, values};
-use crate::{archs, standard};
+use crate::value::{Checked, is_macro_name, values, write};
 
 /// What a target starts from.
 pub(crate) struct Inherited<'a> {
@@ -88,7 +89,7 @@ impl<'a> Layers<'a> {
             }),
             c_exports: own.list("c-exports").to_vec(),
             undefined: values(own.list("undefined")),
-            sycl: Sycl {
+            sycl: SyclOptions {
                 foreign_host: self.is("sycl.host-compiler", "cxx"),
                 precompile: !matches!(self.get("sycl.precompile"), Some(Checked::Switch(false))),
                 targets: distinct(values(self.nearest("sycl.targets"))),
@@ -98,7 +99,7 @@ impl<'a> Layers<'a> {
                 link_flags: listed("sycl.link-flags"),
                 passes: Passes { host: listed("sycl.host-flags"), device: listed("sycl.device-flags") },
             },
-            cuda: Gpu {
+            cuda: GpuOptions {
                 archs: distinct(cuda_archs.flatten()),
                 rdc: self.is_on("cuda.rdc"),
                 shared_runtime: self.is("cuda.runtime", "shared"),
@@ -106,7 +107,7 @@ impl<'a> Layers<'a> {
                 link_flags: listed("cuda.link-flags"),
                 passes: Passes { host: listed("cuda.host-flags"), device: listed("cuda.device-flags") },
             },
-            hip: Gpu {
+            hip: GpuOptions {
                 archs: distinct(values(self.nearest("hip.archs"))),
                 rdc: self.is_on("hip.rdc"),
                 shared_runtime: true,
@@ -204,7 +205,7 @@ pub(crate) fn check(table: &Table, problems: &mut Problems) {
             problems.error(Problem::at(span, format!("`{name}` cannot name a macro")).help(help));
         }
     }
-    archs::check(table, problems);
+    check_archs(table, problems);
     if let Some(Text { value, span }) = table.text("soversion")
         && !value.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '.' | '_' | '-'))
     {
@@ -226,11 +227,6 @@ pub(crate) fn check(table: &Table, problems: &mut Problems) {
     }
 }
 
-pub(crate) fn is_macro_name(name: &str) -> bool {
-    name.starts_with(|c: char| !c.is_ascii_digit())
-        && name.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '$'))
-}
-
 fn macro_name(define: &str) -> &str {
     define.split(['=', '(']).next().unwrap_or(define)
 }
@@ -241,4 +237,28 @@ fn last_of_each_macro(defines: &[&Text]) -> Vec<String> {
     let mut kept = values(defines.iter().rev().copied().filter(|text| seen.insert(macro_name(&text.value))));
     kept.reverse();
     kept
+}
+
+fn check_archs(table: &Table, problems: &mut Problems) {
+    for Text { value, span } in table.list("hip.archs").iter().chain(table.list("hip.only-archs")) {
+        if value != "native" && (!value.starts_with("gfx") || value.contains([',', ';', ' '])) {
+            let problem = Problem::at(span, format!("`{value}` is not one of AMD's architectures"));
+            problems.error(
+                problem.help("write one item per architecture, such as [\"gfx90a\", \"gfx942:xnack-\"], or \"native\""),
+            );
+        }
+    }
+    let chosen = table.list("cuda.archs").iter().filter(|text| !is_cuda_arch(&text.value));
+    let chosen =
+        chosen.map(|text| (text, "[\"80\", \"90a\", \"100-virtual\"] or [\"8.0\", \"9.0+PTX\"], or \"native\""));
+    let limits = table.list("cuda.only-archs").iter().filter(|text| Limit::parse(&text.value).is_none());
+    let limits = limits.map(|text| (text, "[\"89\", \"90a\"], or \"90+\" for that and all newer ones"));
+    for (Text { value, span }, example) in chosen.chain(limits) {
+        let plain = value.trim_start_matches("sm_").trim_start_matches("compute_");
+        let help = match plain != value && is_cuda_arch(plain) {
+            true => format!("did you mean `\"{plain}\"`?"),
+            false => format!("write one item per architecture, such as {example}"),
+        };
+        problems.error(Problem::at(span, format!("`{value}` is not a CUDA architecture")).help(help));
+    }
 }

@@ -8,9 +8,10 @@ use crate::limits::Budget;
 use crate::pattern::{Pattern, WILDCARDS};
 use crate::problem::{Problem, Problems};
 use crate::project::{Language, Source, Target};
+use crate::span::Text;
 use crate::table::Table;
-use crate::tree::{Tree, is_header};
-use crate::value::{Text, values};
+use crate::tree::{Tree, by_extension, is_header};
+use crate::value::values;
 
 /// Each source once for each combination that has it. `None` if that is more than the budget allows.
 pub(crate) fn of(
@@ -137,8 +138,4 @@ fn matches_of(
             .help("name the extension and set `language` to \"c\", \"c++\", \"sycl\", \"cuda\" or \"hip\""));
     }
     Ok(sources)
-}
-
-pub(crate) fn by_extension(path: &Utf8Path) -> Option<Language> {
-    Language::of_file(path.file_name()?)
 }

@@ -3,12 +3,11 @@
 use indexmap::IndexMap;
 
 use crate::condition::{Scope, Truth, evaluate};
-use crate::description::syntax_at;
 use crate::entries::Entry;
-use crate::facts::Assumption;
-use crate::problem::{Problem, Problems, Span, nearest, suggest};
+use crate::problem::{Assumption, Problem, Problems, nearest, suggest};
 use crate::schema::{self, Schema};
-use crate::value::{self, Bucket, Checked, Text};
+use crate::span::{Span, Text, syntax_at};
+use crate::value::{self, Bucket, Checked};
 use crate::{limits, standard};
 
 #[derive(Default)]
@@ -272,4 +271,47 @@ fn check(entry: &Entry<'_>, depth: usize, schema: Schema) -> Result<Option<(Stri
     };
     let table = if depth == 0 { "a toolchain file".to_owned() } else { syntax.table(&table) };
     Err(Problem::at(span, format!("{table} has no key `{key}`")).help(help))
+}
+
+impl Assumption {
+    pub(crate) fn new(name: &str, span: &Span, entry: &Entry<'_>) -> Self {
+        let tool = name.split('.').next().unwrap_or(name);
+        let section = entry.path[0].value.as_str();
+        // A key such as `cuda.flags` serves only compiles that fail without the tool. An option's default cannot be
+        // guarded by another option, so it must do without.
+        let group = entry.path.len().checked_sub(2).map(|index| entry.path[index].value.as_str());
+        let is_named_so = entry.path.len() == 3 && !matches!(section, "defaults");
+        let is_for_tool = group == Some(tool) && !is_named_so;
+        Self {
+            name: name.to_owned(),
+            span: span.clone(),
+            is_risky: !is_for_tool && section != "options",
+            import: entry.path.get(1).filter(|_| section == "import").map(|name| name.value.clone()),
+        }
+    }
+}
+
+pub(crate) fn under<'a, 'b>(entries: &'a [Entry<'b>], section: &str) -> Vec<&'a Entry<'b>> {
+    entries.iter().filter(|entry| entry.path[0].value == section).collect()
+}
+
+/// Groups the entries of `[SECTION.NAME]` tables by name.
+pub(crate) fn group<'a, 'b>(entries: &[&'a Entry<'b>], problems: &mut Problems) -> Vec<(&'a Text, Vec<&'a Entry<'b>>)> {
+    let mut groups: IndexMap<&str, (&Text, Vec<&Entry<'_>>)> = IndexMap::new();
+    for &entry in entries {
+        let section = &entry.path[0];
+        let is_table = entry.value.get_ref().is_table();
+        match &entry.path[1..] {
+            [] if is_table => {}
+            [name] if is_table || matches!(section.value.as_str(), "options" | "variables") => {
+                groups.entry(&name.value).or_insert((name, Vec::new())).1.push(entry);
+            }
+            [] | [_] => problems.error(
+                Problem::at(&section.span, format!("`{}` needs a name", section.value))
+                    .help(help(&format!("{}.NAME", section.value), &section.span)),
+            ),
+            [name, ..] => groups.entry(&name.value).or_insert((name, Vec::new())).1.push(entry),
+        }
+    }
+    groups.into_values().collect()
 }

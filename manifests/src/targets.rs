@@ -7,16 +7,15 @@ use indexmap::IndexSet;
 use crate::compiles::{self, Budgets};
 use crate::declaration::Declaration;
 use crate::dependencies::{self, Edge, Named, Names};
-use crate::description::syntax_at;
 use crate::family::{self, Member};
 use crate::limits::Budget;
 use crate::problem::{Problem, Problems, suggest};
 use crate::project::{Dependency, Kind, Target};
 use crate::sections::Sections;
-use crate::settings::Inherited;
+use crate::settings::{self, Inherited};
+use crate::span::{Text, syntax_at};
 use crate::tree::Tree;
-use crate::value::Text;
-use crate::{python, settings, sources, unused};
+use crate::{python, sources, unused};
 
 const SOME_SOURCES: &str = "[\"src/*.cpp\"]";
 

@@ -3,9 +3,9 @@
 use crate::document::Document;
 use crate::problem::{Problem, suggest};
 use crate::project::{Kind, Program, Target, Test};
+use crate::span::Text;
 use crate::table::Table;
-use crate::value::write;
-use crate::value::{Text, assignments};
+use crate::value::{assignments, write};
 
 const DEFAULT_SECONDS: u64 = 600;
 

@@ -4,8 +4,9 @@ use camino::Utf8Path;
 
 use crate::document::Document;
 use crate::entries::Parser;
-use crate::problem::{Problem, Problems, Spanned};
+use crate::problem::{Problem, Problems};
 use crate::schema::{self, PROGRAMS};
+use crate::span::Spanned;
 use crate::table::Table;
 use crate::tree::clean_path;
 use crate::value::{assignments, values};

@@ -9,6 +9,7 @@ use globset::{GlobBuilder, GlobMatcher};
 use indexmap::IndexSet;
 
 use crate::problem::nearest;
+use crate::project::Language;
 use crate::trace::Trace;
 
 pub const HEADER_EXTENSIONS: [&str; 10] = ["h", "hh", "hpp", "hxx", "h++", "cuh", "inc", "inl", "ipp", "tcc"];
@@ -19,7 +20,7 @@ pub fn is_header(path: &Utf8Path) -> bool {
 
 /// A header or a source, by its extension.
 pub fn is_code(path: &std::path::Path) -> bool {
-    Utf8Path::from_path(path).is_some_and(|path| is_header(path) || crate::sources::by_extension(path).is_some())
+    Utf8Path::from_path(path).is_some_and(|path| is_header(path) || crate::tree::by_extension(path).is_some())
 }
 
 /// Whether a walk leaves this out. Editors keep lock and backup files under dotted names, and build directories hold
@@ -160,4 +161,8 @@ pub(crate) fn clean_path(text: &str) -> Utf8PathBuf {
     let text = text.replace('\\', "/");
     let path: Utf8PathBuf = Utf8Path::new(&text).components().filter(|part| *part != Utf8Component::CurDir).collect();
     path.as_str().replace('\\', "/").into()
+}
+
+pub(crate) fn by_extension(path: &Utf8Path) -> Option<Language> {
+    Language::of_file(path.file_name()?)
 }

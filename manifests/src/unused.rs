@@ -3,10 +3,10 @@
 //! Static and object libraries get no warning, since one switch of `kind` must be able to fold any library.
 
 use crate::declaration::Declaration;
-use crate::description::syntax_at;
 use crate::problem::{Problem, Problems};
 use crate::project::Kind;
 use crate::python;
+use crate::span::syntax_at;
 
 /// All that a library of headers takes, beside its `public` keys.
 const OF_HEADERS: [&str; 5] = ["kind", "sources", "exclude", "deps", "link-flags"];

@@ -3,14 +3,12 @@
 use toml::de::DeValue;
 
 use crate::condition::parse_switch;
-use crate::description::syntax_at;
 use crate::entries::Value;
-use crate::problem::{Problem, Span, Spanned, suggest};
+use crate::problem::{Problem, suggest};
 use crate::project::Crt;
 use crate::schema::Type;
+use crate::span::{Span, Spanned, Text, syntax_at};
 use crate::standard;
-
-pub(crate) type Text = Spanned<String>;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Checked {
@@ -215,4 +213,9 @@ fn mistyped(key: &str, value: &Value<'_>, wanted: &str) -> Problem {
         DeValue::Table(_) => "a table",
     };
     Problem::at(&value.span(), format!("`{key}` takes {wanted}, not {found}"))
+}
+
+pub(crate) fn is_macro_name(name: &str) -> bool {
+    name.starts_with(|c: char| !c.is_ascii_digit())
+        && name.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '$'))
 }

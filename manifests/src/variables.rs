@@ -6,15 +6,14 @@ use indexmap::{IndexMap, IndexSet};
 use toml::de::DeValue;
 
 use crate::condition::{Scope, Variable, is_name_character};
-use crate::description::syntax_at;
 use crate::document::Document;
 use crate::entries::{Entry, Value, strings};
 use crate::limits::Budget;
-use crate::problem::{Problem, Problems, Span, nearest, suggest};
-use crate::sections::{group, under};
-use crate::table::Table;
+use crate::problem::{Problem, Problems, nearest, suggest};
+use crate::span::{Span, Text, syntax_at};
+use crate::table::{Table, group, under};
 use crate::tree::clean_path;
-use crate::value::{Checked, Text};
+use crate::value::Checked;
 use crate::{Selection, schema};
 
 enum Meaning {

@@ -219,13 +219,14 @@ fn a_build_directory_of_the_first_release_is_taken_over() {
     project.write("old.c", "int old(void) { return 0; }");
     project.await_stored();
     let private = project.built(".opforge");
-    project
-        .shell(&format!("cd '{}'; rm claims snapshot graph fingerprints state.*; echo > receipt", private.display()));
+    let as_released = "rm claims snapshot graph fingerprints state.*; echo > receipt; mv probes probes.json";
+    project.shell(&format!("cd '{}'; {as_released}", private.display()));
     project.edit("opforge.toml", "library.old.sources = 'old.c'", "");
     assert!(project.built("lib/libold.so").exists());
     assert_eq!(project.output_of("app", &[]), "21");
     project.build(&[]);
-    assert!(!project.built("lib/libold.so").exists() && !private.join("receipt").exists());
+    assert!(!project.built("lib/libold.so").exists());
+    assert!(!private.join("receipt").exists() && !private.join("probes.json").exists());
 }
 
 /// The outputs are looked at only while the edited source compiles.

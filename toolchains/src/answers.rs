@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use opforge_base::{Digest, Disk, RealDisk, Stamp, stored};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
-use crate::probed_paths::{mark_untrackable, track};
+use crate::probed_paths::{mark_untrackable, stamp};
 
 const HEADER: &[u8] = b"opforge-answers 1\n";
 
@@ -71,8 +71,4 @@ impl Answers {
         }
         Ok(value)
     }
-}
-
-fn stamp(path: &Utf8Path) -> Option<Stamp> {
-    RealDisk.entry(track(path).as_ref()).ok().flatten()
 }

@@ -2,9 +2,9 @@
 
 use camino::Utf8PathBuf;
 use indexmap::IndexSet;
+use opforge_base::Abi;
 
 use crate::intent::{Language, Options};
-use crate::target::Abi;
 use crate::tools::nvcc;
 use crate::{Error, Toolchain};
 

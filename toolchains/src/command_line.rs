@@ -2,7 +2,7 @@
 //!
 //! Nothing is expanded. A word with a variable or a glob in it stands as it is written.
 
-use crate::windows::CodePage;
+use crate::code_page::CodePage;
 
 /// Programs that run the compiler which is named after them.
 pub const LAUNCHERS: [&str; 5] = ["ccache", "sccache", "distcc", "icecc", "buildcache"];

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use opforge_base::{Abi, Target};
 
 use crate::Error;
 use crate::command_line::LAUNCHERS;
@@ -10,15 +11,12 @@ use crate::intent::Language;
 use crate::pins::Pins;
 use crate::prebuilt::{Locator, Prebuilt, Request};
 use crate::probe::{Answer, Probes};
-use crate::probed_paths::{track, track_search};
-use crate::target::{Abi, Target};
-use crate::tool::{Compiler, Family, Tool, words};
+use crate::probed_paths::track;
+use crate::programs::{null_device, on_path};
+use crate::tool::{Compiler, Family, Tool, beside_driver, real_directory, words};
 use crate::tools::{gnu, hip, nvcc};
 use crate::variables::{flags_variable, split, tool_variable};
 use crate::windows::{self, toolkits};
-
-/// Debian and Ubuntu put LLVM's tools on PATH only under a version.
-const LLVM_VERSIONS: std::ops::RangeInclusive<u32> = 14..=30;
 
 pub(crate) struct Finder {
     pub target: Target,
@@ -366,35 +364,4 @@ impl Finder {
 
 fn pinned_name(key: &str) -> String {
     format!("the toolchain file's `{key}`")
-}
-
-/// One of LLVM's tools, of the same release as a clang.
-pub(crate) fn beside_driver(compiler: &Compiler, name: &str) -> Option<Utf8PathBuf> {
-    compiler
-        .installed
-        .iter()
-        .chain([&real_directory(&compiler.tool)])
-        .find_map(|directory| on_path(directory.join(name).as_str()))
-}
-
-/// An absolute path. Links are not followed, since drivers choose their mode by the name that they are called by.
-pub fn on_path(name: &str) -> Option<Utf8PathBuf> {
-    let find = |name: &str| {
-        let found =
-            which::which(name).ok().and_then(|path| Utf8PathBuf::try_from(std::path::absolute(path).ok()?).ok());
-        track_search(name, found.as_deref());
-        found
-    };
-    let is_llvm = !cfg!(windows) && ["clang++", "clang-cl", "lld-link", "llvm-lib", "llvm-ar"].contains(&name);
-    find(name)
-        .or_else(|| LLVM_VERSIONS.rev().filter(|_| is_llvm).find_map(|version| find(&format!("{name}-{version}"))))
-}
-
-pub(crate) fn real_directory(tool: &Tool) -> Utf8PathBuf {
-    let real = tool.program.canonicalize_utf8().ok().filter(|_| !cfg!(windows));
-    real.as_deref().and_then(Utf8Path::parent).unwrap_or(tool.directory()).to_owned()
-}
-
-pub(crate) fn null_device() -> &'static str {
-    if cfg!(windows) { "NUL" } else { "/dev/null" }
 }

@@ -1,10 +1,10 @@
 //! Tries each tool, whether or not a project needs it.
 
 use camino::Utf8PathBuf;
+use opforge_base::Abi;
 
-use crate::discover::null_device;
 use crate::intent::{Externals, Language};
-use crate::target::Abi;
+use crate::programs::null_device;
 use crate::tool::{Tool, words};
 use crate::toolchain::Toolchain;
 use crate::tools::nvcc;

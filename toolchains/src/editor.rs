@@ -4,11 +4,11 @@
 //! it is given those that change what a source means, and that all these compilers share.
 
 use camino::{Utf8Path, Utf8PathBuf};
+use opforge_base::{Abi, Arch, Macro};
 
 use crate::flags::{self, Audience};
 use crate::intent::{Compile, Language, Options};
-use crate::preprocessing::{Macro, Preprocessing};
-use crate::target::{Abi, Arch};
+use crate::preprocessing::Preprocessing;
 use crate::tool::{Compiler, operand, words};
 use crate::tools::{gnu, icx, msvc, nvcc};
 use crate::{Error, Toolchain};

@@ -2,15 +2,17 @@
 //!
 //! Paths are as they should appear in the command: absolute, or relative to the toolchain's directory.
 
+use std::ffi::OsString;
 use std::fmt;
+use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 pub use opforge_base::Language;
+use opforge_base::{GpuOptions, SyclOptions};
 use serde::{Deserialize, Serialize};
 
 pub use crate::link_intent::*;
 use crate::reports::HeaderReport;
-use crate::tool::Variables;
 
 /// Microsoft's C runtime, shown as its flag.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -54,49 +56,8 @@ pub struct Options {
     /// On ELF, only what the source marks is visible.
     pub hidden: bool,
     pub sycl: SyclOptions,
-    pub cuda: CudaOptions,
-    pub hip: HipOptions,
-}
-
-/// Flags for one pass of a compile that has two.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Passes {
-    pub host: Vec<String>,
-    pub device: Vec<String>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct HipOptions {
-    pub archs: Vec<String>,
-    pub rdc: bool,
-    pub flags: Vec<String>,
-    pub link_flags: Vec<String>,
-    pub passes: Passes,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct SyclOptions {
-    pub foreign_host: bool,
-    /// Whether the headers of `pch` may be precompiled. No command depends on it.
-    pub precompile: bool,
-    pub targets: Vec<String>,
-    /// Intel GPUs to compile for ahead of time.
-    pub devices: Vec<String>,
-    /// For the compiler that makes a device's machine code.
-    pub backend_flags: Vec<String>,
-    pub passes: Passes,
-    pub flags: Vec<String>,
-    pub link_flags: Vec<String>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct CudaOptions {
-    pub archs: Vec<String>,
-    pub rdc: bool,
-    pub shared_runtime: bool,
-    pub passes: Passes,
-    pub flags: Vec<String>,
-    pub link_flags: Vec<String>,
+    pub cuda: GpuOptions,
+    pub hip: GpuOptions,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -157,3 +118,6 @@ impl Options {
         (!self.debug).then_some("NDEBUG").into_iter().chain(self.defines.iter().map(String::as_str))
     }
 }
+
+/// The variables that a tool reads, with their values. They are part of each command's key.
+pub type Variables = Arc<[(String, Option<OsString>)]>;

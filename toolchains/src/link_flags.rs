@@ -1,8 +1,7 @@
 //! The flags of a link that bear on opforge's plan for it, in all their spellings.
 
 use camino::Utf8Path;
-
-use crate::target::Abi;
+use opforge_base::Abi;
 
 /// What the flags of a link ask for by name.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -4,16 +4,15 @@
 //! them are known can a symbol be called unresolved before the linker has run.
 
 use camino::{Utf8Path, Utf8PathBuf};
+use opforge_base::{Abi, Target};
 
-use crate::Error;
-use crate::discover::on_path;
 use crate::intent::{Invocation, Product};
 use crate::link_flags::{NamedSymbols, take_export_files};
-use crate::linker_script;
 use crate::probe::{self, Probes};
-use crate::target::{Abi, Target};
+use crate::programs::on_path;
 use crate::tool::{Tool, words};
 use crate::tools::{gnu, gnu_link, msvc_link};
+use crate::{Error, linker_script};
 
 /// Options that define symbols, excuse missing ones or hide inputs.
 const OPAQUE_GNU: &[&str] = &[

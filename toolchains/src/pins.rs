@@ -1,8 +1,8 @@
 //! What a toolchain file fixes, and the variables that decide the rest.
 
 use camino::Utf8PathBuf;
+use opforge_base::Target;
 
-use crate::target::Target;
 use crate::tools::{gnu, gnu_link, hip, icx, msvc, msvc_link};
 use crate::variables::spellings;
 

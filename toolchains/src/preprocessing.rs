@@ -1,11 +1,11 @@
 //! What a compile tells the preprocessor, worked out with no tool, for reading sources without one.
 
 use camino::Utf8PathBuf;
+use opforge_base::{Abi, Macro, Passes, Target};
 
 use crate::command_line::{Rank, Role, preprocessor_setting};
 use crate::flags::{self, Audience};
-use crate::intent::{Language, Options, Passes};
-use crate::target::{Abi, Target};
+use crate::intent::{Language, Options};
 use crate::variables::flags_variable;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -17,22 +17,6 @@ pub struct Preprocessing {
     pub macros: Vec<Macro>,
     /// A flag or variable changes what the compiler sees or emits in a way that the above do not show.
     pub incomplete: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Macro {
-    Define(String),
-    Undefine(String),
-}
-
-impl Macro {
-    /// In gcc's style.
-    pub(crate) fn flag(&self) -> String {
-        match self {
-            Self::Define(define) => format!("-D{define}"),
-            Self::Undefine(name) => format!("-U{name}"),
-        }
-    }
 }
 
 /// Flags that leave macros and symbols alone, by how they start.

@@ -1,22 +1,23 @@
 //! Asks a tool what it is, and remembers the answer for as long as its files stay the same.
 
-mod questions;
-
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::process::{Command, Stdio};
 
 use camino::{Utf8Path, Utf8PathBuf};
+use opforge_base::{Disk, RealDisk, Stamp, stored};
 use serde::{Deserialize, Serialize};
 
-use crate::discover::on_path;
+use crate::code_page::CodePage;
 use crate::intent::Invocation;
-use crate::probed_paths::track;
-use crate::{Error, windows, wrappers};
-pub use questions::PROBE_OUTPUT;
+use crate::probed_paths::stamp;
+use crate::programs::on_path;
+use crate::variables::expanded;
+use crate::{Error, wrappers};
 
-const FORMAT: u32 = 4;
+const HEADER: &[u8] = b"opforge-probes 5\n";
+
+type Stamps = Vec<(Utf8PathBuf, Option<Stamp>)>;
 
 /// What a compiler driver says when asked to show a compile without running it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,8 +36,7 @@ pub(crate) struct Answer {
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Probes {
-    format: u32,
-    answers: BTreeMap<String, (Answer, Vec<(Utf8PathBuf, String)>)>,
+    answers: BTreeMap<String, (Answer, Stamps)>,
     /// What each link was last shown to be, by the same kind of key.
     links: BTreeMap<String, String>,
     /// Where installers last said that each tool is.
@@ -51,15 +51,11 @@ pub(crate) struct Probes {
 impl Probes {
     /// Anything unreadable is asked again.
     pub(crate) fn from_bytes(bytes: &[u8]) -> Self {
-        let body = bytes.splitn(2, |&byte| byte == b',').nth(1).and_then(|rest| rest.strip_suffix(b"]"));
-        let intact = body.filter(|body| sealed(body) == bytes);
-        let stored = intact.and_then(|body| serde_json::from_slice::<Self>(body).ok());
-        let stored = stored.filter(|probes| probes.format == FORMAT);
-        stored.unwrap_or(Self { format: FORMAT, ..Self::default() })
+        stored::decode(HEADER, bytes).unwrap_or_default()
     }
 
     pub(crate) fn changed_bytes(&self) -> Option<Vec<u8>> {
-        self.changed.get().then(|| serde_json::to_vec(self).ok()).flatten().map(|body| sealed(&body))
+        self.changed.get().then(|| stored::encode(HEADER, self))
     }
 
     pub(crate) fn ask(&mut self, question: &Invocation, directory: &Utf8Path) -> Result<Answer, Error> {
@@ -77,22 +73,25 @@ impl Probes {
         let named: Vec<Utf8PathBuf> = question.tools.iter().flat_map(|tool| wrappers::programs_behind(tool)).collect();
         let key = format!("{} {named:?}", key(question));
         if let Some((answer, files)) = self.answers.get(&key)
-            && files.iter().all(|(path, stamp)| identity(path) == *stamp)
+            && files.iter().all(|(path, then)| stamp(path) == *then)
         {
             return Ok(answer.clone());
         }
         if self.passive {
             return Err(Error::new(format!("{} has not been run here", question.argv[0]), "build first"));
         }
+        let start = RealDisk.now();
         let text = run(question, directory)?;
         let mut answer = objection(&text).map_or_else(|| Ok(parse(&text)), Err)?;
         answer.behind.extend(named);
         answer.behind.retain(|path| !question.tools.contains(path));
         let programs = answer.programs.iter().map(Utf8PathBuf::from).filter(|path| path.is_absolute());
         let files = question.tools.iter().chain(&answer.behind).cloned().chain(programs);
-        let files = files.map(|path| (path.clone(), identity(&path)));
-        self.answers.insert(key, (answer.clone(), files.collect()));
-        self.changed.set(true);
+        let files: Vec<_> = files.map(|path| (path.clone(), stamp(&path))).collect();
+        if files.iter().all(|(_, stamp)| stamp.is_none_or(|stamp| !stamp.is_racy(start))) {
+            self.answers.insert(key, (answer.clone(), files));
+            self.changed.set(true);
+        }
         Ok(answer)
     }
 
@@ -118,12 +117,6 @@ impl Probes {
     }
 }
 
-/// `[CHECKSUM,BODY]`, since a garbled path is still good JSON. If Rust's hash changes, the tools are only asked again.
-fn sealed(body: &[u8]) -> Vec<u8> {
-    let checksum = BuildHasherDefault::<DefaultHasher>::default().hash_one(body);
-    [format!("[{checksum},").as_bytes(), body, b"]"].concat()
-}
-
 /// A wrapper may choose its compiler by PATH. Variables may hold secrets, so they are hashed.
 fn key(question: &Invocation) -> String {
     let variables = format!("{:?} {:?}", question.environment, opforge_base::env::var_os("PATH"));
@@ -135,14 +128,12 @@ pub(crate) fn run(invocation: &Invocation, directory: &Utf8Path) -> Result<Strin
     let program = &invocation.argv[0];
     let mut command = Command::new(program);
     command.args(&invocation.argv[1..]).current_dir(directory).stdin(Stdio::null());
-    command.envs(
-        invocation.environment.iter().filter_map(|(name, value)| Some((name, windows::expanded(value.as_ref()?)))),
-    );
+    command.envs(invocation.environment.iter().filter_map(|(name, value)| Some((name, expanded(value.as_ref()?)))));
     // gcc translates even `Target:`, and under Visual Studio cl would answer into a pipe of the IDE's.
     let output = command.env("LC_ALL", "C").env_remove("VS_UNICODE_OUTPUT").output().map_err(|error| {
         Error::new(format!("cannot start {program}: {error}"), "check that it is a program for this machine")
     })?;
-    let text = windows::CodePage::System.decode(&[output.stdout, output.stderr].concat());
+    let text = CodePage::System.decode(&[output.stdout, output.stderr].concat());
     // A shell reports the signal that ended its child as a status, and a driver in words.
     match output.status.code() {
         Some(0) => Ok(text),
@@ -171,16 +162,4 @@ fn parse(text: &str) -> Answer {
 /// The commands that `-###` shows, which are the indented lines.
 pub(crate) fn commands(text: &str) -> impl Iterator<Item = Vec<String>> {
     text.lines().filter(|line| line.starts_with(' ') && !line.starts_with(" (")).filter_map(shlex::split)
-}
-
-fn identity(path: &Utf8Path) -> String {
-    let Ok(metadata) = track(path).metadata() else { return String::new() };
-    #[cfg(unix)]
-    let more = {
-        use std::os::unix::fs::MetadataExt;
-        (metadata.ino(), metadata.ctime(), metadata.ctime_nsec())
-    };
-    #[cfg(not(unix))]
-    let more = metadata.created().ok();
-    format!("{} {:?} {more:?}", metadata.len(), metadata.modified().ok())
 }

@@ -6,6 +6,7 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use opforge_base::{RealDisk, Stamp};
 
 /// Of the programs that Windows starts.
 const EXTENSIONS: [&str; 3] = ["exe", "bat", "cmd"];
@@ -55,4 +56,9 @@ fn track_program(path: &Utf8Path) {
 /// For an answer that comes from a program, and is not remembered.
 pub fn mark_untrackable() {
     PATHS.set(None);
+}
+
+/// Of a file or a directory, which is tracked.
+pub(crate) fn stamp(path: &Utf8Path) -> Option<Stamp> {
+    RealDisk.entry(track(path).as_ref()).ok().flatten()
 }

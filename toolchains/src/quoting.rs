@@ -2,9 +2,9 @@
 
 use camino::Utf8Path;
 
+use crate::code_page::CodePage;
 use crate::intent::Invocation;
 use crate::tool::{Tool, beside};
-use crate::windows::CodePage;
 
 /// Windows allows 32,767 characters; the rest is room for what a driver adds for the programs that it starts.
 const LONGEST_COMMAND: usize = 24_000;

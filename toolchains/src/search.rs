@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use camino::{Utf8Path, Utf8PathBuf};
+use opforge_base::{Abi, Target};
 
 use crate::intent::{Compile, Invocation};
 use crate::preprocessing::Preprocessing;
-use crate::target::{Abi, Target};
 use crate::tool::Tool;
 use crate::{Error, probe};
 

@@ -1,14 +1,11 @@
 //! A program that has been found, and the start of every command that runs it.
 
 use std::ffi::OsString;
-use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::intent::Invocation;
-
-/// The variables that a tool reads, with their values. They are part of each command's key.
-pub type Variables = Arc<[(String, Option<OsString>)]>;
+use crate::intent::{Invocation, Variables};
+use crate::programs::on_path;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Tool {
@@ -119,3 +116,17 @@ macro_rules! words {
     ($($word:expr),* $(,)?) => { vec![$($word.to_string()),*] };
 }
 pub(crate) use words;
+
+/// One of LLVM's tools, of the same release as a clang.
+pub(crate) fn beside_driver(compiler: &Compiler, name: &str) -> Option<Utf8PathBuf> {
+    compiler
+        .installed
+        .iter()
+        .chain([&real_directory(&compiler.tool)])
+        .find_map(|directory| on_path(directory.join(name).as_str()))
+}
+
+pub(crate) fn real_directory(tool: &Tool) -> Utf8PathBuf {
+    let real = tool.program.canonicalize_utf8().ok().filter(|_| !cfg!(windows));
+    real.as_deref().and_then(Utf8Path::parent).unwrap_or(tool.directory()).to_owned()
+}

@@ -2,8 +2,11 @@
 //!
 //! cc answers only by running the compiler, which a configure with nothing new to learn must not do.
 
+use std::ffi::{OsStr, OsString};
+
+use opforge_base::Target;
+
 use crate::Error;
-use crate::target::Target;
 
 /// The spellings of `variable` for a target, from the most particular to the plain one.
 pub(crate) fn spellings(target: Target, variable: &str) -> [String; 4] {
@@ -77,4 +80,16 @@ mod tests {
             assert_eq!(joined(values(target, "CFLAGS", read)).unwrap(), their_flags.collect::<Vec<_>>());
         }
     }
+}
+
+/// Ends a command's `PATH`, and stands for the one that it would inherit. That stays out of the command's key, or each
+/// new terminal and virtual environment would rebuild everything. Whoever starts the command fills it in.
+pub(crate) const INHERITED_PATH: &str = "%PATH%";
+
+/// The value that a command is to get for a variable.
+pub fn expanded(value: &OsStr) -> OsString {
+    let Some(start) = value.to_str().and_then(|text| text.strip_suffix(INHERITED_PATH)) else {
+        return value.to_owned();
+    };
+    [start.into(), opforge_base::env::var_os("PATH").unwrap_or_default()].into_iter().collect()
 }

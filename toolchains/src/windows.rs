@@ -1,23 +1,18 @@
 //! Finds tools on Windows, with no developer prompt.
 
-mod code_page;
 pub(crate) mod toolkits;
 mod visual_studio;
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use opforge_base::{Abi, Target};
 
-use crate::discover::on_path;
+use crate::intent::Variables;
 use crate::probe::Probes;
-use crate::target::{Abi, Target};
-use crate::tool::Variables;
-pub(crate) use code_page::CodePage;
+use crate::programs::on_path;
+use crate::variables::INHERITED_PATH;
 pub(crate) use visual_studio::equip;
-
-/// Ends a command's `PATH`, and stands for the one that it would inherit. That stays out of the command's key, or each
-/// new terminal and virtual environment would rebuild everything. Whoever starts the command fills it in.
-const INHERITED_PATH: &str = "%PATH%";
 
 /// Where the installer of Visual Studio or of LLVM put the compiler `name`.
 pub(crate) fn installed(name: &str, target: Target, probes: &Probes) -> Option<Utf8PathBuf> {
@@ -40,14 +35,6 @@ pub(crate) fn with_oneapi(variables: Variables, root: &Utf8Path) -> Variables {
     let directories = [root.join("bin")].into_iter().chain(toolkits::oneapi_parts(root, &["ocloc"])).collect();
     variables.push(("PATH".to_owned(), Some(joined(directories, before.or(Some(INHERITED_PATH.to_owned()))))));
     variables.into()
-}
-
-/// The value that a command is to get for a variable.
-pub fn expanded(value: &OsStr) -> OsString {
-    let Some(start) = value.to_str().and_then(|text| text.strip_suffix(INHERITED_PATH)) else {
-        return value.to_owned();
-    };
-    [start.into(), opforge_base::env::var_os("PATH").unwrap_or_default()].into_iter().collect()
 }
 
 fn joined(directories: Vec<Utf8PathBuf>, rest: Option<String>) -> OsString {

@@ -6,8 +6,8 @@ use std::path::Path;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::discover::on_path;
 use crate::probed_paths::track;
+use crate::programs::on_path;
 
 const MOST_PROGRAMS: usize = 64;
 const LONGEST_SCRIPT: u64 = 64 << 10;

@@ -20,7 +20,7 @@ const BUGS: &[(&str, &str, &str, &str)] = &[
     ("an old output passes for a new one", "job.rs", "self.disk.remove(&path)?;", ""),
     (
         "variables are not in the key",
-        "graph.rs",
+        "action.rs",
         "in command.environment.iter() {",
         "in command.environment.iter().take(0) {",
     ),

@@ -1,7 +1,7 @@
 //! The command line that the scanner's chores share.
 
 use crate::Result;
-use opforge_scan::{Language, Macro, Source, System};
+use opforge_scan::{Abi, Language, Macro, Source};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -38,9 +38,9 @@ pub(crate) fn parse(arguments: &[String], own: &[&str]) -> Result<Arguments> {
             ("--std", _) => model.standard = Some(value.into()),
             ("--exclude", _) => excluded.push(value),
             ("--sycl", _) => sycl.push(value),
-            ("--system", "linux") => model.platform.system = System::LinuxGnu,
-            ("--system", "msvc") => model.platform.system = System::WindowsMsvc,
-            ("--system", "mingw") => model.platform.system = System::WindowsGnu,
+            ("--system", "linux") => model.target.abi = Abi::Linux,
+            ("--system", "msvc") => model.target.abi = Abi::Msvc,
+            ("--system", "mingw") => model.target.abi = Abi::Mingw,
             _ if own.contains(&name) => drop(options.insert(name.to_owned(), value.to_owned())),
             _ => return Err(format!("cannot use `{name} {value}`\n{USAGE}").into()),
         }

@@ -9,23 +9,15 @@ use std::sync::{Arc, OnceLock};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexMap;
-use opforge_base::{Digest, Hasher, Syntax, text};
+use opforge_base::{Digest, Hasher, text};
 use toml::de::{DeTable, DeValue};
 use typed_arena::Arena;
 
-use crate::document::Location;
 use crate::entries::Value;
-use crate::problem::{Problem, Problems, Span};
+use crate::problem::{Problem, Problems};
+use crate::span::{FIRST_SPAN, Location, Span};
 use keys::{Call, Content};
 pub use keys::{Data, Keys};
-
-/// The span of the first call. Those of a manifest's files end far below it.
-const FIRST_SPAN: usize = 1 << 30;
-
-/// The language in which the key at `span` was written.
-pub fn syntax_at(span: &Span) -> Syntax {
-    if span.start >= FIRST_SPAN { Syntax::Rust } else { Syntax::Toml }
-}
 
 #[derive(Debug)]
 pub struct Description {

@@ -1,19 +1,28 @@
 //! What all of opforge's crates share, once: file stamps and the rule for trusting them, hashes, paths, text decoding,
-//! the checksummed file format and the table of languages.
+//! the checksummed file format, the table of languages, the target, and the words that crates pass to each other.
 
+mod compile;
+mod diagnostic;
 mod digest;
+pub mod directives;
 mod disk;
 pub mod env;
 pub mod includes;
+mod kind;
 mod language;
 mod parallel;
 pub mod paths;
 pub mod stored;
 mod syntax;
+mod target;
 pub mod text;
 
+pub use compile::{GpuOptions, Macro, Passes, SyclOptions};
+pub use diagnostic::{Error, Severity, StoredSeverity};
 pub use digest::{Digest, Hasher};
 pub use disk::{Directory, Disk, RealDisk, Stamp, StatCache, is_listing, link_to, listing, naming};
+pub use kind::{Cycles, Exports, Kind};
 pub use language::Language;
 pub use parallel::{cores, par_for_each};
 pub use syntax::Syntax;
+pub use target::{Abi, Arch, Target};

@@ -6,8 +6,6 @@ use std::path::{Component, Path, PathBuf, Prefix};
 
 use camino::Utf8PathBuf;
 
-use crate::disk::RealDisk;
-
 /// Resolves `..` by the text alone, which is right in a tree that has no links.
 pub fn lexical(path: &Path) -> PathBuf {
     let mut place = PathBuf::new();
@@ -36,7 +34,8 @@ pub fn normalise(path: &Path) -> io::Result<Utf8PathBuf> {
                     // Only the case is taken: a drive from `subst` keeps paths short, and cmd.exe cannot work in the
                     // network path behind a mapped one.
                     Ok(real) if cfg!(windows) => {
-                        let same = |name: &&OsStr| RealDisk::fold(name.as_ref()) == RealDisk::fold(part.as_ref());
+                        let lower = |name: &OsStr| name.to_string_lossy().to_lowercase();
+                        let same = |name: &&OsStr| lower(name) == lower(part.as_ref());
                         if let Some(name) = real.file_name().filter(same) {
                             normal.set_file_name(name);
                         }

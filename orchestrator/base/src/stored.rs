@@ -21,9 +21,12 @@ pub fn to_bytes(value: &(impl Serialize + ?Sized)) -> Vec<u8> {
     postcard::to_stdvec(value).expect(ENCODABLE)
 }
 
+fn frame_start(payload: &[u8]) -> [[u8; 4]; 2] {
+    [payload.len() as u32, crc32fast::hash(payload)].map(u32::to_le_bytes)
+}
+
 pub fn append_frame(payload: &[u8], bytes: &mut Vec<u8>) {
-    bytes.extend((payload.len() as u32).to_le_bytes());
-    bytes.extend(crc32fast::hash(payload).to_le_bytes());
+    bytes.extend(frame_start(payload).as_flattened());
     bytes.extend(payload);
 }
 
@@ -54,7 +57,7 @@ pub fn append_value(value: &impl Serialize, bytes: &mut Vec<u8>) {
     bytes.resize(start + FRAME_START, 0);
     postcard::to_io(value, &mut *bytes).expect(ENCODABLE);
     let (head, payload) = bytes[start..].split_at_mut(FRAME_START);
-    head.copy_from_slice([payload.len() as u32, crc32fast::hash(payload)].map(u32::to_le_bytes).as_flattened());
+    head.copy_from_slice(frame_start(payload).as_flattened());
 }
 
 /// `None` if the file is of another version, cut or garbled.

@@ -1,12 +1,13 @@
 //! Decides whether an action must run, and says why.
 
+use opforge_base::Disk;
 use rustc_hash::FxHashSet;
 
+use crate::action::Action;
 use crate::files::{FileId, Files};
-use crate::graph::{Action, Graph};
+use crate::graph::Graph;
 use crate::reason::{Change, Reason};
 use crate::state::{Record, State, VersionId};
-use opforge_base::Disk;
 
 /// Compares records with the disk. Many actions share a header, so each version of a file is compared once.
 pub(crate) struct DirtyCheck<'a> {

@@ -11,20 +11,18 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
+use opforge_base::{Digest, Disk, RealDisk, StatCache};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Cancel;
+use crate::action::{Action, Command, Work};
 use crate::cache::{Cache, CacheEvent, Portable, RemoteExecutor, Scope};
 use crate::dispatch::Permit;
-use crate::fast_path::Step;
 use crate::files::{FileId, FileState, Files, keeps_changing};
-use crate::graph::{Action, Command, Work};
-use crate::interpreter::{Discovered, Interpreter};
+use crate::graph::{Discovered, Interpreter, Step};
 use crate::observe::Seen;
 use crate::observer::Outcome;
 pub(crate) use fast_path::{Phase, Prerequisites};
-use opforge_base::Digest;
-use opforge_base::{Disk, RealDisk, StatCache};
 
 /// How often an action is run before inputs that never hold still are an error.
 const ATTEMPTS: usize = 8;

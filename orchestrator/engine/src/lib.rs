@@ -3,13 +3,12 @@
 //! The engine knows nothing of C++, TOML or the terminal. Its seams are the [`Disk`], the [`Executor`] and the
 //! [`Observer`]; a [`Planner`] may add to the graph while it runs.
 
+mod action;
 mod cache;
 mod dirty_check;
 mod dispatch;
-mod fast_path;
 mod files;
 mod graph;
-mod interpreter;
 mod job;
 mod lock;
 pub mod observe;
@@ -27,25 +26,24 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+pub use opforge_base::{Digest, Disk, Hasher, RealDisk, Stamp, StatCache, is_listing, par_for_each};
+
+pub use action::{Action, Command, Rule, Threads, Work};
 pub use cache::*;
 pub use dispatch::*;
-pub use fast_path::{FastPath, Round, Step};
 pub use files::FileId;
-pub use graph::{Action, ActionId, Command, Graph, Threads, Work};
-pub use interpreter::{Discovered, Interpreter, PlainCommands, Rule};
+use files::Files;
+pub use graph::{ActionId, Discovered, FastPath, Graph, Interpreter, PlainCommands, Round, Step};
 pub use lock::Lock;
 pub use observer::{Event, Notice, Observer, Origin, Outcome, Planner, Progress};
-pub use opforge_base::{Digest, Disk, Hasher, RealDisk, Stamp, StatCache, is_listing, par_for_each};
 pub use pool::Jobs;
 pub use process::*;
 pub use reason::{Change, Reason};
+use schedule::Run;
 pub use schedule::{Chain, Session, Span};
 pub use sources::Sources;
-pub use stored::{Snapshot, StoredGraph, Suspect, Update};
-
-use files::Files;
-use schedule::Run;
 use state::State;
+pub use stored::{Snapshot, StoredGraph, Suspect, Update};
 
 /// What earlier builds recorded, and the means to run more.
 pub struct Engine {

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use crate::graph::{Action, ActionId, Graph};
+use crate::action::Action;
+use crate::graph::{ActionId, Graph};
 use crate::reason::Reason;
 
 pub trait Observer {

@@ -2,9 +2,14 @@
 
 use indexmap::IndexMap;
 use opforge_linkage::{
-    self as linkage, Binding, Class, Cycles, Definition, Dependency, Format, Kind, Layout, Node, Symbols, audit,
+    self as linkage, Binding, Class, Cycles, Definition, Dependency, Kind, Layout, Node, Symbols, audit,
 };
 use opforge_manifests::{Document, suggest};
+use opforge_planner::configuration::target_of;
+use opforge_planner::diagnostic::{Diagnostic, Fallible, usage};
+use opforge_planner::event::Event;
+use opforge_planner::report::{self, Edge, Report};
+use opforge_planner::reporter::Reporter;
 use opforge_report as formats;
 use opforge_toolchains::{Abi, Target};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -14,11 +19,6 @@ use crate::exports::Exports;
 use crate::objects::Object;
 use crate::project::{Generator, Project};
 use crate::{ExistingBuild, api, files, fixes, gaps, hazards, read, text_of, windows};
-use opforge_planner::configuration::target_of;
-use opforge_planner::diagnostic::{Diagnostic, Fallible, usage};
-use opforge_planner::event::Event;
-use opforge_planner::report::{self, Edge, Report};
-use opforge_planner::reporter::Reporter;
 
 pub(crate) fn run(existing: &ExistingBuild, reporter: &mut Reporter<'_>) -> Fallible<Report> {
     let like = &existing.like;
@@ -121,12 +121,9 @@ fn graph(project: &Project, target: Target, layout: &Layout, cycles: Vec<Vec<Str
         name: node.name.clone(),
         family: None,
         kind: match node.kind {
-            _ if index >= project.targets.len() => formats::Kind::Import,
-            Kind::Shared => formats::Kind::Shared,
-            Kind::Static => formats::Kind::Static,
-            Kind::Object | Kind::Headers => formats::Kind::Object,
-            Kind::Module => formats::Kind::Module,
-            Kind::Executable => formats::Kind::Executable,
+            _ if index >= project.targets.len() => Kind::Import,
+            Kind::Headers => Kind::Object,
+            kind => kind,
         },
     };
     let libraries = layout.nodes.iter().enumerate().map(library).collect();
@@ -171,11 +168,7 @@ fn layout(project: &Project, target: Target, imports: &Imports) -> Layout {
     });
     Layout {
         nodes: own.chain(imported).collect(),
-        format: match target.abi {
-            Abi::Linux => Format::Elf,
-            Abi::Msvc => Format::Msvc,
-            Abi::Mingw => Format::Mingw,
-        },
+        abi: target.abi,
         cycles: if target.is_windows() { Cycles::Error } else { Cycles::Link },
         infer: false,
         host_first: false,

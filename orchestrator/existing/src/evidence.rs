@@ -262,7 +262,8 @@ impl<'a> Evidence<'a> {
         let singletons = [here, there].into_iter().flatten().flat_map(|facts| &facts.singletons);
         let (harmless, others): (Vec<_>, Vec<_>) = singletons.partition(|it| it.annotated || it.is_written_once);
         let mut shared: FxHashSet<&str> = harmless.iter().map(|it| last_identifier(&it.name)).collect();
-        for singleton in others.iter().filter(|it| harmless.iter().all(|same| same.name != it.name)) {
+        let harmless: FxHashSet<_> = harmless.iter().map(|it| &it.name).collect();
+        for singleton in others.iter().filter(|it| !harmless.contains(&it.name)) {
             shared.remove(last_identifier(&singleton.name));
         }
         symbols.definitions.retain(|definition| {

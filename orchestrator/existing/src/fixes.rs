@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use camino::Utf8Path;
-use opforge_linkage::{Class, Export, Format, Kind, is_mangled, list, reachable, readable, write::module_definition};
+use opforge_linkage::{Class, Export, Kind, is_mangled, list, reachable, readable, write::module_definition};
 use opforge_toolchains::{Abi, Arch, Language};
 
 use crate::exports::{Verdict, compile_of, listed};
@@ -289,7 +289,7 @@ fn definition(context: &Context<'_>, node: usize, library: &Imported) -> String 
         anchor: false,
     };
     let exports: Vec<Export> = library.names.iter().map(export).collect();
-    let mut text = format!(";{}\n{}", heading(context), module_definition(&dll, &exports, None, Format::Msvc));
+    let mut text = format!(";{}\n{}", heading(context), module_definition(&dll, &exports, None, Abi::Msvc));
     for name in &library.unnamed {
         _ = writeln!(text, "  ; {name}");
     }

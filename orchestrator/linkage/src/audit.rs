@@ -4,11 +4,11 @@ use crate::diagnostic::Diagnostic;
 use crate::layout::Layout;
 use crate::outside::Outside;
 use crate::plan::{Binary, Edge, Need};
-use crate::planning::{self, load_edges};
-use crate::resolve::{Bound, Links, Use, resolve};
+use crate::resolution::{Bound, Links, Use, load_edges};
+use crate::resolve::resolve;
 use crate::structure::Structure;
 use crate::symbols::{Definition, Reference, Symbols};
-use crate::{hazards, names, startup};
+use crate::{hazards, names, planning, startup};
 
 pub struct Audit<'a> {
     pub edges: Vec<Edge>,

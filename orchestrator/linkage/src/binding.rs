@@ -10,19 +10,18 @@ use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::exports::{can_export, is_named, is_public_in, may_be_imported};
-use crate::layout::{Format, Kind};
+use crate::layout::{Abi, Kind};
 use crate::names;
 use crate::patch::Patch;
 use crate::plan::{Binary, Export};
-use crate::planning::processes;
-use crate::resolve::{Resolution, Site};
+use crate::resolution::{Resolution, Site, processes};
 use crate::symbols::{Binding, Class, Symbols};
 
 /// A definition, by its unit and name.
 type Key<'a> = (usize, &'a str);
 
 pub(crate) fn make_exact(resolution: &Resolution<'_>, binaries: &mut [Binary]) {
-    let is_elf = resolution.layout.format == Format::Elf;
+    let is_elf = resolution.layout.abi == Abi::Linux;
     let mut users = BTreeMap::<Key<'_>, (Site<'_>, BTreeSet<usize>)>::new();
     for (found, site) in resolution.imports().filter(|(_, site)| !site.symbols.scanned) {
         let name = site.definition.name.as_str();
@@ -89,7 +88,7 @@ pub(crate) fn unhidden<'a>(resolution: &Resolution<'a>) -> FxHashSet<Key<'a>> {
 
 /// Demanglers and debuggers take what follows a dot for the name of a clone. A .def file takes it for a forwarder.
 fn unique_name(resolution: &Resolution<'_>, site: &Site<'_>) -> String {
-    let separator = if resolution.layout.format == Format::Elf { '.' } else { '$' };
+    let separator = if resolution.layout.abi == Abi::Linux { '.' } else { '$' };
     format!("{}{separator}{}", site.definition.name, names::identifier(resolution.name(site.unit)))
 }
 
@@ -169,11 +168,11 @@ fn strengthen_exports(resolution: &Resolution<'_>, binaries: &mut [Binary]) {
 /// Keeps a library's public names in its exports when the layout puts their definitions elsewhere: in one of its ops,
 /// or in the home of a static library's state. Returns those definitions.
 fn forward<'a>(resolution: &Resolution<'a>, binaries: &mut [Binary]) -> FxHashSet<Key<'a>> {
-    let format = resolution.layout.format;
+    let abi = resolution.layout.abi;
     let mut promised = BTreeMap::<(usize, &str), Site<'a>>::new();
     for site in resolution.contents.iter().flat_map(|contents| contents.defined.values()) {
         let definition = site.definition;
-        if definition.is_copy() || site.symbols.scanned || site.symbols.is_outside || !can_export(format, definition) {
+        if definition.is_copy() || site.symbols.scanned || site.symbols.is_outside || !can_export(abi, definition) {
             continue;
         }
         let host = resolution.groups.host_of(site.unit).filter(|&host| {
@@ -199,7 +198,7 @@ fn forward<'a>(resolution: &Resolution<'a>, binaries: &mut [Binary]) -> FxHashSe
             continue;
         }
         binaries[unit].add_export(export);
-        if format == Format::Elf {
+        if abi == Abi::Linux {
             let alias = add_alias(resolution, binaries, &site);
             let symbols = &mut binaries[unit].need(site.unit).symbols;
             symbols.remove(name);

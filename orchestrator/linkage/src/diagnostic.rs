@@ -1,5 +1,6 @@
 //! A finding: its cause, its place and its fix.
 
+pub use opforge_base::Severity;
 use serde::{Deserialize, Serialize};
 
 use crate::names::{qualified, readable};
@@ -41,13 +42,6 @@ codes! {
     UnexportedApi = "unexported-api",
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub enum Severity {
-    Note,
-    Warning,
-    Error,
-}
-
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Place {
     pub file: String,
@@ -58,6 +52,7 @@ pub struct Place {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Diagnostic {
     pub code: Code,
+    #[serde(with = "opforge_base::StoredSeverity")]
     pub severity: Severity,
     pub message: String,
     pub libraries: Vec<String>,

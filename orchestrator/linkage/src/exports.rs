@@ -1,38 +1,39 @@
 //! Chooses what each binary exports: what is public, and what the project's other binaries import.
 
+use std::collections::BTreeMap;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::layout::{Exports, Format, Kind, Layout, Node};
+use crate::layout::{Abi, Exports, Kind, Layout, Node};
 use crate::names;
 use crate::plan::Export;
-use crate::resolve::{Bound, Resolution, Site};
+use crate::resolution::{Bound, Resolution, Site, Use};
 use crate::structure::Part;
 use crate::symbols::{Binding, Class, Definition, Symbols};
 
 /// By unit, in order of name.
 pub(crate) fn choose(resolution: &Resolution<'_>) -> Vec<Vec<Export>> {
-    let format = resolution.layout.format;
+    let abi = resolution.layout.abi;
     let imported: FxHashSet<(usize, &str)> =
         resolution.imports().map(|(_, site)| (site.unit, site.definition.name.as_str())).collect();
     let at_run_time = AtRunTime::new(resolution);
     let of_library = |site: &Site<'_>| {
         let public = is_public_in(resolution, site.unit, site);
-        let public = public || format == Format::Mingw && belongs_to_public_class(resolution, site);
+        let public = public || abi == Abi::Mingw && belongs_to_public_class(resolution, site);
         let imported = imported.contains(&(site.unit, &site.definition.name)) && may_be_imported(resolution, site);
-        let is_wanted = public || imported || format == Format::Elf && at_run_time.looks_up(site);
+        let is_wanted = public || imported || abi == Abi::Linux && at_run_time.looks_up(site);
         is_wanted.then(|| Export { public, linkable: public || imported, ..Export::of(site.definition) })
     };
     let units = 0..resolution.contents.len();
     let is_executable = |unit: &usize| resolution.node(*unit).kind == Kind::Executable;
-    let exportable = |unit: usize| {
-        resolution.contents[unit].defined.values().filter(move |site| can_export(format, site.definition))
-    };
+    let exportable =
+        |unit: usize| resolution.contents[unit].defined.values().filter(move |site| can_export(abi, site.definition));
     let mut exports: Vec<Vec<Export>> = units
         .clone()
         .map(|unit| exportable(unit).filter(|_| !is_executable(&unit)).filter_map(of_library).collect())
         .collect();
 
-    if format == Format::Elf {
+    if abi == Abi::Linux {
         // A linker exports from an executable what its libraries define or use, but it sees only stubs of some.
         let replaceable: Vec<String> = exports.iter().flatten().map(|export| export.name.clone()).collect();
         let open = resolution
@@ -128,7 +129,7 @@ pub(crate) fn is_public_in(resolution: &Resolution<'_>, unit: usize, site: &Site
     let Some(file) = &resolution.outside[unit].export_file else { return is_public(layout, part, definition) };
     // The user's file takes the place of the default, and adds to what the manifest spells out.
     file.exports(&definition.name)
-        || definition.marked && layout.format != Format::Elf
+        || definition.marked && layout.abi != Abi::Linux
         || [part.owner, part.node].iter().any(|&node| is_named(&layout.nodes[node], definition))
 }
 
@@ -158,17 +159,17 @@ pub(crate) fn is_asked_for(layout: &Layout, part: Part, symbols: &Symbols) -> bo
     let (owner, own) = (&layout.nodes[part.owner], &layout.nodes[part.node]);
     // Unless it is written out, "all" means all that is linked anyway, as with any linker.
     let is_told = [owner, own].iter().any(|node| node.exports.is_some() || !node.c_exports.is_empty());
-    let wanted = |definition: &Definition| can_export(layout.format, definition) && is_public(layout, part, definition);
+    let wanted = |definition: &Definition| can_export(layout.abi, definition) && is_public(layout, part, definition);
     is_told
         && owner.kind != Kind::Executable
         && symbols.definitions.iter().any(|definition| !definition.is_copy() && wanted(definition))
 }
 
-pub(crate) fn can_export(format: Format, definition: &Definition) -> bool {
+pub(crate) fn can_export(abi: Abi, definition: &Definition) -> bool {
     // What GCC emulates for mingw is a plain variable, which works for those who allow it.
     let is_native = definition.class == Class::ThreadLocal && !definition.name.starts_with(names::EMULATED_TLS);
-    let is_unreachable = format != Format::Elf && is_native;
-    definition.marked && format != Format::Elf
+    let is_unreachable = abi != Abi::Linux && is_native;
+    definition.marked && abi != Abi::Linux
         || !definition.hidden && !is_unreachable && !names::is_private(&definition.name)
 }
 
@@ -201,4 +202,40 @@ pub(crate) fn is_named(node: &Node, definition: &Definition) -> bool {
     }
     let qualified = names::qualified(&names::behind_thunk(&definition.name));
     patterns.any(|pattern| names::matches(pattern, &definition.name, &qualified))
+}
+
+/// Whether a use with no provider is left for the loader to bind to the program.
+pub(crate) fn is_left_to_loader(resolution: &Resolution<'_>, found: &Use<'_>) -> bool {
+    let Bound::Missing(elsewhere) = &found.binding else { return false };
+    let kind = resolution.node(resolution.groups.host_of(found.unit).unwrap_or(found.unit)).kind;
+    if resolution.layout.abi != Abi::Linux || kind == Kind::Executable {
+        return false;
+    }
+    let mut programs = elsewhere.iter().filter(|site| resolution.node(site.unit).kind == Kind::Executable);
+    kind == Kind::Module && programs.any(|site| !site.definition.hidden)
+        || resolution.outside[found.unit].excuses(&found.reference.name)
+}
+
+/// By unit, all that it leaves to the loader, in order of name.
+pub(crate) fn left_to_loader(resolution: &Resolution<'_>) -> Vec<Vec<Export>> {
+    let mut left = vec![BTreeMap::<&str, Export>::new(); resolution.outside.len()];
+    for found in resolution.uses.iter().filter(|found| !found.reference.weak && is_left_to_loader(resolution, found)) {
+        let name = &found.reference.name;
+        let export = match &found.binding {
+            Bound::Missing(elsewhere) if !elsewhere.is_empty() => Export::of(elsewhere[0].definition),
+            _ => Export::function(name),
+        };
+        left[found.unit].insert(name, export);
+    }
+    for (unit, outside) in resolution.outside.iter().enumerate().filter(|_| resolution.layout.abi == Abi::Linux) {
+        if resolution.node(unit).kind == Kind::Executable || !outside.uses_python && outside.undefined.is_empty() {
+            continue;
+        }
+        let archives = outside.callers.iter().filter(|caller| !caller.is_shared);
+        let open = archives.flat_map(|caller| &caller.undefined).filter(|name| outside.excuses(name));
+        for name in open.filter(|name| !outside.defines(name)) {
+            left[unit].entry(name).or_insert_with(|| Export::function(name));
+        }
+    }
+    left.into_iter().map(|exports| exports.into_values().collect()).collect()
 }

@@ -1,31 +1,19 @@
 //! The libraries and executables as they were declared.
 
-use crate::diagnostic::Place;
 use opforge_base::Syntax;
+pub use opforge_base::{Abi, Cycles, Exports, Kind};
+
+use crate::diagnostic::Place;
 
 #[derive(Clone, Debug)]
 pub struct Layout {
     pub nodes: Vec<Node>,
-    pub format: Format,
+    pub abi: Abi,
     pub cycles: Cycles,
     pub infer: bool,
     pub host_first: bool,
     /// Whether a library can call another that it does not load at once.
     pub can_defer: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub enum Format {
-    Elf,
-    Msvc,
-    Mingw,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cycles {
-    Link,
-    Merge,
-    Error,
 }
 
 #[derive(Clone, Debug)]
@@ -40,36 +28,12 @@ pub struct Node {
     pub place: Place,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub enum Kind {
-    Shared,
-    Static,
-    Object,
-    Module,
-    Headers,
-    Executable,
-}
-
 #[derive(Clone, Copy, Debug)]
 pub struct Dependency {
     pub node: usize,
     pub public: bool,
     /// In the file of its node's place.
     pub line: u32,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Exports {
-    All,
-    Annotated,
-    Patterns(Vec<String>),
-}
-
-impl Kind {
-    /// Whether the linker makes a file of it.
-    pub fn is_linked(self) -> bool {
-        matches!(self, Self::Shared | Self::Module | Self::Executable)
-    }
 }
 
 impl Node {

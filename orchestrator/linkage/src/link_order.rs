@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::graph::{self, dependencies_first};
 use crate::layout::Kind;
-use crate::resolve::{Member, Resolution};
+use crate::resolution::{Member, Resolution};
 use crate::symbols::{Class, Definition, Symbols};
 
 /// An object in one of the binaries that are ordered together.

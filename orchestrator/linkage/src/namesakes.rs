@@ -10,7 +10,7 @@ use std::hash::BuildHasher;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::diagnostic::{Code, Diagnostic, Severity};
-use crate::layout::{Format, Kind, Layout};
+use crate::layout::{Abi, Kind, Layout};
 use crate::names::{self, readable};
 use crate::symbols::{Binding, Class, Definition, InlineDefinition, Symbols};
 
@@ -54,7 +54,7 @@ pub(crate) fn find(layout: &Layout, objects: &[Vec<Symbols>]) -> (Renames, Vec<D
             let Some(rival) = definers().find(is_rival) else { continue };
             match obstacle(layout, holder, rival, &holders) {
                 Obstacle::None => {
-                    let suffix = names::own_suffix(layout.format == Format::Elf, holder.variant());
+                    let suffix = names::own_suffix(layout.abi == Abi::Linux, holder.variant());
                     for same in holders.iter().filter(|other| variant(other) == variant(holder)) {
                         renames.entry((same.node, same.object)).or_default().insert(name.to_owned(), suffix.clone());
                     }
@@ -199,7 +199,7 @@ fn obstacle(layout: &Layout, holder: &Holder<'_>, rival: &Holder<'_>, holders: &
     let has_strangers = holders.iter().any(|holder| holder.definition.is_some() && holder.origins.is_empty());
     let fatal_if = |is_fatal: bool, reason| if is_fatal { Obstacle::Fatal(reason) } else { Obstacle::Harmless };
     if definition.marked || definition.instantiated {
-        fatal_if(is_certain && (layout.format == Format::Elf || can_be_one_binary), "both are there to be exported")
+        fatal_if(is_certain && (layout.abi == Abi::Linux || can_be_one_binary), "both are there to be exported")
     } else if is_certain && holder.symbols.device_linked && rival.symbols.device_linked && can_be_one_binary {
         Obstacle::Fatal("their device code is linked together")
     } else if has_strangers && !holder.is_in_source() {

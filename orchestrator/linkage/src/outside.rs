@@ -1,17 +1,15 @@
 //! What a binary's link has from outside the project, and what that needs from the project in turn.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::export_file::ExportFile;
 use crate::groups::Groups;
-use crate::layout::{Format, Kind, Layout};
+use crate::layout::Layout;
 use crate::names;
-use crate::plan::Export;
-use crate::resolve::{Bound, Resolution, Use};
 use crate::structure::Structure;
 use crate::symbols::{Binding, Definition, Reference, Symbols};
 
@@ -150,40 +148,4 @@ pub(crate) fn with_stand_ins<'a>(
         add(layout.nodes[owner].place.file.clone(), references, aliases);
     }
     all
-}
-
-/// Whether a use with no provider is left for the loader to bind to the program.
-pub(crate) fn is_left_to_loader(resolution: &Resolution<'_>, found: &Use<'_>) -> bool {
-    let Bound::Missing(elsewhere) = &found.binding else { return false };
-    let kind = resolution.node(resolution.groups.host_of(found.unit).unwrap_or(found.unit)).kind;
-    if resolution.layout.format != Format::Elf || kind == Kind::Executable {
-        return false;
-    }
-    let mut programs = elsewhere.iter().filter(|site| resolution.node(site.unit).kind == Kind::Executable);
-    kind == Kind::Module && programs.any(|site| !site.definition.hidden)
-        || resolution.outside[found.unit].excuses(&found.reference.name)
-}
-
-/// By unit, all that it leaves to the loader, in order of name.
-pub(crate) fn left_to_loader(resolution: &Resolution<'_>) -> Vec<Vec<Export>> {
-    let mut left = vec![BTreeMap::<&str, Export>::new(); resolution.outside.len()];
-    for found in resolution.uses.iter().filter(|found| !found.reference.weak && is_left_to_loader(resolution, found)) {
-        let name = &found.reference.name;
-        let export = match &found.binding {
-            Bound::Missing(elsewhere) if !elsewhere.is_empty() => Export::of(elsewhere[0].definition),
-            _ => Export::function(name),
-        };
-        left[found.unit].insert(name, export);
-    }
-    for (unit, outside) in resolution.outside.iter().enumerate().filter(|_| resolution.layout.format == Format::Elf) {
-        if resolution.node(unit).kind == Kind::Executable || !outside.uses_python && outside.undefined.is_empty() {
-            continue;
-        }
-        let archives = outside.callers.iter().filter(|caller| !caller.is_shared);
-        let open = archives.flat_map(|caller| &caller.undefined).filter(|name| outside.excuses(name));
-        for name in open.filter(|name| !outside.defines(name)) {
-            left[unit].entry(name).or_insert_with(|| Export::function(name));
-        }
-    }
-    left.into_iter().map(|exports| exports.into_values().collect()).collect()
 }

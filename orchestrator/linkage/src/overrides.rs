@@ -4,32 +4,21 @@
 //! winner.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::groups::Group;
-use crate::layout::{Format, Kind};
+use crate::layout::{Abi, Kind};
 use crate::link_order;
-use crate::resolve::{Resolution, Site};
+use crate::resolution::{Resolution, Site};
 use crate::symbols::{Binding, Class};
-
-#[derive(Default)]
-pub(crate) struct Overrides<'a> {
-    /// By the unit that gave up its own definition, and the name.
-    pub winners: FxHashMap<(usize, &'a str), Site<'a>>,
-    /// Definitions that an ELF program overrides, which the loader does once both export them.
-    pub interposed: FxHashSet<(usize, &'a str)>,
-    /// Each loser that cannot be made to import its winner, by its unit and name.
-    pub stuck: BTreeMap<(usize, &'a str), [Site<'a>; 2]>,
-}
 
 pub(crate) fn resolve(resolution: &mut Resolution<'_>) {
     for group in resolution.groups.all.clone() {
         for (loser, winner) in contests(resolution, &group) {
             let key = (loser.unit, loser.definition.name.as_str());
             let is_program = resolution.node(winner.unit).kind == Kind::Executable;
-            let is_elf = resolution.layout.format == Format::Elf;
+            let is_elf = resolution.layout.abi == Abi::Linux;
             if is_program && is_elf && !loser.definition.hidden && !winner.definition.hidden {
                 resolution.overrides.interposed.insert(key);
             } else if !is_program && can_import(resolution, &loser) {
@@ -45,8 +34,8 @@ pub(crate) fn resolve(resolution: &mut Resolution<'_>) {
 /// Code reaches what it takes to be in its own binary by a 32-bit offset, and only a call can be led on from there.
 fn can_import(resolution: &Resolution<'_>, loser: &Site<'_>) -> bool {
     let definition = loser.definition;
-    match resolution.layout.format {
-        Format::Elf if !definition.hidden => true,
+    match resolution.layout.abi {
+        Abi::Linux if !definition.hidden => true,
         _ => {
             let takes_address = resolution.members(loser.unit).any(|it| it.addressed.contains(&definition.name));
             definition.class == Class::Function && !takes_address

@@ -4,18 +4,20 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::diagnostic::Diagnostic;
+use crate::exports::{self, left_to_loader};
 use crate::groups::Groups;
-use crate::layout::{Cycles, Format, Kind, Layout};
+use crate::homes::Homes;
+use crate::layout::{Abi, Cycles, Kind, Layout};
 use crate::link_order::{self, Placed};
 use crate::namesakes::{self, Renames};
 use crate::outside::{self, Outside};
 use crate::patch::Patch;
 use crate::plan::{Binary, Edge, Export, Need, Plan, Role};
-use crate::resolve::{Bound, Links, Resolution, resolve};
-use crate::sharing::{self, Homes};
+use crate::resolution::{Bound, Links, Resolution, load_edges};
+use crate::resolve::resolve;
 use crate::structure::Structure;
 use crate::symbols::Symbols;
-use crate::{binding, dlls, exports, graph, hazards, names, startup};
+use crate::{binding, dlls, graph, hazards, names, sharing, startup};
 
 /// The cycles that the declarations alone show.
 pub fn declared_cycles(layout: &Layout) -> Vec<Diagnostic> {
@@ -125,7 +127,7 @@ fn add_binaries(plan: &mut Plan, mut resolution: Resolution<'_>, declared_nodes:
             None => link_order::merged(&resolution, unit, &[unit]),
         };
         if resolution.groups.of(unit).is_none() {
-            plan.diagnostics.extend(hazards::init_order::in_one_order(&resolution, unit, &order));
+            plan.diagnostics.extend(startup::init_order::in_one_order(&resolution, unit, &order));
         }
         let mut new = binary(&resolution, unit, &order, exports);
         if new.owners[0] >= declared_nodes {
@@ -140,7 +142,7 @@ fn add_binaries(plan: &mut Plan, mut resolution: Resolution<'_>, declared_nodes:
             symbols.into_iter().filter(|name| binaries[to].export(name).is_some()).map(str::to_owned).collect();
         binaries[from].needs.push(Need { binary: to, symbols, ..Need::default() });
     }
-    for (binary, undefined) in binaries.iter_mut().zip(outside::left_to_loader(&resolution)) {
+    for (binary, undefined) in binaries.iter_mut().zip(left_to_loader(&resolution)) {
         binary.undefined = undefined;
     }
     binding::make_exact(&resolution, binaries);
@@ -153,44 +155,11 @@ fn add_binaries(plan: &mut Plan, mut resolution: Resolution<'_>, declared_nodes:
     });
     plan.diagnostics.extend(hazards::find(&resolution, binaries));
     plan.diagnostics.extend(startup::arrange(&resolution, binaries, &orders));
-    if resolution.layout.format != Format::Elf {
+    if resolution.layout.abi != Abi::Linux {
         dlls::import_by_safe_names(binaries);
         dlls::anchor(binaries);
     }
     add_export_files(&resolution, binaries);
-}
-
-/// Which unit loads which, and the symbols that it imports from there.
-pub(crate) fn load_edges<'a>(resolution: &Resolution<'a>) -> BTreeMap<(usize, usize), BTreeSet<&'a str>> {
-    let units = resolution.structure.units.iter().enumerate();
-    let declared = units.flat_map(|(from, unit)| unit.declared.iter().map(move |&to| ((from, to), BTreeSet::new())));
-    let mut edges: BTreeMap<_, _> = declared.collect();
-    for (found, site) in resolution.imports() {
-        edges.entry((found.unit, site.unit)).or_default().insert(site.definition.name.as_str());
-    }
-    edges
-}
-
-/// The sets of units that get loaded together.
-pub(crate) fn processes(resolution: &Resolution<'_>) -> Vec<graph::Set> {
-    let edges = load_edges(resolution);
-    let needed: graph::Set = edges.keys().map(|&(_, to)| to).collect();
-    let mut units: Vec<usize> = (0..resolution.contents.len()).collect();
-    units.sort_by_key(|unit| needed.contains(unit));
-    let mut processes: Vec<graph::Set> = Vec::new();
-    for unit in units {
-        if processes.iter().any(|process| process.contains(&unit)) {
-            continue;
-        }
-        // A family of shared libraries is made to be loaded side by side.
-        let node = resolution.node(unit);
-        let is_sibling = |other: usize| {
-            node.kind == Kind::Shared && node.family.is_some() && resolution.node(other).family == node.family
-        };
-        let siblings = (0..resolution.contents.len()).filter(|&other| other == unit || is_sibling(other));
-        processes.push(graph::reach(siblings, |from| edges.range((from, 0)..(from + 1, 0)).map(|((_, to), _)| *to)));
-    }
-    processes
 }
 
 pub(crate) fn edges(resolution: &Resolution<'_>) -> Vec<Edge> {

@@ -1,95 +1,24 @@
 //! Binds every use to a definition, as a linker would if the whole project were one binary.
 
-use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::LazyLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::binding;
 use crate::exports::is_asked_for;
 use crate::graph::{Set, reach};
 use crate::groups::Groups;
-use crate::layout::{Kind, Layout, Node};
+use crate::layout::{Kind, Layout};
 use crate::outside::Outside;
-use crate::overrides::{self, Overrides};
-use crate::sharing::Homes;
+use crate::resolution::{Bound, Contents, Links, Member, Overrides, Resolution, Site, Use};
 use crate::structure::{Structure, Unit};
 use crate::symbols::{Binding, Definition, Reference, Symbols};
+use crate::{binding, overrides};
 
 const ENTRY_POINTS: [&str; 5] = ["main", "wmain", "WinMain", "wWinMain", "_start"];
 
-/// One object as a member of one binary. These sort in link order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Member {
-    /// An index into the unit's parts.
-    pub part: usize,
-    pub object: usize,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Site<'a> {
-    pub unit: usize,
-    pub member: Member,
-    pub symbols: &'a Symbols,
-    pub definition: &'a Definition,
-}
-
-/// A reference that its own binary does not satisfy.
-#[derive(Clone, Debug)]
-pub(crate) struct Use<'a> {
-    pub unit: usize,
-    /// `None` for the start-up code's use of `main`.
-    pub symbols: Option<&'a Symbols>,
-    pub reference: &'a Reference,
-    pub binding: Bound<'a>,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) enum Bound<'a> {
-    Declared(Site<'a>),
-    Inferred(Site<'a>),
-    /// Two libraries with an equal claim. The first is linked.
-    Ambiguous(Vec<Site<'a>>),
-    /// With the definitions that are out of reach.
-    Missing(Vec<Site<'a>>),
-}
-
-#[derive(Default)]
-pub(crate) struct Contents<'a> {
-    pub members: BTreeSet<Member>,
-    pub defined: FxHashMap<&'a str, Site<'a>>,
-    /// Pairs of strong definitions.
-    pub clashes: Vec<[Site<'a>; 2]>,
-}
-
-pub(crate) struct Resolution<'a> {
-    pub links: Links<'a>,
-    pub layout: &'a Layout,
-    pub structure: Structure,
-    /// By node.
-    pub objects: &'a [Vec<Symbols>],
-    /// These two by unit.
-    pub contents: Vec<Contents<'a>>,
-    pub outside: Vec<Outside>,
-    pub uses: Vec<Use<'a>>,
-    pub groups: Groups,
-    pub overrides: Overrides<'a>,
-    /// By unit and name, the hidden definitions that the rest of their group can import under a second name.
-    pub unhidden: FxHashSet<(usize, &'a str)>,
-}
-
 /// A definition by its node and object.
 type Located<'a> = (usize, usize, &'a Definition);
-
-/// Whose links are resolved.
-#[derive(Clone, Copy)]
-pub(crate) enum Links<'a> {
-    /// opforge's, which draw from archives whatever is wanted anywhere, and keep some members in one binary.
-    Own(&'a Homes),
-    /// Another tool's. A binary holds only what it needs itself, and the first library that has a symbol provides it.
-    Foreign,
-}
 
 struct Resolver<'a> {
     done: Resolution<'a>,
@@ -391,99 +320,4 @@ where
     };
     let rivals: Vec<Site<'a>> = sites.filter(competes).copied().collect();
     Some(if rivals.is_empty() { single(best) } else { Bound::Ambiguous([vec![best], rivals].concat()) })
-}
-
-impl<'a> Use<'a> {
-    pub(crate) fn is_certain(&self) -> bool {
-        self.reference.certain && self.provider().is_none_or(|site| site.definition.certain)
-    }
-
-    /// The definition that must be linked for its sake: its provider's or, for a module, a program's.
-    fn to_draw(&self, resolution: &Resolution<'a>) -> Option<Site<'a>> {
-        let Bound::Missing(elsewhere) = &self.binding else { return self.provider() };
-        if !resolution.is_own() || resolution.node(self.unit).kind != Kind::Module || self.reference.weak {
-            return None;
-        }
-        let in_programs = elsewhere.iter().filter(|site| {
-            resolution.node(site.unit).kind == Kind::Executable && resolution.home_of(site.unit, site.member).is_none()
-        });
-        in_programs.min_by_key(|site| !resolution.holds(site)).copied()
-    }
-
-    pub(crate) fn provider(&self) -> Option<Site<'a>> {
-        match &self.binding {
-            Bound::Declared(site) | Bound::Inferred(site) => Some(*site),
-            Bound::Ambiguous(sites) => sites.first().copied(),
-            Bound::Missing(_) => None,
-        }
-    }
-}
-
-impl<'a> Resolution<'a> {
-    /// The node that names a unit.
-    pub(crate) fn node(&self, unit: usize) -> &'a Node {
-        &self.layout.nodes[self.structure.units[unit].owners[0]]
-    }
-
-    pub(crate) fn name(&self, unit: usize) -> &'a str {
-        &self.node(unit).name
-    }
-
-    pub(crate) fn symbols(&self, unit: usize, member: Member) -> &'a Symbols {
-        &self.objects[self.structure.units[unit].parts[member.part].node][member.object]
-    }
-
-    pub(crate) fn members(&self, unit: usize) -> impl Iterator<Item = &'a Symbols> {
-        self.contents[unit].members.iter().map(move |&member| self.symbols(unit, member))
-    }
-
-    pub(crate) fn is_own(&self) -> bool {
-        matches!(self.links, Links::Own(_))
-    }
-
-    /// Where a member is instead, if its state must exist once and another binary has it.
-    fn home_of(&self, unit: usize, member: Member) -> Option<(usize, Member)> {
-        let Links::Own(homes) = self.links else { return None };
-        let units = &self.structure.units;
-        let library = units[unit].parts[member.part].node;
-        let home = self.structure.unit_of[homes.of(units[unit].owners[0], library, member.object)?]?;
-        let part = units[home].parts.iter().position(|part| part.node == library)?;
-        Some((home, Member { part, ..member }))
-    }
-
-    /// The units that would hold a definition's object too, if its state did not have to exist once.
-    pub(crate) fn guests(&self, site: &Site<'_>) -> impl Iterator<Item = usize> {
-        let unit = &self.structure.units[site.unit];
-        let (home, library, object) = (unit.owners[0], unit.parts[site.member.part].node, site.member.object);
-        let homes = if let Links::Own(homes) = self.links { Some(homes) } else { None };
-        let guests = homes.into_iter().flat_map(move |homes| homes.guests(home, library, object));
-        guests.filter_map(|node| self.structure.unit_of[node])
-    }
-
-    pub(crate) fn is_shared(&self, site: &Site<'_>) -> bool {
-        self.guests(site).next().is_some()
-    }
-
-    fn holds(&self, site: &Site<'_>) -> bool {
-        self.contents[site.unit].members.contains(&site.member)
-    }
-
-    /// The first on the link line or, if it has none, any other shared library.
-    fn first_provider(&self, unit: usize, sites: Vec<Site<'a>>) -> Bound<'a> {
-        let position = |site: &Site<'_>| self.structure.units[unit].declared.get_index_of(&site.unit);
-        let usable = sites.iter().filter(|site| self.node(site.unit).kind == Kind::Shared && self.holds(site));
-        let rank = |site: &&Site<'_>| {
-            (position(site).is_none(), site.definition.hidden, site.definition.binding, position(site))
-        };
-        match usable.min_by_key(rank) {
-            Some(site) if position(site).is_some() => Bound::Declared(*site),
-            Some(site) => Bound::Inferred(*site),
-            None => Bound::Missing(sites),
-        }
-    }
-
-    /// Each use that another binary provides for.
-    pub(crate) fn imports(&self) -> impl Iterator<Item = (&Use<'a>, Site<'a>)> {
-        self.uses.iter().filter(|found| !found.reference.device).filter_map(|found| Some((found, found.provider()?)))
-    }
 }

@@ -6,24 +6,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use crate::diagnostic::{Code, Diagnostic, Severity, list};
 use crate::graph::reach;
-use crate::layout::{Dependency, Exports, Format, Kind, Layout, Node};
+use crate::homes::Homes;
+use crate::layout::{Abi, Dependency, Exports, Kind, Layout, Node};
 use crate::names::readable;
-use crate::planning::{load_edges, processes};
-use crate::resolve::{Member, Resolution};
+use crate::resolution::{Member, Resolution, load_edges, processes};
 use crate::symbols::{Binding, Class, Definition, Symbols};
-
-/// All numbers are nodes, and a binary goes by the node that names it.
-#[derive(Default)]
-pub(crate) struct Homes {
-    /// By a binary and a library that it absorbs.
-    homes: BTreeMap<(usize, usize), usize>,
-    /// The members that are in their home alone, each as a library and an index.
-    single: FxHashSet<(usize, usize)>,
-}
 
 /// Members of a library that several binaries of one process hold.
 pub(crate) struct Move {
@@ -37,17 +28,6 @@ pub(crate) struct Move {
 }
 
 impl Homes {
-    /// The binary that holds this object in place of `binary`.
-    pub(crate) fn of(&self, binary: usize, library: usize, object: usize) -> Option<usize> {
-        self.homes.get(&(binary, library)).copied().filter(|_| self.single.contains(&(library, object)))
-    }
-
-    /// The binaries for which `home` holds this object.
-    pub(crate) fn guests(&self, home: usize, library: usize, object: usize) -> impl Iterator<Item = usize> {
-        let homes = self.single.contains(&(library, object)).then_some(&self.homes).into_iter().flatten();
-        homes.filter(move |&(&(_, own), &own_home)| own == library && own_home == home).map(|(&(guest, _), _)| guest)
-    }
-
     pub(crate) fn apply(&mut self, layout: &mut Layout, Move { library, objects, holders, home, imports }: Move) {
         let home = home.unwrap_or_else(|| add_library(layout, library, imports));
         self.single.extend(objects.into_iter().map(|object| (library, object)));
@@ -219,10 +199,10 @@ impl Split<'_, '_> {
     /// One of `objects` that has a variable which another DLL could not import, with the source that uses it.
     fn bound_by_data(&self, objects: &BTreeSet<usize>, home: Option<usize>) -> Option<(usize, &Symbols, &Definition)> {
         let resolution = self.resolution;
-        let cannot_cross = |class: Class| match resolution.layout.format {
-            Format::Elf => false,
-            Format::Mingw => class == Class::ThreadLocal,
-            Format::Msvc => class != Class::Function,
+        let cannot_cross = |class: Class| match resolution.layout.abi {
+            Abi::Linux => false,
+            Abi::Mingw => class == Class::ThreadLocal,
+            Abi::Msvc => class != Class::Function,
         };
         for &unit in self.units.iter().filter(|&&unit| Some(unit) != home) {
             let contents = &resolution.contents[unit];

@@ -4,7 +4,7 @@
 
 use opforge_toolchains::command_line::{Rank, Role, Shell, Token, Tokens, preprocessor_option};
 
-use crate::manifest::Flag;
+use crate::flag::Flag;
 use crate::paths::HOST;
 
 /// Both lists have a NUL after each entry.

@@ -8,7 +8,8 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::error::{Error, Result, show};
-use crate::manifest::{EdgeId, Flag, Manifest, NONE, NodeId, Role};
+use crate::flag::Flag;
+use crate::manifest::{EdgeId, Manifest, NONE, NodeId, Role};
 use crate::names::{Names, hash};
 use crate::paths::as_written;
 

@@ -3,6 +3,7 @@
 //! A run loads a `manifest` and the `logs`, a `scan` finds what must run by ninja's rules and by those of the `guard`,
 //! and `execute` hands that to the engine's dispatcher. Paths and commands are bytes throughout.
 
+mod arguments;
 mod cache;
 mod command;
 mod depfile;
@@ -11,9 +12,9 @@ mod dyndep;
 mod error;
 mod exclusion;
 mod execute;
+mod flag;
 mod getopt;
 mod graph;
-mod guard;
 mod logs;
 mod manifest;
 mod names;

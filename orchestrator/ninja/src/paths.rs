@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::ffi::OsStr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// Whose rules apply. It is a value so that the rules of Windows can be tested anywhere.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -145,6 +145,11 @@ pub(crate) fn to_path(bytes: &[u8]) -> Cow<'_, Path> {
 
 pub(crate) fn to_bytes(text: &(impl AsRef<OsStr> + ?Sized)) -> &[u8] {
     text.as_ref().as_encoded_bytes()
+}
+
+/// Where opforge keeps what ninja has no file for.
+pub(crate) fn own_directory(build_directory: &[u8]) -> PathBuf {
+    to_path(build_directory).join(".opforge")
 }
 
 #[cfg(test)]

@@ -6,19 +6,17 @@ use std::time::{Duration, Instant};
 
 use opforge_engine::{Jobs, LocalExecutor};
 
-use crate::Services;
 use crate::cache::{Caching, CompileCache};
 use crate::error::{Error, Result, reason, show};
-use crate::exclusion;
-use crate::execute::{Build, Plan, Stop, Timeline};
+use crate::execute::{Build, Plan, Session, Stop, Timeline};
 use crate::graph::Graph;
-use crate::logs::{Logs, own_directory};
-use crate::manifest::{Manifest, NodeId, cache, parse};
-use crate::options::{Options, Verbosity};
-use crate::paths::{tidied, to_path};
+use crate::logs::Logs;
+use crate::manifest::{Manifest, NodeId};
+use crate::options::{Options, load};
+use crate::paths::{own_directory, tidied, to_path};
 use crate::scan::Scan;
-use crate::status::{Status, complain, inform, print, warn};
-use crate::targets;
+use crate::status::{Status, Verbosity, complain, inform, print, warn};
+use crate::{Services, exclusion, targets, tools};
 
 /// How often a manifest may be made again in one run.
 const REGENERATIONS: usize = 100;
@@ -34,21 +32,9 @@ pub(crate) fn run(options: &Options, caching: Option<Caching>, services: Service
         entered.map_err(|error| Error::fatal(format!("chdir to '{}' - {}", show(directory), reason(&error))))?;
     }
     match options.tool {
-        Some(tool) => (tool.run)(options),
+        Some(name) => (tools::find(name.as_bytes())?.run)(options),
         None => Run::new(options, caching).whole(services),
     }
-}
-
-/// With `may_write`, a large one is kept for the next run.
-pub(crate) fn load(options: &Options, may_write: bool) -> Result<Arc<Manifest>> {
-    let manifest = match options.keeps_phony_cycles {
-        true => parse(Path::new(""), &options.file, true)?,
-        false => cache::load(&options.file, may_write)?,
-    };
-    for warning in manifest.warnings() {
-        warn(show(warning));
-    }
-    Ok(Arc::new(manifest))
 }
 
 /// In the build directory, unless the project has a file of that name.
@@ -59,15 +45,9 @@ fn trace_path(manifest: &Manifest) -> PathBuf {
     std::path::absolute(&path).unwrap_or(path)
 }
 
-pub(crate) struct Run<'a> {
-    pub options: &'a Options,
-    pub status: Status,
-    pub began: Instant,
-    pub engine: opforge_engine::Options,
-    /// It holds the lock of `locked`.
-    pub executor: Arc<LocalExecutor>,
-    pub cache: Option<Arc<CompileCache>>,
-    pub timeline: Timeline,
+struct Run<'a> {
+    /// Its executor holds the lock of `locked`.
+    session: Session<'a>,
     locked: Option<PathBuf>,
     /// For `-d stats`: how long each phase took.
     phases: Vec<(&'static str, Duration)>,
@@ -76,7 +56,7 @@ pub(crate) struct Run<'a> {
 impl<'a> Run<'a> {
     fn new(options: &'a Options, caching: Option<Caching>) -> Self {
         let (jobs, cancel) = (options.job_count(), exclusion::interruption());
-        Self {
+        let session = Session {
             options,
             status: Status::new(options.verbosity, jobs.get()),
             began: Instant::now(),
@@ -89,9 +69,8 @@ impl<'a> Run<'a> {
             executor: Arc::new(LocalExecutor::new(None)),
             cache: caching.and_then(CompileCache::new),
             timeline: Timeline::default(),
-            locked: None,
-            phases: Vec::new(),
-        }
+        };
+        Self { session, locked: None, phases: Vec::new() }
     }
 
     fn whole(mut self, services: Services) -> Result<i32> {
@@ -99,39 +78,40 @@ impl<'a> Run<'a> {
         for _ in 0..REGENERATIONS {
             let manifest = match kept.take().filter(|manifest: &Arc<Manifest>| manifest.is_current()) {
                 Some(manifest) => manifest,
-                None => self.timed(".ninja parse", |run| load(run.options, !run.options.dry_run))?,
+                None => self.timed(".ninja parse", |run| load(run.session.options, !run.session.options.dry_run))?,
             };
             match self.lock(&manifest) {
                 // Whoever held the lock may have written the manifest.
                 Ok(true) if !manifest.is_current() => continue,
                 Ok(_) => {}
-                Err(_) if self.engine.cancel.is_set() => return Ok(self.report(Stop::interrupted())),
+                Err(_) if self.session.engine.cancel.is_set() => return Ok(self.report(Stop::interrupted())),
                 Err(error) => return Err(error),
             }
-            let own = manifest.paths.find(&tidied(&self.options.file)).map(NodeId).filter(|_| !is_fresh);
+            let own = manifest.paths.find(&tidied(&self.session.options.file)).map(NodeId).filter(|_| !is_fresh);
             let mut scan = self.timed("logs and stat", |run| run.open(&manifest, own))?;
             if let Some(own) = own
                 && let Some(is_remade) = self.regenerate(&mut scan, own)?
             {
-                if is_remade && self.options.dry_run {
+                if is_remade && self.session.options.dry_run {
                     return Ok(0);
                 }
                 (is_fresh, kept) = (!is_remade, Some(manifest).filter(|_| !is_remade));
                 continue;
             }
             let code = self.build_targets(&mut scan)?;
-            if self.options.prints_times {
+            if self.session.options.prints_times {
                 self.print_times();
             }
-            if self.options.reports_timings && !self.options.dry_run {
-                let summary = (services.report_timings)(trace_path(&manifest), self.began, &self.timeline.spans);
+            if self.session.options.reports_timings && !self.session.options.dry_run {
+                let summary =
+                    (services.report_timings)(trace_path(&manifest), self.session.began, &self.session.timeline.spans);
                 print(summary.map_err(|error| Error::new(error.to_string()))?);
             }
             // The system takes back its memory faster than it can be freed.
             std::mem::forget(scan);
             return Ok(code);
         }
-        let name = show(&self.options.file);
+        let name = show(&self.session.options.file);
         Err(Error::new(format!(
             "manifest '{name}' still dirty after {REGENERATIONS} tries, perhaps system time is not set"
         )))
@@ -140,16 +120,16 @@ impl<'a> Run<'a> {
     /// Tells whether it took a lock just now.
     fn lock(&mut self, manifest: &Manifest) -> Result<bool> {
         let (build_directory, directory) = (manifest.build_directory(), own_directory(manifest.build_directory()));
-        if self.options.dry_run || self.locked.as_ref() == Some(&directory) {
+        if self.session.options.dry_run || self.locked.as_ref() == Some(&directory) {
             return Ok(false);
         }
         std::fs::create_dir_all(to_path(build_directory))
             .map_err(|error| Error::of(format_args!("creating build directory {}", show(build_directory)), &error))?;
         // A directory that cannot be written still has its "no work to do".
         let _ = std::fs::create_dir(&directory);
-        self.executor.release();
-        self.executor = Arc::new(LocalExecutor::new(None));
-        self.executor = Arc::new(LocalExecutor::new(exclusion::lock(&directory, &self.engine.cancel)?));
+        self.session.executor.release();
+        self.session.executor = Arc::new(LocalExecutor::new(None));
+        self.session.executor = Arc::new(LocalExecutor::new(exclusion::lock(&directory, &self.session.engine.cancel)?));
         self.locked = Some(directory);
         Ok(true)
     }
@@ -157,9 +137,10 @@ impl<'a> Run<'a> {
     fn open(&self, manifest: &Arc<Manifest>, own: Option<NodeId>) -> Result<Scan> {
         // A name that is wrong is reported once the manifest is up to date.
         let (graph, logs) = (Graph::new(manifest.clone()), Logs::new(Path::new("")));
-        let mut likely = targets::find_all(&graph, &logs.deps, &self.options.operands).unwrap_or_default();
+        let mut likely = targets::find_all(&graph, &logs.deps, &self.session.options.operands).unwrap_or_default();
         likely.extend(own);
-        let mut scan = Scan::open(manifest.clone(), &likely, self.options.by_content, self.options.explains)?;
+        let mut scan =
+            Scan::open(manifest.clone(), &likely, self.session.options.by_content, self.session.options.explains)?;
         scan.logs.warnings.drain(..).for_each(warn);
         Ok(scan)
     }
@@ -171,20 +152,20 @@ impl<'a> Run<'a> {
             Ok(plan) => self.execute(scan, plan).map_err(|stop| stop.error),
             Err(error) => Err(error),
         };
-        result.map_err(|error| error.within(format_args!("rebuilding '{}'", show(&self.options.file))))?;
+        result.map_err(|error| error.within(format_args!("rebuilding '{}'", show(&self.session.options.file))))?;
         Ok(Some(scan.nodes[own.index()].is_dirty))
     }
 
     fn build_targets(&mut self, scan: &mut Scan) -> Result<i32> {
-        let options = self.options;
+        let options = self.session.options;
         let targets = targets::find_all(&scan.graph, &scan.logs.deps, &options.operands)?;
-        self.engine.jobs = options.slots();
-        let before = self.status.progress.clone();
+        self.session.engine.jobs = options.slots();
+        let before = self.session.status.progress.clone();
         let mut plan = self.timed("scan", |run| run.plan(scan, &targets))?;
         // It comes second, since only the scan reads the depfiles that tell which directories matter.
         if self.timed("shadowing headers", |_| scan.find_shadows(&options.file, !options.dry_run)) {
             scan.forget_verdicts();
-            self.status.progress = before;
+            self.session.status.progress = before;
             plan = self.plan(scan, &targets)?;
         }
         let known = scan.logs.deps.nodes().len() + scan.graph.node_count();
@@ -198,7 +179,7 @@ impl<'a> Run<'a> {
         };
         if !options.dry_run {
             // New headers bring new directories to watch.
-            if scan.logs.deps.nodes().len() + scan.graph.node_count() > known && !self.engine.cancel.is_set() {
+            if scan.logs.deps.nodes().len() + scan.graph.node_count() > known && !self.session.engine.cancel.is_set() {
                 scan.find_shadows(&options.file, true);
             }
             // What is not written now is worked out again by the next run.
@@ -209,12 +190,12 @@ impl<'a> Run<'a> {
 
     fn plan(&mut self, scan: &mut Scan, targets: &[NodeId]) -> Result<Plan> {
         let mut plan = Plan::default();
-        targets.iter().try_for_each(|&target| plan.add_target(scan, &mut self.status.progress, target))?;
+        targets.iter().try_for_each(|&target| plan.add_target(scan, &mut self.session.status.progress, target))?;
         Ok(plan)
     }
 
     fn execute(&mut self, scan: &mut Scan, plan: Plan) -> std::result::Result<(), Stop> {
-        Build::new(self, scan, plan).run()
+        Build::new(&mut self.session, scan, plan).run()
     }
 
     fn report(&self, stop: Stop) -> i32 {
@@ -246,8 +227,8 @@ impl<'a> Run<'a> {
 
 impl Drop for Run<'_> {
     fn drop(&mut self) {
-        if !self.engine.cancel.is_set() {
-            self.executor.release();
+        if !self.session.engine.cancel.is_set() {
+            self.session.executor.release();
         }
     }
 }

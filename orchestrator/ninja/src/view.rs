@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::error::{Error, Result, show};
+use crate::flag::Flag;
 use crate::graph::{Graph, Step, Walk};
 use crate::logs::Logs;
-use crate::manifest::{EdgeId, Flag, NodeId, Role, Word, parse};
+use crate::manifest::{EdgeId, NodeId, Role, Word, parse};
 use crate::paths::{tidied, to_bytes, to_path};
 use crate::targets;
 

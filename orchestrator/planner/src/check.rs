@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use opforge_linkage::{self as linkage, Code, Outside, Plan, Symbols, last_identifier, qualified};
-use opforge_manifests::Kind;
 use opforge_report as formats;
 use opforge_toolchains::Language;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -30,7 +29,7 @@ pub(crate) fn before_build(
     // Reading the imports' binaries is left to the link plan, which is not made for every build.
     let mut hazards = from_sources(workspace, &whole, &guessed, &Offered::default()).diagnostics;
     hazards.retain(|hazard| {
-        hazard.certain && reporter.severity_of(hazard.code.name(), Severity::of(hazard.severity)) > Some(Severity::Note)
+        hazard.certain && reporter.severity_of(hazard.code.name(), hazard.severity) > Some(Severity::Note)
     });
     scanned.report(workspace, reporter, hazards);
     reporter.stop_on_error()?;
@@ -145,15 +144,7 @@ fn report(workspace: &Workspace, edges: Vec<Edge>, cycles: Vec<Vec<String>>, dia
     let libraries = workspace.project.targets.iter().map(|target| formats::Library {
         name: target.name.clone(),
         family: target.family.clone(),
-        kind: match target.kind {
-            Kind::Shared => formats::Kind::Shared,
-            Kind::Static => formats::Kind::Static,
-            Kind::Object => formats::Kind::Object,
-            Kind::Module => formats::Kind::Module,
-            Kind::Headers => formats::Kind::Headers,
-            Kind::Executable => formats::Kind::Executable,
-            Kind::Import => formats::Kind::Import,
-        },
+        kind: target.kind,
     });
     let (project, target) = (workspace.project.name.clone(), workspace.target.triple());
     let graph = formats::Graph { project, target, libraries: libraries.collect(), edges: Vec::new(), cycles };

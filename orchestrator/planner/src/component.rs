@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use indexmap::IndexSet;
-use opforge_linkage::{Format, Kind, Layout, Plan, Role, Severity};
+use opforge_linkage::{Abi, Kind, Layout, Plan, Role, Severity};
 
 use crate::workspace::Workspace;
 
@@ -38,7 +38,7 @@ pub(crate) fn components(workspace: &Workspace, needed: &[bool], providers: &[bo
 
     // A module may use what any program defines, with no dependency either way.
     let sets = layout.components();
-    let are_joined = layout.format == Format::Elf
+    let are_joined = layout.abi == Abi::Linux
         && [Kind::Module, Kind::Executable].iter().all(|&kind| sets.iter().any(|nodes| has(nodes, kind)));
     let is_joined = |nodes: &Vec<usize>| are_joined && (has(nodes, Kind::Module) || has(nodes, Kind::Executable));
     let (joined, apart): (Vec<_>, Vec<_>) = sets.into_iter().partition(is_joined);

@@ -7,22 +7,11 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+pub use opforge_base::Severity;
 use opforge_linkage as linkage;
 use opforge_manifests::{Document, Problem};
 
 pub(crate) use stored::StoredDiagnostic;
-
-/// How much a diagnostic matters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub enum Severity {
-    /// Something that opforge mended by itself.
-    Note,
-    /// Something that may fail or misbehave.
-    Warning,
-    /// Something that stops the build.
-    Error,
-}
 
 /// A cause, its place and its fix.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,26 +40,6 @@ pub struct Diagnostic {
     pub excerpt: Option<(String, Range<usize>)>,
     /// The symbol's last identifier.
     identifier: Option<String>,
-}
-
-impl Severity {
-    #[doc(hidden)]
-    pub fn of(severity: linkage::Severity) -> Self {
-        match severity {
-            linkage::Severity::Note => Self::Note,
-            linkage::Severity::Warning => Self::Warning,
-            linkage::Severity::Error => Self::Error,
-        }
-    }
-
-    /// `note`, `warning` or `error`.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Note => "note",
-            Self::Warning => "warning",
-            Self::Error => "error",
-        }
-    }
 }
 
 impl Diagnostic {
@@ -126,9 +95,8 @@ impl Diagnostic {
     }
 
     pub(crate) fn of_unplaced_hazard(hazard: linkage::Diagnostic) -> Self {
-        let severity = Severity::of(hazard.severity);
         let identifier = hazard.name.as_deref().map(|name| linkage::last_identifier(name).to_owned());
-        let linkage::Diagnostic { code, message, libraries, symbol, notes, help, .. } = hazard;
+        let linkage::Diagnostic { code, severity, message, libraries, symbol, notes, help, .. } = hazard;
         Self {
             code: code.name().to_owned(),
             severity,
@@ -177,7 +145,7 @@ impl Diagnostic {
         let level = match self.severity {
             Severity::Note => Level::NOTE,
             Severity::Warning => Level::WARNING,
-            Severity::Error => Level::ERROR,
+            _ => Level::ERROR,
         };
         let title = level.primary_title(self.message.as_str());
         let is_hazard = Self::codes().any(|code| code == self.code);

@@ -1,6 +1,6 @@
 //! What an ELF library may leave undefined, because the program that loads it will have it.
 
-use opforge_linkage::{Format, Kind, Outside, qualified};
+use opforge_linkage::{Abi, Kind, Outside, qualified};
 
 use crate::component::Component;
 use crate::scanned::Scanned;
@@ -35,7 +35,7 @@ impl LeftToLoader {
 /// The names that the sources of the component's programs define, for those that are not being built.
 pub(crate) fn defined_by_unbuilt_programs(workspace: &Workspace, component: &Component) -> Vec<String> {
     let layout = &workspace.layout;
-    if layout.format != Format::Elf || component.compiled.iter().all(|&node| layout.nodes[node].kind != Kind::Module) {
+    if layout.abi != Abi::Linux || component.compiled.iter().all(|&node| layout.nodes[node].kind != Kind::Module) {
         return Vec::new();
     }
     let is_unbuilt = |node: &usize| layout.nodes[*node].kind == Kind::Executable && !component.compiled.contains(node);

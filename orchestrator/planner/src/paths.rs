@@ -9,6 +9,9 @@ use opforge_engine::{Digest, Disk, RealDisk};
 use opforge_linkage::Kind;
 use opforge_toolchains::Target;
 
+/// The private file that keeps what the tools said of themselves.
+pub(crate) const PROBES: &str = "probes";
+
 /// Every path here is as a command sees it: relative to the manifest's directory, unless it lies outside.
 #[derive(Clone, Debug)]
 pub struct Paths {
@@ -68,7 +71,7 @@ impl Paths {
             Kind::Shared => Some(loadable.join(self.target.shared_file(name))),
             Kind::Module => Some(loadable.join(self.target.module_file(name))),
             Kind::Static => Some(self.lib().join(self.target.archive_file(name))),
-            Kind::Object | Kind::Headers => None,
+            Kind::Object | Kind::Headers | Kind::Import => None,
         }
     }
 

@@ -118,11 +118,7 @@ impl Report {
     /// them, or else to the manifest.
     pub fn to_sarif(&self) -> String {
         let finding = |diagnostic: Diagnostic| formats::Finding {
-            severity: match diagnostic.severity {
-                Severity::Error => formats::Severity::Error,
-                Severity::Warning => formats::Severity::Warning,
-                Severity::Note => formats::Severity::Note,
-            },
+            severity: diagnostic.severity,
             file: diagnostic.file.or_else(|| Some(self.manifest.clone())),
             code: diagnostic.code,
             message: diagnostic.message,

@@ -8,7 +8,7 @@ use tonic::metadata::{MetadataMap, MetadataValue};
 use tonic::transport::{Channel, Endpoint};
 use tonic::{Code, Request, Response, Status};
 
-use crate::operations::Abandoned;
+use crate::abandoned::Abandoned;
 use crate::protocol::SHA_256;
 use crate::protocol::api::capabilities_client::CapabilitiesClient;
 use crate::protocol::api::platform::Property;

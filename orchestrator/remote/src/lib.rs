@@ -3,6 +3,7 @@
 //! The engine's worker threads call in and wait. After a failure that retries do not mend, the client gives up that
 //! service: its calls then return at once, the build goes on without it, and [`Client::conclude`] has the one warning.
 
+mod abandoned;
 mod blobs;
 mod connection;
 mod execution;

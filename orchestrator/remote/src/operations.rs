@@ -1,12 +1,11 @@
 //! Submits an action, follows its operation to the end, and cancels one that is abandoned.
 
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use prost::Message;
 use tonic::{Code, Status};
 
+use crate::abandoned::Abandoned;
 use crate::connection::{Connection, LARGEST_ANSWER};
 use crate::protocol::api::execution_client::ExecutionClient;
 use crate::protocol::api::execution_stage::Value as Stage;
@@ -28,14 +27,6 @@ const DISPATCH: Duration = Duration::from_secs(1);
 /// The longest that each step of cancelling may hold up the end of a build.
 pub(crate) const GRACE: Duration = Duration::from_secs(1);
 
-/// The operations that nobody waits for any more.
-#[derive(Default)]
-pub(crate) struct Abandoned {
-    names: Mutex<Vec<String>>,
-    /// How many submissions the server has yet to name. They cannot be cancelled until then.
-    unnamed: AtomicUsize,
-}
-
 /// An action that was submitted. Dropped before its end, it is abandoned.
 struct Pending<'a> {
     abandoned: &'a Abandoned,
@@ -44,25 +35,6 @@ struct Pending<'a> {
     submitted: Instant,
     is_queued: bool,
     place: Place<'a>,
-}
-
-struct Unnamed<'a>(&'a Abandoned);
-
-impl Abandoned {
-    pub(crate) fn awaits_names(&self) -> bool {
-        self.unnamed.load(Ordering::Relaxed) > 0
-    }
-
-    fn await_name(&self) -> Unnamed<'_> {
-        self.unnamed.fetch_add(1, Ordering::Relaxed);
-        Unnamed(self)
-    }
-}
-
-impl Drop for Unnamed<'_> {
-    fn drop(&mut self) {
-        self.0.unnamed.fetch_sub(1, Ordering::Relaxed);
-    }
 }
 
 impl Drop for Pending<'_> {

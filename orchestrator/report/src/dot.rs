@@ -4,6 +4,13 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use crate::graph::{Evidence, Graph, Kind, Library};
 
+impl Graph {
+    /// For Graphviz. Families are clusters, cycles are red, and an edge that nobody declared is dashed.
+    pub fn to_dot(&self) -> String {
+        write(self)
+    }
+}
+
 const CYCLE: &str = r##"color="#c62828", penwidth=1.6"##;
 const LEGEND: &str = "solid: declared, dashed: inferred, red: in a cycle";
 /// Graphviz 2.42 refuses a string of more than 16 kB, which a few template names can fill.
@@ -20,7 +27,7 @@ struct Arrow<'a> {
     symbols: BTreeSet<&'a str>,
 }
 
-pub(crate) fn write(graph: &Graph) -> String {
+fn write(graph: &Graph) -> String {
     let numbered = graph.cycles.iter().enumerate();
     let cycles: Cycles<'_> =
         numbered.flat_map(|(index, cycle)| cycle.iter().map(move |name| (name.as_str(), index))).collect();

@@ -1,5 +1,6 @@
 //! Which library uses which, and how opforge knows.
 
+pub use opforge_base::Kind;
 use serde::Serialize;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -18,18 +19,6 @@ pub struct Library {
     pub name: String,
     pub kind: Kind,
     pub family: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Kind {
-    Shared,
-    Static,
-    Object,
-    Module,
-    Headers,
-    Executable,
-    Import,
 }
 
 /// `from` uses `to`.
@@ -53,11 +42,6 @@ impl Graph {
     /// The graph's fields, after `"version": 1`.
     pub fn to_json(&self) -> String {
         serde_json::to_string_pretty(&self.versioned()).expect("a graph holds only text and lists") + "\n"
-    }
-
-    /// For Graphviz. Families are clusters, cycles are red, and an edge that nobody declared is dashed.
-    pub fn to_dot(&self) -> String {
-        crate::dot::write(self)
     }
 
     /// One interactive page, which loads nothing else.

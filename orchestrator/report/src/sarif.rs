@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
+pub use opforge_base::Severity;
 use serde_json::{Value, json};
 
 use crate::fingerprint::{fingerprint, hash, subjects};
@@ -35,7 +35,7 @@ pub fn sarif_with_baseline(tool_version: &str, root: &Path, new: &[Finding], kno
         let mut result = json!({
             "ruleId": finding.code,
             "ruleIndex": codes.partition_point(|code| *code < finding.code.as_str()),
-            "level": finding.severity,
+            "level": finding.severity.name(),
             "message": { "text": message(finding) },
             "locations": [location(finding, file)],
             "partialFingerprints": { "opforgeFinding/v1": format!("{identity:016x}:{occurrence}") },
@@ -75,14 +75,6 @@ pub struct Finding {
     pub line: Option<u32>,
     pub libraries: Vec<String>,
     pub symbol: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Severity {
-    Error,
-    Warning,
-    Note,
 }
 
 fn rule(code: &str) -> Value {

@@ -1,10 +1,12 @@
 //! What a scan reports.
 
-use crate::cache::shared::{path, text};
-use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::interned::{path, text};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Scan {

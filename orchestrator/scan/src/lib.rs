@@ -29,7 +29,7 @@
 
 mod cache;
 mod facts;
-mod files;
+mod interned;
 mod lex;
 mod link;
 mod meaning;
@@ -91,13 +91,13 @@ pub fn scan_with_files(sources: &[Source]) -> (Scan, Vec<Vec<Arc<Path>>>) {
 /// What all threads share.
 struct Shared {
     symbols: symbol::Symbols,
-    files: files::Files,
+    files: pre::files::Files,
     macros: pre::Macros,
 }
 
 impl Shared {
     fn new() -> Self {
-        Self { symbols: symbol::Symbols::new(), files: files::Files::default(), macros: pre::Macros::default() }
+        Self { symbols: symbol::Symbols::new(), files: pre::files::Files::default(), macros: pre::Macros::default() }
     }
 
     fn failure(&self, kind: FailureKind, message: String, at: lex::Token) -> Failure {

@@ -1,7 +1,7 @@
 //! Matches each source's references with the definitions of the others.
 
 use crate::facts::{Definition, DefinitionId, Facts, Kind, Reference};
-use crate::source::{Source, System};
+use crate::source::{Abi, Source};
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
 
@@ -21,7 +21,7 @@ pub(crate) fn link(sources: &[Source], facts: &mut [Facts]) -> Vec<Vec<Definitio
     for (index, references) in references.iter_mut().enumerate() {
         for reference in references {
             if let Some(namesakes) = by_name.get(&*without_arguments(&reference.name)) {
-                resolve(reference, index, namesakes, sources[index].platform.system);
+                resolve(reference, index, namesakes, sources[index].target.abi);
             }
             // Any source that sees a template's definition may make the instance, and the facts do not list those.
             reference.certain &= !reference.candidates.is_empty() || !reference.instance;
@@ -37,20 +37,19 @@ pub(crate) fn link(sources: &[Source], facts: &mut [Facts]) -> Vec<Vec<Definitio
 }
 
 /// Whether language linkage shows in the symbol. Only MSVC mangles a variable of the global namespace.
-fn is_plain(c_linkage: bool, kind: Kind, name: &str, system: System) -> bool {
-    c_linkage
-        || (matches!(kind, Kind::Variable | Kind::ThreadLocal) && system != System::WindowsMsvc && !name.contains("::"))
+fn is_plain(c_linkage: bool, kind: Kind, name: &str, abi: Abi) -> bool {
+    c_linkage || (matches!(kind, Kind::Variable | Kind::ThreadLocal) && abi != Abi::Msvc && !name.contains("::"))
 }
 
-fn resolve(reference: &mut Reference, source: usize, namesakes: &[(DefinitionId, &Definition)], system: System) {
-    let plain = is_plain(reference.c_linkage, reference.kind, &reference.name, system);
+fn resolve(reference: &mut Reference, source: usize, namesakes: &[(DefinitionId, &Definition)], abi: Abi) {
+    let plain = is_plain(reference.c_linkage, reference.kind, &reference.name, abi);
     let is_data = |kind| matches!(kind, Kind::Variable | Kind::ThreadLocal);
     let possible = namesakes.iter().filter(|(id, it)| {
         id.source != source
             && (it.kind == reference.kind
                 || &*it.signature == ANY_SIGNATURE
                 || (is_data(it.kind) && is_data(reference.kind)))
-            && (is_plain(it.c_linkage, it.kind, &it.name, system) == plain || reference.declaration.is_none())
+            && (is_plain(it.c_linkage, it.kind, &it.name, abi) == plain || reference.declaration.is_none())
     });
     let exact =
         possible.clone().filter(|(_, it)| it.name == reference.name && (plain || it.signature == reference.signature));
@@ -110,13 +109,13 @@ pub fn without_arguments(name: &str) -> Cow<'_, str> {
 fn duplicates(namesakes: &[(DefinitionId, &Definition)], sources: &[Source]) -> Vec<Vec<DefinitionId>> {
     let mut groups: FxHashMap<_, Vec<DefinitionId>> = FxHashMap::default();
     for &(id, it) in namesakes.iter().filter(|(_, it)| it.certain && !it.weak && !it.name.contains('?')) {
-        let platform = sources[id.source].platform;
-        let signature = (!is_plain(it.c_linkage, it.kind, &it.name, platform.system)).then_some(&*it.signature);
+        let target = sources[id.source].target;
+        let signature = (!is_plain(it.c_linkage, it.kind, &it.name, target.abi)).then_some(&*it.signature);
         if !signature.is_some_and(|signature| signature.contains('?')) {
             // A specialisation's symbol spells out its template, which is only known to be the same for the same text.
             let is_specialisation = it.name.ends_with('>') && without_arguments(&it.name) != *it.name;
             let group =
-                groups.entry((&*it.name, signature, platform, is_specialisation.then_some(&it.place))).or_default();
+                groups.entry((&*it.name, signature, target, is_specialisation.then_some(&it.place))).or_default();
             if group.last().is_none_or(|last| last.source != id.source) {
                 group.push(id);
             }

@@ -1,7 +1,8 @@
 //! What a scan is given.
 
-pub use opforge_base::Language;
 use std::path::PathBuf;
+
+pub use opforge_base::{Abi, Arch, Language, Macro, Target};
 
 /// One translation unit, with the parts of its command line that change what it means.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -16,36 +17,7 @@ pub struct Source {
     pub forced_includes: Vec<PathBuf>,
     /// Applied in order, after the target's predefined macros.
     pub macros: Vec<Macro>,
-    pub platform: Platform,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Macro {
-    /// What follows `-D`: `NAME`, `NAME=VALUE` or `NAME(x)=VALUE`.
-    Define(String),
-    /// What follows `-U`.
-    Undefine(String),
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Platform {
-    pub system: System,
-    pub arch: Arch,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum System {
-    #[default]
-    LinuxGnu,
-    WindowsMsvc,
-    WindowsGnu,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Arch {
-    #[default]
-    X86_64,
-    Aarch64,
+    pub target: Target,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -1,14 +1,13 @@
 //! The file that a library's name stands for, and how a link is given it.
 
 use camino::{Utf8Path, Utf8PathBuf};
+use opforge_base::{Abi, Target};
 
 use super::{Locator, Prebuilt, listed, version};
-use crate::Error;
-use crate::linker_script;
 use crate::loaded::{Dynamic, needed_beside};
 use crate::probed_paths::track;
-use crate::target::{Abi, Target};
 use crate::tool::words;
+use crate::{Error, linker_script};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct LibraryFile {

@@ -1,10 +1,10 @@
 //! Reads the link line of a package, in which order and brackets such as `--whole-archive` have a meaning.
 
 use camino::Utf8PathBuf;
+use opforge_base::Abi;
 
 use super::pkg_config::joined;
 use super::{Locator, Prebuilt};
-use crate::target::Abi;
 
 /// Parts of the C library, which only a wholly static program can link as archives.
 const OF_LIBC: [&str; 6] = ["c", "m", "dl", "rt", "pthread", "util"];

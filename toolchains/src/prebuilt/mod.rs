@@ -1,6 +1,5 @@
-//! Finds prebuilt libraries: by path, under a prefix, in a toolkit, through pkg-config's files or through CMake.
+//! Finds prebuilt libraries: by path, under a prefix, in a toolkit or through pkg-config's files.
 
-mod cmake;
 mod libraries;
 mod link_line;
 mod pkg_config;
@@ -9,12 +8,11 @@ mod toolkit;
 mod version;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use opforge_base::{Abi, Target};
 
 use crate::Error;
 use crate::pins::Pins;
 use crate::probed_paths::track;
-use crate::target::{Abi, Target};
-pub use cmake::CmakeRequest;
 pub use libraries::{LibraryFile, link_arguments};
 pub use python::{Python, Torch};
 
@@ -59,8 +57,8 @@ pub struct Prebuilt {
 }
 
 pub struct Locator<'a> {
-    target: Target,
-    pins: &'a Pins,
+    pub(crate) target: Target,
+    pub(crate) pins: &'a Pins,
     /// No process may start.
     passive: bool,
     /// The files that decided the answers, or would have if they existed.
@@ -119,7 +117,7 @@ impl<'a> Locator<'a> {
     }
 
     /// Remembers the look.
-    fn is_file(&mut self, path: &Utf8Path) -> bool {
+    pub(crate) fn is_file(&mut self, path: &Utf8Path) -> bool {
         self.consulted.push(path.to_owned());
         track(path).is_file()
     }
@@ -132,7 +130,7 @@ impl<'a> Locator<'a> {
     }
 
     /// The directories of a variable such as PATH.
-    fn path_list(&self, variable: &str) -> Vec<Utf8PathBuf> {
+    pub(crate) fn path_list(&self, variable: &str) -> Vec<Utf8PathBuf> {
         let value = self.pins.variable(variable).unwrap_or_default();
         let directories = std::env::split_paths(&value).filter_map(|directory| std::path::absolute(directory).ok());
         directories.filter_map(|directory| directory.try_into().ok()).collect()

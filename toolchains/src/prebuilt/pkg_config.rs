@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use camino::{Utf8Path, Utf8PathBuf};
+use opforge_base::Target;
 
 use super::{Locator, Prebuilt, Request, listed, version};
 use crate::Error;
 use crate::probed_paths::track;
-use crate::target::Target;
 
 /// Variables can double a text's length on each line.
 const LONGEST_VALUE: usize = 1 << 20;

@@ -4,8 +4,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{Locator, Prebuilt, listed, python, version};
 use crate::Error;
-use crate::discover::on_path;
 use crate::probed_paths::track;
+use crate::programs::on_path;
 use crate::runtime_files::dll_directories;
 use crate::windows::toolkits;
 

@@ -31,9 +31,14 @@ impl PchObject {
                 required.push(symbol.name().ok()?.to_owned());
             }
         }
-        let mut directives = directives_of(&file)?;
-        for export in directives.extract_if(.., |directive| directive.to_lowercase().starts_with("/export:")) {
-            required.push(export["/export:".len()..].split(',').next()?.trim_matches('"').to_owned());
+        let section = file.section_by_name(".drectve").map(|section| section.data()).transpose().ok()?;
+        let mut directives = Vec::new();
+        for directive in opforge_base::directives::parse(&opforge_base::text::decode(section.unwrap_or_default())) {
+            if directive.option == "export" {
+                required.push(directive.symbol().to_owned());
+            } else {
+                directives.push(directive.text.to_owned());
+            }
         }
         Some(Self { defined: names(&file, true), required, directives })
     }
@@ -55,16 +60,4 @@ impl PchObject {
 fn names(file: &object::File<'_>, are_defined: bool) -> FxHashSet<String> {
     let symbols = file.symbols().filter(|symbol| symbol.is_undefined() != are_defined);
     symbols.filter_map(|symbol| Some(symbol.name().ok()?.to_owned())).collect()
-}
-
-/// They are separated by spaces, and keep their quotes.
-fn directives_of(file: &object::File<'_>) -> Option<Vec<String>> {
-    let Some(section) = file.section_by_name(".drectve") else { return Some(Vec::new()) };
-    let text = opforge_base::text::decode(section.data().ok()?);
-    let mut is_quoted = false;
-    let words = text.split(|character| {
-        is_quoted ^= character == '"';
-        !is_quoted && matches!(character, ' ' | '\0')
-    });
-    Some(words.filter(|word| !word.is_empty()).map(str::to_owned).collect())
 }

@@ -128,7 +128,7 @@ fn to_path(bytes: Vec<u8>) -> PathBuf {
 
 #[cfg(not(unix))]
 fn to_path(bytes: Vec<u8>) -> PathBuf {
-    crate::windows::CodePage::System.decode(&bytes).into()
+    crate::code_page::CodePage::System.decode(&bytes).into()
 }
 
 #[cfg(test)]

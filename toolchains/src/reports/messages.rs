@@ -1,6 +1,6 @@
 //! Finds the facts in tools' messages. Microsoft's tools are translated, so only their codes are relied on.
 
-use crate::windows::CodePage;
+use crate::code_page::CodePage;
 
 /// The symbols that a linker could not find, as it gave them: mangled or not. `is_wanted` knows the names that the
 /// link's objects use and do not define.

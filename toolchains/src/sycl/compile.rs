@@ -3,10 +3,10 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::plan::{Plan, UNKNOWN, Words, has, placed, program, temporary, temporary_of, value, without};
-use crate::intent::{Compile, Invocation};
+use crate::intent::{Compile, Invocation, Variables};
 use crate::reports::HeaderReport;
 use crate::stage::{Declined, HERE, Stage, StageWork, guess};
-use crate::tool::{Variables, operand, words};
+use crate::tool::{operand, words};
 use crate::toolchain::Toolchain;
 
 const HEADER: &str = "-fsycl-int-header=";

@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use super::ocloc;
 use super::plan::{Plan, UNKNOWN, Words, has, placed, program, temporary, temporary_of, value};
-use crate::intent::{DeviceLink, Invocation};
+use crate::intent::{DeviceLink, Invocation, Variables};
 use crate::stage::{Declined, Stage, StageWork, guess};
-use crate::tool::{Variables, operand, words};
+use crate::tool::{operand, words};
 use crate::toolchain::Toolchain;
 
 /// The driver's commands, which serve any objects that are linked with the same options.

@@ -6,10 +6,10 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::compile::{CompileStages, Integration, is_forced_include};
 use super::plan::{Words, temporary, without};
-use crate::intent::{Compile, Language, Options};
+use crate::intent::{Compile, Language, Options, Variables};
 use crate::reports::HeaderReport;
 use crate::stage::{Declined, HERE, Stage, StageWork, guess};
-use crate::tool::{Family, Variables, words};
+use crate::tool::{Family, words};
 use crate::toolchain::Toolchain;
 
 const PROBE: &str = "probe.cpp";

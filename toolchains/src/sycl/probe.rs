@@ -1,11 +1,11 @@
 //! A small source, on which the stages are compared with the driver.
 
 use object::{Object, ObjectSection};
+use opforge_base::Abi;
 
 use crate::intent::{Language, Options};
 use crate::preprocessing::Preprocessing;
 use crate::stage::Declined;
-use crate::target::Abi;
 use crate::toolchain::Toolchain;
 
 /// It has two kernels, and includes nothing, so that it takes a fraction of a second.

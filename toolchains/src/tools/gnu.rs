@@ -1,14 +1,13 @@
 //! gcc, clang and mingw as compilers.
 
 use camino::Utf8Path;
+use opforge_base::{Abi, Target};
 
-use crate::discover::null_device;
 use crate::flags::{self, Audience};
-use crate::intent::{Compile, Invocation, Language};
+use crate::intent::{Compile, Invocation, Language, Options};
+use crate::programs::null_device;
 use crate::quoting::{Syntax, fold};
 use crate::reports::HeaderReport;
-use crate::resolve_flags::has_lto;
-use crate::target::{Abi, Target};
 use crate::tool::{Compiler, Family, beside, operand, words};
 
 /// Variables that change which programs a driver runs, or how.
@@ -85,4 +84,10 @@ pub(crate) fn include_directory(directory: &Utf8Path) -> String {
 
 pub(crate) fn assemble(compiler: &Compiler, source: &Utf8Path, object: &Utf8Path) -> Invocation {
     compiler.tool.invoke(words!["-c", "-x", "assembler", operand(source), "-o", operand(object)], &[DRIVER_VARIABLES])
+}
+
+/// The last flag about it decides.
+pub(crate) fn has_lto(compiler: &Compiler, options: &Options) -> bool {
+    let all = compiler.tool.arguments.iter().chain(&compiler.flags).chain(&options.flags);
+    all.filter_map(|flag| flags::turns_lto(flag)).next_back().unwrap_or(false)
 }

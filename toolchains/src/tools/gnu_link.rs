@@ -1,11 +1,11 @@
 //! Linking through a gcc-style driver, for ELF and mingw, and ar.
 
 use camino::{Utf8Path, Utf8PathBuf};
+use opforge_base::{Abi, Target};
 
 use super::gnu::DRIVER_VARIABLES;
 use crate::intent::{Externals, Invocation, Link, Product};
 use crate::quoting::{Syntax, fold};
-use crate::target::{Abi, Target};
 use crate::tool::{Tool, beside, operand, words};
 
 pub(crate) const LINK_VARIABLES: &[&str] = &["LIBRARY_PATH", "LD_RUN_PATH"];

@@ -1,17 +1,17 @@
 //! clang as AMD's HIP compiler.
 
 use camino::{Utf8Path, Utf8PathBuf};
+use opforge_base::{GpuOptions, Target};
 
 use super::gnu;
 use crate::Error;
-use crate::discover::null_device;
 use crate::flags::{self, Audience};
-use crate::intent::{Compile, DeviceLink, HipOptions, Invocation, Options};
+use crate::intent::{Compile, DeviceLink, Invocation, Options};
 use crate::probe::Probes;
 use crate::probed_paths::track;
+use crate::programs::null_device;
 use crate::quoting::{Syntax, fold};
 use crate::reports::HeaderReport;
-use crate::target::Target;
 use crate::tool::{Compiler, Tool, beside, operand, words};
 
 pub(crate) const VARIABLES: &[&str] = &["HIP_PATH", "HIP_DEVICE_LIB_PATH"];
@@ -41,7 +41,7 @@ pub(crate) fn search(compiler: &Compiler, target: Target, compile: Compile<'_>) 
 }
 
 fn common_arguments(compiler: &Compiler, target: Target, compile: Compile<'_>) -> Vec<String> {
-    let HipOptions { passes, .. } = &compile.options.hip;
+    let GpuOptions { passes, .. } = &compile.options.hip;
     let mut arguments = gnu::common_arguments(target, compile);
     arguments.extend(code_arguments(&compile.options.hip));
     arguments.extend(compiler.flags.iter().cloned());
@@ -54,7 +54,7 @@ fn common_arguments(compiler: &Compiler, target: Target, compile: Compile<'_>) -
 }
 
 /// The same for the compile and the device link, which must agree.
-fn code_arguments(options: &HipOptions) -> Vec<String> {
+fn code_arguments(options: &GpuOptions) -> Vec<String> {
     let archs = options.archs.iter().map(|arch| format!("--offload-arch={arch}"));
     archs.chain(options.rdc.then(|| "-fgpu-rdc".to_owned())).collect()
 }

@@ -1,16 +1,15 @@
 //! Intel's SYCL compiler: icpx with gcc-style options, and icx or icx-cl with MSVC-style ones.
 
 use camino::{Utf8Path, Utf8PathBuf};
+use opforge_base::{Abi, SyclOptions, Target};
 
 use super::{gnu, gnu_link, msvc};
-use crate::discover::real_directory;
 use crate::flags::{self, Audience};
-use crate::intent::{Compile, DeviceLink, Externals, Invocation, Language, SyclOptions};
+use crate::intent::{Compile, DeviceLink, Externals, Invocation, Language};
 use crate::probed_paths::track;
 use crate::quoting::{self, Syntax, fold};
 use crate::reports::HeaderReport;
-use crate::target::{Abi, Target};
-use crate::tool::{Compiler, beside, operand, words};
+use crate::tool::{Compiler, beside, operand, real_directory, words};
 
 pub(crate) const VARIABLES: &[&str] =
     &["ICXCFG", "ICPXCFG", "SYCL_PROGRAM_COMPILE_OPTIONS", "SYCL_PROGRAM_LINK_OPTIONS", "CL_CONFIG_CPU_TARGET_ARCH"];

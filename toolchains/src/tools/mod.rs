@@ -1,7 +1,6 @@
 //! One module per tool, each turning intents into that tool's arguments.
 
 pub(crate) mod assembler;
-mod glue;
 pub(crate) mod gnu;
 pub(crate) mod gnu_link;
 pub(crate) mod hip;

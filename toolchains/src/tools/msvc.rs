@@ -3,9 +3,9 @@
 use camino::Utf8Path;
 
 use super::gnu;
-use crate::discover::null_device;
 use crate::flags::{self, Audience};
 use crate::intent::{Compile, Invocation, Language};
+use crate::programs::null_device;
 use crate::quoting::{Syntax, fold};
 use crate::reports::HeaderReport;
 use crate::tool::{Compiler, Family, beside, operand, words};

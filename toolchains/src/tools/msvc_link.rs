@@ -1,13 +1,13 @@
 //! link and lld-link, lib and llvm-lib.
 
 use camino::{Utf8Path, Utf8PathBuf};
+use opforge_base::{Abi, Arch, Target};
 
 use crate::intent::{Externals, Invocation, Link, Product};
 use crate::link_flags::msvc_value;
 use crate::probed_paths::track;
 use crate::quoting::{Syntax, fold};
 use crate::system_libraries::WINDOWS;
-use crate::target::{Abi, Arch, Target};
 use crate::tool::{Tool, beside, operand, words};
 
 pub(crate) const LINK_VARIABLES: &[&str] = &["LINK", "_LINK_", "LIB"];

@@ -3,17 +3,17 @@
 //! nvcc splits values at commas, removes one level of backslashes, and then runs each step through a shell.
 
 use camino::{Utf8Path, Utf8PathBuf};
+use opforge_base::{Abi, Arch, GpuOptions, Target};
 
 use super::{gnu, gnu_link, msvc};
 use crate::Error;
-use crate::discover::null_device;
 use crate::flags::{self, Audience};
-use crate::intent::{Compile, CudaOptions, DeviceLink, Externals, Invocation};
+use crate::intent::{Compile, DeviceLink, Externals, Invocation};
 use crate::probe::Probes;
 use crate::probed_paths::track;
+use crate::programs::null_device;
 use crate::quoting::{self, Syntax, escape, fold};
 use crate::reports::HeaderReport;
-use crate::target::{Abi, Arch, Target};
 use crate::tool::{Compiler, Family, beside, operand, words};
 
 const VARIABLES: &[&str] = &["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"];
@@ -162,8 +162,8 @@ pub(crate) fn device_link(compiler: &Compiler, host: &Compiler, target: Target, 
 
 /// Preprocesses nothing but the toolkit's own headers.
 pub(crate) fn trial(compiler: &Compiler, host: &Compiler) -> Invocation {
-    let nothing = crate::discover::null_device();
-    let arguments = [start(host, &CudaOptions::default()), words!["-E", "-x", "cu", nothing, "-o", nothing]];
+    let nothing = crate::programs::null_device();
+    let arguments = [start(host, &GpuOptions::default()), words!["-E", "-x", "cu", nothing, "-o", nothing]];
     invoke(compiler, host, arguments.concat())
 }
 
@@ -205,7 +205,7 @@ fn invoke(compiler: &Compiler, host: &Compiler, arguments: Vec<String>) -> Invoc
 }
 
 /// The host compiler and the architectures, on which the compile and the device link must agree.
-fn start(host: &Compiler, options: &CudaOptions) -> Vec<String> {
+fn start(host: &Compiler, options: &GpuOptions) -> Vec<String> {
     let mut arguments = words!["-ccbin", host.tool.program];
     // Otherwise nvcc runs vcvars64.bat for each source, which takes seconds and may choose another toolset's headers.
     arguments.extend(cfg!(windows).then(|| "--use-local-env".to_owned()));

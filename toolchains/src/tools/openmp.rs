@@ -4,11 +4,11 @@
 //! the entry points of gcc's, clang's and Microsoft's, so it serves all.
 
 use camino::Utf8Path;
+use opforge_base::{Abi, Target};
 
 use super::gnu_link;
 use crate::link_flags::is_openmp;
 use crate::probed_paths::track;
-use crate::target::{Abi, Target};
 use crate::tool::words;
 
 /// Makes a link with these `arguments` take the runtime of the Intel compiler in `root`, and no other.

@@ -16,13 +16,13 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::graph::Command;
+use opforge_base::{Digest, Disk, Hasher};
+
+use crate::action::Command;
 pub use client::{CacheClient, CacheRequest, CachedResult};
 pub use directory::{Directory, Statistics};
 use entry::Places;
 pub(crate) use entry::Product;
-use opforge_base::Disk;
-use opforge_base::{Digest, Hasher};
 pub(crate) use portable::Portable;
 pub use portable::mentions;
 pub use remote_executor::{InputBlob, RemoteExecutor, RemoteRequest, RemoteResult, Wanted};

@@ -6,11 +6,11 @@
 use std::path::{Path, PathBuf};
 
 use memchr::memmem;
+use opforge_base::{Digest, Hasher};
 
 use super::entry::{FORMAT, relative};
 use super::{CacheKey, KeyOptions};
-use crate::graph::Command;
-use opforge_base::{Digest, Hasher};
+use crate::action::Command;
 
 /// The directory that movable files are put in.
 const DIRECTORY: &str = ".objects";

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
 
-use crate::graph::Command;
+use crate::action::Command;
 use crate::observe::Detail;
 use crate::pool::{Pool, Slots};
 use crate::process::{Executor, Exit, Task, TaskId};

@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use opforge_base::{Digest, StatCache};
+
 use super::{Contents, Ending, Evidence, Job, absolute};
+use crate::action::Command;
 use crate::cache::{CacheEvent, CacheKey, Portable, Product, Scope, mentions};
 use crate::files::FileId;
-use crate::graph::Command;
 use crate::observer::{Origin, Outcome};
-use opforge_base::Digest;
-use opforge_base::StatCache;
 
 impl Job {
     /// `None` if the cache is to have nothing to do with it.

@@ -6,11 +6,10 @@ use opforge_base::Digest;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{CommandReport, Contents, Ending, Job};
+use crate::action::Command;
 use crate::dispatch::Permit;
-use crate::fast_path::Step;
 use crate::files::{FileId, FileState};
-use crate::graph::{Command, Graph};
-use crate::interpreter::Discovered;
+use crate::graph::{Discovered, Graph, Step};
 use crate::observe::Observation;
 
 /// How far an action has come with its [`FastPath`](crate::FastPath).

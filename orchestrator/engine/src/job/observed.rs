@@ -8,10 +8,10 @@ use opforge_base::{Digest, StatCache};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Contents, Ending, Job};
+use crate::action::Command;
 use crate::dispatch::Permit;
 use crate::files::{FileId, FileState};
-use crate::graph::Command;
-use crate::interpreter::Discovered;
+use crate::graph::Discovered;
 use crate::observe::{Detail, Observation, ObservedInput, Seen};
 
 /// A file outside the command's directory that changes during so many runs is some other program's log or state.

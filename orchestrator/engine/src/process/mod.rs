@@ -13,13 +13,15 @@ use std::io::{self, PipeReader};
 use std::path::Path;
 use std::process::{Child, ExitStatus, Stdio};
 
-use crate::graph::Command;
+use opforge_base::naming;
+
+use crate::action::Command;
 use crate::lock::Lock;
 use crate::observe::{self, Detail, Observation};
 use crate::pool::Pool;
+
 #[cfg(windows)]
 pub use group::Job;
-use opforge_base::naming;
 
 /// Tells apart the tasks that wait or run. Among equals, the lowest starts first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::{Queued, Run, duration};
+use crate::action::Action;
 use crate::dispatch::Demand;
-use crate::fast_path::{Round, Step};
-use crate::graph::{Action, ActionId};
+use crate::graph::{ActionId, Round, Step};
 use crate::job::{Phase, Prerequisites};
 use crate::observer::{Event, Observer, Outcome, Planner};
 use crate::process::TaskId;

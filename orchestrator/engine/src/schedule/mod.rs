@@ -10,19 +10,20 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
+use opforge_base::{Disk, StatCache};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::action::Action;
 use crate::dirty_check::DirtyCheck;
 use crate::dispatch::Demand;
 use crate::files::{FileId, Files};
-use crate::graph::{Action, ActionId, Graph};
+use crate::graph::{ActionId, Graph};
 use crate::observer::{Event, Notice, Observer, Outcome, Planner, Progress};
 use crate::process::TaskId;
 use crate::reason::Reason;
 use crate::state::{State, Usage};
 use crate::{Engine, Summary};
 use detour::{Blocked, Detour};
-use opforge_base::{Disk, StatCache};
 pub use session::Session;
 pub use timeline::{Chain, Span};
 use walk::Walk;

@@ -4,17 +4,19 @@ use std::io;
 use std::sync::Arc;
 use std::time::Instant;
 
+use opforge_base::StatCache;
+
 use super::session::{Claim, RunningAction};
 use super::{Queued, Run, milliseconds};
+use crate::action::Action;
 use crate::dispatch::{Demand, Permit};
 use crate::files::FileId;
-use crate::graph::{Action, ActionId};
+use crate::graph::ActionId;
 use crate::job::{Ending, Evidence, InputSnapshot, Job};
 use crate::observer::{Event, Notice, Observer, Outcome, Planner};
 use crate::process::TaskId;
 use crate::reason::Reason;
 use crate::state::Usage;
-use opforge_base::StatCache;
 
 impl<F: Planner + Observer> Run<'_, F> {
     pub(super) fn start_admitted(&mut self) {

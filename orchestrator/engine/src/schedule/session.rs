@@ -11,8 +11,9 @@ use rustc_hash::FxHashMap;
 
 use super::timeline::{Span, Timeline};
 use crate::Options;
+use crate::action::Action;
 use crate::dispatch::{Dispatcher, Ended};
-use crate::graph::{Action, ActionId, Graph};
+use crate::graph::{ActionId, Graph};
 use crate::job::{Ending, InputSnapshot};
 use crate::process::{Executor, TaskId};
 use crate::reason::Reason;

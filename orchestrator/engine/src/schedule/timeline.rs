@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
 
+use crate::action::Action;
 use crate::files::FileId;
-use crate::graph::Action;
 use crate::observer::Outcome;
 
 /// One run of an action.

@@ -4,7 +4,8 @@ use std::ops::Range;
 use std::time::Duration;
 
 use super::Chain;
-use crate::graph::{Action, ActionId, Graph};
+use crate::action::Action;
+use crate::graph::{ActionId, Graph};
 
 #[derive(Default)]
 pub(super) struct Walk {

@@ -12,14 +12,13 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
+use opforge_base::{Digest, Disk};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use crate::action::{Action, concealed};
 use crate::files::{FileId, Files};
-use crate::graph::{Action, concealed};
 use crate::job::{Contents, Evidence};
 use log::Entry;
-use opforge_base::Digest;
-use opforge_base::Disk;
 pub(crate) use partial::stamps;
 use record::WordId;
 pub(crate) use record::{Record, Usage, VersionId};

@@ -16,8 +16,8 @@ use rustc_hash::FxBuildHasher;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::graph::{Action, ActionId, Command, Graph, Work};
-use crate::interpreter::Rule;
+use crate::action::{Action, Command, Rule, Work};
+use crate::graph::{ActionId, Graph};
 
 /// A front end must not use a graph that another build of opforge stored, so this guards only against a mix-up.
 const HEADER: &[u8] = b"opforge-graph 1\n";

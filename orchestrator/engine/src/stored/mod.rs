@@ -16,8 +16,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::Engine;
 use crate::files::FileId;
-use crate::graph::Graph;
-use crate::interpreter::Interpreter;
+use crate::graph::{Graph, Interpreter};
 use crate::state::{Record, State, VersionId};
 pub use graph::StoredGraph;
 use snapshot::{Class, Entry};

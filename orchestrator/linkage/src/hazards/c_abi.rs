@@ -4,7 +4,7 @@ use super::group;
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::layout::Kind;
 use crate::names::{last_identifier, qualified, readable};
-use crate::resolve::Resolution;
+use crate::resolution::Resolution;
 
 pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
     let nodes = &resolution.layout.nodes;

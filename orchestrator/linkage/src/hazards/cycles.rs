@@ -7,8 +7,7 @@ use crate::diagnostic::{Code, Diagnostic, Place, Severity, list};
 use crate::graph::{self, shortest_loop};
 use crate::layout::{Cycles, Kind};
 use crate::names::qualified;
-use crate::planning::load_edges;
-use crate::resolve::Resolution;
+use crate::resolution::{Resolution, load_edges};
 use crate::startup;
 
 type Edges<'a> = BTreeMap<(usize, usize), BTreeSet<&'a str>>;

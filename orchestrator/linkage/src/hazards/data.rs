@@ -2,14 +2,14 @@
 
 use super::{Users, group};
 use crate::diagnostic::{Code, Diagnostic, Severity};
-use crate::layout::Format;
-use crate::resolve::{Resolution, Site};
+use crate::layout::Abi;
+use crate::resolution::{Resolution, Site};
 use crate::symbols::Class;
 
 pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
-    let format = resolution.layout.format;
+    let abi = resolution.layout.abi;
     let crossing = resolution.imports().filter(|(found, site)| match site.definition.class {
-        _ if format == Format::Elf => false,
+        _ if abi == Abi::Linux => false,
         Class::Function => false,
         Class::ThreadLocal => true,
         // mingw imports vtables and type information by itself, and nobody could mark them.
@@ -29,7 +29,7 @@ pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
             ),
             _ => (
                 Code::DataImport,
-                if format == Format::Mingw { Severity::Note } else { Severity::Error },
+                if abi == Abi::Mingw { Severity::Note } else { Severity::Error },
                 format!(
                     "{subject} the variable `{symbol}` from `{provider}` without `dllimport`, which only mingw can link"
                 ),

@@ -2,7 +2,7 @@
 
 use super::{Users, group};
 use crate::diagnostic::{Code, Diagnostic, Severity};
-use crate::resolve::{Bound, Resolution};
+use crate::resolution::{Bound, Resolution};
 
 pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
     let crossing = resolution.uses.iter().filter(|found| found.reference.device).filter_map(|found| {

@@ -3,7 +3,7 @@
 use super::{Users, group};
 use crate::diagnostic::{Code, Diagnostic, Severity, list};
 use crate::names::readable;
-use crate::resolve::{Bound, Resolution};
+use crate::resolution::{Bound, Resolution};
 
 const HELP: &str =
     "keep one definition; if it is in a header, make it `inline`; if they are unrelated, make each `static`";

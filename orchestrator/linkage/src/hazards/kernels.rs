@@ -3,7 +3,7 @@
 use super::group;
 use crate::diagnostic::{Code, Diagnostic, Severity, list};
 use crate::names::readable;
-use crate::resolve::Resolution;
+use crate::resolution::Resolution;
 use crate::symbols::{Kernel, Symbols};
 
 type Holder<'a> = (usize, &'a Symbols, &'a Kernel);

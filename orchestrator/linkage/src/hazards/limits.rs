@@ -1,9 +1,9 @@
 //! `export-limit` and `size-limit`: what the file formats cannot hold.
 
 use crate::diagnostic::{Code, Diagnostic, Severity};
-use crate::layout::{Format, Kind};
+use crate::layout::{Abi, Kind};
 use crate::plan::Binary;
-use crate::resolve::Resolution;
+use crate::resolution::Resolution;
 use crate::symbols::Symbols;
 
 /// Ordinals have 16 bits, and start at 1.
@@ -13,7 +13,7 @@ const ARCHIVE_MEBIBYTES: u64 = 4096;
 
 pub(super) fn find(resolution: &Resolution<'_>, binaries: &[Binary]) -> Vec<Diagnostic> {
     let layout = resolution.layout;
-    let is_windows = layout.format != Format::Elf;
+    let is_windows = layout.abi != Abi::Linux;
     let mut diagnostics = Vec::new();
     for (unit, Binary { name, exports, .. }) in binaries.iter().enumerate() {
         let node = resolution.node(unit);

@@ -3,12 +3,12 @@
 use super::{Users, group};
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::exports::may_be_imported;
-use crate::layout::Format;
-use crate::resolve::Resolution;
+use crate::layout::Abi;
+use crate::resolution::Resolution;
 use crate::symbols::Class;
 
 pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
-    let is_elf = resolution.layout.format == Format::Elf;
+    let is_elf = resolution.layout.abi == Abi::Linux;
     // No export macro would get a `thread_local` out of a DLL, which is another finding.
     let imports = resolution
         .imports()
@@ -16,7 +16,7 @@ pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
     let refused = imports.filter(|(_, site)| !may_be_imported(resolution, site));
     let groups = group(refused.map(|(found, site)| ((site.unit, &site.definition.name), (found, site))));
     let describe = |uses: Vec<_>| {
-        let (uses, sites): (Vec<_>, Vec<crate::resolve::Site<'_>>) = uses.into_iter().unzip();
+        let (uses, sites): (Vec<_>, Vec<crate::resolution::Site<'_>>) = uses.into_iter().unzip();
         let (users, site) = (Users { resolution, uses }, sites[0]);
         let (provider, symbol) = (resolution.node(site.unit), users.symbol());
         let mark = if is_elf { "__attribute__((visibility(\"default\")))" } else { "__declspec(dllexport)" };

@@ -5,7 +5,6 @@ pub(crate) mod cycles;
 mod data;
 mod device;
 mod duplicates;
-pub(crate) mod init_order;
 mod kernels;
 mod limits;
 mod missing_export;
@@ -23,7 +22,7 @@ use indexmap::IndexMap;
 use crate::diagnostic::{Code, Diagnostic, Place, Severity, list};
 use crate::names::readable;
 use crate::plan::Binary;
-use crate::resolve::{Resolution, Use};
+use crate::resolution::{Resolution, Use};
 pub(crate) use unresolved::has_unbound;
 
 /// `binaries` is by unit.

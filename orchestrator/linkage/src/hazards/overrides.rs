@@ -2,9 +2,9 @@
 
 use super::group;
 use crate::diagnostic::{Code, Diagnostic, Severity, list};
-use crate::layout::{Format, Kind};
+use crate::layout::{Abi, Kind};
 use crate::names::readable;
-use crate::resolve::{Resolution, Site};
+use crate::resolution::{Resolution, Site};
 use crate::symbols::{Binding, Class};
 
 pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
@@ -14,8 +14,8 @@ pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
         let [loser, winner] = pairs[0];
         let (symbol, losers) = (readable(&loser.definition.name), pairs.iter().map(|[it, _]| resolution.name(it.unit)));
         let is_program = resolution.node(winner.unit).kind == Kind::Executable;
-        let (reason, help) = match resolution.layout.format {
-            Format::Elf => ("it has hidden visibility", format!("give `{symbol}` default visibility")),
+        let (reason, help) = match resolution.layout.abi {
+            Abi::Linux => ("it has hidden visibility", format!("give `{symbol}` default visibility")),
             _ if is_program => {
                 ("a DLL cannot import from a program", format!("move {} into a library", winner.symbols.source))
             }

@@ -1,7 +1,7 @@
 //! `crt-mismatch` as objects show it, where a variable or a pragma has overruled the manifest.
 
 use crate::diagnostic::{Code, Diagnostic, Severity};
-use crate::resolve::Resolution;
+use crate::resolution::Resolution;
 use crate::symbols::Symbols;
 
 const RUNTIMES: [(&str, &str); 4] = [("msvcrt", "/MD"), ("msvcrtd", "/MDd"), ("libcmt", "/MT"), ("libcmtd", "/MTd")];

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::diagnostic::{Code, Diagnostic, Severity, list};
 use crate::link_order::{self, Placed};
-use crate::resolve::Resolution;
+use crate::resolution::Resolution;
 
 pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
     let mut diagnostics = Vec::new();

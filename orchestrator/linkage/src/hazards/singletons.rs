@@ -3,14 +3,13 @@
 use super::group;
 use crate::diagnostic::{Code, Diagnostic, Severity, list};
 use crate::graph::Set;
-use crate::layout::Format;
+use crate::layout::Abi;
 use crate::names::{is_device_stub, is_mangled, is_private, readable};
-use crate::planning::processes;
-use crate::resolve::{Resolution, Site};
+use crate::resolution::{Resolution, Site, processes};
 use crate::symbols::{Binding, Class};
 
 pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
-    let is_elf = resolution.layout.format == Format::Elf;
+    let is_elf = resolution.layout.abi == Abi::Linux;
     let sites = resolution.contents.iter().flat_map(|contents| contents.defined.values());
     let mutable = sites.filter(|site| matches!(site.definition.class, Class::Variable | Class::ThreadLocal));
     // Any other variable is one thing only in the copies of one object, which several binaries have absorbed.

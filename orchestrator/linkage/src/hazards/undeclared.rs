@@ -3,7 +3,7 @@
 use super::{Users, group};
 use crate::diagnostic::{Code, Diagnostic, Severity, list};
 use crate::names::qualified;
-use crate::resolve::{Bound, Resolution, Use};
+use crate::resolution::{Bound, Resolution, Use};
 
 pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
     let inferred = resolution.uses.iter().filter_map(|found| match found.binding {

@@ -2,10 +2,10 @@
 
 use super::{Users, group};
 use crate::diagnostic::{Code, Diagnostic, Severity};
-use crate::layout::{Format, Kind};
+use crate::exports::is_left_to_loader;
+use crate::layout::{Abi, Kind};
 use crate::names::{is_mangled, last_identifier, may_come_from_toolchain, qualified, readable, without_arguments};
-use crate::outside::is_left_to_loader;
-use crate::resolve::{Bound, Resolution, Site, Use};
+use crate::resolution::{Bound, Resolution, Site, Use};
 
 /// A forgotten library leaves hundreds, which say no more than the first few.
 const MOST: usize = 40;
@@ -91,7 +91,7 @@ fn describe(users: &Users<'_, '_>, elsewhere: Option<&Site<'_>>) -> Diagnostic {
                     let help =
                         format!("define it, or name the library that has it in the `deps` or `link-flags` of {table}");
                     let is_module = resolution.node(first.unit).kind == Kind::Module;
-                    match is_module && resolution.layout.format == Format::Elf {
+                    match is_module && resolution.layout.abi == Abi::Linux {
                         true => format!("{help}; if the program that loads the module has it, list it in `undefined`"),
                         false => help,
                     }

@@ -24,7 +24,7 @@ pub(super) fn object<'a, Header: CoffHeader>(file: &CoffFile<'a, &'a [u8], Heade
             bytes += section.size();
         }
         if name == b".drectve" {
-            directives.read(&String::from_utf8_lossy(section.data()?));
+            directives.read(&opforge_base::text::decode(section.data()?));
         }
     }
     symbols.mebibytes = (bytes >> 20) as u32;
@@ -123,20 +123,13 @@ struct Directives {
 
 impl Directives {
     fn read(&mut self, text: &str) {
-        let mut quoted = false;
-        let words = text.trim_start_matches('\u{FEFF}').split(|character: char| {
-            quoted ^= character == '"';
-            !quoted && (character.is_ascii_whitespace() || character == '\0')
-        });
-        for word in words {
-            let Some((option, value)) = word.trim_start_matches(['/', '-']).split_once(':') else { continue };
-            let value = value.replace('"', "");
-            let name = value.split([',', '=']).next().unwrap_or("").to_owned();
-            match option.to_ascii_lowercase().as_str() {
+        for directive in opforge_base::directives::parse(text) {
+            let name = directive.symbol().to_owned();
+            match directive.option.as_str() {
                 "export" => _ = self.exports.insert(name),
                 "alternatename" => _ = self.alternates.insert(name),
                 "include" => self.includes.push(name),
-                "defaultlib" => self.default_libraries.push(value),
+                "defaultlib" => self.default_libraries.push(directive.value),
                 _ => {}
             }
         }

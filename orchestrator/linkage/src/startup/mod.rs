@@ -4,6 +4,7 @@
 //! made to need the one before it, and a host is [`split`] so as to come first. Where it cannot, as with priorities,
 //! interleaved buckets or ops that use each other, a [`runner`] does the loader's work.
 
+pub(crate) mod init_order;
 mod runner;
 mod split;
 
@@ -12,11 +13,10 @@ use rustc_hash::FxHashSet;
 use crate::diagnostic::Diagnostic;
 use crate::graph::{self, Set, dependencies_first, reach};
 use crate::groups::Group;
-use crate::hazards::init_order;
-use crate::layout::{Format, Kind};
+use crate::layout::{Abi, Kind};
 use crate::link_order::{self, Definers, Placed};
 use crate::plan::Binary;
-use crate::resolve::Resolution;
+use crate::resolution::Resolution;
 use crate::symbols::Symbols;
 pub(crate) use split::leader;
 
@@ -91,7 +91,7 @@ pub(crate) fn arrange(
 
 fn initialises(resolution: &Resolution<'_>, unit: usize) -> bool {
     let has_entry_point =
-        || resolution.layout.format != Format::Elf && resolution.contents[unit].defined.contains_key("DllMain");
+        || resolution.layout.abi != Abi::Linux && resolution.contents[unit].defined.contains_key("DllMain");
     unit < resolution.contents.len()
         && (has_entry_point() || resolution.members(unit).any(|symbols| symbols.initialisers))
 }
@@ -233,7 +233,7 @@ impl<'a, 'b> Startup<'a, 'b> {
     /// Whether `dlopen` of one op would bring in a host that calls the others.
     fn may_be_opened_through_an_op(&self, host: usize) -> bool {
         let mut needs = self.binaries[host].needs.iter();
-        self.resolution.layout.format == Format::Elf
+        self.resolution.layout.abi == Abi::Linux
             && needs.any(|need| self.is_member(need.binary) && !need.symbols.is_empty())
             && !self.order.iter().any(|object| object.symbols.is_lto)
     }
@@ -253,7 +253,7 @@ impl<'a, 'b> Startup<'a, 'b> {
         }
         let needs = self.binaries[host].needs.iter().filter(|need| deferred.contains(&need.binary));
         let imports: FxHashSet<&String> = needs.flat_map(|need| &need.symbols).collect();
-        if resolution.layout.format != Format::Elf {
+        if resolution.layout.abi != Abi::Linux {
             // A call would load the op, and run its initialisers in the middle of the host's.
             let mut uses = resolution.members(host).flat_map(|symbols| &symbols.startup.uses);
             return !uses.any(|(name, is_called)| *is_called && imports.contains(name));

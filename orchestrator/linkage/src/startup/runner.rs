@@ -10,18 +10,18 @@ use std::hash::BuildHasher;
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-use crate::layout::Format;
+use crate::layout::Abi;
 use crate::link_order::Placed;
 use crate::names::{EXIT_FUNCTIONS, identifier};
 use crate::patch::Patch;
 use crate::plan::{Binary, Runner, import};
 use crate::read::hooks::NO_PRIORITY;
-use crate::resolve::Resolution;
+use crate::resolution::Resolution;
 use crate::symbols::Hook;
 
 /// The first of `units` gets the runner. `order` has the objects of them all.
 pub(super) fn add(resolution: &Resolution<'_>, binaries: &mut [Binary], units: &[usize], order: &[Placed<'_>]) {
-    let (keeper, is_elf) = (units[0], resolution.layout.format == Format::Elf);
+    let (keeper, is_elf) = (units[0], resolution.layout.abi == Abi::Linux);
     let name = identifier(&binaries[keeper].name);
     for &unit in units {
         binaries[unit].reports_to = Some(name.clone());

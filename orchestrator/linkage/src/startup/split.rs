@@ -5,14 +5,13 @@
 //! code becomes `NAME-body`, which the family depends on and which reaches the family lazily. `NAME` becomes a front
 //! that loads the family and forwards the host's exports. The loader sees no cycle.
 
-use super::initialises;
+use super::{init_order, initialises};
 use crate::diagnostic::Diagnostic;
 use crate::graph::{Set, reach};
-use crate::hazards::init_order;
-use crate::layout::{Format, Kind};
+use crate::layout::{Abi, Kind};
 use crate::names::readable;
 use crate::plan::{Binary, Role};
-use crate::resolve::Resolution;
+use crate::resolution::Resolution;
 use crate::symbols::{Class, Symbols};
 
 /// The unit that gives a merged cycle its name, and whose initialisers run first.
@@ -55,7 +54,7 @@ pub(super) fn put_first(
     let Some((reason, help)) = obstacle(resolution, binaries, host, &deferred) else {
         // ELF has no lazy imports, only undefined ones, with which one op could not be opened alone.
         let mut needs = binaries[host].needs.iter().filter(|need| deferred.contains(&need.binary));
-        let is_free = resolution.layout.format != Format::Elf || needs.all(|need| need.symbols.is_empty());
+        let is_free = resolution.layout.abi != Abi::Linux || needs.all(|need| need.symbols.is_empty());
         split(binaries, host, &deferred, cycle, !has_runner && (is_free || has_race));
         return None;
     };
@@ -128,8 +127,7 @@ pub(super) fn obstacle(
             format!("rename `{body}`, {merge}"),
         ));
     }
-    let needs =
-        binaries[host].needs.iter().filter(|need| deferred.contains(&need.binary) && layout.format != Format::Elf);
+    let needs = binaries[host].needs.iter().filter(|need| deferred.contains(&need.binary) && layout.abi != Abi::Linux);
     let mut imports = needs.flat_map(|need| {
         need.symbols.iter().filter_map(|name| Some((need.binary, binaries[need.binary].export(name)?)))
     });

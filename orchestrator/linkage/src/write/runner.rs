@@ -9,12 +9,12 @@ use object::{
 };
 
 use super::Machine;
-use crate::layout::Format;
+use crate::layout::Abi;
 use crate::plan::Runner;
 
 /// C that needs no header. glibc passes the program's arguments to an initialiser, and they are passed on.
-pub fn runner_source(runner: &Runner, format: Format) -> String {
-    let is_elf = format == Format::Elf;
+pub fn runner_source(runner: &Runner, abi: Abi) -> String {
+    let is_elf = abi == Abi::Linux;
     let (parameters, arguments) =
         if is_elf { ("int count, char **words, char **variables", "count, words, variables") } else { ("void", "") };
     let calls = |names: &[String], arguments: &str| {
@@ -69,21 +69,21 @@ void {loaded}(void) {{
 }
 
 /// An object whose only contents are an initialiser, and on ELF a finaliser, that are functions of `runner`.
-pub fn report_object(runner: &str, machine: Machine, format: Format) -> Result<Vec<u8>, String> {
+pub fn report_object(runner: &str, machine: Machine, abi: Abi) -> Result<Vec<u8>, String> {
     let architecture = if machine == Machine::X86_64 { Architecture::X86_64 } else { Architecture::Aarch64 };
-    let kind = if format == Format::Elf { BinaryFormat::Elf } else { BinaryFormat::Coff };
+    let kind = if abi == Abi::Linux { BinaryFormat::Elf } else { BinaryFormat::Coff };
     let mut object = Object::new(kind, architecture, Endianness::Little);
-    let tables: &[(&str, SectionKind, &str)] = match format {
-        Format::Elf => &[
+    let tables: &[(&str, SectionKind, &str)] = match abi {
+        Abi::Linux => &[
             (".init_array", SectionKind::Elf(elf::SHT_INIT_ARRAY), "loaded"),
             (".fini_array", SectionKind::Elf(elf::SHT_FINI_ARRAY), "unloading"),
         ],
-        Format::Mingw => &[(".ctors", SectionKind::Data, "loaded")],
-        Format::Msvc => &[(".CRT$XCU", SectionKind::ReadOnlyData, "loaded")],
+        Abi::Mingw => &[(".ctors", SectionKind::Data, "loaded")],
+        Abi::Msvc => &[(".CRT$XCU", SectionKind::ReadOnlyData, "loaded")],
     };
     for &(name, kind, event) in tables {
         let section = object.add_section(Vec::new(), name.into(), kind);
-        if format == Format::Elf {
+        if abi == Abi::Linux {
             object.section_mut(section).flags =
                 SectionFlags::Elf { sh_flags: (elf::SHF_ALLOC | elf::SHF_WRITE).into() };
         }
@@ -105,7 +105,7 @@ pub fn report_object(runner: &str, machine: Machine, format: Format) -> Result<V
         };
         object.add_relocation(section, Relocation { offset, symbol, addend: 0, flags }).map_err(|it| it.to_string())?;
     }
-    if format == Format::Elf {
+    if abi == Abi::Linux {
         // Without it, GNU ld would make the stack executable.
         object.add_section(Vec::new(), ".note.GNU-stack".into(), SectionKind::Other);
     }

@@ -8,21 +8,21 @@ use ar_archive_writer::{COFFShortExport, MachineTypes, write_import_library};
 
 use super::{Interface, Machine, quoted};
 use crate::export_file::{Entry, ExportFile};
-use crate::layout::Format;
+use crate::layout::Abi;
 use crate::plan::Export;
 use crate::symbols::Class;
 
 /// The .def file of `dll`. A front forwards every export to its `body`.
-pub fn module_definition(dll: &str, exports: &[Export], body: Option<&str>, format: Format) -> String {
+pub fn module_definition(dll: &str, exports: &[Export], body: Option<&str>, abi: Abi) -> String {
     module_definition_with(
         &Interface { file: dll.to_owned(), exports: exports.to_vec(), ..Interface::default() },
         body,
-        format,
+        abi,
     )
 }
 
 /// As [`module_definition`], with all that the user's own .def file says.
-pub fn module_definition_with(interface: &Interface, body: Option<&str>, format: Format) -> String {
+pub fn module_definition_with(interface: &Interface, body: Option<&str>, abi: Abi) -> String {
     // Without LIBRARY, the import table gets an empty name and no error.
     let mut text = format!("LIBRARY \"{}\"\n", interface.file);
     if let Some(ExportFile::Definitions(_, statements)) = &interface.export_file {
@@ -31,7 +31,7 @@ pub fn module_definition_with(interface: &Interface, body: Option<&str>, format:
         }
     }
     text.push_str("EXPORTS\n");
-    for entry in entries(interface, format) {
+    for entry in entries(interface, abi) {
         let _ = write!(text, "  {}", word(&entry.name));
         if let Some(body) = body {
             // The loader adds `.dll` only to a name with no dot.
@@ -56,13 +56,13 @@ pub fn module_definition_with(interface: &Interface, body: Option<&str>, format:
 }
 
 /// The user's entries, and one for each other export, in order of name.
-fn entries(interface: &Interface, format: Format) -> impl Iterator<Item = Entry> {
+fn entries(interface: &Interface, abi: Abi) -> impl Iterator<Item = Entry> {
     let mut entries = BTreeMap::new();
     if let Some(ExportFile::Definitions(own, _)) = &interface.export_file {
         entries.extend(own.iter().map(|entry| (&entry.name, entry.clone())));
     }
     // Every DLL has an entry point, so an anchor needs no object.
-    let entry_point = if format == Format::Mingw { "DllMainCRTStartup" } else { "_DllMainCRTStartup" };
+    let entry_point = if abi == Abi::Mingw { "DllMainCRTStartup" } else { "_DllMainCRTStartup" };
     for export in &interface.exports {
         let entry = entries.entry(&export.name).or_insert_with(|| Entry {
             name: export.name.clone(),
@@ -82,7 +82,7 @@ fn word(name: &str) -> String {
     if is_keyword || !is_plain { format!("\"{name}\"") } else { name.to_owned() }
 }
 
-pub fn import_library(interface: &Interface, machine: Machine, format: Format) -> Result<Vec<u8>, String> {
+pub fn import_library(interface: &Interface, machine: Machine, abi: Abi) -> Result<Vec<u8>, String> {
     // The project's own binaries may import what the user's file calls PRIVATE.
     let export = |entry: Entry| COFFShortExport {
         name: entry.name,
@@ -96,14 +96,14 @@ pub fn import_library(interface: &Interface, machine: Machine, format: Format) -
         private: false,
         constant: false,
     };
-    let (dll, exports) = (&interface.file, entries(interface, format).map(export).collect::<Vec<_>>());
+    let (dll, exports) = (&interface.file, entries(interface, abi).map(export).collect::<Vec<_>>());
     let machine = if machine == Machine::X86_64 { MachineTypes::AMD64 } else { MachineTypes::ARM64 };
     // The writer pads a name by its characters, which breaks an archive unless each is one byte. So it is given two
     // ASCII names of the same length, and the places where its results differ get the real name's other bytes.
     let write = |stand_in: char| {
         let name: String = dll.bytes().map(|byte| if byte.is_ascii() { byte.into() } else { stand_in }).collect();
         let mut bytes = Cursor::new(Vec::new());
-        write_import_library(&mut bytes, &name, &exports, machine, format == Format::Mingw, false, &[])
+        write_import_library(&mut bytes, &name, &exports, machine, abi == Abi::Mingw, false, &[])
             .map(|()| bytes.into_inner())
             .map_err(|error| error.to_string())
     };

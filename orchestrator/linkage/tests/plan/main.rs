@@ -2,55 +2,55 @@
 
 mod project;
 
-use opforge_linkage::Format::{self, Elf, Mingw, Msvc};
+use opforge_linkage::Abi::{self, Linux, Mingw, Msvc};
 use opforge_linkage::patch::Patch;
 use opforge_linkage::{InlineDefinition, Place};
 use project::{Planned, Project};
 
-fn plan(format: Format, text: &str) -> Planned {
-    Project::new(format, text).plan()
+fn plan(abi: Abi, text: &str) -> Planned {
+    Project::new(abi, text).plan()
 }
 
 #[test]
 fn a_use_is_bound_as_in_the_merged_library() {
-    for (why, format, text, imports) in [
-        ("its own first", Elf, "x shared >y: U.f: T.f | y shared: T.f", ""),
-        ("a dependency", Elf, "x shared >y: U.f | y shared: T.f", "y:f"),
-        ("one further below", Elf, "x shared >y: U.f | y shared >z: | z shared: T.f", "z:f"),
-        ("the system before that", Elf, "x shared >y: U.step | y shared >z: | z shared: T.step", ""),
-        ("an op before the system", Elf, "x shared >ops: U.step | a/ops shared: T.step", "a:step.a"),
+    for (why, abi, text, imports) in [
+        ("its own first", Linux, "x shared >y: U.f: T.f | y shared: T.f", ""),
+        ("a dependency", Linux, "x shared >y: U.f | y shared: T.f", "y:f"),
+        ("one further below", Linux, "x shared >y: U.f | y shared >z: | z shared: T.f", "z:f"),
+        ("the system before that", Linux, "x shared >y: U.step | y shared >z: | z shared: T.step", ""),
+        ("an op before the system", Linux, "x shared >ops: U.step | a/ops shared: T.step", "a:step.a"),
         ("the host", Msvc, "h shared >ops: T.f | x/ops shared: U.f", "h:f"),
-        ("a host that is a module", Elf, "h module >ops: T.f | x/ops shared: U.f", "h:f"),
-        ("an override", Elf, "x shared >ops: W.f | a/ops shared: T.f", "a:f"),
+        ("a host that is a module", Linux, "h module >ops: T.f | x/ops shared: U.f", "h:f"),
+        ("an override", Linux, "x shared >ops: W.f | a/ops shared: T.f", "a:f"),
         ("an override in a DLL", Mingw, "x shared >ops: W.f | a/ops shared: T.f", "a:f"),
-        ("the first weak one", Elf, "h shared >ops =api: V.n | x/ops shared: V.n", "h:n"),
-        ("no override from below", Elf, "x shared >y: W.f | y shared: T.f", ""),
+        ("the first weak one", Linux, "h shared >ops =api: V.n | x/ops shared: V.n", "h:n"),
+        ("no override from below", Linux, "x shared >y: W.f | y shared: T.f", ""),
     ] {
-        let plan = plan(format, text);
+        let plan = plan(abi, text);
         assert_eq!((plan.imports("x").as_str(), plan.findings().as_str()), (imports, ""), "{why}");
     }
 }
 
 #[test]
 fn a_library_exports_what_is_public_or_needed() {
-    for (why, format, text, exports) in [
-        ("all but copies", Elf, "x shared: T.f D.v I.g", "f v"),
+    for (why, abi, text, exports) in [
+        ("all but copies", Linux, "x shared: T.f D.v I.g", "f v"),
         ("a pattern and an import", Msvc, "x shared =api*: T.api1 T.f T.g | m exe >x: T.main U.f", "api1 f"),
-        ("an op has no API", Elf, "x/ops shared: T.f", ""),
-        ("an inline variable", Elf, "x shared =f: T.f u.n", "f n"),
+        ("an op has no API", Linux, "x/ops shared: T.f", ""),
+        ("an inline variable", Linux, "x shared =f: T.f u.n", "f n"),
         ("but not from a DLL", Msvc, "x shared =f: T.f u.n", "f"),
-        ("an address in one library", Elf, "x shared =f: I.g address.g", ""),
-        ("an address in two", Elf, "x shared =f: I.g address.g | m exe >x: T.main I.g address.g", "g"),
-        ("a host's API in an op", Elf, "x shared >ops =api*: | a/ops shared: T.api1 T.f", "api1"),
-        ("a program's, for a module", Elf, "x exe: T.main T.f T.g | p module: U.f", "f"),
+        ("an address in one library", Linux, "x shared =f: I.g address.g", ""),
+        ("an address in two", Linux, "x shared =f: I.g address.g | m exe >x: T.main I.g address.g", "g"),
+        ("a host's API in an op", Linux, "x shared >ops =api*: | a/ops shared: T.api1 T.f", "api1"),
+        ("a program's, for a module", Linux, "x exe: T.main T.f T.g | p module: U.f", "f"),
     ] {
-        assert_eq!(plan(format, text).exports("x"), exports, "{why}");
+        assert_eq!(plan(abi, text).exports("x"), exports, "{why}");
     }
 }
 
 #[test]
 fn an_explicit_instantiation_is_exported_and_a_passing_copy_is_not() {
-    let mut project = Project::new(Elf, "x shared: I._ZNK4GridIiE5totalEi I._ZN3BoxIiE3getEv I._ZN4Grid4sizeEv");
+    let mut project = Project::new(Linux, "x shared: I._ZNK4GridIiE5totalEi I._ZN3BoxIiE3getEv I._ZN4Grid4sizeEv");
     project.objects[0][0].mark_instantiations(&["Grid".to_owned()]);
     assert_eq!(project.plan().exports("x"), "_ZNK4GridIiE5totalEi");
 }
@@ -64,7 +64,7 @@ fn merged_objects_follow_what_they_use_and_otherwise_their_names() {
         ("a/ops object: init reads.v T.g | b/ops object: init D.v builds.v U.g", "x0 b0 a0"),
         ("a/ops static: T.unused: T.api2: init", "x0 a2"),
     ] {
-        assert_eq!(plan(Elf, &format!("x shared >ops: T.api | {ops}")).sources("x"), order, "{ops}");
+        assert_eq!(plan(Linux, &format!("x shared >ops: T.api | {ops}")).sources("x"), order, "{ops}");
     }
 }
 
@@ -77,7 +77,7 @@ fn the_loader_keeps_the_order_where_it_can_and_a_runner_elsewhere() {
         ("priorities that do not", "a/ops shared: init.300 | b/ops shared: init.200", "h", Some(["_b_", "_a_"])),
         ("a cycle", "a/ops shared: init T.f U.g | b/ops shared: init T.g U.f", "a h", Some(["_a_", "_b_"])),
     ] {
-        let plan = plan(Elf, &format!("h shared >ops: | {ops}"));
+        let plan = plan(Linux, &format!("h shared >ops: | {ops}"));
         assert_eq!(plan.loads("b"), loads, "{why}");
         let runner = plan.binary("h").runner.as_ref();
         assert_eq!(runner.map(|runner| runner.initialisers.len()), initialisers.map(|names| names.len()), "{why}");
@@ -97,8 +97,8 @@ fn a_static_librarys_state_is_in_one_binary_of_a_process() {
         ("a new one", format!("x shared >s: {uses} | y shared >s: {uses} | m exe >x >y: T.main"), vec!["s-shared"]),
         ("each program", format!("x exe >s: T.main {uses} | y exe >s: T.main {uses}"), vec!["x", "y"]),
     ] {
-        for format in [Elf, Msvc] {
-            let plan = plan(format, &format!("{users} | {library}"));
+        for abi in [Linux, Msvc] {
+            let plan = plan(abi, &format!("{users} | {library}"));
             let names = plan.0.binaries.iter().map(|binary| binary.name.as_str());
             assert_eq!(names.filter(|name| plan.sources(name).contains("s0")).collect::<Vec<_>>(), holders, "{why}");
             assert!(plan.sources("x").contains("s1") && plan.sources("y").contains("s1"), "{why}");
@@ -108,30 +108,30 @@ fn a_static_librarys_state_is_in_one_binary_of_a_process() {
 
 #[test]
 fn what_cannot_be_mended_is_found() {
-    for (format, text, findings) in [
-        (Elf, "x shared: U.absent U.puts", "unresolved-symbol"),
-        (Elf, "x module: U.absent", "unresolved-symbol"),
-        (Elf, "x module: U.f | m exe: T.main T.f", ""),
+    for (abi, text, findings) in [
+        (Linux, "x shared: U.absent U.puts", "unresolved-symbol"),
+        (Linux, "x module: U.absent", "unresolved-symbol"),
+        (Linux, "x module: U.f | m exe: T.main T.f", ""),
         (Msvc, "x module: U.f | m exe: T.main T.f", "unresolved-symbol"),
-        (Elf, "x module: T.PyInit_x U.PyLong_FromLong", ""),
-        (Elf, "x shared: T.f: T.f", "duplicate-symbol"),
-        (Elf, "h shared >ops: U.f | a/ops shared: T.f | b/ops shared: T.f", "duplicate-symbol"),
+        (Linux, "x module: T.PyInit_x U.PyLong_FromLong", ""),
+        (Linux, "x shared: T.f: T.f", "duplicate-symbol"),
+        (Linux, "h shared >ops: U.f | a/ops shared: T.f | b/ops shared: T.f", "duplicate-symbol"),
         (Mingw, "h shared >ops: V.n | a/ops shared: D.n", "duplicate-symbol"),
         (Msvc, "x shared >y: U.v | y shared: D.v", "data-import"),
         (Msvc, "x shared >y: u.n | y shared: u.n", "split-singleton?"),
-        (Elf, "x shared >y: u.n | y shared: u.n", ""),
-        (Elf, "h shared >ops: U.__start_t section.t | a/ops shared: section.t", "split-section"),
-        (Elf, "h shared >ops: U.__start_t section.t | a/ops object: section.t", ""),
-        (Elf, "h shared >ops: init reads.v T.f | a/ops object: init D.v builds.v U.f", "init-order"),
+        (Linux, "x shared >y: u.n | y shared: u.n", ""),
+        (Linux, "h shared >ops: U.__start_t section.t | a/ops shared: section.t", "split-section"),
+        (Linux, "h shared >ops: U.__start_t section.t | a/ops object: section.t", ""),
+        (Linux, "h shared >ops: init reads.v T.f | a/ops object: init D.v builds.v U.f", "init-order"),
     ] {
-        assert_eq!(plan(format, text).findings(), findings, "{text}");
+        assert_eq!(plan(abi, text).findings(), findings, "{text}");
     }
 }
 
 #[test]
 fn a_module_may_leave_undefined_what_its_patterns_name() {
     for (pattern, findings) in [("host_*", ""), ("other_*", "unresolved-symbol")] {
-        let mut project = Project::new(Elf, "x module: U.host_log");
+        let mut project = Project::new(Linux, "x module: U.host_log");
         project.outside.undefined.push(pattern.to_owned());
         assert_eq!(project.plan().findings(), findings);
     }
@@ -139,7 +139,7 @@ fn a_module_may_leave_undefined_what_its_patterns_name() {
 
 /// Of two objects that each hold `symbol`, how many get a name of their own. A digest of 0 is no definition.
 fn separated(kinds: &str, symbol: &str, (name, signature): (&str, &str), digests: [u64; 2], in_source: bool) -> usize {
-    let mut project = Project::new(Elf, &format!("x {kinds}: T.main {symbol} | y {kinds}: T.main {symbol}"));
+    let mut project = Project::new(Linux, &format!("x {kinds}: T.main {symbol} | y {kinds}: T.main {symbol}"));
     for (objects, digest) in project.objects.iter_mut().zip(digests).filter(|(_, digest)| *digest != 0) {
         objects[0].inline_definitions.push(InlineDefinition {
             name: name.to_owned(),

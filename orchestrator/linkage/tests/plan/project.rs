@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use opforge_linkage::{
-    Binary, Binding, Class, Cycles, Definition, Dependency, Exports, Format, Hook, Kind, Layout, Node, Outside, Place,
+    Abi, Binary, Binding, Class, Cycles, Definition, Dependency, Exports, Hook, Kind, Layout, Node, Outside, Place,
     Plan, Reference, Severity, Symbols,
 };
 
@@ -20,7 +20,7 @@ pub(crate) struct Planned(pub Plan, Vec<Vec<Symbols>>);
 
 impl Project {
     /// The system defines `step` and `puts`.
-    pub(crate) fn new(format: Format, text: &str) -> Self {
+    pub(crate) fn new(abi: Abi, text: &str) -> Self {
         let heads: Vec<Vec<&str>> =
             text.split('|').map(|target| target.split(':').next().unwrap().split_whitespace().collect()).collect();
         let nodes: Vec<Node> = heads.iter().map(|head| node(head, &heads)).collect();
@@ -31,7 +31,7 @@ impl Project {
         let system = Arc::new(["step", "puts"].map(str::to_owned).into_iter().collect());
         Self {
             objects: text.split('|').zip(&nodes).map(objects_of).collect(),
-            layout: Layout { nodes, format, cycles: Cycles::Link, infer: true, host_first: true, can_defer: true },
+            layout: Layout { nodes, abi, cycles: Cycles::Link, infer: true, host_first: true, can_defer: true },
             outside: Outside { libraries: vec![system], complete: true, ..Outside::default() },
         }
     }

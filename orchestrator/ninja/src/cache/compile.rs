@@ -18,11 +18,12 @@ use super::placeholders::{Relocation, is_equivalent, relocate};
 use crate::command::{Recipe, entries, kind_of};
 use crate::depfile::Depfile;
 use crate::error::show;
-use crate::guard::search::{expand, given_places, places, text_of};
-use crate::guard::unreported;
-use crate::manifest::{CONSOLE, EdgeId, Flag, Word};
+use crate::flag::Flag;
+use crate::manifest::{CONSOLE, EdgeId, Word};
 use crate::paths::{HOST, tidied, to_bytes, to_path};
 use crate::scan::Scan;
+use crate::scan::guard::search::{expand, given_places, places, text_of};
+use crate::scan::guard::unreported;
 
 /// Raise it with any change to the key, or to what is stored.
 const FORMAT: &str = "drop-in 4";

@@ -8,8 +8,8 @@ use opforge_base::includes::{Directives, Search};
 use opforge_base::{Disk, RealDisk, Stamp, StatCache};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::guard::search::text_of;
 use crate::paths::to_bytes;
+use crate::scan::guard::search::text_of;
 
 /// Reads each file once for all the compiles of a build.
 #[derive(Default)]

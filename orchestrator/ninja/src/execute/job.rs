@@ -11,10 +11,10 @@ use crate::depfile::Depfile;
 use crate::disk::{self, Stamp};
 use crate::error::{Error, Result, reason, show};
 use crate::graph::Graph;
-use crate::guard::unreported;
 use crate::manifest::{EdgeId, Word};
 use crate::options::Options;
 use crate::paths::to_path;
+use crate::scan::guard::unreported;
 use crate::show_includes;
 
 /// Each path is empty if there is none.

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use opforge_engine::{Executor, Exit, LocalExecutor, Memory, Task, TaskId};
 
-use crate::manifest::{CONSOLE, Edge, EdgeId, Flag, Manifest};
+use crate::flag::Flag;
+use crate::manifest::{CONSOLE, Edge, EdgeId, Manifest};
 
 /// The engine's executor, kept from ending a command that might not bear a second run.
 pub(super) struct Commands {

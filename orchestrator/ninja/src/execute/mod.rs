@@ -10,19 +10,19 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Instant;
 
-use opforge_engine::observe;
-use opforge_engine::{Demand, Dispatcher, Permit, TaskId};
+use opforge_engine::{Demand, Dispatcher, LocalExecutor, Permit, TaskId, observe};
 use rustc_hash::FxHashMap;
 
-use crate::cache::Compile;
+use crate::cache::{Compile, CompileCache};
 use crate::disk::{self, Stamp};
 use crate::error::{Error, Result, reason};
+use crate::flag::Flag;
 use crate::logs::Record;
-use crate::manifest::{CONSOLE, EdgeId, Flag, Word};
+use crate::manifest::{CONSOLE, EdgeId, Word};
+use crate::options::Options;
 use crate::paths::to_os;
-use crate::run::Run;
 use crate::scan::Scan;
-use crate::status::complain;
+use crate::status::{Status, complain};
 use job::{Job, Outcome};
 pub(crate) use plan::Plan;
 pub(crate) use timeline::Timeline;
@@ -48,8 +48,19 @@ impl From<Error> for Stop {
     }
 }
 
+/// What the builds of one run share: those that make the manifest again, and that of the targets.
+pub(crate) struct Session<'a> {
+    pub options: &'a Options,
+    pub status: Status,
+    pub began: Instant,
+    pub engine: opforge_engine::Options,
+    pub executor: Arc<LocalExecutor>,
+    pub cache: Option<Arc<CompileCache>>,
+    pub timeline: Timeline,
+}
+
 pub(crate) struct Build<'a, 'o> {
-    run: &'a mut Run<'o>,
+    session: &'a mut Session<'o>,
     scan: &'a mut Scan,
     plan: Plan,
     /// Those that have started and not finished. One that waits for memory to start again is still here.
@@ -69,22 +80,22 @@ struct Started {
 }
 
 impl<'a, 'o> Build<'a, 'o> {
-    pub(crate) fn new(run: &'a mut Run<'o>, scan: &'a mut Scan, plan: Plan) -> Self {
-        Self { run, scan, plan, running: FxHashMap::default(), starts: 0, failures: 0, code: 0 }
+    pub(crate) fn new(session: &'a mut Session<'o>, scan: &'a mut Scan, plan: Plan) -> Self {
+        Self { session, scan, plan, running: FxHashMap::default(), starts: 0, failures: 0, code: 0 }
     }
 
     pub(crate) fn run(mut self) -> std::result::Result<(), Stop> {
         self.plan.weigh(self.scan);
-        self.run.timeline.begin_build();
-        self.run.status.progress.begin();
-        let result = if self.run.options.dry_run { self.pretend().map_err(Stop::from) } else { self.dispatch() };
+        self.session.timeline.begin_build();
+        self.session.status.progress.begin();
+        let result = if self.session.options.dry_run { self.pretend().map_err(Stop::from) } else { self.dispatch() };
         // The dispatcher has ended whatever was still running.
         for &edge in self.running.keys() {
             self.remove_partial_outputs(edge);
         }
-        self.run.status.conclude();
+        self.session.status.conclude();
         result?;
-        let message = match self.run.options.failures_allowed {
+        let message = match self.session.options.failures_allowed {
             _ if self.plan.is_done() => return Ok(()),
             _ if self.failures == 0 => "stuck [this is a bug]",
             allowed if self.failures < allowed => "cannot make progress due to previous errors",
@@ -95,39 +106,39 @@ impl<'a, 'o> Build<'a, 'o> {
     }
 
     fn now(&self) -> i32 {
-        self.run.began.elapsed().as_millis() as i32
+        self.session.began.elapsed().as_millis() as i32
     }
 
     fn release(&mut self) -> Result<Vec<EdgeId>> {
-        self.plan.release(self.scan, &mut self.run.status.progress)
+        self.plan.release(self.scan, &mut self.session.status.progress)
     }
 
     fn pretend(&mut self) -> Result {
         let mut started = VecDeque::new();
         loop {
             for edge in self.release()? {
-                self.run.status.started(self.scan, edge, self.now())?;
+                self.session.status.started(self.scan, edge, self.now())?;
                 started.push_back(edge);
             }
             let Some(edge) = started.pop_front() else { return Ok(()) };
             self.report(edge, self.now(), &Outcome::default())?;
-            self.plan.complete(self.scan, &mut self.run.status.progress, edge)?;
+            self.plan.complete(self.scan, &mut self.session.status.progress, edge)?;
         }
     }
 
     fn dispatch(&mut self) -> std::result::Result<(), Stop> {
         let executor =
-            machine::Commands { local: self.run.executor.clone(), manifest: self.scan.graph.manifest.clone() };
-        let mut dispatcher = Dispatcher::new(Arc::new(executor), &self.run.engine);
+            machine::Commands { local: self.session.executor.clone(), manifest: self.scan.graph.manifest.clone() };
+        let mut dispatcher = Dispatcher::new(Arc::new(executor), &self.session.engine);
         loop {
-            if self.run.engine.cancel.is_set() {
+            if self.session.engine.cancel.is_set() {
                 return Err(Stop::interrupted());
             }
-            if self.failures < self.run.options.failures_allowed {
+            if self.failures < self.session.options.failures_allowed {
                 for edge in self.release()? {
                     dispatcher.push(TaskId(edge.0), self.demand(edge));
                 }
-                let room = machine::room_under(self.run.options.load).max(usize::from(dispatcher.is_idle()));
+                let room = machine::room_under(self.session.options.load).max(usize::from(dispatcher.is_idle()));
                 for permit in dispatcher.admit_up_to(room) {
                     self.start(&mut dispatcher, permit)?;
                 }
@@ -141,7 +152,7 @@ impl<'a, 'o> Build<'a, 'o> {
                 let edge = EdgeId(ended.running.id.0);
                 let outcome: Outcome =
                     ended.result.take().ok_or_else(|| Error::fatal("a bug in opforge stopped a command"))?;
-                if outcome.code == INTERRUPTED || (outcome.code != 0 && self.run.engine.cancel.is_set()) {
+                if outcome.code == INTERRUPTED || (outcome.code != 0 && self.session.engine.cancel.is_set()) {
                     return Err(Stop::interrupted());
                 }
                 let may_repeat = machine::may_repeat(&self.scan.graph.manifest[edge]);
@@ -169,14 +180,14 @@ impl<'a, 'o> Build<'a, 'o> {
     fn start(&mut self, dispatcher: &mut Dispatcher<Outcome>, permit: Permit) -> Result {
         let (edge, at) = (EdgeId(permit.id.0), self.now());
         if !self.running.contains_key(&edge) {
-            self.run.status.started(self.scan, edge, at)?;
+            self.session.status.started(self.scan, edge, at)?;
         }
-        let job = Job::prepare(&self.scan.graph, edge, self.run.options)?;
+        let job = Job::prepare(&self.scan.graph, edge, self.session.options)?;
         let record = self.withdraw(edge)?;
         self.starts += 1;
         self.running.insert(edge, Started { at, instant: Instant::now(), order: self.starts, record });
-        let cached = self.run.cache.as_ref().and_then(|cache| Compile::of(cache, self.scan, edge));
-        let (manifest, executor, id) = (&self.scan.graph.manifest, self.run.executor.clone(), permit.id);
+        let cached = self.session.cache.as_ref().and_then(|cache| Compile::of(cache, self.scan, edge));
+        let (manifest, executor, id) = (&self.scan.graph.manifest, self.session.executor.clone(), permit.id);
         let (command, is_console) = (manifest.binding(edge, Word::COMMAND), manifest[edge].pool == CONSOLE);
         // Any other command may need a privilege, or read anything and be meant to run only once.
         let is_observed = machine::may_repeat(&manifest[edge])
@@ -203,25 +214,25 @@ impl<'a, 'o> Build<'a, 'o> {
     /// Returns the time.
     fn report(&mut self, edge: EdgeId, started_at: i32, outcome: &Outcome) -> Result<i32> {
         let now = self.now();
-        self.run.status.progress.finish(self.plan.last_time(edge), started_at, now);
+        self.session.status.progress.finish(self.plan.last_time(edge), started_at, now);
         self.plan.vacate(self.scan, edge);
-        self.run.status.finished(self.scan, edge, outcome.code, &outcome.output).map(|()| now)
+        self.session.status.finished(self.scan, edge, outcome.code, &outcome.output).map(|()| now)
     }
 
     fn finish(&mut self, edge: EdgeId, outcome: Outcome) -> Result {
         let Some(started) = self.running.remove(&edge) else { return Ok(()) };
         let ended_at = self.report(edge, started.at, &outcome)?;
-        if self.run.options.reports_timings {
-            self.run.timeline.add(&self.scan.graph, edge, started.instant, outcome.peak_memory);
+        if self.session.options.reports_timings {
+            self.session.timeline.add(&self.scan.graph, edge, started.instant, outcome.peak_memory);
         }
         if outcome.code != 0 {
             (self.failures, self.code) = (self.failures + 1, outcome.code);
             return Ok(());
         }
         if self.record(edge, &started, ended_at, outcome)? {
-            self.plan.prune(self.scan, &mut self.run.status.progress, edge);
+            self.plan.prune(self.scan, &mut self.session.status.progress, edge);
         }
-        self.plan.complete(self.scan, &mut self.run.status.progress, edge)
+        self.plan.complete(self.scan, &mut self.session.status.progress, edge)
     }
 
     /// What the command has not touched stays, so that an interrupted generator keeps its manifest.

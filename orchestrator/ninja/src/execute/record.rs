@@ -6,9 +6,11 @@ use super::job::Outcome;
 use super::{Build, Started};
 use crate::disk::{self, Time};
 use crate::error::{Error, Result};
-use crate::guard::Observation;
-use crate::logs::{Deps, Logged, Record, own_directory};
-use crate::manifest::{EdgeId, Flag, NodeId};
+use crate::flag::Flag;
+use crate::logs::{Deps, Logged, Record};
+use crate::manifest::{EdgeId, NodeId};
+use crate::paths::own_directory;
+use crate::scan::guard::Observation;
 
 impl Build<'_, '_> {
     /// The date that a file written now would get, which on a network is not this machine's time.

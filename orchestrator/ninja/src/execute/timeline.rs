@@ -7,8 +7,9 @@ use opforge_engine::{Chain, Span};
 use rustc_hash::FxHashMap;
 
 use crate::command::{entries, kind_of};
+use crate::flag::Flag;
 use crate::graph::Graph;
-use crate::manifest::{EdgeId, Flag};
+use crate::manifest::EdgeId;
 
 #[derive(Default)]
 pub(crate) struct Timeline {

@@ -11,8 +11,9 @@ use bytemuck::{bytes_of_mut, cast_slice, cast_slice_mut};
 
 use super::Journal;
 use crate::disk::Time;
+use crate::flag::Flag;
 use crate::graph::Graph;
-use crate::manifest::{Flag, NONE, NodeId};
+use crate::manifest::{NONE, NodeId};
 
 const SIGNATURE: &[u8; 12] = b"# ninjadeps\n";
 const VERSION: u32 = 4;

@@ -14,15 +14,9 @@ use std::path::{Path, PathBuf};
 use crate::disk::{self, Stamp};
 use crate::error::{Error, Result};
 use crate::graph::Graph;
-use crate::paths::to_path;
 pub(crate) use commands::{CommandLog, Logged};
 pub(crate) use database::{Database, FileRecord, InputsRecord, Record};
 pub(crate) use deps::{Deps, DepsLog};
-
-/// Where opforge keeps what ninja has no file for.
-pub(crate) fn own_directory(build_directory: &[u8]) -> PathBuf {
-    to_path(build_directory).join(".opforge")
-}
 
 pub(crate) struct Logs {
     pub commands: CommandLog,

@@ -14,9 +14,8 @@ use bytemuck::{Pod, bytes_of, cast_slice, cast_slice_mut};
 use super::{Manifest, Word, parse};
 use crate::disk;
 use crate::error::Result;
-use crate::logs::own_directory;
 use crate::names::hash;
-use crate::paths::to_path;
+use crate::paths::{own_directory, to_path};
 
 /// Raise it with any change to a table, to the parser or to what is read from commands.
 const MAGIC: &[u8; 16] = if cfg!(windows) { b"opforge-graph 2w" } else { b"opforge-graph 2\n" };

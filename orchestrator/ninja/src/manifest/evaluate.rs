@@ -1,7 +1,8 @@
 //! Expands variables: those of a file as it is read, and those of a rule for one edge.
 
-use super::{EdgeId, Flag, Manifest, NONE, Piece, RULE_KEYS, Role, Rule, Word, span};
+use super::{EdgeId, Manifest, NONE, Piece, RULE_KEYS, Role, Rule, Word, span};
 use crate::error::{Error, Result, show};
+use crate::flag::Flag;
 use crate::paths::{HOST, as_written};
 
 /// No value or table may pass this, so that a few lines which double each other cannot take all memory.

@@ -12,6 +12,7 @@ use bytemuck::{Pod, Zeroable};
 use rustc_hash::FxHashMap;
 
 use crate::disk::Stamp;
+use crate::flag::Flag;
 use crate::names::Names;
 pub(crate) use parse::{leading_number, parse, version_of};
 
@@ -164,24 +165,6 @@ pub(crate) enum Role {
     ImplicitInput,
     OrderOnly,
     Validation,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum Flag {
-    Restat = 1,
-    Generator = 2,
-    /// Its headers go to `.ninja_deps`.
-    Deps = 4,
-    Depfile = 8,
-    /// Its rule's variables refer to each other in a circle.
-    Circular = 16,
-    /// It runs a compiler or a linker.
-    Compiles = 32,
-    /// That tool reads the variables of Visual C++.
-    Msvc = 64,
-    Cxx = 128,
-    /// It compiles for a GPU.
-    Device = 256,
 }
 
 impl Edge {

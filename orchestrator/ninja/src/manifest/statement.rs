@@ -2,9 +2,10 @@
 
 use super::lexer::{Lexer, Part, Token};
 use super::parse::Parser;
-use super::{Edge, EdgeId, Flag, Manifest, NONE, NodeId, RULE_KEYS, Role, Word};
+use super::{Edge, EdgeId, Manifest, NONE, NodeId, RULE_KEYS, Role, Word};
 use crate::command::Recipe;
 use crate::error::{Result, show};
+use crate::flag::Flag;
 use crate::names::hash;
 use crate::paths::{HOST, Platform, tidied};
 

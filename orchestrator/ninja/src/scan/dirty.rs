@@ -2,8 +2,9 @@
 
 use super::{Age, Scan, VANISHED};
 use crate::disk::{self, SECOND, Time};
+use crate::flag::Flag;
 use crate::logs::{Logged, Record};
-use crate::manifest::{EdgeId, Flag, NodeId};
+use crate::manifest::{EdgeId, NodeId};
 
 enum Reason {
     Vanished,

@@ -1,6 +1,7 @@
 //! Walks the graph from the targets, and finds which edges must run.
 
 mod dirty;
+pub(crate) mod guard;
 mod prefetch;
 mod recent;
 
@@ -12,11 +13,12 @@ use rustc_hash::FxHashMap;
 
 use crate::disk::{self, Stamp, Time};
 use crate::error::{Error, Result};
+use crate::flag::Flag;
 use crate::graph::Graph;
-use crate::guard::{Observation, Programs, UnreportedLists};
 use crate::logs::{FileRecord, Logs};
-use crate::manifest::{EdgeId, Flag, Manifest, NodeId, Role};
+use crate::manifest::{EdgeId, Manifest, NodeId, Role};
 use crate::paths::to_path;
+use guard::{Observation, Programs, UnreportedLists};
 use recent::Recent;
 
 pub(crate) struct Scan {

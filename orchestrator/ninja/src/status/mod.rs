@@ -8,10 +8,17 @@ use std::io::Write;
 
 use crate::error::{Error, Result};
 use crate::manifest::{CONSOLE, EdgeId, Word};
-use crate::options::Verbosity;
 use crate::scan::Scan;
 pub(crate) use progress::Progress;
 use terminal::Terminal;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Verbosity {
+    Quiet,
+    #[default]
+    Normal,
+    Verbose,
+}
 
 /// Why some of the output was not written. The build goes on, and fails at its end.
 pub(crate) static LOST_OUTPUT: std::sync::OnceLock<std::io::Error> = std::sync::OnceLock::new();

@@ -7,11 +7,12 @@ use rustc_hash::FxHashSet;
 use super::{Arguments, Loaded};
 use crate::disk;
 use crate::error::{Error, Result, show};
+use crate::flag::Flag;
 use crate::graph::{Graph, Step, Walk};
-use crate::manifest::{EdgeId, Flag, NodeId, Word};
-use crate::options::{Options, Verbosity};
+use crate::manifest::{EdgeId, NodeId, Word};
+use crate::options::Options;
 use crate::paths::tidied;
-use crate::status::{complain, print};
+use crate::status::{Verbosity, complain, print};
 
 pub(super) fn clean(options: &Options) -> Result<i32> {
     const USAGE: &str = "usage: ninja -t clean [options] [targets]

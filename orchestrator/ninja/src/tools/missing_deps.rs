@@ -6,8 +6,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Loaded, Output};
 use crate::error::Result;
+use crate::flag::Flag;
 use crate::graph::Walk;
-use crate::manifest::{EdgeId, Flag};
+use crate::manifest::EdgeId;
 use crate::options::Options;
 
 pub(super) fn missing_deps(options: &Options) -> Result<i32> {

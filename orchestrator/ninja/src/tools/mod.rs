@@ -15,18 +15,17 @@ use std::path::Path;
 use opforge_engine::Lock;
 
 use crate::error::{Error, Result, unknown};
-use crate::exclusion;
 use crate::getopt::{Getopt, REFUSED};
 use crate::graph::Graph;
-use crate::logs::{Logs, own_directory};
+use crate::logs::Logs;
 use crate::manifest::{EdgeId, NodeId};
 use crate::options::Options;
-use crate::paths::to_path;
+use crate::paths::{own_directory, to_path};
 use crate::status::{print, warn};
-use crate::targets;
+use crate::{exclusion, targets};
 
 pub(crate) struct Tool {
-    name: &'static str,
+    pub name: &'static str,
     summary: &'static str,
     /// Returns the exit code.
     pub run: fn(&Options) -> Result<i32>,
@@ -78,7 +77,7 @@ struct Loaded {
 
 impl Loaded {
     fn manifest(options: &Options) -> Result<Self> {
-        let graph = Graph::new(crate::run::load(options, false)?);
+        let graph = Graph::new(crate::options::load(options, false)?);
         Ok(Self { logs: Logs::new(&to_path(graph.manifest.build_directory())), graph })
     }
 
@@ -117,7 +116,7 @@ struct Arguments {
 impl Arguments {
     /// As [`Getopt::new`]. `None` if `usage` was asked for or needed, and has been printed.
     fn read(options: &Options, short: &str, long: &[(&str, char)], usage: &str) -> Option<Self> {
-        let mut getopt = Getopt::new(options.tool?.name, short, long, &options.operands);
+        let mut getopt = Getopt::new(options.tool?, short, long, &options.operands);
         let given = getopt.by_ref().map(|option| (!['h', REFUSED].contains(&option.0)).then_some(option)).collect();
         let Some(given) = given else {
             print(usage);

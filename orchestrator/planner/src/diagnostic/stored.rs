@@ -14,7 +14,7 @@ pub(crate) struct StoredDiagnostic(#[serde(with = "Fields")] pub Diagnostic);
 #[serde(remote = "Diagnostic")]
 struct Fields {
     code: String,
-    #[serde(with = "Severities")]
+    #[serde(with = "opforge_base::StoredSeverity")]
     severity: Severity,
     message: String,
     libraries: Vec<String>,
@@ -25,12 +25,4 @@ struct Fields {
     help: Option<String>,
     excerpt: Option<(String, Range<usize>)>,
     identifier: Option<String>,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "Severity")]
-enum Severities {
-    Note,
-    Warning,
-    Error,
 }

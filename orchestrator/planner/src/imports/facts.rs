@@ -7,10 +7,9 @@ use rustc_hash::FxHashMap;
 
 use crate::configuration::Configuration;
 use crate::diagnostic::{Diagnostic, Severity};
-use crate::paths::Paths;
+use crate::paths::{PROBES, Paths};
 use crate::reporter::Reporter;
 
-const PROBES: &str = "probes.json";
 const ANSWERS: &str = "answers";
 
 /// The tools, as far as reading a manifest needs them. Most manifests need none.

@@ -3,7 +3,7 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use opforge_engine::Graph;
 use opforge_linkage::write::{self, Interface};
-use opforge_linkage::{Binary, Format, Kind, Plan, Role};
+use opforge_linkage::{Abi, Binary, Kind, Plan, Role};
 use opforge_toolchains::Link;
 
 use super::Planner;
@@ -21,15 +21,15 @@ impl Planner<'_, '_> {
         binary: &Binary,
     ) -> Fallible<Option<Utf8PathBuf>> {
         let workspace = self.context.workspace.clone();
-        let (format, exports) = (workspace.layout.format, &binary.exports);
-        let (suffix, text) = match (format, binary.kind) {
-            (Format::Elf, Kind::Executable) if !exports.is_empty() => (".list", write::dynamic_list(exports)),
-            (Format::Elf, Kind::Shared | Kind::Module) => (".map", write::version_script(binary)),
+        let (abi, exports) = (workspace.layout.abi, &binary.exports);
+        let (suffix, text) = match (abi, binary.kind) {
+            (Abi::Linux, Kind::Executable) if !exports.is_empty() => (".list", write::dynamic_list(exports)),
+            (Abi::Linux, Kind::Shared | Kind::Module) => (".map", write::version_script(binary)),
             _ if exports.is_empty() && binary.export_file.is_none() => return Ok(None),
             _ => {
                 let body =
                     if let Role::Front(body) = binary.role { Some(self.file_name(&plan.binaries[body])) } else { None };
-                let text = write::module_definition_with(&self.interface(binary), body.as_deref(), format);
+                let text = write::module_definition_with(&self.interface(binary), body.as_deref(), abi);
                 // Microsoft's tools read a file with no mark in the system's code page, and the others refuse one.
                 let marked = !text.is_ascii() && self.context.toolchain.uses_export_files()?;
                 (".def", if marked { format!("\u{FEFF}{text}") } else { text })
@@ -87,7 +87,7 @@ impl Planner<'_, '_> {
 
     fn add_stub(&mut self, graph: &mut Graph, binary: &Binary, interface: Interface, path: &Utf8Path) -> Fallible<()> {
         let workspace = &self.context.workspace;
-        let builtin = Builtin::ForLink(LinkFile::Stub(interface, machine(workspace.target), workspace.layout.format));
+        let builtin = Builtin::ForLink(LinkFile::Stub(interface, machine(workspace.target), workspace.layout.abi));
         let action = self.context.runner.builtin(graph, &builtin, Vec::new(), path);
         self.add(graph, ActionKind::Plan, &binary.name, action).map(drop)
     }

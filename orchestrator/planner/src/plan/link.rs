@@ -2,7 +2,7 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 use opforge_engine::{ActionId, Graph, RealDisk};
-use opforge_linkage::{Binary, Format, Kind, Need, Role};
+use opforge_linkage::{Abi, Binary, Kind, Need, Role};
 use opforge_toolchains::Link;
 
 use super::Planner;
@@ -84,7 +84,7 @@ impl Planner<'_, '_> {
     ) -> Fallible<()> {
         let context = self.context.clone();
         let (workspace, plan) = (&context.workspace, &links.plan);
-        let (paths, format) = (&workspace.paths, workspace.layout.format);
+        let (paths, abi) = (&workspace.paths, workspace.layout.abi);
         let binary = &plan.binaries[index];
         let unknown = OutsideFiles::default();
         let outside = links.outside_of[index].map_or(&unknown, |outside| &links.outsides[outside]);
@@ -95,13 +95,12 @@ impl Planner<'_, '_> {
         let objects = self.add_link_objects(graph, component, plan, binary)?;
 
         // On ELF a body leaves its family's symbols to the loader, and for mingw its glue stands in for them.
-        let delayed =
-            binary.needs.iter().filter(|need| need.deferred && format == Format::Msvc && !need.symbols.is_empty());
+        let delayed = binary.needs.iter().filter(|need| need.deferred && abi == Abi::Msvc && !need.symbols.is_empty());
         let linked = binary.needs.iter().filter(|need| !need.deferred).chain(delayed.clone());
         let mut libraries: Vec<Utf8PathBuf> =
             linked.map(|need| paths.interface(&plan.binaries[need.binary].name)).collect();
         let is_deferred = |need: &Need| need.deferred && !need.symbols.is_empty();
-        let is_open = format == Format::Elf && (!binary.undefined.is_empty() || binary.needs.iter().any(is_deferred));
+        let is_open = abi == Abi::Linux && (!binary.undefined.is_empty() || binary.needs.iter().any(is_deferred));
         let has_loader_stub = is_open && outside.linker_judges;
         if has_loader_stub {
             libraries.push(self.add_loader_stub(graph, plan, binary)?);
@@ -141,7 +140,7 @@ impl Planner<'_, '_> {
         let moves_pdb = externals.flags.iter().any(|flag| {
             ["/pdb:", "/debug:", "-pdb:", "-debug:"].iter().any(|start| flag.to_lowercase().starts_with(start))
         });
-        let pdb = (format == Format::Msvc && workspace.debug && !moves_pdb).then(|| output.with_extension("pdb"));
+        let pdb = (abi == Abi::Msvc && workspace.debug && !moves_pdb).then(|| output.with_extension("pdb"));
         let mut action = self.context.command(
             graph,
             invocation,

@@ -4,7 +4,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexSet;
 use opforge_engine::Graph;
 use opforge_linkage::patch::Patch;
-use opforge_linkage::{Binary, Format, Plan, Role, write};
+use opforge_linkage::{Abi, Binary, Plan, Role, write};
 use opforge_toolchains::{Compile, Invocation};
 
 use super::Planner;
@@ -88,12 +88,12 @@ impl Planner<'_, '_> {
     /// Adds the placeholders of an ELF front, the jumps of forwarded exports, or the lazy imports of a mingw body.
     fn add_assembly(&mut self, graph: &mut Graph, plan: &Plan, binary: &Binary) -> Fallible<Option<Utf8PathBuf>> {
         let context = self.context.clone();
-        let text = match (context.workspace.layout.format, binary.role) {
-            (Format::Elf, Role::Front(_)) => write::filter_assembly(&binary.exports),
-            (Format::Elf, _) if !binary.forwarded.is_empty() => {
+        let text = match (context.workspace.layout.abi, binary.role) {
+            (Abi::Linux, Role::Front(_)) => write::filter_assembly(&binary.exports),
+            (Abi::Linux, _) if !binary.forwarded.is_empty() => {
                 write::forwarding_assembly(&binary.forwarded, machine(context.workspace.target))
             }
-            (Format::Mingw, Role::Body) if binary.needs.iter().any(|need| need.deferred) => {
+            (Abi::Mingw, Role::Body) if binary.needs.iter().any(|need| need.deferred) => {
                 let needs = binary.needs.iter().filter(|need| need.deferred && !need.symbols.is_empty());
                 write::delay_assembly(needs.map(|need| {
                     (self.file_name(&plan.binaries[need.binary]), need.symbols.iter().map(String::as_str).collect())
@@ -112,14 +112,14 @@ impl Planner<'_, '_> {
     fn add_startup_code(&mut self, graph: &mut Graph, binary: &Binary) -> Fallible<Vec<Utf8PathBuf>> {
         let context = self.context.clone();
         let workspace = &context.workspace;
-        let (format, extension) = (workspace.layout.format, workspace.target.object_extension());
+        let (abi, extension) = (workspace.layout.abi, workspace.target.object_extension());
         let side_file = |suffix: String| workspace.paths.side_file(&binary.name, &suffix);
         let mut sources = Vec::new();
-        if format == Format::Elf && binary.role == Role::Body {
+        if abi == Abi::Linux && binary.role == Role::Body {
             sources.push(("frames", write::BODY_SOURCE.to_owned()));
         }
         if let Some(runner) = &binary.runner {
-            sources.push(("runner", write::runner_source(runner, format)));
+            sources.push(("runner", write::runner_source(runner, abi)));
         }
         let mut objects = Vec::new();
         for (name, text) in sources {
@@ -130,7 +130,7 @@ impl Planner<'_, '_> {
         }
         if let Some(runner) = &binary.reports_to {
             let object = side_file(format!(".report.{extension}"));
-            let builtin = Builtin::ForLink(LinkFile::Report(runner.clone(), machine(workspace.target), format));
+            let builtin = Builtin::ForLink(LinkFile::Report(runner.clone(), machine(workspace.target), abi));
             let action = context.runner.builtin(graph, &builtin, Vec::new(), &object);
             self.add(graph, ActionKind::Plan, &binary.name, action)?;
             objects.push(object);

@@ -37,7 +37,7 @@ use crate::error::{Error, ErrorKind};
 use crate::event::Event;
 use crate::event_adapter::EventAdapter;
 use crate::outcome::{Artifact, Outcome};
-use crate::paths::Paths;
+use crate::paths::{PROBES, Paths};
 use crate::reporter::Reporter;
 use crate::request::Request;
 use crate::scanned::Scanned;
@@ -162,7 +162,7 @@ fn run(
         planner.start(&mut graph, &compiled)?;
         let summary = session.run_last(graph, &mut planner)?;
         if let Some(probes) = planner.context.toolchain.probes().filter(|_| !options.dry_run) {
-            RealDisk.write(paths.absolute(&paths.private("probes.json")).as_ref(), &probes)?;
+            RealDisk.write(paths.absolute(&paths.private(PROBES)).as_ref(), &probes)?;
         }
         if !options.dry_run {
             planner.context.runner.fingerprints.save();
@@ -197,7 +197,7 @@ fn add_providers(providers: &mut [bool], missing: &[usize]) -> bool {
 
 /// With what the tools said of themselves in earlier builds.
 fn toolchain(target: Target, paths: &Paths, pins: &Pins) -> Toolchain {
-    let probes = RealDisk.read(paths.absolute(&paths.private("probes.json")).as_ref());
+    let probes = RealDisk.read(paths.absolute(&paths.private(PROBES)).as_ref());
     Toolchain::new(target, &paths.root, &probes.unwrap_or_default()).pinned(pins.clone())
 }
 

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexSet;
 use opforge_engine::{Discovered, Disk, Stamp};
-use opforge_linkage::{Caller, ExportFile, Format, Kind, Outside, Symbols, read};
+use opforge_linkage::{Caller, ExportFile, Kind, Outside, Symbols, read};
 use opforge_toolchains::{
     Abi, Externals, Language, LibraryFile, LinkInputs, Options, Product, is_openmp, is_optional_library,
     is_runtime_library, library_flags, link_arguments, needed_beside,
@@ -214,7 +214,7 @@ impl Context {
         let mut outside = Outside {
             required: inputs.named.required.clone(),
             wrapped: inputs.named.wrapped.clone(),
-            export_file: export_file(disk, &inputs, self.workspace.layout.format)?.map(Arc::new),
+            export_file: export_file(disk, &inputs, self.workspace.layout.abi)?.map(Arc::new),
             ..Outside::default()
         };
         let (mut next, mut optional) = (0, Vec::new());
@@ -239,9 +239,9 @@ impl Context {
     }
 }
 
-fn export_file(disk: &dyn Disk, inputs: &LinkInputs, format: Format) -> Result<Option<ExportFile>, String> {
-    let (what, parse): (_, fn(&str) -> _) = match format {
-        Format::Elf => ("version script", ExportFile::version_script),
+fn export_file(disk: &dyn Disk, inputs: &LinkInputs, abi: Abi) -> Result<Option<ExportFile>, String> {
+    let (what, parse): (_, fn(&str) -> _) = match abi {
+        Abi::Linux => ("version script", ExportFile::version_script),
         _ => (".def file", ExportFile::definitions),
     };
     let mut files = Vec::new();

@@ -234,6 +234,9 @@ impl Interpreter for Rules {
 
     /// A compile ends with a look at its headers, which asks the compiler for its search path and so takes a job.
     fn prepare(&self, _: &dyn Disk, command: &Command) -> Result<(), String> {
+        if !self.runner.may_read_ahead.load(Ordering::Relaxed) {
+            return Ok(());
+        }
         let rule = command.rule.value::<CommandRule>();
         if self.runner.subject(&rule).is_some() && self.runner.may_read_ahead.swap(false, Ordering::Relaxed) {
             let runner = self.runner.clone();

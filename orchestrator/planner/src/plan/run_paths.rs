@@ -2,7 +2,7 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexSet;
-use opforge_linkage::{Binary, Format, Kind};
+use opforge_linkage::{Abi, Binary, Kind};
 use opforge_toolchains::{Target, is_system_directory};
 
 use super::link_plan::OutsideFiles;
@@ -29,7 +29,7 @@ pub(super) fn run_paths<'a>(
     let own = if binary.kind == Kind::Executable { "$ORIGIN/../lib" } else { "$ORIGIN" };
     let mut paths = IndexSet::from([own.to_owned()]);
     paths.extend(workspace.project.run_paths.iter().flatten().cloned());
-    if workspace.target == Target::host() && workspace.layout.format == Format::Elf {
+    if workspace.target == Target::host() && workspace.layout.abi == Abi::Linux {
         for directory in directories {
             paths.insert(spell(directory, &workspace.paths.absolute(&workspace.paths.lib()))?);
         }

@@ -14,13 +14,12 @@ use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::{IndexMap, IndexSet};
 use opforge_linkage::list;
 use opforge_scan::{self as scan, DefinitionId, Facts, Scan};
-use opforge_toolchains::{Abi, Arch, Language, Macro, Options, Preprocessing, Target};
+use opforge_toolchains::{Language, Options, Preprocessing, Target};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::paths::Paths;
 use crate::workspace::Workspace;
-
 pub(crate) use for_links::SourceFacts;
 pub(crate) use imports::{Offered, is_plain};
 pub use symbols::Reading;
@@ -177,23 +176,13 @@ pub fn template(
         let mut places = [absolute(name)].into_iter().chain(include.iter().map(|parent| parent.join(name)));
         places.find(|path| path.is_file()).unwrap_or_else(|| absolute(name))
     });
-    let macros = preprocessing.macros.iter().cloned().map(|edit| match edit {
-        Macro::Define(text) => scan::Macro::Define(text),
-        Macro::Undefine(name) => scan::Macro::Undefine(name),
-    });
-    let system = match target.abi {
-        Abi::Linux => scan::System::LinuxGnu,
-        Abi::Msvc => scan::System::WindowsMsvc,
-        Abi::Mingw => scan::System::WindowsGnu,
-    };
-    let arch = if target.arch == Arch::X86_64 { scan::Arch::X86_64 } else { scan::Arch::Aarch64 };
     scan::Source {
         path: Default::default(),
         language,
         standard: preprocessing.standard.clone(),
         forced_includes: forced.collect(),
         include,
-        macros: macros.collect(),
-        platform: scan::Platform { system, arch },
+        macros: preprocessing.macros.clone(),
+        target,
     }
 }

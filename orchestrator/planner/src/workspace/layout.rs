@@ -72,26 +72,15 @@ pub(crate) fn layout(project: &Project, document: &Document, target: Target) -> 
     };
     let node = |target: &manifests::Target| linkage::Node {
         name: target.name.clone(),
-        kind: match target.kind {
-            manifests::Kind::Shared => Kind::Shared,
-            manifests::Kind::Static => Kind::Static,
-            manifests::Kind::Object => Kind::Object,
-            manifests::Kind::Module => Kind::Module,
-            // An import builds nothing, and its link flags pass to whatever absorbs it.
-            manifests::Kind::Headers | manifests::Kind::Import => Kind::Headers,
-            manifests::Kind::Executable => Kind::Executable,
-        },
+        // An import builds nothing, and its link flags pass to whatever absorbs it.
+        kind: if target.kind == Kind::Import { Kind::Headers } else { target.kind },
         family: target.family.clone(),
         deps: target
             .deps
             .iter()
             .map(|to| linkage::Dependency { node: to.target, public: to.public, line: line(target, &to.span) })
             .collect(),
-        exports: target.settings.exports.as_ref().map(|exports| match exports {
-            manifests::Exports::All => linkage::Exports::All,
-            manifests::Exports::Annotated => linkage::Exports::Annotated,
-            manifests::Exports::Patterns(patterns) => linkage::Exports::Patterns(patterns.clone()),
-        }),
+        exports: target.settings.exports.clone(),
         c_exports: target
             .settings
             .c_exports
@@ -102,16 +91,8 @@ pub(crate) fn layout(project: &Project, document: &Document, target: Target) -> 
     };
     Layout {
         nodes: project.targets.iter().map(node).collect(),
-        format: match target.abi {
-            Abi::Linux => linkage::Format::Elf,
-            Abi::Msvc => linkage::Format::Msvc,
-            Abi::Mingw => linkage::Format::Mingw,
-        },
-        cycles: match project.cycles {
-            manifests::Cycles::Link => linkage::Cycles::Link,
-            manifests::Cycles::Merge => linkage::Cycles::Merge,
-            manifests::Cycles::Error => linkage::Cycles::Error,
-        },
+        abi: target.abi,
+        cycles: project.cycles,
         infer: project.infer,
         host_first: project.host_first,
         can_defer: target.abi != Abi::Mingw || target.arch == Arch::X86_64,

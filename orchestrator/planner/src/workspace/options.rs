@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use opforge_linkage::{Exports, Kind, Layout, Structure};
 use opforge_manifests::{self as manifests, Project, Settings};
-use opforge_toolchains::{Crt, CudaOptions, HipOptions, Options, Passes, SyclOptions};
+use opforge_toolchains::{Crt, Options};
 use rustc_hash::FxHashMap;
 
 pub(crate) struct CompileOptions {
@@ -55,23 +55,6 @@ fn flags_of(settings: &Settings, language: Option<manifests::Language>) -> &[Str
 }
 
 fn options_of(settings: &Settings, [first, of_language]: [&[String]; 2], debug: bool, hidden: bool) -> Options {
-    let both = |manifests::Passes { host, device }| Passes { host, device };
-    let manifests::Sycl { foreign_host, precompile, targets, devices, flags, link_flags, backend_flags, passes } =
-        settings.sycl.clone();
-    let sycl = SyclOptions {
-        foreign_host,
-        precompile,
-        targets,
-        devices,
-        flags,
-        link_flags,
-        backend_flags,
-        passes: both(passes),
-    };
-    let manifests::Gpu { archs, rdc, shared_runtime, flags, link_flags, passes } = settings.cuda.clone();
-    let cuda = CudaOptions { archs, rdc, shared_runtime, flags, link_flags, passes: both(passes) };
-    let manifests::Gpu { archs, rdc, flags, link_flags, passes, .. } = settings.hip.clone();
-    let hip = HipOptions { archs, rdc, flags, link_flags, passes: both(passes) };
     let crt = settings.crt.as_ref().map(|crt| crt.value);
     // The flags for one file are the last word.
     let (general, of_file) = settings.flags.split_at(settings.flags.len() - settings.file_flags);
@@ -88,8 +71,8 @@ fn options_of(settings: &Settings, [first, of_language]: [&[String]; 2], debug: 
         lto: settings.lto,
         crt: Crt { dynamic: crt.is_none_or(|crt| crt.dynamic), debug: crt.and_then(|crt| crt.debug).unwrap_or(debug) },
         hidden,
-        sycl,
-        cuda,
-        hip,
+        sycl: settings.sycl.clone(),
+        cuda: settings.cuda.clone(),
+        hip: settings.hip.clone(),
     }
 }

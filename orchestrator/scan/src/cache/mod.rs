@@ -3,18 +3,18 @@
 //! It is one file: a table of inputs, then the entries. A run with nothing changed reads that file, takes one `stat` of
 //! each input however many sources share it, and writes nothing.
 
-pub(crate) mod shared;
-
-use crate::Shared;
-use crate::facts::Facts;
-use crate::files::stamp_of;
-use crate::source::Source;
-use opforge_base::{Disk, RealDisk, Stamp, stored};
-use rustc_hash::{FxHashMap, FxHashSet};
-use serde::{Deserialize, Serialize};
 use std::hash::{Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+use opforge_base::{Disk, RealDisk, Stamp, stored};
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
+
+use crate::facts::Facts;
+use crate::pre::files::stamp_of;
+use crate::source::Source;
+use crate::{Shared, interned};
 
 /// Another release may read the same source differently.
 const HEADER: &[u8] = concat!("opforge scan 7 ", env!("CARGO_PKG_VERSION"), "\n").as_bytes();
@@ -32,7 +32,7 @@ pub(crate) struct Cache {
 
 #[derive(Serialize, Deserialize)]
 struct Input {
-    #[serde(with = "shared::path")]
+    #[serde(with = "interned::path")]
     path: Arc<Path>,
     /// `None` for a path at which a header was looked for and not found.
     stamp: Option<Stamp>,
@@ -44,7 +44,7 @@ struct Input {
 #[derive(Serialize, Deserialize)]
 struct Entry {
     key: Key,
-    #[serde(with = "shared::path")]
+    #[serde(with = "interned::path")]
     source: Arc<Path>,
     /// The differences between the ascending numbers of its inputs, which mostly fit in a byte.
     gaps: Vec<u32>,
@@ -143,7 +143,7 @@ impl Cache {
             entry.set_inputs(entry.inputs().map(renumber).collect());
         }
         let entries: Vec<&Entry> = self.entries.values().collect();
-        RealDisk.write(&self.file, &shared::with_tables(|| stored::encode(HEADER, &(kept, entries))))
+        RealDisk.write(&self.file, &interned::with_tables(|| stored::encode(HEADER, &(kept, entries))))
     }
 }
 
@@ -167,7 +167,7 @@ impl Input {
 
 fn read(file: &Path) -> Option<(Vec<Input>, Vec<Entry>)> {
     let bytes = RealDisk.read(file).ok()?;
-    shared::with_tables(|| stored::decode(HEADER, &bytes))
+    interned::with_tables(|| stored::decode(HEADER, &bytes))
 }
 
 fn key(source: &Source) -> Key {
@@ -181,9 +181,9 @@ fn key(source: &Source) -> Key {
             self.0.len() as u64
         }
     }
-    let Source { path, language, standard, include, forced_includes, macros, platform } = source;
+    let Source { path, language, standard, include, forced_includes, macros, target } = source;
     let mut bytes = Bytes(Vec::with_capacity(512));
-    (language, standard, macros, platform, include.len()).hash(&mut bytes);
+    (language, standard, macros, target, include.len()).hash(&mut bytes);
     // A `Path` hashes without its separators.
     for path in [path].into_iter().chain(include).chain(forced_includes) {
         path.as_os_str().hash(&mut bytes);

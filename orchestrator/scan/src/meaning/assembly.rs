@@ -4,7 +4,7 @@ use super::Resolver;
 use crate::facts::{ClassKeys, Definition, Facts, Kind, Side};
 use crate::lex::Token;
 use crate::link::{ANY_SIGNATURE, without_arguments};
-use crate::source::System;
+use crate::source::Abi;
 use crate::symbol::{Scope, k};
 use crate::syntax::{Mention, What};
 use rustc_hash::FxHashSet;
@@ -26,7 +26,7 @@ impl Resolver<'_> {
         let mentions = units.iter().flat_map(|unit| &unit.mentions);
         let (for_linker, mentions): (Vec<_>, Vec<_>) =
             mentions.partition(|(mention, _)| matches!(mention, Mention::Alternate | Mention::Export));
-        if self.source.platform.system == System::WindowsMsvc {
+        if self.source.target.abi == Abi::Msvc {
             for &(mention, token) in for_linker {
                 self.apply_linker_option(mention, token, facts);
             }

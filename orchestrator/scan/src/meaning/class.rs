@@ -6,7 +6,7 @@ use super::template::Deduced;
 use super::ty::{List, Ty, Type};
 use super::{Context, Resolver};
 use crate::facts::ClassKeys;
-use crate::source::System;
+use crate::source::Abi;
 use crate::symbol::{Scope, Sym, k};
 use crate::syntax::{ClassSyntax, What, flag};
 use std::rc::Rc;
@@ -105,7 +105,7 @@ impl<'a> Resolver<'a> {
 
     pub(super) fn class_keys(&mut self, types: &[Ty]) -> ClassKeys {
         let mut classes = Vec::new();
-        if self.source.platform.system == System::WindowsMsvc {
+        if self.source.target.abi == Abi::Msvc {
             for &ty in types {
                 self.types.add_classes(ty, &mut classes);
             }

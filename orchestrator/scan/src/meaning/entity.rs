@@ -5,7 +5,7 @@ use super::index::Ref;
 use super::ty::{List, Ty, Type, Types};
 use crate::facts::ClassKeys;
 use crate::lex::Token;
-use crate::source::System;
+use crate::source::Abi;
 use crate::symbol::{Scope, Sym, k};
 use crate::syntax::{Base, FunctionSyntax, Span, What, flag, qualifier};
 use std::ops::Range;
@@ -239,7 +239,7 @@ impl<'a> Resolver<'a> {
     pub(super) fn function_class_keys(&mut self, entity: &Entity<'a>, owner: Ty, arguments: List) -> ClassKeys {
         let is_mangled = !self.has_c_linkage(entity.flags, entity.first.owner, entity.name);
         let syntax = function_syntax(entity.first);
-        let Some(syntax) = syntax.filter(|_| is_mangled && self.source.platform.system == System::WindowsMsvc) else {
+        let Some(syntax) = syntax.filter(|_| is_mangled && self.source.target.abi == Abi::Msvc) else {
             return ClassKeys::default();
         };
         let cx = self.context(entity.first, owner, arguments);

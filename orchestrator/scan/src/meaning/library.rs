@@ -5,7 +5,7 @@ use super::overload::{Call, Fit};
 use super::ty::{Ty, Type};
 use super::{Category, Resolver, Value};
 use crate::lex::Token;
-use crate::source::System;
+use crate::source::Abi;
 use crate::symbol::{Scope, Sym, k};
 use crate::syntax::What;
 
@@ -108,7 +108,7 @@ impl Resolver<'_> {
         let (full, arguments) = (self.symbols.text(name), self.types.items(list));
         let text = full.strip_prefix("std::").unwrap_or(full);
         let (long, unsigned_long) =
-            if self.source.platform.system == System::LinuxGnu { (k::LONG, k::ULONG) } else { (k::LLONG, k::ULLONG) };
+            if self.source.target.abi == Abi::Linux { (k::LONG, k::ULONG) } else { (k::LLONG, k::ULLONG) };
         let first = arguments.first().copied().unwrap_or_default();
         Some(self.types.builtin(match text {
             "int8_t" => k::SCHAR,

@@ -8,7 +8,7 @@ use super::ty::{List, Ty, Type};
 use super::{Category, Context, Meaning, Resolver, Value, Want};
 use crate::facts::{ClassKeys, Kind};
 use crate::lex::Token;
-use crate::source::System;
+use crate::source::Abi;
 use crate::symbol::{Sym, k};
 use crate::syntax::{Cursor, What, flag};
 
@@ -298,12 +298,12 @@ impl<'a> Resolver<'a> {
         }
         // Microsoft's ABI has no key functions: each object that holds a constructor holds the table too.
         let is_plain = self.class(cx.this).decl.is_some_and(|it| !it.decl.has(flag::DLLIMPORT | flag::NO_VTABLE));
-        self.use_vtable(cx.this, at, is_plain && self.source.platform.system == System::WindowsMsvc);
+        self.use_vtable(cx.this, at, is_plain && self.source.target.abi == Abi::Msvc);
     }
 
     /// The first virtual function that is neither pure nor inline. The source that defines it has the table.
     pub(super) fn key_function(&mut self, class: Ty) -> Option<Candidate> {
-        if self.source.platform.system == System::WindowsMsvc
+        if self.source.target.abi == Abi::Msvc
             || self.class(class).decl?.decl.has(flag::TEMPLATED)
             || !self.is_polymorphic(class)
         {

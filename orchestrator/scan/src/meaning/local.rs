@@ -194,8 +194,7 @@ impl<'a> Resolver<'a> {
             || layers.contains(&Layer::Const) && ty == Ty::UNKNOWN;
         let initialiser = Cursor { end: c.at, ..start }.tokens();
         if is_static && ((!is_const && !self.types.is_reference(ty)) || self.holds_new_object(ty, initialiser)) {
-            let is_written_once = self.is_only_read(at.sym, ty, *c);
-            self.local_singleton(at, is_written_once);
+            self.local_singleton(at, ty, *c);
         }
         let mut value = Value::object(self.types.unreferenced(ty));
         if is_const {

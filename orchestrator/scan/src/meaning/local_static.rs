@@ -11,18 +11,19 @@ use crate::syntax::{Cursor, flag};
 const READING: [&str; 14] = ["==", "!=", "<", ">", "<=", ">=", "+", "-", "*", "/", "%", "!", "->", "["];
 
 impl Resolver<'_> {
-    pub(super) fn local_singleton(&mut self, at: Token, is_written_once: bool) {
+    pub(super) fn local_singleton(&mut self, at: Token, ty: Ty, after: Cursor<'_>) {
         let Some(entity) = self.body.function.map(|function| self.entity(function)) else { return };
         if entity.has(flag::INLINE | flag::TEMPLATED) && !self.is_internal(entity.flags, entity.first.owner) {
             let name = format!("{}::{}", self.body_name().unwrap_or_default(), self.symbols.text(at.sym));
             let annotated = self.is_shared_between_binaries(entity.flags);
+            let is_written_once = self.is_only_read(at.sym, ty, after);
             let node = self.add_node(Job::Singleton { name, at, annotated, is_written_once });
             self.link(node, at, true);
         }
     }
 
     /// Whether a number, or a pointer to something constant, is surely not changed from `after` to the end of its block.
-    pub(super) fn is_only_read(&self, name: Sym, ty: Ty, after: Cursor<'_>) -> bool {
+    fn is_only_read(&self, name: Sym, ty: Ty, after: Cursor<'_>) -> bool {
         let is_plain = match self.types.shape(ty) {
             Type::Pointer(target) => self.types.is_const(target),
             shape => matches!(shape, Type::Builtin(_)),

@@ -6,7 +6,7 @@ use super::index::Ref;
 use super::ty::{List, Ty, Type};
 use super::{Context, Meaning, Resolver, variable};
 use crate::facts::{ClassKeys, Definition, Kind, Side};
-use crate::source::{Language, System};
+use crate::source::{Abi, Language};
 use crate::symbol::{Sym, k};
 use crate::syntax::{Layer, What, flag};
 
@@ -160,7 +160,7 @@ impl<'a> Resolver<'a> {
             self.describe_function(&entity, function.owner, at, flags).filter(|_| !self.is_internal(flags, at.owner));
         if entity.has(flag::RUNS_AT_LOAD) {
             self.note_initialiser(at);
-        } else if definition.is_none() && !in_source && self.source.platform.system == System::WindowsMsvc {
+        } else if definition.is_none() && !in_source && self.source.target.abi == Abi::Msvc {
             // Only GCC emits a header's unused static functions, and only when it does not optimise.
             return;
         }
@@ -241,7 +241,7 @@ impl<'a> Resolver<'a> {
                 return None;
             }
         }
-        if is_tentative && self.source.platform.system == System::WindowsMsvc {
+        if is_tentative && self.source.target.abi == Abi::Msvc {
             flags |= flag::WEAK;
         }
         self.link(node, at.token(), flags & flag::DOUBTFUL == 0);
@@ -258,7 +258,7 @@ impl<'a> Resolver<'a> {
         definition.defined_as_import &= matches!(at.decl.what, What::Variable(_, value) if !value.is_empty());
         let is_imported_member = flags & (flag::MEMBER | flag::TEMPLATED | flag::DLLIMPORT | flag::DLLEXPORT)
             == flag::MEMBER | flag::DLLIMPORT;
-        definition.defined_as_import |= is_imported_member && self.source.platform.system == System::WindowsMsvc;
+        definition.defined_as_import |= is_imported_member && self.source.target.abi == Abi::Msvc;
         if !definition.c_linkage {
             definition.class_keys = self.class_keys(&[ty.ty]);
         }

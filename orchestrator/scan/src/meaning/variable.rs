@@ -6,7 +6,7 @@ use super::ty::{List, Ty, Type};
 use super::{Meaning, Resolver, Value, Want};
 use crate::facts::Kind;
 use crate::lex::Token;
-use crate::source::System;
+use crate::source::Abi;
 use crate::symbol::{Scope, k};
 use crate::syntax::{Base, Span, TypeSyntax, What, flag};
 
@@ -192,9 +192,9 @@ impl<'a> Resolver<'a> {
     }
 
     pub(super) fn is_shared_between_binaries(&self, flags: u32) -> bool {
-        match self.source.platform.system {
-            System::LinuxGnu => flags & (flag::VISIBLE | flag::HIDDEN) == flag::VISIBLE,
-            System::WindowsMsvc | System::WindowsGnu => flags & (flag::DLLIMPORT | flag::DLLEXPORT) == flag::DLLIMPORT,
+        match self.source.target.abi {
+            Abi::Linux => flags & (flag::VISIBLE | flag::HIDDEN) == flag::VISIBLE,
+            Abi::Msvc | Abi::Mingw => flags & (flag::DLLIMPORT | flag::DLLEXPORT) == flag::DLLIMPORT,
         }
     }
 

@@ -194,13 +194,13 @@ impl<'s> Reader<'_, 's> {
         let pieces = tokens.iter().map(|token| (token.class, symbols.text(token.sym)));
         let pieces = pieces.filter(|&(class, text)| class == Class::String || text.starts_with("__FUNC"));
         let text: String = pieces.map(|(_, text)| text.replace(['"', '\\'], "")).collect();
-        for (option, value) in text.split_whitespace().filter_map(|word| word.split_once(':')) {
-            let mention = match &*option.trim_start_matches(['/', '-']).to_lowercase() {
+        for directive in opforge_base::directives::parse(&text) {
+            let mention = match directive.option.as_str() {
                 "alternatename" => Mention::Alternate,
                 "export" => Mention::Export,
                 _ => continue,
             };
-            let name = symbols.intern(value.split(['=', ',']).next().unwrap_or_default());
+            let name = symbols.intern(directive.symbol());
             self.mentions.push((mention, Token { sym: name, ..origin }));
         }
     }

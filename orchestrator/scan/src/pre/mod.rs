@@ -7,26 +7,28 @@
 mod condition;
 mod directive;
 mod expand;
+pub(crate) mod files;
 mod macros;
 mod reader;
 mod search;
 mod target;
 
-pub(crate) use condition::integer;
-pub(crate) use macros::Macros;
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Shared;
 use crate::facts::{Failure, FailureKind, MissingInclude, Place};
-use crate::files::{File, Text};
 use crate::lex::Token;
-use crate::source::{Language, Macro, Platform, Source};
+use crate::source::{Language, Macro, Source, Target};
 use crate::symbol::{Sym, k};
 use crate::syntax::Unit;
+pub(crate) use condition::integer;
+use files::{File, Text};
+pub(crate) use macros::Macros;
 use macros::{MacroId, Table};
 use reader::Reader;
-use rustc_hash::{FxHashMap, FxHashSet};
 use search::{Found, Request, Search};
-use std::rc::Rc;
 
 /// GCC's limit.
 const MAX_INCLUDE_DEPTH: usize = 200;
@@ -101,7 +103,7 @@ pub(crate) enum Part<'s> {
     Own(Box<Unit>),
 }
 
-type Prelude<'s> = (Language, &'s Option<String>, Platform, &'s [Macro]);
+type Prelude<'s> = (Language, &'s Option<String>, Target, &'s [Macro]);
 
 /// One thread's preprocessor, used for one source after another.
 pub(crate) struct Preprocessor<'s> {
@@ -144,7 +146,7 @@ impl<'s> Preprocessor<'s> {
         self.table.clear();
         self.search.start_source(&source.include);
         self.search.tried.push(file.id);
-        let key = (source.language, &source.standard, source.platform, &source.macros[..]);
+        let key = (source.language, &source.standard, source.target, &source.macros[..]);
         for &(name, value) in self.preludes.entry(key).or_insert_with(|| target::prelude(source, shared)).iter() {
             self.table.set(name, value);
         }

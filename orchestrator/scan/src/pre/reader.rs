@@ -1,11 +1,11 @@
 //! Reads one segment for the first time.
 
+use super::files::{File, Text};
 use super::macros::MacroId;
 use super::search::Request;
 use super::{Include, MAX_WORK, Position, Preprocessor, Segment};
 use crate::Shared;
 use crate::facts::{Failure, FailureKind};
-use crate::files::{File, Text};
 use crate::lex::{Class, Token};
 use crate::symbol::k;
 use crate::syntax::{Mention, Unit};

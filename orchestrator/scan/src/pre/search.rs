@@ -1,11 +1,13 @@
 //! Finds headers, and remembers every path tried: a file that appears at one of them changes the answer.
 
+use std::path::{Path, PathBuf};
+
+use rustc_hash::FxHashMap;
+
+use super::files::File;
 use super::target;
-use crate::files::File;
 use crate::symbol::Sym;
 use crate::{SYSTEM_DIRECTORIES, Shared};
-use rustc_hash::FxHashMap;
-use std::path::{Path, PathBuf};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Request {

@@ -3,7 +3,7 @@
 use super::macros::{Definition, Doubt, MacroId};
 use crate::Shared;
 use crate::lex::lex;
-use crate::source::{Arch, Language, Macro, Source, System};
+use crate::source::{Abi, Arch, Language, Macro, Source};
 use crate::symbol::{Sym, k};
 
 /// Lists of definitions as after `-D`. A leading `~` marks a value that varies, and `?` a macro that may be absent.
@@ -72,7 +72,7 @@ const WINDOWS_HEADERS: &str = "accctrl aclapi basetsd bcrypt comdef commctrl com
     winternl winuser ws2def ws2ipdef ws2tcpip wtypes winevt winperf corecrt vcruntime yvals \
     yvals_core";
 
-/// Macros that name a platform or a compiler pass, and so are absent unless the prelude has them.
+/// Macros that name a target or a compiler pass, and so are absent unless the prelude has them.
 const DECIDED: &str = "_WIN32 _WIN64 __WIN32__ _WIN32_WCE __MINGW __CYGWIN _MSC_ _MSVC_LANG _M_ __APPLE__ __MACH__ \
     __linux __gnu_linux__ __unix __ELF__ __ANDROID __FreeBSD __NetBSD __OpenBSD __DragonFly __sun __hpux _AIX __QNX \
     __Fuchsia __HAIKU __EMSCRIPTEN __wasm __asmjs __native_client __x86_64 __amd64 __i386 __aarch64__ __arm __ppc \
@@ -113,8 +113,8 @@ fn define_all(list: &str, shared: &Shared) -> impl Iterator<Item = (Sym, MacroId
 
 /// The macros that a source starts with.
 pub(super) fn prelude(source: &Source, shared: &Shared) -> Vec<(Sym, MacroId)> {
-    let (system, cxx) = (source.platform.system, source.language != Language::C);
-    let msvc = system == System::WindowsMsvc;
+    let (abi, cxx) = (source.target.abi, source.language != Language::C);
+    let msvc = abi == Abi::Msvc;
     let year = source.standard.as_deref().unwrap_or("17").trim_start_matches(|it: char| !it.is_ascii_digit());
     let version = match (cxx, year) {
         (true, "98" | "03") => 199711,
@@ -129,15 +129,15 @@ pub(super) fn prelude(source: &Source, shared: &Shared) -> Vec<(Sym, MacroId)> {
         (false, "17" | "18") => 201710,
         (false, _) => 202311,
     };
-    let x86 = source.platform.arch == Arch::X86_64;
+    let x86 = source.target.arch == Arch::X86_64;
     let lists = [
         (true, COMMON),
         (!msvc, GNU),
         (!msvc && cxx, GNU_CXX),
-        (system == System::LinuxGnu, LINUX),
-        (system == System::LinuxGnu && cxx, "_GNU_SOURCE"),
-        (system != System::LinuxGnu, WINDOWS),
-        (system == System::WindowsGnu, MINGW),
+        (abi == Abi::Linux, LINUX),
+        (abi == Abi::Linux && cxx, "_GNU_SOURCE"),
+        (abi != Abi::Linux, WINDOWS),
+        (abi == Abi::Mingw, MINGW),
         (msvc, MSVC),
         (msvc && cxx, &format!("_MSVC_LANG={version}L; ?_CPPUNWIND; ?_CPPRTTI")),
         (msvc, if x86 { "_M_X64=100; _M_AMD64=100" } else { "_M_ARM64" }),
@@ -150,7 +150,7 @@ pub(super) fn prelude(source: &Source, shared: &Shared) -> Vec<(Sym, MacroId)> {
         (source.language == Language::Hip, HIP),
     ];
     let mut macros: Vec<_> = lists.iter().filter(|it| it.0).flat_map(|it| define_all(it.1, shared)).collect();
-    for (names, parameters) in SAL.iter().zip(["", "(...)"]).filter(|_| system != System::LinuxGnu) {
+    for (names, parameters) in SAL.iter().zip(["", "(...)"]).filter(|_| abi != Abi::Linux) {
         let empty = |name| define(&format!("_{name}_{parameters}="), Doubt::None, shared);
         macros.extend(names.split(' ').filter_map(empty));
     }

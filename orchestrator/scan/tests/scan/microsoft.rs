@@ -1,11 +1,11 @@
 //! What decides whether a symbol crosses between DLLs.
 
 use super::{Project, defines, scan_one, used, uses};
-use opforge_scan::{Definition, Facts, Options, Scan, Source, System, scan};
+use opforge_scan::{Abi, Definition, Facts, Options, Scan, Source, scan};
 
 fn for_msvc(project: &Project, name: &str) -> Source {
     let mut source = project.source(name);
-    source.platform.system = System::WindowsMsvc;
+    source.target.abi = Abi::Msvc;
     source
 }
 

@@ -1,5 +1,5 @@
 use crate::{Project, defined, defines, facts_of, scan_one, uses};
-use opforge_scan::{Arch, Macro, Options, Platform, Source, System, scan};
+use opforge_scan::{Abi, Arch, Macro, Options, Source, Target, scan};
 
 #[test]
 fn pastes_tokens_and_empty_arguments() {
@@ -88,10 +88,9 @@ fn applies_the_target_and_the_command_line() {
         ("b.cpp", "EXTERN int NAME(x), GONE, FORCED;"),
         ("pre.h", "#define FORCED forced"),
     ]);
-    let on =
-        |system, arch| defined(&scan_one(Source { platform: Platform { system, arch }, ..project.source("a.cpp") }));
-    assert_eq!(on(System::WindowsMsvc, Arch::Aarch64), "msvc arm");
-    assert_eq!(on(System::WindowsGnu, Arch::X86_64), "mingw");
+    let on = |abi, arch| defined(&scan_one(Source { target: Target { abi, arch }, ..project.source("a.cpp") }));
+    assert_eq!(on(Abi::Msvc, Arch::Aarch64), "msvc arm");
+    assert_eq!(on(Abi::Mingw, Arch::X86_64), "mingw");
     assert_eq!(
         defined(&scan_one(Source { standard: Some("gnu++20".into()), ..project.source("a.cpp") })),
         "elf recent"

@@ -1,5 +1,5 @@
 use crate::{Project, facts_of, scan_one, used, uses};
-use opforge_scan::{Kind, Platform, Source, System};
+use opforge_scan::{Abi, Kind, Source, Target};
 
 #[test]
 fn gives_the_way_through_inline_bodies() {
@@ -120,8 +120,8 @@ fn a_virtual_call_needs_only_the_table() {
     let table = &scan.sources[0].references[0];
     assert_eq!((&*table.name, table.kind, table.candidates[0].source), ("B", Kind::Vtable, 1));
     assert_eq!(used(&scan.sources[1]), "B::other()?");
-    let msvc = Platform { system: System::WindowsMsvc, ..Platform::default() };
-    assert_eq!(used(&scan_one(Source { platform: msvc, ..project.source("a.cpp") })), "B::key() B::other()");
+    let msvc = Target { abi: Abi::Msvc, ..Target::default() };
+    assert_eq!(used(&scan_one(Source { target: msvc, ..project.source("a.cpp") })), "B::key() B::other()");
 }
 
 #[test]

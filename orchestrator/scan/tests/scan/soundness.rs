@@ -1,7 +1,7 @@
 //! Sources that look alike and are not, and uses that nothing in the text spells out.
 
 use super::{Project, defines, facts_of, scan_one, uses};
-use opforge_scan::{Scan, System};
+use opforge_scan::{Abi, Scan};
 
 fn pair(a: &str, b: &str) -> Scan {
     Project::new(&[("a.cpp", a), ("b.cpp", b)]).scan(&["a.cpp", "b.cpp"])
@@ -148,18 +148,18 @@ fn a_variable_template_is_only_a_guessed_singleton() {
 fn only_an_import_or_default_visibility_shares_a_singleton() {
     let visible = "__attribute__((visibility(\"default\")))";
     for (system, mark, shared) in [
-        (System::WindowsMsvc, "__declspec(dllimport)", true),
-        (System::WindowsMsvc, "__declspec(dllexport)", false),
-        (System::WindowsGnu, visible, false),
-        (System::LinuxGnu, visible, true),
-        (System::LinuxGnu, "", false),
+        (Abi::Msvc, "__declspec(dllimport)", true),
+        (Abi::Msvc, "__declspec(dllexport)", false),
+        (Abi::Mingw, visible, false),
+        (Abi::Linux, visible, true),
+        (Abi::Linux, "", false),
     ] {
         let text = format!(
             "struct {mark} C {{ static int f() {{ static int n; return ++n; }} }}; int g() {{ return C::f(); }}"
         );
         let project = Project::new(&[("a.cpp", &text)]);
         let mut source = project.source("a.cpp");
-        source.platform.system = system;
+        source.target.abi = system;
         assert_eq!(scan_one(source).singletons[0].annotated, shared, "{system:?} {mark}");
     }
 }

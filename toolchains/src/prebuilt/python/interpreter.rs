@@ -1,12 +1,12 @@
 //! Which Python a build is for, and where that looks for packages. Files answer both, so that no process need start.
 
 use camino::{Utf8Path, Utf8PathBuf};
+use opforge_base::Target;
 
 use super::{HELP, versioned_directory};
-use crate::discover::on_path;
 use crate::prebuilt::Locator;
 use crate::probed_paths::{mark_untrackable, track};
-use crate::target::Target;
+use crate::programs::on_path;
 use crate::tool::{Tool, words};
 use crate::wrappers::is_script;
 use crate::{Error, probe};

@@ -5,11 +5,11 @@ mod packages;
 mod torch;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use opforge_base::{Arch, Target};
 
 use super::{Locator, Prebuilt, version};
 use crate::Error;
 use crate::probed_paths::track;
-use crate::target::{Arch, Target};
 use crate::tool::words;
 pub(super) use packages::is_package;
 pub use torch::Torch;

@@ -3,11 +3,11 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 use object::{Object, ObjectSymbol};
+use opforge_base::Abi;
 
 use crate::Error;
 use crate::prebuilt::{Locator, Prebuilt, listed};
 use crate::probed_paths::track;
-use crate::target::Abi;
 use crate::tool::words;
 use crate::tools::gnu_link::as_needed;
 

@@ -99,8 +99,8 @@ pub(crate) fn save(
 
 /// Called before the actions of a new graph run, for their records need not fit the stored ones.
 pub(super) fn discard(paths: &Paths) -> std::io::Result<()> {
-    // The first release kept a `receipt` in their place.
-    ["snapshot", "graph", "receipt"].iter().try_for_each(|name| RealDisk.remove(&private(paths, name)))
+    // The first release left the last two.
+    ["snapshot", "graph", "receipt", "probes.json"].iter().try_for_each(|name| RealDisk.remove(&private(paths, name)))
 }
 
 impl Stored {

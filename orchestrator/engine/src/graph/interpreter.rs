@@ -5,34 +5,12 @@
 
 use std::path::{Path, PathBuf};
 
-use opforge_base::{Disk, stored};
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use opforge_base::Disk;
 
+use super::fast_path::FastPath;
+use crate::action::{Action, Command, Rule};
 use crate::cache::CachePolicy;
-use crate::fast_path::FastPath;
-use crate::graph::{Action, Command};
 use crate::observe::Observation;
-
-/// A value of the front end's, encoded.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Rule(#[serde(with = "serde_bytes")] Vec<u8>);
-
-impl Rule {
-    pub fn new(value: &impl Serialize) -> Self {
-        Self(stored::to_bytes(value))
-    }
-
-    /// # Panics
-    /// If it was made from a value of another type.
-    pub fn value<T: DeserializeOwned>(&self) -> T {
-        postcard::from_bytes(&self.0).expect("a rule is read as the type that it was made from")
-    }
-
-    pub(crate) fn bytes(&self) -> &[u8] {
-        &self.0
-    }
-}
 
 /// Its methods are called on workers' threads. An error fails the action.
 pub trait Interpreter: Send + Sync {

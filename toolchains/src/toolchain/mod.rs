@@ -1,10 +1,18 @@
 //! The tools for one target, each found when it is first needed, and the choice of which one serves an intent.
 
+mod assembly;
+mod glue;
+mod questions;
+mod resolve_flags;
+mod resources;
+mod sanitizers;
+
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use camino::{Utf8Path, Utf8PathBuf};
+use opforge_base::{Abi, Target};
 
-use crate::discover::{Finder, beside_driver};
+use crate::discover::Finder;
 use crate::intent::{Compile, DeviceLink, Externals, Invocation, Language, Link, Options, Product};
 use crate::link_flags::take_export_files;
 use crate::link_inputs::{LinkInputs, LinkQuery};
@@ -13,11 +21,11 @@ use crate::prebuilt::{Prebuilt, link_arguments};
 use crate::probe::Probes;
 use crate::runtime_files::dll_directories;
 use crate::search::{SearchPath, Searches};
-use crate::target::{Abi, Target};
-use crate::tool::{Compiler, Family, Tool};
+use crate::tool::{Compiler, Family, Tool, beside_driver};
 use crate::tools::{assembler, gnu, gnu_link, hip, icx, msvc, msvc_link, nvcc, openmp, resource};
 use crate::variables::flags_variable;
-use crate::{Error, flags, sanitizers};
+use crate::{Error, flags};
+pub use questions::PROBE_OUTPUT;
 
 type Lazy<T> = OnceLock<Result<T, Error>>;
 

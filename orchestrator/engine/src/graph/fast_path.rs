@@ -6,8 +6,9 @@
 
 use opforge_base::Disk;
 
+use crate::action::{Action, Command};
 use crate::files::FileId;
-use crate::graph::{Action, Command, Graph};
+use crate::graph::Graph;
 
 /// Its methods are called on workers' threads.
 pub trait FastPath: Send + Sync {

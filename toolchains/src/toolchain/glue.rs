@@ -1,11 +1,11 @@
 //! Commands for the code that opforge generates or changes between a compile and its link.
 
 use camino::Utf8Path;
+use opforge_base::Abi;
 
-use super::{gnu, msvc};
 use crate::intent::{Compile, Invocation, Language};
-use crate::target::Abi;
 use crate::tool::{operand, words};
+use crate::tools::{gnu, msvc};
 use crate::{Error, Toolchain};
 
 impl Toolchain {

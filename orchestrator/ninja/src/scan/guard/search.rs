@@ -7,7 +7,8 @@ use opforge_toolchains::command_line::{Rank, expand_response_files};
 use crate::command::{Recipe, entries};
 use crate::disk;
 use crate::error::show;
-use crate::manifest::{Edge, Flag, Manifest};
+use crate::flag::Flag;
+use crate::manifest::{Edge, Manifest};
 use crate::paths::{HOST, tidied, to_bytes, to_path};
 
 const LARGEST_SOURCE: u64 = 16 << 20;

@@ -32,7 +32,7 @@ enum Stored<T> {
 }
 
 /// Encodes or decodes one whole file.
-pub(super) fn with_tables<T>(work: impl FnOnce() -> T) -> T {
+pub(crate) fn with_tables<T>(work: impl FnOnce() -> T) -> T {
     let result = work();
     TABLES.take();
     result

@@ -13,9 +13,10 @@ use super::search::expand;
 use crate::command::{entries, kind_of};
 use crate::disk::{self, Stamp, Time};
 use crate::error::show;
+use crate::flag::Flag;
 use crate::graph::Graph;
 use crate::logs::{Database, FileRecord};
-use crate::manifest::{Edge, EdgeId, Flag, Manifest, Word};
+use crate::manifest::{Edge, EdgeId, Manifest, Word};
 use crate::names::{hash, hash_numbers};
 use crate::paths::{HOST, split, tidied, to_bytes, to_path};
 

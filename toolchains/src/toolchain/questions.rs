@@ -2,10 +2,10 @@
 //! they print or run. None has a launcher.
 
 use camino::Utf8Path;
+use opforge_base::Abi;
 
-use crate::discover::null_device;
 use crate::intent::{Compile, Invocation, Language, Options};
-use crate::target::Abi;
+use crate::programs::null_device;
 use crate::tool::{Family, words};
 use crate::{Toolchain, wrappers};
 

@@ -1,11 +1,11 @@
 //! The runtimes of sanitizers and profiling for MSVC targets. No driver takes part in those links, so none adds them.
 
 use camino::Utf8PathBuf;
+use opforge_base::Abi;
 
+use super::Toolchain;
 use crate::intent::{Externals, Language, Options, Product};
-use crate::target::Abi;
 use crate::tool::{Compiler, Family, words};
-use crate::toolchain::Toolchain;
 use crate::tools::msvc;
 use crate::{Error, probe};
 
@@ -44,7 +44,7 @@ impl Toolchain {
         }
         let mut arguments = [words!["-###", "-fuse-ld=lld"], externals.instrumentation.concat()].concat();
         arguments.extend((product != Product::Executable).then(|| "/LD".to_owned()));
-        arguments.extend(msvc::source_arguments(Language::Cxx, crate::discover::null_device().into()));
+        arguments.extend(msvc::source_arguments(Language::Cxx, crate::programs::null_device().into()));
         let shown = self.finder().probes.show_link(&compiler.tool.invoke(arguments, &[]), &self.directory)?;
         let mut link = probe::commands(&shown).last().unwrap_or_default();
         let is_resource_directory =

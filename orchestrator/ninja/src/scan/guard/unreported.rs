@@ -15,10 +15,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::programs::content;
 use crate::command::entries;
 use crate::disk;
-use crate::logs::{InputsRecord, Record, own_directory};
+use crate::logs::{InputsRecord, Record};
 use crate::manifest::{EdgeId, NodeId};
 use crate::names::{hash, hash_numbers};
-use crate::paths::{tidied, to_bytes, to_path};
+use crate::paths::{own_directory, tidied, to_bytes, to_path};
 use crate::scan::Scan;
 
 /// By list, the hash of what its files hold. `None` if the list is lost.

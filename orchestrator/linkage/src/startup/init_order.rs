@@ -5,7 +5,7 @@ use crate::graph::Set;
 use crate::link_order::{self, Definers, Placed};
 use crate::names::readable;
 use crate::read::hooks::NO_PRIORITY;
-use crate::resolve::Resolution;
+use crate::resolution::Resolution;
 use crate::symbols::Class;
 
 /// Where the stated order itself has an initialiser before one that it needs. That is the same in every layout.

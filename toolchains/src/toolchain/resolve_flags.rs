@@ -3,15 +3,16 @@
 use std::borrow::Cow;
 
 use camino::Utf8Path;
+use opforge_base::Abi;
 
+use super::Toolchain;
 use crate::Error;
-use crate::discover::null_device;
 use crate::flags::{self, Audience};
 use crate::intent::{Compile, Invocation, Language, Options};
-use crate::target::Abi;
+use crate::programs::null_device;
 use crate::tool::{Compiler, Family, operand, words};
-use crate::toolchain::Toolchain;
-use crate::tools::{gnu, msvc};
+use crate::tools::gnu::{self, has_lto};
+use crate::tools::msvc;
 
 impl Toolchain {
     /// With the forced includes of `pch`, the `try_flags` that the compiler takes, those of `lto`, and nvcc's for each pass.
@@ -124,12 +125,6 @@ impl Toolchain {
         finder.tried.insert(key, is_taken);
         Ok(is_taken)
     }
-}
-
-/// The last flag about it decides.
-pub(crate) fn has_lto(compiler: &Compiler, options: &Options) -> bool {
-    let all = compiler.tool.arguments.iter().chain(&compiler.flags).chain(&options.flags);
-    all.filter_map(|flag| flags::turns_lto(flag)).next_back().unwrap_or(false)
 }
 
 /// Checks an empty source.

@@ -3,12 +3,12 @@
 mod reply;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use opforge_base::{Abi, Arch, Target};
 
-use super::{LibraryFile, Locator, Prebuilt};
 use crate::answers::Answers;
-use crate::discover::on_path;
 use crate::intent::{Externals, Invocation, Language};
-use crate::target::{Abi, Arch, Target};
+use crate::prebuilt::{LibraryFile, Locator, Prebuilt};
+use crate::programs::on_path;
 use crate::tool::{Tool, words};
 use crate::toolchain::Toolchain;
 use crate::{Error, probe};

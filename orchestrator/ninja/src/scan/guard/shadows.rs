@@ -14,10 +14,11 @@ use super::directories::{Directories, NewFile};
 use super::search::{Place, given_places, places, search_of, text_of};
 use crate::disk::{self, Stamp};
 use crate::error::show;
-use crate::logs::{Record, own_directory};
-use crate::manifest::{EdgeId, Flag, NodeId, Role, Word};
+use crate::flag::Flag;
+use crate::logs::Record;
+use crate::manifest::{EdgeId, NodeId, Role, Word};
 use crate::names::hash;
-use crate::paths::{HOST, split};
+use crate::paths::{HOST, own_directory, split};
 use crate::scan::Scan;
 
 const HEADER_ENDINGS: [&str; 11] =

@@ -1,0 +1,27 @@
+//! Which binary holds the members of a static library whose state must exist once.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashSet;
+
+/// All numbers are nodes, and a binary goes by the node that names it.
+#[derive(Default)]
+pub(crate) struct Homes {
+    /// By a binary and a library that it absorbs.
+    pub homes: BTreeMap<(usize, usize), usize>,
+    /// The members that are in their home alone, each as a library and an index.
+    pub single: FxHashSet<(usize, usize)>,
+}
+
+impl Homes {
+    /// The binary that holds this object in place of `binary`.
+    pub(crate) fn of(&self, binary: usize, library: usize, object: usize) -> Option<usize> {
+        self.homes.get(&(binary, library)).copied().filter(|_| self.single.contains(&(library, object)))
+    }
+
+    /// The binaries for which `home` holds this object.
+    pub(crate) fn guests(&self, home: usize, library: usize, object: usize) -> impl Iterator<Item = usize> {
+        let homes = self.single.contains(&(library, object)).then_some(&self.homes).into_iter().flatten();
+        homes.filter(move |&(&(_, own), &own_home)| own == library && own_home == home).map(|(&(guest, _), _)| guest)
+    }
+}
