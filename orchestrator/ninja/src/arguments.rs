@@ -72,12 +72,13 @@ impl Options {
     /// Breaks with an exit code if the options were all that there was to do.
     pub(crate) fn read(arguments: &[Vec<u8>]) -> Result<ControlFlow<i32, Self>> {
         let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
+        let is_on = |name| variable(name).is_some_and(|value| value != "0");
         let mut options = Self {
             file: b"build.ninja".to_vec(),
             failures_allowed: 1,
-            by_content: variable("OPFORGE_CONTENT_HASH").is_some_and(|value| value != "0"),
-            caches: variable("OPFORGE_NINJA_CACHE").is_some_and(|value| value != "0"),
-            reports_timings: variable("OPFORGE_NINJA_TIMINGS").is_some_and(|value| value != "0"),
+            by_content: is_on("OPFORGE_CONTENT_HASH"),
+            caches: is_on("OPFORGE_NINJA_CACHE"),
+            reports_timings: is_on("OPFORGE_NINJA_TIMINGS"),
             memory: variable("OPFORGE_MEMORY").map(|size| bytes_of(&size)).transpose()?,
             ..Self::default()
         };

@@ -2,7 +2,7 @@
 //!
 //! A shell line cannot be understood in full. What is missed here is only not watched, as ninja watches none of it.
 
-use opforge_toolchains::command_line::{Rank, Role, Shell, Token, Tokens, preprocessor_option};
+use opforge_toolchains::command_line::{Rank, Role, Shell, Token, preprocessor_option};
 
 use crate::flag::Flag;
 use crate::paths::HOST;
@@ -73,7 +73,7 @@ impl Recipe {
     }
 
     fn read_line(&mut self, shell: Shell, line: &[u8], mut next: Next) {
-        let (mut directory, mut tokens): (Vec<u8>, Tokens<'_>) = (Vec::new(), shell.tokens(line));
+        let (mut directory, mut tokens) = (Vec::new(), shell.tokens(line));
         let is_command = next == Next::Program;
         while let Some(token) = tokens.take() {
             let word = match token {

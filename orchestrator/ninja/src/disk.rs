@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use bytemuck::{Pod, Zeroable};
-use opforge_base::{Directory, RealDisk};
+use opforge_base::{Directory, Disk, RealDisk};
 
 use crate::error::{Error, Result, show};
 use crate::names::{hash, hash_numbers};
@@ -75,6 +75,11 @@ pub(crate) fn now() -> Time {
     from_nanoseconds(std::time::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_nanos() as i64))
 }
 
+/// The earliest date that a file changed now could get. It runs up to a tick behind [`now`].
+pub(crate) fn file_clock() -> Time {
+    from_nanoseconds(RealDisk.now())
+}
+
 pub(crate) fn stat(path: &[u8]) -> Result<Stamp> {
     look(&to_path(path)).map_err(|error| Error::of(format_args!("stat({})", show(path)), &error))
 }
@@ -118,17 +123,6 @@ fn hash_file(path: &Path, stamp: Stamp) -> Option<u64> {
         sum = hash_numbers(&[sum, hash(&block)]);
     }
     (look(path).ok()? == stamp).then_some(sum)
-}
-
-/// Gives the file new content at once.
-pub(crate) fn replace(path: &Path, parts: &[&[u8]]) -> io::Result<()> {
-    use io::Write;
-    let mut partial = path.as_os_str().to_owned();
-    partial.push(format!(".{}.tmp", std::process::id()));
-    let write = |mut file: File| parts.iter().try_for_each(|part| file.write_all(part));
-    File::create(&partial).and_then(write).and_then(|()| fs::rename(&partial, path)).inspect_err(|_| {
-        let _ = fs::remove_file(&partial);
-    })
 }
 
 pub(crate) fn create_directory_of(path: &[u8]) -> Result {

@@ -48,7 +48,7 @@ pub(crate) fn reason(error: &io::Error) -> String {
 }
 
 /// The nearest of `words` within three edits, for a "did you mean".
-pub(crate) fn nearest<'a>(word: &[u8], words: impl IntoIterator<Item = &'a [u8]>) -> Option<&'a [u8]> {
+fn nearest<'a>(word: &[u8], words: impl IntoIterator<Item = &'a [u8]>) -> Option<&'a [u8]> {
     let close = words.into_iter().filter(|other| other.len().abs_diff(word.len()) <= 3);
     let distances = close.map(|other| (strsim::generic_levenshtein(&word.to_vec(), &other.to_vec()), other));
     distances.filter(|(distance, _)| *distance <= 3).min_by_key(|(distance, _)| *distance).map(|(_, other)| other)

@@ -1,6 +1,5 @@
 //! Lets one build at a time into a directory, along with the builds that it starts there itself.
 
-use std::cell::Cell;
 use std::path::Path;
 use std::sync::atomic::Ordering;
 use std::{env, fs};
@@ -16,15 +15,12 @@ const HOLDERS: &str = "OPFORGE_NINJA_HOLDERS";
 /// `None` if an ancestor holds it, or if there is none to be had, as in a directory that cannot be written.
 pub(crate) fn lock(own_directory: &Path, cancel: &Cancel) -> Result<Option<Lock>> {
     let (path, holder) = (own_directory.join("ninja-lock"), own_directory.join("ninja-holder"));
-    let is_free = Cell::new(true);
+    // The first try cancels its own wait, since the holder may be an ancestor.
     let busy = Cancel::default();
-    let first_try = Lock::acquire(&path, &busy, || {
-        is_free.set(false);
-        busy.0.store(true, Ordering::Relaxed);
-    });
+    let first_try = Lock::acquire(&path, &busy, || busy.0.store(true, Ordering::Relaxed));
     let lock = match first_try {
         Ok(Some(lock)) => lock,
-        _ if is_free.get() || fs::read_to_string(&holder).is_ok_and(|id| is_ancestor(&id)) => return Ok(None),
+        _ if !busy.is_set() || fs::read_to_string(&holder).is_ok_and(|id| is_ancestor(&id)) => return Ok(None),
         _ => {
             let waiting = || print_aside("ninja: waiting for another build in this directory to finish\n");
             let lock = Lock::acquire(&path, cancel, waiting).map_err(|error| Error::new(error.to_string()))?;

@@ -92,6 +92,11 @@ impl Graph {
         names.hashes[number as usize]
     }
 
+    /// That of its first output, under which the logs keep its last run.
+    pub(crate) fn edge_key(&self, edge: EdgeId) -> u64 {
+        self.key(self.outputs(edge)[0])
+    }
+
     /// `path` must be tidy, here and in [`Self::intern`].
     pub(crate) fn find(&self, path: &[u8]) -> Option<NodeId> {
         let (declared, hash) = (&self.manifest.paths, hash(path));
@@ -111,6 +116,11 @@ impl Graph {
 
     pub(crate) fn producer(&self, node: NodeId) -> Option<EdgeId> {
         Some(EdgeId(self.producers[node.index()])).filter(|edge| edge.0 != NONE)
+    }
+
+    /// Whether a command makes it.
+    pub(crate) fn is_generated(&self, node: NodeId) -> bool {
+        self.producer(node).is_some_and(|edge| !self.manifest[edge].is_phony())
     }
 
     pub(crate) fn set_producer(&mut self, node: NodeId, edge: EdgeId) -> Result {

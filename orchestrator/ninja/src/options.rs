@@ -39,7 +39,7 @@ pub(crate) struct Options {
 impl Options {
     pub(crate) fn job_count(&self) -> NonZeroUsize {
         self.jobs.unwrap_or_else(|| {
-            let cores = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
+            let cores = opforge_base::cores();
             cores.saturating_add(if cores.get() <= 2 { 1 } else { 2 })
         })
     }

@@ -4,8 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::error::{Error, Result, show};
-use crate::flag::Flag;
+use crate::error::{Result, show};
 use crate::graph::{Graph, Step, Walk};
 use crate::logs::Logs;
 use crate::manifest::{EdgeId, NodeId, Role, Word, parse};
@@ -56,18 +55,16 @@ impl BuildFile {
     /// By [`Statement::index`], whether a build with no targets needs it.
     pub fn reached_by_default(&self) -> Vec<bool> {
         let mut is_reached = vec![false; self.graph.manifest.edges.len()];
-        let mut open = targets::find_all(&self.graph, &self.logs.deps, &[]).unwrap_or_default();
-        while let Some(node) = open.pop() {
-            let Some(edge) = self.graph.producer(node) else { continue };
-            if !std::mem::replace(&mut is_reached[edge.index()], true) {
-                open.extend(self.graph.manifest.nodes(edge, Role::Input, Role::OrderOnly));
-            }
+        let defaults = targets::find_all(&self.graph, &self.logs.deps, &[]).unwrap_or_default();
+        for edge in Walk::inputs_first(&self.graph, &defaults).into_iter().filter_map(|node| self.graph.producer(node))
+        {
+            is_reached[edge.index()] = true;
         }
         is_reached
     }
 
     /// What `targets` and the build file's own regeneration read and make. With no targets, the defaults.
-    pub fn footprint(mut self, targets: &[OsString]) -> std::result::Result<Footprint, Error> {
+    pub fn footprint(mut self, targets: &[OsString]) -> Result<Footprint> {
         let names: Vec<_> = targets.iter().map(|target| to_bytes(target).to_vec()).collect();
         let (manifest, graph) = (self.graph.manifest.clone(), &mut self.graph);
         let (mut walk, mut footprint) = (Walk::default(), Footprint::default());
@@ -85,14 +82,9 @@ impl BuildFile {
             }
             // A dyndep file or a depfile that cannot be read yet will be made by the build.
             graph.pending_dyndep(edge).map(|file| graph.load_dyndep(&self.directory, file));
-            let list = match manifest[edge].is(Flag::Deps) {
-                true => self.logs.deps.get(graph.outputs(edge)[0]).map(|deps| deps.list.clone()),
-                false if manifest[edge].is(Flag::Depfile) => {
-                    graph.read_depfile(&self.directory, edge).ok().and_then(|list| list.ok())
-                }
-                false => None,
-            };
-            graph.set_headers(edge, list.unwrap_or_default());
+            let output = graph.outputs(edge)[0];
+            let list = self.logs.deps.last_headers(graph, &self.directory, output);
+            graph.set_headers(edge, list);
             walk.descend(graph, edge);
             walk.push(graph.outputs(edge));
             walk.push(graph.validations(edge));

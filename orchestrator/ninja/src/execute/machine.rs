@@ -78,5 +78,5 @@ fn load() -> f64 {
         busy = 0.9 * busy + 0.1 * (1.0 - (idle - last_idle) / (total - last_total));
         LAST.set([idle, total, busy]);
     }
-    busy * std::thread::available_parallelism().map_or(1, usize::from) as f64
+    busy * opforge_base::cores().get() as f64
 }

@@ -165,7 +165,7 @@ impl<'a, 'o> Build<'a, 'o> {
 
     fn demand(&self, edge: EdgeId) -> Demand {
         let ([time, chain], graph) = (self.plan.times(edge), &self.scan.graph);
-        let peak = self.scan.logs.database.record(graph.key(graph.outputs(edge)[0])).map(|record| record.peak_memory);
+        let peak = self.scan.logs.database.record(graph.edge_key(edge)).map(|record| record.peak_memory);
         let measured = peak.filter(|&peak| peak > 0).map(|peak| (peak, 1));
         Demand {
             time,

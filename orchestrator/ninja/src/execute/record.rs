@@ -28,7 +28,7 @@ impl Build<'_, '_> {
     /// Until the record that this returns is completed, nothing vouches for the edge's outputs.
     pub(super) fn withdraw(&mut self, edge: EdgeId) -> Result<Record> {
         let (clock, scan) = (self.clock(), &mut *self.scan);
-        let key = scan.graph.key(scan.graph.outputs(edge)[0]);
+        let key = scan.graph.edge_key(edge);
         let mut record = Record {
             state: Record::WITHDRAWN,
             span: [clock, 0],

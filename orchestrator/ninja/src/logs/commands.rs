@@ -33,6 +33,7 @@ impl Logged {
     }
 }
 
+#[derive(Default)]
 pub(crate) struct CommandLog {
     pub journal: Journal,
     /// Holds the paths.
@@ -45,7 +46,7 @@ pub(crate) struct CommandLog {
 
 impl CommandLog {
     pub(super) fn new(journal: Journal) -> Self {
-        Self { journal, text: Vec::new(), entries: Vec::new(), places: FxHashMap::default(), lines: 0 }
+        Self { journal, ..Self::default() }
     }
 
     /// Returns a warning if there is one.

@@ -90,6 +90,7 @@ impl Entry {
     }
 }
 
+#[derive(Default)]
 pub(crate) struct Database {
     pub journal: Journal,
     entries: Vec<Entry>,
@@ -104,14 +105,7 @@ pub(crate) struct Database {
 
 impl Database {
     pub(super) fn new(journal: Journal) -> Self {
-        Self {
-            journal,
-            entries: Vec::new(),
-            flushed: 0,
-            places: FxHashMap::default(),
-            latest: Time::default(),
-            spans: OnceCell::default(),
-        }
+        Self { journal, ..Self::default() }
     }
 
     /// What has not been written yet is kept.

@@ -6,6 +6,7 @@
 
 use std::io::{self, BufReader, Read};
 use std::ops::Range;
+use std::path::Path;
 
 use bytemuck::{bytes_of_mut, cast_slice, cast_slice_mut};
 
@@ -28,6 +29,7 @@ pub(crate) struct Deps {
     pub list: Range<u32>,
 }
 
+#[derive(Default)]
 pub(crate) struct DepsLog {
     pub journal: Journal,
     /// By number.
@@ -41,7 +43,7 @@ pub(crate) struct DepsLog {
 
 impl DepsLog {
     pub(super) fn new(journal: Journal) -> Self {
-        Self { journal, nodes: Vec::new(), numbers: Vec::new(), lists: Vec::new(), written: 0, outputs: 0 }
+        Self { journal, ..Self::default() }
     }
 
     /// Returns what was there.
@@ -138,6 +140,19 @@ impl DepsLog {
 
     pub(crate) fn get(&self, output: NodeId) -> Option<&Deps> {
         self.lists.get(output.index())?.as_ref()
+    }
+
+    /// The headers that were last reported for `output`, here or in a depfile that is found from `directory`. Empty if
+    /// they cannot be read.
+    pub(crate) fn last_headers(&self, graph: &mut Graph, directory: &Path, output: NodeId) -> Range<u32> {
+        let list = match graph.producer(output) {
+            Some(edge) if graph.manifest[edge].is(Flag::Deps) => self.get(output).map(|deps| deps.list.clone()),
+            Some(edge) if graph.manifest[edge].is(Flag::Depfile) => {
+                graph.read_depfile(directory, edge).ok().and_then(Result::ok)
+            }
+            _ => None,
+        };
+        list.unwrap_or_default()
     }
 
     /// Every path, in the order of the log.

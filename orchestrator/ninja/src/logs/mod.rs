@@ -11,6 +11,8 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use opforge_base::{Disk, RealDisk};
+
 use crate::disk::{self, Stamp};
 use crate::error::{Error, Result};
 use crate::graph::Graph;
@@ -99,6 +101,7 @@ impl Logs {
 }
 
 /// A file that is appended to, by this process and by others.
+#[derive(Default)]
 pub(crate) struct Journal {
     path: PathBuf,
     /// As this process last left it. `None` before the first look.
@@ -120,12 +123,17 @@ impl Journal {
         self.stamp.is_none() || disk::look(&self.path).ok() != self.stamp
     }
 
+    fn restat(&mut self) -> io::Result<()> {
+        self.stamp = Some(disk::look(&self.path)?);
+        Ok(())
+    }
+
     /// With its length. `None` if there is no such file.
     fn open(&mut self) -> io::Result<Option<(File, usize)>> {
         (self.stamp, self.sound) = (Some(Stamp::default()), None);
         match File::open(&self.path) {
             Ok(file) => {
-                self.stamp = Some(disk::look(&self.path)?);
+                self.restat()?;
                 let length = file.metadata()?.len();
                 Ok(Some((file, length as usize)))
             }
@@ -140,7 +148,7 @@ impl Journal {
             Some(0) => fs::remove_file(&self.path)?,
             Some(length) => OpenOptions::new().write(true).open(&self.path)?.set_len(length)?,
         }
-        disk::look(&self.path).map(|stamp| self.stamp = Some(stamp))
+        self.restat()
     }
 
     /// An empty file gets the `header` first.
@@ -153,13 +161,15 @@ impl Journal {
             }
             file => {
                 file?.write_all(&[header, bytes].concat())?;
-                disk::look(&self.path).map(|stamp| self.stamp = Some(stamp))
+                self.restat()
             }
         }
     }
 
     fn replace(&mut self, parts: &[&[u8]]) -> io::Result<()> {
-        disk::replace(&self.path, parts)?;
-        disk::look(&self.path).map(|stamp| self.stamp = Some(stamp))
+        // ninja's messages give the system's reason alone, and base puts the path before it.
+        let without_path = |error: io::Error| io::Error::other(error.to_string().rsplit(": ").next().unwrap_or(""));
+        RealDisk.write(&self.path, &parts.concat()).map_err(without_path)?;
+        self.restat()
     }
 }

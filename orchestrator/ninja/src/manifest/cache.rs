@@ -7,9 +7,10 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use bytemuck::{Pod, bytes_of, cast_slice, cast_slice_mut};
+use opforge_base::{Disk, RealDisk};
 
 use super::{Manifest, Word, parse};
 use crate::disk;
@@ -25,7 +26,7 @@ const WORTHWHILE: u64 = 64 << 10;
 /// As [`parse`] from the current directory. With `may_write`, what had to be parsed is kept for the next run.
 pub(crate) fn load(file: &[u8], may_write: bool) -> Result<Manifest> {
     let guess = guess_build_directory(file);
-    let path = place(&guess, file);
+    let path = own_directory(&guess).join(format!("ninja-graph-{:016x}", hash(file)));
     if let Some(manifest) = read(&path).filter(|manifest| manifest.is_current()) {
         return Ok(manifest);
     }
@@ -34,13 +35,9 @@ pub(crate) fn load(file: &[u8], may_write: bool) -> Result<Manifest> {
     let is_reliable = manifest.files.iter().all(|source| source.is_reliable != 0);
     if may_write && is_large && is_reliable && manifest.build_directory() == guess {
         // Without it the next run is only slower.
-        let _ = std::fs::create_dir_all(own_directory(&guess)).and_then(|()| write(&manifest, &path));
+        let _ = RealDisk.write(&path, &encode(&manifest));
     }
     Ok(manifest)
-}
-
-fn place(build_directory: &[u8], file: &[u8]) -> PathBuf {
-    own_directory(build_directory).join(format!("ninja-graph-{:016x}", hash(file)))
 }
 
 /// The tables belong in `builddir`, which only they can tell for certain. Generators set it at the top.
@@ -67,7 +64,7 @@ macro_rules! tables {
     };
 }
 
-fn write(manifest: &Manifest, path: &Path) -> std::io::Result<()> {
+fn encode(manifest: &Manifest) -> Vec<u8> {
     let variables: Vec<[u32; 3]> =
         manifest.variables.iter().map(|(&(scope, name), value)| [scope, name.0, value.0]).collect();
     let mut tables: Vec<&[u8]> = vec![cast_slice(&variables)];
@@ -77,9 +74,12 @@ fn write(manifest: &Manifest, path: &Path) -> std::io::Result<()> {
         };
     }
     tables!(put, manifest);
-    let headers: Vec<[u64; 2]> = tables.iter().map(|table| [table.len() as u64, hash(table)]).collect();
-    let parts = headers.iter().zip(tables).flat_map(|(header, table)| [bytes_of(header), table]);
-    disk::replace(path, &std::iter::once(&MAGIC[..]).chain(parts).collect::<Vec<_>>())
+    let mut bytes = MAGIC.to_vec();
+    for table in tables {
+        bytes.extend(bytes_of(&[table.len() as u64, hash(table)]));
+        bytes.extend(table);
+    }
+    bytes
 }
 
 /// `None` if it is missing, damaged or of another version.

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::evaluate::LONGEST;
 use super::lexer::{Lexer, Part, Token, run};
 use super::{CONSOLE, FIRST_WORDS, Manifest, NONE, NodeId, PHONY, Piece, RULE_KEYS, Rule, Source, VERSION, Word};
-use crate::disk::{self, SECOND};
+use crate::disk;
 use crate::error::{Error, Result, show};
 use crate::paths::{tidied, to_path};
 
@@ -49,8 +49,7 @@ pub(super) struct Parser<'a> {
 
 impl Parser<'_> {
     fn read(&mut self, file: &[u8]) -> Result<Vec<u8>> {
-        // The clock that dates files may be a tick behind.
-        let now = disk::now() - SECOND / 50;
+        let now = disk::file_clock();
         let path = self.directory.join(to_path(file));
         let (stamp, text) = disk::look(&path)
             .and_then(|stamp| Ok((stamp, std::fs::read(&path)?)))

@@ -47,7 +47,7 @@ impl Scan {
 
     /// Its record, unless ninja has run it since.
     pub(crate) fn record(&self, edge: EdgeId) -> Option<Record> {
-        let key = self.graph.key(self.graph.outputs(edge)[0]);
+        let key = self.graph.edge_key(edge);
         let logged = Logged::identity(self.logs.commands.get(key));
         self.logs.database.record(key).copied().filter(|record| record.logged == logged)
     }
@@ -101,9 +101,8 @@ impl Scan {
             if self.stamps[output.index()].is_some_and(|stamp| stamp.exists()) {
                 continue;
             } else if self.graph.inputs(edge).next().is_none() {
-                let name = |scan: &Self| scan.graph.name(output).into_owned();
                 self.explain(output, |scan| {
-                    format!("output {} of phony edge with no inputs doesn't exist", name(scan))
+                    format!("output {} of phony edge with no inputs doesn't exist", scan.graph.name(output))
                 });
                 return true;
             }
@@ -163,13 +162,12 @@ impl Scan {
     fn describe(&self, edge: EdgeId, output: NodeId, reason: &Reason) -> String {
         let name = self.graph.name(output);
         let newest = |of: fn(&Age) -> Time| {
-            let newest =
-                self.graph.causes(edge).min_by_key(|input| std::cmp::Reverse(of(&self.nodes[input.index()].age)));
-            self.graph.name(newest.unwrap_or(output))
+            let inputs = self.graph.causes(edge);
+            inputs.min_by_key(|input| std::cmp::Reverse(of(&self.nodes[input.index()].age))).unwrap_or(output)
         };
-        let input = || newest(|age| age.content_date);
+        let input = || self.graph.name(newest(|age| age.content_date));
         match reason {
-            Reason::Vanished => format!("{} is dirty", newest(|age| age.date)),
+            Reason::Vanished => format!("{} is dirty", self.graph.name(newest(|age| age.date))),
             Reason::Missing => format!("output {name} doesn't exist"),
             Reason::Older { than } => {
                 let date = self.stamps[output.index()].unwrap_or_default().modified;
@@ -182,17 +180,13 @@ impl Scan {
             Reason::NotLogged => format!("command line not found in log for {name}"),
             Reason::Unfinished => format!("the command for {name} did not succeed when it last ran"),
             Reason::Shadowed => format!("a header has appeared where the command for {name} looks for one"),
-            Reason::InputChanged => match newest(|age| age.moment) {
-                input
-                    if self
-                        .graph
-                        .find(input.as_bytes())
-                        .is_some_and(|node| self.nodes[node.index()].age.date == VANISHED) =>
-                {
-                    format!("{input} is dirty")
+            Reason::InputChanged => {
+                let input = newest(|age| age.moment);
+                if self.nodes[input.index()].age.date == VANISHED {
+                    return format!("{} is dirty", self.graph.name(input));
                 }
-                input => format!("{input} has changed since the command for {name} started"),
-            },
+                format!("{} has changed since the command for {name} started", self.graph.name(input))
+            }
             Reason::OutputChanged => format!("output {name} has changed since it was made"),
             Reason::NewProgram => format!("a program that makes {name} has changed"),
             Reason::UnreportedChanged => format!("a file that the command for {name} uses unreported has changed"),

@@ -25,7 +25,7 @@ pub(crate) struct Scan {
     pub graph: Graph,
     pub logs: Logs,
     pub programs: Programs,
-    pub unreported: UnreportedLists,
+    unreported: UnreportedLists,
     /// A file whose content is the same has not changed, whatever its date.
     pub by_content: bool,
     /// For `-d explain`: by output, why it is made.
@@ -292,7 +292,9 @@ impl Scan {
             let states = group[frame.index..].iter().map(|node| &self.nodes[node.index()]);
             frame.index += states.take_while(|state| state.is_quiet).inspect(|state| age.include(&state.age)).count();
             let is_cause = frame.group < 3;
-            frame.age.include(if is_cause { &age } else { &Age { date: 0, content_date: 0, moment: 0 } });
+            if is_cause {
+                frame.age.include(&age);
+            }
             let Some(&input) = group.get(frame.index) else {
                 (frame.group, frame.index) = (frame.group + 1, 0);
                 continue;

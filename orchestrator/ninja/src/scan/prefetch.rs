@@ -1,6 +1,6 @@
 //! Looks at many files at once, on several threads. What cannot be looked at is left for the scan to report.
 
-use opforge_base::Directory;
+use opforge_base::{Directory, par_for_each};
 use rustc_hash::FxHashMap;
 
 use crate::disk::{self, Stamp};
@@ -63,7 +63,7 @@ fn fill<'a, T>(
             fill_batch(batch, |index| path(number * BATCH + index));
         }
     };
-    opforge_engine::par_for_each(stamps.chunks_mut(BATCH).enumerate(), threads, look, meanwhile)
+    par_for_each(stamps.chunks_mut(BATCH).enumerate(), threads, look, meanwhile)
 }
 
 fn fill_batch<'a>(stamps: &mut [Option<Stamp>], path: impl Fn(usize) -> Option<&'a [u8]>) {

@@ -70,7 +70,7 @@ impl Status {
     pub(crate) fn started(&mut self, scan: &Scan, edge: EdgeId, now: i32) -> Result {
         self.progress.start(now);
         let is_console = scan.graph.manifest[edge].pool == CONSOLE;
-        if is_console || self.terminal.overwrites() {
+        if is_console || self.terminal.overwrites {
             self.announce(scan, edge)?;
         }
         if is_console {

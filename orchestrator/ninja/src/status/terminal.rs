@@ -7,7 +7,7 @@ use super::print;
 use crate::manifest::lexer::run;
 
 pub(super) struct Terminal {
-    overwrites: bool,
+    pub overwrites: bool,
     pub has_color: bool,
     is_mid_line: bool,
     /// While a command has the terminal: what waits to be printed, and the latest status.
@@ -20,10 +20,6 @@ impl Terminal {
         let is_smart = is_capable && std::io::stdout().is_terminal() && understands_escapes();
         let has_color = is_smart || env::var_os("CLICOLOR_FORCE").is_some_and(|value| value != "0");
         Self { overwrites: is_smart && may_overwrite, has_color, is_mid_line: false, held: None }
-    }
-
-    pub(super) fn overwrites(&self) -> bool {
-        self.overwrites
     }
 
     pub(super) fn status(&mut self, mut line: Vec<u8>) {

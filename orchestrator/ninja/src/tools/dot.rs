@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::{Loaded, Output};
-use crate::error::Result;
+use crate::error::{Result, show};
 use crate::graph::{Graph, Step, Walk};
 use crate::manifest::{EdgeId, NodeId};
 use crate::options::Options;
@@ -33,8 +33,8 @@ fn name_of(node: NodeId) -> String {
 }
 
 fn draw(graph: &Graph, edge: EdgeId) -> String {
-    let (rule, inputs) =
-        (String::from_utf8_lossy(graph.manifest.rule_name(edge)), graph.inputs(edge).collect::<Vec<_>>());
+    let rule = show(graph.manifest.rule_name(edge));
+    let inputs: Vec<_> = graph.inputs(edge).collect();
     if let (&[input], &[output]) = (&inputs[..], graph.outputs(edge)) {
         return format!("{} -> {} [label=\" {rule}\"]\n", name_of(input), name_of(output));
     }

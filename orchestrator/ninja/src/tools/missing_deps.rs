@@ -6,7 +6,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Loaded, Output};
 use crate::error::Result;
-use crate::flag::Flag;
 use crate::graph::Walk;
 use crate::manifest::EdgeId;
 use crate::options::Options;
@@ -22,11 +21,8 @@ pub(super) fn missing_deps(options: &Options) -> Result<i32> {
     let mut followers = FxHashMap::<EdgeId, Vec<bool>>::default();
     let (mut paths, mut readers, mut generated, mut rules) = (0, 0, FxHashSet::default(), FxHashSet::default());
     for (&node, &edge) in nodes.iter().zip(&order) {
-        let list = match manifest[edge].is(Flag::Deps) {
-            true => logs.deps.get(node).map(|deps| deps.list.clone()),
-            false => graph.read_depfile(Path::new(""), edge).ok().and_then(|list| list.ok()),
-        };
-        let headers = graph.header_list(&list.unwrap_or_default());
+        let list = logs.deps.last_headers(&mut graph, Path::new(""), node);
+        let headers = graph.header_list(&list);
         // To name the manifest is a way to be rebuilt whenever that is.
         if headers.iter().any(|&header| graph.path(header) == b"build.ninja") {
             continue;

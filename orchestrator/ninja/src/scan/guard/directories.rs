@@ -9,9 +9,10 @@ use std::io;
 use std::path::PathBuf;
 
 use bytemuck::{bytes_of, pod_read_unaligned};
+use opforge_base::{Disk, RealDisk};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::disk::{self, SECOND, Stamp, Time};
+use crate::disk::{self, Stamp, Time};
 use crate::names::hash;
 use crate::paths::{HOST, to_bytes, to_path};
 
@@ -19,7 +20,6 @@ const MAGIC: &[u8; 16] = b"opforge-folders1";
 /// Below a watched directory. Links can lead in a circle.
 const DEEPEST: usize = 8;
 
-#[derive(Default)]
 pub(super) struct Directories {
     path: PathBuf,
     names: u64,
@@ -65,11 +65,11 @@ impl Directories {
         if !self.has_changed {
             return Ok(());
         }
-        let mut bytes = self.names.to_le_bytes().to_vec();
+        let mut bytes = [&MAGIC[..], &self.names.to_le_bytes()].concat();
         for (directory, stamp) in &self.stamps {
             bytes.extend(bytes_of(stamp).iter().chain(&(directory.len() as u64).to_le_bytes()).chain(directory));
         }
-        disk::replace(&self.path, &[MAGIC, &bytes])
+        RealDisk.write(&self.path, &bytes)
     }
 
     /// Lists the directories that have changed, for files with a name that `is_wanted`.
@@ -77,7 +77,7 @@ impl Directories {
         let names: FxHashSet<&[u8]> = roots.iter().flat_map(|root| root.split(|&byte| byte == b'/')).collect();
         let sum = names.iter().fold(0_u64, |sum, name| sum.wrapping_add(hash(name)));
         let has_new_names = std::mem::replace(&mut self.names, sum) != sum;
-        let (before, moment_ago) = (std::mem::take(&mut self.stamps), disk::now() - SECOND / 50);
+        let (before, now) = (std::mem::take(&mut self.stamps), disk::file_clock());
         let watched = roots.iter().chain(before.keys().filter(|directory| !roots.contains(*directory)));
         let mut left: Vec<_> =
             watched.map(|directory| Visit { directory: directory.clone(), depth: 0, came: 0 }).collect();
@@ -114,7 +114,7 @@ impl Directories {
                 }
             }
             // It may change again within this tick of the clock.
-            stamp.modified -= Time::from(stamp.exists() && !is_same && !stamp.is_reliable(moment_ago));
+            stamp.modified -= Time::from(stamp.exists() && !is_same && !stamp.is_reliable(now));
             if stamp.exists() || roots.contains(&directory) {
                 self.stamps.insert(directory, stamp);
             }

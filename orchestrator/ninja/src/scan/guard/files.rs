@@ -86,7 +86,7 @@ impl Scan {
             Observation::Found if stamp.exists() && self.logs.database.was_building(stamp.changed) => {
                 // A later step may change an output, as `strip` does. One may also write a source that it does not
                 // declare, and those that started after that have read what is there now.
-                if self.graph.producer(node).is_some_and(|edge| !self.graph.manifest[edge].is_phony()) {
+                if self.graph.is_generated(node) {
                     return None;
                 } else if !self.is_link(node) {
                     return Some(stamp.changed);

@@ -102,7 +102,7 @@ impl Programs {
             // One that the build makes is a dependency only if the build file says so.
             let node = graph.find(self.local(&tidied(response_file.unwrap_or(name))));
             let node = node.filter(|_| is_path(name) || response_file.is_some());
-            if node.and_then(|node| graph.producer(node)).is_some_and(|edge| !graph.manifest[edge].is_phony()) {
+            if node.is_some_and(|node| graph.is_generated(node)) {
                 continue;
             }
             if response_file.is_some() {

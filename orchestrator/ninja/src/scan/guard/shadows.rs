@@ -93,13 +93,9 @@ impl Scan {
             let is_older = |record: &Record| record.state == Record::DONE && record.started < latest;
             let Some(record) = self.record(edge).filter(is_older) else { continue };
             let output = self.graph.outputs(edge)[0];
-            let list = match self.graph.manifest[edge].is(Flag::Deps) {
-                true => self.logs.deps.get(output).map(|deps| deps.list.clone()),
-                false => self.graph.read_depfile(Path::new(""), edge).ok().and_then(|list| list.ok()),
-            };
+            let list = self.logs.deps.last_headers(&mut self.graph, Path::new(""), output);
             let (graph, manifest) = (&self.graph, &self.graph.manifest);
-            let read =
-                [manifest.nodes(edge, Role::Input, Role::Input), graph.header_list(&list.unwrap_or_default())].concat();
+            let read = [manifest.nodes(edge, Role::Input, Role::Input), graph.header_list(&list)].concat();
             let (mut searches, mut namesakes) = (Vec::new(), Vec::new());
             for &node in &read {
                 let path = graph.path(node);

@@ -8,7 +8,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use opforge_base::paths::lexical;
-use opforge_base::{RealDisk, is_listing};
+use opforge_base::{Disk, RealDisk, is_listing};
 use opforge_engine::observe::{Observation, ObservedInput, Seen};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -57,7 +57,7 @@ impl Scan {
     pub(crate) fn record_unreported(&mut self, edge: EdgeId, record: &Record, mut inputs: Vec<ObservedInput>) {
         let declared: FxHashSet<NodeId> = self.graph.causes(edge).collect();
         inputs.retain(|input| !self.is_in_manifest(&input.path, &declared));
-        let key = self.graph.key(self.graph.outputs(edge)[0]);
+        let key = self.graph.edge_key(edge);
         let is_steady = |input: &ObservedInput| input.seen.holds(&RealDisk, &input.path);
         // What changes during two runs in a row is another program's log, and must not keep the build from ending.
         if self.logs.database.inputs_record(key).is_some_and(|last| last.has_raced) {
@@ -70,11 +70,13 @@ impl Scan {
         let (name, contents) = (hash(&list), self.hash_contents(&list));
         let has_raced = !inputs.iter().all(is_steady);
         let path = self.list_path(name);
-        if std::fs::read(&path).ok().as_ref() != Some(&list) {
-            let written = path.parent().map_or(Ok(()), std::fs::create_dir_all).and(disk::replace(&path, &[&list]));
-            if let Err(error) = written {
-                return tracing::debug!("{} is not written, so its files are not tracked: {error}", path.display());
-            }
+        let is_stored = || std::fs::read(&path).is_ok_and(|stored| stored == list);
+        // A nested build that stores the same list at the same time can make this write fail.
+        if !is_stored()
+            && let Err(error) = RealDisk.write(&path, &list)
+            && !is_stored()
+        {
+            return tracing::debug!("{} is not written, so its files are not tracked: {error}", path.display());
         }
         self.unreported.0.insert(name, Some(contents));
         let inputs = InputsRecord { started: record.started, list: name, contents, has_raced };
@@ -83,7 +85,7 @@ impl Scan {
 
     /// Whether one of the files that the run of `record` was seen to use has changed since.
     pub(crate) fn has_unreported_change(&mut self, edge: EdgeId, record: &Record) -> bool {
-        let then = self.logs.database.inputs_record(self.graph.key(self.graph.outputs(edge)[0]));
+        let then = self.logs.database.inputs_record(self.graph.edge_key(edge));
         let Some(then) = then.filter(|then| then.started == record.started) else { return false };
         if !self.unreported.0.contains_key(&then.list) {
             let list = std::fs::read(self.list_path(then.list)).ok().filter(|list| hash(list) == then.list);
@@ -97,9 +99,8 @@ impl Scan {
     fn is_in_manifest(&self, path: &Path, declared: &FxHashSet<NodeId>) -> bool {
         let is_known = |path: &Path| {
             let path = tidied(to_bytes(path));
-            let nodes = [self.programs.local(&path), &path].into_iter().filter_map(|path| self.graph.find(path));
-            let is_made = |node| self.graph.producer(node).is_some_and(|edge| !self.graph.manifest[edge].is_phony());
-            nodes.into_iter().any(|node| declared.contains(&node) || is_made(node))
+            let mut nodes = [self.programs.local(&path), &path].into_iter().filter_map(|path| self.graph.find(path));
+            nodes.any(|node| declared.contains(&node) || self.graph.is_generated(node))
         };
         let spelled = to_path(self.programs.local(to_bytes(path))).into_owned();
         is_known(&spelled) || spelled.is_relative() && path.canonicalize().is_ok_and(|real| is_known(&real))
