@@ -1,4 +1,4 @@
-//! The settings of a compile that a manifest, the scanner and the toolchains all speak of.
+//! The settings of a compile that a manifest, the scanner and the toolchains share.
 
 use serde::{Deserialize, Serialize};
 

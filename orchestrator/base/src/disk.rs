@@ -141,7 +141,7 @@ fn resolve(path: &Path) -> io::Result<Option<Entry>> {
         if !own.is_link {
             return Ok(Some(own));
         }
-        // A link that was turned to an old file is as new as the turning.
+        // A link that was retargeted to an old file counts as changed when the link did.
         let target = system::examine(path, true)?;
         let changed = own.stamp.changed.max(target.stamp.changed);
         Ok(Some(Entry { stamp: Stamp { changed, ..target.stamp }, ..target }))

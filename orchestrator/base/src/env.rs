@@ -5,12 +5,14 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
+
+use crate::parallel::lock;
 
 static NAMES: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 
 pub fn var_os(name: &str) -> Option<OsString> {
-    let mut names = NAMES.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut names = lock(&NAMES);
     if !names.contains(name) {
         names.insert(name.to_owned());
     }
@@ -24,7 +26,7 @@ pub fn var(name: &str) -> Option<String> {
 
 /// Every name that has been asked for.
 pub fn names_read() -> BTreeSet<String> {
-    NAMES.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    lock(&NAMES).clone()
 }
 
 /// What shells, terminals, IDEs and make say of themselves, which differs from one prompt or window to the next.
@@ -55,10 +57,10 @@ const INCIDENTAL: [&str; 25] = [
     "VS_UNICODE_OUTPUT",
     "OPFORGE_LOG",
 ];
-/// The same by their starts. cmd.exe keeps the last exit code and each drive's directory under names with `=`.
-const INCIDENTAL_STARTS: [&str; 4] = ["=", "STARSHIP_", "OPFORGE_CACHE", "OPFORGE_REMOTE"];
+/// Prefixes of more such names. cmd.exe keeps the last exit code and each drive's directory under names with `=`.
+const INCIDENTAL_PREFIXES: [&str; 4] = ["=", "STARSHIP_", "OPFORGE_CACHE", "OPFORGE_REMOTE"];
 
 /// Whether no result should depend on the variable.
 pub fn is_incidental(name: &str) -> bool {
-    INCIDENTAL.contains(&name) || INCIDENTAL_STARTS.iter().any(|start| name.starts_with(start))
+    INCIDENTAL.contains(&name) || INCIDENTAL_PREFIXES.iter().any(|start| name.starts_with(start))
 }

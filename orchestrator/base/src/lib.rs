@@ -1,5 +1,5 @@
 //! What all of opforge's crates share, once: file stamps and the rule for trusting them, hashes, paths, text decoding,
-//! the checksummed file format, the table of languages, the target, and the words that crates pass to each other.
+//! the checksummed file format, the table of languages, the target, and the types that crates pass to each other.
 
 mod compile;
 mod diagnostic;
@@ -23,6 +23,6 @@ pub use digest::{Digest, Hasher};
 pub use disk::{Directory, Disk, RealDisk, Stamp, StatCache, is_listing, link_to, listing, naming};
 pub use kind::{Cycles, Exports, Kind};
 pub use language::Language;
-pub use parallel::{cores, par_for_each};
+pub use parallel::{cores, lock, par_for_each};
 pub use syntax::Syntax;
 pub use target::{Abi, Arch, Target};

@@ -1,7 +1,7 @@
-//! A parallel loop, for many small calls to the file system.
+//! A parallel loop, for many small calls to the file system, and two helpers for threads.
 
 use std::num::NonZeroUsize;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// The kernel's own locks leave little to gain from more.
 const MOST_THREADS: usize = 8;
@@ -15,7 +15,7 @@ pub fn par_for_each<I: Iterator + Send, T>(
 ) -> T {
     let threads = if threads > 1 { cores().get().min(MOST_THREADS).min(threads) } else { 1 };
     let items = Mutex::new(items);
-    let drain = || work(&mut std::iter::from_fn(|| items.lock().unwrap_or_else(PoisonError::into_inner).next()));
+    let drain = || work(&mut std::iter::from_fn(|| lock(&items).next()));
     std::thread::scope(|scope| {
         let (started, starts) = std::sync::mpsc::channel::<()>();
         // With no thread to be had, this one does it all.
@@ -33,6 +33,11 @@ pub fn par_for_each<I: Iterator + Send, T>(
         drain();
         result
     })
+}
+
+/// Ignores poisoning: the thread that panicked reports that itself, and the others go on.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub fn cores() -> NonZeroUsize {

@@ -3,15 +3,12 @@
 use std::ffi::OsStr;
 use std::io;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use indexmap::IndexSet;
+use opforge_base::{Digest, Disk, RealDisk, Stamp, StatCache, lock, par_for_each};
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
-
-use opforge_base::Digest;
-use opforge_base::par_for_each;
-use opforge_base::{Disk, RealDisk, Stamp, StatCache};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct FileId(pub(crate) u32);
@@ -39,11 +36,11 @@ pub(crate) struct Files(Mutex<Table>);
 #[derive(Default)]
 struct Table {
     paths: IndexSet<Interned, FxBuildHasher>,
-    facts: Vec<Facts>,
+    info: Vec<FileInfo>,
 }
 
 #[derive(Clone, Copy, Default)]
-struct Facts {
+struct FileInfo {
     /// A pair that may be trusted for as long as the stamp stays.
     known: Option<(Stamp, Digest)>,
     is_stored: bool,
@@ -77,18 +74,14 @@ impl std::borrow::Borrow<OsStr> for Interned {
 }
 
 impl Files {
-    fn table(&self) -> MutexGuard<'_, Table> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     pub(crate) fn len(&self) -> usize {
-        self.table().paths.len()
+        lock(&self.0).paths.len()
     }
 
     pub(crate) fn intern(&self, path: &Path) -> FileId {
-        let (folded, mut table) = (RealDisk::fold(path), self.table());
+        let (folded, mut table) = (RealDisk::fold(path), lock(&self.0));
         let index = table.paths.get_index_of(folded.as_os_str()).unwrap_or_else(|| {
-            table.facts.push(Facts::default());
+            table.info.push(FileInfo::default());
             let path = Arc::<Path>::from(path);
             table.paths.insert_full(Interned(path.clone(), if cfg!(windows) { folded.into() } else { path })).0
         });
@@ -96,11 +89,11 @@ impl Files {
     }
 
     pub(crate) fn find(&self, path: &Path) -> Option<FileId> {
-        self.table().paths.get_index_of(RealDisk::fold(path).as_os_str()).map(|index| FileId(index as u32))
+        lock(&self.0).paths.get_index_of(RealDisk::fold(path).as_os_str()).map(|index| FileId(index as u32))
     }
 
     pub(crate) fn path(&self, file: FileId) -> Arc<Path> {
-        self.table().paths[file.index()].0.clone()
+        lock(&self.0).paths[file.index()].0.clone()
     }
 
     /// Looks at the file now.
@@ -115,8 +108,8 @@ impl Files {
 
     fn look(&self, stats: &mut StatCache<'_>, file: FileId, is_output: bool) -> io::Result<FileState> {
         let (path, known) = {
-            let table = self.table();
-            (table.paths[file.index()].0.clone(), table.facts[file.index()].known.filter(|_| !is_output))
+            let table = lock(&self.0);
+            (table.paths[file.index()].0.clone(), table.info[file.index()].known.filter(|_| !is_output))
         };
         let result = stats.stamp(&path).and_then(|stamp| match (stamp, known) {
             (Some(stamp), Some(known)) if stamp == known.0 => Ok((FileState(Some(known)), false)),
@@ -126,18 +119,18 @@ impl Files {
                 Ok((seen, seen.0.zip(now).is_some_and(|((stamp, _), now)| is_output || !stamp.is_racy(now))))
             }
         });
-        let facts = &mut self.table().facts[file.index()];
-        facts.current = result.as_ref().ok().map(|(seen, _)| seen.digest());
+        let info = &mut lock(&self.0).info[file.index()];
+        info.current = result.as_ref().ok().map(|(seen, _)| seen.digest());
         let (seen, is_new) = result?;
         if is_new {
-            (facts.known, facts.is_stored) = (seen.0, false);
+            (info.known, info.is_stored) = (seen.0, false);
         }
         Ok(seen)
     }
 
     /// The file's content, looked at no more than once a run. `None` if it cannot be read.
     pub(crate) fn current(&self, disk: &dyn Disk, file: FileId) -> Option<Option<Digest>> {
-        let known = self.table().facts[file.index()].current;
+        let known = lock(&self.0).info[file.index()].current;
         known.or_else(|| self.observe(&mut StatCache::new(disk), file).ok().map(FileState::digest))
     }
 
@@ -155,46 +148,46 @@ impl Files {
 
     /// Of `files`, those not yet looked at in this run, each once.
     pub(crate) fn unseen(&self, files: impl Iterator<Item = FileId>) -> Vec<FileId> {
-        let table = self.table();
-        let mut taken = vec![false; table.facts.len()];
+        let table = lock(&self.0);
+        let mut taken = vec![false; table.info.len()];
         files
             .filter(|file| {
-                table.facts[file.index()].current.is_none() && !std::mem::replace(&mut taken[file.index()], true)
+                table.info[file.index()].current.is_none() && !std::mem::replace(&mut taken[file.index()], true)
             })
             .collect()
     }
 
     /// The files that were looked at in this run and that no action makes, with their contents.
     pub(crate) fn sources(&self, is_made: impl Fn(FileId) -> bool) -> Vec<(FileId, Option<Digest>)> {
-        let table = self.table();
-        let seen = (0..).map(FileId).zip(&table.facts).filter_map(|(file, facts)| Some((file, facts.current?)));
+        let table = lock(&self.0);
+        let seen = (0..).map(FileId).zip(&table.info).filter_map(|(file, info)| Some((file, info.current?)));
         seen.filter(|&(file, _)| !is_made(file)).collect()
     }
 
     /// The file's content, if this run has looked at it.
     pub(crate) fn last_seen(&self, file: FileId) -> Option<Option<Digest>> {
-        self.table().facts[file.index()].current
+        lock(&self.0).info[file.index()].current
     }
 
     pub(crate) fn begin_run(&self) {
-        for facts in &mut self.table().facts {
-            facts.current = None;
+        for info in &mut lock(&self.0).info {
+            info.current = None;
         }
     }
 
     pub(crate) fn known(&self, file: FileId) -> Option<(Stamp, Digest)> {
-        self.table().facts[file.index()].known
+        lock(&self.0).info[file.index()].known
     }
 
     pub(crate) fn restore_known(&self, file: FileId, known: (Stamp, Digest)) {
-        let facts = &mut self.table().facts[file.index()];
-        (facts.known, facts.is_stored) = (Some(known), true);
+        let info = &mut lock(&self.0).info[file.index()];
+        (info.known, info.is_stored) = (Some(known), true);
     }
 
     pub(crate) fn take_new_file_records(&self) -> Vec<(FileId, Stamp, Digest)> {
-        let mut table = self.table();
-        let new = (0..).map(FileId).zip(&mut table.facts).filter_map(|(file, facts)| {
-            let (stamp, digest) = facts.known.filter(|_| !std::mem::replace(&mut facts.is_stored, true))?;
+        let mut table = lock(&self.0);
+        let new = (0..).map(FileId).zip(&mut table.info).filter_map(|(file, info)| {
+            let (stamp, digest) = info.known.filter(|_| !std::mem::replace(&mut info.is_stored, true))?;
             Some((file, stamp, digest))
         });
         new.collect()

@@ -8,10 +8,10 @@ mod remote;
 use std::io;
 use std::path::{Component, Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use opforge_base::{Digest, Disk, RealDisk, StatCache};
+use opforge_base::{Digest, Disk, RealDisk, StatCache, lock};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Cancel;
@@ -43,27 +43,19 @@ pub(crate) struct Job {
 /// What the scheduler shares with a running job.
 #[derive(Default)]
 pub(crate) struct InputSnapshot {
-    /// How the files that it is known to read stood as it started.
+    /// The state of the files that the job is known to read, as it started.
     before: Mutex<Arc<FxHashMap<FileId, FileState>>>,
     pub abandoned: AtomicBool,
 }
 
 impl InputSnapshot {
-    /// Whether one of those files, among the `suspect` ones, has been touched since.
-    pub(crate) fn is_outdated(&self, files: &Files, disk: &dyn Disk, suspect: impl Fn(FileId) -> bool) -> bool {
-        self.touched(files, disk, suspect).is_some()
-    }
-
-    fn touched(&self, files: &Files, disk: &dyn Disk, suspect: impl Fn(FileId) -> bool) -> Option<FileId> {
-        let (before, mut stats) = (self.before().clone(), StatCache::new(disk));
+    /// One of those files, among the `suspect` ones, that has been touched since.
+    pub(crate) fn touched(&self, files: &Files, disk: &dyn Disk, suspect: impl Fn(FileId) -> bool) -> Option<FileId> {
+        let (before, mut stats) = (lock(&self.before).clone(), StatCache::new(disk));
         let mut suspects = before.iter().filter(|&(&file, _)| suspect(file));
         suspects
             .find(|&(&file, &then)| files.observe(&mut stats, file).is_ok_and(|now| now != then))
             .map(|pair| *pair.0)
-    }
-
-    fn before(&self) -> MutexGuard<'_, Arc<FxHashMap<FileId, FileState>>> {
-        self.before.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -83,7 +75,7 @@ pub(crate) struct Ending {
     pub evidence: Option<Evidence>,
     /// It failed, and seemingly for want of memory.
     pub starved: bool,
-    /// It was to be had from another machine, and must run here after all.
+    /// Neither the shared cache nor the remote executor gave a result, so it must run here.
     pub declined: bool,
     /// It has not run, since its fast path asks for this first.
     pub step: Option<Step>,
@@ -91,12 +83,12 @@ pub(crate) struct Ending {
 
 /// Who runs a command.
 #[derive(Clone, Copy)]
-enum Place<'a> {
-    Own(&'a Permit),
+enum Runner<'a> {
+    Local(&'a Permit),
     Remote(&'a dyn RemoteExecutor),
 }
 
-/// What a command that succeeded tells of itself.
+/// What is known of the inputs of a command that succeeded.
 #[derive(Default)]
 struct CommandReport {
     discovered: Discovered,
@@ -120,9 +112,9 @@ impl Job {
             return ending;
         }
         let is_remotable = portable.as_ref().is_some_and(|portable| portable.is_remotable);
-        let place = match executor.as_deref().filter(|executor| is_remotable && executor.is_open()) {
-            _ if !permit.is_remote => Place::Own(permit),
-            Some(executor) => Place::Remote(executor),
+        let runner = match executor.as_deref().filter(|executor| is_remotable && executor.is_open()) {
+            _ if !permit.is_remote => Runner::Local(permit),
+            Some(executor) => Runner::Remote(executor),
             None => return Ending { declined: true, ..Ending::default() },
         };
         let is_planning = !permit.is_remote && self.prerequisites.phase.is_planning();
@@ -132,7 +124,7 @@ impl Job {
         }
         for attempt in 1..=ATTEMPTS {
             ending = Ending::default();
-            let error = match self.attempt(place, portable.as_ref(), &mut ending, attempt) {
+            let error = match self.attempt(runner, portable.as_ref(), &mut ending, attempt) {
                 Ok(Attempt::Good(evidence)) => return Ending { evidence: Some(evidence), ..ending },
                 Ok(Attempt::Raced(_)) if attempt < ATTEMPTS && self.is_wanted() => continue,
                 Ok(Attempt::Raced(file)) => keeps_changing(&self.files.path(file)),
@@ -145,7 +137,7 @@ impl Job {
         for &output in &self.action.outputs {
             let _ = self.disk.remove(&self.files.path(output));
         }
-        // Only a failure here is the user's to mend.
+        // Only a local failure is reported. After a remote one the command runs here.
         Ending { declined: permit.is_remote, step: is_planning.then_some(Step::Decline), ..ending }
     }
 
@@ -155,7 +147,7 @@ impl Job {
 
     fn attempt(
         &mut self,
-        place: Place<'_>,
+        runner: Runner<'_>,
         portable: Option<&Portable<'_>>,
         ending: &mut Ending,
         attempt: usize,
@@ -164,7 +156,7 @@ impl Job {
             self.expected = self.predicted_inputs(portable.command);
         }
         let before = Arc::new(self.look_before()?);
-        *self.snapshot.before() = before.clone();
+        *lock(&self.snapshot.before) = before.clone();
         if let Some(&file) = self.action.inputs.iter().find(|file| before[file].0.is_none()) {
             return Err(io::Error::other(format!("{} does not exist", self.files.path(file).display())));
         }
@@ -176,7 +168,7 @@ impl Job {
 
         let (start, clock) = (self.disk.now(), Instant::now());
         let report = match &self.action.work {
-            Work::Command(command) => self.execute(place, command, portable, self.has_prerequisites(&before), ending),
+            Work::Command(command) => self.execute(runner, command, portable, self.has_prerequisites(&before), ending),
             Work::Builtin(rule) => self
                 .interpreter
                 .run(&*self.disk, rule, &self.files.path(self.action.name()))
@@ -184,7 +176,7 @@ impl Job {
                 .map_err(io::Error::other),
         };
         ending.outcome.duration = clock.elapsed();
-        // The error may be that of a text which is gone, or was half saved.
+        // The error may come from an input that has changed since, or was half saved.
         if report.is_err()
             && let Some(file) = self.snapshot.touched(&self.files, &*self.disk, |_| true)
         {
@@ -215,7 +207,7 @@ impl Job {
             self.expected = discovered.iter().map(|&(file, _)| file).collect();
             return Ok(Attempt::Raced(file));
         }
-        if let (Place::Remote(executor), Some(portable)) = (place, portable)
+        if let (Runner::Remote(executor), Some(portable)) = (runner, portable)
             && !(scope == Scope::Anywhere && self.agrees(executor, portable, &sent, [&inputs, &discovered]))
         {
             return Err(io::Error::other("the other machine read other files"));
@@ -243,7 +235,11 @@ impl Job {
     fn look_before(&self) -> io::Result<FxHashMap<FileId, FileState>> {
         let mut stats = StatCache::new(&*self.disk);
         let mut before = FxHashMap::default();
-        for &file in self.expected.iter().chain(&self.action.after).chain(self.borrowed().iter().map(|(file, _)| file))
+        for &file in self
+            .expected
+            .iter()
+            .chain(&self.action.after)
+            .chain(self.prerequisites.contents.iter().map(|(file, _)| file))
         {
             before.extend(self.files.observe(&mut stats, file).map(|seen| (file, seen)));
         }
@@ -255,7 +251,7 @@ impl Job {
 
     fn execute(
         &self,
-        place: Place<'_>,
+        runner: Runner<'_>,
         command: &Command,
         portable: Option<&Portable<'_>>,
         has_prerequisites: bool,
@@ -271,8 +267,8 @@ impl Job {
         }
         let clear = || command.scratch.iter().try_for_each(|path| self.disk.remove(path));
         let mut observations = Vec::new();
-        let (failure, sent) = match place {
-            Place::Own(permit)
+        let (failure, sent) = match runner {
+            Runner::Local(permit)
                 if has_prerequisites && self.take_fast_path(permit, command, ending, &mut observations) =>
             {
                 if observations.iter().all(Option::is_some) {
@@ -280,18 +276,18 @@ impl Job {
                 }
                 (None, remote::Sent::default())
             }
-            // It has no room to run the command.
-            Place::Own(_) if self.prerequisites.phase.is_planning() => {
+            // A job that only plans has no memory reserved for the command.
+            Runner::Local(_) if self.prerequisites.phase.is_planning() => {
                 tracing::debug!("the stages of {} are of files that have changed since", self.action.subject);
                 return Err(io::ErrorKind::Interrupted.into());
             }
-            Place::Own(_) if has_prerequisites && !self.is_wanted() => return Err(io::ErrorKind::Interrupted.into()),
-            Place::Own(permit) => {
+            Runner::Local(_) if has_prerequisites && !self.is_wanted() => return Err(io::ErrorKind::Interrupted.into()),
+            Runner::Local(permit) => {
                 has_prerequisites.then(clear).transpose()?;
                 observations.clear();
                 (self.run_here(permit, command, ending, &mut observations)?, remote::Sent::default())
             }
-            Place::Remote(executor) => {
+            Runner::Remote(executor) => {
                 let sent = portable.and_then(|portable| self.send(executor, portable, &mut ending.outcome));
                 (None, sent.ok_or_else(|| io::Error::other("no other machine ran it"))?)
             }

@@ -156,7 +156,7 @@ impl Engine {
         session: &mut Session,
         frontend: &mut (impl Planner + Observer),
     ) -> io::Result<Summary> {
-        Run::new(self, graph, session, frontend).whole()
+        Run::new(self, graph, session, frontend).run_all()
     }
 
     /// Starts the first actions of an old `graph` that read one of the `changed` files, ends the running ones that

@@ -5,8 +5,9 @@ use std::io;
 use std::path::Path;
 use std::time::Duration;
 
-use crate::Cancel;
 use opforge_base::naming;
+
+use crate::Cancel;
 
 /// A lock of the operating system, which, unlike a marker file, ends with its holder however that ends.
 #[derive(Debug)]

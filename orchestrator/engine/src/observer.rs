@@ -1,4 +1,4 @@
-//! How a front end hears of a run and adds to it.
+//! How a front end is told of a run's events, and adds actions to it.
 
 use std::time::Duration;
 

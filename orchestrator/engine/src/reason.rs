@@ -5,13 +5,13 @@ use crate::files::FileId;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Reason {
     NeverBuilt,
-    /// Never under this name. The last with its history key differed so.
+    /// Never built under this name. This is how it differs from the last action with its history key.
     NeverBuiltSo(Change),
     /// Its last run failed or was cut short.
     Unfinished,
     CommandChanged(Change),
     InputChanged(FileId),
-    /// A file now stands where it had looked in vain.
+    /// A file now exists where it had looked in vain.
     InputAppeared(FileId),
     InputVanished(FileId),
     /// In a dry run: this input would be built again, and might come out the same.

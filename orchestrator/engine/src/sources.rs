@@ -3,10 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::files::{FileId, Files};
 use opforge_base::Digest;
 
-/// Sources, headers and tools, and the places in which a file was sought in vain, each as it stood then.
+use crate::files::{FileId, Files};
+
+/// Sources, headers and tools, and the paths at which a file was sought in vain, each as the run saw it.
 #[derive(Clone)]
 pub struct Sources {
     pub(crate) files: Arc<Files>,

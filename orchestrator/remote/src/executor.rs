@@ -3,13 +3,12 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use opforge_engine::{Digest, Hasher, RemoteExecutor, RemoteRequest, RemoteResult, Wanted};
+use opforge_base::{Digest, Hasher, lock};
+use opforge_engine::{RemoteExecutor, RemoteRequest, RemoteResult, Wanted};
 
 use crate::execution::{Outcome, Task};
 use crate::tree::Tree;
-use crate::{Client, Service};
-
-const SAME_FILES: &str = "give the workers the same compilers and outside headers, at the same paths";
+use crate::{Client, SAME_FILES, Service};
 
 impl RemoteExecutor for Client {
     fn is_open(&self) -> bool {
@@ -17,7 +16,7 @@ impl RemoteExecutor for Client {
     }
 
     fn run(&self, request: &RemoteRequest, wanted: Wanted<'_>) -> Option<RemoteResult> {
-        let tools: Vec<_> = request.tools.iter().map(|(path, digest)| (chosen(path), *digest)).collect();
+        let tools: Vec<_> = request.tools.iter().map(|(path, digest)| (resolve_alternative(path), *digest)).collect();
         let paths: Vec<Arc<Path>> = tools.iter().map(|(path, _)| path).chain(&request.resident).cloned().collect();
         // The server keeps results by the files that it was sent, and knows nothing of those that its workers have.
         let theirs = self.hashes_there(&paths, wanted)?;
@@ -50,14 +49,14 @@ impl RemoteExecutor for Client {
             Outcome::Done(result) => Some(result),
             Outcome::NotSent => None,
             Outcome::Failed(reason) => {
-                self.note_failure(&reason);
+                lock(&self.failure).get_or_insert(reason);
                 None
             }
         }
     }
 
     fn has(&self, files: &[(Arc<Path>, Option<Digest>)], wanted: Wanted<'_>) -> bool {
-        let paths: Vec<Arc<Path>> = files.iter().map(|(path, _)| chosen(path)).collect();
+        let paths: Vec<Arc<Path>> = files.iter().map(|(path, _)| resolve_alternative(path)).collect();
         let Some(theirs) = self.hashes_there(&paths, wanted) else { return false };
         for ((path, content), theirs) in files.iter().zip(theirs) {
             let ours = match content.map(|content| self.hashes.of(path, content)) {
@@ -94,16 +93,11 @@ impl Client {
             })
             .ok()
     }
-
-    fn note_failure(&self, reason: &str) {
-        let message = format!("an action failed there, and ran on this machine: {reason}");
-        crate::lock(&self.failure).get_or_insert((message, SAME_FILES));
-    }
 }
 
 /// The program that Debian's or Red Hat's alternatives stand for here, such as g++ for c++. A worker may choose
 /// another, or see no /etc.
-fn chosen(path: &Arc<Path>) -> Arc<Path> {
+fn resolve_alternative(path: &Arc<Path>) -> Arc<Path> {
     let alternative = path.starts_with("/usr/bin").then(|| path.read_link().ok()).flatten();
     let target =
         alternative.filter(|link| link.starts_with("/etc/alternatives")).and_then(|link| link.read_link().ok());

@@ -17,9 +17,10 @@ mod tree;
 mod window;
 mod workers;
 
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
+use opforge_base::lock;
 use opforge_engine::{Cancel, Wanted};
 #[cfg(doc)]
 use opforge_engine::{RemoteExecutor, Store};
@@ -34,9 +35,10 @@ pub use settings::Settings;
 /// How often a waiting thread asks whether it should go on.
 const POLL: Duration = Duration::from_millis(20);
 /// A watcher tries a service again in its first build after this long.
-const REST: Duration = Duration::from_secs(60);
+const RETRY_AFTER: Duration = Duration::from_secs(60);
 
 const ASK_TO_WRITE: &str = "leave `write` out of the mode, or ask for that right";
+const SAME_FILES: &str = "give the workers the same compilers and outside headers, at the same paths";
 
 /// A message, and what to do about it.
 pub type Warning = (String, String);
@@ -59,8 +61,8 @@ pub struct Client {
     connection: tokio::sync::Mutex<Option<Arc<Connection>>>,
     given_up: Mutex<Vec<(Service, Instant)>>,
     warning: Mutex<Option<Warning>>,
-    /// Of an action on a worker. It is the server's trouble only if the build succeeds.
-    failure: Mutex<Option<(String, &'static str)>>,
+    /// Why the first action failed on a worker. It is the server's fault only if the build succeeds.
+    failure: Mutex<Option<String>>,
     hashes: tree::Hashes,
     workers: workers::Workers,
 }
@@ -86,10 +88,10 @@ impl Client {
 
     /// Ends a build, and returns the first thing that went wrong in it.
     pub fn conclude(&self, succeeded: bool) -> Option<Warning> {
-        if let Some((message, help)) = lock(&self.failure).take().filter(|_| succeeded) {
-            self.warn(&message, help);
+        if let Some(reason) = lock(&self.failure).take().filter(|_| succeeded) {
+            self.warn(&format!("an action failed there, and ran on this machine: {reason}"), SAME_FILES);
         }
-        lock(&self.given_up).retain(|(_, since)| since.elapsed() < REST);
+        lock(&self.given_up).retain(|(_, since)| since.elapsed() < RETRY_AFTER);
         self.workers.forget();
         lock(&self.warning).take()
     }
@@ -225,8 +227,4 @@ fn describe(status: &Status) -> String {
     let cause = std::iter::successors(std::error::Error::source(status), |error| error.source()).last();
     let message = if status.message().is_empty() { status.code().description() } else { status.message() };
     cause.map_or_else(|| message.to_owned(), ToString::to_string)
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -2,9 +2,11 @@
 
 use std::time::{Duration, Instant};
 
+use opforge_base::lock;
 use prost::Message;
 use tonic::{Code, Status};
 
+use crate::POLL;
 use crate::abandoned::Abandoned;
 use crate::connection::{Connection, LARGEST_ANSWER};
 use crate::protocol::api::execution_client::ExecutionClient;
@@ -15,13 +17,12 @@ use crate::protocol::longrunning::operations_client::OperationsClient;
 use crate::protocol::longrunning::{CancelOperationRequest, operation};
 use crate::throttle::Permit;
 use crate::window::Place;
-use crate::{POLL, lock};
 
 /// How long the client waits for a worker to end an action. The server is sent no limit, since it must refuse one
 /// that is above its own.
 const LONGEST_ACTION: Duration = Duration::from_secs(30 * 60);
 /// For how many time limits an action may wait in the server's queue while none of this client's ends.
-const QUEUE_PATIENCE: u32 = 6;
+const QUEUE_TIMEOUTS: u32 = 6;
 /// Even with a free worker, an action may take this long to be named and to start.
 const DISPATCH: Duration = Duration::from_secs(1);
 /// The longest that each step of cancelling may hold up the end of a build.
@@ -99,10 +100,12 @@ impl Connection {
                 Some(name) => client.wait_execution(self.request(WaitExecutionRequest { name })).await,
             }
         };
-        let Some(updates) = self.patiently(pending, &mut permit, start).await? else { return Ok(None) };
+        let Some(updates) = self.with_keepalive(pending, &mut permit, start).await? else { return Ok(None) };
         let mut updates = updates.into_inner();
         loop {
-            let Some(update) = self.patiently(pending, &mut permit, updates.message()).await? else { return Ok(None) };
+            let Some(update) = self.with_keepalive(pending, &mut permit, updates.message()).await? else {
+                return Ok(None);
+            };
             let update = update.ok_or_else(|| Status::unavailable("it hung up on an action"))?;
             // If it ended badly, the next try starts anew.
             pending.name = Some(update.name).filter(|name| !update.done && !name.is_empty());
@@ -119,7 +122,7 @@ impl Connection {
 
     /// A compile may be silent for minutes, so after each silence another call shows whether the server lives.
     /// `None` if the `permit` was given up.
-    async fn patiently<T>(
+    async fn with_keepalive<T>(
         &self,
         pending: &mut Pending<'_>,
         permit: &mut Permit<'_>,
@@ -166,7 +169,7 @@ impl Connection {
 
     fn check_deadline(&self, pending: &Pending<'_>) -> Result<(), Status> {
         let waited = pending.submitted.max(*lock(&self.last_end)).elapsed();
-        let limit = if pending.is_queued { self.timeout.saturating_mul(QUEUE_PATIENCE) } else { LONGEST_ACTION };
+        let limit = if pending.is_queued { self.timeout.saturating_mul(QUEUE_TIMEOUTS) } else { LONGEST_ACTION };
         if waited > limit {
             return Err(Status::deadline_exceeded(format!("no worker finished an action in {} s", waited.as_secs())));
         }

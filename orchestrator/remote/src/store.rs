@@ -3,7 +3,7 @@
 //! Each key becomes an action that is never run, whose one output is the entry. So it needs no executor, and a build on
 //! any machine can fill it.
 
-use opforge_engine::{self as engine, Store};
+use opforge_engine::Store;
 use tonic::transport::Channel;
 use tonic::{Code, Status};
 
@@ -19,11 +19,11 @@ use crate::{Client, Service};
 const OUTPUT: &str = "entry";
 
 impl Store for Client {
-    fn get(&self, key: engine::Digest) -> Option<Vec<u8>> {
+    fn get(&self, key: opforge_base::Digest) -> Option<Vec<u8>> {
         self.call(Service::Reading, &|| true, async |connection| connection.get(key).await)?
     }
 
-    fn put(&self, key: engine::Digest, bytes: &[u8]) {
+    fn put(&self, key: opforge_base::Digest, bytes: &[u8]) {
         self.call(Service::Writing, &|| self.settings.writes, async |connection| connection.put(key, bytes).await);
     }
 }
@@ -33,7 +33,7 @@ impl Connection {
         ActionCacheClient::new(self.channel()).max_decoding_message_size(LARGEST_ANSWER)
     }
 
-    async fn get(&self, key: engine::Digest) -> Result<Option<Vec<u8>>, Status> {
+    async fn get(&self, key: opforge_base::Digest) -> Result<Option<Vec<u8>>, Status> {
         let request = GetActionResultRequest {
             instance_name: self.instance.clone(),
             action_digest: Some(action_for(key, &mut Blobs::default())),
@@ -53,7 +53,7 @@ impl Connection {
     }
 
     /// The specification wants the action and its command stored before their result.
-    async fn put(&self, key: engine::Digest, bytes: &[u8]) -> Result<(), Status> {
+    async fn put(&self, key: opforge_base::Digest, bytes: &[u8]) -> Result<(), Status> {
         let mut blobs = Blobs::default();
         let file = OutputFile { path: OUTPUT.to_owned(), digest: Some(blobs.add(bytes)), ..Default::default() };
         let request = UpdateActionResultRequest {
@@ -72,7 +72,7 @@ impl Connection {
     }
 }
 
-fn action_for(key: engine::Digest, blobs: &mut Blobs) -> Digest {
+fn action_for(key: opforge_base::Digest, blobs: &mut Blobs) -> Digest {
     let arguments = vec!["opforge-cache-entry".to_owned(), key.to_string()];
     let command = Command { arguments, output_paths: vec![OUTPUT.to_owned()], ..Default::default() };
     let command_digest = Some(blobs.add_message(&command));

@@ -5,7 +5,9 @@
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use crate::{POLL, lock};
+use opforge_base::lock;
+
+use crate::POLL;
 
 /// The limit rises by one call in this time.
 const RECOVERY: Duration = Duration::from_secs(3);

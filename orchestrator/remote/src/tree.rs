@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Mutex;
 
-use opforge_engine::{self as engine, InputBlob};
+use opforge_base::lock;
+use opforge_engine::InputBlob;
 
 use crate::blobs::Blobs;
-use crate::lock;
 use crate::protocol::api::{Directory, DirectoryNode, FileNode};
 use crate::protocol::{Digest, digest_of};
 
@@ -20,15 +20,15 @@ const DEEPEST: usize = 256;
 
 /// The SHA-256 of each content that the engine knows by its own hash.
 #[derive(Default)]
-pub(crate) struct Hashes(Mutex<HashMap<engine::Digest, Digest>>);
+pub(crate) struct Hashes(Mutex<HashMap<opforge_base::Digest, Digest>>);
 
 impl Hashes {
     /// `None` if the file no longer has that `content`.
-    pub(crate) fn of(&self, path: &Path, content: engine::Digest) -> Option<Digest> {
+    pub(crate) fn of(&self, path: &Path, content: opforge_base::Digest) -> Option<Digest> {
         if let Some(known) = lock(&self.0).get(&content) {
             return Some(known.clone());
         }
-        let digest = digest_of(&std::fs::read(path).ok().filter(|bytes| engine::Digest::of(bytes) == content)?);
+        let digest = digest_of(&std::fs::read(path).ok().filter(|bytes| opforge_base::Digest::of(bytes) == content)?);
         lock(&self.0).insert(content, digest.clone());
         Some(digest)
     }

@@ -5,7 +5,9 @@
 
 use std::sync::Mutex;
 
-use crate::{POLL, lock};
+use opforge_base::lock;
+
+use crate::POLL;
 
 /// How many more actions may wait than have started. With free workers, the number in flight doubles each round.
 const LEAD: usize = 3;

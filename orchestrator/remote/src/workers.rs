@@ -4,15 +4,15 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use opforge_base::lock;
 use opforge_engine::InputBlob;
 use tonic::Status;
 
 use crate::connection::Connection;
 use crate::execution::{Outcome, Task};
-use crate::lock;
 use crate::tree::{Hashes, Tree};
 
-/// A file that is missing is an error to `sha256sum`, so its own path is asked for to show that it ran.
+/// `sha256sum` fails if a file is missing. So a second call, on a file that exists, gives the exit status.
 const SCRIPT: &str = "xargs -0 sha256sum < paths > sums 2> /dev/null; sha256sum paths >> sums";
 
 #[derive(Default)]

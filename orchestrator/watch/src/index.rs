@@ -1,4 +1,4 @@
-//! An [`WatchSet`], sorted by the real directories in which its events will come.
+//! A [`WatchSet`], sorted by the real directories in which its events will come.
 
 use std::ffi::{OsStr, OsString};
 use std::fs;
@@ -66,8 +66,12 @@ impl Index {
         self.directories.values().map(|directory| &*directory.path)
     }
 
+    fn directory(&self, path: &Path) -> Option<&Directory> {
+        self.directories.get(&*key(path.as_os_str()))
+    }
+
     pub(crate) fn has_directory(&self, path: &Path) -> bool {
-        self.directories.contains_key(&*key(path.as_os_str()))
+        self.directory(path).is_some()
     }
 
     pub(crate) fn has(&self, file: &Path) -> bool {
@@ -78,7 +82,7 @@ impl Index {
         if self.has_directory(path) {
             return Some(Role::Directory);
         }
-        let (directory, name) = (self.directories.get(&*key(path.parent()?.as_os_str()))?, path.file_name()?);
+        let (directory, name) = (self.directory(path.parent()?)?, path.file_name()?);
         if let Some(spellings) = directory.names.get(&*key(name)) {
             return Some(if spellings.is_empty() { Role::Directory } else { Role::File(spellings) });
         }
@@ -98,9 +102,7 @@ impl Index {
 
     /// What a tree would take in from this directory, were it to come now.
     pub(crate) fn candidates(&self, path: &Path) -> Vec<PathBuf> {
-        let Some(directory) =
-            self.directories.get(&*key(path.as_os_str())).filter(|directory| !directory.trees.is_empty())
-        else {
+        let Some(directory) = self.directory(path).filter(|directory| !directory.trees.is_empty()) else {
             return Vec::new();
         };
         let entries = path.read_dir().into_iter().flatten().flatten();
@@ -111,15 +113,13 @@ impl Index {
 
     /// The paths in a directory that have a role, whether or not they exist.
     pub(crate) fn entries(&self, path: &Path) -> Vec<PathBuf> {
-        let Some(directory) = self.directories.get(&*key(path.as_os_str())) else { return Vec::new() };
-        let listed = (directory.is_listed || !directory.trees.is_empty())
-            .then(|| path.read_dir())
-            .into_iter()
-            .flatten()
-            .flatten()
-            .flatten();
-        let listed = listed.map(|entry| entry.path()).filter(|entry| self.role(entry, true, true).is_some());
-        directory.names.keys().map(|name| path.join(name)).chain(listed).collect()
+        let Some(directory) = self.directory(path) else { return Vec::new() };
+        let mut entries: Vec<PathBuf> = directory.names.keys().map(|name| path.join(name)).collect();
+        if directory.is_listed || !directory.trees.is_empty() {
+            let listed = path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+            entries.extend(listed.filter(|entry| self.role(entry, true, true).is_some()));
+        }
+        entries
     }
 }
 
@@ -147,7 +147,7 @@ impl Builder<'_> {
 
     /// A link and what it leads to are both followed.
     fn add_file(&mut self, spelled: &Arc<Path>, existed: bool) {
-        if opforge_engine::is_listing(spelled) {
+        if opforge_base::is_listing(spelled) {
             if let Some(real) = self.enter(spelled.components().as_path(), LINKS) {
                 self.directory(&real).is_listed = true;
                 self.files.push((real.to_path_buf(), Was::Names));

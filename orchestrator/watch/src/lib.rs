@@ -13,17 +13,20 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use notify::{Config, ErrorKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
-use opforge_engine::{Cancel, Disk, RealDisk};
+use opforge_base::{Disk, RealDisk};
+use opforge_engine::Cancel;
 use rustc_hash::FxHashSet;
 
 use index::{Index, Was};
 use pending::Shared;
 use polling::Poller;
 
-/// A burst of changes is over after this much silence, which is longer while a file is still open or missing.
-const QUIET: [Duration; 2] = [Duration::from_millis(30), Duration::from_millis(150)];
+/// A burst of changes is over after this much silence.
+const QUIET: Duration = Duration::from_millis(30);
+/// The same while a file is still open or missing.
+const QUIET_IF_UNFINISHED: Duration = Duration::from_millis(150);
 /// A burst that never ends, or git's lock left by a crash, holds up a build for no longer than this.
-const PATIENCE: Duration = Duration::from_secs(10);
+const LONGEST_BURST: Duration = Duration::from_secs(10);
 /// How often a wait looks for a cancellation, which a signal handler cannot announce in any other way.
 const CANCELLATION: Duration = Duration::from_millis(200);
 
@@ -65,11 +68,14 @@ impl Watcher {
     /// `alarm` is set by a change, until [`Self::wait`] has returned it.
     pub fn new(root: &Path, poll: bool, alarm: Cancel) -> Self {
         let shared = Arc::new(Shared::new(alarm));
-        let (heard, kinds) = (shared.clone(), EventKindMask::CORE | EventKindMask::ACCESS_CLOSE);
+        let (handler, kinds) = (shared.clone(), EventKindMask::CORE | EventKindMask::ACCESS_CLOSE);
         let events = match poll {
             true => Err(String::new()),
-            false => RecommendedWatcher::new(move |event| heard.hear(event), Config::default().with_event_kinds(kinds))
-                .map_err(|error| error.to_string()),
+            false => RecommendedWatcher::new(
+                move |event| handler.handle_event(event),
+                Config::default().with_event_kinds(kinds),
+            )
+            .map_err(|error| error.to_string()),
         };
         let (watched, git_lock) = (FxHashSet::default(), git_lock(root));
         Self {
@@ -116,14 +122,14 @@ impl Watcher {
                 (Was::Listed, _) => !index.has_directory(&path) && !path.is_symlink(),
             };
             if has_changed {
-                self.shared.tell(&path, pending::Kind::Structure);
+                self.shared.note_change(&path, pending::Kind::Structure);
             }
         }
         // What came after a directory was listed and before it was watched is in neither the list nor the events.
         let fresh = self.watched.iter().filter(|directory| has_lost_directories || !was_watched.contains(*directory));
         for path in fresh.filter(|_| self.since < i64::MAX).flat_map(|directory| index.candidates(directory)) {
             if RealDisk.entry(&path).ok().flatten().is_some_and(|stamp| stamp.changed >= listed_at) {
-                self.shared.tell(&path, pending::Kind::Structure);
+                self.shared.note_change(&path, pending::Kind::Structure);
             }
         }
         self.shared.pending().is_idle = true;
@@ -173,7 +179,7 @@ impl Watcher {
         let mut pending = self.shared.pending();
         while !cancel.is_set() {
             if pending.is_empty() {
-                pending = self.shared.await_news(pending, CANCELLATION);
+                pending = self.shared.wait_for_change(pending, CANCELLATION);
             } else if let Some(saved) = pending.plain_saves().filter(|_| early.is_some() && !is_switching()) {
                 drop(pending);
                 self.early_start = Some(RealDisk.now());
@@ -182,11 +188,13 @@ impl Watcher {
                 }
                 pending = self.shared.pending();
             } else {
-                let left = QUIET[usize::from(pending.has_unfinished())].saturating_sub(pending.silence());
-                if left.is_zero() && !is_switching() || began.get_or_insert_with(Instant::now).elapsed() > PATIENCE {
+                let quiet = if pending.has_unfinished() { QUIET_IF_UNFINISHED } else { QUIET };
+                let left = quiet.saturating_sub(pending.silence());
+                if left.is_zero() && !is_switching() || began.get_or_insert_with(Instant::now).elapsed() > LONGEST_BURST
+                {
                     return Some(self.shared.take(&mut pending));
                 }
-                pending = self.shared.await_news(pending, if left.is_zero() { QUIET[0] } else { left });
+                pending = self.shared.wait_for_change(pending, if left.is_zero() { QUIET } else { left });
             }
         }
         None

@@ -1,4 +1,4 @@
-//! The changes that have been heard of and not yet acted on.
+//! The changes that have been reported and not yet acted on.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -7,12 +7,13 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use notify::event::{AccessKind, AccessMode, CreateKind, EventKind, ModifyKind, RenameMode};
+use opforge_base::lock;
 use opforge_engine::Cancel;
 
 use crate::index::{Index, Role};
 
 /// More files than this at once are a tool's doing, which may not have finished.
-const BY_HAND: usize = 8;
+const MOST_PLAIN_SAVES: usize = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -28,7 +29,7 @@ pub(crate) enum Kind {
     Structure,
 }
 
-/// Between the thread that hears of changes and the one that builds.
+/// Between the thread that receives events and the one that builds.
 pub(crate) struct Shared {
     pending: Mutex<PendingChanges>,
     arrival: Condvar,
@@ -52,10 +53,10 @@ impl Shared {
     }
 
     pub(crate) fn pending(&self) -> MutexGuard<'_, PendingChanges> {
-        self.pending.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.pending)
     }
 
-    pub(crate) fn await_news<'a>(
+    pub(crate) fn wait_for_change<'a>(
         &self,
         pending: MutexGuard<'a, PendingChanges>,
         longest: Duration,
@@ -69,7 +70,7 @@ impl Shared {
         (std::mem::replace(&mut pending.index, index), std::mem::take(&mut pending.has_lost_directories))
     }
 
-    pub(crate) fn hear(&self, event: notify::Result<notify::Event>) {
+    pub(crate) fn handle_event(&self, event: notify::Result<notify::Event>) {
         let Some(event) = event.ok().filter(|event| !event.need_rescan()) else {
             let mut pending = self.pending();
             (pending.overflowed, pending.has_lost_directories) = (true, true);
@@ -87,11 +88,11 @@ impl Shared {
             _ => Kind::Saved,
         };
         for path in &event.paths {
-            self.tell(path, kind);
+            self.note_change(path, kind);
         }
     }
 
-    pub(crate) fn tell(&self, path: &Path, kind: Kind) {
+    pub(crate) fn note_change(&self, path: &Path, kind: Kind) {
         let mut pending = self.pending();
         let (index, is_content) = (pending.index.clone(), matches!(kind, Kind::Saved | Kind::Writing));
         match index.role(path, !is_content, pending.is_idle) {
@@ -141,6 +142,7 @@ impl PendingChanges {
     /// The files, if all that has happened is that a few known ones were saved.
     pub(crate) fn plain_saves(&self) -> Option<Vec<PathBuf>> {
         let are_saves = self.changes.values().all(|kind| matches!(kind, Kind::Saved | Kind::Arrived));
-        (are_saves && !self.overflowed && self.changes.len() <= BY_HAND).then(|| self.changes.keys().cloned().collect())
+        (are_saves && !self.overflowed && self.changes.len() <= MOST_PLAIN_SAVES)
+            .then(|| self.changes.keys().cloned().collect())
     }
 }

@@ -2,17 +2,19 @@
 
 use std::path::PathBuf;
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use opforge_engine::{Disk, RealDisk, Stamp};
+use opforge_base::{Disk, RealDisk, Stamp, lock};
 use rustc_hash::FxHashMap;
 
 use crate::index::Index;
 use crate::pending::{Kind, Shared};
 
-/// The least time between two sweeps, and how many times its own length a sweep must rest for.
-const PACE: (Duration, u32) = (Duration::from_millis(250), 20);
+/// The least time between two sweeps.
+const INTERVAL: Duration = Duration::from_millis(250);
+/// The next sweep waits this many times as long as the last one took.
+const BACKOFF: u32 = 20;
 
 pub(crate) struct Poller {
     shared: Arc<Shared>,
@@ -40,18 +42,18 @@ impl Poller {
         let (view, (alive, ended)) = (Arc::<Mutex<View>>::default(), channel());
         let (own_view, own_shared) = (view.clone(), shared.clone());
         std::thread::spawn(move || {
-            let mut rest = PACE.0;
+            let mut rest = INTERVAL;
             while ended.recv_timeout(rest) == Err(RecvTimeoutError::Timeout) {
                 let start = Instant::now();
-                own_view.lock().unwrap_or_else(PoisonError::into_inner).sweep(&own_shared);
-                rest = PACE.0.max(start.elapsed() * PACE.1);
+                lock(&own_view).sweep(&own_shared);
+                rest = INTERVAL.max(start.elapsed() * BACKOFF);
             }
         });
         Self { shared, view, _alive: alive }
     }
 
     pub(crate) fn follow(&self, index: Arc<Index>, directories: Vec<PathBuf>) {
-        let mut view = self.view.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut view = lock(&self.view);
         let mut new = View { index, directories, entries: FxHashMap::default() };
         // In this order, no change falls between the two views.
         new.entries = new.look();
@@ -75,7 +77,7 @@ impl View {
         let gone = self.entries.keys().filter(|path| !now.contains_key(*path));
         let others = now.iter().filter(|(path, entry)| self.entries.get(*path) != Some(entry)).map(|(path, _)| path);
         for path in gone.chain(others) {
-            shared.tell(path, Kind::Structure);
+            shared.note_change(path, Kind::Structure);
         }
         self.entries = now;
     }

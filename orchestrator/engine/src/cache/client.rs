@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Cache, CacheEvent, CacheKey, Product, Scope, entry};
+use opforge_base::{Digest, Hasher, RealDisk, StatCache};
+use serde_bytes::ByteBuf;
+
+use super::{ActionResult, Cache, CacheEvent, CacheKey, Scope, entry};
 use crate::files::{FileState, Files};
-use opforge_base::{Digest, Hasher};
-use opforge_base::{RealDisk, StatCache};
 
 /// Hashes each file once for all the commands that it serves.
 pub struct CacheClient {
@@ -40,12 +41,14 @@ impl CacheClient {
         let (mut stats, roots) = (StatCache::new(&RealDisk), Roots::of(request));
         let mut look = |path: &Path| self.look(&mut stats, path).map(FileState::digest);
         let key = CacheKey { key: key_of(request, &mut look)?, directory: &roots.parent };
-        let (_, Product { outputs, messages, .. }) = self.cache.find(&key, false, |path| look(&roots.real(path)?))?;
+        let (_, ActionResult { outputs, messages, .. }) =
+            self.cache.find(&key, false, |path| look(&roots.real(path)?))?;
+        let outputs = outputs.into_iter().map(ByteBuf::into_vec).collect();
         write(CachedResult { outputs, messages }).inspect(|_| self.cache.count(CacheEvent::Hit))
     }
 
     /// Takes the result of a command that began at `start`, by `Disk::now`, and looked at `places`, among which are the
-    /// files that it `read`. It is left if one of them has changed or gone since.
+    /// files that it `read`. It is not kept if one of them has changed or gone since.
     pub fn keep(
         &self,
         request: &CacheRequest,
@@ -64,8 +67,9 @@ impl CacheClient {
         let (true, Some(seen), Some(key)) = (is_sound, seen, key_of(request, &mut look)) else {
             return self.cache.count(CacheEvent::Uncacheable);
         };
-        let product = Product { outputs, messages, duration: Duration::ZERO, peak_memory: 0 };
-        self.cache.keep(&CacheKey { key, directory: &roots.parent }, scope, seen, &product);
+        let outputs = outputs.into_iter().map(ByteBuf::from).collect();
+        let result = ActionResult { outputs, messages, duration: Duration::ZERO, peak_memory: 0 };
+        self.cache.keep(&CacheKey { key, directory: &roots.parent }, scope, seen, &result);
     }
 
     fn look(&self, stats: &mut StatCache<'_>, path: &Path) -> Option<FileState> {

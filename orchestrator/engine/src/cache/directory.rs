@@ -15,10 +15,10 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::SystemTime;
 
+use opforge_base::{Digest, naming};
+
 use super::statistics::{self, StatisticsFile};
 use super::{CacheEvent, Store, entry};
-use opforge_base::Digest;
-use opforge_base::naming;
 
 /// Files take whole blocks, and most entries are small.
 const BLOCK: u64 = 4096;
@@ -100,7 +100,7 @@ impl Directory {
     /// An intact ledger shows that it is. Otherwise it must hold nothing but what a cache would, whole or damaged.
     fn is_a_cache(&self) -> bool {
         let ledger = fs::read(self.root.join(statistics::NAME)).ok();
-        if ledger.as_deref().is_some_and(statistics::is_intact) {
+        if ledger.as_deref().and_then(statistics::decode).is_some() {
             return true;
         }
         let mut has_shards = false;
@@ -115,8 +115,8 @@ impl Directory {
         match (has_shards, has_ledger) {
             (false, _) => ledger.is_none_or(|bytes| bytes.is_empty()),
             (true, true) => true,
-            // Other programs name files after hashes too, but only an entry of ours holds its own seal.
-            (true, false) => self.entries().next().is_none() || self.entries().any(|file| is_sealed(&file)),
+            // Other programs name files after hashes too, but only an entry of ours holds its own checksum.
+            (true, false) => self.entries().next().is_none() || self.entries().any(|file| has_valid_checksum(&file)),
         }
     }
 
@@ -145,7 +145,7 @@ impl Directory {
         file.size = Some(size);
     }
 
-    /// The room is entered before it is taken, so that a kill leaves the statistics file too high and never too low.
+    /// The size is recorded before the entry is written, so that a kill leaves it too high and never too low.
     fn make_room(&self, bytes: u64) -> io::Result<()> {
         let mut file = StatisticsFile::open(&self.root)?;
         if file.size.is_none_or(|size| size.saturating_add(bytes) > self.limit) {
@@ -214,9 +214,9 @@ fn is_entry(shard: &DirEntry, file: &DirEntry) -> bool {
         && writer.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-')
 }
 
-fn is_sealed(file: &DirEntry) -> bool {
+fn has_valid_checksum(file: &DirEntry) -> bool {
     let Ok(key) = blake3::Hash::from_hex(file.file_name().as_encoded_bytes()) else { return false };
-    fs::read(file.path()).is_ok_and(|bytes| entry::unseal(Digest(key.into()), &bytes).is_some())
+    fs::read(file.path()).is_ok_and(|bytes| entry::verify(Digest(key.into()), &bytes).is_some())
 }
 
 fn create_private(path: &Path) -> io::Result<()> {

@@ -5,27 +5,30 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use opforge_base::{Digest, Hasher, is_listing, listing};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
 
 use super::{Scope, Store};
-use opforge_base::{Digest, Hasher, is_listing, listing};
 
 /// Part of every key. Raise it with any change to an entry, or to what a key must cover.
 pub(super) const FORMAT: &str = "opforge-cache 1";
 
 /// Where a run looked for files. Those under its directory are relative to it.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Places {
+pub(super) struct PathSet {
     /// The result holds only in the directory where it was made.
     pub is_bound: bool,
     /// How many bytes each path shares with the one before, and the rest of it.
     paths: Vec<(usize, String)>,
 }
 
-/// What a run made and said, and what it took.
-pub(crate) struct Product {
-    pub outputs: Vec<Vec<u8>>,
+/// What a run wrote and printed, and its time and memory.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct ActionResult {
+    pub outputs: Vec<ByteBuf>,
+    #[serde(with = "serde_bytes")]
     pub messages: Vec<u8>,
     pub duration: Duration,
     pub peak_memory: u64,
@@ -40,7 +43,7 @@ pub(super) fn relative<'a>(path: &'a Path, directory: &Path) -> Cow<'a, Path> {
     }
 }
 
-impl Places {
+impl PathSet {
     /// `None` if a path is not UTF-8.
     pub(super) fn new<'a>(directory: &Path, scope: Scope, paths: impl Iterator<Item = &'a Path>) -> Option<Self> {
         let mut last = String::new();
@@ -69,48 +72,24 @@ impl Places {
     }
 }
 
-/// serde would take the outputs a byte at a time.
-struct Bytes<'a>(&'a [u8]);
-
-impl Serialize for Bytes<'_> {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_bytes(self.0)
-    }
-}
-
-impl Serialize for Product {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let outputs: Vec<Bytes<'_>> = self.outputs.iter().map(|bytes| Bytes(bytes)).collect();
-        (outputs, Bytes(&self.messages), self.duration, self.peak_memory).serialize(serializer)
-    }
-}
-
-impl<'de> Deserialize<'de> for Product {
-    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let (outputs, messages, duration, peak_memory) = <(Vec<&[u8]>, &[u8], _, _)>::deserialize(deserializer)?;
-        let outputs = outputs.into_iter().map(<[u8]>::to_vec).collect();
-        Ok(Self { outputs, messages: messages.to_vec(), duration, peak_memory })
-    }
-}
-
 /// `None` if it is missing, damaged, or was made for another key.
 pub(super) fn get<T: DeserializeOwned>(store: &dyn Store, key: Digest) -> Option<T> {
-    postcard::from_bytes(unseal(key, &store.get(key)?)?).ok()
+    postcard::from_bytes(verify(key, &store.get(key)?)?).ok()
 }
 
-pub(super) fn unseal(key: Digest, bytes: &[u8]) -> Option<&[u8]> {
+pub(super) fn verify(key: Digest, bytes: &[u8]) -> Option<&[u8]> {
     let (found, value) = bytes.split_first_chunk()?;
-    (*found == seal(key, value)).then_some(value)
+    (*found == checksum(key, value)).then_some(value)
 }
 
 pub(super) fn put(store: &dyn Store, key: Digest, value: &impl Serialize) {
     let Ok(mut bytes) = postcard::to_extend(value, vec![0; blake3::OUT_LEN]) else { return };
     let (room, value) = bytes.split_at_mut(blake3::OUT_LEN);
-    room.copy_from_slice(&seal(key, value));
+    room.copy_from_slice(&checksum(key, value));
     store.put(key, &bytes);
 }
 
-fn seal(key: Digest, value: &[u8]) -> [u8; blake3::OUT_LEN] {
+fn checksum(key: Digest, value: &[u8]) -> [u8; blake3::OUT_LEN] {
     blake3::keyed_hash(&key.0, value).into()
 }
 
@@ -131,10 +110,10 @@ mod tests {
     #[test]
     fn a_released_entry_is_read_whole() {
         let key = Hasher::default().field(FORMAT).finish();
-        let (places, product): (Places, Product) = get(&Released, key).unwrap();
+        let (path_set, result): (PathSet, ActionResult) = get(&Released, key).unwrap();
         let paths = ["/q/src/a.h", "/q/src/b.h", "/usr/c.h"].map(|path| Arc::from(Path::new(path)));
-        assert!(places.is_bound && places.paths(Path::new("/q")).unwrap() == paths);
-        assert_eq!((product.outputs, product.messages), (vec![b"object".to_vec()], b"warning".to_vec()));
-        assert_eq!((product.duration, product.peak_memory), (Duration::from_millis(1500), 7));
+        assert!(path_set.is_bound && path_set.paths(Path::new("/q")).unwrap() == paths);
+        assert_eq!((result.outputs, result.messages), (vec![ByteBuf::from(b"object")], b"warning".to_vec()));
+        assert_eq!((result.duration, result.peak_memory), (Duration::from_millis(1500), 7));
     }
 }

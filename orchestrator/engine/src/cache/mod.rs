@@ -1,8 +1,8 @@
 //! Keeps the results of commands under all that decided them, for any build directory to use.
 //!
 //! What a command reads is known only once it has run, so a result is found in three steps. The command and its
-//! declared inputs lead to a list of [`Places`] at which earlier runs looked. What each of those holds now then leads
-//! to the [`Product`]. Every entry is a true statement by itself, so any of them may be lost at any time.
+//! declared inputs lead to a list of [`PathSet`]s, where earlier runs looked. What those files hold now then leads
+//! to the [`ActionResult`]. Every entry is a true statement by itself, so any of them may be lost at any time.
 
 mod client;
 mod directory;
@@ -21,15 +21,15 @@ use opforge_base::{Digest, Disk, Hasher};
 use crate::action::Command;
 pub use client::{CacheClient, CacheRequest, CachedResult};
 pub use directory::{Directory, Statistics};
-use entry::Places;
-pub(crate) use entry::Product;
+pub(crate) use entry::ActionResult;
+use entry::PathSet;
 pub(crate) use portable::Portable;
 pub use portable::mentions;
 pub use remote_executor::{InputBlob, RemoteExecutor, RemoteRequest, RemoteResult, Wanted};
 pub use size::parse_size;
 
-/// How many sets of places are kept for one command and source.
-const MOST_PLACES: usize = 8;
+/// How many path sets are kept for one command and source.
+const MOST_PATH_SETS: usize = 8;
 
 /// The stores and servers that a build may use. With none, which is the default, every command runs here.
 #[derive(Clone, Default)]
@@ -92,7 +92,7 @@ pub enum Scope {
     Anywhere,
 }
 
-/// Each place that a command looked at, and what was there.
+/// Each path that a command looked at, and what was there.
 pub(crate) type ObservedFiles = Vec<(Arc<Path>, Option<Digest>)>;
 
 /// A command with the contents of its declared inputs.
@@ -116,24 +116,24 @@ impl Cache {
         cache_key: &CacheKey<'_>,
         ask_shared: bool,
         mut look: impl FnMut(&Path) -> Option<Option<Digest>>,
-    ) -> Option<(ObservedFiles, Product)> {
+    ) -> Option<(ObservedFiles, ActionResult)> {
         let local = self.local.as_deref();
-        if let Some((_, seen, product)) = local.and_then(|store| cache_key.find(store, None, &mut look)) {
-            return Some((seen, product));
+        if let Some((_, seen, result)) = local.and_then(|store| cache_key.find(store, None, &mut look)) {
+            return Some((seen, result));
         }
-        let (places, seen, product) =
+        let (path_set, seen, result) =
             cache_key.find(self.shared.as_deref().filter(|_| ask_shared)?, local, &mut look)?;
-        local.inspect(|&store| cache_key.keep(store, &places, &seen, &product));
-        Some((seen, product))
+        local.inspect(|&store| cache_key.keep(store, &path_set, &seen, &result));
+        Some((seen, result))
     }
 
-    pub(crate) fn keep(&self, cache_key: &CacheKey<'_>, scope: Scope, mut seen: ObservedFiles, product: &Product) {
+    pub(crate) fn keep(&self, cache_key: &CacheKey<'_>, scope: Scope, mut seen: ObservedFiles, result: &ActionResult) {
         // Sorted, they are the same for every source of a directory that includes the same headers.
         seen.sort_unstable_by(|(one, _), (other, _)| one.as_os_str().cmp(other.as_os_str()));
-        let places = Places::new(cache_key.directory, scope, seen.iter().map(|(path, _)| &**path));
-        let Some(places) = places else { return self.count(CacheEvent::Uncacheable) };
+        let path_set = PathSet::new(cache_key.directory, scope, seen.iter().map(|(path, _)| &**path));
+        let Some(path_set) = path_set else { return self.count(CacheEvent::Uncacheable) };
         for store in self.local.iter().chain(&self.shared) {
-            cache_key.keep(&**store, &places, &seen, product);
+            cache_key.keep(&**store, &path_set, &seen, result);
         }
         self.count(CacheEvent::Miss);
     }
@@ -146,24 +146,24 @@ impl Cache {
 }
 
 impl CacheKey<'_> {
-    /// Places are named by their content, so a `nearer` store may give them.
+    /// Path sets are named by their content, so a `nearer` store may give them.
     fn find(
         &self,
         store: &dyn Store,
         nearer: Option<&dyn Store>,
         look: &mut impl FnMut(&Path) -> Option<Option<Digest>>,
-    ) -> Option<(Places, ObservedFiles, Product)> {
+    ) -> Option<(PathSet, ObservedFiles, ActionResult)> {
         let mut reason = "no result has this command and these inputs";
-        for name in entry::get::<Vec<Digest>>(store, self.key).into_iter().flatten().take(MOST_PLACES) {
-            let places = nearer.into_iter().chain([store]).find_map(|store| entry::get::<Places>(store, name));
-            let Some(places) = places else { continue };
-            let Some(paths) = places.paths(self.directory) else { continue };
+        for name in entry::get::<Vec<Digest>>(store, self.key).into_iter().flatten().take(MOST_PATH_SETS) {
+            let path_set = nearer.into_iter().chain([store]).find_map(|store| entry::get::<PathSet>(store, name));
+            let Some(path_set) = path_set else { continue };
+            let Some(paths) = path_set.paths(self.directory) else { continue };
             reason = "a file that the command read differs, or the result is valid only in another checkout";
             let seen = paths.into_iter().map(|path| look(&path).map(|digest| (path, digest)));
             if let Some(seen) = seen.collect::<Option<ObservedFiles>>()
-                && let Some(product) = entry::get(store, self.product_key(name, &places, &seen))
+                && let Some(result) = entry::get(store, self.result_key(name, &path_set, &seen))
             {
-                return Some((places, seen, product));
+                return Some((path_set, seen, result));
             }
         }
         tracing::debug!("cache miss: {reason}");
@@ -171,23 +171,23 @@ impl CacheKey<'_> {
     }
 
     /// Two builds that add to one list at once may lose a line of it, which costs a miss.
-    fn keep(&self, store: &dyn Store, places: &Places, seen: &ObservedFiles, product: &Product) {
-        let name = places.name();
-        entry::put(store, self.product_key(name, places, seen), product);
-        entry::put(store, name, places);
+    fn keep(&self, store: &dyn Store, path_set: &PathSet, seen: &ObservedFiles, result: &ActionResult) {
+        let name = path_set.name();
+        entry::put(store, self.result_key(name, path_set, seen), result);
+        entry::put(store, name, path_set);
         let mut names: Vec<Digest> = entry::get(store, self.key).unwrap_or_default();
         if names.first() != Some(&name) {
             names.retain(|&other| other != name);
             names.insert(0, name);
-            names.truncate(MOST_PLACES);
+            names.truncate(MOST_PATH_SETS);
             entry::put(store, self.key, &names);
         }
     }
 
-    fn product_key(&self, name: Digest, places: &Places, seen: &ObservedFiles) -> Digest {
+    fn result_key(&self, name: Digest, path_set: &PathSet, seen: &ObservedFiles) -> Digest {
         let mut hasher = Hasher::default();
         hasher.field(self.key.0).field(name.0);
-        hasher.list(places.is_bound.then_some(self.directory.as_os_str().as_encoded_bytes()));
+        hasher.list(path_set.is_bound.then_some(self.directory.as_os_str().as_encoded_bytes()));
         hasher.list(seen.iter().map(|(_, digest)| digest.as_ref().map_or(&[][..], |digest| &digest.0))).finish()
     }
 }

@@ -34,11 +34,11 @@ impl<'a> Portable<'a> {
     }
 
     /// `text` with the movable files in their common directory.
-    pub(crate) fn abroad(&self, text: &[u8]) -> Vec<u8> {
+    pub(crate) fn to_portable(&self, text: &[u8]) -> Vec<u8> {
         self.moves.iter().fold(text.to_vec(), |text, (here, anywhere)| replace(text, here, anywhere))
     }
 
-    pub(crate) fn at_home(&self, text: &[u8]) -> Vec<u8> {
+    pub(crate) fn to_local(&self, text: &[u8]) -> Vec<u8> {
         self.moves.iter().fold(text.to_vec(), |text, (here, anywhere)| replace(text, anywhere, here))
     }
 
@@ -61,14 +61,14 @@ impl<'a> Portable<'a> {
         let Command { argv, earlier, environment, files, directory, salt, fingerprint, .. } = self.command;
         let spelling = |path: &PathBuf| self.path(path).into_os_string().into_encoded_bytes();
         let mut hasher = Hasher::default();
-        hasher.field(FORMAT).list(argv.iter().map(|argument| self.abroad(argument.as_bytes())));
+        hasher.field(FORMAT).list(argv.iter().map(|argument| self.to_portable(argument.as_bytes())));
         for part in earlier {
-            hasher.list(part.argv.iter().map(|argument| self.abroad(argument.as_bytes())));
+            hasher.list(part.argv.iter().map(|argument| self.to_portable(argument.as_bytes())));
         }
         for (name, value) in environment.iter() {
             hasher.field(name).list(value.iter().map(|value| value.as_encoded_bytes()));
         }
-        hasher.list(files.iter().flat_map(|(path, bytes)| [spelling(path), self.abroad(bytes)]));
+        hasher.list(files.iter().flat_map(|(path, bytes)| [spelling(path), self.to_portable(bytes)]));
         hasher.list(salt.map(|salt| salt.0)).list(self.salt.map(|salt| salt.0)).list(outputs.iter().map(spelling));
         hasher.list(fingerprint.map(|fingerprint| fingerprint.0));
         for (path, digest) in inputs {
@@ -77,17 +77,17 @@ impl<'a> Portable<'a> {
         CacheKey { key: hasher.finish(), directory }
     }
 
-    /// What a tool said, to be told again in another directory.
-    pub(crate) fn messages_abroad(&self, messages: &[u8]) -> Vec<u8> {
-        let messages = self.abroad(messages);
+    /// What a tool printed, in a form that can be replayed in another directory.
+    pub(crate) fn portable_messages(&self, messages: &[u8]) -> Vec<u8> {
+        let messages = self.to_portable(messages);
         match self.command.directory.parent() {
             Some(_) => replace(messages, &self.inside(), "\0directory\0"),
             None => messages,
         }
     }
 
-    pub(crate) fn messages_at_home(&self, messages: &[u8]) -> Vec<u8> {
-        let messages = replace(self.at_home(messages), "\0directory\0", &self.inside());
+    pub(crate) fn local_messages(&self, messages: &[u8]) -> Vec<u8> {
+        let messages = replace(self.to_local(messages), "\0directory\0", &self.inside());
         if self.command.cosmetic.is_empty() { without_colour(&messages) } else { messages }
     }
 

@@ -5,13 +5,14 @@ use std::io::{self, Read, Seek, Write};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use super::directory::private_file;
 use opforge_base::naming;
+
+use super::directory::private_file;
 
 pub(super) const NAME: &str = "ledger";
 
 /// A holder that was stopped, as by Ctrl-Z, must not stop every other build.
-const PATIENCE: Duration = Duration::from_secs(2);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Nobody else can open it until it is dropped.
 pub(super) struct StatisticsFile {
@@ -29,7 +30,7 @@ impl StatisticsFile {
             let (mut file, start) = (private_file().create(true).open(&path)?, Instant::now());
             while let Err(error) = file.try_lock() {
                 match error {
-                    TryLockError::WouldBlock if start.elapsed() < PATIENCE => {
+                    TryLockError::WouldBlock if start.elapsed() < LOCK_TIMEOUT => {
                         std::thread::sleep(Duration::from_micros(200));
                     }
                     error => return Err(error.into()),
@@ -58,11 +59,8 @@ impl Drop for StatisticsFile {
     }
 }
 
-pub(super) fn is_intact(bytes: &[u8]) -> bool {
-    decode(bytes).is_some()
-}
-
-fn decode(bytes: &[u8]) -> Option<(Option<u64>, [u64; 3])> {
+/// `None` if the file is empty or damaged.
+pub(super) fn decode(bytes: &[u8]) -> Option<(Option<u64>, [u64; 3])> {
     postcard::from_bytes(bytes).ok().filter(|fields| bytes.starts_with(&encode(fields)))
 }
 

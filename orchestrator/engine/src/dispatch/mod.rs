@@ -25,9 +25,11 @@ pub use queue::{Demand, Running};
 const POLL: Duration = Duration::from_millis(10);
 /// How long cancelled tools get to remove their temporaries.
 const GRACE: Duration = Duration::from_secs(2);
-/// The least time between two looks at memory, and how many times its own length a look must rest for.
-const SAMPLING: (Duration, u32) = (Duration::from_millis(20), 25);
-/// In bytes a millisecond, more than the work in one slot can grow by. Far from the budget, looks may be that much further apart.
+/// The least and the most time between two samples of memory.
+const SAMPLE_INTERVAL: (Duration, Duration) = (Duration::from_millis(20), Duration::from_millis(250));
+/// The next sample waits this many times as long as the last one took.
+const SAMPLE_BACKOFF: u32 = 25;
+/// How fast one job's memory can grow, in bytes a millisecond. Far below the budget, samples can be further apart.
 const MOST_GROWTH: u64 = 16 << 20;
 
 /// Each task gives a `T`. Dropping it ends the tasks that still run, and waits for them.
@@ -36,8 +38,8 @@ pub struct Dispatcher<T> {
     pool: Arc<Pool>,
     slots: Slots,
     queue: Queue,
-    /// The tasks that wait for other machines, and how many may at once.
-    remote: (Queue, usize),
+    /// The tasks that wait for other machines.
+    remote: Queue,
     memory: Option<u64>,
     cancel: Cancel,
     workers: FxHashMap<TaskId, Worker>,
@@ -53,7 +55,7 @@ struct Worker {
     interrupted_at: Option<Instant>,
 }
 
-/// Leave to run a task, and the means to start its commands.
+/// Permission to run a task, and the means to start its commands.
 pub struct Permit {
     pub id: TaskId,
     /// It holds no job slot, so it must start no command.
@@ -64,11 +66,7 @@ pub struct Permit {
 }
 
 impl Permit {
-    pub fn run(&self, command: &Command) -> io::Result<Exit> {
-        self.run_observed(command, Detail::Off)
-    }
-
-    pub fn run_observed(&self, command: &Command, detail: Detail) -> io::Result<Exit> {
+    pub(crate) fn run(&self, command: &Command, detail: Detail) -> io::Result<Exit> {
         self.executor.run(&Task { id: self.id, command, threads: self.threads, detail, pool: &self.pool })
     }
 }
@@ -98,7 +96,7 @@ impl<T: Send + 'static> Dispatcher<T> {
             slots: Slots::new(pool.clone()),
             pool,
             queue: Queue::new(u64::MAX, options.memory.is_none(), options.jobs.likely_count()),
-            remote: (Queue::new(u64::MAX, false, 1), options.cache.remote_jobs.max(1)),
+            remote: Queue::new(u64::MAX, false, options.cache.remote_jobs.max(1)),
             memory: options.memory,
             cancel: options.cancel.clone(),
             workers: FxHashMap::default(),
@@ -110,39 +108,35 @@ impl<T: Send + 'static> Dispatcher<T> {
         }
     }
 
-    /// Puts a task in line. No other that waits or runs may have its id.
+    /// Queues a task. No other that waits or runs may have its id.
     pub fn push(&mut self, id: TaskId, demand: Demand) {
         self.sample();
-        if demand.remote { &mut self.remote.0 } else { &mut self.queue }.push(id, demand);
+        if demand.remote { &mut self.remote } else { &mut self.queue }.push(id, demand);
     }
 
-    /// Takes a task that needs a job slot out of line.
+    /// Removes a queued task that needs a job slot.
     pub(crate) fn remove(&mut self, id: TaskId) {
         self.queue.remove(id);
     }
 
-    /// Forgets the tasks that are in line.
+    /// Forgets the tasks that are queued.
     pub fn clear(&mut self) {
         self.queue.clear();
-        self.remote.0.clear();
+        self.remote.clear();
     }
 
     /// Whether no task runs.
     pub fn is_idle(&self) -> bool {
-        self.queue.is_idle() && self.remote.0.is_idle()
+        self.queue.is_idle() && self.remote.is_idle()
     }
 
-    /// The tasks that may start now. Each must be given to [`Self::start`] or [`Self::decline`].
-    pub fn admit(&mut self) -> Vec<Permit> {
-        self.admit_up_to(usize::MAX)
-    }
-
-    /// As [`Self::admit`], taking `most` slots at most.
+    /// The tasks that may start now, in `most` slots at most. Each must be given to [`Self::start`] or
+    /// [`Self::decline`].
     pub fn admit_up_to(&mut self, most: usize) -> Vec<Permit> {
         let mut left = 0..most;
         let admitted = self.queue.admit(self.began.elapsed(), || left.next().is_some() && self.slots.try_take());
-        let mut room = self.remote.0.threads()..self.remote.1;
-        let remote = self.remote.0.admit(self.began.elapsed(), || room.next().is_some());
+        let mut room = self.remote.threads()..self.remote.slots;
+        let remote = self.remote.admit(self.began.elapsed(), || room.next().is_some());
         let permit = |(id, threads), is_remote| Permit {
             id,
             is_remote,
@@ -204,7 +198,7 @@ impl<T: Send + 'static> Dispatcher<T> {
         ended
     }
 
-    /// Puts a task that failed back in line, with more room, if it was evicted or `starved` beside others.
+    /// Queues a failed task again, with more room, if it was evicted or `starved` beside others.
     pub fn postpone(&mut self, ended: &Ended<T>, starved: bool) -> bool {
         let deserves = ended.running.evicted || starved && !ended.running.demand.alone;
         if deserves {
@@ -215,7 +209,7 @@ impl<T: Send + 'static> Dispatcher<T> {
 
     fn release(&mut self, id: TaskId, peak_memory: u64) -> Option<Running> {
         let here = self.queue.finish(id, peak_memory).inspect(|running| self.slots.give_back(running.threads));
-        here.or_else(|| self.remote.0.finish(id, 0))
+        here.or_else(|| self.remote.finish(id, 0))
     }
 
     /// Sets the budget from what the machine has now, and ends tasks that have outgrown it.
@@ -226,7 +220,7 @@ impl<T: Send + 'static> Dispatcher<T> {
         }
         let memory = self.executor.memory();
         let ours: u64 = memory.used.iter().map(|(_, bytes)| bytes).sum();
-        // A tenth is left for the growth between two looks, and for everybody else.
+        // A tenth is left for the growth between two samples, and for everybody else.
         let spare = memory.available.map(|available| available.saturating_add(ours) / 10 * 9);
         self.queue.budget = self.memory.or(spare).unwrap_or(u64::MAX);
         for id in self.queue.measure(&memory.used) {
@@ -235,6 +229,6 @@ impl<T: Send + 'static> Dispatcher<T> {
         let room = self.queue.budget.saturating_sub(ours) / self.queue.slots.max(1) as u64;
         let safe = Duration::from_millis(room / MOST_GROWTH);
         self.next_sample =
-            start + (start.elapsed() * SAMPLING.1).max(safe).clamp(SAMPLING.0, Duration::from_millis(250));
+            start + (start.elapsed() * SAMPLE_BACKOFF).max(safe).clamp(SAMPLE_INTERVAL.0, SAMPLE_INTERVAL.1);
     }
 }

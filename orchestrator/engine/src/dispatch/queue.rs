@@ -48,12 +48,12 @@ pub(super) struct Queue {
     /// The oldest first.
     running: Vec<Running>,
     /// By kind.
-    lessons: FxHashMap<u64, Lesson>,
+    peaks: FxHashMap<u64, Peaks>,
 }
 
-/// The peaks of those of one kind that had only been guessed at.
+/// The measured peaks of the actions of one kind whose memory had only been guessed.
 #[derive(Default)]
-struct Lesson {
+struct Peaks {
     count: u64,
     sum: u64,
     largest: u64,
@@ -67,7 +67,7 @@ impl Queue {
             slots,
             ready: BTreeMap::default(),
             running: Vec::new(),
-            lessons: FxHashMap::default(),
+            peaks: FxHashMap::default(),
         }
     }
 
@@ -103,7 +103,7 @@ impl Queue {
     /// A guess rises at once and falls slowly, since light files at the start say little of the rest. If it never fell,
     /// every build in a fresh directory would leave most of a small machine idle.
     fn revised(&self, guess: u64) -> u64 {
-        let Some(&Lesson { count, sum, largest }) = self.lessons.get(&guess) else { return guess };
+        let Some(&Peaks { count, sum, largest }) = self.peaks.get(&guess) else { return guess };
         let fallen = (guess / (4 + count) * 4).max(largest + largest / 2);
         (sum / count).max(if self.has_headroom { guess.min(fallen) } else { guess })
     }
@@ -183,8 +183,8 @@ impl Queue {
     pub(super) fn finish(&mut self, id: TaskId, peak: u64) -> Option<Running> {
         let running = self.running.remove(self.running.iter().position(|running| running.id == id)?);
         if running.demand.measured.is_none() && running.demand.guess > 0 && peak > 0 && !running.evicted {
-            let (lesson, peak) = (self.lessons.entry(running.demand.guess).or_default(), peak / running.threads as u64);
-            *lesson = Lesson { count: lesson.count + 1, sum: lesson.sum + peak, largest: lesson.largest.max(peak) };
+            let (peaks, peak) = (self.peaks.entry(running.demand.guess).or_default(), peak / running.threads as u64);
+            *peaks = Peaks { count: peaks.count + 1, sum: peaks.sum + peak, largest: peaks.largest.max(peak) };
         }
         Some(running)
     }

@@ -29,14 +29,21 @@ pub struct Graph {
     /// By file; shorter than the file table where the rest are sources.
     producers: Vec<Option<ActionId>>,
     /// How many actions it had when its run began.
-    early: usize,
+    initial_count: usize,
     /// Each run of actions that an action which `expands` added, in order.
     expansions: Vec<(Range<usize>, ActionId)>,
 }
 
 impl Graph {
     pub(crate) fn new(files: Arc<Files>, interpreter: Arc<dyn Interpreter>) -> Self {
-        Self { files, interpreter, actions: Vec::new(), producers: Vec::new(), early: 0, expansions: Vec::new() }
+        Self {
+            files,
+            interpreter,
+            actions: Vec::new(),
+            producers: Vec::new(),
+            initial_count: 0,
+            expansions: Vec::new(),
+        }
     }
 
     pub(crate) fn interpreter(&self) -> &Arc<dyn Interpreter> {
@@ -77,12 +84,12 @@ impl Graph {
         Ok(id)
     }
 
-    pub(crate) fn mark_late(&mut self) {
-        self.early = self.actions.len();
+    pub(crate) fn begin_run(&mut self) {
+        self.initial_count = self.actions.len();
     }
 
     pub(crate) fn is_late(&self, id: ActionId) -> bool {
-        id.index() >= self.early
+        id.index() >= self.initial_count
     }
 
     /// Notes that `origin` added the actions from the index `start` on.

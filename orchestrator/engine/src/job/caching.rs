@@ -4,15 +4,16 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use opforge_base::{Digest, StatCache};
+use serde_bytes::ByteBuf;
 
 use super::{Contents, Ending, Evidence, Job, absolute};
 use crate::action::Command;
-use crate::cache::{CacheEvent, CacheKey, Portable, Product, Scope, mentions};
+use crate::cache::{ActionResult, CacheEvent, CacheKey, Portable, Scope, mentions};
 use crate::files::FileId;
 use crate::observer::{Origin, Outcome};
 
 impl Job {
-    /// `None` if the cache is to have nothing to do with it.
+    /// `None` if the command is not cached.
     pub(super) fn portable<'a>(&self, command: &'a Command) -> Option<Portable<'a>> {
         if command.stdout.is_some() || !self.cache.is_on() {
             return None;
@@ -32,22 +33,22 @@ impl Job {
         let declared = self.action.inputs.iter().map(|&file| Some((file, Some(self.files.current(disk, file)??))));
         let inputs: Contents = declared.collect::<Option<_>>()?;
         let look = |path: &Path| self.files.current(disk, self.files.intern(path));
-        let (seen, product) = self.cache.find(&self.cache_key(portable, &inputs), ask_shared, look)?;
+        let (seen, result) = self.cache.find(&self.cache_key(portable, &inputs), ask_shared, look)?;
 
         // A database of compile commands names these.
         portable.command.files.iter().try_for_each(|(path, bytes)| disk.write(path, bytes)).ok()?;
         let restore = |(index, &file): (usize, &FileId)| {
-            disk.write(&self.files.path(file), product.outputs.get(index)?).ok()?;
+            disk.write(&self.files.path(file), result.outputs.get(index)?).ok()?;
             Some((file, self.files.observe_output(&mut StatCache::new(disk), file).ok()?.digest()))
         };
         let outputs = self.action.outputs.iter().enumerate().map(restore).collect::<Option<_>>()?;
         let discovered = seen.into_iter().map(|(path, digest)| (self.files.intern(&path), digest)).collect();
         self.cache.count(CacheEvent::Hit);
         let outcome = Outcome {
-            output: portable.messages_at_home(&product.messages),
+            output: portable.local_messages(&result.messages),
             duration: clock.elapsed(),
-            peak_memory: product.peak_memory,
-            origin: Origin::Cache(product.duration),
+            peak_memory: result.peak_memory,
+            origin: Origin::Cache(result.duration),
             ..Outcome::default()
         };
         Some(Ending { outcome, evidence: Some(Evidence { inputs, discovered, outputs }), ..Ending::default() })
@@ -79,7 +80,8 @@ impl Job {
 
     pub(super) fn keep(&self, portable: &Portable<'_>, scope: Scope, outcome: &Outcome, evidence: &Evidence) {
         let read = |&(file, digest): &(FileId, Option<Digest>)| {
-            self.disk.read(&self.files.path(file)).ok().filter(|bytes| Some(Digest::of(bytes)) == digest)
+            let bytes = self.disk.read(&self.files.path(file)).ok()?;
+            (Some(Digest::of(&bytes)) == digest).then(|| ByteBuf::from(bytes))
         };
         let Some(outputs) = evidence.outputs.iter().map(read).collect::<Option<Vec<_>>>() else { return };
         // This catches a tool that learns its directory in a way that the front end does not know of.
@@ -89,9 +91,9 @@ impl Job {
             tracing::debug!("{} is cached with the scope {scope:?}", self.action.subject);
         }
         let seen = evidence.discovered.iter().map(|&(file, digest)| (self.files.path(file), digest)).collect();
-        let messages = portable.messages_abroad(&outcome.output);
-        let product = Product { outputs, messages, duration: outcome.duration, peak_memory: outcome.peak_memory };
-        self.cache.keep(&self.cache_key(portable, &evidence.inputs), scope, seen, &product);
+        let messages = portable.portable_messages(&outcome.output);
+        let result = ActionResult { outputs, messages, duration: outcome.duration, peak_memory: outcome.peak_memory };
+        self.cache.keep(&self.cache_key(portable, &evidence.inputs), scope, seen, &result);
     }
 
     fn cache_key<'a>(&self, portable: &Portable<'a>, inputs: &Contents) -> CacheKey<'a> {

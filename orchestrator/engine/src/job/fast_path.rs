@@ -1,8 +1,7 @@
-//! Asks a command's fast path what comes next, and takes it if its prerequisites still stand for the files.
+//! Asks a command's fast path what comes next, and takes it if its prerequisites are still up to date.
 
 use std::io;
 
-use opforge_base::Digest;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{CommandReport, Contents, Ending, Job};
@@ -52,7 +51,7 @@ impl Phase {
 impl Job {
     /// What the scheduler must see to before this job starts again. `None` if it can go on.
     pub(super) fn next_step(&self) -> Option<Step> {
-        let command = self.action.command().filter(|_| self.prerequisites.phase.is_planning())?;
+        let command = self.action.command()?;
         let graph = Graph::new(self.files.clone(), self.interpreter.clone());
         let is_done = |name| self.prerequisites.done.contains(&name);
         match self.interpreter.fast_path(command).map(|path| path.next(&*self.disk, command, &graph, &is_done)) {
@@ -61,14 +60,11 @@ impl Job {
         }
     }
 
-    pub(super) fn borrowed(&self) -> &[(FileId, Option<Digest>)] {
-        &self.prerequisites.contents
-    }
-
-    /// Whether the prerequisites' work is of the files as they stood `before` this attempt.
+    /// Whether the prerequisites were built from the files as they were `before` this attempt.
     pub(super) fn has_prerequisites(&self, before: &FxHashMap<FileId, FileState>) -> bool {
         let stands = |(file, digest): &(FileId, _)| before.get(file).is_some_and(|seen| seen.digest() == *digest);
-        matches!(self.prerequisites.phase, Phase::Resumed | Phase::Taking) && self.borrowed().iter().all(stands)
+        matches!(self.prerequisites.phase, Phase::Resumed | Phase::Taking)
+            && self.prerequisites.contents.iter().all(stands)
     }
 
     /// Records a prerequisite's failure, so that it is tried again only once a file that it may have read has changed.
@@ -100,7 +96,7 @@ impl Job {
             if !self.is_wanted() {
                 return None;
             }
-            let exit = permit.run_observed(part, command.observe).ok()?;
+            let exit = permit.run(part, command.observe).ok()?;
             observations.push(exit.observation);
             ending.outcome.peak_memory = ending.outcome.peak_memory.max(exit.peak_memory);
             exit.failure.is_none().then_some(exit.output)

@@ -38,7 +38,7 @@ impl Job {
         run_parts(permit, command, Detail::Off, ending, observations)
     }
 
-    /// What the prerequisites of a fast path depended on, as if the command had come to it itself.
+    /// What the prerequisites of a fast path depended on, as if the command had read it itself.
     pub(super) fn observation_of_prerequisites(&self) -> Observation {
         let input = |&(file, digest): &(FileId, Option<Digest>)| ObservedInput {
             path: self.files.path(file).to_path_buf(),
@@ -46,7 +46,11 @@ impl Job {
             is_spelled_absolute: false,
             seen: digest.map_or(Seen::Absent, Seen::Content),
         };
-        Observation { inputs: self.borrowed().iter().map(input).collect(), is_complete: true, ..Observation::default() }
+        Observation {
+            inputs: self.prerequisites.contents.iter().map(input).collect(),
+            is_complete: true,
+            ..Observation::default()
+        }
     }
 
     /// Adds to `discovered` the files that only observation knows of. Returns one that changed while the command ran.
@@ -121,7 +125,7 @@ fn run_parts(
     observations: &mut Vec<Option<Observation>>,
 ) -> io::Result<Option<String>> {
     for part in command.earlier.iter().chain([command]) {
-        let exit = permit.run_observed(part, detail)?;
+        let exit = permit.run(part, detail)?;
         ending.outcome.output.extend(exit.output);
         ending.outcome.peak_memory = ending.outcome.peak_memory.max(exit.peak_memory);
         ending.starved = exit.starved;

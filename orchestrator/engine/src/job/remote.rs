@@ -3,17 +3,16 @@
 //! What it will read is only predicted. So afterwards the command's own report is held against this machine's disk:
 //! each file must have been sent as it is here, or be the same on the remote executor's machines.
 
-use opforge_base::paths::lexical;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use opforge_base::paths::lexical;
+use opforge_base::{Digest, StatCache};
 use rustc_hash::FxHashMap;
 
 use super::{Contents, Job, absolute};
 use crate::cache::{InputBlob, Portable, RemoteExecutor, RemoteRequest, Scope};
 use crate::observer::{Origin, Outcome};
-use opforge_base::Digest;
-use opforge_base::StatCache;
 
 /// The files that a remote executor was sent, by the place that they have there.
 pub(super) type Sent = FxHashMap<PathBuf, Digest>;
@@ -32,10 +31,10 @@ impl Job {
         let result = executor.run(&request, &|| self.is_wanted())?;
         for (index, (path, bytes)) in outputs.iter().zip(result.outputs).enumerate() {
             let is_report = index >= self.action.outputs.len();
-            let bytes = bytes.map(|bytes| if is_report { portable.at_home(&bytes) } else { bytes });
+            let bytes = bytes.map(|bytes| if is_report { portable.to_local(&bytes) } else { bytes });
             bytes.map_or(Ok(()), |bytes| self.disk.write(path, &bytes)).ok()?;
         }
-        outcome.output = portable.messages_at_home(&result.messages);
+        outcome.output = portable.local_messages(&result.messages);
         outcome.origin = if result.was_cached { Origin::Cache(self.action.cost) } else { Origin::Remote };
         Some(sent)
     }
@@ -48,7 +47,7 @@ impl Job {
         if self.scope(portable, &predicted_inputs) != Scope::Anywhere {
             return None;
         }
-        let text = |bytes: &[u8]| String::from_utf8(portable.abroad(bytes)).ok();
+        let text = |bytes: &[u8]| String::from_utf8(portable.to_portable(bytes)).ok();
         let variables = command.environment.iter().filter_map(|(name, value)| Some((name, value.as_ref()?)));
         let variables = variables.map(|(name, value)| Some((name.clone(), value.to_str()?.to_owned())));
         let mut request = RemoteRequest {
@@ -57,8 +56,10 @@ impl Job {
             outputs: outputs.iter().map(|path| portable.path(path)).collect(),
             ..RemoteRequest::default()
         };
-        let own =
-            command.files.iter().map(|(path, bytes)| (portable.path(path), InputBlob::Bytes(portable.abroad(bytes))));
+        let own = command
+            .files
+            .iter()
+            .map(|(path, bytes)| (portable.path(path), InputBlob::Bytes(portable.to_portable(bytes))));
         request.files.extend(own);
 
         let (mut sent, mut stats) = (Sent::default(), StatCache::new(&*self.disk));

@@ -6,7 +6,7 @@
 use std::io::{self, PipeWriter};
 use std::os::fd::{AsRawFd, RawFd};
 
-use super::seccomp::{Listener, Wakening};
+use super::seccomp::{Listener, PollResult};
 
 /// The keeper takes over once this is dropped, or this process is killed.
 pub(super) struct Keeper(#[expect(dead_code, reason = "it is only held")] PipeWriter);
@@ -56,7 +56,7 @@ unsafe fn keep(listener: &Listener, pipe: RawFd) -> ! {
         libc::signal(libc::SIGINT, libc::SIG_IGN);
         while libc::read(pipe, [0_u8].as_mut_ptr().cast(), 1) < 0 {}
     }
-    while listener.wait(-1) == Wakening::Call {
+    while listener.wait(-1) == PollResult::Call {
         if let Some(call) = listener.receive() {
             listener.resume(&call);
         }

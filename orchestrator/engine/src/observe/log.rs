@@ -1,7 +1,6 @@
-//! The paths that a command came to, and which of them are its inputs.
+//! The paths that a command accessed, and which of them are its inputs.
 
-use std::ffi::{CString, OsString};
-use std::io;
+use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -11,6 +10,7 @@ use indexmap::IndexMap;
 use opforge_base::paths::lexical;
 use opforge_base::{Disk, RealDisk, listing};
 use rustc_hash::{FxBuildHasher, FxHashSet};
+use rustix::io::Errno;
 
 use super::{Detail, ObservedInput, Seen};
 
@@ -283,8 +283,5 @@ fn look(path: &Path) -> Found {
 
 /// What has gone since counts as readable, so that the engine sees that it has gone.
 fn is_readable(path: &Path) -> bool {
-    let Ok(text) = CString::new(path.as_os_str().as_bytes()) else { return false };
-    // SAFETY: the text ends in a zero.
-    let result = unsafe { libc::access(text.as_ptr(), libc::R_OK) };
-    result == 0 || io::Error::last_os_error().kind() != io::ErrorKind::PermissionDenied
+    !matches!(rustix::fs::access(path, rustix::fs::Access::READ_OK), Err(Errno::ACCESS | Errno::PERM))
 }

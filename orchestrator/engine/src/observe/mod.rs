@@ -62,7 +62,7 @@ pub struct ObservedInput {
     pub seen: Seen,
 }
 
-/// How a path stood when the command first came to it.
+/// The state of a path when the command first accessed it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Seen {
     Absent,
@@ -74,7 +74,7 @@ pub enum Seen {
 }
 
 impl Seen {
-    /// Whether `path` still stands so.
+    /// Whether `path` is still in this state.
     pub fn holds(self, disk: &dyn Disk, path: &Path) -> bool {
         match self {
             Self::Absent => matches!(disk.stamp(path), Ok(None)),

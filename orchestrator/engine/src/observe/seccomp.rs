@@ -1,6 +1,5 @@
 //! The kernel's side: a filter that stops a thread's descendants at chosen calls, and the listener that lets them go on.
 
-use std::ffi::CStr;
 use std::io;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 
@@ -30,11 +29,11 @@ const SYNC_WAKE_UP: libc::c_ulong = 1;
 pub(super) struct Listener(OwnedFd);
 
 #[derive(PartialEq)]
-pub(super) enum Wakening {
+pub(super) enum PollResult {
     Call,
     /// No process is left under the filter.
-    Deserted,
-    TimeIsUp,
+    NoProcesses,
+    TimedOut,
 }
 
 pub(super) fn obstacle() -> Option<String> {
@@ -45,12 +44,10 @@ pub(super) fn obstacle() -> Option<String> {
         return Some(format!("that needs Linux {}.{} or later", OLDEST_KERNEL.0, OLDEST_KERNEL.1));
     }
     let scope = std::fs::read_to_string("/proc/sys/kernel/yama/ptrace_scope").unwrap_or_default();
-    // SAFETY: it takes no argument and cannot fail.
-    if scope.trim() == "3" || scope.trim() == "2" && unsafe { libc::geteuid() } != 0 {
+    if scope.trim() == "3" || scope.trim() == "2" && !rustix::process::geteuid().is_root() {
         return Some("kernel.yama.ptrace_scope forbids reading a child's memory".to_owned());
     }
-    // SAFETY: as above.
-    let own = unsafe { libc::getpid() };
+    let own = std::process::id() as libc::pid_t;
     if std::fs::read_link("/proc/self").ok() != Some(own.to_string().into()) {
         return Some("/proc does not show this process".to_owned());
     }
@@ -68,13 +65,8 @@ pub(super) fn obstacle() -> Option<String> {
 }
 
 fn kernel_version() -> Option<(u32, u32)> {
-    // SAFETY: `utsname` is plain bytes, which `uname` fills with texts that end in a zero.
-    let release = unsafe {
-        let mut name: libc::utsname = std::mem::zeroed();
-        libc::uname(&mut name);
-        CStr::from_ptr(name.release.as_ptr()).to_string_lossy().into_owned()
-    };
-    let mut numbers = release.split(['.', '-']).map(str::parse);
+    let name = rustix::system::uname();
+    let mut numbers = name.release().to_str().ok()?.split(['.', '-']).map(str::parse);
     Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
 }
 
@@ -124,8 +116,8 @@ impl Listener {
     pub(super) fn install(calls: &[Filtered]) -> io::Result<Self> {
         let mut steps = program(calls);
         let program = libc::sock_fprog { len: steps.len() as u16, filter: steps.as_mut_ptr() };
-        // SAFETY: it touches no memory.
-        unsafe { libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1_usize, 0_usize, 0_usize, 0_usize) };
+        // Only root may install a filter without this. For anyone else its failure shows below.
+        let _ = rustix::thread::set_no_new_privs(true);
         // Before Linux 5.16 a filter turns on costly defences against speculation, unless it is told not to.
         let flags = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW;
         // From 5.19 on, a signal does not interrupt a call that has been received.
@@ -147,14 +139,14 @@ impl Listener {
     }
 
     /// A time limit of -1 is none.
-    pub(super) fn wait(&self, milliseconds: i32) -> Wakening {
+    pub(super) fn wait(&self, milliseconds: i32) -> PollResult {
         let mut watched = libc::pollfd { fd: self.as_raw_fd(), events: libc::POLLIN, revents: 0 };
         // SAFETY: the entry is valid. It fails only if it is interrupted or memory is short.
         while unsafe { libc::poll(&mut watched, 1, milliseconds) } < 0 {}
         match watched.revents {
-            0 => Wakening::TimeIsUp,
-            events if events & (libc::POLLHUP | libc::POLLNVAL) != 0 => Wakening::Deserted,
-            _ => Wakening::Call,
+            0 => PollResult::TimedOut,
+            events if events & (libc::POLLHUP | libc::POLLNVAL) != 0 => PollResult::NoProcesses,
+            _ => PollResult::Call,
         }
     }
 

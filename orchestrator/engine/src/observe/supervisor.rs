@@ -15,7 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::calls::{self, Call, Operand};
 use super::keeper::Keeper;
 use super::log::{Access, Log, Place};
-use super::seccomp::{Listener, NATIVE, Wakening};
+use super::seccomp::{Listener, NATIVE, PollResult};
 use super::{Detail, Observation, StartedProgram};
 
 /// How long the last threads get to leave the filter, before they are taken for a daemon's.
@@ -42,12 +42,11 @@ pub(super) fn run<T: Send>(
             Some(Supervisor::new(detail, directory, starter, listener).serve(has_ended))
         });
         let worker = scope.spawn(move || {
-            let _ending = Ending(has_ended);
+            let _guard = EndGuard(has_ended);
             match Listener::install(&calls::filtered(detail)) {
                 Ok(listener) => {
                     let descriptor = listener.as_raw_fd();
-                    // SAFETY: it takes no argument and cannot fail.
-                    let thread = unsafe { libc::syscall(libc::SYS_gettid) } as pid_t;
+                    let thread = rustix::thread::gettid().as_raw_pid();
                     let _ = sender.send((thread, listener));
                     // A child waits for the listener before it has closed what it inherited. If it held the listener
                     // itself when this process is killed, it would wait for ever, and with the build's lock.
@@ -70,9 +69,9 @@ fn resume<T>(panic: Box<dyn std::any::Any + Send>) -> T {
 }
 
 /// Dropped by the thread that is under the filter, it wakes the supervisor with a last call.
-struct Ending<'a>(&'a AtomicBool);
+struct EndGuard<'a>(&'a AtomicBool);
 
-impl Drop for Ending<'_> {
+impl Drop for EndGuard<'_> {
     fn drop(&mut self) {
         self.0.store(true, Ordering::Release);
         let _ = rustix::io::retry_on_intr(|| rustix::fs::access("/", rustix::fs::Access::EXISTS));
@@ -154,7 +153,7 @@ impl<'a> Supervisor<'a> {
                 break;
             }
         }
-        if self.keeper.is_none() && !self.is_deserted() {
+        if self.keeper.is_none() && !self.have_all_exited() {
             self.start_keeper();
         }
         for (session, (processes, log)) in self.detached {
@@ -168,13 +167,13 @@ impl<'a> Supervisor<'a> {
         Observation { inputs: self.log.inputs(&products, self.directory, self.detail), products, ..self.observation }
     }
 
-    fn is_deserted(&self) -> bool {
+    fn have_all_exited(&self) -> bool {
         let start = Instant::now();
         while let Some(left) = LINGERING.checked_sub(start.elapsed()) {
             match self.listener.wait(left.as_millis() as i32 + 1) {
-                Wakening::Deserted => return true,
-                Wakening::TimeIsUp => {}
-                Wakening::Call => {
+                PollResult::NoProcesses => return true,
+                PollResult::TimedOut => {}
+                PollResult::Call => {
                     if let Some(call) = self.listener.receive() {
                         self.listener.resume(&call);
                     }

@@ -4,11 +4,12 @@
 #[cfg_attr(not(unix), path = "windows.rs")]
 mod server;
 
-use opforge_base::cores;
 use std::io;
 use std::num::NonZeroUsize;
 use std::process::Command;
 use std::sync::{Arc, OnceLock};
+
+use opforge_base::cores;
 
 use server::Server;
 

@@ -85,7 +85,7 @@ impl LocalExecutor {
     fn wait(&self, task: TaskId, program: &str, child: Child, pipe: PipeReader) -> io::Result<(ExitStatus, Exit)> {
         let mut output = Vec::new();
         let (status, peak_memory) = self.0.wait(task, child, pipe, &mut output)?;
-        let starved = !status.success() && (group::was_killed(status) || tells_of_starving(&output));
+        let starved = !status.success() && (group::was_killed(status) || reports_out_of_memory(&output));
         Ok((status, Exit { failure: describe(program, status), starved, output, peak_memory, observation: None }))
     }
 }
@@ -229,7 +229,7 @@ fn describe(program: &str, status: ExitStatus) -> Option<String> {
 
 /// The kernel kills the largest process, which is seldom the driver, and the driver then exits like any that failed.
 /// A false match costs one more run of a command that fails anyway.
-fn tells_of_starving(output: &[u8]) -> bool {
+fn reports_out_of_memory(output: &[u8]) -> bool {
     const PHRASES: [&str; 10] = [
         "Killed signal",
         ": Killed",

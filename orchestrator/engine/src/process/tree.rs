@@ -8,14 +8,14 @@ use std::path::Path;
 use rustix::process::{Pid, Signal, kill_process};
 
 /// Who is whose child.
-pub(super) enum Family {
+pub(super) enum ProcessTree {
     /// The kernel lists each thread's children.
     Listed,
     /// Where it does not: every process, with its parent.
     Gathered(Vec<(i32, i32)>),
 }
 
-impl Family {
+impl ProcessTree {
     pub(super) fn now() -> Self {
         match Path::new("/proc/thread-self/children").exists() {
             true => Self::Listed,
@@ -74,7 +74,7 @@ pub(super) fn terminate(root: i32) {
 fn freeze(root: i32) -> impl Iterator<Item = i32> {
     // A stopped process starts no more children, and cannot free the ids of those that it has.
     let mut stopped = Vec::new();
-    Family::now().walk(root, |process| {
+    ProcessTree::now().walk(root, |process| {
         signal(process, Signal::STOP);
         stopped.push(process);
     });
@@ -128,9 +128,9 @@ mod tests {
         let mut child = shell.spawn().unwrap();
         let mut pipe = child.stdout.take().unwrap();
         pipe.read_exact(&mut [0]).unwrap();
-        let counts = [Family::now(), Family::gather()].map(|family| {
+        let counts = [ProcessTree::now(), ProcessTree::gather()].map(|processes| {
             let mut count = 0;
-            family.walk(child.id() as i32, |_| count += 1);
+            processes.walk(child.id() as i32, |_| count += 1);
             count
         });
         kill(child.id() as i32);

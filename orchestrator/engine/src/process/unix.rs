@@ -9,15 +9,16 @@ use std::io::{self, PipeReader, Read};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 
+use opforge_base::lock;
 use rustc_hash::FxHashMap;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::retry_on_intr;
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 
 use super::machine::Machine;
-use super::tree::{self, Family};
+use super::tree::{self, ProcessTree};
 use super::{Memory, TaskId};
 use crate::lock::Lock;
 
@@ -32,7 +33,7 @@ pub(super) struct Group {
     running: Mutex<FxHashMap<TaskId, Running>>,
     machine: OnceLock<Machine>,
     /// The commands have been asked to end. Asking again would end whatever they run to tidy up.
-    is_asked: AtomicBool,
+    is_stopping: AtomicBool,
 }
 
 struct Running {
@@ -49,27 +50,19 @@ impl Group {
             sentinel: Mutex::default(),
             running: Mutex::default(),
             machine: OnceLock::new(),
-            is_asked: AtomicBool::new(false),
+            is_stopping: AtomicBool::new(false),
         }
-    }
-
-    fn sentinel(&self) -> MutexGuard<'_, Option<Child>> {
-        self.sentinel.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn running(&self) -> MutexGuard<'_, FxHashMap<TaskId, Running>> {
-        self.running.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(super) fn leader(&self) -> io::Result<i32> {
-        let mut sentinel = self.sentinel();
+        let mut sentinel = lock(&self.sentinel);
         if let Some(sentinel) = &*sentinel {
             return Ok(sentinel.id() as i32);
         }
-        let lock = self.lock.as_ref().map(|lock| lock.0.try_clone()).transpose()?;
+        let build_lock = self.lock.as_ref().map(|lock| lock.0.try_clone()).transpose()?;
         let mut shell = Command::new("/bin/sh");
         shell.args(["-c", "trap '' HUP INT TERM; read line; kill -9 0"]).process_group(0);
-        shell.stdin(Stdio::piped()).stdout(lock.map_or_else(Stdio::null, Stdio::from)).stderr(Stdio::null());
+        shell.stdin(Stdio::piped()).stdout(build_lock.map_or_else(Stdio::null, Stdio::from)).stderr(Stdio::null());
         Ok(sentinel.insert(shell.spawn()?).id() as i32)
     }
 
@@ -87,14 +80,14 @@ impl Group {
 
     fn start(&self, task: TaskId, command: &mut Command, is_line: bool) -> io::Result<Child> {
         let child = command.spawn()?;
-        self.running().insert(task, Running { process: child.id() as i32, peak: 0, is_line });
-        self.is_asked.store(false, Ordering::Relaxed);
+        lock(&self.running).insert(task, Running { process: child.id() as i32, peak: 0, is_line });
+        self.is_stopping.store(false, Ordering::Relaxed);
         Ok(child)
     }
 
     /// Lets what the commands left running live on.
     pub(super) fn release(&self) {
-        if let Some(mut sentinel) = self.sentinel().take() {
+        if let Some(mut sentinel) = lock(&self.sentinel).take() {
             let _ = sentinel.kill().and_then(|()| sentinel.wait());
         }
     }
@@ -108,9 +101,9 @@ impl Group {
         output: &mut Vec<u8>,
     ) -> io::Result<(ExitStatus, u64)> {
         let process = Pid::from_child(&child);
-        let is_line = self.running().get(&task).is_some_and(|running| running.is_line);
+        let is_line = lock(&self.running).get(&task).is_some_and(|running| running.is_line);
         let read = self.read(process, is_line, pipe, output).and_then(|()| peek(process, WaitIdOptions::empty()));
-        let sampled = self.running().remove(&task).map_or(0, |running| running.peak);
+        let sampled = lock(&self.running).remove(&task).map_or(0, |running| running.peak);
         let (status, usage) = reap(process)?;
         read?;
         // SAFETY: `rusage` is plain numbers, for which zero is valid, and the place that is filled is valid.
@@ -136,7 +129,7 @@ impl Group {
                     count => output.extend(&buffer[..count]),
                 }
             } else if let Some(succeeded) = ended {
-                if succeeded && is_line && !self.is_asked.load(Ordering::Relaxed) {
+                if succeeded && is_line && !self.is_stopping.load(Ordering::Relaxed) {
                     continue;
                 }
                 // After a success that is a server, such as a compiler cache's. After a failure it may be a compiler
@@ -149,10 +142,10 @@ impl Group {
     }
 
     pub(super) fn memory(&self) -> Memory {
-        let family = Family::now();
-        let mut running = self.running();
+        let processes = ProcessTree::now();
+        let mut running = lock(&self.running);
         let used = running.iter_mut().map(|(&task, running)| {
-            let bytes = family.resident(running.process);
+            let bytes = processes.resident(running.process);
             running.peak = running.peak.max(bytes);
             (task, bytes)
         });
@@ -160,20 +153,20 @@ impl Group {
     }
 
     pub(super) fn evict(&self, task: TaskId) {
-        if let Some(running) = self.running().get(&task) {
+        if let Some(running) = lock(&self.running).get(&task) {
             tree::kill(running.process);
         }
     }
 
     pub(super) fn interrupt(&self, task: TaskId) {
-        if let Some(running) = self.running().get(&task) {
+        if let Some(running) = lock(&self.running).get(&task) {
             tree::terminate(running.process);
         }
     }
 
     pub(super) fn stop(&self, force: bool) {
-        let is_news = !self.is_asked.swap(true, Ordering::Relaxed) || force;
-        if is_news && let Some(sentinel) = &*self.sentinel() {
+        let must_signal = !self.is_stopping.swap(true, Ordering::Relaxed) || force;
+        if must_signal && let Some(sentinel) = &*lock(&self.sentinel) {
             // The sentinel has not been waited for, so its id still names our group.
             let _ = kill_process_group(Pid::from_child(sentinel), if force { Signal::KILL } else { Signal::TERM });
         }
@@ -183,7 +176,7 @@ impl Group {
 impl Drop for Group {
     fn drop(&mut self) {
         self.stop(true);
-        if let Some(mut sentinel) = self.sentinel().take() {
+        if let Some(mut sentinel) = lock(&self.sentinel).take() {
             let _ = sentinel.wait();
         }
     }

@@ -8,9 +8,10 @@ mod pipe;
 use std::ffi::OsString;
 use std::io::{self, PipeReader};
 use std::process::{Child, Command, ExitStatus};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use opforge_base::lock;
 use rustc_hash::FxHashMap;
 use windows_sys::Win32::Foundation::{STATUS_COMMITMENT_LIMIT, STATUS_NO_MEMORY};
 use windows_sys::Win32::System::SystemInformation::{GlobalMemoryStatusEx, MEMORYSTATUSEX};
@@ -36,17 +37,9 @@ impl Group {
         Self { running: Mutex::default(), ended: Mutex::default(), pdb_endpoint, _lock: lock }
     }
 
-    fn running(&self) -> MutexGuard<'_, FxHashMap<TaskId, Job>> {
-        self.running.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn ended(&self) -> MutexGuard<'_, Vec<Job>> {
-        self.ended.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// Lets what the commands left running go on.
     pub(super) fn release(&self) {
-        for job in self.ended().drain(..) {
+        for job in lock(&self.ended).drain(..) {
             drop(job.release());
         }
     }
@@ -70,7 +63,7 @@ impl Group {
             command.env_remove("VS_UNICODE_OUTPUT");
         }
         let (job, child) = Job::spawn(&mut command)?;
-        self.running().insert(task, job);
+        lock(&self.running).insert(task, job);
         Ok(child)
     }
 
@@ -83,13 +76,13 @@ impl Group {
         output: &mut Vec<u8>,
     ) -> io::Result<(ExitStatus, u64)> {
         let status = pipe::read(&mut child, &pipe, output);
-        let job = self.running().remove(&task);
+        let job = lock(&self.running).remove(&task);
         let peak = job.as_ref().map_or(0, Job::peak);
         // After a failure, what holds the pipe may be a compiler whose driver was killed, which must not write over the
         // work of the next run.
         let is_stray = !status.as_ref().is_ok_and(ExitStatus::success) && pipe::unread(&pipe).is_some();
         let servers = job.filter(|job| !is_stray && !job.is_empty());
-        self.ended().extend(servers);
+        lock(&self.ended).extend(servers);
         Ok((status?, peak))
     }
 
@@ -100,12 +93,12 @@ impl Group {
         let known = unsafe { GlobalMemoryStatusEx(&mut status) } != 0;
         Memory {
             available: known.then_some(status.ullAvailPhys.min(status.ullAvailPageFile)),
-            used: self.running().iter().map(|(&task, job)| (task, job.peak())).collect(),
+            used: lock(&self.running).iter().map(|(&task, job)| (task, job.peak())).collect(),
         }
     }
 
     pub(super) fn evict(&self, task: TaskId) {
-        if let Some(job) = self.running().get(&task) {
+        if let Some(job) = lock(&self.running).get(&task) {
             job.end();
         }
     }
@@ -113,7 +106,7 @@ impl Group {
     /// Commands share this process's console, through which Ctrl-C has asked them already.
     pub(super) fn stop(&self, force: bool) {
         if force {
-            for job in self.running().values() {
+            for job in lock(&self.running).values() {
                 job.end();
             }
         }

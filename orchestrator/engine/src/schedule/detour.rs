@@ -14,7 +14,7 @@ use crate::state::Usage;
 
 /// An action with a fast path, from when it is found dirty until it ends.
 pub(super) struct Detour {
-    /// That of its own command.
+    /// What the command needs without its fast path.
     demand: Demand,
     pub prerequisites: Arc<Prerequisites>,
     /// The time and the most memory that its stages take when all of them run.
@@ -133,7 +133,7 @@ impl<F: Planner + Observer> Run<'_, F> {
         self.detours.entry(owner).and_modify(|detour| detour.speculation = Some(task));
     }
 
-    /// Takes it out of line, unless it has started.
+    /// Removes the task from the queue, unless it has started.
     fn withdraw_speculation(&mut self, task: TaskId) {
         if self.speculative.remove(&task).is_some() {
             self.session.dispatcher.remove(task);
@@ -148,7 +148,7 @@ impl<F: Planner + Observer> Run<'_, F> {
         }
     }
 
-    /// Puts back in line those whose rounds have ended.
+    /// Queues the actions whose rounds have ended.
     pub(super) fn unblock(&mut self) {
         for mut blocked in std::mem::take(&mut self.blocked) {
             let rest = &blocked.needed[blocked.finished..];

@@ -44,13 +44,13 @@ pub(crate) struct Run<'a, F> {
     queued: FxHashMap<TaskId, Queued>,
     detours: FxHashMap<ActionId, Detour>,
     blocked: Vec<Blocked>,
-    /// Those in line that are in no graph.
+    /// The queued actions that are in no graph.
     speculative: FxHashMap<TaskId, (Arc<Action>, Reason)>,
     /// By name, what stages have printed, and how they failed. Each command that they serve reports that.
     stage_messages: FxHashMap<FileId, Vec<u8>>,
     failed_stages: FxHashMap<FileId, Outcome>,
-    /// Those that a dry run takes to have run.
-    supposed: FxHashSet<ActionId>,
+    /// The actions that a dry run would have run.
+    would_run: FxHashSet<ActionId>,
     /// For each action that added others, the longest chain among them.
     added: Vec<(ActionId, Duration)>,
     progress: Progress,
@@ -88,7 +88,7 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
             speculative: FxHashMap::default(),
             stage_messages: FxHashMap::default(),
             failed_stages: FxHashMap::default(),
-            supposed: FxHashSet::default(),
+            would_run: FxHashSet::default(),
             added: Vec::new(),
             progress: Progress::default(),
             summary: Summary::default(),
@@ -96,9 +96,9 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
         }
     }
 
-    pub(crate) fn whole(mut self) -> io::Result<Summary> {
+    pub(crate) fn run_all(mut self) -> io::Result<Summary> {
         self.files.begin_run();
-        self.graph.mark_late();
+        self.graph.begin_run();
         self.register_new_actions(Chain::default());
         loop {
             while !self.is_stopping()
@@ -127,7 +127,7 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
         self.abandon_outdated(changed);
         for id in self.readers(changed) {
             let action = &self.graph[id];
-            if self.session.in_the_way(action).is_none()
+            if self.session.conflicting_task(action).is_none()
                 && let Some(reason) = self.dirty_check.check(action, self.graph, self.state)
             {
                 self.progress.total += 1;
@@ -155,8 +155,7 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
             action.command().is_some() && needs.all(|&file| self.graph.producer(file).is_none())
         };
         let matching = |reads: &dyn Fn(&Action) -> bool| -> Vec<ActionId> {
-            let actions = (0..).map(ActionId).zip(self.graph.actions());
-            let readers = actions.filter(|(_, action)| reads(action) && is_first(action));
+            let readers = self.graph.iter().filter(|(_, action)| reads(action) && is_first(action));
             readers.map(|(id, _)| id).take(MOST_SPECULATIVE).collect()
         };
         let declaring = matching(&|action| changed.iter().any(|file| action.inputs.contains(file)));
@@ -209,12 +208,12 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
             return self.give_up(id, &outcome);
         }
         let (action, dry_run) = (&self.graph[id], self.session.options.dry_run);
-        if let Some(task) = self.session.in_the_way(action) {
+        if let Some(task) = self.session.conflicting_task(action) {
             return self.inherit(task, id);
         }
-        let is_supposed =
-            |file: &FileId| self.graph.producer(*file).is_some_and(|producer| self.supposed.contains(&producer));
-        let outdated = || action.inputs.iter().copied().find(is_supposed).map(Reason::InputOutdated);
+        let would_be_built =
+            |file: &FileId| self.graph.producer(*file).is_some_and(|producer| self.would_run.contains(&producer));
+        let outdated = || action.inputs.iter().copied().find(would_be_built).map(Reason::InputOutdated);
         let reason = self.dirty_check.check(action, self.graph, self.state);
         match reason.or_else(|| dry_run.then(outdated).flatten()) {
             None => {
@@ -226,7 +225,7 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
                 self.progress.finished += usize::from(!action.quiet);
                 let notice = Notice { action, reason: &reason, event: Event::WouldRun, progress: self.progress };
                 self.frontend.observe(self.graph, notice);
-                self.supposed.insert(id);
+                self.would_run.insert(id);
                 self.complete(id);
             }
             Some(_) if !self.frontend.can_run(self.graph, action) => self.summary.failed += 1,
@@ -268,7 +267,7 @@ impl<'a, F: Planner + Observer> Run<'a, F> {
         self.walk.complete(id, behind);
         if self.graph[id].expands && !self.is_stopping() {
             let start = self.graph.actions().len();
-            let extended = self.frontend.extend(self.graph, id, self.supposed.contains(&id));
+            let extended = self.frontend.extend(self.graph, id, self.would_run.contains(&id));
             self.graph.note_expansion(id, start);
             self.summary.failed += usize::from(!extended);
             let chain = self.register_new_actions(behind);

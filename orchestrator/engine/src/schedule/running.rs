@@ -20,7 +20,10 @@ use crate::state::Usage;
 
 impl<F: Planner + Observer> Run<'_, F> {
     pub(super) fn start_admitted(&mut self) {
-        for permit in if self.is_stopping() { Vec::new() } else { self.session.dispatcher.admit() } {
+        if self.is_stopping() {
+            return;
+        }
+        for permit in self.session.dispatcher.admit_up_to(usize::MAX) {
             if let Err(error) = self.start(permit) {
                 self.error = Some(error);
             }
@@ -95,7 +98,7 @@ impl<F: Planner + Observer> Run<'_, F> {
             waiting.push(id);
         }
         let (is_same, has_ended) = (running.action.is_same_work(&self.graph[id]), running.ended.is_some());
-        if !is_same || running.snapshot.is_outdated(self.files, &**self.disk, |_| true) {
+        if !is_same || running.snapshot.touched(self.files, &**self.disk, |_| true).is_some() {
             self.session.abandon(task);
         }
         if has_ended {
@@ -105,7 +108,7 @@ impl<F: Planner + Observer> Run<'_, F> {
 
     pub(super) fn abandon_outdated(&mut self, changed: &[FileId]) {
         let is_outdated = |running: &RunningAction| {
-            running.snapshot.is_outdated(self.files, &**self.disk, |file| changed.contains(&file))
+            running.snapshot.touched(self.files, &**self.disk, |file| changed.contains(&file)).is_some()
         };
         let running = self.session.running.iter();
         let outdated: Vec<TaskId> =
@@ -115,7 +118,7 @@ impl<F: Planner + Observer> Run<'_, F> {
         }
     }
 
-    /// Reports the ends that somebody waits for, or `all`.
+    /// Waits briefly, and finishes the actions that have ended and that this run waits for, or `all` that have ended.
     pub(super) fn wait(&mut self, all: bool) {
         for ended in self.session.dispatcher.wait() {
             if let Some(running) = self.session.running.get_mut(&ended.running.id) {

@@ -1,7 +1,7 @@
 //! The actions that are running, which may outlast the graph that they came from.
 //!
-//! When a save supersedes a run, the next run has a new graph. It adopts each running action that it would start just
-//! so, and abandons those that the save outdates.
+//! When a save supersedes a run, the next run has a new graph. It adopts each running action that it would start in the
+//! same way, and abandons those that the save outdates.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -39,7 +39,7 @@ pub(super) struct RunningAction {
     pub is_announced: bool,
     /// See [`Session::retry_failures`].
     pub retries_on_failure: bool,
-    /// An end is kept for whichever run claims it.
+    /// Its result, kept until a run claims it.
     pub ended: Option<Ended<Ending>>,
 }
 
@@ -65,7 +65,8 @@ impl Session {
         std::mem::take(&mut self.timeline).spans
     }
 
-    /// Ends the actions of superseded runs that `graph` shows to be unwanted. Once it `is_complete`, that is all.
+    /// Ends the actions of superseded runs that `graph` does not have. One that was added while its graph ran is kept
+    /// until `graph` `is_complete`, when every action that still runs is ended.
     pub fn cancel_obsolete(&mut self, graph: &Graph, is_complete: bool) {
         let is_unwanted = |running: &RunningAction| {
             is_complete || !running.is_late && graph.producer(running.action.name()).is_none()
@@ -91,7 +92,7 @@ impl Session {
     }
 
     /// An earlier run's action that writes one of the same files.
-    pub(super) fn in_the_way(&self, action: &Action) -> Option<TaskId> {
+    pub(super) fn conflicting_task(&self, action: &Action) -> Option<TaskId> {
         let overlaps =
             |running: &RunningAction| running.action.outputs.iter().any(|output| action.outputs.contains(output));
         let mut inherited = self.running.iter().filter(|(_, running)| matches!(running.claim, Claim::Inherited(_)));

@@ -26,13 +26,13 @@ fn sample() -> Vec<u8> {
             name,
             Usage { name, milliseconds: 1, added_milliseconds: 2, peak_memory: 3, threads: 1 },
         );
-        log::encode(
+        stored::append_value(
             &Entry::FileRecord(name, Stamp { size: 1, modified: 2, changed: 3, inode: 4 }, digest),
             &mut state.pending,
         );
     }
-    log::encode(&Entry::Withdrawn(file("/o1".to_owned())), &mut state.pending);
-    log::encode(&Entry::Forgotten(file("/o2".to_owned())), &mut state.pending);
+    stored::append_value(&Entry::Withdrawn(file("/o1".to_owned())), &mut state.pending);
+    stored::append_value(&Entry::Forgotten(file("/o2".to_owned())), &mut state.pending);
     state.pending
 }
 
@@ -81,7 +81,7 @@ fn a_byte_garbled_anywhere_reads_as_the_file_cut_there() {
 fn nonsense_with_good_checksums_is_survived() {
     let whole = sample();
     let (mut payloads, mut rest) = (Vec::new(), &whole[log::HEADER.len()..]);
-    while let Some((_, after)) = log::decode(rest) {
+    while let Some((_, after)) = stored::take_value::<Entry<'_>>(rest) {
         payloads.push(rest[8..rest.len() - after.len()].to_vec());
         rest = after;
     }
@@ -120,7 +120,7 @@ fn a_released_file_is_read_whole_and_a_newer_one_not_at_all() {
     assert_eq!((milliseconds, added_milliseconds, peak_memory, threads), (1, 2, 3, 1));
     assert_eq!(files.known(name).unwrap().0, Stamp { size: 1, modified: 2, changed: 3, inode: 4 });
     assert!(state.records[&name].withdrawn);
-    assert!(!state.appendable && !state.shows_values(), "it is written anew, with hashes for its variables");
+    assert!(!state.appendable && !state.has_plain_values(), "it is written anew, with hashes for its variables");
     released[log::HEADER.len() - 4] = u8::MAX;
     assert!(read(&released).is_empty());
 }

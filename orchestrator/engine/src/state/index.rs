@@ -89,7 +89,7 @@ impl Index {
         let mut rest = state.strip_prefix(log::HEADER)?;
         while !rest.is_empty() {
             let offset = u32::try_from(state.len() - rest.len()).ok()?;
-            let (entry, after) = log::decode(rest)?;
+            let (entry, after) = stored::take_value(rest)?;
             match entry {
                 Entry::File(path) => {
                     hashes.push([hash(paths::from_bytes(path)?), files.len() as u32]);

@@ -9,12 +9,11 @@
 //! garbled. Losing the rest is safe, since a record holds the contents of its outputs as well as its inputs: an older
 //! one that comes back into force is still true.
 
+use opforge_base::{Digest, Stamp};
 use serde::{Deserialize, Serialize};
 
 use super::record::{Record, Usage};
 use crate::files::FileId;
-use opforge_base::Digest;
-use opforge_base::{Stamp, stored};
 
 pub(super) const HEADER: &[u8] = b"opforge-state\n\x02\0\0\0";
 
@@ -35,13 +34,4 @@ pub(super) enum Entry<'a> {
     Used(FileId, Usage),
     /// The action of this name, whose record comes just before, made a program.
     Executable(FileId),
-}
-
-pub(super) fn encode(entry: &Entry<'_>, bytes: &mut Vec<u8>) {
-    stored::append_value(entry, bytes);
-}
-
-/// The next entry and the bytes after it.
-pub(super) fn decode(bytes: &[u8]) -> Option<(Entry<'_>, &[u8])> {
-    stored::take_value(bytes)
 }

@@ -12,7 +12,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
-use opforge_base::{Digest, Disk};
+use opforge_base::{Digest, Disk, stored};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::action::{Action, concealed};
@@ -72,7 +72,7 @@ impl State {
         let (mut state, files) = (Self::empty(path), Files::default());
         let Some(mut rest) = bytes.strip_prefix(log::HEADER) else { return (state, files) };
         let mut file_records = 0;
-        while let Some((entry, after)) = log::decode(rest) {
+        while let Some((entry, after)) = stored::take_value(rest) {
             state.written += usize::from(matches!(entry, Entry::Done(_)));
             file_records += usize::from(matches!(entry, Entry::FileRecord(..)));
             if state.replay(entry, &files).is_none() {
@@ -80,7 +80,10 @@ impl State {
             }
             rest = after;
         }
-        if !rest.is_empty() || state.is_mostly_history() || state.shows_values() || file_records > 3 * files.len() + 256
+        if !rest.is_empty()
+            || state.is_mostly_history()
+            || state.has_plain_values()
+            || file_records > 3 * files.len() + 256
         {
             return state.compacted(&files);
         }
@@ -88,8 +91,9 @@ impl State {
         (state, files)
     }
 
-    /// Whether it has variables as the first release stored them, `NAME=VALUE`, which must not stay on the disk.
-    fn shows_values(&self) -> bool {
+    /// Whether it has variables as `NAME=VALUE`, as a state of this version may. A value may be a secret, and must
+    /// not stay on the disk.
+    fn has_plain_values(&self) -> bool {
         self.records.values().flat_map(|record| &record.variables).any(|word| self.words[word.0 as usize].contains('='))
     }
 
@@ -151,7 +155,7 @@ impl State {
             renumbered[version.index()] = self.intern_version(files, file, digest);
             if let Some((stamp, digest)) = other_files.known(old).filter(|&known| files.known(file) != Some(known)) {
                 files.restore_known(file, (stamp, digest));
-                log::encode(&Entry::FileRecord(file, stamp, digest), &mut self.pending);
+                stored::append_value(&Entry::FileRecord(file, stamp, digest), &mut self.pending);
             }
         }
         let versions = |old: &[VersionId]| old.iter().map(|version| renumbered[version.index()]).collect();
@@ -236,13 +240,13 @@ impl State {
     pub(crate) fn withdraw(&mut self, disk: &dyn Disk, name: FileId) -> io::Result<()> {
         let Some(record) = self.records.get_mut(&name).filter(|record| !record.withdrawn) else { return Ok(()) };
         record.withdrawn = true;
-        log::encode(&Entry::Withdrawn(name), &mut self.pending);
+        stored::append_value(&Entry::Withdrawn(name), &mut self.pending);
         self.flush(disk)
     }
 
     pub(crate) fn forget(&mut self, disk: &dyn Disk, name: FileId) -> io::Result<()> {
         self.records.remove(&name);
-        log::encode(&Entry::Forgotten(name), &mut self.pending);
+        stored::append_value(&Entry::Forgotten(name), &mut self.pending);
         self.flush(disk)
     }
 
@@ -275,7 +279,7 @@ impl State {
     /// It reaches the disk with the next write.
     pub(crate) fn note_usage(&mut self, files: &Files, file: FileId, usage: Usage) {
         self.log_files_to(files, file.max(usage.name));
-        log::encode(&Entry::Used(file, usage), &mut self.pending);
+        stored::append_value(&Entry::Used(file, usage), &mut self.pending);
         self.usages.insert(file, usage);
     }
 
@@ -283,17 +287,17 @@ impl State {
     pub(crate) fn save_file_records(&mut self, disk: &dyn Disk, files: &Files) {
         for (file, stamp, digest) in files.take_new_file_records() {
             self.log_files_to(files, file);
-            log::encode(&Entry::FileRecord(file, stamp, digest), &mut self.pending);
+            stored::append_value(&Entry::FileRecord(file, stamp, digest), &mut self.pending);
         }
         let _ = self.flush(disk);
     }
 
     fn insert(&mut self, record: Record) {
         self.written += 1;
-        log::encode(&Entry::Done(Cow::Borrowed(&record)), &mut self.pending);
+        stored::append_value(&Entry::Done(Cow::Borrowed(&record)), &mut self.pending);
         let name = self.version(record.outputs[0]).0;
         if record.is_executable {
-            log::encode(&Entry::Executable(name), &mut self.pending);
+            stored::append_value(&Entry::Executable(name), &mut self.pending);
         }
         self.records.insert(name, record);
     }
@@ -301,7 +305,7 @@ impl State {
     fn intern_words(&mut self, words: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<WordId> {
         let mut intern = |word: &str| {
             self.words.get_index_of(word).unwrap_or_else(|| {
-                log::encode(&Entry::Word(word), &mut self.pending);
+                stored::append_value(&Entry::Word(word), &mut self.pending);
                 self.words.insert_full(word.into()).0
             })
         };
@@ -312,7 +316,7 @@ impl State {
         let (index, is_new) = self.versions.insert_full((file, digest));
         if is_new {
             self.log_files_to(files, file);
-            log::encode(&Entry::Version(file, digest), &mut self.pending);
+            stored::append_value(&Entry::Version(file, digest), &mut self.pending);
         }
         VersionId::at(index)
     }
@@ -320,7 +324,7 @@ impl State {
     fn log_files_to(&mut self, files: &Files, last: FileId) {
         while self.logged_files <= last.index() {
             let path = files.path(FileId(self.logged_files as u32));
-            log::encode(&Entry::File(path.as_os_str().as_encoded_bytes()), &mut self.pending);
+            stored::append_value(&Entry::File(path.as_os_str().as_encoded_bytes()), &mut self.pending);
             self.logged_files += 1;
         }
     }

@@ -17,12 +17,12 @@ use opforge_base::{Digest, Disk, RealDisk, Stamp, paths, stored};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::index::Index;
-use super::log::{self, Entry};
+use super::log::Entry;
 use super::{Record, State, Usage, VersionId, WordId};
 use crate::files::{FileId, Files};
 
-/// The recent records are moved back once they take more bytes than this, and than this part of the others.
-const MOST_RECENT: (u64, u64) = (256 << 10, 16);
+/// The recent records are moved back once they take more bytes than this, and more than a sixteenth of the others.
+const MOST_RECENT: u64 = 256 << 10;
 
 /// The file `state`, from which records are copied. Its numbers for files and versions are its own.
 pub(super) struct Base {
@@ -53,7 +53,7 @@ impl State {
     /// `None` if there is no index for the file as it is, or the recent records have grown too many.
     pub(crate) fn load_partial(disk: &dyn Disk, path: &Path) -> io::Result<Option<(Self, Files)>> {
         let [Some(stamp), recent] = stamps(path) else { return Ok(None) };
-        if recent.is_some_and(|recent| recent.size > MOST_RECENT.0.max(stamp.size / MOST_RECENT.1)) {
+        if recent.is_some_and(|recent| recent.size > MOST_RECENT.max(stamp.size / 16)) {
             return Ok(None);
         }
         let Some(index) = Index::open(&index_path(path), stamp) else { return Ok(None) };
@@ -152,7 +152,7 @@ impl Base {
     fn entry(&mut self, offset: u32) -> Option<Entry<'_>> {
         self.file.seek(SeekFrom::Start(offset.into())).ok()?;
         stored::read_frame(&mut self.file, &mut self.frame)?;
-        Some(log::decode(&self.frame)?.0)
+        Some(stored::take_value(&self.frame)?.0)
     }
 
     fn version(&mut self, number: u32) -> Option<(u32, Option<Digest>)> {
@@ -190,7 +190,7 @@ impl Base {
             && let Some((stamp, digest)) = files.known(file).map_or_else(|| self.known(own), |it| Some(Some(it)))?
         {
             files.restore_known(file, (stamp, digest));
-            log::encode(&Entry::FileRecord(file, stamp, digest), &mut state.pending);
+            stored::append_value(&Entry::FileRecord(file, stamp, digest), &mut state.pending);
         }
         self.copied_versions.insert(number, copy);
         Some(copy)

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
+use opforge_base::Digest;
 use serde::{Deserialize, Serialize};
 
 use crate::files::FileId;
-use opforge_base::Digest;
 
 /// One content of one file. Records list these, so a header that a thousand compiles share is stored and compared once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

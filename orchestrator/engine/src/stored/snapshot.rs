@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use indexmap::IndexMap;
-use opforge_base::{Digest, Directory, Disk, RealDisk, Stamp, par_for_each, paths};
+use opforge_base::{Digest, Directory, Disk, RealDisk, Stamp, lock, par_for_each, paths};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
@@ -130,7 +130,7 @@ impl Snapshot {
                 }
                 if !group.is_unchanged() {
                     has_changed_source.fetch_or(!is_output, Ordering::Relaxed);
-                    changed.lock().unwrap_or_else(PoisonError::into_inner).push(index);
+                    lock(&changed).push(index);
                 }
             }
         };
