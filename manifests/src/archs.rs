@@ -22,7 +22,7 @@ const GENERATIONS: [(&str, &str); 12] = [
 
 /// An item of `cuda.archs` in nvcc's spelling, or `None` if it is no architecture. PyTorch's `8.0` is machine code
 /// alone, and its lists are parted by `;` or spaces.
-pub fn cuda_archs(text: &str) -> Option<Vec<String>> {
+pub(crate) fn cuda_archs(text: &str) -> Option<Vec<String>> {
     let mut archs = Vec::new();
     for word in text.split([';', ' ']).filter(|word| !word.is_empty()) {
         if let Some((_, list)) = GENERATIONS.iter().find(|(name, _)| *name == word) {

@@ -325,6 +325,15 @@ impl<'a> Parser<'a> {
     }
 }
 
+/// The rule for the names of options, profiles, variables and generators. `what` is such as "an option".
+pub(crate) fn check_name(name: &Spanned<String>, what: &str) -> Result<(), Problem> {
+    if name.value.is_empty() || !name.value.chars().all(is_name_character) {
+        let problem = Problem::at(&name.span, format!("`{}` cannot name {what}", name.value));
+        return Err(problem.help("use letters, digits, `-` and `_`"));
+    }
+    Ok(())
+}
+
 pub(crate) fn is_name_character(character: char) -> bool {
     character.is_alphanumeric() || matches!(character, '_' | '-')
 }

@@ -14,8 +14,6 @@ use crate::schema::{self, Schema};
 use crate::span::Text;
 use crate::table::Table;
 
-pub(crate) const TOOLKIT_VARIABLES: [&str; 5] = ["version", "major", "minor", "patch", "root"];
-
 pub(crate) struct Declaration {
     pub name: Text,
     /// `None` for a library, whose table says.
@@ -62,7 +60,7 @@ impl Declaration {
     ) -> Option<Self> {
         if kind == Some(Kind::Import) {
             let mut table = Table::read(&entries, 2, schema, scope, problems);
-            problems.take(crate::declaration::check_variables(&table));
+            problems.take(check_variables(&table));
             table.make_public(&["include", "defines", "flags", "deps", "std"]);
             return table.exists.then(|| Self::new(name.clone(), kind, table));
         }
@@ -166,8 +164,10 @@ impl Declaration {
     }
 }
 
+const TOOLKIT_VARIABLES: [&str; 5] = ["version", "major", "minor", "patch", "root"];
+
 /// `{{toolkit.version}}` and its like stand for what was found, so something must be looked for.
-pub(crate) fn check_variables(table: &Table) -> Result<(), Problem> {
+fn check_variables(table: &Table) -> Result<(), Problem> {
     let has_version = ["toolkit", "pkg-config", "cmake"].iter().any(|key| table.get(key).is_some());
     for (key, _) in table.keys() {
         for Text { value, span } in table.text(key).into_iter().chain(table.list(key)) {

@@ -11,7 +11,7 @@ use crate::sections::Sections;
 use crate::span::{Spanned, Text, syntax_at};
 use crate::table::Table;
 use crate::tree::{Tree, clean_path};
-use crate::value::{assignments, values};
+use crate::value::{assignments, distinct, values};
 
 /// Its paths are absolute.
 #[derive(Clone, Debug)]
@@ -113,13 +113,7 @@ pub(crate) fn read(
     Ok(Generator {
         name: name.clone(),
         directory: document.directory_of(table.span("command").unwrap_or(&name.span)).to_owned(),
-        tools: commands
-            .iter()
-            .map(|command| command[0].clone())
-            .filter(is_tool)
-            .collect::<IndexSet<_>>()
-            .into_iter()
-            .collect(),
+        tools: distinct(commands.iter().map(|command| command[0].clone()).filter(is_tool)),
         commands,
         environment: assignments(table.list("env"))?,
         inputs: inputs.into_iter().collect(),

@@ -1,9 +1,9 @@
 //! Turns the text of `opforge.toml`, or a [`Description`] in Rust, into a checked, expanded [`Project`].
 //!
 //! [`Manifest::read`] takes the steps `document` (bytes to text), `entries` and `includes` (TOML to dotted keys),
-//! `options` and `condition` (which keys apply), `variables`, and `table` (types and merging). The caller then finds the
-//! imports and runs the generators that `reach` names, and [`Manifest::expand`] takes the step `targets` (globs,
-//! families and usage requirements).
+//! `options` and `condition` (which keys apply), `variables`, and `read_sections` with `table` (types and merging). The
+//! caller then finds the imports and runs the generators that `reach` names, and [`Manifest::expand`] takes the step
+//! `targets` (globs, families and usage requirements).
 
 mod archs;
 mod choices;
@@ -51,7 +51,7 @@ mod variables;
 
 use camino::Utf8PathBuf;
 
-pub use archs::{cuda_archs, is_cuda_arch};
+pub use archs::is_cuda_arch;
 pub use description::{Data, Description, Keys};
 pub use document::Document;
 pub use facts::Fact;
@@ -62,10 +62,10 @@ pub use manifest::Manifest;
 pub use problem::{Assumption, Problem, suggest};
 pub use project::*;
 pub use reach::{Goal, Reached};
-pub use span::{Location, Span, Spanned, syntax_at};
+pub use span::{Location, Span, Spanned};
 pub use toolchain_file::ToolchainFile;
 pub use trace::Trace;
-pub use tree::{HEADER_EXTENSIONS, Unmade, is_code, is_header, is_passed_over};
+pub use tree::{Unmade, is_code, is_header, is_passed_over};
 
 /// What the caller chose, and so what conditions are tested against.
 #[derive(Clone, Debug, Default)]

@@ -38,7 +38,7 @@ impl Manifest {
         format::check(&entries).map_err(|problem| vec![problem])?;
         problems.check()?;
         variables::fill_defaults(&mut entries, selection, document, &mut problems);
-        let scope = options::resolve(&entries, selection, options::gather_facts(&entries, ask), trace, &mut problems);
+        let scope = options::resolve(&entries, selection, ask, trace, &mut problems);
         problems.check()?;
         variables::substitute(&mut entries, &scope, selection, document, &mut problems);
         problems.check()?;

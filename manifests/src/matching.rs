@@ -1,4 +1,4 @@
-//! Finds the files that a pattern matches.
+//! Makes a pattern from its text, and finds the files that it matches.
 
 use camino::{Utf8Path, Utf8PathBuf};
 use globset::GlobMatcher;

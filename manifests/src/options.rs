@@ -1,21 +1,21 @@
 //! Reads `[options]`, and gathers the names that conditions can test.
 
 use crate::choices::{self, Declared};
-use crate::condition::{self, Scope, Variable, is_name_character};
+use crate::condition::{self, Scope, Variable};
 use crate::entries::Entry;
 use crate::facts::{Fact, NAMES};
 use crate::problem::{Problem, Problems, suggest};
 use crate::span::{Text, syntax_at};
-use crate::table::{Table, group, under};
+use crate::table::{Table, group};
 use crate::trace::Trace;
 use crate::value::{Checked, values};
 use crate::{PLATFORMS, Selection, profiles, schema};
 
-/// The platforms, the profile and the options.
+/// The platforms, the profile, the facts that `ask` gives, and the options.
 pub(crate) fn resolve(
     entries: &[Entry<'_>],
     selection: &Selection,
-    facts: Scope,
+    ask: &mut dyn FnMut(&str) -> Fact,
     trace: &mut Trace,
     problems: &mut Problems,
 ) -> Scope {
@@ -31,10 +31,10 @@ pub(crate) fn resolve(
         .map(|&name| (name.to_owned(), Variable::Switch(selection.platforms.contains(&name))))
         .collect();
     built_in.insert("profile".to_owned(), Variable::Text { value: profile.clone(), choices: profiles });
-    built_in.extend(facts);
+    built_in.extend(gather_facts(entries, ask));
 
     let (mut options, mut declared, mut aliases) = (Scope::new(), Declared::new(), Declared::new());
-    for (name, entries) in group(&under(entries, "options"), problems) {
+    for (name, entries) in group(entries, "options", problems) {
         if problems.take(check_name(name, &entries, &built_in)).is_some() {
             let table = Table::read(&entries, 2, schema::OPTION, &built_in, problems);
             options.extend(problems.take(default_of(name, &table)).map(|variable| (name.value.clone(), variable)));
@@ -42,7 +42,7 @@ pub(crate) fn resolve(
             declared.insert(&name.value, (name, table));
         }
     }
-    for (name, entries) in group(&under(entries, "alias"), problems) {
+    for (name, entries) in group(entries, "alias", problems) {
         let table = Table::read(&entries, 2, schema::ALIAS, &built_in, problems);
         problems.take(choices::check_alias(name, &table, &options));
         aliases.insert(&name.value, (name, table));
@@ -53,6 +53,18 @@ pub(crate) fn resolve(
     }
     options.extend(built_in);
     options
+}
+
+/// The facts that any condition names.
+fn gather_facts(entries: &[Entry<'_>], ask: &mut dyn FnMut(&str) -> Fact) -> Scope {
+    let mut facts = Scope::new();
+    let conditions = entries.iter().flat_map(|entry| &entry.conditions);
+    for word in conditions.flat_map(|condition| condition::words(&condition.value)) {
+        if NAMES.contains(&word) && !facts.contains_key(word) {
+            facts.insert(word.to_owned(), Variable::Fact(ask(word)));
+        }
+    }
+    facts
 }
 
 fn mark_lists_of_archs(entries: &[Entry<'_>], options: &mut Scope) {
@@ -79,11 +91,7 @@ fn check_name(name: &Text, entries: &[&Entry<'_>], built_in: &Scope) -> Result<(
         )
         .help(format!("rename it, such as `with-{value}`")));
     }
-    if value.is_empty() || !value.chars().all(is_name_character) {
-        return Err(
-            Problem::at(span, format!("`{value}` cannot name an option")).help("use letters, digits, `-` and `_`")
-        );
-    }
+    condition::check_name(name, "an option")?;
     match entries.iter().find(|entry| entry.path.len() == 2 && !entry.value.get_ref().is_table()) {
         Some(entry) => Err(Problem::at(&entry.value.span(), format!("option `{value}` must be a table")).help(
             syntax_at(&entry.value.span())
@@ -94,7 +102,7 @@ fn check_name(name: &Text, entries: &[&Entry<'_>], built_in: &Scope) -> Result<(
 }
 
 fn default_of(name: &Text, table: &Table) -> Result<Variable, Problem> {
-    let choices: Vec<String> = table.list("values").iter().map(|choice| choice.value.clone()).collect();
+    let choices = values(table.list("values"));
     match (table.get("default"), table.span("values")) {
         (Some(Checked::Switch(_)), Some(span)) => {
             Err(Problem::at(span, format!("switch `{}` cannot have `values`", name.value))
@@ -118,16 +126,4 @@ fn default_of(name: &Text, table: &Table) -> Result<Variable, Problem> {
             Err(Problem::at(&name.span, format!("option `{}` has no default", name.value)).help(help))
         }
     }
-}
-
-/// The facts that any condition names.
-pub(crate) fn gather_facts(entries: &[Entry<'_>], ask: &mut dyn FnMut(&str) -> Fact) -> Scope {
-    let mut facts = Scope::new();
-    let conditions = entries.iter().flat_map(|entry| &entry.conditions);
-    for word in conditions.flat_map(|condition| condition::words(&condition.value)) {
-        if NAMES.contains(&word) && !facts.contains_key(word) {
-            facts.insert(word.to_owned(), Variable::Fact(ask(word)));
-        }
-    }
-    facts
 }

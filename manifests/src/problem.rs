@@ -4,13 +4,13 @@ use opforge_base::Syntax;
 
 use crate::span::Span;
 
-/// Help is sought for each, among all names.
-pub(crate) const ERRORS: usize = 100;
+/// The most that are reported. Each may search all names for a suggestion, which takes time.
+const ERRORS: usize = 100;
 
-pub(crate) const WARNINGS: usize = 1000;
+const WARNINGS: usize = 1000;
 
 /// A longer word is no slip for another, and comparing two takes the square of their length.
-pub(crate) const SUGGESTED_LENGTH: usize = 256;
+const SUGGESTED_LENGTH: usize = 256;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Problem {
@@ -62,6 +62,17 @@ pub(crate) fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a s
         (distance <= (word.len().max(folded.len()) / 3).max(1) || extends).then_some((distance, candidate))
     });
     scored.min_by_key(|&(distance, _)| distance).map(|(_, candidate)| candidate)
+}
+
+/// A condition whose outcome rests on an assumed fact.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Assumption {
+    pub name: String,
+    pub span: Span,
+    /// A build could go on without the tool, and give a wrong result.
+    pub is_risky: bool,
+    /// The import whose table it stands in.
+    pub(crate) import: Option<String>,
 }
 
 #[derive(Default)]
@@ -135,15 +146,4 @@ fn in_order(mut problems: Vec<Problem>) -> Vec<Problem> {
     problems.sort_by_cached_key(|problem| (problem.span.as_ref().map(|span| span.start), problem.message.clone()));
     problems.dedup();
     problems
-}
-
-/// A condition whose outcome rests on an assumed fact.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Assumption {
-    pub name: String,
-    pub span: Span,
-    /// A build could go on without the tool, and give a wrong result.
-    pub is_risky: bool,
-    /// The import whose table it stands in.
-    pub(crate) import: Option<String>,
 }

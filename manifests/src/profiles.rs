@@ -2,19 +2,20 @@
 
 use indexmap::IndexMap;
 
-use crate::condition::Scope;
+use crate::condition::{Scope, check_name};
 use crate::entries::Entry;
 use crate::problem::{Problem, Problems, suggest};
 use crate::schema;
-use crate::span::syntax_at;
+use crate::span::{Text, syntax_at};
 use crate::table::{Table, group, under};
+use crate::value::distinct;
 
 const BUILT_IN: [&str; 2] = ["debug", "release"];
 
 pub(crate) fn names(entries: &[Entry<'_>]) -> Vec<String> {
     let declared =
         under(entries, "profile").into_iter().filter_map(|entry| entry.path.get(1)).map(|name| name.value.as_str());
-    BUILT_IN.into_iter().chain(declared).collect::<indexmap::IndexSet<_>>().into_iter().map(str::to_owned).collect()
+    distinct(BUILT_IN.into_iter().chain(declared).map(str::to_owned))
 }
 
 /// Adds the `chosen` profile and those under it to `defaults`. Returns whether they rest on `debug`.
@@ -27,30 +28,9 @@ pub(crate) fn apply(
 ) -> bool {
     let known = names(entries);
     let mut tables = IndexMap::new();
-    for (name, entries) in group(&under(entries, "profile"), problems) {
+    for (name, entries) in group(entries, "profile", problems) {
         let table = Table::read(&entries, 2, schema::PROFILE, scope, problems);
-        let problem = match (table.text("inherits"), BUILT_IN.contains(&name.value.as_str())) {
-            _ if name.value.is_empty() || !name.value.chars().all(crate::condition::is_name_character) => Some(
-                Problem::at(&name.span, format!("`{}` cannot name a profile", name.value))
-                    .help("use letters, digits, `-` and `_`"),
-            ),
-            (Some(base), true) => Some(
-                Problem::at(&base.span, format!("`{}` is built in, so it inherits nothing", name.value))
-                    .help("remove `inherits`"),
-            ),
-            (None, false) => Some(
-                Problem::at(&name.span, format!("profile `{}` needs a base", name.value))
-                    .help(format!("add {} or `\"debug\"`", syntax_at(&name.span).key("inherits", "\"release\""))),
-            ),
-            (Some(base), false) if !known.contains(&base.value) => Some(
-                Problem::at(&base.span, format!("there is no profile `{}`", base.value))
-                    .help(suggest(&base.value, known.iter().map(String::as_str))),
-            ),
-            _ => None,
-        };
-        if let Some(problem) = problem {
-            problems.error(problem);
-        }
+        problems.take(check(name, &table, &known));
         tables.insert(name.value.as_str(), table);
     }
 
@@ -71,4 +51,23 @@ pub(crate) fn apply(
         defaults.overlay(table);
     }
     name == "debug"
+}
+
+fn check(name: &Text, table: &Table, known: &[String]) -> Result<(), Problem> {
+    check_name(name, "a profile")?;
+    match (table.text("inherits"), BUILT_IN.contains(&name.value.as_str())) {
+        (Some(base), true) => {
+            let problem = Problem::at(&base.span, format!("`{}` is built in, so it inherits nothing", name.value));
+            Err(problem.help("remove `inherits`"))
+        }
+        (None, false) => {
+            let problem = Problem::at(&name.span, format!("profile `{}` needs a base", name.value));
+            Err(problem.help(format!("add {} or `\"debug\"`", syntax_at(&name.span).key("inherits", "\"release\""))))
+        }
+        (Some(base), false) if !known.contains(&base.value) => {
+            let problem = Problem::at(&base.span, format!("there is no profile `{}`", base.value));
+            Err(problem.help(suggest(&base.value, known.iter().map(String::as_str))))
+        }
+        _ => Ok(()),
+    }
 }

@@ -126,7 +126,7 @@ fn declarations(sections: &Sections, goal: Goal<'_>) -> IndexSet<usize> {
     let neighbours =
         |index: usize| edges[index].iter().chain(&users[index]).copied().filter(|it| connects.contains(it));
     let both_ways: Vec<Vec<usize>> = (0..all.len()).map(|index| neighbours(index).collect()).collect();
-    let is_linked = |index: &usize| matches!(all[*index].kind(), Kind::Shared | Kind::Module | Kind::Executable);
+    let is_linked = |index: &usize| all[*index].kind().is_linked();
     let connected = closure(needed.iter().copied().filter(is_linked).collect(), &both_ways);
     let shared = connected.into_iter().filter(|&index| all[index].kind() == Kind::Shared);
     closure(needed.into_iter().chain(shared).collect(), &edges)

@@ -48,13 +48,13 @@ pub(crate) fn read(
     ];
     let mut copies = Budget::combinations();
     for (section, schema, kind) in sections {
-        for (name, entries) in group(&under(section), problems) {
+        for (name, entries) in group(entries, section, problems) {
             declarations.extend(Declaration::read(name, (kind, schema), entries, scope, &mut copies, problems));
         }
     }
     declarations.sort_by_key(|declaration| declaration.name.span.start);
     let mut named = |section, schema| -> Vec<(Text, Table)> {
-        let groups = group(&under(section), problems).into_iter();
+        let groups = group(entries, section, problems).into_iter();
         let tables = groups.map(|(name, entries)| (name.clone(), Table::read(&entries, 2, schema, scope, problems)));
         tables.filter(|(_, table)| table.exists).collect()
     };

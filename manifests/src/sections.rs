@@ -1,4 +1,4 @@
-//! Sorts entries into the manifest's top-level tables.
+//! A manifest's top-level tables, once their keys have been checked.
 
 use camino::Utf8PathBuf;
 use indexmap::IndexMap;
@@ -7,6 +7,7 @@ use crate::declaration::Declaration;
 use crate::project::Kind;
 use crate::span::{Span, Text};
 use crate::table::Table;
+use crate::tree::clean_path;
 
 pub(crate) struct Sections {
     /// The place of what concerns them all.
@@ -57,7 +58,7 @@ impl Sections {
                     names.get(&text.value).is_some_and(|is_target| !is_target || text.value == own)
                 });
                 for text in &mut directories {
-                    text.value = crate::tree::clean_path(self.generated.join(&text.value).as_str()).into();
+                    text.value = clean_path(self.generated.join(&text.value).as_str()).into();
                 }
                 table.append(to, directories);
             }

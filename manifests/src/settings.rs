@@ -1,4 +1,5 @@
-//! Layers `[defaults]`, a target's own keys, its dependencies' `public` keys and the keys for one file.
+//! Layers `[defaults]`, a target's own keys, its dependencies' `public` keys and the keys for one file, and checks
+//! the values of each of those tables.
 
 use indexmap::IndexSet;
 
@@ -11,7 +12,7 @@ use crate::span::{Span, Spanned, Text};
 use crate::standard;
 use crate::table::Table;
 use crate::tree::Tree;
-use crate::value::{Checked, is_macro_name, values, write};
+use crate::value::{Checked, distinct, is_macro_name, values, write};
 
 /// What a target starts from.
 pub(crate) struct Inherited<'a> {
@@ -167,10 +168,6 @@ impl<'a> Layers<'a> {
     }
 }
 
-fn distinct(items: impl IntoIterator<Item = String>) -> Vec<String> {
-    items.into_iter().collect::<IndexSet<_>>().into_iter().collect()
-}
-
 /// An item of `pch`, which may have the brackets that CMake wants.
 fn header_name(text: &str, tree: &Tree<'_>) -> String {
     match text.strip_prefix('<').and_then(|rest| rest.strip_suffix('>')) {
@@ -179,17 +176,16 @@ fn header_name(text: &str, tree: &Tree<'_>) -> String {
     }
 }
 
-pub(crate) fn check_directories(table: &Table, tree: &Tree<'_>, problems: &mut Problems) {
-    for Text { value, span } in table.list("include").iter().chain(table.list("public.include")) {
-        let path = tree.path(value);
-        if value.is_empty() {
-            let problem = Problem::at(span, "this include directory is empty, and so stands for the project's own");
-            problems.warn(problem.help("give it a value, or write \".\""));
-        } else if !tree.track(&path).is_dir() && tree.unmade(&path).is_none() {
-            let problem = Problem::at(span, format!("there is no include directory `{value}`"));
-            problems.warn(problem.help(tree.missing_path_help(&path)));
-        }
-    }
+fn macro_name(define: &str) -> &str {
+    define.split(['=', '(']).next().unwrap_or(define)
+}
+
+/// Compilers warn about a macro that the command line defines twice.
+fn last_of_each_macro(defines: &[&Text]) -> Vec<String> {
+    let mut seen = IndexSet::new();
+    let mut kept = values(defines.iter().rev().copied().filter(|text| seen.insert(macro_name(&text.value))));
+    kept.reverse();
+    kept
 }
 
 /// Checks the values of one table that have a form of their own.
@@ -227,18 +223,6 @@ pub(crate) fn check(table: &Table, problems: &mut Problems) {
     }
 }
 
-fn macro_name(define: &str) -> &str {
-    define.split(['=', '(']).next().unwrap_or(define)
-}
-
-/// Compilers warn about a macro that the command line defines twice.
-fn last_of_each_macro(defines: &[&Text]) -> Vec<String> {
-    let mut seen = IndexSet::new();
-    let mut kept = values(defines.iter().rev().copied().filter(|text| seen.insert(macro_name(&text.value))));
-    kept.reverse();
-    kept
-}
-
 fn check_archs(table: &Table, problems: &mut Problems) {
     for Text { value, span } in table.list("hip.archs").iter().chain(table.list("hip.only-archs")) {
         if value != "native" && (!value.starts_with("gfx") || value.contains([',', ';', ' '])) {
@@ -260,5 +244,19 @@ fn check_archs(table: &Table, problems: &mut Problems) {
             false => format!("write one item per architecture, such as {example}"),
         };
         problems.error(Problem::at(span, format!("`{value}` is not a CUDA architecture")).help(help));
+    }
+}
+
+/// Warns of include directories that are empty texts or do not exist.
+pub(crate) fn check_directories(table: &Table, tree: &Tree<'_>, problems: &mut Problems) {
+    for Text { value, span } in table.list("include").iter().chain(table.list("public.include")) {
+        let path = tree.path(value);
+        if value.is_empty() {
+            let problem = Problem::at(span, "this include directory is empty, and so stands for the project's own");
+            problems.warn(problem.help("give it a value, or write \".\""));
+        } else if !tree.track(&path).is_dir() && tree.unmade(&path).is_none() {
+            let problem = Problem::at(span, format!("there is no include directory `{value}`"));
+            problems.warn(problem.help(tree.missing_path_help(&path)));
+        }
     }
 }

@@ -3,7 +3,7 @@
 use camino::Utf8Path;
 use opforge_base::Syntax;
 
-/// A range of bytes in the manifest's text.
+/// A range of bytes in the manifest's text, or from `FIRST_SPAN` on, the number of a call.
 pub type Span = std::ops::Range<usize>;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,11 +14,11 @@ pub struct Spanned<T> {
 
 pub(crate) type Text = Spanned<String>;
 
-/// The span of the first call. Those of a manifest's files end far below it.
+/// Where the spans of a Rust description's calls start. Those of a manifest's files end far below it.
 pub(crate) const FIRST_SPAN: usize = 1 << 30;
 
 /// The language in which the key at `span` was written.
-pub fn syntax_at(span: &Span) -> Syntax {
+pub(crate) fn syntax_at(span: &Span) -> Syntax {
     if span.start >= FIRST_SPAN { Syntax::Rust } else { Syntax::Toml }
 }
 

@@ -1,4 +1,4 @@
-//! Folds a table's entries into one value per key: lists append, other values replace.
+//! Picks a table's entries, and folds them into one value per key: lists append, other values replace.
 
 use indexmap::IndexMap;
 
@@ -199,6 +199,36 @@ impl Table {
     }
 }
 
+/// The entries of one top-level table.
+pub(crate) fn under<'a, 'b>(entries: &'a [Entry<'b>], section: &str) -> Vec<&'a Entry<'b>> {
+    entries.iter().filter(|entry| entry.path[0].value == section).collect()
+}
+
+/// Groups the entries of `[SECTION.NAME]` tables by name.
+pub(crate) fn group<'a, 'b>(
+    entries: &'a [Entry<'b>],
+    section: &str,
+    problems: &mut Problems,
+) -> Vec<(&'a Text, Vec<&'a Entry<'b>>)> {
+    let mut groups: IndexMap<&str, (&Text, Vec<&Entry<'_>>)> = IndexMap::new();
+    for entry in under(entries, section) {
+        let section = &entry.path[0];
+        let is_table = entry.value.get_ref().is_table();
+        match &entry.path[1..] {
+            [] if is_table => {}
+            [name] if is_table || matches!(section.value.as_str(), "options" | "variables") => {
+                groups.entry(&name.value).or_insert((name, Vec::new())).1.push(entry);
+            }
+            [] | [_] => problems.error(
+                Problem::at(&section.span, format!("`{}` needs a name", section.value))
+                    .help(help(&format!("{}.NAME", section.value), &section.span)),
+            ),
+            [name, ..] => groups.entry(&name.value).or_insert((name, Vec::new())).1.push(entry),
+        }
+    }
+    groups.into_values().collect()
+}
+
 /// Whether all the entry's conditions hold.
 pub(crate) fn applies(entry: &Entry<'_>, scope: &Scope, problems: &mut Problems) -> bool {
     let mut truth = Truth::certain(true);
@@ -209,13 +239,30 @@ pub(crate) fn applies(entry: &Entry<'_>, scope: &Scope, problems: &mut Problems)
         truth = truth.and(own);
     }
     if let Some((name, span)) = truth.assumes.zip(doubtful) {
-        problems.assume(Assumption::new(name, span, entry));
+        problems.assume(assumption(name, span, entry));
     }
     truth.holds
 }
 
+/// That the entry's condition at `span` rests on the fact `name`.
+fn assumption(name: &str, span: &Span, entry: &Entry<'_>) -> Assumption {
+    let tool = name.split('.').next().unwrap_or(name);
+    let section = entry.path[0].value.as_str();
+    // A key such as `cuda.flags` serves only compiles that fail without the tool. An option's default cannot be
+    // guarded by another option, so it must do without.
+    let group = entry.path.len().checked_sub(2).map(|index| entry.path[index].value.as_str());
+    let is_named_so = entry.path.len() == 3 && !matches!(section, "defaults");
+    let is_for_tool = group == Some(tool) && !is_named_so;
+    Assumption {
+        name: name.to_owned(),
+        span: span.clone(),
+        is_risky: !is_for_tool && section != "options",
+        import: entry.path.get(1).filter(|_| section == "import").map(|name| name.value.clone()),
+    }
+}
+
 /// How to write the table `name`.
-pub(crate) fn help(name: &str, span: &Span) -> String {
+fn help(name: &str, span: &Span) -> String {
     let syntax = syntax_at(span);
     format!("write {}{}", syntax.table(name), syntax.choose(", with its keys on the lines below", " and set its keys"))
 }
@@ -271,47 +318,4 @@ fn check(entry: &Entry<'_>, depth: usize, schema: Schema) -> Result<Option<(Stri
     };
     let table = if depth == 0 { "a toolchain file".to_owned() } else { syntax.table(&table) };
     Err(Problem::at(span, format!("{table} has no key `{key}`")).help(help))
-}
-
-impl Assumption {
-    pub(crate) fn new(name: &str, span: &Span, entry: &Entry<'_>) -> Self {
-        let tool = name.split('.').next().unwrap_or(name);
-        let section = entry.path[0].value.as_str();
-        // A key such as `cuda.flags` serves only compiles that fail without the tool. An option's default cannot be
-        // guarded by another option, so it must do without.
-        let group = entry.path.len().checked_sub(2).map(|index| entry.path[index].value.as_str());
-        let is_named_so = entry.path.len() == 3 && !matches!(section, "defaults");
-        let is_for_tool = group == Some(tool) && !is_named_so;
-        Self {
-            name: name.to_owned(),
-            span: span.clone(),
-            is_risky: !is_for_tool && section != "options",
-            import: entry.path.get(1).filter(|_| section == "import").map(|name| name.value.clone()),
-        }
-    }
-}
-
-pub(crate) fn under<'a, 'b>(entries: &'a [Entry<'b>], section: &str) -> Vec<&'a Entry<'b>> {
-    entries.iter().filter(|entry| entry.path[0].value == section).collect()
-}
-
-/// Groups the entries of `[SECTION.NAME]` tables by name.
-pub(crate) fn group<'a, 'b>(entries: &[&'a Entry<'b>], problems: &mut Problems) -> Vec<(&'a Text, Vec<&'a Entry<'b>>)> {
-    let mut groups: IndexMap<&str, (&Text, Vec<&Entry<'_>>)> = IndexMap::new();
-    for &entry in entries {
-        let section = &entry.path[0];
-        let is_table = entry.value.get_ref().is_table();
-        match &entry.path[1..] {
-            [] if is_table => {}
-            [name] if is_table || matches!(section.value.as_str(), "options" | "variables") => {
-                groups.entry(&name.value).or_insert((name, Vec::new())).1.push(entry);
-            }
-            [] | [_] => problems.error(
-                Problem::at(&section.span, format!("`{}` needs a name", section.value))
-                    .help(help(&format!("{}.NAME", section.value), &section.span)),
-            ),
-            [name, ..] => groups.entry(&name.value).or_insert((name, Vec::new())).1.push(entry),
-        }
-    }
-    groups.into_values().collect()
 }

@@ -1,4 +1,4 @@
-//! The project's directory, as paths and globs see it.
+//! The project's directory, as paths and globs see it, and which of its files are code.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -12,15 +12,20 @@ use crate::problem::nearest;
 use crate::project::Language;
 use crate::trace::Trace;
 
-pub const HEADER_EXTENSIONS: [&str; 10] = ["h", "hh", "hpp", "hxx", "h++", "cuh", "inc", "inl", "ipp", "tcc"];
+const HEADER_EXTENSIONS: [&str; 10] = ["h", "hh", "hpp", "hxx", "h++", "cuh", "inc", "inl", "ipp", "tcc"];
 
 pub fn is_header(path: &Utf8Path) -> bool {
     path.extension().is_some_and(|extension| HEADER_EXTENSIONS.contains(&extension))
 }
 
+/// The language of a source.
+pub(crate) fn by_extension(path: &Utf8Path) -> Option<Language> {
+    Language::of_file(path.file_name()?)
+}
+
 /// A header or a source, by its extension.
 pub fn is_code(path: &std::path::Path) -> bool {
-    Utf8Path::from_path(path).is_some_and(|path| is_header(path) || crate::tree::by_extension(path).is_some())
+    Utf8Path::from_path(path).is_some_and(|path| is_header(path) || by_extension(path).is_some())
 }
 
 /// Whether a walk leaves this out. Editors keep lock and backup files under dotted names, and build directories hold
@@ -161,8 +166,4 @@ pub(crate) fn clean_path(text: &str) -> Utf8PathBuf {
     let text = text.replace('\\', "/");
     let path: Utf8PathBuf = Utf8Path::new(&text).components().filter(|part| *part != Utf8Component::CurDir).collect();
     path.as_str().replace('\\', "/").into()
-}
-
-pub(crate) fn by_extension(path: &Utf8Path) -> Option<Language> {
-    Language::of_file(path.file_name()?)
 }

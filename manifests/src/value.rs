@@ -1,5 +1,6 @@
-//! Checks one TOML value against its key's type.
+//! Checks one TOML value against its key's type, and turns checked values into plain texts.
 
+use indexmap::IndexSet;
 use toml::de::DeValue;
 
 use crate::condition::parse_switch;
@@ -23,16 +24,6 @@ pub(crate) enum Checked {
 pub(crate) struct Bucket {
     pub name: Text,
     pub sources: Vec<Text>,
-}
-
-pub(crate) fn matrix_help(span: &Span) -> &'static str {
-    syntax_at(span)
-        .choose("write `matrix = { HEAD = [64, 128], CAUSAL = [0, 1] }`", "write `.set(\"matrix.HEAD\", [64, 128])`")
-}
-
-/// Help that shows how to write the key at `span`.
-pub(crate) fn write(span: &Span, key: &str, value: &str) -> String {
-    format!("write {}", syntax_at(span).key(key, value))
 }
 
 pub(crate) fn check(key: &str, kind: Type, value: &Value<'_>) -> Result<Checked, Problem> {
@@ -108,6 +99,11 @@ pub(crate) fn values<'a>(texts: impl IntoIterator<Item = &'a Text>) -> Vec<Strin
     texts.into_iter().map(|text| text.value.clone()).collect()
 }
 
+/// The first of each, in their order.
+pub(crate) fn distinct(items: impl IntoIterator<Item = String>) -> Vec<String> {
+    items.into_iter().collect::<IndexSet<_>>().into_iter().collect()
+}
+
 /// Splits each `NAME=VALUE`.
 pub(crate) fn assignments(texts: &[Text]) -> Result<Vec<(String, String)>, Problem> {
     let split = |Text { value, span }: &Text| match value.split_once('=') {
@@ -115,6 +111,11 @@ pub(crate) fn assignments(texts: &[Text]) -> Result<Vec<(String, String)>, Probl
         _ => Err(Problem::at(span, format!("`{value}` sets no variable")).help("write `NAME=VALUE`")),
     };
     texts.iter().map(split).collect()
+}
+
+pub(crate) fn is_macro_name(name: &str) -> bool {
+    name.starts_with(|c: char| !c.is_ascii_digit())
+        && name.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '$'))
 }
 
 fn command(value: &Value<'_>) -> Result<Vec<Text>, Problem> {
@@ -133,6 +134,11 @@ fn command(value: &Value<'_>) -> Result<Vec<Text>, Problem> {
         )));
     }
     Ok(words)
+}
+
+pub(crate) fn matrix_help(span: &Span) -> &'static str {
+    syntax_at(span)
+        .choose("write `matrix = { HEAD = [64, 128], CAUSAL = [0, 1] }`", "write `.set(\"matrix.HEAD\", [64, 128])`")
 }
 
 fn bucket_help(value: &Value<'_>) -> &'static str {
@@ -203,6 +209,11 @@ fn word_or_switch(key: &str, value: &Value<'_>) -> Result<Text, Problem> {
     }
 }
 
+/// Help that shows how to write the key at `span`.
+pub(crate) fn write(span: &Span, key: &str, value: &str) -> String {
+    format!("write {}", syntax_at(span).key(key, value))
+}
+
 fn mistyped(key: &str, value: &Value<'_>, wanted: &str) -> Problem {
     let found = match value.get_ref() {
         DeValue::String(text) => return Problem::at(&value.span(), format!("`{key}` takes {wanted}, not `{text}`")),
@@ -213,9 +224,4 @@ fn mistyped(key: &str, value: &Value<'_>, wanted: &str) -> Problem {
         DeValue::Table(_) => "a table",
     };
     Problem::at(&value.span(), format!("`{key}` takes {wanted}, not {found}"))
-}
-
-pub(crate) fn is_macro_name(name: &str) -> bool {
-    name.starts_with(|c: char| !c.is_ascii_digit())
-        && name.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '$'))
 }

@@ -5,7 +5,7 @@
 use indexmap::{IndexMap, IndexSet};
 use toml::de::DeValue;
 
-use crate::condition::{Scope, Variable, is_name_character};
+use crate::condition::{self, Scope, Variable, is_name_character};
 use crate::document::Document;
 use crate::entries::{Entry, Value, strings};
 use crate::limits::Budget;
@@ -61,8 +61,8 @@ pub(crate) fn substitute(
     };
     set_version(&mut variables, false, problems);
 
-    let generators = group(&under(entries, "generate"), problems);
-    let declared = group(&under(entries, "variables"), problems);
+    let generators = group(entries, "generate", problems);
+    let declared = group(entries, "variables", problems);
     let mut names = Budget::names();
     if !generators.iter().chain(&declared).all(|(name, _)| names.spend(1, &name.span, problems)) {
         return;
@@ -145,13 +145,10 @@ pub(crate) fn fill_defaults(
     }
 }
 
-fn check_name(Text { value, span }: &Text, what: &str, taken_by: Option<&str>) -> Result<(), Problem> {
-    if value.is_empty() || !value.chars().all(is_name_character) {
-        return Err(Problem::at(span, format!("`{value}` cannot name {what}")).help("use letters, digits, `-` and `_`"));
-    }
-    taken_by.map_or(Ok(()), |other| {
-        Err(Problem::at(span, format!("`{value}` names both {other} and {what}")).help("rename one"))
-    })
+fn check_name(name: &Text, what: &str, taken_by: Option<&str>) -> Result<(), Problem> {
+    condition::check_name(name, what)?;
+    let Some(other) = taken_by else { return Ok(()) };
+    Err(Problem::at(&name.span, format!("`{}` names both {other} and {what}", name.value)).help("rename one"))
 }
 
 fn names_in(text: &str) -> impl Iterator<Item = &str> {

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use camino::Utf8PathBuf;
-use opforge_base::{Digest, Disk, RealDisk, Stamp, stored};
+use opforge_base::{Digest, Disk, RealDisk, stored};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
-use crate::probed_paths::{mark_untrackable, stamp};
+use crate::probed_paths::{Stamps, mark_untrackable};
 
 const HEADER: &[u8] = b"opforge-answers 1\n";
 
@@ -25,7 +25,7 @@ pub struct Answers {
 struct Answer {
     /// A hash of all that decided it but files, since a variable may hold a secret.
     question: Digest,
-    paths: Vec<(Utf8PathBuf, Option<Stamp>)>,
+    paths: Stamps,
     json: String,
 }
 
@@ -49,7 +49,7 @@ impl Answers {
         let question = Digest::of(question.as_bytes());
         if let Some(answer) = self.known.get(subject)
             && answer.question == question
-            && answer.paths.iter().all(|(path, then)| stamp(path) == *then)
+            && answer.paths.are_unchanged()
             && let Ok(value) = serde_json::from_str(&answer.json)
         {
             return Ok(value);
@@ -60,10 +60,8 @@ impl Answers {
         tracing::debug!("asking {subject}, since no answer holds");
         let start = RealDisk.now();
         let (value, paths) = ask()?;
-        let paths: Vec<_> = paths.into_iter().map(|path| (path.clone(), stamp(&path))).collect();
-        let is_reliable = paths.iter().all(|(_, stamp)| stamp.is_none_or(|stamp| !stamp.is_racy(start)));
-        match serde_json::to_string(&value) {
-            Ok(json) if is_reliable => {
+        match (Stamps::take(paths, start), serde_json::to_string(&value)) {
+            (Some(paths), Ok(json)) => {
                 self.known.insert(subject.to_owned(), Answer { question, paths, json });
                 self.has_changed = true;
             }

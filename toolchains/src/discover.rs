@@ -13,7 +13,7 @@ use crate::prebuilt::{Locator, Prebuilt, Request};
 use crate::probe::{Answer, Probes};
 use crate::probed_paths::track;
 use crate::programs::{null_device, on_path};
-use crate::tool::{Compiler, Family, Tool, beside_driver, real_directory, words};
+use crate::tool::{Compiler, Family, Tool, words};
 use crate::tools::{gnu, hip, nvcc};
 use crate::variables::{flags_variable, split, tool_variable};
 use crate::windows::{self, toolkits};
@@ -106,7 +106,7 @@ impl Finder {
     /// The inner error says why the tool cannot serve this target.
     fn identify(&mut self, mut tool: Tool, flags: &[String]) -> Result<Result<Compiler, String>, Error> {
         Target::supported_host()?;
-        self.add_settings(&mut tool);
+        tool.settings.extend(self.pins.environment.iter().rev().map(|(name, value)| (name.clone(), value.into())));
         let name = tool.name();
         let is_cl_mode = name.split('-').skip(1).any(|part| part == "cl")
             || cfg!(windows) && name == "icx"
@@ -164,10 +164,6 @@ impl Finder {
         }))
     }
 
-    fn add_settings(&self, tool: &mut Tool) {
-        tool.settings.extend(self.pins.environment.iter().rev().map(|(name, value)| (name.clone(), value.into())));
-    }
-
     fn ask(&mut self, tool: &Tool, arguments: Vec<String>) -> Result<Answer, Error> {
         self.probes.ask(&tool.invoke(arguments, &[gnu::DRIVER_VARIABLES]), &self.directory)
     }
@@ -209,7 +205,7 @@ impl Finder {
                 "set CUDACXX to the path of nvcc, or unset it; CXX chooses the compiler of its host code",
             ));
         }
-        let installed = answer.installed.unwrap_or_else(|| real_directory(&tool));
+        let installed = answer.installed.unwrap_or_else(|| tool.real_directory());
         tool.helpers = nvcc::helpers(&installed, self.target).filter_map(|path| on_path(path.as_str())).collect();
         tool.helpers.extend(answer.behind);
         Ok(Compiler {
@@ -314,7 +310,7 @@ impl Finder {
             return Ok(tool);
         }
         // ar cannot index bitcode without a plugin of the same release.
-        if let Some(program) = for_bitcode.then(|| beside_driver(compiler, "llvm-ar")).flatten() {
+        if let Some(program) = for_bitcode.then(|| compiler.beside_driver("llvm-ar")).flatten() {
             return Ok(Tool::new(program));
         }
         let name = compiler.tool.name();

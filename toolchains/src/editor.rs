@@ -7,7 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use opforge_base::{Abi, Arch, Macro};
 
 use crate::flags::{self, Audience};
-use crate::intent::{Compile, Language, Options};
+use crate::intent::{Compile, Language, Options, host_language};
 use crate::preprocessing::Preprocessing;
 use crate::tool::{Compiler, operand, words};
 use crate::tools::{gnu, icx, msvc, nvcc};
@@ -54,8 +54,7 @@ impl Toolchain {
         let (compiler, options) = (self.compiler(language)?, self.resolve_flags(language, options)?);
         let compile = Compile { language, source: "".into(), object: "".into(), options: &options };
         // clangd finds the standard library from the name and the place of the compiler.
-        let host = if matches!(language, Language::Sycl | Language::Cuda) { Language::Cxx } else { language };
-        let host = self.compiler(host)?;
+        let host = self.compiler(host_language(language))?;
         let own = match language {
             Language::Sycl => [&compiler.flags[..], &options.sycl.flags, &options.sycl.passes.host].concat(),
             Language::Cuda => [&compiler.flags[..], &options.cuda.flags].concat(),

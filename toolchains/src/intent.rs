@@ -60,12 +60,42 @@ pub struct Options {
     pub hip: GpuOptions,
 }
 
+impl Options {
+    /// The standard for `language`. SYCL needs at least C++17, which older host compilers do not default to.
+    pub(crate) fn standard(&self, language: Language) -> Option<&str> {
+        match language {
+            Language::C => self.c_standard.as_deref(),
+            Language::Sycl => self.cxx_standard.as_deref().or(Some("c++17")),
+            _ => self.cxx_standard.as_deref(),
+        }
+    }
+
+    /// Those of `pch` that a source in `language` includes.
+    pub fn first_headers(&self, language: Language) -> &[String] {
+        if matches!(language, Language::Cxx | Language::Sycl) { &self.pch } else { &[] }
+    }
+
+    pub(crate) fn all_defines(&self) -> impl Iterator<Item = &str> {
+        (!self.debug).then_some("NDEBUG").into_iter().chain(self.defines.iter().map(String::as_str))
+    }
+
+    /// Whether on ELF only what a source marks is visible.
+    pub fn hides_symbols(&self) -> bool {
+        self.hidden || self.flags.iter().any(|flag| flag == "-fvisibility=hidden")
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Compile<'a> {
     pub language: Language,
     pub source: &'a Utf8Path,
     pub object: &'a Utf8Path,
     pub options: &'a Options,
+}
+
+/// The language of the host compiler that serves `language`. nvcc and Intel's compiler rely on the C++ one.
+pub(crate) fn host_language(language: Language) -> Language {
+    if matches!(language, Language::Sycl | Language::Cuda) { Language::Cxx } else { language }
 }
 
 /// Joins the device code of SYCL objects, or relocatable CUDA or HIP ones, into one more file for the host linker.
@@ -76,6 +106,9 @@ pub struct DeviceLink<'a> {
     pub output: &'a Utf8Path,
     pub options: &'a Options,
 }
+
+/// The variables that a tool reads, with their values. They are part of each command's key.
+pub type Variables = Arc<[(String, Option<OsString>)]>;
 
 #[derive(Clone, Debug, Default)]
 pub struct Invocation {
@@ -99,25 +132,9 @@ pub struct Invocation {
     pub environment: Variables,
 }
 
-impl Options {
-    /// The standard for `language`. SYCL needs at least C++17, which older host compilers do not default to.
-    pub(crate) fn standard(&self, language: Language) -> Option<&str> {
-        match language {
-            Language::C => self.c_standard.as_deref(),
-            Language::Sycl => self.cxx_standard.as_deref().or(Some("c++17")),
-            _ => self.cxx_standard.as_deref(),
-        }
-    }
-
-    /// Those of `pch` that a source in `language` includes.
-    pub fn first_headers(&self, language: Language) -> &[String] {
-        if matches!(language, Language::Cxx | Language::Sycl) { &self.pch } else { &[] }
-    }
-
-    pub(crate) fn all_defines(&self) -> impl Iterator<Item = &str> {
-        (!self.debug).then_some("NDEBUG").into_iter().chain(self.defines.iter().map(String::as_str))
+impl Invocation {
+    /// The whole command, whether or not it was moved into a response file.
+    pub(crate) fn unfolded_argv(&self) -> &[String] {
+        self.unfolded.as_ref().unwrap_or(&self.argv)
     }
 }
-
-/// The variables that a tool reads, with their values. They are part of each command's key.
-pub type Variables = Arc<[(String, Option<OsString>)]>;

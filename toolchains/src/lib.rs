@@ -1,7 +1,8 @@
 //! Finds and identifies tools, turns an intent into an argv, and reads what each tool reports.
 //!
 //! [`Toolchain`] finds a tool when it is first needed. The modules under `tools` write the commands, one per tool;
-//! those under `reports` read depfiles and messages.
+//! those under `reports` read depfiles and messages. [`Locator`] finds prebuilt libraries, and [`command_line`] reads
+//! the commands that other build tools wrote.
 
 mod answers;
 mod archive_runtime;

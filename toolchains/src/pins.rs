@@ -6,13 +6,13 @@ use opforge_base::Target;
 use crate::tools::{gnu, gnu_link, hip, icx, msvc, msvc_link};
 use crate::variables::spellings;
 
-/// Comes before the environment.
+/// What a toolchain file says. It overrides the environment.
 #[derive(Clone, Debug, Default)]
 pub struct Pins {
     /// By a key of [`ROLES`], a program with its arguments.
     pub programs: Vec<(&'static str, Vec<String>)>,
     pub environment: Vec<(String, String)>,
-    /// That of an editable install. Only the variable PYTHON comes before it.
+    /// The interpreter of an editable install. Only the variable PYTHON comes before it.
     pub python: Option<Utf8PathBuf>,
 }
 

@@ -51,13 +51,6 @@ const HARMLESS: &[&str] = &[
     "-fno-lto",
 ];
 
-impl Options {
-    /// Whether on ELF only what a source marks is visible.
-    pub fn hides_symbols(&self) -> bool {
-        self.hidden || self.flags.iter().any(|flag| flag == "-fvisibility=hidden")
-    }
-}
-
 impl Preprocessing {
     pub fn of(target: Target, language: Language, options: &Options) -> Self {
         let mut result = Self {

@@ -5,19 +5,17 @@ use std::collections::BTreeMap;
 use std::process::{Command, Stdio};
 
 use camino::{Utf8Path, Utf8PathBuf};
-use opforge_base::{Disk, RealDisk, Stamp, stored};
+use opforge_base::{Disk, RealDisk, stored};
 use serde::{Deserialize, Serialize};
 
 use crate::code_page::CodePage;
 use crate::intent::Invocation;
-use crate::probed_paths::stamp;
+use crate::probed_paths::Stamps;
 use crate::programs::on_path;
 use crate::variables::expanded;
 use crate::{Error, wrappers};
 
 const HEADER: &[u8] = b"opforge-probes 5\n";
-
-type Stamps = Vec<(Utf8PathBuf, Option<Stamp>)>;
 
 /// What a compiler driver says when asked to show a compile without running it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -73,7 +71,7 @@ impl Probes {
         let named: Vec<Utf8PathBuf> = question.tools.iter().flat_map(|tool| wrappers::programs_behind(tool)).collect();
         let key = format!("{} {named:?}", key(question));
         if let Some((answer, files)) = self.answers.get(&key)
-            && files.iter().all(|(path, then)| stamp(path) == *then)
+            && files.are_unchanged()
         {
             return Ok(answer.clone());
         }
@@ -87,8 +85,7 @@ impl Probes {
         answer.behind.retain(|path| !question.tools.contains(path));
         let programs = answer.programs.iter().map(Utf8PathBuf::from).filter(|path| path.is_absolute());
         let files = question.tools.iter().chain(&answer.behind).cloned().chain(programs);
-        let files: Vec<_> = files.map(|path| (path.clone(), stamp(&path))).collect();
-        if files.iter().all(|(_, stamp)| stamp.is_none_or(|stamp| !stamp.is_racy(start))) {
+        if let Some(files) = Stamps::take(files, start) {
             self.answers.insert(key, (answer.clone(), files));
             self.changed.set(true);
         }

@@ -5,10 +5,11 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::{Utf8DirEntry, Utf8Path, Utf8PathBuf};
 use opforge_base::{RealDisk, Stamp};
+use serde::{Deserialize, Serialize};
 
-/// Of the programs that Windows starts.
+/// The extensions of the programs that Windows starts.
 const EXTENSIONS: [&str; 3] = ["exe", "bat", "cmd"];
 
 thread_local!(static PATHS: RefCell<Option<BTreeSet<Utf8PathBuf>>> = const { RefCell::new(None) });
@@ -20,10 +21,20 @@ pub fn with_tracking<T>(work: impl FnOnce() -> T) -> (T, Option<BTreeSet<Utf8Pat
     (work(), PATHS.replace(outer))
 }
 
-/// Goes around a path that is about to be tested, listed or read.
+/// For an answer that comes from a program, and is not remembered.
+pub fn mark_untrackable() {
+    PATHS.set(None);
+}
+
+/// Records a path that is about to be tested, listed or read, and returns it.
 pub fn track<P: AsRef<Utf8Path>>(path: P) -> P {
     PATHS.with_borrow_mut(|paths| paths.as_mut().map(|paths| paths.insert(path.as_ref().to_owned())));
     path
+}
+
+/// The entries of a directory, which is tracked. One that cannot be read has none.
+pub(crate) fn list(directory: &Utf8Path) -> impl Iterator<Item = Utf8DirEntry> + use<> {
+    track(directory).read_dir_utf8().into_iter().flatten().flatten()
 }
 
 /// The places in which a program is sought, up to the one where it was `found`.
@@ -53,12 +64,23 @@ fn track_program(path: &Utf8Path) {
     }
 }
 
-/// For an answer that comes from a program, and is not remembered.
-pub fn mark_untrackable() {
-    PATHS.set(None);
+/// The files and directories that decided a remembered answer, as they were then. All are tracked.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Stamps(Vec<(Utf8PathBuf, Option<Stamp>)>);
+
+impl Stamps {
+    /// `None` if a path may have changed since `start`, when the question was asked.
+    pub(crate) fn take(paths: impl IntoIterator<Item = Utf8PathBuf>, start: i64) -> Option<Self> {
+        let stamps: Vec<_> = paths.into_iter().map(|path| (path.clone(), stamp(&path))).collect();
+        let is_racy = stamps.iter().any(|(_, stamp)| stamp.is_some_and(|stamp| stamp.is_racy(start)));
+        if is_racy { None } else { Some(Self(stamps)) }
+    }
+
+    pub(crate) fn are_unchanged(&self) -> bool {
+        self.0.iter().all(|(path, then)| stamp(path) == *then)
+    }
 }
 
-/// Of a file or a directory, which is tracked.
-pub(crate) fn stamp(path: &Utf8Path) -> Option<Stamp> {
+fn stamp(path: &Utf8Path) -> Option<Stamp> {
     RealDisk.entry(track(path).as_ref()).ok().flatten()
 }

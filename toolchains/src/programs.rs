@@ -1,6 +1,6 @@
-//! Finds a program on PATH.
+//! Finds a program on PATH, and spells the paths that differ between Windows and other systems.
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::probed_paths::track_search;
 
@@ -18,6 +18,14 @@ pub fn on_path(name: &str) -> Option<Utf8PathBuf> {
     let is_llvm = !cfg!(windows) && ["clang++", "clang-cl", "lld-link", "llvm-lib", "llvm-ar"].contains(&name);
     find(name)
         .or_else(|| LLVM_VERSIONS.rev().filter(|_| is_llvm).find_map(|version| find(&format!("{name}-{version}"))))
+}
+
+/// `path` with its links followed, if it exists. On Windows it stays as it is, since tools refuse a canonical path.
+pub(crate) fn real_path(path: &Utf8Path) -> Utf8PathBuf {
+    match path.canonicalize_utf8() {
+        Ok(real) if !cfg!(windows) => real,
+        _ => path.to_owned(),
+    }
 }
 
 pub(crate) fn null_device() -> &'static str {

@@ -5,7 +5,8 @@ use std::ffi::OsString;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::intent::{Invocation, Variables};
-use crate::programs::on_path;
+use crate::programs::{on_path, real_path};
+use crate::wrappers::is_script;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Tool {
@@ -53,11 +54,16 @@ impl Tool {
     }
 
     pub(crate) fn is_wrapped(&self) -> bool {
-        self.launcher.is_some() || crate::wrappers::is_script(&self.program)
+        self.launcher.is_some() || is_script(&self.program)
     }
 
     pub(crate) fn directory(&self) -> &Utf8Path {
         self.program.parent().unwrap_or(&self.program)
+    }
+
+    /// The directory of the program behind any link.
+    pub(crate) fn real_directory(&self) -> Utf8PathBuf {
+        real_path(&self.program).parent().unwrap_or(self.directory()).to_owned()
     }
 
     pub(crate) fn files(&self) -> impl Iterator<Item = Utf8PathBuf> {
@@ -101,6 +107,14 @@ impl Family {
     }
 }
 
+impl Compiler {
+    /// Finds one of LLVM's tools, of the same release as this clang.
+    pub(crate) fn beside_driver(&self, name: &str) -> Option<Utf8PathBuf> {
+        let mut directories = self.installed.iter().cloned().chain([self.tool.real_directory()]);
+        directories.find_map(|directory| on_path(directory.join(name).as_str()))
+    }
+}
+
 /// A path as an operand, which no tool should take for an option or a response file.
 pub(crate) fn operand(path: &Utf8Path) -> String {
     if path.as_str().starts_with(['-', '@']) { format!("./{path}") } else { path.to_string() }
@@ -116,17 +130,3 @@ macro_rules! words {
     ($($word:expr),* $(,)?) => { vec![$($word.to_string()),*] };
 }
 pub(crate) use words;
-
-/// One of LLVM's tools, of the same release as a clang.
-pub(crate) fn beside_driver(compiler: &Compiler, name: &str) -> Option<Utf8PathBuf> {
-    compiler
-        .installed
-        .iter()
-        .chain([&real_directory(&compiler.tool)])
-        .find_map(|directory| on_path(directory.join(name).as_str()))
-}
-
-pub(crate) fn real_directory(tool: &Tool) -> Utf8PathBuf {
-    let real = tool.program.canonicalize_utf8().ok().filter(|_| !cfg!(windows));
-    real.as_deref().and_then(Utf8Path::parent).unwrap_or(tool.directory()).to_owned()
-}

@@ -5,7 +5,7 @@ use opforge_base::{Abi, Target};
 
 use super::{Locator, Prebuilt, listed, version};
 use crate::loaded::{Dynamic, needed_beside};
-use crate::probed_paths::track;
+use crate::probed_paths::{list, track};
 use crate::tool::words;
 use crate::{Error, linker_script};
 
@@ -186,11 +186,5 @@ impl Locator<'_> {
 }
 
 fn files_in(directory: &Utf8PathBuf) -> impl Iterator<Item = Utf8PathBuf> + use<> {
-    track(directory)
-        .read_dir_utf8()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.into_path())
-        .filter(|path| track(path).is_file())
+    list(directory).map(|entry| entry.into_path()).filter(|path| track(path).is_file())
 }

@@ -1,4 +1,5 @@
-//! Finds prebuilt libraries: by path, under a prefix, in a toolkit or through pkg-config's files.
+//! Finds prebuilt libraries: by path, under a prefix, in a toolkit or through pkg-config's files. CMake
+//! packages are in [`crate::cmake`].
 
 mod libraries;
 mod link_line;
@@ -13,6 +14,7 @@ use opforge_base::{Abi, Target};
 use crate::Error;
 use crate::pins::Pins;
 use crate::probed_paths::track;
+use crate::tools::nvcc;
 pub use libraries::{LibraryFile, link_arguments};
 pub use python::{Python, Torch};
 
@@ -116,7 +118,7 @@ impl<'a> Locator<'a> {
         Ok(())
     }
 
-    /// Remembers the look.
+    /// The path is added to `consulted`.
     pub(crate) fn is_file(&mut self, path: &Utf8Path) -> bool {
         self.consulted.push(path.to_owned());
         track(path).is_file()
@@ -136,19 +138,16 @@ impl<'a> Locator<'a> {
         directories.filter_map(|directory| directory.try_into().ok()).collect()
     }
 
-    /// NVIDIA keeps each platform's files apart.
-    fn platform_directory(&self) -> &'static str {
-        if self.target.arch == crate::Arch::X86_64 { "targets/x86_64-linux" } else { "targets/sbsa-linux" }
-    }
-
     fn include_directories(&self, root: &Utf8Path) -> Vec<Utf8PathBuf> {
-        let directories = [root.join(self.platform_directory()).join("include"), root.join("include")];
+        let directories = [root.join(nvcc::target_directory(self.target.arch)).join("include"), root.join("include")];
         directories.into_iter().filter(|directory| track(directory).is_dir() && directory != "/usr/include").collect()
     }
 
     fn library_directories(&self, root: &Utf8Path) -> Vec<Utf8PathBuf> {
-        let (own, multiarch) =
-            (format!("{}/lib", self.platform_directory()), format!("lib/{}-linux-gnu", self.target.arch.name()));
+        let (own, multiarch) = (
+            format!("{}/lib", nvcc::target_directory(self.target.arch)),
+            format!("lib/{}-linux-gnu", self.target.arch.name()),
+        );
         let names: &[&str] = match self.target.abi {
             Abi::Linux => &[&own, &multiarch, "lib64", "lib", "lib/intel64"],
             _ => &["lib/x64", "lib64", "lib", "lib/intel64", "libs"],

@@ -5,8 +5,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::{Locator, Prebuilt, listed, python, version};
 use crate::Error;
 use crate::probed_paths::track;
-use crate::programs::on_path;
+use crate::programs::{on_path, real_path};
 use crate::runtime_files::dll_directories;
+use crate::tools::nvcc;
 use crate::windows::toolkits;
 
 struct Toolkit {
@@ -134,7 +135,8 @@ impl Locator<'_> {
     }
 
     fn header_places(&self, root: &Utf8Path, header: &str) -> Vec<Utf8PathBuf> {
-        let own = Some(root.join(self.platform_directory())).filter(|directory| track(directory).is_dir());
+        let own =
+            Some(root.join(nvcc::target_directory(self.target.arch))).filter(|directory| track(directory).is_dir());
         own.into_iter().chain([root.to_owned()]).map(|directory| directory.join("include").join(header)).collect()
     }
 
@@ -147,8 +149,7 @@ impl Locator<'_> {
         oneapi: Option<Utf8PathBuf>,
     ) -> Result<(Utf8PathBuf, String), Error> {
         let around = |program: &str| {
-            let path = on_path(program)?;
-            let real = track(&path).canonicalize_utf8().ok().filter(|_| !cfg!(windows)).unwrap_or(path);
+            let real = real_path(&track(on_path(program)?));
             Some(real.ancestors().find(|directory| directory.ends_with("bin"))?.parent()?.to_owned())
         };
         let (variable, programs) = toolkit.compiler;

@@ -6,6 +6,8 @@
 use object::{Object, ObjectSection, ObjectSymbol, RelocationTarget, SectionFlags, pe};
 use rustc_hash::FxHashSet;
 
+use crate::quoting::escape;
+
 pub struct PchObject {
     defined: FxHashSet<String>,
     /// What has an effect with no reference to it: initialisers, exports, and definitions that are not inline.
@@ -45,7 +47,7 @@ impl PchObject {
 
     /// A header that repeats the directives, such as the libraries that `#pragma comment` has named.
     pub fn pragmas(&self) -> String {
-        let escaped = |directive: &String| directive.replace('\\', "\\\\").replace('"', "\\\"");
+        let escaped = |directive: &String| escape(directive, "\\\"");
         self.directives.iter().map(|it| format!("#pragma comment(linker, \"{}\")\n", escaped(it))).collect()
     }
 

@@ -3,11 +3,12 @@
 use opforge_base::Abi;
 
 use super::Toolchain;
-use crate::Error;
+
 use crate::flags::{self, Audience};
 use crate::intent::{Language, Options};
 use crate::programs::on_path;
 use crate::tool::{Compiler, Family, Tool, words};
+use crate::{Error, windows};
 
 impl Toolchain {
     /// The C compiler, or for MSVC a clang that takes gcc's options.
@@ -17,7 +18,8 @@ impl Toolchain {
             Family::Gcc | Family::Clang => return Ok(compiler.clone()),
             Family::ClangCl => compiler.tool.clone(),
             Family::Cl => {
-                let found = on_path("clang-cl").or_else(|| self.installed("clang-cl")).ok_or_else(|| {
+                let installed = || windows::installed("clang-cl", self.target, &self.finder().probes);
+                let found = on_path("clang-cl").or_else(installed).ok_or_else(|| {
                     let help = "install LLVM, or leave those sources out with `when.msvc.exclude`";
                     Error::new("cl cannot assemble .S and .s files, and there is no clang-cl on PATH", help)
                 })?;
@@ -26,10 +28,6 @@ impl Toolchain {
         };
         tool.arguments = words!["--driver-mode=gcc", format!("--target={}", self.target.triple())];
         Ok(Compiler { tool, family: Family::Clang, flags: Vec::new(), ..compiler.clone() })
-    }
-
-    fn installed(&self, name: &str) -> Option<camino::Utf8PathBuf> {
-        crate::windows::installed(name, self.target, &self.finder().probes)
     }
 
     /// Those of a target's flags that mean something for assembly. The others are for its C or C++ sources.

@@ -24,6 +24,34 @@ impl Toolchain {
         Ok(compiler.tool.invoke(arguments, &[gnu::DRIVER_VARIABLES]))
     }
 
+    /// Compiles a generated assembly file.
+    pub fn assemble(&self, source: &Utf8Path, object: &Utf8Path) -> Result<Invocation, Error> {
+        let arguments = words!["-c", "-x", "assembler", operand(source), "-o", operand(object)];
+        Ok(self.any_host_compiler()?.tool.invoke(arguments, &[gnu::DRIVER_VARIABLES]))
+    }
+
+    /// Turns bitcode into an object that is never linked, and whose symbols can be read.
+    pub fn lower_bitcode(&self, compile: Compile<'_>, output: &Utf8Path) -> Result<Invocation, Error> {
+        let compiler = self.compiler(compile.language)?;
+        let mut arguments = match self.target.abi {
+            Abi::Msvc => words!["--driver-mode=gcc", format!("--target={}", self.target.triple())],
+            Abi::Linux => words!["-fPIC"],
+            Abi::Mingw => Vec::new(),
+        };
+        arguments.extend(words![
+            "-w",
+            "-O0",
+            "-fno-lto",
+            "-c",
+            "-x",
+            "ir",
+            operand(compile.object),
+            "-o",
+            operand(output)
+        ]);
+        Ok(compiler.tool.invoke(arguments, &[gnu::DRIVER_VARIABLES]))
+    }
+
     /// As [`Self::lower_bitcode`], for an object that is linked. It has the same symbols, and better machine code.
     pub fn lower_bitcode_for_link(&self, compile: Compile<'_>, output: &Utf8Path) -> Result<Invocation, Error> {
         let mut invocation = self.lower_bitcode(compile, output)?;

@@ -7,13 +7,14 @@ mod resolve_flags;
 mod resources;
 mod sanitizers;
 
+use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use opforge_base::{Abi, Target};
 
 use crate::discover::Finder;
-use crate::intent::{Compile, DeviceLink, Externals, Invocation, Language, Link, Options, Product};
+use crate::intent::{Compile, DeviceLink, Externals, Invocation, Language, Link, Options, Product, host_language};
 use crate::link_flags::take_export_files;
 use crate::link_inputs::{LinkInputs, LinkQuery};
 use crate::pins::Pins;
@@ -21,7 +22,7 @@ use crate::prebuilt::{Prebuilt, link_arguments};
 use crate::probe::Probes;
 use crate::runtime_files::dll_directories;
 use crate::search::{SearchPath, Searches};
-use crate::tool::{Compiler, Family, Tool, beside_driver};
+use crate::tool::{Compiler, Family, Tool};
 use crate::tools::{assembler, gnu, gnu_link, hip, icx, msvc, msvc_link, nvcc, openmp, resource};
 use crate::variables::flags_variable;
 use crate::{Error, flags};
@@ -49,26 +50,28 @@ pub struct Toolchain {
 impl Toolchain {
     /// Commands will run in `directory`. `probes` is what [`Self::probes`] last gave, or empty.
     pub fn new(target: Target, directory: &Utf8Path, probes: &[u8]) -> Self {
-        let directory = directory.to_owned();
-        let (probes, pins, tried) = (Probes::from_bytes(probes), Pins::default(), Default::default());
-        let finder = Mutex::new(Finder { target, directory: directory.clone(), probes, pins, tried });
-        let (c, cxx, sycl, cuda, cuda_host, hip, assembler, resource, msvc_linker, archiver, searches) =
-            Default::default();
+        let finder = Finder {
+            target,
+            directory: directory.to_owned(),
+            probes: Probes::from_bytes(probes),
+            pins: Pins::default(),
+            tried: HashMap::new(),
+        };
         Self {
             target,
-            directory,
-            finder,
-            c,
-            cxx,
-            sycl,
-            cuda,
-            cuda_host,
-            hip,
-            assembler,
-            resource,
-            msvc_linker,
-            archiver,
-            searches,
+            directory: directory.to_owned(),
+            finder: Mutex::new(finder),
+            c: Lazy::new(),
+            cxx: Lazy::new(),
+            sycl: Lazy::new(),
+            cuda: Lazy::new(),
+            cuda_host: Lazy::new(),
+            hip: Lazy::new(),
+            assembler: Lazy::new(),
+            resource: Lazy::new(),
+            msvc_linker: Lazy::new(),
+            archiver: Lazy::new(),
+            searches: Searches::default(),
         }
     }
 
@@ -81,6 +84,11 @@ impl Toolchain {
     pub fn passive(self) -> Self {
         self.finder().probes.passive = true;
         self
+    }
+
+    /// Whether it may start no process.
+    pub fn is_passive(&self) -> bool {
+        self.finder().probes.passive
     }
 
     /// What the tools said about themselves, if that is more than was passed to [`Self::new`].
@@ -111,8 +119,9 @@ impl Toolchain {
 
     /// Whether a script or a launcher has a part in compiling `language`, and so may do anything.
     pub fn is_wrapped(&self, language: Language) -> bool {
-        let host = matches!(language, Language::Sycl | Language::Cuda).then_some(Language::Cxx);
-        [language].into_iter().chain(host).any(|language| self.compiler(language).is_ok_and(|it| it.is_wrapped))
+        [language, host_language(language)]
+            .into_iter()
+            .any(|language| self.compiler(language).is_ok_and(|it| it.is_wrapped))
     }
 
     pub fn compile(&self, compile: Compile<'_>) -> Result<Invocation, Error> {
@@ -149,8 +158,7 @@ impl Toolchain {
         let options = Options { defines: Vec::new(), pch: Vec::new(), ..compile.options.clone() };
         let options = self.resolve_flags(compile.language, &options)?;
         let (compile, compiler) = (Compile { options: &options, ..compile }, self.compiler(compile.language)?);
-        let is_device = matches!(compile.language, Language::Sycl | Language::Cuda);
-        let host = if is_device { self.compiler(Language::Cxx)? } else { compiler };
+        let host = self.compiler(host_language(compile.language))?;
         let is_cl = host.family == Family::Cl;
         let question = match compile.language {
             Language::Assembly | Language::Resource => None,
@@ -282,11 +290,6 @@ impl Toolchain {
         Ok(directories)
     }
 
-    /// Compiles a generated assembly file.
-    pub fn assemble(&self, source: &Utf8Path, object: &Utf8Path) -> Result<Invocation, Error> {
-        Ok(gnu::assemble(self.any_host_compiler()?, source, object))
-    }
-
     pub(crate) fn any_host_compiler(&self) -> Result<&Compiler, Error> {
         self.compiler(Language::Cxx).or_else(|error| self.compiler(Language::C).map_err(|_| error))
     }
@@ -326,7 +329,7 @@ impl Toolchain {
         Ok(match self.finder().pins.program("linker") {
             Some([path, ..]) if path.contains(['/', '\\']) => Some(format!("--ld-path={path}")),
             Some([name, ..]) => Some(format!("-fuse-ld={}", name.trim_start_matches("ld."))),
-            _ => (has_bitcode && beside_driver(driver, "ld.lld").is_some()).then(|| "-fuse-ld=lld".to_owned()),
+            _ => (has_bitcode && driver.beside_driver("ld.lld").is_some()).then(|| "-fuse-ld=lld".to_owned()),
         })
     }
 

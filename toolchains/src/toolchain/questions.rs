@@ -4,7 +4,7 @@
 use camino::Utf8Path;
 use opforge_base::Abi;
 
-use crate::intent::{Compile, Invocation, Language, Options};
+use crate::intent::{Compile, Invocation, Language, Options, host_language};
 use crate::programs::null_device;
 use crate::tool::{Family, words};
 use crate::{Toolchain, wrappers};
@@ -15,11 +15,6 @@ pub const PROBE_OUTPUT: &str = "opforge-probe.o";
 const LINKER_CHOICES: [&str; 6] = ["-fuse-ld=", "--ld-path=", "-B", "--target=", "--gcc-toolchain=", "--sysroot="];
 
 impl Toolchain {
-    /// Whether it may start no process.
-    pub fn is_passive(&self) -> bool {
-        self.finder().probes.passive
-    }
-
     /// For compiles with these options: the driver's plan for one, and a real compile of nothing, which finds the
     /// assembler and loads the compiler's libraries.
     pub fn compile_questions(&self, language: Language, options: &Options) -> Vec<Invocation> {
@@ -31,7 +26,7 @@ impl Toolchain {
         let blank = Compile { language, source: null_device().into(), object: PROBE_OUTPUT.into(), options: &options };
         let mut questions: Vec<Invocation> =
             self.compile(blank).ok().and_then(|it| self.plan_question(language, &it, &[])).into_iter().collect();
-        let host = if matches!(language, Language::Sycl | Language::Cuda) { Language::Cxx } else { language };
+        let host = host_language(language);
         if let Some(compiler) = self.compiler(host).ok().filter(|compiler| !compiler.family.is_msvc_style()) {
             let kind = if host == Language::C { "c" } else { "c++" };
             let trial = compiler.tool.invoke(words!["-c", "-x", kind, null_device(), "-o", PROBE_OUTPUT], &[]);
@@ -47,7 +42,7 @@ impl Toolchain {
             return None;
         }
         let mut arguments = words![if language == Language::Cuda { "--dryrun" } else { "-###" }];
-        let mut rest = real.unfolded.as_ref().unwrap_or(&real.argv)[real.tool_words.end..].iter();
+        let mut rest = real.unfolded_argv()[real.tool_words.end..].iter();
         while let Some(argument) = rest.next() {
             match argument.as_str() {
                 "-MD" | "-MMD" | "-MP" | "--objdir-as-tempdir" => {}
@@ -64,7 +59,7 @@ impl Toolchain {
     /// For any other command. A gcc-style driver starts its linker, or its assembler, for the version alone.
     pub fn tool_question(&self, real: &Invocation) -> Option<Invocation> {
         let program = real.argv.get(real.tool_words.start).filter(|_| self.target.abi != Abi::Msvc)?;
-        let arguments = &real.unfolded.as_ref().unwrap_or(&real.argv)[real.tool_words.end..];
+        let arguments = &real.unfolded_argv()[real.tool_words.end..];
         let has = |option: &str| arguments.iter().any(|argument| argument == option);
         let name = Utf8Path::new(program).file_stem().unwrap_or_default();
         if !has("-o") || name.ends_with("windres") {

@@ -2,15 +2,12 @@
 
 use std::borrow::Cow;
 
-use camino::Utf8Path;
-use opforge_base::Abi;
-
 use super::Toolchain;
 use crate::Error;
 use crate::flags::{self, Audience};
-use crate::intent::{Compile, Invocation, Language, Options};
+use crate::intent::{Invocation, Language, Options};
 use crate::programs::null_device;
-use crate::tool::{Compiler, Family, operand, words};
+use crate::tool::{Compiler, Family, words};
 use crate::tools::gnu::{self, has_lto};
 use crate::tools::msvc;
 
@@ -75,28 +72,6 @@ impl Toolchain {
                 && self.resolve_flags(language, options).is_ok_and(|resolved| has_lto(compiler, &resolved))
         };
         matches!(language, Language::C | Language::Cxx) && self.compiler(language).is_ok_and(is_bitcode)
-    }
-
-    /// Turns bitcode into an object that is never linked, and whose symbols can be read.
-    pub fn lower_bitcode(&self, compile: Compile<'_>, output: &Utf8Path) -> Result<Invocation, Error> {
-        let compiler = self.compiler(compile.language)?;
-        let mut arguments = match self.target.abi {
-            Abi::Msvc => words!["--driver-mode=gcc", format!("--target={}", self.target.triple())],
-            Abi::Linux => words!["-fPIC"],
-            Abi::Mingw => Vec::new(),
-        };
-        arguments.extend(words![
-            "-w",
-            "-O0",
-            "-fno-lto",
-            "-c",
-            "-x",
-            "ir",
-            operand(compile.object),
-            "-o",
-            operand(output)
-        ]);
-        Ok(compiler.tool.invoke(arguments, &[gnu::DRIVER_VARIABLES]))
     }
 
     /// Whether the tool that would get this flag takes it without a word.

@@ -7,7 +7,7 @@ use super::Toolchain;
 use crate::Error;
 use crate::intent::Language;
 use crate::programs::on_path;
-use crate::tool::{Compiler, Family, Tool, beside_driver, words};
+use crate::tool::{Compiler, Family, Tool, words};
 
 impl Toolchain {
     pub(crate) fn find_resource_compiler(&self) -> Result<Compiler, Error> {
@@ -38,7 +38,7 @@ fn usual_program(compiler: &Compiler, target: Target) -> Result<Utf8PathBuf, Err
     let own_path = compiler.tool.variable("PATH").filter(|_| cfg!(windows)).unwrap_or_default();
     let in_sdk =
         |name: &str| std::env::split_paths(&own_path).find_map(|directory| on_path(directory.join(name).to_str()?));
-    let find = |name: &String| beside_driver(compiler, name).or_else(|| in_sdk(name)).or_else(|| on_path(name));
+    let find = |name: &String| compiler.beside_driver(name).or_else(|| in_sdk(name)).or_else(|| on_path(name));
     names.iter().find_map(find).ok_or_else(|| {
         let names = names.join(", ");
         let message = format!("found no resource compiler: looked in RC, beside the compiler and on PATH for {names}");

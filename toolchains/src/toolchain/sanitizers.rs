@@ -5,6 +5,7 @@ use opforge_base::Abi;
 
 use super::Toolchain;
 use crate::intent::{Externals, Language, Options, Product};
+use crate::programs::null_device;
 use crate::tool::{Compiler, Family, words};
 use crate::tools::msvc;
 use crate::{Error, probe};
@@ -44,7 +45,7 @@ impl Toolchain {
         }
         let mut arguments = [words!["-###", "-fuse-ld=lld"], externals.instrumentation.concat()].concat();
         arguments.extend((product != Product::Executable).then(|| "/LD".to_owned()));
-        arguments.extend(msvc::source_arguments(Language::Cxx, crate::programs::null_device().into()));
+        arguments.extend(msvc::source_arguments(Language::Cxx, null_device().into()));
         let shown = self.finder().probes.show_link(&compiler.tool.invoke(arguments, &[]), &self.directory)?;
         let mut link = probe::commands(&shown).last().unwrap_or_default();
         let is_resource_directory =

@@ -10,7 +10,7 @@ use crate::quoting::{Syntax, fold};
 use crate::reports::HeaderReport;
 use crate::tool::{Compiler, Family, beside, operand, words};
 
-/// `flags` are the [`Toolchain::assembler_flags`].
+/// `flags` are the [`assembler_flags`](crate::Toolchain::assembler_flags).
 pub(crate) fn compile(compiler: &Compiler, target: Target, compile: Compile<'_>, flags: Vec<String>) -> Invocation {
     let Compile { language, source, object, options } = compile;
     let mut arguments = if options.debug { words!["-g"] } else { Vec::new() };

@@ -82,10 +82,6 @@ pub(crate) fn include_directory(directory: &Utf8Path) -> String {
     }
 }
 
-pub(crate) fn assemble(compiler: &Compiler, source: &Utf8Path, object: &Utf8Path) -> Invocation {
-    compiler.tool.invoke(words!["-c", "-x", "assembler", operand(source), "-o", operand(object)], &[DRIVER_VARIABLES])
-}
-
 /// The last flag about it decides.
 pub(crate) fn has_lto(compiler: &Compiler, options: &Options) -> bool {
     let all = compiler.tool.arguments.iter().chain(&compiler.flags).chain(&options.flags);

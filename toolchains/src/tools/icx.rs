@@ -9,7 +9,7 @@ use crate::intent::{Compile, DeviceLink, Externals, Invocation, Language};
 use crate::probed_paths::track;
 use crate::quoting::{self, Syntax, fold};
 use crate::reports::HeaderReport;
-use crate::tool::{Compiler, beside, operand, real_directory, words};
+use crate::tool::{Compiler, beside, operand, words};
 
 pub(crate) const VARIABLES: &[&str] =
     &["ICXCFG", "ICPXCFG", "SYCL_PROGRAM_COMPILE_OPTIONS", "SYCL_PROGRAM_LINK_OPTIONS", "CL_CONFIG_CPU_TARGET_ARCH"];
@@ -202,7 +202,7 @@ fn target_arguments(options: &SyclOptions) -> Vec<String> {
 
 /// The directory that holds `bin`, `include` and `lib`. Intel keeps the real driver in `bin/compiler`.
 pub(crate) fn root(compiler: &Compiler) -> Utf8PathBuf {
-    let directory = compiler.installed.clone().unwrap_or_else(|| real_directory(&compiler.tool));
+    let directory = compiler.installed.clone().unwrap_or_else(|| compiler.tool.real_directory());
     let bin = directory.ancestors().take(2).find(|directory| directory.ends_with("bin"));
     bin.and_then(Utf8Path::parent).unwrap_or(&directory).to_owned()
 }

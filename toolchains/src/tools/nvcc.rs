@@ -10,7 +10,7 @@ use crate::Error;
 use crate::flags::{self, Audience};
 use crate::intent::{Compile, DeviceLink, Externals, Invocation};
 use crate::probe::Probes;
-use crate::probed_paths::track;
+use crate::probed_paths::{list, track};
 use crate::programs::null_device;
 use crate::quoting::{self, Syntax, escape, fold};
 use crate::reports::HeaderReport;
@@ -162,7 +162,7 @@ pub(crate) fn device_link(compiler: &Compiler, host: &Compiler, target: Target, 
 
 /// Preprocesses nothing but the toolkit's own headers.
 pub(crate) fn trial(compiler: &Compiler, host: &Compiler) -> Invocation {
-    let nothing = crate::programs::null_device();
+    let nothing = null_device();
     let arguments = [start(host, &GpuOptions::default()), words!["-E", "-x", "cu", nothing, "-o", nothing]];
     invoke(compiler, host, arguments.concat())
 }
@@ -192,7 +192,7 @@ pub(crate) fn check_host(
 
 /// Whether a compile has turned off the toolkit's check of its host compiler.
 pub(crate) fn takes_any_host(compile: &Invocation) -> bool {
-    let mut words = compile.unfolded.as_ref().unwrap_or(&compile.argv).iter();
+    let mut words = compile.unfolded_argv().iter();
     words.any(|word| word.ends_with("-allow-unsupported-compiler") || word.contains("__NV_NO_HOST_COMPILER_CHECK"))
 }
 
@@ -264,6 +264,7 @@ pub(crate) fn root(compiler: &Compiler) -> &Utf8Path {
     compiler.installed.as_deref().and_then(Utf8Path::parent).unwrap_or(compiler.tool.directory())
 }
 
+/// NVIDIA keeps each platform's files apart.
 pub(crate) fn target_directory(arch: Arch) -> &'static str {
     if arch == Arch::X86_64 { "targets/x86_64-linux" } else { "targets/sbsa-linux" }
 }
@@ -318,6 +319,6 @@ fn versioned_runtime(directory: &Utf8Path) -> Option<String> {
     if track(directory.join("libcudart.so")).exists() {
         return None;
     }
-    let names = track(directory).read_dir_utf8().ok()?.flatten().map(|entry| entry.file_name().to_owned());
+    let names = list(directory).map(|entry| entry.file_name().to_owned());
     names.filter(|name| name.starts_with("libcudart.so.")).max()
 }

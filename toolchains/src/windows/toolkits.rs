@@ -2,9 +2,8 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::probed_paths::track;
-
 use super::program_files;
+use crate::probed_paths::{list, track};
 
 /// The newest toolkit, or where one would be.
 pub(crate) fn cuda() -> Utf8PathBuf {
@@ -37,7 +36,7 @@ pub(crate) fn oneapi_parts(compiler: &Utf8Path, parts: &[&str]) -> Vec<Utf8PathB
 /// `latest`, which is a link that not every installer makes, or else the highest version, as in `v12.10` or `2025.3`.
 fn newest(directory: &Utf8Path) -> Utf8PathBuf {
     let version = |name: &str| name.trim_start_matches('v').split('.').map(|part| part.parse().ok()).collect();
-    let entries = track(directory).read_dir_utf8().into_iter().flatten().flatten();
+    let entries = list(directory);
     // An uninstaller leaves empty directories behind.
     let is_filled = |path: &Utf8Path| {
         ["bin", "windows"]

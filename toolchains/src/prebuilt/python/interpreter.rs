@@ -5,8 +5,8 @@ use opforge_base::Target;
 
 use super::{HELP, versioned_directory};
 use crate::prebuilt::Locator;
-use crate::probed_paths::{mark_untrackable, track};
-use crate::programs::on_path;
+use crate::probed_paths::{list, mark_untrackable, track};
+use crate::programs::{on_path, real_path};
 use crate::tool::{Tool, words};
 use crate::wrappers::is_script;
 use crate::{Error, probe};
@@ -62,7 +62,7 @@ impl Locator<'_> {
             (None, Some(home)) => Utf8Path::new(home).join(program.file_name().unwrap_or("")),
             (None, None) => program.clone(),
         };
-        let real = track(&behind).canonicalize_utf8().ok().filter(|_| !cfg!(windows)).unwrap_or(behind);
+        let real = real_path(track(&behind));
         Ok(Interpreter {
             prefix: prefix_of(&real).to_owned(),
             name: Tool::new(real).name(),
@@ -132,7 +132,7 @@ impl Locator<'_> {
 
         let mut directories = self.path_list("PYTHONPATH");
         for site in sites {
-            let entries = track(&site).read_dir_utf8().into_iter().flatten().flatten().map(|entry| entry.into_path());
+            let entries = list(&site).map(|entry| entry.into_path());
             let mut lists: Vec<Utf8PathBuf> = entries.filter(|path| path.extension() == Some("pth")).collect();
             lists.sort();
             directories.push(site.clone());

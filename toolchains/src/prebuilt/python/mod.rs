@@ -9,7 +9,7 @@ use opforge_base::{Arch, Target};
 
 use super::{Locator, Prebuilt, version};
 use crate::Error;
-use crate::probed_paths::track;
+use crate::probed_paths::list;
 use crate::tool::words;
 pub(super) use packages::is_package;
 pub use torch::Torch;
@@ -98,7 +98,7 @@ impl Locator<'_> {
 /// The directory such as `python3.12` under `parent` that belongs to the interpreter called `name`, which has as much
 /// of the version as tells it from others under the same prefix.
 fn versioned_directory(parent: &Utf8Path, name: &str) -> Option<Utf8PathBuf> {
-    let entries = track(parent).read_dir_utf8().ok()?.flatten().map(|entry| entry.file_name().to_owned());
+    let entries = list(parent).map(|entry| entry.file_name().to_owned());
     let is_own = |other: &String| if name.contains('.') { other == name } else { other.starts_with("python3") };
     entries.filter(is_own).max_by(|a, b| version::compare(a, b)).map(|own| parent.join(own))
 }

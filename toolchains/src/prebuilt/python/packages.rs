@@ -4,7 +4,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::Error;
 use crate::prebuilt::{Locator, Prebuilt};
-use crate::probed_paths::track;
+use crate::probed_paths::{list, track};
 
 struct Package {
     name: &'static str,
@@ -58,7 +58,7 @@ impl Locator<'_> {
 
     /// From the name of the installer's record, which lies beside the package.
     fn installed_version(&self, package: &Utf8Path, name: &str) -> Option<String> {
-        track(package.parent()?).read_dir_utf8().ok()?.flatten().find_map(|entry| {
+        list(package.parent()?).find_map(|entry| {
             let version = entry.file_name().strip_prefix(name)?.strip_prefix('-')?.strip_suffix(".dist-info")?;
             Some(version.to_owned())
         })

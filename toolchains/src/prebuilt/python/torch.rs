@@ -8,6 +8,7 @@ use opforge_base::Abi;
 use crate::Error;
 use crate::prebuilt::{Locator, Prebuilt, listed};
 use crate::probed_paths::track;
+use crate::programs::real_path;
 use crate::tool::words;
 use crate::tools::gnu_link::as_needed;
 
@@ -97,7 +98,7 @@ impl Locator<'_> {
         if self.is_file(&found.root.join(header)) && !found.root.join("include/ATen").is_symlink() {
             return Ok(vec![found.root.join("lib")]);
         }
-        let real = found.root.canonicalize_utf8().ok().filter(|_| !cfg!(windows)).unwrap_or(found.root.clone());
+        let real = real_path(&found.root);
         if let Some(prefix) = real.ancestors().find(|directory| track(directory.join("conda-meta")).is_dir()) {
             let prefix = if self.target.is_windows() { prefix.join("Library") } else { prefix.to_owned() };
             if self.is_file(&prefix.join(header)) {
