@@ -44,7 +44,7 @@ pub fn audit<'a>(layout: &'a Layout, objects: &'a [Vec<Symbols>], is_strict: &dy
     let structure = Structure::new(layout);
     let outside = structure.units.iter().map(|unit| Outside { plain: is_strict(unit.owners[0]), ..Outside::default() });
     let outside = outside.collect();
-    let mut resolution = resolve(Links::Foreign, layout, structure, objects, outside);
+    let mut resolution = resolve(Links::Existing, layout, structure, objects, outside);
     resolution.uses.retain(|found| !is_incidental(found));
 
     let units = &resolution.structure.units;
@@ -55,7 +55,7 @@ pub fn audit<'a>(layout: &'a Layout, objects: &'a [Vec<Symbols>], is_strict: &dy
     }
     let mut diagnostics = hazards::cycles::all(&resolution);
     let cycles = diagnostics.iter().map(|cycle| cycle.libraries.clone()).collect();
-    diagnostics.extend(hazards::find_in_foreign(&resolution, &binaries));
+    diagnostics.extend(hazards::find_in_existing_build(&resolution, &binaries));
     diagnostics.extend(startup::arrange(&resolution, &mut binaries, &[]));
 
     let crossings = resolution.uses.iter().filter(|found| !found.reference.device).filter_map(|found| {

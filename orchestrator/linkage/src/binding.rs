@@ -68,40 +68,36 @@ pub(crate) fn make_exact(resolution: &Resolution<'_>, binaries: &mut [Binary]) {
     }
 }
 
-/// Hidden visibility keeps a name out of the merged library's exports, and must not keep it from the library's ops.
+/// The hidden definitions that the rest of their group may import, as all of a merged library could use them.
 pub(crate) fn unhidden<'a>(resolution: &Resolution<'a>) -> FxHashSet<Key<'a>> {
-    let mut verdicts = FxHashMap::<Key<'a>, bool>::default();
+    let mut importable = FxHashMap::<Key<'a>, bool>::default();
     for (found, site) in resolution.imports().filter(|(_, site)| site.definition.hidden) {
         let name = &site.definition.name;
-        // Code reaches what is declared hidden by a 32-bit offset, and only a call can be led on from there.
-        let is_only_called = || {
-            site.definition.class == Class::Function
-                && !resolution.members(found.unit).any(|it| it.addressed.contains(name))
-        };
+        // Code reaches what is declared hidden by a 32-bit offset, and only a call can be forwarded from there.
+        let is_only_called = || site.definition.class == Class::Function && !resolution.takes_address(found.unit, name);
         let can_import = resolution.groups.are_together(found.unit, site.unit)
             && !site.definition.is_copy()
             && (!found.reference.hidden || is_only_called());
-        *verdicts.entry((site.unit, name)).or_insert(true) &= can_import;
+        *importable.entry((site.unit, name)).or_insert(true) &= can_import;
     }
-    verdicts.into_iter().filter(|(_, can_import)| *can_import).map(|(key, _)| key).collect()
+    importable.into_iter().filter(|(_, can_import)| *can_import).map(|(key, _)| key).collect()
 }
 
-/// Demanglers and debuggers take what follows a dot for the name of a clone. A .def file takes it for a forwarder.
 fn unique_name(resolution: &Resolution<'_>, site: &Site<'_>) -> String {
-    let separator = if resolution.layout.abi == Abi::Linux { '.' } else { '$' };
+    let separator = names::suffix_separator(resolution.layout.abi);
     format!("{}{separator}{}", site.definition.name, names::identifier(resolution.name(site.unit)))
 }
 
 fn patch_mentions(resolution: &Resolution<'_>, binaries: &mut [Binary], unit: usize, name: &str, patch: &Patch) {
     let mentions = |symbols: &Symbols| !symbols.is_outside && (symbols.refers_to(name) || symbols.defines(name));
     for &member in resolution.contents[unit].members.iter().filter(|&&it| mentions(resolution.symbols(unit, it))) {
-        let node = resolution.structure.units[unit].parts[member.part].node;
+        let node = resolution.part(unit, member).node;
         binaries[unit].patch(node, member.object, patch.clone());
     }
 }
 
 fn patch_definition(resolution: &Resolution<'_>, binaries: &mut [Binary], site: &Site<'_>, patch: Patch) {
-    let node = resolution.structure.units[site.unit].parts[site.member.part].node;
+    let node = resolution.part(site.unit, site.member).node;
     binaries[site.unit].patch(node, site.member.object, patch);
 }
 
@@ -248,13 +244,13 @@ fn contested<'a>(
                     && !is_meant
                     && processes.iter().any(|process| process.contains(&site.unit) && process.contains(&other.unit))
             };
-            let is_systems = users.contains_key(&key)
+            let is_also_prebuilt = users.contains_key(&key)
                 && (!is_public || site.definition.class == Class::Function)
                 && libraries.values().any(|names| names.contains(name));
             let is_versioned = site.symbols.versions.iter().any(|(own, _)| own == name);
             if !is_versioned
                 && !resolution.overrides.interposed.contains(&key)
-                && (is_systems || sites.iter().any(is_rival))
+                && (is_also_prebuilt || sites.iter().any(is_rival))
             {
                 contested.push(site);
             }

@@ -1,4 +1,5 @@
 //! Chooses what each binary exports: what is public, and what the project's other binaries import.
+//! Also finds what it leaves undefined, for the program that loads it to export.
 
 use std::collections::BTreeMap;
 
@@ -53,7 +54,7 @@ pub(crate) fn choose(resolution: &Resolution<'_>) -> Vec<Vec<Export>> {
     exports
 }
 
-/// What nothing links to, and ELF's loader must see all the same.
+/// The definitions that nothing links to, but that ELF's loader looks up.
 struct AtRunTime<'a, 'b> {
     resolution: &'b Resolution<'a>,
     /// By name, the units that take the address of an inline function or a template's instance.
@@ -115,16 +116,15 @@ impl<'a, 'b> AtRunTime<'a, 'b> {
 
 /// Python loads one with `RTLD_LOCAL`, so only the project's own libraries could share anything with it.
 fn is_python_module(node: &Node) -> bool {
-    node.exports == Some(Exports::Patterns(Vec::new()))
-        && node.c_exports.iter().any(|(name, _)| name.starts_with("PyInit_"))
+    node.exports == Some(Exports::Patterns(Vec::new())) && node.exports_python_init()
 }
 
 /// Whether `unit` would offer it to users outside the project, if it held it.
 pub(crate) fn is_public_in(resolution: &Resolution<'_>, unit: usize, site: &Site<'_>) -> bool {
     let (layout, definition) = (resolution.layout, site.definition);
-    let mut part = resolution.structure.units[site.unit].parts[site.member.part];
+    let mut part = resolution.part(site.unit, site.member);
     if unit != site.unit {
-        part.owner = resolution.structure.units[unit].owners[0];
+        part.owner = resolution.owner(unit);
     }
     let Some(file) = &resolution.outside[unit].export_file else { return is_public(layout, part, definition) };
     // The user's file takes the place of the default, and adds to what the manifest spells out.
@@ -146,7 +146,7 @@ fn belongs_to_public_class(resolution: &Resolution<'_>, site: &Site<'_>) -> bool
 /// Whether its library will export it for the sake of a user.
 pub(crate) fn may_be_imported(resolution: &Resolution<'_>, site: &Site<'_>) -> bool {
     let (layout, definition) = (resolution.layout, site.definition);
-    let part = resolution.structure.units[site.unit].parts[site.member.part];
+    let part = resolution.part(site.unit, site.member);
     let annotated = layout.nodes[part.owner].is_annotated() || layout.nodes[part.node].is_annotated();
     !definition.hidden && (!annotated || is_public(layout, part, definition))
         || !annotated && resolution.unhidden.contains(&(site.unit, definition.name.as_str()))
@@ -213,7 +213,7 @@ pub(crate) fn is_left_to_loader(resolution: &Resolution<'_>, found: &Use<'_>) ->
     }
     let mut programs = elsewhere.iter().filter(|site| resolution.node(site.unit).kind == Kind::Executable);
     kind == Kind::Module && programs.any(|site| !site.definition.hidden)
-        || resolution.outside[found.unit].excuses(&found.reference.name)
+        || resolution.outside[found.unit].may_stay_undefined(&found.reference.name)
 }
 
 /// By unit, all that it leaves to the loader, in order of name.
@@ -232,7 +232,7 @@ pub(crate) fn left_to_loader(resolution: &Resolution<'_>) -> Vec<Vec<Export>> {
             continue;
         }
         let archives = outside.callers.iter().filter(|caller| !caller.is_shared);
-        let open = archives.flat_map(|caller| &caller.undefined).filter(|name| outside.excuses(name));
+        let open = archives.flat_map(|caller| &caller.undefined).filter(|name| outside.may_stay_undefined(name));
         for name in open.filter(|name| !outside.defines(name)) {
             left[unit].entry(name).or_insert_with(|| Export::function(name));
         }

@@ -9,7 +9,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 pub(crate) type Set = IndexSet<usize, FxBuildHasher>;
 
-/// The groups of two or more nodes that all reach each other, each in order.
+/// The groups of two or more nodes that all reach each other, each sorted.
 pub(crate) fn cycles(edges: impl IntoIterator<Item = (usize, usize)>) -> Vec<Vec<usize>> {
     let graph = DiGraph::<(), ()>::from_edges(edges.into_iter().map(|(from, to)| (from as u32, to as u32)));
     let groups = kosaraju_scc(&graph).into_iter().filter(|group| group.len() > 1);

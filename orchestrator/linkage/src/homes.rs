@@ -8,12 +8,22 @@ use rustc_hash::FxHashSet;
 #[derive(Default)]
 pub(crate) struct Homes {
     /// By a binary and a library that it absorbs.
-    pub homes: BTreeMap<(usize, usize), usize>,
+    homes: BTreeMap<(usize, usize), usize>,
     /// The members that are in their home alone, each as a library and an index.
-    pub single: FxHashSet<(usize, usize)>,
+    single: FxHashSet<(usize, usize)>,
 }
 
 impl Homes {
+    /// Keeps `objects` in `home` alone. Returns its new guests: the other `holders`, and those whose home they were.
+    pub(crate) fn assign(&mut self, library: usize, objects: &[usize], holders: &[usize], home: usize) -> Vec<usize> {
+        self.single.extend(objects.iter().map(|&object| (library, object)));
+        let earlier = self.homes.iter().filter(|&(&(_, own), old)| own == library && holders.contains(old));
+        let guests = earlier.map(|(&(guest, _), _)| guest).chain(holders.iter().copied());
+        let guests: Vec<usize> = guests.filter(|&guest| guest != home).collect();
+        self.homes.extend(guests.iter().map(|&guest| ((guest, library), home)));
+        guests
+    }
+
     /// The binary that holds this object in place of `binary`.
     pub(crate) fn of(&self, binary: usize, library: usize, object: usize) -> Option<usize> {
         self.homes.get(&(binary, library)).copied().filter(|_| self.single.contains(&(library, object)))

@@ -4,13 +4,16 @@ use opforge_base::Syntax;
 pub use opforge_base::{Abi, Cycles, Exports, Kind};
 
 use crate::diagnostic::Place;
+use crate::graph::{Set, reach};
 
 #[derive(Clone, Debug)]
 pub struct Layout {
     pub nodes: Vec<Node>,
     pub abi: Abi,
     pub cycles: Cycles,
+    /// Whether a library may use another that it does not declare.
     pub infer: bool,
+    /// Whether a host's initialisers are made to run before those of its family.
     pub host_first: bool,
     /// Whether a library can call another that it does not load at once.
     pub can_defer: bool,
@@ -36,9 +39,65 @@ pub struct Dependency {
     pub line: u32,
 }
 
+impl Layout {
+    /// `node` and the object libraries whose objects count as its own.
+    pub fn with_objects(&self, node: usize) -> Vec<usize> {
+        self.through(node, &[Kind::Object, Kind::Headers]).into_iter().collect()
+    }
+
+    /// `nodes` and all that they depend on, directly or not.
+    pub fn closure(&self, nodes: impl IntoIterator<Item = usize>) -> Vec<usize> {
+        reach(nodes, |node| self.deps(node)).into_iter().collect()
+    }
+
+    /// The sets of nodes that no dependency or family joins, and which can therefore be planned apart.
+    pub fn components(&self) -> Vec<Vec<usize>> {
+        let mut sets = petgraph::unionfind::UnionFind::new(self.nodes.len());
+        for (index, node) in self.nodes.iter().enumerate() {
+            // A family's members are neighbours.
+            let sibling = index
+                .checked_sub(1)
+                .filter(|&before| node.family.is_some() && self.nodes[before].family == node.family);
+            for other in self.deps(index).chain(sibling) {
+                sets.union(index, other);
+            }
+        }
+        let mut components = indexmap::IndexMap::<usize, Vec<usize>>::new();
+        for node in 0..self.nodes.len() {
+            components.entry(sets.find_mut(node)).or_default().push(node);
+        }
+        components.into_values().collect()
+    }
+
+    /// The layout of one component, whose nodes are numbered by their positions in `nodes`, which is sorted.
+    pub fn subset(&self, nodes: &[usize]) -> Self {
+        let renumbered = nodes.iter().map(|&node| {
+            let mut node = self.nodes[node].clone();
+            node.deps.retain_mut(|dependency| {
+                nodes.binary_search(&dependency.node).map(|new| dependency.node = new).is_ok()
+            });
+            node
+        });
+        Self { nodes: renumbered.collect(), ..*self }
+    }
+
+    pub(crate) fn deps(&self, node: usize) -> impl Iterator<Item = usize> {
+        self.nodes[node].deps.iter().map(|dependency| dependency.node)
+    }
+
+    /// `node`, and all that it depends on through nodes of these `kinds` alone.
+    pub(crate) fn through(&self, node: usize, kinds: &[Kind]) -> Set {
+        reach([node], |node| self.deps(node).filter(|&next| kinds.contains(&self.nodes[next].kind)))
+    }
+}
+
 impl Node {
     pub(crate) fn is_annotated(&self) -> bool {
         self.exports == Some(Exports::Annotated)
+    }
+
+    pub(crate) fn exports_python_init(&self) -> bool {
+        self.c_exports.iter().any(|(name, _)| name.starts_with("PyInit_"))
     }
 
     /// The language in which it is declared.

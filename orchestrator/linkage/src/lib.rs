@@ -17,7 +17,7 @@ mod homes;
 mod layout;
 mod link_order;
 mod names;
-mod namesakes;
+mod odr;
 mod outside;
 mod overrides;
 pub mod patch;

@@ -62,7 +62,7 @@ pub(crate) fn objects_of<'a>(resolution: &Resolution<'a>, units: &[usize]) -> Ve
     let mut objects = Vec::new();
     for &unit in units {
         for &member in &resolution.contents[unit].members {
-            let node = resolution.structure.units[unit].parts[member.part].node;
+            let node = resolution.part(unit, member).node;
             objects.push(Placed { unit, member, node, symbols: resolution.symbols(unit, member) });
         }
     }
@@ -73,7 +73,7 @@ pub(crate) fn objects_of<'a>(resolution: &Resolution<'a>, units: &[usize]) -> Ve
 /// The objects of `units`, in the order that they would have in `absorber`.
 pub(crate) fn merged<'a>(resolution: &Resolution<'a>, absorber: usize, units: &[usize]) -> Vec<Placed<'a>> {
     let nodes = &resolution.layout.nodes;
-    let own = resolution.structure.units[absorber].owners[0];
+    let own = resolution.owner(absorber);
     let mut objects = objects_of(resolution, units);
     if objects.iter().all(|object| object.node == own) {
         return objects;

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use cpp_demangle::DemangleOptions;
 use msvc_demangler::DemangleFlags;
+use opforge_base::Abi;
 
 /// mingw emulates a `thread_local` with a control variable of this name.
 pub(crate) const EMULATED_TLS: &str = "__emutls_v.";
@@ -118,10 +119,15 @@ pub(crate) fn is_private(name: &str) -> bool {
         || without_own_suffix(name).contains('.') && !name.starts_with(EMULATED_TLS) && !name.contains(SCANNED)
 }
 
-/// Ends the name of one source's copy of a symbol that others define differently. Demanglers and debuggers take what
-/// follows a dot for the name of a clone, and a .def file takes it for a forwarder.
-pub(crate) fn own_suffix(is_elf: bool, variant: u64) -> String {
-    format!("{}own{variant:016x}", if is_elf { '.' } else { '$' })
+/// What joins a suffix to a symbol. Demanglers and debuggers take what follows a dot for the name of a clone, but a
+/// .def file takes it for a forwarder.
+pub(crate) fn suffix_separator(abi: Abi) -> char {
+    if abi == Abi::Linux { '.' } else { '$' }
+}
+
+/// Ends the name of one source's copy of a symbol that others define differently.
+pub(crate) fn own_suffix(abi: Abi, variant: u64) -> String {
+    format!("{}own{variant:016x}", suffix_separator(abi))
 }
 
 fn without_own_suffix(name: &str) -> &str {
@@ -166,8 +172,8 @@ pub(crate) fn class_of_table(name: &str) -> Option<&str> {
 
 /// The SYCL runtime's per-binary bookkeeping.
 pub(crate) fn is_sycl_detail(name: &str) -> bool {
-    let nested = ["_ZN", "_ZZN", "_ZZNK", "_ZGVZN", "_ZGVN"].iter().filter_map(|start| name.strip_prefix(start));
-    nested.into_iter().any(|rest| rest.starts_with("4sycl3_V16detail"))
+    let mut nested = ["_ZN", "_ZZN", "_ZZNK", "_ZGVZN", "_ZGVN"].iter().filter_map(|start| name.strip_prefix(start));
+    nested.any(|rest| rest.starts_with("4sycl3_V16detail"))
 }
 
 /// What registers a destructor, or any other handler for the time of exit.

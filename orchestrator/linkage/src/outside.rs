@@ -19,9 +19,9 @@ pub struct Outside {
     pub libraries: Vec<Arc<FxHashSet<String>>>,
     /// Whether those are all, so that what they lack is certainly missing.
     pub complete: bool,
-    /// Whether the user's flags add neither a library nor an excuse, so that a scan may trust the project alone.
+    /// Whether the user's flags neither add a library nor allow undefined symbols, so a scan may trust the project.
     pub plain: bool,
-    /// The binary is not being built. What it used when it last was is still exported, and nothing is said of it.
+    /// The binary is not being built. It gets no diagnostics, and what its last build imported is still exported.
     pub bystander: bool,
     /// The libraries that may call back into the project, which the language's runtime never does.
     pub callers: Vec<Arc<Caller>>,
@@ -31,7 +31,7 @@ pub struct Outside {
     pub wrapped: Vec<String>,
     /// Patterns for what the program that loads it will give.
     pub undefined: Vec<String>,
-    /// Python's API is the interpreter's to give.
+    /// It leaves Python's API undefined, for the interpreter to provide.
     pub uses_python: bool,
     pub export_file: Option<Arc<ExportFile>>,
 }
@@ -55,7 +55,7 @@ impl Outside {
         self.callers.iter().any(|it| it.is_shared && (it.undefined.contains(name) || it.optional.contains(name)))
     }
 
-    pub(crate) fn excuses(&self, name: &str) -> bool {
+    pub(crate) fn may_stay_undefined(&self, name: &str) -> bool {
         if self.uses_python && (name.starts_with("Py") || name.starts_with("_Py")) && !names::is_mangled(name) {
             return true;
         }
@@ -72,7 +72,7 @@ pub(crate) fn note_extension_modules(structure: &Structure, objects: &[Vec<Symbo
     }
 }
 
-/// What a merged library's one link would apply to all its objects. `outside` is by unit.
+/// Gives all binaries of a group the options that a merged library's one link would have. `outside` is by unit.
 pub(crate) fn spread(groups: &Groups, outside: &mut [Outside]) {
     for units in groups.all.iter().map(crate::groups::Group::units) {
         let uses_python = units.iter().any(|&unit| outside[unit].uses_python);

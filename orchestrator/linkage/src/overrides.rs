@@ -31,16 +31,11 @@ pub(crate) fn resolve(resolution: &mut Resolution<'_>) {
     }
 }
 
-/// Code reaches what it takes to be in its own binary by a 32-bit offset, and only a call can be led on from there.
+/// Code reaches what it takes to be in its own binary by a 32-bit offset, and only a call can be forwarded from there.
 fn can_import(resolution: &Resolution<'_>, loser: &Site<'_>) -> bool {
     let definition = loser.definition;
-    match resolution.layout.abi {
-        Abi::Linux if !definition.hidden => true,
-        _ => {
-            let takes_address = resolution.members(loser.unit).any(|it| it.addressed.contains(&definition.name));
-            definition.class == Class::Function && !takes_address
-        }
-    }
+    resolution.layout.abi == Abi::Linux && !definition.hidden
+        || definition.class == Class::Function && !resolution.takes_address(loser.unit, &definition.name)
 }
 
 /// Each definition that would lose, with the one that would win.
@@ -57,7 +52,7 @@ fn contests<'a>(resolution: &Resolution<'a>, group: &Group) -> Vec<(Site<'a>, Si
     }
 
     let order = link_order::merged(resolution, group.absorbers[0], &units);
-    // Several objects of one library may define a name, and the first of those speaks for it.
+    // Several objects of one library may define a name, and the first of those counts.
     let mut places = FxHashMap::default();
     for (place, object) in order.iter().enumerate() {
         for definition in object.symbols.definitions.iter().filter(|it| names.contains(it.name.as_str())) {

@@ -9,7 +9,7 @@ use crate::groups::Groups;
 use crate::homes::Homes;
 use crate::layout::{Abi, Cycles, Kind, Layout};
 use crate::link_order::{self, Placed};
-use crate::namesakes::{self, Renames};
+use crate::odr::{self, Renames};
 use crate::outside::{self, Outside};
 use crate::patch::Patch;
 use crate::plan::{Binary, Edge, Export, Need, Plan, Role};
@@ -49,9 +49,9 @@ pub fn plan(layout: &Layout, objects: &[Vec<Symbols>], outside: &mut dyn FnMut(&
     let (mut layout, mut objects) = (Cow::Borrowed(layout), Cow::Borrowed(objects));
     let (mut merged, mut homes) = (Vec::new(), Homes::default());
     let mut as_declared = None;
-    let (renames, clashes) = namesakes::find(&layout, &objects);
+    let (renames, clashes) = odr::find(&layout, &objects);
     for (&(node, object), suffixes) in &renames {
-        namesakes::rename(&mut objects.to_mut()[node][object], suffixes);
+        odr::rename(&mut objects.to_mut()[node][object], suffixes);
     }
     loop {
         let structure = Structure::merged(&layout, &merged);
@@ -85,7 +85,7 @@ pub fn plan(layout: &Layout, objects: &[Vec<Symbols>], outside: &mut dyn FnMut(&
         drop(resolution);
         drop(all_objects);
         for next in moves {
-            homes.apply(layout.to_mut(), next);
+            next.apply(layout.to_mut(), &mut homes);
         }
         if objects.len() < layout.nodes.len() {
             objects.to_mut().resize(layout.nodes.len(), Vec::new());
@@ -108,7 +108,7 @@ fn cycles_to_merge(resolution: &Resolution<'_>) -> Vec<Vec<usize>> {
     let nodes_of = |cycle: Vec<usize>| {
         let leader = startup::leader(resolution, &cycle);
         let units = [leader].into_iter().chain(cycle.into_iter().filter(|&unit| unit != leader));
-        units.map(|unit| resolution.structure.units[unit].owners[0]).collect()
+        units.map(|unit| resolution.owner(unit)).collect()
     };
     // A module cannot take in the libraries that use it, since other binaries may use them too.
     let is_shared = |unit: usize| resolution.node(unit).kind == Kind::Shared;
@@ -127,7 +127,7 @@ fn add_binaries(plan: &mut Plan, mut resolution: Resolution<'_>, declared_nodes:
             None => link_order::merged(&resolution, unit, &[unit]),
         };
         if resolution.groups.of(unit).is_none() {
-            plan.diagnostics.extend(startup::init_order::in_one_order(&resolution, unit, &order));
+            plan.diagnostics.extend(startup::in_one_order(&resolution, unit, &order));
         }
         let mut new = binary(&resolution, unit, &order, exports);
         if new.owners[0] >= declared_nodes {
@@ -149,9 +149,9 @@ fn add_binaries(plan: &mut Plan, mut resolution: Resolution<'_>, declared_nodes:
 
     plan.has_unbound = hazards::has_unbound(&resolution);
     resolution.uses.retain(|found| {
-        let is_outsides = found.symbols.is_some_and(|symbols| symbols.is_outside);
-        let is_linkers_to_judge = is_outsides && matches!(found.binding, Bound::Missing(_));
-        !resolution.outside[found.unit].bystander && !is_linkers_to_judge
+        let is_from_outside = found.symbols.is_some_and(|symbols| symbols.is_outside);
+        let is_left_to_linker = is_from_outside && matches!(found.binding, Bound::Missing(_));
+        !resolution.outside[found.unit].bystander && !is_left_to_linker
     });
     plan.diagnostics.extend(hazards::find(&resolution, binaries));
     plan.diagnostics.extend(startup::arrange(&resolution, binaries, &orders));

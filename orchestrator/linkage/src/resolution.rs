@@ -9,7 +9,7 @@ use crate::groups::Groups;
 use crate::homes::Homes;
 use crate::layout::{Kind, Layout, Node};
 use crate::outside::Outside;
-use crate::structure::Structure;
+use crate::structure::{Part, Structure};
 use crate::symbols::{Definition, Reference, Symbols};
 
 /// One object as a member of one binary. These sort in link order.
@@ -20,6 +20,7 @@ pub(crate) struct Member {
     pub object: usize,
 }
 
+/// A definition, with the binary and the object that have it.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Site<'a> {
     pub unit: usize,
@@ -56,6 +57,17 @@ pub(crate) struct Contents<'a> {
     pub clashes: Vec<[Site<'a>; 2]>,
 }
 
+/// The outcome where several binaries of a group define one name, and some do so weakly.
+#[derive(Default)]
+pub(crate) struct Overrides<'a> {
+    /// By the unit that gave up its own definition, and the name.
+    pub winners: FxHashMap<(usize, &'a str), Site<'a>>,
+    /// Definitions that an ELF program overrides, which the loader does once both export them.
+    pub interposed: FxHashSet<(usize, &'a str)>,
+    /// Each loser that cannot be made to import its winner, by its unit and name.
+    pub stuck: BTreeMap<(usize, &'a str), [Site<'a>; 2]>,
+}
+
 pub(crate) struct Resolution<'a> {
     pub links: Links<'a>,
     pub layout: &'a Layout,
@@ -77,8 +89,8 @@ pub(crate) struct Resolution<'a> {
 pub(crate) enum Links<'a> {
     /// opforge's, which draw from archives whatever is wanted anywhere, and keep some members in one binary.
     Own(&'a Homes),
-    /// Another tool's. A binary holds only what it needs itself, and the first library that has a symbol provides it.
-    Foreign,
+    /// An existing build's. A binary holds only what it needs, and the first library that has a symbol provides it.
+    Existing,
 }
 
 impl<'a> Use<'a> {
@@ -108,21 +120,33 @@ impl<'a> Use<'a> {
 }
 
 impl<'a> Resolution<'a> {
-    /// The node that names a unit.
+    /// The number of the node that names a unit.
+    pub(crate) fn owner(&self, unit: usize) -> usize {
+        self.structure.units[unit].owners[0]
+    }
+
     pub(crate) fn node(&self, unit: usize) -> &'a Node {
-        &self.layout.nodes[self.structure.units[unit].owners[0]]
+        &self.layout.nodes[self.owner(unit)]
     }
 
     pub(crate) fn name(&self, unit: usize) -> &'a str {
         &self.node(unit).name
     }
 
+    pub(crate) fn part(&self, unit: usize, member: Member) -> Part {
+        self.structure.units[unit].parts[member.part]
+    }
+
     pub(crate) fn symbols(&self, unit: usize, member: Member) -> &'a Symbols {
-        &self.objects[self.structure.units[unit].parts[member.part].node][member.object]
+        &self.objects[self.part(unit, member).node][member.object]
     }
 
     pub(crate) fn members(&self, unit: usize) -> impl Iterator<Item = &'a Symbols> {
         self.contents[unit].members.iter().map(move |&member| self.symbols(unit, member))
+    }
+
+    pub(crate) fn takes_address(&self, unit: usize, name: &String) -> bool {
+        self.members(unit).any(|symbols| symbols.addressed.binary_search(name).is_ok())
     }
 
     pub(crate) fn is_own(&self) -> bool {
@@ -132,17 +156,16 @@ impl<'a> Resolution<'a> {
     /// Where a member is instead, if its state must exist once and another binary has it.
     pub(crate) fn home_of(&self, unit: usize, member: Member) -> Option<(usize, Member)> {
         let Links::Own(homes) = self.links else { return None };
-        let units = &self.structure.units;
-        let library = units[unit].parts[member.part].node;
-        let home = self.structure.unit_of[homes.of(units[unit].owners[0], library, member.object)?]?;
-        let part = units[home].parts.iter().position(|part| part.node == library)?;
+        let library = self.part(unit, member).node;
+        let home = self.structure.unit_of[homes.of(self.owner(unit), library, member.object)?]?;
+        let part = self.structure.units[home].parts.iter().position(|part| part.node == library)?;
         Some((home, Member { part, ..member }))
     }
 
     /// The units that would hold a definition's object too, if its state did not have to exist once.
     pub(crate) fn guests(&self, site: &Site<'_>) -> impl Iterator<Item = usize> {
-        let unit = &self.structure.units[site.unit];
-        let (home, library, object) = (unit.owners[0], unit.parts[site.member.part].node, site.member.object);
+        let (home, library) = (self.owner(site.unit), self.part(site.unit, site.member).node);
+        let object = site.member.object;
         let homes = if let Links::Own(homes) = self.links { Some(homes) } else { None };
         let guests = homes.into_iter().flat_map(move |homes| homes.guests(home, library, object));
         guests.filter_map(|node| self.structure.unit_of[node])
@@ -156,38 +179,16 @@ impl<'a> Resolution<'a> {
         self.contents[site.unit].members.contains(&site.member)
     }
 
-    /// The first on the link line or, if it has none, any other shared library.
-    pub(crate) fn first_provider(&self, unit: usize, sites: Vec<Site<'a>>) -> Bound<'a> {
-        let position = |site: &Site<'_>| self.structure.units[unit].declared.get_index_of(&site.unit);
-        let usable = sites.iter().filter(|site| self.node(site.unit).kind == Kind::Shared && self.holds(site));
-        let rank = |site: &&Site<'_>| {
-            (position(site).is_none(), site.definition.hidden, site.definition.binding, position(site))
-        };
-        match usable.min_by_key(rank) {
-            Some(site) if position(site).is_some() => Bound::Declared(*site),
-            Some(site) => Bound::Inferred(*site),
-            None => Bound::Missing(sites),
-        }
-    }
-
     /// Each use that another binary provides for.
     pub(crate) fn imports(&self) -> impl Iterator<Item = (&Use<'a>, Site<'a>)> {
         self.uses.iter().filter(|found| !found.reference.device).filter_map(|found| Some((found, found.provider()?)))
     }
 }
 
-#[derive(Default)]
-pub(crate) struct Overrides<'a> {
-    /// By the unit that gave up its own definition, and the name.
-    pub winners: FxHashMap<(usize, &'a str), Site<'a>>,
-    /// Definitions that an ELF program overrides, which the loader does once both export them.
-    pub interposed: FxHashSet<(usize, &'a str)>,
-    /// Each loser that cannot be made to import its winner, by its unit and name.
-    pub stuck: BTreeMap<(usize, &'a str), [Site<'a>; 2]>,
-}
-
 /// Which unit loads which, and the symbols that it imports from there.
-pub(crate) fn load_edges<'a>(resolution: &Resolution<'a>) -> BTreeMap<(usize, usize), BTreeSet<&'a str>> {
+pub(crate) type LoadEdges<'a> = BTreeMap<(usize, usize), BTreeSet<&'a str>>;
+
+pub(crate) fn load_edges<'a>(resolution: &Resolution<'a>) -> LoadEdges<'a> {
     let units = resolution.structure.units.iter().enumerate();
     let declared = units.flat_map(|(from, unit)| unit.declared.iter().map(move |&to| ((from, to), BTreeSet::new())));
     let mut edges: BTreeMap<_, _> = declared.collect();
@@ -195,6 +196,11 @@ pub(crate) fn load_edges<'a>(resolution: &Resolution<'a>) -> BTreeMap<(usize, us
         edges.entry((found.unit, site.unit)).or_default().insert(site.definition.name.as_str());
     }
     edges
+}
+
+/// The units that `from` loads directly.
+pub(crate) fn loaded_by(edges: &LoadEdges<'_>, from: usize) -> impl Iterator<Item = usize> {
+    edges.range((from, 0)..(from + 1, 0)).map(|(&(_, to), _)| to)
 }
 
 /// The sets of units that get loaded together.
@@ -214,7 +220,7 @@ pub(crate) fn processes(resolution: &Resolution<'_>) -> Vec<graph::Set> {
             node.kind == Kind::Shared && node.family.is_some() && resolution.node(other).family == node.family
         };
         let siblings = (0..resolution.contents.len()).filter(|&other| other == unit || is_sibling(other));
-        processes.push(graph::reach(siblings, |from| edges.range((from, 0)..(from + 1, 0)).map(|((_, to), _)| *to)));
+        processes.push(graph::reach(siblings, |from| loaded_by(&edges, from)));
     }
     processes
 }

@@ -17,6 +17,9 @@ use crate::{binding, overrides};
 
 const ENTRY_POINTS: [&str; 5] = ["main", "wmain", "WinMain", "wWinMain", "_start"];
 
+/// The start-up code's use of `main`.
+static MAIN: LazyLock<Reference> = LazyLock::new(|| Reference::new("main"));
+
 /// A definition by its node and object.
 type Located<'a> = (usize, usize, &'a Definition);
 
@@ -39,8 +42,6 @@ pub(crate) fn resolve<'a>(
     objects: &'a [Vec<Symbols>],
     outside: Vec<Outside>,
 ) -> Resolution<'a> {
-    static MAIN: LazyLock<Reference> = LazyLock::new(|| Reference::new("main"));
-    let main = &*MAIN;
     let mut index = FxHashMap::<_, Vec<_>>::default();
     let mut dependents = vec![Vec::new(); layout.nodes.len()];
     for (node, objects) in objects.iter().enumerate() {
@@ -61,7 +62,7 @@ pub(crate) fn resolve<'a>(
     }
     let groups = match links {
         Links::Own(_) => Groups::new(layout, &structure, objects),
-        Links::Foreign => Groups::default(),
+        Links::Existing => Groups::default(),
     };
     let contents = structure.units.iter().map(|_| Contents::default()).collect();
     let done = Resolution {
@@ -80,12 +81,12 @@ pub(crate) fn resolve<'a>(
 
     let units = 0..resolver.done.contents.len();
     for unit in units.clone() {
-        resolver.fill(unit, main);
+        resolver.fill(unit);
     }
     // A use may draw an object out of another binary's archive, and that object has uses of its own.
     loop {
         overrides::resolve(&mut resolver.done);
-        let uses: Vec<Use<'a>> = units.clone().flat_map(|unit| resolver.uses_of(unit, main)).collect();
+        let uses: Vec<Use<'a>> = units.clone().flat_map(|unit| resolver.uses_of(unit)).collect();
         let wanted =
             uses.iter().filter(|found| !found.reference.device).filter_map(|found| found.to_draw(&resolver.done));
         let new: Vec<Site<'a>> = wanted.filter(|site| !resolver.done.holds(site)).collect();
@@ -101,10 +102,10 @@ pub(crate) fn resolve<'a>(
 
 impl<'a> Resolver<'a> {
     /// Takes in the unit's objects, and what it wants for itself from its archives.
-    fn fill(&mut self, unit: usize, main: &Reference) {
+    fn fill(&mut self, unit: usize) {
         let done = &self.done;
         // Without its own objects, all that its archives need from them would seem to be missing.
-        if done.outside[unit].bystander && done.objects[done.structure.units[unit].owners[0]].is_empty() {
+        if done.outside[unit].bystander && done.objects[done.owner(unit)].is_empty() {
             return;
         }
         let members = done.structure.units[unit].parts.iter().enumerate().flat_map(|(index, part)| {
@@ -129,7 +130,7 @@ impl<'a> Resolver<'a> {
             }
         }
         if self.lacks_entry_point(unit) {
-            self.draw(unit, self.in_archive(unit, &main.name).into_iter().collect());
+            self.draw(unit, self.in_archive(unit, &MAIN.name).into_iter().collect());
         }
     }
 
@@ -206,11 +207,11 @@ impl<'a> Resolver<'a> {
         self.done.node(unit).kind == Kind::Executable && !ENTRY_POINTS.iter().any(|name| defined.contains_key(name))
     }
 
-    fn uses_of(&mut self, unit: usize, main: &'a Reference) -> Vec<Use<'a>> {
+    fn uses_of(&mut self, unit: usize) -> Vec<Use<'a>> {
         let objects = self.done.contents[unit].members.iter().map(|&member| self.done.symbols(unit, member));
         let references =
             objects.flat_map(|symbols| symbols.references.iter().map(move |reference| (Some(symbols), reference)));
-        let references = references.chain(self.lacks_entry_point(unit).then_some((None, main)));
+        let references = references.chain(self.lacks_entry_point(unit).then_some((None, &*MAIN)));
         let mut seen = FxHashSet::default();
         let open: Vec<_> = references
             .filter(|(_, reference)| !self.done.contents[unit].defined.contains_key(reference.name.as_str()))
@@ -237,7 +238,7 @@ impl<'a> Resolver<'a> {
         }
         let done = &self.done;
         if !done.is_own() {
-            return Some(done.first_provider(unit, sites));
+            return Some(self.first_provider(unit, sites));
         }
         let winner = |unit: usize| done.overrides.winners.get(&(unit, reference.name.as_str())).copied();
         if let Some(site) = winner(unit) {
@@ -245,7 +246,7 @@ impl<'a> Resolver<'a> {
         }
         let is_peer = |provider: usize| done.groups.are_together(unit, provider);
         let can_provide = |site: &Site<'a>| {
-            let inherited = done.structure.units[site.unit].parts[site.member.part].inherited;
+            let inherited = done.part(site.unit, site.member).inherited;
             let is_elsewhere = done.home_of(site.unit, site.member).is_some() || winner(site.unit).is_some();
             (done.node(site.unit).kind == Kind::Shared || is_peer(site.unit))
                 && !inherited
@@ -293,6 +294,21 @@ impl<'a> Resolver<'a> {
         };
         let any = || among(&is_around, Bound::Inferred);
         Some(nearest.or_else(any).unwrap_or(Bound::Missing(sites)))
+    }
+
+    /// As an existing build binds a use: to the first library on the link line that has it, or else to any other.
+    fn first_provider(&self, unit: usize, sites: Vec<Site<'a>>) -> Bound<'a> {
+        let done = &self.done;
+        let position = |site: &Site<'_>| done.structure.units[unit].declared.get_index_of(&site.unit);
+        let usable = sites.iter().filter(|site| done.node(site.unit).kind == Kind::Shared && done.holds(site));
+        let rank = |site: &&Site<'_>| {
+            (position(site).is_none(), site.definition.hidden, site.definition.binding, position(site))
+        };
+        match usable.min_by_key(rank) {
+            Some(site) if position(site).is_some() => Bound::Declared(*site),
+            Some(site) => Bound::Inferred(*site),
+            None => Bound::Missing(sites),
+        }
     }
 
     /// What `nodes` depend on or, for `around`, what everything that depends on them does.

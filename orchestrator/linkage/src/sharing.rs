@@ -13,7 +13,7 @@ use crate::graph::reach;
 use crate::homes::Homes;
 use crate::layout::{Abi, Dependency, Exports, Kind, Layout, Node};
 use crate::names::readable;
-use crate::resolution::{Member, Resolution, load_edges, processes};
+use crate::resolution::{Member, Resolution, load_edges, loaded_by, processes};
 use crate::symbols::{Binding, Class, Definition, Symbols};
 
 /// Members of a library that several binaries of one process hold.
@@ -27,14 +27,11 @@ pub(crate) struct Move {
     imports: BTreeSet<usize>,
 }
 
-impl Homes {
-    pub(crate) fn apply(&mut self, layout: &mut Layout, Move { library, objects, holders, home, imports }: Move) {
-        let home = home.unwrap_or_else(|| add_library(layout, library, imports));
-        self.single.extend(objects.into_iter().map(|object| (library, object)));
-        let earlier = self.homes.iter().filter(|&(&(_, own), old)| own == library && holders.contains(old));
-        let guests: Vec<usize> = earlier.map(|(&(guest, _), _)| guest).chain(holders.iter().copied()).collect();
-        for guest in guests.into_iter().filter(|&guest| guest != home) {
-            self.homes.insert((guest, library), home);
+impl Move {
+    /// Records the members' home, and makes their other holders depend on it.
+    pub(crate) fn apply(self, layout: &mut Layout, homes: &mut Homes) {
+        let home = self.home.unwrap_or_else(|| add_library(layout, self.library, self.imports));
+        for guest in homes.assign(self.library, &self.objects, &self.holders, home) {
             let line = layout.nodes[guest].place.line.unwrap_or(0);
             layout.nodes[guest].deps.push(Dependency { node: home, public: false, line });
         }
@@ -58,8 +55,8 @@ fn add_library(layout: &mut Layout, library: usize, imports: BTreeSet<usize>) ->
 pub(crate) fn find(resolution: &Resolution<'_>) -> (Vec<Move>, Vec<Diagnostic>) {
     let mut holders = BTreeMap::<usize, BTreeMap<usize, Vec<usize>>>::new();
     for (unit, contents) in resolution.contents.iter().enumerate() {
-        for member in &contents.members {
-            let part = resolution.structure.units[unit].parts[member.part];
+        for &member in &contents.members {
+            let part = resolution.part(unit, member);
             if part.node != part.owner {
                 holders.entry(part.node).or_default().entry(member.object).or_default().push(unit);
             }
@@ -117,9 +114,7 @@ fn must_be_single(resolution: &Resolution<'_>, symbols: &Symbols, units: &[usize
     }
     // A function has one address in a merged library.
     let is_compared = |definition: &Definition| {
-        let takes_address = |&&unit: &&usize| {
-            resolution.members(unit).any(|symbols| symbols.addressed.binary_search(&definition.name).is_ok())
-        };
+        let takes_address = |&&unit: &&usize| resolution.takes_address(unit, &definition.name);
         definition.binding == Binding::Strong && units.iter().filter(takes_address).nth(1).is_some()
     };
     let host = resolution.groups.host_of(units[0]);
@@ -150,7 +145,6 @@ impl Split<'_, '_> {
                 diagnostics.push(self.describe(symbols(object), user, variable));
             }
         }
-        let owner = |unit: usize| resolution.structure.units[unit].owners[0];
         let is_held_twice = |&object: &usize| {
             let holds = |&&unit: &&usize| resolution.members(unit).any(|it| std::ptr::eq(it, symbols(object)));
             self.units.iter().filter(holds).nth(1).is_some()
@@ -162,8 +156,8 @@ impl Split<'_, '_> {
         Some(Move {
             library: self.library,
             objects: objects.into_iter().collect(),
-            holders: self.units.iter().map(|&unit| owner(unit)).collect(),
-            home: home.map(owner),
+            holders: self.units.iter().map(|&unit| resolution.owner(unit)).collect(),
+            home: home.map(|unit| resolution.owner(unit)),
             imports: parts.filter(|&node| resolution.layout.nodes[node].kind == Kind::Headers).collect(),
         })
     }
@@ -182,8 +176,8 @@ impl Split<'_, '_> {
         let resolution = self.resolution;
         let (units, groups) = (&resolution.structure.units, &resolution.groups);
         let edges = load_edges(resolution);
-        let next = |from: usize| edges.range((from, 0)..(from + 1, 0)).map(|((_, to), _)| *to);
-        let loaded: FxHashMap<usize, _> = self.units.iter().map(|&unit| (unit, reach([unit], next))).collect();
+        let reached = |unit: usize| reach([unit], |from| loaded_by(&edges, from));
+        let loaded: FxHashMap<usize, _> = self.units.iter().map(|&unit| (unit, reached(unit))).collect();
         let can_be_home = |&home: &usize| {
             let absorbs = units[home].parts.iter().any(|part| part.node == self.library && !part.inherited);
             let can_import = |&unit: &usize| {
@@ -206,10 +200,8 @@ impl Split<'_, '_> {
         };
         for &unit in self.units.iter().filter(|&&unit| Some(unit) != home) {
             let contents = &resolution.contents[unit];
-            let moves = |member: Member| {
-                resolution.structure.units[unit].parts[member.part].node == self.library
-                    && objects.contains(&member.object)
-            };
+            let moves =
+                |member: Member| resolution.part(unit, member).node == self.library && objects.contains(&member.object);
             for &member in contents.members.iter().filter(|&&member| !moves(member)) {
                 let user = resolution.symbols(unit, member);
                 let sites = user.references.iter().filter_map(|it| contents.defined.get(it.name.as_str()));

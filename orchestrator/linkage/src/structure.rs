@@ -66,62 +66,7 @@ impl Structure {
     }
 }
 
-impl Layout {
-    /// `node` and the object libraries whose objects count as its own.
-    pub fn with_objects(&self, node: usize) -> Vec<usize> {
-        self.through(node, &[Kind::Object, Kind::Headers]).into_iter().collect()
-    }
-
-    /// `node` and all that it depends on, directly or not.
-    pub fn closure(&self, nodes: impl IntoIterator<Item = usize>) -> Vec<usize> {
-        reach(nodes, |node| self.deps(node)).into_iter().collect()
-    }
-
-    /// The sets of nodes that no dependency or family joins, and which can therefore be planned apart.
-    pub fn components(&self) -> Vec<Vec<usize>> {
-        let mut sets = petgraph::unionfind::UnionFind::new(self.nodes.len());
-        for (index, node) in self.nodes.iter().enumerate() {
-            // A family's members are neighbours.
-            let sibling = index
-                .checked_sub(1)
-                .filter(|&before| node.family.is_some() && self.nodes[before].family == node.family);
-            for other in self.deps(index).chain(sibling) {
-                sets.union(index, other);
-            }
-        }
-        let mut components = indexmap::IndexMap::<usize, Vec<usize>>::new();
-        for node in 0..self.nodes.len() {
-            components.entry(sets.find_mut(node)).or_default().push(node);
-        }
-        components.into_values().collect()
-    }
-
-    /// The layout of one component, whose nodes are numbered by their places in `nodes`, which is in order.
-    pub fn subset(&self, nodes: &[usize]) -> Self {
-        let renumbered = nodes.iter().map(|&node| {
-            let mut node = self.nodes[node].clone();
-            node.deps.retain_mut(|dependency| {
-                nodes.binary_search(&dependency.node).map(|new| dependency.node = new).is_ok()
-            });
-            node
-        });
-        Self { nodes: renumbered.collect(), ..*self }
-    }
-
-    pub(crate) fn deps(&self, node: usize) -> impl Iterator<Item = usize> {
-        self.nodes[node].deps.iter().map(|dependency| dependency.node)
-    }
-
-    fn through(&self, node: usize, kinds: &[Kind]) -> Set {
-        reach([node], |node| self.deps(node).filter(|&next| kinds.contains(&self.nodes[next].kind)))
-    }
-}
-
 impl Unit {
-    pub fn nodes(&self) -> Vec<usize> {
-        self.parts.iter().map(|part| part.node).collect()
-    }
-
     fn new(layout: &Layout, unit_of: &[Option<usize>], index: usize, owners: Vec<usize>) -> Self {
         let nodes = &layout.nodes;
         let mut parts = Vec::new();
@@ -156,5 +101,9 @@ impl Unit {
                 .collect()
         };
         Self { declared: units(&named), visible: units(&passed_on), owners, parts }
+    }
+
+    pub fn nodes(&self) -> Vec<usize> {
+        self.parts.iter().map(|part| part.node).collect()
     }
 }

@@ -29,9 +29,9 @@ pub struct Symbols {
     pub startup: Startup,
     /// Whether it has mutable data of its own, even if only a `static`.
     pub has_state: bool,
-    /// On ELF, the functions and undefined names whose address it takes, in order.
+    /// On ELF, the functions and undefined names whose address it takes, sorted.
     pub addressed: Vec<String>,
-    /// Its sections that a registry may be gathered in, in order.
+    /// Its sections that a registry may be gathered in, sorted.
     pub sections: Vec<String>,
     /// The names that `.symver` defines, with the version where that is the default one.
     pub versions: Vec<(String, Option<String>)>,
@@ -39,7 +39,7 @@ pub struct Symbols {
     pub is_lto: bool,
     /// It is no object, and stands for what a binary's link flags and prebuilt libraries use.
     pub is_outside: bool,
-    /// Those of its source that another may define differently. No object tells them.
+    /// What its source defines that another may define differently. These come from a scan, not from the object.
     pub inline_definitions: Vec<InlineDefinition>,
 }
 
@@ -68,7 +68,7 @@ pub struct Startup {
     pub hooks: Vec<Hook>,
     /// The undefined names that its initialisers reach, each with whether it is called.
     pub uses: Vec<(String, bool)>,
-    /// The variables that its initialisers fill, and the functions that reach those, in order.
+    /// The variables that its initialisers fill, and the functions that reach those, sorted.
     pub builds: Vec<String>,
     /// Whether it registers destructors or other exit handlers.
     pub exits: bool,
@@ -145,7 +145,7 @@ pub struct Kernel {
 }
 
 impl Symbols {
-    /// Takes the qualified names of the templates that its source instantiates explicitly, which no object tells.
+    /// Takes the qualified names of the templates that its source instantiates explicitly, which only a scan shows.
     pub fn mark_instantiations(&mut self, templates: &[String]) {
         for template in templates {
             let identifier = names::last_identifier(template);

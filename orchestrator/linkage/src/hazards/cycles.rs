@@ -7,15 +7,13 @@ use crate::diagnostic::{Code, Diagnostic, Place, Severity, list};
 use crate::graph::{self, shortest_loop};
 use crate::layout::{Cycles, Kind};
 use crate::names::qualified;
-use crate::resolution::{Resolution, load_edges};
+use crate::resolution::{LoadEdges, Resolution, load_edges, loaded_by};
 use crate::startup;
-
-type Edges<'a> = BTreeMap<(usize, usize), BTreeSet<&'a str>>;
 
 /// How many cuts are worth naming.
 const CUTS: usize = 6;
 
-/// With those that vanish when a library absorbs what depends on it, which other build tools refuse.
+/// The cycles, and also those that vanish when a library absorbs what depends on it, which other build tools refuse.
 pub(crate) fn declared(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
     let layout = resolution.layout;
     let absorbed = resolution.structure.units.iter().filter_map(|unit| {
@@ -40,11 +38,10 @@ pub(crate) fn all(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
     graph::cycles(edges.keys().copied()).into_iter().map(|cycle| describe(resolution, &edges, &cycle)).collect()
 }
 
-fn describe(resolution: &Resolution<'_>, edges: &Edges<'_>, cycle: &[usize]) -> Diagnostic {
+fn describe(resolution: &Resolution<'_>, edges: &LoadEdges<'_>, cycle: &[usize]) -> Diagnostic {
     let edges = within(edges, cycle);
     let leader = startup::leader(resolution, cycle);
-    let next = |from: usize| edges.range((from, 0)..(from + 1, 0)).map(|((_, to), _)| *to);
-    let path = shortest_loop(leader, next).unwrap_or_default();
+    let path = shortest_loop(leader, |from| loaded_by(&edges, from)).unwrap_or_default();
     let shown = path.iter().map(|&unit| resolution.name(unit)).collect::<Vec<_>>().join(" → ");
     let message = match cycle.len() {
         count if count + 1 == path.len() => format!("{count} shared libraries import each other: {shown}"),
@@ -65,7 +62,10 @@ fn describe(resolution: &Resolution<'_>, edges: &Edges<'_>, cycle: &[usize]) -> 
     };
     let (notes, place, symbol) = cuts(resolution, edges.clone());
     let libraries = cycle.iter().map(|&unit| resolution.name(unit));
-    let diagnostic = Diagnostic { place, ..Diagnostic::new(Code::DllCycle, severity, message, help) };
+    let mut diagnostic = Diagnostic { place, ..Diagnostic::new(Code::DllCycle, severity, message, help) };
+    if let Some(symbol) = symbol {
+        diagnostic = diagnostic.symbol(symbol);
+    }
     let sure: BTreeSet<_> = resolution
         .imports()
         .filter(|(found, _)| found.is_certain())
@@ -75,10 +75,10 @@ fn describe(resolution: &Resolution<'_>, edges: &Edges<'_>, cycle: &[usize]) -> 
         sure.contains(&(from, to)) || resolution.structure.units[from].declared.contains(&to)
     };
     let certain = !graph::cycles(edges.keys().copied().filter(is_sure)).is_empty();
-    symbol.into_iter().fold(diagnostic, Diagnostic::symbol).libraries(libraries).notes(notes).guess_unless(certain)
+    diagnostic.libraries(libraries).notes(notes).guess_unless(certain)
 }
 
-fn within<'a>(edges: &Edges<'a>, units: &[usize]) -> Edges<'a> {
+fn within<'a>(edges: &LoadEdges<'a>, units: &[usize]) -> LoadEdges<'a> {
     let from_inside = units.iter().flat_map(|&from| edges.range((from, 0)..(from + 1, 0)));
     from_inside
         .filter(|((_, to), _)| units.binary_search(to).is_ok())
@@ -90,7 +90,7 @@ fn within<'a>(edges: &Edges<'a>, units: &[usize]) -> Edges<'a> {
 ///
 /// Each cut frees one library from all its users in the cycle. It prefers uses that nobody declared, and then the
 /// fewest symbols for each user that it frees: one accessor that 169 ops call is one thing to move.
-fn cuts<'a>(resolution: &Resolution<'a>, mut edges: Edges<'_>) -> (Vec<String>, Option<Place>, Option<&'a str>) {
+fn cuts<'a>(resolution: &Resolution<'a>, mut edges: LoadEdges<'_>) -> (Vec<String>, Option<Place>, Option<&'a str>) {
     let is_declared = |from: usize, to: usize| resolution.structure.units[from].declared.contains(&to);
     let (mut notes, mut place, mut symbol) = (Vec::new(), None, None);
     while !edges.is_empty() {

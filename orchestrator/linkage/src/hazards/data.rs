@@ -1,6 +1,6 @@
 //! `data-import` and `thread-local-import`: variables that cross between DLLs.
 
-use super::{Users, group};
+use super::{Users, by_definition};
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::layout::Abi;
 use crate::resolution::{Resolution, Site};
@@ -15,9 +15,7 @@ pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
         // mingw imports vtables and type information by itself, and nobody could mark them.
         Class::Variable | Class::Constant => !found.reference.imported && !site.definition.name.starts_with("_ZT"),
     });
-    let describe = |uses: Vec<_>| {
-        let (uses, sites): (Vec<_>, Vec<Site<'_>>) = uses.into_iter().unzip();
-        let (users, site) = (Users { resolution, uses }, sites[0]);
+    let describe = |(users, site): (Users<'_, '_>, Site<'_>)| {
         let (subject, symbol, provider) = (users.subject(), users.symbol(), resolution.name(site.unit));
         let through_function = format!("have `{provider}` hand out a reference to it from a function");
         let (code, severity, message, help) = match site.definition.class {
@@ -40,8 +38,5 @@ pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
             .diagnostic(code, severity, message, help, &[site.unit])
             .notes([format!("it is defined in {}", site.symbols.place())])
     };
-    group(crossing.map(|(found, site)| ((site.unit, &site.definition.name), (found, site))))
-        .into_values()
-        .map(describe)
-        .collect()
+    by_definition(resolution, crossing).map(describe).collect()
 }

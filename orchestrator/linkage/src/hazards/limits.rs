@@ -26,19 +26,10 @@ pub(super) fn find(resolution: &Resolution<'_>, binaries: &[Binary]) -> Vec<Diag
                     node.declaration()
                 ),
             };
-            diagnostics.push(
-                Diagnostic::new(Code::ExportLimit, Severity::Error, message, help)
-                    .guess_unless(
-                        exports
-                            .iter()
-                            .filter_map(|export| resolution.contents[unit].defined.get(export.name.as_str()))
-                            .filter(|site| site.definition.certain)
-                            .count()
-                            > MOST_EXPORTS,
-                    )
-                    .libraries([name.as_str()])
-                    .at(node.place.clone()),
-            );
+            let sites = exports.iter().filter_map(|export| resolution.contents[unit].defined.get(export.name.as_str()));
+            let certain = sites.filter(|site| site.definition.certain).count() > MOST_EXPORTS;
+            let diagnostic = Diagnostic::new(Code::ExportLimit, Severity::Error, message, help);
+            diagnostics.push(diagnostic.guess_unless(certain).libraries([name.as_str()]).at(node.place.clone()));
         }
         // ELF can be larger, but code that spans more than 2 GiB fails on truncated relocations.
         let limit = (IMAGE_MEBIBYTES, if is_windows { "a Windows image can hold" } else { "32-bit offsets can span" });

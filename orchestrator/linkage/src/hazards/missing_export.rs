@@ -1,10 +1,10 @@
 //! `missing-export`: a symbol that is used across libraries, and that its own will not or cannot export.
 
-use super::{Users, group};
+use super::{Users, by_definition};
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::exports::may_be_imported;
 use crate::layout::Abi;
-use crate::resolution::Resolution;
+use crate::resolution::{Resolution, Site};
 use crate::symbols::Class;
 
 pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
@@ -14,10 +14,7 @@ pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
         .imports()
         .filter(|(found, site)| !found.reference.weak && (is_elf || site.definition.class != Class::ThreadLocal));
     let refused = imports.filter(|(_, site)| !may_be_imported(resolution, site));
-    let groups = group(refused.map(|(found, site)| ((site.unit, &site.definition.name), (found, site))));
-    let describe = |uses: Vec<_>| {
-        let (uses, sites): (Vec<_>, Vec<crate::resolution::Site<'_>>) = uses.into_iter().unzip();
-        let (users, site) = (Users { resolution, uses }, sites[0]);
+    let describe = |(users, site): (Users<'_, '_>, Site<'_>)| {
         let (provider, symbol) = (resolution.node(site.unit), users.symbol());
         let mark = if is_elf { "__attribute__((visibility(\"default\")))" } else { "__declspec(dllexport)" };
         let (reason, other_way) = match provider.is_annotated() {
@@ -32,5 +29,5 @@ pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
         let note = format!("it is defined in {}", site.symbols.place());
         users.diagnostic(Code::MissingExport, Severity::Error, message, help, &[site.unit]).notes([note])
     };
-    groups.into_values().map(describe).collect()
+    by_definition(resolution, refused).map(describe).collect()
 }

@@ -1,4 +1,6 @@
 //! What would fail or misbehave, one module for each kind. Many instances of one cause are one diagnostic.
+//!
+//! What a step of planning tries to mend first, such as the order of initialisers, is reported by that step.
 
 mod c_abi;
 pub(crate) mod cycles;
@@ -22,7 +24,7 @@ use indexmap::IndexMap;
 use crate::diagnostic::{Code, Diagnostic, Place, Severity, list};
 use crate::names::readable;
 use crate::plan::Binary;
-use crate::resolution::{Resolution, Use};
+use crate::resolution::{Resolution, Site, Use};
 pub(crate) use unresolved::has_unbound;
 
 /// `binaries` is by unit.
@@ -45,7 +47,7 @@ pub(crate) fn find(resolution: &Resolution<'_>, binaries: &[Binary]) -> Vec<Diag
 }
 
 /// Those that do not depend on who writes the link lines and the export lists.
-pub(crate) fn find_in_foreign(resolution: &Resolution<'_>, binaries: &[Binary]) -> Vec<Diagnostic> {
+pub(crate) fn find_in_existing_build(resolution: &Resolution<'_>, binaries: &[Binary]) -> Vec<Diagnostic> {
     let checks = [duplicates::find, data::find, device::find, singletons::find, kernels::find, runtimes::find];
     checks.into_iter().flat_map(|check| check(resolution)).chain(limits::find(resolution, binaries)).collect()
 }
@@ -57,6 +59,20 @@ fn group<K: Hash + Eq, T>(items: impl IntoIterator<Item = (K, T)>) -> IndexMap<K
         groups.entry(key).or_default().push(item);
     }
     groups
+}
+
+/// Each definition that `imports` lead to, with all its uses among them.
+fn by_definition<'a, 'b>(
+    resolution: &'b Resolution<'a>,
+    imports: impl Iterator<Item = (&'b Use<'a>, Site<'a>)>,
+) -> impl Iterator<Item = (Users<'a, 'b>, Site<'a>)> {
+    let mut groups = IndexMap::new();
+    for (found, site) in imports {
+        let key = (site.unit, &site.definition.name);
+        let (users, _) = groups.entry(key).or_insert((Users { resolution, uses: Vec::new() }, site));
+        users.uses.push(found);
+    }
+    groups.into_values()
 }
 
 /// One or more uses of a symbol, as a diagnostic speaks of them.

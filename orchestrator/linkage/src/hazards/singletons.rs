@@ -1,4 +1,4 @@
-//! `split-singleton`: a mutable variable that is written once, and of which each library gets its own.
+//! `split-singleton`: a mutable variable that the sources define once, and of which each library gets its own.
 
 use super::group;
 use crate::diagnostic::{Code, Diagnostic, Severity, list};
@@ -12,7 +12,7 @@ pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
     let is_elf = resolution.layout.abi == Abi::Linux;
     let sites = resolution.contents.iter().flat_map(|contents| contents.defined.values());
     let mutable = sites.filter(|site| matches!(site.definition.class, Class::Variable | Class::ThreadLocal));
-    // Any other variable is one thing only in the copies of one object, which several binaries have absorbed.
+    // Any other variable is split only where several binaries have absorbed the object that defines it.
     let is_stuck = |site: &Site<'_>| {
         let mut pairs =
             resolution.overrides.stuck.values().filter(|[_, winner]| winner.definition.binding != Binding::Strong);
@@ -27,7 +27,7 @@ pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
     copies.retain(|(_, object), sites| {
         sites.len() > 1 && (!is_elf || object.is_some() || sites.iter().any(|site| site.definition.hidden))
     });
-    copies.retain(|(name, _), _| is_users(name));
+    copies.retain(|(name, _), _| is_user_defined(name));
     copies.sort_keys();
     let processes = if copies.is_empty() { Vec::new() } else { processes(resolution) };
     let describe = |sites: Vec<&Site<'_>>| {
@@ -61,7 +61,7 @@ pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
 }
 
 /// Not a guard, type information, or a static of the C, C++ or SYCL library, which is made to live with copies.
-fn is_users(name: &str) -> bool {
+fn is_user_defined(name: &str) -> bool {
     const GENERATED: &[&str] = &["_ZG", "_ZT", "??_", "?$TSS", "?$S", "__emutls_v._ZG"];
     let is_library = || {
         let readable = readable(name);

@@ -65,10 +65,10 @@ fn describe(users: &Users<'_, '_>, elsewhere: Option<&Site<'_>>) -> Diagnostic {
             );
         }
         Some((site, node)) => {
-            let part = &resolution.layout.nodes[resolution.structure.units[site.unit].parts[site.member.part].node];
+            let part_node = resolution.part(site.unit, site.member).node;
+            let part = &resolution.layout.nodes[part_node];
             let holder = if node.kind == Kind::Shared && part.kind != Kind::Static { node } else { part };
             let users_nodes = &resolution.structure.units[first.unit].owners;
-            let part_node = resolution.structure.units[site.unit].parts[site.member.part].node;
             let is_its_host = resolution.layout.closure([part_node]).iter().any(|node| users_nodes.contains(node));
             match holder.kind {
                 // Depending on it would give each user a copy of its state.

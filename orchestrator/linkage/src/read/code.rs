@@ -86,7 +86,7 @@ pub(super) fn read<'a>(file: &impl Object<'a>, copies: &Copies<'_>, symbols: &mu
     Ok(())
 }
 
-/// A virtual table's entries are never compared, and neither is what only unwinding uses.
+/// The names whose address it takes, apart from in virtual tables and unwinding data, where none is ever compared.
 pub(super) fn addressed<'a>(file: &impl Object<'a>) -> object::Result<Vec<String>> {
     let mut names = BTreeSet::new();
     for section in file.sections().filter(is_loaded) {
@@ -223,7 +223,7 @@ impl<'a> Atoms<'a> {
         Ok(edges)
     }
 
-    /// The assembler settles a call within a section, which leaves no relocation.
+    /// The assembler resolves a call within a section, which leaves no relocation.
     fn add_near_calls(&self, section: SectionIndex, code: &[u8], edges: &mut [Vec<Edge<'a>>]) {
         if self.at((section, 0)) == self.at((section, code.len() as u64)) {
             return;

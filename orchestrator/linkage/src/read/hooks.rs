@@ -2,7 +2,7 @@
 
 use object::{Object, ObjectSection, ObjectSymbol, Relocation, RelocationTarget, SectionIndex};
 
-/// That of an initialiser which asks for none.
+/// The priority of an initialiser that asks for none.
 pub(crate) const NO_PRIORITY: u16 = u16::MAX;
 /// Priorities up to this one belong to sanitizers, profilers and offload runtimes, which need them in each binary.
 const RESERVED_PRIORITY: u16 = 100;
@@ -45,8 +45,8 @@ pub(crate) fn entries<'a>(file: &impl Object<'a>) -> object::Result<Vec<Entry>> 
     Ok(entries)
 }
 
-/// COFF keeps a part of it at the place that is relocated.
-pub(crate) fn addend(relocation: &Relocation, data: &[u8], offset: u64) -> i64 {
+/// COFF keeps a part of the addend at the place that is relocated.
+pub(super) fn addend(relocation: &Relocation, data: &[u8], offset: u64) -> i64 {
     let stored = data.get(offset as usize..).and_then(<[u8]>::first_chunk::<4>);
     match stored {
         Some(bytes) if relocation.has_implicit_addend() && relocation.size() >= 32 => {

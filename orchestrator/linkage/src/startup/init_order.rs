@@ -8,9 +8,9 @@ use crate::read::hooks::NO_PRIORITY;
 use crate::resolution::Resolution;
 use crate::symbols::Class;
 
-/// Where the stated order itself has an initialiser before one that it needs. That is the same in every layout.
+/// Finds an initialiser that comes before one that it needs in the merged order itself, and so in every layout.
 pub(crate) fn in_one_order(resolution: &Resolution<'_>, absorber: usize, order: &[Placed<'_>]) -> Option<Diagnostic> {
-    let own = resolution.structure.units[absorber].owners[0];
+    let own = resolution.owner(absorber);
     if order.iter().all(|object| object.node == own) {
         return None;
     }
@@ -40,7 +40,7 @@ pub(crate) fn in_one_order(resolution: &Resolution<'_>, absorber: usize, order: 
 }
 
 /// Ops with initialisers, of which some program loads only a part.
-pub(crate) fn taken_apart(resolution: &Resolution<'_>, units: &Set) -> Diagnostic {
+pub(super) fn taken_apart(resolution: &Resolution<'_>, units: &Set) -> Diagnostic {
     let units: Vec<usize> = units.iter().copied().collect();
     let names = list(units.iter().map(|&unit| resolution.name(unit)));
     let message = format!("a program loads only some of {names}, so their initialisers run in the loader's order");
@@ -48,7 +48,7 @@ pub(crate) fn taken_apart(resolution: &Resolution<'_>, units: &Set) -> Diagnosti
     about(resolution, &units, message, help.to_owned())
 }
 
-pub(crate) fn in_cycle(resolution: &Resolution<'_>, units: &[usize]) -> Diagnostic {
+pub(super) fn in_cycle(resolution: &Resolution<'_>, units: &[usize]) -> Diagnostic {
     let names = list(units.iter().map(|&unit| resolution.name(unit)));
     let message = format!("{names} use each other, so their static initialisers run in no fixed order");
     let merge = resolution.node(units[0]).syntax().key_under("link", "cycles", "\"merge\"");
@@ -57,7 +57,7 @@ pub(crate) fn in_cycle(resolution: &Resolution<'_>, units: &[usize]) -> Diagnost
 }
 
 /// A host that cannot be put before `early`, the other libraries of its cycle that have initialisers.
-pub(crate) fn late_host(resolution: &Resolution<'_>, host: usize, early: &[usize], help: String) -> Diagnostic {
+pub(super) fn late_host(resolution: &Resolution<'_>, host: usize, early: &[usize], help: String) -> Diagnostic {
     let message = format!(
         "the static initialisers of `{}` may run after those of {}, and undo what they register",
         resolution.name(host),

@@ -4,7 +4,7 @@
 //! made to need the one before it, and a host is [`split`] so as to come first. Where it cannot, as with priorities,
 //! interleaved buckets or ops that use each other, a [`runner`] does the loader's work.
 
-pub(crate) mod init_order;
+mod init_order;
 mod runner;
 mod split;
 
@@ -18,11 +18,12 @@ use crate::link_order::{self, Definers, Placed};
 use crate::plan::Binary;
 use crate::resolution::Resolution;
 use crate::symbols::Symbols;
+pub(crate) use init_order::in_one_order;
 pub(crate) use split::leader;
 
 /// Who puts a group's initialisers in order.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Keeper {
+enum OrderedBy {
     Loader,
     Runner,
     /// Nothing does, since that would make a program load ops that it did not ask for, or `host-first` is off.
@@ -38,31 +39,31 @@ pub(crate) fn arrange(
     let mut diagnostics = Vec::new();
     let groups = &resolution.groups;
     let original_cycles = cycles(binaries, |_, _| false);
-    let mut keepers = Vec::new();
+    let mut methods = Vec::new();
     for (group, order) in groups.all.iter().zip(orders) {
         let cycle = original_cycles.iter().find(|cycle| group.host.is_some_and(|host| cycle.contains(&host)));
         let startup = Startup::new(resolution, binaries, group, order, cycle.map_or(&[][..], Vec::as_slice));
-        let keeper = startup.keeper();
-        diagnostics.extend(init_order::in_one_order(resolution, group.absorbers[0], order));
-        if keeper == Keeper::Nobody && resolution.layout.host_first {
+        let method = startup.ordered_by();
+        diagnostics.extend(in_one_order(resolution, group.absorbers[0], order));
+        if method == OrderedBy::Nobody && resolution.layout.host_first {
             diagnostics.push(init_order::taken_apart(resolution, &startup.active));
         }
         let active = startup.active;
-        match keeper {
-            Keeper::Loader => chain(binaries, group, &active),
-            Keeper::Runner => runner::add(resolution, binaries, &group.units(), order),
-            Keeper::Nobody => {}
+        match method {
+            OrderedBy::Loader => chain(binaries, group, &active),
+            OrderedBy::Runner => runner::add(resolution, binaries, &group.units(), order),
+            OrderedBy::Nobody => {}
         }
-        keepers.push(keeper);
+        methods.push(method);
     }
-    let keeper_of = |unit: usize| groups.index_of(unit).map(|group| keepers[group]);
+    let ordered_by = |unit: usize| groups.index_of(unit).map(|group| methods[group]);
 
     let mut hosts = Set::default();
     for cycle in &original_cycles {
         split::load_foundations_first(resolution, binaries, cycle);
         for &host in cycle.iter().filter(|&&unit| split::is_host(resolution, unit, cycle)) {
             hosts.insert(host);
-            let has_runner = keeper_of(host) == Some(Keeper::Runner);
+            let has_runner = ordered_by(host) == Some(OrderedBy::Runner);
             diagnostics.extend(split::put_first(resolution, binaries, host, cycle, has_runner));
         }
     }
@@ -70,12 +71,13 @@ pub(crate) fn arrange(
     // A host that was not split has no initialisers, a runner, or a finding of its own.
     let is_ordered = |from: usize, to: usize| {
         let is_op = to < resolution.contents.len() && resolution.node(to).family.is_some();
-        hosts.contains(&from) && is_op || groups.are_together(from, to) && keeper_of(from) == Some(Keeper::Runner)
+        hosts.contains(&from) && is_op || groups.are_together(from, to) && ordered_by(from) == Some(OrderedBy::Runner)
     };
     for cycle in cycles(binaries, is_ordered) {
         let units: Vec<usize> = cycle.iter().copied().filter(|&unit| initialises(resolution, unit)).collect();
-        let is_kept = |&unit: &usize| keeper_of(unit) == Some(Keeper::Loader) && groups.are_together(unit, units[0]);
-        if units.len() < 2 || units.iter().all(is_kept) {
+        let is_in_order =
+            |&unit: &usize| ordered_by(unit) == Some(OrderedBy::Loader) && groups.are_together(unit, units[0]);
+        if units.len() < 2 || units.iter().all(is_in_order) {
             continue;
         }
         let is_free = |&unit: &usize| unit < resolution.contents.len() && binaries[unit].reports_to.is_none();
@@ -159,19 +161,19 @@ impl<'a, 'b> Startup<'a, 'b> {
         Self { resolution, binaries, group, order, cycle, active: acting.map(|object| object.unit).collect() }
     }
 
-    fn keeper(&self) -> Keeper {
+    fn ordered_by(&self) -> OrderedBy {
         if !self.resolution.layout.host_first {
-            return Keeper::Nobody;
+            return OrderedBy::Nobody;
         }
         if self.active.len() < 2 {
-            return Keeper::Loader;
+            return OrderedBy::Loader;
         }
         if self.is_taken_apart() {
-            return Keeper::Nobody;
+            return OrderedBy::Nobody;
         }
         let loader_can =
             self.goes_library_by_library() && self.ops_need_only_earlier_ones() && self.host_has_its_place();
-        if loader_can { Keeper::Loader } else { Keeper::Runner }
+        if loader_can { OrderedBy::Loader } else { OrderedBy::Runner }
     }
 
     /// Whether a program or module loads some of the active ops and not the others.
@@ -260,7 +262,7 @@ impl<'a, 'b> Startup<'a, 'b> {
         }
         // With symbols left undefined in the body, one op could not be opened alone. That is still better than to
         // lose link-time optimisation, or to run another library of the cycle before the host.
-        let has_stranger = self.cycle.iter().any(|&unit| !self.is_member(unit) && initialises(resolution, unit));
-        imports.is_empty() || has_stranger || self.order.iter().any(|object| object.symbols.is_lto)
+        let has_outsider = self.cycle.iter().any(|&unit| !self.is_member(unit) && initialises(resolution, unit));
+        imports.is_empty() || has_outsider || self.order.iter().any(|object| object.symbols.is_lto)
     }
 }

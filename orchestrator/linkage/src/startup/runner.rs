@@ -21,16 +21,16 @@ use crate::symbols::Hook;
 
 /// The first of `units` gets the runner. `order` has the objects of them all.
 pub(super) fn add(resolution: &Resolution<'_>, binaries: &mut [Binary], units: &[usize], order: &[Placed<'_>]) {
-    let (keeper, is_elf) = (units[0], resolution.layout.abi == Abi::Linux);
-    let name = identifier(&binaries[keeper].name);
+    let (holder, is_elf) = (units[0], resolution.layout.abi == Abi::Linux);
+    let name = identifier(&binaries[holder].name);
     for &unit in units {
         binaries[unit].reports_to = Some(name.clone());
-        import(binaries, unit, keeper, &Runner::function(&name, "loaded"));
+        import(binaries, unit, holder, &Runner::function(&name, "loaded"));
         if is_elf {
-            import(binaries, unit, keeper, &Runner::function(&name, "unloading"));
+            import(binaries, unit, holder, &Runner::function(&name, "unloading"));
         }
-        if unit != keeper {
-            binaries[keeper].need(unit);
+        if unit != holder {
+            binaries[holder].need(unit);
         }
     }
 
@@ -40,7 +40,7 @@ pub(super) fn add(resolution: &Resolution<'_>, binaries: &mut [Binary], units: &
         if !startup.hooks.is_empty() {
             let names: Vec<String> = (0..startup.hooks.len()).map(|hook| hook_name(binaries, object, hook)).collect();
             for name in &names {
-                import(binaries, keeper, object.unit, name);
+                import(binaries, holder, object.unit, name);
             }
             hooks.extend(startup.hooks.iter().zip(names.clone()));
             binaries[object.unit].patch(object.node, index, Patch::Hooks(names));
@@ -48,7 +48,7 @@ pub(super) fn add(resolution: &Resolution<'_>, binaries: &mut [Binary], units: &
         let exit_functions = EXIT_FUNCTIONS.into_iter().filter(|&function| is_elf || function == "atexit");
         for function in exit_functions.filter(|function| startup.exits && object.symbols.refers_to(function)) {
             let new = Runner::function(&name, function);
-            import(binaries, object.unit, keeper, &new);
+            import(binaries, object.unit, holder, &new);
             binaries[object.unit].patch(object.node, index, Patch::Rename { name: function.to_owned(), new });
         }
     }
@@ -58,7 +58,7 @@ pub(super) fn add(resolution: &Resolution<'_>, binaries: &mut [Binary], units: &
         let names: IndexSet<&String> = hooks.iter().filter(|(hook, _)| accepts(hook)).map(|(_, name)| name).collect();
         names.into_iter().cloned()
     };
-    binaries[keeper].runner = Some(Runner {
+    binaries[holder].runner = Some(Runner {
         name,
         libraries: units.len(),
         initialisers: names_of(|hook| !hook.is_finaliser).collect(),

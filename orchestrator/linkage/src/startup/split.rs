@@ -146,9 +146,8 @@ pub(super) fn obstacle(
 pub(super) fn separate_python_modules(resolution: &Resolution<'_>, binaries: &mut Vec<Binary>) {
     for host in 0..resolution.contents.len() {
         let node = resolution.node(host);
-        let is_pythons =
-            node.kind == Kind::Module && node.c_exports.iter().any(|(name, _)| name.starts_with("PyInit_"));
-        if !is_pythons || !binaries.iter().flat_map(Binary::loaded).any(|needed| needed == host) {
+        let is_python_module = node.kind == Kind::Module && node.exports_python_init();
+        if !is_python_module || !binaries.iter().flat_map(Binary::loaded).any(|needed| needed == host) {
             continue;
         }
         binaries[host].kind = Kind::Shared;

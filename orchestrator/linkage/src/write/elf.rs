@@ -5,8 +5,9 @@ use std::fmt::Write;
 use indexmap::IndexSet;
 use object::write::elf::{FileHeader, SectionHeader, Sym, Verdef, Writer};
 use object::{Endianness, elf};
+use opforge_base::Arch;
 
-use super::{Interface, Machine, quoted};
+use super::{Interface, quoted};
 use crate::export_file::ExportFile;
 use crate::plan::{Binary, Export};
 use crate::symbols::Class;
@@ -79,21 +80,18 @@ __attribute__((destructor(101))) static void finish(void) {
 "#;
 
 /// Functions that jump to those of another library, each given as its own name and that one's.
-pub fn forwarding_assembly<'a>(
-    functions: impl IntoIterator<Item = (&'a String, &'a String)>,
-    machine: Machine,
-) -> String {
+pub fn forwarding_assembly<'a>(functions: impl IntoIterator<Item = (&'a String, &'a String)>, arch: Arch) -> String {
     let mut text = String::from(".section .note.GNU-stack,\"\",%progbits\n.text\n");
     for (name, target) in functions {
         let (name, target) = (quoted(name), quoted(target));
-        let jump = if machine == Machine::X86_64 { format!("jmp {target}@PLT") } else { format!("b {target}") };
+        let jump = if arch == Arch::X86_64 { format!("jmp {target}@PLT") } else { format!("b {target}") };
         let _ = writeln!(text, ".balign 4\n.globl {name}\n.type {name},%function\n{name}:\n{jump}");
     }
     text
 }
 
 /// A shared library with a name and a symbol table but no contents, for linking against.
-pub fn stub_library(interface: &Interface, machine: Machine) -> Result<Vec<u8>, String> {
+pub fn stub_library(interface: &Interface, arch: Arch) -> Result<Vec<u8>, String> {
     let Interface { file: soname, exports, .. } = interface;
     let version_of = |export: &Export| interface.versions.get(&export.name);
     let versions: IndexSet<&String> = exports.iter().filter_map(version_of).collect();
@@ -154,7 +152,7 @@ pub fn stub_library(interface: &Interface, machine: Machine) -> Result<Vec<u8>, 
     writer.reserve_shstrtab();
     writer.reserve_section_headers();
 
-    let e_machine = if machine == Machine::X86_64 { elf::EM_X86_64 } else { elf::EM_AARCH64 };
+    let e_machine = if arch == Arch::X86_64 { elf::EM_X86_64 } else { elf::EM_AARCH64 };
     let header = FileHeader {
         os_abi: elf::ELFOSABI_NONE,
         abi_version: 0,

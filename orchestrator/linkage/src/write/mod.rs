@@ -8,6 +8,7 @@ mod runner;
 mod windows;
 
 pub use elf::{BODY_SOURCE, dynamic_list, filter_assembly, forwarding_assembly, stub_library, version_script};
+pub use opforge_base::Arch as Machine;
 pub use runner::{report_object, runner_source};
 pub use windows::{delay_assembly, import_library, module_definition, module_definition_with};
 
@@ -24,12 +25,6 @@ pub struct Interface {
     /// By name, the symbol version of those that have one.
     pub versions: std::collections::BTreeMap<String, String>,
     pub export_file: Option<ExportFile>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Machine {
-    X86_64,
-    Aarch64,
 }
 
 /// Text in double quotes for GNU as.

@@ -7,9 +7,8 @@ use object::{
     Architecture, BinaryFormat, Endianness, RelocationEncoding, RelocationFlags, RelocationKind, SectionFlags,
     SectionKind, SymbolFlags, SymbolKind, SymbolScope, elf,
 };
+use opforge_base::{Abi, Arch};
 
-use super::Machine;
-use crate::layout::Abi;
 use crate::plan::Runner;
 
 /// C that needs no header. glibc passes the program's arguments to an initialiser, and they are passed on.
@@ -69,8 +68,8 @@ void {loaded}(void) {{
 }
 
 /// An object whose only contents are an initialiser, and on ELF a finaliser, that are functions of `runner`.
-pub fn report_object(runner: &str, machine: Machine, abi: Abi) -> Result<Vec<u8>, String> {
-    let architecture = if machine == Machine::X86_64 { Architecture::X86_64 } else { Architecture::Aarch64 };
+pub fn report_object(runner: &str, arch: Arch, abi: Abi) -> Result<Vec<u8>, String> {
+    let architecture = if arch == Arch::X86_64 { Architecture::X86_64 } else { Architecture::Aarch64 };
     let kind = if abi == Abi::Linux { BinaryFormat::Elf } else { BinaryFormat::Coff };
     let mut object = Object::new(kind, architecture, Endianness::Little);
     let tables: &[(&str, SectionKind, &str)] = match abi {

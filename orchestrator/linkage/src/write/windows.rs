@@ -5,10 +5,10 @@ use std::fmt::Write;
 use std::io::Cursor;
 
 use ar_archive_writer::{COFFShortExport, MachineTypes, write_import_library};
+use opforge_base::{Abi, Arch};
 
-use super::{Interface, Machine, quoted};
+use super::{Interface, quoted};
 use crate::export_file::{Entry, ExportFile};
-use crate::layout::Abi;
 use crate::plan::Export;
 use crate::symbols::Class;
 
@@ -82,7 +82,7 @@ fn word(name: &str) -> String {
     if is_keyword || !is_plain { format!("\"{name}\"") } else { name.to_owned() }
 }
 
-pub fn import_library(interface: &Interface, machine: Machine, abi: Abi) -> Result<Vec<u8>, String> {
+pub fn import_library(interface: &Interface, arch: Arch, abi: Abi) -> Result<Vec<u8>, String> {
     // The project's own binaries may import what the user's file calls PRIVATE.
     let export = |entry: Entry| COFFShortExport {
         name: entry.name,
@@ -97,7 +97,7 @@ pub fn import_library(interface: &Interface, machine: Machine, abi: Abi) -> Resu
         constant: false,
     };
     let (dll, exports) = (&interface.file, entries(interface, abi).map(export).collect::<Vec<_>>());
-    let machine = if machine == Machine::X86_64 { MachineTypes::AMD64 } else { MachineTypes::ARM64 };
+    let machine = if arch == Arch::X86_64 { MachineTypes::AMD64 } else { MachineTypes::ARM64 };
     // The writer pads a name by its characters, which breaks an archive unless each is one byte. So it is given two
     // ASCII names of the same length, and the places where its results differ get the real name's other bytes.
     let write = |stand_in: char| {

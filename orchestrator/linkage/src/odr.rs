@@ -1,4 +1,4 @@
-//! Classes and inline functions that several sources each define in their own way, under one name.
+//! Violations of the one-definition rule: classes and inline functions that sources define differently under one name.
 //!
 //! A linker keeps one copy of such a symbol for all of them, so one source would run another's code. Here the copies
 //! get names of their own. The sources say which definitions differ, since compiling one definition twice can give
@@ -54,7 +54,7 @@ pub(crate) fn find(layout: &Layout, objects: &[Vec<Symbols>]) -> (Renames, Vec<D
             let Some(rival) = definers().find(is_rival) else { continue };
             match obstacle(layout, holder, rival, &holders) {
                 Obstacle::None => {
-                    let suffix = names::own_suffix(layout.abi == Abi::Linux, holder.variant());
+                    let suffix = names::own_suffix(layout.abi, holder.variant());
                     for same in holders.iter().filter(|other| variant(other) == variant(holder)) {
                         renames.entry((same.node, same.object)).or_default().insert(name.to_owned(), suffix.clone());
                     }
@@ -104,8 +104,10 @@ fn holders(objects: &[Vec<Symbols>]) -> BTreeMap<&str, Vec<Holder<'_>>> {
     suspects
 }
 
-/// Of a definition that certainly is the source's own, every symbol that mentions it depends on it, as the members of
-/// `std::vector<Impl>` do on `Impl`. Of any other only its own code does, so that state and identity stay shared.
+/// The source's definitions on which the symbol `name` depends.
+///
+/// If another source certainly defines `Impl` differently, every symbol that mentions it depends on it, even a member
+/// of `std::vector<Impl>`. Otherwise only its own code does, so that its variables and type identity stay shared.
 fn origins<'a>(symbols: &'a Symbols, name: &str) -> Vec<&'a InlineDefinition> {
     let is_likely = |origin: &&InlineDefinition| {
         let identifier = names::last_identifier(&origin.name);
@@ -115,20 +117,25 @@ fn origins<'a>(symbols: &'a Symbols, name: &str) -> Vec<&'a InlineDefinition> {
     if origins.is_empty() {
         return origins;
     }
-    let text = readable(&names::behind_thunk(name));
-    let text = text.strip_prefix("{vtable(").unwrap_or(&text);
+    let text = demangled(name);
     let is_state = || {
         let mut own = symbols.definitions.iter().filter(|definition| definition.name == name);
         own.any(|definition| matches!(definition.class, Class::Variable | Class::ThreadLocal))
     };
     origins.retain(|origin| {
-        let mut mentions = mentions(text, origin);
+        let mut mentions = mentions(&text, origin);
         if origin.has_namesake { mentions.next().is_some() } else { mentions.next() == Some(0) && !is_state() }
     });
     origins
 }
 
-/// Where a demangled name speaks of `origin`.
+/// A thunk reads as its function, and a vtable starts with its class.
+fn demangled(name: &str) -> String {
+    let text = readable(&names::behind_thunk(name));
+    text.strip_prefix("{vtable(").map(str::to_owned).unwrap_or(text)
+}
+
+/// The offsets at which a demangled name mentions `origin`.
 fn mentions<'a>(text: &'a str, origin: &'a InlineDefinition) -> impl Iterator<Item = usize> + 'a {
     let is_word = |character: char| character.is_alphanumeric() || character == '_';
     text.match_indices(&origin.name).map(|(start, _)| start).filter(move |&start| {
@@ -163,10 +170,9 @@ fn parameters(text: &str) -> Vec<String> {
 /// The definer whose copy keeps the name, which is the one that a source with no definition of its own expects.
 fn keeper<'a, 'b>(layout: &Layout, name: &str, holders: &'b [Holder<'a>]) -> Option<&'b Holder<'a>> {
     // A source can instantiate `Counter<Impl>` with only a declaration of `Impl`, but it cannot have a member of it.
-    let text = readable(&names::behind_thunk(name));
-    let text = text.strip_prefix("{vtable(").unwrap_or(&text);
+    let text = demangled(name);
     let mut origins = holders.iter().flat_map(|holder| &holder.origins);
-    let proves_definition = origins.any(|origin| mentions(text, origin).next() == Some(0));
+    let proves_definition = origins.any(|origin| mentions(&text, origin).next() == Some(0));
     let definers = holders.iter().filter(|holder| proves_definition || !holder.origins.is_empty());
     let ranked = definers.filter_map(|holder| {
         let is_program = layout.nodes[holder.node].kind == Kind::Executable;
@@ -196,13 +202,13 @@ fn obstacle(layout: &Layout, holder: &Holder<'_>, rival: &Holder<'_>, holders: &
     let [own, other] = [holder, rival].map(|holder| &layout.nodes[holder.node]);
     let is_certain = !rival.origins.is_empty() && holder.origins.iter().any(|origin| origin.has_namesake);
     let can_be_one_binary = holder.node == rival.node || !own.kind.is_linked() || !other.kind.is_linked();
-    let has_strangers = holders.iter().any(|holder| holder.definition.is_some() && holder.origins.is_empty());
+    let has_unknown_origin = holders.iter().any(|holder| holder.definition.is_some() && holder.origins.is_empty());
     let fatal_if = |is_fatal: bool, reason| if is_fatal { Obstacle::Fatal(reason) } else { Obstacle::Harmless };
     if definition.marked || definition.instantiated {
         fatal_if(is_certain && (layout.abi == Abi::Linux || can_be_one_binary), "both are there to be exported")
     } else if is_certain && holder.symbols.device_linked && rival.symbols.device_linked && can_be_one_binary {
         Obstacle::Fatal("their device code is linked together")
-    } else if has_strangers && !holder.is_in_source() {
+    } else if has_unknown_origin && !holder.is_in_source() {
         fatal_if(is_certain, "other sources include one of them through further headers")
     } else {
         Obstacle::None
