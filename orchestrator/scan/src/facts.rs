@@ -46,6 +46,24 @@ pub struct Facts {
     pub linker_exports: Vec<Arc<str>>,
 }
 
+impl Facts {
+    /// Every place in them, for a caller that has scanned a copy of the files.
+    pub fn places_mut(&mut self) -> Vec<&mut Place> {
+        let mut places: Vec<&mut Place> = self.dynamic_initialiser.iter_mut().collect();
+        places.extend(self.failure.iter_mut().map(|it| &mut it.place));
+        places.extend(self.missing_includes.iter_mut().map(|it| &mut it.place));
+        places.extend(self.definitions.iter_mut().flat_map(|it| [&mut it.place, &mut it.declaration]));
+        for reference in &mut self.references {
+            places.push(&mut reference.place);
+            places.extend(reference.declaration.iter_mut().chain(reference.chain.iter_mut().map(|it| &mut it.place)));
+        }
+        places.extend(self.singletons.iter_mut().map(|it| &mut it.place));
+        places.extend(self.kernels.iter_mut().flat_map(|it| [&mut it.place, &mut it.used_at, &mut it.origin]));
+        places.extend(self.inline_definitions.iter_mut().map(|it| &mut it.place));
+        places
+    }
+}
+
 /// A class, inline function or template of a namespace, which all sources that define it must define alike.
 /// Only those of the source file are listed, and of the headers that it includes directly, with quotes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -270,22 +288,4 @@ pub struct Kernel {
     pub anonymous: bool,
     /// The launch is certainly compiled, and the name depends on no template argument.
     pub certain: bool,
-}
-
-impl Facts {
-    /// Every place in them, for a caller that has scanned a copy of the files.
-    pub fn places_mut(&mut self) -> Vec<&mut Place> {
-        let mut places: Vec<&mut Place> = self.dynamic_initialiser.iter_mut().collect();
-        places.extend(self.failure.iter_mut().map(|it| &mut it.place));
-        places.extend(self.missing_includes.iter_mut().map(|it| &mut it.place));
-        places.extend(self.definitions.iter_mut().flat_map(|it| [&mut it.place, &mut it.declaration]));
-        for reference in &mut self.references {
-            places.push(&mut reference.place);
-            places.extend(reference.declaration.iter_mut().chain(reference.chain.iter_mut().map(|it| &mut it.place)));
-        }
-        places.extend(self.singletons.iter_mut().map(|it| &mut it.place));
-        places.extend(self.kernels.iter_mut().flat_map(|it| [&mut it.place, &mut it.used_at, &mut it.origin]));
-        places.extend(self.inline_definitions.iter_mut().map(|it| &mut it.place));
-        places
-    }
 }

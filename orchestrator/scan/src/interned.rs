@@ -1,5 +1,5 @@
-//! Stores each distinct text and path once, for `#[serde(with = …)]`. Sources share most of their names, so the file is
-//! several times smaller, and reading it allocates less.
+//! Stores each distinct text and path once, for `#[serde(with = …)]`. Sources share most of their names, so the cache's
+//! file is several times smaller, and reading it allocates less.
 //!
 //! serde passes no state to a field, so the tables belong to the thread, for the length of [`with_tables`].
 

@@ -54,12 +54,12 @@ const STACK_BYTES: usize = 64 << 20;
 
 /// Scans the sources in parallel. The result depends only on them and on the files that they include.
 pub fn scan(sources: &[Source], options: &Options) -> Scan {
-    let mut cache = options.cache_dir.as_deref().map(|directory| cache::Cache::open(directory, sources));
+    let cache = options.cache_dir.as_deref().map(|directory| cache::Cache::open(directory, sources));
     let stale: Vec<usize> =
         (0..sources.len()).filter(|&index| !cache.as_ref().is_some_and(|it| it.has(index))).collect();
     let shared = Shared::new();
     let fresh = scan_in_parallel(sources, &stale, options.threads, cache.is_some(), &shared);
-    let facts = match cache.take() {
+    let facts = match cache {
         Some(mut cache) => {
             cache.add(sources, fresh, &shared);
             cache.close(sources)
@@ -67,13 +67,6 @@ pub fn scan(sources: &[Source], options: &Options) -> Scan {
         None => fresh.into_iter().map(|(_, facts, _)| facts).collect(),
     };
     linked(sources, facts, sources.len() - stale.len())
-}
-
-fn linked(sources: &[Source], mut facts: Vec<Facts>, cached: usize) -> Scan {
-    let hasher = BuildHasherDefault::<DefaultHasher>::default();
-    let fingerprints = facts.iter().map(|facts| hasher.hash_one(facts)).collect();
-    let duplicates = link::link(sources, &mut facts);
-    Scan { sources: facts, duplicates, fingerprints, cached }
 }
 
 /// As [`scan`] with no cache, and for each source the files that it includes, itself among them.
@@ -86,6 +79,14 @@ pub fn scan_with_files(sources: &[Source]) -> (Scan, Vec<Vec<Arc<Path>>>) {
     let scanned = scan_in_parallel(sources, &all, 0, true, &shared).into_iter();
     let (facts, files): (Vec<_>, _) = scanned.map(|(_, facts, ids)| (facts, present(ids))).unzip();
     (linked(sources, facts, 0), files)
+}
+
+/// Matches the sources' facts with each other.
+fn linked(sources: &[Source], mut facts: Vec<Facts>, cached: usize) -> Scan {
+    let hasher = BuildHasherDefault::<DefaultHasher>::default();
+    let fingerprints = facts.iter().map(|facts| hasher.hash_one(facts)).collect();
+    let duplicates = link::link(sources, &mut facts);
+    Scan { sources: facts, duplicates, fingerprints, cached }
 }
 
 /// What all threads share.
@@ -105,7 +106,7 @@ impl Shared {
     }
 }
 
-/// For each of `wanted`, in order: its index, its facts, and `with_files` the files that they depend on.
+/// For each of `wanted`, in order: its index, its facts and, if `with_files`, the files that they depend on.
 fn scan_in_parallel(
     sources: &[Source],
     wanted: &[usize],
@@ -132,7 +133,7 @@ fn scan_in_parallel(
         }
         results
     };
-    let threads = if threads == 0 { thread::available_parallelism().map_or(1, usize::from) } else { threads };
+    let threads = if threads == 0 { opforge_base::cores().get() } else { threads };
     let mut results: Vec<_> = thread::scope(|scope| {
         let spawn = |_| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work).ok();
         let workers: Vec<_> = (0..threads.min(wanted.len())).map_while(spawn).collect();

@@ -36,14 +36,17 @@ pub(crate) fn link(sources: &[Source], facts: &mut [Facts]) -> Vec<Vec<Definitio
     duplicates
 }
 
-/// Whether language linkage shows in the symbol. Only MSVC mangles a variable of the global namespace.
+fn is_data(kind: Kind) -> bool {
+    matches!(kind, Kind::Variable | Kind::ThreadLocal)
+}
+
+/// Whether the symbol is the bare name. Only MSVC mangles a variable of the global namespace.
 fn is_plain(c_linkage: bool, kind: Kind, name: &str, abi: Abi) -> bool {
-    c_linkage || (matches!(kind, Kind::Variable | Kind::ThreadLocal) && abi != Abi::Msvc && !name.contains("::"))
+    c_linkage || (is_data(kind) && abi != Abi::Msvc && !name.contains("::"))
 }
 
 fn resolve(reference: &mut Reference, source: usize, namesakes: &[(DefinitionId, &Definition)], abi: Abi) {
     let plain = is_plain(reference.c_linkage, reference.kind, &reference.name, abi);
-    let is_data = |kind| matches!(kind, Kind::Variable | Kind::ThreadLocal);
     let possible = namesakes.iter().filter(|(id, it)| {
         id.source != source
             && (it.kind == reference.kind

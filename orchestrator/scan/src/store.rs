@@ -1,8 +1,8 @@
-//! Collections that only grow, so that threads can hold plain references into them.
+//! Collections that only grow: a list that threads share, and tables that are indexed by number.
 
 use std::sync::OnceLock;
 
-/// A short list that is read without a lock.
+/// A short list that is read without a lock. Every probed path has one, so it is much smaller than a `boxcar::Vec`.
 pub(crate) struct Chain<T>(OnceLock<Box<(T, Chain<T>)>>);
 
 impl<T> Default for Chain<T> {

@@ -160,7 +160,7 @@ known! {
     FINAL "final" OVERRIDE "override" REQUIRES "requires" CONCEPT "concept" ASSERT_H "assert.h" CASSERT "cassert"
     DEFINE "define" UNDEF "undef" INCLUDE "include" INCLUDE_NEXT "include_next" IFDEF "ifdef" IFNDEF "ifndef"
     ELIF "elif" ELIFDEF "elifdef" ELIFNDEF "elifndef" ENDIF "endif" PRAGMA "pragma" DEFINED "defined"
-    VA_ARGS "__VA_ARGS__" VA_OPT "__VA_OPT__" CPLUSPLUS "__cplusplus" ZERO "0" ONE "1"
+    VA_ARGS "__VA_ARGS__" VA_OPT "__VA_OPT__" CPLUSPLUS "__cplusplus" ZERO "0"
     LINE "__LINE__" FILE "__FILE__" COUNTER "__COUNTER__" PRAGMA_OPERATOR "_Pragma" MS_PRAGMA "__pragma"
     HAS_INCLUDE "__has_include" HAS_INCLUDE_NEXT "__has_include_next" HAS_BUILTIN "__has_builtin"
     HAS_ATTRIBUTE "__has_attribute" HAS_CPP_ATTRIBUTE "__has_cpp_attribute"

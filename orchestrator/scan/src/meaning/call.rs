@@ -75,7 +75,7 @@ impl<'a> Resolver<'a> {
             _ => Some(true),
         };
         let (arguments, open) = self.branch(taken, |it| it.arguments(cx, list));
-        // Like `assert`, such a macro may be the end of the road when its condition is a constant.
+        // Like `assert`, such a macro may never return if its condition is a constant.
         self.body.jumped |= taken.is_none() && !arguments.first().is_some_and(|first| first.runtime);
         let mut call = Call { arguments: &arguments, open, explicit: named.arguments, object: None, infix: false };
         let found = match &named.meaning {
@@ -100,7 +100,7 @@ impl<'a> Resolver<'a> {
             || !(self.incomplete
                 || is_well_known(text)
                 || is_unknown
-                || (!named.qualified && has_unknown && self.has_namesake(named.name, &candidates))
+                || (!named.qualified && has_unknown && self.is_declared_elsewhere(named.name, &candidates))
                 || (!named.qualified && cx.this != Ty::UNKNOWN && self.is_opaque(cx.this)));
         let is_c = self.entity(choice.best[0].function).has(flag::C_LINKAGE);
         let certain = if is_c && choice.sole { !is_well_known(text) } else { choice.exact || (choice.sole && closed) };
@@ -113,7 +113,8 @@ impl<'a> Resolver<'a> {
         if hidden { Value::UNKNOWN } else { result }
     }
 
-    fn has_namesake(&mut self, name: Sym, candidates: &[Candidate]) -> bool {
+    /// Whether a function of this name, other than a member, is in a scope that gave none of the `candidates`.
+    fn is_declared_elsewhere(&mut self, name: Sym, candidates: &[Candidate]) -> bool {
         self.declared(Scope::ANY, name).iter().any(|other| {
             other.decl.flags & (flag::MEMBER | flag::FRIEND) != flag::MEMBER
                 && !candidates.iter().any(|&it| self.entity(it).first.owner == other.owner)
@@ -144,8 +145,7 @@ impl<'a> Resolver<'a> {
                 _ => {}
             }
             for scope in inner {
-                let namespace =
-                    self.symbols.outwards(scope).skip(1).find(|&it| !self.is_class_scope(it)).unwrap_or(Scope::GLOBAL);
+                let namespace = self.nearest_namespace(self.symbols.parent(scope));
                 if !scopes.contains(&namespace) {
                     scopes.push(namespace);
                 }
@@ -286,8 +286,7 @@ impl<'a> Resolver<'a> {
         let mut found =
             if self.types.is_class(left.ty) { self.in_class(left.ty, name, Want::Anything) } else { Meaning::Nothing };
         if let Some(cx) = cx {
-            let namespace =
-                self.symbols.outwards(cx.scope).find(|&it| !self.is_class_scope(it)).unwrap_or(Scope::GLOBAL);
+            let namespace = self.nearest_namespace(cx.scope);
             let operands: Vec<Value> = [left].iter().chain(rest).copied().collect();
             found = merge(found, self.associated_functions(name, &operands));
             found = merge(

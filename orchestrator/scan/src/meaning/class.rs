@@ -32,6 +32,11 @@ impl<'a> Resolver<'a> {
         !self.declared(scope, k::CLASS).is_empty()
     }
 
+    /// The scope itself, or the first around it that is no class.
+    pub(super) fn nearest_namespace(&mut self, scope: Scope) -> Scope {
+        self.symbols.outwards(scope).find(|&it| !self.is_class_scope(it)).unwrap_or(Scope::GLOBAL)
+    }
+
     /// The class as its own members see it, with no template arguments.
     pub(super) fn generic(&mut self, scope: Scope) -> Ty {
         self.types.make(Type::Class(scope, List::EMPTY, Ty::UNKNOWN))

@@ -4,7 +4,7 @@ use super::call::Dispatch;
 use super::name::Named;
 use super::overload::Call;
 use super::statement::taken;
-use super::ty::{List, Ty, Type};
+use super::ty::{Ty, Type};
 use super::{Category, Context, Meaning, Resolver, Value, Want, algebra};
 use crate::lex::Token;
 use crate::symbol::{Sym, k};
@@ -78,9 +78,7 @@ impl<'a> Resolver<'a> {
     /// A value used as a condition.
     pub(super) fn test(&mut self, value: Value, at: Token) {
         let boolean = self.types.builtin(k::BOOL);
-        for it in self.conversion_functions(value, boolean) {
-            self.use_function(it, List::EMPTY, at, false);
-        }
+        self.use_conversions(value, boolean, at);
     }
 
     /// An operand that is evaluated when `condition` is as `wanted`, and whether it may be and then not return.
@@ -309,7 +307,6 @@ impl<'a> Resolver<'a> {
         }
         if let Meaning::Variable(field, owner) = named.meaning {
             let value = self.use_variable(field, owner, named.at);
-
             let ty = if self.types.is_const(object.ty) && !is_static {
                 self.types.make(Type::Const(value.ty))
             } else {

@@ -1,6 +1,6 @@
 //! The graph of what uses what. A node's body is walked once, when something first uses it.
 
-use super::entity::{Candidate, function_syntax};
+use super::entity::{Candidate, Entity, function_syntax};
 use super::index::Ref;
 use super::lifetime::Special;
 use super::overload::Choice;
@@ -17,6 +17,7 @@ const INSTANCE_TOKENS: u32 = 3000;
 /// The same for the implicit members and static data of a class template, in nodes.
 const CLASS_INSTANCES: u32 = 64;
 
+#[derive(Default)]
 pub(super) struct Graph<'a> {
     /// The first stands for the source itself.
     pub nodes: Vec<Node<'a>>,
@@ -30,18 +31,9 @@ pub(super) struct Graph<'a> {
     pub overloaded: Vec<(u32, u32)>,
 }
 
-impl Default for Graph<'_> {
-    fn default() -> Self {
-        let nodes = vec![Node { job: Job::Inner, edges: Vec::new() }];
-        Graph {
-            nodes,
-            ids: FxHashMap::default(),
-            spent: FxHashMap::default(),
-            instances: FxHashMap::default(),
-            current: 0,
-            dynamic_initialiser: None,
-            overloaded: Vec::new(),
-        }
+impl Graph<'_> {
+    pub(super) fn new() -> Self {
+        Graph { nodes: vec![Node { job: Job::Inner, edges: Vec::new() }], ..Graph::default() }
     }
 }
 
@@ -127,12 +119,8 @@ impl<'a> Resolver<'a> {
     pub(super) fn link(&mut self, to: u32, at: Token, certain: bool) {
         if self.mode.evaluated {
             let certain = certain && self.mode.certain && !at.has(Token::DOUBTFUL);
-            self.graph.nodes[self.graph.current as usize].edges.push(Edge {
-                to,
-                at,
-                certain,
-                device: self.mode.device,
-            });
+            let edge = Edge { to, at, certain, device: self.mode.device };
+            self.graph.nodes[self.graph.current as usize].edges.push(edge);
         }
     }
 
@@ -160,7 +148,7 @@ impl<'a> Resolver<'a> {
 
     /// Records a use of the function itself, whatever the call does with its arguments.
     pub(super) fn use_function(&mut self, mut function: Candidate, mut arguments: List, at: Token, mut certain: bool) {
-        let mut entity = self.entity(function);
+        let entity = self.entity(function);
         if !self.mode.evaluated || entity.has(flag::DELETED) {
             return;
         }
@@ -180,7 +168,7 @@ impl<'a> Resolver<'a> {
                 certain &= sure;
             }
         } else if entity.instance.is_none() {
-            function.owner = if entity.has(flag::MEMBER) { self.generic(entity.first.owner) } else { Ty::UNKNOWN };
+            function.owner = self.generic_owner(&entity);
         }
         let Some(definition) = entity.definition.filter(|_| !elsewhere) else {
             return self.reach(Key::ExternalFunction(function, arguments), at, certain, |it| {
@@ -191,8 +179,8 @@ impl<'a> Resolver<'a> {
             let body = function_syntax(definition).map_or(0, |syntax| syntax.body.end - syntax.body.start);
             let spent = self.graph.spent.entry(function.entity).or_default();
             if *spent > INSTANCE_TOKENS {
-                function.owner = if entity.has(flag::MEMBER) { self.generic(entity.first.owner) } else { Ty::UNKNOWN };
-                (arguments, entity) = (List::EMPTY, self.entity(function));
+                function.owner = self.generic_owner(&entity);
+                arguments = List::EMPTY;
             } else {
                 *spent += body + 30;
             }
@@ -202,12 +190,17 @@ impl<'a> Resolver<'a> {
         self.reach(Key::Function(function, arguments), at, certain, |_| Job::Function(function, arguments));
     }
 
+    /// The class of a member function, with no template arguments. Unknown for any other function.
+    fn generic_owner(&mut self, entity: &Entity<'a>) -> Ty {
+        if entity.has(flag::MEMBER) { self.generic(entity.first.owner) } else { Ty::UNKNOWN }
+    }
+
     /// For a call that has been recorded, and that can mean nothing but the candidates of `choice`.
     pub(super) fn note_overloaded(&mut self, choice: &Choice, at: Token) {
         let is_compiled = self.mode.evaluated && self.mode.certain && !self.mode.device && !at.has(Token::DOUBTFUL);
         for found in choice.best.iter().filter(|_| is_compiled && choice.all_external) {
             let entity = self.entity(found.function);
-            let owner = if entity.has(flag::MEMBER) { self.generic(entity.first.owner) } else { Ty::UNKNOWN };
+            let owner = self.generic_owner(&entity);
             let key = Key::ExternalFunction(Candidate { owner, ..found.function }, found.arguments);
             if let Some(&node) = self.graph.ids.get(&key) {
                 self.graph.overloaded.push((self.graph.current, node));

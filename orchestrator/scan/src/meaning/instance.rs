@@ -111,7 +111,7 @@ impl<'a> Resolver<'a> {
 
     /// `template class X<int>;`, or the same after `extern`.
     pub(super) fn instantiate_class(&mut self, at: Ref<'a>, name: Span, definitions: &mut Vec<Definition>) {
-        let cx = Context { scope: at.decl.scope, this: Ty::UNKNOWN, bindings: List::EMPTY, in_body: false };
+        let cx = Context::of(at.decl.scope);
         let class = self.named_type(cx, at.cursor(name));
         let marks = self.known.instantiation_marks.entry(class).or_default();
         *marks |= at.decl.flags & flag::EXPORT_MARKS;

@@ -93,7 +93,7 @@ impl Resolver<'_> {
         if let Type::Foreign(name, _) = self.types.shape(ty) { self.symbols.text(name) } else { "" }
     }
 
-    fn standard(&mut self, name: &str, arguments: &[Ty]) -> Ty {
+    pub(super) fn standard(&mut self, name: &str, arguments: &[Ty]) -> Ty {
         let list = self.types.list(arguments);
         self.types.make(Type::Foreign(self.symbols.intern(name), list))
     }

@@ -1,4 +1,4 @@
-//! The calls that nobody writes: constructors, destructors, conversions and virtual tables.
+//! Implicit calls: constructors, destructors, conversions and virtual tables.
 
 use super::call::Dispatch;
 use super::entity::{Candidate, Entity};
@@ -52,9 +52,7 @@ impl<'a> Resolver<'a> {
                     self.transfer(element, Special::Copy, at);
                 }
             } else if let [only] = *call.arguments {
-                for it in self.conversion_functions(only, class) {
-                    self.use_function(it, List::EMPTY, at, false);
-                }
+                self.use_conversions(only, class, at);
             }
             return;
         }
@@ -83,6 +81,13 @@ impl<'a> Resolver<'a> {
         self.invoke(&choice, &Call { object: None, ..*call }, at, certain, Dispatch::Direct);
         if !may_copy && copied.is_none() {
             self.note_overloaded(&choice, at);
+        }
+    }
+
+    /// Counts each conversion function that may turn `value` into a `to` as a guessed use.
+    pub(super) fn use_conversions(&mut self, value: Value, to: Ty, at: Token) {
+        for function in self.conversion_functions(value, to) {
+            self.use_function(function, List::EMPTY, at, false);
         }
     }
 
@@ -139,9 +144,7 @@ impl<'a> Resolver<'a> {
                 }
                 _ => false,
             };
-            let cx = it.class_context(class);
-            let mut parts = it.bases(class);
-            parts.extend(it.fields(cx, class).into_iter().map(|field| field.1));
+            let parts = it.subobjects(class);
             written || constructor || parts.into_iter().any(|part| it.needs_code(part, at))
         };
         self.type_depth < 6 && self.deeper(at, check) == Some(true)
@@ -164,9 +167,7 @@ impl<'a> Resolver<'a> {
             }
             let best = if it.types.is_class(to) { it.converting_constructors(value, to) } else { Vec::new() };
             if best.is_empty() {
-                for found in it.conversion_functions(value, to) {
-                    it.use_function(found, List::EMPTY, at, false);
-                }
+                it.use_conversions(value, to, at);
             } else {
                 it.invoke(
                     &Choice { best, sole: false, exact: false, all_external: false },
@@ -202,9 +203,7 @@ impl<'a> Resolver<'a> {
         if !self.types.is_class(class) {
             // A container or a smart pointer drops what it held.
             self.destroy(class, at);
-            for it in self.conversion_functions(source, class) {
-                self.use_function(it, List::EMPTY, at, false);
-            }
+            self.use_conversions(source, class, at);
         } else if self.operator(None, k::ASSIGN, Value { ty: class, ..target }, &[source], at).is_none() {
             let reference = self.types.make(Type::Reference(class));
             self.pass(source, reference, at);
@@ -218,9 +217,19 @@ impl<'a> Resolver<'a> {
         Context { scope: info.scope, this: class, bindings: info.bindings, in_body: false }
     }
 
-    /// The name, type and default initialiser of each non-static data member.
-    pub(super) fn fields(&mut self, cx: Context, class: Ty) -> Vec<(Sym, Ty, Cursor<'a>)> {
-        let members = self.members(class).into_iter().filter(|member| !member.decl.has(flag::STATIC));
+    /// The types of its bases, and then of its fields.
+    fn subobjects(&mut self, class: Ty) -> Vec<Ty> {
+        [self.bases(class), self.field_types(class)].concat()
+    }
+
+    pub(super) fn field_types(&mut self, class: Ty) -> Vec<Ty> {
+        let cx = self.class_context(class);
+        self.fields(cx).into_iter().map(|(_, ty, _)| ty).collect()
+    }
+
+    /// The name, type and default initialiser of each non-static data member of `cx.this`.
+    fn fields(&mut self, cx: Context) -> Vec<(Sym, Ty, Cursor<'a>)> {
+        let members = self.members(cx.this).into_iter().filter(|member| !member.decl.has(flag::STATIC));
         let field = |at: super::index::Ref<'a>| match &at.decl.what {
             What::Variable(ty, initialiser) => Some((
                 at.decl.name,
@@ -246,12 +255,11 @@ impl<'a> Resolver<'a> {
 
     pub(super) fn implicit_body(&mut self, class: Ty, special: Special) {
         let Some(at) = self.class(class).decl else { return };
-        let cx = self.class_context(class);
         if special == Special::Default {
+            let cx = self.class_context(class);
             return self.initialise_members(cx, at.cursor(Default::default()), at.token());
         }
-        let mut parts = self.bases(class);
-        parts.extend(self.fields(cx, class).into_iter().map(|field| field.1));
+        let parts = self.subobjects(class);
         let is_sure = self.class_key(class) != Some(k::UNION) && !self.class(class).unsure;
         for part in parts {
             if special == Special::Destroy {
@@ -268,7 +276,7 @@ impl<'a> Resolver<'a> {
 
     /// A constructor's initialiser list, and what it leaves to defaults.
     pub(super) fn initialise_members(&mut self, cx: Context, mut list: Cursor<'a>, at: Token) {
-        let (mut bases, mut fields) = (self.bases(cx.this), self.fields(cx, cx.this));
+        let (mut bases, mut fields) = (self.bases(cx.this), self.fields(cx));
         while !list.done() {
             let (first, mut name) = (list.token(), list);
             if list.name().is_none() {

@@ -2,7 +2,7 @@
 
 use super::graph::{External, Job};
 use super::overload::Call;
-use super::ty::{List, Ty, Type};
+use super::ty::{Ty, Type};
 use super::{Context, Meaning, Resolver, Value, Want, variable};
 use crate::facts::{ClassKeys, Kind};
 use crate::lex::Token;
@@ -147,8 +147,6 @@ impl<'a> Resolver<'a> {
         flags: u32,
     ) -> Value {
         if let Some(names) = self.structured_binding(c, syntax) {
-            self.locals
-                .extend(names.tokens().iter().map(|name| (name.sym, Meaning::Value(Value::object(Ty::UNKNOWN)))));
             return self.initialise(cx, Ty::UNKNOWN, c, names.token());
         }
         let mut declarator = c.declarator(syntax, self.symbols);
@@ -205,11 +203,13 @@ impl<'a> Resolver<'a> {
         value
     }
 
-    fn structured_binding(&self, c: &mut Cursor<'a>, syntax: &TypeSyntax) -> Option<Cursor<'a>> {
+    /// If `[a, b]` starts here, declares those names and gives them.
+    fn structured_binding(&mut self, c: &mut Cursor<'a>, syntax: &TypeSyntax) -> Option<Cursor<'a>> {
         let mut after = *c;
         let _ = after.eat(k::AMP) || after.eat(k::AND_AND);
         let names = after.group(k::LBRACKET).filter(|_| syntax.base == Base::Auto)?;
         *c = after;
+        self.locals.extend(names.tokens().iter().map(|name| (name.sym, Meaning::Value(Value::object(Ty::UNKNOWN)))));
         Some(names)
     }
 
@@ -225,7 +225,7 @@ impl<'a> Resolver<'a> {
     }
 
     fn local_extern(&mut self, cx: Context, at: Token, ty: Ty, flags: u32) {
-        let namespace = self.symbols.outwards(cx.scope).find(|&it| !self.is_class_scope(it)).unwrap_or(Scope::GLOBAL);
+        let namespace = self.nearest_namespace(cx.scope);
         let outside = self.in_namespace(namespace, at.sym, Want::Anything);
         if matches!(outside, Meaning::Functions(_) | Meaning::Variable(..)) {
             // The declaration at namespace scope may come later, and this one makes it visible already.
@@ -281,10 +281,8 @@ impl<'a> Resolver<'a> {
         let range = self.expression(cx, &mut head);
         let element = self.element(range, at);
         let specifiers = declaration.specifiers(k::NONE, self.symbols);
-        if let Some(names) = self.structured_binding(&mut declaration, &specifiers.ty) {
-            return self
-                .locals
-                .extend(names.tokens().iter().map(|name| (name.sym, Meaning::Value(Value::object(Ty::UNKNOWN)))));
+        if self.structured_binding(&mut declaration, &specifiers.ty).is_some() {
+            return;
         }
         let declarator = declaration.declarator(&specifiers.ty, self.symbols);
         let ty = match specifiers.ty.base {
@@ -306,7 +304,7 @@ impl<'a> Resolver<'a> {
             return Value::UNKNOWN;
         }
         let (braced, mut list) = (c.is(k::LBRACE), c.skip());
-        if let Some(types) = self.aggregate_parts(cx, ty).filter(|_| braced && !list.done()) {
+        if let Some(types) = self.aggregate_parts(ty).filter(|_| braced && !list.done()) {
             let mut types = types.into_iter().chain(std::iter::repeat(self.repeated_part(ty)));
             while !list.done() && self.failure.is_none() {
                 let part = types.next().filter(|_| !list.is(k::DOT)).unwrap_or_default();
@@ -319,10 +317,7 @@ impl<'a> Resolver<'a> {
         }
         let (arguments, open) = self.arguments(cx, list);
         let by_list = braced && !arguments.is_empty() && self.has_list_constructor(ty);
-        let list = [Value::temporary(
-            self.types.make(Type::Foreign(self.symbols.intern("std::initializer_list"), List::EMPTY)),
-            true,
-        )];
+        let list = [Value::temporary(self.standard("std::initializer_list", &[]), true)];
         let call = Call { open, ..Call::with(if by_list { &list } else { &arguments }) };
         self.branch((!by_list).then_some(true), |it| it.construct(ty, &call, at));
         if let [only] = arguments[..] { only } else { Value::UNKNOWN }
@@ -349,15 +344,13 @@ impl<'a> Resolver<'a> {
     }
 
     /// The fields that a braced list fills in turn, if the type is filled that way.
-    fn aggregate_parts(&mut self, cx: Context, ty: Ty) -> Option<Vec<Ty>> {
+    fn aggregate_parts(&mut self, ty: Ty) -> Option<Vec<Ty>> {
         if !self.types.is_class(ty) {
             return (self.repeated_part(ty) != Ty::UNKNOWN).then(Vec::new);
         }
         let class = self.types.bare(ty);
         let Meaning::Nothing = self.in_class(class, k::CONSTRUCTOR, Want::Anything) else { return None };
-        let info = self.class(class);
-        let cx = Context { scope: info.scope, this: class, bindings: info.bindings, ..cx };
-        Some(self.fields(cx, class).into_iter().map(|field| field.1).collect())
+        Some(self.field_types(class))
     }
 
     fn repeated_part(&self, ty: Ty) -> Ty {

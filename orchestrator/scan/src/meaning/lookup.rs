@@ -64,8 +64,7 @@ impl<'a> Resolver<'a> {
     pub(super) fn qualifier(&mut self, at: Ref<'a>) -> Meaning<'a> {
         let mut bindings = Vec::new();
         self.bind(&at.decl.template, List::EMPTY, &mut bindings);
-        let cx =
-            Context { scope: at.decl.scope, this: Ty::UNKNOWN, bindings: self.types.list(&bindings), in_body: false };
+        let cx = Context { bindings: self.types.list(&bindings), ..Context::of(at.decl.scope) };
         let mut c = at.cursor(at.decl.qualifier);
         c.end -= 1;
         if c.done() { Meaning::Namespace(Scope::GLOBAL) } else { self.name(cx, &mut c, Want::Type).meaning }
@@ -82,7 +81,7 @@ impl<'a> Resolver<'a> {
             _ => return true,
         };
         let scope = if at.owner == Scope::QUALIFIED { at.decl.scope } else { at.owner };
-        let cx = Context { scope, this: Ty::UNKNOWN, bindings: List::EMPTY, in_body: false };
+        let cx = Context::of(scope);
         let meaning = self.name(cx, &mut first, Want::Anything).meaning;
         is_variable
             == (first.is(k::LPAREN)
@@ -110,7 +109,7 @@ impl<'a> Resolver<'a> {
         self.known.directives.entry(scope).insert_entry(scopes.into()).get().clone()
     }
 
-    /// Ordinary lookup needs the directives, so this one follows only namespaces and leaves no answers behind.
+    /// Ordinary lookup needs the directives, so this one follows only namespaces and caches nothing.
     fn directive_target(&mut self, from: Scope, c: Cursor<'a>) -> Option<Scope> {
         let starts: Vec<Scope> =
             self.symbols.outwards(from).filter(|_| !c.is(k::SCOPE)).chain([Scope::GLOBAL]).collect();

@@ -71,7 +71,7 @@ pub(crate) fn analyse<'s>(
         types: Types::new(),
         known: Known::default(),
         entities: Vec::new(),
-        graph: Graph::default(),
+        graph: Graph::new(),
         locals: Vec::new(),
         objects: Vec::new(),
         mode: Mode::CERTAIN,
@@ -84,22 +84,20 @@ pub(crate) fn analyse<'s>(
     let definitions = resolver.roots();
     let inline_definitions = resolver.inline_definitions(&input.own_headers);
     resolver.walk_reached();
-    match resolver.failure.take() {
-        Some(failure) => Err(failure),
-        None => {
-            let mut facts = Facts {
-                definitions,
-                inline_definitions,
-                instantiations: std::mem::take(&mut resolver.known.instantiations),
-                missing_includes: input.missing.clone(),
-                ..resolver.report()
-            };
-            // An unknown macro can hide a declarator's name.
-            facts.definitions.retain(|it| !it.name.is_empty());
-            resolver.apply_assembly(&mut facts);
-            Ok(facts)
-        }
+    if let Some(failure) = resolver.failure.take() {
+        return Err(failure);
     }
+    let mut facts = Facts {
+        definitions,
+        inline_definitions,
+        instantiations: std::mem::take(&mut resolver.known.instantiations),
+        missing_includes: input.missing.clone(),
+        ..resolver.report()
+    };
+    // An unknown macro can hide a declarator's name.
+    facts.definitions.retain(|it| !it.name.is_empty());
+    resolver.apply_assembly(&mut facts);
+    Ok(facts)
 }
 
 struct Resolver<'a> {
@@ -166,6 +164,13 @@ struct Context {
     bindings: List,
     /// `Resolver::locals` are in scope.
     in_body: bool,
+}
+
+impl Context {
+    /// In `scope`, outside any class, template or body.
+    fn of(scope: Scope) -> Context {
+        Context { scope, this: Ty::UNKNOWN, bindings: List::EMPTY, in_body: false }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -140,7 +140,7 @@ impl<'a> Resolver<'a> {
         let mut deduced: Deduced =
             own.iter().zip(given.iter()).filter(|it| !it.0.pack).map(|(it, &ty)| (it.name, ty)).collect();
         let mut found = Match { function, arguments: List::EMPTY, worst: Fit::Exact, cost: 0, constrained: false };
-        if let Some(object) = call.object.filter(|_| entity.flags & (flag::MEMBER | flag::STATIC) == flag::MEMBER) {
+        if let Some(object) = call.object.filter(|_| flag::is_non_static_member(entity.flags)) {
             let (is_const, wants_const) = (self.types.is_const(object.ty), entity.qualifiers & qualifier::CONST != 0);
             let is_rvalue = object.category != Category::Lvalue;
             if (is_const && !wants_const && entity.name != k::DESTRUCTOR)

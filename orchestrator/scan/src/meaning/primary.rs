@@ -242,11 +242,10 @@ impl<'a> Resolver<'a> {
             }
             Meaning::Variable(at, owner) => {
                 let mut value = self.use_variable(at, owner, named.at);
-                if at.decl.flags & (flag::MEMBER | flag::STATIC) == flag::MEMBER && self.body.constant_this {
+                if flag::is_non_static_member(at.decl.flags) && self.body.constant_this {
                     value.ty = self.types.make(Type::Const(value.ty));
                 }
                 // Reading a variable takes code; taking its address does not.
-
                 self.body.runs_code |= self.mode.evaluated
                     && value.runtime
                     && !is_address
@@ -255,10 +254,7 @@ impl<'a> Resolver<'a> {
             }
             // Only `&` makes a value of a non-static member function.
             Meaning::Functions(ref found)
-                if !is_address
-                    && found
-                        .iter()
-                        .all(|&it| self.entity(it).flags & (flag::MEMBER | flag::STATIC) == flag::MEMBER) =>
+                if !is_address && found.iter().all(|&it| flag::is_non_static_member(self.entity(it).flags)) =>
             {
                 Value::UNKNOWN
             }
@@ -284,11 +280,7 @@ impl<'a> Resolver<'a> {
             }
             Meaning::Foreign(_) => match self.symbols.text(named.name) {
                 "NULL" => return Value::temporary(self.types.builtin(k::NULLPTR), false),
-                "cout" | "cerr" | "clog" => {
-                    return Value::object(
-                        self.types.make(Type::Foreign(self.symbols.intern("std::ostream"), List::EMPTY)),
-                    );
-                }
+                "cout" | "cerr" | "clog" => return Value::object(self.standard("std::ostream", &[])),
                 "errno" => return Value::object(self.types.builtin(k::INT)),
                 _ => {}
             },

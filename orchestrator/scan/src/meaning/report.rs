@@ -74,7 +74,7 @@ impl Resolver<'_> {
                         chain,
                         declaration: it.declaration.map(|at| files.place(at)),
                         dllimport: it.flags & flag::DLLIMPORT != 0,
-                        visible: it.flags & (flag::VISIBLE | flag::HIDDEN) == flag::VISIBLE,
+                        visible: flag::has_default_visibility(it.flags),
                         class_keys: it.class_keys,
                         weak: it.flags & flag::WEAK != 0,
                         from_device: edge.device,

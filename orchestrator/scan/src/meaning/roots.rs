@@ -64,7 +64,7 @@ impl<'a> Resolver<'a> {
             place: self.shared.files.place(at.token()),
             c_linkage: flags & (flag::C_LINKAGE | flag::MEMBER) == flag::C_LINKAGE,
             weak: flags & (flag::WEAK | flag::INSTANTIATED) != 0,
-            exported: flags & flag::DLLEXPORT != 0 || flags & (flag::VISIBLE | flag::HIDDEN) == flag::VISIBLE,
+            exported: flags & flag::DLLEXPORT != 0 || flag::has_default_visibility(flags),
             dllimport: flags & flag::DLLIMPORT != 0,
             dllexport: flags & flag::DLLEXPORT != 0,
             defined_as_import: at.decl.has(flag::DLLIMPORT) && !at.decl.has(flag::INSTANTIATED | flag::DLLEXPORT),
@@ -283,7 +283,7 @@ impl<'a> Resolver<'a> {
 
     /// A macro call that could not be expanded, or a function whose class is unknown.
     pub(super) fn loose(&mut self, at: Ref<'a>) {
-        let cx = Context { scope: at.decl.scope, this: Ty::UNKNOWN, bindings: List::EMPTY, in_body: true };
+        let cx = Context { in_body: true, ..Context::of(at.decl.scope) };
         self.mode.certain = false;
         match &at.decl.what {
             What::Function(function) => {

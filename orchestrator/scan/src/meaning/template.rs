@@ -13,7 +13,7 @@ impl<'a> Resolver<'a> {
     /// The context of a declaration that is a member of `owner` and has `arguments` for its own template parameters.
     pub(super) fn context(&mut self, at: Ref<'a>, owner: Ty, arguments: List) -> Context {
         let scope = if at.decl.home == Scope::QUALIFIED { at.owner } else { at.decl.scope };
-        let mut cx = Context { scope, this: owner, bindings: List::EMPTY, in_body: false };
+        let mut cx = Context { this: owner, ..Context::of(scope) };
         if owner == Ty::UNKNOWN && at.decl.has(flag::MEMBER | flag::TEMPLATED) && self.is_class_scope(scope) {
             cx.this = self.generic(scope);
         }

@@ -59,6 +59,7 @@ struct Summary {
     open: bool,
 }
 
+#[derive(Default)]
 pub(super) struct Types {
     ids: FxHashMap<Type, Ty>,
     types: Vec<(Type, Summary)>,
@@ -68,8 +69,7 @@ pub(super) struct Types {
 
 impl Types {
     pub(super) fn new() -> Self {
-        let mut types =
-            Types { ids: FxHashMap::default(), types: vec![], list_ids: FxHashMap::default(), lists: vec![] };
+        let mut types = Types::default();
         types.make(Type::Unknown);
         types.list(&[]);
         types

@@ -21,6 +21,10 @@ fn syntax<'a>(at: Ref<'a>) -> Option<(&'a TypeSyntax, Span)> {
     if let What::Variable(ty, initialiser) = &at.decl.what { Some((ty, *initialiser)) } else { None }
 }
 
+fn has_initialiser(at: Ref<'_>) -> bool {
+    syntax(at).is_some_and(|(_, initialiser)| !initialiser.is_empty())
+}
+
 pub(super) fn kind(flags: u32) -> Kind {
     if flags & flag::THREAD_LOCAL == 0 { Kind::Variable } else { Kind::ThreadLocal }
 }
@@ -30,15 +34,14 @@ impl<'a> Resolver<'a> {
         let mut all = self.redeclared(at.owner, at.decl.name);
         all.retain(|&it| syntax(it).is_some());
         let defines = |it: &&Ref| {
-            let initialised = syntax(**it).is_some_and(|syntax| !syntax.1.is_empty());
             if it.decl.has(flag::MEMBER) {
                 it.decl.has(flag::INLINE | flag::CONSTEXPR)
             } else {
-                initialised || !it.decl.has(flag::EXTERN) || it.decl.has(flag::ALIAS)
+                has_initialiser(**it) || !it.decl.has(flag::EXTERN) || it.decl.has(flag::ALIAS)
             }
         };
-        let with_value = |it: &&Ref| syntax(**it).is_some_and(|syntax| !syntax.1.is_empty());
-        let definition = all.iter().filter(defines).find(with_value).or(all.iter().find(defines)).copied();
+        let initialised = all.iter().filter(defines).find(|&&it| has_initialiser(it));
+        let definition = initialised.or(all.iter().find(defines)).copied();
         let doubt = if definition.is_some_and(|it| self.may_be_function(it)) { flag::DOUBTFUL } else { 0 };
         Variable {
             first: all.first().copied().unwrap_or(at),
@@ -71,7 +74,7 @@ impl<'a> Resolver<'a> {
         let mut ty = self.resolve(cx, at.unit, syntax);
         let is_const =
             at.decl.has(flag::CONSTEXPR) || self.types.is_const(ty) || syntax.layers == [crate::syntax::Layer::Const];
-        let is_field = at.decl.flags & (flag::MEMBER | flag::STATIC) == flag::MEMBER;
+        let is_field = flag::is_non_static_member(at.decl.flags);
         let mut value = Value {
             runtime: is_field || !is_const || (initialiser.is_empty() && at.decl.has(flag::EXTERN)),
             ..Value::UNKNOWN
@@ -109,10 +112,9 @@ impl<'a> Resolver<'a> {
         let owner = self.within_budget(owner, |owner| Key::Variable(at.decl, owner));
         self.node(Key::Variable(at.decl, owner), |it| {
             let variable = it.variable(at);
-            let has_value = syntax(at).is_some_and(|syntax| !syntax.1.is_empty());
             match variable.definition {
                 Some(definition) => Job::Variable(definition, owner),
-                None if has_value || it.is_internal(variable.flags, at.owner) => Job::Inner,
+                None if has_initialiser(at) || it.is_internal(variable.flags, at.owner) => Job::Inner,
                 None => Job::External(Box::new(External {
                     name: it.variable_name(&variable, owner),
                     signature: String::new(),
@@ -133,7 +135,7 @@ impl<'a> Resolver<'a> {
 
     pub(super) fn use_variable(&mut self, at: Ref<'a>, owner: Ty, token: Token) -> Value {
         let value = self.variable_value(at, owner);
-        let is_field = at.decl.flags & (flag::MEMBER | flag::STATIC) == flag::MEMBER;
+        let is_field = flag::is_non_static_member(at.decl.flags);
         if !is_field && value.constant.is_none() && self.mode.evaluated {
             let node = self.variable_node(at, owner);
             // The value of a constant is copied into the code, and its initialiser may never be emitted.
@@ -143,10 +145,10 @@ impl<'a> Resolver<'a> {
     }
 
     pub(super) fn variable_initialiser(&mut self, at: Ref<'a>, owner: Ty) {
-        let Some((_, initialiser)) = syntax(at) else { return };
+        let Some((syntax, initialiser)) = syntax(at) else { return };
         let (variable, cx) = (self.variable(at), self.context(at, owner, List::EMPTY));
         let value = self.variable_value(at, owner);
-        let declared = syntax(at).map_or(Ty::UNKNOWN, |syntax| self.resolve(cx, at.unit, syntax.0));
+        let declared = self.resolve(cx, at.unit, syntax);
         let ty = if self.types.is_reference(declared) { declared } else { value.ty };
         self.mode.device = variable.flags & flag::DEVICE != 0;
         self.mode.certain = variable.flags & (flag::DOUBTFUL | flag::THREAD_LOCAL) == 0;
@@ -193,7 +195,7 @@ impl<'a> Resolver<'a> {
 
     pub(super) fn is_shared_between_binaries(&self, flags: u32) -> bool {
         match self.source.target.abi {
-            Abi::Linux => flags & (flag::VISIBLE | flag::HIDDEN) == flag::VISIBLE,
+            Abi::Linux => flag::has_default_visibility(flags),
             Abi::Msvc | Abi::Mingw => flags & (flag::DLLIMPORT | flag::DLLEXPORT) == flag::DLLIMPORT,
         }
     }

@@ -1,11 +1,11 @@
 //! Every path that a scan looks at. Each is examined once and lexed at most once, whatever the number of sources.
 
+use super::Segment;
 use crate::facts::Place;
 use crate::lex::{self, Class, Token};
-use crate::pre::Segment;
 use crate::store::Chain;
 use crate::symbol::{Sym, Symbols, k};
-use opforge_base::{Disk, RealDisk, Stamp};
+use opforge_base::{Digest, Disk, RealDisk, Stamp};
 use rustc_hash::FxHashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -33,7 +33,7 @@ pub(crate) struct File {
 
 pub(crate) struct Text {
     pub tokens: Vec<Token>,
-    pub hash: [u8; 32],
+    pub hash: Digest,
     /// The macro of an include guard around the whole file.
     pub guard: Option<Sym>,
     /// The pseudo-macro that `#pragma once` defines, shared by all paths to the file.
@@ -94,13 +94,7 @@ impl File {
             inode => format!("(once {inode} {} {})", stamp.size, stamp.modified),
         };
         let uses_next = tokens.iter().any(|token| matches!(token.sym, k::INCLUDE_NEXT | k::HAS_INCLUDE_NEXT));
-        Ok(Text {
-            uses_next,
-            hash: blake3::hash(&bytes).into(),
-            guard: guard(&tokens),
-            once: symbols.intern(&identity),
-            tokens,
-        })
+        Ok(Text { uses_next, hash: Digest::of(&bytes), guard: guard(&tokens), once: symbols.intern(&identity), tokens })
     }
 }
 

@@ -6,8 +6,9 @@ use rustc_hash::FxHashMap;
 
 use super::files::File;
 use super::target;
+use crate::Shared;
+use crate::source::SYSTEM_DIRECTORIES;
 use crate::symbol::Sym;
-use crate::{SYSTEM_DIRECTORIES, Shared};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Request {

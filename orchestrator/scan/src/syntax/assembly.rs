@@ -1,4 +1,4 @@
-//! Symbols that are named to the assembler or the linker, behind the language's back.
+//! Symbols that are named directly to the assembler or the linker, by `asm` or a pragma.
 
 use super::{Unit, flag};
 use crate::lex::{Class, Token};

@@ -231,6 +231,14 @@ pub(crate) mod flag {
     pub(crate) const ALIAS: u32 = 1 << 30;
     /// A macro that the scan has no definition for is among its specifiers.
     pub(crate) const UNKNOWN_MACRO: u32 = 1 << 31;
+
+    pub(crate) fn is_non_static_member(flags: u32) -> bool {
+        flags & (MEMBER | STATIC) == MEMBER
+    }
+
+    pub(crate) fn has_default_visibility(flags: u32) -> bool {
+        flags & (VISIBLE | HIDDEN) == VISIBLE
+    }
 }
 
 /// Of a binary operator; higher binds tighter.

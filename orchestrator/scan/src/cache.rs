@@ -7,7 +7,7 @@ use std::hash::{Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use opforge_base::{Disk, RealDisk, Stamp, stored};
+use opforge_base::{Digest, Disk, RealDisk, Stamp, stored};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
@@ -19,7 +19,10 @@ use crate::{Shared, interned};
 /// Another release may read the same source differently.
 const HEADER: &[u8] = concat!("opforge scan 7 ", env!("CARGO_PKG_VERSION"), "\n").as_bytes();
 
-type Key = [u8; 32];
+/// The hash of a file that could not be read. No contents have it, so the file is tried again.
+const UNREADABLE: Digest = Digest([0; 32]);
+
+type Key = Digest;
 
 pub(crate) struct Cache {
     file: PathBuf,
@@ -37,7 +40,7 @@ struct Input {
     /// `None` for a path at which a header was looked for and not found.
     stamp: Option<Stamp>,
     /// `None` if only its presence mattered.
-    hash: Option<[u8; 32]>,
+    hash: Option<Digest>,
     racy: bool,
 }
 
@@ -67,7 +70,7 @@ impl Entry {
 }
 
 impl Cache {
-    /// Keeps the entries that are still true. A damaged or foreign file gives none.
+    /// Keeps the entries that are still true. A file that is damaged, or of another version, gives none.
     pub(crate) fn open(directory: &Path, sources: &[Source]) -> Cache {
         let (file, started) = (directory.join("scan.bin"), RealDisk.now());
         let (mut inputs, entries) = read(&file).unwrap_or_default();
@@ -89,10 +92,8 @@ impl Cache {
             let number = |id| {
                 *crate::store::slot(&mut numbers, id).get_or_insert_with(|| {
                     let file = shared.files.get(id);
-                    let racy = file.stamp.is_some_and(|stamp| stamp.is_racy(self.started));
-                    // A file that could not be read matches no hash, so it is tried again.
-                    let hash = file.text.get().map(|text| text.as_ref().map_or([0; 32], |text| text.hash));
-                    let racy = racy || hash == Some([0; 32]);
+                    let hash = file.text.get().map(|text| text.as_ref().map_or(UNREADABLE, |text| text.hash));
+                    let racy = hash == Some(UNREADABLE) || file.stamp.is_some_and(|stamp| stamp.is_racy(self.started));
                     self.inputs.push(Input { path: file.probed.as_path().into(), stamp: file.stamp, hash, racy });
                     self.inputs.len() as u32 - 1
                 })
@@ -148,6 +149,7 @@ impl Cache {
 }
 
 impl Input {
+    /// Whether the file is as it was. One that only has a new stamp gets that, and sets `changed`.
     fn check(&mut self, now: i64, changed: &mut bool) -> bool {
         let stamp = stamp_of(&self.path);
         let (Some(stamp), Some(hash)) = (stamp, self.hash) else { return stamp.is_some() == self.stamp.is_some() };
@@ -155,7 +157,7 @@ impl Input {
             return true;
         }
         let same = self.stamp.is_some_and(|old| old.size == stamp.size)
-            && RealDisk.digest(&self.path).is_ok_and(|digest| digest.0 == hash);
+            && RealDisk.digest(&self.path).is_ok_and(|digest| digest == hash);
         if same {
             let before = (self.stamp, self.racy);
             (self.stamp, self.racy) = (Some(stamp), stamp.is_racy(now));
@@ -188,5 +190,5 @@ fn key(source: &Source) -> Key {
     for path in [path].into_iter().chain(include).chain(forced_includes) {
         path.as_os_str().hash(&mut bytes);
     }
-    blake3::hash(&bytes.0).into()
+    Digest::of(&bytes.0)
 }
