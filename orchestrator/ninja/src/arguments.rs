@@ -8,20 +8,11 @@ use crate::error::{Error, Result, show, unknown};
 use crate::getopt::Getopt;
 use crate::manifest::VERSION;
 use crate::options::Options;
-use crate::status::{Verbosity, print, print_aside, warn};
+use crate::status::{Verbosity, print, print_stderr, warn};
 use crate::tools;
 
 /// As good as no limit.
 const MANY: usize = i32::MAX as usize;
-
-fn done(text: &str, code: i32) -> ControlFlow<i32, Options> {
-    print(text);
-    Break(code)
-}
-
-fn bytes_of(size: &str) -> Result<u64> {
-    opforge_engine::parse_size(size).map_err(|help| Error::fatal(format!("invalid memory size '{size}'; {help}")))
-}
 
 const DEBUG_MODES: &str = "debugging modes:
   stats        print operation counts/timing info
@@ -79,7 +70,7 @@ impl Options {
             by_content: is_on("OPFORGE_CONTENT_HASH"),
             caches: is_on("OPFORGE_NINJA_CACHE"),
             reports_timings: is_on("OPFORGE_NINJA_TIMINGS"),
-            memory: variable("OPFORGE_MEMORY").map(|size| bytes_of(&size)).transpose()?,
+            memory: variable("OPFORGE_MEMORY").map(|size| parse_memory(&size)).transpose()?,
             ..Self::default()
         };
         let long = [
@@ -120,18 +111,20 @@ impl Options {
                 'H' => options.by_content = true,
                 'K' => options.caches = true,
                 'T' => options.reports_timings = true,
-                'M' => options.memory = Some(bytes_of(&text)?),
-                'd' | 'w' if text == "list" => return Ok(done(if letter == 'd' { DEBUG_MODES } else { WARNINGS }, 1)),
+                'M' => options.memory = Some(parse_memory(&text)?),
+                'd' | 'w' if text == "list" => {
+                    return Ok(print_and_exit(if letter == 'd' { DEBUG_MODES } else { WARNINGS }, 1));
+                }
                 'd' => options.debug(&text)?,
                 'w' => options.warning(&text)?,
-                't' if text == "list" => return Ok(done(&tools::list(), 0)),
+                't' if text == "list" => return Ok(print_and_exit(&tools::list(), 0)),
                 't' => {
                     (options.tool, options.operands) = (Some(tools::find(&value)?.name), getopt.left.into());
                     return Ok(Continue(options));
                 }
-                'V' => return Ok(done(&format!("{VERSION}\n"), 0)),
+                'V' => return Ok(print_and_exit(&format!("{VERSION}\n"), 0)),
                 _ => {
-                    print_aside(usage(options.job_count().get()));
+                    print_stderr(usage(options.job_count().get()));
                     return Ok(Break(1));
                 }
             }
@@ -168,4 +161,13 @@ impl Options {
         }
         Ok(())
     }
+}
+
+fn print_and_exit(text: &str, code: i32) -> ControlFlow<i32, Options> {
+    print(text);
+    Break(code)
+}
+
+fn parse_memory(size: &str) -> Result<u64> {
+    opforge_engine::parse_size(size).map_err(|help| Error::fatal(format!("invalid memory size '{size}'; {help}")))
 }

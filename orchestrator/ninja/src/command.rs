@@ -1,16 +1,16 @@
 //! Reads from a command line which programs it runs and where they look for headers.
 //!
-//! A shell line cannot be understood in full. What is missed here is only not watched, as ninja watches none of it.
+//! A shell line cannot be understood in full. Whatever is missed here goes untracked, as all of it does in ninja.
 
 use opforge_toolchains::command_line::{Rank, Role, Shell, Token, preprocessor_option};
 
 use crate::flag::Flag;
 use crate::paths::HOST;
 
-/// Both lists have a NUL after each entry.
+/// What was read from a command. Both lists have a NUL after each entry.
 #[derive(Default)]
 pub(crate) struct Recipe {
-    /// And the response files, each after an `@`.
+    /// The programs, and the response files, each of which has an `@` before it.
     pub programs: Vec<u8>,
     /// Directories in the order given, each after a byte that is its [`Rank`].
     pub search: Vec<u8>,
@@ -28,10 +28,6 @@ enum Next {
     /// An argument of a launcher or a shell, which may be the compiler that it runs.
     Launched,
     Argument,
-}
-
-pub(crate) fn entries(list: &[u8]) -> impl Iterator<Item = &[u8]> {
-    list.split(|&byte| byte == 0).filter(|entry| !entry.is_empty())
 }
 
 impl Recipe {
@@ -58,7 +54,7 @@ impl Recipe {
         }
     }
 
-    /// Of a compiler's arguments, with no shell around them.
+    /// Reads a compiler's arguments, with no shell around them.
     pub(crate) fn of_arguments(arguments: &[String], is_msvc: bool) -> Self {
         let mut recipe = Self { flags: if is_msvc { Flag::Msvc as u32 } else { 0 }, ..Self::default() };
         let mut next = Next::Argument;
@@ -161,6 +157,11 @@ impl Recipe {
         self.flags |= kind;
         if kind == 0 { Next::Launched } else { Next::Argument }
     }
+}
+
+/// The entries of a list that has NULs between them.
+pub(crate) fn entries(list: &[u8]) -> impl Iterator<Item = &[u8]> {
+    list.split(|&byte| byte == 0).filter(|entry| !entry.is_empty())
 }
 
 /// The flags of an edge that runs this program, by its name: 0 unless it is a compiler or a linker.

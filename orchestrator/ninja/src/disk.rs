@@ -1,4 +1,4 @@
-//! The base crate's stamps, in the units of ninja's logs and with ninja's words for errors.
+//! The base crate's stamps in the units of ninja's logs, hashes of contents, and file operations with ninja's errors.
 
 use std::fs::{self, File};
 use std::io::{self, Read};
@@ -15,6 +15,9 @@ use crate::paths::to_path;
 pub(crate) type Time = i64;
 
 pub(crate) const SECOND: Time = if cfg!(windows) { 10_000_000 } else { 1_000_000_000 };
+/// The seconds from 1970 to the start of ninja's time.
+const EPOCH: i64 = if cfg!(windows) { 12_622_770_400 - 11_644_473_600 } else { 0 };
+const NANOSECONDS_IN_TICK: i64 = 1_000_000_000 / SECOND;
 /// The size that marks a directory.
 const DIRECTORY: u64 = u64::MAX;
 /// Larger files are known by their size and date.
@@ -44,7 +47,7 @@ impl Stamp {
         self.exists() && !self.is_directory()
     }
 
-    /// Whether a change after `now` is sure to give another stamp.
+    /// Whether it is not racy: a change after `now` is sure to give another stamp.
     pub(crate) fn is_reliable(&self, now: Time) -> bool {
         let stamp = opforge_base::Stamp { size: 0, modified: 0, changed: to_nanoseconds(self.changed), inode: 0 };
         !stamp.is_racy(to_nanoseconds(now))
@@ -57,10 +60,6 @@ impl Stamp {
         Self { modified, changed: from_nanoseconds(stamp.changed), size, inode: stamp.inode }
     }
 }
-
-/// The seconds from 1970 to the start of ninja's time.
-const EPOCH: i64 = if cfg!(windows) { 12_622_770_400 - 11_644_473_600 } else { 0 };
-const NANOSECONDS_IN_TICK: i64 = 1_000_000_000 / SECOND;
 
 fn from_nanoseconds(since_1970: i64) -> Time {
     since_1970 / NANOSECONDS_IN_TICK - EPOCH * SECOND
@@ -81,15 +80,15 @@ pub(crate) fn file_clock() -> Time {
 }
 
 pub(crate) fn stat(path: &[u8]) -> Result<Stamp> {
-    look(&to_path(path)).map_err(|error| Error::of(format_args!("stat({})", show(path)), &error))
+    stat_path(&to_path(path)).map_err(|error| Error::of(format_args!("stat({})", show(path)), &error))
 }
 
-pub(crate) fn look(path: &Path) -> io::Result<Stamp> {
+pub(crate) fn stat_path(path: &Path) -> io::Result<Stamp> {
     Ok(RealDisk.examine(path)?.map_or_else(Stamp::default, |(stamp, is_directory)| Stamp::new(stamp, is_directory)))
 }
 
 /// The stamp of a file in an open directory. Where there is none, [`stat`] tells why.
-pub(crate) fn within(directory: &Directory<'_>, name: &[u8]) -> Option<Stamp> {
+pub(crate) fn stat_in(directory: &Directory<'_>, name: &[u8]) -> Option<Stamp> {
     let stamp = directory.stamp(&to_path(name)).ok().filter(|_| !name.is_empty())??;
     Some(Stamp::new(stamp, false))
 }
@@ -122,7 +121,7 @@ fn hash_file(path: &Path, stamp: Stamp) -> Option<u64> {
         file.read_exact(&mut block).ok()?;
         sum = hash_numbers(&[sum, hash(&block)]);
     }
-    (look(path).ok()? == stamp).then_some(sum)
+    (stat_path(path).ok()? == stamp).then_some(sum)
 }
 
 pub(crate) fn create_directory_of(path: &[u8]) -> Result {

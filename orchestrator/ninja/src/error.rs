@@ -7,7 +7,7 @@ pub struct Error {
     message: String,
     /// ninja prints some errors as `fatal`, wherever they arise.
     pub(crate) is_fatal: bool,
-    /// Those that came before it, and would otherwise be lost.
+    /// The parser's warnings from before the error, which would otherwise be lost.
     pub(crate) warnings: Vec<String>,
 }
 

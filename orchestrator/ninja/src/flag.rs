@@ -7,7 +7,7 @@ pub(crate) enum Flag {
     /// Its headers go to `.ninja_deps`.
     Deps = 4,
     Depfile = 8,
-    /// Its rule's variables refer to each other in a circle.
+    /// Its rule's variables refer to each other in a cycle.
     Circular = 16,
     /// It runs a compiler or a linker.
     Compiles = 32,

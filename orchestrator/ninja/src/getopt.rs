@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use crate::error::show;
-use crate::status::print_aside;
+use crate::status::print_stderr;
 
 /// For an option that was refused, which has been reported.
 pub(crate) const REFUSED: char = '?';
@@ -26,7 +26,7 @@ impl<'a> Getopt<'a> {
     }
 
     fn refuse(&self, message: String) -> (char, Vec<u8>) {
-        print_aside(format_args!("{}: {message}\n", self.program));
+        print_stderr(format_args!("{}: {message}\n", self.program));
         (REFUSED, Vec::new())
     }
 

@@ -140,7 +140,7 @@ impl Graph {
         self.dynamic(edge).map_or_else(declared, |dynamic| &dynamic.outputs)
     }
 
-    /// The declared inputs, those from its dyndep file, its headers, and last those that only come first.
+    /// The declared inputs, those from its dyndep file, its headers, and its order-only inputs.
     pub(crate) fn input_groups(&self, edge: EdgeId) -> [&[NodeId]; 4] {
         [
             self.manifest.nodes(edge, Role::Input, Role::ImplicitInput),
@@ -154,7 +154,7 @@ impl Graph {
         self.input_groups(edge).into_iter().flatten().copied()
     }
 
-    /// The inputs whose change makes it run.
+    /// The inputs whose change makes it run: all but the order-only ones.
     pub(crate) fn causes(&self, edge: EdgeId) -> impl Iterator<Item = NodeId> {
         self.input_groups(edge).into_iter().take(3).flatten().copied()
     }
@@ -201,7 +201,7 @@ impl Graph {
         self.dyndep_users.get_or_init(gather).get(&file).map_or(&[], Vec::as_slice)
     }
 
-    /// By node: whether some edge takes it in.
+    /// By node: whether it is an input of some edge.
     pub(crate) fn used(&self) -> Vec<bool> {
         let mut used = vec![false; self.node_count()];
         for node in self.manifest.edge_ids().flat_map(|edge| self.inputs(edge)) {
@@ -210,7 +210,7 @@ impl Graph {
         used
     }
 
-    /// The edges that take `node` in, each as often as it does.
+    /// The edges that have `node` as an input, each as often as it does.
     pub(crate) fn consumers(&self, node: NodeId) -> impl Iterator<Item = EdgeId> {
         let uses = move |edge| self.inputs(edge).filter(move |&input| input == node).map(move |_| edge);
         self.manifest.edge_ids().flat_map(uses)
@@ -222,7 +222,7 @@ impl Graph {
         edges.filter(move |&edge| !self.manifest[edge].is_phony() && seen.insert(edge))
     }
 
-    /// The outputs that nothing takes in.
+    /// The outputs that are no edge's input.
     pub(crate) fn roots(&self) -> Result<Vec<NodeId>> {
         let manifest = &self.manifest;
         let mut used = vec![false; manifest.paths.len()];

@@ -1,7 +1,7 @@
-//! Runs build.ninja files on opforge's engine: ninja 1.13's language, options, tools, logs and wording.
+//! Runs build.ninja files on the engine's dispatcher: ninja 1.13's language, options, tools, logs and wording.
 //!
-//! A run loads a `manifest` and the `logs`, a `scan` finds what must run by ninja's rules and by those of the `guard`,
-//! and `execute` hands that to the engine's dispatcher. Paths and commands are bytes throughout.
+//! A run loads a `manifest` and the `logs`, a `scan` finds what must run by ninja's rules and by those of its `guard`,
+//! and `execute` runs that. Paths and commands are bytes throughout.
 
 mod arguments;
 mod cache;
@@ -10,11 +10,11 @@ mod depfile;
 mod disk;
 mod dyndep;
 mod error;
-mod exclusion;
 mod execute;
 mod flag;
 mod getopt;
 mod graph;
+mod lock;
 mod logs;
 mod manifest;
 mod names;
@@ -55,7 +55,7 @@ pub struct Services {
 pub unsafe fn main(arguments: Vec<OsString>, services: Services) -> ExitCode {
     // SAFETY: the caller vouches that no other thread runs, and the default action of a signal needs no handler.
     unsafe {
-        exclusion::mark_descendants();
+        lock::mark_descendants();
         #[cfg(unix)]
         libc::signal(libc::SIGPIPE, libc::SIG_DFL);
     }
@@ -71,7 +71,7 @@ pub unsafe fn main(arguments: Vec<OsString>, services: Services) -> ExitCode {
         Some(error) if matches!(code, Ok(0)) => Err(Error::fatal(format!("cannot write to standard output: {error}"))),
         _ => code,
     };
-    let code = code.inspect_err(status::complain).unwrap_or(1);
+    let code = code.inspect_err(status::print_error).unwrap_or(1);
     // A command's code may need more than a byte on Windows.
     u8::try_from(code).map_or_else(|_| std::process::exit(code), ExitCode::from)
 }

@@ -1,13 +1,4 @@
-//! Numbers byte strings, in flat tables that are stored and loaded as they are.
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Names {
-    pub bytes: Vec<u8>,
-    pub ends: Vec<u32>,
-    pub hashes: Vec<u64>,
-    /// Open addressing: each holds a number plus one, or 0. The length is a power of two, and at most half are used.
-    pub slots: Vec<u32>,
-}
+//! ninja's hash, and a string interner whose flat tables are stored and loaded as they are.
 
 /// The hash of commands in `.ninja_log`, and of everything else here. The logs know a path by this alone: among a
 /// million paths the odds of a collision are one in 30 million.
@@ -17,6 +8,15 @@ pub(crate) fn hash(bytes: &[u8]) -> u64 {
 
 pub(crate) fn hash_numbers(numbers: &[u64]) -> u64 {
     hash(bytemuck::cast_slice(numbers))
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Names {
+    pub bytes: Vec<u8>,
+    pub ends: Vec<u32>,
+    pub hashes: Vec<u64>,
+    /// Open addressing: each holds a number plus one, or 0. The length is a power of two, and at most half are used.
+    pub slots: Vec<u32>,
 }
 
 impl Names {

@@ -1,4 +1,4 @@
-//! What the command line has chosen.
+//! What the command line has chosen, and the manifest and the job slots that follow from it.
 
 use std::env;
 use std::num::NonZeroUsize;
@@ -9,7 +9,7 @@ use opforge_engine::Jobs;
 
 use crate::error::{Error, Result, show};
 use crate::manifest::{Manifest, cache, parse};
-use crate::status::{Verbosity, complain, inform, warn};
+use crate::status::{Verbosity, inform, print_error, warn};
 
 #[derive(Default)]
 pub(crate) struct Options {
@@ -30,13 +30,25 @@ pub(crate) struct Options {
     pub keeps_response_files: bool,
     pub prints_times: bool,
     pub keeps_phony_cycles: bool,
-    /// Its name.
+    /// The name of the tool that `-t` asks for.
     pub tool: Option<&'static str>,
     /// The targets, or the tool's arguments.
     pub operands: Vec<Vec<u8>>,
 }
 
 impl Options {
+    /// Prints its warnings. With `may_write`, a large one is kept for the next run.
+    pub(crate) fn load_manifest(&self, may_write: bool) -> Result<Arc<Manifest>> {
+        let manifest = match self.keeps_phony_cycles {
+            true => parse(Path::new(""), &self.file, true)?,
+            false => cache::load(&self.file, may_write)?,
+        };
+        for warning in manifest.warnings() {
+            warn(show(warning));
+        }
+        Ok(Arc::new(manifest))
+    }
+
     pub(crate) fn job_count(&self) -> NonZeroUsize {
         self.jobs.unwrap_or_else(|| {
             let cores = opforge_base::cores();
@@ -66,7 +78,7 @@ impl Options {
                     inform(format_args!("Jobserver mode detected: {flags}"));
                 }
                 return Jobs::named().unwrap_or_else(|error| {
-                    complain(&Error::of("Could not initialize jobserver", &error));
+                    print_error(&Error::of("Could not initialize jobserver", &error));
                     own()
                 });
             }
@@ -74,16 +86,4 @@ impl Options {
         warn(format_args!("Ignoring jobserver: {refusal} [{flags}]"));
         own()
     }
-}
-
-/// With `may_write`, a large one is kept for the next run.
-pub(crate) fn load(options: &Options, may_write: bool) -> Result<Arc<Manifest>> {
-    let manifest = match options.keeps_phony_cycles {
-        true => parse(Path::new(""), &options.file, true)?,
-        false => cache::load(&options.file, may_write)?,
-    };
-    for warning in manifest.warnings() {
-        warn(show(warning));
-    }
-    Ok(Arc::new(manifest))
 }

@@ -1,10 +1,10 @@
-//! One whole run: the manifest is brought up to date, and then the targets.
+//! One whole run: a tool, or a build that brings the manifest up to date and then the targets.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use opforge_engine::{Jobs, LocalExecutor};
+use opforge_engine::{Cancel, Jobs, LocalExecutor};
 
 use crate::cache::{Caching, CompileCache};
 use crate::error::{Error, Result, reason, show};
@@ -12,11 +12,11 @@ use crate::execute::{Build, Plan, Session, Stop, Timeline};
 use crate::graph::Graph;
 use crate::logs::Logs;
 use crate::manifest::{Manifest, NodeId};
-use crate::options::{Options, load};
+use crate::options::Options;
 use crate::paths::{own_directory, tidied, to_path};
 use crate::scan::Scan;
-use crate::status::{Status, Verbosity, complain, inform, print, warn};
-use crate::{Services, exclusion, targets, tools};
+use crate::status::{Status, Verbosity, inform, print, print_error, warn};
+use crate::{Services, lock, targets, tools};
 
 /// How often a manifest may be made again in one run.
 const REGENERATIONS: usize = 100;
@@ -33,16 +33,8 @@ pub(crate) fn run(options: &Options, caching: Option<Caching>, services: Service
     }
     match options.tool {
         Some(name) => (tools::find(name.as_bytes())?.run)(options),
-        None => Run::new(options, caching).whole(services),
+        None => Run::new(options, caching).run(services),
     }
-}
-
-/// In the build directory, unless the project has a file of that name.
-fn trace_path(manifest: &Manifest) -> PathBuf {
-    let path = to_path(manifest.build_directory()).join("timings.json");
-    let is_taken = std::fs::read(&path).is_ok_and(|text| !text.starts_with(b"{\"traceEvents\""));
-    let path = if is_taken { own_directory(manifest.build_directory()).join("timings.json") } else { path };
-    std::path::absolute(&path).unwrap_or(path)
 }
 
 struct Run<'a> {
@@ -55,7 +47,7 @@ struct Run<'a> {
 
 impl<'a> Run<'a> {
     fn new(options: &'a Options, caching: Option<Caching>) -> Self {
-        let (jobs, cancel) = (options.job_count(), exclusion::interruption());
+        let (jobs, cancel) = (options.job_count(), cancel_on_signals());
         let session = Session {
             options,
             status: Status::new(options.verbosity, jobs.get()),
@@ -73,12 +65,14 @@ impl<'a> Run<'a> {
         Self { session, locked: None, phases: Vec::new() }
     }
 
-    fn whole(mut self, services: Services) -> Result<i32> {
+    fn run(mut self, services: Services) -> Result<i32> {
         let (mut is_fresh, mut kept) = (false, None);
         for _ in 0..REGENERATIONS {
             let manifest = match kept.take().filter(|manifest: &Arc<Manifest>| manifest.is_current()) {
                 Some(manifest) => manifest,
-                None => self.timed(".ninja parse", |run| load(run.session.options, !run.session.options.dry_run))?,
+                None => {
+                    self.timed(".ninja parse", |run| run.session.options.load_manifest(!run.session.options.dry_run))?
+                }
             };
             match self.lock(&manifest) {
                 // Whoever held the lock may have written the manifest.
@@ -87,10 +81,11 @@ impl<'a> Run<'a> {
                 Err(_) if self.session.engine.cancel.is_set() => return Ok(self.report(Stop::interrupted())),
                 Err(error) => return Err(error),
             }
-            let own = manifest.paths.find(&tidied(&self.session.options.file)).map(NodeId).filter(|_| !is_fresh);
-            let mut scan = self.timed("logs and stat", |run| run.open(&manifest, own))?;
-            if let Some(own) = own
-                && let Some(is_remade) = self.regenerate(&mut scan, own)?
+            let manifest_node =
+                manifest.paths.find(&tidied(&self.session.options.file)).map(NodeId).filter(|_| !is_fresh);
+            let mut scan = self.timed("logs and stat", |run| run.open(&manifest, manifest_node))?;
+            if let Some(manifest_node) = manifest_node
+                && let Some(is_remade) = self.regenerate(&mut scan, manifest_node)?
             {
                 if is_remade && self.session.options.dry_run {
                     return Ok(0);
@@ -128,17 +123,18 @@ impl<'a> Run<'a> {
         // A directory that cannot be written still has its "no work to do".
         let _ = std::fs::create_dir(&directory);
         self.session.executor.release();
+        // The previous directory's lock is dropped before this one's is waited for.
         self.session.executor = Arc::new(LocalExecutor::new(None));
-        self.session.executor = Arc::new(LocalExecutor::new(exclusion::lock(&directory, &self.session.engine.cancel)?));
+        self.session.executor = Arc::new(LocalExecutor::new(lock::acquire(&directory, &self.session.engine.cancel)?));
         self.locked = Some(directory);
         Ok(true)
     }
 
-    fn open(&self, manifest: &Arc<Manifest>, own: Option<NodeId>) -> Result<Scan> {
+    fn open(&self, manifest: &Arc<Manifest>, manifest_node: Option<NodeId>) -> Result<Scan> {
         // A name that is wrong is reported once the manifest is up to date.
         let (graph, logs) = (Graph::new(manifest.clone()), Logs::new(Path::new("")));
         let mut likely = targets::find_all(&graph, &logs.deps, &self.session.options.operands).unwrap_or_default();
-        likely.extend(own);
+        likely.extend(manifest_node);
         let mut scan =
             Scan::open(manifest.clone(), &likely, self.session.options.by_content, self.session.options.explains)?;
         scan.logs.warnings.drain(..).for_each(warn);
@@ -146,14 +142,14 @@ impl<'a> Run<'a> {
     }
 
     /// Whether the manifest was made anew; `None` if nothing ran, so that the scan still holds.
-    fn regenerate(&mut self, scan: &mut Scan, own: NodeId) -> Result<Option<bool>> {
-        let result = match self.plan(scan, &[own]) {
+    fn regenerate(&mut self, scan: &mut Scan, manifest_node: NodeId) -> Result<Option<bool>> {
+        let result = match self.plan(scan, &[manifest_node]) {
             Ok(plan) if plan.is_done() => return Ok(None),
             Ok(plan) => self.execute(scan, plan).map_err(|stop| stop.error),
             Err(error) => Err(error),
         };
         result.map_err(|error| error.within(format_args!("rebuilding '{}'", show(&self.session.options.file))))?;
-        Ok(Some(scan.nodes[own.index()].is_dirty))
+        Ok(Some(scan.nodes[manifest_node.index()].is_dirty))
     }
 
     fn build_targets(&mut self, scan: &mut Scan) -> Result<i32> {
@@ -164,7 +160,7 @@ impl<'a> Run<'a> {
         let mut plan = self.timed("scan", |run| run.plan(scan, &targets))?;
         // It comes second, since only the scan reads the depfiles that tell which directories matter.
         if self.timed("shadowing headers", |_| scan.find_shadows(&options.file, !options.dry_run)) {
-            scan.forget_verdicts();
+            scan.reset();
             self.session.status.progress = before;
             plan = self.plan(scan, &targets)?;
         }
@@ -200,7 +196,7 @@ impl<'a> Run<'a> {
 
     fn report(&self, stop: Stop) -> i32 {
         match stop.error.is_fatal {
-            true => complain(&stop.error),
+            true => print_error(&stop.error),
             false => inform(format_args!("build stopped: {}.", stop.error)),
         }
         stop.code
@@ -231,4 +227,26 @@ impl Drop for Run<'_> {
             self.session.executor.release();
         }
     }
+}
+
+/// A flag that is set from now on by Ctrl-C, SIGTERM and SIGHUP.
+fn cancel_on_signals() -> Cancel {
+    use signal_hook::consts::signal;
+    #[cfg(unix)]
+    let signals = [signal::SIGINT, signal::SIGTERM, signal::SIGHUP];
+    #[cfg(not(unix))]
+    let signals = [signal::SIGINT, signal::SIGTERM];
+    let cancel = Cancel::default();
+    for signal in signals {
+        signal_hook::flag::register(signal, cancel.0.clone()).expect("every process may handle these signals");
+    }
+    cancel
+}
+
+/// In the build directory, unless the project has a file of that name.
+fn trace_path(manifest: &Manifest) -> PathBuf {
+    let path = to_path(manifest.build_directory()).join("timings.json");
+    let is_taken = std::fs::read(&path).is_ok_and(|text| !text.starts_with(b"{\"traceEvents\""));
+    let path = if is_taken { own_directory(manifest.build_directory()).join("timings.json") } else { path };
+    std::path::absolute(&path).unwrap_or(path)
 }

@@ -15,7 +15,7 @@ pub(super) struct Checkout {
     pub roots: Vec<Root>,
 }
 
-/// What `__FILE__` has of the roots.
+/// How the roots are spelled in `__FILE__`.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum InMacros {
     Unchanged,

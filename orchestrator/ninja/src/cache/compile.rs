@@ -139,8 +139,9 @@ impl Compile {
         }
         let additions = self.additions();
         // After an edit, the time is better spent on this checkout.
-        let could = additions.as_ref().is_some_and(|additions| additions.needs_comparison) && !self.outputs[0].exists();
-        let is_compiled_twice = self.cache.grants_second_compile(could);
+        let would_help =
+            additions.as_ref().is_some_and(|additions| additions.needs_comparison) && !self.outputs[0].exists();
+        let is_compiled_twice = self.cache.grants_second_compile(would_help);
         let mut portable = None;
         if let Some(additions) = additions.filter(|additions| is_compiled_twice || !additions.needs_comparison) {
             let (status, exit) = execute(&self.line(&additions))?;

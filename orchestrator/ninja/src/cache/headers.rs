@@ -24,7 +24,7 @@ struct Summary {
 pub(super) struct Closure {
     /// The files that it started from, and every path that a directive in one of these could mean.
     pub places: Vec<PathBuf>,
-    /// Those of them that [`uses_own_path`].
+    /// The files for which [`uses_own_path`] holds.
     pub path_users: Vec<PathBuf>,
     /// The headers that a directive names by an absolute path.
     pub absolute: Vec<PathBuf>,

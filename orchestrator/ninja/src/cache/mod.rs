@@ -1,4 +1,4 @@
-//! Takes the results of compiles from the user's cache, for those who ask.
+//! Takes the results of compiles from the user's cache, with `--cache`.
 //!
 //! The key has the command with its response files read, and with tokens for the source and build directories, so that
 //! another checkout has the same key. A result is shared only if it does not depend on those two paths: `checkout`
@@ -62,13 +62,13 @@ impl CompileCache {
         }))
     }
 
-    /// Counts a miss, and says whether one that `could` serve other checkouts by a second compile gets that. A few
-    /// such misses would take most of another checkout's time, but many would double this one's.
-    fn grants_second_compile(&self, could: bool) -> bool {
+    /// Counts a miss, and says whether it may be compiled twice, which `would_help` if other checkouts could then use
+    /// the result. A few such misses would take most of another checkout's time, but many would double this one's.
+    fn grants_second_compile(&self, would_help: bool) -> bool {
         const FIRST_FEW: usize = 4;
         const ONE_IN: usize = 20;
         let (all, twice) = &mut *self.misses.lock().unwrap_or_else(PoisonError::into_inner);
-        let is_granted = could && *twice < FIRST_FEW + *all / ONE_IN;
+        let is_granted = would_help && *twice < FIRST_FEW + *all / ONE_IN;
         (*all, *twice) = (*all + 1, *twice + usize::from(is_granted));
         is_granted
     }

@@ -1,4 +1,4 @@
-//! What the machine can bear: its memory and its load.
+//! Keeps a build within the machine's memory and load limit.
 
 use std::io;
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use opforge_engine::{Executor, Exit, LocalExecutor, Memory, Task, TaskId};
 use crate::flag::Flag;
 use crate::manifest::{CONSOLE, Edge, EdgeId, Manifest};
 
-/// The engine's executor, kept from ending a command that might not bear a second run.
+/// The engine's executor, except that it never evicts a command which is not safe to run twice.
 pub(super) struct Commands {
     pub local: Arc<LocalExecutor>,
     pub manifest: Arc<Manifest>,
@@ -39,7 +39,8 @@ pub(super) fn may_repeat(edge: &Edge) -> bool {
     edge.is(Flag::Compiles) && edge.pool != CONSOLE && !edge.is(Flag::Generator)
 }
 
-/// In bytes, until it has run once. They are low, so that a first build is no slower than ninja's where that fits.
+/// The bytes that a command is taken to need until it has run once. The guesses are low, so that a first build that
+/// fits in memory is no slower than ninja's.
 pub(super) fn guess_memory(edge: &Edge) -> u64 {
     match edge {
         _ if edge.is(Flag::Device) => 2 << 30,

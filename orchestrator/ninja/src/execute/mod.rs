@@ -1,4 +1,4 @@
-//! Runs a plan on the engine's dispatcher.
+//! Runs a plan on the engine's dispatcher, within a session that the builds of one run share.
 
 mod job;
 mod machine;
@@ -22,12 +22,12 @@ use crate::manifest::{CONSOLE, EdgeId, Word};
 use crate::options::Options;
 use crate::paths::to_os;
 use crate::scan::Scan;
-use crate::status::{Status, complain};
+use crate::status::{Status, print_error};
 use job::{Job, Outcome};
 pub(crate) use plan::Plan;
 pub(crate) use timeline::Timeline;
 
-/// ninja's exit code for it, which a command can also end with.
+/// ninja's exit code for an interrupted build, which a command can also end with.
 const INTERRUPTED: i32 = 130;
 
 /// Why a build ended early.
@@ -67,7 +67,7 @@ pub(crate) struct Build<'a, 'o> {
     running: FxHashMap<EdgeId, Started>,
     starts: usize,
     failures: usize,
-    /// That of the last command that failed.
+    /// The exit code of the last command that failed.
     code: i32,
 }
 
@@ -85,10 +85,10 @@ impl<'a, 'o> Build<'a, 'o> {
     }
 
     pub(crate) fn run(mut self) -> std::result::Result<(), Stop> {
-        self.plan.weigh(self.scan);
+        self.plan.compute_chains(self.scan);
         self.session.timeline.begin_build();
         self.session.status.progress.begin();
-        let result = if self.session.options.dry_run { self.pretend().map_err(Stop::from) } else { self.dispatch() };
+        let result = if self.session.options.dry_run { self.dry_run().map_err(Stop::from) } else { self.dispatch() };
         // The dispatcher has ended whatever was still running.
         for &edge in self.running.keys() {
             self.remove_partial_outputs(edge);
@@ -113,7 +113,7 @@ impl<'a, 'o> Build<'a, 'o> {
         self.plan.release(self.scan, &mut self.session.status.progress)
     }
 
-    fn pretend(&mut self) -> Result {
+    fn dry_run(&mut self) -> Result {
         let mut started = VecDeque::new();
         loop {
             for edge in self.release()? {
@@ -211,11 +211,11 @@ impl<'a, 'o> Build<'a, 'o> {
         dispatcher.start(permit, work).map_err(|error| Error::fatal(format!("starting a thread: {}", reason(&error))))
     }
 
-    /// Returns the time.
+    /// Prints that the command has ended, frees its place in its pool, and returns the time.
     fn report(&mut self, edge: EdgeId, started_at: i32, outcome: &Outcome) -> Result<i32> {
         let now = self.now();
         self.session.status.progress.finish(self.plan.last_time(edge), started_at, now);
-        self.plan.vacate(self.scan, edge);
+        self.plan.free_pool_slot(self.scan, edge);
         self.session.status.finished(self.scan, edge, outcome.code, &outcome.output).map(|()| now)
     }
 
@@ -246,7 +246,7 @@ impl<'a, 'o> Build<'a, 'o> {
         let depfile = graph.manifest.binding(edge, Word::DEPFILE);
         let outputs = graph.outputs(edge).iter().filter(is_touched).map(|&output| graph.path(output));
         for error in outputs.chain(has_depfile.then_some(&depfile[..])).filter_map(|path| disk::remove(path).err()) {
-            complain(&error);
+            print_error(&error);
         }
     }
 }

@@ -18,7 +18,7 @@ pub(crate) struct Plan {
     steps: Vec<Step>,
     /// How many edges must still run, phony ones too.
     wanted: usize,
-    /// Those that may wait for nothing any more.
+    /// The edges whose inputs may all be ready by now.
     free: Vec<EdgeId>,
     /// By pool: how many have been released, and those that wait for a place.
     pools: Vec<(u32, Waiting)>,
@@ -29,7 +29,7 @@ type Waiting = BTreeSet<(Reverse<u32>, EdgeId)>;
 #[derive(Clone, Default)]
 struct Step {
     want: Want,
-    /// How often it stands among the waiters of others.
+    /// How many edges it still waits for: its count in the others' `waiters`.
     pending: u32,
     waiters: Vec<EdgeId>,
     /// In milliseconds: how long it took last, and how long it is from its start to the end of the build.
@@ -41,7 +41,7 @@ struct Step {
 enum Want {
     #[default]
     Nothing,
-    /// It is up to date, but something behind it is not.
+    /// It is up to date, but something that it depends on is not.
     Pass,
     Run,
     Released,
@@ -63,7 +63,7 @@ impl Plan {
         [step.time.unwrap_or(GUESSED_TIME), step.chain].map(|time| Duration::from_millis(time.into()))
     }
 
-    /// Judges `target`, and takes in what it and its validations need.
+    /// Scans `target`, and adds what it and its validations need.
     pub(crate) fn add_target(&mut self, scan: &mut Scan, progress: &mut Progress, target: NodeId) -> Result {
         let validations = scan.visit(target)?;
         self.add(scan, progress, target, None)?;
@@ -106,7 +106,7 @@ impl Plan {
                 user.and_then(|user| scan.graph.producer(user)).map_or(0, |user| self.steps[user.index()].chain);
             self.steps[edge.index()].chain = behind.saturating_add(self.weight(scan, edge));
             self.set_want(scan, progress, edge);
-            self.enlist(scan, edge);
+            self.wait_for_inputs(scan, edge);
             let matters = |input: &NodeId| !scan.is_ready(*input) || scan.nodes[input.index()].is_dirty;
             let first = left.len();
             left.extend(scan.graph.inputs(edge).filter(matters).map(|input| (input, Some(node))));
@@ -119,7 +119,7 @@ impl Plan {
         if scan.graph.manifest[edge].is_phony() { 0 } else { self.last_time(edge).unwrap_or(GUESSED_TIME).max(1) }
     }
 
-    /// Makes its want agree with its verdict.
+    /// Marks it to run if the scan found it dirty, and updates the counts.
     fn set_want(&mut self, scan: &Scan, progress: &mut Progress, edge: EdgeId) {
         let (step, must_run) = (&mut self.steps[edge.index()], scan.edges[edge.index()].is_dirty);
         let was_wanted = std::mem::replace(&mut step.want, if must_run { Want::Run } else { Want::Pass }) == Want::Run;
@@ -132,7 +132,7 @@ impl Plan {
     }
 
     /// Makes it wait for each input that is not ready.
-    fn enlist(&mut self, scan: &Scan, edge: EdgeId) {
+    fn wait_for_inputs(&mut self, scan: &Scan, edge: EdgeId) {
         for producer in scan.graph.inputs(edge).filter_map(|input| scan.graph.producer(input)) {
             let waiters = &mut self.steps[producer.index()].waiters;
             if !scan.edges[producer.index()].is_ready && waiters.last() != Some(&edge) {
@@ -146,7 +146,7 @@ impl Plan {
     }
 
     /// Gives each edge the longest chain that waits for it.
-    pub(super) fn weigh(&mut self, scan: &Scan) {
+    pub(super) fn compute_chains(&mut self, scan: &Scan) {
         let mut pending: Vec<u32> = self.steps.iter().map(|step| step.pending).collect();
         let (mut order, mut next) = (self.free.clone(), 0);
         while let Some(edge) = order.get(next) {
@@ -196,7 +196,7 @@ impl Plan {
         matches!(self.steps[edge.index()], Step { want: Want::Pass | Want::Run, pending: 0, .. })
     }
 
-    /// Takes in the inputs that dyndep files have given it, or have given a producer.
+    /// Adds the inputs that dyndep files have given it, or have given a producer.
     fn follow(&mut self, scan: &mut Scan, progress: &mut Progress, edge: EdgeId) -> Result {
         let (user, mut inputs) = (scan.graph.outputs(edge)[0], scan.graph.inputs(edge).collect::<Vec<_>>());
         inputs.retain(|&input| !scan.is_ready(input) || scan.nodes[input.index()].is_dirty);
@@ -206,13 +206,13 @@ impl Plan {
             self.add_validations(scan, progress, validations)?;
         }
         if inputs.iter().any(|&input| !scan.is_ready(input)) {
-            self.enlist(scan, edge);
+            self.wait_for_inputs(scan, edge);
         }
         Ok(())
     }
 
-    /// A command has ended, well or badly, and gives up its place.
-    pub(super) fn vacate(&mut self, scan: &Scan, edge: EdgeId) {
+    /// A command has succeeded or failed, and gives up its place in its pool.
+    pub(super) fn free_pool_slot(&mut self, scan: &Scan, edge: EdgeId) {
         self.pools[scan.graph.manifest[edge].pool as usize].0 -= 1;
     }
 
@@ -245,7 +245,7 @@ impl Plan {
         Ok(())
     }
 
-    /// Judges again the edges that a dyndep file has told of, and all that wait for them.
+    /// Scans again the edges that a dyndep file names, and all that wait for them.
     fn replan(&mut self, scan: &mut Scan, progress: &mut Progress, file: NodeId) -> Result {
         let waits = |edge: &EdgeId| matches!(self.steps[edge.index()].want, Want::Pass | Want::Run);
         let users: Vec<EdgeId> = scan.graph.dyndep_users(file).iter().copied().filter(waits).collect();

@@ -1,4 +1,4 @@
-//! Writes the logs: a withdrawal before a command starts, and all that is known of it once it has succeeded.
+//! Writes the logs. An edge's record is withdrawn before its command starts, and completed once that has succeeded.
 
 use std::fs::{self, File};
 
@@ -16,7 +16,7 @@ impl Build<'_, '_> {
     /// The date that a file written now would get, which on a network is not this machine's time.
     fn clock(&self) -> Time {
         let path = own_directory(self.scan.graph.manifest.build_directory()).join("ninja-clock");
-        let touch = || File::create(&path).and_then(|_| disk::look(&path));
+        let touch = || File::create(&path).and_then(|_| disk::stat_path(&path));
         // A command may have removed the directory, or another user may own the file.
         let touched = touch().or_else(|_| {
             let _ = (fs::remove_file(&path), path.parent().map(fs::create_dir_all));
@@ -49,7 +49,7 @@ impl Build<'_, '_> {
         Ok(record)
     }
 
-    /// Tells whether some output has come out the same.
+    /// Logs a command that has succeeded, and tells whether some output has come out the same.
     pub(super) fn record(&mut self, edge: EdgeId, started: &Started, end: i32, outcome: Outcome) -> Result<bool> {
         let (clock, scan, mut record) = (self.clock(), &mut *self.scan, started.record);
         let made = outcome.made.into_iter().collect::<Result<Vec<_>>>()?;
@@ -67,7 +67,7 @@ impl Build<'_, '_> {
                 // A phony output keeps the age of its inputs, and a header that cannot be looked at is the scan's to report.
                 let is_phony = scan.graph.producer(input).is_some_and(|edge| scan.graph.manifest[edge].is_phony());
                 if let (Ok(stamp), false) = (disk::stat(scan.graph.path(input)), is_phony) {
-                    scan.take_in(input, stamp, Observation::Read(&record, restats));
+                    scan.set_stamp(input, stamp, Observation::Read(&record, restats));
                 }
             }
             if !std::mem::replace(&mut scan.nodes[input.index()].is_hashed, true) {
@@ -85,7 +85,7 @@ impl Build<'_, '_> {
                 (0, _) | (_, 0) => is_untouched,
                 _ => old_content == content && (is_untouched || (scan.by_content && stamp.size > 0)),
             };
-            scan.take_in(output, stamp, Observation::Made(content));
+            scan.set_stamp(output, stamp, Observation::Made(content));
             scan.nodes[output.index()].is_dirty = !is_same;
             (is_any_untouched, is_any_same) = (is_any_untouched | is_untouched, is_any_same | is_same);
         }

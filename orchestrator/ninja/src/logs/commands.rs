@@ -60,7 +60,7 @@ impl CommandLog {
         file.read_to_end(&mut text)?;
         let version = text.strip_prefix(b"# ninja log v").map_or(0, leading_number);
         if version != 7 {
-            self.journal.sound = Some(0);
+            self.journal.valid_length = Some(0);
             return Ok(Some(match version {
                 ..7 => "build log version is too old; starting over",
                 _ => "build log version is too new; starting over",
@@ -74,7 +74,7 @@ impl CommandLog {
             }
             start = end + 1;
         }
-        self.journal.sound = (start < text.len()).then_some(start as u64);
+        self.journal.valid_length = (start < text.len()).then_some(start as u64);
         self.text = text;
         Ok(None)
     }

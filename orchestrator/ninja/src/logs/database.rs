@@ -125,8 +125,8 @@ impl Database {
             file.read_exact(cast_slice_mut(&mut self.entries))?;
             self.flushed = self.entries.iter().take_while(|entry| entry.check == entry.checksum()).count();
             self.entries.truncate(self.flushed);
-            let sound = if is_ours { HEADER.len() + self.flushed * size_of::<Entry>() } else { 0 };
-            self.journal.sound = (sound < length).then_some(sound as u64);
+            let valid_length = if is_ours { HEADER.len() + self.flushed * size_of::<Entry>() } else { 0 };
+            self.journal.valid_length = (valid_length < length).then_some(valid_length as u64);
         }
         self.entries.extend(pending);
         self.places.reserve(self.entries.len());
@@ -158,7 +158,7 @@ impl Database {
         self.entries[*self.places.get(&!key)? as usize].record()
     }
 
-    pub(crate) fn set_memo(&mut self, key: u64, file_record: FileRecord) {
+    pub(crate) fn set_file_record(&mut self, key: u64, file_record: FileRecord) {
         self.put(key, cast(file_record), false);
     }
 
@@ -170,7 +170,7 @@ impl Database {
     pub(crate) fn set_inputs_record(&mut self, key: u64, inputs: InputsRecord) {
         let stamp = Stamp { modified: 1, changed: 0, size: inputs.has_raced.into(), inode: inputs.list };
         let stored = FileRecord { stamp, content: inputs.contents, touched: inputs.started, ..FileRecord::default() };
-        self.set_memo(hash_numbers(&[key, key]), stored);
+        self.set_file_record(hash_numbers(&[key, key]), stored);
     }
 
     pub(crate) fn set_record(&mut self, key: u64, record: Record) {
@@ -198,12 +198,12 @@ impl Database {
         spans.get(spans.partition_point(|span| span[1] < time)).is_some_and(|span| span[0] <= time)
     }
 
-    pub(crate) fn has_news(&self) -> bool {
+    pub(crate) fn has_unflushed(&self) -> bool {
         self.flushed < self.entries.len()
     }
 
     pub(super) fn flush(&mut self) -> io::Result<()> {
-        if self.has_news() {
+        if self.has_unflushed() {
             self.journal.append(HEADER, cast_slice(&self.entries[self.flushed..]))?;
             self.flushed = self.entries.len();
         }
@@ -248,7 +248,7 @@ mod tests {
         let mut database = Database::new(Journal::new(path.into()));
         database.read().unwrap();
         assert_eq!(
-            (database.file_record(key), database.record(key), database.journal.sound),
+            (database.file_record(key), database.record(key), database.journal.valid_length),
             (Some(&file_record), Some(&record), None)
         );
     }

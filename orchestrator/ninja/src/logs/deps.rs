@@ -63,7 +63,7 @@ impl DepsLog {
         let mut header = [0_u32; 4];
         let is_whole = length >= 16 && reader.read_exact(cast_slice_mut(&mut header)).map(|()| true)?;
         if !is_whole || cast_slice::<_, u8>(&header[..3]) != SIGNATURE || header[3] != VERSION {
-            self.journal.sound = Some(0);
+            self.journal.valid_length = Some(0);
             return Ok(Some(match header[3] {
                 1 => "deps log version change; rebuilding",
                 _ => "bad deps log signature or version; starting over",
@@ -90,8 +90,8 @@ impl DepsLog {
             }
             offset += size + 4;
         }
-        self.journal.sound = (offset < length).then_some(offset as u64);
-        Ok(self.journal.sound.map(|_| "premature end of file; recovering"))
+        self.journal.valid_length = (offset < length).then_some(offset as u64);
+        Ok(self.journal.valid_length.map(|_| "premature end of file; recovering"))
     }
 
     fn take_path(&mut self, graph: &mut Graph, words: &[u32]) -> Option<()> {

@@ -26,8 +26,7 @@ pub(crate) struct Logs {
     pub database: Database,
     /// What was found damaged, for the caller to print.
     pub warnings: Vec<String>,
-    /// The short lock.
-    turn: PathBuf,
+    write_lock: PathBuf,
 }
 
 impl Logs {
@@ -38,7 +37,7 @@ impl Logs {
             deps: DepsLog::new(Journal::new(directory.join(".ninja_deps"))),
             database: Database::new(Journal::new(directory.join(".opforge/ninja-ledger"))),
             warnings: Vec::new(),
-            turn: directory.join(".opforge/ninja-turn"),
+            write_lock: directory.join(".opforge/ninja-turn"),
         }
     }
 
@@ -63,17 +62,20 @@ impl Logs {
     /// Lets `change` write to logs that are up to date, then writes what the build database has been given.
     pub(crate) fn write(&mut self, graph: &mut Graph, change: impl FnOnce(&mut Self, &mut Graph) -> Result) -> Result {
         // A file system without locks still gets its build.
-        let _turn = File::open(&self.turn).or_else(|_| File::create(&self.turn)).inspect(|file| _ = file.lock());
+        let _lock =
+            File::open(&self.write_lock).or_else(|_| File::create(&self.write_lock)).inspect(|file| _ = file.lock());
         self.read(graph)?;
         for journal in [&mut self.commands.journal, &mut self.deps.journal, &mut self.database.journal] {
-            journal.mend().map_err(|error| Error::of(journal.path.display(), &error))?;
+            journal.repair().map_err(|error| Error::of(journal.path.display(), &error))?;
         }
         change(self, graph)?;
         self.database.flush().map_err(|error| Error::of(self.database.journal.path.display(), &error))
     }
 
     pub(crate) fn is_damaged(&self) -> bool {
-        [&self.commands.journal, &self.deps.journal, &self.database.journal].iter().any(|log| log.sound.is_some())
+        [&self.commands.journal, &self.deps.journal, &self.database.journal]
+            .iter()
+            .any(|log| log.valid_length.is_some())
     }
 
     /// Drops history from each log that is mostly history or, if `always`, from all.
@@ -107,12 +109,12 @@ pub(crate) struct Journal {
     /// As this process last left it. `None` before the first look.
     stamp: Option<Stamp>,
     /// If it is damaged, the length of its good part.
-    sound: Option<u64>,
+    valid_length: Option<u64>,
 }
 
 impl Journal {
     fn new(path: PathBuf) -> Self {
-        Self { path, stamp: None, sound: None }
+        Self { path, stamp: None, valid_length: None }
     }
 
     pub(crate) fn exists(&self) -> bool {
@@ -120,17 +122,17 @@ impl Journal {
     }
 
     fn has_changed(&self) -> bool {
-        self.stamp.is_none() || disk::look(&self.path).ok() != self.stamp
+        self.stamp.is_none() || disk::stat_path(&self.path).ok() != self.stamp
     }
 
     fn restat(&mut self) -> io::Result<()> {
-        self.stamp = Some(disk::look(&self.path)?);
+        self.stamp = Some(disk::stat_path(&self.path)?);
         Ok(())
     }
 
     /// With its length. `None` if there is no such file.
     fn open(&mut self) -> io::Result<Option<(File, usize)>> {
-        (self.stamp, self.sound) = (Some(Stamp::default()), None);
+        (self.stamp, self.valid_length) = (Some(Stamp::default()), None);
         match File::open(&self.path) {
             Ok(file) => {
                 self.restat()?;
@@ -142,8 +144,8 @@ impl Journal {
         }
     }
 
-    fn mend(&mut self) -> io::Result<()> {
-        match self.sound.take() {
+    fn repair(&mut self) -> io::Result<()> {
+        match self.valid_length.take() {
             None => return Ok(()),
             Some(0) => fs::remove_file(&self.path)?,
             Some(length) => OpenOptions::new().write(true).open(&self.path)?.set_len(length)?,

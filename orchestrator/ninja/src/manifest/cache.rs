@@ -106,10 +106,3 @@ fn table<T: Pod>(file: &mut File, most: u64) -> Option<Vec<T>> {
     file.read_exact(cast_slice_mut(&mut table)).ok()?;
     (hash(cast_slice(&table)) == header[1]).then_some(table)
 }
-
-impl Manifest {
-    /// Whether its files, as seen from the current directory, are still those that were read.
-    pub(crate) fn is_current(&self) -> bool {
-        self.files.iter().all(|source| disk::stat(self.word(source.name)) == Ok(source.stamp))
-    }
-}

@@ -31,7 +31,7 @@ impl Manifest {
     /// With `$in` and `$out` quoted for a command, unless it is the name of a file.
     pub(crate) fn binding(&self, edge: EdgeId, name: Word) -> Vec<u8> {
         let mut value = Vec::new();
-        // A circle is reported by `check_variables`, before the edge is used.
+        // A cycle is reported by `check_variables`, before the edge is used.
         let _ = self.append_binding(edge, name, &mut value);
         value
     }
@@ -90,9 +90,9 @@ impl Expansion<'_> {
             (None, None) => self.value.extend(manifest.in_scope(edge.scope, name)),
             (None, Some(pieces)) => {
                 if let Some(first) = self.open.iter().position(|&open| open == name) {
-                    let circle = self.open[first..].iter().chain([&name]).map(|&word| show(manifest.word(word)));
-                    let circle = circle.collect::<Vec<_>>().join(" -> ");
-                    return Err(Error::fatal(format!("cycle in rule variables: {circle}")));
+                    let cycle = self.open[first..].iter().chain([&name]).map(|&word| show(manifest.word(word)));
+                    let cycle = cycle.collect::<Vec<_>>().join(" -> ");
+                    return Err(Error::fatal(format!("cycle in rule variables: {cycle}")));
                 }
                 self.open.extend((!is_outermost).then_some(name));
                 for piece in pieces {

@@ -95,7 +95,7 @@ impl<'a> Lexer<'a> {
     pub(crate) fn token(&mut self) -> Token {
         let (token, length) = loop {
             let rest = self.rest();
-            let spaces = run(rest, |byte| byte == b' ');
+            let spaces = prefix_length(rest, |byte| byte == b' ');
             break match &rest[spaces..] {
                 [b'#', ..] => match memchr::memchr(b'\n', rest) {
                     Some(end) => {
@@ -114,7 +114,7 @@ impl<'a> Lexer<'a> {
                 [b'|', b'@', ..] => (Token::PipeAt, 2),
                 [b'|', b'|', ..] => (Token::PipePipe, 2),
                 [b'|', ..] => (Token::Pipe, 1),
-                _ => match &rest[..run(rest, is_in_name)] {
+                _ => match &rest[..prefix_length(rest, is_in_name)] {
                     b"" => (Token::Invalid, 1),
                     name => (keyword(name), name.len()),
                 },
@@ -162,7 +162,7 @@ impl<'a> Lexer<'a> {
 
     /// Without one, the error says that `what` was expected.
     pub(crate) fn name(&mut self, what: &str) -> Result<&'a [u8]> {
-        let name = &self.rest()[..run(self.rest(), is_in_name)];
+        let name = &self.rest()[..prefix_length(self.rest(), is_in_name)];
         (self.last, self.at) = (self.at, self.at + name.len());
         self.skip_spaces();
         if name.is_empty() { Err(self.error(format_args!("expected {what}"))) } else { Ok(name) }
@@ -181,7 +181,9 @@ impl<'a> Lexer<'a> {
     /// Appends the parts of a path, and tells whether there was one.
     pub(crate) fn path(&mut self, parts: &mut Vec<Part<'a>>) -> Result<bool> {
         let before = parts.len();
-        self.parts(parts, |rest| run(rest, |byte| !matches!(byte, b'$' | b' ' | b':' | b'|' | b'\n' | b'\r')))?;
+        self.parts(parts, |rest| {
+            prefix_length(rest, |byte| !matches!(byte, b'$' | b' ' | b':' | b'|' | b'\n' | b'\r'))
+        })?;
         self.skip_spaces();
         Ok(parts.len() > before)
     }
@@ -199,13 +201,13 @@ impl<'a> Lexer<'a> {
             let (part, length) = match rest {
                 [] => return Err(self.error("unexpected EOF")),
                 [b'$', b'$' | b' ' | b':', ..] => (Some(Part::Text(&rest[1..2])), 2),
-                [b'$', b'\n', next @ ..] => (None, 2 + run(next, |byte| byte == b' ')),
-                [b'$', b'\r', b'\n', next @ ..] => (None, 3 + run(next, |byte| byte == b' ')),
-                [b'$', b'{', next @ ..] => match next.split_at(run(next, is_in_name)) {
+                [b'$', b'\n', next @ ..] => (None, 2 + prefix_length(next, |byte| byte == b' ')),
+                [b'$', b'\r', b'\n', next @ ..] => (None, 3 + prefix_length(next, |byte| byte == b' ')),
+                [b'$', b'{', next @ ..] => match next.split_at(prefix_length(next, is_in_name)) {
                     (name @ [_, ..], [b'}', ..]) => (Some(Part::Variable(name)), name.len() + 3),
                     _ => return Err(bad_escape()),
                 },
-                [b'$', next @ ..] => match run(next, |byte| is_in_name(byte) && byte != b'.') {
+                [b'$', next @ ..] => match prefix_length(next, |byte| is_in_name(byte) && byte != b'.') {
                     0 => return Err(bad_escape()),
                     length => (Some(Part::Variable(&next[..length])), length + 1),
                 },
@@ -235,6 +237,6 @@ fn is_in_name(byte: u8) -> bool {
 }
 
 /// How many bytes at the start are of one kind.
-pub(crate) fn run(bytes: &[u8], is_of_kind: impl Fn(u8) -> bool) -> usize {
+pub(crate) fn prefix_length(bytes: &[u8], is_of_kind: impl Fn(u8) -> bool) -> usize {
     bytes.iter().position(|&byte| !is_of_kind(byte)).unwrap_or(bytes.len())
 }

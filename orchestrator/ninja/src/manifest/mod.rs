@@ -11,14 +11,14 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 use rustc_hash::FxHashMap;
 
-use crate::disk::Stamp;
+use crate::disk::{self, Stamp};
 use crate::flag::Flag;
 use crate::names::Names;
 pub(crate) use parse::{leading_number, parse, version_of};
 
 /// The release of ninja whose language, logs and wording these are.
 pub(crate) const VERSION: &str = "1.13.2";
-/// In a table, for no number.
+/// Stands for a missing index in a table.
 pub(crate) const NONE: u32 = u32::MAX;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Pod, Zeroable)]
@@ -137,7 +137,9 @@ struct Piece {
     is_variable: u32,
 }
 
+/// The number of the built-in rule.
 pub(crate) const PHONY: u32 = 0;
+/// The number of the built-in pool.
 pub(crate) const CONSOLE: u32 = 1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
@@ -214,6 +216,11 @@ impl Manifest {
 
     pub(crate) fn warnings(&self) -> impl Iterator<Item = &[u8]> {
         self.warnings.iter().map(|&warning| self.word(warning))
+    }
+
+    /// Whether its files, as seen from the current directory, are still those that were read.
+    pub(crate) fn is_current(&self) -> bool {
+        self.files.iter().all(|source| disk::stat(self.word(source.name)) == Ok(source.stamp))
     }
 
     /// Where the logs are; empty for the current directory.

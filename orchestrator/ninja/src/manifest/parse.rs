@@ -5,7 +5,7 @@ use std::path::Path;
 use rustc_hash::FxHashMap;
 
 use super::evaluate::LONGEST;
-use super::lexer::{Lexer, Part, Token, run};
+use super::lexer::{Lexer, Part, Token, prefix_length};
 use super::{CONSOLE, FIRST_WORDS, Manifest, NONE, NodeId, PHONY, Piece, RULE_KEYS, Rule, Source, VERSION, Word};
 use crate::disk;
 use crate::error::{Error, Result, show};
@@ -51,7 +51,7 @@ impl Parser<'_> {
     fn read(&mut self, file: &[u8]) -> Result<Vec<u8>> {
         let now = disk::file_clock();
         let path = self.directory.join(to_path(file));
-        let (stamp, text) = disk::look(&path)
+        let (stamp, text) = disk::stat_path(&path)
             .and_then(|stamp| Ok((stamp, std::fs::read(&path)?)))
             .map_err(|error| Error::of(format_args!("loading '{}'", show(file)), &error))?;
         let is_reliable = u32::from(stamp.is_reliable(now) && stamp.size == text.len() as u64);
@@ -243,6 +243,6 @@ pub(crate) fn leading_number(text: &[u8]) -> i64 {
         [b'-', digits @ ..] => (-1, digits),
         [b'+', digits @ ..] | digits => (1, digits),
     };
-    let digits = &digits[..run(digits, |byte| byte.is_ascii_digit())];
+    let digits = &digits[..prefix_length(digits, |byte| byte.is_ascii_digit())];
     digits.iter().fold(0_i64, |number, digit| number.wrapping_mul(10).wrapping_add(sign * i64::from(digit - b'0')))
 }

@@ -23,7 +23,7 @@ enum Reason {
 }
 
 impl Scan {
-    /// Judges an edge again, now that an input has turned out the same. If it is clean, so are its outputs.
+    /// Checks an edge again, now that an input has turned out the same. If it is clean, so are its outputs.
     pub(crate) fn recheck_after_restat(&mut self, edge: EdgeId) -> bool {
         let is_dirty = |input: NodeId| self.nodes[input.index()].is_dirty;
         if self.edges[edge.index()].lacks_headers || self.graph.causes(edge).any(is_dirty) {
@@ -60,7 +60,7 @@ impl Scan {
     /// `age` is that of its inputs.
     pub(super) fn is_outdated(&mut self, edge: EdgeId, age: Age) -> bool {
         if self.graph.manifest[edge].is_phony() {
-            return self.pass_on(edge, age);
+            return self.is_phony_outdated(edge, age);
         }
         let (own, first) = (self.graph.manifest[edge], self.graph.outputs(edge)[0]);
         // A generator may be run by hand, and then the record tells nothing of what it read.
@@ -95,7 +95,7 @@ impl Scan {
     }
 
     /// A phony output that is no file is as new as its inputs.
-    fn pass_on(&mut self, edge: EdgeId, age: Age) -> bool {
+    fn is_phony_outdated(&mut self, edge: EdgeId, age: Age) -> bool {
         for index in 0..self.graph.outputs(edge).len() {
             let output = self.graph.outputs(edge)[index];
             if self.stamps[output.index()].is_some_and(|stamp| stamp.exists()) {

@@ -62,8 +62,8 @@ pub(crate) struct NodeState {
     pub is_observed: bool,
     /// It is missing, or is made in this build.
     pub is_dirty: bool,
-    /// It is up to date, and so is all behind it.
-    is_quiet: bool,
+    /// It is up to date, and so is all that it depends on.
+    is_up_to_date: bool,
     pub is_hashed: bool,
 }
 
@@ -95,7 +95,7 @@ pub(crate) struct EdgeState {
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) enum Visit {
     #[default]
-    Due,
+    Unvisited,
     Open,
     Done,
 }
@@ -116,18 +116,18 @@ struct Frame {
 }
 
 impl Scan {
-    /// Reads the logs, and meanwhile looks at the files behind `targets`.
+    /// Reads the logs, and meanwhile takes the stamps of the files that `targets` need.
     pub(crate) fn open(manifest: Arc<Manifest>, targets: &[NodeId], by_content: bool, explains: bool) -> Result<Self> {
         let mut logs = Logs::new(&to_path(manifest.build_directory()));
         let mut graph = Graph::new(manifest.clone());
-        let (mut stamps, read) = prefetch::behind(&manifest, targets, || logs.read(&mut graph));
+        let (mut stamps, read) = prefetch::needed_by(&manifest, targets, || logs.read(&mut graph));
         read?;
         // The walk would observe all these files, and wait for memory at each file record. One loop overlaps those waits.
         let unchanged = |(node, stamp): (NodeId, &Option<Stamp>)| {
             let file_record = logs
                 .database
                 .file_record(graph.key(node))
-                .filter(|file_record| file_record.stands_for(*stamp, by_content));
+                .filter(|file_record| file_record.is_current(*stamp, by_content));
             file_record
                 .map_or_else(NodeState::default, |file_record| NodeState::default().observed(file_record, by_content))
         };
@@ -150,7 +150,8 @@ impl Scan {
         Ok(scan)
     }
 
-    pub(crate) fn forget_verdicts(&mut self) {
+    /// Forgets which edges are dirty, and keeps the stamps.
+    pub(crate) fn reset(&mut self) {
         self.nodes.clear();
         self.edges = vec![EdgeState::default(); self.graph.manifest.edges.len()];
         self.reasons.iter_mut().for_each(FxHashMap::clear);
@@ -165,7 +166,7 @@ impl Scan {
 
     /// Writes what the build database has learned.
     pub(crate) fn save(&mut self) -> Result {
-        if self.logs.database.has_news() || self.logs.is_damaged() {
+        if self.logs.database.has_unflushed() || self.logs.is_damaged() {
             self.logs.write(&mut self.graph, |_, _| Ok(()))?;
             self.grow();
         }
@@ -179,13 +180,13 @@ impl Scan {
     fn observe(&mut self, node: NodeId) -> Result<Stamp> {
         let stamp = self.stamps[node.index()].map_or_else(|| disk::stat(self.graph.path(node)), Ok)?;
         if !self.nodes[node.index()].is_observed {
-            self.take_in(node, stamp, Observation::Found);
+            self.set_stamp(node, stamp, Observation::Found);
         }
         Ok(stamp)
     }
 
-    pub(crate) fn take_in(&mut self, node: NodeId, stamp: Stamp, observation: Observation<'_>) {
-        let file_record = self.note(node, stamp, observation);
+    pub(crate) fn set_stamp(&mut self, node: NodeId, stamp: Stamp, observation: Observation<'_>) {
+        let file_record = self.update_record(node, stamp, observation);
         self.stamps[node.index()] = Some(stamp);
         self.nodes[node.index()] = self.nodes[node.index()].observed(&file_record, self.by_content);
     }
@@ -200,7 +201,7 @@ impl Scan {
         }
     }
 
-    /// Judges all that `target` needs. Returns the validations that were met on the way, which are judged too.
+    /// Checks all that `target` needs. Returns the validations that were met on the way, which are checked too.
     pub(crate) fn visit(&mut self, target: NodeId) -> Result<Vec<NodeId>> {
         let (mut left, mut validations, mut stack) = (VecDeque::from([target]), Vec::new(), Vec::new());
         let mut recent = Recent::default();
@@ -226,21 +227,21 @@ impl Scan {
     fn is_visited(&self, node: NodeId) -> bool {
         let state = &self.nodes[node.index()];
         let is_done = |edge: EdgeId| self.edges[edge.index()].visit == Visit::Done;
-        self.graph.producer(node).map_or(state.is_quiet || state.is_dirty, is_done)
+        self.graph.producer(node).map_or(state.is_up_to_date || state.is_dirty, is_done)
     }
 
     fn enter(&mut self, node: NodeId, stack: &mut Vec<Frame>) -> Result {
         let Some(edge) = self.graph.producer(node) else {
             let (exists, is_declared) = (self.observe(node)?.exists(), self.graph.is_declared(node));
             let state = &mut self.nodes[node.index()];
-            (state.is_dirty, state.is_quiet) = (!exists && is_declared, exists || !is_declared);
+            (state.is_dirty, state.is_up_to_date) = (!exists && is_declared, exists || !is_declared);
             state.age.date = if exists { state.age.date } else { VANISHED };
             return Ok(());
         };
         match self.edges[edge.index()].visit {
             Visit::Done => {}
             Visit::Open => return Err(self.cycle(node, edge, stack)),
-            Visit::Due => {
+            Visit::Unvisited => {
                 self.graph.manifest.check_variables(edge)?;
                 self.edges[edge.index()].visit = Visit::Open;
                 stack.push(Frame {
@@ -270,7 +271,7 @@ impl Scan {
         Error::new(format!("dependency cycle: {}{hint}", names.join(" -> ")))
     }
 
-    /// Takes in inputs up to one that must be visited first, and returns that.
+    /// Goes through the inputs up to one that must be visited first, and returns that.
     fn advance(&mut self, frame: &mut Frame, recent: &mut Recent) -> Result<Option<NodeId>> {
         if !frame.is_prepared {
             if let Some(file) = self.graph.pending_dyndep(frame.edge) {
@@ -287,10 +288,11 @@ impl Scan {
         while let Some(group) = self.graph.input_groups(frame.edge).get(frame.group) {
             let mut age = Age::default();
             if (frame.group, frame.index) == (2, 0) {
-                (frame.index, age) = recent.quiet_start(group, &self.nodes);
+                (frame.index, age) = recent.up_to_date_prefix(group, &self.nodes);
             }
             let states = group[frame.index..].iter().map(|node| &self.nodes[node.index()]);
-            frame.index += states.take_while(|state| state.is_quiet).inspect(|state| age.include(&state.age)).count();
+            frame.index +=
+                states.take_while(|state| state.is_up_to_date).inspect(|state| age.include(&state.age)).count();
             let is_cause = frame.group < 3;
             if is_cause {
                 frame.age.include(&age);
@@ -327,7 +329,7 @@ impl Scan {
         // Some of their outputs may have been taken for sources.
         let outputs = self.graph.dyndep_users(file).iter().flat_map(|&edge| self.graph.outputs(edge));
         for output in outputs {
-            self.nodes[output.index()].is_quiet = false;
+            self.nodes[output.index()].is_up_to_date = false;
         }
         Ok(())
     }
@@ -378,7 +380,7 @@ impl Scan {
         self.edges[edge.index()] = EdgeState { visit: Visit::Done, is_dirty, is_ready, ..before };
         for output in self.graph.outputs(edge) {
             let state = &mut self.nodes[output.index()];
-            (state.is_dirty, state.is_quiet) = (is_dirty, is_ready && !is_dirty);
+            (state.is_dirty, state.is_up_to_date) = (is_dirty, is_ready && !is_dirty);
         }
     }
 }

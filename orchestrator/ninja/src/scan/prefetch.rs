@@ -1,4 +1,4 @@
-//! Looks at many files at once, on several threads. What cannot be looked at is left for the scan to report.
+//! Takes the stamps of many files at once, on several threads. An error is left for the scan to report.
 
 use opforge_base::{Directory, par_for_each};
 use rustc_hash::FxHashMap;
@@ -14,7 +14,7 @@ const BATCH: usize = 512;
 const WORTH_OPENING: usize = 6;
 
 /// By node, the stamps of the files that `targets` need. This thread does `meanwhile` before it joins in.
-pub(super) fn behind<T>(
+pub(super) fn needed_by<T>(
     manifest: &Manifest,
     targets: &[NodeId],
     meanwhile: impl FnOnce() -> T,
@@ -76,7 +76,7 @@ fn fill_batch<'a>(stamps: &mut [Option<Stamp>], path: impl Fn(usize) -> Option<&
         let place = to_path(parent);
         let directory = (files.len() >= WORTH_OPENING && !parent.is_empty()).then(|| Directory::open(&place));
         for (index, path) in files {
-            let quick = directory.as_ref().and_then(|directory| disk::within(directory, &path[parent.len()..]));
+            let quick = directory.as_ref().and_then(|directory| disk::stat_in(directory, &path[parent.len()..]));
             stamps[index] = quick.or_else(|| disk::stat(path).ok());
         }
     }

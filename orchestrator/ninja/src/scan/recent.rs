@@ -6,23 +6,23 @@ use crate::manifest::NodeId;
 /// So many headers are compared at a time.
 const RUN: usize = 16;
 
-/// The quiet runs that the last list started with, each with the age of all up to its end. It holds for as long as no
-/// quiet node changes.
+/// The runs of up-to-date headers that the last list started with, each with the age of all up to its end. It is valid
+/// for as long as no such node changes.
 #[derive(Default)]
 pub(super) struct Recent(Vec<([NodeId; RUN], Age)>);
 
 impl Recent {
-    /// The length and age of a beginning of `list` that is all quiet. More may be quiet after it.
-    pub(super) fn quiet_start(&mut self, list: &[NodeId], nodes: &[NodeState]) -> (usize, Age) {
+    /// The length and age of a beginning of `list` that is all up to date. It may not be the longest.
+    pub(super) fn up_to_date_prefix(&mut self, list: &[NodeId], nodes: &[NodeState]) -> (usize, Age) {
         // A depfile starts with the source itself.
-        let Some((first, headers)) = list.split_first().filter(|(first, _)| nodes[first.index()].is_quiet) else {
+        let Some((first, headers)) = list.split_first().filter(|(first, _)| nodes[first.index()].is_up_to_date) else {
             return Default::default();
         };
         let runs = headers.as_chunks::<RUN>().0;
         let shared = self.0.iter().zip(runs).take_while(|((known, _), run)| known == *run).count();
         self.0.truncate(shared);
         let mut age = self.0.last().map_or_else(Age::default, |&(_, age)| age);
-        for run in runs[shared..].iter().take_while(|run| run.iter().all(|node| nodes[node.index()].is_quiet)) {
+        for run in runs[shared..].iter().take_while(|run| run.iter().all(|node| nodes[node.index()].is_up_to_date)) {
             for node in run {
                 age.include(&nodes[node.index()].age);
             }
@@ -42,7 +42,11 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         let state = |index| {
             let [date, content_date, moment] = [(); 3].map(|()| random.i64(0..1 << 40));
-            NodeState { age: Age { date, content_date, moment }, is_quiet: index % 100 != 0, ..NodeState::default() }
+            NodeState {
+                age: Age { date, content_date, moment },
+                is_up_to_date: index % 100 != 0,
+                ..NodeState::default()
+            }
         };
         let nodes: Vec<_> = (0..1000).map(state).collect();
         let (mut recent, mut list) = (Recent::default(), Vec::new());
@@ -52,9 +56,9 @@ mod tests {
             if let Some(source) = list.first_mut() {
                 *source = NodeId(random.u32(..1000));
             }
-            let (count, age) = recent.quiet_start(&list, &nodes);
-            let quiet = list.iter().take_while(|node| nodes[node.index()].is_quiet).count();
-            assert!(count <= quiet && quiet < count + RUN, "{count} of {quiet}");
+            let (count, age) = recent.up_to_date_prefix(&list, &nodes);
+            let longest = list.iter().take_while(|node| nodes[node.index()].is_up_to_date).count();
+            assert!(count <= longest && longest < count + RUN, "{count} of {longest}");
             let mut expected = Age::default();
             for node in &list[..count] {
                 expected.include(&nodes[node.index()].age);

@@ -1,4 +1,4 @@
-//! Tells the user what runs and how it ends, in ninja's words.
+//! All that is printed, in ninja's words: messages, and the status of each command as it starts and ends.
 
 mod progress;
 mod terminal;
@@ -38,7 +38,7 @@ pub(crate) fn print(bytes: impl AsRef<[u8]>) {
     }
 }
 
-pub(crate) fn print_aside(text: impl Display) {
+pub(crate) fn print_stderr(text: impl Display) {
     let _ = std::io::stderr().write_all(text.to_string().as_bytes());
 }
 
@@ -47,12 +47,12 @@ pub(crate) fn inform(message: impl Display) {
 }
 
 pub(crate) fn warn(message: impl Display) {
-    print_aside(format_args!("ninja: warning: {message}\n"));
+    print_stderr(format_args!("ninja: warning: {message}\n"));
 }
 
-pub(crate) fn complain(error: &Error) {
+pub(crate) fn print_error(error: &Error) {
     error.warnings.iter().for_each(warn);
-    print_aside(format_args!("ninja: {}: {error}\n", if error.is_fatal { "fatal" } else { "error" }));
+    print_stderr(format_args!("ninja: {}: {error}\n", if error.is_fatal { "fatal" } else { "error" }));
 }
 
 pub(crate) struct Status {
@@ -113,7 +113,7 @@ impl Status {
         let reasons = scan.graph.outputs(edge).iter().filter_map(|output| scan.reasons.as_ref()?.get(output));
         for reason in reasons.flatten() {
             self.terminal.paragraph(b"");
-            print_aside(format_args!("ninja explain: {reason}\n"));
+            print_stderr(format_args!("ninja explain: {reason}\n"));
         }
         let manifest = &scan.graph.manifest;
         let description = match self.verbosity {

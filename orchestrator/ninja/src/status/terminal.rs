@@ -4,7 +4,7 @@ use std::env;
 use std::io::IsTerminal;
 
 use super::print;
-use crate::manifest::lexer::run;
+use crate::manifest::lexer::prefix_length;
 
 pub(super) struct Terminal {
     pub overwrites: bool,
@@ -69,10 +69,10 @@ fn elide(line: &[u8], width: usize) -> Vec<u8> {
     let (mut pieces, mut rest) = (Vec::new(), line);
     while let [_, after @ ..] = rest {
         let parameters =
-            rest.strip_prefix(b"\x1b[").map(|after| run(after, |byte| byte.is_ascii_digit() || byte == b';'));
+            rest.strip_prefix(b"\x1b[").map(|after| prefix_length(after, |byte| byte.is_ascii_digit() || byte == b';'));
         let color = parameters.filter(|&length| rest.get(length + 2) == Some(&b'm')).map(|length| length + 3);
         let piece;
-        (piece, rest) = rest.split_at(color.unwrap_or_else(|| 1 + run(after, |byte| byte & 0xC0 == 0x80)));
+        (piece, rest) = rest.split_at(color.unwrap_or_else(|| 1 + prefix_length(after, |byte| byte & 0xC0 == 0x80)));
         pieces.push((piece, color.is_none()));
     }
     let visible = pieces.iter().filter(|(_, is_visible)| *is_visible).count();
@@ -96,7 +96,8 @@ pub(super) fn without_escapes(text: &[u8]) -> Vec<u8> {
     let mut parts = text.split(|&byte| byte == 0x1b);
     let mut plain = parts.next().unwrap_or_default().to_vec();
     for part in parts {
-        let sequence = if part.starts_with(b"[") { run(part, |byte| !byte.is_ascii_alphabetic()) + 1 } else { 0 };
+        let sequence =
+            if part.starts_with(b"[") { prefix_length(part, |byte| !byte.is_ascii_alphabetic()) + 1 } else { 0 };
         plain.extend(part.get(sequence..).unwrap_or_default());
     }
     plain

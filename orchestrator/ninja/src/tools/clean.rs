@@ -12,7 +12,7 @@ use crate::graph::{Graph, Step, Walk};
 use crate::manifest::{EdgeId, NodeId, Word};
 use crate::options::Options;
 use crate::paths::tidied;
-use crate::status::{Verbosity, complain, print};
+use crate::status::{Verbosity, print, print_error};
 
 pub(super) fn clean(options: &Options) -> Result<i32> {
     const USAGE: &str = "usage: ninja -t clean [options] [targets]
@@ -82,7 +82,7 @@ impl Cleaner {
     }
 
     fn fail(&mut self, error: &Error) {
-        complain(error);
+        print_error(error);
         self.has_failed = true;
     }
 

@@ -6,7 +6,7 @@ use crate::graph::{Graph, Walk};
 use crate::manifest::{EdgeId, Word};
 use crate::options::Options;
 use crate::paths::to_bytes;
-use crate::status::{complain, print};
+use crate::status::{print, print_error};
 
 pub(super) fn by_rule(options: &Options) -> Result<i32> {
     const USAGE: &str = "usage: ninja -t compdb [options] [rules]
@@ -34,7 +34,7 @@ options:
     let loaded = Loaded::manifest(options)?;
     let Some(arguments) = Arguments::read(options, "hx", &[], USAGE) else { return Ok(1) };
     if arguments.operands.is_empty() {
-        complain(&Error::new("compdb-targets expects the name of at least one target"));
+        print_error(&Error::new("compdb-targets expects the name of at least one target"));
         print(USAGE);
         return Ok(1);
     }

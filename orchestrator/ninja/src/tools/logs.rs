@@ -10,7 +10,7 @@ use crate::graph::Graph;
 use crate::logs::{DepsLog, Logged, Logs, Record};
 use crate::names::hash;
 use crate::options::Options;
-use crate::status::complain;
+use crate::status::print_error;
 
 pub(super) fn deps(options: &Options) -> Result<i32> {
     let loaded = Loaded::manifest(options)?.with_logs()?;
@@ -24,9 +24,9 @@ pub(super) fn deps(options: &Options) -> Result<i32> {
             output.line(&[graph.path(node), b": deps not found"]);
             continue;
         };
-        let stamp = disk::stat(graph.path(node)).inspect_err(complain).unwrap_or_default();
-        let verdict = if stamp.exists() && stamp.modified <= deps.date { "VALID" } else { "STALE" };
-        let summary = format!(": #deps {}, deps mtime {} ({verdict})", deps.list.len(), deps.date);
+        let stamp = disk::stat(graph.path(node)).inspect_err(print_error).unwrap_or_default();
+        let validity = if stamp.exists() && stamp.modified <= deps.date { "VALID" } else { "STALE" };
+        let summary = format!(": #deps {}, deps mtime {} ({validity})", deps.list.len(), deps.date);
         output.line(&[graph.path(node), summary.as_bytes()]);
         for &header in graph.header_list(&deps.list) {
             output.line(&[b"    ", graph.path(header)]);

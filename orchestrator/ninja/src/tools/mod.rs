@@ -22,7 +22,7 @@ use crate::manifest::{EdgeId, NodeId};
 use crate::options::Options;
 use crate::paths::{own_directory, to_path};
 use crate::status::{print, warn};
-use crate::{exclusion, targets};
+use crate::{lock, targets};
 
 pub(crate) struct Tool {
     pub name: &'static str,
@@ -77,7 +77,7 @@ struct Loaded {
 
 impl Loaded {
     fn manifest(options: &Options) -> Result<Self> {
-        let graph = Graph::new(crate::options::load(options, false)?);
+        let graph = Graph::new(options.load_manifest(false)?);
         Ok(Self { logs: Logs::new(&to_path(graph.manifest.build_directory())), graph })
     }
 
@@ -94,7 +94,7 @@ impl Loaded {
     /// For a tool that writes: waits for a build in the directory to end.
     fn lock(&self, options: &Options) -> Result<Option<Lock>> {
         let directory = own_directory(self.graph.manifest.build_directory());
-        if options.dry_run { Ok(None) } else { exclusion::lock(&directory, &Default::default()) }
+        if options.dry_run { Ok(None) } else { lock::acquire(&directory, &Default::default()) }
     }
 
     /// What cannot be read is a warning.

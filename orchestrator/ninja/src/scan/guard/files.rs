@@ -13,27 +13,27 @@ use crate::scan::Scan;
 pub(crate) enum Observation<'a> {
     /// Before any command has used it.
     Found,
-    /// After the command of this record read it; with whether that command may well have written it too.
+    /// After the command of this record read it. The flag says that the command may have written it too.
     Read(&'a Record, bool),
     /// After its command made it; with its content.
     Made(u64),
 }
 
 impl FileRecord {
-    /// Whether it says all that is needed of a file that has this stamp now.
-    pub(crate) fn stands_for(&self, stamp: Option<Stamp>, by_content: bool) -> bool {
+    /// Whether it is up to date for a file that has this stamp now, and has the hash if that is needed.
+    pub(crate) fn is_current(&self, stamp: Option<Stamp>, by_content: bool) -> bool {
         Some(self.stamp) == stamp && !(by_content && self.content == 0 && self.stamp.is_file())
     }
 }
 
 impl Scan {
     /// Brings its file record up to date.
-    pub(crate) fn note(&mut self, node: NodeId, stamp: Stamp, observation: Observation<'_>) -> FileRecord {
+    pub(crate) fn update_record(&mut self, node: NodeId, stamp: Stamp, observation: Observation<'_>) -> FileRecord {
         let key = self.graph.key(node);
         let known = self.logs.database.file_record(key).copied();
         match (known, observation) {
             (Some(file_record), Observation::Found | Observation::Read(..))
-                if file_record.stands_for(Some(stamp), self.by_content) =>
+                if file_record.is_current(Some(stamp), self.by_content) =>
             {
                 return file_record;
             }
@@ -60,7 +60,7 @@ impl Scan {
             file_record.date =
                 date_of(stamp, if let Observation::Read(record, _) = observation { record.span[0] } else { now });
         }
-        // A stamp file says all that it has to say by its date.
+        // An empty file may be a stamp file, whose date is its only content.
         if differs || stamp.size == 0 {
             file_record.content_date = file_record.date;
         }
@@ -70,15 +70,14 @@ impl Scan {
             file_record.touched = file_record.touched.max(moment);
             file_record.changed = if differs { file_record.touched } else { file_record.changed };
         }
-        // The next look must not take it for the same.
+        // A racy stamp is stored off by one, so that the next build does not trust it.
         let doubt = Time::from(stamp.exists() && !stamp.is_reliable(now));
-        self.logs
-            .database
-            .set_memo(key, FileRecord { stamp: Stamp { changed: stamp.changed - doubt, ..stamp }, ..file_record });
+        let stored = Stamp { changed: stamp.changed - doubt, ..stamp };
+        self.logs.database.set_file_record(key, FileRecord { stamp: stored, ..file_record });
         file_record
     }
 
-    /// `None` if no command that has run is any the worse for the change.
+    /// The moment of a change to the file. `None` if the change makes no earlier command dirty.
     fn moment_of(&mut self, node: NodeId, stamp: Stamp, is_known: bool, observation: Observation<'_>) -> Option<Time> {
         match observation {
             Observation::Made(_) => {}
@@ -114,7 +113,7 @@ impl Scan {
             && let Some(stamp) = self.stamp_if_known(node)
             && let content @ 1.. = disk::content(self.graph.path(node), stamp)
         {
-            self.logs.database.set_memo(key, FileRecord { content, ..file_record });
+            self.logs.database.set_file_record(key, FileRecord { content, ..file_record });
         }
     }
 }

@@ -1,4 +1,5 @@
-//! Notices what ninja's dates do not: any change to a file, to a tool or to its variables, and a header that shadows.
+//! Staleness checks beyond ninja's mtimes: any change to a file, to a tool or to its variables, a file that a tool
+//! reads unreported, and a new header that shadows another.
 
 mod directories;
 mod files;

@@ -86,7 +86,7 @@ impl Programs {
         if edge.is(Flag::Compiles) { self.variables[usize::from(edge.is(Flag::Msvc) || cfg!(windows))] } else { 0 }
     }
 
-    /// Of their contents, as they were when this run first asked.
+    /// The hash of its programs, as they were when this run first asked.
     pub(crate) fn hash(&mut self, graph: &Graph, database: &mut Database, edge: &Edge) -> u64 {
         match self.hashes.get(&edge.programs) {
             Some(&hash) => hash,
@@ -127,7 +127,7 @@ impl Programs {
         hash ^ u64::from(has_raced)
     }
 
-    /// Of the programs alone, for a cache key that has the response files' words.
+    /// The hash of the programs alone, for a cache key that has the response files' words.
     pub(crate) fn hash_named<'a>(&mut self, database: &mut Database, names: impl Iterator<Item = &'a [u8]>) -> u64 {
         let mut contents = Vec::new();
         for name in names.filter(|name| !name.starts_with(b"@")) {
@@ -225,6 +225,6 @@ pub(super) fn content(database: &mut Database, path: &[u8], stamp: Stamp) -> u64
         0 => hash_numbers(&[stamp.size, stamp.modified as u64]),
         content => content,
     };
-    database.set_memo(key, FileRecord { stamp, content, ..FileRecord::default() });
+    database.set_file_record(key, FileRecord { stamp, content, ..FileRecord::default() });
     content
 }

@@ -1,4 +1,4 @@
-//! Where a compile looks for headers, as far as its command and its variables show.
+//! Where a compile looks for headers, as far as its command, its response files and its variables show.
 
 use std::env;
 
@@ -13,30 +13,14 @@ use crate::paths::{HOST, tidied, to_bytes, to_path};
 
 const LARGEST_SOURCE: u64 = 16 << 20;
 
-/// A directory, after its [`Rank`].
+/// The [`Rank`] of an include directory, and its path.
 pub(crate) type Place = (u8, Vec<u8>);
-
-/// The words, with each response file replaced by its own. `on_file` gets the path and the bytes of each.
-pub(crate) fn expand(words: &[String], mut on_file: impl FnMut(&[u8], &[u8])) -> Vec<String> {
-    expand_response_files(words, &mut |name| {
-        disk::stat(name.as_bytes()).ok().filter(|stamp| stamp.is_file() && stamp.size < LARGEST_SOURCE)?;
-        let text = text_of(name.as_bytes());
-        on_file(name.as_bytes(), &text);
-        Some(opforge_base::text::decode(&text).into_owned())
-    })
-}
 
 /// The edge's include directories, followed by those in its response files.
 pub(crate) fn search_of(manifest: &Manifest, edge: &Edge) -> Vec<u8> {
     let files = entries(manifest.word(edge.programs)).filter(|entry| entry.starts_with(b"@"));
     let words = expand(&files.map(|file| show(file).into_owned()).collect::<Vec<_>>(), |_, _| {});
     [manifest.word(edge.search), &Recipe::of_arguments(&words, edge.is(Flag::Msvc)).search].concat()
-}
-
-/// Empty for what is too large to be a source, or is a device.
-pub(crate) fn text_of(path: &[u8]) -> Vec<u8> {
-    let is_source = disk::stat(path).is_ok_and(|stamp| (1..LARGEST_SOURCE).contains(&stamp.size));
-    if is_source { std::fs::read(to_path(path)).unwrap_or_default() } else { Vec::new() }
 }
 
 /// The directories that compilers search without being told on the command line, as far as that is known here.
@@ -58,4 +42,20 @@ pub(crate) fn places(search: &[u8], given: &[Place]) -> Vec<Place> {
     let mut places: Vec<_> = own.chain(given.iter().cloned()).collect();
     places.sort_by_key(|&(rank, _)| rank);
     places
+}
+
+/// The words, with each response file replaced by its own. `on_file` gets the path and the bytes of each.
+pub(crate) fn expand(words: &[String], mut on_file: impl FnMut(&[u8], &[u8])) -> Vec<String> {
+    expand_response_files(words, &mut |name| {
+        disk::stat(name.as_bytes()).ok().filter(|stamp| stamp.is_file() && stamp.size < LARGEST_SOURCE)?;
+        let text = text_of(name.as_bytes());
+        on_file(name.as_bytes(), &text);
+        Some(opforge_base::text::decode(&text).into_owned())
+    })
+}
+
+/// A source's bytes. Empty for what is too large to be a source, or is a device.
+pub(crate) fn text_of(path: &[u8]) -> Vec<u8> {
+    let is_source = disk::stat(path).is_ok_and(|stamp| (1..LARGEST_SOURCE).contains(&stamp.size));
+    if is_source { std::fs::read(to_path(path)).unwrap_or_default() } else { Vec::new() }
 }

@@ -25,7 +25,7 @@ const HEADER_ENDINGS: [&str; 11] =
     [".h", ".hh", ".hpp", ".hxx", ".h++", ".cuh", ".inc", ".inl", ".ipp", ".tcc", ".def"];
 
 impl Scan {
-    /// Withdraws the records of such compiles, and tells whether there were any.
+    /// Marks the records of such compiles as shadowed, and tells whether there were any.
     pub(crate) fn find_shadows(&mut self, file: &[u8], may_write: bool) -> bool {
         let manifest = self.graph.manifest.clone();
         let edges: Vec<EdgeId> = manifest

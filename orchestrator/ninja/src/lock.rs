@@ -7,13 +7,13 @@ use std::{env, fs};
 use opforge_engine::{Cancel, Lock};
 
 use crate::error::{Error, Result};
-use crate::status::print_aside;
+use crate::status::print_stderr;
 
 /// The ids of the builds above this one. It reaches descendants that /proc does not show as such.
 const HOLDERS: &str = "OPFORGE_NINJA_HOLDERS";
 
 /// `None` if an ancestor holds it, or if there is none to be had, as in a directory that cannot be written.
-pub(crate) fn lock(own_directory: &Path, cancel: &Cancel) -> Result<Option<Lock>> {
+pub(crate) fn acquire(own_directory: &Path, cancel: &Cancel) -> Result<Option<Lock>> {
     let (path, holder) = (own_directory.join("ninja-lock"), own_directory.join("ninja-holder"));
     // The first try cancels its own wait, since the holder may be an ancestor.
     let busy = Cancel::default();
@@ -22,7 +22,7 @@ pub(crate) fn lock(own_directory: &Path, cancel: &Cancel) -> Result<Option<Lock>
         Ok(Some(lock)) => lock,
         _ if !busy.is_set() || fs::read_to_string(&holder).is_ok_and(|id| is_ancestor(&id)) => return Ok(None),
         _ => {
-            let waiting = || print_aside("ninja: waiting for another build in this directory to finish\n");
+            let waiting = || print_stderr("ninja: waiting for another build in this directory to finish\n");
             let lock = Lock::acquire(&path, cancel, waiting).map_err(|error| Error::new(error.to_string()))?;
             lock.ok_or_else(|| Error::new("interrupted by user"))?
         }
@@ -52,18 +52,4 @@ fn is_ancestor(id: &str) -> bool {
     // The last is this process, whose id a holder in another container may have too.
     holders.split(' ').rev().skip(1).any(|holder| holder == id)
         || std::iter::successors(Some("self".to_owned()), parent).take(1000).any(|ancestor| ancestor == id)
-}
-
-/// Set from now on by Ctrl-C, SIGTERM and SIGHUP.
-pub(crate) fn interruption() -> Cancel {
-    use signal_hook::consts::signal;
-    #[cfg(unix)]
-    let signals = [signal::SIGINT, signal::SIGTERM, signal::SIGHUP];
-    #[cfg(not(unix))]
-    let signals = [signal::SIGINT, signal::SIGTERM];
-    let cancel = Cancel::default();
-    for signal in signals {
-        signal_hook::flag::register(signal, cancel.0.clone()).expect("every process may handle these signals");
-    }
-    cancel
 }
