@@ -26,7 +26,7 @@ fn depfile(names: &[String], random: &mut Rng) -> String {
             match letter {
                 ' ' => text += &"\\".repeat(backslashes + 1),
                 '#' => text.push('\\'),
-                // Only gcc 10 does.
+                // Only gcc 10 before 10.3 does. After a backslash, the text alone cannot be read without it.
                 ':' if backslashes > 0 || random.bool() => text.push('\\'),
                 '$' => text.push('$'),
                 _ => {}

@@ -1,7 +1,8 @@
 //! The rule in Makefile syntax that `-MD` writes.
 //!
 //! Compilers escape only spaces, `#` and `$`, so every other byte stands for itself: `;`, `*`, `:` after the
-//! target, and the backslashes of a Windows path.
+//! target, and the backslashes of a Windows path. gcc 10 before 10.3 also escapes each colon, so `\:` has two
+//! meanings. The text alone is read as make and ninja read it, with `\:` for a colon.
 
 use std::borrow::Cow;
 use std::path::PathBuf;
@@ -61,8 +62,8 @@ fn take_name<'a>(rest: &mut &'a [u8], is_target: bool, escapes: bool) -> Cow<'a,
                 let (kept, taken) = match &text[run..] {
                     [b' ' | b'\t', ..] => (run / 2, run + run % 2),
                     [b'#', ..] if escapes => (run - 1, run + 1),
-                    // gcc 10 escapes the colon of a drive.
-                    [b':', after @ ..] if escapes && !ends_name(after) => (run - 1, run + 1),
+                    // The colon that ends the targets may follow a backslash too.
+                    [b':', after @ ..] if escapes && !(is_target && ends_name(after)) => (run - 1, run + 1),
                     [b'\r' | b'\n', ..] if run > 1 => (run - 1, run - 1),
                     _ => (run, run),
                 };
@@ -88,6 +89,7 @@ pub fn escape(name: &[u8]) -> Vec<u8> {
         match byte {
             b' ' | b'\t' => escaped.extend(name[..index].iter().rev().take_while(|&&byte| byte == b'\\').chain(b"\\")),
             b'#' => escaped.push(b'\\'),
+            b':' if name[..index].ends_with(b"\\") => escaped.push(b'\\'),
             b'$' => escaped.push(b'$'),
             _ => {}
         }
@@ -108,6 +110,20 @@ pub(super) fn parse(bytes: &[u8], escapes: bool) -> Result<Vec<PathBuf>, String>
         }
     }
     if has_rule { Ok(files) } else { Err("it holds no rule".to_owned()) }
+}
+
+/// The rule with each `\:` escaped, so that it stands for itself. `None` if it has none.
+pub(super) fn with_literal_colons(bytes: &[u8]) -> Option<Vec<u8>> {
+    let (mut escaped, mut start) = (Vec::new(), 0);
+    for backslash in memchr::memmem::find_iter(bytes, br"\:") {
+        escaped.extend(&bytes[start..=backslash]);
+        start = backslash;
+    }
+    if escaped.is_empty() {
+        return None;
+    }
+    escaped.extend(&bytes[start..]);
+    Some(escaped)
 }
 
 /// Lines in which a backslash escapes a backslash or a quote.
@@ -156,7 +172,7 @@ mod tests {
 
     #[test]
     fn an_escaped_name_reads_back() {
-        for name in ["a b", "c#$d", r"e\ f", r"g\h"] {
+        for name in ["a b", "c#$d", r"e\ f", r"g\h", "i:j", r"k\:l", r"m\:"] {
             assert_eq!(names(&format!("o: {}", String::from_utf8(escape(name.as_bytes())).unwrap()), true), [name]);
         }
     }
