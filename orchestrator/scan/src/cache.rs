@@ -17,7 +17,7 @@ use crate::source::Source;
 use crate::{Shared, interned};
 
 /// Another release may read the same source differently.
-const HEADER: &[u8] = concat!("opforge scan 7 ", env!("CARGO_PKG_VERSION"), "\n").as_bytes();
+const HEADER: &[u8] = concat!("opforge scan 8 ", env!("CARGO_PKG_VERSION"), "\n").as_bytes();
 
 /// The hash of a file that could not be read. No contents have it, so the file is tried again.
 const UNREADABLE: Digest = Digest([0; 32]);

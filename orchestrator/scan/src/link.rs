@@ -100,13 +100,18 @@ pub fn without_arguments(name: &str) -> Cow<'_, str> {
     let (mut kept, mut depth) = (String::new(), 0);
     for character in name.chars() {
         match character {
-            '<' if depth > 0 || !(kept.ends_with("operator") || kept.ends_with("operator<")) => depth += 1,
+            '<' if depth > 0 || !ends_with_operator(kept.strip_suffix('<').unwrap_or(&kept)) => depth += 1,
             '>' if depth > 0 => depth -= 1,
             _ if depth == 0 => kept.push(character),
             _ => {}
         }
     }
     kept.into()
+}
+
+/// The keyword, and not a name such as `add_operator`.
+fn ends_with_operator(text: &str) -> bool {
+    text.strip_suffix("operator").is_some_and(|before| !before.ends_with(|it: char| it.is_alphanumeric() || it == '_'))
 }
 
 fn duplicates(namesakes: &[(DefinitionId, &Definition)], sources: &[Source]) -> Vec<Vec<DefinitionId>> {

@@ -56,6 +56,19 @@ fn an_explicit_instantiation_is_exported_and_a_passing_copy_is_not() {
 }
 
 #[test]
+fn an_explicit_instantiation_is_exported_though_its_name_contains_the_word_operator() {
+    for (template, symbol) in [
+        ("operators::Grid", "_ZN9operators4GridIiE3getEv"),
+        ("add_operator", "_ZN12add_operatorIiE3getEv"),
+        ("operator+", "_ZplIiEi1AT_"),
+    ] {
+        let mut project = Project::new(Linux, &format!("x shared: I.{symbol}"));
+        project.objects[0][0].mark_instantiations(&[template.to_owned()]);
+        assert_eq!(project.plan().exports("x"), symbol);
+    }
+}
+
+#[test]
 fn merged_objects_follow_what_they_use_and_otherwise_their_names() {
     for (ops, order) in [
         ("c/ops object: | a/ops object: | b/ops object:", "x0 a0 b0 c0"),

@@ -209,3 +209,11 @@ fn what_a_linker_would_merge_is_listed_with_a_digest_of_its_body() {
     let constants = facts.definitions.iter().filter(|it| it.constant);
     assert_eq!(constants.map(|it| &*it.name).collect::<Vec<_>>(), ["limit"]);
 }
+
+#[test]
+fn a_template_whose_name_ends_in_operator_is_no_operator() {
+    let facts =
+        super::facts_of("a.cpp", "template <class T> struct add_operator {}; template struct add_operator<int>;");
+    assert_eq!(facts.instantiations, ["add_operator".into()]);
+    assert_eq!(opforge_scan::without_arguments("A<int>::operator<<"), "A::operator<<");
+}
