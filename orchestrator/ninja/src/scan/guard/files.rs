@@ -70,8 +70,10 @@ impl Scan {
             file_record.touched = file_record.touched.max(moment);
             file_record.changed = if differs { file_record.touched } else { file_record.changed };
         }
-        // A racy stamp is stored off by one, so that the next build does not trust it.
-        let doubt = Time::from(stamp.exists() && !stamp.is_reliable(now));
+        // A racy stamp is stored off by one, so that the next build does not trust it. An output is always as new
+        // as the tick, and its command has ended.
+        let clock = if let Observation::Made(_) = observation { now } else { disk::file_clock() };
+        let doubt = Time::from(stamp.exists() && !stamp.is_reliable(clock));
         let stored = Stamp { changed: stamp.changed - doubt, ..stamp };
         self.logs.database.set_file_record(key, FileRecord { stamp: stored, ..file_record });
         file_record
