@@ -70,6 +70,7 @@ enum Found {
     Other,
 }
 
+#[derive(Clone, Copy)]
 struct Entry {
     /// What was there at first.
     found: Found,
@@ -128,9 +129,9 @@ impl Log {
 
     pub(super) fn merge(&mut self, other: Self) {
         for (path, entry) in other.0 {
-            let accesses = entry.accesses;
-            let own = self.0.entry(path).or_insert(Entry { ..entry });
-            own.accesses |= accesses;
+            let own = self.0.entry(path).or_insert(entry);
+            own.accesses |= entry.accesses;
+            own.is_spelled_absolute |= entry.is_spelled_absolute;
             if own.found == Found::Directory(None) {
                 own.found = entry.found;
             }
@@ -284,4 +285,22 @@ fn look(path: &Path) -> Found {
 /// What has gone since counts as readable, so that the engine sees that it has gone.
 fn is_readable(path: &Path) -> bool {
     !matches!(rustix::fs::access(path, rustix::fs::Access::READ_OK), Err(Errno::ACCESS | Errno::PERM))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_read_by_an_absolute_path_counts_though_it_was_in_another_session() {
+        let directory = tempfile::tempdir().unwrap();
+        let (directory, path) = (directory.path(), directory.path().join("a.h"));
+        std::fs::write(&path, "").unwrap();
+        let (mut own, mut detached) = (Log::default(), Log::default());
+        own.note(Place { path: path.clone(), is_spelled_absolute: false }, Access::Read, directory);
+        detached.note(Place { path, is_spelled_absolute: true }, Access::Read, directory);
+        own.merge(detached);
+        let inputs = own.inputs(&FxHashSet::default(), directory, Detail::Files);
+        assert!(matches!(inputs[..], [ObservedInput { is_spelled_absolute: true, .. }]), "{inputs:?}");
+    }
 }
