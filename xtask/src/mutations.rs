@@ -31,14 +31,14 @@ const BUGS: &[(&str, &str, &str, &str)] = &[
         "record.outputs.iter().find_map",
         "record.outputs.iter().take(0).find_map",
     ),
-    ("a save after the last check is missed", "schedule/mod.rs", "= !self.is_still_fresh()", "= false"),
+    ("a save after the last check is missed", "schedule/mod.rs", "!self.is_still_fresh()", "false"),
     (
         "an action does not wait for its inputs",
         "schedule/walk.rs",
         "graph[id].inputs.iter()",
         "graph[id].inputs.iter().take(1)",
     ),
-    ("the state is appended to after damage", "state/mod.rs", "if !rest.is_empty() ||", "if"),
+    ("the state is appended to after damage", "state/mod.rs", "if !rest.is_empty()", "if false"),
     ("a killed tool is not run again", "dispatch/mod.rs", "|| starved && !ended.running.demand.alone", ""),
 ];
 
@@ -97,4 +97,12 @@ fn copy(from: &Path, to: &Path) -> Result {
         if from.is_dir() { copy(&from, &to)? } else { fs::write(to, fs::read(from)?)? }
     }
     Ok(())
+}
+
+#[test]
+fn each_bug_has_one_place_in_the_engine() {
+    for (_, file, right, _) in BUGS {
+        let text = fs::read_to_string(repository().join("orchestrator/engine/src").join(file)).unwrap();
+        assert_eq!(text.matches(right).count(), 1, "`{right}` in {file}");
+    }
 }
