@@ -131,7 +131,7 @@ impl fmt::Display for Baseline {
 /// None for a note, or for what is no hazard, such as a source that was not scanned.
 fn entries_of(diagnostic: &Diagnostic) -> Vec<Entry> {
     let Diagnostic { code, symbol, libraries, .. } = diagnostic;
-    if diagnostic.severity == Severity::Note || !Diagnostic::codes().any(|hazard| hazard == code) {
+    if diagnostic.severity == Severity::Note || !diagnostic.is_hazard() {
         return Vec::new();
     }
     let subjects = subjects(code, symbol.as_deref(), libraries);

@@ -4,6 +4,7 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
+use opforge_base::naming;
 use opforge_engine::{Engine, Lock, PlainCommands, RealDisk};
 
 use crate::configuration::locate;
@@ -21,8 +22,7 @@ pub fn run(request: &Request) -> Result<(), Error> {
 }
 
 fn clean(paths: &Paths, request: &Request) -> io::Result<()> {
-    let (directory, private) =
-        (paths.build_dir().into_std_path_buf(), paths.absolute(&paths.private("")).into_std_path_buf());
+    let (directory, private) = (paths.build_dir().into_std_path_buf(), paths.private("").into_std_path_buf());
     if !private.is_dir() || request.engine.dry_run {
         return Ok(());
     }
@@ -50,8 +50,7 @@ fn remove_in(directory: &Path, is_ours: impl Fn(&str) -> bool) -> io::Result<()>
         let entry = entry?;
         if entry.file_name().to_str().is_some_and(&is_ours) {
             let remove = if entry.file_type()?.is_dir() { std::fs::remove_dir_all } else { std::fs::remove_file };
-            remove(entry.path())
-                .map_err(|error| io::Error::other(format!("cannot remove {}: {error}", entry.path().display())))?;
+            remove(entry.path()).map_err(|error| naming("remove", &entry.path(), &error))?;
         }
     }
     Ok(())

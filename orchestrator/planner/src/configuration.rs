@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use camino::Utf8PathBuf;
-use opforge_manifests::{Document, Problem, ToolchainFile, Trace};
-use opforge_toolchains::{Pins, Target};
-
-use crate::diagnostic::{Diagnostic, Failure, Fallible, usage};
-use crate::paths::Paths;
-use crate::request::Request;
 use opforge_base::paths::normalise;
+use opforge_manifests::{Document, Problem, ToolchainFile, Trace};
+use opforge_toolchains::{Pins, Target, Toolchain};
+
+use crate::diagnostic::{Failure, Fallible, usage};
+use crate::paths::{PROBES, Paths};
+use crate::request::Request;
 
 pub struct Configuration {
     pub target: Target,
@@ -54,6 +54,12 @@ pub fn pins_of(request: &Request) -> Fallible<(Target, Pins)> {
     Ok((target, Pins { programs, environment, python: None }))
 }
 
+/// With what the tools said of themselves in earlier builds.
+pub(crate) fn toolchain(target: Target, paths: &Paths, pins: &Pins) -> Toolchain {
+    let probes = std::fs::read(paths.private(PROBES)).unwrap_or_default();
+    Toolchain::new(target, &paths.root, &probes).pinned(pins.clone())
+}
+
 fn or_host(asked: Option<Target>) -> Fallible<Target> {
     asked.map_or_else(Target::supported_host, Ok).map_err(|error| usage(error.message, error.help))
 }
@@ -72,9 +78,9 @@ fn toolchain_file(request: &Request, trace: &mut Trace) -> Fallible<(Target, Too
             format!("{} takes a .toml file, relative to the current directory", request.syntax().flag("toolchain"));
         return Err(usage(format!("there is no toolchain file {path}"), help));
     }
-    let failure = |problem, document| Box::new(Failure(Diagnostic::of_problem(problem, document)));
-    let document = Document::read(&path).map_err(|problem| failure(problem, None))?;
-    let file = ToolchainFile::read(&document).map_err(|mut problems| failure(problems.remove(0), Some(&document)))?;
+    let document = Document::read(&path).map_err(|problem| Failure::of_problem(problem, None))?;
+    let file = ToolchainFile::read(&document)
+        .map_err(|mut problems| Failure::of_problem(problems.remove(0), Some(&document)))?;
     let Some(own) = &file.target else { return Ok((or_host(asked)?, file)) };
     let (message, help) = match (Target::parse(&own.value), asked) {
         (Ok(target), Some(other)) if other != target => (
@@ -84,7 +90,7 @@ fn toolchain_file(request: &Request, trace: &mut Trace) -> Fallible<(Target, Too
         (Ok(target), _) => return Ok((target, file)),
         (Err(error), _) => (error.message, error.help),
     };
-    Err(failure(Problem { message, span: Some(own.span.clone()), help: Some(help) }, Some(&document)))
+    Err(Failure::of_problem(Problem { message, span: Some(own.span.clone()), help: Some(help) }, Some(&document)))
 }
 
 /// The text of the manifest.
@@ -98,12 +104,12 @@ fn document(request: &Request) -> Fallible<Document> {
         }
         let help = Some("give the directory that holds the sources".to_owned());
         let problem = Problem { message: format!("there is no directory {root}"), span: Some(document.origin()), help };
-        return Err(Box::new(Failure(Diagnostic::of_problem(problem, Some(&document)))));
+        return Err(Failure::of_problem(problem, Some(&document)));
     }
     let path = if manifest.is_dir() { manifest.join("opforge.toml") } else { manifest.to_owned() };
     // A manifest that is a link belongs to the directory that the link is in.
     let directory =
         normalise(path.parent().filter(|directory| !directory.as_os_str().is_empty()).unwrap_or(Path::new(".")))?;
     let path = directory.join(path.file_name().unwrap_or_default().to_string_lossy().as_ref());
-    Document::read(&path).map_err(|problem| Box::new(Failure(Diagnostic::of_problem(problem, None))))
+    Document::read(&path).map_err(|problem| Failure::of_problem(problem, None))
 }

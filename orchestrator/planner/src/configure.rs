@@ -17,21 +17,9 @@ use crate::workspace::options::CompileOptions;
 use crate::workspace::{Workspace, layout};
 
 impl Workspace {
-    /// For a look at the project. No process starts, and what is missing is only noted.
-    pub(crate) fn load(request: &Request, reporter: &mut Reporter<'_>) -> Result<Self, Error> {
-        Self::open(request, None, &[], &mut Trace::default(), reporter)
-    }
-
-    /// For a build: the generators run, and a missing import is an error. `trace` is filled in even then.
-    pub(crate) fn prepare(
-        request: &Request,
-        session: &mut BuildSession,
-        trace: &mut Trace,
-        reporter: &mut Reporter<'_>,
-    ) -> Result<Self, Error> {
-        Self::open(request, Some(session), &[], trace, reporter)
-    }
-
+    /// With a `session` it is for a build: the generators run, and a missing import is an error. With none, no process
+    /// starts, and what is missing is only noted. `trace` is filled in even if it fails.
+    ///
     /// `waiting` names the generators that need what is being built.
     pub(crate) fn open(
         request: &Request,
@@ -165,7 +153,7 @@ fn add_rules(request: &Request, manifest: &Manifest, document: &Document, report
         reporter.add_rule(code, deny).map_err(|help| {
             let problem =
                 Problem { message: format!("there is no diagnostic `{code}`"), span: span.cloned(), help: Some(help) };
-            Box::new(Failure(Diagnostic::of_problem(problem, Some(document))))
+            Failure::of_problem(problem, Some(document))
         })?;
     }
     Ok(())

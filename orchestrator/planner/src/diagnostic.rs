@@ -36,8 +36,7 @@ pub struct Diagnostic {
     /// What to do about it.
     pub help: Option<String>,
     /// The text of the line, and the bytes of it that are meant.
-    #[doc(hidden)]
-    pub excerpt: Option<(String, Range<usize>)>,
+    excerpt: Option<(String, Range<usize>)>,
     /// The symbol's last identifier.
     identifier: Option<String>,
 }
@@ -61,8 +60,7 @@ impl Diagnostic {
         }
     }
 
-    #[doc(hidden)]
-    pub fn of_problem(problem: Problem, document: Option<&Document>) -> Self {
+    pub(crate) fn of_problem(problem: Problem, document: Option<&Document>) -> Self {
         let Some(location) = document.zip(problem.span.as_ref()).map(|(document, span)| document.locate(span)) else {
             return Self::error(if document.is_some() { "usage" } else { "manifest" }, problem.message, problem.help);
         };
@@ -75,8 +73,7 @@ impl Diagnostic {
     }
 
     /// The same words and place, under another code.
-    #[doc(hidden)]
-    pub fn recast(self, code: &str, severity: Severity) -> Self {
+    pub(crate) fn recast(self, code: &str, severity: Severity) -> Self {
         Self { code: code.to_owned(), severity, ..self }
     }
 
@@ -97,24 +94,11 @@ impl Diagnostic {
     pub(crate) fn of_unplaced_hazard(hazard: linkage::Diagnostic) -> Self {
         let identifier = hazard.name.as_deref().map(|name| linkage::last_identifier(name).to_owned());
         let linkage::Diagnostic { code, severity, message, libraries, symbol, notes, help, .. } = hazard;
-        Self {
-            code: code.name().to_owned(),
-            severity,
-            message,
-            libraries,
-            symbol,
-            file: None,
-            line: None,
-            notes,
-            help: Some(help),
-            excerpt: None,
-            identifier,
-        }
+        Self { severity, libraries, symbol, notes, identifier, ..Self::error(code.name(), message, Some(help)) }
     }
 
     /// Equal for the same finding from different evidence.
-    #[doc(hidden)]
-    pub fn identity(&self) -> String {
+    pub(crate) fn identity(&self) -> String {
         let mut libraries: Vec<&String> = self.libraries.iter().collect();
         libraries.sort_unstable();
         let subject = match self.code.as_str() {
@@ -134,6 +118,10 @@ impl Diagnostic {
         linkage::Code::ALL.iter().map(|code| code.name())
     }
 
+    pub(crate) fn is_hazard(&self) -> bool {
+        Self::codes().any(|code| code == self.code)
+    }
+
     /// As rustc would show it, with the source line, and paths relative to the current directory.
     pub fn render(&self, color: bool) -> String {
         self.render_from(&std::env::current_dir().unwrap_or_default(), color)
@@ -148,8 +136,7 @@ impl Diagnostic {
             _ => Level::ERROR,
         };
         let title = level.primary_title(self.message.as_str());
-        let is_hazard = Self::codes().any(|code| code == self.code);
-        let mut group = Group::with_title(if is_hazard { title.id(self.code.as_str()) } else { title });
+        let mut group = Group::with_title(if self.is_hazard() { title.id(self.code.as_str()) } else { title });
         if let Some(file) = &self.file {
             let path = file.strip_prefix(here).unwrap_or(file).to_string_lossy();
             group = match (&self.excerpt, self.line) {
@@ -192,6 +179,12 @@ impl From<std::io::Error> for Box<Failure> {
 pub struct Failure(pub Diagnostic);
 
 pub type Fallible<T> = Result<T, Box<Failure>>;
+
+impl Failure {
+    pub(crate) fn of_problem(problem: Problem, document: Option<&Document>) -> Box<Self> {
+        Box::new(Self(Diagnostic::of_problem(problem, document)))
+    }
+}
 
 /// A mistake in what the caller asked for.
 pub fn usage(message: String, help: String) -> Box<Failure> {

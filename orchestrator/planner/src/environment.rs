@@ -38,7 +38,7 @@ impl StoredEnvironment {
         if let Some(name) = self.generators.iter().find_map(Inherited::changed_variable) {
             return Err(format!("a generator may read the variable {name}, which has another value"));
         }
-        let fingerprints = Fingerprints::new(paths);
+        let fingerprints = Fingerprints::new(paths, false);
         let changed = fingerprints.find_changed(&self.probes, jobs);
         fingerprints.save();
         changed.map_or(Ok(()), |probe| Err(format!("{} answers a probe differently", probe.program())))

@@ -61,7 +61,7 @@ impl EventAdapter<'_, '_> {
             subject: action.subject.clone(),
             output: graph.path(action.outputs[0]).to_path_buf(),
             command: if let Work::Command(command) = &action.work { command.argv.clone() } else { Vec::new() },
-            reason: say(reason, shown),
+            reason: describe_reason(reason, shown),
             first_time: matches!(reason, Reason::NeverBuilt | Reason::NeverBuiltSo(_)),
             progress: Progress { finished: progress.finished, total: progress.total },
         }
@@ -95,7 +95,7 @@ impl EventAdapter<'_, '_> {
     }
 }
 
-fn say(reason: &Reason, shown: impl Fn(FileId) -> String) -> String {
+fn describe_reason(reason: &Reason, shown: impl Fn(FileId) -> String) -> String {
     let detail = |change: &Change| match change {
         Change::Argument { old: Some(old), new: Some(new) } => format!(": `{old}` became `{new}`"),
         Change::Argument { old: None, new: Some(new) } => format!(": `{new}` was added"),

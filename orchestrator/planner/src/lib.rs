@@ -21,7 +21,7 @@ mod generate;
 pub mod imports;
 mod left_to_loader;
 pub mod outcome;
-pub mod ownership;
+mod ownership;
 pub mod paths;
 pub mod pipeline;
 pub mod plan;

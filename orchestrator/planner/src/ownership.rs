@@ -21,11 +21,10 @@ use opforge_engine::Engine;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
-use crate::paths::Paths;
+use crate::paths::{NAMED_DIRECTORIES, Paths};
 
 const HEADER: &[u8] = b"opforge-claims 1\n";
-/// Where a build puts the files whose names a user could have chosen too.
-const NAMED_DIRECTORIES: [&str; 3] = ["bin", "lib", "link"];
+/// The files beside [`NAMED_DIRECTORIES`] whose names a user could have chosen too.
 const NAMED_FILES: [&str; 2] = ["compile_commands.json", "timings.json"];
 
 #[derive(Serialize, Deserialize)]
@@ -39,7 +38,7 @@ enum Entry {
 }
 
 /// The disk, for a build: it refuses to replace or remove what is not opforge's. It must be opened under the lock.
-pub struct Guard {
+pub(crate) struct Guard {
     project: Utf8PathBuf,
     build_dir: Utf8PathBuf,
     claims: Mutex<FxHashSet<Utf8PathBuf>>,
@@ -47,7 +46,7 @@ pub struct Guard {
 
 impl Guard {
     /// Fails if the directory serves another project. A dry run writes nothing.
-    pub fn open(paths: &Paths, is_dry: bool) -> io::Result<Arc<Self>> {
+    pub(crate) fn open(paths: &Paths, is_dry: bool) -> io::Result<Arc<Self>> {
         let guard = Self { project: paths.project.clone(), build_dir: paths.build_dir(), claims: Mutex::default() };
         let bytes = RealDisk.read(guard.file().as_ref()).ok();
         let mut rest = bytes.as_ref().and_then(|bytes| bytes.strip_prefix(HEADER)).unwrap_or_default();
@@ -70,7 +69,7 @@ impl Guard {
     }
 
     /// Gives up the paths at which there is no file any more. No action may be running.
-    pub fn release_absent(&self) -> io::Result<()> {
+    pub(crate) fn release_absent(&self) -> io::Result<()> {
         let count = self.claims().len();
         self.claims().retain(|path| self.build_dir.join(path).symlink_metadata().is_ok());
         if self.claims().len() < count { self.save(true) } else { Ok(()) }
@@ -80,7 +79,7 @@ impl Guard {
     pub(crate) fn release_all(&self) -> io::Result<()> {
         self.claims().clear();
         // With no file at all, they would be taken for the products of a build whose claims were lost.
-        if self.is_dedicated() && !self.named_files().is_empty() { self.save(false) } else { Ok(()) }
+        if is_dedicated(&self.build_dir) && !self.named_files().is_empty() { self.save(false) } else { Ok(()) }
     }
 
     pub(crate) fn has_claimed(&self, path: &Path) -> bool {
@@ -115,10 +114,6 @@ impl Guard {
         )))
     }
 
-    fn is_dedicated(&self) -> bool {
-        is_dedicated(&self.build_dir)
-    }
-
     fn named_files(&self) -> Vec<Utf8PathBuf> {
         let directories = NAMED_DIRECTORIES.iter().map(|name| walkdir::WalkDir::new(self.build_dir.join(name)));
         let entries = directories.flatten().flatten().filter(|entry| !entry.file_type().is_dir());
@@ -132,7 +127,7 @@ impl Guard {
     fn recover(&self) -> io::Result<()> {
         let state = self.file().with_file_name("state");
         let mut files = self.named_files();
-        if !self.is_dedicated() {
+        if !is_dedicated(&self.build_dir) {
             let outputs: FxHashSet<Arc<Path>> = Engine::open(Arc::new(RealDisk), state.as_ref())?.outputs().collect();
             let stem = |path: &Path| Some(path.file_name()?.to_str()?.split('.').next()?.to_owned());
             let stems: FxHashSet<String> = outputs.iter().filter_map(|path| stem(path)).collect();

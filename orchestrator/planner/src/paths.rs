@@ -11,12 +11,15 @@ use opforge_toolchains::Target;
 
 /// The private file that keeps what the tools said of themselves.
 pub(crate) const PROBES: &str = "probes";
+/// Where a build puts the files whose names a user could have chosen too.
+pub(crate) const NAMED_DIRECTORIES: [&str; 3] = ["bin", "lib", "link"];
 
-/// Every path here is as a command sees it: relative to the manifest's directory, unless it lies outside.
+/// Unless it says otherwise, a path here is as a command sees it: relative to the manifest's directory, if it
+/// lies there.
 #[derive(Clone, Debug)]
 pub struct Paths {
     pub root: Utf8PathBuf,
-    /// Whom the build directory serves: the root, or a manifest in it that has another name than the usual.
+    /// The project that the build directory serves: the root, or a manifest in it that has another name than the usual.
     pub(crate) project: Utf8PathBuf,
     build: Utf8PathBuf,
     target: Target,
@@ -105,24 +108,28 @@ impl Paths {
         self.build.join("compile_commands.json")
     }
 
-    /// One of opforge's own files.
+    /// The absolute path of one of opforge's own files.
     pub fn private(&self, name: &str) -> Utf8PathBuf {
+        self.absolute(&self.in_private(name))
+    }
+
+    fn in_private(&self, name: &str) -> Utf8PathBuf {
         self.build.join(".opforge").join(name)
     }
 
     /// Where each generator has a directory. It is absolute, and among opforge's own files, since each run empties it.
     pub fn generated(&self) -> Utf8PathBuf {
-        self.absolute(&self.private("gen"))
+        self.private("gen")
     }
 
     /// Holds a directory for each set of precompiled headers.
     pub fn precompiled(&self) -> Utf8PathBuf {
-        self.private("precompiled")
+        self.in_private("precompiled")
     }
 
     /// Holds the files of icpx's stages, in a directory for each object.
     pub fn stages(&self) -> Utf8PathBuf {
-        self.private("stages")
+        self.in_private("stages")
     }
 
     /// Whether `path` is in one of those two, of any build directory.
@@ -132,13 +139,13 @@ impl Paths {
 
     /// One of opforge's own files, about the target `name`.
     pub fn record(&self, directory: &str, name: &str) -> Utf8PathBuf {
-        self.private(directory).join(format!("{:.16}", Digest::of(name.as_bytes())))
+        self.in_private(directory).join(format!("{:.16}", Digest::of(name.as_bytes())))
     }
 
     /// Whether `path` is something that people use or that serves a link, and so should go when its target does.
     pub fn is_product(&self, path: &Path) -> bool {
         let directory = path.strip_prefix(self.build_dir()).ok().and_then(|rest| rest.iter().next());
-        directory.is_some_and(|directory| ["bin", "lib", "link"].iter().any(|own| directory == *own))
+        directory.is_some_and(|directory| NAMED_DIRECTORIES.iter().any(|own| directory == *own))
     }
 
     /// Creates the directory. One that is new is also hidden from git, backups and `**` globs.
@@ -150,7 +157,7 @@ impl Paths {
             std::fs::write(directory.join(".gitignore"), "*\n")?;
         }
         self.sweep();
-        RealDisk.create_directory(self.absolute(&self.private("")).as_ref())
+        RealDisk.create_directory(self.private("").as_ref())
     }
 
     /// Deletes the old programs and DLLs that were running when they were replaced.

@@ -44,7 +44,7 @@ pub fn configure_and_run(
     let start = RealDisk.now();
     let (result, probed) = with_tracking(|| {
         let mut trace = Trace::default();
-        let workspace = Workspace::prepare(request, session, &mut trace, reporter);
+        let workspace = Workspace::open(request, Some(session), &[], &mut trace, reporter);
         session.trace = Arc::new(trace);
         let workspace = Arc::new(workspace?);
         session.workspace = Some(workspace.clone());
@@ -60,7 +60,8 @@ pub fn configure_and_run(
     let trace = session.trace.clone();
     outcome.trace = trace.clone();
     if !request.engine.dry_run {
-        let read = probed.map(|probed| stored::Read { trace: &trace, probed, generators: &generators, start });
+        let read =
+            probed.map(|probed| stored::ConfigureReads { trace: &trace, probed, generators: &generators, start });
         let read = read.ok_or_else(|| "a program has to be asked at each build".to_owned());
         if let Err(reason) = read.and_then(|read| stored::save(request, (&context, &outcome), &read, session, reporter))
         {
@@ -75,7 +76,7 @@ pub fn compdb(request: &Request, path: Option<&Path>, reporter: &mut Reporter<'_
     let request = Request { may_compile: false, ..request.clone() };
     reporter.read_from(request.started_in.as_deref());
     let mut session = BuildSession::new(&request.engine);
-    let workspace = Arc::new(Workspace::prepare(&request, &mut session, &mut Trace::default(), reporter)?);
+    let workspace = Arc::new(Workspace::open(&request, Some(&mut session), &[], &mut Trace::default(), reporter)?);
     reporter.stop_on_error()?;
     reporter.require(ErrorKind::Failed, compile_commands::write(&workspace, path, request.engine.dry_run))
 }
@@ -83,7 +84,7 @@ pub fn compdb(request: &Request, path: Option<&Path>, reporter: &mut Reporter<'_
 /// Finds the hazards without building.
 pub fn check(request: &Request, reporter: &mut Reporter<'_>) -> Result<Report, Error> {
     reporter.read_from(request.started_in.as_deref());
-    let workspace = Arc::new(Workspace::load(request, reporter)?);
+    let workspace = Arc::new(Workspace::open(request, None, &[], &mut Trace::default(), reporter)?);
     preflight::check(&workspace, reporter);
     Ok(check::run(&workspace, !request.engine.dry_run, reporter))
 }

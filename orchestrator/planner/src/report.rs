@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use opforge_report as formats;
+pub use opforge_report::Evidence;
 
 use crate::diagnostic::{Diagnostic, Severity};
 
@@ -41,29 +42,6 @@ pub struct Edge {
     pub evidence: Evidence,
     /// Demangled; none for a declaration.
     pub symbols: Vec<String>,
-}
-
-/// How an edge is known.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Evidence {
-    /// From `deps` in the manifest.
-    Declared,
-    /// From scanning the sources, guesses included.
-    Source,
-    /// From the symbols of up-to-date objects.
-    Object,
-}
-
-impl Evidence {
-    /// As in JSON events.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Declared => "declared",
-            Self::Source => "source",
-            Self::Object => "object",
-        }
-    }
 }
 
 impl Edge {
@@ -136,14 +114,8 @@ impl Report {
     }
 
     fn graph(&self) -> formats::Graph {
-        let edges = self.edges.iter().cloned().map(|Edge { from, to, evidence, symbols }| {
-            let evidence = match evidence {
-                Evidence::Declared => formats::Evidence::Declared,
-                Evidence::Source => formats::Evidence::Source,
-                Evidence::Object => formats::Evidence::Object,
-            };
-            formats::Edge { from, to, evidence, symbols }
-        });
+        let edges = self.edges.iter().cloned();
+        let edges = edges.map(|Edge { from, to, evidence, symbols }| formats::Edge { from, to, evidence, symbols });
         formats::Graph { edges: edges.collect(), ..self.graph.clone() }
     }
 }

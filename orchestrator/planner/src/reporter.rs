@@ -37,7 +37,7 @@ impl<'a> Reporter<'a> {
     }
 
     /// Messages are read from `directory`, or else from the current one.
-    pub fn read_from(&mut self, directory: Option<&Path>) {
+    pub(crate) fn read_from(&mut self, directory: Option<&Path>) {
         self.reader = directory.map(Path::to_owned).or_else(|| std::env::current_dir().ok());
     }
 
@@ -69,7 +69,7 @@ impl<'a> Reporter<'a> {
     }
 
     /// What the rules make of a diagnostic; `None` if it is allowed.
-    pub fn severity_of(&self, code: &str, severity: Severity) -> Option<Severity> {
+    pub(crate) fn severity_of(&self, code: &str, severity: Severity) -> Option<Severity> {
         let rule = |name: &str| self.rules.iter().rfind(|(code, _)| code == name).map(|(_, deny)| *deny);
         match rule(code).or_else(|| rule("warnings").filter(|_| severity == Severity::Warning)) {
             Some(deny) => deny.then_some(Severity::Error),
@@ -90,7 +90,7 @@ impl<'a> Reporter<'a> {
     }
 
     /// From here on, what has been reported is not reported again unless it turns out to be worse.
-    pub fn next_evidence(&mut self) {
+    pub(crate) fn next_evidence(&mut self) {
         self.earlier.extend(self.current.drain(..));
     }
 
@@ -103,11 +103,11 @@ impl<'a> Reporter<'a> {
     }
 
     /// Keeps the text of a failed action for the [`Error`].
-    pub fn record_failure(&mut self, text: String) {
+    pub(crate) fn record_failure(&mut self, text: String) {
         self.failures.push(text);
     }
 
-    pub fn error_count(&self) -> usize {
+    pub(crate) fn error_count(&self) -> usize {
         self.errors().count()
     }
 
@@ -115,7 +115,7 @@ impl<'a> Reporter<'a> {
         Error { kind, diagnostics: self.errors().cloned().collect(), failures: std::mem::take(&mut self.failures) }
     }
 
-    pub fn stop_on_error(&mut self) -> Result<(), Error> {
+    pub(crate) fn stop_on_error(&mut self) -> Result<(), Error> {
         if self.error_count() == 0 { Ok(()) } else { Err(self.error(ErrorKind::Failed)) }
     }
 

@@ -44,14 +44,14 @@ struct Records {
     engine: Engine,
     guard: Arc<Guard>,
     path: PathBuf,
-    /// How the state stood when the lock was last given up.
+    /// The state's stamps when the lock was last given up.
     left: Option<[Option<Stamp>; 2]>,
     /// The graph that was last planned, for a speculative start.
     graph: Option<Graph>,
 }
 
 /// A session that has been entered.
-pub struct Entered<'a> {
+pub(crate) struct Entered<'a> {
     session: &'a mut Session,
     records: &'a mut Records,
     sources: &'a mut Vec<Sources>,
@@ -73,7 +73,7 @@ impl BuildSession {
         }
     }
 
-    pub fn open_caches(&mut self, request: &Request, reporter: &mut Reporter<'_>) -> Result<(), Error> {
+    pub(crate) fn open_caches(&mut self, request: &Request, reporter: &mut Reporter<'_>) -> Result<(), Error> {
         if self.caches.is_none() {
             self.options.cache =
                 self.caches.insert(Caches::new(&request.caching, &request.engine.cancel, reporter)?).engine.clone();
@@ -82,7 +82,7 @@ impl BuildSession {
     }
 
     /// Reports any trouble with a server.
-    pub fn conclude(&self, succeeded: bool, reporter: &mut Reporter<'_>) {
+    pub(crate) fn conclude(&self, succeeded: bool, reporter: &mut Reporter<'_>) {
         if let Some(caches) = &self.caches {
             caches.conclude(succeeded, reporter);
         }
@@ -104,7 +104,7 @@ impl BuildSession {
         }
         paths.create()?;
         let waiting = || reporter.emit(&Event::Waiting(paths.build_dir().into()));
-        let lock = Lock::acquire(paths.absolute(&paths.private("lock")).as_ref(), &self.options.cancel, waiting)?;
+        let lock = Lock::acquire(paths.private("lock").as_ref(), &self.options.cancel, waiting)?;
         let lock = lock.ok_or(io::ErrorKind::Interrupted)?;
         // Another build may have been here since.
         self.records.take_if(|records| records.left != Some(Engine::stamps(&records.path)));
@@ -112,7 +112,7 @@ impl BuildSession {
     }
 
     /// Takes the lock, and reads all the records.
-    pub fn enter(&mut self, paths: &Paths, reporter: &mut Reporter<'_>) -> io::Result<Entered<'_>> {
+    pub(crate) fn enter(&mut self, paths: &Paths, reporter: &mut Reporter<'_>) -> io::Result<Entered<'_>> {
         if self.records.as_ref().is_some_and(|records| records.engine.is_partial()) {
             // What still runs knows its files by that engine's ids.
             self.drain(&paths.root, reporter)?;
@@ -136,7 +136,7 @@ impl BuildSession {
         let records = match self.records.take() {
             Some(records) => records,
             None => {
-                let path = PathBuf::from(paths.absolute(&paths.private("state")));
+                let path = PathBuf::from(paths.private("state"));
                 let guard = Guard::open(paths, self.options.dry_run)?;
                 Records { engine: open(guard.clone(), &path)?, guard, path, left: None, graph: None }
             }
@@ -215,11 +215,11 @@ impl BuildSession {
 }
 
 impl Entered<'_> {
-    pub fn graph(&self, interpreter: Arc<dyn Interpreter>) -> Graph {
+    pub(crate) fn graph(&self, interpreter: Arc<dyn Interpreter>) -> Graph {
         self.records.engine.graph(interpreter)
     }
 
-    pub fn run(&mut self, graph: &mut Graph, frontend: &mut (impl Planner + Observer)) -> io::Result<Summary> {
+    pub(crate) fn run(&mut self, graph: &mut Graph, frontend: &mut (impl Planner + Observer)) -> io::Result<Summary> {
         let summary = self.records.engine.run(graph, self.session, frontend);
         self.sources.push(self.records.engine.sources(graph));
         summary
@@ -256,7 +256,7 @@ impl Entered<'_> {
     }
 
     /// Deletes the `wanted` files that earlier builds made and the last graph does not.
-    pub fn remove_obsolete(&mut self, wanted: impl Fn(&Path) -> bool) -> io::Result<()> {
+    pub(crate) fn remove_obsolete(&mut self, wanted: impl Fn(&Path) -> bool) -> io::Result<()> {
         let Records { engine, guard, graph, .. } = self.records;
         graph.as_ref().map_or(Ok(()), |graph| engine.remove_obsolete(graph, wanted))?;
         guard.release_absent()

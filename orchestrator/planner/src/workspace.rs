@@ -9,9 +9,10 @@ use std::sync::Arc;
 use camino::{Utf8Path, Utf8PathBuf};
 use opforge_linkage::{self as linkage, Kind, Layout, Place, Structure};
 use opforge_manifests::{Document, Project, Span};
-use opforge_toolchains::{Language, Options, Pins, Target};
+use opforge_toolchains::{Language, Options, Pins, Target, Toolchain};
 use rustc_hash::FxHashMap;
 
+use crate::configuration::toolchain;
 use crate::diagnostic::Diagnostic;
 use crate::imports::Imported;
 use crate::paths::Paths;
@@ -52,6 +53,10 @@ impl Workspace {
             needed[node] = true;
         }
         needed
+    }
+
+    pub fn toolchain(&self) -> Toolchain {
+        toolchain(self.target, &self.paths, &self.pins)
     }
 
     pub fn place(&self, span: &Span) -> Place {

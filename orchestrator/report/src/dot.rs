@@ -4,13 +4,6 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use crate::graph::{Evidence, Graph, Kind, Library};
 
-impl Graph {
-    /// For Graphviz. Families are clusters, cycles are red, and an edge that nobody declared is dashed.
-    pub fn to_dot(&self) -> String {
-        write(self)
-    }
-}
-
 const CYCLE: &str = r##"color="#c62828", penwidth=1.6"##;
 const LEGEND: &str = "solid: declared, dashed: inferred, red: in a cycle";
 /// Graphviz 2.42 refuses a string of more than 16 kB, which a few template names can fill.
@@ -27,41 +20,44 @@ struct Arrow<'a> {
     symbols: BTreeSet<&'a str>,
 }
 
-fn write(graph: &Graph) -> String {
-    let numbered = graph.cycles.iter().enumerate();
-    let cycles: Cycles<'_> =
-        numbered.flat_map(|(index, cycle)| cycle.iter().map(move |name| (name.as_str(), index))).collect();
-    let title = quote(&format!("{} ({})\n{LEGEND}", graph.project, graph.target));
-    let mut lines = vec![
-        format!("digraph {} {{", quote(&graph.project)),
-        // From left to right, a family of 200 is a column of names and not a row of them.
-        format!("  graph [label={title}, labelloc=t, rankdir=LR, ranksep=1, nodesep=0.15, fontname=Helvetica];"),
-        "  node [shape=box, height=0.3, fontname=Helvetica, fontsize=11];".to_owned(),
-        "  edge [color=gray40, arrowsize=0.7];".to_owned(),
-    ];
+impl Graph {
+    /// For Graphviz. Families are clusters, cycles are red, and an edge that nobody declared is dashed.
+    pub fn to_dot(&self) -> String {
+        let numbered = self.cycles.iter().enumerate();
+        let cycles: Cycles<'_> =
+            numbered.flat_map(|(index, cycle)| cycle.iter().map(move |name| (name.as_str(), index))).collect();
+        let title = quote(&format!("{} ({})\n{LEGEND}", self.project, self.target));
+        let mut lines = vec![
+            format!("digraph {} {{", quote(&self.project)),
+            // From left to right, a family of 200 is a column of names and not a row of them.
+            format!("  graph [label={title}, labelloc=t, rankdir=LR, ranksep=1, nodesep=0.15, fontname=Helvetica];"),
+            "  node [shape=box, height=0.3, fontname=Helvetica, fontsize=11];".to_owned(),
+            "  edge [color=gray40, arrowsize=0.7];".to_owned(),
+        ];
 
-    let mut families = BTreeMap::<&str, Vec<&Library>>::new();
-    for library in &graph.libraries {
-        match &library.family {
-            Some(family) => families.entry(family).or_default().push(library),
-            None => lines.push(format!("  {}", node(library, &cycles))),
+        let mut families = BTreeMap::<&str, Vec<&Library>>::new();
+        for library in &self.libraries {
+            match &library.family {
+                Some(family) => families.entry(family).or_default().push(library),
+                None => lines.push(format!("  {}", node(library, &cycles))),
+            }
         }
-    }
-    for (index, (family, members)) in families.into_iter().enumerate() {
-        lines.push(format!("  subgraph cluster_{index} {{"));
-        lines.push(format!("    graph [label={}, style=rounded, color=gray60];", quote(family)));
-        lines.extend(members.into_iter().map(|member| format!("    {}", node(member, &cycles))));
-        lines.push("  }".to_owned());
-    }
+        for (index, (family, members)) in families.into_iter().enumerate() {
+            lines.push(format!("  subgraph cluster_{index} {{"));
+            lines.push(format!("    graph [label={}, style=rounded, color=gray60];", quote(family)));
+            lines.extend(members.into_iter().map(|member| format!("    {}", node(member, &cycles))));
+            lines.push("  }".to_owned());
+        }
 
-    let mut arrows = BTreeMap::<(&str, &str), Arrow<'_>>::new();
-    for edge in &graph.edges {
-        let arrow = arrows.entry((&edge.from, &edge.to)).or_default();
-        arrow.declared |= edge.evidence == Evidence::Declared;
-        arrow.symbols.extend(edge.symbols.iter().map(String::as_str));
+        let mut arrows = BTreeMap::<(&str, &str), Arrow<'_>>::new();
+        for edge in &self.edges {
+            let arrow = arrows.entry((&edge.from, &edge.to)).or_default();
+            arrow.declared |= edge.evidence == Evidence::Declared;
+            arrow.symbols.extend(edge.symbols.iter().map(String::as_str));
+        }
+        lines.extend(arrows.iter().map(|(&(from, to), arrow)| format!("  {}", edge(from, to, arrow, &cycles))));
+        lines.join("\n") + "\n}\n"
     }
-    lines.extend(arrows.iter().map(|(&(from, to), arrow)| format!("  {}", edge(from, to, arrow, &cycles))));
-    lines.join("\n") + "\n}\n"
 }
 
 fn node(library: &Library, cycles: &Cycles<'_>) -> String {

@@ -1,7 +1,7 @@
 //! Which library uses which, and how opforge knows.
 
 pub use opforge_base::Kind;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Graph {
@@ -26,16 +26,37 @@ pub struct Library {
 pub struct Edge {
     pub from: String,
     pub to: String,
+    #[serde(serialize_with = "serialize_evidence")]
     pub evidence: Evidence,
     pub symbols: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
+/// How an edge is known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Evidence {
+    /// From `deps` in the manifest.
     Declared,
+    /// From scanning the sources, guesses included.
     Source,
+    /// From the symbols of up-to-date objects.
     Object,
+}
+
+impl Evidence {
+    /// As in JSON events.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Declared => "declared",
+            Self::Source => "source",
+            Self::Object => "object",
+        }
+    }
+}
+
+/// [`Evidence`] is public, and serde's traits would become part of the API.
+fn serialize_evidence<S: Serializer>(evidence: &Evidence, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(evidence.name())
 }
 
 impl Graph {

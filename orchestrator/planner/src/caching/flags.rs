@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use opforge_engine::{Digest, Hasher};
 
 /// These write or read files that are not declared, ask the GPU, or print what differs each time.
-const UNFIT: &[&str] = &[
+const UNCACHEABLE: &[&str] = &[
     "--coverage",
     "-coverage",
     "-ftest-coverage",
@@ -46,7 +46,7 @@ const UNFIT: &[&str] = &[
     "native",
 ];
 /// The same in MSVC's style, after a slash or a dash.
-const UNFIT_FOR_CL: &[&str] =
+const UNCACHEABLE_FOR_CL: &[&str] =
     &["Zi", "ZI", "FA", "Fa", "FR", "Fr", "Fp", "Yc", "Yu", "doc", "analyze", "interface", "ifc"];
 /// In lower case, since Intel's compilers take any.
 const NATIVE: &[&str] = &["-march=native", "-mtune=native", "-mcpu=native", "-xhost", "/qxhost", "-qxhost", "-fast"];
@@ -75,8 +75,8 @@ impl Flags {
             for flag in inner.filter(|inner| inner.starts_with(['-', '/'])).chain([word]) {
                 let is_in = |list: &[&str]| list.iter().any(|start| flag.starts_with(start));
                 let for_cl = flag.strip_prefix(['/', '-']).unwrap_or("");
-                self.is_uncacheable |= is_in(UNFIT) && (flag.starts_with('-') || flag == "native");
-                self.is_uncacheable |= UNFIT_FOR_CL.iter().any(|start| for_cl.starts_with(start));
+                self.is_uncacheable |= is_in(UNCACHEABLE) && (flag.starts_with('-') || flag == "native");
+                self.is_uncacheable |= UNCACHEABLE_FOR_CL.iter().any(|start| for_cl.starts_with(start));
                 let is_like = |start: &&str| flag.get(..start.len()).is_some_and(|own| own.eq_ignore_ascii_case(start));
                 self.is_native |=
                     NATIVE.iter().any(is_like) || flag.starts_with("-fsycl-targets=") && flag.contains(NATIVE_SYCL);

@@ -73,17 +73,17 @@ impl Cache {
 
     /// Measures it.
     pub fn statistics(&self) -> Result<CacheStatistics, Error> {
-        self.tend(Directory::statistics)
+        self.with_directory(Directory::statistics)
     }
 
     /// Removes what was used longest ago until the rest is within the limit.
     pub fn prune(&self) -> Result<CacheStatistics, Error> {
-        self.tend(|directory| directory.prune(self.limit))
+        self.with_directory(|directory| directory.prune(self.limit))
     }
 
     /// Removes every result, and starts the counts anew. Builds may run meanwhile.
     pub fn clear(&self) -> Result<CacheStatistics, Error> {
-        self.tend(Directory::clear)
+        self.with_directory(Directory::clear)
     }
 
     #[doc(hidden)]
@@ -91,8 +91,11 @@ impl Cache {
         self.path.as_ref().map(|path| Directory::new(path, self.limit))
     }
 
-    fn tend(&self, chore: impl FnOnce(&Directory) -> io::Result<Statistics>) -> Result<CacheStatistics, Error> {
-        let found = self.directory().as_ref().map(chore).transpose().map_err(|error| {
+    fn with_directory(
+        &self,
+        operation: impl FnOnce(&Directory) -> io::Result<Statistics>,
+    ) -> Result<CacheStatistics, Error> {
+        let found = self.directory().as_ref().map(operation).transpose().map_err(|error| {
             let help = "set OPFORGE_CACHE_DIR to a directory of your own".to_owned();
             let diagnostics = vec![Diagnostic::error("io", error.to_string(), Some(help))];
             Error { kind: ErrorKind::Failed, diagnostics, failures: Vec::new() }

@@ -17,7 +17,7 @@ use crate::reporter::Reporter;
 pub use local::{Cache, CacheStatistics};
 #[cfg(feature = "remote")]
 pub use remote::Remote;
-pub(crate) use reuse::{Headers, Offer, is_remapped, remap_directory};
+pub(crate) use reuse::{CommandPolicy, Headers, is_remapped, remap_directory};
 pub use texts::Texts;
 
 /// What the caller chose. The rest comes from the environment.

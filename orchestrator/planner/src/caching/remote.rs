@@ -30,13 +30,13 @@ pub struct Remote {
     mode: String,
     jobs: usize,
     /// A variable that could not be read, and the form that it should have.
-    garbled: Option<(&'static str, &'static str)>,
+    malformed: Option<(&'static str, &'static str)>,
 }
 
 impl Remote {
     /// `url` is `grpcs://HOST[:PORT][/INSTANCE]`, or the same with `grpc` for no TLS.
     pub fn new(url: impl Into<String>) -> Self {
-        Self { settings: Settings::new(url.into()), mode: "read".to_owned(), jobs: DEFAULT_JOBS, garbled: None }
+        Self { settings: Settings::new(url.into()), mode: "read".to_owned(), jobs: DEFAULT_JOBS, malformed: None }
     }
 
     /// Takes the settings and credentials that the `OPFORGE_REMOTE_*` variables hold.
@@ -60,7 +60,7 @@ impl Remote {
         ];
         for (name, form, set) in lists {
             for line in text(name).unwrap_or_default().lines().map(str::trim).filter(|line| !line.is_empty()) {
-                self = set(self.clone(), line).unwrap_or(Self { garbled: Some((name, form)), ..self });
+                self = set(self.clone(), line).unwrap_or(Self { malformed: Some((name, form)), ..self });
             }
         }
         self
@@ -112,7 +112,7 @@ impl Remote {
     }
 
     pub(super) fn serve(mut self, cache: &mut engine::Cache, cancel: engine::Cancel) -> Result<Arc<Client>, Error> {
-        if let Some((name, form)) = self.garbled {
+        if let Some((name, form)) = self.malformed {
             return Err(misuse(format!("cannot read {name}"), format!("write {form}")));
         }
         for word in self.mode.split(',').map(str::trim) {

@@ -1,4 +1,4 @@
-//! Offers a compile or a device link to the caches, and keeps the checkout's path out of its result.
+//! Says when a compile or a device link may be cached, and keeps the checkout's path out of its result.
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -21,8 +21,8 @@ pub(crate) trait Headers: Send + Sync {
     fn predict_inputs(&self, disk: &dyn Disk, system: bool) -> Vec<PathBuf>;
 }
 
-/// The command's place in the caches.
-pub(crate) struct Offer<'a> {
+/// The cache policy of a compile or a device link.
+pub(crate) struct CommandPolicy<'a> {
     /// The output and any objects that it reads, as the command spells them. Their names must be hashes. With none, it
     /// stays on this machine.
     pub objects: Vec<String>,
@@ -72,7 +72,7 @@ fn named(disk: &dyn Disk, command: &Command) -> Vec<(PathBuf, Vec<u8>)> {
     };
     let is_own = |path: &PathBuf| command.files.iter().any(|(own, _)| *own == command.directory.join(path));
     let paths = named_files(&command.argv, &command.environment, read).into_iter().filter(|path| !is_own(path));
-    paths.map(|path| (read(&path).unwrap_or_default(), path)).map(|(bytes, path)| (path, bytes)).collect()
+    paths.map(|path| (path.clone(), read(&path).unwrap_or_default())).collect()
 }
 
 /// A file with zeros and no mark of UTF-16, such as a precompiled header, holds no flags.
@@ -86,7 +86,7 @@ fn flags(command: &Command, named: &[(PathBuf, Vec<u8>)]) -> Flags {
     flags
 }
 
-impl CachePolicy for Offer<'_> {
+impl CachePolicy for CommandPolicy<'_> {
     fn key_options(&self, disk: &dyn Disk, command: &Command) -> Option<KeyOptions> {
         let flags = Some(flags(command, &named(disk, command))).filter(|flags| !flags.is_uncacheable)?;
         let salt = if flags.is_native { Some(processor()?) } else { None };

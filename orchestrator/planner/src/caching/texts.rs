@@ -1,4 +1,4 @@
-//! What in a source keeps its object from serving again, or elsewhere.
+//! Finds what in a source keeps its object out of the cache, or binds it to one checkout.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 pub struct Texts(Mutex<FxHashMap<PathBuf, (Stamp, Scope)>>);
 
 impl Texts {
-    /// Where a result holds that was made from this file, in `directory`.
+    /// Whether a result that was made from this file is valid in any checkout, only in `directory`, or nowhere.
     pub fn scope(&self, disk: &dyn Disk, directory: &Path, path: &Path) -> Scope {
         let path = directory.join(path);
         // A device has no size or end. Whether a file may be gone is for the engine to say.

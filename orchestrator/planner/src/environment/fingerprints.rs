@@ -5,7 +5,8 @@
 //! contents of those files are left to the real commands, which are observed too. A wrapper script may use a variable
 //! for some sources only, so those that it names count by their values.
 //!
-//! `.opforge/fingerprints` keeps the answers for as long as no variable changes, nor any path that a probe came to.
+//! `.opforge/fingerprints` keeps the answers for as long as no variable changes, nor any path that a probe read or
+//! sought.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
@@ -47,7 +48,7 @@ pub(super) struct Probe {
 struct Answers {
     variables: Variables,
     was_observed: bool,
-    /// How each path stood that a probe came to.
+    /// The stamp of each path that a probe read or sought.
     files: BTreeMap<String, Option<Stamp>>,
     by_probe: BTreeMap<[u8; 32], Answer>,
     /// The answers from before something changed.
@@ -103,21 +104,16 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Fingerprints {
-    pub(crate) fn new(paths: &Paths) -> Self {
-        let file = paths.absolute(&paths.private("fingerprints"));
+    /// A passive one starts no process, and takes the last build's answers whatever the variables are now.
+    pub(crate) fn new(paths: &Paths, is_passive: bool) -> Self {
         Self {
             root: paths.root.clone(),
-            file,
-            is_passive: false,
+            file: paths.private("fingerprints"),
+            is_passive,
             answers: OnceLock::default(),
             used: Mutex::default(),
             self_contained: Mutex::default(),
         }
-    }
-
-    /// A passive one starts no process, and takes the last build's answers whatever the variables are now.
-    pub(crate) fn passive(self, is_passive: bool) -> Self {
-        Self { is_passive, ..self }
     }
 
     /// A result that was not observed names fewer inputs, so it has another fingerprint than one that was.
@@ -159,7 +155,7 @@ impl Fingerprints {
         changed.into_inner()
     }
 
-    /// The file is true by itself and has a checksum, so it needs no lock, and losing it costs only the probes.
+    /// The file says when it is valid and has a checksum, so it needs no lock, and losing it costs only the probes.
     pub(crate) fn save(&self) {
         let Some(mut answers) = self.answers.get().map(lock) else { return };
         if std::mem::take(&mut answers.is_unsaved)

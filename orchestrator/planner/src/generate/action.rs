@@ -39,7 +39,7 @@ struct Run {
     libraries: Vec<PathBuf>,
     /// The directories of the generators that it waits for, and of those that they wait for.
     upstream: Vec<Utf8PathBuf>,
-    /// The files that its arguments name, as they stood before it ran.
+    /// The files that its arguments name, with their stamps from before it ran.
     named: Mutex<Vec<(PathBuf, Stamp)>>,
     /// Those of them that have changed while it ran.
     suspects: Mutex<FxHashSet<PathBuf>>,
@@ -257,7 +257,7 @@ impl Run {
         let is_own =
             |path: &Path| generator.directory.as_std_path().join(path).starts_with(&generator.output_directory);
         read.retain(|path| !is_own(path));
-        directory::seal(&generator.output_directory).map_err(|error| error.to_string())?;
+        directory::write_listing(&generator.output_directory).map_err(|error| error.to_string())?;
         Ok(Discovered { read, ..Discovered::default() })
     }
 

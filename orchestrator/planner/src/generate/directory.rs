@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use camino::{Utf8Path, Utf8PathBuf};
-use opforge_engine::{Disk, RealDisk};
+use opforge_base::{Disk, RealDisk, naming};
 
 const HEADER: &str = "opforge listing 1\n";
 
@@ -19,19 +19,19 @@ fn stamps(directory: &Utf8Path) -> Utf8PathBuf {
     directory.with_extension("stamps")
 }
 
-/// Leaves it with nothing but the `inner` directories.
+/// Leaves the directory with nothing but the `inner` directories.
 pub(super) fn empty<'a>(directory: &'a Utf8Path, inner: impl Iterator<Item = &'a Utf8Path>) -> io::Result<()> {
     remove(directory.as_ref())?;
     [directory].into_iter().chain(inner).try_for_each(|directory| RealDisk.create_directory(directory.as_ref()))
 }
 
-/// Records what it holds.
-pub(super) fn seal(directory: &Utf8Path) -> io::Result<()> {
+/// Records what the directory holds.
+pub(super) fn write_listing(directory: &Utf8Path) -> io::Result<()> {
     RealDisk.write(stamps(directory).as_ref(), &describe(directory, by_stamp)?)?;
     RealDisk.write(listing(directory).as_ref(), &describe(directory, by_content)?)
 }
 
-/// False if a file was added, changed or removed since it was sealed.
+/// False if a file was added, changed or removed since its listing was written.
 pub(super) fn is_intact(directory: &Utf8Path) -> bool {
     let holds = |record: Utf8PathBuf, by: fn(&Path) -> io::Result<String>| {
         std::fs::read(record).is_ok_and(|then| describe(directory, by).is_ok_and(|now| now == then))
@@ -50,8 +50,7 @@ pub(super) fn remove_others<'a>(home: &Utf8Path, directories: impl Iterator<Item
 
 fn remove(path: &Path) -> io::Result<()> {
     match path.symlink_metadata() {
-        Ok(found) if found.is_dir() => std::fs::remove_dir_all(path)
-            .map_err(|error| io::Error::new(error.kind(), format!("cannot remove {}: {error}", path.display()))),
+        Ok(found) if found.is_dir() => std::fs::remove_dir_all(path).map_err(|error| naming("remove", path, &error)),
         _ => RealDisk.remove(path),
     }
 }

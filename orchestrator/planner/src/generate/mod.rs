@@ -63,7 +63,7 @@ impl Generation<'_> {
         let outdated = match session {
             _ if generators.is_empty() && (is_check || !self.paths.generated().exists()) => IndexSet::new(),
             Some(session) => self.update(session, trace, reporter)?,
-            None => self.survey(reporter),
+            None => self.find_outdated(reporter),
         };
         let outdated = generators.iter().filter(|generator| outdated.contains(&generator.name.value));
         // A check reads sources, so only a dry run can do with the promise of one.
@@ -161,7 +161,7 @@ impl Generation<'_> {
     }
 
     /// Notes the generators that are outdated, and returns them. Where that cannot be told, all are.
-    fn survey(&self, reporter: &mut Reporter<'_>) -> IndexSet<String> {
+    fn find_outdated(&self, reporter: &mut Reporter<'_>) -> IndexSet<String> {
         let generators = &self.reached.generators;
         let mut session = BuildSession::new(&Options { dry_run: true, ..Options::default() });
         let outdated = self

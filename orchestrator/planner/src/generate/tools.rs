@@ -37,7 +37,7 @@ impl Tools {
     pub(super) fn as_built(generation: &Generation<'_>) -> Self {
         let (paths, generators) = (generation.paths, &generation.reached.generators);
         let tool = |name: &String| {
-            let build_dir = paths.absolute(&paths.private("tools").join(name));
+            let build_dir = paths.private("tools").join(name);
             let own = Paths::new(&paths.root, &build_dir, Target::host());
             let program = own.absolute(&own.artifact(name, Kind::Executable).unwrap_or_default());
             (name.clone(), Tool { build_dir, program, artifacts: Vec::new(), is_outdated: false })

@@ -5,7 +5,7 @@ use opforge_manifests::{Assumption, Document, Fact, Problem, Trace};
 use opforge_toolchains::{self as toolchains, Abi, Answers, Language, Locator, Prebuilt, Request, Toolchain};
 use rustc_hash::FxHashMap;
 
-use crate::configuration::Configuration;
+use crate::configuration::{Configuration, toolchain};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::paths::{PROBES, Paths};
 use crate::reporter::Reporter;
@@ -30,11 +30,11 @@ impl<'a> Facts<'a> {
 
     pub(crate) fn tools(&mut self) -> &mut (Toolchain, Answers) {
         let Configuration { target, paths, pins, .. } = self.configuration;
-        let read = |name| RealDisk.read(paths.absolute(&paths.private(name)).as_ref()).unwrap_or_default();
         self.tools.get_or_insert_with(|| {
-            let toolchain = Toolchain::new(*target, &paths.root, &read(PROBES)).pinned(pins.clone());
+            let toolchain = toolchain(*target, paths, pins);
             let toolchain = if self.is_building { toolchain } else { toolchain.passive() };
-            (toolchain, Answers::new(&read(ANSWERS), !self.is_building))
+            let answers = std::fs::read(paths.private(ANSWERS)).unwrap_or_default();
+            (toolchain, Answers::new(&answers, !self.is_building))
         })
     }
 
@@ -117,7 +117,7 @@ impl<'a> Facts<'a> {
         for (name, bytes) in [(PROBES, toolchain.probes()), (ANSWERS, answers.changed_bytes())] {
             if let Some(bytes) = bytes {
                 paths.create()?;
-                RealDisk.write(paths.absolute(&paths.private(name)).as_ref(), &bytes)?;
+                RealDisk.write(paths.private(name).as_ref(), &bytes)?;
             }
         }
         Ok(())

@@ -11,9 +11,9 @@ use opforge_toolchains::{Invocation, Language};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::Context;
 use super::builtin::{Builtin, FORMAT};
 use super::rules::{CommandRule, Purpose, Runner};
-use super::{Context, Planner};
 use crate::caching::remap_directory;
 use crate::diagnostic::{Diagnostic, Failure, Fallible};
 use crate::event::ActionKind;
@@ -98,40 +98,33 @@ impl Context {
         &self,
         graph: &Graph,
         invocation: Invocation,
-        inputs: Vec<FileId>,
-        outputs: Vec<FileId>,
+        inputs: impl IntoIterator<Item = impl AsRef<Utf8Path>>,
+        outputs: impl IntoIterator<Item = impl AsRef<Utf8Path>>,
     ) -> Action {
+        let (inputs, outputs) = (self.files(graph, inputs), self.files(graph, outputs));
         self.runner.command(graph, invocation, (None, Purpose::Other), inputs, outputs)
+    }
+
+    /// Adds a built-in action that is reported only if it fails.
+    pub(super) fn add_builtin(
+        &self,
+        graph: &mut Graph,
+        subject: &str,
+        builtin: &Builtin,
+        input: Option<&Utf8Path>,
+        output: &Utf8Path,
+    ) -> Fallible<()> {
+        let action = self.runner.builtin(graph, builtin, self.files(graph, input), output);
+        add_action(graph, ActionKind::Plan, subject, action).map(drop)
     }
 }
 
-impl Planner<'_, '_> {
-    pub(super) fn add(
-        &mut self,
-        graph: &mut Graph,
-        kind: ActionKind,
-        subject: &str,
-        action: Action,
-    ) -> Fallible<ActionId> {
-        let (quiet, kind) = (kind == ActionKind::Plan, kind.name().into());
-        graph.add(Action { kind, subject: subject.to_owned(), quiet, ..action }).map_err(|file| {
-            let message =
-                format!("`{subject}` and something else would both be built into {}", graph.path(file).display());
-            Box::new(Failure(Diagnostic::error("name-collision", message, Some("rename one".to_owned()))))
-        })
-    }
-
-    /// Adds an action that writes `bytes`.
-    pub(super) fn add_text(
-        &mut self,
-        graph: &mut Graph,
-        subject: &str,
-        output: &Utf8Path,
-        bytes: Vec<u8>,
-    ) -> Fallible<()> {
-        let action = self.context.runner.builtin(graph, &Builtin::Write(bytes), Vec::new(), output);
-        self.add(graph, ActionKind::Plan, subject, action).map(drop)
-    }
+pub(super) fn add_action(graph: &mut Graph, kind: ActionKind, subject: &str, action: Action) -> Fallible<ActionId> {
+    let (quiet, kind) = (kind == ActionKind::Plan, kind.name().into());
+    graph.add(Action { kind, subject: subject.to_owned(), quiet, ..action }).map_err(|file| {
+        let message = format!("`{subject}` and something else would both be built into {}", graph.path(file).display());
+        Box::new(Failure(Diagnostic::error("name-collision", message, Some("rename one".to_owned()))))
+    })
 }
 
 pub(super) fn command_of(action: &mut Action) -> Option<&mut Command> {

@@ -12,6 +12,7 @@ use opforge_manifests::Source;
 use opforge_toolchains::{Abi, Compile, Error, Invocation, Language, Options, Toolchain};
 use rustc_hash::FxHashMap;
 
+use super::actions::add_action;
 use super::rules::{CompileRule, Purpose};
 use super::{Context, Planner};
 use crate::diagnostic::Fallible;
@@ -67,6 +68,10 @@ impl Context {
         sources.map(move |((source, language, options), object)| Compile { language, source, object, options })
     }
 
+    pub(super) fn all_compiles(&self) -> impl Iterator<Item = Compile<'_>> {
+        (0..self.objects.len()).flat_map(|node| self.compiles(node))
+    }
+
     /// The object that symbols are read from, which for bitcode is not the one that is linked.
     pub(super) fn native_object(&self, compile: Compile<'_>) -> Utf8PathBuf {
         let is_bitcode = self.toolchain.makes_bitcode(compile.language, compile.options);
@@ -75,8 +80,8 @@ impl Context {
 }
 
 impl Planner<'_, '_> {
-    pub(super) fn add_compiles(&mut self, graph: &mut Graph, node: usize) -> Fallible<()> {
-        let context = self.context.clone();
+    pub(super) fn add_compiles(&self, graph: &mut Graph, node: usize) -> Fallible<()> {
+        let context = &self.context;
         let sources = &context.workspace.project.targets[node].sources;
         let name = &context.workspace.layout.nodes[node].name;
         for (index, (compile, Source { combination, .. })) in context.compiles(node).zip(sources).enumerate() {
@@ -103,7 +108,7 @@ impl Planner<'_, '_> {
                 None => compile.source.to_string(),
             };
             let (cost, memory) = language.guess();
-            self.add(
+            add_action(
                 graph,
                 ActionKind::Compile,
                 &subject,
@@ -113,8 +118,8 @@ impl Planner<'_, '_> {
             let native = context.native_object(compile);
             if native != compile.object {
                 let invocation = context.toolchain.lower_bitcode(compile, &native)?;
-                let action = context.command(graph, invocation, vec![object], context.files(graph, [&native]));
-                self.add(graph, ActionKind::Assemble, &subject, action)?;
+                let action = context.command(graph, invocation, [compile.object], [&native]);
+                add_action(graph, ActionKind::Assemble, &subject, action)?;
             }
         }
         Ok(())
@@ -132,13 +137,8 @@ impl Planner<'_, '_> {
         let mut compiles = layout.with_objects(node).into_iter().flat_map(|node| context.compiles(node));
         let has_bitcode = compiles.any(|compile| context.toolchain.makes_bitcode(compile.language, compile.options));
         let invocation = context.toolchain.archive(&objects, &output, &paths.side_file(name, ""), has_bitcode)?;
-        let action = self.context.command(
-            graph,
-            invocation,
-            self.context.files(graph, &objects),
-            self.context.files(graph, [&output]),
-        );
-        self.add(graph, ActionKind::Archive, name, action)?;
+        let action = context.command(graph, invocation, &objects, [&output]);
+        add_action(graph, ActionKind::Archive, name, action)?;
         self.add_artifact(node, name, &output);
         Ok(())
     }

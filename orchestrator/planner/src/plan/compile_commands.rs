@@ -10,6 +10,7 @@ use opforge_toolchains::{self as toolchains, Compile, track};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::json;
 
+use super::actions::add_action;
 use super::builtin::Builtin;
 use super::{Context, Planner};
 use crate::diagnostic::{Diagnostic, Failure, Fallible, Severity};
@@ -18,11 +19,11 @@ use crate::ownership::may_replace_compile_commands;
 use crate::workspace::Workspace;
 
 /// Raise it when the same compiles get other entries.
-const FORM: &str = "clangd 1";
+const FORMAT: &str = "clangd 1";
 
 impl Planner<'_, '_> {
     pub(super) fn add_compile_commands(&mut self, graph: &mut Graph) -> Fallible<()> {
-        let context = self.context.clone();
+        let context = &self.context;
         let paths = &context.workspace.paths;
         let path = paths.absolute(&paths.compile_commands());
         if !may_replace_compile_commands(path.as_ref()) {
@@ -31,12 +32,12 @@ impl Planner<'_, '_> {
             return Ok(());
         }
         // An object's name is the hash of its command.
-        let mut key = Hasher::default();
-        key.field(FORM).field(paths.root.as_str()).list(context.objects.iter().flatten().map(|object| object.as_str()));
-        let builtin = Builtin::CompileCommands { key: key.finish() };
+        let objects = context.objects.iter().flatten().map(|object| object.as_str());
+        let key = Hasher::default().field(FORMAT).field(paths.root.as_str()).list(objects).finish();
+        let builtin = Builtin::CompileCommands { key };
         let action = context.runner.builtin(graph, &builtin, Vec::new(), &path);
         // It goes first, since it is wanted most when the build fails.
-        self.add(graph, ActionKind::Plan, "compile_commands.json", Action { cost: Duration::MAX, ..action }).map(drop)
+        add_action(graph, ActionKind::Plan, "compile_commands.json", Action { cost: Duration::MAX, ..action }).map(drop)
     }
 }
 
@@ -66,8 +67,7 @@ fn refusal(path: &Path, help: &str) -> Diagnostic {
 pub(super) fn text(context: &Context) -> Result<Vec<u8>, toolchains::Error> {
     let paths = &context.workspace.paths;
     let (mut commands, mut objects, mut entries) = (FxHashMap::default(), FxHashSet::default(), Vec::new());
-    let compiles = (0..context.objects.len()).flat_map(|node| context.compiles(node));
-    for Compile { language, source, object, options } in compiles {
+    for Compile { language, source, object, options } in context.all_compiles() {
         if !language.is_c_family() || !objects.insert(object) {
             continue;
         }

@@ -8,7 +8,7 @@ use opforge_linkage::{Plan, Symbols};
 use rustc_hash::FxHashSet;
 
 use super::link_plan::plan;
-use super::{Context, Planner, toolchain};
+use super::{Context, Planner};
 use crate::component::Component;
 use crate::event::Event;
 use crate::reporter::Reporter;
@@ -23,18 +23,11 @@ pub(crate) struct FreshObjects {
 impl FreshObjects {
     /// `None` if nothing was built here, or its state cannot be read.
     pub(crate) fn take(workspace: &Arc<Workspace>, scanned: &Arc<Scanned>) -> Option<Self> {
-        let state = workspace.paths.absolute(&workspace.paths.private("state"));
+        let state = workspace.paths.private("state");
         let mut engine = Engine::open(Arc::new(RealDisk), Some(state.as_ref()).filter(|_| state.exists())?).ok()?;
         let nothing = vec![false; workspace.layout.nodes.len()];
-        let context = Context::new(
-            workspace,
-            Some(scanned),
-            toolchain(workspace.target, &workspace.paths, &workspace.pins).passive(),
-            &nothing,
-            Vec::new(),
-            false,
-        )
-        .ok()?;
+        let toolchain = workspace.toolchain().passive();
+        let context = Context::new(workspace, Some(scanned), toolchain, &nothing, Vec::new(), false).ok()?;
 
         let mut outdated = FxHashSet::default();
         let mut collect = |event: &Event| {

@@ -3,61 +3,59 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use opforge_engine::Graph;
 use opforge_linkage::write::{self, Interface};
-use opforge_linkage::{Abi, Binary, Kind, Plan, Role};
+use opforge_linkage::{Abi, Binary, Kind, Plan};
 use opforge_toolchains::Link;
 
-use super::Planner;
+use super::Context;
+use super::actions::add_action;
 use super::builtin::Builtin;
 use super::link_files::{LinkFile, machine};
 use crate::diagnostic::Fallible;
 use crate::event::ActionKind;
 
-impl Planner<'_, '_> {
+impl Context {
     /// Adds the .def file, version script or dynamic list, if the binary has one.
     pub(super) fn add_export_list(
-        &mut self,
+        &self,
         graph: &mut Graph,
         plan: &Plan,
         binary: &Binary,
     ) -> Fallible<Option<Utf8PathBuf>> {
-        let workspace = self.context.workspace.clone();
+        let workspace = &self.workspace;
         let (abi, exports) = (workspace.layout.abi, &binary.exports);
         let (suffix, text) = match (abi, binary.kind) {
             (Abi::Linux, Kind::Executable) if !exports.is_empty() => (".list", write::dynamic_list(exports)),
             (Abi::Linux, Kind::Shared | Kind::Module) => (".map", write::version_script(binary)),
             _ if exports.is_empty() && binary.export_file.is_none() => return Ok(None),
             _ => {
-                let body =
-                    if let Role::Front(body) = binary.role { Some(self.file_name(&plan.binaries[body])) } else { None };
+                let body = self.body_file_name(plan, binary);
                 let text = write::module_definition_with(&self.interface(binary), body.as_deref(), abi);
                 // Microsoft's tools read a file with no mark in the system's code page, and the others refuse one.
-                let marked = !text.is_ascii() && self.context.toolchain.uses_export_files()?;
+                let marked = !text.is_ascii() && self.toolchain.uses_export_files()?;
                 (".def", if marked { format!("\u{FEFF}{text}") } else { text })
             }
         };
         let path = workspace.paths.side_file(&binary.name, suffix);
-        self.add_text(graph, &binary.name, &path, text.into_bytes()).map(|()| Some(path))
+        self.add_builtin(graph, &binary.name, &Builtin::Write(text.into_bytes()), None, &path).map(|()| Some(path))
     }
 
     /// Adds what the users of a shared library, or the ops of a module, link against.
     /// Returns the .exp file, if its own link must use one.
     pub(super) fn add_interface(
-        &mut self,
+        &self,
         graph: &mut Graph,
         binary: &Binary,
         is_imported: bool,
         link: &Link<'_>,
     ) -> Fallible<Option<Utf8PathBuf>> {
-        let context = self.context.clone();
-        let path = context.workspace.paths.interface(&binary.name);
+        let path = self.workspace.paths.interface(&binary.name);
         let Some(definitions) = link.exports.filter(|_| is_imported) else { return Ok(None) };
-        if context.toolchain.uses_export_files()? {
+        if self.toolchain.uses_export_files()? {
             let export_file = path.with_extension("exp");
-            let invocation = context.toolchain.export_file(link, definitions, &path)?;
-            let inputs = self.context.files(graph, link.objects.iter().map(Utf8PathBuf::as_path).chain([definitions]));
-            let action =
-                self.context.command(graph, invocation, inputs, self.context.files(graph, [&path, &export_file]));
-            return self.add(graph, ActionKind::ImportLibrary, &binary.name, action).map(|_| Some(export_file));
+            let invocation = self.toolchain.export_file(link, definitions, &path)?;
+            let inputs = link.objects.iter().map(Utf8PathBuf::as_path).chain([definitions]);
+            let action = self.command(graph, invocation, inputs, [&path, &export_file]);
+            return add_action(graph, ActionKind::ImportLibrary, &binary.name, action).map(|_| Some(export_file));
         }
         let mut interface = self.interface(binary);
         interface.exports.retain(|export| export.linkable);
@@ -66,13 +64,13 @@ impl Planner<'_, '_> {
 
     /// Adds a stub, under an ELF binary's own name, of what it leaves to the loader. Linked against it, the binary loads
     /// nothing more, and yet the linker can tell those symbols from any that are really missing.
-    pub(super) fn add_loader_stub(&mut self, graph: &mut Graph, plan: &Plan, binary: &Binary) -> Fallible<Utf8PathBuf> {
+    pub(super) fn add_loader_stub(&self, graph: &mut Graph, plan: &Plan, binary: &Binary) -> Fallible<Utf8PathBuf> {
         let mut exports = binary.undefined.clone();
         for need in binary.needs.iter().filter(|need| need.deferred) {
             exports.extend(need.symbols.iter().filter_map(|name| plan.binaries[need.binary].export(name)).cloned());
         }
         let interface = Interface { file: self.file_name(binary), exports, ..Interface::default() };
-        let path = self.context.workspace.paths.side_file(&binary.name, ".loader.so");
+        let path = self.workspace.paths.side_file(&binary.name, ".loader.so");
         self.add_stub(graph, binary, interface, &path).map(|()| path)
     }
 
@@ -85,10 +83,9 @@ impl Planner<'_, '_> {
         }
     }
 
-    fn add_stub(&mut self, graph: &mut Graph, binary: &Binary, interface: Interface, path: &Utf8Path) -> Fallible<()> {
-        let workspace = &self.context.workspace;
+    fn add_stub(&self, graph: &mut Graph, binary: &Binary, interface: Interface, path: &Utf8Path) -> Fallible<()> {
+        let workspace = &self.workspace;
         let builtin = Builtin::ForLink(LinkFile::Stub(interface, machine(workspace.target), workspace.layout.abi));
-        let action = self.context.runner.builtin(graph, &builtin, Vec::new(), path);
-        self.add(graph, ActionKind::Plan, &binary.name, action).map(drop)
+        self.add_builtin(graph, &binary.name, &builtin, None, path)
     }
 }

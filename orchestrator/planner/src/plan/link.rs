@@ -2,15 +2,15 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 use opforge_engine::{ActionId, Graph, RealDisk};
-use opforge_linkage::{Abi, Binary, Kind, Need, Role};
+use opforge_linkage::{Abi, Binary, Kind, Need, Plan, Role};
 use opforge_toolchains::Link;
 
-use super::Planner;
-use super::actions::{command_of, decode, digest_of};
+use super::actions::{add_action, command_of, decode, digest_of};
 use super::builtin::Builtin;
 use super::link_plan::{self, LinkPlan, OutsideFiles};
 use super::outside::product;
 use super::run_paths::{library_directories, run_paths};
+use super::{Context, Planner};
 use crate::component::Component;
 use crate::diagnostic::Fallible;
 use crate::event::ActionKind;
@@ -25,7 +25,7 @@ impl Planner<'_, '_> {
     ) -> Fallible<()> {
         let context = self.context.clone();
         let mut links: LinkPlan = match outdated {
-            true => link_plan::suppose(&context, component, &RealDisk).map_err(std::io::Error::other)?,
+            true => link_plan::estimate(&context, component).map_err(std::io::Error::other)?,
             false => decode(&RealDisk, &graph.path(graph[step].outputs[0]))?,
         };
         let missing = component.missing_providers(&links.plan, &self.needed);
@@ -59,19 +59,11 @@ impl Planner<'_, '_> {
             self.add_link(graph, component, &links, index, &run_paths)?;
         }
         if context.workspace.target.is_windows() {
-            let images = wanted.iter().map(|&index| self.output(&binaries[index])).collect();
+            let images = wanted.iter().map(|&index| context.output(&binaries[index])).collect();
             let name = &context.workspace.layout.nodes[component.nodes[0]].name;
             self.add_runtime_search(graph, name, images, toolkits, &links.outsides)?;
         }
         Ok(())
-    }
-
-    fn output(&self, binary: &Binary) -> Utf8PathBuf {
-        self.context.workspace.artifact(&binary.name, binary.kind).unwrap_or_default()
-    }
-
-    pub(super) fn file_name(&self, binary: &Binary) -> String {
-        self.output(binary).file_name().unwrap_or("").to_owned()
     }
 
     fn add_link(
@@ -103,17 +95,16 @@ impl Planner<'_, '_> {
         let is_open = abi == Abi::Linux && (!binary.undefined.is_empty() || binary.needs.iter().any(is_deferred));
         let has_loader_stub = is_open && outside.linker_judges;
         if has_loader_stub {
-            libraries.push(self.add_loader_stub(graph, plan, binary)?);
+            libraries.push(context.add_loader_stub(graph, plan, binary)?);
         }
-        let delayed: Vec<String> = delayed.map(|need| self.file_name(&plan.binaries[need.binary])).collect();
+        let delayed: Vec<String> = delayed.map(|need| context.file_name(&plan.binaries[need.binary])).collect();
         let keep: Vec<String> = binary.needs.iter().filter_map(|need| need.keep.clone()).collect();
-        let filter =
-            if let Role::Front(body) = binary.role { Some(self.file_name(&plan.binaries[body])) } else { None };
+        let filter = context.body_file_name(plan, binary);
 
         let is_needed = || plan.binaries.iter().flat_map(|other| &other.needs).any(|need| need.binary == index);
         let is_imported = binary.kind == Kind::Shared || binary.kind == Kind::Module && is_needed();
 
-        let (output, exports) = (self.output(binary), self.add_export_list(graph, plan, binary)?);
+        let (output, exports) = (context.output(binary), context.add_export_list(graph, plan, binary)?);
         let link = Link {
             product: product(binary.kind),
             output: &output,
@@ -131,7 +122,7 @@ impl Planner<'_, '_> {
             externals: &externals,
             debug: workspace.debug,
         };
-        let export_file = self.add_interface(graph, binary, is_imported, &link)?;
+        let export_file = context.add_interface(graph, binary, is_imported, &link)?;
         let link = Link { exports: export_file.as_deref().or(link.exports), ..link };
 
         let inputs = objects.iter().chain(&outside.files).map(Utf8PathBuf::as_path).chain(link.exports);
@@ -141,31 +132,25 @@ impl Planner<'_, '_> {
             ["/pdb:", "/debug:", "-pdb:", "-debug:"].iter().any(|start| flag.to_lowercase().starts_with(start))
         });
         let pdb = (abi == Abi::Msvc && workspace.debug && !moves_pdb).then(|| output.with_extension("pdb"));
-        let mut action = self.context.command(
-            graph,
-            invocation,
-            self.context.files(graph, inputs),
-            self.context.files(graph, [&output].into_iter().chain(&pdb)),
-        );
+        let mut action = context.command(graph, invocation, inputs, [&output].into_iter().chain(&pdb));
         // A binary depends on what it imports from an interface and not on the rest, unless a library of the user's
         // may import something that the plan did not see.
         let sees_all = outside.complete && externals.flags.is_empty();
-        if sees_all { &mut action.after } else { &mut action.inputs }.extend(self.context.files(graph, &libraries));
-        let mut imports = Vec::new();
+        if sees_all { &mut action.after } else { &mut action.inputs }.extend(context.files(graph, &libraries));
+        let (mut imports, mut counts) = (Vec::new(), Vec::new());
         for need in &binary.needs {
             let provider = &plan.binaries[need.binary];
             let exports = need.symbols.iter().filter_map(|name| provider.export(name));
             imports.extend(exports.map(|it| (&it.name, it.class, it.size, provider.binding_of(&it.name))));
+            counts.push((context.file_name(provider), need.symbols.len()));
         }
-        let counts: Vec<_> =
-            binary.needs.iter().map(|need| (self.file_name(&plan.binaries[need.binary]), need.symbols.len())).collect();
         if let Some(command) = command_of(&mut action) {
             command.salt = Some(digest_of(&(imports, counts)));
         }
-        self.add(graph, ActionKind::Link, &binary.name, action)?;
+        add_action(graph, ActionKind::Link, &binary.name, action)?;
 
         if binary.kind == Kind::Shared && binary.role != Role::Body {
-            self.add_plain_name(graph, &binary.name, &output)?;
+            context.add_plain_name(graph, &binary.name, &output)?;
         }
         if binary.owners.is_empty() {
             let parts = if let Role::Front(body) = binary.role { &plan.binaries[body].parts } else { &binary.parts };
@@ -176,13 +161,27 @@ impl Planner<'_, '_> {
         }
         Ok(())
     }
+}
+
+impl Context {
+    fn output(&self, binary: &Binary) -> Utf8PathBuf {
+        self.workspace.artifact(&binary.name, binary.kind).unwrap_or_default()
+    }
+
+    pub(super) fn file_name(&self, binary: &Binary) -> String {
+        self.output(binary).file_name().unwrap_or("").to_owned()
+    }
+
+    /// `None` unless `binary` is a front.
+    pub(super) fn body_file_name(&self, plan: &Plan, binary: &Binary) -> Option<String> {
+        if let Role::Front(body) = binary.role { Some(self.file_name(&plan.binaries[body])) } else { None }
+    }
 
     /// Beside `libNAME.so.1`, adds the link `libNAME.so` that `-lNAME` looks for.
-    fn add_plain_name(&mut self, graph: &mut Graph, name: &str, versioned: &Utf8Path) -> Fallible<()> {
-        let paths = &self.context.workspace.paths;
+    fn add_plain_name(&self, graph: &mut Graph, name: &str, versioned: &Utf8Path) -> Fallible<()> {
+        let paths = &self.workspace.paths;
         let Some(plain) = paths.artifact(name, Kind::Shared).filter(|plain| plain != versioned) else { return Ok(()) };
         let builtin = Builtin::Symlink(versioned.file_name().unwrap_or("").to_owned());
-        let action = self.context.runner.builtin(graph, &builtin, self.context.files(graph, [versioned]), &plain);
-        self.add(graph, ActionKind::Plan, name, action).map(drop)
+        self.add_builtin(graph, name, &builtin, Some(versioned), &plain)
     }
 }

@@ -7,10 +7,11 @@ use opforge_linkage::patch::Patch;
 use opforge_linkage::{Abi, Binary, Plan, Role, write};
 use opforge_toolchains::{Compile, Invocation};
 
-use super::Planner;
+use super::actions::add_action;
 use super::builtin::Builtin;
 use super::compile::DEVICE_ARCHIVE;
 use super::link_files::{LinkFile, machine};
+use super::{Context, Planner};
 use crate::component::Component;
 use crate::diagnostic::{Diagnostic, Failure, Fallible};
 use crate::event::ActionKind;
@@ -18,13 +19,13 @@ use crate::event::ActionKind;
 impl Planner<'_, '_> {
     /// Returns them in the order in which their initialisers should run.
     pub(super) fn add_link_objects(
-        &mut self,
+        &self,
         graph: &mut Graph,
         component: &Component,
         plan: &Plan,
         binary: &Binary,
     ) -> Fallible<Vec<Utf8PathBuf>> {
-        let context = self.context.clone();
+        let context = &self.context;
         let device = binary.parts.iter().filter_map(|&node| self.device_objects.get(&component.nodes[node])).flatten();
         let (merged, device): (Vec<_>, Vec<_>) =
             device.cloned().partition(|path| self.merged_objects.contains_key(path));
@@ -51,47 +52,46 @@ impl Planner<'_, '_> {
             }
             objects.insert(match patches.and_then(|patches| Some((patches, context.compiles(node).nth(index)?))) {
                 Some((patches, compile)) => {
-                    self.add_patched(graph, binary, compile, patches.iter().cloned().collect())?
+                    context.add_patched(graph, binary, compile, patches.iter().cloned().collect())?
                 }
                 None => object.clone(),
             });
         }
         objects.extend(archives);
-        objects.extend(self.add_assembly(graph, plan, binary)?);
-        objects.extend(self.add_startup_code(graph, binary)?);
+        objects.extend(context.add_assembly(graph, plan, binary)?);
+        objects.extend(context.add_startup_code(graph, binary)?);
         Ok(objects.into_iter().collect())
     }
+}
 
+impl Context {
     fn add_patched(
-        &mut self,
+        &self,
         graph: &mut Graph,
         binary: &Binary,
         compile: Compile<'_>,
         patches: Vec<Patch>,
     ) -> Fallible<Utf8PathBuf> {
-        let context = self.context.clone();
         let name = compile.object.file_name().unwrap_or("");
-        let side_file = |infix: &str| context.workspace.paths.side_file(&binary.name, &format!(".{infix}{name}"));
+        let side_file = |infix: &str| self.workspace.paths.side_file(&binary.name, &format!(".{infix}{name}"));
         let mut original = compile.object.to_owned();
-        if context.toolchain.makes_bitcode(compile.language, compile.options) {
+        if self.toolchain.makes_bitcode(compile.language, compile.options) {
             original = side_file("native.");
-            let invocation = context.toolchain.lower_bitcode_for_link(compile, &original)?;
+            let invocation = self.toolchain.lower_bitcode_for_link(compile, &original)?;
             self.add_assemble(graph, binary, invocation, compile.object, &original)?;
         }
-        let (inputs, patched) = (context.files(graph, [&original]), side_file(""));
-        let builtin = Builtin::ForLink(LinkFile::Patched(original, patches));
-        let action = context.runner.builtin(graph, &builtin, inputs, &patched);
-        self.add(graph, ActionKind::Plan, &binary.name, action)?;
+        let patched = side_file("");
+        let builtin = Builtin::ForLink(LinkFile::Patched(original.clone(), patches));
+        self.add_builtin(graph, &binary.name, &builtin, Some(&original), &patched)?;
         Ok(patched)
     }
 
     /// Adds the placeholders of an ELF front, the jumps of forwarded exports, or the lazy imports of a mingw body.
-    fn add_assembly(&mut self, graph: &mut Graph, plan: &Plan, binary: &Binary) -> Fallible<Option<Utf8PathBuf>> {
-        let context = self.context.clone();
-        let text = match (context.workspace.layout.abi, binary.role) {
+    fn add_assembly(&self, graph: &mut Graph, plan: &Plan, binary: &Binary) -> Fallible<Option<Utf8PathBuf>> {
+        let text = match (self.workspace.layout.abi, binary.role) {
             (Abi::Linux, Role::Front(_)) => write::filter_assembly(&binary.exports),
             (Abi::Linux, _) if !binary.forwarded.is_empty() => {
-                write::forwarding_assembly(&binary.forwarded, machine(context.workspace.target))
+                write::forwarding_assembly(&binary.forwarded, machine(self.workspace.target))
             }
             (Abi::Mingw, Role::Body) if binary.needs.iter().any(|need| need.deferred) => {
                 let needs = binary.needs.iter().filter(|need| need.deferred && !need.symbols.is_empty());
@@ -101,17 +101,16 @@ impl Planner<'_, '_> {
             }
             _ => return Ok(None),
         };
-        let [source, object] = [".s", ".o"].map(|suffix| context.workspace.paths.side_file(&binary.name, suffix));
-        self.add_text(graph, &binary.name, &source, text.into_bytes())?;
-        self.add_assemble(graph, binary, context.toolchain.assemble(&source, &object)?, &source, &object)?;
+        let [source, object] = [".s", ".o"].map(|suffix| self.workspace.paths.side_file(&binary.name, suffix));
+        self.add_builtin(graph, &binary.name, &Builtin::Write(text.into_bytes()), None, &source)?;
+        self.add_assemble(graph, binary, self.toolchain.assemble(&source, &object)?, &source, &object)?;
         Ok(Some(object))
     }
 
     /// Adds the generated C of a body and of a runner, and then the report to a runner, which must be the binary's
     /// last initialiser.
-    fn add_startup_code(&mut self, graph: &mut Graph, binary: &Binary) -> Fallible<Vec<Utf8PathBuf>> {
-        let context = self.context.clone();
-        let workspace = &context.workspace;
+    fn add_startup_code(&self, graph: &mut Graph, binary: &Binary) -> Fallible<Vec<Utf8PathBuf>> {
+        let workspace = &self.workspace;
         let (abi, extension) = (workspace.layout.abi, workspace.target.object_extension());
         let side_file = |suffix: String| workspace.paths.side_file(&binary.name, &suffix);
         let mut sources = Vec::new();
@@ -124,31 +123,29 @@ impl Planner<'_, '_> {
         let mut objects = Vec::new();
         for (name, text) in sources {
             let [source, object] = ["c", extension].map(|extension| side_file(format!(".{name}.{extension}")));
-            self.add_text(graph, &binary.name, &source, text.into_bytes())?;
-            self.add_assemble(graph, binary, context.toolchain.compile_glue(&source, &object)?, &source, &object)?;
+            self.add_builtin(graph, &binary.name, &Builtin::Write(text.into_bytes()), None, &source)?;
+            self.add_assemble(graph, binary, self.toolchain.compile_glue(&source, &object)?, &source, &object)?;
             objects.push(object);
         }
         if let Some(runner) = &binary.reports_to {
             let object = side_file(format!(".report.{extension}"));
             let builtin = Builtin::ForLink(LinkFile::Report(runner.clone(), machine(workspace.target), abi));
-            let action = context.runner.builtin(graph, &builtin, Vec::new(), &object);
-            self.add(graph, ActionKind::Plan, &binary.name, action)?;
+            self.add_builtin(graph, &binary.name, &builtin, None, &object)?;
             objects.push(object);
         }
         Ok(objects)
     }
 
     fn add_assemble(
-        &mut self,
+        &self,
         graph: &mut Graph,
         binary: &Binary,
         invocation: Invocation,
         input: &Utf8Path,
         output: &Utf8Path,
     ) -> Fallible<()> {
-        let context = self.context.clone();
-        let action = context.command(graph, invocation, context.files(graph, [input]), context.files(graph, [output]));
-        self.add(graph, ActionKind::Assemble, &binary.name, action).map(drop)
+        let action = self.command(graph, invocation, [input], [output]);
+        add_action(graph, ActionKind::Assemble, &binary.name, action).map(drop)
     }
 }
 

@@ -14,7 +14,7 @@ use opforge_toolchains::{Compile, Externals};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::actions::{decode, encode};
+use super::actions::{add_action, decode, encode};
 use super::builtin::Builtin;
 use super::compile::has_device_link;
 use super::outside::{Found, product};
@@ -56,7 +56,7 @@ impl Planner<'_, '_> {
         let workspace = &context.workspace;
         let mut inputs = IndexSet::new();
         for &node in component.compiled.iter().filter(|&&node| !context.objects[node].is_empty()) {
-            inputs.insert(self.add_symbols(graph, node)?);
+            inputs.insert(context.add_symbols(graph, node)?);
         }
         let mut key = Hasher::default();
         key.field(format!("{:?} {:?}", component.layout, component.compiled));
@@ -77,27 +77,16 @@ impl Planner<'_, '_> {
         for (product, externals) in distinct {
             let query = context.toolchain.link_query(product, &externals)?;
             key.field(query.identity());
-            inputs.extend(self.context.files(graph, query.tools()));
+            inputs.extend(context.files(graph, query.tools()));
         }
 
         let name = &workspace.layout.nodes[component.nodes[0]].name;
         let builtin = Builtin::PlanLinks { first_node: component.nodes[0], key: key.finish() };
         let output = workspace.paths.record("plans", name);
         let action = context.runner.builtin(graph, &builtin, inputs.into_iter().collect(), &output);
-        let id = self.add(graph, ActionKind::Plan, name, Action { expands: true, ..action })?;
+        let id = add_action(graph, ActionKind::Plan, name, Action { expands: true, ..action })?;
         self.expansions.insert(id, Expansion::Links(component));
         Ok(())
-    }
-
-    fn add_symbols(&mut self, graph: &mut Graph, node: usize) -> Fallible<FileId> {
-        let context = self.context.clone();
-        let name = &context.workspace.layout.nodes[node].name;
-        let objects: Vec<ObjectFile> = context.compiles(node).map(|compile| context.object_file(compile)).collect();
-        let inputs = context.files(graph, objects.iter().map(|object| &object.native));
-        let output = context.workspace.paths.record("symbols", name);
-        let action = context.runner.builtin(graph, &Builtin::Symbols(objects), inputs, &output);
-        let output = action.outputs[0];
-        self.add(graph, ActionKind::Plan, name, action).map(|_| output)
     }
 }
 
@@ -149,9 +138,9 @@ pub(super) fn make(
 }
 
 /// For a dry run: the plan as the symbols of the last build, or none, would have it.
-pub(super) fn suppose(context: &Context, component: &Component, disk: &dyn Disk) -> Result<LinkPlan, String> {
+pub(super) fn estimate(context: &Context, component: &Component) -> Result<LinkPlan, String> {
     let symbols_of = |&node: &usize| {
-        let known: Vec<Symbols> = decode(disk, &context.symbols_file(node)).unwrap_or_default();
+        let known: Vec<Symbols> = decode(&RealDisk, &context.symbols_file(node)).unwrap_or_default();
         let known: FxHashMap<&str, &Symbols> = known.iter().map(|symbols| (symbols.source.as_str(), symbols)).collect();
         // With nothing known of an archived object, it is taken to be needed.
         let unknown = || Symbols { device_linked: true, ..Symbols::default() };
@@ -161,7 +150,7 @@ pub(super) fn suppose(context: &Context, component: &Component, disk: &dyn Disk)
             .collect()
     };
     let objects: Vec<Vec<Symbols>> = component.nodes.iter().map(symbols_of).collect();
-    let mut plan = plan(context, component, objects, disk, &mut Discovered::default())?;
+    let mut plan = plan(context, component, objects, &RealDisk, &mut Discovered::default())?;
     plan.plan.diagnostics.clear();
     // What has never been compiled may define the rest.
     let is_known = |&node: &usize| context.objects[node].is_empty() || context.symbols_file(node).exists();
@@ -170,11 +159,11 @@ pub(super) fn suppose(context: &Context, component: &Component, disk: &dyn Disk)
 }
 
 /// For a dry run: the libraries that the symbols of the last build call for, beside those that are compiled.
-pub(super) fn supposed_providers(context: &Context, needed: &[bool]) -> Vec<usize> {
+pub(super) fn estimated_providers(context: &Context, needed: &[bool]) -> Vec<usize> {
     let mut providers = Vec::new();
     for component in context.components.values().filter(|component| component.has_spare_libraries()) {
         // The dry run itself reports a plan that cannot be made.
-        if let Ok(links) = suppose(context, component, &RealDisk) {
+        if let Ok(links) = estimate(context, component) {
             providers.extend(component.missing_providers(&links.plan, needed));
         }
     }
@@ -260,6 +249,16 @@ pub(super) fn plan(
 }
 
 impl Context {
+    fn add_symbols(&self, graph: &mut Graph, node: usize) -> Fallible<FileId> {
+        let name = &self.workspace.layout.nodes[node].name;
+        let objects: Vec<ObjectFile> = self.compiles(node).map(|compile| self.object_file(compile)).collect();
+        let inputs = self.files(graph, objects.iter().map(|object| &object.native));
+        let output = self.workspace.paths.record("symbols", name);
+        let action = self.runner.builtin(graph, &Builtin::Symbols(objects), inputs, &output);
+        let output = action.outputs[0];
+        add_action(graph, ActionKind::Plan, name, action).map(|_| output)
+    }
+
     pub(super) fn object_file(&self, compile: Compile<'_>) -> ObjectFile {
         ObjectFile {
             source: compile.source.to_string(),

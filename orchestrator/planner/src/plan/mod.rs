@@ -28,7 +28,7 @@ use std::sync::Arc;
 
 use opforge_engine::{self as engine, ActionId, Disk, Graph, Notice, RealDisk};
 use opforge_linkage::Kind;
-use opforge_toolchains::{Options, Pins, Target, Toolchain};
+use opforge_toolchains::{Options, Toolchain};
 use rustc_hash::FxHashMap;
 
 use crate::component::{Component, components};
@@ -37,7 +37,7 @@ use crate::error::{Error, ErrorKind};
 use crate::event::Event;
 use crate::event_adapter::EventAdapter;
 use crate::outcome::{Artifact, Outcome};
-use crate::paths::{PROBES, Paths};
+use crate::paths::PROBES;
 use crate::reporter::Reporter;
 use crate::request::Request;
 use crate::scanned::Scanned;
@@ -145,24 +145,17 @@ fn run(
             compiled[node] = true;
         }
 
-        let context = Context::new(
-            workspace,
-            scanned,
-            toolchain(workspace.target, paths, &workspace.pins),
-            &compiled,
-            components,
-            request.color,
-        )?;
+        let context = Context::new(workspace, scanned, workspace.toolchain(), &compiled, components, request.color)?;
         // A dry run would show its actions again in each pass.
-        if options.dry_run && add_providers(&mut providers, &link_plan::supposed_providers(&context, &needed)) {
+        if options.dry_run && add_providers(&mut providers, &link_plan::estimated_providers(&context, &needed)) {
             continue;
         }
         let mut planner = Planner::new(context, reporter, needed);
         let mut graph = session.graph(planner.rules());
-        planner.start(&mut graph, &compiled)?;
+        planner.start(&mut graph)?;
         let summary = session.run_last(graph, &mut planner)?;
         if let Some(probes) = planner.context.toolchain.probes().filter(|_| !options.dry_run) {
-            RealDisk.write(paths.absolute(&paths.private(PROBES)).as_ref(), &probes)?;
+            RealDisk.write(paths.private(PROBES).as_ref(), &probes)?;
         }
         if !options.dry_run {
             planner.context.runner.fingerprints.save();
@@ -193,18 +186,6 @@ fn add_providers(providers: &mut [bool], missing: &[usize]) -> bool {
         providers[node] = true;
     }
     !missing.is_empty()
-}
-
-/// With what the tools said of themselves in earlier builds.
-fn toolchain(target: Target, paths: &Paths, pins: &Pins) -> Toolchain {
-    let probes = RealDisk.read(paths.absolute(&paths.private(PROBES)).as_ref());
-    Toolchain::new(target, &paths.root, &probes.unwrap_or_default()).pinned(pins.clone())
-}
-
-impl Workspace {
-    pub fn toolchain(&self) -> Toolchain {
-        toolchain(self.target, &self.paths, &self.pins)
-    }
 }
 
 impl Context {
@@ -265,8 +246,9 @@ impl<'a, 'b> Planner<'a, 'b> {
         Arc::new(Rules { runner: self.context.runner.clone(), context: Some(self.context.clone()) })
     }
 
-    fn start(&mut self, graph: &mut Graph, compiled: &[bool]) -> Fallible<()> {
-        let workspace = self.context.workspace.clone();
+    fn start(&mut self, graph: &mut Graph) -> Fallible<()> {
+        let context = self.context.clone();
+        let (workspace, compiled) = (&context.workspace, &context.is_compiled);
         self.add_compile_commands(graph)?;
         for node in (0..compiled.len()).filter(|&node| compiled[node]) {
             self.add_compiles(graph, node)?;
@@ -277,7 +259,7 @@ impl<'a, 'b> Planner<'a, 'b> {
         for unit in workspace.structure.units.iter().filter(|unit| compiled[unit.owners[0]]) {
             self.add_device_links(graph, unit)?;
         }
-        for component in self.context.clone().components.values() {
+        for component in context.components.values() {
             self.add_link_plan(graph, component.clone())?;
         }
         Ok(())

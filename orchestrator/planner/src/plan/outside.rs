@@ -45,7 +45,7 @@ pub(super) struct Found {
     pub indirect: Vec<String>,
     /// What the optional system libraries define.
     optional: Vec<Arc<FxHashSet<String>>>,
-    /// How every file that was looked at stood then.
+    /// Of every file that was read or sought.
     stamps: Vec<Option<Stamp>>,
 }
 
@@ -169,8 +169,7 @@ impl Context {
     /// Whether Intel's compiler compiles any source with OpenMP. All the project's binaries then share its runtime.
     fn has_intel_openmp(&self) -> bool {
         *self.outside.has_intel_openmp.get_or_init(|| {
-            let mut compiles = (0..self.objects.len()).flat_map(|node| self.compiles(node));
-            compiles.any(|it| {
+            self.all_compiles().any(|it| {
                 let is_intel = it.language == Language::Sycl && !it.options.sycl.foreign_host;
                 is_intel && flags_of(it.language, it.options).any(|flag| is_openmp(flag))
             })

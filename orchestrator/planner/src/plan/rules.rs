@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 use super::fast_path::{self, Memos, StagePolicy, StageRule, pack_images};
 use super::headers::{self, Subject};
 use super::{Context, builtin};
-use crate::caching::{Headers, Offer, Texts, is_remapped};
+use crate::caching::{CommandPolicy, Headers, Texts, is_remapped};
 use crate::environment::Fingerprints;
 use crate::ownership::MadeByBuilds;
 use crate::paths::Paths;
@@ -112,7 +112,7 @@ impl Runner {
         color: bool,
     ) -> Self {
         Self {
-            fingerprints: Fingerprints::new(&paths).passive(toolchain.is_passive()),
+            fingerprints: Fingerprints::new(&paths, toolchain.is_passive()),
             target,
             paths,
             toolchain,
@@ -148,7 +148,7 @@ impl Runner {
 
     pub(super) fn cache_policy(&self, command: &Command) -> Option<Box<dyn CachePolicy + '_>> {
         let rule = command.rule.value::<CommandRule>();
-        let offer = Offer {
+        let policy = CommandPolicy {
             objects: Vec::new(),
             headers: self.subject(&rule).map(|subject| Box::new(subject) as _),
             texts: &self.texts,
@@ -157,11 +157,11 @@ impl Runner {
         Some(match rule.purpose {
             // Which of the system's headers it read is not known.
             Purpose::Compile(rule) if rule.language == Language::Resource => return None,
-            Purpose::Compile(rule) => Box::new(Offer { objects: vec![rule.object.into()], ..offer }),
-            Purpose::DeviceLink(rule) => Box::new(Offer { objects: rule.files(), ..offer }),
+            Purpose::Compile(rule) => Box::new(CommandPolicy { objects: vec![rule.object.into()], ..policy }),
+            Purpose::DeviceLink(rule) => Box::new(CommandPolicy { objects: rule.files(), ..policy }),
             Purpose::Stage(StageRule { movable, salt, pass, .. }) => {
                 let options = KeyOptions { movable: movable?, salt, is_remotable: false };
-                Box::new(StagePolicy { options, pass: pass.map(|_| offer) })
+                Box::new(StagePolicy { options, pass: pass.map(|_| policy) })
             }
             Purpose::Other => return None,
         })
@@ -183,7 +183,7 @@ impl Runner {
     }
 
     fn compile_questions(&self, rule: &CompileRule) -> Vec<Invocation> {
-        self.toolchain.compile_questions(rule.language, &self.options[rule.options.0 as usize])
+        self.toolchain.compile_questions(rule.language, self.options(rule.options))
     }
 
     fn is_self_contained(&self, command: &Command) -> bool {

@@ -10,7 +10,7 @@ use opforge_engine::{Action, ActionId, Discovered, Graph, RealDisk};
 use opforge_linkage::read::imported_dlls;
 use opforge_toolchains::loaded_by_name;
 
-use super::actions::decode;
+use super::actions::{add_action, decode};
 use super::builtin::Builtin;
 use super::link_plan::OutsideFiles;
 use super::{Expansion, Planner};
@@ -50,12 +50,12 @@ impl Planner<'_, '_> {
         let images: Vec<Utf8PathBuf> = images.iter().map(|image| paths.absolute(image)).collect();
         let builtin = Builtin::FindRuntimeDlls { images, directories: directories.into_iter().collect() };
         let action = self.context.runner.builtin(graph, &builtin, inputs, &output);
-        let id = self.add(graph, ActionKind::Plan, name, Action { expands: true, ..action })?;
+        let id = add_action(graph, ActionKind::Plan, name, Action { expands: true, ..action })?;
         self.expansions.insert(id, Expansion::Copies);
         Ok(())
     }
 
-    pub(super) fn add_copies(&mut self, graph: &mut Graph, step: ActionId, outdated: bool) -> Fallible<()> {
+    pub(super) fn add_copies(&self, graph: &mut Graph, step: ActionId, outdated: bool) -> Fallible<()> {
         let dlls = decode::<Vec<Utf8PathBuf>>(&RealDisk, &graph.path(graph[step].outputs[0]));
         for dll in if outdated { dlls.unwrap_or_default() } else { dlls? } {
             let name = dll.file_name().unwrap_or("").to_owned();
@@ -63,7 +63,7 @@ impl Planner<'_, '_> {
             if graph.producer(self.context.file(graph, &copy)).is_none() {
                 let inputs = self.context.files(graph, [&dll]);
                 let action = self.context.runner.builtin(graph, &Builtin::Copy(dll), inputs, &copy);
-                self.add(graph, ActionKind::Copy, &name, action)?;
+                add_action(graph, ActionKind::Copy, &name, action)?;
             }
         }
         Ok(())

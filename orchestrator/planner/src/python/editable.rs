@@ -58,5 +58,5 @@ impl Editable {
 }
 
 fn file(paths: &Paths) -> Utf8PathBuf {
-    paths.absolute(&paths.private("editable"))
+    paths.private("editable")
 }

@@ -66,7 +66,7 @@ impl Scanned {
             );
         }
         let paths = &workspace.paths;
-        let cache_dir = (keep && paths.create().is_ok()).then(|| paths.absolute(&paths.private("scan")).into());
+        let cache_dir = (keep && paths.create().is_ok()).then(|| paths.private("scan").into());
         let (sources, doubted): (Vec<_>, _) = sources.into_iter().unzip();
         let scan = scan::scan(&sources, &scan::Options { cache_dir, threads: 0 });
         let imports = imports::by_header(workspace, &scan);

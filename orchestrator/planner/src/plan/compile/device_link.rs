@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 use super::{DEVICE_ARCHIVE, has_device_link, identify};
 use crate::diagnostic::Fallible;
 use crate::event::ActionKind;
+use crate::plan::actions::add_action;
 use crate::plan::outside::product;
 use crate::plan::rules::{DeviceLinkRule, OptionsId, Purpose};
 use crate::plan::{Context, Planner};
@@ -106,7 +107,7 @@ impl Planner<'_, '_> {
             } else if language == Language::Hip {
                 output.set_extension(DEVICE_ARCHIVE);
             }
-            let file = self.context.file(graph, &output);
+            let file = context.file(graph, &output);
             if graph.producer(file).is_none() {
                 let invocation = context.toolchain.device_link(DeviceLink {
                     language,
@@ -127,8 +128,8 @@ impl Planner<'_, '_> {
                 let (cost, memory) = language.guess();
                 // The output is named after its objects, so a name that no file has carries its history.
                 let history_key =
-                    self.context.file(graph, &context.workspace.paths.side_file(name, &format!(".{language:?}")));
-                self.add(
+                    context.file(graph, &context.workspace.paths.side_file(name, &format!(".{language:?}")));
+                add_action(
                     graph,
                     ActionKind::DeviceLink,
                     name,

@@ -1,4 +1,4 @@
-//! What drivers have said during one build, so that each question is put once.
+//! What drivers have said during one build, so that each is asked only once.
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
@@ -15,13 +15,13 @@ pub(in crate::plan) struct Memos {
     pub(super) links: Memo<LinkStages>,
     pub(super) cxx_sets: Memo<CxxPrecompilation>,
     pub(super) sycl_sets: Memo<SyclPrecompilation>,
-    told: Mutex<FxHashSet<Utf8PathBuf>>,
+    noted: Mutex<FxHashSet<Utf8PathBuf>>,
 }
 
 impl Memos {
     /// True only the first time, so that a note is not repeated in each round.
-    pub(super) fn is_news(&self, directory: Utf8PathBuf) -> bool {
-        self.told.lock().unwrap_or_else(PoisonError::into_inner).insert(directory)
+    pub(super) fn is_first_note(&self, directory: Utf8PathBuf) -> bool {
+        self.noted.lock().unwrap_or_else(PoisonError::into_inner).insert(directory)
     }
 }
 

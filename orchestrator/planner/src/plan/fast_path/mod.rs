@@ -123,12 +123,13 @@ impl Planning<'_> {
         matches!(self.disk.stamp(self.runner.paths.absolute(path).as_ref()), Ok(Some(stamp)) if stamp.size > 0)
     }
 
-    /// What stages cannot serve.
-    fn require_plain_command(&self) -> Result<(), Declined> {
+    /// Declines a command that stages cannot serve.
+    fn require_stages(&self) -> Result<(), Declined> {
         if self.runner.toolchain.is_wrapped(self.language) {
             return Err("the compiler is behind a script or a launcher");
         }
-        self.require_known_files()
+        self.require_known_files()?;
+        self.runner.toolchain.require_stages()
     }
 
     fn require_known_files(&self) -> Result<(), Declined> {

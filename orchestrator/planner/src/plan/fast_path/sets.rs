@@ -30,7 +30,7 @@ fn least_users(language: Language) -> usize {
 pub(in crate::plan) fn choose_sets(context: &Context) -> Sets {
     let Sets { mut names, mut head_starts } = Sets::default();
     let mut users = FxHashMap::<String, IndexSet<&Utf8Path>>::default();
-    for compile in (0..context.objects.len()).flat_map(|node| context.compiles(node)) {
+    for compile in context.all_compiles() {
         let Compile { language, options, object, .. } = compile;
         if options.first_headers(language).is_empty() || language == Language::Sycl && !options.sycl.precompile {
             continue;

@@ -10,7 +10,7 @@ use opforge_toolchains::{Stage, StageWork};
 use serde::{Deserialize, Serialize};
 
 use super::{Planning, Role, part};
-use crate::caching::{Offer, is_remapped};
+use crate::caching::{CommandPolicy, is_remapped};
 use crate::event::ActionKind;
 use crate::plan::actions::encode;
 use crate::plan::builtin::FORMAT;
@@ -102,7 +102,7 @@ pub(in crate::plan) fn pack_images(
 pub(in crate::plan) struct StagePolicy<'a> {
     pub options: KeyOptions,
     /// Judges the headers of a pass.
-    pub pass: Option<Offer<'a>>,
+    pub pass: Option<CommandPolicy<'a>>,
 }
 
 impl CachePolicy for StagePolicy<'_> {

@@ -175,13 +175,12 @@ impl SyclCompile<'_> {
     }
 
     fn plan(&self, planning: &Planning<'_>) -> Result<(), Stop> {
-        planning.require_plain_command()?;
-        self.runner.toolchain.require_stages()?;
+        planning.require_stages()?;
         planning.probe_compile()?;
         let precompiled = match self.rule.precompiled.as_ref().map(|name| planning.precompile(name)) {
             Some(Ok(precompiled)) => Some(precompiled),
             Some(Err(Stop::Decline(reason))) => {
-                if self.runner.memos.is_news(self.directory()) {
+                if self.runner.memos.is_first_note(self.directory()) {
                     tracing::info!("{}: the headers of `pch` are read as text, since {reason}", self.rule.source);
                 }
                 None

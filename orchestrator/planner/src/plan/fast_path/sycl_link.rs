@@ -84,7 +84,7 @@ impl Planning<'_> {
             if !stages.splits_devices || !stages.runs_ocloc() {
                 break;
             }
-            if memos.is_news(directory.clone()) {
+            if memos.is_first_note(directory.clone()) {
                 tracing::info!("ocloc runs once for all the devices, since a probe comes out otherwise for each alone");
             }
             Arc::make_mut(&mut stages).splits_devices = false;
@@ -95,8 +95,7 @@ impl Planning<'_> {
 
 impl SyclLink<'_> {
     fn plan(&self, planning: &Planning<'_>) -> Result<(), Stop> {
-        planning.require_plain_command()?;
-        self.runner.toolchain.require_stages()?;
+        planning.require_stages()?;
         let stages = planning.probe_link()?;
         planning.link_in_stages(&stages, &self.rule.objects, &self.rule.output)?;
         self.runner.memos.links.get(&self.rule.output, || Ok(LinkStages::clone(&stages)))?;

@@ -38,8 +38,8 @@ enum Matters {
     Presence(bool),
 }
 
-/// Where configuring has left word of what it read.
-pub(crate) struct Read<'a> {
+/// What configuring read, from each of the places that record it.
+pub(crate) struct ConfigureReads<'a> {
     pub trace: &'a Trace,
     /// The places in which tools and libraries were sought.
     pub probed: BTreeSet<Utf8PathBuf>,
@@ -59,7 +59,11 @@ enum Use {
 impl ConfigureInputs {
     /// The `compiled` sources need not be listed, for one that is gone is noticed anyway. An error says why the
     /// inputs cannot be vouched for.
-    pub(super) fn new(read: &Read<'_>, paths: &Paths, compiled: &FxHashSet<Utf8PathBuf>) -> Result<Self, String> {
+    pub(super) fn new(
+        read: &ConfigureReads<'_>,
+        paths: &Paths,
+        compiled: &FxHashSet<Utf8PathBuf>,
+    ) -> Result<Self, String> {
         let trace = read.trace;
         let mut uses = IndexMap::<PathBuf, Use>::new();
         // Each use counts for more than those before it.

@@ -11,7 +11,6 @@
 mod inputs;
 mod update;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use camino::Utf8PathBuf;
@@ -31,7 +30,7 @@ use crate::reporter::Reporter;
 use crate::request::Request;
 use crate::session::BuildSession;
 use inputs::ConfigureInputs;
-pub(crate) use inputs::Read;
+pub(crate) use inputs::ConfigureReads;
 pub(crate) use update::update;
 
 const HEADER: &[u8] = b"opforge-snapshot 1\n";
@@ -64,7 +63,7 @@ struct GraphContext {
 pub(crate) fn save(
     request: &Request,
     (context, outcome): (&Context, &Outcome),
-    read: &Read<'_>,
+    read: &ConfigureReads<'_>,
     session: &mut BuildSession,
     reporter: &Reporter<'_>,
 ) -> Result<(), String> {
@@ -81,7 +80,7 @@ pub(crate) fn save(
         expansions: expansions(graph).map_err(|error| error.to_string())?,
     };
     let bytes = StoredGraph::encode(graph, &graph_context).ok_or("a path is not Unicode")?;
-    RealDisk.write(&private(paths, "graph"), &bytes).map_err(|error| error.to_string())?;
+    RealDisk.write(paths.private("graph").as_ref(), &bytes).map_err(|error| error.to_string())?;
     engine.write_index().map_err(|error| error.to_string())?;
     let files = engine.snapshot(graph);
     let stored = Stored {
@@ -99,13 +98,15 @@ pub(crate) fn save(
 
 /// Called before the actions of a new graph run, for their records need not fit the stored ones.
 pub(super) fn discard(paths: &Paths) -> std::io::Result<()> {
-    // The first release left the last two.
-    ["snapshot", "graph", "receipt", "probes.json"].iter().try_for_each(|name| RealDisk.remove(&private(paths, name)))
+    // The last two are in a build directory that is taken over from an older opforge.
+    ["snapshot", "graph", "receipt", "probes.json"]
+        .iter()
+        .try_for_each(|name| RealDisk.remove(paths.private(name).as_ref()))
 }
 
 impl Stored {
     fn read(key: Digest, paths: &Paths) -> Result<Self, String> {
-        let mut file = std::fs::File::open(private(paths, "snapshot")).map_err(|_| "no graph is stored")?;
+        let mut file = std::fs::File::open(paths.private("snapshot")).map_err(|_| "no graph is stored")?;
         let damaged = "the stored graph is damaged, or of another version";
         if stored::read::<Digest>(HEADER, &mut file).ok_or(damaged)? != key {
             return Err("the manifest, the arguments, the current directory or opforge itself changed".to_owned());
@@ -118,7 +119,7 @@ impl Stored {
         // It is about as long as the last one, and growing by steps would copy it several times.
         bytes.reserve(stamp(paths, "snapshot").map_or(0, |last| last.size as usize / 8 * 9));
         stored::append_value(self, &mut bytes);
-        RealDisk.write(&private(paths, "snapshot"), &bytes).map_err(|error| error.to_string())
+        RealDisk.write(paths.private("snapshot").as_ref(), &bytes).map_err(|error| error.to_string())
     }
 }
 
@@ -150,14 +151,10 @@ fn expansions(graph: &Graph) -> std::io::Result<Vec<(Utf8PathBuf, Digest)>> {
     Ok(outputs)
 }
 
-fn private(paths: &Paths, name: &str) -> PathBuf {
-    paths.absolute(&paths.private(name)).into()
-}
-
 fn state_stamps(paths: &Paths) -> [Option<Stamp>; 2] {
-    Engine::stamps(&private(paths, "state"))
+    Engine::stamps(paths.private("state").as_ref())
 }
 
 fn stamp(paths: &Paths, name: &str) -> Option<Stamp> {
-    RealDisk.stamp(&private(paths, name)).ok().flatten()
+    RealDisk.stamp(paths.private(name).as_ref()).ok().flatten()
 }

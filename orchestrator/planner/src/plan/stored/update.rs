@@ -9,16 +9,16 @@ use camino::Utf8PathBuf;
 use opforge_base::{Digest, Disk, RealDisk};
 use opforge_engine::{self as engine, Action, ActionId, Graph, Notice, StoredGraph, Suspect, Update, Work};
 
-use super::{GraphContext, Stored, identify, private, stamp, state_stamps};
-use crate::configuration::Configuration;
+use super::{GraphContext, Stored, identify, stamp, state_stamps};
+use crate::configuration::{Configuration, toolchain};
 use crate::diagnostic::{Diagnostic, Failure};
 use crate::error::{Error, ErrorKind};
 use crate::event::Event;
 use crate::event_adapter::EventAdapter;
 use crate::outcome::Outcome;
+use crate::plan::PASSES;
 use crate::plan::builtin::Builtin;
 use crate::plan::rules::{CommandRule, CompileRule, Purpose, Rules, Runner};
-use crate::plan::{PASSES, toolchain};
 use crate::reporter::Reporter;
 use crate::request::Request;
 use crate::scanned::fingerprints;
@@ -135,7 +135,7 @@ fn run(
     let has_snapshot = stored.state == state_stamps(&paths);
     let enter = if has_snapshot { BuildSession::enter_partly } else { BuildSession::enter };
     let (opened, session) = std::thread::scope(|scope| {
-        let open = || StoredGraph::open(&private(&paths, "graph")).map(|graph| (graph.context(), graph));
+        let open = || StoredGraph::open(paths.private("graph").as_ref()).map(|graph| (graph.context(), graph));
         let opening = scope.spawn(open);
         let session = enter(session, &paths, reporter);
         (opening.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), session)
