@@ -1,8 +1,7 @@
-//! The graph's formats and page, SARIF, and the diagnostics' pages.
+//! The graph's formats and page, and the diagnostics' pages.
 
 mod browser;
 mod formats;
 mod graphs;
 mod pages;
-mod sarif;
 mod viewer;

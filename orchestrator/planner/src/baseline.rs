@@ -5,9 +5,9 @@ use std::fmt;
 use std::path::Path;
 
 use opforge_base::text::decode_exactly;
-use opforge_report::{fingerprint, subjects};
 use opforge_scan::{may_be_one_signature, without_arguments};
 
+use crate::diagnostic::fingerprint::{fingerprint, subjects};
 use crate::diagnostic::{Diagnostic, Failure, Severity};
 use crate::error::{Error, ErrorKind};
 use crate::report::Report;
@@ -130,12 +130,10 @@ impl fmt::Display for Baseline {
 
 /// None for a note, or for what is no hazard, such as a source that was not scanned.
 fn entries_of(diagnostic: &Diagnostic) -> Vec<Entry> {
-    let Diagnostic { code, symbol, libraries, .. } = diagnostic;
     if diagnostic.severity == Severity::Note || !diagnostic.is_hazard() {
         return Vec::new();
     }
-    let subjects = subjects(code, symbol.as_deref(), libraries);
-    subjects.into_iter().map(|subject| Entry { code: code.clone(), subject }).collect()
+    subjects(diagnostic).into_iter().map(|subject| Entry { code: diagnostic.code.clone(), subject }).collect()
 }
 
 impl Entry {

@@ -1,5 +1,6 @@
 //! A problem or a remark, and how it is shown.
 
+pub(crate) mod fingerprint;
 mod stored;
 
 use std::fmt;
@@ -36,9 +37,9 @@ pub struct Diagnostic {
     /// What to do about it.
     pub help: Option<String>,
     /// The text of the line, and the bytes of it that are meant.
-    excerpt: Option<(String, Range<usize>)>,
+    pub(crate) excerpt: Option<(String, Range<usize>)>,
     /// The symbol's last identifier.
-    identifier: Option<String>,
+    pub(crate) identifier: Option<String>,
 }
 
 impl Diagnostic {

@@ -1,5 +1,8 @@
 //! What a check found, and the formats in which it can be written.
 
+mod sarif;
+mod uri;
+
 use std::path::PathBuf;
 
 use opforge_report as formats;
@@ -95,22 +98,9 @@ impl Report {
     /// The diagnostics as a SARIF 2.1.0 log. Paths are relative to the top of the git checkout, as code scanning wants
     /// them, or else to the manifest.
     pub fn to_sarif(&self) -> String {
-        let finding = |diagnostic: Diagnostic| formats::Finding {
-            severity: diagnostic.severity,
-            file: diagnostic.file.or_else(|| Some(self.manifest.clone())),
-            code: diagnostic.code,
-            message: diagnostic.message,
-            notes: diagnostic.notes,
-            help: diagnostic.help,
-            line: diagnostic.line,
-            libraries: diagnostic.libraries,
-            symbol: diagnostic.symbol,
-        };
-        let [new, known] =
-            [&self.diagnostics, &self.known].map(|list| Vec::from_iter(list.iter().cloned().map(finding)));
         let directory = self.manifest.parent().unwrap_or(&self.manifest);
         let root = directory.ancestors().find(|directory| directory.join(".git").exists()).unwrap_or(directory);
-        formats::sarif_with_baseline(env!("CARGO_PKG_VERSION"), root, &new, &known)
+        sarif::write(root, &self.manifest, &self.diagnostics, &self.known)
     }
 
     fn graph(&self) -> formats::Graph {

@@ -3,7 +3,7 @@
 use std::path::{Component, Path, PathBuf, Prefix};
 
 /// Without `.` and `..`, which SARIF forbids in a `file` URI.
-pub(crate) fn normalize(path: &Path) -> PathBuf {
+pub(super) fn normalize(path: &Path) -> PathBuf {
     let mut normal = PathBuf::new();
     for component in path.components() {
         match (component, normal.components().next_back()) {
@@ -16,7 +16,7 @@ pub(crate) fn normalize(path: &Path) -> PathBuf {
 }
 
 /// A `file` URI for a path with a root, and otherwise a relative reference.
-pub(crate) fn of(path: &Path) -> String {
+pub(super) fn of(path: &Path) -> String {
     let mut host = String::new();
     let mut segments = Vec::new();
     for component in path.components() {

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use super::Diagnostic;
+
 /// What a diagnostic is about, as a baseline lists it. Only one about missing edges has several subjects.
-pub fn subjects(code: &str, symbol: Option<&str>, libraries: &[String]) -> Vec<String> {
-    match (code, symbol, libraries.split_last()) {
+pub(crate) fn subjects(Diagnostic { code, symbol, libraries, .. }: &Diagnostic) -> Vec<String> {
+    match (code.as_str(), symbol, libraries.split_last()) {
         ("undeclared-use", _, Some((provider, users @ [_, ..]))) => {
             users.iter().map(|user| format!("{user} -> {provider}")).collect()
         }
@@ -24,7 +26,7 @@ pub fn subjects(code: &str, symbol: Option<&str>, libraries: &[String]) -> Vec<S
 }
 
 /// Sixteen hexadecimal digits.
-pub fn fingerprint(code: &str, subject: &str) -> String {
+pub(crate) fn fingerprint(code: &str, subject: &str) -> String {
     format!("{:016x}", hash([code, subject]))
 }
 
