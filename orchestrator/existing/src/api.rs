@@ -6,10 +6,10 @@ use opforge_linkage::{Class, Code, Diagnostic, Kind, Place, Provider, Severity, 
 use opforge_scan as scan;
 use rustc_hash::FxHashSet;
 
-use crate::exports::Verdict;
+use crate::exports::ExportStatus;
 use crate::hazards::{Context, bounded};
-use crate::macros;
-use crate::names::{Spelt, key};
+use crate::names::{SymbolName, key};
+use crate::text_of;
 
 /// A header with more than this many is one diagnostic.
 const MOST_APART: usize = 8;
@@ -26,8 +26,8 @@ pub(crate) fn find(context: &Context<'_>) -> Vec<Diagnostic> {
         project.targets.iter().enumerate().filter(|(_, it)| it.kind == Kind::Shared && !it.is_optional)
     {
         for &compile in &target.compiles {
-            let Some(facts) = evidence.facts(evidence.scanned(), compile) else { continue };
-            let symbols = evidence.scanned_symbols(evidence.scanned(), evidence.target, compile);
+            let Some(facts) = evidence.facts(compile) else { continue };
+            let symbols = evidence.scanned_symbols(compile);
             // Both lists start with the same definitions, in the same order.
             for (found, definition) in facts.definitions.iter().zip(&symbols.definitions) {
                 let Some(header) = Utf8Path::from_path(&found.declaration.file) else { continue };
@@ -36,8 +36,8 @@ pub(crate) fn find(context: &Context<'_>) -> Vec<Diagnostic> {
                     continue;
                 }
                 let provider = Provider { node, declared: true, symbols: &symbols, definition };
-                match context.exports.verdict(&provider) {
-                    Verdict::Unmarked => {
+                match context.exports.status(&provider) {
+                    ExportStatus::Unmarked => {
                         _ = by_header.entry((node, header)).or_default().insert(definition.name.clone(), found)
                     }
                     // Another library has it for the header's users.
@@ -52,7 +52,7 @@ pub(crate) fn find(context: &Context<'_>) -> Vec<Diagnostic> {
 
     let mut diagnostics = Vec::new();
     for ((node, header), mut symbols) in by_header {
-        let text = macros::text_of(header.as_ref());
+        let text = text_of(header).unwrap_or_default();
         symbols.retain(|name, found| {
             !skipped.contains(&outline(&readable(name)))
                 && !is_said_to_be_internal(&text, found.declaration.line)
@@ -64,7 +64,7 @@ pub(crate) fn find(context: &Context<'_>) -> Vec<Diagnostic> {
         for group in symbols.chunks(size) {
             let names = match group {
                 [(name, _)] => list([readable(name)]),
-                _ => list(group.iter().map(|(name, _)| Spelt::of(name).key)),
+                _ => list(group.iter().map(|(name, _)| SymbolName::of(name).key)),
             };
             let message =
                 format!("an installed header declares {names}, which `{library}` defines and does not export");

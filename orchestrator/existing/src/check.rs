@@ -56,7 +56,7 @@ pub(crate) fn run(existing: &ExistingBuild, reporter: &mut Reporter<'_>) -> Fall
     let fresh = || evidence.objects.iter().filter_map(Object::symbols);
     let used = fresh().flat_map(|object| &object.references).map(|reference| &reference.name).collect();
     let exact = evidence.objects.iter().map(|it| it.symbols().map(|it| trimmed(it, &used)).unwrap_or_default());
-    let guessed = compiles().map(|compile| evidence.scanned_symbols(evidence.scanned(), target, compile));
+    let guessed = compiles().map(|compile| evidence.scanned_symbols(compile));
     let mut edges: Vec<Edge> = Vec::new();
     let mut add = |found: Vec<linkage::Edge>, kind| edges.extend(found.into_iter().map(|edge| Edge::of(edge, kind)));
     add(linkage::declared_edges(layout), report::Evidence::Declared);
@@ -82,7 +82,7 @@ pub(crate) fn run(existing: &ExistingBuild, reporter: &mut Reporter<'_>) -> Fall
     let sources =
         compiles().rev().filter_map(|it| Some((project.shown(&project.compiles[it].source), evidence.indices[it]?)));
     let (sources, document): (FxHashMap<&str, usize>, _) =
-        (sources.collect(), Document::new(&project.top_file(), text_of(&project.top_file()).unwrap_or_default()));
+        (sources.collect(), Document::new(&project.top_file(), text_of(project.top_file()).unwrap_or_default()));
     for hazard in hazards {
         let index =
             hazard.place.as_ref().filter(|place| place.line.is_none()).and_then(|it| sources.get(it.file.as_str()));
@@ -111,7 +111,7 @@ pub(crate) fn run(existing: &ExistingBuild, reporter: &mut Reporter<'_>) -> Fall
     report.edges = edges;
     report.diagnostics = reporter.diagnostics().to_vec();
     report.sources = project.compiles.len();
-    report.unscanned = compiles().filter(|&compile| evidence.facts(evidence.scanned(), compile).is_none()).count();
+    report.unscanned = compiles().filter(|&compile| evidence.facts(compile).is_none()).count();
     report.objects = fresh().count();
     Ok(report)
 }
@@ -120,11 +120,7 @@ fn graph(project: &Project, target: Target, layout: &Layout, cycles: Vec<Vec<Str
     let library = |(index, node): (usize, &Node)| formats::Library {
         name: node.name.clone(),
         family: None,
-        kind: match node.kind {
-            _ if index >= project.targets.len() => Kind::Import,
-            Kind::Headers => Kind::Object,
-            kind => kind,
-        },
+        kind: if index < project.targets.len() { node.kind } else { Kind::Import },
     };
     let libraries = layout.nodes.iter().enumerate().map(library).collect();
     formats::Graph { project: project.name.clone(), target: target.triple(), libraries, edges: Vec::new(), cycles }

@@ -8,18 +8,18 @@ use std::sync::Arc;
 
 use camino::Utf8Path;
 use indexmap::IndexMap;
-use opforge_linkage::{Binding, Class, Definition, Reference, Symbols, is_mangled, last_identifier, scanned_name};
+use opforge_linkage::{Binding, Class, Definition, Reference, Symbols, is_mangled, last_identifier};
+use opforge_planner::scanned::{Reading, Scanned, template};
 use opforge_scan::{self as scan, Facts};
 use opforge_toolchains::Target;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::macros::words;
 use crate::mirror::Mirror;
-use crate::names::{Spelt, Table, is_table, key};
+use crate::names::{SymbolName, SymbolTable, is_class_metadata, key, name_of_scanned};
 use crate::objects::{self, Object};
-use crate::project::{Compile, Crossing, Project};
+use crate::project::{Compile, CrossConfiguration, Project};
 use crate::text_of;
-use opforge_planner::scanned::{Reading, Scanned, template};
 
 pub(crate) struct Evidence<'a> {
     pub project: &'a Project,
@@ -70,7 +70,7 @@ impl<'a> Evidence<'a> {
         let (scan, included) = scan::scan_with_files(&here);
         let crossed = (target.abi != project.platform.abi).then(|| {
             let mut scan = scan::scan(&there, &Default::default());
-            if let Crossing::Configured(mirror) = &project.crossing {
+            if let CrossConfiguration::Configured(mirror) = &project.cross_configuration {
                 name_originals(&mut scan, mirror);
             }
             Scanned::of(&project.root, scan, doubted.clone())
@@ -93,33 +93,51 @@ impl<'a> Evidence<'a> {
         self.crossed.as_ref().unwrap_or(&self.native)
     }
 
-    /// `None` if the source could not be scanned.
-    pub(crate) fn facts<'b>(&self, scanned: &'b Scanned, compile: usize) -> Option<&'b Facts> {
+    /// Whether the sources were scanned with the defines that a build for the target platform has.
+    pub(crate) fn has_target_defines(&self) -> bool {
+        !self.is_crossed() || self.project.is_configured_for_target()
+    }
+
+    /// On the target platform. `None` if the source could not be scanned.
+    pub(crate) fn facts(&self, compile: usize) -> Option<&Facts> {
+        self.facts_in(self.scanned(), compile)
+    }
+
+    /// As [`Self::facts`], on the build's own platform.
+    pub(crate) fn native_facts(&self, compile: usize) -> Option<&Facts> {
+        self.facts_in(&self.native, compile)
+    }
+
+    fn facts_in<'b>(&self, scanned: &'b Scanned, compile: usize) -> Option<&'b Facts> {
         Some(&scanned.scan.sources[self.indices[compile]?]).filter(|facts| facts.failure.is_none())
     }
 
-    /// Whether nothing is known of it.
+    /// Whether a compile has neither a scan nor an object that is up to date.
     pub(crate) fn is_blind(&self, compile: usize) -> bool {
-        self.facts(self.scanned(), compile).is_none() && self.objects[compile].symbols().is_none()
+        self.facts(compile).is_none() && self.objects[compile].symbols().is_none()
     }
 
     /// Whether one of these compiles is blind, and may define the symbol for all that its text shows. For a source that
     /// is not generated yet, that is the text of its generator's inputs.
     pub(crate) fn may_hide(&self, compiles: impl Iterator<Item = usize>, name: &str) -> bool {
-        let key = Spelt::of(name).key;
+        let key = SymbolName::of(name).key;
         let wanted: Vec<&str> = key.rsplit("::").take(2).map(last_identifier).collect();
         let mentions = |text: &str| wanted.iter().all(|name| words(text).any(|word| word == *name));
         compiles.filter(|&compile| self.is_blind(compile)).any(|compile| {
             let source = &self.project.compiles[compile].source;
-            let makers = self.project.custom_commands.iter().filter(|command| command.outputs.contains(source));
-            let inputs = makers.flat_map(|command| &command.inputs).filter(|_| !source.exists());
-            let texts: Vec<String> = inputs.chain([source]).filter_map(|file| text_of(file)).collect();
+            let producers = self.project.custom_commands.iter().filter(|command| command.outputs.contains(source));
+            let inputs = producers.flat_map(|command| &command.inputs).filter(|_| !source.exists());
+            let texts: Vec<String> = inputs.chain([source]).filter_map(text_of).collect();
             texts.is_empty() || mentions(&texts.join("\n"))
         })
     }
 
-    /// What a scan alone says of a compile.
-    pub(crate) fn scanned_symbols(&self, scanned: &Scanned, platform: Target, compile: usize) -> Symbols {
+    /// What the scan for the target platform alone says of a compile.
+    pub(crate) fn scanned_symbols(&self, compile: usize) -> Symbols {
+        self.symbols_in(self.scanned(), self.target, compile)
+    }
+
+    fn symbols_in(&self, scanned: &Scanned, platform: Target, compile: usize) -> Symbols {
         let own = &self.project.compiles[compile];
         let reading = Reading::new(platform.is_windows(), own.hides_symbols(), own.words(), true);
         let source = self.project.shown(&own.source);
@@ -135,7 +153,7 @@ impl<'a> Evidence<'a> {
         let used: FxHashSet<&String> = fresh().flat_map(|it| &it.references).map(|reference| &reference.name).collect();
         let definitions = fresh().flat_map(|it| &it.definitions).filter(|it| matters(it, &used));
         let defined: FxHashSet<&String> = definitions.map(|definition| &definition.name).chain(outside).collect();
-        let mut table = Table::default();
+        let mut table = SymbolTable::default();
         let mut names: Vec<_> = defined.union(&used).collect();
         names.sort_unstable();
         for name in names {
@@ -147,40 +165,40 @@ impl<'a> Evidence<'a> {
             None => self.renamed(compile, &table, &defined),
         });
         let mut merged = Merged { symbols: symbols.collect(), unsure_data: FxHashSet::default() };
-        if let Some(crossed) = &self.crossed {
+        if self.is_crossed() {
             for (compile, symbols) in merged.symbols.iter_mut().enumerate().filter(|(_, symbols)| !symbols.scanned) {
                 self.carry_definitions_over(compile, &table, &defined, symbols);
             }
             let definitions = merged.symbols.iter().flat_map(|symbols| &symbols.definitions);
-            let data =
-                definitions.filter(|definition| definition.class != Class::Function && !is_table(&definition.name));
+            let data = definitions
+                .filter(|definition| definition.class != Class::Function && !is_class_metadata(&definition.name));
             let data: FxHashSet<String> = data.map(|definition| definition.name.clone()).collect();
             for compile in 0..self.objects.len() {
-                self.carry_over(compile, crossed, &table, &data, &mut merged);
+                self.carry_uses_over(compile, &table, &data, &mut merged);
             }
         }
         merged
     }
 
     /// An object's symbols say little of its device code, so there the source still counts.
-    fn with_device_code(&self, compile: usize, mut object: Symbols, table: &Table) -> Symbols {
-        let scanned = self.scanned_symbols(&self.native, self.project.platform, compile);
+    fn with_device_code(&self, compile: usize, mut object: Symbols, table: &SymbolTable) -> Symbols {
+        let scanned = self.symbols_in(&self.native, self.project.platform, compile);
         let on_device = scanned.references.into_iter().filter(|reference| reference.device);
         object.references.extend(on_device.flat_map(|reference| linked(reference, table)));
-        if self.facts(&self.native, compile).is_some() {
+        if self.native_facts(compile).is_some() {
             object.kernels = scanned.kernels;
         }
         object
     }
 
     /// A scan's symbols, under the names that objects and libraries have for them.
-    fn renamed(&self, compile: usize, table: &Table, defined: &FxHashSet<&String>) -> Symbols {
-        let mut symbols = self.scanned_symbols(self.scanned(), self.target, compile);
+    fn renamed(&self, compile: usize, table: &SymbolTable, defined: &FxHashSet<&String>) -> Symbols {
+        let mut symbols = self.scanned_symbols(compile);
         symbols.definitions.extend(aliases(&symbols.definitions, table, defined));
         let references = std::mem::take(&mut symbols.references).into_iter();
         symbols.references = references.flat_map(|reference| linked(reference, table)).collect();
         // What no source defines may be in a library from outside, or in an object whose source was not scanned.
-        let found = self.facts(self.scanned(), compile).into_iter().flat_map(|facts| &facts.references);
+        let found = self.facts(compile).into_iter().flat_map(|facts| &facts.references);
         for found in found.filter(|found| found.candidates.is_empty() && !found.from_device) {
             let known = linked(reference(found), table).into_iter().filter(|it| defined.contains(&it.name));
             symbols.references.extend(known);
@@ -192,11 +210,11 @@ impl<'a> Evidence<'a> {
     fn carry_definitions_over(
         &self,
         compile: usize,
-        table: &Table,
+        table: &SymbolTable,
         defined: &FxHashSet<&String>,
         object: &mut Symbols,
     ) {
-        let (Some(here), Some(there)) = (self.facts(&self.native, compile), self.facts(self.scanned(), compile)) else {
+        let (Some(here), Some(there)) = (self.native_facts(compile), self.facts(compile)) else {
             return;
         };
         let keys = |facts: &Facts| -> FxHashSet<String> {
@@ -208,28 +226,21 @@ impl<'a> Evidence<'a> {
             return;
         }
         object.definitions.retain(|definition| {
-            let key = Spelt::of(&definition.name).key;
+            let key = SymbolName::of(&definition.name).key;
             !here.contains(&key) || there.contains(&key)
         });
-        let mut added = self.scanned_symbols(self.scanned(), self.target, compile).definitions;
+        let mut added = self.scanned_symbols(compile).definitions;
         added.retain(|definition| {
-            definition.binding != Binding::Inline && !here.contains(&Spelt::of(&definition.name).key)
+            definition.binding != Binding::Inline && !here.contains(&SymbolName::of(&definition.name).key)
         });
         object.definitions.extend(aliases(&added, table, defined));
         object.definitions.extend(added);
     }
 
     /// Makes one compile's uses those of the target platform.
-    fn carry_over(
-        &self,
-        compile: usize,
-        crossed: &Scanned,
-        table: &Table,
-        data: &FxHashSet<String>,
-        merged: &mut Merged,
-    ) {
+    fn carry_uses_over(&self, compile: usize, table: &SymbolTable, data: &FxHashSet<String>, merged: &mut Merged) {
         let symbols = &mut merged.symbols[compile];
-        let (here, there) = (self.facts(&self.native, compile), self.facts(crossed, compile));
+        let (here, there) = (self.native_facts(compile), self.facts(compile));
         let is_configured = self.project.is_configured_for_target();
         let [used_here, used_there] = [here, there].map(|facts| {
             let mut uses = FxHashMap::<String, &scan::Reference>::default();
@@ -237,7 +248,7 @@ impl<'a> Evidence<'a> {
             uses
         });
         symbols.references.retain_mut(|reference| {
-            let key = Spelt::of(&reference.name).key;
+            let key = SymbolName::of(&reference.name).key;
             let (native, found) = (used_here.get(&key), used_there.get(&key));
             if data.contains(&reference.name) {
                 reference.imported = found.is_some_and(|found| found.dllimport || found.visible);
@@ -247,8 +258,9 @@ impl<'a> Evidence<'a> {
                 }
             }
             // Microsoft's ABI has type information wherever it is needed.
-            let is_itaniums = self.target.abi == opforge_toolchains::Abi::Msvc && reference.name.starts_with("_ZTI");
-            !is_itaniums && (there.is_none() || native.is_none() || found.is_some())
+            let is_type_information =
+                self.target.abi == opforge_toolchains::Abi::Msvc && reference.name.starts_with("_ZTI");
+            !is_type_information && (there.is_none() || native.is_none() || found.is_some())
         });
         let only_there = there.iter().flat_map(|facts| &facts.references).filter(|found| {
             !symbols.scanned
@@ -268,7 +280,7 @@ impl<'a> Evidence<'a> {
         }
         symbols.definitions.retain(|definition| {
             let is_copy = definition.binding == Binding::Inline && definition.class != Class::Function;
-            !is_copy || shared.is_empty() || !shared.contains(last_identifier(&Spelt::of(&definition.name).key))
+            !is_copy || shared.is_empty() || !shared.contains(last_identifier(&SymbolName::of(&definition.name).key))
         });
     }
 }
@@ -286,10 +298,10 @@ fn name_originals(scan: &mut scan::Scan, mirror: &Mirror) {
 }
 
 /// A scan's definitions again, under the names by which objects use them.
-fn aliases(definitions: &[Definition], table: &Table, defined: &FxHashSet<&String>) -> Vec<Definition> {
+fn aliases(definitions: &[Definition], table: &SymbolTable, defined: &FxHashSet<&String>) -> Vec<Definition> {
     let mut aliases = Vec::new();
     for definition in definitions.iter().filter(|definition| is_mangled(&definition.name)) {
-        let (names, is_sure) = table.find(&Spelt::of(&definition.name));
+        let (names, is_sure) = table.find(&SymbolName::of(&definition.name));
         for name in names.into_iter().map(str::to_owned).filter(|name| is_sure || !defined.contains(name)) {
             aliases.push(Definition { name, certain: definition.certain && is_sure, ..definition.clone() });
         }
@@ -310,14 +322,14 @@ pub(crate) fn trimmed(object: &Symbols, used: &FxHashSet<&String>) -> Symbols {
 }
 
 fn reference(found: &scan::Reference) -> Reference {
-    let name = if found.c_linkage { found.name.to_string() } else { scanned_name(&found.name, &found.signature) };
+    let name = name_of_scanned(&found.name, &found.signature, found.c_linkage);
     let (weak, device, certain) = (found.weak, found.from_device, found.certain);
     Reference { weak, imported: found.dllimport || found.visible, device, certain, ..Reference::new(name) }
 }
 
 /// A scan's reference, under each name that linkers may have for it.
-fn linked(reference: Reference, table: &Table) -> Vec<Reference> {
-    let (names, is_sure) = table.find(&Spelt::of(&reference.name));
+fn linked(reference: Reference, table: &SymbolTable) -> Vec<Reference> {
+    let (names, is_sure) = table.find(&SymbolName::of(&reference.name));
     let renamed =
         |name: &&str| Reference { name: (*name).to_owned(), certain: reference.certain && is_sure, ..reference };
     match is_sure {

@@ -2,12 +2,12 @@
 
 use indexmap::IndexMap;
 use opforge_linkage::{Code, Diagnostic, Kind, Severity, list};
+use opforge_planner::preflight::{LONGEST_PATH, is_reserved};
 use rustc_hash::FxHashSet;
 
 use crate::evidence::Evidence;
 use crate::project::Target;
 use crate::read::stem;
-use opforge_planner::preflight::{LONGEST_PATH, is_reserved};
 
 const MOST_EXPORTS: usize = 65_535;
 

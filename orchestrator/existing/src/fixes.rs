@@ -8,16 +8,16 @@ use std::fmt::Write;
 
 use camino::Utf8Path;
 use opforge_linkage::{Class, Export, Kind, is_mangled, list, reachable, readable, write::module_definition};
+use opforge_planner::diagnostic::{Diagnostic, Fallible, Severity, usage};
+use opforge_planner::scanned::libc;
 use opforge_toolchains::{Abi, Arch, Language};
 
-use crate::exports::{Verdict, compile_of, listed};
+use crate::exports::{ExportStatus, compile_of, listed};
 use crate::hazards::{Context, bounded};
-use crate::names::{Spelt, Table, is_table};
+use crate::names::{SymbolName, SymbolTable, is_class_metadata};
 use crate::project::{FRAGMENT, Generator, PRIVATE_DIRECTORY};
 use crate::read::stem;
 use crate::{cmake, some, text_of};
-use opforge_planner::diagnostic::{Diagnostic, Fallible, Severity, usage};
-use opforge_planner::scanned::libc;
 
 /// The fragment's commands.
 const LINK: &str = "opforge_link";
@@ -41,7 +41,7 @@ struct Imported {
     /// As people read them, those whose names on the target are not known.
     unnamed: BTreeSet<String>,
     /// The names that its file has already, perhaps from objects for Windows.
-    earlier: Table,
+    earlier: SymbolTable,
     /// Some lack the export macro.
     is_unmarked: bool,
     /// Some are not exported by any other means either.
@@ -65,8 +65,7 @@ pub(crate) fn apply(
     let names = directory.read_dir_utf8().into_iter().flatten().flatten().map(|entry| entry.file_name().to_owned());
     let present = names.filter(|name| name == FRAGMENT || name.ends_with(".def"));
     // git may check them out with other line ends.
-    let present =
-        present.filter_map(|name| Some((name.clone(), text_of(&directory.join(name))?.replace("\r\n", "\n"))));
+    let present = present.filter_map(|name| Some((name.clone(), text_of(directory.join(name))?.replace("\r\n", "\n"))));
     let (present, others): (BTreeMap<String, String>, BTreeMap<_, _>) = present.partition(|(_, text)| is_ours(text));
     if let Some(name) = others.keys().find(|name| files.contains_key(*name)) {
         let message = format!("{} was not written by opforge, and is left alone", directory.join(name));
@@ -132,9 +131,7 @@ fn remark(severity: Severity, message: String, help: String) -> Diagnostic {
 /// The text of each file by its name, and what they cannot mend.
 fn contents(context: &Context<'_>, directory: &Utf8Path) -> (BTreeMap<String, String>, Vec<Diagnostic>) {
     let (project, target) = (context.evidence.project, context.evidence.target);
-    let earlier = cmake::read(&directory.join(FRAGMENT));
-    let earlier: Vec<_> =
-        earlier.iter().map(|it| (it.name.as_str(), cmake::Variables::default().words(&it.arguments))).collect();
+    let earlier = cmake::read_words(&directory.join(FRAGMENT));
     let had = |command: &str, first: &str, second: Option<&str>| {
         let mut words =
             earlier.iter().filter(|(name, _)| *name == command).filter_map(|(_, words)| words.split_first());
@@ -175,23 +172,21 @@ fn contents(context: &Context<'_>, directory: &Utf8Path) -> (BTreeMap<String, St
             .replace("@MACHINE@", if target.arch == Arch::X86_64 { "x64" } else { "arm64" });
         files.insert(FRAGMENT.to_owned(), format!("#{}\n{functions}\n{commands}", heading(context)));
     }
-    let help = || {
-        format!(
-            "only objects for {} have them: build for it, going on past the failed links, and write the fixes from there",
-            target.triple()
-        )
-    };
+    let help = format!(
+        "only objects for {} have them: build for it, going on past the failed links, and write the fixes from there",
+        target.triple()
+    );
     let remark = match (&unnamed[..], &unreached[..]) {
         ([], _) => None,
         (_, []) => Some(remark(
             Severity::Note,
             format!("some C++ names are not known, so the fragment takes every symbol of {}", list(unnamed)),
-            help(),
+            help,
         )),
         _ => Some(remark(
             Severity::Warning,
             format!("some C++ names are not known, so the fixes for {} are incomplete", list(unreached)),
-            help(),
+            help,
         )),
     };
     (files, remark.into_iter().collect())
@@ -212,29 +207,29 @@ fn imported<'a>(context: &Context<'a>, directory: &Utf8Path) -> BTreeMap<&'a str
     for (_, provider) in context.imports().filter(|(_, provider)| provider.definition.class != Class::ThreadLocal) {
         let (Some(compile), name) = (compile_of(provider.symbols), &provider.definition.name) else { continue };
         let (_, library) = libraries.entry(context.name(provider.node)).or_insert_with_key(|name| {
-            let text = text_of(&directory.join(format!("{name}.def"))).filter(|text| text.contains(&heading(context)));
+            let text = text_of(directory.join(format!("{name}.def"))).filter(|text| text.contains(&heading(context)));
             let mut library = Imported::default();
             for name in listed(&text.unwrap_or_default()).filter(|name| is_mangled(name)) {
                 library.earlier.add(name);
             }
             (provider.node, library)
         });
-        let (earlier, is_sure) = library.earlier.find(&Spelt::of(name));
+        let (earlier, is_sure) = library.earlier.find(&SymbolName::of(name));
         let earlier: Vec<String> = earlier.into_iter().filter(|_| is_sure).map(str::to_owned).collect();
-        library.is_unmarked |= exports.marked(&provider) != Verdict::Exported;
-        library.is_missing |= matches!(exports.verdict(&provider), Verdict::Unmarked | Verdict::Unknown);
+        library.is_unmarked |= exports.marked(&provider) != ExportStatus::Exported;
+        library.is_missing |= matches!(exports.status(&provider), ExportStatus::Unmarked | ExportStatus::Unknown);
         match exports.name_on_target(&provider) {
             Some(name) => _ = library.names.insert(name.to_owned(), provider.definition.class),
             None if !earlier.is_empty() => {
                 library.names.extend(earlier.into_iter().map(|it| (it, provider.definition.class)))
             }
             // Microsoft's ABI has no such symbols.
-            None if is_table(name) && context.evidence.target.abi == Abi::Msvc => {}
+            None if is_class_metadata(name) && context.evidence.target.abi == Abi::Msvc => {}
             None => {
                 let is_own = project.targets[provider.node].compiles.contains(&compile);
                 let closes_cycle =
                     context.audit.cycles.iter().flatten().any(|name| name == context.name(provider.node));
-                library.is_unreached |= !is_own && exports.marked(&provider) != Verdict::Exported
+                library.is_unreached |= !is_own && exports.marked(&provider) != ExportStatus::Exported
                     || closes_cycle
                         && !provider.declared
                         && (!is_own || project.compiles[compile].language == Some(Language::Sycl));
@@ -300,7 +295,7 @@ fn definition(context: &Context<'_>, node: usize, library: &Imported) -> String 
 mod tests {
     #[test]
     fn the_fragment_is_as_it_was_released() {
-        let digest = opforge_engine::Digest::of(include_str!("fixes.cmake").replace("\r\n", "\n").as_bytes());
+        let digest = opforge_base::Digest::of(include_str!("fixes.cmake").replace("\r\n", "\n").as_bytes());
         assert_eq!((super::FORMAT, format!("{digest:.16}").as_str()), (1, "1802cf67b06df990"));
     }
 }

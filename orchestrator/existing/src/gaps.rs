@@ -5,7 +5,7 @@ use opforge_planner::diagnostic::{Diagnostic, Severity};
 
 use crate::evidence::Evidence;
 use crate::objects::Object;
-use crate::project::{Compile, Crossing};
+use crate::project::{Compile, CrossConfiguration};
 use crate::{hazards, some};
 
 /// Enough of CMake's messages for its first error.
@@ -19,7 +19,7 @@ pub(crate) fn find(evidence: &Evidence<'_>) -> Vec<Diagnostic> {
         diagnostic
     };
     let mut gaps = Vec::new();
-    if let Crossing::Failed(output) = &project.crossing {
+    if let CrossConfiguration::Failed(output) = &project.cross_configuration {
         let message = format!("CMake could not configure the project for {}", evidence.target.triple());
         let help = "what the CMake files do only on Windows is not known, so some findings are guesses; turn off the \
                     option that needs a package for Windows, or fail on this with `--deny scan`";
@@ -52,7 +52,7 @@ pub(crate) fn find(evidence: &Evidence<'_>) -> Vec<Diagnostic> {
                 "NOTHING is known of {blind} of them: build them and check again, or fail on this with `--deny scan`"
             ),
         };
-        // Before a build, that is how every project with a generated source stands.
+        // That is normal before the first build of a project with a generated source.
         let is_expected = project.compiles.iter().filter(|compile| is_awaited(compile)).count() == unscanned.len();
         let mut gap = remark(if is_expected { Severity::Note } else { Severity::Warning }, message, &help);
         gap.notes = hazards::bounded(unscanned);

@@ -7,15 +7,15 @@ use opforge_linkage::{
     Audit, Binding, Class, Code, Crossing, Diagnostic, Kind, Layout, Place, Provider, Severity, is_mangled, list,
     qualified, reachable, readable,
 };
+use opforge_planner::scanned::libc;
 use opforge_toolchains::Abi;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::evidence::{Evidence, Merged};
-use crate::exports::{Exports, Verdict, compile_of};
-use crate::names::{Spelt, key};
+use crate::exports::{ExportStatus, Exports, compile_of};
+use crate::names::{SymbolName, key};
 use crate::project::Generator;
 use crate::{imports, modified};
-use opforge_planner::scanned::libc;
 
 /// How many lines one diagnostic may list, and how many diagnostics one cause may give.
 const MOST: usize = 40;
@@ -59,7 +59,7 @@ impl<'a> Context<'a> {
         let mut hazards: Vec<Diagnostic> =
             self.audit.diagnostics.iter().cloned().map(|it| self.with_advice(it)).collect();
         let explained = imports::find(self.evidence, self.exports);
-        // These have the cause of what would otherwise only be unresolved, or not exported.
+        // These name the cause, so the same symbols are not also reported as unresolved or not exported.
         let keys: FxHashSet<String> = explained.iter().filter_map(|it| it.name.as_deref().map(key)).collect();
         let is_new = |hazard: &Diagnostic| hazard.name.as_deref().is_none_or(|name| !keys.contains(&key(name)));
         hazards.extend(self.undeclared().chain(self.unresolved().chain(self.unexported()).filter(is_new)));
@@ -107,10 +107,10 @@ impl<'a> Context<'a> {
 
     /// Whether the scan is sure of the call, if not of the overload that it chooses.
     fn calls_some_overload(&self, crossing: &Crossing<'_>) -> bool {
-        let (evidence, wanted) = (self.evidence, Spelt::of(&crossing.reference.name).key);
+        let (evidence, wanted) = (self.evidence, SymbolName::of(&crossing.reference.name).key);
         let compile =
             compile_of(crossing.symbols).filter(|&it| !evidence.project.compiles[it].preprocessing.incomplete);
-        let facts = compile.and_then(|compile| evidence.facts(evidence.scanned(), compile));
+        let facts = compile.and_then(|compile| evidence.facts(compile));
         facts.is_some_and(|facts| facts.references.iter().any(|it| it.certain_by_name && key(&it.name) == wanted))
     }
 
@@ -163,7 +163,7 @@ impl<'a> Context<'a> {
                     variables.find(|(crossing, _)| hazard.symbol == Some(readable(&crossing.reference.name)));
                 let is_unsure = variable.is_some_and(|(crossing, provider)| {
                     self.merged.unsure_data.contains(&crossing.reference.name)
-                        || self.exports.marked(&provider) == Verdict::Dormant
+                        || self.exports.marked(&provider) == ExportStatus::MacroIsEmpty
                 });
                 let note = "a build for Windows may define what makes its macro `dllimport`";
                 return hazard.notes(is_unsure.then(|| note.to_owned())).guess_unless(!is_unsure);
@@ -240,34 +240,34 @@ impl<'a> Context<'a> {
 
     fn unexported(&self) -> impl Iterator<Item = Diagnostic> {
         let is_windows = self.evidence.target.is_windows();
-        let judged = self.imports().map(|import| ((import.1.node, self.exports.verdict(&import.1)), import));
-        let groups = group(judged.filter(|((_, verdict), _)| *verdict != Verdict::Exported));
-        groups.into_iter().flat_map(move |((provider, verdict), uses)| {
+        let judged = self.imports().map(|import| ((import.1.node, self.exports.status(&import.1)), import));
+        let groups = group(judged.filter(|((_, status), _)| *status != ExportStatus::Exported));
+        groups.into_iter().flat_map(move |((provider, status), uses)| {
             let name = self.name(provider);
             let mark = if is_windows { "__declspec(dllexport)" } else { "__attribute__((visibility(\"default\")))" };
             let other_way =
                 if is_windows { format!(", or let {WRITE_FIXES} write a .def file") } else { String::new() };
             let mut help = format!("give the declaration an export macro (`{mark}`){other_way}");
             let has_marks = !is_windows || self.exports.has_marks(provider) != Some(false);
-            let reason = match verdict {
-                Verdict::Dormant => {
+            let reason = match status {
+                ExportStatus::MacroIsEmpty => {
                     help = format!("make sure that on Windows the macro is `{mark}` while `{name}` is compiled");
                     "whose export macro is empty on Windows with this build's defines"
                 }
-                Verdict::Unknown => "which may not export that: only a build for Windows would show",
+                ExportStatus::Unknown => "which may not export that: only a build for Windows would show",
                 _ if !is_windows => "which compiles it with hidden visibility",
                 _ if has_marks => "which does not export it",
                 _ => "which marks nothing for export",
             };
             // Where the others have the macro, each that lacks it is a mistake of its own.
             let symbols = group(uses.iter().map(|import| (readable(&import.1.definition.name), *import)));
-            let is_apart = verdict == Verdict::Unmarked && has_marks && symbols.len() <= MOST;
+            let is_apart = status == ExportStatus::Unmarked && has_marks && symbols.len() <= MOST;
             let groups = if is_apart || self.is_itemised { symbols.into_values().collect() } else { vec![uses] };
             let describe = |uses: Vec<Import<'a>>| {
                 let note = is_apart.then(|| format!("it is defined in {}", uses[0].1.symbols.source));
                 let hazard =
                     self.describe(Code::MissingExport, &uses, &format!(" from `{name}`, {reason}"), help.clone());
-                hazard.notes(note).guess_unless(verdict == Verdict::Unmarked)
+                hazard.notes(note).guess_unless(status == ExportStatus::Unmarked)
             };
             groups.into_iter().map(describe).collect::<Vec<_>>()
         })
@@ -276,19 +276,20 @@ impl<'a> Context<'a> {
     /// Libraries that are linked only for what they do when they are loaded.
     fn never_loaded(&self) -> Option<Diagnostic> {
         let project = self.evidence.project;
-        let mut is_idle = vec![false; self.layout.nodes.len()];
+        let mut is_unused = vec![false; self.layout.nodes.len()];
         for link in project.targets.iter().filter(|target| !target.is_optional).flat_map(|target| &target.links) {
-            is_idle[link.target] = true;
+            is_unused[link.target] = true;
         }
         for (_, provider) in self.imports() {
-            is_idle[provider.node] = false;
+            is_unused[provider.node] = false;
         }
-        let idle =
-            (0..project.targets.len()).filter(|&node| is_idle[node] && project.targets[node].kind == Kind::Shared);
-        let idle =
-            idle.filter(|&node| self.exports.has_marks(node) == Some(false) && self.exports.only_marks_count(node));
-        let idle: Vec<usize> = idle.filter(|_| self.evidence.target.abi == Abi::Msvc).collect();
-        let (place, names) = (project.targets[*idle.first()?].place.clone(), idle.iter().map(|&node| self.name(node)));
+        let unused =
+            (0..project.targets.len()).filter(|&node| is_unused[node] && project.targets[node].kind == Kind::Shared);
+        let unused =
+            unused.filter(|&node| self.exports.has_marks(node) == Some(false) && self.exports.only_marks_count(node));
+        let unused: Vec<usize> = unused.filter(|_| self.evidence.target.abi == Abi::Msvc).collect();
+        let (place, names) =
+            (project.targets[*unused.first()?].place.clone(), unused.iter().map(|&node| self.name(node)));
         let message = format!(
             "nothing is exported from {}, so link.exe writes no import library to link, and no such DLL gets loaded",
             list(names.clone())
@@ -312,7 +313,7 @@ impl<'a> Context<'a> {
             let (user, name) = (&project.targets[crossing.user], &crossing.reference.name);
             let holder = holders.get(name.as_str()).copied();
             let is_linked = user.links.iter().any(|link| Some(link.target) == holder);
-            // A link that allows no gap, and has passed, found it somewhere.
+            // A link that allows no undefined symbol, and has succeeded, found it somewhere.
             let has_passed = (user.kind == Kind::Executable || project.platform.is_windows()) && {
                 let object = compile_of(crossing.symbols).and_then(|compile| project.compiles[compile].object.as_ref());
                 modified(&user.file) >= object.and_then(|object| modified(object))
@@ -382,9 +383,9 @@ impl<'a> Context<'a> {
         let evidence = self.evidence;
         let compile = compile_of(crossing.symbols).filter(|_| evidence.project.is_configured_for_target());
         let Some(compile) = compile else { return false };
-        let wanted = Spelt::of(&crossing.reference.name).key;
-        let [on_linux, on_target] = [&evidence.native, evidence.scanned()].map(|scanned| {
-            let references = evidence.facts(scanned, compile).into_iter().flat_map(|facts| &facts.references);
+        let wanted = SymbolName::of(&crossing.reference.name).key;
+        let [on_linux, on_target] = [evidence.native_facts(compile), evidence.facts(compile)].map(|facts| {
+            let references = facts.into_iter().flat_map(|facts| &facts.references);
             references.filter(|found| key(&found.name) == wanted).collect::<Vec<_>>()
         });
         on_linux.iter().any(|found| found.certain && !found.candidates.is_empty())
@@ -404,14 +405,14 @@ impl<'a> Context<'a> {
     }
 
     fn is_declared_here(&self, crossing: &Crossing<'_>) -> bool {
-        let (evidence, spelt) = (self.evidence, Spelt::of(&crossing.reference.name));
-        let facts = compile_of(crossing.symbols).and_then(|compile| evidence.facts(evidence.scanned(), compile));
+        let (evidence, symbol) = (self.evidence, SymbolName::of(&crossing.reference.name));
+        let facts = compile_of(crossing.symbols).and_then(|compile| evidence.facts(compile));
         let is_own = |found: &opforge_scan::Reference| {
             found.declaration.as_ref().is_some_and(|place| evidence.project.owns(&place.file))
                 && !(found.c_linkage && (libc::defines(&found.name) || is_like_windows_api(&found.name)))
                 && (crossing.reference.certain || found.candidates.is_empty())
                 && !(crossing.symbols.scanned && self.may_be_inline_elsewhere(found))
         };
-        facts.is_some_and(|facts| facts.references.iter().any(|found| is_own(found) && key(&found.name) == spelt.key))
+        facts.is_some_and(|facts| facts.references.iter().any(|found| is_own(found) && key(&found.name) == symbol.key))
     }
 }

@@ -3,13 +3,14 @@
 //! All of it comes from the scan for Windows, since an object for Linux shows none of it.
 
 use indexmap::IndexMap;
-use opforge_linkage::{Code, Diagnostic, Kind, Place, Severity, scanned_name};
+use opforge_linkage::{Code, Diagnostic, Kind, Place, Severity};
 use opforge_scan::{self as scan, DefinitionId};
 use opforge_toolchains::Abi;
 use rustc_hash::FxHashSet;
 
 use crate::evidence::Evidence;
 use crate::exports::Exports;
+use crate::names::name_of_scanned;
 use crate::project::Target;
 
 struct Finder<'a> {
@@ -22,9 +23,9 @@ struct Finder<'a> {
 pub(crate) fn find<'a>(evidence: &'a Evidence<'a>, exports: &'a Exports<'a>) -> Vec<Diagnostic> {
     let mut finder = Finder { evidence, exports, found: IndexMap::new() };
     for target in evidence.project.targets.iter().filter(|_| evidence.target.is_windows()) {
-        let link = Link::of(evidence, target);
+        let link = LinkLine::of(evidence, target);
         for &compile in &target.compiles {
-            let Some(facts) = evidence.facts(evidence.scanned(), compile) else { continue };
+            let Some(facts) = evidence.facts(compile) else { continue };
             for definition in facts.definitions.iter().filter(|it| it.defined_as_import && it.certain) {
                 finder.defined_as_import(target, compile, definition);
             }
@@ -39,16 +40,16 @@ pub(crate) fn find<'a>(evidence: &'a Evidence<'a>, exports: &'a Exports<'a>) -> 
 }
 
 /// The sources on a binary's link line, by their indices in the scan.
-struct Link {
+struct LinkLine {
     own: FxHashSet<usize>,
     /// Each with the archive that has it.
     archived: IndexMap<usize, usize>,
     /// The members that something may ask for without `dllimport`.
-    drawn: FxHashSet<usize>,
+    extracted: FxHashSet<usize>,
     in_dlls: FxHashSet<usize>,
 }
 
-impl Link {
+impl LinkLine {
     fn of(evidence: &Evidence<'_>, target: &Target) -> Self {
         let targets = &evidence.project.targets;
         let sources =
@@ -66,18 +67,14 @@ impl Link {
                 in_dlls.extend(archives.chain([linked]).flat_map(sources));
             }
         }
-        let (mut drawn, mut open) = (FxHashSet::default(), Vec::from_iter(own.iter().copied()));
+        let (mut extracted, mut open) = (FxHashSet::default(), Vec::from_iter(own.iter().copied()));
         while let Some(source) = open.pop().filter(|_| !archived.is_empty()) {
             let references = evidence.scanned().scan.sources[source].references.iter().filter(|it| !it.dllimport);
             let members = references.flat_map(|it| &it.candidates).map(|id| id.source);
-            open.extend(members.filter(|member| archived.contains_key(member) && drawn.insert(*member)));
+            open.extend(members.filter(|member| archived.contains_key(member) && extracted.insert(*member)));
         }
-        Self { own, archived, drawn, in_dlls }
+        Self { own, archived, extracted, in_dlls }
     }
-}
-
-fn symbol(name: &str, signature: &str, c_linkage: bool) -> String {
-    if c_linkage { name.to_owned() } else { scanned_name(name, signature) }
 }
 
 impl Finder<'_> {
@@ -98,15 +95,13 @@ impl Finder<'_> {
     fn unresolved(&self, target: &Target, reference: &scan::Reference, rest: &str, help: String) -> Diagnostic {
         let message = format!("`{}` uses `{}{}`, {rest}", target.name, reference.name, reference.signature);
         Diagnostic::new(Code::UnresolvedSymbol, Severity::Error, message, help)
-            .symbol(&symbol(&reference.name, &reference.signature, reference.c_linkage))
+            .symbol(&name_of_scanned(&reference.name, &reference.signature, reference.c_linkage))
             .at(self.place(&reference.place))
     }
 
     /// Whether the macros of a compile are those that Windows has.
     fn has_real_macros(&self, compile: usize, definition: Option<&scan::Definition>) -> bool {
-        let evidence = self.evidence;
-        (evidence.project.is_configured_for_target() || !evidence.is_crossed())
-            && !self.exports.may_lack_macro(compile, definition)
+        self.evidence.has_target_defines() && !self.exports.may_lack_macro(compile, definition)
     }
 
     fn defined_as_import(&mut self, target: &Target, compile: usize, definition: &scan::Definition) {
@@ -119,18 +114,18 @@ impl Finder<'_> {
         let help = "compile this source with the define that makes its macro `dllexport`, or empty; CMake gives \
                     `NAME_EXPORTS` only to a shared library's own sources, and not to an object or static library in it";
         let diagnostic = Diagnostic::new(Code::MissingExport, Severity::Error, message, help);
-        self.add(target, diagnostic.symbol(&symbol(name, signature, *c_linkage)).at(self.place(place)));
+        self.add(target, diagnostic.symbol(&name_of_scanned(name, signature, *c_linkage)).at(self.place(place)));
     }
 
     /// `dllimport` asks for `__imp_NAME`, which only an import library has. Microsoft's linker makes do with `NAME` if
     /// it has that already, and does not search an archive for it. GNU's does neither.
-    fn import_from_archive(&mut self, target: &Target, compile: usize, link: &Link, reference: &scan::Reference) {
+    fn import_from_archive(&mut self, target: &Target, compile: usize, link: &LinkLine, reference: &scan::Reference) {
         let is_linked = !matches!(target.kind, Kind::Static | Kind::Object);
         if !is_linked || !reference.dllimport || !reference.certain {
             return;
         }
         let any = |test: &dyn Fn(&usize) -> bool| reference.candidates.iter().any(|id| test(&id.source));
-        let is_taken = any(&|source| link.own.contains(source) || link.drawn.contains(source));
+        let is_taken = any(&|source| link.own.contains(source) || link.extracted.contains(source));
         let is_msvc = self.evidence.target.abi == Abi::Msvc;
         if any(&|source| link.in_dlls.contains(source)) || is_msvc && is_taken || !self.has_real_macros(compile, None) {
             return;
@@ -141,7 +136,7 @@ impl Finder<'_> {
             None if is_taken => format!("`{}` itself", target.name),
             None => return,
         };
-        // What is blind may draw the member in.
+        // A source that could be neither scanned nor read may extract the member.
         let is_sure = !is_msvc || !target.compiles.iter().any(|&compile| self.evidence.is_blind(compile));
         let rest = format!("which it declares `dllimport`, and {holder} defines it");
         let help =
@@ -173,7 +168,7 @@ impl Finder<'_> {
         {
             return;
         }
-        let Some(on_linux) = evidence.facts(&evidence.native, compile) else { return };
+        let Some(on_linux) = evidence.native_facts(compile) else { return };
         let is_twin = |it: &&scan::Reference| it.certain && narrowed(&it.name, &it.signature) == wanted;
         let Some(id) = on_linux.references.iter().find(is_twin).and_then(|twin| twin.candidates.first()) else {
             return;

@@ -25,8 +25,7 @@ mod windows;
 use std::path::{Path, PathBuf};
 
 use camino::Utf8Path;
-use opforge_engine::{Disk, RealDisk};
-
+use opforge_base::{Disk, RealDisk};
 use opforge_planner::diagnostic::Fallible;
 use opforge_planner::report::Report;
 use opforge_planner::reporter::Reporter;
@@ -58,8 +57,12 @@ impl ExistingBuild {
     }
 }
 
-fn text_of(path: &Utf8Path) -> Option<String> {
-    let bytes = std::fs::read(Some(path).filter(|path| path.is_file())?).ok()?;
+fn text_of(path: impl AsRef<Path>) -> Option<String> {
+    // Reading a pipe or a device might never end.
+    if !path.as_ref().is_file() {
+        return None;
+    }
+    let bytes = std::fs::read(path).ok()?;
     Some(opforge_base::text::decode(&bytes).into_owned())
 }
 
@@ -68,5 +71,5 @@ fn modified(path: &Utf8Path) -> Option<i64> {
 }
 
 fn meson_info<T: serde::de::DeserializeOwned>(directory: &Utf8Path, name: &str) -> Option<T> {
-    serde_json::from_str(&text_of(&directory.join(format!("meson-info/{name}.json")))?).ok()
+    serde_json::from_str(&text_of(directory.join(format!("meson-info/{name}.json")))?).ok()
 }

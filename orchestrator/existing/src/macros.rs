@@ -7,6 +7,7 @@ use opforge_scan::Definition;
 use rustc_hash::FxHashSet;
 
 use crate::names::key;
+use crate::text_of;
 
 /// How many macros may stand between one and its `__declspec`.
 const DEEPEST: usize = 4;
@@ -15,7 +16,7 @@ const DEEPEST: usize = 4;
 pub(crate) fn export_macros(included: &[Vec<Arc<Path>>]) -> FxHashSet<String> {
     let files: FxHashSet<_> = included.iter().flatten().collect();
     let mut defines = Vec::new();
-    for text in files.into_iter().map(|file| text_of(file)) {
+    for text in files.into_iter().filter_map(text_of) {
         let directives = text.lines().filter_map(|line| line.trim_start().strip_prefix('#'));
         defines.extend(directives.filter_map(|line| line.trim_start().strip_prefix("define")).map(str::to_owned));
     }
@@ -33,7 +34,7 @@ pub(crate) fn is_spelt_like_a_macro(word: &str) -> bool {
 
 /// Whether such a word stands in a symbol's first declaration, or before the name of its class.
 pub(crate) fn is_on(definition: &Definition, is_macro: impl Fn(&str) -> bool) -> bool {
-    let (text, key) = (text_of(&definition.declaration.file), key(&definition.name));
+    let (text, key) = (text_of(&definition.declaration.file).unwrap_or_default(), key(&definition.name));
     let before: Vec<&str> = text.lines().take(definition.declaration.line as usize).collect();
     let continues = |line: &&&str| !line.trim_start().starts_with(['#', '/', '*']) && !line.contains([';', '{', '}']);
     let statement = before.last().into_iter().chain(before.iter().rev().skip(1).take(2).take_while(continues));
@@ -44,8 +45,4 @@ pub(crate) fn is_on(definition: &Definition, is_macro: impl Fn(&str) -> bool) ->
 
 pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|character: char| !character.is_ascii_alphanumeric() && character != '_').filter(|word| !word.is_empty())
-}
-
-pub(crate) fn text_of(file: &Path) -> String {
-    file.to_str().and_then(|file| crate::text_of(file.as_ref())).unwrap_or_default()
 }

@@ -1,11 +1,11 @@
 //! Tells when a scan and an object, or two manglings, mean the same symbol.
 
-use opforge_linkage::{qualified, readable};
+use opforge_linkage::{qualified, readable, scanned_name};
 use opforge_scan::{may_be_one_signature, without_arguments};
 use rustc_hash::FxHashMap;
 
 /// A symbol as every kind of evidence can spell it.
-pub(crate) struct Spelt {
+pub(crate) struct SymbolName {
     /// Its qualified name, without template arguments.
     pub key: String,
     /// With them, and with no spaces.
@@ -14,8 +14,8 @@ pub(crate) struct Spelt {
     signature: String,
 }
 
-impl Spelt {
-    /// From a name as a linker or [`opforge_linkage::scanned_name`] gives it.
+impl SymbolName {
+    /// From a name as a linker or [`scanned_name`] gives it.
     pub(crate) fn of(name: &str) -> Self {
         let (qualified, readable) = (qualified(name), readable(name));
         Self::new(&qualified, readable.strip_prefix(&qualified).unwrap_or_default())
@@ -51,30 +51,35 @@ impl Spelt {
     }
 }
 
+/// The name under which linkage knows a symbol that a scan found.
+pub(crate) fn name_of_scanned(name: &str, signature: &str, c_linkage: bool) -> String {
+    if c_linkage { name.to_owned() } else { scanned_name(name, signature) }
+}
+
 pub(crate) fn key(qualified: &str) -> String {
     without_arguments(qualified).replace(' ', "")
 }
 
 /// A vtable, type information or a thunk, as Itanium's ABI or a scan names it.
-pub(crate) fn is_table(name: &str) -> bool {
+pub(crate) fn is_class_metadata(name: &str) -> bool {
     name.starts_with("_ZT") || name.starts_with("vtable for ")
 }
 
 /// Names that linkers know, by their keys.
 #[derive(Default)]
-pub(crate) struct Table(FxHashMap<String, Vec<(Spelt, String)>>);
+pub(crate) struct SymbolTable(FxHashMap<String, Vec<(SymbolName, String)>>);
 
-impl Table {
+impl SymbolTable {
     pub(crate) fn add(&mut self, name: &str) {
-        let spelt = Spelt::of(name);
-        self.0.entry(spelt.key.clone()).or_default().push((spelt, name.to_owned()));
+        let symbol = SymbolName::of(name);
+        self.0.entry(symbol.key.clone()).or_default().push((symbol, name.to_owned()));
     }
 
-    /// The names that `spelt` may have, and whether it surely has them. A constructor has two.
-    pub(crate) fn find(&self, spelt: &Spelt) -> (Vec<&str>, bool) {
-        let (found, is_alike) = spelt.among(self.0.get(&spelt.key).map_or(&[][..], Vec::as_slice));
-        let count = |spelt: &Spelt| without_arguments(&spelt.signature).matches(',').count();
-        let found: Vec<_> = found.into_iter().filter(|(other, _)| is_alike || count(other) == count(spelt)).collect();
+    /// The names that `symbol` may have, and whether it surely has them. A constructor has two.
+    pub(crate) fn find(&self, symbol: &SymbolName) -> (Vec<&str>, bool) {
+        let (found, is_alike) = symbol.among(self.0.get(&symbol.key).map_or(&[][..], Vec::as_slice));
+        let count = |symbol: &SymbolName| without_arguments(&symbol.signature).matches(',').count();
+        let found: Vec<_> = found.into_iter().filter(|(other, _)| is_alike || count(other) == count(symbol)).collect();
         let is_sure = is_alike
             && found
                 .iter()

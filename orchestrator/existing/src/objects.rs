@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use opforge_engine::{Disk, RealDisk, Stamp};
+use opforge_base::{Disk, RealDisk, Stamp};
 use opforge_linkage::{Symbols, read};
 use rustc_hash::FxHashMap;
 
@@ -37,7 +37,7 @@ pub(crate) fn read_all<'a>(project: &'a Project, included: impl Fn(usize) -> &'a
             let input = stamps.entry(path).or_insert_with(|| stamp(path));
             input.is_some_and(|input| input.modified <= object.modified && !was_put_back(&input))
         });
-        if compile.is_disowned || !is_older {
+        if compile.is_stale || !is_older {
             return Object::Stale;
         }
         match std::fs::read(path).map_err(|error| error.to_string()).and_then(|bytes| read::object(&bytes, false)) {

@@ -37,7 +37,7 @@ pub(crate) struct Project {
     pub reconfigure_for: Option<Utf8PathBuf>,
     /// Each header that it installs, with its path below the installed `include` directory.
     pub installed: IndexMap<Utf8PathBuf, Utf8PathBuf>,
-    pub crossing: Crossing,
+    pub cross_configuration: CrossConfiguration,
     /// The compiles that the build has, and the platform that is checked for has not.
     pub only_on_linux: Vec<Compile>,
 }
@@ -50,7 +50,7 @@ pub(crate) struct CustomCommand {
 }
 
 /// What is known of a platform that the build was not configured for.
-pub(crate) enum Crossing {
+pub(crate) enum CrossConfiguration {
     /// None was asked about, or the generator is not CMake.
     None,
     /// CMake has configured the project for it, and the targets and compiles are that platform's.
@@ -89,7 +89,7 @@ pub(crate) struct Compile {
     /// What the build is known to read for it, beside the source.
     pub inputs: Vec<Utf8PathBuf>,
     /// The object is from another command than the present one, or from one that did not finish.
-    pub is_disowned: bool,
+    pub is_stale: bool,
 }
 
 #[derive(Clone)]
@@ -108,7 +108,7 @@ pub(crate) struct Target {
     pub compiles: Vec<usize>,
     /// The project's libraries on its link line, in order.
     pub links: Vec<Link>,
-    pub outside: Vec<Outside>,
+    pub outside: Vec<ExternalLibrary>,
     /// The rest of the link line, less what only says how the file is made and found.
     pub link_flags: Vec<String>,
     pub soname: Option<String>,
@@ -125,7 +125,7 @@ pub(crate) struct Link {
 }
 
 /// A library that the project does not build.
-pub(crate) struct Outside {
+pub(crate) struct ExternalLibrary {
     pub name: String,
     /// As it is linked: `-lNAME`, `NAME.lib` or a path.
     pub word: String,
@@ -166,7 +166,7 @@ impl Project {
 
     /// Whether its sources and defines for the platform that is checked for are CMake's own answer.
     pub(crate) fn is_configured_for_target(&self) -> bool {
-        matches!(self.crossing, Crossing::Configured(_))
+        matches!(self.cross_configuration, CrossConfiguration::Configured(_))
     }
 
     /// Whether a file is among its sources, or in its build directory.
@@ -196,6 +196,10 @@ impl Target {
             windows: OnWindows::default(),
             is_optional: false,
         }
+    }
+
+    pub(crate) fn has_export_all_flag(&self) -> bool {
+        self.link_flags.iter().any(|flag| flag.contains("-export-all-symbols"))
     }
 }
 

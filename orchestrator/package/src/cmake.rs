@@ -7,7 +7,7 @@ use std::fmt::Write;
 
 use camino::Utf8Path;
 use indexmap::IndexMap;
-use opforge_linkage::Kind;
+use opforge_base::Kind;
 
 use crate::names::{DEBUG_DIRECTORY, file_name, identifier};
 use crate::package::{Library, Package};
@@ -122,7 +122,7 @@ fn describe(library: &Library<'_>, target: &dyn Fn(&str) -> String, text: &mut S
     add(text, &name, "LINK_LIBRARIES", linked);
 }
 
-/// CMake's names for a least standard, each with its language.
+/// CMake's names for a minimum standard, each with its language.
 fn features(standard: &str) -> Vec<(&'static str, String)> {
     let year = standard.trim_start_matches(|character: char| !character.is_ascii_digit());
     match (standard.contains("++"), year) {

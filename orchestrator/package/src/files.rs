@@ -4,7 +4,7 @@ use std::io;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexMap;
-use opforge_linkage::Kind;
+use opforge_base::Kind;
 use opforge_planner::diagnostic::Fallible;
 use opforge_planner::outcome::Outcome;
 use opforge_planner::plan::runtime_dlls;

@@ -6,8 +6,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::{IndexMap, IndexSet};
 use opforge_base::includes::{Directives, Name};
 use opforge_base::paths::lexical;
-use opforge_base::{Disk, RealDisk, text};
-use opforge_manifests::{Kind, is_header, is_passed_over};
+use opforge_base::{Disk, Kind, RealDisk, text};
+use opforge_manifests::{is_header, is_passed_over};
 use opforge_planner::workspace::Workspace;
 
 use crate::imports;
@@ -110,10 +110,10 @@ fn add_included(headers: &mut Headers, directories: &[(bool, Utf8PathBuf)], defi
 
 /// Installs a file where the installed includer will look for it.
 fn follow(headers: &mut Headers, includer: usize, name: &Name, directories: &[(bool, Utf8PathBuf)]) -> io::Result<()> {
-    let (Name::Quoted(text) | Name::Angled(text)) = name else { return Ok(()) };
+    let Some(text) = name.path() else { return Ok(()) };
     let Some((place, includer)) = headers.get_index(includer) else { return Ok(()) };
     let relative = Utf8PathBuf::from(text.replace('\\', "/"));
-    let beside = place.parent().zip(includer.parent()).filter(|_| matches!(name, Name::Quoted(_)));
+    let beside = place.parent().zip(includer.parent()).filter(|_| name.is_quoted());
     let beside = beside.map(|(place, directory)| (true, place, directory));
     let along = directories.iter().map(|(is_own, directory)| (*is_own, Utf8Path::new("include"), directory.as_path()));
     let found = beside.into_iter().chain(along).find(|(.., directory)| directory.join(&relative).is_file());

@@ -3,8 +3,7 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use object::read::elf::{Dyn, FileHeader};
 use object::{Endianness, elf};
-use opforge_manifests::Kind;
-
+use opforge_base::Kind;
 use opforge_planner::workspace::Workspace;
 
 /// Whether the project itself holds `path`. What a package manager put there is not its own.

@@ -18,21 +18,19 @@ use opforge_planner::diagnostic::Fallible;
 use opforge_planner::outcome::Outcome;
 use opforge_planner::workspace::Workspace;
 
-use files::gather;
-
 /// Returns the files, which a dry run only lists.
 pub fn install(workspace: &Workspace, outcome: &Outcome, prefix: &Path, dry_run: bool) -> Fallible<Vec<PathBuf>> {
-    let files = gather(workspace, outcome, dry_run)?;
-    let outgrown = outgrown_directories(workspace);
+    let files = files::gather(workspace, outcome, dry_run)?;
+    let bundled = bundled_directories(workspace);
     let is_dropped = |directory: &str| {
         directory.starts_with('/')
-            && (workspace.project.run_paths.is_some() || outgrown.iter().any(|own| own == directory))
+            && (workspace.project.run_paths.is_some() || bundled.iter().any(|own| own == directory))
     };
-    Ok(profiles::install(prefix, (&workspace.project.name, workspace.debug), files, &is_dropped, dry_run)?)
+    Ok(profiles::install(prefix, &workspace.project.name, workspace.debug, files, &is_dropped, dry_run)?)
 }
 
 /// The directories of bundled libraries, which installed binaries find beside themselves.
-fn outgrown_directories(workspace: &Workspace) -> Vec<Utf8PathBuf> {
+fn bundled_directories(workspace: &Workspace) -> Vec<Utf8PathBuf> {
     let files = workspace.imports.keys().flat_map(|&node| imports::files(workspace, node));
     let (bundled, others): (Vec<_>, Vec<_>) = files.partition(|(_, copy)| copy.is_some());
     let bundled = bundled.iter().filter_map(|(file, _)| file.parent());

@@ -2,7 +2,7 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexSet;
-use opforge_linkage::Kind;
+use opforge_base::Kind;
 use opforge_planner::diagnostic::Fallible;
 use opforge_planner::outcome::Outcome;
 use opforge_planner::workspace::Workspace;
@@ -29,7 +29,7 @@ pub(crate) struct Library<'a> {
     pub import_library: Option<Utf8PathBuf>,
     pub defines: &'a [String],
     pub flags: &'a [String],
-    /// The least standards of its users: at most one for C and one for C++.
+    /// The minimum standards for its users: at most one for C and one for C++.
     pub standards: &'a [String],
     /// The directories whose headers are installed, relative to the manifest.
     pub headers: &'a [Utf8PathBuf],
@@ -52,7 +52,7 @@ impl<'a> Package<'a> {
     pub(crate) fn new(workspace: &'a Workspace, outcome: &Outcome) -> Fallible<Self> {
         let (nodes, project, paths) = (&workspace.layout.nodes, &workspace.project, &workspace.paths);
         let needed = workspace.needed();
-        let is_import = |node: usize| project.targets[node].kind == opforge_manifests::Kind::Import;
+        let is_import = |node: usize| project.targets[node].kind == Kind::Import;
         let is_installed = |node: &usize| needed[*node] && !is_import(*node) && !project.not_installed.contains(node);
         let installed: Vec<usize> = (0..nodes.len()).filter(is_installed).collect();
         let imports =
@@ -90,7 +90,7 @@ impl<'a> Package<'a> {
                     .map(|dependency| nodes[dependency.node].name.as_str())
             };
             let is_linked = own.kind.is_linked();
-            let (import, stays) =
+            let (import, is_external) =
                 (workspace.imports.get(&node), is_import(node) && !imports::is_bundled(workspace, node));
             let include = if with_headers.contains(&node) { &settings.public_include[..] } else { &[] };
             let link_flags = import.iter().flat_map(|import| &import.found.link_flags).chain(&settings.link_flags);
@@ -113,16 +113,20 @@ impl<'a> Package<'a> {
                 import_library: import_library.and_then(|path| relative(&path)),
                 defines: &settings.public_defines,
                 flags: &settings.public_flags,
-                headers: if stays { &[] } else { include },
+                headers: if is_external { &[] } else { include },
                 is_import: is_import(node),
-                outside_include: include.iter().filter(|_| stays).map(|directory| paths.absolute(directory)).collect(),
+                outside_include: include
+                    .iter()
+                    .filter(|_| is_external)
+                    .map(|directory| paths.absolute(directory))
+                    .collect(),
                 prebuilt: imports::linked(workspace, node),
                 packages: import
-                    .filter(|import| stays && import.asked.root.is_none() && !import.asked.prefer_static)
+                    .filter(|import| is_external && import.asked.root.is_none() && !import.asked.prefer_static)
                     .map_or(&[], |import| &import.asked.packages),
                 public: deps(true).collect(),
                 private: deps(false).filter(|_| !is_linked).collect(),
-                link_flags: link_flags.filter(|_| !is_linked).map(|flag| anchored(workspace, flag)).collect(),
+                link_flags: link_flags.filter(|_| !is_linked).map(|flag| with_absolute_path(workspace, flag)).collect(),
             })
         };
         let libraries = (0..nodes.len()).filter(|&node| is_listed(node)).map(library).collect::<Fallible<_>>()?;
@@ -132,7 +136,7 @@ impl<'a> Package<'a> {
 }
 
 /// A user's build runs in another directory, so a path that was relative to the manifest must be absolute.
-fn anchored(workspace: &Workspace, flag: &str) -> String {
+fn with_absolute_path(workspace: &Workspace, flag: &str) -> String {
     let directory = if workspace.target.abi == Abi::Msvc { "/LIBPATH:" } else { "-L" };
     let (option, path) = flag.strip_prefix(directory).map_or(("", flag), |path| (directory, path));
     let absolute = workspace.paths.absolute(path.into());

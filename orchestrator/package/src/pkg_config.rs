@@ -1,7 +1,7 @@
 //! A `.pc` file for each library.
 
 use camino::Utf8Path;
-use opforge_linkage::Kind;
+use opforge_base::Kind;
 
 use crate::names::file_name;
 use crate::package::{Library, Package};

@@ -17,7 +17,8 @@ const DEBUG: &str = "debug\n";
 /// As [`write::tree`], in the place that fits the profile.
 pub(crate) fn install(
     prefix: &Path,
-    (package, is_debug): (&str, bool),
+    package: &str,
+    is_debug: bool,
     mut files: Files,
     is_dropped: IsDropped<'_>,
     dry_run: bool,

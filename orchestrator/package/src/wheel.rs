@@ -6,8 +6,7 @@ use std::path::Path;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexMap;
-use opforge_base::{Disk, RealDisk};
-use opforge_linkage::Kind;
+use opforge_base::{Disk, Kind, RealDisk};
 use opforge_planner::diagnostic::Fallible;
 use opforge_planner::outcome::Outcome;
 use opforge_planner::plan::runtime_dlls;

@@ -126,7 +126,7 @@ impl Script<'_> {
             if let ("set", [name, ..]) | ("list" | "string", [_, name, ..]) =
                 (command.name.as_str(), &self.variables.words(&command.arguments)[..])
             {
-                self.variables.set(name, format!("{};{UNKNOWN}", self.variables.get(name).unwrap_or_default()));
+                self.variables.append_unknown(name);
             }
         }
     }
@@ -227,7 +227,7 @@ impl Script<'_> {
             _ => {
                 let names = words.iter().filter(|word| word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'));
                 for name in names {
-                    self.variables.set(name, format!("{};{UNKNOWN}", self.variables.get(name).unwrap_or_default()));
+                    self.variables.append_unknown(name);
                 }
                 return;
             }

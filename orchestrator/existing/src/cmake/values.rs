@@ -16,12 +16,6 @@ pub(crate) struct Variables {
     pub is_partial: bool,
 }
 
-impl FromIterator<(String, String)> for Variables {
-    fn from_iter<I: IntoIterator<Item = (String, String)>>(entries: I) -> Self {
-        Self { values: entries.into_iter().collect(), is_partial: false }
-    }
-}
-
 impl Variables {
     pub(crate) fn get(&self, name: &str) -> Option<&str> {
         self.values.get(name).map(String::as_str)
@@ -30,6 +24,11 @@ impl Variables {
     pub(crate) fn set(&mut self, name: &str, value: impl Into<String>) {
         let value = Some(value.into()).filter(|value| value.len() <= LONGEST);
         self.values.insert(name.to_owned(), value.unwrap_or_else(|| UNKNOWN.into()));
+    }
+
+    /// Notes that code which is not followed may have added to a variable.
+    pub(super) fn append_unknown(&mut self, name: &str) {
+        self.set(name, format!("{};{UNKNOWN}", self.get(name).unwrap_or_default()));
     }
 
     pub(crate) fn unset(&mut self, name: &str) {

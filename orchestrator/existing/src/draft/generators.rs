@@ -25,7 +25,7 @@ pub(super) fn needed<'a>(
     let mut open: Vec<&Utf8Path> = files.collect();
     open.reverse();
     while let Some(file) = open.pop() {
-        let Some(index) = maker(project, file).filter(|index| !names.contains_key(index)) else { continue };
+        let Some(index) = producer(project, file).filter(|index| !names.contains_key(index)) else { continue };
         let stem = file.file_stem().unwrap_or_default().replace(|it: char| !it.is_ascii_alphanumeric(), "_");
         names.insert(index, unused(&mut taken, format!("gen_{stem}")).replace('-', "_"));
         open.extend(project.custom_commands[index].inputs.iter().map(Utf8PathBuf::as_path));
@@ -34,7 +34,7 @@ pub(super) fn needed<'a>(
 }
 
 /// The custom command that writes a file of the build directory.
-pub(super) fn maker(project: &Project, file: &Utf8Path) -> Option<usize> {
+pub(super) fn producer(project: &Project, file: &Utf8Path) -> Option<usize> {
     if !project.generated.contains(file) || !file.starts_with(&project.directory) {
         return None;
     }
@@ -72,7 +72,7 @@ impl Drafter<'_> {
             commands.into_iter().map(|words| Entry { key: "command".into(), words }).collect();
         let mut others = IndexSet::new();
         for input in &command.inputs {
-            match maker(project, input) {
+            match producer(project, input) {
                 Some(other) => others.extend(self.generators.get(&other).filter(|_| other != index)),
                 None if input.is_file() && project.owns(input.as_ref()) && self.target_of(input).is_none() => {
                     entries.push(Entry::new("inputs", self.pattern(input)));

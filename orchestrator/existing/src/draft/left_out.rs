@@ -7,9 +7,9 @@ use opforge_linkage::list;
 use serde_json::Value;
 
 use super::Drafter;
-use super::generators::maker;
+use super::generators::producer;
 use crate::read::stem;
-use crate::{meson_info, text_of};
+use crate::{cmake, meson_info, text_of};
 
 impl Drafter<'_> {
     /// One sentence for each kind of thing. `tests` are those that were left out. `failed` has the platforms for which
@@ -55,7 +55,7 @@ impl Drafter<'_> {
                 || project.targets.iter().any(|target| stem(&target.file) == stem(file))
         };
         let is_carried =
-            |file: &camino::Utf8Path| maker(project, file).is_some_and(|it| self.generators.contains_key(&it));
+            |file: &camino::Utf8Path| producer(project, file).is_some_and(|it| self.generators.contains_key(&it));
         let others = project.generated.iter().filter(|file| !is_generators(file) && !is_carried(file));
         let inside =
             |file: &camino::Utf8PathBuf| self.in_build(file).map_or(project.shown(file), |it| it.as_str()).to_owned();
@@ -74,7 +74,7 @@ impl Drafter<'_> {
         let installed = meson_info::<serde_json::Map<String, Value>>(&project.directory, "intro-installed");
         let scripts = project.targets.iter().flat_map(|target| target.file.ancestors());
         let scripts: IndexSet<_> = scripts.filter(|directory| directory.starts_with(&project.directory)).collect();
-        let mut scripts = scripts.into_iter().filter_map(|directory| text_of(&directory.join("cmake_install.cmake")));
+        let mut scripts = scripts.into_iter().filter_map(|directory| text_of(directory.join("cmake_install.cmake")));
         if installed.is_some_and(|files| !files.is_empty()) || scripts.any(|text| text.contains("file(INSTALL")) {
             lines.push(
                 "the install rules: `opforge install` copies every target, and the headers in `public.include`".into(),
@@ -92,9 +92,9 @@ impl Drafter<'_> {
 
     /// The project's own switches.
     fn options(&self) -> Vec<String> {
-        let cache = text_of(&self.project.directory.join("CMakeCache.txt")).unwrap_or_default();
-        let switches = cache.lines().filter(|line| !line.starts_with(['/', '#']) && !line.starts_with("CMAKE_"));
-        let switches = switches.filter_map(|line| Some(line.split_once(":BOOL=")?.0.to_owned()));
+        let cache = cmake::Cache::read(&self.project.directory).unwrap_or_default();
+        let switches = cache.entries().filter(|entry| entry.kind == "BOOL" && !entry.name.starts_with("CMAKE_"));
+        let switches = switches.map(|entry| entry.name.to_owned());
         let options = meson_info::<Vec<Value>>(&self.project.directory, "intro-buildoptions").unwrap_or_default();
         let options = options.iter().filter(|option| option["section"] == "user");
         switches.chain(options.filter_map(|option| option["name"].as_str().map(str::to_owned))).collect()

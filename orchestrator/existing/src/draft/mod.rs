@@ -24,7 +24,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::evidence::Evidence;
 use crate::project::{Generator, Project};
-use crate::{text_of, windows};
+use crate::{macros, text_of, windows};
 use names::{plain, unused};
 use paths::CONFIGURED;
 use platforms::Sections;
@@ -72,7 +72,7 @@ struct Drafter<'a> {
     /// Those of CMake's own macros that any source or header mentions.
     mentioned: FxHashSet<String>,
     /// Whether some header is in two of a source's include directories.
-    has_rival_headers: bool,
+    has_shadowed_headers: bool,
 }
 
 pub(crate) fn draft(mut project: Project, destination: &Utf8Path) -> Draft {
@@ -103,7 +103,7 @@ pub(crate) fn draft(mut project: Project, destination: &Utf8Path) -> Draft {
     Draft { manifest, files, left_out }
 }
 
-/// Spares the conditions that would change nothing, or would only keep a Windows link from working.
+/// Gives Windows the `soversion` and `exports` of Linux, where a condition would change nothing or only break a link.
 fn follow_linux(parts: &mut [Part]) {
     let [linux, others @ ..] = parts else { return };
     for (heading, on_linux) in &linux.sections {
@@ -168,18 +168,17 @@ impl<'a> Drafter<'a> {
             copied: RefCell::default(),
             misplaced: RefCell::default(),
             mentioned: FxHashSet::default(),
-            has_rival_headers: false,
+            has_shadowed_headers: false,
         };
         let compiles = || 0..project.compiles.len();
         let installed = project.installed.keys().filter(|header| drafter.in_build(header).is_some());
         let files = compiles().flat_map(|compile| drafter.files_of(compile)).chain(installed.map(Utf8PathBuf::as_path));
         let files: IndexSet<Utf8PathBuf> = files.map(Utf8Path::to_owned).collect();
-        for text in files.iter().filter(|file| project.owns(file.as_ref())).filter_map(|file| text_of(file)) {
-            let words = text.split(|character: char| !character.is_ascii_alphanumeric() && character != '_');
-            drafter.mentioned.extend(words.filter_map(cmakes_own).map(str::to_owned));
+        for text in files.iter().filter(|file| project.owns(file.as_ref())).filter_map(text_of) {
+            drafter.mentioned.extend(macros::words(&text).filter_map(cmakes_own).map(str::to_owned));
         }
         let mut seen = FxHashSet::default();
-        drafter.has_rival_headers = project.compiles.iter().enumerate().any(|(index, compile)| {
+        drafter.has_shadowed_headers = project.compiles.iter().enumerate().any(|(index, compile)| {
             let directories = &compile.preprocessing.include;
             let names = drafter.files_of(index).into_iter();
             let names = names.flat_map(|file| directories.iter().filter_map(move |it| file.strip_prefix(it).ok()));

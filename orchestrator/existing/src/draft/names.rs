@@ -69,9 +69,9 @@ pub(super) fn tables(project: &Project, outputs: &[String], given: &FxHashMap<St
     names
 }
 
-pub(super) fn unused(taken: &mut FxHashSet<String>, wish: String) -> String {
-    let mut wishes = [wish.clone()].into_iter().chain((2..).map(|number| format!("{wish}-{number}")));
-    wishes.find(|name| name != "when" && taken.insert(name.clone())).unwrap_or_default()
+pub(super) fn unused(taken: &mut FxHashSet<String>, preferred: String) -> String {
+    let mut candidates = [preferred.clone()].into_iter().chain((2..).map(|number| format!("{preferred}-{number}")));
+    candidates.find(|name| name != "when" && taken.insert(name.clone())).unwrap_or_default()
 }
 
 pub(super) fn plain(name: &str) -> String {

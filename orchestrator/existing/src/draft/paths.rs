@@ -7,7 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexMap;
 
 use super::Drafter;
-use super::generators::maker;
+use super::generators::producer;
 
 /// The variable that names the directory of the copies.
 pub(super) const CONFIGURED: &str = "configured";
@@ -21,7 +21,7 @@ impl Drafter<'_> {
 
     /// Relative if it belongs to the project, so that the two can move together.
     pub(super) fn path(&self, path: &Utf8Path) -> String {
-        if let Some(name) = maker(self.project, path).and_then(|index| self.generators.get(&index)) {
+        if let Some(name) = producer(self.project, path).and_then(|index| self.generators.get(&index)) {
             return self.below(name, path);
         }
         if self.in_build(path).is_some() {
@@ -30,9 +30,8 @@ impl Drafter<'_> {
             }
             return self.below(CONFIGURED, path);
         }
-        let belongs =
-            |path: &Utf8Path| path.starts_with(&self.project.root) || path.starts_with(&self.project.directory);
-        let mut ups = self.destination.ancestors().take_while(|up| *up == self.destination || belongs(up)).enumerate();
+        let may_climb_to = |up: &&Utf8Path| *up == self.destination || self.project.owns(up.as_ref());
+        let mut ups = self.destination.ancestors().take_while(may_climb_to).enumerate();
         let relative = ups.find_map(|(ups, base)| Some("../".repeat(ups) + path.strip_prefix(base).ok()?.as_str()));
         match relative.unwrap_or_else(|| path.to_string()) {
             text if text.is_empty() => ".".to_owned(),
@@ -58,7 +57,7 @@ impl Drafter<'_> {
             let after = at + top.as_str().len();
             let end = rest[after..].find(['"', '\'', ',', ';', ':', ' ']).map_or(rest.len(), |length| after + length);
             let path = Utf8Path::new(&rest[at..end]);
-            let made_by = maker(project, path).filter(|index| self.generators.contains_key(index));
+            let made_by = producer(project, path).filter(|index| self.generators.contains_key(index));
             let spelling = match (made_by, generator) {
                 (Some(index), _) if Some(index) != generator => self.path(path),
                 (Some(_), _) => self.below("out", path),

@@ -7,7 +7,7 @@ use opforge_toolchains::command_line::Shell;
 use opforge_toolchains::{Abi, Language, Macro};
 
 use super::Drafter;
-use super::generators::maker;
+use super::generators::producer;
 use super::paths::CONFIGURED;
 use crate::read::is_source;
 use crate::text_of;
@@ -147,10 +147,10 @@ impl Drafter<'_> {
     /// One in the build directory becomes that of the copies, and that of each generator whose files the source needs.
     fn include_directories(&self, index: usize) -> Vec<String> {
         let (project, compile) = (self.project, &self.project.compiles[index]);
-        let makers: IndexSet<usize> =
-            self.files_of(index).into_iter().filter_map(|file| maker(project, file)).collect();
+        let producers: IndexSet<usize> =
+            self.files_of(index).into_iter().filter_map(|file| producer(project, file)).collect();
         // A header that lay beside a generated source may now lie elsewhere.
-        let own = compile.source.parent().filter(|_| maker(project, &compile.source).is_some());
+        let own = compile.source.parent().filter(|_| producer(project, &compile.source).is_some());
         let mut found = Vec::new();
         for directory in own.into_iter().chain(compile.preprocessing.include.iter().map(|it| it.as_path())) {
             if self.in_build(directory).is_none() {
@@ -158,10 +158,10 @@ impl Drafter<'_> {
             } else if self.copied.borrow().iter().any(|file| file.starts_with(directory)) {
                 found.push(self.below(CONFIGURED, directory));
             }
-            for maker in makers.iter().filter(|_| directory.starts_with(&project.directory)) {
-                let outputs = &project.custom_commands[*maker].outputs;
+            for producer in producers.iter().filter(|_| directory.starts_with(&project.directory)) {
+                let outputs = &project.custom_commands[*producer].outputs;
                 if outputs.iter().any(|file| file.starts_with(directory) && !is_source(file)) {
-                    found.extend(self.generators.get(maker).map(|name| self.below(name, directory)));
+                    found.extend(self.generators.get(producer).map(|name| self.below(name, directory)));
                 }
             }
         }

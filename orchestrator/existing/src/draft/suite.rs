@@ -2,12 +2,11 @@
 
 use camino::Utf8PathBuf;
 use indexmap::IndexMap;
+use opforge_base::paths::normalise;
 use serde::Deserialize;
 
-use crate::cmake::{self, Variables};
-use crate::meson_info;
 use crate::project::Project;
-use opforge_base::paths::normalise;
+use crate::{cmake, meson_info};
 
 /// Properties that change nothing of what a test does.
 const HARMLESS: [&str; 4] = ["_BACKTRACE_TRIPLES", "LABELS", "TIMEOUT", "COST"];
@@ -18,7 +17,7 @@ pub(super) type Test = Option<(usize, Vec<String>)>;
 /// By name.
 pub(super) fn find(project: &Project) -> IndexMap<String, Test> {
     #[derive(Deserialize)]
-    struct Mesons {
+    struct MesonTest {
         name: String,
         cmd: Vec<String>,
         workdir: Option<String>,
@@ -30,15 +29,15 @@ pub(super) fn find(project: &Project) -> IndexMap<String, Test> {
         Some((project.targets.iter().position(|target| target.file == program)?, arguments.to_vec()))
     };
     let mut tests = IndexMap::<String, Test>::new();
-    for test in meson_info::<Vec<Mesons>>(&project.directory, "intro-tests").unwrap_or_default() {
+    for test in meson_info::<Vec<MesonTest>>(&project.directory, "intro-tests").unwrap_or_default() {
         let is_plain = test.workdir.is_none() && test.env.keys().all(|name| name.ends_with("PATH"));
         tests.insert(test.name, run(&test.cmd).filter(|_| is_plain));
     }
     let (mut directories, mut next): (indexmap::IndexSet<Utf8PathBuf>, _) = ([project.directory.clone()].into(), 0);
     while let Some(directory) = directories.get_index(next).cloned() {
         next += 1;
-        for command in cmake::read(&directory.join("CTestTestfile.cmake")) {
-            match (command.name.as_str(), &Variables::default().words(&command.arguments)[..]) {
+        for (command, words) in cmake::read_words(&directory.join("CTestTestfile.cmake")) {
+            match (command.as_str(), &words[..]) {
                 ("subdirs", [inner]) => directories.extend(normalise(directory.join(inner).as_ref())),
                 // With several configurations, each has a command under the one name.
                 ("add_test", [name, command @ ..]) => {

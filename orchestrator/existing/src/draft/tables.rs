@@ -10,7 +10,7 @@ use opforge_toolchains::{Abi, Language};
 use super::Drafter;
 use super::paths::CONFIGURED;
 use super::settings::{Entry, is_cmakes_pch};
-use crate::project::{Outside, Target};
+use crate::project::{ExternalLibrary, Target};
 
 /// Fewer libraries than this read better as tables of their own.
 const SMALLEST_FAMILY: usize = 3;
@@ -141,10 +141,12 @@ impl Drafter<'_> {
 
     fn exports_only_marks(&self, index: usize) -> bool {
         let (target, evidence) = (&self.project.targets[index], &self.evidence);
-        let facts = self.project.absorbed(index).filter_map(|compile| evidence.facts(&evidence.native, compile));
+        let facts = self.project.absorbed(index).filter_map(|compile| evidence.native_facts(compile));
         let has_marks = facts.flat_map(|facts| &facts.definitions).any(|definition| definition.dllexport);
-        let is_told = target.link_flags.iter().any(|flag| flag.contains("-export-all-symbols"));
-        has_marks && !is_told && !target.windows.exports_all && target.windows.definitions.is_empty()
+        has_marks
+            && !target.has_export_all_flag()
+            && !target.windows.exports_all
+            && target.windows.definitions.is_empty()
     }
 
     /// The directories from which the build installs headers that a library reads.
@@ -155,8 +157,9 @@ impl Drafter<'_> {
         for file in project.absorbed(index).filter(|_| is_library).flat_map(|compile| self.files_of(compile)) {
             let Some(name) = project.installed.get(file).filter(|name| file.ends_with(name)) else { continue };
             let Some(directory) = file.ancestors().nth(name.components().count()) else { continue };
-            let maker = super::generators::maker(project, file).and_then(|maker| self.generators.get(&maker));
-            directories.insert(match (maker, self.in_build(directory)) {
+            let producer =
+                super::generators::producer(project, file).and_then(|producer| self.generators.get(&producer));
+            directories.insert(match (producer, self.in_build(directory)) {
                 (Some(name), _) => self.below(name, directory),
                 (None, Some(_)) => self.below(CONFIGURED, directory),
                 (None, None) => self.path(directory),
@@ -166,7 +169,7 @@ impl Drafter<'_> {
     }
 
     /// As a link flag. `None` for one that every link has.
-    fn library(&self, library: &Outside) -> Option<String> {
+    fn library(&self, library: &ExternalLibrary) -> Option<String> {
         let name = library.name.as_str();
         let is_standard = self.project.platform.is_windows() && STANDARD_LIBRARIES.split(' ').any(|it| it == name);
         if is_standard || ["sycl", "stdc++"].contains(&name) || name.starts_with("cuda") && library.is_system {
@@ -222,9 +225,9 @@ impl Drafter<'_> {
             let Some((template, entries, _)) = key.ok().filter(|_| members.len() >= SMALLEST_FAMILY) else {
                 return members;
             };
-            let wish = template.replace("{stem}", "").trim_matches(['-', '_', '.']).to_owned();
-            let wish = if wish.is_empty() { "family".to_owned() } else { wish };
-            let name = super::unused(&mut taken, wish);
+            let preferred = template.replace("{stem}", "").trim_matches(['-', '_', '.']).to_owned();
+            let preferred = if preferred.is_empty() { "family".to_owned() } else { preferred };
+            let name = super::unused(&mut taken, preferred);
             let mut family = Table { name, heading: vec![Entry::new("each", template)], entries, ..Table::default() };
             // A family exports only what the project imports, unless it is told otherwise.
             if !family.entries.iter().any(|entry| entry.key == "exports") {
@@ -244,7 +247,7 @@ impl Drafter<'_> {
 
     /// Moving an include directory changes the order of the search.
     fn may_move(&self, entry: &Entry) -> bool {
-        entry.key != "include" || !self.has_rival_headers
+        entry.key != "include" || !self.has_shadowed_headers
     }
 
     /// Makes `public` each include directory and define that a library has in common with all its users.

@@ -12,7 +12,7 @@ const WITH_VALUE: &str = "-o -x -MF -MT -MQ -Xclang -Xlinker -Xassembler -Xprepr
     -target -arch -code -gencode --generate-code -ccbin --compiler-bindir -Xptxas -Xcudafe -Xfatbin -Xnvlink -Xs -fp-model \
     -Xcompiler -Xarch_device -Xarch_host -maxrregcount --threads -diag-suppress -include-pch -z -u -T -L -l -framework";
 /// By how they start: flags that change the macros or the types in a way that a scan does not follow.
-const OBSCURE: [&str; 2] = ["-fshort-", "-m32"];
+const NOT_FOLLOWED: [&str; 2] = ["-fshort-", "-m32"];
 /// By how they start: flags that say only where files go.
 const BOOKKEEPING: [&str; 12] = [
     "-MMD",
@@ -38,6 +38,7 @@ pub(super) enum Item<'a> {
 }
 
 /// A compile or a link of the sources on the line.
+#[derive(Default)]
 pub(super) struct Invocation {
     /// One for each source, with no object yet.
     pub compiles: Vec<Compile>,
@@ -116,14 +117,13 @@ pub(super) fn read(call: &Call) -> Option<Invocation> {
     // Whatever comes before the compiler launches it.
     let leading = call.words.iter().take_while(|word| !word.starts_with('-'));
     let start = leading.take(4).position(|word| is_driver(word)).unwrap_or(0);
-    let invocation = Invocation { compiles: Vec::new(), output: None, depfile: None, only_compiles: false };
     let mut compile =
         Compile { compiler: call.words[start].clone(), is_partly_read: call.incomplete, ..Compile::default() };
     compile.preprocessing.incomplete = call.incomplete;
     let mut reader = Reader {
         call,
         is_microsoft: is_microsoft(call),
-        invocation,
+        invocation: Invocation::default(),
         compile,
         sources: Vec::new(),
         system: Vec::new(),
@@ -219,7 +219,7 @@ impl Reader<'_> {
         } else if self.is_microsoft && ["-MD", "-MDd", "-MT", "-MTd"].contains(&name)
             || name != "-MD" && !BOOKKEEPING.iter().any(|start| name.starts_with(start))
         {
-            preprocessing.incomplete |= OBSCURE.iter().any(|start| name.starts_with(start));
+            preprocessing.incomplete |= NOT_FOLLOWED.iter().any(|start| name.starts_with(start));
             let flags = if is_for_host { &mut self.compile.host_flags } else { &mut self.compile.flags };
             flags.push(words.to_vec());
         }

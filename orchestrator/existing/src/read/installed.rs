@@ -7,8 +7,7 @@ use regex_lite::Regex;
 use walkdir::WalkDir;
 
 use super::compile::has_extension;
-use crate::cmake::{self, Variables};
-use crate::meson_info;
+use crate::{cmake, meson_info};
 
 const HEADERS: &str = "h hh hpp hxx h++ inl inc ipp tcc cuh";
 
@@ -23,8 +22,8 @@ pub(super) fn headers(directory: &Utf8Path) -> IndexMap<Utf8PathBuf, Utf8PathBuf
     let (mut scripts, mut next) = (IndexSet::from([directory.join("cmake_install.cmake")]), 0);
     while let Some(script) = scripts.get_index(next).cloned() {
         next += 1;
-        for command in cmake::read(&script) {
-            match (command.name.as_str(), &Variables::default().words(&command.arguments)[..]) {
+        for (command, words) in cmake::read_words(&script) {
+            match (command.as_str(), &words[..]) {
                 ("include", [inner]) if inner.ends_with("/cmake_install.cmake") => _ = scripts.insert(inner.into()),
                 ("file", [verb, _, destination, rest @ ..]) if verb == "INSTALL" => {
                     files.extend(rule(destination.as_ref(), rest))

@@ -5,18 +5,18 @@ use opforge_linkage::Kind;
 
 use super::calls::Call;
 use super::compile::{Item, has_extension, is_driver, is_microsoft, items, value, without_version};
-use crate::project::Outside;
+use crate::project::ExternalLibrary;
 
 /// The libraries of the system and of compilers.
 const SYSTEM: &str = "c m dl rt pthread util atomic gomp omp iomp5 stdc++ stdc++fs c++ c++abi gcc gcc_s sycl cudart \
     cudart_static cudadevrt kernel32 user32 gdi32 winspool shell32 ole32 oleaut32 uuid comdlg32 advapi32 oldnames \
     bcrypt crypt32 dbghelp iphlpapi mswsock ntdll psapi rpcrt4 secur32 setupapi shlwapi userenv version winmm ws2_32 wsock32";
-/// Linker options, in lower case, that only say how the file is made and found. Those of the first list take a value.
-const PLUMBING: [&str; 2] = [
-    "rpath rpath-link soname h major-image-version minor-image-version dependency-file",
-    "shared dll fpic pie rdynamic export-dynamic start-group end-group as-needed no-as-needed no-undefined push-state \
-     pop-state allow-shlib-undefined nologo pdb version machine incremental debug subsystem manifest manifestfile",
-];
+/// Linker options, in lower case, that only say how the file is made and found.
+const IGNORED: &str = "shared dll fpic pie rdynamic export-dynamic start-group end-group as-needed no-as-needed \
+    no-undefined push-state pop-state allow-shlib-undefined nologo pdb version machine incremental debug subsystem \
+    manifest manifestfile";
+/// More such options, whose value may be the next argument.
+const IGNORED_WITH_VALUE: &str = "rpath rpath-link soname h major-image-version minor-image-version dependency-file";
 
 #[derive(Default)]
 pub(super) struct Linked {
@@ -101,8 +101,8 @@ impl Linked {
             ("wholearchive", Some(_)) => self.file(value.unwrap_or_default(), true),
             ("shared" | "dll", None) => self.kind = Some(Kind::Shared),
             ("whole-archive" | "no-whole-archive" | "pop-state", None) => *is_whole = name == "whole-archive",
-            (_, None) if name == "out-implib" || is_in(PLUMBING[0]) => *awaited = Some(name.to_owned()),
-            _ if PLUMBING.into_iter().any(is_in) => {}
+            (_, None) if name == "out-implib" || is_in(IGNORED_WITH_VALUE) => *awaited = Some(name.to_owned()),
+            _ if is_in(IGNORED) || is_in(IGNORED_WITH_VALUE) => {}
             _ if is_microsoft => return false,
             _ if piece.starts_with("-L") => self.directories.push(self.directory.join(&piece[2..])),
             _ if piece.starts_with("-l") || is_library(piece.as_ref()) && !piece.starts_with('-') => {
@@ -134,7 +134,7 @@ impl Linked {
     }
 
     /// `None` if the input is no library.
-    pub(super) fn outside(&self, word: &str) -> Option<Outside> {
+    pub(super) fn outside(&self, word: &str) -> Option<ExternalLibrary> {
         let file = self.places(word).into_iter().find(|path| path.is_file());
         let is_searched = word.starts_with("-l") || !word.contains(['/', '\\']) && !self.directory.join(word).is_file();
         let name = match word.strip_prefix("-l").filter(|name| !name.starts_with(':')) {
@@ -142,7 +142,7 @@ impl Linked {
             None if is_library(word.as_ref()) => stem(word.trim_start_matches("-l:").as_ref()),
             None => return None,
         };
-        Some(Outside {
+        Some(ExternalLibrary {
             is_system: SYSTEM.split(' ').any(|known| known.eq_ignore_ascii_case(name)),
             name: name.to_owned(),
             word: if is_searched { word.to_owned() } else { self.directory.join(word).into_string() },

@@ -5,8 +5,7 @@ use camino::Utf8PathBuf;
 use opforge_linkage::Place;
 
 use crate::cmake::{self, Command, UNKNOWN, Variables};
-use crate::project::FRAGMENT;
-use crate::project::Project;
+use crate::project::{FRAGMENT, Project};
 
 /// A condition or an argument with one of these in it may differ between Linux and Windows.
 const PLATFORM_WORDS: [&str; 8] = ["WIN32", "MSVC", "MINGW", "UNIX", "LINUX", "Windows", "SYSTEM_NAME", "COMPILER_ID"];
@@ -47,15 +46,14 @@ pub(super) fn place_targets(project: &mut Project) {
 
 /// What a debug build may have added to the names of its libraries.
 pub(crate) fn debug_postfixes(project: &Project) -> Vec<String> {
-    let cache = crate::text_of(&project.directory.join("CMakeCache.txt")).unwrap_or_default();
-    let entries: Vec<_> = cmake::cache_entries(&cache).collect();
-    let build_type = entries.iter().find(|entry| entry.name == "CMAKE_BUILD_TYPE").map(|entry| entry.value);
+    let cache = cmake::Cache::read(&project.directory).unwrap_or_default();
+    let build_type = cache.get("CMAKE_BUILD_TYPE");
     if !project.configuration.as_deref().or(build_type).is_some_and(|name| name.eq_ignore_ascii_case("debug")) {
         return Vec::new();
     }
     let is_postfix = |name: &str| name.ends_with("DEBUG_POSTFIX");
     let mut found: Vec<String> =
-        entries.iter().filter(|it| is_postfix(it.name)).map(|it| it.value.to_owned()).collect();
+        cache.entries().filter(|it| is_postfix(it.name)).map(|it| it.value.to_owned()).collect();
     for (_, _, words) in commands(project) {
         found.extend(words.windows(2).filter(|pair| is_postfix(&pair[0])).map(|pair| pair[1].clone()));
     }
@@ -64,10 +62,10 @@ pub(crate) fn debug_postfixes(project: &Project) -> Vec<String> {
 }
 
 /// For a project that CMake could not configure for Windows: marks the targets that may export or link more there.
-pub(crate) fn doubt_what_depends_on_the_platform(project: &mut Project) {
+pub(crate) fn mark_platform_dependent_targets(project: &mut Project) {
     let names_platform = |words: &[String]| words.iter().any(|word| PLATFORM_WORDS.iter().any(|it| word.contains(it)));
-    let cache = crate::text_of(&project.directory.join("CMakeCache.txt")).unwrap_or_default();
-    let is_told = cmake::cache(&cache).get("CMAKE_WINDOWS_EXPORT_ALL_SYMBOLS").is_some();
+    let cache = cmake::Cache::read(&project.directory).unwrap_or_default();
+    let is_told = cache.get("CMAKE_WINDOWS_EXPORT_ALL_SYMBOLS").is_some();
     for target in &mut project.targets {
         target.windows.may_export_more |= is_told;
     }

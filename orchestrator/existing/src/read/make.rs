@@ -18,11 +18,14 @@ const ANNOUNCEMENTS: [(&str, Kind); 4] = [
 
 pub(super) fn steps(directory: &Utf8Path) -> Option<Steps> {
     let summary = directory.join("CMakeFiles/Makefile.cmake");
-    let commands = cmake::parse(&text_of(&summary)?);
+    if !summary.is_file() {
+        return None;
+    }
+    let commands = cmake::read_words(&summary);
     let list = |name: &str| {
-        let lists = commands.iter().map(|command| cmake::Variables::default().words(&command.arguments));
+        let lists = commands.iter().map(|(_, words)| words);
         let items = lists.filter(|words| words.first().is_some_and(|first| first == name));
-        items.flat_map(|words| words.into_iter().skip(1)).map(|path| directory.join(path)).collect::<Vec<_>>()
+        items.flat_map(|words| &words[1..]).map(|path| directory.join(path)).collect::<Vec<_>>()
     };
     let directories = list("CMAKE_DEPEND_INFO_FILES");
     let wanted = reached_by_default(directory);
@@ -35,7 +38,7 @@ pub(super) fn steps(directory: &Utf8Path) -> Option<Steps> {
 
 /// The goals that `all` leads to. A target's own is `all` in its directory.
 fn reached_by_default(directory: &Utf8Path) -> FxHashSet<Utf8PathBuf> {
-    let text = text_of(&directory.join("CMakeFiles/Makefile2")).unwrap_or_default();
+    let text = text_of(directory.join("CMakeFiles/Makefile2")).unwrap_or_default();
     let mut prerequisites = FxHashMap::<String, Vec<String>>::default();
     for (goals, inputs) in
         text.lines().filter(|line| !line.starts_with(['#', '\t'])).filter_map(|it| it.split_once(": "))
@@ -56,7 +59,7 @@ fn rules(directory: &Utf8Path, makefile: &Utf8Path) -> Vec<Step> {
     let mut variables = FxHashMap::default();
     let mut rules = IndexMap::<String, Step>::new();
     let mut current = 0;
-    let texts = [makefile.with_file_name("flags.make"), makefile.to_owned()].map(|path| text_of(&path));
+    let texts = [makefile.with_file_name("flags.make"), makefile.to_owned()].map(text_of);
     let text = texts.map(Option::unwrap_or_default).join("\n").replace("\r\n", "\n").replace("\\\n", " ");
     for line in text.lines().filter(|line| !line.starts_with('#')) {
         let first = line.split(' ').next().unwrap_or(line);

@@ -1,6 +1,7 @@
 //! What Meson says of a build in `meson-info`: its targets' names and kinds, and where they are declared.
 
 use camino::{Utf8Path, Utf8PathBuf};
+use opforge_base::paths::normalise;
 use opforge_linkage::{Kind, Place};
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
@@ -9,7 +10,6 @@ use serde_json::Value;
 use super::Step;
 use crate::project::Project;
 use crate::{meson_info, text_of};
-use opforge_base::paths::normalise;
 
 pub(super) struct Meson {
     pub root: Utf8PathBuf,

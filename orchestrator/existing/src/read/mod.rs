@@ -13,12 +13,12 @@ mod targets;
 use std::path::Path;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use opforge_linkage::Kind;
-
-use super::project::{Crossing, Generator, Project};
-use super::{cmake, modified, text_of};
 use opforge_base::paths::normalise;
+use opforge_linkage::Kind;
 use opforge_planner::diagnostic::{Fallible, usage};
+
+use super::project::{CrossConfiguration, Generator, Project};
+use super::{cmake, modified};
 
 pub(crate) use calls::inside_cmd;
 pub(crate) use compile::is_source;
@@ -44,7 +44,7 @@ struct Step {
     /// The target that it links, if the generator says.
     target: Option<(String, Kind)>,
     /// Its last run had another command, or did not finish.
-    is_disowned: bool,
+    is_stale: bool,
     /// A build with no arguments does not run it.
     is_optional: bool,
 }
@@ -52,7 +52,7 @@ struct Step {
 /// `profile` chooses among the configurations of a directory that has several.
 pub(crate) fn project(directory: &Path, profile: &str) -> Fallible<Project> {
     let directory = normalise(directory)?;
-    let cache = text_of(&directory.join("CMakeCache.txt")).map(|text| cmake::cache(&text));
+    let cache = cmake::Cache::read(&directory);
     let setting = |name: &str| cache.as_ref()?.get(name).filter(|value| !value.is_empty());
     let meson = meson::Meson::read(&directory);
     let uses_make = setting("CMAKE_GENERATOR").is_some_and(|generator| generator.ends_with("Makefiles"));
@@ -77,11 +77,11 @@ pub(crate) fn project(directory: &Path, profile: &str) -> Fallible<Project> {
             "move it back, or configure a new build directory".to_owned(),
         ));
     }
-    let mut spelling = targets::Spelling::default();
+    let mut resolver = targets::PathResolver::default();
     for path in &mut configured_from {
-        *path = spelling.of(path);
+        *path = resolver.file(path);
     }
-    let generators_own = setting("CMAKE_ROOT").map(|root| spelling.of(root.as_ref()));
+    let generators_own = setting("CMAKE_ROOT").map(|root| resolver.file(root.as_ref()));
     configured_from.retain(|path| generators_own.as_ref().is_none_or(|root| !path.starts_with(root)));
     let is_newer = |path: &&Utf8PathBuf| !path.starts_with(&directory) && modified(path) > modified(&configured);
 
@@ -96,7 +96,7 @@ pub(crate) fn project(directory: &Path, profile: &str) -> Fallible<Project> {
         generated: Default::default(),
         custom_commands: Vec::new(),
         installed: installed::headers(&directory),
-        crossing: Crossing::None,
+        cross_configuration: CrossConfiguration::None,
         only_on_linux: Vec::new(),
         root,
         directory,
@@ -106,7 +106,7 @@ pub(crate) fn project(directory: &Path, profile: &str) -> Fallible<Project> {
     if let Some(meson) = &meson {
         meson.name_targets(&mut steps);
     }
-    targets::gather(&mut project, &steps, spelling);
+    targets::gather(&mut project, &steps, resolver);
     if project.compiles.is_empty() {
         let message = format!("the build in {} compiles nothing that opforge can see", project.directory);
         return Err(usage(message, "if it drives other builds, name one of their directories".to_owned()));

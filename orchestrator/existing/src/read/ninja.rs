@@ -3,9 +3,9 @@
 use camino::Utf8Path;
 use opforge_linkage::Kind;
 use opforge_ninja::{BuildFile, Statement};
+use opforge_planner::diagnostic::{Fallible, usage};
 
 use super::{Step, Steps, target_in};
-use opforge_planner::diagnostic::{Fallible, usage};
 
 /// How CMake names the rule for each kind of link.
 const LINK_RULES: [(&str, Kind); 4] = [
@@ -26,7 +26,7 @@ pub(super) fn steps(
     let mut names: Vec<&str> = names.filter(|name| directory.join(file(name)).is_file()).collect();
     names.sort_by_key(|name| !name.eq_ignore_ascii_case(profile));
     let Some(&first) = names.first() else { return Ok((read(directory, "build.ninja")?, None)) };
-    // `release` is also what stands when nothing was asked for, so it gives way to a configuration that is built.
+    // `release` is also the default, so it gives way to a configuration that has been built.
     let mut chosen = (read(directory, &file(first))?, first);
     if profile != "release" && !first.eq_ignore_ascii_case(profile) {
         let help = opforge_manifests::suggest(profile, names.iter().copied());
@@ -73,7 +73,7 @@ fn read(directory: &Utf8Path, name: &str) -> Fallible<Steps> {
             response_file: (!response_file.is_empty()).then(|| (response_file, statement.binding("rspfile_content"))),
             target: kind.and_then(|kind| Some((name()?, kind))),
             is_optional: !wanted[statement.index()],
-            is_disowned: has_log && statement.ran_this_command() != Some(true),
+            is_stale: has_log && statement.ran_this_command() != Some(true),
         }
     };
     let configured_from = file.statements().filter(regenerates).flat_map(|statement| inputs(&statement));

@@ -2,6 +2,7 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::{IndexMap, IndexSet};
+use opforge_base::paths::normalise;
 use opforge_linkage::Kind;
 use opforge_toolchains::{Abi, Arch, HeaderReport};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -10,16 +11,14 @@ use super::calls::{Call, Calls};
 use super::compile::{self, has_extension, is_source};
 use super::link::{self, Linked, stem};
 use super::{Step, target_in};
-use crate::project::PRIVATE_DIRECTORY;
-use crate::project::{Compile, CustomCommand, Link, OnWindows, Project, Target};
-use opforge_base::paths::normalise;
+use crate::project::{Compile, CustomCommand, Link, OnWindows, PRIVATE_DIRECTORY, Project, Target};
 
 /// Gives each file one path. Directories are resolved, each once, and a file that is a link stays one.
 #[derive(Default)]
-pub(super) struct Spelling(FxHashMap<Utf8PathBuf, Utf8PathBuf>);
+pub(super) struct PathResolver(FxHashMap<Utf8PathBuf, Utf8PathBuf>);
 
-impl Spelling {
-    pub(super) fn of(&mut self, path: &Utf8Path) -> Utf8PathBuf {
+impl PathResolver {
+    pub(super) fn file(&mut self, path: &Utf8Path) -> Utf8PathBuf {
         match (path.parent(), path.file_name()) {
             (Some(directory), Some(name)) => self.directory(directory).join(name),
             _ => self.directory(path).clone(),
@@ -33,7 +32,7 @@ impl Spelling {
 
 struct Gatherer<'a> {
     project: &'a mut Project,
-    spelling: Spelling,
+    resolver: PathResolver,
     /// By object.
     compiles: FxHashMap<Utf8PathBuf, usize>,
     /// By each name of its file.
@@ -44,10 +43,10 @@ struct Gatherer<'a> {
     others: FxHashMap<Utf8PathBuf, &'a Step>,
 }
 
-pub(super) fn gather(project: &mut Project, steps: &[Step], spelling: Spelling) {
+pub(super) fn gather(project: &mut Project, steps: &[Step], resolver: PathResolver) {
     let mut gatherer = Gatherer {
         project,
-        spelling,
+        resolver,
         compiles: FxHashMap::default(),
         targets: FxHashMap::default(),
         links: Vec::new(),
@@ -66,17 +65,18 @@ pub(super) fn gather(project: &mut Project, steps: &[Step], spelling: Spelling) 
     // Meson's `both_libraries` gives two targets one name.
     let (archives, others): (Vec<_>, Vec<_>) = project.targets.iter_mut().partition(|it| it.kind == Kind::Static);
     for target in others.into_iter().chain(archives) {
-        let wishes =
+        let candidates =
             [Some(target.name.clone()), (target.kind == Kind::Static).then(|| format!("{}-static", target.name))];
-        let mut wishes = wishes.into_iter().flatten().chain((2..).map(|number| format!("{}-{number}", target.name)));
-        target.name = wishes.find(|name| names.insert(name.clone())).unwrap_or_default();
+        let mut candidates =
+            candidates.into_iter().flatten().chain((2..).map(|number| format!("{}-{number}", target.name)));
+        target.name = candidates.find(|name| names.insert(name.clone())).unwrap_or_default();
     }
 }
 
 impl<'a> Gatherer<'a> {
     fn step(&mut self, step: &'a Step) {
         let Calls { calls, files, definitions, exports_all } = Calls::of(step, &self.project.directory);
-        let outputs: Vec<Utf8PathBuf> = step.outputs.iter().map(|path| self.spelling.of(path)).collect();
+        let outputs: Vec<Utf8PathBuf> = step.outputs.iter().map(|path| self.resolver.file(path)).collect();
         let mut links = IndexMap::<Utf8PathBuf, (Linked, Vec<Compile>)>::new();
         for call in &calls {
             let Some(invocation) = compile::read(call) else { continue };
@@ -89,14 +89,14 @@ impl<'a> Gatherer<'a> {
                 let inputs: Vec<Utf8PathBuf> = step.inputs.iter().chain(&files).cloned().chain(headers).collect();
                 for compile in invocation.compiles {
                     let beside = || call.directory.join(format!("{}.o", compile.source.file_stem().unwrap_or("")));
-                    let object = self.spelling.of(&invocation.output.clone().unwrap_or_else(beside));
+                    let object = self.resolver.file(&invocation.output.clone().unwrap_or_else(beside));
                     if has_extension(&object, "o obj") && !self.compiles.contains_key(&object) {
                         let (object, inputs) = (Some(object), inputs.clone());
-                        self.add(Compile { object, inputs, is_disowned: step.is_disowned, ..compile });
+                        self.add(Compile { object, inputs, is_stale: step.is_stale, ..compile });
                     }
                 }
             } else if let Some(linked) = link::read(call, step.target.is_some()) {
-                match links.entry(self.spelling.of(&linked.output)) {
+                match links.entry(self.resolver.file(&linked.output)) {
                     // A long list of members is added in several calls.
                     indexmap::map::Entry::Occupied(first) => first.into_mut().0.inputs.extend(linked.inputs),
                     indexmap::map::Entry::Vacant(entry) => _ = entry.insert((linked, invocation.compiles)),
@@ -120,7 +120,7 @@ impl<'a> Gatherer<'a> {
             if has_extension(&file, "dll exe") && self.project.platform.abi == Abi::Linux {
                 self.project.platform.abi = Abi::Mingw;
             }
-            let import_library = linked.import_library.as_ref().map(|path| self.spelling.of(path));
+            let import_library = linked.import_library.as_ref().map(|path| self.resolver.file(path));
             for name in import_library.into_iter().chain([file.clone()]) {
                 self.targets.insert(name, self.project.targets.len());
             }
@@ -150,7 +150,7 @@ impl<'a> Gatherer<'a> {
     }
 
     fn add_custom_command(&mut self, step: &Step, outputs: Vec<Utf8PathBuf>) {
-        let inputs: Vec<Utf8PathBuf> = step.inputs.iter().map(|path| self.spelling.of(path)).collect();
+        let inputs: Vec<Utf8PathBuf> = step.inputs.iter().map(|path| self.resolver.file(path)).collect();
         let commands = &mut self.project.custom_commands;
         // In a Makefile, each output but the first has a rule of its own that only touches it.
         let is_secondary = step.lines.iter().all(|line| line.contains(" -E touch_nocreate "));
@@ -161,9 +161,9 @@ impl<'a> Gatherer<'a> {
     }
 
     fn add(&mut self, mut compile: Compile) -> usize {
-        compile.source = self.spelling.of(&compile.source);
+        compile.source = self.resolver.file(&compile.source);
         let directories =
-            compile.preprocessing.include.iter().map(|directory| self.spelling.directory(directory).clone());
+            compile.preprocessing.include.iter().map(|directory| self.resolver.directory(directory).clone());
         compile.preprocessing.include = directories.collect::<IndexSet<_>>().into_iter().collect();
         self.compiles.extend(compile.object.clone().map(|object| (object, self.project.compiles.len())));
         self.project.compiles.push(compile);
@@ -191,7 +191,7 @@ impl<'a> Gatherer<'a> {
         let mut compiles: IndexSet<usize> = self.project.targets[index].compiles.iter().copied().collect();
         let (mut links, mut outside) = (IndexMap::<usize, bool>::new(), IndexMap::new());
         for (word, is_whole) in &linked.inputs {
-            let places: Vec<Utf8PathBuf> = linked.places(word).iter().map(|path| self.spelling.of(path)).collect();
+            let places: Vec<Utf8PathBuf> = linked.places(word).iter().map(|path| self.resolver.file(path)).collect();
             if has_extension(word.as_ref(), "o obj") {
                 self.take_object(places[0].clone(), &mut compiles);
             } else if let Some(target) = places.iter().find_map(|path| self.target_at(path)) {
@@ -239,11 +239,11 @@ impl<'a> Gatherer<'a> {
             let parts: Vec<_> = inputs.iter().filter(|input| has_extension(input, "o obj")).collect();
             // A device link or a partial link adds no source.
             if source.is_none() && !parts.is_empty() {
-                objects.extend(parts.into_iter().map(|part| self.spelling.of(part)));
+                objects.extend(parts.into_iter().map(|part| self.resolver.file(part)));
             } else if !inputs.iter().any(|input| has_extension(input, "rc")) {
-                let (source, is_disowned) = (source.unwrap_or(&object).clone(), step.is_some_and(|it| it.is_disowned));
+                let (source, is_stale) = (source.unwrap_or(&object).clone(), step.is_some_and(|it| it.is_stale));
                 let (object, inputs) = (Some(object), inputs.to_vec());
-                compiles.insert(self.add(Compile { source, object, inputs, is_disowned, ..Compile::default() }));
+                compiles.insert(self.add(Compile { source, object, inputs, is_stale, ..Compile::default() }));
             }
         }
     }

@@ -10,7 +10,7 @@ use std::{fs, io};
 use camino::{Utf8Path, Utf8PathBuf};
 use opforge_toolchains::{Abi, Arch, Target};
 
-use crate::cmake::{CacheEntry, cache_entries};
+use crate::cmake::{Cache, CacheEntry};
 use crate::mirror::Mirror;
 use crate::project::Project;
 use crate::text_of;
@@ -26,9 +26,8 @@ const OF_LINUX_TOOLS: &str = "_FLAGS _COMPILER _LINKER _STANDARD_LIBRARIES _TOOL
 
 /// The error has what CMake said, or why it could not be run.
 pub(super) fn run(project: &Project, target: Target, mirror: &Mirror) -> io::Result<()> {
-    let cache = text_of(&project.directory.join("CMakeCache.txt")).unwrap_or_default();
-    let entries: Vec<CacheEntry<'_>> = cache_entries(&cache).collect();
-    let setting = |name: &str| entries.iter().find(|entry| entry.name == name).map_or("", |entry| entry.value);
+    let cache = Cache::read(&project.directory).unwrap_or_default();
+    let setting = |name: &str| cache.get(name).unwrap_or_default();
     let build = mirror.inside(&project.directory);
 
     let downloads = Utf8Path::new(setting("FETCHCONTENT_BASE_DIR"));
@@ -38,8 +37,8 @@ pub(super) fn run(project: &Project, target: Target, mirror: &Mirror) -> io::Res
         }
     }
     let version = ["MAJOR", "MINOR", "PATCH"].map(|part| setting(&format!("CMAKE_CACHE_{part}_VERSION"))).join(".");
-    describe_platform(project, target, mirror, &entries, &version)?;
-    fs::write(build.join("CMakeCache.txt"), starting_cache(project, mirror, &entries))?;
+    describe_platform(project, target, mirror, &cache, &version)?;
+    fs::write(build.join("CMakeCache.txt"), starting_cache(project, mirror, &cache))?;
 
     let generator = setting("CMAKE_GENERATOR").trim_end_matches(" Multi-Config");
     let mut command = Command::new(setting("CMAKE_COMMAND"));
@@ -59,7 +58,7 @@ pub(super) fn run(project: &Project, target: Target, mirror: &Mirror) -> io::Res
 }
 
 /// The user's choices, and the packages that were found for Linux.
-fn starting_cache(project: &Project, mirror: &Mirror, entries: &[CacheEntry<'_>]) -> String {
+fn starting_cache(project: &Project, mirror: &Mirror, cache: &Cache) -> String {
     let own = [
         "CMAKE_PLATFORM_INFO_INITIALIZED:INTERNAL=1",
         "FETCHCONTENT_FULLY_DISCONNECTED:BOOL=ON",
@@ -67,7 +66,7 @@ fn starting_cache(project: &Project, mirror: &Mirror, entries: &[CacheEntry<'_>]
         "CMAKE_CXX_SCAN_FOR_MODULES:BOOL=OFF",
     ];
     let mut text = String::new();
-    for &CacheEntry { name, kind, value } in entries {
+    for CacheEntry { name, kind, value } in cache.entries() {
         let is_of_tools = name.starts_with("CMAKE_") && OF_LINUX_TOOLS.split_whitespace().any(|it| name.contains(it));
         // FindOpenMP reads a program that it has compiled.
         let is_result = ["INTERNAL", "STATIC"].contains(&kind) && !name.starts_with("OpenMP_");
@@ -76,7 +75,7 @@ fn starting_cache(project: &Project, mirror: &Mirror, entries: &[CacheEntry<'_>]
         }
         let items = value.split(';').map(|item| {
             let path = Utf8Path::new(item);
-            let is_own = path.starts_with(&project.root) || path.starts_with(&project.directory);
+            let is_own = project.owns(path.as_ref());
             let was_found = name.ends_with("_PATH") && name.starts_with("CMAKE_") || path.is_file() || is_package(path);
             let is_moved = is_own && (!was_found || mirror.inside(path).exists()) || name == "FETCHCONTENT_BASE_DIR";
             if is_moved { mirror.inside(path).into_string() } else { item.to_owned() }
@@ -95,7 +94,7 @@ fn describe_platform(
     project: &Project,
     target: Target,
     mirror: &Mirror,
-    entries: &[CacheEntry<'_>],
+    cache: &Cache,
     version: &str,
 ) -> io::Result<()> {
     let directories = project.directory.join("CMakeFiles").read_dir_utf8()?.flatten().map(|entry| entry.into_path());
@@ -116,14 +115,14 @@ fn describe_platform(
     }
 
     let (processor, architecture) = if target.arch == Arch::X86_64 { ("AMD64", "x64") } else { ("ARM64", "ARM64") };
-    let mut system = text_of(&on_linux.join("CMakeSystem.cmake")).unwrap_or_default();
+    let mut system = text_of(on_linux.join("CMakeSystem.cmake")).unwrap_or_default();
     system = system.lines().filter(|line| line.starts_with("set(CMAKE_HOST_")).flat_map(|line| [line, "\n"]).collect();
     let mut set = |name: &str, value: &str| _ = writeln!(system, "set(\"{name}\" [====[{value}]====])");
     set("opforge_msvc", if is_msvc { "TRUE" } else { "FALSE" });
     set("opforge_processor", processor);
     set("opforge_architecture", architecture);
     set("opforge_tools", tools.as_str());
-    for entry in entries.iter().filter(|entry| entry.kind == "INTERNAL" && !entry.name.contains(['-', '$', '\\'])) {
+    for entry in cache.entries().filter(|entry| entry.kind == "INTERNAL" && !entry.name.contains(['-', '$', '\\'])) {
         set(&format!("opforge_linux_{}", entry.name), entry.value);
     }
     system += "list(APPEND CMAKE_LIBRARY_PATH \"${opforge_tools}\")\n";
@@ -132,7 +131,7 @@ fn describe_platform(
     fs::write(directory.join("CMakeSystem.cmake"), system)?;
 
     let file = |language: &str| format!("CMake{language}Compiler.cmake");
-    let described = |language: &str| text_of(&on_linux.join(file(language)));
+    let described = |language: &str| text_of(on_linux.join(file(language)));
     for (language, extensions, standard) in [("C", "c", 17), ("CXX", "C c++ cc cpp cxx CPP", 14)] {
         let features = match language {
             "C" => {

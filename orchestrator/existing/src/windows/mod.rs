@@ -11,7 +11,7 @@ use opforge_toolchains::{Language, Macro, Target};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::mirror::Mirror;
-use crate::project::{Compile, Crossing, OnTarget, Project};
+use crate::project::{Compile, CrossConfiguration, OnTarget, Project};
 use crate::read;
 
 /// Makes a CMake project that of `target`. If CMake fails, it stays as it is and notes why.
@@ -19,8 +19,8 @@ pub(crate) fn cross(project: &mut Project, target: Target) {
     match configured(project, target) {
         Ok((windows, mirror)) => join(project, windows, mirror),
         Err(error) => {
-            project.crossing = Crossing::Failed(error.to_string());
-            read::lists::doubt_what_depends_on_the_platform(project);
+            project.cross_configuration = CrossConfiguration::Failed(error.to_string());
+            read::lists::mark_platform_dependent_targets(project);
             for compile in &mut project.compiles {
                 let mut preprocessing = compile.preprocessing.clone();
                 preprocessing.macros.extend(["WIN32", "_WINDOWS"].map(|name| Macro::Define(name.to_owned())));
@@ -79,7 +79,7 @@ fn join(project: &mut Project, mut windows: Project, mirror: Mirror) {
     project.targets = windows.targets;
     project.generated.extend(windows.generated.iter().map(|file| mirror.original(file)));
     project.installed = windows.installed.into_iter().map(|(file, to)| (mirror.original(&file), to)).collect();
-    project.crossing = Crossing::Configured(mirror);
+    project.cross_configuration = CrossConfiguration::Configured(mirror);
 }
 
 /// What only a build makes is taken from the build for Linux.
