@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
-use opforge_toolchains::Toolchain;
-
-use crate::builder::Build;
 use opforge_base::paths::normalise;
 use opforge_planner::configuration::pins_of;
 use opforge_planner::diagnostic::{Diagnostic, Fallible};
 use opforge_planner::error::{Error, ErrorKind};
 use opforge_planner::reporter::Reporter;
+use opforge_toolchains::Toolchain;
+
+use crate::builder::Build;
 
 /// One of the tools that a build may need.
 #[derive(Clone, Debug)]

@@ -4,19 +4,19 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
 use opforge_linkage::Kind;
+use opforge_planner::diagnostic::{Fallible, usage};
+use opforge_planner::outcome::Outcome;
+use opforge_planner::workspace::Workspace;
 use opforge_toolchains::{Abi, Language};
 
 use super::loader::Loader;
 use super::say;
-use opforge_planner::diagnostic::{Fallible, usage};
-use opforge_planner::outcome::Outcome;
-use opforge_planner::workspace::Workspace;
 
 pub(super) struct Libraries {
     pub shared: Vec<PathBuf>,
     /// The static libraries that no shared one absorbs.
     archives: Vec<PathBuf>,
-    /// The nodes that are in those or below them, and whose needs so fall to the crate.
+    /// The nodes in those archives or below them. The crate must link what they need.
     absorbed: Vec<usize>,
 }
 

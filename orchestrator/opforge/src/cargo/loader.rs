@@ -8,15 +8,15 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use opforge_engine::{Disk, RealDisk};
-
-use super::Script;
-use crate::builder::Build;
-use crate::describe::{Library, LibraryKind, Project};
 use opforge_planner::error::{Error, ErrorKind};
 use opforge_planner::outcome::Outcome;
 use opforge_planner::reporter::Reporter;
 use opforge_planner::request::Request;
 use opforge_planner::workspace::Workspace;
+
+use super::Script;
+use crate::builder::Build;
+use crate::describe::{Library, LibraryKind, Project};
 
 /// Its files lie beside the project's libraries, so that one directory has all that must be shipped.
 pub(super) struct Loader {

@@ -7,16 +7,16 @@ mod rerun;
 use std::io::Write;
 use std::path::PathBuf;
 
-use opforge_engine::Hasher;
-
-use crate::builder::Build;
-use crate::resources::Jobserver;
 use opforge_base::paths::normalise;
+use opforge_engine::Hasher;
 use opforge_planner::diagnostic::{Fallible, Severity, usage};
 use opforge_planner::error::{Error, ErrorKind};
 use opforge_planner::event::{Event, Status};
 use opforge_planner::outcome::Outcome;
 use opforge_planner::reporter::Reporter;
+
+use crate::builder::Build;
+use crate::resources::Jobserver;
 
 impl Build {
     /// From a `build.rs`: builds under `OUT_DIR`, and tells Cargo what to link and when to run the script again.

@@ -7,11 +7,12 @@ use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::loader::Loader;
-use super::{Script, say, warn};
 use opforge_planner::diagnostic::Fallible;
 use opforge_planner::outcome::Outcome;
 use opforge_planner::workspace::Workspace;
+
+use super::loader::Loader;
+use super::{Script, say, warn};
 
 pub(super) fn print(
     script: &Script,
@@ -56,7 +57,7 @@ pub(super) fn print(
         }
         if directory.exists() { &mut watched } else { &mut absent }.insert(directory);
     }
-    watched.extend(stand_for(script, workspace.paths.root.as_ref(), &absent)?);
+    watched.extend(proxies_for(script, workspace.paths.root.as_ref(), &absent)?);
 
     for path in &watched {
         let mut fit = path.ancestors().filter_map(Path::to_str);
@@ -73,9 +74,10 @@ pub(super) fn print(
     Ok(())
 }
 
-/// A directory of links to the places. Cargo passes over a link that leads nowhere, and notices it once it does.
+/// Existing paths that Cargo can watch in place of absent ones: a directory of links to them.
+/// Cargo passes over a link that leads nowhere, and notices it once it does.
 #[cfg(unix)]
-fn stand_for(script: &Script, _root: &Path, absent: &BTreeSet<PathBuf>) -> io::Result<Vec<PathBuf>> {
+fn proxies_for(script: &Script, _root: &Path, absent: &BTreeSet<PathBuf>) -> io::Result<Vec<PathBuf>> {
     let directory = script.out_dir.join(format!("absent-{}", script.id));
     if directory.exists() {
         std::fs::remove_dir_all(&directory)?;
@@ -90,7 +92,7 @@ fn stand_for(script: &Script, _root: &Path, absent: &BTreeSet<PathBuf>) -> io::R
 
 /// Links need a privilege on Windows, so the project's own directories stand for the places in them.
 #[cfg(not(unix))]
-fn stand_for(script: &Script, root: &Path, absent: &BTreeSet<PathBuf>) -> io::Result<Vec<PathBuf>> {
+fn proxies_for(script: &Script, root: &Path, absent: &BTreeSet<PathBuf>) -> io::Result<Vec<PathBuf>> {
     let directories = absent.iter().filter_map(|place| place.parent());
     Ok(directories
         .filter(|directory| directory.starts_with(root) && !script.out_dir.starts_with(directory))

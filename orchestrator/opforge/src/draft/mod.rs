@@ -7,13 +7,12 @@ use std::fmt::Write;
 use std::path::Path;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use opforge_scan::{Facts, Language, Options, Source, scan};
-
 use opforge_base::paths::normalise;
 use opforge_planner::diagnostic::{Fallible, usage};
 use opforge_planner::error::{Error, ErrorKind};
 use opforge_planner::reporter::Reporter;
 use opforge_planner::toml_text::{list, quoted};
+use opforge_scan::{Facts, Language, Options, Source, scan};
 
 const SOURCES: [&str; 6] = ["c", "cc", "cpp", "cxx", "cu", "sycl"];
 /// Directories in which each source is usually an op.
@@ -27,8 +26,7 @@ const ROUNDS: usize = 6;
 /// family, and the rest one library. Include directories and SYCL sources are found by what the sources include. A
 /// Python package with native code gets extension modules instead.
 pub fn draft_manifest(directory: impl AsRef<Path>) -> Result<String, Error> {
-    let mut ignore = |_: &_| {};
-    Reporter::new(&mut ignore).require(ErrorKind::Usage, draft(directory.as_ref()))
+    Reporter::new(&mut |_| {}).require(ErrorKind::Usage, draft(directory.as_ref()))
 }
 
 /// For a Python package with native code, the lines that its pyproject.toml needs. No part of the stable API.
@@ -108,18 +106,19 @@ fn write_targets(
 ) {
     let (mut taken, mut libraries) = (BTreeSet::new(), Vec::new());
     for (&(role, is_sycl), sources) in groups {
-        let (table, wish) = match role {
+        let (table, preferred) = match role {
             Role::Op => ("library", "ops"),
             Role::Library => ("library", project),
             Role::Program(source) => ("executable", source.file_stem().unwrap_or("main")),
         };
-        let wish = wish.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-").trim_matches('-').to_owned();
-        let wish = if wish.is_empty() || wish == "when" { "main".to_owned() } else { wish };
-        let names = [wish.clone()]
+        let preferred =
+            preferred.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-").trim_matches('-').to_owned();
+        let preferred = if preferred.is_empty() || preferred == "when" { "main".to_owned() } else { preferred };
+        let mut names = [preferred.clone()]
             .into_iter()
-            .chain(is_sycl.then(|| format!("{wish}-sycl")))
-            .chain((2..).map(|number| format!("{wish}-{number}")));
-        let name = names.into_iter().find(|name| taken.insert(name.clone())).unwrap_or_default();
+            .chain(is_sycl.then(|| format!("{preferred}-sycl")))
+            .chain((2..).map(|number| format!("{preferred}-{number}")));
+        let name = names.find(|name| taken.insert(name.clone())).unwrap_or_default();
         let _ =
             writeln!(text, "\n[{table}.{name}]\nsources = {}", list(patterns(sources, all).iter().map(String::as_str)));
         *text += if is_sycl { "language = \"sycl\"\n" } else { "" };
@@ -138,9 +137,8 @@ fn patterns(sources: &[&Utf8PathBuf], all: &[&Utf8PathBuf]) -> BTreeSet<String> 
         let directory = source.as_str().rfind('/').map_or("", |slash| &source.as_str()[..=slash]);
         format!("{directory}*.{}", source.extension().unwrap_or(""))
     };
-    let mut others = BTreeSet::new();
     let own: BTreeSet<_> = sources.iter().collect();
-    others.extend(all.iter().filter(|source| !own.contains(source)).map(|source| glob(source)));
+    let others: BTreeSet<_> = all.iter().filter(|source| !own.contains(source)).map(|source| glob(source)).collect();
     let is_alone = sources.len() == 1 && sources[0].parent().is_some_and(|directory| directory == "");
     sources
         .iter()

@@ -10,7 +10,7 @@ use regex_lite::Regex;
 use super::{each_template, is_op, patterns};
 
 /// Directories whose sources are no part of the package.
-const ASIDE: [&str; 7] = ["test", "tests", "benchmark", "benchmarks", "docs", "examples", "third_party"];
+const NOT_PACKAGED: [&str; 7] = ["test", "tests", "benchmark", "benchmarks", "docs", "examples", "third_party"];
 /// Each toolkit, and the starts of the names of its headers.
 const TOOLKITS: [(&str, &str); 4] =
     [("torch", "torch/|ATen/|c10/"), ("pybind11", "pybind11/"), ("nanobind", "nanobind/"), ("numpy", "numpy/")];
@@ -43,7 +43,7 @@ impl<'a> Package<'a> {
         };
         let (setup, pyproject): (String, String) = (read("setup.py".as_ref()), read("pyproject.toml".as_ref()));
         let pyproject: toml::Table = pyproject.parse().unwrap_or_default();
-        let is_own = |path: &&Utf8Path| !path.iter().any(|part| ASIDE.contains(&part));
+        let is_own = |path: &&Utf8Path| !path.iter().any(|part| NOT_PACKAGED.contains(&part));
         let own = files.iter().map(Utf8PathBuf::as_path).filter(is_own);
         let packages = own.clone().filter(|path| path.ends_with("__init__.py")).filter_map(Utf8Path::parent);
         let packages: Vec<&Utf8Path> = packages.filter(|directory| *directory != "").collect();

@@ -10,9 +10,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use opforge_engine::Cancel;
-use opforge_watch::Watcher;
-
-use crate::builder::Build;
 use opforge_planner::diagnostic::{Diagnostic, Severity};
 use opforge_planner::error::Error;
 use opforge_planner::event::Event;
@@ -21,8 +18,11 @@ use opforge_planner::pipeline;
 use opforge_planner::reporter::Reporter;
 use opforge_planner::session::BuildSession;
 use opforge_planner::workspace::Workspace;
+use opforge_watch::Watcher;
+
+use crate::builder::Build;
 use round::Round;
-use watch_set::Knowledge;
+use watch_set::Dependencies;
 
 /// A build that is done again at each change, from [`Build::watch`]. Each item is the result of one build.
 ///
@@ -48,13 +48,13 @@ pub struct Watch {
     poll: bool,
     session: BuildSession,
     state: State,
-    /// The last result that was given, in words.
+    /// The summary of the last result that was given.
     shown: Option<String>,
 }
 
 enum State {
     New,
-    Watching(Box<(Watcher, Knowledge)>),
+    Watching(Box<(Watcher, Dependencies)>),
     Over,
 }
 
@@ -94,23 +94,24 @@ impl Watch {
         let Self { build, session, state, .. } = self;
         let mut must_wait = !matches!(state, State::New);
         if !must_wait {
-            let Some(knowledge) = Knowledge::new(build) else {
+            let Some(dependencies) = Dependencies::new(build) else {
                 *state = State::Over;
                 return Some(build.run_with(|event| round.tell(event)));
             };
-            let mut watcher = Watcher::new(knowledge.root.as_ref(), self.poll, build.request.engine.supersede.clone());
-            follow(&mut watcher, knowledge.watch_set(None), round);
-            *state = State::Watching(Box::new((watcher, knowledge)));
+            let mut watcher =
+                Watcher::new(dependencies.root.as_ref(), self.poll, build.request.engine.supersede.clone());
+            follow(&mut watcher, dependencies.watch_set(None), round);
+            *state = State::Watching(Box::new((watcher, dependencies)));
         }
         let State::Watching(watching) = state else { return None };
-        let (watcher, knowledge) = &mut **watching;
+        let (watcher, dependencies) = &mut **watching;
         loop {
             if std::mem::replace(&mut must_wait, true) {
                 let mut started_on = None;
                 let changed = watcher.wait(&build.request.engine.cancel, |saved: &[PathBuf]| {
                     round.add_causes(saved);
                     // What went wrong here will go wrong again in the build, which reports it.
-                    if !saved.iter().any(|path| knowledge.shapes_graph(path)) {
+                    if !saved.iter().any(|path| dependencies.shapes_graph(path)) {
                         started_on = Some(saved.to_vec());
                         let _ = session.start_speculatively(saved, &mut Reporter::new(&mut |event| round.tell(event)));
                     }
@@ -131,13 +132,13 @@ impl Watch {
                 None => pipeline::configure_and_run(&build.request, session, &mut reporter).map(|(_, outcome)| outcome),
             };
             if result.is_err() {
-                let _ = session.drain(&knowledge.root, &mut reporter);
+                let _ = session.drain(&dependencies.root, &mut reporter);
             }
             if build.request.engine.cancel.is_set() {
                 return None;
             }
-            knowledge.learn(session, &result);
-            follow(watcher, knowledge.watch_set(Some(&result)), round);
+            dependencies.learn(session, &result);
+            follow(watcher, dependencies.watch_set(Some(&result)), round);
             if !watcher.has_changes() {
                 let is_own =
                     |workspace: &&Arc<Workspace>| earlier.as_ref().is_none_or(|old| !Arc::ptr_eq(old, workspace));
@@ -151,7 +152,8 @@ impl Watch {
     }
 }
 
-/// Whether one went after its glob had matched it. In a directory that was not yet watched, no event tells of that.
+/// Whether a source was deleted after its glob had matched it. In a directory that was not yet watched, no event tells of
+/// that.
 fn has_lost_a_source(workspace: &Workspace) -> bool {
     let mut sources = (0..workspace.layout.nodes.len()).flat_map(|node| workspace.sources(node));
     !workspace.lacks_sources && sources.any(|(path, _)| !workspace.paths.absolute(path).is_file())

@@ -14,7 +14,7 @@ pub(super) struct Round<'a> {
     causes: BTreeSet<PathBuf>,
     /// `None` once it is announced.
     held: Option<Vec<Event>>,
-    /// Each that has come, in words.
+    /// The text of each diagnostic so far, so that none is passed on twice.
     diagnostics: BTreeSet<String>,
     /// A build that is superseded at its very end has given these already, so they wait for the last.
     artifacts: Vec<Event>,
@@ -55,8 +55,7 @@ impl<'a> Round<'a> {
     pub(super) fn tell(&mut self, event: &Event) {
         match event {
             Event::Diagnostic(diagnostic) if !self.diagnostics.insert(diagnostic.to_string()) => {}
-            Event::Diagnostic(_) => self.pass(event),
-            Event::Timings(_) => self.pass(event),
+            Event::Diagnostic(_) | Event::Timings(_) => self.pass(event),
             Event::Artifact(_) => self.artifacts.push(event.clone()),
             _ => {
                 self.announce();

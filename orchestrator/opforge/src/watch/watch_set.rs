@@ -5,18 +5,18 @@ use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexSet;
-use opforge_manifests::{Trace, is_code};
-use opforge_watch::{Tree, WatchSet};
-use rustc_hash::FxHashMap;
-
-use crate::builder::Build;
 use opforge_base::paths::normalise;
+use opforge_manifests::{Trace, is_code};
 use opforge_planner::configuration::{locate, target_of};
 use opforge_planner::error::Error;
 use opforge_planner::outcome::Outcome;
 use opforge_planner::session::BuildSession;
+use opforge_watch::{Tree, WatchSet};
+use rustc_hash::FxHashMap;
 
-pub(super) struct Knowledge {
+use crate::builder::Build;
+
+pub(super) struct Dependencies {
     pub root: Utf8PathBuf,
     build_dir: Option<PathBuf>,
     manifest: PathBuf,
@@ -27,7 +27,7 @@ pub(super) struct Knowledge {
     includes: IndexSet<PathBuf>,
 }
 
-impl Knowledge {
+impl Dependencies {
     /// `None` if no save could mend what is wrong with the build's choices.
     pub(super) fn new(build: &Build) -> Option<Self> {
         let (manifest, build_dir) = match locate(&build.request) {

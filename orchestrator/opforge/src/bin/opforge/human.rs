@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use console::Style;
 use opforge::{Action, ActionKind, Completion, Diagnostic, Error, ErrorKind, Event, Severity, Status};
+use opforge_planner::scanned::some;
 
 use crate::Output;
 use crate::arguments::Options;
@@ -58,8 +59,8 @@ impl Human {
         } else if self.display.is_none() || self.verbose || has_messages {
             let reason = if self.verbose { format!(" ({})", action.reason) } else { String::new() };
             let (finished, total) = (action.progress.finished, action.progress.total);
-            let is_borrowed = matches!(completion.status, Status::Cached | Status::Remote);
-            let origin = if is_borrowed { format!(" ({})", completion.status.name()) } else { String::new() };
+            let ran_elsewhere = matches!(completion.status, Status::Cached | Status::Remote);
+            let origin = if ran_elsewhere { format!(" ({})", completion.status.name()) } else { String::new() };
             text += &format!("[{finished}/{total}] {} {}{origin}{reason}\n", action.kind.name(), action.subject);
         }
         if self.verbose && !action.command.is_empty() {
@@ -163,10 +164,6 @@ impl Output for Human {
             self.print(format!("{summary}\n").as_bytes());
         }
     }
-}
-
-pub(crate) fn some(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 pub(crate) fn paint(style: Style, text: &str) -> String {

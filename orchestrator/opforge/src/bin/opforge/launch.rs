@@ -1,9 +1,10 @@
 //! Starts a program that was built.
 
 use std::ffi::OsString;
-use std::io::Write;
 use std::path::Path;
 use std::process::{Command, ExitCode};
+
+use crate::printing::say;
 
 /// Under `OPFORGE_RUNNER` if that is set, and a Windows program on another system under Wine.
 pub(crate) fn command(program: &Path) -> Command {
@@ -21,7 +22,7 @@ pub(crate) fn run(program: &Path, arguments: &[OsString]) -> ExitCode {
     let mut command = command(program);
     start(command.args(arguments)).unwrap_or_else(|error| {
         let help = "help: set OPFORGE_RUNNER to a command that runs programs for this target";
-        let _ = writeln!(std::io::stderr(), "error: cannot start {}: {error}\n{help}", command.get_program().display());
+        say(&format!("error: cannot start {}: {error}\n{help}", command.get_program().display()));
         ExitCode::FAILURE
     })
 }

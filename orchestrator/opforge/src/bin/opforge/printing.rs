@@ -15,8 +15,13 @@ pub(crate) fn render(diagnostic: &Diagnostic) -> String {
 
 pub(crate) fn show<'a>(diagnostics: impl IntoIterator<Item = &'a Diagnostic>) {
     for diagnostic in diagnostics {
-        let _ = writeln!(std::io::stderr(), "{}\n", render(diagnostic));
+        say(&format!("{}\n", render(diagnostic)));
     }
+}
+
+/// Writes a line to standard error. Unlike `eprintln!`, it does not panic if that is closed.
+pub(crate) fn say(line: &str) {
+    let _ = writeln!(std::io::stderr(), "{line}");
 }
 
 pub(crate) fn print(text: &str) {
@@ -29,7 +34,7 @@ pub(crate) fn write_out(text: &str) {
     if let Err(error) = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush())
         && error.kind() != std::io::ErrorKind::BrokenPipe
     {
-        let _ = writeln!(std::io::stderr(), "error: cannot write to standard output: {error}");
+        say(&format!("error: cannot write to standard output: {error}"));
         std::process::exit(1);
     }
 }
@@ -37,9 +42,7 @@ pub(crate) fn write_out(text: &str) {
 pub(crate) fn save(path: &Path, text: &str) -> bool {
     let refusal = || std::io::Error::other("it is a source or a build file, and is left alone; name another file");
     let result = if is_source(path) { Err(refusal()) } else { std::fs::write(path, text) };
-    result
-        .inspect_err(|error| _ = writeln!(std::io::stderr(), "error: cannot write {}: {error}", path.display()))
-        .is_ok()
+    result.inspect_err(|error| say(&format!("error: cannot write {}: {error}", path.display()))).is_ok()
 }
 
 /// The file that an option names for a report is replaced, unless it can only have been named by mistake.

@@ -1,15 +1,15 @@
 //! `opforge check`.
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
 use opforge::{Baseline, Build, Diagnostic, Error, Event, Evidence, Report, Severity};
+use opforge_planner::scanned::some;
 
 use crate::arguments::{MessageFormat, Options, refuse};
-use crate::human::{paint, some};
-use crate::printing::{print, save, show};
+use crate::human::paint;
+use crate::printing::{print, save, say, show};
 use crate::{Output, json};
 
 /// Notes past these would push the errors off the screen.
@@ -113,13 +113,13 @@ fn describe(report: &Report, verbose: bool, names_target: bool) {
     let pairs: std::collections::HashSet<_> = report.edges.iter().map(|edge| (&edge.from, &edge.to)).collect();
     let (errors, warnings) = (with(Severity::Error).count(), with(Severity::Warning).count());
     let (style, unscanned) = (console::Style::new(), report.unscanned);
-    let verdict = match (errors, unscanned) {
+    let label = match (errors, unscanned) {
         (0, 0) => paint(style.clone().green(), "checked"),
         (0, _) => paint(style.clone().yellow(), "checked"),
         _ => paint(style.clone().red(), "checked"),
     };
     let mut text = format!(
-        "{verdict}{}: {}, {}, {} up to date; {}; {}, {}",
+        "{label}{}: {}, {}, {} up to date; {}; {}, {}",
         if names_target { format!(" for {}", report.target()) } else { String::new() },
         some(report.sources, "source"),
         if unscanned == 0 {
@@ -143,5 +143,5 @@ fn describe(report: &Report, verbose: bool, names_target: bool) {
     {
         text += &format!("\n`opforge explain {}` says more", worst.code);
     }
-    let _ = writeln!(std::io::stderr(), "{text}");
+    say(&text);
 }

@@ -1,13 +1,12 @@
 //! `opforge compdb`.
 
-use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
 
 use opforge::{Build, Error, Event, Severity};
 
 use crate::arguments::{MessageFormat, Options};
-use crate::printing::show;
+use crate::printing::{say, show};
 use crate::{interruption, json, output};
 
 pub(crate) fn run(build: Build, options: &Options, path: Option<&Path>) -> Result<ExitCode, Error> {
@@ -21,7 +20,7 @@ pub(crate) fn run(build: Build, options: &Options, path: Option<&Path>) -> Resul
         Ok(path) if is_json => json::write(serde_json::json!({ "event": "compdb", "path": path.to_string_lossy() })),
         Ok(path) => {
             let verb = if options.dry_run { "would write" } else { "wrote" };
-            let _ = writeln!(std::io::stderr(), "{verb} {}", path.display());
+            say(&format!("{verb} {}", path.display()));
         }
         Err(_) => {}
     }

@@ -11,7 +11,7 @@ use crate::printing::{print, show};
 /// A missing GPU toolkit is no failure, since many projects need neither.
 pub(crate) fn run(build: &Build, options: &Options) -> Result<ExitCode, Error> {
     let tools = build.tools().inspect_err(|error| show(error.diagnostics()))?;
-    let is_well = tools.iter().all(|tool| {
+    let is_healthy = tools.iter().all(|tool| {
         tool.problem.is_none() || tool.path.is_none() && ["SYCL", "CUDA", "HIP"].contains(&tool.role.as_str())
     });
     for tool in &tools {
@@ -32,12 +32,12 @@ pub(crate) fn run(build: &Build, options: &Options) -> Result<ExitCode, Error> {
     let obstacle = opforge_engine::observe::obstacle();
     if options.message_format == MessageFormat::Json {
         json::write(serde_json::json!({ "event": "inputs", "observed": obstacle.is_none(), "message": obstacle }));
-        json::finished(is_well);
+        json::finished(is_healthy);
     } else if let Some(obstacle) = obstacle {
         print(&format!("{:<9} not observed: {obstacle}", "inputs"));
         print(&format!("{:<9} depfiles, a scan of `#include` lines and each generator's `inputs` count instead", ""));
     } else {
         print(&format!("{:<9} observed: every file that a tool reads or looks for counts", "inputs"));
     }
-    Ok(if is_well { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if is_healthy { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -1,11 +1,10 @@
 //! `opforge explain`.
 
-use std::io::Write;
 use std::process::ExitCode;
 
 use opforge::{Build, Diagnostic, Error, Event};
 
-use crate::printing::{print, show};
+use crate::printing::{print, say, show};
 
 /// Prints a diagnostic's page, or why a target would be rebuilt. That is a dry run, so it cannot differ from a build.
 pub(crate) fn run(build: Build, subject: Option<&str>) -> Result<ExitCode, Error> {
@@ -35,7 +34,7 @@ pub(crate) fn run(build: Build, subject: Option<&str>) -> Result<ExitCode, Error
         show(error.diagnostics());
         if error.kind() == opforge::ErrorKind::Usage {
             let codes = Diagnostic::codes().collect::<Vec<_>>().join(", ");
-            let _ = writeln!(std::io::stderr(), "nor is `{subject}` the code of a diagnostic, which are: {codes}");
+            say(&format!("nor is `{subject}` the code of a diagnostic, which are: {codes}"));
         }
     } else if is_up_to_date {
         print(&format!("{subject} is up to date"));

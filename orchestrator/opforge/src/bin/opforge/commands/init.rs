@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use opforge::Error;
 
 use crate::arguments::Options;
-use crate::printing::{print, show};
+use crate::printing::{print, say, show};
 
 pub(crate) fn run(options: &Options) -> Result<ExitCode, Error> {
     let existing = options.existing.open(&options.build(None));
@@ -19,12 +19,12 @@ pub(crate) fn run(options: &Options) -> Result<ExitCode, Error> {
     };
     let (text, files, left_out) = draft.inspect_err(|error| show(error.diagnostics()))?;
     if !left_out.is_empty() {
-        let _ = writeln!(std::io::stderr(), "not carried over:\n- {}", left_out.join("\n- "));
+        say(&format!("not carried over:\n- {}", left_out.join("\n- ")));
     }
     if options.dry_run {
         print(&text);
         if let Some(lines) = pyproject {
-            let _ = writeln!(std::io::stderr(), "{lines}");
+            say(&lines);
         }
         return Ok(ExitCode::SUCCESS);
     }
@@ -48,7 +48,7 @@ pub(crate) fn run(options: &Options) -> Result<ExitCode, Error> {
             Err(message) => (message, 1),
         },
     };
-    let _ = writeln!(std::io::stderr(), "{message}");
+    say(&message);
     Ok(ExitCode::from(code))
 }
 

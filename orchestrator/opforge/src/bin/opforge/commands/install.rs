@@ -1,14 +1,13 @@
 //! `opforge install`.
 
-use std::io::Write;
 use std::path::{Component, Path, PathBuf};
 use std::process::ExitCode;
 
 use opforge::{Build, Error};
+use opforge_planner::scanned::some;
 
 use crate::arguments::{MessageFormat, Options};
-use crate::human::some;
-use crate::printing::print;
+use crate::printing::{print, say};
 use crate::{interruption, json, output};
 
 pub(crate) fn run(build: Build, options: &Options, prefix: &Path) -> Result<ExitCode, Error> {
@@ -26,7 +25,7 @@ pub(crate) fn run(build: Build, options: &Options, prefix: &Path) -> Result<Exit
     }
     output.finish(result.as_ref().err());
     if options.message_format == MessageFormat::Human && result.is_ok() && !options.dry_run {
-        let _ = writeln!(std::io::stderr(), "installed {} under {}", some(files.len(), "file"), prefix.display());
+        say(&format!("installed {} under {}", some(files.len(), "file"), prefix.display()));
     }
     result.map(|_| ExitCode::SUCCESS)
 }

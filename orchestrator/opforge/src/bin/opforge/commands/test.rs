@@ -1,6 +1,6 @@
 //! Runs the manifest's tests, one at a time, since they may share a GPU.
 
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, Read, Seek};
 use std::process::{ExitCode, Stdio};
 use std::time::{Duration, Instant};
 
@@ -10,7 +10,9 @@ use serde_json::json;
 
 use crate::arguments::{MessageFormat, Options, refuse};
 use crate::human::paint;
-use crate::{json, launch};
+use crate::{json, launch, printing};
+
+pub(super) const NO_TEST: &str = "the manifest has no test: add `[test.NAME]` for an executable of that name";
 
 /// With `names`, only the tests that have one of them in their name.
 pub(crate) fn run(tests: &[Test], names: &[String], options: &Options) -> ExitCode {
@@ -19,14 +21,14 @@ pub(crate) fn run(tests: &[Test], names: &[String], options: &Options) -> ExitCo
     if chosen.is_empty() {
         let known: Vec<&str> = tests.iter().map(|test| test.name.as_str()).collect();
         refuse(match known.is_empty() {
-            true => "the manifest has no test: add `[test.NAME]` for an executable of that name".to_owned(),
+            true => NO_TEST.to_owned(),
             false => format!("no test has that in its name; the tests are {}", known.join(", ")),
         });
     }
     let is_json = options.message_format == MessageFormat::Json;
     let say = |text: String| {
         if !is_json {
-            let _ = writeln!(io::stderr(), "{text}");
+            printing::say(&text);
         }
     };
     let mut failed = 0;

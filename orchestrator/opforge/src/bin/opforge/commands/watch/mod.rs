@@ -4,7 +4,6 @@ mod ninja;
 mod post_build;
 
 use std::ffi::OsString;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::atomic::Ordering;
@@ -16,6 +15,7 @@ use opforge::{Build, Event, Outcome};
 use crate::arguments::{MessageFormat, Options};
 use crate::commands::test;
 use crate::human::paint;
+use crate::printing::say;
 use crate::progress::keep_end;
 use crate::{interruption, launch, output};
 use post_build::PostBuild;
@@ -69,7 +69,7 @@ pub(crate) fn run(build: Build, arguments: &Arguments, options: &Options) -> Exi
         let have_passed = tests.is_none_or(|tests| test::run(tests, &[], options) == ExitCode::SUCCESS);
         if let Some(outcome) = outcome.filter(|_| have_passed) {
             if arguments.test && tests.is_none() {
-                say("the manifest has no test: add `[test.NAME]` for an executable of that name");
+                say(test::NO_TEST);
             }
             let built = |name: &OsString| Some(launch::command(outcome.artifact(name.to_str()?)?.path()));
             post_build = PostBuild::start(&arguments.command, built, options);
@@ -105,8 +105,4 @@ fn stopped(options: &Options) -> ExitCode {
         say("\nstopped watching");
     }
     ExitCode::from(130)
-}
-
-fn say(line: &str) {
-    let _ = writeln!(std::io::stderr(), "{line}");
 }

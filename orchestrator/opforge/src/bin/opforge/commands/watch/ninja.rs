@@ -13,8 +13,9 @@ use opforge_ninja::BuildFile;
 use opforge_watch::{Tree, WatchSet, Watcher};
 
 use super::post_build::{PostBuild, wait_or_end};
-use super::{Arguments, begin, say, stopped};
+use super::{Arguments, begin, stopped};
 use crate::arguments::{MessageFormat, Options};
+use crate::printing::say;
 use crate::{Output, json};
 
 /// Files that change during this many builds in a row are taken to be outputs that nobody declared.
@@ -24,32 +25,34 @@ pub(super) fn run(arguments: &Arguments, options: &Options, interrupted: Arc<Ato
     let (directory, cancel) = (std::env::current_dir().unwrap_or_default(), Cancel(interrupted));
     let mut watcher = Watcher::new(&directory, arguments.poll, Cancel::default());
     let targets = arguments.names.iter().map(OsString::from).collect();
-    let mut known = Known { directory, targets, sources: BTreeSet::new(), outputs: BTreeSet::new() };
+    let mut dependencies = Dependencies { directory, targets, sources: BTreeSet::new(), outputs: BTreeSet::new() };
     let (mut changed, mut echoes) = (Vec::new(), 0);
     let is_json = options.message_format == MessageFormat::Json;
-    watcher.follow(known.watch_set(true)).inspect(|reason| say(&format!("warning: polling for changes: {reason}")));
+    watcher
+        .follow(dependencies.watch_set(true))
+        .inspect(|reason| say(&format!("warning: polling for changes: {reason}")));
     loop {
         begin(&changed, arguments, options);
         if is_json {
             json::Json.event(&Event::Changed(changed.clone()));
         }
         watcher.begin();
-        let success =
-            ninja(&known.targets, options, &cancel) && (!arguments.test || ninja(&["test".into()], options, &cancel));
-        watcher.follow(known.watch_set(success));
+        let success = ninja(&dependencies.targets, options, &cancel)
+            && (!arguments.test || ninja(&["test".into()], options, &cancel));
+        watcher.follow(dependencies.watch_set(success));
         if is_json {
             json::finished(success);
         }
         let is_outdated = watcher.has_changes();
-        let _follower = (success && !is_outdated).then(|| PostBuild::start(&arguments.command, |_| None, options));
+        let _post_build = (success && !is_outdated).then(|| PostBuild::start(&arguments.command, |_| None, options));
         let Some(next) = watcher.wait(&cancel, |_| {}) else { return stopped(options) };
         echoes = if is_outdated && next == changed { echoes + 1 } else { usize::from(is_outdated) };
         for path in next.iter().filter(|_| echoes == ECHOES) {
             say(&format!("warning: {} changes during every build, and is no longer followed", path.display()));
-            known.outputs.insert(path.clone());
+            dependencies.outputs.insert(path.clone());
         }
         if echoes == ECHOES {
-            watcher.follow(known.watch_set(success));
+            watcher.follow(dependencies.watch_set(success));
         }
         changed = next;
     }
@@ -69,14 +72,14 @@ fn ninja(targets: &[OsString], options: &Options, cancel: &Cancel) -> bool {
     child.ok().and_then(|child| wait_or_end(child, false, || cancel.is_set())).is_some_and(|status| status.success())
 }
 
-struct Known {
+struct Dependencies {
     directory: PathBuf,
     targets: Vec<OsString>,
     sources: BTreeSet<PathBuf>,
     outputs: BTreeSet<PathBuf>,
 }
 
-impl Known {
+impl Dependencies {
     fn watch_set(&mut self, has_succeeded: bool) -> WatchSet {
         // What cannot be read has been reported by the build, and the sources from before still stand.
         let file = BuildFile::load(&self.directory, "build.ninja".as_ref()).ok();

@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 
 use console::Style;
 
-use super::say;
 use crate::arguments::{MessageFormat, Options};
 use crate::human::paint;
+use crate::printing::say;
 
 /// How often it is asked whether it has ended, and how long it gets to end when told to.
 const PACE: Duration = Duration::from_millis(20);
@@ -19,7 +19,7 @@ const GRACE: Duration = Duration::from_secs(2);
 /// Dropping it ends the command, with all that it started.
 pub(super) struct PostBuild {
     stop: Sender<()>,
-    keeper: Option<JoinHandle<()>>,
+    waiter: Option<JoinHandle<()>>,
 }
 
 impl PostBuild {
@@ -41,21 +41,21 @@ impl PostBuild {
         let complain = move |what: String| say(&format!("{}: {name} {what}", paint(Style::new().red(), "failed")));
         let child = command.spawn().map_err(|error| complain(format!("could not start: {error}"))).ok()?;
         let (stop, stopped) = channel();
-        let keeper = std::thread::spawn(move || {
+        let waiter = std::thread::spawn(move || {
             if let Some(status) =
                 wait_or_end(child, true, || stopped.try_recv().is_ok()).filter(|status| !status.success())
             {
                 complain(format!("ended with {status}"));
             }
         });
-        Some(Self { stop, keeper: Some(keeper) })
+        Some(Self { stop, waiter: Some(waiter) })
     }
 }
 
 impl Drop for PostBuild {
     fn drop(&mut self) {
         let _ = self.stop.send(());
-        let _ = self.keeper.take().map(JoinHandle::join);
+        let _ = self.waiter.take().map(JoinHandle::join);
     }
 }
 
