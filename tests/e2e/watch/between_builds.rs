@@ -86,3 +86,27 @@ fn with_nothing_to_watch_it_says_so_and_ends() {
     Project::new("").human(&["watch"]).expect(2).says(&["there is no manifest"]);
     Run::of(&mut Project::new(OPS).command(&["watch", "--target", "z80"])).expect(2).says(&["z80"]);
 }
+
+#[test]
+fn it_rests_beside_a_failing_compiler_that_writes_code_into_the_project() {
+    for mode in [&[][..], &["--poll"]] {
+        let project = Project::new(OPS);
+        // As `nvcc --keep` does, whose host compiler may report an error in such a file.
+        let body = r#"case "$*" in *ops/a.c*) ;; *) exec cc "$@" ;; esac
+            echo >kept.c; echo >"kept-$$.h"
+            cc "$@" && exit
+            echo 'kept.c:1: error' >&2; exit 1"#;
+        let compiler = project.script("../keeping-cc", body);
+        let project = project.with("CC", compiler);
+        project.write("ops/a.c", format!("#include <new.h>\n{}", op("NEW")));
+        let watch = Watching::start(&project, mode);
+        eventually("it rested after a failure", || {
+            let lines = std::iter::from_fn(|| watch.lines.recv_timeout(Duration::from_secs(3)).ok());
+            let lines: Vec<String> = lines.take(100).collect();
+            lines.len() < 100 && lines.last().is_some_and(|line| line.contains(r#""success":false"#))
+        });
+
+        project.write("include/new.h", "#define NEW 2");
+        assert_eq!(project.execute(&watch.next().expect(0).artifact("demo"), &[]), "22");
+    }
+}

@@ -9,6 +9,7 @@ mod watch_set;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use opforge_base::{Disk, RealDisk};
 use opforge_engine::Cancel;
 use opforge_planner::diagnostic::{Diagnostic, Severity};
 use opforge_planner::error::Error;
@@ -117,6 +118,7 @@ impl Watch {
                     }
                 })?;
                 round.add_causes(&changed);
+                dependencies.count_echoes(&changed);
                 if started_on != Some(changed) {
                     session.retry_failures();
                 }
@@ -144,6 +146,7 @@ impl Watch {
                     |workspace: &&Arc<Workspace>| earlier.as_ref().is_none_or(|old| !Arc::ptr_eq(old, workspace));
                 if result.is_ok() || !session.workspace.as_ref().filter(is_own).is_some_and(|it| has_lost_a_source(it))
                 {
+                    dependencies.idle_since = Some(RealDisk.now());
                     return Some(result);
                 }
                 must_wait = false;

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexSet;
-use opforge_base::paths::normalise;
+use opforge_base::paths::{lexical, normalise};
+use opforge_base::{Disk, RealDisk};
 use opforge_manifests::{Trace, is_code};
 use opforge_planner::configuration::{locate, target_of};
 use opforge_planner::error::Error;
@@ -16,6 +17,9 @@ use rustc_hash::FxHashMap;
 
 use crate::builder::Build;
 
+/// After this many echoes in a row, the build's own tools are taken to write code into the project.
+const ECHOES: usize = 3;
+
 pub(super) struct Dependencies {
     pub root: Utf8PathBuf,
     build_dir: Option<PathBuf>,
@@ -25,6 +29,11 @@ pub(super) struct Dependencies {
     /// Each with whether it existed. A build that fails sees only a part, so it only adds to these.
     files: FxHashMap<Arc<Path>, bool>,
     includes: IndexSet<PathBuf>,
+    /// When the last result was given, unless a build has begun since.
+    pub idle_since: Option<i64>,
+    /// Builds in a row whose only cause was files that no action is known to read, written during the build before.
+    /// Once it reaches [`ECHOES`], it stays until a build succeeds.
+    echoes: usize,
 }
 
 impl Dependencies {
@@ -46,6 +55,8 @@ impl Dependencies {
             trace: Arc::default(),
             files: Default::default(),
             includes: Default::default(),
+            idle_since: None,
+            echoes: 0,
         })
     }
 
@@ -54,9 +65,22 @@ impl Dependencies {
         path == self.manifest || Utf8Path::from_path(path).is_some_and(|path| self.trace.files.contains(path))
     }
 
+    /// Called with the changes that start a build.
+    pub(super) fn count_echoes(&mut self, changed: &[PathBuf]) {
+        let idle_since = self.idle_since.take();
+        let is_saved = |path: &PathBuf| {
+            let is_known = self.files.contains_key(path.as_path()) || self.shapes_graph(path);
+            is_known || idle_since.is_some_and(|time| is_written_after(path, time))
+        };
+        if self.echoes < ECHOES {
+            self.echoes = if changed.iter().any(is_saved) { 0 } else { self.echoes + 1 };
+        }
+    }
+
     pub(super) fn learn(&mut self, session: &mut BuildSession, result: &Result<Outcome, Error>) {
         self.trace = session.trace.clone();
         if let Ok(outcome) = result {
+            self.echoes = 0;
             self.files.clear();
             self.files.extend(outcome.places().map(|(path, was_file)| (path.into(), was_file)));
         }
@@ -90,8 +114,15 @@ impl Dependencies {
     }
 
     /// A compile that fails lists no headers, so until one succeeds any source or header may be the one to mend.
+    ///
+    /// Tools such as `nvcc --keep` write such files too, and each build would start the next. Where that is seen to
+    /// happen, only what is written between builds counts. The file's time decides, since events can come late.
     fn widen(&self, watch_set: &mut WatchSet, errors: Arc<str>) {
-        watch_set.files.extend(self.code_named_in(&errors).map(|path| (path.into(), true)));
+        let (tools_write_code, now) = (self.echoes == ECHOES, RealDisk.now());
+        let is_saved = move |path: &Path| !tools_write_code || is_written_after(path, now);
+        let may_be_written = |path: &Path| tools_write_code && lexical(path).starts_with(&self.root);
+        let named = self.code_named_in(&errors).filter(|path| !may_be_written(path));
+        watch_set.files.extend(named.map(|path| (path.into(), true)));
         let includes = self
             .includes
             .iter()
@@ -106,8 +137,9 @@ impl Dependencies {
             let errors = errors.clone();
             // `-save-temps` writes assembly in each build, which must not start the next.
             let is_assembly = |path: &Path| path.extension().is_some_and(|extension| extension == "s");
-            watch_set.trees.push(tree(Box::new(move |path| is_code(path) && !is_assembly(path)), false));
-            watch_set.trees.push(tree(Box::new(move |path| is_named_in(&errors, path)), true));
+            let is_saved_code = move |path: &Path| is_code(path) && !is_assembly(path) && is_saved(path);
+            watch_set.trees.push(tree(Box::new(is_saved_code), tools_write_code));
+            watch_set.trees.push(tree(Box::new(move |path| is_named_in(&errors, path) && is_saved(path)), true));
         }
     }
 
@@ -122,6 +154,10 @@ impl Dependencies {
         let paths: IndexSet<PathBuf> = places.map(|path| self.root.as_std_path().join(path)).collect();
         paths.into_iter().filter(|path| is_code(path) && path.is_file())
     }
+}
+
+fn is_written_after(path: &Path, time: i64) -> bool {
+    RealDisk.stamp(path).ok().flatten().is_some_and(|stamp| stamp.changed > time)
 }
 
 fn is_named_in(errors: &str, path: &Path) -> bool {
