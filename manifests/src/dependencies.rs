@@ -1,6 +1,7 @@
 //! Resolves the names in `deps`.
 
 use indexmap::{IndexMap, IndexSet};
+use opforge_base::reach;
 
 use crate::declaration::Declaration;
 use crate::problem::{Problem, Problems, suggest};
@@ -70,12 +71,8 @@ pub(crate) fn edges_of<'a>(
 
 /// The declarations whose `public` keys reach `index`, nearest first.
 pub(crate) fn used_by(index: usize, edges: &[Vec<Edge<'_>>]) -> impl Iterator<Item = usize> {
-    let mut used: IndexSet<usize> = edges[index].iter().map(|edge| edge.named.declaration).collect();
-    let mut next = 0;
-    while let Some(&from) = used.get_index(next) {
-        used.extend(edges[from].iter().filter(|edge| edge.public).map(|edge| edge.named.declaration));
-        next += 1;
-    }
+    let public = |from: usize| edges[from].iter().filter(|edge| edge.public).map(|edge| edge.named.declaration);
+    let used = reach(edges[index].iter().map(|edge| edge.named.declaration), public);
     used.into_iter().filter(move |&used| used != index)
 }
 

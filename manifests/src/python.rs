@@ -1,6 +1,6 @@
 //! `kind = "python"`: a module that Python imports.
 
-use indexmap::IndexSet;
+use opforge_base::reach;
 
 use crate::declaration::Declaration;
 use crate::problem::Problem;
@@ -69,15 +69,8 @@ fn is_import(declaration: &Declaration) -> bool {
 
 /// Whether the headers of an import of Python come to `module`.
 fn reaches_python(sections: &Sections, module: &Declaration) -> bool {
-    let mut names: IndexSet<&str> = sections.deps_of(module).map(|(text, _)| text.value.as_str()).collect();
-    let mut next = 0;
-    while let Some(&name) = names.get_index(next) {
-        next += 1;
-        let Some(used) = sections.declarations.iter().find(|it| it.name.value == name) else { continue };
-        if is_import(used) {
-            return true;
-        }
-        names.extend(used.table.list("public.deps").iter().map(|text| text.value.as_str()));
-    }
-    false
+    let declared = |name: &str| sections.declarations.iter().find(|it| it.name.value == name);
+    let public = |name| declared(name).into_iter().flat_map(|it| it.table.list("public.deps")).map(|it| &*it.value);
+    let names = reach(sections.deps_of(module).map(|(text, _)| &*text.value), public);
+    names.into_iter().filter_map(declared).any(is_import)
 }

@@ -132,13 +132,8 @@ fn declarations(sections: &Sections, goal: Goal<'_>) -> IndexSet<usize> {
     closure(needed.into_iter().chain(shared).collect(), &edges)
 }
 
-fn closure(mut found: IndexSet<usize>, edges: &[Vec<usize>]) -> IndexSet<usize> {
-    let mut next = 0;
-    while let Some(&from) = found.get_index(next) {
-        found.extend(&edges[from]);
-        next += 1;
-    }
-    found
+fn closure(starts: Vec<usize>, edges: &[Vec<usize>]) -> IndexSet<usize> {
+    opforge_base::reach(starts, |from| edges[from].iter().copied()).into_iter().collect()
 }
 
 /// The generators that are reached, each with those that it reads.

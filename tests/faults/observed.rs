@@ -193,6 +193,16 @@ fn a_system_header_counts_whatever_the_flags_say_of_depfiles() {
     }
 }
 
+/// gcc writes a colon as it is, and only its first releases of 10 put a backslash before it.
+#[test]
+fn a_header_with_a_colon_in_its_name_is_tracked_by_the_depfile_alone() {
+    for name in ["a:b.h", r"a\:b.h"] {
+        let project = program("").unobserved();
+        project.write("value.h", format!("#include \"{name}\""));
+        project.follows(&format!("echo \"#define VALUE $N\" > '{name}'"));
+    }
+}
+
 #[test]
 fn a_result_that_was_not_observed_never_serves_a_build_that_is() {
     let project = program("").with_compiler(r#"exec gcc -DVALUE=$(cat level) "$@""#).unobserved();

@@ -4,8 +4,6 @@
 
 use crate::code_page::CodePage;
 
-/// Programs that run the compiler which is named after them.
-pub const LAUNCHERS: [&str; 5] = ["ccache", "sccache", "distcc", "icecc", "buildcache"];
 /// How deep response files may name each other.
 const DEEPEST: usize = 8;
 

@@ -3,10 +3,9 @@
 use std::collections::HashMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use opforge_base::{Abi, Target};
+use opforge_base::{Abi, LAUNCHERS, Target};
 
 use crate::Error;
-use crate::command_line::LAUNCHERS;
 use crate::intent::Language;
 use crate::pins::Pins;
 use crate::prebuilt::{Locator, Prebuilt, Request};

@@ -2,10 +2,10 @@
 //! configuration all add directories.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use camino::{Utf8Path, Utf8PathBuf};
-use opforge_base::{Abi, Target};
+use opforge_base::{Abi, Target, lock};
 
 use crate::intent::{Compile, Invocation};
 use crate::preprocessing::Preprocessing;
@@ -40,9 +40,8 @@ impl Searches {
     ) -> Result<Vec<SearchPath>, Error> {
         // These would leave a depfile in the project's directory.
         question.argv.retain(|argument| argument != "-MD" && argument != "-MMD");
-        let slot =
-            self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(question.argv.clone()).or_default().clone();
-        let mut slot = slot.lock().unwrap_or_else(PoisonError::into_inner);
+        let slot = lock(&self.0).entry(question.argv.clone()).or_default().clone();
+        let mut slot = lock(&slot);
         let mut paths = match &*slot {
             Some(paths) => paths.clone(),
             None => slot.insert(parse(&probe::run(&question, directory)?)).clone(),

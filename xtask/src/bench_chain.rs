@@ -8,7 +8,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
-use opforge_engine::{self as engine, Action, Engine, Graph, Jobs, LocalExecutor, Options, RealDisk, Work};
+use opforge_base::RealDisk;
+use opforge_engine::{self as engine, Action, Engine, Graph, Jobs, LocalExecutor, Options, Work};
 
 use crate::Result;
 use crate::processes::{command, output};

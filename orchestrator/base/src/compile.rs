@@ -54,3 +54,6 @@ pub struct Passes {
     pub host: Vec<String>,
     pub device: Vec<String>,
 }
+
+/// Programs that run the compiler which is named after them.
+pub const LAUNCHERS: [&str; 5] = ["ccache", "sccache", "distcc", "icecc", "buildcache"];

@@ -26,7 +26,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-pub use opforge_base::{Digest, Disk, Hasher, RealDisk, Stamp, StatCache, is_listing, par_for_each};
+use opforge_base::{Disk, Stamp, StatCache};
 
 pub use action::{Action, Command, Rule, Threads, Work};
 pub use cache::*;

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
+use opforge_base::RealDisk;
 use opforge_engine::{
-    Action, Command, Engine, Event, Graph, Jobs, LocalExecutor, Notice, Observer, Options, Planner, RealDisk, Session,
-    Summary, Work,
+    Action, Command, Engine, Event, Graph, Jobs, LocalExecutor, Notice, Observer, Options, Planner, Session, Summary,
+    Work,
 };
 
 fn main() {

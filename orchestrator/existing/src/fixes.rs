@@ -7,7 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use camino::Utf8Path;
-use opforge_linkage::{Class, Export, Kind, is_mangled, list, reachable, readable, write::module_definition};
+use opforge_linkage::write::{Interface, module_definition};
+use opforge_linkage::{Class, Export, Kind, is_mangled, list, reachable, readable};
 use opforge_planner::diagnostic::{Diagnostic, Fallible, Severity, usage};
 use opforge_planner::scanned::libc;
 use opforge_toolchains::{Abi, Arch, Language};
@@ -284,7 +285,8 @@ fn definition(context: &Context<'_>, node: usize, library: &Imported) -> String 
         anchor: false,
     };
     let exports: Vec<Export> = library.names.iter().map(export).collect();
-    let mut text = format!(";{}\n{}", heading(context), module_definition(&dll, &exports, None, Abi::Msvc));
+    let interface = Interface { file: dll, exports, ..Interface::default() };
+    let mut text = format!(";{}\n{}", heading(context), module_definition(&interface, None, Abi::Msvc));
     for name in &library.unnamed {
         _ = writeln!(text, "  ; {name}");
     }

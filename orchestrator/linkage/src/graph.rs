@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use indexmap::IndexSet;
+use opforge_base::reach;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -19,20 +20,6 @@ pub(crate) fn cycles(edges: impl IntoIterator<Item = (usize, usize)>) -> Vec<Vec
     }
     groups.sort();
     groups
-}
-
-/// The starts and all that they lead to, nearest first.
-pub(crate) fn reach<I: IntoIterator<Item = usize>>(
-    starts: impl IntoIterator<Item = usize>,
-    mut next: impl FnMut(usize) -> I,
-) -> Set {
-    let mut found: Set = starts.into_iter().collect();
-    let mut index = 0;
-    while let Some(&node) = found.get_index(index) {
-        found.extend(next(node));
-        index += 1;
-    }
-    found
 }
 
 /// The starts and all that they lead to, each after those that it leads to, as far as cycles allow.

@@ -1,10 +1,10 @@
 //! The libraries and executables as they were declared.
 
-use opforge_base::Syntax;
 pub use opforge_base::{Abi, Cycles, Exports, Kind};
+use opforge_base::{Syntax, reach};
 
 use crate::diagnostic::Place;
-use crate::graph::{Set, reach};
+use crate::graph::Set;
 
 #[derive(Clone, Debug)]
 pub struct Layout {

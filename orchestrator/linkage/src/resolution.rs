@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use opforge_base::reach;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::graph;
@@ -220,7 +221,7 @@ pub(crate) fn processes(resolution: &Resolution<'_>) -> Vec<graph::Set> {
             node.kind == Kind::Shared && node.family.is_some() && resolution.node(other).family == node.family
         };
         let siblings = (0..resolution.contents.len()).filter(|&other| other == unit || is_sibling(other));
-        processes.push(graph::reach(siblings, |from| loaded_by(&edges, from)));
+        processes.push(reach(siblings, |from| loaded_by(&edges, from)));
     }
     processes
 }

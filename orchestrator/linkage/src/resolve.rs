@@ -3,10 +3,11 @@
 use std::rc::Rc;
 use std::sync::LazyLock;
 
+use opforge_base::reach;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::exports::is_asked_for;
-use crate::graph::{Set, reach};
+use crate::graph::Set;
 use crate::groups::Groups;
 use crate::layout::{Kind, Layout};
 use crate::outside::Outside;

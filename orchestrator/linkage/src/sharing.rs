@@ -6,10 +6,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use opforge_base::reach;
 use rustc_hash::FxHashMap;
 
 use crate::diagnostic::{Code, Diagnostic, Severity, list};
-use crate::graph::reach;
 use crate::homes::Homes;
 use crate::layout::{Abi, Dependency, Exports, Kind, Layout, Node};
 use crate::names::readable;

@@ -1,6 +1,8 @@
 //! What the declarations alone say: which nodes go into each binary, and which binaries it may use.
 
-use crate::graph::{Set, reach};
+use opforge_base::reach;
+
+use crate::graph::Set;
 use crate::layout::{Kind, Layout};
 
 /// The binaries of a layout, numbered in the order of their first nodes.

@@ -6,7 +6,8 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Instant;
 
-use opforge_engine::{self as engine, Disk, RealDisk, Scope, Span};
+use opforge_base::{Disk, RealDisk};
+use opforge_engine::{self as engine, Scope, Span};
 use opforge_ninja::{CachePolicy, Cacheable, Caching, Services};
 use opforge_planner::caching::flags::{Flags, processor};
 use opforge_planner::caching::{Cache, Texts};

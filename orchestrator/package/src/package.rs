@@ -1,8 +1,7 @@
 //! The installed libraries as another build system needs to know them.
 
 use camino::{Utf8Path, Utf8PathBuf};
-use indexmap::IndexSet;
-use opforge_base::Kind;
+use opforge_base::{Kind, reach};
 use opforge_planner::diagnostic::Fallible;
 use opforge_planner::outcome::Outcome;
 use opforge_planner::workspace::Workspace;
@@ -57,21 +56,12 @@ impl<'a> Package<'a> {
         let installed: Vec<usize> = (0..nodes.len()).filter(is_installed).collect();
         let imports =
             workspace.layout.closure(installed.iter().copied()).into_iter().filter(|&node| is_import(node)).collect();
-        let mut listed: IndexSet<usize> =
-            installed.into_iter().filter(|&node| nodes[node].kind != Kind::Executable).collect();
-        let mut with_headers = listed.clone();
-        let mut next = 0;
-        while let Some(&node) = listed.get_index(next) {
-            let seen =
-                nodes[node].deps.iter().filter(|to| is_import(to.node) && (to.public || !nodes[node].kind.is_linked()));
-            listed.extend(seen.map(|to| to.node));
-            next += 1;
-        }
-        next = 0;
-        while let Some(&node) = with_headers.get_index(next) {
-            with_headers.extend(nodes[node].deps.iter().filter(|to| to.public && is_import(to.node)).map(|to| to.node));
-            next += 1;
-        }
+        let listed: Vec<usize> = installed.into_iter().filter(|&node| nodes[node].kind != Kind::Executable).collect();
+        let imports_of = |node: usize| nodes[node].deps.iter().filter(|to| is_import(to.node));
+        let with_headers = reach(listed.clone(), |node| imports_of(node).filter(|to| to.public).map(|to| to.node));
+        let listed = reach(listed, |node| {
+            imports_of(node).filter(move |to| to.public || !nodes[node].kind.is_linked()).map(|to| to.node)
+        });
         let is_listed = |node: usize| listed.contains(&node);
         let relative = |path: &Utf8Path| path.strip_prefix(paths.build_dir()).ok().map(Utf8Path::to_owned);
         let toolchain = workspace.toolchain();

@@ -4,8 +4,8 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use opforge_base::naming;
-use opforge_engine::{Engine, Lock, PlainCommands, RealDisk};
+use opforge_base::{RealDisk, naming};
+use opforge_engine::{Engine, Lock, PlainCommands};
 
 use crate::configuration::locate;
 use crate::error::{Error, ErrorKind};

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use indexmap::IndexSet;
+use opforge_base::reach;
 use opforge_linkage::{Abi, Kind, Layout, Plan, Role, Severity};
 
 use crate::workspace::Workspace;
@@ -77,14 +78,11 @@ impl Component {
     pub(crate) fn wanted(&self, plan: &Plan, needed: &[bool]) -> IndexSet<usize> {
         let binaries = &plan.binaries;
         let is_needed = |&index: &usize| binaries[index].owners.iter().any(|&node| needed[self.nodes[node]]);
-        let mut wanted: IndexSet<usize> = (0..binaries.len()).filter(is_needed).collect();
-        let mut next = 0;
-        while let Some(&index) = wanted.get_index(next) {
-            wanted.extend(binaries[index].needs.iter().map(|need| need.binary));
-            wanted.extend(if let Role::Front(body) = binaries[index].role { Some(body) } else { None });
-            next += 1;
-        }
-        wanted
+        let loaded = |index: usize| {
+            let body = if let Role::Front(body) = binaries[index].role { Some(body) } else { None };
+            binaries[index].needs.iter().map(|need| need.binary).chain(body)
+        };
+        reach((0..binaries.len()).filter(is_needed), loaded).into_iter().collect()
     }
 
     pub(crate) fn has_spare_libraries(&self) -> bool {

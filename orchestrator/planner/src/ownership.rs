@@ -12,11 +12,11 @@ use std::borrow::Cow;
 use std::fs::OpenOptions;
 use std::io::{self, Seek, SeekFrom, Write};
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use opforge_base::paths::lexical;
-use opforge_base::{Digest, Disk, RealDisk, Stamp, naming, stored, text};
+use opforge_base::{Digest, Disk, RealDisk, Stamp, lock, naming, stored, text};
 use opforge_engine::Engine;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
@@ -91,7 +91,7 @@ impl Guard {
     }
 
     fn claims(&self) -> MutexGuard<'_, FxHashSet<Utf8PathBuf>> {
-        self.claims.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.claims)
     }
 
     /// A directory that was moved or copied, or whose project is gone, passes to this project.

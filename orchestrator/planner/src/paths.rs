@@ -5,7 +5,7 @@ use std::io;
 use std::path::Path;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use opforge_engine::{Digest, Disk, RealDisk};
+use opforge_base::{Digest, Disk, RealDisk};
 use opforge_linkage::Kind;
 use opforge_toolchains::Target;
 

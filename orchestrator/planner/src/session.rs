@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
+use opforge_base::{Disk, Stamp};
 use opforge_engine::{
-    Disk, Engine, Graph, Interpreter, LocalExecutor, Lock, Observer, Options, Planner, Session, Sources, Stamp, Summary,
+    Engine, Graph, Interpreter, LocalExecutor, Lock, Observer, Options, Planner, Session, Sources, Summary,
 };
 
 use crate::caching::Caches;

@@ -8,10 +8,10 @@ mod resources;
 mod sanitizers;
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use camino::{Utf8Path, Utf8PathBuf};
-use opforge_base::{Abi, Target};
+use opforge_base::{Abi, Target, lock};
 
 use crate::discover::Finder;
 use crate::intent::{Compile, DeviceLink, Externals, Invocation, Language, Link, Options, Product, host_language};
@@ -97,7 +97,7 @@ impl Toolchain {
     }
 
     pub(crate) fn finder(&self) -> MutexGuard<'_, Finder> {
-        self.finder.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.finder)
     }
 
     pub(crate) fn compiler(&self, language: Language) -> Result<&Compiler, Error> {

@@ -4,7 +4,8 @@ use std::io;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use opforge_engine::{self as engine, Action, Disk, Engine, Executor, Exit, Jobs, Options, RealDisk, Task, Work};
+use opforge_base::{Disk, RealDisk};
+use opforge_engine::{self as engine, Action, Engine, Executor, Exit, Jobs, Options, Task, Work};
 
 use super::Bench;
 use crate::Result;

@@ -6,6 +6,7 @@
 use std::path::{Path, PathBuf};
 
 use memchr::memmem;
+use opforge_base::text::without_colour;
 use opforge_base::{Digest, Hasher};
 
 use super::entry::{FORMAT, relative};
@@ -117,30 +118,9 @@ fn replace(text: Vec<u8>, from: &str, to: &str) -> Vec<u8> {
     if done == 0 { text } else { [&result[..], &text[done..]].concat() }
 }
 
-/// Drops a terminal's control sequences: `ESC [` up to a letter, and `ESC ]`, which starts a link, up to its end.
-fn without_colour(text: &[u8]) -> Vec<u8> {
-    let mut pieces = text.split(|&byte| byte == 0x1B);
-    let mut plain = pieces.next().unwrap_or_default().to_vec();
-    for piece in pieces {
-        let last = match piece.first() {
-            Some(b'[') => piece.iter().position(u8::is_ascii_alphabetic),
-            Some(b']') => piece.iter().position(|&byte| byte == 0x07),
-            first => first.map(|_| 0),
-        };
-        plain.extend(last.map_or(&[][..], |last| &piece[last + 1..]));
-    }
-    plain
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn colours_and_links_are_dropped() {
-        let text = b"\x1b[01m\x1b[Ka.c:\x1b[m [\x1b]8;;https://x\x07-Wall\x1b]8;;\x1b\\]\n";
-        assert_eq!(without_colour(text), b"a.c: [-Wall]\n");
-    }
 
     #[test]
     #[cfg(unix)]

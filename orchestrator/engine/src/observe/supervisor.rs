@@ -21,9 +21,6 @@ use super::{Detail, Observation, StartedProgram};
 /// How long the last threads get to leave the filter, before they are taken for a daemon's.
 const LINGERING: Duration = Duration::from_millis(100);
 
-/// What these read of their own stores changes with every compile, and decides no result.
-const COMPILER_CACHES: [&str; 5] = ["ccache", "sccache", "buildcache", "distcc", "icecc"];
-
 pub(super) fn run<T: Send>(
     detail: Detail,
     directory: &Path,
@@ -364,8 +361,9 @@ impl<'a> Supervisor<'a> {
     }
 }
 
+/// What these read of their own stores changes with every compile, and decides no result.
 fn is_compiler_cache(program: &Path) -> bool {
-    program.file_name().is_some_and(|name| COMPILER_CACHES.iter().any(|known| name == *known))
+    program.file_name().is_some_and(|name| opforge_base::LAUNCHERS.iter().any(|known| name == *known))
 }
 
 /// The program that a script's first line names.

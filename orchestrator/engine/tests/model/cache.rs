@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use fastrand::Rng;
+use opforge_base::{Digest, Disk};
 use opforge_engine::{
-    CachePolicy, Command, Digest, Disk, InputBlob, KeyOptions, RemoteExecutor, RemoteRequest, RemoteResult, Scope,
-    Store, Wanted,
+    CachePolicy, Command, InputBlob, KeyOptions, RemoteExecutor, RemoteRequest, RemoteResult, Scope, Store, Wanted,
 };
 
 use crate::disk::FakeDisk;

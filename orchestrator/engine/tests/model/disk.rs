@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
 
-use opforge_engine::{Digest, Disk, Stamp};
+use opforge_base::{Digest, Disk, Stamp};
 
 #[derive(Default)]
 pub(crate) struct FakeDisk(Mutex<Volume>);

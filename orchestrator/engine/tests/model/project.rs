@@ -9,9 +9,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use fastrand::Rng;
+use opforge_base::{Disk, Hasher};
 use opforge_engine::{
-    Action, ActionId, CachePolicy, Command, Discovered, Disk, Event, Executor, Exit, Graph, Hasher, Interpreter,
-    Notice, Observer, Planner, Task, Work,
+    Action, ActionId, CachePolicy, Command, Discovered, Event, Executor, Exit, Graph, Interpreter, Notice, Observer,
+    Planner, Task, Work,
 };
 
 use crate::disk::FakeDisk;

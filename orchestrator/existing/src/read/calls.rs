@@ -1,7 +1,8 @@
 //! Finds the tools that a command runs, behind shells, launchers, CMake scripts and response files.
 
 use camino::{Utf8Path, Utf8PathBuf};
-use opforge_toolchains::command_line::{LAUNCHERS, Shell, expand_response_files};
+use opforge_base::LAUNCHERS;
+use opforge_toolchains::command_line::{Shell, expand_response_files};
 
 use super::Step;
 use crate::cmake::{self, UNKNOWN, Variables};

@@ -83,7 +83,9 @@ impl<'a> Gatherer<'a> {
             if invocation.only_compiles {
                 self.note_platform(call, invocation.compiles.len());
                 let report = invocation.depfile.map(HeaderReport::Depfile);
-                let headers = report.and_then(|report| report.parse(&std::fs::read(report.path()).ok()?).ok());
+                let headers = report.and_then(|report| {
+                    report.parse_in(call.directory.as_ref(), &std::fs::read(report.path()).ok()?).ok()
+                });
                 let headers =
                     headers.into_iter().flatten().filter_map(|path| Some(call.directory.join(path.to_str()?)));
                 let inputs: Vec<Utf8PathBuf> = step.inputs.iter().chain(&files).cloned().chain(headers).collect();

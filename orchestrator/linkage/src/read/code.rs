@@ -9,10 +9,10 @@ use object::{
     Architecture, Object, ObjectSection, ObjectSymbol, Relocation, RelocationEncoding, RelocationKind,
     RelocationTarget, SectionIndex, SectionKind, SymbolKind,
 };
+use opforge_base::reach;
 use rustc_hash::FxHashMap;
 
 use super::hooks::{self, Location};
-use crate::graph::reach;
 use crate::names::{self, EXIT_FUNCTIONS};
 use crate::symbols::{Hook, Startup, Symbols};
 

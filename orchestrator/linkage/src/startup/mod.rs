@@ -8,10 +8,11 @@ mod init_order;
 mod runner;
 mod split;
 
+use opforge_base::reach;
 use rustc_hash::FxHashSet;
 
 use crate::diagnostic::Diagnostic;
-use crate::graph::{self, Set, dependencies_first, reach};
+use crate::graph::{self, Set, dependencies_first};
 use crate::groups::Group;
 use crate::layout::{Abi, Kind};
 use crate::link_order::{self, Definers, Placed};

@@ -5,9 +5,11 @@
 //! code becomes `NAME-body`, which the family depends on and which reaches the family lazily. `NAME` becomes a front
 //! that loads the family and forwards the host's exports. The loader sees no cycle.
 
+use opforge_base::reach;
+
 use super::{init_order, initialises};
 use crate::diagnostic::Diagnostic;
-use crate::graph::{Set, reach};
+use crate::graph::Set;
 use crate::layout::{Abi, Kind};
 use crate::names::readable;
 use crate::plan::{Binary, Role};

@@ -8,9 +8,8 @@ mod runner;
 mod windows;
 
 pub use elf::{BODY_SOURCE, dynamic_list, filter_assembly, forwarding_assembly, stub_library, version_script};
-pub use opforge_base::Arch as Machine;
 pub use runner::{report_object, runner_source};
-pub use windows::{delay_assembly, import_library, module_definition, module_definition_with};
+pub use windows::{delay_assembly, import_library, module_definition};
 
 use serde::{Deserialize, Serialize};
 

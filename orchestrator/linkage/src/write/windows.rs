@@ -9,20 +9,10 @@ use opforge_base::{Abi, Arch};
 
 use super::{Interface, quoted};
 use crate::export_file::{Entry, ExportFile};
-use crate::plan::Export;
 use crate::symbols::Class;
 
-/// The .def file of `dll`. A front forwards every export to its `body`.
-pub fn module_definition(dll: &str, exports: &[Export], body: Option<&str>, abi: Abi) -> String {
-    module_definition_with(
-        &Interface { file: dll.to_owned(), exports: exports.to_vec(), ..Interface::default() },
-        body,
-        abi,
-    )
-}
-
-/// As [`module_definition`], with all that the user's own .def file says.
-pub fn module_definition_with(interface: &Interface, body: Option<&str>, abi: Abi) -> String {
+/// A DLL's .def file, with all that the user's own says. A front forwards every export to its `body`.
+pub fn module_definition(interface: &Interface, body: Option<&str>, abi: Abi) -> String {
     // Without LIBRARY, the import table gets an empty name and no error.
     let mut text = format!("LIBRARY \"{}\"\n", interface.file);
     if let Some(ExportFile::Definitions(_, statements)) = &interface.export_file {

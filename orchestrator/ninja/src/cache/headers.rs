@@ -1,11 +1,11 @@
 //! Follows `#include` lines with no compiler, since none says where it looked for a header in vain.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use memchr::memmem;
 use opforge_base::includes::{Directives, Search};
-use opforge_base::{Disk, RealDisk, Stamp, StatCache};
+use opforge_base::{Disk, RealDisk, Stamp, StatCache, lock};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::paths::to_bytes;
@@ -63,7 +63,7 @@ impl HeaderIndex {
     }
 
     fn summary(&self, path: &Path, stamp: Stamp) -> Arc<Summary> {
-        let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = || lock(&self.0);
         if let Some((_, summary)) = known().get(path).filter(|(then, _)| *then == stamp) {
             return summary.clone();
         }

@@ -10,9 +10,9 @@ mod headers;
 mod placeholders;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
-use opforge_base::Digest;
+use opforge_base::{Digest, lock};
 use opforge_engine::{Cache, CacheClient, Scope};
 
 use checkout::Checkout;
@@ -67,7 +67,7 @@ impl CompileCache {
     fn grants_second_compile(&self, would_help: bool) -> bool {
         const FIRST_FEW: usize = 4;
         const ONE_IN: usize = 20;
-        let (all, twice) = &mut *self.misses.lock().unwrap_or_else(PoisonError::into_inner);
+        let (all, twice) = &mut *lock(&self.misses);
         let is_granted = would_help && *twice < FIRST_FEW + *all / ONE_IN;
         (*all, *twice) = (*all + 1, *twice + usize::from(is_granted));
         is_granted

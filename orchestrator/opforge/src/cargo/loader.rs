@@ -7,7 +7,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use opforge_engine::{Disk, RealDisk};
+use opforge_base::{Disk, RealDisk};
 use opforge_planner::error::{Error, ErrorKind};
 use opforge_planner::outcome::Outcome;
 use opforge_planner::reporter::Reporter;

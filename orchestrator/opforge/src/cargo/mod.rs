@@ -7,8 +7,8 @@ mod rerun;
 use std::io::Write;
 use std::path::PathBuf;
 
+use opforge_base::Hasher;
 use opforge_base::paths::normalise;
-use opforge_engine::Hasher;
 use opforge_planner::diagnostic::{Fallible, Severity, usage};
 use opforge_planner::error::{Error, ErrorKind};
 use opforge_planner::event::{Event, Status};

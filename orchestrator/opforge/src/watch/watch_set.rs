@@ -6,7 +6,7 @@ use std::sync::Arc;
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexSet;
 use opforge_base::paths::{lexical, normalise};
-use opforge_base::{Disk, RealDisk};
+use opforge_base::{Disk, RealDisk, text};
 use opforge_manifests::{Trace, is_code};
 use opforge_planner::configuration::{locate, target_of};
 use opforge_planner::error::Error;
@@ -145,7 +145,7 @@ impl Dependencies {
 
     /// The sources and headers, wherever they are, in which a compiler found its errors.
     fn code_named_in(&self, errors: &str) -> impl Iterator<Item = PathBuf> {
-        let plain = without_colours(errors);
+        let plain = text::decode(&text::without_colour(errors.as_bytes())).into_owned();
         let places = plain.lines().filter_map(|line| {
             let is_line_number = |at: &usize| line[at + 1..].starts_with(|next: char| next.is_ascii_digit());
             let end = line.match_indices([':', '(']).map(|(at, _)| at).find(is_line_number)?;
@@ -164,10 +164,4 @@ fn is_named_in(errors: &str, path: &Path) -> bool {
     let by_extension = path.extension().map(|extension| format!("*.{}", extension.display()));
     path.file_name().is_some_and(|name| errors.contains(&*name.to_string_lossy()))
         || by_extension.is_some_and(|glob| errors.contains(&glob))
-}
-
-fn without_colours(text: &str) -> String {
-    let mut parts = text.split('\x1b');
-    let first = parts.next();
-    first.into_iter().chain(parts.filter_map(|part| Some(part.split_once(char::is_alphabetic)?.1))).collect()
 }

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use opforge_engine::{Digest, Hasher};
+use opforge_base::{Digest, Hasher};
 
 /// These write or read files that are not declared, ask the GPU, or print what differs each time.
 const UNCACHEABLE: &[&str] = &[

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use opforge_engine::{CachePolicy, Command, Disk, KeyOptions, Scope, mentions};
+use opforge_base::Disk;
+use opforge_engine::{CachePolicy, Command, KeyOptions, Scope, mentions};
 use opforge_toolchains::{HERE, named_files};
 
 use super::flags::{Flags, has_debug_information, processor};

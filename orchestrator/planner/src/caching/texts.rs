@@ -1,10 +1,11 @@
 //! Finds what in a source keeps its object out of the cache, or binds it to one checkout.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use memchr::memmem;
-use opforge_engine::{Disk, Scope, Stamp, mentions};
+use opforge_base::{Disk, Stamp, lock};
+use opforge_engine::{Scope, mentions};
 use rustc_hash::FxHashMap;
 
 /// Each file is searched once for all the commands of one directory.
@@ -19,7 +20,7 @@ impl Texts {
         let Some(stamp) = disk.stamp(&path).ok().flatten().filter(|stamp| stamp.size > 0) else {
             return Scope::Anywhere;
         };
-        let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = || lock(&self.0);
         if let Some(&(_, scope)) = known().get(&path).filter(|(then, _)| *then == stamp) {
             return scope;
         }

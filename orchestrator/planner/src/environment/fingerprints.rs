@@ -13,11 +13,11 @@ use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use camino::Utf8PathBuf;
-use opforge_base::env::is_incidental;
-use opforge_base::{Digest, Disk, Hasher, RealDisk, Stamp, StatCache, env, par_for_each, stored};
+use opforge_base::env::{self, is_incidental};
+use opforge_base::{Digest, Disk, Hasher, RealDisk, Stamp, StatCache, lock, par_for_each, stored};
 use opforge_engine::observe::{self, Detail, Observation, Seen, StartedProgram};
 use opforge_toolchains::{Invocation, PROBE_OUTPUT, expanded, variables_of_script};
 use rustc_hash::FxHashSet;
@@ -97,10 +97,6 @@ impl Run {
         let parts: BTreeSet<[u8; 32]> = self.parts.iter().map(hash).collect();
         Hasher::default().list(parts).finish()
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Fingerprints {

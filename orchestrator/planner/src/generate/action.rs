@@ -1,12 +1,13 @@
 //! One generator as one of the engine's actions.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use opforge_base::{Digest, Disk, Hasher, Stamp, lock, reach};
 use opforge_engine::observe::{self, Detail, Observation};
-use opforge_engine::{Action, Command, Digest, Discovered, Disk, Graph, Hasher, Interpreter, Rule, Stamp, Work};
+use opforge_engine::{Action, Command, Discovered, Graph, Interpreter, Rule, Work};
 use opforge_manifests::Generator;
 use opforge_toolchains::{HeaderReport, Variables, on_path};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -128,12 +129,9 @@ fn hidden_inputs(generator: &Generator) -> Vec<Utf8PathBuf> {
 }
 
 fn upstream(generator: &Generator, all: &[Generator]) -> Vec<Utf8PathBuf> {
-    let mut names: indexmap::IndexSet<&String> = generator.after.iter().collect();
-    let mut next = 0;
-    while let Some(&name) = names.get_index(next) {
-        names.extend(all.iter().filter(|other| other.name.value == *name).flat_map(|other| &other.after));
-        next += 1;
-    }
+    let names = reach(&generator.after, |name| {
+        all.iter().filter(move |other| other.name.value == *name).flat_map(|other| &other.after)
+    });
     names.into_iter().map(|name| generator.output_directory.with_file_name(name)).collect()
 }
 
@@ -199,7 +197,7 @@ impl Interpreter for Runs {
         // The programs of the project are in the graph, and what else a build makes comes after the generators.
         let is_input = |path: &Path| !self.made.contains(path) || run.upstream.iter().any(|own| path.starts_with(own));
         observation.inputs.retain(|input| is_input(&input.path));
-        *run.observation.lock().unwrap_or_else(PoisonError::into_inner) = Some(observation.clone());
+        *lock(&run.observation) = Some(observation.clone());
     }
 
     fn discover(&self, disk: &dyn Disk, command: &Command, _: &[u8]) -> Result<Discovered, String> {
@@ -222,13 +220,13 @@ impl Run {
                 .map_err(|(line, problem)| format!("{from}:{line}: {problem}"))?;
             disk.write(to.as_ref(), &filled).map_err(|error| error.to_string())?;
         }
-        self.observation.lock().unwrap_or_else(PoisonError::into_inner).take();
+        lock(&self.observation).take();
         let words = generator.commands.iter().flat_map(|words| &words[1..]);
         let paths = words.flat_map(|word| [word.as_str(), word.rsplit(['=', '@']).next().unwrap_or(word)]);
         let paths = paths.map(|path| generator.directory.join(path).into_std_path_buf());
         let named =
             paths.filter(|path| path.is_file()).filter_map(|path| Some((path.clone(), disk.stamp(&path).ok()??)));
-        *self.named.lock().unwrap_or_else(PoisonError::into_inner) = named.collect();
+        *lock(&self.named) = named.collect();
         Ok(())
     }
 
@@ -237,13 +235,13 @@ impl Run {
         let mut read = self.libraries.clone();
         if let Some(path) = &generator.depfile {
             let bytes = disk.read(path.as_ref()).map_err(|error| format!("it did not write its depfile: {error}"))?;
-            read.extend(HeaderReport::Depfile(path.clone()).parse(&bytes)?);
+            read.extend(HeaderReport::Depfile(path.clone()).parse_in(generator.directory.as_ref(), &bytes)?);
         }
-        let named = std::mem::take(&mut *self.named.lock().unwrap_or_else(PoisonError::into_inner));
-        let observation = self.observation.lock().unwrap_or_else(PoisonError::into_inner);
+        let named = std::mem::take(&mut *lock(&self.named));
+        let observation = lock(&self.observation);
         // A script that `inputs` forgot is an input all the same, and a file that the commands wrote is none. Unobserved,
         // one that was saved meanwhile looks the same, so the engine gets it and runs them again, which tells.
-        let mut suspects = self.suspects.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut suspects = lock(&self.suspects);
         for (path, then) in named {
             let is_steady = disk.stamp(&path).ok().flatten() == Some(then);
             let is_input = match observation.as_ref().filter(|observation| observation.is_complete) {
@@ -263,7 +261,7 @@ impl Run {
 
     fn record(&self, disk: &dyn Disk, command: &Command, discovered: &Discovered) -> std::io::Result<()> {
         let generator = &self.generator;
-        let observation = self.observation.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let observation = lock(&self.observation).take();
         let observed = match &observation {
             Some(observation) if observation.is_complete => Observed::Wholly,
             None if observe::obstacle().is_some() => Observed::NotAtAll,

@@ -1,6 +1,6 @@
 //! Answers what a manifest's conditions ask about compilers and toolkits, and keeps what the tools said.
 
-use opforge_engine::{Disk, RealDisk};
+use opforge_base::{Disk, RealDisk};
 use opforge_manifests::{Assumption, Document, Fact, Problem, Trace};
 use opforge_toolchains::{self as toolchains, Abi, Answers, Language, Locator, Prebuilt, Request, Toolchain};
 use rustc_hash::FxHashMap;

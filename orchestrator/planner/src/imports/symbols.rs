@@ -1,6 +1,6 @@
 //! Which of the names that sources use are defined by an import's binaries.
 
-use opforge_engine::{Disk, RealDisk};
+use opforge_base::{Disk, RealDisk};
 use opforge_linkage::{qualified, read};
 use rustc_hash::FxHashSet;
 

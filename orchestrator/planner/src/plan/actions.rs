@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use camino::Utf8Path;
-use opforge_base::stored;
+use opforge_base::{Digest, Disk, stored};
 use opforge_engine::observe::Detail;
-use opforge_engine::{Action, ActionId, Command, Digest, Disk, FileId, Graph, Rule, Threads, Work};
+use opforge_engine::{Action, ActionId, Command, FileId, Graph, Rule, Threads, Work};
 use opforge_toolchains::{Invocation, Language};
 use serde::Serialize;
 use serde::de::DeserializeOwned;

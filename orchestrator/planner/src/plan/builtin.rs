@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use camino::Utf8PathBuf;
-use opforge_base::link_to;
-use opforge_engine::{Digest, Discovered, Disk, Rule};
+use opforge_base::{Digest, Disk, link_to};
+use opforge_engine::{Discovered, Rule};
 use opforge_toolchains::sycl::{FatBinary, assemble_fat_binary};
 use serde::{Deserialize, Serialize};
 
@@ -15,7 +15,7 @@ use super::rules::Runner;
 use super::{Context, compile_commands, runtime};
 
 /// Part of every built-in action's key. Raise it when an output changes its format or meaning, and they run again.
-pub(super) const FORMAT: u32 = 5;
+pub(super) const FORMAT: u32 = 6;
 
 /// All of a variant's data is in the action's key.
 #[derive(Serialize, Deserialize)]

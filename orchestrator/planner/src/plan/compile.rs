@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexSet;
-use opforge_engine::{Action, Digest, Graph, Hasher};
+use opforge_base::{Digest, Hasher};
+use opforge_engine::{Action, Graph};
 use opforge_linkage::Kind;
 use opforge_manifests::Source;
 use opforge_toolchains::{Abi, Compile, Error, Invocation, Language, Options, Toolchain};

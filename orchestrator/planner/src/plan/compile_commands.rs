@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use opforge_engine::{Action, Disk, Graph, Hasher, RealDisk};
+use opforge_base::{Disk, Hasher, RealDisk};
+use opforge_engine::{Action, Graph};
 use opforge_toolchains::{self as toolchains, Compile, track};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::json;

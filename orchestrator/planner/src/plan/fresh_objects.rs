@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use opforge_engine::{Discovered, Engine, LocalExecutor, Options, RealDisk, Session};
+use opforge_base::RealDisk;
+use opforge_engine::{Discovered, Engine, LocalExecutor, Options, Session};
 use opforge_linkage::{Plan, Symbols};
 use rustc_hash::FxHashSet;
 

@@ -9,7 +9,7 @@ use opforge_toolchains::Link;
 use super::Context;
 use super::actions::add_action;
 use super::builtin::Builtin;
-use super::link_files::{LinkFile, machine};
+use super::link_files::LinkFile;
 use crate::diagnostic::Fallible;
 use crate::event::ActionKind;
 
@@ -29,7 +29,7 @@ impl Context {
             _ if exports.is_empty() && binary.export_file.is_none() => return Ok(None),
             _ => {
                 let body = self.body_file_name(plan, binary);
-                let text = write::module_definition_with(&self.interface(binary), body.as_deref(), abi);
+                let text = write::module_definition(&self.interface(binary), body.as_deref(), abi);
                 // Microsoft's tools read a file with no mark in the system's code page, and the others refuse one.
                 let marked = !text.is_ascii() && self.toolchain.uses_export_files()?;
                 (".def", if marked { format!("\u{FEFF}{text}") } else { text })
@@ -85,7 +85,7 @@ impl Context {
 
     fn add_stub(&self, graph: &mut Graph, binary: &Binary, interface: Interface, path: &Utf8Path) -> Fallible<()> {
         let workspace = &self.workspace;
-        let builtin = Builtin::ForLink(LinkFile::Stub(interface, machine(workspace.target), workspace.layout.abi));
+        let builtin = Builtin::ForLink(LinkFile::Stub(interface, workspace.target.arch, workspace.layout.abi));
         self.add_builtin(graph, &binary.name, &builtin, None, path)
     }
 }

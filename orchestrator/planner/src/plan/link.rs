@@ -1,7 +1,8 @@
 //! Adds the links of a plan.
 
 use camino::{Utf8Path, Utf8PathBuf};
-use opforge_engine::{ActionId, Graph, RealDisk};
+use opforge_base::RealDisk;
+use opforge_engine::{ActionId, Graph};
 use opforge_linkage::{Abi, Binary, Kind, Need, Plan, Role};
 use opforge_toolchains::Link;
 

@@ -10,7 +10,7 @@ use opforge_toolchains::{Compile, Invocation};
 use super::actions::add_action;
 use super::builtin::Builtin;
 use super::compile::DEVICE_ARCHIVE;
-use super::link_files::{LinkFile, machine};
+use super::link_files::LinkFile;
 use super::{Context, Planner};
 use crate::component::Component;
 use crate::diagnostic::{Diagnostic, Failure, Fallible};
@@ -91,7 +91,7 @@ impl Context {
         let text = match (self.workspace.layout.abi, binary.role) {
             (Abi::Linux, Role::Front(_)) => write::filter_assembly(&binary.exports),
             (Abi::Linux, _) if !binary.forwarded.is_empty() => {
-                write::forwarding_assembly(&binary.forwarded, machine(self.workspace.target))
+                write::forwarding_assembly(&binary.forwarded, self.workspace.target.arch)
             }
             (Abi::Mingw, Role::Body) if binary.needs.iter().any(|need| need.deferred) => {
                 let needs = binary.needs.iter().filter(|need| need.deferred && !need.symbols.is_empty());
@@ -129,7 +129,7 @@ impl Context {
         }
         if let Some(runner) = &binary.reports_to {
             let object = side_file(format!(".report.{extension}"));
-            let builtin = Builtin::ForLink(LinkFile::Report(runner.clone(), machine(workspace.target), abi));
+            let builtin = Builtin::ForLink(LinkFile::Report(runner.clone(), workspace.target.arch, abi));
             self.add_builtin(graph, &binary.name, &builtin, None, &object)?;
             objects.push(object);
         }

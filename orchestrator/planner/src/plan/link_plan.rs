@@ -8,7 +8,8 @@ use std::sync::Arc;
 
 use camino::Utf8PathBuf;
 use indexmap::IndexSet;
-use opforge_engine::{Action, Discovered, Disk, FileId, Graph, Hasher, RealDisk};
+use opforge_base::{Disk, Hasher, RealDisk};
+use opforge_engine::{Action, Discovered, FileId, Graph};
 use opforge_linkage::{self as linkage, Code, Kind, Outside, Plan, Role, Symbols};
 use opforge_toolchains::{Compile, Externals};
 use rustc_hash::FxHashMap;

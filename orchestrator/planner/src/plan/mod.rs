@@ -26,7 +26,8 @@ pub(crate) mod stored;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use opforge_engine::{self as engine, ActionId, Disk, Graph, Notice, RealDisk};
+use opforge_base::{Disk, RealDisk};
+use opforge_engine::{self as engine, ActionId, Graph, Notice};
 use opforge_linkage::Kind;
 use opforge_toolchains::{Options, Toolchain};
 use rustc_hash::FxHashMap;

@@ -1,11 +1,12 @@
 //! What a binary links from outside the project: the system's libraries, the toolkits', and those in `link-flags`.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexSet;
-use opforge_engine::{Discovered, Disk, Stamp};
+use opforge_base::{Disk, Stamp, lock};
+use opforge_engine::Discovered;
 use opforge_linkage::{Caller, ExportFile, Kind, Outside, Symbols, read};
 use opforge_toolchains::{
     Abi, Externals, Language, LibraryFile, LinkInputs, Options, Product, is_openmp, is_optional_library,
@@ -185,7 +186,7 @@ impl Context {
         default_libraries: Vec<String>,
     ) -> Result<Arc<Found>, String> {
         let query = self.toolchain.link_query(product, externals).map_err(|error| error.message)?;
-        let mut known = self.outside.known.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = lock(&self.outside.known);
         let key = (query.identity(), default_libraries);
         if let Some(found) = known.found.get(&key).filter(|found| found.stamps == stamps(disk, &found.inputs)) {
             return Ok(found.clone());

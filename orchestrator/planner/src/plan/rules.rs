@@ -2,13 +2,12 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use camino::Utf8PathBuf;
+use opforge_base::{Digest, Disk, RealDisk, lock};
 use opforge_engine::observe::Observation;
-use opforge_engine::{
-    CachePolicy, Command, Digest, Discovered, Disk, FastPath, Interpreter, KeyOptions, RealDisk, Rule,
-};
+use opforge_engine::{CachePolicy, Command, Discovered, FastPath, Interpreter, KeyOptions, Rule};
 use opforge_toolchains::{
     Abi, Compile, HERE, HeaderReport, Invocation, Language, Options, Target, Toolchain, awaits_device_link,
     clear_timestamp, named_files, registers_device_code, undefined_device_symbols,
@@ -171,7 +170,7 @@ impl Runner {
     pub(super) fn fingerprint(&self, invocation: &Invocation, purpose: &Purpose, language: Option<Language>) -> Digest {
         match (purpose, language) {
             (Purpose::Compile(rule), _) => {
-                let mut known = self.by_options.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut known = lock(&self.by_options);
                 let ask = || self.fingerprints.of(self.compile_questions(rule));
                 *known.entry((rule.language, rule.options.0)).or_insert_with(ask)
             }
@@ -213,7 +212,7 @@ impl Runner {
             let bytes = disk.read(self.paths.absolute(report.path()).as_ref());
             let bytes =
                 bytes.map_err(|error| format!("the compiler did not list the headers that it read: {error}"))?;
-            headers.extend(report.parse(&bytes)?);
+            headers.extend(report.parse_in(self.paths.root.as_ref(), &bytes)?);
         }
         Ok(headers)
     }

@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexSet;
-use opforge_engine::{Action, ActionId, Discovered, Graph, RealDisk};
+use opforge_base::RealDisk;
+use opforge_engine::{Action, ActionId, Discovered, Graph};
 use opforge_linkage::read::imported_dlls;
 use opforge_toolchains::loaded_by_name;
 

@@ -2,7 +2,7 @@
 
 use camino::Utf8PathBuf;
 use indexmap::IndexMap;
-use opforge_engine::Digest;
+use opforge_base::Digest;
 use opforge_linkage::{Code, Diagnostic, Kind, Node, Severity, list};
 use opforge_toolchains::Language;
 

@@ -7,6 +7,7 @@ mod wheel;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
+use opforge_base::reach;
 use opforge_manifests::{Crt, Exports, Kind, Language, Problem, Project, Settings, Spanned, Target, is_cuda_arch};
 use opforge_toolchains::{self as toolchains, Abi, LibraryFile, Prebuilt, Python};
 use rustc_hash::FxHashMap;
@@ -224,11 +225,5 @@ fn imports_of<'a>(own: &'a Target, imports: &'a Imports) -> impl Iterator<Item =
 }
 
 fn closure(project: &Project, start: impl IntoIterator<Item = usize>) -> IndexSet<usize> {
-    let mut found: IndexSet<usize> = start.into_iter().collect();
-    let mut next = 0;
-    while let Some(&node) = found.get_index(next) {
-        found.extend(project.targets[node].deps.iter().map(|to| to.target));
-        next += 1;
-    }
-    found
+    reach(start, |node| project.targets[node].deps.iter().map(|to| to.target)).into_iter().collect()
 }

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::path::PathBuf;
 
-use opforge_toolchains::command_line::LAUNCHERS;
+use opforge_base::LAUNCHERS;
 use opforge_toolchains::variables_of_script;
 use rustc_hash::FxHashMap;
 

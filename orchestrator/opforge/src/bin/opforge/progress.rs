@@ -1,11 +1,12 @@
 //! The live display: a bar, and under it the actions that have run longest.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressState, ProgressStyle};
 use opforge::Action;
+use opforge_base::lock;
 
 const ROWS: usize = 8;
 
@@ -31,7 +32,7 @@ impl Display {
         let running = Arc::<Mutex<Vec<Running>>>::default();
         let shared = running.clone();
         let write_rows = move |_: &ProgressState, text: &mut dyn std::fmt::Write| {
-            let _ = text.write_str(&rows(&shared.lock().unwrap_or_else(PoisonError::into_inner)));
+            let _ = text.write_str(&rows(&lock(&shared)));
         };
         let style = ProgressStyle::with_template("{pos}/{len} {wide_bar:.cyan/dim} {elapsed:>3}\n{rows}").ok()?;
         let bar = ProgressBar::hidden().with_style(style.with_key("rows", write_rows).progress_chars("━━─"));
@@ -41,7 +42,7 @@ impl Display {
     pub(crate) fn start(&mut self, action: &Action) {
         let Action { output, kind, subject, .. } = action.clone();
         let running = Running { output, kind: kind.name(), subject, start: Instant::now() };
-        self.running.lock().unwrap_or_else(PoisonError::into_inner).push(running);
+        lock(&self.running).push(running);
         // A build with nothing to do shows no bar.
         if self.bar.is_hidden() {
             self.bar.set_draw_target(ProgressDrawTarget::stderr());
@@ -51,7 +52,7 @@ impl Display {
     }
 
     pub(crate) fn finish(&mut self, action: &Action) {
-        self.running.lock().unwrap_or_else(PoisonError::into_inner).retain(|running| running.output != action.output);
+        lock(&self.running).retain(|running| running.output != action.output);
         self.count(action);
     }
 

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use camino::Utf8PathBuf;
 use indexmap::{IndexMap, IndexSet};
-use opforge_engine::{Action, Digest, Graph, Hasher};
+use opforge_base::{Digest, Hasher};
+use opforge_engine::{Action, Graph};
 use opforge_linkage::Unit;
 use opforge_toolchains::{Compile, DeviceLink, Language, Options, has_relocatable_device_code};
 use rustc_hash::FxHashMap;

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use camino::Utf8Path;
-use opforge_engine::{Command, Disk, FastPath, FileId, Graph, Step};
+use opforge_base::Disk;
+use opforge_engine::{Command, FastPath, FileId, Graph, Step};
 use opforge_toolchains::{CxxPrecompilation, Declined, PchObject};
 
 use super::{Planning, Role, Run, Stop, part, sets};

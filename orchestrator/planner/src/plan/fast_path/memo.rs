@@ -1,8 +1,9 @@
 //! What drivers have said during one build, so that each is asked only once.
 
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use camino::{Utf8Path, Utf8PathBuf};
+use opforge_base::lock;
 use opforge_toolchains::sycl::{CompileStages, LinkStages, SyclPrecompilation};
 use opforge_toolchains::{CxxPrecompilation, Declined};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -21,7 +22,7 @@ pub(in crate::plan) struct Memos {
 impl Memos {
     /// True only the first time, so that a note is not repeated in each round.
     pub(super) fn is_first_note(&self, directory: Utf8PathBuf) -> bool {
-        self.noted.lock().unwrap_or_else(PoisonError::into_inner).insert(directory)
+        lock(&self.noted).insert(directory)
     }
 }
 
@@ -38,12 +39,11 @@ impl<T> Default for Memo<T> {
 
 impl<T> Memo<T> {
     pub(super) fn get(&self, directory: &Utf8Path, ask: impl FnOnce() -> Result<T, Declined>) -> Answer<T> {
-        let slot =
-            self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(directory.to_owned()).or_default().clone();
+        let slot = lock(&self.0).entry(directory.to_owned()).or_default().clone();
         slot.get_or_init(|| ask().map(Arc::new)).clone()
     }
 
     pub(super) fn known(&self, directory: &Utf8Path) -> Option<Arc<T>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).get(directory)?.get()?.clone().ok()
+        lock(&self.0).get(directory)?.get()?.clone().ok()
     }
 }

@@ -14,7 +14,8 @@ mod sycl_compile;
 mod sycl_link;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use opforge_engine::{Action, Command, Disk, FastPath, FileId, Graph, Round, Step};
+use opforge_base::Disk;
+use opforge_engine::{Action, Command, FastPath, FileId, Graph, Round, Step};
 use opforge_toolchains::{Declined, Language, Stage};
 use rustc_hash::FxHashSet;
 

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexSet;
-use opforge_engine::{Action, CachePolicy, Command, Digest, Disk, KeyOptions, Rule, Scope, Work};
+use opforge_base::{Digest, Disk};
+use opforge_engine::{Action, CachePolicy, Command, KeyOptions, Rule, Scope, Work};
 use opforge_toolchains::sycl::ImageTable;
 use opforge_toolchains::{Stage, StageWork};
 use serde::{Deserialize, Serialize};

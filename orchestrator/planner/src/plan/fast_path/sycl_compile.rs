@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use opforge_engine::{Command, Disk, FastPath, FileId, Graph, Hasher, Round, Step};
+use opforge_base::{Disk, Hasher};
+use opforge_engine::{Command, FastPath, FileId, Graph, Round, Step};
 use opforge_toolchains::sycl::{CompileStages, Integration, PROBE, SyclPrecompilation, have_same_code};
 use opforge_toolchains::{Compile, Declined, HERE, HeaderReport, Language, Options, Stage};
 
@@ -211,7 +212,9 @@ impl FastPath for SyclCompile<'_> {
 
         let mut list = Vec::new();
         for report in stages.reports().chain(set.iter().flat_map(|set| set.reports())) {
-            for header in report.parse(&disk.read(paths.absolute(report.path()).as_ref()).ok()?).ok()? {
+            for header in
+                report.parse_in(paths.root.as_ref(), &disk.read(paths.absolute(report.path()).as_ref()).ok()?).ok()?
+            {
                 list.extend(header.as_os_str().as_encoded_bytes());
                 list.push(b'\n');
             }

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use opforge_engine::{Command, Disk, FastPath, FileId, Graph, Round, Step};
+use opforge_base::Disk;
+use opforge_engine::{Command, FastPath, FileId, Graph, Round, Step};
 use opforge_toolchains::sycl::{LinkStages, have_same_code, link_groups};
 use opforge_toolchains::{Declined, DeviceLink, Language, Stage};
 

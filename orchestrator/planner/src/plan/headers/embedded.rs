@@ -6,8 +6,8 @@
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
-use opforge_base::text;
-use opforge_engine::{Discovered, Disk};
+use opforge_base::{Disk, text};
+use opforge_engine::Discovered;
 use opforge_toolchains::{Compile, Language, Macro, Preprocessing};
 
 use crate::plan::rules::Runner;

@@ -9,10 +9,11 @@ mod predict;
 mod replay;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use opforge_base::includes::{Directives, Name};
-use opforge_engine::{Discovered, Disk, RealDisk, Stamp, StatCache};
+use opforge_base::{Disk, RealDisk, Stamp, StatCache, lock};
+use opforge_engine::Discovered;
 use opforge_toolchains::{Compile, Macro, Preprocessing};
 use rustc_hash::FxHashMap;
 
@@ -26,7 +27,7 @@ pub(super) struct Cache(Mutex<FxHashMap<PathBuf, (Stamp, Arc<Directives>)>>);
 
 impl Cache {
     pub(super) fn get(&self, disk: &dyn Disk, path: &Path, stamp: Stamp) -> Arc<Directives> {
-        let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = || lock(&self.0);
         if let Some((_, directives)) = known().get(path).filter(|(then, _)| *then == stamp) {
             return directives.clone();
         }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use camino::Utf8PathBuf;
 use indexmap::IndexSet;
 use opforge_base::includes::Name;
-use opforge_engine::{Disk, StatCache};
+use opforge_base::{Disk, StatCache};
 use opforge_toolchains::{Compile, Language, Options, Preprocessing};
 use rustc_hash::{FxHashMap, FxHashSet};
 

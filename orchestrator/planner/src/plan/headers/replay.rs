@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use opforge_base::includes::{Directives, Name, Search};
-use opforge_engine::{Stamp, StatCache};
+use opforge_base::{Stamp, StatCache};
 use opforge_toolchains::SearchPath;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
