@@ -33,8 +33,6 @@ pub struct Stage {
     pub work: StageWork,
     /// Files and directories whose place does not decide the result. `None` if the result is not worth caching.
     pub movable: Option<Vec<Utf8PathBuf>>,
-    /// It reads a precompiled header.
-    pub is_precompiled: bool,
     /// Its time and memory in bytes, until it has run once.
     pub guess: (Duration, u64),
 }

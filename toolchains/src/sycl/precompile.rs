@@ -193,7 +193,6 @@ impl SyclPrecompilation {
         if let [_, command] = &mut pass.commands[..] {
             command.splice(1..1, words!["-include", self.host_source()]);
             pass.inputs.push(self.host_output());
-            pass.is_precompiled = true;
         } else {
             // Beside a precompiled header, the usual option is silently ignored, and the kernels are lost.
             pass.commands[0] = without(&pass.commands[0], &["-include-internal-header"], &[]);
@@ -240,7 +239,6 @@ fn use_clang_pch(pass: &mut Stage, precompiled: Utf8PathBuf, then: &Utf8Path) {
     let map = format!("-fmacro-prefix-map={HERE}/=");
     pass.commands[0].extend(words!["-include-pch", precompiled, map, "-include", then]);
     pass.inputs.push(precompiled);
-    pass.is_precompiled = true;
 }
 
 /// The directives that an integration header starts with.

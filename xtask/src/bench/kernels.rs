@@ -11,30 +11,45 @@ use crate::Result;
 const OPS: usize = 16;
 const ROUNDS: usize = 3;
 
-/// As in a framework, each op has a kernel for each type, width of vector and kind of indexing.
+/// As in a framework, each op has a kernel for each type, width of vector and kind of indexing. The unrolled indexing
+/// gives ocloc about the share of the time that it has for real kernels.
 const HEADER: &str = r#"#pragma once
 #include <sycl/sycl.hpp>
 #include <functional>
 #include <map>
 #include <regex>
 #include <sstream>
-struct Tensor { void *data; int type; size_t count, stride; };
+struct Layout {
+  int rank; unsigned sizes[12], strides[12];
+  size_t offset(size_t at) const {
+    size_t offset = 0;
+#pragma unroll
+    for (int axis = 0; axis < 12; ++axis) {
+      if (axis == rank) break;
+      offset += at % sizes[axis] * strides[axis];
+      at /= sizes[axis];
+    }
+    return offset;
+  }
+};
+struct Tensor { void *data; int type; size_t count; Layout layout; };
 template <class T, class Op, int Width, bool Strided> struct Elementwise {
-  T *data; size_t count, stride; Op op;
+  T *data; size_t count; Layout layout; Op op;
   void operator()(sycl::nd_item<1> item) const {
+#pragma unroll
     for (int lane = 0; lane < Width; ++lane) {
       size_t at = item.get_global_id(0) * Width + lane;
-      if (at < count) { T &value = data[Strided ? at * stride : at]; value = op(value); }
+      if (at < count) { T &value = data[Strided ? layout.offset(at) : at]; value = op(value); }
     }
   }
 };
 template <class T, int Width, bool Strided, class Op> void launch(sycl::queue &queue, Tensor tensor, Op op) {
   sycl::nd_range<1> range((tensor.count / Width / 64 + 1) * 64, 64);
-  Elementwise<T, Op, Width, Strided> kernel{static_cast<T *>(tensor.data), tensor.count, tensor.stride, op};
+  Elementwise<T, Op, Width, Strided> kernel{static_cast<T *>(tensor.data), tensor.count, tensor.layout, op};
   queue.submit([&](sycl::handler &handler) { handler.parallel_for(range, kernel); });
 }
 template <class T, class Op> void vectorised(sycl::queue &queue, Tensor tensor, Op op) {
-  if (tensor.stride != 1) launch<T, 1, true>(queue, tensor, op);
+  if (tensor.layout.rank > 1) launch<T, 4, true>(queue, tensor, op);
   else if (tensor.count % 8 == 0) launch<T, 8, false>(queue, tensor, op);
   else if (tensor.count % 4 == 0) launch<T, 4, false>(queue, tensor, op);
   else if (tensor.count % 2 == 0) launch<T, 2, false>(queue, tensor, op);
@@ -43,6 +58,7 @@ template <class T, class Op> void vectorised(sycl::queue &queue, Tensor tensor, 
 template <class Op> void elementwise(sycl::queue &queue, Tensor tensor, Op op) {
   if (tensor.type == 0) vectorised<float>(queue, tensor, op);
   else if (tensor.type == 1) vectorised<sycl::half>(queue, tensor, op);
+  else if (tensor.type == 2) vectorised<double>(queue, tensor, op);
   else vectorised<int>(queue, tensor, op);
 }
 "#;

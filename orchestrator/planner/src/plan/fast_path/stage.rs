@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexSet;
-use opforge_base::{Digest, Disk};
+use opforge_base::{Digest, Disk, Language};
 use opforge_engine::{Action, CachePolicy, Command, KeyOptions, Rule, Scope, Work};
 use opforge_toolchains::sycl::ImageTable;
 use opforge_toolchains::{Stage, StageWork};
@@ -17,8 +17,8 @@ use crate::plan::actions::encode;
 use crate::plan::builtin::FORMAT;
 use crate::plan::rules::{CommandRule, OptionsId, Purpose};
 
-/// Reading a precompiled header is mostly small allocations. With its heap on huge pages, a pass takes a tenth less.
-/// A plain compile gains nothing.
+/// A pass of clang is mostly small allocations. With its heap on huge pages it takes a twentieth less, or a tenth where it
+/// reads a precompiled header.
 const HEAP: (&str, &str) =
     ("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=33554432:glibc.malloc.mmap_threshold=33554432");
 
@@ -47,17 +47,20 @@ impl Planning<'_> {
         let movable = stage.movable.map(|paths| paths.into_iter().map(Utf8PathBuf::into_string).collect());
         let salt = self.key_options().and_then(|options| options.salt);
         let packing = images.is_some().then(|| Digest::of(&FORMAT.to_le_bytes()));
+        let is_sycl_pass = pass.is_some() && self.language == Language::Sycl;
         let purpose = Purpose::Stage(StageRule { pass, images, movable, salt });
 
         let programs = commands.iter().map(|argv| Utf8PathBuf::from(&argv[0]));
         let inputs: IndexSet<Utf8PathBuf> = inputs.into_iter().chain(programs).collect();
         let mut whole = part(self.command, Vec::new());
-        if stage.is_precompiled && opforge_base::env::var_os(HEAP.0).is_none() {
+        if is_sycl_pass && opforge_base::env::var_os(HEAP.0).is_none() {
             let heap = (HEAP.0.to_owned(), Some(HEAP.1.into()));
             whole.environment = whole.environment.iter().cloned().chain([heap]).collect();
         }
         let mut earlier: Vec<Command> = commands.into_iter().map(|argv| part(&whole, argv)).collect();
         let last = earlier.pop().unwrap_or(whole);
+        let program = last.argv.first().and_then(|program| Utf8Path::new(program).file_name());
+        let subject = format!("{}: {}", self.subject, program.filter(|_| name.is_empty()).unwrap_or(&name));
         let command = Command {
             earlier,
             cosmetic: if self.runner.color { color } else { Vec::new() },
@@ -75,7 +78,7 @@ impl Planning<'_> {
         let kind = if self.role == Role::Precompile { ActionKind::Precompile } else { ActionKind::Stage };
         Action {
             kind: kind.name().into(),
-            subject: format!("{}: {name}", self.subject),
+            subject,
             cost: stage.guess.0,
             memory: if self.role == Role::Probe { 0 } else { stage.guess.1 },
             quiet: name.is_empty() || self.role == Role::Probe,
