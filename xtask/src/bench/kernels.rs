@@ -159,7 +159,9 @@ pub(super) fn one_gpu(bench: &Bench<'_>) -> Result {
 /// An edit reaches one library, so the ops are only as many as `pch` needs.
 pub(super) fn six_gpus(bench: &Bench<'_>) -> Result {
     let devices = "'pvc', 'bmg', 'dg2', 'arl-h', 'mtl-h', 'lnl-m'";
-    let (mut sides, _) = Sides::build(bench, &write_ops(bench, 4, PER_OP, devices)?, PCH)?;
+    // dg2 has no doubles.
+    let flags = "backend-flags = ['-options', '-cl-poison-unsupported-fp64-kernels']\n";
+    let (mut sides, _) = Sides::build(bench, &(write_ops(bench, 4, PER_OP, devices)? + flags), PCH)?;
     let edited = sides.edit("host")?;
     sides.judge("edit host code", edited, [Some(3.0), Some(5.0)]);
     Ok(())
