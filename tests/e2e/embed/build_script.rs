@@ -164,7 +164,7 @@ fn the_script_names_every_variable_that_opforge_reads() {
     let mut read: Vec<&str> =
         run.stderr.split_once(INSIDE).unwrap().1.lines().filter_map(|line| line.strip_prefix("getenv ")).collect();
     assert!(["CXXFLAGS", "CUDA_PATH", "CPATH", "OPS_BONUS"].iter().all(|name| read.contains(name)), "{read:?}");
-    // Cargo's and the test runner's own, where temporary files go, and the caches, which change no result.
+    // Cargo's and the test runner's own, where temporary files go, the heap and the caches, which change no result.
     let own = [
         "CARGO_",
         "RUST_",
@@ -175,6 +175,7 @@ fn the_script_names_every_variable_that_opforge_reads() {
         "NUM_JOBS",
         "TMPDIR",
         "PWD",
+        "GLIBC_TUNABLES",
         "OPFORGE_CACHE_",
         "OPFORGE_REMOTE",
     ];
