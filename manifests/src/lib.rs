@@ -13,6 +13,7 @@ mod declaration;
 mod dependencies;
 mod description;
 mod document;
+pub mod draft;
 mod entries;
 mod facts;
 mod family;

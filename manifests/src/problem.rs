@@ -21,15 +21,15 @@ pub struct Problem {
 }
 
 impl Problem {
-    pub(crate) fn new(message: impl Into<String>) -> Self {
+    pub fn new(message: impl Into<String>) -> Self {
         Self { message: message.into(), span: None, help: None }
     }
 
-    pub(crate) fn at(span: &Span, message: impl Into<String>) -> Self {
+    pub fn at(span: &Span, message: impl Into<String>) -> Self {
         Self { span: Some(span.clone()), ..Self::new(message) }
     }
 
-    pub(crate) fn help(self, help: impl Into<String>) -> Self {
+    pub fn help(self, help: impl Into<String>) -> Self {
         Self { help: Some(help.into()), ..self }
     }
 }

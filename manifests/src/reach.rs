@@ -2,6 +2,7 @@
 
 use camino::Utf8PathBuf;
 use indexmap::{IndexMap, IndexSet};
+use opforge_base::Set;
 
 use crate::condition::is_name_character;
 use crate::declaration::Declaration;
@@ -95,7 +96,7 @@ pub(crate) fn follow(
     Reached { imports, generators, idle }
 }
 
-fn declarations(sections: &Sections, goal: Goal<'_>) -> IndexSet<usize> {
+fn declarations(sections: &Sections, goal: Goal<'_>) -> Set<usize> {
     let all = &sections.declarations;
     let by_name: IndexMap<&str, usize> =
         all.iter().enumerate().map(|(index, it)| (it.name.value.as_str(), index)).collect();
@@ -132,8 +133,8 @@ fn declarations(sections: &Sections, goal: Goal<'_>) -> IndexSet<usize> {
     closure(needed.into_iter().chain(shared).collect(), &edges)
 }
 
-fn closure(starts: Vec<usize>, edges: &[Vec<usize>]) -> IndexSet<usize> {
-    opforge_base::reach(starts, |from| edges[from].iter().copied()).into_iter().collect()
+fn closure(starts: Vec<usize>, edges: &[Vec<usize>]) -> Set<usize> {
+    opforge_base::reach(starts, |from| edges[from].iter().copied())
 }
 
 /// The generators that are reached, each with those that it reads.
@@ -154,7 +155,7 @@ fn generators_in_order(sections: &Sections, goal: Goal<'_>) -> Result<IndexMap<u
                     .help(suggest(&text.value, by_name.keys().copied()))
             })
         });
-        let mut after = listed.collect::<Result<IndexSet<usize>, _>>()?;
+        let mut after = listed.collect::<Result<Set<usize>, _>>()?;
         after.extend(mentioned(table).into_iter().filter(|&other| other != index));
         edges.push(after.into_iter().collect());
     }

@@ -71,5 +71,5 @@ pub use search::SearchPath;
 pub use stage::{Declined, HERE, Stage, StageWork};
 pub use system_libraries::{is_optional_library, is_runtime_library};
 pub use toolchain::{PROBE_OUTPUT, Toolchain};
-pub use variables::expanded;
+
 pub use wrappers::variables_of_script;

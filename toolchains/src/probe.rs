@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::process::{Command, Stdio};
 
 use camino::{Utf8Path, Utf8PathBuf};
+use opforge_base::env::expanded;
 use opforge_base::{Disk, RealDisk, stored};
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +13,6 @@ use crate::code_page::CodePage;
 use crate::intent::Invocation;
 use crate::probed_paths::Stamps;
 use crate::programs::on_path;
-use crate::variables::expanded;
 use crate::{Error, wrappers};
 
 const HEADER: &[u8] = b"opforge-probes 5\n";

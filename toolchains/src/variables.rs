@@ -1,10 +1,6 @@
 //! The variables that name tools and flags, by the conventions of the cc crate, so that one environment serves both.
 //!
 //! cc answers only by running the compiler, which a configure with nothing new to learn must not do.
-//!
-//! A command's own variables are completed here too, by [`expanded`].
-
-use std::ffi::{OsStr, OsString};
 
 use opforge_base::Target;
 
@@ -50,18 +46,6 @@ pub(crate) fn split(name: &str, value: &str) -> Result<Vec<String>, Error> {
     let value = if cfg!(windows) { value.replace('\\', "\\\\") } else { value.to_owned() };
     shlex::split(&value)
         .ok_or_else(|| Error::new(format!("{name} has a quote that is never closed"), format!("correct {name}")))
-}
-
-/// Ends a command's `PATH`, and stands for the one that it would inherit. That stays out of the command's key, or each
-/// new terminal and virtual environment would rebuild everything. Whoever starts the command fills it in.
-pub(crate) const INHERITED_PATH: &str = "%PATH%";
-
-/// The value that a command is to get for a variable.
-pub fn expanded(value: &OsStr) -> OsString {
-    let Some(start) = value.to_str().and_then(|text| text.strip_suffix(INHERITED_PATH)) else {
-        return value.to_owned();
-    };
-    [start.into(), opforge_base::env::var_os("PATH").unwrap_or_default()].into_iter().collect()
 }
 
 #[cfg(all(test, target_os = "linux", target_arch = "x86_64"))]

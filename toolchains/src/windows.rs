@@ -6,12 +6,12 @@ mod visual_studio;
 use std::ffi::OsString;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use opforge_base::env::INHERITED_PATH;
 use opforge_base::{Abi, Target};
 
 use crate::intent::Variables;
 use crate::probe::Probes;
 use crate::programs::on_path;
-use crate::variables::INHERITED_PATH;
 pub(crate) use visual_studio::equip;
 
 /// Where the installer of Visual Studio or of LLVM put the compiler `name`.

@@ -43,7 +43,7 @@ fn any_name_comes_back_as_it_was_written() {
     for mut random in rounds() {
         let names = names(&mut random);
         let text = depfile(&names, &mut random);
-        let read = HeaderReport::Depfile("d".into()).parse(text.as_bytes()).unwrap();
+        let read = HeaderReport::Depfile("d".into()).parse_in(".".as_ref(), text.as_bytes()).unwrap();
         assert_eq!(
             read.into_iter().map(PathBuf::into_os_string).collect::<Vec<_>>(),
             *names.iter().map(String::as_str).collect::<Vec<_>>(),
@@ -68,7 +68,7 @@ fn damage_gives_an_error_or_no_more_than_was_there() {
             }
         }
         for report in [Depfile, NvccDepfile, List, SourceDependencies].map(|kind| kind("d".into())) {
-            let files = report.parse(&bytes).unwrap_or_default();
+            let files = report.parse_in(".".as_ref(), &bytes).unwrap_or_default();
             // Off Unix, a byte that is not text becomes a character of three.
             let most = bytes.len() * if cfg!(unix) { 1 } else { 3 };
             assert!(files.iter().map(|file| file.as_os_str().len()).sum::<usize>() <= most, "{bytes:?}");

@@ -5,7 +5,6 @@ mod directory;
 #[cfg_attr(not(unix), path = "disk/windows.rs")]
 mod system;
 
-use std::borrow::Cow;
 use std::ffi::OsString;
 use std::fs;
 use std::io::{self, Write};
@@ -15,7 +14,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::digest::{Digest, Hasher};
-use crate::paths::lexical;
+use crate::paths::is_listing;
 pub use directory::Directory;
 
 /// A file's identity. While it stays equal, the content is taken to be the same; it is never compared for age.
@@ -39,7 +38,7 @@ impl Stamp {
     }
 }
 
-/// Errors name the path. A path from [`listing`] stands for a file that holds a directory's names.
+/// Errors name the path. A path from [`listing`](crate::listing) stands for a file that holds a directory's names.
 pub trait Disk: Send + Sync {
     /// Follows links. `None` if there is no such file, or it is a directory.
     fn stamp(&self, path: &Path) -> io::Result<Option<Stamp>>;
@@ -94,14 +93,6 @@ struct Entry {
 }
 
 impl RealDisk {
-    /// One text for all the spellings of a path that the system takes for the same, links aside. cl reports headers in
-    /// lower case, and Windows takes either slash and resolves `..` by the text alone.
-    pub fn fold(path: &Path) -> Cow<'_, Path> {
-        let Some(text) = path.to_str().filter(|_| cfg!(windows)) else { return path.into() };
-        let folded = lexical(Path::new(&text.to_lowercase().replace('/', "\\")));
-        if is_listing(path) { listing(&folded) } else { folded }.into()
-    }
-
     /// Deletes the files of `directory` that were moved aside because they were in use, and no longer are.
     pub fn sweep(&self, directory: &Path) {
         system::sweep(directory);
@@ -128,6 +119,17 @@ impl RealDisk {
     /// As [`Self::entry`], with whether it is a directory, and with the system's own error.
     pub fn examine(&self, path: &Path) -> io::Result<Option<(Stamp, bool)>> {
         Ok(resolve(path)?.map(|entry| (entry.stamp, entry.is_directory)))
+    }
+
+    /// As [`Disk::write`] in a directory that exists, and with the system's own error.
+    ///
+    /// The temporary's name is always the same, so that what a killed build left is used up by the next. Writers that
+    /// hold no lock can therefore tear each other's file, and its readers must check a checksum.
+    pub fn replace(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
+        // Not `~`, which is how editors name their backups.
+        let partial = path.with_added_extension("opforge~");
+        let rename = |()| system::displace(path, || fs::rename(&partial, path));
+        fs::write(&partial, bytes).and_then(rename).inspect_err(|_| _ = fs::remove_file(&partial))
     }
 }
 
@@ -187,14 +189,7 @@ impl Disk for RealDisk {
 
     fn write(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
         path.parent().map_or(Ok(()), |directory| self.create_directory(directory))?;
-        let mut partial = path.as_os_str().to_owned();
-        // Not `~`, which is how editors name their backups.
-        partial.push(".opforge~");
-        let replace = |()| system::displace(path, || fs::rename(&partial, path));
-        fs::write(&partial, bytes).and_then(replace).map_err(|error| {
-            let _ = fs::remove_file(&partial);
-            naming("write", path, &error)
-        })
+        self.replace(path, bytes).map_err(|error| naming("write", path, &error))
     }
 
     fn append(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
@@ -227,16 +222,6 @@ pub fn link_to(file: &str, link: &Path) -> io::Result<()> {
     result.map_err(|error| naming("create", link, &error))
 }
 
-/// The path that stands for the names in `directory`: its own, with a separator at the end. Its stamp is the
-/// directory's, and its digest changes only if an entry comes, goes or changes its type.
-pub fn listing(directory: &Path) -> PathBuf {
-    directory.join("")
-}
-
-pub fn is_listing(path: &Path) -> bool {
-    path.as_os_str().as_encoded_bytes().last().is_some_and(|&byte| std::path::is_separator(byte.into()))
-}
-
 fn hash_names(directory: &Path) -> io::Result<Digest> {
     let mut entries = Vec::new();
     for entry in fs::read_dir(directory)? {
@@ -259,7 +244,7 @@ fn hash_names(directory: &Path) -> io::Result<Digest> {
     Ok(hasher.finish())
 }
 
-fn is_absence(error: &io::Error) -> bool {
+pub fn is_absence(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory | io::ErrorKind::InvalidFilename)
 }
 
@@ -271,6 +256,7 @@ pub fn naming(verb: &str, path: &Path, error: &io::Error) -> io::Error {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::listing;
 
     #[test]
     fn a_file_that_is_put_back_with_its_size_and_date_has_another_stamp() {

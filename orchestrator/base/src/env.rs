@@ -4,7 +4,7 @@
 //! cost a configure.
 
 use std::collections::BTreeSet;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::sync::Mutex;
 
 use crate::parallel::lock;
@@ -63,4 +63,16 @@ const INCIDENTAL_PREFIXES: [&str; 4] = ["=", "STARSHIP_", "OPFORGE_CACHE", "OPFO
 /// Whether no result should depend on the variable.
 pub fn is_incidental(name: &str) -> bool {
     INCIDENTAL.contains(&name) || INCIDENTAL_PREFIXES.iter().any(|start| name.starts_with(start))
+}
+
+/// Ends a command's `PATH`, and stands for the one that it would inherit. That stays out of the command's key, or each
+/// new terminal and virtual environment would rebuild everything. Whoever starts the command fills it in.
+pub const INHERITED_PATH: &str = "%PATH%";
+
+/// The value that a command is to get for a variable.
+pub fn expanded(value: &OsStr) -> OsString {
+    let Some(start) = value.to_str().and_then(|text| text.strip_suffix(INHERITED_PATH)) else {
+        return value.to_owned();
+    };
+    [start.into(), var_os("PATH").unwrap_or_default()].into_iter().collect()
 }

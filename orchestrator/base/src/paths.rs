@@ -1,5 +1,6 @@
 //! The spellings of paths.
 
+use std::borrow::Cow;
 use std::ffi::OsStr;
 use std::io;
 use std::path::{Component, Path, PathBuf, Prefix};
@@ -12,6 +13,7 @@ pub fn lexical(path: &Path) -> PathBuf {
     for part in path.components() {
         match part {
             Component::ParentDir if place.file_name().is_some() => _ = place.pop(),
+            Component::ParentDir if place.has_root() => {}
             part => place.push(part),
         }
     }
@@ -34,8 +36,7 @@ pub fn normalise(path: &Path) -> io::Result<Utf8PathBuf> {
                     // Only the case is taken: a drive from `subst` keeps paths short, and cmd.exe cannot work in the
                     // network path behind a mapped one.
                     Ok(real) if cfg!(windows) => {
-                        let lower = |name: &OsStr| name.to_string_lossy().to_lowercase();
-                        let same = |name: &&OsStr| lower(name) == lower(part.as_ref());
+                        let same = |name: &&OsStr| fold(name.as_ref()) == fold(part.as_ref());
                         if let Some(name) = real.file_name().filter(same) {
                             normal.set_file_name(name);
                         }
@@ -64,4 +65,22 @@ pub fn from_bytes(bytes: &[u8]) -> Option<&Path> {
     return Some(Path::new(<OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes)));
     #[cfg(not(unix))]
     str::from_utf8(bytes).ok().map(Path::new)
+}
+
+/// The path that stands for the names in `directory`: its own, with a separator at the end. Its stamp is the
+/// directory's, and its digest changes only if an entry comes, goes or changes its type.
+pub fn listing(directory: &Path) -> PathBuf {
+    directory.join("")
+}
+
+pub fn is_listing(path: &Path) -> bool {
+    path.as_os_str().as_encoded_bytes().last().is_some_and(|&byte| std::path::is_separator(byte.into()))
+}
+
+/// One text for all the spellings of a path that the system takes for the same, links aside. cl reports headers in lower
+/// case, and Windows takes either slash and resolves `..` by the text alone.
+pub fn fold(path: &Path) -> Cow<'_, Path> {
+    let Some(text) = path.to_str().filter(|_| cfg!(windows)) else { return path.into() };
+    let folded = lexical(Path::new(&text.to_lowercase().replace('/', "\\")));
+    if is_listing(path) { listing(&folded) } else { folded }.into()
 }

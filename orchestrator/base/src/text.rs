@@ -33,6 +33,18 @@ pub fn without_colour(text: &[u8]) -> Vec<u8> {
     plain
 }
 
+/// Replaces each `from` for which `may_follow` accepts the text before it.
+pub fn replace(text: &[u8], from: &str, to: &str, may_follow: impl Fn(&[u8]) -> bool) -> Vec<u8> {
+    let (mut result, mut done) = (Vec::new(), 0);
+    for at in memchr::memmem::find_iter(text, from).filter(|&at| may_follow(&text[..at])) {
+        result.extend_from_slice(&text[done..at]);
+        result.extend_from_slice(to.as_bytes());
+        done = at + from.len();
+    }
+    result.extend_from_slice(&text[done..]);
+    result
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -6,7 +6,8 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use indexmap::IndexSet;
-use opforge_base::{Digest, Disk, RealDisk, Stamp, StatCache, lock, par_for_each};
+use opforge_base::paths::fold;
+use opforge_base::{Digest, Disk, Stamp, StatCache, lock, par_for_each};
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
@@ -79,7 +80,7 @@ impl Files {
     }
 
     pub(crate) fn intern(&self, path: &Path) -> FileId {
-        let (folded, mut table) = (RealDisk::fold(path), lock(&self.0));
+        let (folded, mut table) = (fold(path), lock(&self.0));
         let index = table.paths.get_index_of(folded.as_os_str()).unwrap_or_else(|| {
             table.info.push(FileInfo::default());
             let path = Arc::<Path>::from(path);
@@ -89,7 +90,7 @@ impl Files {
     }
 
     pub(crate) fn find(&self, path: &Path) -> Option<FileId> {
-        lock(&self.0).paths.get_index_of(RealDisk::fold(path).as_os_str()).map(|index| FileId(index as u32))
+        lock(&self.0).paths.get_index_of(fold(path).as_os_str()).map(|index| FileId(index as u32))
     }
 
     pub(crate) fn path(&self, file: FileId) -> Arc<Path> {

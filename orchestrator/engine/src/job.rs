@@ -11,7 +11,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use opforge_base::{Digest, Disk, RealDisk, StatCache, lock};
+use opforge_base::paths::fold;
+use opforge_base::{Digest, Disk, StatCache, lock};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Cancel;
@@ -307,10 +308,10 @@ impl Job {
         let scope = portable.map_or(Scope::Nowhere, |portable| self.scope(portable, &read));
         let absolute = |paths: Vec<PathBuf>| paths.into_iter().map(|path| absolute(&command.directory, &path));
         let temporaries = std::env::temp_dir();
-        let is_own = |path: &PathBuf| command.files.iter().any(|(own, _)| RealDisk::fold(own) == RealDisk::fold(path));
+        let is_own = |path: &PathBuf| command.files.iter().any(|(own, _)| fold(own) == fold(path));
         let is_vanished_temporary = |path: &PathBuf| {
-            RealDisk::fold(path).starts_with(RealDisk::fold(&temporaries))
-                && !RealDisk::fold(path).starts_with(RealDisk::fold(&command.directory))
+            fold(path).starts_with(fold(&temporaries))
+                && !fold(path).starts_with(fold(&command.directory))
                 && matches!(self.disk.stamp(path), Ok(None))
         };
         let discovered = Discovered {

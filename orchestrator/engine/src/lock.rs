@@ -16,17 +16,27 @@ pub struct Lock(#[cfg_attr(not(unix), expect(dead_code, reason = "it is only hel
 impl Lock {
     /// Calls `waiting` once if another build holds the lock. `None` if the wait was cancelled.
     pub fn acquire(path: &Path, cancel: &Cancel, waiting: impl FnOnce()) -> io::Result<Option<Self>> {
-        let file = OpenOptions::new().create(true).append(true).read(true).open(path);
-        let file = file.map_err(|error| naming("create", path, &error))?;
         let mut waiting = Some(waiting);
         while !cancel.is_set() {
-            match file.try_lock() {
-                Ok(()) => return Ok(Some(Self(file))),
-                Err(TryLockError::WouldBlock) => waiting.take().map_or((), |waiting| waiting()),
-                Err(TryLockError::Error(error)) => return Err(naming("lock", path, &error)),
+            if let Some(lock) = Self::try_acquire(path)? {
+                return Ok(Some(lock));
+            }
+            if let Some(waiting) = waiting.take() {
+                waiting();
             }
             std::thread::sleep(Duration::from_millis(20));
         }
         Ok(None)
+    }
+
+    /// `None` if another build holds the lock.
+    pub fn try_acquire(path: &Path) -> io::Result<Option<Self>> {
+        let file = OpenOptions::new().create(true).append(true).read(true).open(path);
+        let file = file.map_err(|error| naming("create", path, &error))?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(Self(file))),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(naming("lock", path, &error)),
+        }
     }
 }

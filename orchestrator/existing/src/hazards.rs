@@ -1,8 +1,6 @@
 //! The hazards of links that somebody writes by hand, with fixes in their generator's terms.
 
-use std::hash::Hash;
-
-use indexmap::IndexMap;
+use opforge_base::group;
 use opforge_linkage::{
     Audit, Binding, Class, Code, Crossing, Diagnostic, Kind, Layout, Place, Provider, Severity, is_mangled, list,
     qualified, reachable, readable,
@@ -44,14 +42,6 @@ pub(crate) fn bounded(mut lines: Vec<String>) -> Vec<String> {
 /// Projects declare some of Windows's functions themselves, for old SDKs.
 fn is_like_windows_api(name: &str) -> bool {
     name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase) && !name.contains('_')
-}
-
-fn group<K: Hash + Eq, T>(items: impl Iterator<Item = (K, T)>) -> IndexMap<K, Vec<T>> {
-    let mut groups = IndexMap::<K, Vec<T>>::new();
-    for (key, item) in items {
-        groups.entry(key).or_default().push(item);
-    }
-    groups
 }
 
 impl<'a> Context<'a> {

@@ -1,7 +1,8 @@
 //! Tells when a scan and an object, or two manglings, mean the same symbol.
 
+use opforge_base::symbols::without_arguments;
 use opforge_linkage::{qualified, readable, scanned_name};
-use opforge_scan::{may_be_one_signature, without_arguments};
+use opforge_scan::may_be_one_signature;
 use rustc_hash::FxHashMap;
 
 /// A symbol as every kind of evidence can spell it.

@@ -81,7 +81,7 @@ impl Layout {
         Self { nodes: renumbered.collect(), ..*self }
     }
 
-    pub(crate) fn deps(&self, node: usize) -> impl Iterator<Item = usize> {
+    pub fn deps(&self, node: usize) -> impl Iterator<Item = usize> {
         self.nodes[node].deps.iter().map(|dependency| dependency.node)
     }
 

@@ -37,7 +37,7 @@ pub use diagnostic::{Code, Diagnostic, Place, Severity, list};
 pub use export_file::ExportFile;
 pub use graph::reachable;
 pub use layout::{Abi, Cycles, Dependency, Exports, Kind, Layout, Node};
-pub use names::{is_mangled, last_identifier, qualified, readable, scanned_name, without_arguments};
+pub use names::{is_mangled, last_identifier, qualified, readable, scanned_name};
 pub use outside::{Caller, Outside};
 pub use plan::{Binary, Edge, Export, Need, Plan, Role, Runner};
 pub use planning::{declared_cycles, declared_edges, plan};

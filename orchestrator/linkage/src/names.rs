@@ -247,27 +247,6 @@ pub(crate) fn matches(pattern: &str, name: &str, qualified: &str) -> bool {
     pattern == name || wildmatch::WildMatch::new(pattern).matches(qualified)
 }
 
-/// Without any template's arguments, as in `Grid::total`.
-pub fn without_arguments(qualified: &str) -> String {
-    // The `<` and `>` in an operator's name are no brackets.
-    let is_word = |character: char| character.is_alphanumeric() || character == '_';
-    let keyword = qualified.match_indices("operator").find(|&(start, word)| {
-        !qualified[..start].ends_with(is_word) && !qualified[start + word.len()..].starts_with(is_word)
-    });
-    let (scope, operator) = qualified.split_at(keyword.map_or(qualified.len(), |(start, _)| start));
-    let mut depth = 0usize;
-    let mut plain = String::new();
-    for character in scope.chars() {
-        match character {
-            '<' => depth += 1,
-            '>' => depth = depth.saturating_sub(1),
-            _ if depth == 0 => plain.push(character),
-            _ => {}
-        }
-    }
-    plain + operator
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -7,6 +7,7 @@
 use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 
+use opforge_base::symbols::without_arguments;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::diagnostic::{Code, Diagnostic, Severity};
@@ -162,7 +163,7 @@ fn mentions<'a>(text: &'a str, origin: &'a InlineDefinition) -> impl Iterator<It
 
 /// Those in the first parentheses, without spaces and template arguments.
 fn parameters(text: &str) -> Vec<String> {
-    let plain = names::without_arguments(text).replace(' ', "");
+    let plain = without_arguments(text).replace(' ', "");
     let list = plain.strip_prefix('(').and_then(|rest| rest.split(')').next()).unwrap_or("");
     list.split(',').filter(|parameter| !parameter.is_empty()).map(str::to_owned).collect()
 }

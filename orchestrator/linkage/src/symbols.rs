@@ -3,6 +3,7 @@
 //! Nothing here changes when a function's body does, unless it comes to use something new. That is what lets such an
 //! edit relink one library.
 
+use opforge_base::symbols::without_arguments;
 use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::Place;
@@ -152,7 +153,7 @@ impl Symbols {
             let copies = self.definitions.iter_mut().filter(|definition| definition.binding == Binding::Inline);
             for definition in copies.filter(|it| identifier.starts_with("operator") || it.name.contains(identifier)) {
                 let qualified = names::qualified(&names::behind_thunk(&definition.name));
-                let plain = names::without_arguments(&qualified);
+                let plain = without_arguments(&qualified);
                 let rest = plain.strip_prefix(template.as_str()).filter(|_| qualified.contains('<'));
                 definition.instantiated |= rest.is_some_and(|rest| {
                     rest.is_empty() || rest.starts_with("::") || identifier.starts_with("operator")

@@ -5,7 +5,8 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use bytemuck::{Pod, Zeroable};
-use opforge_base::{Directory, Disk, RealDisk};
+use opforge_base::{Directory, Disk, RealDisk, is_absence};
+use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result, show};
 use crate::names::{hash, hash_numbers};
@@ -24,7 +25,7 @@ const DIRECTORY: u64 = u64::MAX;
 const HASHED_UP_TO: u64 = 64 << 20;
 
 /// An [`opforge_base::Stamp`] as the flat tables hold it. All zero for a file that is not there.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable, Serialize, Deserialize)]
 #[repr(C)]
 pub(crate) struct Stamp {
     pub modified: Time,
@@ -91,10 +92,6 @@ pub(crate) fn stat_path(path: &Path) -> io::Result<Stamp> {
 pub(crate) fn stat_in(directory: &Directory<'_>, name: &[u8]) -> Option<Stamp> {
     let stamp = directory.stamp(&to_path(name)).ok().filter(|_| !name.is_empty())??;
     Some(Stamp::new(stamp, false))
-}
-
-pub(crate) fn is_absence(error: &io::Error) -> bool {
-    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
 }
 
 /// Empty if there is no such file.

@@ -1,7 +1,6 @@
 //! Lets one build at a time into a directory, along with the builds that it starts there itself.
 
 use std::path::Path;
-use std::sync::atomic::Ordering;
 use std::{env, fs};
 
 use opforge_engine::{Cancel, Lock};
@@ -15,13 +14,11 @@ const HOLDERS: &str = "OPFORGE_NINJA_HOLDERS";
 /// `None` if an ancestor holds it, or if there is none to be had, as in a directory that cannot be written.
 pub(crate) fn acquire(own_directory: &Path, cancel: &Cancel) -> Result<Option<Lock>> {
     let (path, holder) = (own_directory.join("ninja-lock"), own_directory.join("ninja-holder"));
-    // The first try cancels its own wait, since the holder may be an ancestor.
-    let busy = Cancel::default();
-    let first_try = Lock::acquire(&path, &busy, || busy.0.store(true, Ordering::Relaxed));
-    let lock = match first_try {
+    let lock = match Lock::try_acquire(&path) {
         Ok(Some(lock)) => lock,
-        _ if !busy.is_set() || fs::read_to_string(&holder).is_ok_and(|id| is_ancestor(&id)) => return Ok(None),
-        _ => {
+        Err(_) => return Ok(None),
+        Ok(None) if fs::read_to_string(&holder).is_ok_and(|id| is_ancestor(&id)) => return Ok(None),
+        Ok(None) => {
             let waiting = || print_stderr("ninja: waiting for another build in this directory to finish\n");
             let lock = Lock::acquire(&path, cancel, waiting).map_err(|error| Error::new(error.to_string()))?;
             lock.ok_or_else(|| Error::new("interrupted by user"))?

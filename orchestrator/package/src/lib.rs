@@ -26,7 +26,7 @@ pub fn install(workspace: &Workspace, outcome: &Outcome, prefix: &Path, dry_run:
         directory.starts_with('/')
             && (workspace.project.run_paths.is_some() || bundled.iter().any(|own| own == directory))
     };
-    Ok(profiles::install(prefix, &workspace.project.name, workspace.debug, files, &is_dropped, dry_run)?)
+    Ok(profiles::install(prefix, &workspace.project.name, workspace.project.debug, files, &is_dropped, dry_run)?)
 }
 
 /// The directories of bundled libraries, which installed binaries find beside themselves.

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::path::Path;
 
+use opforge_base::symbols::without_arguments;
 use opforge_base::text::decode_exactly;
-use opforge_scan::{may_be_one_signature, without_arguments};
+use opforge_scan::may_be_one_signature;
 
 use crate::diagnostic::fingerprint::{fingerprint, subjects};
 use crate::diagnostic::{Diagnostic, Failure, Severity};
@@ -111,8 +112,7 @@ impl Baseline {
         let verb = if gone.len() == 1 { "is" } else { "are" };
         let message = format!("{} of the baseline {verb} mended", some(gone.len(), "finding"));
         let help = "write the baseline again, so that the check fails if one comes back";
-        let mut note = Diagnostic::error("baseline", message, Some(help.to_owned()));
-        note.severity = Severity::Note;
+        let mut note = Diagnostic::new(Severity::Note, "baseline", message, help);
         note.notes = gone.iter().map(|entry| format!("{} {}", entry.code, entry.subject)).collect();
         Some(note)
     }

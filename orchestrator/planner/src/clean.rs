@@ -1,16 +1,15 @@
 //! Deletes what opforge made in a build directory, and nothing else.
 
 use std::io;
-use std::path::Path;
 use std::sync::Arc;
 
-use opforge_base::{RealDisk, naming};
+use opforge_base::RealDisk;
 use opforge_engine::{Engine, Lock, PlainCommands};
 
 use crate::configuration::locate;
 use crate::error::{Error, ErrorKind};
 use crate::ownership::Guard;
-use crate::paths::Paths;
+use crate::paths::{Paths, remove_in};
 use crate::reporter::Reporter;
 use crate::request::Request;
 
@@ -43,15 +42,4 @@ fn clean(paths: &Paths, request: &Request) -> io::Result<()> {
         let _ = std::fs::remove_dir(directory.join(name));
     }
     guard.release_all()
-}
-
-fn remove_in(directory: &Path, is_ours: impl Fn(&str) -> bool) -> io::Result<()> {
-    for entry in directory.read_dir().into_iter().flatten() {
-        let entry = entry?;
-        if entry.file_name().to_str().is_some_and(&is_ours) {
-            let remove = if entry.file_type()?.is_dir() { std::fs::remove_dir_all } else { std::fs::remove_file };
-            remove(entry.path()).map_err(|error| naming("remove", &entry.path(), &error))?;
-        }
-    }
-    Ok(())
 }

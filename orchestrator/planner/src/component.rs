@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use indexmap::IndexSet;
-use opforge_base::reach;
+use opforge_base::{Set, reach};
 use opforge_linkage::{Abi, Kind, Layout, Plan, Role, Severity};
 
 use crate::workspace::Workspace;
@@ -75,14 +74,14 @@ impl Component {
     }
 
     /// The binaries of `plan` that are `needed`, by node, and those that they load.
-    pub(crate) fn wanted(&self, plan: &Plan, needed: &[bool]) -> IndexSet<usize> {
+    pub(crate) fn wanted(&self, plan: &Plan, needed: &[bool]) -> Set<usize> {
         let binaries = &plan.binaries;
         let is_needed = |&index: &usize| binaries[index].owners.iter().any(|&node| needed[self.nodes[node]]);
         let loaded = |index: usize| {
             let body = if let Role::Front(body) = binaries[index].role { Some(body) } else { None };
             binaries[index].needs.iter().map(|need| need.binary).chain(body)
         };
-        reach((0..binaries.len()).filter(is_needed), loaded).into_iter().collect()
+        reach((0..binaries.len()).filter(is_needed), loaded)
     }
 
     pub(crate) fn has_spare_libraries(&self) -> bool {

@@ -90,7 +90,7 @@ fn toolchain_file(request: &Request, trace: &mut Trace) -> Fallible<(Target, Too
         (Ok(target), _) => return Ok((target, file)),
         (Err(error), _) => (error.message, error.help),
     };
-    Err(Failure::of_problem(Problem { message, span: Some(own.span.clone()), help: Some(help) }, Some(&document)))
+    Err(Failure::of_problem(Problem::at(&own.span, message).help(help), Some(&document)))
 }
 
 /// The text of the manifest.
@@ -102,9 +102,8 @@ fn document(request: &Request) -> Fallible<Document> {
         if root.is_dir() {
             return Ok(document);
         }
-        let help = Some("give the directory that holds the sources".to_owned());
-        let problem = Problem { message: format!("there is no directory {root}"), span: Some(document.origin()), help };
-        return Err(Failure::of_problem(problem, Some(&document)));
+        let problem = Problem::at(&document.origin(), format!("there is no directory {root}"));
+        return Err(Failure::of_problem(problem.help("give the directory that holds the sources"), Some(&document)));
     }
     let path = if manifest.is_dir() { manifest.join("opforge.toml") } else { manifest.to_owned() };
     // A manifest that is a link belongs to the directory that the link is in.

@@ -100,7 +100,7 @@ impl Workspace {
             file_names: layout::file_names(&project, &imports, &extensions, &paths, target),
             wheel: request.wheel.as_ref().and_then(|wheel| wheel.layout(&extensions)),
             extensions,
-            debug: project.debug,
+
             document,
             project,
             target,
@@ -127,9 +127,7 @@ fn refuse(problems: Vec<Problem>, document: &Document, reporter: &mut Reporter<'
 fn remark((warnings, notes): (Vec<Problem>, Vec<Problem>), document: &Document, reporter: &mut Reporter<'_>) {
     for (remarks, severity) in [(notes, Severity::Note), (warnings, Severity::Warning)] {
         for remark in remarks {
-            let mut diagnostic = Diagnostic::of_problem(remark, Some(document));
-            diagnostic.severity = severity;
-            reporter.diagnose(diagnostic);
+            reporter.diagnose(Diagnostic { severity, ..Diagnostic::of_problem(remark, Some(document)) });
         }
     }
 }

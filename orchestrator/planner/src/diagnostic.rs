@@ -61,6 +61,11 @@ impl Diagnostic {
         }
     }
 
+    #[doc(hidden)]
+    pub fn new(severity: Severity, code: &str, message: String, help: impl Into<String>) -> Self {
+        Self { severity, ..Self::error(code, message, Some(help.into())) }
+    }
+
     pub(crate) fn of_problem(problem: Problem, document: Option<&Document>) -> Self {
         let Some(location) = document.zip(problem.span.as_ref()).map(|(document, span)| document.locate(span)) else {
             return Self::error(if document.is_some() { "usage" } else { "manifest" }, problem.message, problem.help);
@@ -73,9 +78,9 @@ impl Diagnostic {
         }
     }
 
-    /// The same words and place, under another code.
-    pub(crate) fn recast(self, code: &str, severity: Severity) -> Self {
-        Self { code: code.to_owned(), severity, ..self }
+    /// A problem that has its place in the manifest, and its cause elsewhere.
+    pub(crate) fn in_manifest(severity: Severity, code: &str, problem: Problem, document: &Document) -> Self {
+        Self { code: code.to_owned(), severity, ..Self::of_problem(problem, Some(document)) }
     }
 
     #[doc(hidden)]
@@ -165,7 +170,7 @@ impl fmt::Display for Diagnostic {
 
 impl From<opforge_toolchains::Error> for Box<Failure> {
     fn from(error: opforge_toolchains::Error) -> Self {
-        Box::new(Failure(Diagnostic::error("toolchain", error.message, Some(error.help))))
+        failure("toolchain", error.message, error.help)
     }
 }
 
@@ -189,5 +194,9 @@ impl Failure {
 
 /// A mistake in what the caller asked for.
 pub fn usage(message: String, help: String) -> Box<Failure> {
-    Box::new(Failure(Diagnostic::error("usage", message, Some(help))))
+    failure("usage", message, help)
+}
+
+pub(crate) fn failure(code: &str, message: String, help: impl Into<String>) -> Box<Failure> {
+    Box::new(Failure(Diagnostic::new(Severity::Error, code, message, help)))
 }

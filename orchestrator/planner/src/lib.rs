@@ -33,6 +33,6 @@ pub mod request;
 pub mod scanned;
 pub mod session;
 pub mod timings;
-pub mod toml_text;
+
 mod tool_paths;
 pub mod workspace;

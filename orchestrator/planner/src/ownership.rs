@@ -15,7 +15,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use camino::{Utf8Path, Utf8PathBuf};
-use opforge_base::paths::lexical;
+use opforge_base::paths::{fold, lexical};
 use opforge_base::{Digest, Disk, RealDisk, Stamp, lock, naming, stored, text};
 use opforge_engine::Engine;
 use rustc_hash::FxHashSet;
@@ -169,8 +169,7 @@ impl Guard {
             return Ok(());
         }
         // A target whose name changes its case meets its old file, where the system ignores case.
-        let is_respelled =
-            || claims.iter().any(|own| RealDisk::fold(own.as_ref()) == RealDisk::fold(relative.as_ref()));
+        let is_respelled = || claims.iter().any(|own| fold(own.as_ref()) == fold(relative.as_ref()));
         // `opforge compdb` writes that with no claim.
         let is_of_compdb = || relative == "compile_commands.json" && may_replace_compile_commands(path);
         if path.symlink_metadata().is_ok() && !is_respelled() && !is_of_compdb() {

@@ -5,7 +5,7 @@ use std::io;
 use std::path::Path;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use opforge_base::{Digest, Disk, RealDisk};
+use opforge_base::{Digest, Disk, RealDisk, naming};
 use opforge_linkage::Kind;
 use opforge_toolchains::Target;
 
@@ -163,5 +163,24 @@ impl Paths {
     /// Deletes the old programs and DLLs that were running when they were replaced.
     pub fn sweep(&self) {
         RealDisk.sweep(self.absolute(&self.bin()).as_ref());
+    }
+}
+
+/// Deletes the files and directories in `directory` whose names are unwanted.
+pub(crate) fn remove_in(directory: &Path, is_unwanted: impl Fn(&str) -> bool) -> io::Result<()> {
+    for entry in directory.read_dir().into_iter().flatten() {
+        let entry = entry?;
+        if entry.file_name().to_str().is_some_and(&is_unwanted) {
+            remove_all(&entry.path())?;
+        }
+    }
+    Ok(())
+}
+
+/// Succeeds if nothing is there.
+pub(crate) fn remove_all(path: &Path) -> io::Result<()> {
+    match path.symlink_metadata() {
+        Ok(found) if found.is_dir() => std::fs::remove_dir_all(path).map_err(|error| naming("remove", path, &error)),
+        _ => RealDisk.remove(path),
     }
 }

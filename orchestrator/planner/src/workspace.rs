@@ -25,7 +25,7 @@ pub struct Workspace {
     pub project: Project,
     pub target: Target,
     pub pins: Pins,
-    pub debug: bool,
+
     pub paths: Paths,
     pub layout: Layout,
     pub structure: Structure,

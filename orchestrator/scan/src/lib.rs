@@ -40,7 +40,7 @@ mod symbol;
 mod syntax;
 
 pub use facts::*;
-pub use link::{may_be_one_signature, without_arguments};
+pub use link::may_be_one_signature;
 pub use source::*;
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};

@@ -1,9 +1,12 @@
 //! Matches each source's references with the definitions of the others.
 
+use std::borrow::Cow;
+
+use opforge_base::symbols::without_arguments;
+use rustc_hash::FxHashMap;
+
 use crate::facts::{Definition, DefinitionId, Facts, Kind, Reference};
 use crate::source::{Abi, Source};
-use rustc_hash::FxHashMap;
-use std::borrow::Cow;
 
 /// Of a symbol that only assembly or a pragma defines, which may be a function or data.
 pub(crate) const ANY_SIGNATURE: &str = "?";
@@ -90,28 +93,6 @@ fn outline(signature: &str) -> Vec<String> {
     // Before C++17, `noexcept` is no part of a type.
     let signature = without_arguments(signature).replace(" noexcept", "");
     signature.split(", ").map(|it| it.rsplit("::").next().unwrap_or(it).trim_start_matches('(').to_owned()).collect()
-}
-
-/// A name or a signature without its template arguments.
-pub fn without_arguments(name: &str) -> Cow<'_, str> {
-    if !name.contains('<') {
-        return name.into();
-    }
-    let (mut kept, mut depth) = (String::new(), 0);
-    for character in name.chars() {
-        match character {
-            '<' if depth > 0 || !ends_with_operator(kept.strip_suffix('<').unwrap_or(&kept)) => depth += 1,
-            '>' if depth > 0 => depth -= 1,
-            _ if depth == 0 => kept.push(character),
-            _ => {}
-        }
-    }
-    kept.into()
-}
-
-/// The keyword, and not a name such as `add_operator`.
-fn ends_with_operator(text: &str) -> bool {
-    text.strip_suffix("operator").is_some_and(|before| !before.ends_with(|it: char| it.is_alphanumeric() || it == '_'))
 }
 
 fn duplicates(namesakes: &[(DefinitionId, &Definition)], sources: &[Source]) -> Vec<Vec<DefinitionId>> {

@@ -28,8 +28,7 @@ impl HeaderReport {
         path
     }
 
-    /// The files that the report's `bytes` name.
-    pub fn parse(&self, bytes: &[u8]) -> Result<Vec<PathBuf>, String> {
+    fn parse(&self, bytes: &[u8]) -> Result<Vec<PathBuf>, String> {
         let bytes = bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(bytes);
         let files = match self {
             Self::Depfile(_) => depfile::parse(bytes, true),
@@ -40,8 +39,8 @@ impl HeaderReport {
         files.map_err(|reason| format!("cannot read the list of headers in {}: {reason}", self.path()))
     }
 
-    /// As [`Self::parse`], for a command that ran in `directory`. Only the disk can tell whether `\:` in a depfile is an
-    /// escaped colon or part of a name.
+    /// The files that the report's `bytes` name, for a command that ran in `directory`. Only the disk can tell whether
+    /// `\:` in a depfile is an escaped colon or part of a name.
     pub fn parse_in(&self, directory: &Path, bytes: &[u8]) -> Result<Vec<PathBuf>, String> {
         let unescaped = self.parse(bytes)?;
         let (Self::Depfile(_), Some(literal)) = (self, depfile::with_literal_colons(bytes)) else {

@@ -1,13 +1,13 @@
 //! Finds Microsoft's compiler, and gives MSVC-style compilers what a developer prompt would.
 
 use camino::{Utf8Path, Utf8PathBuf};
+use opforge_base::env::INHERITED_PATH;
 use opforge_base::{Arch, Target};
 
 use super::joined;
 use crate::probe::Probes;
 use crate::programs::on_path;
 use crate::tool::Tool;
-use crate::variables::INHERITED_PATH;
 
 /// The tool of the developer prompt if that is for `target`, or else of the newest Visual Studio.
 pub(super) fn find(name: &str, target: Target, probes: &Probes) -> Option<Utf8PathBuf> {

@@ -57,7 +57,7 @@ impl<'a> Directory<'a> {
 impl<'a> Directory<'a> {
     pub fn open(path: &'a Path) -> Self {
         let found = match RealDisk.examine(path) {
-            Ok(found) => found.map(|(stamp, _)| (super::system::kernel_name(&super::listing(path)), stamp.inode)),
+            Ok(found) => found.map(|(stamp, _)| (super::system::kernel_name(&crate::listing(path)), stamp.inode)),
             Err(_) => Some((None, 0)),
         };
         Self { path, found }

@@ -1,11 +1,10 @@
 //! Stamps, clocks and replacement, where a DLL or program that is loaded can be renamed but not deleted.
 
-use std::fs;
-use std::io;
 use std::os::windows::fs::OpenOptionsExt;
 use std::os::windows::io::AsRawHandle;
 use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::{fs, io};
 
 use windows_sys::Wdk::Foundation::OBJECT_ATTRIBUTES;
 use windows_sys::Wdk::Storage::FileSystem::{
@@ -23,6 +22,7 @@ use windows_sys::Win32::Storage::FileSystem::{
 use windows_sys::Win32::System::IO::IO_STATUS_BLOCK;
 
 use super::{Entry, Stamp};
+use crate::paths::fold;
 
 /// Holds the files that were moved out of the way, beside where they were and so on the same volume.
 const ASIDE: &str = ".opforge-in-use";
@@ -181,7 +181,7 @@ mod tests {
 
     #[test]
     fn all_spellings_of_a_path_fold_to_one() {
-        assert_eq!(RealDisk::fold(r"C:/Proj\.\src/..//Ü.H".as_ref()).as_os_str(), r"c:\proj\ü.h");
+        assert_eq!(fold(r"C:/Proj\.\src/..//Ü.H".as_ref()).as_os_str(), r"c:\proj\ü.h");
     }
 
     #[test]

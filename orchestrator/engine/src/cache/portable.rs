@@ -6,7 +6,7 @@
 use std::path::{Path, PathBuf};
 
 use memchr::memmem;
-use opforge_base::text::without_colour;
+use opforge_base::text::{replace, without_colour};
 use opforge_base::{Digest, Hasher};
 
 use super::entry::{FORMAT, relative};
@@ -36,11 +36,11 @@ impl<'a> Portable<'a> {
 
     /// `text` with the movable files in their common directory.
     pub(crate) fn to_portable(&self, text: &[u8]) -> Vec<u8> {
-        self.moves.iter().fold(text.to_vec(), |text, (here, anywhere)| replace(text, here, anywhere))
+        self.moves.iter().fold(text.to_vec(), |text, (here, anywhere)| replace(&text, here, anywhere, |_| true))
     }
 
     pub(crate) fn to_local(&self, text: &[u8]) -> Vec<u8> {
-        self.moves.iter().fold(text.to_vec(), |text, (here, anywhere)| replace(text, anywhere, here))
+        self.moves.iter().fold(text.to_vec(), |text, (here, anywhere)| replace(&text, anywhere, here, |_| true))
     }
 
     /// An absolute path as another directory would have it: relative, unless it lies outside.
@@ -82,13 +82,13 @@ impl<'a> Portable<'a> {
     pub(crate) fn portable_messages(&self, messages: &[u8]) -> Vec<u8> {
         let messages = self.to_portable(messages);
         match self.command.directory.parent() {
-            Some(_) => replace(messages, &self.inside(), "\0directory\0"),
+            Some(_) => replace(&messages, &self.inside(), "\0directory\0", |_| true),
             None => messages,
         }
     }
 
     pub(crate) fn local_messages(&self, messages: &[u8]) -> Vec<u8> {
-        let messages = replace(self.to_local(messages), "\0directory\0", &self.inside());
+        let messages = replace(&self.to_local(messages), "\0directory\0", &self.inside(), |_| true);
         if self.command.cosmetic.is_empty() { without_colour(&messages) } else { messages }
     }
 
@@ -107,15 +107,6 @@ pub fn mentions(text: &[u8], directory: &Path) -> bool {
     }
     let goes_on = |byte: &u8| directory.parent().is_some() && (byte.is_ascii_alphanumeric() || b"-_".contains(byte));
     memmem::find_iter(text, spelling).any(|at| !text.get(at + spelling.len()).is_some_and(goes_on))
-}
-
-fn replace(text: Vec<u8>, from: &str, to: &str) -> Vec<u8> {
-    let (mut result, mut done) = (Vec::new(), 0);
-    for at in memmem::find_iter(&text, from) {
-        result.extend([&text[done..at], to.as_bytes()].concat());
-        done = at + from.len();
-    }
-    if done == 0 { text } else { [&result[..], &text[done..]].concat() }
 }
 
 #[cfg(test)]

@@ -5,12 +5,12 @@ mod job;
 #[path = "windows/pipe.rs"]
 mod pipe;
 
-use std::ffi::OsString;
 use std::io::{self, PipeReader};
 use std::process::{Child, Command, ExitStatus};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use opforge_base::env::expanded;
 use opforge_base::lock;
 use rustc_hash::FxHashMap;
 use windows_sys::Win32::Foundation::{STATUS_COMMITMENT_LIMIT, STATUS_NO_MEMORY};
@@ -45,13 +45,8 @@ impl Group {
     }
 
     pub(super) fn spawn(&self, task: TaskId, mut command: Command) -> io::Result<Child> {
-        // A `PATH` that ends with `%PATH%` adds directories to the inherited one, which so stays out of the command's
-        // key.
-        let path = command.get_envs().find(|(name, _)| *name == "PATH").and_then(|(_, value)| value?.to_str());
-        if let Some(start) = path.and_then(|path| path.strip_suffix("%PATH%")) {
-            let path: OsString = [start.into(), std::env::var_os("PATH").unwrap_or_default()].into_iter().collect();
-            command.env("PATH", path);
-        }
+        let path = command.get_envs().find(|(name, _)| *name == "PATH").and_then(|(_, value)| value.map(expanded));
+        command.envs(path.map(|path| ("PATH", path)));
         command.env("_MSPDBSRV_ENDPOINT_", &self.pdb_endpoint);
         self.spawn_line(task, command, false)
     }

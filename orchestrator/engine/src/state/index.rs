@@ -10,7 +10,8 @@
 use std::fs::File;
 use std::path::Path;
 
-use opforge_base::{RealDisk, Stamp, paths, stored};
+use opforge_base::paths::{self, fold};
+use opforge_base::{Stamp, stored};
 
 use super::log::{self, Entry};
 use super::record::Record;
@@ -206,5 +207,5 @@ impl Index {
 }
 
 fn hash(path: &Path) -> u32 {
-    crc32fast::hash(RealDisk::fold(path).as_os_str().as_encoded_bytes())
+    crc32fast::hash(fold(path).as_os_str().as_encoded_bytes())
 }

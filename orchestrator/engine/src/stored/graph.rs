@@ -11,7 +11,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use indexmap::IndexSet;
-use opforge_base::{RealDisk, env, paths, stored};
+use opforge_base::paths::{self, fold};
+use opforge_base::{env, stored};
 use rustc_hash::FxBuildHasher;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -130,7 +131,7 @@ impl StoredGraph {
 }
 
 fn key(name: &Path) -> Vec<u8> {
-    RealDisk::fold(name).as_os_str().as_encoded_bytes().to_vec()
+    fold(name).as_os_str().as_encoded_bytes().to_vec()
 }
 
 fn set_environment(command: &mut Command, environment: &Environment) {

@@ -6,10 +6,11 @@ use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::{IndexMap, IndexSet};
 use opforge_base::paths::lexical;
 use opforge_linkage::Kind;
+use opforge_manifests::draft::unused_name;
 use opforge_toolchains::command_line::Shell;
 
+use super::Drafter;
 use super::settings::Entry;
-use super::{Drafter, unused};
 use crate::project::{CustomCommand, Generator, Project};
 
 /// What CMake adds to a command for its own purposes, after `-E`.
@@ -27,7 +28,7 @@ pub(super) fn needed<'a>(
     while let Some(file) = open.pop() {
         let Some(index) = producer(project, file).filter(|index| !names.contains_key(index)) else { continue };
         let stem = file.file_stem().unwrap_or_default().replace(|it: char| !it.is_ascii_alphanumeric(), "_");
-        names.insert(index, unused(&mut taken, format!("gen_{stem}")).replace('-', "_"));
+        names.insert(index, unused_name(&mut taken, &format!("gen_{stem}"), None).replace('-', "_"));
         open.extend(project.custom_commands[index].inputs.iter().map(Utf8PathBuf::as_path));
     }
     names

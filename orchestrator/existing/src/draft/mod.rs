@@ -18,14 +18,14 @@ use std::path::PathBuf;
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::{IndexMap, IndexSet};
 use opforge_linkage::Kind;
-use opforge_planner::toml_text::quoted;
+use opforge_manifests::draft::{quoted, unused_name};
 use opforge_toolchains::{Abi, Target};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::evidence::Evidence;
 use crate::project::{Generator, Project};
 use crate::{macros, text_of, windows};
-use names::{plain, unused};
+use names::plain;
 use paths::CONFIGURED;
 use platforms::Sections;
 use settings::{Entry, cmakes_own};
@@ -247,7 +247,7 @@ impl<'a> Drafter<'a> {
                 left_out.push(name);
                 continue;
             };
-            let (name, program) = (unused(&mut taken, plain(&name)), &self.names[target]);
+            let (name, program) = (unused_name(&mut taken, &plain(&name), None), &self.names[target]);
             let mut entries = Vec::from_iter((name != *program).then(|| Entry::new("run", program)));
             entries.extend((!arguments.is_empty()).then(|| Entry {
                 key: "args".to_owned(),

@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 use opforge_linkage::Kind;
+use opforge_manifests::draft::unused_name;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::project::{Link, Project, Target};
@@ -63,15 +64,10 @@ pub(super) fn tables(project: &Project, outputs: &[String], given: &FxHashMap<St
         names[index] = match given.get(own) {
             Some(name) => name.clone(),
             None if outputs[index] != "when" && taken.insert(outputs[index].clone()) => outputs[index].clone(),
-            None => unused(&mut taken, plain(own)),
+            None => unused_name(&mut taken, &plain(own), None),
         };
     }
     names
-}
-
-pub(super) fn unused(taken: &mut FxHashSet<String>, preferred: String) -> String {
-    let mut candidates = [preferred.clone()].into_iter().chain((2..).map(|number| format!("{preferred}-{number}")));
-    candidates.find(|name| name != "when" && taken.insert(name.clone())).unwrap_or_default()
 }
 
 pub(super) fn plain(name: &str) -> String {

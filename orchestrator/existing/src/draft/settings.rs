@@ -2,7 +2,7 @@
 
 use camino::Utf8Path;
 use indexmap::{IndexMap, IndexSet};
-use opforge_planner::toml_text::{list, quoted};
+use opforge_manifests::draft::{list, quoted};
 use opforge_toolchains::command_line::Shell;
 use opforge_toolchains::{Abi, Language, Macro};
 

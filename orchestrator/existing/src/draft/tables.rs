@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use camino::Utf8PathBuf;
 use indexmap::{IndexMap, IndexSet};
 use opforge_linkage::Kind;
+use opforge_manifests::draft::unused_name;
 use opforge_toolchains::{Abi, Language};
 
 use super::Drafter;
@@ -227,7 +228,7 @@ impl Drafter<'_> {
             };
             let preferred = template.replace("{stem}", "").trim_matches(['-', '_', '.']).to_owned();
             let preferred = if preferred.is_empty() { "family".to_owned() } else { preferred };
-            let name = super::unused(&mut taken, preferred);
+            let name = unused_name(&mut taken, &preferred, None);
             let mut family = Table { name, heading: vec![Entry::new("each", template)], entries, ..Table::default() };
             // A family exports only what the project imports, unless it is told otherwise.
             if !family.entries.iter().any(|entry| entry.key == "exports") {

@@ -4,6 +4,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::{IndexMap, IndexSet};
 use opforge_base::paths::normalise;
 use opforge_linkage::Kind;
+use opforge_manifests::draft::unused_name;
 use opforge_toolchains::{Abi, Arch, HeaderReport};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -65,11 +66,8 @@ pub(super) fn gather(project: &mut Project, steps: &[Step], resolver: PathResolv
     // Meson's `both_libraries` gives two targets one name.
     let (archives, others): (Vec<_>, Vec<_>) = project.targets.iter_mut().partition(|it| it.kind == Kind::Static);
     for target in others.into_iter().chain(archives) {
-        let candidates =
-            [Some(target.name.clone()), (target.kind == Kind::Static).then(|| format!("{}-static", target.name))];
-        let mut candidates =
-            candidates.into_iter().flatten().chain((2..).map(|number| format!("{}-{number}", target.name)));
-        target.name = candidates.find(|name| names.insert(name.clone())).unwrap_or_default();
+        let other = (target.kind == Kind::Static).then(|| format!("{}-static", target.name));
+        target.name = unused_name(&mut names, &target.name, other);
     }
 }
 

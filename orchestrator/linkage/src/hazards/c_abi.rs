@@ -1,6 +1,7 @@
 //! `c-abi-mismatch`: a name in `c-exports` that `dlsym` would not find.
 
-use super::group;
+use opforge_base::group;
+
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::layout::Kind;
 use crate::names::{last_identifier, qualified, readable};

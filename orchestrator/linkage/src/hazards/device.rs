@@ -1,6 +1,8 @@
 //! `device-symbol`: device code that calls into another shared library, which no device link reaches.
 
-use super::{Users, group};
+use opforge_base::group;
+
+use super::Users;
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::resolution::{Bound, Resolution};
 

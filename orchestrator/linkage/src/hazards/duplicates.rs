@@ -1,6 +1,8 @@
 //! `duplicate-symbol`: two definitions in one binary, or two libraries that could provide for one use.
 
-use super::{Users, group};
+use opforge_base::group;
+
+use super::Users;
 use crate::diagnostic::{Code, Diagnostic, Severity, list};
 use crate::names::readable;
 use crate::resolution::{Bound, Resolution};

@@ -1,6 +1,7 @@
 //! `duplicate-kernel`: one SYCL kernel name for two kernels, of which the runtime runs whichever it finds first.
 
-use super::group;
+use opforge_base::group;
+
 use crate::diagnostic::{Code, Diagnostic, Severity, list};
 use crate::names::readable;
 use crate::resolution::Resolution;

@@ -17,8 +17,6 @@ mod singletons;
 mod undeclared;
 mod unresolved;
 
-use std::hash::Hash;
-
 use indexmap::IndexMap;
 
 use crate::diagnostic::{Code, Diagnostic, Place, Severity, list};
@@ -50,15 +48,6 @@ pub(crate) fn find(resolution: &Resolution<'_>, binaries: &[Binary]) -> Vec<Diag
 pub(crate) fn find_in_existing_build(resolution: &Resolution<'_>, binaries: &[Binary]) -> Vec<Diagnostic> {
     let checks = [duplicates::find, data::find, device::find, singletons::find, kernels::find, runtimes::find];
     checks.into_iter().flat_map(|check| check(resolution)).chain(limits::find(resolution, binaries)).collect()
-}
-
-/// Groups items by key, in the order in which the keys first come.
-fn group<K: Hash + Eq, T>(items: impl IntoIterator<Item = (K, T)>) -> IndexMap<K, Vec<T>> {
-    let mut groups = IndexMap::<K, Vec<T>>::new();
-    for (key, item) in items {
-        groups.entry(key).or_default().push(item);
-    }
-    groups
 }
 
 /// Each definition that `imports` lead to, with all its uses among them.

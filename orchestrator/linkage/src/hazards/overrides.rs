@@ -1,6 +1,7 @@
 //! `duplicate-symbol`: a weak definition that would win in its own library, although a merged one would drop it.
 
-use super::group;
+use opforge_base::group;
+
 use crate::diagnostic::{Code, Diagnostic, Severity, list};
 use crate::layout::{Abi, Kind};
 use crate::names::readable;

@@ -1,6 +1,7 @@
 //! `split-singleton`: a mutable variable that the sources define once, and of which each library gets its own.
 
-use super::group;
+use opforge_base::group;
+
 use crate::diagnostic::{Code, Diagnostic, Severity, list};
 use crate::graph::Set;
 use crate::layout::Abi;

@@ -1,6 +1,8 @@
 //! `undeclared-use`: a library that is used, and not named in `deps`.
 
-use super::{Users, group};
+use opforge_base::group;
+
+use super::Users;
 use crate::diagnostic::{Code, Diagnostic, Severity, list};
 use crate::names::qualified;
 use crate::resolution::{Bound, Resolution, Use};

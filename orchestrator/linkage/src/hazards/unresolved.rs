@@ -1,10 +1,13 @@
 //! `unresolved-symbol`: a use with no provider.
 
-use super::{Users, group};
+use opforge_base::group;
+use opforge_base::symbols::without_arguments;
+
+use super::Users;
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::exports::is_left_to_loader;
 use crate::layout::{Abi, Kind};
-use crate::names::{is_mangled, last_identifier, may_come_from_toolchain, qualified, readable, without_arguments};
+use crate::names::{is_mangled, last_identifier, may_come_from_toolchain, qualified, readable};
 use crate::resolution::{Bound, Resolution, Site, Use};
 
 /// A forgotten library leaves hundreds, which say no more than the first few.

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use memchr::memmem;
+use opforge_base::text::replace;
 use opforge_engine::mentions;
 
 /// Options that may be joined to a path, whose spelling reaches a result only through `__FILE__` and debug information.
@@ -142,16 +142,6 @@ impl Checkout {
         }
         Some(flags)
     }
-}
-
-fn replace(text: &[u8], from: &str, to: &str, may_follow: impl Fn(&[u8]) -> bool) -> Vec<u8> {
-    let (mut result, mut done) = (Vec::new(), 0);
-    for at in memmem::find_iter(text, from).filter(|&at| may_follow(&text[..at])) {
-        result.extend(text[done..at].iter().chain(to.as_bytes()));
-        done = at + from.len();
-    }
-    result.extend(&text[done..]);
-    result
 }
 
 #[cfg(test)]

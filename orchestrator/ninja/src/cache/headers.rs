@@ -1,19 +1,19 @@
 //! Follows `#include` lines with no compiler, since none says where it looked for a header in vain.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use memchr::memmem;
 use opforge_base::includes::{Directives, Search};
-use opforge_base::{Disk, RealDisk, Stamp, StatCache, lock};
-use rustc_hash::{FxHashMap, FxHashSet};
+use opforge_base::{FileCache, RealDisk, StatCache};
+use rustc_hash::FxHashSet;
 
 use crate::paths::to_bytes;
 use crate::scan::guard::search::text_of;
 
 /// Reads each file once for all the compiles of a build.
 #[derive(Default)]
-pub(super) struct HeaderIndex(Mutex<FxHashMap<PathBuf, (Stamp, Arc<Summary>)>>);
+pub(super) struct HeaderIndex(FileCache<Arc<Summary>>);
 
 struct Summary {
     directives: Vec<Search>,
@@ -40,7 +40,7 @@ impl HeaderIndex {
             // By identity, since `../a/b.h` in `a/b.h` has no end of spellings.
             let stamp = stats.stamp(&path).ok().flatten();
             let Some(stamp) = stamp.filter(|stamp| entered.insert((stamp.inode, stamp.modified))) else { continue };
-            let summary = self.summary(&path, stamp);
+            let summary = self.0.get(&RealDisk, &path, stamp, || Arc::new(Summary::of(&path)));
             for directive in &summary.directives {
                 let name = Path::new(directive.name.path().unwrap_or_default());
                 let near = path.parent().filter(|_| directive.name.is_quoted());
@@ -61,19 +61,12 @@ impl HeaderIndex {
         }
         Closure { places: found.into_iter().collect(), ..closure }
     }
+}
 
-    fn summary(&self, path: &Path, stamp: Stamp) -> Arc<Summary> {
-        let known = || lock(&self.0);
-        if let Some((_, summary)) = known().get(path).filter(|(then, _)| *then == stamp) {
-            return summary.clone();
-        }
-        let (is_racy, text) = (stamp.is_racy(RealDisk.now()), text_of(to_bytes(path)));
-        let directives = Directives::scan(&text).into_literal();
-        let summary = Arc::new(Summary { directives, uses_own_path: uses_own_path(&text) });
-        if !is_racy {
-            known().insert(path.to_owned(), (stamp, summary.clone()));
-        }
-        summary
+impl Summary {
+    fn of(path: &Path) -> Self {
+        let text = text_of(to_bytes(path));
+        Self { directives: Directives::scan(&text).into_literal(), uses_own_path: uses_own_path(&text) }
     }
 }
 

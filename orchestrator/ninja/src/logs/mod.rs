@@ -11,7 +11,7 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use opforge_base::{Disk, RealDisk};
+use opforge_base::{RealDisk, is_absence};
 
 use crate::disk::{self, Stamp};
 use crate::error::{Error, Result};
@@ -139,7 +139,7 @@ impl Journal {
                 let length = file.metadata()?.len();
                 Ok(Some((file, length as usize)))
             }
-            Err(error) if disk::is_absence(&error) => Ok(None),
+            Err(error) if is_absence(&error) => Ok(None),
             Err(error) => Err(error),
         }
     }
@@ -169,9 +169,7 @@ impl Journal {
     }
 
     fn replace(&mut self, parts: &[&[u8]]) -> io::Result<()> {
-        // ninja's messages give the system's reason alone, and base puts the path before it.
-        let without_path = |error: io::Error| io::Error::other(error.to_string().rsplit(": ").next().unwrap_or(""));
-        RealDisk.write(&self.path, &parts.concat()).map_err(without_path)?;
+        RealDisk.replace(&self.path, &parts.concat())?;
         self.restat()
     }
 }

@@ -5,6 +5,8 @@ use std::net::{TcpListener, TcpStream};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
+use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, percent_encode};
+
 use super::{Arguments, Loaded};
 use crate::error::{Error, Result, show};
 use crate::graph::Graph;
@@ -54,7 +56,7 @@ fn answer(loaded: &Loaded, mut stream: &TcpStream, first: &[u8]) -> io::Result<(
     let lines = BufReader::new(stream.take(64 << 10)).lines().map_while(io::Result::ok);
     let request: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
     let place = request.first().and_then(|line| line.split(' ').nth(1)).unwrap_or_default();
-    let name = place.strip_prefix("/?").map_or_else(|| first.to_vec(), decode);
+    let name = place.strip_prefix("/?").map_or_else(|| first.to_vec(), |query| percent_decode_str(query).collect());
     let (status, body) = match loaded.targets(&[name]) {
         Ok(nodes) => ("200 OK", page(&loaded.graph, nodes[0])),
         Err(error) => {
@@ -83,7 +85,7 @@ fn page(graph: &Graph, node: NodeId) -> String {
 
 fn links(graph: &Graph, nodes: &[NodeId], note: &str) -> String {
     let link = |&node: &NodeId| {
-        let query: String = graph.path(node).iter().map(|byte| format!("%{byte:02X}")).collect();
+        let query = percent_encode(graph.path(node), NON_ALPHANUMERIC);
         format!("<a href=\"/?{query}\">{}</a>{note}<br>", escape(&graph.name(node)))
     };
     nodes.iter().map(link).collect()
@@ -91,16 +93,4 @@ fn links(graph: &Graph, nodes: &[NodeId], note: &str) -> String {
 
 fn escape(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;")
-}
-
-fn decode(query: &str) -> Vec<u8> {
-    let mut parts = query.split('%');
-    let mut bytes = parts.next().unwrap_or_default().as_bytes().to_vec();
-    for part in parts {
-        match part.split_at_checked(2).and_then(|(digits, rest)| Some((u8::from_str_radix(digits, 16).ok()?, rest))) {
-            Some((byte, rest)) => bytes.extend([byte].into_iter().chain(rest.bytes())),
-            None => bytes.extend(b"%".iter().chain(part.as_bytes())),
-        }
-    }
-    bytes
 }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
+use opforge_base::reach;
 use opforge_linkage::Kind;
 use opforge_planner::diagnostic::{Fallible, usage};
 use opforge_planner::outcome::Outcome;
@@ -29,19 +30,12 @@ impl Libraries {
         let shared: IndexSet<PathBuf> = of_kind(Kind::Shared).filter_map(file).collect();
 
         let taken = layout.closure(of_kind(Kind::Shared).chain(of_kind(Kind::Module)).filter(|&node| needed[node]));
-        let mut absorbed: IndexSet<usize> =
-            of_kind(Kind::Static).filter(|node| needed[*node] && !taken.contains(node)).collect();
-        let mut next = 0;
-        while let Some(&node) = absorbed.get_index(next) {
-            next += 1;
-            let deps = nodes[node].deps.iter().map(|dependency| dependency.node);
-            absorbed.extend(deps.filter(|&node| !nodes[node].kind.is_linked()));
-            if workspace.sources(node).any(|(_, language)| language.has_device_code()) {
-                return Err(usage(
-                    format!("`{}` has device code, which rustc cannot link from an archive", nodes[node].name),
-                    "make it a shared library, or a dependency of one".to_owned(),
-                ));
-            }
+        let untaken = of_kind(Kind::Static).filter(|node| needed[*node] && !taken.contains(node));
+        let absorbed = reach(untaken, |node| layout.deps(node).filter(|&node| !nodes[node].kind.is_linked()));
+        let has_device_code = |node: usize| workspace.sources(node).any(|(_, language)| language.has_device_code());
+        if let Some(&node) = absorbed.iter().find(|&&node| has_device_code(node)) {
+            let message = format!("`{}` has device code, which rustc cannot link from an archive", nodes[node].name);
+            return Err(usage(message, "make it a shared library, or a dependency of one".to_owned()));
         }
         let archives = absorbed.iter().copied().filter(|&node| nodes[node].kind == Kind::Static).filter_map(file);
         Ok(Self {

@@ -8,11 +8,12 @@ use std::path::Path;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use opforge_base::paths::normalise;
+use opforge_manifests::draft::{list, quoted, unused_name};
 use opforge_planner::diagnostic::{Fallible, usage};
 use opforge_planner::error::{Error, ErrorKind};
 use opforge_planner::reporter::Reporter;
-use opforge_planner::toml_text::{list, quoted};
 use opforge_scan::{Facts, Language, Options, Source, scan};
+use rustc_hash::FxHashSet;
 
 const SOURCES: [&str; 6] = ["c", "cc", "cpp", "cxx", "cu", "sycl"];
 /// Directories in which each source is usually an op.
@@ -104,7 +105,7 @@ fn write_targets(
     groups: &BTreeMap<(Role<'_>, bool), Vec<&Utf8PathBuf>>,
     all: &[&Utf8PathBuf],
 ) {
-    let (mut taken, mut libraries) = (BTreeSet::new(), Vec::new());
+    let (mut taken, mut libraries) = (FxHashSet::default(), Vec::new());
     for (&(role, is_sycl), sources) in groups {
         let (table, preferred) = match role {
             Role::Op => ("library", "ops"),
@@ -114,11 +115,7 @@ fn write_targets(
         let preferred =
             preferred.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-").trim_matches('-').to_owned();
         let preferred = if preferred.is_empty() || preferred == "when" { "main".to_owned() } else { preferred };
-        let mut names = [preferred.clone()]
-            .into_iter()
-            .chain(is_sycl.then(|| format!("{preferred}-sycl")))
-            .chain((2..).map(|number| format!("{preferred}-{number}")));
-        let name = names.find(|name| taken.insert(name.clone())).unwrap_or_default();
+        let name = unused_name(&mut taken, &preferred, is_sycl.then(|| format!("{preferred}-sycl")));
         let _ =
             writeln!(text, "\n[{table}.{name}]\nsources = {}", list(patterns(sources, all).iter().map(String::as_str)));
         *text += if is_sycl { "language = \"sycl\"\n" } else { "" };

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use opforge_planner::toml_text::{list, quoted};
+use opforge_manifests::draft::{list, quoted};
 use regex_lite::Regex;
 
 use super::{each_template, is_op, patterns};

@@ -164,10 +164,8 @@ fn has_lost_a_source(workspace: &Workspace) -> bool {
 
 fn follow(watcher: &mut Watcher, watch_set: opforge_watch::WatchSet, round: &mut Round<'_>) {
     if let Some(reason) = watcher.follow(watch_set) {
-        let help = "on Linux, raise fs.inotify.max_user_watches or max_user_instances with sysctl".to_owned();
-        let mut warning = Diagnostic::error("io", format!("polling for changes: {reason}"), Some(help));
-        warning.severity = Severity::Warning;
-        round.warn(warning);
+        let help = "on Linux, raise fs.inotify.max_user_watches or max_user_instances with sysctl";
+        round.warn(Diagnostic::new(Severity::Warning, "io", format!("polling for changes: {reason}"), help));
     }
 }
 

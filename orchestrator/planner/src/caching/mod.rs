@@ -11,14 +11,15 @@ use std::sync::Arc;
 
 use opforge_engine as engine;
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::error::{Error, ErrorKind};
 use crate::reporter::Reporter;
 pub use local::{Cache, CacheStatistics};
-#[cfg(feature = "remote")]
-pub use remote::Remote;
 pub(crate) use reuse::{CommandPolicy, Headers, is_remapped, remap_directory};
 pub use texts::Texts;
+
+#[cfg(feature = "remote")]
+pub use remote::Remote;
 
 /// What the caller chose. The rest comes from the environment.
 #[derive(Clone, Debug, Default)]
@@ -66,8 +67,7 @@ impl Caches {
     pub(crate) fn conclude(&self, succeeded: bool, reporter: &mut Reporter<'_>) {
         #[cfg(feature = "remote")]
         if let Some((message, help)) = self.client.as_ref().and_then(|client| client.conclude(succeeded)) {
-            let mut warning = Diagnostic::error("remote", message, Some(help));
-            warning.severity = crate::diagnostic::Severity::Warning;
+            let warning = Diagnostic::new(Severity::Warning, "remote", message, help);
             reporter.emit(&crate::event::Event::Diagnostic(warning));
         }
     }
@@ -79,6 +79,6 @@ fn variable(name: &str) -> Option<std::ffi::OsString> {
 }
 
 fn misuse(message: String, help: impl Into<String>) -> Error {
-    let diagnostics = vec![Diagnostic::error("usage", message, Some(help.into()))];
+    let diagnostics = vec![Diagnostic::new(Severity::Error, "usage", message, help)];
     Error { kind: ErrorKind::Usage, diagnostics, failures: Vec::new() }
 }

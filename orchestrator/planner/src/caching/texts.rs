@@ -1,16 +1,14 @@
 //! Finds what in a source keeps its object out of the cache, or binds it to one checkout.
 
-use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::path::Path;
 
 use memchr::memmem;
-use opforge_base::{Disk, Stamp, lock};
+use opforge_base::{Disk, FileCache};
 use opforge_engine::{Scope, mentions};
-use rustc_hash::FxHashMap;
 
 /// Each file is searched once for all the commands of one directory.
 #[derive(Default)]
-pub struct Texts(Mutex<FxHashMap<PathBuf, (Stamp, Scope)>>);
+pub struct Texts(FileCache<Scope>);
 
 impl Texts {
     /// Whether a result that was made from this file is valid in any checkout, only in `directory`, or nowhere.
@@ -20,19 +18,12 @@ impl Texts {
         let Some(stamp) = disk.stamp(&path).ok().flatten().filter(|stamp| stamp.size > 0) else {
             return Scope::Anywhere;
         };
-        let known = || lock(&self.0);
-        if let Some(&(_, scope)) = known().get(&path).filter(|(then, _)| *then == stamp) {
-            return scope;
-        }
-        let is_reliable = !stamp.is_racy(disk.now());
-        let scope = match disk.read(&path) {
+        self.0.get(disk, &path, stamp, || match disk.read(&path) {
             Ok(text) if is_unrepeatable(opforge_base::text::decode(&text).as_bytes()) => Scope::Nowhere,
             Ok(text) if mentions(&text, directory) => Scope::Directory,
             Ok(_) => Scope::Anywhere,
-            Err(_) => return Scope::Nowhere,
-        };
-        known().extend(is_reliable.then_some((path, (stamp, scope))));
-        scope
+            Err(_) => Scope::Nowhere,
+        })
     }
 }
 

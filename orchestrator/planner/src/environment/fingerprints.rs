@@ -16,10 +16,10 @@ use std::process::{Command, Stdio};
 use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use camino::Utf8PathBuf;
-use opforge_base::env::{self, is_incidental};
+use opforge_base::env::{self, expanded, is_incidental};
 use opforge_base::{Digest, Disk, Hasher, RealDisk, Stamp, StatCache, lock, par_for_each, stored};
 use opforge_engine::observe::{self, Detail, Observation, Seen, StartedProgram};
-use opforge_toolchains::{Invocation, PROBE_OUTPUT, expanded, variables_of_script};
+use opforge_toolchains::{Invocation, PROBE_OUTPUT, variables_of_script};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 

@@ -8,7 +8,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use opforge_base::{Digest, Disk, Hasher, Stamp, lock, reach};
 use opforge_engine::observe::{self, Detail, Observation};
 use opforge_engine::{Action, Command, Discovered, Graph, Interpreter, Rule, Work};
-use opforge_manifests::Generator;
+use opforge_manifests::{Generator, Problem};
 use opforge_toolchains::{HeaderReport, Variables, on_path};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -47,13 +47,7 @@ struct Run {
     observation: Mutex<Option<Observation>>,
 }
 
-/// An error is a message with its help.
-pub(super) fn of(
-    generator: &Generator,
-    tools: &Tools,
-    graph: &Graph,
-    is_dry: bool,
-) -> Result<Action, (String, String)> {
+pub(super) fn of(generator: &Generator, tools: &Tools, graph: &Graph, is_dry: bool) -> Result<Action, Problem> {
     let listing = directory::listing(&generator.output_directory);
     let environment: Variables =
         generator.environment.iter().map(|(name, value)| (name.clone(), Some(value.into()))).collect();
@@ -90,7 +84,8 @@ pub(super) fn of(
         key.field("outdated");
     } else if !is_intact {
         std::fs::remove_file(&listing).map_err(|error| {
-            (format!("cannot remove {listing}: {error}"), "check its directory's permissions".to_owned())
+            Problem::at(&generator.name.span, format!("cannot remove {listing}: {error}"))
+                .help("check its directory's permissions")
         })?;
     }
     let rule = Rule::new(&(&generator.name.value, key.finish()));
@@ -135,7 +130,7 @@ fn upstream(generator: &Generator, all: &[Generator]) -> Vec<Utf8PathBuf> {
     names.into_iter().map(|name| generator.output_directory.with_file_name(name)).collect()
 }
 
-fn program(generator: &Generator, word: &str, tools: &Tools) -> Result<String, (String, String)> {
+fn program(generator: &Generator, word: &str, tools: &Tools) -> Result<String, Problem> {
     let path = generator.directory.join(word);
     let is_path = word.contains(['/', '\\']);
     let is_generated = generator.output_directory.parent().is_some_and(|home| path.starts_with(home));
@@ -153,7 +148,8 @@ fn program(generator: &Generator, word: &str, tools: &Tools) -> Result<String, (
             (false, _) => "install it, or correct the name".to_owned(),
         };
         let what = if is_path { "not a program" } else { "neither on PATH nor one of the project's executables" };
-        (format!("generator `{}` runs `{word}`, which is {what}", generator.name.value), help)
+        let message = format!("generator `{}` runs `{word}`, which is {what}", generator.name.value);
+        Problem::at(&generator.name.span, message).help(help)
     })
 }
 

@@ -5,7 +5,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use camino::{Utf8Path, Utf8PathBuf};
-use opforge_base::{Disk, RealDisk, naming};
+use opforge_base::{Disk, RealDisk};
+
+use crate::paths::{remove_all, remove_in};
 
 const HEADER: &str = "opforge listing 1\n";
 
@@ -21,7 +23,7 @@ fn stamps(directory: &Utf8Path) -> Utf8PathBuf {
 
 /// Leaves the directory with nothing but the `inner` directories.
 pub(super) fn empty<'a>(directory: &'a Utf8Path, inner: impl Iterator<Item = &'a Utf8Path>) -> io::Result<()> {
-    remove(directory.as_ref())?;
+    remove_all(directory.as_ref())?;
     [directory].into_iter().chain(inner).try_for_each(|directory| RealDisk.create_directory(directory.as_ref()))
 }
 
@@ -42,17 +44,7 @@ pub(super) fn is_intact(directory: &Utf8Path) -> bool {
 /// Deletes what belonged to generators that the manifest no longer has.
 pub(super) fn remove_others<'a>(home: &Utf8Path, directories: impl Iterator<Item = &'a Utf8PathBuf>) -> io::Result<()> {
     let kept: Vec<&Utf8PathBuf> = directories.collect();
-    let entries = home.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-    entries
-        .filter(|path| !kept.iter().any(|directory| path.with_extension("") == **directory))
-        .try_for_each(|path| remove(&path))
-}
-
-fn remove(path: &Path) -> io::Result<()> {
-    match path.symlink_metadata() {
-        Ok(found) if found.is_dir() => std::fs::remove_dir_all(path).map_err(|error| naming("remove", path, &error)),
-        _ => RealDisk.remove(path),
-    }
+    remove_in(home.as_ref(), |name| !kept.contains(&&home.join(name).with_extension("")))
 }
 
 fn by_stamp(path: &Path) -> io::Result<String> {

@@ -142,8 +142,9 @@ impl Generation<'_> {
             let runs = action::Runs::new(&self.reached.generators, tools, self.paths, pass == 0 && mode != Mode::Check);
             let mut graph = session.graph(Arc::new(runs));
             for generator in &self.reached.generators {
-                let action = action::of(generator, tools, &graph, is_dry)
-                    .map_err(|problem| Box::new(Failure(self.at(generator, problem))))?;
+                let action = action::of(generator, tools, &graph, is_dry).map_err(|problem| {
+                    Failure(Diagnostic::in_manifest(Severity::Error, "toolchain", problem, self.document))
+                })?;
                 graph.add(action).map_err(|file| {
                     std::io::Error::other(format!("two generators would make {}", graph.path(file).display()))
                 })?;
@@ -176,14 +177,10 @@ impl Generation<'_> {
                 generator.name.value
             );
             let help = format!("run `opforge build {}` first", generator.name.value);
-            reporter.diagnose(self.at(generator, (message, help)).recast("scan", Severity::Note));
+            let problem = Problem::at(&generator.name.span, message).help(help);
+            reporter.diagnose(Diagnostic::in_manifest(Severity::Note, "scan", problem, self.document));
         }
         outdated
-    }
-
-    fn at(&self, generator: &Generator, (message, help): (String, String)) -> Diagnostic {
-        let problem = Problem { message, span: Some(generator.name.span.clone()), help: Some(help) };
-        Diagnostic::of_problem(problem, Some(self.document)).recast("toolchain", Severity::Error)
     }
 }
 

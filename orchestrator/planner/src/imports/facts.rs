@@ -106,8 +106,12 @@ impl<'a> Facts<'a> {
             } else {
                 (Severity::Note, format!("`{name}` is assumed to be {assumed}: {}", error.message), error.help.clone())
             };
-            let problem = Problem { message, span: Some(span.clone()), help: Some(help) };
-            reporter.diagnose(Diagnostic::of_problem(problem, Some(document)).recast("toolchain", severity));
+            reporter.diagnose(Diagnostic::in_manifest(
+                severity,
+                "toolchain",
+                Problem::at(span, message).help(help),
+                document,
+            ));
         }
     }
 

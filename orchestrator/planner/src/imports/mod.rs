@@ -54,10 +54,10 @@ impl Search<'_> {
                     (false, _) => "a build would fail to import",
                 };
                 let message = format!("{verb} `{}`: {}", import.name.value, error.message);
-                let span = import.empty_root.as_ref().unwrap_or(&import.name.span).clone();
-                let problem = Problem { message, span: Some(span), help: Some(error.help) };
+                let problem =
+                    Problem::at(import.empty_root.as_ref().unwrap_or(&import.name.span), message).help(error.help);
                 let severity = if is_required { Severity::Error } else { Severity::Note };
-                reporter.diagnose(Diagnostic::of_problem(problem, Some(document)).recast("toolchain", severity));
+                reporter.diagnose(Diagnostic::in_manifest(severity, "toolchain", problem, document));
             }
             let Prebuilt { include, defines, flags, version, root, defaults, .. } = found.clone();
             manifest.supply(import, Supplied { include, defines, flags, version, root, defaults });

@@ -15,7 +15,7 @@ use super::Context;
 use super::builtin::{Builtin, FORMAT};
 use super::rules::{CommandRule, Purpose, Runner};
 use crate::caching::remap_directory;
-use crate::diagnostic::{Diagnostic, Failure, Fallible};
+use crate::diagnostic::{Fallible, failure};
 use crate::event::ActionKind;
 
 /// The guess at the time and memory of a command that has no better one.
@@ -123,7 +123,7 @@ pub(super) fn add_action(graph: &mut Graph, kind: ActionKind, subject: &str, act
     let (quiet, kind) = (kind == ActionKind::Plan, kind.name().into());
     graph.add(Action { kind, subject: subject.to_owned(), quiet, ..action }).map_err(|file| {
         let message = format!("`{subject}` and something else would both be built into {}", graph.path(file).display());
-        Box::new(Failure(Diagnostic::error("name-collision", message, Some("rename one".to_owned()))))
+        failure("name-collision", message, "rename one")
     })
 }
 

@@ -14,7 +14,7 @@ use serde_json::json;
 use super::actions::add_action;
 use super::builtin::Builtin;
 use super::{Context, Planner};
-use crate::diagnostic::{Diagnostic, Failure, Fallible, Severity};
+use crate::diagnostic::{Diagnostic, Fallible, Severity, failure};
 use crate::event::ActionKind;
 use crate::ownership::may_replace_compile_commands;
 use crate::workspace::Workspace;
@@ -29,7 +29,7 @@ impl Planner<'_, '_> {
         let path = paths.absolute(&paths.compile_commands());
         if !may_replace_compile_commands(path.as_ref()) {
             let help = "move it away, or choose another `--build-dir`, to get one for this build";
-            self.reporter.diagnose(refusal(track(&path).as_ref(), help).recast("io", Severity::Note));
+            self.reporter.diagnose(Diagnostic::new(Severity::Note, "io", refusal(track(&path).as_ref()), help));
             return Ok(());
         }
         // An object's name is the hash of its command.
@@ -47,7 +47,7 @@ pub(crate) fn write(workspace: &Arc<Workspace>, path: Option<&Path>, is_dry: boo
     let paths = &workspace.paths;
     let path = path.map_or_else(|| paths.absolute("build/compile_commands.json".into()).into(), Path::to_owned);
     if !may_replace_compile_commands(&path) {
-        return Err(Box::new(Failure(refusal(&path, "move it away, or name another file with `--output`"))));
+        return Err(failure("io", refusal(&path), "move it away, or name another file with `--output`"));
     }
     let context = Context::new(workspace, None, workspace.toolchain(), &workspace.needed(), Vec::new(), false)?;
     let bytes = text(&context)?;
@@ -59,9 +59,8 @@ pub(crate) fn write(workspace: &Arc<Workspace>, path: Option<&Path>, is_dry: boo
     Ok(path)
 }
 
-fn refusal(path: &Path, help: &str) -> Diagnostic {
-    let message = format!("{} was not written by opforge, and is left as it is", path.display());
-    Diagnostic::error("io", message, Some(help.to_owned()))
+fn refusal(path: &Path) -> String {
+    format!("{} was not written by opforge, and is left as it is", path.display())
 }
 
 /// An entry for each compile that clangd can read.

@@ -121,7 +121,7 @@ impl Planner<'_, '_> {
             wrapped: &binary.wrapped,
             run_paths,
             externals: &externals,
-            debug: workspace.debug,
+            debug: workspace.project.debug,
         };
         let export_file = context.add_interface(graph, binary, is_imported, &link)?;
         let link = Link { exports: export_file.as_deref().or(link.exports), ..link };
@@ -132,7 +132,7 @@ impl Planner<'_, '_> {
         let moves_pdb = externals.flags.iter().any(|flag| {
             ["/pdb:", "/debug:", "-pdb:", "-debug:"].iter().any(|start| flag.to_lowercase().starts_with(start))
         });
-        let pdb = (abi == Abi::Msvc && workspace.debug && !moves_pdb).then(|| output.with_extension("pdb"));
+        let pdb = (abi == Abi::Msvc && workspace.project.debug && !moves_pdb).then(|| output.with_extension("pdb"));
         let mut action = context.command(graph, invocation, inputs, [&output].into_iter().chain(&pdb));
         // A binary depends on what it imports from an interface and not on the rest, unless a library of the user's
         // may import something that the plan did not see.

@@ -13,7 +13,7 @@ use super::compile::DEVICE_ARCHIVE;
 use super::link_files::LinkFile;
 use super::{Context, Planner};
 use crate::component::Component;
-use crate::diagnostic::{Diagnostic, Failure, Fallible};
+use crate::diagnostic::{Failure, Fallible, failure};
 use crate::event::ActionKind;
 
 impl Planner<'_, '_> {
@@ -155,5 +155,5 @@ fn merged_too_early(binary: &Binary) -> Box<Failure> {
         binary.name
     );
     let help = "turn `hip.rdc` off for it, or merge its family by making its `kind` `\"object\"`";
-    Box::new(Failure(Diagnostic::error("toolchain", message, Some(help.to_owned()))))
+    failure("toolchain", message, help)
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexSet;
-use opforge_base::{Disk, Stamp, lock};
+use opforge_base::{Disk, FileCache, Stamp, lock};
 use opforge_engine::Discovered;
 use opforge_linkage::{Caller, ExportFile, Kind, Outside, Symbols, read};
 use opforge_toolchains::{
@@ -21,16 +21,15 @@ const HUGE_DEVICE_CODE: &str = "-flink-huge-device-code";
 /// Most binaries link the same few libraries, which are found and read once for all the plans of a build.
 #[derive(Default)]
 pub(super) struct Cache {
-    known: Mutex<Known>,
+    found: Mutex<FxHashMap<QueryKey, Arc<Found>>>,
+    /// The language's runtime libraries, and the user's, which may call back into the project.
+    runtimes: FileCache<Option<Library>>,
+    prebuilt: FileCache<Option<Library>>,
     has_intel_openmp: OnceLock<bool>,
 }
 
-#[derive(Default)]
-struct Known {
-    found: FxHashMap<(String, Vec<String>), Arc<Found>>,
-    /// By path, and whether it is the user's and so may call back into the project.
-    libraries: FxHashMap<(Utf8PathBuf, bool), (Option<Stamp>, Option<Library>)>,
-}
+/// A query's identity, and the default libraries.
+type QueryKey = (String, Vec<String>);
 
 #[derive(Clone)]
 struct Library {
@@ -186,9 +185,9 @@ impl Context {
         default_libraries: Vec<String>,
     ) -> Result<Arc<Found>, String> {
         let query = self.toolchain.link_query(product, externals).map_err(|error| error.message)?;
-        let mut known = lock(&self.outside.known);
+        let mut known = lock(&self.outside.found);
         let key = (query.identity(), default_libraries);
-        if let Some(found) = known.found.get(&key).filter(|found| found.stamps == stamps(disk, &found.inputs)) {
+        if let Some(found) = known.get(&key).filter(|found| found.stamps == stamps(disk, &found.inputs)) {
             return Ok(found.clone());
         }
         let mut inputs = self.toolchain.link_inputs(&query).map_err(|error| error.message)?;
@@ -221,7 +220,7 @@ impl Context {
         // A library may ask for others in turn.
         while let Some(path) = inputs.libraries.get(next) {
             next += 1;
-            let Some(library) = known.library(disk, path, prebuilt.contains(path)) else {
+            let Some(library) = self.outside.library(disk, path, prebuilt.contains(path)) else {
                 inputs.opaque = true;
                 continue;
             };
@@ -234,7 +233,7 @@ impl Context {
         }
         outside.complete = !inputs.opaque;
         let found = Arc::new(Found { stamps: stamps(disk, &inputs), inputs, outside, indirect: arguments, optional });
-        known.found.insert(key, found.clone());
+        known.insert(key, found.clone());
         Ok(found)
     }
 }
@@ -253,20 +252,16 @@ fn export_file(disk: &dyn Disk, inputs: &LinkInputs, abi: Abi) -> Result<Option<
     Ok(files.into_iter().reduce(ExportFile::followed_by))
 }
 
-impl Known {
-    fn library(&mut self, disk: &dyn Disk, path: &Utf8Path, is_prebuilt: bool) -> Option<Library> {
-        let (key, stamp) = ((path.to_owned(), is_prebuilt), stamp(disk, path));
-        if let Some((_, library)) = self.libraries.get(&key).filter(|(then, _)| *then == stamp) {
-            return library.clone();
-        }
-        let read = if is_prebuilt { read::library_with_needs } else { read::library };
-        let library = disk.read(path.as_ref()).ok().and_then(|bytes| read(&bytes).ok()).map(|library| {
-            let read::Library { names, undefined, optional, is_shared, default_libraries } = library;
+impl Cache {
+    fn library(&self, disk: &dyn Disk, path: &Utf8Path, is_prebuilt: bool) -> Option<Library> {
+        let cache = if is_prebuilt { &self.prebuilt } else { &self.runtimes };
+        cache.get(disk, path.as_ref(), stamp(disk, path)?, || {
+            let read = if is_prebuilt { read::library_with_needs } else { read::library };
+            let read::Library { names, undefined, optional, is_shared, default_libraries } =
+                read(&disk.read(path.as_ref()).ok()?).ok()?;
             let calls = is_prebuilt && !(undefined.is_empty() && optional.is_empty());
             let caller = calls.then(|| Arc::new(Caller { file: path.to_string(), undefined, optional, is_shared }));
-            Library { names: Arc::new(names), default_libraries, caller }
-        });
-        self.libraries.insert(key, (stamp, library.clone()));
-        library
+            Some(Library { names: Arc::new(names), default_libraries, caller })
+        })
     }
 }

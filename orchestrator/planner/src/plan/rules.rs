@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use camino::Utf8PathBuf;
-use opforge_base::{Digest, Disk, RealDisk, lock};
+use opforge_base::includes::Directives;
+use opforge_base::{Digest, Disk, FileCache, RealDisk, lock};
 use opforge_engine::observe::Observation;
 use opforge_engine::{CachePolicy, Command, Discovered, FastPath, Interpreter, KeyOptions, Rule};
 use opforge_toolchains::{
@@ -16,7 +17,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::fast_path::{self, Memos, StagePolicy, StageRule, pack_images};
-use super::headers::{self, Subject};
+use super::headers::Subject;
 use super::{Context, builtin};
 use crate::caching::{CommandPolicy, Headers, Texts, is_remapped};
 use crate::environment::Fingerprints;
@@ -84,7 +85,7 @@ pub(crate) struct Runner {
     pub(super) toolchain: Arc<Toolchain>,
     pub(super) options: Vec<Arc<Options>>,
     pub(super) color: bool,
-    pub(super) directives: headers::Cache,
+    pub(super) directives: FileCache<Arc<Directives>>,
     pub(super) memos: Memos,
     pub(crate) fingerprints: Fingerprints,
     /// For compiles. Many thousands may share one.
@@ -117,7 +118,7 @@ impl Runner {
             toolchain,
             options,
             color,
-            directives: headers::Cache::default(),
+            directives: FileCache::default(),
             memos: Memos::default(),
             by_options: Mutex::default(),
             may_read_ahead: AtomicBool::new(false),

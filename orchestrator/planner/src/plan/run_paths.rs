@@ -6,7 +6,7 @@ use opforge_linkage::{Abi, Binary, Kind};
 use opforge_toolchains::{Target, is_system_directory};
 
 use super::link_plan::OutsideFiles;
-use crate::diagnostic::{Diagnostic, Failure, Fallible};
+use crate::diagnostic::{Fallible, failure};
 use crate::workspace::Workspace;
 
 /// The directories of its shared libraries that the loader would not look in.
@@ -49,7 +49,7 @@ fn spell(directory: &Utf8Path, origin: &Utf8Path) -> Fallible<String> {
     path.filter(|path| !path.contains(':')).ok_or_else(|| {
         let message = format!("the loader could not find the libraries in {directory}, since a colon ends a run path");
         let help = "rename that directory, or put the build directory under the part of it that has the colon";
-        Box::new(Failure(Diagnostic::error("toolchain", message, Some(help.to_owned()))))
+        failure("toolchain", message, help)
     })
 }
 

@@ -16,8 +16,7 @@ pub fn check(workspace: &Workspace, reporter: &mut Reporter<'_>) {
     workspace.report(reporter, runtimes::mismatches(workspace));
     workspace.report(reporter, opforge_linkage::declared_cycles(&workspace.layout));
     if let Some(problem) = python::torch_problem(workspace) {
-        reporter
-            .diagnose(Diagnostic::of_problem(problem, Some(&workspace.document)).recast("toolchain", Severity::Error));
+        reporter.diagnose(Diagnostic::in_manifest(Severity::Error, "toolchain", problem, &workspace.document));
     }
     reporter.next_evidence();
 }

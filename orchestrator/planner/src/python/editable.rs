@@ -49,11 +49,8 @@ impl Editable {
             return None;
         }
         let options: Vec<String> = self.options.iter().map(|(name, value)| format!("{name}={value}")).collect();
-        Some(Problem {
-            message: format!("building with the editable install's {}", opforge_linkage::list(&options)),
-            span: None,
-            help: Some("install again to change that, or run `opforge clean` to forget it".to_owned()),
-        })
+        let message = format!("building with the editable install's {}", opforge_linkage::list(&options));
+        Some(Problem::new(message).help("install again to change that, or run `opforge clean` to forget it"))
     }
 }
 

@@ -6,8 +6,7 @@ mod wheel;
 
 use std::sync::Arc;
 
-use indexmap::IndexSet;
-use opforge_base::reach;
+use opforge_base::{Set, reach};
 use opforge_manifests::{Crt, Exports, Kind, Language, Problem, Project, Settings, Spanned, Target, is_cuda_arch};
 use opforge_toolchains::{self as toolchains, Abi, LibraryFile, Prebuilt, Python};
 use rustc_hash::FxHashMap;
@@ -99,7 +98,7 @@ pub(crate) fn torch_problem(workspace: &Workspace) -> Option<Problem> {
         let own = &workspace.project.targets[node];
         let error = imports_of(own, &workspace.imports).find_map(|import| cuda_problem(&import.found))?;
         let message = format!("cannot compile the CUDA sources of `{}`: {}", own.name, error.message);
-        Some(Problem { message, span: Some(own.span.clone()), help: Some(error.help) })
+        Some(Problem::at(&own.span, message).help(error.help))
     })
 }
 
@@ -118,11 +117,8 @@ fn read_extension(project: &Project, imports: &Imports, node: usize) -> Result<O
     let Some(declared) = &own.python else { return Ok(None) };
     let name = own.output.clone().unwrap_or_else(|| own.name.clone());
     if name.starts_with(|c: char| c.is_ascii_digit()) || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
-        return Err(Problem {
-            message: format!("Python cannot import a module named `{name}`"),
-            span: Some(own.span.clone()),
-            help: Some("name it with letters, digits and `_`, and give its package in `package`".to_owned()),
-        });
+        let help = "name it with letters, digits and `_`, and give its package in `package`";
+        return Err(Problem::at(&own.span, format!("Python cannot import a module named `{name}`")).help(help));
     }
 
     let python = imports_of(own, imports).find(|import| import.found.torch.is_none() && import.found.python.is_some());
@@ -133,11 +129,9 @@ fn read_extension(project: &Project, imports: &Imports, node: usize) -> Result<O
     if let (Some(asked), Some(Python { minor, .. })) = (asked, &python)
         && stable_abi.is_none_or(|stable| stable > *minor)
     {
-        return Err(Problem {
-            message: format!("the stable ABI of Python {} cannot be built with Python 3.{minor}", asked.value),
-            span: Some(asked.span.clone()),
-            help: Some(format!("write `abi3 = \"3.{minor}\"`, or build with a newer Python")),
-        });
+        let message = format!("the stable ABI of Python {} cannot be built with Python 3.{minor}", asked.value);
+        let help = format!("write `abi3 = \"3.{minor}\"`, or build with a newer Python");
+        return Err(Problem::at(&asked.span, message).help(help));
     }
     let loads = closure(project, [node]);
     Ok(Some(Extension { node, name, package: declared.package.clone(), stable_abi, python, loads }))
@@ -224,6 +218,6 @@ fn imports_of<'a>(own: &'a Target, imports: &'a Imports) -> impl Iterator<Item =
     own.deps.iter().filter_map(|to| imports.get(&to.target))
 }
 
-fn closure(project: &Project, start: impl IntoIterator<Item = usize>) -> IndexSet<usize> {
-    reach(start, |node| project.targets[node].deps.iter().map(|to| to.target)).into_iter().collect()
+fn closure(project: &Project, start: impl IntoIterator<Item = usize>) -> Set<usize> {
+    reach(start, |node| project.targets[node].deps.iter().map(|to| to.target))
 }

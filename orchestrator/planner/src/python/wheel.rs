@@ -33,7 +33,7 @@ impl WheelRequest {
                     (message, format!("{help} = [\"{top}\"]`"))
                 }
             };
-            return Err(Problem { message, span: Some(package.span.clone()), help: Some(help) });
+            return Err(Problem::at(&package.span, message).help(help));
         }
 
         // A project may be one extension module and nothing else.
@@ -41,15 +41,10 @@ impl WheelRequest {
             |directory: &Utf8Path| extensions.iter().any(|it| Some(&*it.full_name()) == directory.file_name());
         match self.packages.iter().find(|directory| !directory.is_dir() && !is_module(directory)) {
             None => Ok(()),
-            Some(directory) => Err(Problem {
-                message: format!("there is no package directory {directory}"),
-                span: None,
-                help: Some(
-                    "create it, with an __init__.py, at the root or under src; or name the directory in pyproject.toml: \
-                     `tool.opforge.packages = [\"DIRECTORY\"]`"
-                        .to_owned(),
-                ),
-            }),
+            Some(directory) => Err(Problem::new(format!("there is no package directory {directory}")).help(
+                "create it, with an __init__.py, at the root or under src; or name the directory in pyproject.toml: \
+                     `tool.opforge.packages = [\"DIRECTORY\"]`",
+            )),
         }
     }
 

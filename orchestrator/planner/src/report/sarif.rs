@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
+use opforge_base::paths::lexical;
 use opforge_report::{page, summary};
 use serde_json::{Value, json};
 
@@ -18,12 +19,12 @@ const BASE: &str = "%SRCROOT%";
 ///
 /// Code scanning refuses a result with no location, so a finding with no file is put on the `manifest`.
 pub(super) fn write(root: &Path, manifest: &Path, new: &[Diagnostic], known: &[Diagnostic]) -> String {
-    let (root, findings) = (uri::normalize(root), [new, known].concat());
+    let (root, findings) = (lexical(root), [new, known].concat());
     let codes: BTreeSet<&str> = findings.iter().map(|finding| finding.code.as_str()).collect();
     let codes = Vec::from_iter(codes);
     let mut seen = HashMap::<u64, usize>::new();
     let results = findings.iter().enumerate().map(|(index, finding)| {
-        let file = uri::normalize(&root.join(finding.file.as_deref().unwrap_or(manifest)));
+        let file = lexical(&root.join(finding.file.as_deref().unwrap_or(manifest)));
         let file = file.strip_prefix(&root).unwrap_or(&file);
         let identity = identity(finding, file);
         let occurrence = seen.entry(identity).and_modify(|count| *count += 1).or_insert(1);

@@ -1,19 +1,8 @@
 //! Paths as URIs, without asking the file system.
 
-use std::path::{Component, Path, PathBuf, Prefix};
+use std::path::{Component, Path, Prefix};
 
-/// Without `.` and `..`, which SARIF forbids in a `file` URI.
-pub(super) fn normalize(path: &Path) -> PathBuf {
-    let mut normal = PathBuf::new();
-    for component in path.components() {
-        match (component, normal.components().next_back()) {
-            (Component::CurDir, _) | (Component::ParentDir, Some(Component::RootDir)) => {}
-            (Component::ParentDir, Some(Component::Normal(_))) => _ = normal.pop(),
-            _ => normal.push(component),
-        }
-    }
-    normal
-}
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 
 /// A `file` URI for a path with a root, and otherwise a relative reference.
 pub(super) fn of(path: &Path) -> String {
@@ -37,9 +26,6 @@ pub(super) fn of(path: &Path) -> String {
 }
 
 fn encode(segment: &[u8]) -> String {
-    let encode = |&byte: &u8| match byte.is_ascii_alphanumeric() || b"-._~".contains(&byte) {
-        true => char::from(byte).to_string(),
-        false => format!("%{byte:02X}"),
-    };
-    segment.iter().map(encode).collect()
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+    percent_encode(segment, RESERVED).to_string()
 }

@@ -151,10 +151,8 @@ pub(crate) fn fingerprints<'a>(
 }
 
 fn at(severity: Severity, place: &scan::Place, message: String, help: &str) -> Diagnostic {
-    let mut diagnostic = Diagnostic::error("scan", message, Some(help.to_owned()));
-    (diagnostic.severity, diagnostic.file) = (severity, Some(place.file.to_path_buf()));
-    diagnostic.line = Some(place.line).filter(|&line| line > 0);
-    diagnostic
+    let (file, line) = (Some(place.file.to_path_buf()), Some(place.line).filter(|&line| line > 0));
+    Diagnostic { file, line, ..Diagnostic::new(severity, "scan", message, help) }
 }
 
 /// "1 source", or "2 sources".

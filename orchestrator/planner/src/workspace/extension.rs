@@ -1,7 +1,7 @@
 //! Python's extension modules, and the wheel that holds them.
 
 use camino::Utf8PathBuf;
-use indexmap::IndexSet;
+use opforge_base::Set;
 use opforge_manifests::{Kind, Project, Spanned};
 use opforge_toolchains::{self as toolchains, Python};
 
@@ -17,7 +17,7 @@ pub struct Extension {
     /// `None` if none was found, which stops a build and not a check.
     pub python: Option<Python>,
     /// It, and all that it depends on.
-    pub(crate) loads: IndexSet<usize>,
+    pub(crate) loads: Set<usize>,
 }
 
 /// The layout of a wheel. Its paths are relative to site-packages.

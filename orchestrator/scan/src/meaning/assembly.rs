@@ -1,13 +1,15 @@
 //! What `asm` and pragmas do to the facts of a source.
 
+use opforge_base::symbols::without_arguments;
+use rustc_hash::FxHashSet;
+
 use super::Resolver;
 use crate::facts::{ClassKeys, Definition, Facts, Kind, Side};
 use crate::lex::Token;
-use crate::link::{ANY_SIGNATURE, without_arguments};
+use crate::link::ANY_SIGNATURE;
 use crate::source::Abi;
 use crate::symbol::{Scope, k};
 use crate::syntax::{Mention, What};
-use rustc_hash::FxHashSet;
 
 /// Without its qualifier and template arguments.
 fn identifier(name: &str) -> String {

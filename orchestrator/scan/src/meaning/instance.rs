@@ -1,5 +1,7 @@
 //! Explicit specialisations and instantiations, and the templates that they belong to.
 
+use opforge_base::symbols::without_arguments;
+
 use super::entity::{Candidate, Entity, function_syntax};
 use super::graph::{Job, Key};
 use super::index::Ref;
@@ -8,7 +10,6 @@ use super::ty::{List, Ty};
 use super::{Context, Resolver};
 use crate::facts::Definition;
 use crate::lex::Token;
-use crate::link::without_arguments;
 use crate::symbol::k;
 use crate::syntax::{Span, flag};
 

@@ -215,5 +215,4 @@ fn a_template_whose_name_ends_in_operator_is_no_operator() {
     let facts =
         super::facts_of("a.cpp", "template <class T> struct add_operator {}; template struct add_operator<int>;");
     assert_eq!(facts.instantiations, ["add_operator".into()]);
-    assert_eq!(opforge_scan::without_arguments("A<int>::operator<<"), "A::operator<<");
 }

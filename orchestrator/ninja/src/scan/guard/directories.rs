@@ -1,22 +1,20 @@
 //! Watches the directories in which a header could appear, at one `stat` for each while none changes.
 //!
 //! They are the search directories, the directories of the files that were read, and those of their subdirectories that
-//! are new or are named like a part of some header's path. The file is MAGIC, the hash of those names, and then each
-//! directory's stamp, the length of its path (u64) and its path.
+//! are new or are named like a part of some header's path. The file has the hash of those names, and each
+//! directory's path and stamp.
 
-use std::fs;
-use std::io;
 use std::path::PathBuf;
+use std::{fs, io};
 
-use bytemuck::{bytes_of, pod_read_unaligned};
-use opforge_base::{Disk, RealDisk};
+use opforge_base::{Disk, RealDisk, stored};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::disk::{self, Stamp, Time};
 use crate::names::hash;
 use crate::paths::{HOST, to_bytes, to_path};
 
-const MAGIC: &[u8; 16] = b"opforge-folders1";
+const HEADER: &[u8] = b"opforge-directories 2\n";
 /// Below a watched directory. Links can lead in a circle.
 const DEEPEST: usize = 8;
 
@@ -45,19 +43,7 @@ struct Visit {
 impl Directories {
     /// What is missing or damaged is listed anew.
     pub(super) fn load(path: PathBuf) -> Self {
-        let read = || {
-            let bytes = fs::read(&path).ok()?;
-            let (names, mut rest) = bytes.strip_prefix(MAGIC)?.split_first_chunk()?;
-            let mut stamps = FxHashMap::default();
-            while let Some((stamp, after)) = rest.split_at_checked(size_of::<Stamp>()) {
-                let (length, after) = after.split_first_chunk()?;
-                let (directory, after) = after.split_at_checked(u64::from_le_bytes(*length) as usize)?;
-                stamps.insert(directory.to_vec(), pod_read_unaligned(stamp));
-                rest = after;
-            }
-            Some((u64::from_le_bytes(*names), stamps))
-        };
-        let (names, stamps) = read().unwrap_or_default();
+        let (names, stamps) = stored::decode(HEADER, &fs::read(&path).unwrap_or_default()).unwrap_or_default();
         Self { path, names, stamps, has_changed: false }
     }
 
@@ -65,11 +51,7 @@ impl Directories {
         if !self.has_changed {
             return Ok(());
         }
-        let mut bytes = [&MAGIC[..], &self.names.to_le_bytes()].concat();
-        for (directory, stamp) in &self.stamps {
-            bytes.extend(bytes_of(stamp).iter().chain(&(directory.len() as u64).to_le_bytes()).chain(directory));
-        }
-        RealDisk.write(&self.path, &bytes)
+        RealDisk.write(&self.path, &stored::encode(HEADER, &(self.names, &self.stamps)))
     }
 
     /// Lists the directories that have changed, for files with a name that `is_wanted`.

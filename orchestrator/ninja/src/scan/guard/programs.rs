@@ -221,10 +221,29 @@ pub(super) fn content(database: &mut Database, path: &[u8], stamp: Stamp) -> u64
     if let Some(file_record) = database.file_record(key).filter(|file_record| file_record.stamp == stamp) {
         return file_record.content;
     }
+    let is_reliable = stamp.is_reliable(disk::file_clock());
     let content = match disk::content(path, stamp) {
         0 => hash_numbers(&[stamp.size, stamp.modified as u64]),
         content => content,
     };
-    database.set_file_record(key, FileRecord { stamp, content, ..FileRecord::default() });
+    if is_reliable {
+        database.set_file_record(key, FileRecord { stamp, content, ..FileRecord::default() });
+    }
     content
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_content_of_a_program_is_not_kept_under_a_racy_stamp() {
+        let mut database = Database::default();
+        let mut is_kept = |changed| {
+            content(&mut database, b"cc", Stamp { modified: 1, changed, size: 1, inode: 1 });
+            database.has_unflushed()
+        };
+        assert!(!is_kept(disk::now() + disk::SECOND * 60));
+        assert!(is_kept(1));
+    }
 }

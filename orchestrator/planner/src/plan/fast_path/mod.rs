@@ -22,6 +22,7 @@ use rustc_hash::FxHashSet;
 use super::builtin::Builtin;
 use super::rules::{CommandRule, OptionsId, Purpose, Runner};
 use crate::event::ActionKind;
+use crate::paths::remove_in;
 pub(super) use memo::Memos;
 pub(super) use sets::{Sets, choose_sets};
 pub(super) use stage::{StagePolicy, StageRule, pack_images};
@@ -39,15 +40,12 @@ pub(super) fn of<'a>(runner: &'a Runner, command: &Command) -> Option<Box<dyn Fa
 /// Deletes the precompiled headers and the stages' files that no action of `outputs` can use any more.
 pub(super) fn remove_unused<'a>(runner: &Runner, sets: &Sets, outputs: impl Iterator<Item = &'a Utf8PathBuf>) {
     let outputs: FxHashSet<&str> = outputs.filter_map(|output| output.file_name()).collect();
-    let remove_in = |directory: Utf8PathBuf, is_used: &dyn Fn(&str) -> bool| {
-        for entry in runner.paths.absolute(&directory).read_dir_utf8().into_iter().flatten().flatten() {
-            if !is_used(entry.file_name()) {
-                let _ = std::fs::remove_dir_all(entry.path()).or_else(|_| std::fs::remove_file(entry.path()));
-            }
-        }
-    };
-    remove_in(runner.paths.precompiled(), &|name| sets.names.values().any(|used| used == name));
-    remove_in(runner.paths.stages(), &|name| name == "probes" || name.starts_with("probe-") || outputs.contains(name));
+    let [precompiled, stages] =
+        [runner.paths.precompiled(), runner.paths.stages()].map(|it| runner.paths.absolute(&it));
+    // What stays only takes room.
+    let _ = remove_in(precompiled.as_ref(), |name| sets.names.values().all(|used| used != name));
+    let _ =
+        remove_in(stages.as_ref(), |name| name != "probes" && !name.starts_with("probe-") && !outputs.contains(name));
 }
 
 /// Runs a command, and gives what it printed unless it failed.

@@ -9,39 +9,28 @@ mod predict;
 mod replay;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use opforge_base::includes::{Directives, Name};
-use opforge_base::{Disk, RealDisk, Stamp, StatCache, lock};
+use opforge_base::paths::fold;
+use opforge_base::{Disk, Stamp, StatCache};
 use opforge_engine::Discovered;
 use opforge_toolchains::{Compile, Macro, Preprocessing};
-use rustc_hash::FxHashMap;
 
 use super::rules::Runner;
 pub(super) use predict::Subject;
 use replay::{Read, Unit, identity};
 
-/// Each header is scanned once for all the compiles of a build.
-#[derive(Default)]
-pub(super) struct Cache(Mutex<FxHashMap<PathBuf, (Stamp, Arc<Directives>)>>);
-
-impl Cache {
-    pub(super) fn get(&self, disk: &dyn Disk, path: &Path, stamp: Stamp) -> Arc<Directives> {
-        let known = || lock(&self.0);
-        if let Some((_, directives)) = known().get(path).filter(|(then, _)| *then == stamp) {
-            return directives.clone();
-        }
-        // A file of this very tick may change again and keep its stamp.
-        let is_reliable = !stamp.is_racy(disk.now());
-        // What cannot be read now has changed since the compile, which the engine sees. A device has no size or end.
-        let bytes = if stamp.size > 0 { disk.read(path).unwrap_or_default() } else { Vec::new() };
-        let directives = Arc::new(Directives::scan(&bytes));
-        known().extend(is_reliable.then(|| (path.to_owned(), (stamp, directives.clone()))));
-        directives
-    }
-}
-
 impl Runner {
+    /// Each header is scanned once for all the compiles of a build.
+    fn directives(&self, disk: &dyn Disk, path: &Path, stamp: Stamp) -> Arc<Directives> {
+        self.directives.get(disk, path, stamp, || {
+            // What cannot be read now has changed since the compile, which the engine sees. A device has no size or end.
+            let bytes = if stamp.size > 0 { disk.read(path).unwrap_or_default() } else { Vec::new() };
+            Arc::new(Directives::scan(&bytes))
+        })
+    }
+
     pub(super) fn add_places_searched(
         &self,
         disk: &dyn Disk,
@@ -61,7 +50,7 @@ impl Runner {
             Unit { root, source: root.join(compile.source), read: Default::default(), macros: Default::default() };
         for path in [unit.source.clone()].into_iter().chain(discovered.read.iter().map(|path| root.join(path))) {
             if let Ok(Some(stamp)) = stats.stamp(&path) {
-                let read = || Read { directives: self.directives.get(disk, &path, stamp), path: path.clone() };
+                let read = || Read { directives: self.directives(disk, &path, stamp), path: path.clone() };
                 unit.read.entry(identity(stamp)).or_insert_with(read);
             }
         }
@@ -88,6 +77,6 @@ fn given_macros(macros: &[Macro]) -> impl Iterator<Item = (String, Name)> {
 
 /// The rest of `path` after `directory`, however each is spelled.
 fn under(path: &Path, directory: &Path) -> Option<PathBuf> {
-    let folded = || Some(RealDisk::fold(path).strip_prefix(RealDisk::fold(directory)).ok()?.to_owned());
+    let folded = || Some(fold(path).strip_prefix(fold(directory)).ok()?.to_owned());
     path.strip_prefix(directory).ok().map(Path::to_owned).or_else(folded)
 }

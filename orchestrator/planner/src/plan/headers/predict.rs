@@ -81,7 +81,7 @@ impl Headers for Subject<'_> {
                 let Ok(Some(stamp)) = stats.stamp(&path) else { continue };
                 // By identity, since `../a/b.h` in `a/b.h` has no end of spellings.
                 if entered.insert(identity(stamp)) {
-                    let directives = self.runner.directives.get(disk, &path, stamp);
+                    let directives = self.runner.directives(disk, &path, stamp);
                     let directory: Arc<Path> = place.parent().unwrap_or(&place).into();
                     open.extend(directives.searches.iter().map(|search| (search.name.clone(), directory.clone())));
                     for (name, value) in &directives.macros {
