@@ -1,7 +1,7 @@
 //! Resolves the names in `deps`.
 
 use indexmap::{IndexMap, IndexSet};
-use opforge_base::reach;
+use opforge_base::{NodeId, reach};
 
 use crate::declaration::Declaration;
 use crate::problem::{Problem, Problems, suggest};
@@ -82,7 +82,7 @@ pub(crate) fn resolve(
     declarations: &[Declaration],
     edges: &[Edge<'_>],
     used: &[usize],
-    numbers: &[Vec<Option<usize>>],
+    numbers: &[Vec<Option<NodeId>>],
 ) -> Vec<Dependency> {
     let mut deps = Vec::new();
     for Edge { named, text, public } in edges {
@@ -98,7 +98,7 @@ pub(crate) fn resolve(
     let is_import = |declaration: &&usize| declarations[**declaration].kind == Some(Kind::Import);
     let mut imports = used.iter().filter(is_import).filter_map(|&import| numbers[import][0]).peekable();
     if !is_import(&&index) && imports.peek().is_some() {
-        let named: IndexSet<usize> = deps.iter().map(|known| known.target).collect();
+        let named: IndexSet<NodeId> = deps.iter().map(|known| known.target).collect();
         let span = &declarations[index].name.span;
         let others = imports.filter(|target| !named.contains(target));
         deps.extend(others.map(|target| Dependency { target, public: false, span: span.clone() }));

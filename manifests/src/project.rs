@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use camino::Utf8PathBuf;
+use opforge_base::{ByNode, NodeId};
 pub use opforge_base::{Cycles, Exports, GpuOptions, Kind, Language, Passes, SyclOptions};
 
 use crate::problem::Problem;
@@ -14,7 +15,7 @@ pub struct Project {
     pub name: String,
     pub version: Option<String>,
     /// In the manifest's order, with a family's members in its place.
-    pub targets: Vec<Target>,
+    pub targets: ByNode<Target>,
     /// From `[defaults]`. They are not in [`Settings`], since a binary that absorbs libraries takes them once.
     pub link_flags: Vec<String>,
     pub cycles: Cycles,
@@ -24,7 +25,7 @@ pub struct Project {
     pub debug: bool,
     pub tests: Vec<Test>,
     /// Indices into `targets`.
-    pub not_installed: Vec<usize>,
+    pub not_installed: Vec<NodeId>,
     /// Where installed binaries look for libraries, if the manifest says.
     pub run_paths: Option<Vec<String>>,
     pub warnings: Vec<Problem>,
@@ -106,7 +107,7 @@ pub struct PythonModule {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Dependency {
     /// An index into [`Project::targets`].
-    pub target: usize,
+    pub target: NodeId,
     pub public: bool,
     pub span: Span,
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use indexmap::IndexSet;
+use opforge_base::{ByNode, NodeId};
 
 use crate::compiles::{self, Budgets};
 use crate::declaration::Declaration;
@@ -20,7 +21,7 @@ use crate::{python, sources, unused};
 const SOME_SOURCES: &str = "[\"src/*.cpp\"]";
 
 /// `None` if a limit was passed, which is among the problems.
-pub(crate) fn expand(sections: &Sections, tree: &mut Tree<'_>, problems: &mut Problems) -> Option<Vec<Target>> {
+pub(crate) fn expand(sections: &Sections, tree: &mut Tree<'_>, problems: &mut Problems) -> Option<ByNode<Target>> {
     let declarations = &sections.declarations;
     check_tables(sections, tree, problems);
 
@@ -63,7 +64,7 @@ pub(crate) fn expand(sections: &Sections, tree: &mut Tree<'_>, problems: &mut Pr
     }
 
     let numbers = number(declarations, &members);
-    let mut targets = Vec::new();
+    let mut targets = ByNode::new();
     for (index, (members, (settings, used))) in members.into_iter().zip(resolved).enumerate() {
         let declaration = &declarations[index];
         let deps: Arc<[Dependency]> = dependencies::resolve(index, declarations, &edges[index], &used, &numbers).into();
@@ -86,7 +87,7 @@ pub(crate) fn expand(sections: &Sections, tree: &mut Tree<'_>, problems: &mut Pr
             });
         }
     }
-    sources::spell_alike(&mut targets, tree);
+    sources::spell_alike(&mut targets.raw, tree);
     Some(targets)
 }
 
@@ -120,8 +121,8 @@ fn is_built(declaration: &Declaration, member: &Member) -> bool {
 }
 
 /// By declaration and member, the index of its target.
-fn number(declarations: &[Declaration], members: &[Vec<Member>]) -> Vec<Vec<Option<usize>>> {
-    let mut indices = 0..;
+fn number(declarations: &[Declaration], members: &[Vec<Member>]) -> Vec<Vec<Option<NodeId>>> {
+    let mut indices = (0..).map(NodeId::from);
     let mut numbers = Vec::new();
     for (declaration, members) in declarations.iter().zip(members) {
         let index = |member| if is_built(declaration, member) { indices.next() } else { None };
@@ -152,9 +153,9 @@ fn has_deps(declaration: &Declaration) -> bool {
 }
 
 /// The targets that a name stands for.
-pub(crate) fn named(Text { value, span }: &Text, targets: &[Target]) -> Result<Vec<usize>, Problem> {
+pub(crate) fn named(Text { value, span }: &Text, targets: &ByNode<Target>) -> Result<Vec<NodeId>, Problem> {
     let is_named = |target: &Target| target.name == *value || target.family.as_ref() == Some(value);
-    let found: Vec<usize> = (0..targets.len()).filter(|&index| is_named(&targets[index])).collect();
+    let found: Vec<NodeId> = targets.keys().filter(|&index| is_named(&targets[index])).collect();
     if found.is_empty() {
         let names = targets.iter().map(|target| target.family.as_ref().unwrap_or(&target.name).as_str());
         return Err(Problem::at(span, format!("there is no target `{value}`"))

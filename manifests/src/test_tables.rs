@@ -1,5 +1,7 @@
 //! `[test.NAME]`: programs that `opforge test` runs.
 
+use opforge_base::ByNode;
+
 use crate::document::Document;
 use crate::problem::{Problem, suggest};
 use crate::project::{Kind, Program, Target, Test};
@@ -9,7 +11,7 @@ use crate::value::{assignments, write};
 
 const DEFAULT_SECONDS: u64 = 600;
 
-pub(crate) fn read(name: &Text, table: &Table, targets: &[Target], document: &Document) -> Result<Test, Problem> {
+pub(crate) fn read(name: &Text, table: &Table, targets: &ByNode<Target>, document: &Document) -> Result<Test, Problem> {
     let values = |key| table.list(key).iter().map(|text| text.value.clone());
     let executables =
         || targets.iter().filter(|target| target.kind == Kind::Executable).map(|target| target.name.as_str());

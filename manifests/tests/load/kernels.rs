@@ -23,7 +23,7 @@ fn a_matrix_compiles_each_source_for_each_combination() {
         file."Mul.cpp".when.CAUSAL.defines = "MASK"
     "#;
     assert_eq!(
-        compiles(&project(text, &[]).targets[0]),
+        compiles(&project(text, &[]).targets.raw[0]),
         [
             "ops/Add.cpp HEAD=64 CAUSAL=false",
             "ops/Add.cpp WIDE_128 HEAD=128 CAUSAL=false",
@@ -31,7 +31,7 @@ fn a_matrix_compiles_each_source_for_each_combination() {
         ]
     );
     assert_eq!(
-        compiles(&project(text, &[("heads", "256")]).targets[0])[3],
+        compiles(&project(text, &[("heads", "256")]).targets.raw[0])[3],
         "ops/Mul.cpp WIDE_256 HEAD=256 CAUSAL=true MASK"
     );
     assert!(refusal(text, &[("heads", "")]).contains("`HEAD` has no value"));
@@ -92,12 +92,15 @@ fn a_source_with_no_architecture_left_is_left_out() {
     "#;
     let all = project(text, &[]);
     assert_eq!(names(&all), ["host", "op-k", "op-Add", "alone"]);
-    assert_eq!(all.targets[1].sources[0].settings.as_ref().unwrap().cuda.archs, ["90-real", "90-virtual"]);
-    assert_eq!(all.targets[0].settings.cuda.archs, ["80-real", "90-real", "90-virtual"]);
+    assert_eq!(all.targets.raw[1].sources[0].settings.as_ref().unwrap().cuda.archs, ["90-real", "90-virtual"]);
+    assert_eq!(all.targets.raw[0].settings.cuda.archs, ["80-real", "90-real", "90-virtual"]);
 
     let old = project(text, &[("archs", "75;80")]);
-    assert_eq!((names(&old), old.targets[2].kind), (vec!["host", "op-Add", "alone"], Kind::Headers));
-    assert_eq!(old.targets[0].deps.iter().map(|dependency| dependency.target).collect::<Vec<_>>(), [1, 2]);
+    assert_eq!((names(&old), old.targets.raw[2].kind), (vec!["host", "op-Add", "alone"], Kind::Headers));
+    assert_eq!(
+        old.targets.raw[0].deps.iter().map(|dependency| usize::from(dependency.target)).collect::<Vec<_>>(),
+        [1, 2]
+    );
     assert!(refusal(text, &[("archs", "native")]).contains("`cuda.archs` does not list them"));
 }
 
@@ -108,7 +111,7 @@ fn conditions_test_lists_and_versions() {
             "options = {{ archs.default = ['80', '9.0+PTX'], none.default = [], n.default = 80 }}\ncuda.archs = '{{{{archs}}}}'\n\
              [library.a]\nsources = 'ops/c.c'\nwhen.'{condition}'.defines = 'YES'"
         );
-        try_bytes(text.as_bytes(), &[]).map(|project| !project.targets[0].settings.defines.is_empty())
+        try_bytes(text.as_bytes(), &[]).map(|project| !project.targets.raw[0].settings.defines.is_empty())
     };
     for (condition, expected) in [
         (r#""80" in archs && 90 in archs && n in archs"#, true),
@@ -152,9 +155,9 @@ fn a_public_standard_raises_that_of_each_user() {
 fn a_python_module_imports_python_by_itself() {
     let module = "[library.python]\nkind = 'python'\nsources = 'ops/c.c'\npackage = 'a.b'\nabi3 = '3.10'\n";
     let alone = project(module, &[]);
-    assert_eq!((names(&alone), alone.targets[0].kind), (vec!["python", "python_"], Kind::Module));
-    assert_eq!(alone.targets[0].deps[0].target, 1);
-    assert_eq!(alone.targets[0].python.clone().unwrap().abi3.unwrap().value, "3.10");
+    assert_eq!((names(&alone), alone.targets.raw[0].kind), (vec!["python", "python_"], Kind::Module));
+    assert_eq!(alone.targets.raw[0].deps[0].target, 1.into());
+    assert_eq!(alone.targets.raw[0].python.clone().unwrap().abi3.unwrap().value, "3.10");
     assert_eq!(names(&project(&format!("{module}[import.own]\ntoolkit = 'python'"), &[])), ["python", "own"]);
     assert!(refusal(&module.replace("a.b", "a/b"), &[]).contains("cannot name a Python package"));
     assert!(refusal(&module.replace("3.10", "310"), &[]).contains("not a version of Python's stable ABI"));
@@ -164,5 +167,5 @@ fn a_python_module_imports_python_by_itself() {
 fn headers_to_precompile_keep_their_order() {
     let text =
         "defaults.pch = ['<vector>', 'b.h']\nlibrary.a = { sources = 'ops/Add.cpp', pch = ['./include/a.h', 'b.h'] }";
-    assert_eq!(project(text, &[]).targets[0].settings.pch, ["vector", "b.h", "include/a.h"]);
+    assert_eq!(project(text, &[]).targets.raw[0].settings.pch, ["vector", "b.h", "include/a.h"]);
 }

@@ -94,13 +94,13 @@ fn conditions_append_lists_and_replace_values() {
         sources = "ops/Mul.cpp"
     "#;
     let plain = project(text, &[]);
-    assert_eq!((names(&plain), &plain.targets[0].settings.defines), (vec!["a"], &vec!["BASE".to_owned()]));
-    assert_eq!(plain.targets[0].settings.cxx_standard.as_deref(), Some("c++20"));
+    assert_eq!((names(&plain), &plain.targets.raw[0].settings.defines), (vec!["a"], &vec!["BASE".to_owned()]));
+    assert_eq!(plain.targets.raw[0].settings.cxx_standard.as_deref(), Some("c++20"));
     for on in ["true", "ON", "1"] {
         let chosen = project(text, &[("mkl", on), ("layout", "one")]);
         assert_eq!(names(&chosen), ["a", "tool"]);
-        assert_eq!(chosen.targets[0].settings.defines, ["BOTH", "BASE", "MKL"]);
-        assert_eq!(chosen.targets[0].settings.cxx_standard.as_deref(), Some("c++17"));
+        assert_eq!(chosen.targets.raw[0].settings.defines, ["BOTH", "BASE", "MKL"]);
+        assert_eq!(chosen.targets.raw[0].settings.cxx_standard.as_deref(), Some("c++17"));
     }
 }
 
@@ -118,11 +118,11 @@ fn a_backend_is_chosen_once_and_never_in_silence() {
     let outcome = |options: &[(&str, &str)]| {
         let project = project(BACKENDS, options);
         assert_eq!(
-            (sources(&project.targets[0]), &project.targets[0].settings.defines[1]),
+            (sources(&project.targets.raw[0]), &project.targets.raw[0].settings.defines[1]),
             (vec!["ops/Add.cpp"], &"PAIR={{1}}".to_owned())
         );
         let remarks = project.notes.iter().chain(&project.warnings).map(|remark| remark.message.as_str());
-        [project.targets[0].settings.defines[0].as_str()].into_iter().chain(remarks).collect::<Vec<_>>().join("; ")
+        [project.targets.raw[0].settings.defines[0].as_str()].into_iter().chain(remarks).collect::<Vec<_>>().join("; ")
     };
     assert_eq!(outcome(&[]), "BACKEND=cpu; `backend` was not set, so it is `cpu`");
     assert_eq!(outcome(&[("backend", "xpu"), ("backend", "xpu")]), "BACKEND=xpu");
@@ -145,7 +145,7 @@ fn a_backend_is_chosen_once_and_never_in_silence() {
 
 #[test]
 fn globs_are_sorted_and_pass_over_what_is_no_source() {
-    let found = |keys: &str| sources(&project(&format!("[library.a]\n{keys}"), &[]).targets[0]).join(" ");
+    let found = |keys: &str| sources(&project(&format!("[library.a]\n{keys}"), &[]).targets.raw[0]).join(" ");
     assert_eq!(found("sources = 'ops/*'"), "ops/Add.cpp ops/Mul.cpp ops/c.c ops/k.cu");
     assert_eq!(
         found("sources = ['ops/Mul.cpp', '**/A*.cpp', 'ops/{Add,Mul}.cpp']"),
@@ -162,7 +162,7 @@ fn a_gpu_language_leaves_c_and_cuda_files_alone() {
             &format!("[library.a]\nsources = ['ops/Add.cpp', 'ops/c.c', 'ops/k.cu']\nlanguage = '{language}'"),
             &[],
         );
-        project.targets[0].sources.iter().map(|source| source.language).collect::<Vec<_>>()
+        project.targets.raw[0].sources.iter().map(|source| source.language).collect::<Vec<_>>()
     };
     assert_eq!(languages("sycl"), [Language::Sycl, Language::C, Language::Cuda]);
     assert_eq!(languages("c++"), [Language::Cxx; 3]);
@@ -175,17 +175,20 @@ fn a_family_stands_for_all_its_members() {
     };
     let each = with("each = '{dir}-{stem}'");
     assert_eq!(names(&each), ["host", "ops-Add", "ops-Mul", "deep-Add"]);
-    assert_eq!(each.targets[0].deps.iter().map(|dependency| dependency.target).collect::<Vec<_>>(), [1, 2, 3]);
+    assert_eq!(
+        each.targets.raw[0].deps.iter().map(|dependency| usize::from(dependency.target)).collect::<Vec<_>>(),
+        [1, 2, 3]
+    );
 
     let buckets = with(
         "buckets = [{ name = 'add', sources = 'Add.*' }, { name = 'none', sources = 'Add.cpp' }, { name = 'rest', sources = '**' }]",
     );
     assert_eq!(names(&buckets), ["host", "add", "rest"]);
-    assert_eq!(sources(&buckets.targets[1]), ["ops/Add.cpp", "ops/deep/Add.cpp"]);
+    assert_eq!(sources(&buckets.targets.raw[1]), ["ops/Add.cpp", "ops/deep/Add.cpp"]);
     assert!(buckets.warnings[0].message.contains("`none` gets no source"));
 
     let folded = with("each = '{stem}'\nkind = 'object'");
-    assert_eq!((names(&folded), folded.targets[1].kind), (vec!["host", "ops"], Kind::Object));
+    assert_eq!((names(&folded), folded.targets.raw[1].kind), (vec!["host", "ops"], Kind::Object));
 }
 
 #[test]
@@ -196,7 +199,7 @@ fn a_target_overrides_the_defaults_and_its_dependencies() {
         library.base = { kind = "headers", public = { defines = ["B=2", "C=2"], include = ["include"] } }
         library.a = { sources = "ops/k.cu", deps = "base", defines = ["C=3"], std = "c11", exports = "a::*", cuda = { archs = "90a", flags = "-lineinfo" } }
     "#;
-    let settings = project(text, &[]).targets[1].settings.clone();
+    let settings = project(text, &[]).targets.raw[1].settings.clone();
     assert_eq!(settings.defines, ["A=1", "B=2", "C=3"]);
     assert_eq!(settings.include, ["include"]);
     assert_eq!((settings.c_standard.as_deref(), settings.cxx_standard.as_deref()), (Some("c11"), Some("c++17")));

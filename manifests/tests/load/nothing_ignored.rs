@@ -12,9 +12,9 @@ fn variables_are_filled_in_names_globs_defaults_and_the_version() {
         executable.e = { sources = "ops/c.c", deps = "k{{v}}", output = "e-{{v}}" }
     "#;
     let project = project(text, &[]);
-    assert_eq!((names(&project), sources(&project.targets[0])), (vec!["k12", "e"], vec!["ops/Add.cpp"]));
-    assert_eq!(project.targets[0].sources[0].settings.as_ref().unwrap().defines, ["V=12.3"]);
-    assert_eq!(project.targets[1].output.as_deref(), Some("e-12"));
+    assert_eq!((names(&project), sources(&project.targets.raw[0])), (vec!["k12", "e"], vec!["ops/Add.cpp"]));
+    assert_eq!(project.targets.raw[0].sources[0].settings.as_ref().unwrap().defines, ["V=12.3"]);
+    assert_eq!(project.targets.raw[1].output.as_deref(), Some("e-12"));
 }
 
 #[test]
@@ -35,7 +35,7 @@ fn one_file_under_two_names_is_one_source() {
         library.b = { sources = ".alias/*.cpp", exclude = "ops/Mul.cpp" }
     "#;
     let project = project(text, &[]);
-    assert_eq!([sources(&project.targets[0]), sources(&project.targets[1])], [["ops/Add.cpp"]; 2]);
+    assert_eq!([sources(&project.targets.raw[0]), sources(&project.targets.raw[1])], [["ops/Add.cpp"]; 2]);
 }
 
 #[test]

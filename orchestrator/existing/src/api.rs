@@ -22,8 +22,7 @@ pub(crate) fn find(context: &Context<'_>) -> Vec<Diagnostic> {
     // The project's own use of a symbol is a `missing-export`.
     let mut skipped: FxHashSet<String> = context.imports().map(|(_, it)| readable(&it.definition.name)).collect();
     let mut by_header = IndexMap::<_, IndexMap<String, &scan::Definition>>::new();
-    for (node, target) in
-        project.targets.iter().enumerate().filter(|(_, it)| it.kind == Kind::Shared && !it.is_optional)
+    for (node, target) in project.targets.iter_enumerated().filter(|(_, it)| it.kind == Kind::Shared && !it.is_optional)
     {
         for &compile in &target.compiles {
             let Some(facts) = evidence.facts(compile) else { continue };

@@ -1,6 +1,7 @@
 //! `check --from`: the hazards of an existing build.
 
 use indexmap::IndexMap;
+use opforge_base::{ByNode, NodeId};
 use opforge_linkage::{
     self as linkage, Binding, Class, Cycles, Definition, Dependency, Kind, Layout, Node, Symbols, audit,
 };
@@ -50,7 +51,7 @@ pub(crate) fn run(existing: &ExistingBuild, reporter: &mut Reporter<'_>) -> Fall
     let layout = &layout(project, target, &imports);
     let by_node = |symbols: &[Symbols]| by_node(evidence, &imports, symbols);
     let allows_twins = |flag: &String| ["allow-multiple", "muldefs", "FORCE"].iter().any(|part| flag.contains(part));
-    let is_strict = |node: usize| !project.targets.get(node).is_some_and(|it| it.link_flags.iter().any(allows_twins));
+    let is_strict = |node: NodeId| !project.targets.get(node).is_some_and(|it| it.link_flags.iter().any(allows_twins));
 
     let compiles = || 0..project.compiles.len();
     let fresh = || evidence.objects.iter().filter_map(Object::symbols);
@@ -117,12 +118,12 @@ pub(crate) fn run(existing: &ExistingBuild, reporter: &mut Reporter<'_>) -> Fall
 }
 
 fn graph(project: &Project, target: Target, layout: &Layout, cycles: Vec<Vec<String>>) -> formats::Graph {
-    let library = |(index, node): (usize, &Node)| formats::Library {
+    let library = |(id, node): (NodeId, &Node)| formats::Library {
         name: node.name.clone(),
         family: None,
-        kind: if index < project.targets.len() { node.kind } else { Kind::Import },
+        kind: if id < project.targets.next_key() { node.kind } else { Kind::Import },
     };
-    let libraries = layout.nodes.iter().enumerate().map(library).collect();
+    let libraries = layout.nodes.iter_enumerated().map(library).collect();
     formats::Graph { project: project.name.clone(), target: target.triple(), libraries, edges: Vec::new(), cycles }
 }
 
@@ -140,7 +141,8 @@ fn imports(project: &Project) -> Imports {
 
 /// The project's targets, and then the imports.
 fn layout(project: &Project, target: Target, imports: &Imports) -> Layout {
-    let numbers: FxHashMap<&String, usize> = project.targets.iter().map(|it| &it.name).zip(0..).collect();
+    let numbers: FxHashMap<&String, NodeId> =
+        project.targets.iter_enumerated().map(|(id, it)| (&it.name, id)).collect();
     let node = |name: &String, kind, place, deps| Node {
         name: name.clone(),
         kind,
@@ -153,7 +155,8 @@ fn layout(project: &Project, target: Target, imports: &Imports) -> Layout {
     let own = project.targets.iter().map(|own| {
         let on_windows = own.windows.imports.iter().filter(|_| target.is_windows());
         let linked = own.links.iter().filter(|link| !link.is_whole).map(|link| link.target);
-        let outside = own.outside.iter().filter_map(|it| Some(project.targets.len() + imports.get_index_of(&it.name)?));
+        let outside =
+            own.outside.iter().filter_map(|it| Some((project.targets.len() + imports.get_index_of(&it.name)?).into()));
         let deps = linked.chain(on_windows.filter_map(|name| numbers.get(name).copied())).chain(outside);
         let deps = deps.map(|node| Dependency { node, public: false, line: own.place.line.unwrap_or(1) });
         node(&own.name, own.kind, own.place.clone(), deps.collect())
@@ -173,9 +176,9 @@ fn layout(project: &Project, target: Target, imports: &Imports) -> Layout {
 }
 
 /// From the symbols of each compile to those of each node.
-fn by_node(evidence: &Evidence<'_>, imports: &Imports, symbols: &[Symbols]) -> Vec<Vec<Symbols>> {
+fn by_node(evidence: &Evidence<'_>, imports: &Imports, symbols: &[Symbols]) -> ByNode<Vec<Symbols>> {
     let project = evidence.project;
-    let own = project.targets.iter().enumerate().map(|(index, target)| {
+    let own = project.targets.iter_enumerated().map(|(index, target)| {
         let mut symbols: Vec<Symbols> = project.absorbed(index).map(|compile| symbols[compile].clone()).collect();
         // What a plain build leaves out cannot fail it.
         for reference in symbols.iter_mut().filter(|_| target.is_optional).flat_map(|it| &mut it.references) {

@@ -2,15 +2,15 @@
 
 use std::cell::OnceCell;
 
+use opforge_base::{ByNode, NodeId};
 use opforge_linkage::{Class, Definition, Provider, is_mangled, qualified};
 use opforge_scan as scan;
 use opforge_toolchains::{Abi, Language};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::evidence::Evidence;
-use crate::macros;
 use crate::names::{SymbolName, is_class_metadata, key};
-use crate::text_of;
+use crate::{macros, text_of};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum ExportStatus {
@@ -24,8 +24,7 @@ pub(crate) enum ExportStatus {
 
 pub(crate) struct Exports<'a> {
     evidence: &'a Evidence<'a>,
-    /// By target.
-    libraries: Vec<OnceCell<Library<'a>>>,
+    libraries: ByNode<OnceCell<Library<'a>>>,
     macros: OnceCell<FxHashSet<String>>,
 }
 
@@ -57,12 +56,12 @@ impl<'a> Exports<'a> {
         }
     }
 
-    pub(crate) fn has_marks(&self, target: usize) -> Option<bool> {
+    pub(crate) fn has_marks(&self, target: NodeId) -> Option<bool> {
         self.library(target).has_marks
     }
 
     /// Whether nothing but its sources' marks decides what it exports.
-    pub(crate) fn only_marks_count(&self, target: usize) -> bool {
+    pub(crate) fn only_marks_count(&self, target: NodeId) -> bool {
         let windows = &self.evidence.project.targets[target].windows;
         !self.exports_all(target)
             && !windows.may_export_more
@@ -70,7 +69,7 @@ impl<'a> Exports<'a> {
             && self.library(target).listed.is_empty()
     }
 
-    pub(crate) fn exports_all(&self, target: usize) -> bool {
+    pub(crate) fn exports_all(&self, target: NodeId) -> bool {
         let (own, library) = (&self.evidence.project.targets[target], self.library(target));
         // GNU ld exports everything unless it is told of something.
         let by_default = library.has_marks == Some(false) && own.windows.definitions.is_empty();
@@ -191,7 +190,7 @@ impl<'a> Exports<'a> {
         is_same.then_some(name)
     }
 
-    fn library(&self, target: usize) -> &Library<'a> {
+    fn library(&self, target: NodeId) -> &Library<'a> {
         self.libraries[target].get_or_init(|| {
             let (evidence, project) = (self.evidence, self.evidence.project);
             let own = &project.targets[target];

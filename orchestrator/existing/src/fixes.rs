@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use camino::Utf8Path;
+use opforge_base::{ByNode, NodeId};
 use opforge_linkage::write::{Interface, module_definition};
 use opforge_linkage::{Class, Export, Kind, is_mangled, list, reachable, readable};
 use opforge_planner::diagnostic::{Diagnostic, Fallible, Severity, usage};
@@ -202,9 +203,9 @@ fn format_of(text: &str) -> Option<u32> {
 }
 
 /// By the name of each of the project's libraries from which something is imported, with its node.
-fn imported<'a>(context: &Context<'a>, directory: &Utf8Path) -> BTreeMap<&'a str, (usize, Imported)> {
+fn imported<'a>(context: &Context<'a>, directory: &Utf8Path) -> BTreeMap<&'a str, (NodeId, Imported)> {
     let (project, exports) = (context.evidence.project, context.exports);
-    let mut libraries = BTreeMap::<&str, (usize, Imported)>::new();
+    let mut libraries = BTreeMap::<&str, (NodeId, Imported)>::new();
     for (_, provider) in context.imports().filter(|(_, provider)| provider.definition.class != Class::ThreadLocal) {
         let (Some(compile), name) = (compile_of(provider.symbols), &provider.definition.name) else { continue };
         let (_, library) = libraries.entry(context.name(provider.node)).or_insert_with_key(|name| {
@@ -246,10 +247,11 @@ type Edges<'a> = BTreeSet<(&'a str, &'a str)>;
 /// The edges that CMake can link, and those that would close a cycle. `had` says which the fragment links already.
 fn edges<'a>(context: &Context<'a>, had: impl Fn(&str, &str) -> bool) -> (Edges<'a>, Edges<'a>) {
     let project = context.evidence.project;
-    let is_imported =
-        |user: usize, node: usize| project.targets[user].windows.imports.iter().any(|name| name == context.name(node));
-    let nodes = context.layout.nodes.iter().enumerate();
-    let mut linked: Vec<Vec<usize>> = nodes
+    let is_imported = |user: NodeId, node: NodeId| {
+        project.targets[user].windows.imports.iter().any(|name| name == context.name(node))
+    };
+    let nodes = context.layout.nodes.iter_enumerated();
+    let mut linked: ByNode<Vec<NodeId>> = nodes
         .map(|(user, node)| node.deps.iter().map(|it| it.node).filter(|&node| !is_imported(user, node)).collect())
         .collect();
     let uses = context.imports().filter(|(it, _)| is_mangled(&it.reference.name) || !libc::defines(&it.reference.name));
@@ -259,7 +261,7 @@ fn edges<'a>(context: &Context<'a>, had: impl Fn(&str, &str) -> bool) -> (Edges<
     for (names, (user, provider)) in used {
         if linked[user].contains(&provider) {
             links.extend(had(names.0, names.1).then_some(names));
-        } else if reachable(provider, user, |node| linked[node].clone()) {
+        } else if reachable(provider, user, |node: NodeId| linked[node].clone()) {
             imports.insert(names);
         } else {
             linked[user].push(provider);
@@ -269,7 +271,7 @@ fn edges<'a>(context: &Context<'a>, had: impl Fn(&str, &str) -> bool) -> (Edges<
     (links, imports)
 }
 
-fn definition(context: &Context<'_>, node: usize, library: &Imported) -> String {
+fn definition(context: &Context<'_>, node: NodeId, library: &Imported) -> String {
     let (own, evidence) = (&context.evidence.project.targets[node], context.evidence);
     let prefix = if evidence.target.abi == Abi::Mingw && own.kind == Kind::Shared { "lib" } else { "" };
     let dll = match own.file.file_name().filter(|_| !evidence.is_crossed()) {

@@ -1,6 +1,6 @@
 //! The hazards of links that somebody writes by hand, with fixes in their generator's terms.
 
-use opforge_base::group;
+use opforge_base::{NodeId, group, ti_vec};
 use opforge_linkage::{
     Audit, Binding, Class, Code, Crossing, Diagnostic, Kind, Layout, Place, Provider, Severity, is_mangled, list,
     qualified, reachable, readable,
@@ -63,7 +63,7 @@ impl<'a> Context<'a> {
         strong.filter_map(|crossing| Some((crossing, crossing.provider?)))
     }
 
-    pub(crate) fn name(&self, node: usize) -> &'a str {
+    pub(crate) fn name(&self, node: NodeId) -> &'a str {
         &self.layout.nodes[node].name
     }
 
@@ -206,7 +206,7 @@ impl<'a> Context<'a> {
             let (name, is_windows) = (self.name(provider), self.evidence.target.is_windows());
             let user =
                 uses.iter().find(|import| self.is_certain(Code::UndeclaredUse, import)).unwrap_or(&uses[0]).0.user;
-            let deps = |node: usize| self.layout.nodes[node].deps.iter().map(|dependency| dependency.node);
+            let deps = |node: NodeId| self.layout.nodes[node].deps.iter().map(|dependency| dependency.node);
             let help = match (reachable(provider, user, deps), self.evidence.project.generator) {
                 (true, Generator::CMake) => format!(
                     "`{name}` links `{}`, so this closes a cycle: break it, or link it with {WRITE_FIXES}",
@@ -266,7 +266,7 @@ impl<'a> Context<'a> {
     /// Libraries that are linked only for what they do when they are loaded.
     fn never_loaded(&self) -> Option<Diagnostic> {
         let project = self.evidence.project;
-        let mut is_unused = vec![false; self.layout.nodes.len()];
+        let mut is_unused = ti_vec![false; self.layout.nodes.len()];
         for link in project.targets.iter().filter(|target| !target.is_optional).flat_map(|target| &target.links) {
             is_unused[link.target] = true;
         }
@@ -274,10 +274,10 @@ impl<'a> Context<'a> {
             is_unused[provider.node] = false;
         }
         let unused =
-            (0..project.targets.len()).filter(|&node| is_unused[node] && project.targets[node].kind == Kind::Shared);
+            project.targets.keys().filter(|&node| is_unused[node] && project.targets[node].kind == Kind::Shared);
         let unused =
             unused.filter(|&node| self.exports.has_marks(node) == Some(false) && self.exports.only_marks_count(node));
-        let unused: Vec<usize> = unused.filter(|_| self.evidence.target.abi == Abi::Msvc).collect();
+        let unused: Vec<NodeId> = unused.filter(|_| self.evidence.target.abi == Abi::Msvc).collect();
         let (place, names) =
             (project.targets[*unused.first()?].place.clone(), unused.iter().map(|&node| self.name(node)));
         let message = format!(
@@ -292,8 +292,8 @@ impl<'a> Context<'a> {
     /// declares is looked at.
     fn unresolved(&self) -> impl Iterator<Item = Diagnostic> {
         let (evidence, project) = (self.evidence, self.evidence.project);
-        let mut holders = FxHashMap::<&str, usize>::default();
-        for (index, target) in project.targets.iter().enumerate().rev() {
+        let mut holders = FxHashMap::<&str, NodeId>::default();
+        for (index, target) in project.targets.iter_enumerated().rev() {
             let definitions = target.compiles.iter().flat_map(|&compile| &self.merged.symbols[compile].definitions);
             holders.extend(definitions.filter(|it| it.binding != Binding::Inline).map(|it| (it.name.as_str(), index)));
         }
@@ -382,9 +382,10 @@ impl<'a> Context<'a> {
             && on_target.iter().any(|found| found.certain && found.candidates.is_empty())
     }
 
-    fn has_unread_library(&self, user: usize) -> bool {
-        let is_read =
-            |name: &str| self.layout.nodes[self.evidence.project.targets.len()..].iter().any(|node| node.name == name);
+    fn has_unread_library(&self, user: NodeId) -> bool {
+        let is_read = |name: &str| {
+            self.layout.nodes[self.evidence.project.targets.next_key()..].iter().any(|node| node.name == name)
+        };
         self.evidence.project.targets[user].outside.iter().any(|library| !library.is_system && !is_read(&library.name))
     }
 

@@ -3,6 +3,7 @@
 //! All of it comes from the scan for Windows, since an object for Linux shows none of it.
 
 use indexmap::IndexMap;
+use opforge_base::NodeId;
 use opforge_linkage::{Code, Diagnostic, Kind, Place, Severity};
 use opforge_scan::{self as scan, DefinitionId};
 use opforge_toolchains::Abi;
@@ -43,7 +44,7 @@ pub(crate) fn find<'a>(evidence: &'a Evidence<'a>, exports: &'a Exports<'a>) -> 
 struct LinkLine {
     own: FxHashSet<usize>,
     /// Each with the archive that has it.
-    archived: IndexMap<usize, usize>,
+    archived: IndexMap<usize, NodeId>,
     /// The members that something may ask for without `dllimport`.
     extracted: FxHashSet<usize>,
     in_dlls: FxHashSet<usize>,

@@ -2,6 +2,7 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexMap;
+use opforge_base::{ByNode, NodeId};
 use opforge_linkage::{Kind, Place};
 use opforge_toolchains::{Language, Preprocessing};
 use rustc_hash::FxHashSet;
@@ -26,7 +27,7 @@ pub(crate) struct Project {
     /// Which of several configurations this is.
     pub configuration: Option<String>,
     pub compiles: Vec<Compile>,
-    pub targets: Vec<Target>,
+    pub targets: ByNode<Target>,
     /// What its other commands write.
     pub generated: FxHashSet<Utf8PathBuf>,
     /// Those commands.
@@ -119,7 +120,7 @@ pub(crate) struct Target {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Link {
-    pub target: usize,
+    pub target: NodeId,
     /// An archive of which every member is taken.
     pub is_whole: bool,
 }
@@ -175,7 +176,7 @@ impl Project {
     }
 
     /// A target's compiles, with those of the archives that it takes whole.
-    pub(crate) fn absorbed(&self, target: usize) -> impl Iterator<Item = usize> {
+    pub(crate) fn absorbed(&self, target: NodeId) -> impl Iterator<Item = usize> {
         let whole = self.targets[target].links.iter().filter(|link| link.is_whole).map(|link| link.target);
         [target].into_iter().chain(whole).flat_map(|target| &self.targets[target].compiles).copied()
     }

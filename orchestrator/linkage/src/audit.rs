@@ -1,12 +1,14 @@
 //! Links that another tool makes: what crosses between its binaries, and the hazards that follow whatever it exports.
 
+use opforge_base::{ByNode, NodeId};
+
 use crate::diagnostic::Diagnostic;
 use crate::layout::Layout;
 use crate::outside::Outside;
 use crate::plan::{Binary, Edge, Need};
 use crate::resolution::{Bound, Links, Use, load_edges};
 use crate::resolve::resolve;
-use crate::structure::Structure;
+use crate::structure::{ByUnit, Structure};
 use crate::symbols::{Definition, Reference, Symbols};
 use crate::{hazards, names, planning, startup};
 
@@ -22,7 +24,7 @@ pub struct Audit<'a> {
 /// A use by host code that its own binary does not satisfy.
 pub struct Crossing<'a> {
     /// The binary's node.
-    pub user: usize,
+    pub user: NodeId,
     pub symbols: &'a Symbols,
     pub reference: &'a Reference,
     /// `None` if no shared library holds a definition.
@@ -31,16 +33,20 @@ pub struct Crossing<'a> {
 
 #[derive(Clone, Copy)]
 pub struct Provider<'a> {
-    pub node: usize,
+    pub node: NodeId,
     /// Whether it is among the user's dependencies.
     pub declared: bool,
     pub symbols: &'a Symbols,
     pub definition: &'a Definition,
 }
 
-/// `objects` is by node, and a node's dependencies are its whole link line. `is_strict` says of a node whether its
+/// A node's dependencies are its whole link line. `is_strict` says of a node whether its
 /// link refuses a symbol that is defined twice.
-pub fn audit<'a>(layout: &'a Layout, objects: &'a [Vec<Symbols>], is_strict: &dyn Fn(usize) -> bool) -> Audit<'a> {
+pub fn audit<'a>(
+    layout: &'a Layout,
+    objects: &'a ByNode<Vec<Symbols>>,
+    is_strict: &dyn Fn(NodeId) -> bool,
+) -> Audit<'a> {
     let structure = Structure::new(layout);
     let outside = structure.units.iter().map(|unit| Outside { plain: is_strict(unit.owners[0]), ..Outside::default() });
     let outside = outside.collect();
@@ -48,8 +54,8 @@ pub fn audit<'a>(layout: &'a Layout, objects: &'a [Vec<Symbols>], is_strict: &dy
     resolution.uses.retain(|found| !is_incidental(found));
 
     let units = &resolution.structure.units;
-    let mut binaries: Vec<Binary> =
-        (0..units.len()).map(|unit| planning::binary(&resolution, unit, &[], Vec::new())).collect();
+    let mut binaries: ByUnit<Binary> =
+        units.keys().map(|unit| planning::binary(&resolution, unit, &[], Vec::new())).collect();
     for (from, to) in load_edges(&resolution).into_keys() {
         binaries[from].needs.push(Need { binary: to, ..Need::default() });
     }

@@ -15,14 +15,15 @@ use crate::names;
 use crate::patch::Patch;
 use crate::plan::{Binary, Export};
 use crate::resolution::{Resolution, Site, processes};
+use crate::structure::{ByUnit, UnitId};
 use crate::symbols::{Binding, Class, Symbols};
 
 /// A definition, by its unit and name.
-type Key<'a> = (usize, &'a str);
+type Key<'a> = (UnitId, &'a str);
 
-pub(crate) fn make_exact(resolution: &Resolution<'_>, binaries: &mut [Binary]) {
+pub(crate) fn make_exact(resolution: &Resolution<'_>, binaries: &mut ByUnit<Binary>) {
     let is_elf = resolution.layout.abi == Abi::Linux;
-    let mut users = BTreeMap::<Key<'_>, (Site<'_>, BTreeSet<usize>)>::new();
+    let mut users = BTreeMap::<Key<'_>, (Site<'_>, BTreeSet<UnitId>)>::new();
     for (found, site) in resolution.imports().filter(|(_, site)| !site.symbols.scanned) {
         let name = site.definition.name.as_str();
         users.entry((site.unit, name)).or_insert((site, BTreeSet::new())).1.insert(found.unit);
@@ -88,7 +89,7 @@ fn unique_name(resolution: &Resolution<'_>, site: &Site<'_>) -> String {
     format!("{}{separator}{}", site.definition.name, names::identifier(resolution.name(site.unit)))
 }
 
-fn patch_mentions(resolution: &Resolution<'_>, binaries: &mut [Binary], unit: usize, name: &str, patch: &Patch) {
+fn patch_mentions(resolution: &Resolution<'_>, binaries: &mut ByUnit<Binary>, unit: UnitId, name: &str, patch: &Patch) {
     let mentions = |symbols: &Symbols| !symbols.is_outside && (symbols.refers_to(name) || symbols.defines(name));
     for &member in resolution.contents[unit].members.iter().filter(|&&it| mentions(resolution.symbols(unit, it))) {
         let node = resolution.part(unit, member).node;
@@ -96,13 +97,13 @@ fn patch_mentions(resolution: &Resolution<'_>, binaries: &mut [Binary], unit: us
     }
 }
 
-fn patch_definition(resolution: &Resolution<'_>, binaries: &mut [Binary], site: &Site<'_>, patch: Patch) {
+fn patch_definition(resolution: &Resolution<'_>, binaries: &mut ByUnit<Binary>, site: &Site<'_>, patch: Patch) {
     let node = resolution.part(site.unit, site.member).node;
     binaries[site.unit].patch(node, site.member.object, patch);
 }
 
 /// Exports a definition under a second name, which is returned.
-fn add_alias(resolution: &Resolution<'_>, binaries: &mut [Binary], site: &Site<'_>) -> String {
+fn add_alias(resolution: &Resolution<'_>, binaries: &mut ByUnit<Binary>, site: &Site<'_>) -> String {
     let alias = unique_name(resolution, site);
     let patch = Patch::Alias { name: site.definition.name.clone(), alias: alias.clone() };
     patch_definition(resolution, binaries, site, patch);
@@ -111,7 +112,13 @@ fn add_alias(resolution: &Resolution<'_>, binaries: &mut [Binary], site: &Site<'
 }
 
 /// Has `users` import a definition under the name `new`.
-fn redirect(resolution: &Resolution<'_>, binaries: &mut [Binary], site: &Site<'_>, users: &BTreeSet<usize>, new: &str) {
+fn redirect(
+    resolution: &Resolution<'_>,
+    binaries: &mut ByUnit<Binary>,
+    site: &Site<'_>,
+    users: &BTreeSet<UnitId>,
+    new: &str,
+) {
     let name = &site.definition.name;
     for &user in users {
         patch_mentions(resolution, binaries, user, name, &Patch::Rename { name: name.clone(), new: new.to_owned() });
@@ -124,11 +131,11 @@ fn redirect(resolution: &Resolution<'_>, binaries: &mut [Binary], site: &Site<'_
 /// A Windows linker takes a name from the first import library that has it.
 fn tell_import_libraries_apart<'a>(
     resolution: &Resolution<'a>,
-    binaries: &mut [Binary],
-    users: &BTreeMap<Key<'a>, (Site<'a>, BTreeSet<usize>)>,
+    binaries: &mut ByUnit<Binary>,
+    users: &BTreeMap<Key<'a>, (Site<'a>, BTreeSet<UnitId>)>,
 ) {
-    let mut exporters = FxHashMap::<String, Vec<usize>>::default();
-    for (unit, binary) in binaries.iter().enumerate() {
+    let mut exporters = FxHashMap::<String, Vec<UnitId>>::default();
+    for (unit, binary) in binaries.iter_enumerated() {
         for export in &binary.exports {
             exporters.entry(export.name.clone()).or_default().push(unit);
         }
@@ -139,11 +146,11 @@ fn tell_import_libraries_apart<'a>(
             continue;
         };
         // A library that only forwards the name is no rival.
-        let is_rival = |unit: &usize| *unit != site.unit && resolution.contents[*unit].defined.contains_key(name);
-        let sees_rival = |user: &usize| {
+        let is_rival = |unit: &UnitId| *unit != site.unit && resolution.contents[*unit].defined.contains_key(name);
+        let sees_rival = |user: &UnitId| {
             binaries[*user].needs.iter().any(|need| exporters.contains(&need.binary) && is_rival(&need.binary))
         };
-        let misled: BTreeSet<usize> = users.iter().copied().filter(sees_rival).collect();
+        let misled: BTreeSet<UnitId> = users.iter().copied().filter(sees_rival).collect();
         if !misled.is_empty() {
             let alias = add_alias(resolution, binaries, site);
             redirect(resolution, binaries, site, &misled, &alias);
@@ -151,7 +158,7 @@ fn tell_import_libraries_apart<'a>(
     }
 }
 
-fn strengthen_exports(resolution: &Resolution<'_>, binaries: &mut [Binary]) {
+fn strengthen_exports(resolution: &Resolution<'_>, binaries: &mut ByUnit<Binary>) {
     for site in resolution.contents.iter().flat_map(|contents| contents.defined.values()) {
         let name = &site.definition.name;
         let is_weak = site.definition.binding == Binding::Weak && !site.symbols.scanned && !site.symbols.is_outside;
@@ -163,9 +170,9 @@ fn strengthen_exports(resolution: &Resolution<'_>, binaries: &mut [Binary]) {
 
 /// Keeps a library's public names in its exports when the layout puts their definitions elsewhere: in one of its ops,
 /// or in the home of a static library's state. Returns those definitions.
-fn forward<'a>(resolution: &Resolution<'a>, binaries: &mut [Binary]) -> FxHashSet<Key<'a>> {
+fn forward<'a>(resolution: &Resolution<'a>, binaries: &mut ByUnit<Binary>) -> FxHashSet<Key<'a>> {
     let abi = resolution.layout.abi;
-    let mut promised = BTreeMap::<(usize, &str), Site<'a>>::new();
+    let mut promised = BTreeMap::<(UnitId, &str), Site<'a>>::new();
     for site in resolution.contents.iter().flat_map(|contents| contents.defined.values()) {
         let definition = site.definition;
         if definition.is_copy() || site.symbols.scanned || site.symbols.is_outside || !can_export(abi, definition) {
@@ -175,7 +182,7 @@ fn forward<'a>(resolution: &Resolution<'a>, binaries: &mut [Binary]) -> FxHashSe
             let file = resolution.outside[host].export_file.as_ref();
             is_named(resolution.node(host), definition) || file.is_some_and(|file| file.promises(&definition.name))
         });
-        let is_library = |unit: &usize| resolution.node(*unit).kind != Kind::Executable;
+        let is_library = |unit: &UnitId| resolution.node(*unit).kind != Kind::Executable;
         let guests = resolution.guests(site).filter(is_library).filter(|&guest| is_public_in(resolution, guest, site));
         for unit in host.into_iter().chain(guests) {
             if !resolution.contents[unit].defined.contains_key(definition.name.as_str()) {
@@ -210,13 +217,13 @@ fn forward<'a>(resolution: &Resolution<'a>, binaries: &mut [Binary]) -> FxHashSe
 /// The exported definitions for which the loader might take another of the same name.
 fn contested<'a>(
     resolution: &Resolution<'a>,
-    binaries: &[Binary],
-    users: &BTreeMap<Key<'a>, (Site<'a>, BTreeSet<usize>)>,
+    binaries: &ByUnit<Binary>,
+    users: &BTreeMap<Key<'a>, (Site<'a>, BTreeSet<UnitId>)>,
 ) -> Vec<Site<'a>> {
     let libraries = resolution.outside.iter().flat_map(|outside| &outside.libraries);
     let libraries: FxHashMap<_, _> = libraries.map(|names| (Arc::as_ptr(names), names)).collect();
     let mut by_name = IndexMap::<&str, Vec<(Site<'a>, bool)>>::new();
-    for (unit, binary) in binaries.iter().enumerate() {
+    for (unit, binary) in binaries.iter_enumerated() {
         for export in &binary.exports {
             let site = resolution.contents[unit].defined.get(export.name.as_str());
             if let Some(site) = site.filter(|it| it.definition.binding != Binding::Inline && !it.symbols.scanned) {

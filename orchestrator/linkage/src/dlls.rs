@@ -5,14 +5,15 @@ use std::collections::BTreeSet;
 use crate::layout::Kind;
 use crate::names;
 use crate::plan::{Binary, Export, Role};
+use crate::structure::{ByUnit, UnitId};
 
 /// Gives a DLL that the project imports a name by which it is found everywhere. A front takes over its own name and its
 /// public exports.
 ///
 /// An import table is read in the system's code page, so the name must be ASCII. And it means the first DLL of that name
 /// that was loaded, while modules often share one: PyTorch has a `_C`, and so have most of its extensions.
-pub(crate) fn import_by_safe_names(binaries: &mut Vec<Binary>) {
-    let imported: BTreeSet<usize> = binaries.iter().flat_map(|binary| &binary.needs).map(|need| need.binary).collect();
+pub(crate) fn import_by_safe_names(binaries: &mut ByUnit<Binary>) {
+    let imported: BTreeSet<UnitId> = binaries.iter().flat_map(|binary| &binary.needs).map(|need| need.binary).collect();
     for index in imported {
         let binary = &binaries[index];
         let mut safe = match binary.kind {
@@ -42,9 +43,9 @@ pub(crate) fn import_by_safe_names(binaries: &mut Vec<Binary>) {
 }
 
 /// Windows loads only the DLLs that something is imported from, and its linkers drop imports that are never called.
-pub(crate) fn anchor(binaries: &mut [Binary]) {
+pub(crate) fn anchor(binaries: &mut ByUnit<Binary>) {
     let name_of = |binary: &Binary| format!("opforge_anchor_{}", names::identifier(&binary.name));
-    let names: Vec<String> = binaries.iter().map(name_of).collect();
+    let names: ByUnit<String> = binaries.iter().map(name_of).collect();
     let mut anchored = BTreeSet::new();
     for need in binaries.iter_mut().flat_map(|binary| &mut binary.needs).filter(|need| !need.deferred) {
         if need.symbols.is_empty() {

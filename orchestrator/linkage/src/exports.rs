@@ -3,19 +3,20 @@
 
 use std::collections::BTreeMap;
 
+use opforge_base::ti_vec;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::layout::{Abi, Exports, Kind, Layout, Node};
 use crate::names;
 use crate::plan::Export;
 use crate::resolution::{Bound, Resolution, Site, Use};
-use crate::structure::Part;
+use crate::structure::{ByUnit, Part, UnitId};
 use crate::symbols::{Binding, Class, Definition, Symbols};
 
-/// By unit, in order of name.
-pub(crate) fn choose(resolution: &Resolution<'_>) -> Vec<Vec<Export>> {
+/// In order of name.
+pub(crate) fn choose(resolution: &Resolution<'_>) -> ByUnit<Vec<Export>> {
     let abi = resolution.layout.abi;
-    let imported: FxHashSet<(usize, &str)> =
+    let imported: FxHashSet<(UnitId, &str)> =
         resolution.imports().map(|(_, site)| (site.unit, site.definition.name.as_str())).collect();
     let at_run_time = AtRunTime::new(resolution);
     let of_library = |site: &Site<'_>| {
@@ -25,11 +26,11 @@ pub(crate) fn choose(resolution: &Resolution<'_>) -> Vec<Vec<Export>> {
         let is_wanted = public || imported || abi == Abi::Linux && at_run_time.looks_up(site);
         is_wanted.then(|| Export { public, linkable: public || imported, ..Export::of(site.definition) })
     };
-    let units = 0..resolution.contents.len();
-    let is_executable = |unit: &usize| resolution.node(*unit).kind == Kind::Executable;
+    let units = resolution.units();
+    let is_executable = |unit: &UnitId| resolution.node(*unit).kind == Kind::Executable;
     let exportable =
-        |unit: usize| resolution.contents[unit].defined.values().filter(move |site| can_export(abi, site.definition));
-    let mut exports: Vec<Vec<Export>> = units
+        |unit: UnitId| resolution.contents[unit].defined.values().filter(move |site| can_export(abi, site.definition));
+    let mut exports: ByUnit<Vec<Export>> = units
         .clone()
         .map(|unit| exportable(unit).filter(|_| !is_executable(&unit)).filter_map(of_library).collect())
         .collect();
@@ -58,16 +59,16 @@ pub(crate) fn choose(resolution: &Resolution<'_>) -> Vec<Vec<Export>> {
 struct AtRunTime<'a, 'b> {
     resolution: &'b Resolution<'a>,
     /// By name, the units that take the address of an inline function or a template's instance.
-    addressed: FxHashMap<&'a str, Vec<usize>>,
+    addressed: FxHashMap<&'a str, Vec<UnitId>>,
     /// What prebuilt shared libraries want from the units that link them.
-    callbacks: FxHashSet<(usize, &'a str)>,
+    callbacks: FxHashSet<(UnitId, &'a str)>,
 }
 
 impl<'a, 'b> AtRunTime<'a, 'b> {
     fn new(resolution: &'b Resolution<'a>) -> Self {
-        let mut addressed = FxHashMap::<&str, Vec<usize>>::default();
+        let mut addressed = FxHashMap::<&str, Vec<UnitId>>::default();
         let mut callbacks = FxHashSet::default();
-        for unit in 0..resolution.contents.len() {
+        for unit in resolution.units() {
             for symbols in resolution.members(unit) {
                 // A kernel is known by the address of its host function, in each binary's own runtime.
                 let has_kernels = symbols.has_device_code() && symbols.kernels.is_empty();
@@ -104,7 +105,7 @@ impl<'a, 'b> AtRunTime<'a, 'b> {
             }),
             (Binding::Inline, _) if names::is_sycl_detail(key.1) => false,
             (Binding::Inline, _) if has_script || is_python_module(node) => {
-                let mut others = resolution.contents.iter().enumerate().filter(|(unit, _)| *unit != site.unit);
+                let mut others = resolution.contents.iter_enumerated().filter(|(unit, _)| *unit != site.unit);
                 others.any(|(_, contents)| contents.defined.contains_key(key.1))
             }
             (Binding::Inline, _) => true,
@@ -120,7 +121,7 @@ fn is_python_module(node: &Node) -> bool {
 }
 
 /// Whether `unit` would offer it to users outside the project, if it held it.
-pub(crate) fn is_public_in(resolution: &Resolution<'_>, unit: usize, site: &Site<'_>) -> bool {
+pub(crate) fn is_public_in(resolution: &Resolution<'_>, unit: UnitId, site: &Site<'_>) -> bool {
     let (layout, definition) = (resolution.layout, site.definition);
     let mut part = resolution.part(site.unit, site.member);
     if unit != site.unit {
@@ -216,9 +217,9 @@ pub(crate) fn is_left_to_loader(resolution: &Resolution<'_>, found: &Use<'_>) ->
         || resolution.outside[found.unit].may_stay_undefined(&found.reference.name)
 }
 
-/// By unit, all that it leaves to the loader, in order of name.
-pub(crate) fn left_to_loader(resolution: &Resolution<'_>) -> Vec<Vec<Export>> {
-    let mut left = vec![BTreeMap::<&str, Export>::new(); resolution.outside.len()];
+/// All that each leaves to the loader, in order of name.
+pub(crate) fn left_to_loader(resolution: &Resolution<'_>) -> ByUnit<Vec<Export>> {
+    let mut left = ti_vec![BTreeMap::<&str, Export>::new(); resolution.outside.len()];
     for found in resolution.uses.iter().filter(|found| !found.reference.weak && is_left_to_loader(resolution, found)) {
         let name = &found.reference.name;
         let export = match &found.binding {
@@ -227,7 +228,7 @@ pub(crate) fn left_to_loader(resolution: &Resolution<'_>) -> Vec<Vec<Export>> {
         };
         left[found.unit].insert(name, export);
     }
-    for (unit, outside) in resolution.outside.iter().enumerate().filter(|_| resolution.layout.abi == Abi::Linux) {
+    for (unit, outside) in resolution.outside.iter_enumerated().filter(|_| resolution.layout.abi == Abi::Linux) {
         if resolution.node(unit).kind == Kind::Executable || !outside.uses_python && outside.undefined.is_empty() {
             continue;
         }

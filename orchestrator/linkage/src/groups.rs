@@ -1,52 +1,48 @@
 //! The binaries that would be one if their families were merged, and so must behave as one.
 
-use indexmap::IndexMap;
+use opforge_base::{ByNode, group, ti_vec};
 use rustc_hash::FxHashSet;
 
 use crate::layout::{Kind, Layout};
-use crate::structure::Structure;
+use crate::structure::{ByUnit, Structure, UnitId};
 use crate::symbols::{Binding, Symbols};
 
-/// A host and the members of its families, or a family that has no host. All numbers are units.
+/// A host and the members of its families, or a family that has no host.
 #[derive(Clone, Debug)]
 pub(crate) struct Group {
-    pub host: Option<usize>,
-    pub ops: Vec<usize>,
+    pub host: Option<UnitId>,
+    pub ops: Vec<UnitId>,
     /// The binaries that would absorb the ops: the host, or else all that depend on the whole family.
-    pub absorbers: Vec<usize>,
+    pub absorbers: Vec<UnitId>,
 }
 
 #[derive(Default)]
 pub(crate) struct Groups {
     pub all: Vec<Group>,
-    /// By unit, an index into `all`.
-    group_of: Vec<Option<usize>>,
+    /// An index into `all`.
+    group_of: ByUnit<Option<usize>>,
 }
 
 impl Group {
-    pub(crate) fn units(&self) -> Vec<usize> {
+    pub(crate) fn units(&self) -> Vec<UnitId> {
         self.host.into_iter().chain(self.ops.iter().copied()).collect()
     }
 }
 
 impl Groups {
     /// A family that no binary depends on as a whole is a set of plugins, and forms no group.
-    pub(crate) fn new(layout: &Layout, structure: &Structure, objects: &[Vec<Symbols>]) -> Self {
+    pub(crate) fn new(layout: &Layout, structure: &Structure, objects: &ByNode<Vec<Symbols>>) -> Self {
         let units = &structure.units;
-        let node = |unit: usize| &layout.nodes[units[unit].owners[0]];
-        let mut families = IndexMap::<&str, Vec<usize>>::new();
-        for unit in (0..units.len()).filter(|&unit| node(unit).kind == Kind::Shared) {
-            if let Some(family) = &node(unit).family {
-                families.entry(family).or_default().push(unit);
-            }
-        }
+        let node = |unit: UnitId| &layout.nodes[units[unit].owners[0]];
+        let shared = units.keys().filter(|&unit| node(unit).kind == Kind::Shared);
+        let families = group(shared.filter_map(|unit| Some((node(unit).family.as_ref()?, unit))));
 
         let mut all: Vec<Group> = Vec::new();
         for ops in families.into_values() {
-            let absorbs = |unit: &usize| ops.iter().all(|op| units[*unit].declared.contains(op));
-            let absorbers: Vec<usize> = (0..units.len()).filter(absorbs).collect();
-            let can_host = |unit: &usize| node(*unit).kind != Kind::Executable && node(*unit).family.is_none();
-            let candidates: Vec<usize> = absorbers.iter().copied().filter(can_host).collect();
+            let absorbs = |unit: &UnitId| ops.iter().all(|op| units[*unit].declared.contains(op));
+            let absorbers: Vec<UnitId> = units.keys().filter(absorbs).collect();
+            let can_host = |unit: &UnitId| node(*unit).kind != Kind::Executable && node(*unit).family.is_none();
+            let candidates: Vec<UnitId> = absorbers.iter().copied().filter(can_host).collect();
             let host = match candidates[..] {
                 [] => None,
                 [only] => Some(only),
@@ -59,7 +55,7 @@ impl Groups {
             }
         }
 
-        let mut group_of = vec![None; units.len()];
+        let mut group_of = ti_vec![None; units.len()];
         for (index, group) in all.iter().enumerate() {
             for unit in group.units() {
                 group_of[unit] = Some(index);
@@ -68,29 +64,34 @@ impl Groups {
         Self { all, group_of }
     }
 
-    pub(crate) fn index_of(&self, unit: usize) -> Option<usize> {
+    pub(crate) fn index_of(&self, unit: UnitId) -> Option<usize> {
         self.group_of.get(unit).copied().flatten()
     }
 
-    pub(crate) fn of(&self, unit: usize) -> Option<&Group> {
+    pub(crate) fn of(&self, unit: UnitId) -> Option<&Group> {
         self.index_of(unit).map(|index| &self.all[index])
     }
 
-    pub(crate) fn host_of(&self, unit: usize) -> Option<usize> {
+    pub(crate) fn host_of(&self, unit: UnitId) -> Option<UnitId> {
         self.of(unit)?.host
     }
 
-    pub(crate) fn are_together(&self, one: usize, other: usize) -> bool {
+    pub(crate) fn are_together(&self, one: UnitId, other: UnitId) -> bool {
         self.index_of(one).is_some() && self.index_of(one) == self.index_of(other)
     }
 }
 
 /// The candidate that defines most of what the ops refer to, if any defines something.
-fn most_used(structure: &Structure, objects: &[Vec<Symbols>], candidates: &[usize], ops: &[usize]) -> Option<usize> {
-    let objects_of = |unit: usize| structure.units[unit].parts.iter().flat_map(|part| &objects[part.node]);
+fn most_used(
+    structure: &Structure,
+    objects: &ByNode<Vec<Symbols>>,
+    candidates: &[UnitId],
+    ops: &[UnitId],
+) -> Option<UnitId> {
+    let objects_of = |unit: UnitId| structure.units[unit].parts.iter().flat_map(|part| &objects[part.node]);
     let references = ops.iter().flat_map(|&op| objects_of(op)).flat_map(|symbols| &symbols.references);
     let used: FxHashSet<&str> = references.map(|reference| reference.name.as_str()).collect();
-    let count = |unit: usize| {
+    let count = |unit: UnitId| {
         let definitions = objects_of(unit).flat_map(|symbols| &symbols.definitions);
         definitions.filter(|it| it.binding != Binding::Inline && used.contains(it.name.as_str())).count()
     };

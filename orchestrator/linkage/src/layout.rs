@@ -1,14 +1,13 @@
 //! The libraries and executables as they were declared.
 
 pub use opforge_base::{Abi, Cycles, Exports, Kind};
-use opforge_base::{Syntax, reach};
+use opforge_base::{ByNode, NodeId, Set, Syntax, group, reach};
 
 use crate::diagnostic::Place;
-use crate::graph::Set;
 
 #[derive(Clone, Debug)]
 pub struct Layout {
-    pub nodes: Vec<Node>,
+    pub nodes: ByNode<Node>,
     pub abi: Abi,
     pub cycles: Cycles,
     /// Whether a library may use another that it does not declare.
@@ -33,7 +32,7 @@ pub struct Node {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Dependency {
-    pub node: usize,
+    pub node: NodeId,
     pub public: bool,
     /// In the file of its node's place.
     pub line: u32,
@@ -41,36 +40,31 @@ pub struct Dependency {
 
 impl Layout {
     /// `node` and the object libraries whose objects count as its own.
-    pub fn with_objects(&self, node: usize) -> Vec<usize> {
+    pub fn with_objects(&self, node: NodeId) -> Vec<NodeId> {
         self.through(node, &[Kind::Object, Kind::Headers]).into_iter().collect()
     }
 
     /// `nodes` and all that they depend on, directly or not.
-    pub fn closure(&self, nodes: impl IntoIterator<Item = usize>) -> Vec<usize> {
+    pub fn closure(&self, nodes: impl IntoIterator<Item = NodeId>) -> Vec<NodeId> {
         reach(nodes, |node| self.deps(node)).into_iter().collect()
     }
 
     /// The sets of nodes that no dependency or family joins, and which can therefore be planned apart.
-    pub fn components(&self) -> Vec<Vec<usize>> {
+    pub fn components(&self) -> Vec<Vec<NodeId>> {
         let mut sets = petgraph::unionfind::UnionFind::new(self.nodes.len());
-        for (index, node) in self.nodes.iter().enumerate() {
+        for (id, node) in self.nodes.iter_enumerated() {
             // A family's members are neighbours.
-            let sibling = index
-                .checked_sub(1)
-                .filter(|&before| node.family.is_some() && self.nodes[before].family == node.family);
-            for other in self.deps(index).chain(sibling) {
-                sets.union(index, other);
+            let before = usize::from(id).checked_sub(1).map(NodeId::from);
+            let sibling = before.filter(|&before| node.family.is_some() && self.nodes[before].family == node.family);
+            for other in self.deps(id).chain(sibling) {
+                sets.union(usize::from(id), other.into());
             }
         }
-        let mut components = indexmap::IndexMap::<usize, Vec<usize>>::new();
-        for node in 0..self.nodes.len() {
-            components.entry(sets.find_mut(node)).or_default().push(node);
-        }
-        components.into_values().collect()
+        group(self.nodes.keys().map(|node| (sets.find_mut(node.into()), node))).into_values().collect()
     }
 
     /// The layout of one component, whose nodes are numbered by their positions in `nodes`, which is sorted.
-    pub fn subset(&self, nodes: &[usize]) -> Self {
+    pub fn subset(&self, nodes: &ByNode<NodeId>) -> Self {
         let renumbered = nodes.iter().map(|&node| {
             let mut node = self.nodes[node].clone();
             node.deps.retain_mut(|dependency| {
@@ -81,12 +75,12 @@ impl Layout {
         Self { nodes: renumbered.collect(), ..*self }
     }
 
-    pub fn deps(&self, node: usize) -> impl Iterator<Item = usize> {
+    pub fn deps(&self, node: NodeId) -> impl Iterator<Item = NodeId> {
         self.nodes[node].deps.iter().map(|dependency| dependency.node)
     }
 
     /// `node`, and all that it depends on through nodes of these `kinds` alone.
-    pub(crate) fn through(&self, node: usize, kinds: &[Kind]) -> Set {
+    pub(crate) fn through(&self, node: NodeId, kinds: &[Kind]) -> Set<NodeId> {
         reach([node], |node| self.deps(node).filter(|&next| kinds.contains(&self.nodes[next].kind)))
     }
 }

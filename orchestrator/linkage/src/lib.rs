@@ -41,5 +41,5 @@ pub use names::{is_mangled, last_identifier, qualified, readable, scanned_name};
 pub use outside::{Caller, Outside};
 pub use plan::{Binary, Edge, Export, Need, Plan, Role, Runner};
 pub use planning::{declared_cycles, declared_edges, plan};
-pub use structure::{Part, Structure, Unit};
+pub use structure::{ByUnit, Part, Structure, Unit, UnitId};
 pub use symbols::{Binding, Class, Definition, Hook, InlineDefinition, Kernel, Reference, Startup, Symbols};

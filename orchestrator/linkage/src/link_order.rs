@@ -5,20 +5,21 @@
 
 use std::collections::BTreeMap;
 
-use indexmap::IndexMap;
+use opforge_base::{NodeId, Set};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::graph::{self, dependencies_first};
 use crate::layout::Kind;
 use crate::resolution::{Member, Resolution};
+use crate::structure::UnitId;
 use crate::symbols::{Class, Definition, Symbols};
 
 /// An object in one of the binaries that are ordered together.
 #[derive(Clone, Copy)]
 pub(crate) struct Placed<'a> {
-    pub unit: usize,
+    pub unit: UnitId,
     pub member: Member,
-    pub node: usize,
+    pub node: NodeId,
     pub symbols: &'a Symbols,
 }
 
@@ -58,7 +59,7 @@ impl<'a> Definers<'a> {
     }
 }
 
-pub(crate) fn objects_of<'a>(resolution: &Resolution<'a>, units: &[usize]) -> Vec<Placed<'a>> {
+pub(crate) fn objects_of<'a>(resolution: &Resolution<'a>, units: &[UnitId]) -> Vec<Placed<'a>> {
     let mut objects = Vec::new();
     for &unit in units {
         for &member in &resolution.contents[unit].members {
@@ -71,7 +72,7 @@ pub(crate) fn objects_of<'a>(resolution: &Resolution<'a>, units: &[usize]) -> Ve
 }
 
 /// The objects of `units`, in the order that they would have in `absorber`.
-pub(crate) fn merged<'a>(resolution: &Resolution<'a>, absorber: usize, units: &[usize]) -> Vec<Placed<'a>> {
+pub(crate) fn merged<'a>(resolution: &Resolution<'a>, absorber: UnitId, units: &[UnitId]) -> Vec<Placed<'a>> {
     let nodes = &resolution.layout.nodes;
     let own = resolution.owner(absorber);
     let mut objects = objects_of(resolution, units);
@@ -83,11 +84,8 @@ pub(crate) fn merged<'a>(resolution: &Resolution<'a>, absorber: usize, units: &[
     let mut reached = resolution.layout.closure(resolution.structure.units[absorber].owners.iter().copied());
     reached.extend(objects.iter().map(|object| object.node));
     reached.sort_by_key(|&node| nodes[node].kind == Kind::Static && node != own);
-    let mut libraries = IndexMap::<&str, Vec<usize>>::new();
-    for node in reached {
-        libraries.entry(nodes[node].declared_name()).or_default().push(node);
-    }
-    let library_of = |node: usize| libraries.get_index_of(nodes[node].declared_name());
+    let libraries: Set<&str> = reached.into_iter().map(|node| nodes[node].declared_name()).collect();
+    let library_of = |node: NodeId| libraries.get_index_of(nodes[node].declared_name());
     let library = |object: &Placed<'_>| library_of(object.node).unwrap_or(0);
     objects.sort_by_cached_key(|object| {
         let keeps_its_order = object.node == own || nodes[object.node].kind == Kind::Static;

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 
 use opforge_base::symbols::without_arguments;
+use opforge_base::{ByNode, NodeId};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::diagnostic::{Code, Diagnostic, Severity};
@@ -16,11 +17,11 @@ use crate::names::{self, readable};
 use crate::symbols::{Binding, Class, Definition, InlineDefinition, Symbols};
 
 /// By node and object, each symbol that is renamed, with the end of its new name.
-pub(crate) type Renames = BTreeMap<(usize, usize), BTreeMap<String, String>>;
+pub(crate) type Renames = BTreeMap<(NodeId, usize), BTreeMap<String, String>>;
 
 /// An object that defines or uses a symbol.
 struct Holder<'a> {
-    node: usize,
+    node: NodeId,
     object: usize,
     symbols: &'a Symbols,
     definition: Option<&'a Definition>,
@@ -39,8 +40,8 @@ impl Holder<'_> {
     }
 }
 
-/// `objects` is by node. The diagnostics are about the copies that cannot be renamed.
-pub(crate) fn find(layout: &Layout, objects: &[Vec<Symbols>]) -> (Renames, Vec<Diagnostic>) {
+/// The diagnostics are about the copies that cannot be renamed.
+pub(crate) fn find(layout: &Layout, objects: &ByNode<Vec<Symbols>>) -> (Renames, Vec<Diagnostic>) {
     let (mut renames, mut diagnostics) = (Renames::new(), Vec::<Diagnostic>::new());
     for (name, holders) in holders(objects) {
         let Some(keeper) = keeper(layout, name, &holders) else { continue };
@@ -74,9 +75,9 @@ pub(crate) fn find(layout: &Layout, objects: &[Vec<Symbols>]) -> (Renames, Vec<D
 }
 
 /// The symbols that two objects define, and that come of a definition which may differ between them.
-fn holders(objects: &[Vec<Symbols>]) -> BTreeMap<&str, Vec<Holder<'_>>> {
+fn holders(objects: &ByNode<Vec<Symbols>>) -> BTreeMap<&str, Vec<Holder<'_>>> {
     let all = || {
-        let nodes = objects.iter().enumerate();
+        let nodes = objects.iter_enumerated();
         nodes.flat_map(|(node, own)| own.iter().enumerate().map(move |(object, symbols)| (node, object, symbols)))
     };
     let mut suspects = BTreeMap::<&str, Vec<Holder<'_>>>::new();

@@ -4,13 +4,14 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use opforge_base::ByNode;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::export_file::ExportFile;
 use crate::groups::Groups;
 use crate::layout::Layout;
 use crate::names;
-use crate::structure::Structure;
+use crate::structure::{ByUnit, Structure};
 use crate::symbols::{Binding, Definition, Reference, Symbols};
 
 /// The libraries from outside the project that a binary is linked with, and what its flags ask of the linker.
@@ -64,16 +65,20 @@ impl Outside {
     }
 }
 
-/// An extension module uses Python, however it came by the headers. `outside` is by unit.
-pub(crate) fn note_extension_modules(structure: &Structure, objects: &[Vec<Symbols>], outside: &mut [Outside]) {
+/// An extension module uses Python, however it came by the headers.
+pub(crate) fn note_extension_modules(
+    structure: &Structure,
+    objects: &ByNode<Vec<Symbols>>,
+    outside: &mut ByUnit<Outside>,
+) {
     for (unit, outside) in structure.units.iter().zip(outside) {
         let mut definitions = unit.parts.iter().flat_map(|part| &objects[part.node]).flat_map(|it| &it.definitions);
         outside.uses_python |= definitions.any(|definition| definition.name.starts_with("PyInit_"));
     }
 }
 
-/// Gives all binaries of a group the options that a merged library's one link would have. `outside` is by unit.
-pub(crate) fn spread(groups: &Groups, outside: &mut [Outside]) {
+/// Gives all binaries of a group the options that a merged library's one link would have.
+pub(crate) fn spread(groups: &Groups, outside: &mut ByUnit<Outside>) {
     for units in groups.all.iter().map(crate::groups::Group::units) {
         let uses_python = units.iter().any(|&unit| outside[unit].uses_python);
         let wrapped: BTreeSet<String> = units.iter().flat_map(|&unit| outside[unit].wrapped.clone()).collect();
@@ -91,9 +96,9 @@ pub(crate) fn spread(groups: &Groups, outside: &mut [Outside]) {
 pub(crate) fn with_stand_ins<'a>(
     layout: &Layout,
     structure: &Structure,
-    objects: &'a [Vec<Symbols>],
-    outside: &[Outside],
-) -> Cow<'a, [Vec<Symbols>]> {
+    objects: &'a ByNode<Vec<Symbols>>,
+    outside: &ByUnit<Outside>,
+) -> Cow<'a, ByNode<Vec<Symbols>>> {
     let mut all = Cow::Borrowed(objects);
     let is_quiet = |it: &Outside| {
         it.callers.is_empty() && it.required.is_empty() && it.wrapped.is_empty() && it.export_file.is_none()

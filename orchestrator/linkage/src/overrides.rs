@@ -11,6 +11,7 @@ use crate::groups::Group;
 use crate::layout::{Abi, Kind};
 use crate::link_order;
 use crate::resolution::{Resolution, Site};
+use crate::structure::UnitId;
 use crate::symbols::{Binding, Class};
 
 pub(crate) fn resolve(resolution: &mut Resolution<'_>) {
@@ -41,8 +42,8 @@ fn can_import(resolution: &Resolution<'_>, loser: &Site<'_>) -> bool {
 /// Each definition that would lose, with the one that would win.
 fn contests<'a>(resolution: &Resolution<'a>, group: &Group) -> Vec<(Site<'a>, Site<'a>)> {
     let units = group.units();
-    let is_program = |unit: &usize| resolution.node(*unit).kind == Kind::Executable;
-    let programs: Vec<usize> = group.absorbers.iter().copied().filter(is_program).collect();
+    let is_program = |unit: &UnitId| resolution.node(*unit).kind == Kind::Executable;
+    let programs: Vec<UnitId> = group.absorbers.iter().copied().filter(is_program).collect();
     let sites = units.iter().chain(&programs).flat_map(|&unit| resolution.contents[unit].defined.values());
     // A scan cannot tell a weak definition from one that it is not sure of.
     let weak = sites.filter(|site| site.definition.binding.can_be_overridden() && !site.symbols.scanned);
@@ -65,7 +66,7 @@ fn contests<'a>(resolution: &Resolution<'a>, group: &Group) -> Vec<(Site<'a>, Si
     };
     let mut contests = Vec::new();
     for name in names {
-        let site_in = |&unit: &usize| resolution.contents[unit].defined.get(name).copied();
+        let site_in = |&unit: &UnitId| resolution.contents[unit].defined.get(name).copied();
         let sites: Vec<Site<'a>> = units.iter().filter_map(site_in).collect();
         let Some(best) = sites.iter().copied().min_by_key(rank) else { continue };
         let mut pairs: Vec<_> = sites.into_iter().map(|site| (site, best)).collect();

@@ -2,17 +2,19 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use opforge_base::NodeId;
 use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::Diagnostic;
 use crate::export_file::ExportFile;
 use crate::layout::Kind;
 use crate::patch::Patch;
+use crate::structure::{ByUnit, UnitId};
 use crate::symbols::{Class, Definition};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Plan {
-    pub binaries: Vec<Binary>,
+    pub binaries: ByUnit<Binary>,
     /// Between libraries as they were declared, before any cycle was merged.
     pub edges: Vec<Edge>,
     /// The libraries of each cycle among those edges.
@@ -28,13 +30,13 @@ pub struct Binary {
     pub kind: Kind,
     pub role: Role,
     /// The nodes whose artifact this is.
-    pub owners: Vec<usize>,
+    pub owners: Vec<NodeId>,
     /// The nodes whose link flags and toolkits it needs.
-    pub parts: Vec<usize>,
+    pub parts: Vec<NodeId>,
     /// Each as a node and an index, in the order in which their initialisers should run.
-    pub objects: Vec<(usize, usize)>,
+    pub objects: Vec<(NodeId, usize)>,
     /// For those of `objects` that are linked as patched copies.
-    pub patches: BTreeMap<(usize, usize), BTreeSet<Patch>>,
+    pub patches: BTreeMap<(NodeId, usize), BTreeSet<Patch>>,
     /// In order of name.
     pub exports: Vec<Export>,
     /// The user's version script or .def file.
@@ -60,7 +62,7 @@ pub enum Role {
     /// A host's code, which is loaded before its family.
     Body,
     /// Has the host's name and no code. It loads the family, and forwards its exports to this binary.
-    Front(usize),
+    Front(UnitId),
     /// Holds the state of a static library, the first of its parts, for the binaries that absorb that.
     State,
 }
@@ -81,7 +83,7 @@ pub struct Export {
 /// A library that is loaded with another.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Need {
-    pub binary: usize,
+    pub binary: UnitId,
     pub symbols: BTreeSet<String>,
     /// On Windows, an import that must survive for the DLL to be loaded.
     pub keep: Option<String>,
@@ -179,7 +181,7 @@ impl Binary {
     }
 
     /// Its need of another binary, which is added if it has none.
-    pub(crate) fn need(&mut self, binary: usize) -> &mut Need {
+    pub(crate) fn need(&mut self, binary: UnitId) -> &mut Need {
         let index = self.needs.iter().position(|need| need.binary == binary).unwrap_or_else(|| {
             self.needs.push(Need { binary, ..Need::default() });
             self.needs.len() - 1
@@ -188,17 +190,17 @@ impl Binary {
     }
 
     /// The binaries that are loaded with it, and before it unless they need it too.
-    pub(crate) fn loaded(&self) -> impl Iterator<Item = usize> {
+    pub(crate) fn loaded(&self) -> impl Iterator<Item = UnitId> {
         self.needs.iter().filter(|need| !need.deferred).map(|need| need.binary)
     }
 
-    pub(crate) fn patch(&mut self, node: usize, object: usize, patch: Patch) {
+    pub(crate) fn patch(&mut self, node: NodeId, object: usize, patch: Patch) {
         self.patches.entry((node, object)).or_default().insert(patch);
     }
 }
 
 /// Has `user` import the function `name` from `provider`, unless they are the same.
-pub(crate) fn import(binaries: &mut [Binary], user: usize, provider: usize, name: &str) {
+pub(crate) fn import(binaries: &mut ByUnit<Binary>, user: UnitId, provider: UnitId, name: &str) {
     if user == provider {
         return;
     }

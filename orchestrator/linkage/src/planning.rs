@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
+use opforge_base::{ByNode, NodeId, Set, ti_vec};
+
 use crate::diagnostic::Diagnostic;
 use crate::exports::{self, left_to_loader};
 use crate::groups::Groups;
@@ -15,22 +17,22 @@ use crate::patch::Patch;
 use crate::plan::{Binary, Edge, Export, Need, Plan, Role};
 use crate::resolution::{Bound, Links, Resolution, load_edges};
 use crate::resolve::resolve;
-use crate::structure::Structure;
+use crate::structure::{ByUnit, Structure, UnitId};
 use crate::symbols::Symbols;
 use crate::{binding, dlls, graph, hazards, names, sharing, startup};
 
 /// The cycles that the declarations alone show.
 pub fn declared_cycles(layout: &Layout) -> Vec<Diagnostic> {
-    let (objects, homes) = (vec![Vec::new(); layout.nodes.len()], Homes::default());
+    let (objects, homes) = (ti_vec![Vec::new(); layout.nodes.len()], Homes::default());
     let structure = Structure::new(layout);
-    let outside = vec![Outside::default(); structure.units.len()];
+    let outside = ti_vec![Outside::default(); structure.units.len()];
     hazards::cycles::declared(&resolve(Links::Own(&homes), layout, structure, &objects, outside))
 }
 
 /// One edge for each dependency that is declared.
 pub fn declared_edges(layout: &Layout) -> Vec<Edge> {
-    let edges = layout.nodes.iter().enumerate().flat_map(|(index, node)| {
-        let to: graph::Set = layout.deps(index).collect();
+    let edges = layout.nodes.iter_enumerated().flat_map(|(index, node)| {
+        let to: Set<NodeId> = layout.deps(index).collect();
         to.into_iter().map(|to| Edge {
             from: node.name.clone(),
             to: layout.nodes[to].name.clone(),
@@ -40,12 +42,12 @@ pub fn declared_edges(layout: &Layout) -> Vec<Edge> {
     edges.collect()
 }
 
-/// `objects` is by node. `outside` is asked about each binary, with the nodes that go into it.
+/// `outside` is asked about each binary, with the nodes that go into it.
 ///
 /// Symbols are resolved again whenever a resolution changes the binaries: by merging a cycle, or by moving the state of
 /// a static library.
-pub fn plan(layout: &Layout, objects: &[Vec<Symbols>], outside: &mut dyn FnMut(&[usize]) -> Outside) -> Plan {
-    let declared_nodes = layout.nodes.len();
+pub fn plan(layout: &Layout, objects: &ByNode<Vec<Symbols>>, outside: &mut dyn FnMut(&[NodeId]) -> Outside) -> Plan {
+    let first_added = layout.nodes.next_key();
     let (mut layout, mut objects) = (Cow::Borrowed(layout), Cow::Borrowed(objects));
     let (mut merged, mut homes) = (Vec::new(), Homes::default());
     let mut as_declared = None;
@@ -55,9 +57,9 @@ pub fn plan(layout: &Layout, objects: &[Vec<Symbols>], outside: &mut dyn FnMut(&
     }
     loop {
         let structure = Structure::merged(&layout, &merged);
-        let mut outsides = Vec::new();
+        let mut outsides = ByUnit::new();
         for unit in &structure.units {
-            let nodes: Vec<usize> = unit.nodes().into_iter().filter(|&node| node < declared_nodes).collect();
+            let nodes: Vec<NodeId> = unit.nodes().into_iter().filter(|&node| node < first_added).collect();
             outsides.push(outside(&nodes));
         }
         outside::note_extension_modules(&structure, &objects, &mut outsides);
@@ -78,7 +80,7 @@ pub fn plan(layout: &Layout, objects: &[Vec<Symbols>], outside: &mut dyn FnMut(&
         let (moves, diagnostics) = sharing::find(&resolution);
         if moves.is_empty() {
             plan.diagnostics.extend(diagnostics.into_iter().chain(clashes));
-            add_binaries(plan, resolution, declared_nodes);
+            add_binaries(plan, resolution, first_added);
             add_renames(&mut plan.binaries, &renames);
             return std::mem::take(plan);
         }
@@ -93,7 +95,7 @@ pub fn plan(layout: &Layout, objects: &[Vec<Symbols>], outside: &mut dyn FnMut(&
     }
 }
 
-fn add_renames(binaries: &mut [Binary], renames: &Renames) {
+fn add_renames(binaries: &mut ByUnit<Binary>, renames: &Renames) {
     for binary in binaries {
         for (node, object) in binary.objects.clone() {
             for (name, suffix) in renames.get(&(node, object)).into_iter().flatten() {
@@ -104,24 +106,24 @@ fn add_renames(binaries: &mut [Binary], renames: &Renames) {
 }
 
 /// The nodes of each cycle, starting with the one that gives it its name.
-fn cycles_to_merge(resolution: &Resolution<'_>) -> Vec<Vec<usize>> {
-    let nodes_of = |cycle: Vec<usize>| {
+fn cycles_to_merge(resolution: &Resolution<'_>) -> Vec<Vec<NodeId>> {
+    let nodes_of = |cycle: Vec<UnitId>| {
         let leader = startup::leader(resolution, &cycle);
         let units = [leader].into_iter().chain(cycle.into_iter().filter(|&unit| unit != leader));
         units.map(|unit| resolution.owner(unit)).collect()
     };
     // A module cannot take in the libraries that use it, since other binaries may use them too.
-    let is_shared = |unit: usize| resolution.node(unit).kind == Kind::Shared;
+    let is_shared = |unit: UnitId| resolution.node(unit).kind == Kind::Shared;
     let edges = load_edges(resolution).into_keys().filter(|&(_, to)| is_shared(to));
     graph::cycles(edges).into_iter().map(nodes_of).collect()
 }
 
-fn add_binaries(plan: &mut Plan, mut resolution: Resolution<'_>, declared_nodes: usize) {
+fn add_binaries(plan: &mut Plan, mut resolution: Resolution<'_>, first_added: NodeId) {
     let groups = resolution.groups.all.iter();
     let orders: Vec<Vec<Placed<'_>>> =
         groups.map(|group| link_order::merged(&resolution, group.absorbers[0], &group.units())).collect();
     let binaries = &mut plan.binaries;
-    for (unit, exports) in exports::choose(&resolution).into_iter().enumerate() {
+    for (unit, exports) in exports::choose(&resolution).into_iter_enumerated() {
         let order = match resolution.groups.index_of(unit) {
             Some(group) => orders[group].iter().copied().filter(|object| object.unit == unit).collect(),
             None => link_order::merged(&resolution, unit, &[unit]),
@@ -130,7 +132,7 @@ fn add_binaries(plan: &mut Plan, mut resolution: Resolution<'_>, declared_nodes:
             plan.diagnostics.extend(startup::in_one_order(&resolution, unit, &order));
         }
         let mut new = binary(&resolution, unit, &order, exports);
-        if new.owners[0] >= declared_nodes {
+        if new.owners[0] >= first_added {
             new.role = Role::State;
             new.owners.clear();
             new.parts.remove(0);
@@ -164,7 +166,7 @@ fn add_binaries(plan: &mut Plan, mut resolution: Resolution<'_>, declared_nodes:
 
 pub(crate) fn edges(resolution: &Resolution<'_>) -> Vec<Edge> {
     let used = load_edges(resolution).into_iter().filter(|(_, symbols)| !symbols.is_empty());
-    let edge = |((from, to), symbols): ((usize, usize), BTreeSet<&str>)| Edge {
+    let edge = |((from, to), symbols): ((UnitId, UnitId), BTreeSet<&str>)| Edge {
         from: resolution.name(from).to_owned(),
         to: resolution.name(to).to_owned(),
         symbols: symbols.into_iter().map(names::readable).collect::<BTreeSet<_>>().into_iter().collect(),
@@ -172,7 +174,7 @@ pub(crate) fn edges(resolution: &Resolution<'_>) -> Vec<Edge> {
     used.map(edge).collect()
 }
 
-pub(crate) fn binary(resolution: &Resolution<'_>, unit: usize, order: &[Placed<'_>], exports: Vec<Export>) -> Binary {
+pub(crate) fn binary(resolution: &Resolution<'_>, unit: UnitId, order: &[Placed<'_>], exports: Vec<Export>) -> Binary {
     let (node, own) = (resolution.node(unit), &resolution.structure.units[unit]);
     Binary {
         owners: own.owners.clone(),
@@ -185,8 +187,8 @@ pub(crate) fn binary(resolution: &Resolution<'_>, unit: usize, order: &[Placed<'
 }
 
 /// A front has its body's, so that its users see the same versions and ordinals.
-fn add_export_files(resolution: &Resolution<'_>, binaries: &mut [Binary]) {
-    for (index, binary) in binaries.iter_mut().enumerate() {
+fn add_export_files(resolution: &Resolution<'_>, binaries: &mut ByUnit<Binary>) {
+    for (index, binary) in binaries.iter_mut_enumerated() {
         let unit = if let Role::Front(body) = binary.role { body } else { index };
         let outside = &resolution.outside[unit];
         let Some(mut file) = outside.export_file.as_deref().cloned() else { continue };

@@ -2,15 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use opforge_base::reach;
+use opforge_base::{ByNode, NodeId, Set, reach};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::graph;
 use crate::groups::Groups;
 use crate::homes::Homes;
 use crate::layout::{Kind, Layout, Node};
 use crate::outside::Outside;
-use crate::structure::{Part, Structure};
+use crate::structure::{ByUnit, Part, Structure, UnitId};
 use crate::symbols::{Definition, Reference, Symbols};
 
 /// One object as a member of one binary. These sort in link order.
@@ -24,7 +23,7 @@ pub(crate) struct Member {
 /// A definition, with the binary and the object that have it.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Site<'a> {
-    pub unit: usize,
+    pub unit: UnitId,
     pub member: Member,
     pub symbols: &'a Symbols,
     pub definition: &'a Definition,
@@ -33,7 +32,7 @@ pub(crate) struct Site<'a> {
 /// A reference that its own binary does not satisfy.
 #[derive(Clone, Debug)]
 pub(crate) struct Use<'a> {
-    pub unit: usize,
+    pub unit: UnitId,
     /// `None` for the start-up code's use of `main`.
     pub symbols: Option<&'a Symbols>,
     pub reference: &'a Reference,
@@ -62,27 +61,25 @@ pub(crate) struct Contents<'a> {
 #[derive(Default)]
 pub(crate) struct Overrides<'a> {
     /// By the unit that gave up its own definition, and the name.
-    pub winners: FxHashMap<(usize, &'a str), Site<'a>>,
+    pub winners: FxHashMap<(UnitId, &'a str), Site<'a>>,
     /// Definitions that an ELF program overrides, which the loader does once both export them.
-    pub interposed: FxHashSet<(usize, &'a str)>,
+    pub interposed: FxHashSet<(UnitId, &'a str)>,
     /// Each loser that cannot be made to import its winner, by its unit and name.
-    pub stuck: BTreeMap<(usize, &'a str), [Site<'a>; 2]>,
+    pub stuck: BTreeMap<(UnitId, &'a str), [Site<'a>; 2]>,
 }
 
 pub(crate) struct Resolution<'a> {
     pub links: Links<'a>,
     pub layout: &'a Layout,
     pub structure: Structure,
-    /// By node.
-    pub objects: &'a [Vec<Symbols>],
-    /// These two by unit.
-    pub contents: Vec<Contents<'a>>,
-    pub outside: Vec<Outside>,
+    pub objects: &'a ByNode<Vec<Symbols>>,
+    pub contents: ByUnit<Contents<'a>>,
+    pub outside: ByUnit<Outside>,
     pub uses: Vec<Use<'a>>,
     pub groups: Groups,
     pub overrides: Overrides<'a>,
     /// By unit and name, the hidden definitions that the rest of their group can import under a second name.
-    pub unhidden: FxHashSet<(usize, &'a str)>,
+    pub unhidden: FxHashSet<(UnitId, &'a str)>,
 }
 
 /// Whose links are resolved.
@@ -121,32 +118,41 @@ impl<'a> Use<'a> {
 }
 
 impl<'a> Resolution<'a> {
-    /// The number of the node that names a unit.
-    pub(crate) fn owner(&self, unit: usize) -> usize {
+    pub(crate) fn units(&self) -> impl Iterator<Item = UnitId> + Clone + use<> {
+        self.contents.keys()
+    }
+
+    /// False for a binary that planning has added, such as a front.
+    pub(crate) fn is_unit(&self, binary: UnitId) -> bool {
+        binary < self.contents.next_key()
+    }
+
+    /// The node that names a unit.
+    pub(crate) fn owner(&self, unit: UnitId) -> NodeId {
         self.structure.units[unit].owners[0]
     }
 
-    pub(crate) fn node(&self, unit: usize) -> &'a Node {
+    pub(crate) fn node(&self, unit: UnitId) -> &'a Node {
         &self.layout.nodes[self.owner(unit)]
     }
 
-    pub(crate) fn name(&self, unit: usize) -> &'a str {
+    pub(crate) fn name(&self, unit: UnitId) -> &'a str {
         &self.node(unit).name
     }
 
-    pub(crate) fn part(&self, unit: usize, member: Member) -> Part {
+    pub(crate) fn part(&self, unit: UnitId, member: Member) -> Part {
         self.structure.units[unit].parts[member.part]
     }
 
-    pub(crate) fn symbols(&self, unit: usize, member: Member) -> &'a Symbols {
+    pub(crate) fn symbols(&self, unit: UnitId, member: Member) -> &'a Symbols {
         &self.objects[self.part(unit, member).node][member.object]
     }
 
-    pub(crate) fn members(&self, unit: usize) -> impl Iterator<Item = &'a Symbols> {
+    pub(crate) fn members(&self, unit: UnitId) -> impl Iterator<Item = &'a Symbols> {
         self.contents[unit].members.iter().map(move |&member| self.symbols(unit, member))
     }
 
-    pub(crate) fn takes_address(&self, unit: usize, name: &String) -> bool {
+    pub(crate) fn takes_address(&self, unit: UnitId, name: &String) -> bool {
         self.members(unit).any(|symbols| symbols.addressed.binary_search(name).is_ok())
     }
 
@@ -155,7 +161,7 @@ impl<'a> Resolution<'a> {
     }
 
     /// Where a member is instead, if its state must exist once and another binary has it.
-    pub(crate) fn home_of(&self, unit: usize, member: Member) -> Option<(usize, Member)> {
+    pub(crate) fn home_of(&self, unit: UnitId, member: Member) -> Option<(UnitId, Member)> {
         let Links::Own(homes) = self.links else { return None };
         let library = self.part(unit, member).node;
         let home = self.structure.unit_of[homes.of(self.owner(unit), library, member.object)?]?;
@@ -164,7 +170,7 @@ impl<'a> Resolution<'a> {
     }
 
     /// The units that would hold a definition's object too, if its state did not have to exist once.
-    pub(crate) fn guests(&self, site: &Site<'_>) -> impl Iterator<Item = usize> {
+    pub(crate) fn guests(&self, site: &Site<'_>) -> impl Iterator<Item = UnitId> {
         let (home, library) = (self.owner(site.unit), self.part(site.unit, site.member).node);
         let object = site.member.object;
         let homes = if let Links::Own(homes) = self.links { Some(homes) } else { None };
@@ -187,10 +193,10 @@ impl<'a> Resolution<'a> {
 }
 
 /// Which unit loads which, and the symbols that it imports from there.
-pub(crate) type LoadEdges<'a> = BTreeMap<(usize, usize), BTreeSet<&'a str>>;
+pub(crate) type LoadEdges<'a> = BTreeMap<(UnitId, UnitId), BTreeSet<&'a str>>;
 
 pub(crate) fn load_edges<'a>(resolution: &Resolution<'a>) -> LoadEdges<'a> {
-    let units = resolution.structure.units.iter().enumerate();
+    let units = resolution.structure.units.iter_enumerated();
     let declared = units.flat_map(|(from, unit)| unit.declared.iter().map(move |&to| ((from, to), BTreeSet::new())));
     let mut edges: BTreeMap<_, _> = declared.collect();
     for (found, site) in resolution.imports() {
@@ -200,27 +206,34 @@ pub(crate) fn load_edges<'a>(resolution: &Resolution<'a>) -> LoadEdges<'a> {
 }
 
 /// The units that `from` loads directly.
-pub(crate) fn loaded_by(edges: &LoadEdges<'_>, from: usize) -> impl Iterator<Item = usize> {
-    edges.range((from, 0)..(from + 1, 0)).map(|(&(_, to), _)| to)
+pub(crate) fn loaded_by(edges: &LoadEdges<'_>, from: UnitId) -> impl Iterator<Item = UnitId> {
+    edges_from(edges, from).map(|(&(_, to), _)| to)
+}
+
+pub(crate) fn edges_from<T>(
+    edges: &BTreeMap<(UnitId, UnitId), T>,
+    from: UnitId,
+) -> impl Iterator<Item = (&(UnitId, UnitId), &T)> {
+    edges.range((from, UnitId::default())..).take_while(move |((own, _), _)| *own == from)
 }
 
 /// The sets of units that get loaded together.
-pub(crate) fn processes(resolution: &Resolution<'_>) -> Vec<graph::Set> {
+pub(crate) fn processes(resolution: &Resolution<'_>) -> Vec<Set<UnitId>> {
     let edges = load_edges(resolution);
-    let needed: graph::Set = edges.keys().map(|&(_, to)| to).collect();
-    let mut units: Vec<usize> = (0..resolution.contents.len()).collect();
+    let needed: Set<UnitId> = edges.keys().map(|&(_, to)| to).collect();
+    let mut units: Vec<UnitId> = resolution.units().collect();
     units.sort_by_key(|unit| needed.contains(unit));
-    let mut processes: Vec<graph::Set> = Vec::new();
+    let mut processes: Vec<Set<UnitId>> = Vec::new();
     for unit in units {
         if processes.iter().any(|process| process.contains(&unit)) {
             continue;
         }
         // A family of shared libraries is made to be loaded side by side.
         let node = resolution.node(unit);
-        let is_sibling = |other: usize| {
+        let is_sibling = |other: UnitId| {
             node.kind == Kind::Shared && node.family.is_some() && resolution.node(other).family == node.family
         };
-        let siblings = (0..resolution.contents.len()).filter(|&other| other == unit || is_sibling(other));
+        let siblings = resolution.units().filter(|&other| other == unit || is_sibling(other));
         processes.push(reach(siblings, |from| loaded_by(&edges, from)));
     }
     processes

@@ -3,16 +3,15 @@
 use std::rc::Rc;
 use std::sync::LazyLock;
 
-use opforge_base::reach;
+use opforge_base::{ByNode, NodeId, Set, reach, ti_vec};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::exports::is_asked_for;
-use crate::graph::Set;
 use crate::groups::Groups;
 use crate::layout::{Kind, Layout};
 use crate::outside::Outside;
 use crate::resolution::{Bound, Contents, Links, Member, Overrides, Resolution, Site, Use};
-use crate::structure::{Structure, Unit};
+use crate::structure::{ByUnit, Structure, Unit, UnitId};
 use crate::symbols::{Binding, Definition, Reference, Symbols};
 use crate::{binding, overrides};
 
@@ -22,30 +21,28 @@ const ENTRY_POINTS: [&str; 5] = ["main", "wmain", "WinMain", "wWinMain", "_start
 static MAIN: LazyLock<Reference> = LazyLock::new(|| Reference::new("main"));
 
 /// A definition by its node and object.
-type Located<'a> = (usize, usize, &'a Definition);
+type Located<'a> = (NodeId, usize, &'a Definition);
 
 struct Resolver<'a> {
     done: Resolution<'a>,
     index: FxHashMap<&'a str, Vec<Located<'a>>>,
-    /// By node: the units that it is a part of, and which part.
-    holders: Vec<Vec<(usize, usize)>>,
-    /// By node.
-    dependents: Vec<Vec<usize>>,
+    /// The units that each is a part of, and which part.
+    holders: ByNode<Vec<(UnitId, usize)>>,
+    dependents: ByNode<Vec<NodeId>>,
     /// The nodes below or around a set of nodes. A family's members all ask about the same set.
-    closures: FxHashMap<(bool, Vec<usize>), Rc<Set>>,
+    closures: FxHashMap<(bool, Vec<NodeId>), Rc<Set<NodeId>>>,
 }
 
-/// `outside` is by unit.
 pub(crate) fn resolve<'a>(
     links: Links<'a>,
     layout: &'a Layout,
     structure: Structure,
-    objects: &'a [Vec<Symbols>],
-    outside: Vec<Outside>,
+    objects: &'a ByNode<Vec<Symbols>>,
+    outside: ByUnit<Outside>,
 ) -> Resolution<'a> {
     let mut index = FxHashMap::<_, Vec<_>>::default();
-    let mut dependents = vec![Vec::new(); layout.nodes.len()];
-    for (node, objects) in objects.iter().enumerate() {
+    let mut dependents = ti_vec![Vec::new(); layout.nodes.len()];
+    for (node, objects) in objects.iter_enumerated() {
         for (object, symbols) in objects.iter().enumerate() {
             for definition in &symbols.definitions {
                 index.entry(definition.name.as_str()).or_default().push((node, object, definition));
@@ -55,8 +52,8 @@ pub(crate) fn resolve<'a>(
             dependents[dependency].push(node);
         }
     }
-    let mut holders = vec![Vec::new(); layout.nodes.len()];
-    for (unit, Unit { parts, .. }) in structure.units.iter().enumerate() {
+    let mut holders = ti_vec![Vec::new(); layout.nodes.len()];
+    for (unit, Unit { parts, .. }) in structure.units.iter_enumerated() {
         for (index, part) in parts.iter().enumerate() {
             holders[part.node].push((unit, index));
         }
@@ -80,7 +77,7 @@ pub(crate) fn resolve<'a>(
     };
     let mut resolver = Resolver { done, index, holders, dependents, closures: FxHashMap::default() };
 
-    let units = 0..resolver.done.contents.len();
+    let units = resolver.done.units();
     for unit in units.clone() {
         resolver.fill(unit);
     }
@@ -103,7 +100,7 @@ pub(crate) fn resolve<'a>(
 
 impl<'a> Resolver<'a> {
     /// Takes in the unit's objects, and what it wants for itself from its archives.
-    fn fill(&mut self, unit: usize) {
+    fn fill(&mut self, unit: UnitId) {
         let done = &self.done;
         // Without its own objects, all that its archives need from them would seem to be missing.
         if done.outside[unit].bystander && done.objects[done.owner(unit)].is_empty() {
@@ -136,7 +133,7 @@ impl<'a> Resolver<'a> {
     }
 
     /// Adds `members`, and then whatever they need from the unit's archives.
-    fn draw(&mut self, unit: usize, members: Vec<Member>) {
+    fn draw(&mut self, unit: UnitId, members: Vec<Member>) {
         let mut added = Vec::new();
         for member in members {
             match self.done.home_of(unit, member) {
@@ -161,7 +158,7 @@ impl<'a> Resolver<'a> {
     }
 
     /// Whether a merged library would have it among its own objects, and so look in no archive.
-    fn is_in_group(&self, unit: usize, name: &str) -> bool {
+    fn is_in_group(&self, unit: UnitId, name: &str) -> bool {
         let done = &self.done;
         let Some(located) = self.index.get(name).filter(|_| done.groups.of(unit).is_some()) else { return false };
         let definers = located.iter().filter(|(.., definition)| definition.binding != Binding::Inline);
@@ -171,7 +168,7 @@ impl<'a> Resolver<'a> {
         })
     }
 
-    fn add(&mut self, unit: usize, member: Member) -> bool {
+    fn add(&mut self, unit: UnitId, member: Member) -> bool {
         let symbols = self.done.symbols(unit, member);
         let contents = &mut self.done.contents[unit];
         if !contents.members.insert(member) {
@@ -195,7 +192,7 @@ impl<'a> Resolver<'a> {
         true
     }
 
-    fn in_archive(&self, unit: usize, name: &str) -> Option<Member> {
+    fn in_archive(&self, unit: UnitId, name: &str) -> Option<Member> {
         let parts = &self.done.structure.units[unit].parts;
         let located = self.index.get(name)?.iter().filter_map(|&(node, object, definition)| {
             Some((definition.binding, Member { part: parts.iter().position(|part| part.node == node)?, object }))
@@ -203,12 +200,12 @@ impl<'a> Resolver<'a> {
         located.min().map(|(_, member)| member)
     }
 
-    fn lacks_entry_point(&self, unit: usize) -> bool {
+    fn lacks_entry_point(&self, unit: UnitId) -> bool {
         let defined = &self.done.contents[unit].defined;
         self.done.node(unit).kind == Kind::Executable && !ENTRY_POINTS.iter().any(|name| defined.contains_key(name))
     }
 
-    fn uses_of(&mut self, unit: usize) -> Vec<Use<'a>> {
+    fn uses_of(&mut self, unit: UnitId) -> Vec<Use<'a>> {
         let objects = self.done.contents[unit].members.iter().map(|&member| self.done.symbols(unit, member));
         let references =
             objects.flat_map(|symbols| symbols.references.iter().map(move |reference| (Some(symbols), reference)));
@@ -225,7 +222,7 @@ impl<'a> Resolver<'a> {
     }
 
     /// `None` if something outside the project provides it.
-    fn bind(&mut self, unit: usize, reference: &Reference) -> Option<Bound<'a>> {
+    fn bind(&mut self, unit: UnitId, reference: &Reference) -> Option<Bound<'a>> {
         let mut sites = Vec::new();
         for &(node, object, definition) in self.index.get(reference.name.as_str()).into_iter().flatten() {
             let symbols = &self.done.objects[node][object];
@@ -241,11 +238,11 @@ impl<'a> Resolver<'a> {
         if !done.is_own() {
             return Some(self.first_provider(unit, sites));
         }
-        let winner = |unit: usize| done.overrides.winners.get(&(unit, reference.name.as_str())).copied();
+        let winner = |unit: UnitId| done.overrides.winners.get(&(unit, reference.name.as_str())).copied();
         if let Some(site) = winner(unit) {
             return Some(Bound::Declared(site));
         }
-        let is_peer = |provider: usize| done.groups.are_together(unit, provider);
+        let is_peer = |provider: UnitId| done.groups.are_together(unit, provider);
         let can_provide = |site: &Site<'a>| {
             let inherited = done.part(site.unit, site.member).inherited;
             let is_elsewhere = done.home_of(site.unit, site.member).is_some() || winner(site.unit).is_some();
@@ -266,7 +263,7 @@ impl<'a> Resolver<'a> {
         if let Some(bound) = choose(declared, Bound::Declared).or_else(|| choose(in_group, Bound::Inferred)) {
             return Some(bound);
         }
-        let among = |accepts: &dyn Fn(usize) -> bool, single: fn(Site<'a>) -> Bound<'a>| {
+        let among = |accepts: &dyn Fn(UnitId) -> bool, single: fn(Site<'a>) -> Bound<'a>| {
             choose(usable.iter().filter(|site| accepts(site.unit)), single)
         };
         if let Some(bound) = among(&|provider| done.structure.units[unit].visible.contains(&provider), Bound::Declared)
@@ -282,14 +279,14 @@ impl<'a> Resolver<'a> {
         let owners = done.structure.units[unit].owners.clone();
         let (below, around) = (self.closure(&owners, false), self.closure(&owners, true));
         let done = &self.done;
-        let owned = |provider: usize, test: &dyn Fn(usize) -> bool| {
+        let owned = |provider: UnitId, test: &dyn Fn(NodeId) -> bool| {
             done.structure.units[provider].owners.iter().any(|&node| test(node))
         };
-        let family = |node: usize| done.layout.nodes[node].family.as_ref();
+        let family = |node: NodeId| done.layout.nodes[node].family.as_ref();
         let is_sibling =
-            |node: usize| family(node).is_some() && owners.iter().any(|&owner| family(owner) == family(node));
+            |node: NodeId| family(node).is_some() && owners.iter().any(|&owner| family(owner) == family(node));
         let nearest = among(&|provider| owned(provider, &|node| below.contains(&node)), Bound::Inferred);
-        let is_around = |provider: usize| {
+        let is_around = |provider: UnitId| {
             done.groups.are_together(unit, provider)
                 || owned(provider, &|node| is_sibling(node) || around.contains(&node))
         };
@@ -298,7 +295,7 @@ impl<'a> Resolver<'a> {
     }
 
     /// As an existing build binds a use: to the first library on the link line that has it, or else to any other.
-    fn first_provider(&self, unit: usize, sites: Vec<Site<'a>>) -> Bound<'a> {
+    fn first_provider(&self, unit: UnitId, sites: Vec<Site<'a>>) -> Bound<'a> {
         let done = &self.done;
         let position = |site: &Site<'_>| done.structure.units[unit].declared.get_index_of(&site.unit);
         let usable = sites.iter().filter(|site| done.node(site.unit).kind == Kind::Shared && done.holds(site));
@@ -313,9 +310,9 @@ impl<'a> Resolver<'a> {
     }
 
     /// What `nodes` depend on or, for `around`, what everything that depends on them does.
-    fn closure(&mut self, nodes: &[usize], around: bool) -> Rc<Set> {
+    fn closure(&mut self, nodes: &[NodeId], around: bool) -> Rc<Set<NodeId>> {
         let (layout, dependents) = (self.done.layout, &self.dependents);
-        let next = |&node: &usize| if around { dependents[node].clone() } else { layout.deps(node).collect() };
+        let next = |&node: &NodeId| if around { dependents[node].clone() } else { layout.deps(node).collect() };
         let closure =
             self.closures.entry((around, nodes.iter().flat_map(next).collect())).or_insert_with_key(|(_, first)| {
                 let above = reach(first.iter().copied(), |node| dependents[node].iter().copied().filter(|_| around));

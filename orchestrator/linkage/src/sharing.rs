@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use opforge_base::reach;
+use opforge_base::{NodeId, reach};
 use rustc_hash::FxHashMap;
 
 use crate::diagnostic::{Code, Diagnostic, Severity, list};
@@ -14,17 +14,18 @@ use crate::homes::Homes;
 use crate::layout::{Abi, Dependency, Exports, Kind, Layout, Node};
 use crate::names::readable;
 use crate::resolution::{Member, Resolution, load_edges, loaded_by, processes};
+use crate::structure::UnitId;
 use crate::symbols::{Binding, Class, Definition, Symbols};
 
 /// Members of a library that several binaries of one process hold.
 pub(crate) struct Move {
-    library: usize,
+    library: NodeId,
     objects: Vec<usize>,
-    holders: Vec<usize>,
+    holders: Vec<NodeId>,
     /// `None` for a new library.
-    home: Option<usize>,
+    home: Option<NodeId>,
     /// What a new library links, since a static one often leaves its imports to those who absorb it.
-    imports: BTreeSet<usize>,
+    imports: BTreeSet<NodeId>,
 }
 
 impl Move {
@@ -38,7 +39,7 @@ impl Move {
     }
 }
 
-fn add_library(layout: &mut Layout, library: usize, imports: BTreeSet<usize>) -> usize {
+fn add_library(layout: &mut Layout, library: NodeId, imports: BTreeSet<NodeId>) -> NodeId {
     let mut name = format!("{}-shared", layout.nodes[library].name);
     while layout.nodes.iter().any(|node| node.name.eq_ignore_ascii_case(&name)) {
         name.push_str("-state");
@@ -47,14 +48,21 @@ fn add_library(layout: &mut Layout, library: usize, imports: BTreeSet<usize>) ->
     let dependency = |node| Dependency { node, public: false, line: place.line.unwrap_or(0) };
     let deps = [library].into_iter().chain(imports).map(dependency).collect();
     let exports = Some(Exports::Patterns(Vec::new()));
-    layout.nodes.push(Node { name, kind: Kind::Shared, family: None, deps, exports, c_exports: Vec::new(), place });
-    layout.nodes.len() - 1
+    layout.nodes.push_and_get_key(Node {
+        name,
+        kind: Kind::Shared,
+        family: None,
+        deps,
+        exports,
+        c_exports: Vec::new(),
+        place,
+    })
 }
 
 /// The next moves to make. Once there are none, the diagnostics are about state that cannot be moved.
 pub(crate) fn find(resolution: &Resolution<'_>) -> (Vec<Move>, Vec<Diagnostic>) {
-    let mut holders = BTreeMap::<usize, BTreeMap<usize, Vec<usize>>>::new();
-    for (unit, contents) in resolution.contents.iter().enumerate() {
+    let mut holders = BTreeMap::<NodeId, BTreeMap<usize, Vec<UnitId>>>::new();
+    for (unit, contents) in resolution.contents.iter_enumerated() {
         for &member in &contents.members {
             let part = resolution.part(unit, member);
             if part.node != part.owner {
@@ -78,15 +86,15 @@ pub(crate) fn find(resolution: &Resolution<'_>) -> (Vec<Move>, Vec<Diagnostic>) 
         // Binaries that are never loaded together may each have a copy.
         let mut sets = petgraph::unionfind::UnionFind::new(resolution.contents.len());
         for (process, units) in processes.iter().flat_map(|it| objects.values().map(move |units| (it, units))) {
-            let together: Vec<usize> = units.iter().copied().filter(|unit| process.contains(unit)).collect();
+            let together: Vec<UnitId> = units.iter().copied().filter(|unit| process.contains(unit)).collect();
             for pair in together.windows(2) {
-                sets.union(pair[0], pair[1]);
+                sets.union(usize::from(pair[0]), pair[1].into());
             }
         }
-        let mut rivals = BTreeMap::<usize, (BTreeSet<usize>, BTreeSet<usize>)>::new();
+        let mut rivals = BTreeMap::<usize, (BTreeSet<UnitId>, BTreeSet<usize>)>::new();
         for (&object, units) in objects {
             for &unit in units {
-                let (units, objects) = rivals.entry(sets.find_mut(unit)).or_default();
+                let (units, objects) = rivals.entry(sets.find_mut(unit.into())).or_default();
                 units.insert(unit);
                 objects.insert(object);
             }
@@ -97,15 +105,15 @@ pub(crate) fn find(resolution: &Resolution<'_>) -> (Vec<Move>, Vec<Diagnostic>) 
         }
     }
     // Moving a library changes who holds those below it, so they wait for the next round.
-    let below = |library: usize| resolution.layout.closure([library]);
-    let libraries: Vec<(usize, Vec<usize>)> = moves.iter().map(|it| (it.library, below(it.library))).collect();
+    let below = |library: NodeId| resolution.layout.closure([library]);
+    let libraries: Vec<(NodeId, Vec<NodeId>)> = moves.iter().map(|it| (it.library, below(it.library))).collect();
     let is_above =
-        |upper: &(usize, Vec<usize>), lower: usize| upper.1.contains(&lower) && !below(lower).contains(&upper.0);
+        |upper: &(NodeId, Vec<NodeId>), lower: NodeId| upper.1.contains(&lower) && !below(lower).contains(&upper.0);
     moves.retain(|it| !libraries.iter().any(|upper| is_above(upper, it.library)));
     (moves, diagnostics)
 }
 
-fn must_be_single(resolution: &Resolution<'_>, symbols: &Symbols, units: &[usize]) -> bool {
+fn must_be_single(resolution: &Resolution<'_>, symbols: &Symbols, units: &[UnitId]) -> bool {
     if symbols.scanned || symbols.has_device_code() {
         return false;
     }
@@ -114,7 +122,7 @@ fn must_be_single(resolution: &Resolution<'_>, symbols: &Symbols, units: &[usize
     }
     // A function has one address in a merged library.
     let is_compared = |definition: &Definition| {
-        let takes_address = |&&unit: &&usize| resolution.takes_address(unit, &definition.name);
+        let takes_address = |&&unit: &&UnitId| resolution.takes_address(unit, &definition.name);
         definition.binding == Binding::Strong && units.iter().filter(takes_address).nth(1).is_some()
     };
     let host = resolution.groups.host_of(units[0]);
@@ -126,8 +134,8 @@ fn must_be_single(resolution: &Resolution<'_>, symbols: &Symbols, units: &[usize
 /// A library, and the units of one process that each hold some of its state.
 struct Split<'a, 'b> {
     resolution: &'b Resolution<'a>,
-    library: usize,
-    units: Vec<usize>,
+    library: NodeId,
+    units: Vec<UnitId>,
 }
 
 impl Split<'_, '_> {
@@ -146,7 +154,7 @@ impl Split<'_, '_> {
             }
         }
         let is_held_twice = |&object: &usize| {
-            let holds = |&&unit: &&usize| resolution.members(unit).any(|it| std::ptr::eq(it, symbols(object)));
+            let holds = |&&unit: &&UnitId| resolution.members(unit).any(|it| std::ptr::eq(it, symbols(object)));
             self.units.iter().filter(holds).nth(1).is_some()
         };
         if !objects.iter().any(is_held_twice) {
@@ -165,22 +173,22 @@ impl Split<'_, '_> {
     /// It calls back into code that its holders each define for themselves, so each copy is a different thing.
     fn is_made_for_each(&self, symbols: &Symbols) -> bool {
         symbols.references.iter().any(|reference| {
-            let site_in = |&unit: &usize| self.resolution.contents[unit].defined.get(reference.name.as_str());
+            let site_in = |&unit: &UnitId| self.resolution.contents[unit].defined.get(reference.name.as_str());
             let mut sites = self.units.iter().filter_map(site_in).filter(|it| it.definition.binding == Binding::Strong);
             sites.next().is_some_and(|first| sites.any(|other| other.symbols.object != first.symbols.object))
         })
     }
 
     /// A library that absorbs it and is loaded with each of the others anyway. A host is preferred to its ops.
-    fn home(&self) -> Option<usize> {
+    fn home(&self) -> Option<UnitId> {
         let resolution = self.resolution;
         let (units, groups) = (&resolution.structure.units, &resolution.groups);
         let edges = load_edges(resolution);
-        let reached = |unit: usize| reach([unit], |from| loaded_by(&edges, from));
-        let loaded: FxHashMap<usize, _> = self.units.iter().map(|&unit| (unit, reached(unit))).collect();
-        let can_be_home = |&home: &usize| {
+        let reached = |unit: UnitId| reach([unit], |from| loaded_by(&edges, from));
+        let loaded: FxHashMap<UnitId, _> = self.units.iter().map(|&unit| (unit, reached(unit))).collect();
+        let can_be_home = |&home: &UnitId| {
             let absorbs = units[home].parts.iter().any(|part| part.node == self.library && !part.inherited);
-            let can_import = |&unit: &usize| {
+            let can_import = |&unit: &UnitId| {
                 let shares_host = groups.are_together(unit, home) && groups.host_of(home).is_some();
                 shares_host || resolution.node(home).kind == Kind::Shared && loaded[&unit].contains(&home)
             };
@@ -191,7 +199,7 @@ impl Split<'_, '_> {
     }
 
     /// One of `objects` that has a variable which another DLL could not import, with the source that uses it.
-    fn bound_by_data(&self, objects: &BTreeSet<usize>, home: Option<usize>) -> Option<(usize, &Symbols, &Definition)> {
+    fn bound_by_data(&self, objects: &BTreeSet<usize>, home: Option<UnitId>) -> Option<(usize, &Symbols, &Definition)> {
         let resolution = self.resolution;
         let cannot_cross = |class: Class| match resolution.layout.abi {
             Abi::Linux => false,

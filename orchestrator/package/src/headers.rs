@@ -20,7 +20,7 @@ pub(crate) fn gather(workspace: &Workspace, package: &Package<'_>) -> io::Result
     let absolute = |directory: &Utf8PathBuf| workspace.paths.absolute(directory);
     let public: IndexSet<_> = package.libraries.iter().flat_map(|library| library.headers).map(absolute).collect();
     let mut of_outside_imports = IndexSet::new();
-    for (node, target) in workspace.project.targets.iter().enumerate() {
+    for (node, target) in workspace.project.targets.iter_enumerated() {
         if target.kind == Kind::Import && !imports::is_bundled(workspace, node) {
             of_outside_imports.extend(target.settings.public_include.iter().map(absolute));
         }

@@ -3,7 +3,7 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use object::read::elf::{Dyn, FileHeader};
 use object::{Endianness, elf};
-use opforge_base::Kind;
+use opforge_base::{Kind, NodeId};
 use opforge_planner::workspace::Workspace;
 
 /// Whether the project itself holds `path`. What a package manager put there is not its own.
@@ -15,7 +15,7 @@ pub(crate) fn is_own(workspace: &Workspace, path: &Utf8Path) -> bool {
 }
 
 /// By default those are copied that are the project's own.
-pub(crate) fn is_bundled(workspace: &Workspace, node: usize) -> bool {
+pub(crate) fn is_bundled(workspace: &Workspace, node: NodeId) -> bool {
     let (target, import) = (&workspace.project.targets[node], workspace.imports.get(&node));
     let is_own = |path: &Utf8Path| is_own(workspace, path);
     let by_default =
@@ -34,7 +34,7 @@ pub(crate) fn is_bundled(workspace: &Workspace, node: usize) -> bool {
 }
 
 /// Each of an import's libraries, and its place under the prefix if it is bundled.
-pub(crate) fn files(workspace: &Workspace, node: usize) -> impl Iterator<Item = (&Utf8Path, Option<Utf8PathBuf>)> {
+pub(crate) fn files(workspace: &Workspace, node: NodeId) -> impl Iterator<Item = (&Utf8Path, Option<Utf8PathBuf>)> {
     let is_bundled = is_bundled(workspace, node);
     let files = workspace.imports.get(&node).into_iter().flat_map(|import| &import.found.files);
     files.map(move |file| {
@@ -44,7 +44,7 @@ pub(crate) fn files(workspace: &Workspace, node: usize) -> impl Iterator<Item = 
 }
 
 /// What a user's link names. It has no group, so archives that may need each other come twice.
-pub(crate) fn linked(workspace: &Workspace, node: usize) -> Vec<Utf8PathBuf> {
+pub(crate) fn linked(workspace: &Workspace, node: NodeId) -> Vec<Utf8PathBuf> {
     let files: Vec<_> = files(workspace, node).map(|(from, to)| to.unwrap_or_else(|| from.to_owned())).collect();
     let archives: Vec<_> = files.iter().filter(|file| file.extension() == Some("a")).cloned().collect();
     if archives.len() > 1 { [files, archives].concat() } else { files }

@@ -1,7 +1,7 @@
 //! The installed libraries as another build system needs to know them.
 
 use camino::{Utf8Path, Utf8PathBuf};
-use opforge_base::{Kind, reach};
+use opforge_base::{Kind, NodeId, reach};
 use opforge_planner::diagnostic::Fallible;
 use opforge_planner::outcome::Outcome;
 use opforge_planner::workspace::Workspace;
@@ -15,12 +15,12 @@ pub(crate) struct Package<'a> {
     pub is_msvc: bool,
     pub libraries: Vec<Library<'a>>,
     /// The imports that anything installed depends on, of which `libraries` has those that a user's build sees.
-    pub imports: Vec<usize>,
+    pub imports: Vec<NodeId>,
 }
 
 /// Its paths are relative to the prefix.
 pub(crate) struct Library<'a> {
-    pub node: usize,
+    pub node: NodeId,
     pub name: &'a str,
     pub family: Option<&'a str>,
     pub kind: Kind,
@@ -51,21 +51,21 @@ impl<'a> Package<'a> {
     pub(crate) fn new(workspace: &'a Workspace, outcome: &Outcome) -> Fallible<Self> {
         let (nodes, project, paths) = (&workspace.layout.nodes, &workspace.project, &workspace.paths);
         let needed = workspace.needed();
-        let is_import = |node: usize| project.targets[node].kind == Kind::Import;
-        let is_installed = |node: &usize| needed[*node] && !is_import(*node) && !project.not_installed.contains(node);
-        let installed: Vec<usize> = (0..nodes.len()).filter(is_installed).collect();
+        let is_import = |node: NodeId| project.targets[node].kind == Kind::Import;
+        let is_installed = |node: &NodeId| needed[*node] && !is_import(*node) && !project.not_installed.contains(node);
+        let installed: Vec<NodeId> = nodes.keys().filter(is_installed).collect();
         let imports =
             workspace.layout.closure(installed.iter().copied()).into_iter().filter(|&node| is_import(node)).collect();
-        let listed: Vec<usize> = installed.into_iter().filter(|&node| nodes[node].kind != Kind::Executable).collect();
-        let imports_of = |node: usize| nodes[node].deps.iter().filter(|to| is_import(to.node));
+        let listed: Vec<NodeId> = installed.into_iter().filter(|&node| nodes[node].kind != Kind::Executable).collect();
+        let imports_of = |node: NodeId| nodes[node].deps.iter().filter(|to| is_import(to.node));
         let with_headers = reach(listed.clone(), |node| imports_of(node).filter(|to| to.public).map(|to| to.node));
         let listed = reach(listed, |node| {
             imports_of(node).filter(move |to| to.public || !nodes[node].kind.is_linked()).map(|to| to.node)
         });
-        let is_listed = |node: usize| listed.contains(&node);
+        let is_listed = |node: NodeId| listed.contains(&node);
         let relative = |path: &Utf8Path| path.strip_prefix(paths.build_dir()).ok().map(Utf8Path::to_owned);
         let toolchain = workspace.toolchain();
-        let library = |node: usize| -> Fallible<Library<'a>> {
+        let library = |node: NodeId| -> Fallible<Library<'a>> {
             let (own, settings) = (&nodes[node], &project.targets[node].settings);
             let file = outcome.artifact(&own.name).and_then(|artifact| relative(Utf8Path::from_path(artifact.path())?));
             // The members of a merged cycle share the import library of its file.
@@ -119,7 +119,7 @@ impl<'a> Package<'a> {
                 link_flags: link_flags.filter(|_| !is_linked).map(|flag| with_absolute_path(workspace, flag)).collect(),
             })
         };
-        let libraries = (0..nodes.len()).filter(|&node| is_listed(node)).map(library).collect::<Fallible<_>>()?;
+        let libraries = nodes.keys().filter(|&node| is_listed(node)).map(library).collect::<Fallible<_>>()?;
         let is_msvc = workspace.target.abi == Abi::Msvc;
         Ok(Self { name: &project.name, version: project.version.as_deref(), is_msvc, libraries, imports })
     }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use opforge_base::{ByNode, NodeId};
 use opforge_linkage::{self as linkage, Code, Outside, Plan, Symbols, last_identifier, qualified};
 use opforge_report as formats;
 use opforge_toolchains::Language;
@@ -40,12 +41,12 @@ pub(crate) fn run(workspace: &Arc<Workspace>, keep: bool, reporter: &mut Reporte
     let whole = Component::whole(workspace);
     let (scanned, guessed) = scan(workspace, &whole, keep);
     let built = FreshObjects::take(workspace, &scanned);
-    let fresh = |&node: &usize| match &built {
+    let fresh = |&node: &NodeId| match &built {
         Some(built) if whole.compiled.contains(&node) => built.objects(node),
         _ => Vec::new(),
     };
-    let fresh: Vec<Vec<Option<Symbols>>> = whole.nodes.iter().map(fresh).collect();
-    let objects: Vec<Vec<Symbols>> = fresh.iter().map(|fresh| fresh.iter().flatten().cloned().collect()).collect();
+    let fresh: ByNode<Vec<Option<Symbols>>> = whole.nodes.iter().map(fresh).collect();
+    let objects: ByNode<Vec<Symbols>> = fresh.iter().map(|fresh| fresh.iter().flatten().cloned().collect()).collect();
     let count = objects.iter().flatten().count();
 
     let mut edges = Vec::new();
@@ -86,8 +87,8 @@ pub(crate) fn run(workspace: &Arc<Workspace>, keep: bool, reporter: &mut Reporte
     }
 }
 
-/// The scan, and by node the symbols that it suggests.
-fn scan(workspace: &Workspace, whole: &Component, keep: bool) -> (Arc<Scanned>, Vec<Vec<Symbols>>) {
+/// The scan, and the symbols that it suggests.
+fn scan(workspace: &Workspace, whole: &Component, keep: bool) -> (Arc<Scanned>, ByNode<Vec<Symbols>>) {
     let scanned = Scanned::new(workspace, whole.compiled.iter().copied(), keep);
     // A source that was not read may define what the others seem to need from elsewhere.
     let has_assembly = whole.compiled.iter().any(|&node| workspace.has(node, Language::Assembly));
@@ -96,7 +97,7 @@ fn scan(workspace: &Workspace, whole: &Component, keep: bool) -> (Arc<Scanned>, 
     (Arc::new(scanned), symbols)
 }
 
-fn from_sources(workspace: &Workspace, whole: &Component, symbols: &[Vec<Symbols>], offered: &Offered) -> Plan {
+fn from_sources(workspace: &Workspace, whole: &Component, symbols: &ByNode<Vec<Symbols>>, offered: &Offered) -> Plan {
     linkage::plan(&workspace.layout, symbols, &mut |nodes| {
         let bystander = !whole.compiled.contains(&nodes[0]);
         let libraries = nodes.iter().filter_map(|node| offered.get(node)).cloned().collect();
@@ -118,7 +119,7 @@ fn with_device_code(mut exact: Plan, guessed: Plan) -> Plan {
 }
 
 /// The scan's facts, less the uses that an up-to-date object does not have, and sure of those that it has.
-fn corrected(mut guessed: Vec<Vec<Symbols>>, fresh: &[Vec<Option<Symbols>>]) -> Vec<Vec<Symbols>> {
+fn corrected(mut guessed: ByNode<Vec<Symbols>>, fresh: &ByNode<Vec<Option<Symbols>>>) -> ByNode<Vec<Symbols>> {
     let pairs = guessed.iter_mut().zip(fresh).flat_map(|(guessed, fresh)| guessed.iter_mut().zip(fresh));
     for (guessed, object) in pairs.filter_map(|(guessed, object)| Some((guessed, object.as_ref()?))) {
         let used: FxHashSet<String> = object.references.iter().map(|reference| qualified(&reference.name)).collect();

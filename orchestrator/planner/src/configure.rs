@@ -1,5 +1,6 @@
 //! The steps from a manifest's text to a workspace: read it, find its imports, run its generators, match its globs.
 
+use opforge_base::NodeId;
 use opforge_linkage::{self as linkage, Structure};
 use opforge_manifests::{self as manifests, Document, Goal, Manifest, Problem, Project, Selection, Trace, suggest};
 use opforge_toolchains::{Abi, Target};
@@ -158,15 +159,15 @@ fn add_rules(request: &Request, manifest: &Manifest, document: &Document, report
 }
 
 /// The name of one of the `generators` asks for nothing more than its run.
-fn choose(request: &Request, project: &Project, generators: &[&String]) -> Fallible<Vec<usize>> {
+fn choose(request: &Request, project: &Project, generators: &[&String]) -> Fallible<Vec<NodeId>> {
     let (targets, whole) = (&project.targets, request.syntax().whole());
-    let is_program = |node: &usize| targets[*node].kind == manifests::Kind::Executable;
-    let candidates: Vec<usize> = (0..targets.len()).filter(|node| !request.program || is_program(node)).collect();
+    let is_program = |node: &NodeId| targets[*node].kind == manifests::Kind::Executable;
+    let candidates: Vec<NodeId> = targets.keys().filter(|node| !request.program || is_program(node)).collect();
     let names =
         || candidates.iter().flat_map(|&node| [Some(&targets[node].name), targets[node].family.as_ref()]).flatten();
     let mut wanted = if request.names.is_empty() { candidates.clone() } else { Vec::new() };
     for name in &request.names {
-        let is_named = |node: &&usize| targets[**node].name == *name || targets[**node].family.as_ref() == Some(name);
+        let is_named = |node: &&NodeId| targets[**node].name == *name || targets[**node].family.as_ref() == Some(name);
         if !names().chain(generators.iter().copied().filter(|_| !request.program)).any(|known| known == name) {
             let what = if request.program { "executable" } else { "library or executable" };
             let known: indexmap::IndexSet<&str> = names().map(String::as_str).collect();

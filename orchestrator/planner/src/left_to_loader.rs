@@ -1,5 +1,6 @@
 //! What an ELF library may leave undefined, because the program that loads it will have it.
 
+use opforge_base::NodeId;
 use opforge_linkage::{Abi, Kind, Outside, qualified};
 
 use crate::component::Component;
@@ -14,8 +15,8 @@ pub(crate) struct LeftToLoader {
 
 impl LeftToLoader {
     /// For the binary that is made of `nodes`.
-    pub(crate) fn of(workspace: &Workspace, nodes: &[usize]) -> Self {
-        let is_python = |node: &usize| {
+    pub(crate) fn of(workspace: &Workspace, nodes: &[NodeId]) -> Self {
+        let is_python = |node: &NodeId| {
             workspace.imports.get(node).is_some_and(|import| {
                 matches!(import.asked.toolkit.as_deref(), Some("python" | "torch"))
                     || import.asked.packages.iter().any(|name| name.starts_with("python"))
@@ -38,9 +39,9 @@ pub(crate) fn defined_by_unbuilt_programs(workspace: &Workspace, component: &Com
     if layout.abi != Abi::Linux || component.compiled.iter().all(|&node| layout.nodes[node].kind != Kind::Module) {
         return Vec::new();
     }
-    let is_unbuilt = |node: &usize| layout.nodes[*node].kind == Kind::Executable && !component.compiled.contains(node);
+    let is_unbuilt = |node: &NodeId| layout.nodes[*node].kind == Kind::Executable && !component.compiled.contains(node);
     let units = component.nodes.iter().copied().filter(is_unbuilt).filter_map(|node| workspace.structure.unit_of[node]);
-    let nodes: Vec<usize> = units.flat_map(|unit| workspace.structure.units[unit].nodes()).collect();
+    let nodes: Vec<NodeId> = units.flat_map(|unit| workspace.structure.units[unit].nodes()).collect();
     let scanned = Scanned::new(workspace, nodes.iter().copied(), false);
     let sources = nodes.iter().flat_map(|&node| scanned.symbols(workspace, node, false));
     sources.flat_map(|symbols| symbols.definitions).map(|definition| qualified(&definition.name)).collect()

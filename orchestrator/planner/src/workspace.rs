@@ -7,6 +7,7 @@ pub(crate) mod options;
 use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use opforge_base::{ByNode, NodeId, ti_vec};
 use opforge_linkage::{self as linkage, Kind, Layout, Place, Structure};
 use opforge_manifests::{Document, Project, Span};
 use opforge_toolchains::{Language, Options, Pins, Target, Toolchain};
@@ -19,7 +20,6 @@ use crate::paths::Paths;
 use crate::reporter::Reporter;
 pub use extension::{Extension, Wheel};
 
-/// The project's targets, the layout's nodes and `options` are numbered alike.
 pub struct Workspace {
     pub document: Document,
     pub project: Project,
@@ -30,11 +30,11 @@ pub struct Workspace {
     pub layout: Layout,
     pub structure: Structure,
     /// Shared among the members of a family.
-    pub options: Vec<Arc<Options>>,
+    pub options: ByNode<Arc<Options>>,
     /// By node and source, where a file or its language has flags of its own.
-    pub(crate) source_options: FxHashMap<(usize, usize), Arc<Options>>,
-    /// By node, for the imports that were looked for.
-    pub imports: FxHashMap<usize, Imported>,
+    pub(crate) source_options: FxHashMap<(NodeId, usize), Arc<Options>>,
+    /// The imports that were looked for.
+    pub imports: FxHashMap<NodeId, Imported>,
     pub(crate) file_names: FxHashMap<String, String>,
     pub extensions: Vec<Extension>,
     /// If the binaries are linked for one.
@@ -42,13 +42,13 @@ pub struct Workspace {
     /// A generator has yet to run, so some sources may be missing or old. Never so in a real build.
     pub lacks_sources: bool,
     /// The targets that were asked for.
-    pub wanted: Vec<usize>,
+    pub wanted: Vec<NodeId>,
 }
 
 impl Workspace {
-    /// By node: whether it was asked for, or something that was depends on it.
-    pub fn needed(&self) -> Vec<bool> {
-        let mut needed = vec![false; self.layout.nodes.len()];
+    /// Whether each was asked for, or something that was depends on it.
+    pub fn needed(&self) -> ByNode<bool> {
+        let mut needed = ti_vec![false; self.layout.nodes.len()];
         for node in self.layout.closure(self.wanted.iter().copied()) {
             needed[node] = true;
         }
@@ -70,18 +70,18 @@ impl Workspace {
     }
 
     /// A target's sources with their languages.
-    pub fn sources(&self, node: usize) -> impl Iterator<Item = (&Utf8Path, Language)> {
+    pub fn sources(&self, node: NodeId) -> impl Iterator<Item = (&Utf8Path, Language)> {
         self.project.targets[node].sources.iter().map(|source| (source.path.as_path(), source.language))
     }
 
     /// The same, each with how it is compiled.
-    pub fn compiles(&self, node: usize) -> impl Iterator<Item = (&Utf8Path, Language, &Arc<Options>)> {
+    pub fn compiles(&self, node: NodeId) -> impl Iterator<Item = (&Utf8Path, Language, &Arc<Options>)> {
         self.sources(node).enumerate().map(move |(index, (path, language))| {
             (path, language, self.source_options.get(&(node, index)).unwrap_or(&self.options[node]))
         })
     }
 
-    pub fn has(&self, node: usize, language: Language) -> bool {
+    pub fn has(&self, node: NodeId, language: Language) -> bool {
         self.sources(node).any(|(_, own)| own == language)
     }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::{IndexMap, IndexSet};
+use opforge_base::NodeId;
 use opforge_base::paths::lexical;
 use opforge_linkage::Kind;
 use opforge_manifests::draft::unused_name;
@@ -91,8 +92,8 @@ impl Drafter<'_> {
         entries
     }
 
-    fn target_of(&self, file: &Utf8Path) -> Option<usize> {
-        self.project.targets.iter().position(|target| target.file == file)
+    fn target_of(&self, file: &Utf8Path) -> Option<NodeId> {
+        self.project.targets.position(|target| target.file == file)
     }
 
     /// A generator's commands run in the manifest's directory, so each path that is known becomes absolute.

@@ -17,6 +17,7 @@ use std::path::PathBuf;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::{IndexMap, IndexSet};
+use opforge_base::ByNode;
 use opforge_linkage::Kind;
 use opforge_manifests::draft::{quoted, unused_name};
 use opforge_toolchains::{Abi, Target};
@@ -60,9 +61,9 @@ struct Drafter<'a> {
     destination: &'a Utf8Path,
     /// The project is CMake's answer for another platform than the user's build.
     is_crossed: bool,
-    /// By target: its table's name, and its file's.
-    names: Vec<String>,
-    outputs: Vec<String>,
+    /// Each target's table's name, and its file's.
+    names: ByNode<String>,
+    outputs: ByNode<String>,
     /// By custom command, the names of those that the sources need.
     generators: IndexMap<usize, String>,
     /// The files of the build directory that the manifest needs, and that no command makes.
@@ -185,7 +186,7 @@ impl<'a> Drafter<'a> {
             let mut names = names.filter(|name| seen.insert((directories, name.to_path_buf())));
             names.any(|name| directories.iter().filter(|directory| directory.join(name).is_file()).count() > 1)
         });
-        drafter.generators = generators::needed(project, files.iter().map(Utf8PathBuf::as_path), &drafter.names);
+        drafter.generators = generators::needed(project, files.iter().map(Utf8PathBuf::as_path), &drafter.names.raw);
         for file in files.iter().filter(|file| !settings::is_cmakes_pch(file)) {
             // That notes it for copying, if it is in the build directory.
             drafter.path(file);

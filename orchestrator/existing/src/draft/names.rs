@@ -1,6 +1,7 @@
 //! The targets of a draft, and their names.
 
 use indexmap::IndexMap;
+use opforge_base::{ByNode, NodeId, ti_vec};
 use opforge_linkage::Kind;
 use opforge_manifests::draft::unused_name;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -20,7 +21,7 @@ pub(super) fn restore_object_libraries(project: &mut Project) {
                 continue;
             };
             let entry = libraries.entry(owner);
-            let library = first + entry.index();
+            let library = NodeId::from(first + entry.index());
             let compiles = entry.or_default();
             if !compiles.contains(&compile) {
                 compiles.push(compile);
@@ -35,8 +36,8 @@ pub(super) fn restore_object_libraries(project: &mut Project) {
     }
 }
 
-/// By target, the base name of its file. A debug build's postfix is no part of it.
-pub(super) fn outputs(project: &Project) -> Vec<String> {
+/// The base name of each target's file. A debug build's postfix is no part of it.
+pub(super) fn outputs(project: &Project) -> ByNode<String> {
     let postfixes = read::lists::debug_postfixes(project);
     let output = |target: &Target| {
         let name = match target.kind {
@@ -51,14 +52,14 @@ pub(super) fn outputs(project: &Project) -> Vec<String> {
     project.targets.iter().map(output).collect()
 }
 
-/// By target, its table's name: the one that it has on another platform, or else its file's where that is free.
-pub(super) fn tables(project: &Project, outputs: &[String], given: &FxHashMap<String, String>) -> Vec<String> {
+/// Each target's table's name: the one that it has on another platform, or else its file's where that is free.
+pub(super) fn tables(project: &Project, outputs: &ByNode<String>, given: &FxHashMap<String, String>) -> ByNode<String> {
     let mut taken: FxHashSet<String> = given.values().cloned().collect();
-    let mut order: Vec<usize> = (0..project.targets.len()).collect();
+    let mut order: Vec<NodeId> = project.targets.keys().collect();
     order.sort_by_key(|&index| {
         (outputs[index] != project.targets[index].name, project.targets[index].kind == Kind::Static)
     });
-    let mut names = vec![String::new(); order.len()];
+    let mut names = ti_vec![String::new(); order.len()];
     for index in order {
         let own = &project.targets[index].name;
         names[index] = match given.get(own) {

@@ -2,6 +2,7 @@
 
 use camino::Utf8PathBuf;
 use indexmap::IndexMap;
+use opforge_base::NodeId;
 use opforge_base::paths::normalise;
 use serde::Deserialize;
 
@@ -12,7 +13,7 @@ use crate::{cmake, meson_info};
 const HARMLESS: [&str; 4] = ["_BACKTRACE_TRIPLES", "LABELS", "TIMEOUT", "COST"];
 
 /// The target that it runs, with its arguments; `None` if it is more than that.
-pub(super) type Test = Option<(usize, Vec<String>)>;
+pub(super) type Test = Option<(NodeId, Vec<String>)>;
 
 /// By name.
 pub(super) fn find(project: &Project) -> IndexMap<String, Test> {
@@ -26,7 +27,7 @@ pub(super) fn find(project: &Project) -> IndexMap<String, Test> {
     let run = |command: &[String]| {
         let (program, arguments) = command.split_first()?;
         let program = normalise(program.as_ref()).ok()?;
-        Some((project.targets.iter().position(|target| target.file == program)?, arguments.to_vec()))
+        Some((project.targets.position(|target| target.file == program)?, arguments.to_vec()))
     };
     let mut tests = IndexMap::<String, Test>::new();
     for test in meson_info::<Vec<MesonTest>>(&project.directory, "intro-tests").unwrap_or_default() {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use camino::Utf8PathBuf;
 use indexmap::{IndexMap, IndexSet};
+use opforge_base::{ByNode, NodeId, ti_vec};
 use opforge_linkage::Kind;
 use opforge_manifests::draft::unused_name;
 use opforge_toolchains::{Abi, Language};
@@ -24,15 +25,14 @@ const OWN_KEYS: [&str; 4] = ["exports", "output", "soversion", "public.include"]
 pub(super) struct Table {
     pub name: String,
     /// One, or the members of a family.
-    pub targets: Vec<usize>,
+    pub targets: Vec<NodeId>,
     /// `kind` and `each`, which come before the sources.
     pub heading: Vec<Entry>,
     /// Each with what it has beyond `entries`.
     pub sources: Vec<(Utf8PathBuf, Vec<Entry>)>,
     pub entries: Vec<Entry>,
     languages: IndexSet<Language>,
-    /// Indices of targets.
-    links: IndexSet<usize>,
+    links: IndexSet<NodeId>,
 }
 
 /// The entries that all of `holders` have, or are not reached by.
@@ -47,7 +47,7 @@ fn common<'a>(holders: impl Iterator<Item = (&'a Vec<Entry>, Vec<Language>)> + C
 impl Drafter<'_> {
     /// With the entries of `[defaults]`.
     pub(super) fn tables(&self) -> (Vec<Entry>, Vec<Table>) {
-        let mut tables = self.families((0..self.project.targets.len()).map(|target| self.table(target)).collect());
+        let mut tables = self.families(self.project.targets.keys().map(|target| self.table(target)).collect());
         let compiling = tables.iter().filter(|table| !table.sources.is_empty());
         let mut defaults = common(compiling.map(|table| (&table.entries, table.languages.iter().copied().collect())));
         let is_repeated = |entry: &Entry| tables.iter().filter(|table| table.entries.contains(entry)).count() > 1;
@@ -61,7 +61,7 @@ impl Drafter<'_> {
         (defaults, tables)
     }
 
-    fn table(&self, index: usize) -> Table {
+    fn table(&self, index: NodeId) -> Table {
         let (project, target) = (self.project, &self.project.targets[index]);
         let compiles = target.compiles.iter().map(|&index| (index, &project.compiles[index]));
         let compiles = compiles.filter(|(_, compile)| !is_cmakes_pch(&compile.source));
@@ -140,7 +140,7 @@ impl Drafter<'_> {
         }
     }
 
-    fn exports_only_marks(&self, index: usize) -> bool {
+    fn exports_only_marks(&self, index: NodeId) -> bool {
         let (target, evidence) = (&self.project.targets[index], &self.evidence);
         let facts = self.project.absorbed(index).filter_map(|compile| evidence.native_facts(compile));
         let has_marks = facts.flat_map(|facts| &facts.definitions).any(|definition| definition.dllexport);
@@ -151,7 +151,7 @@ impl Drafter<'_> {
     }
 
     /// The directories from which the build installs headers that a library reads.
-    fn public_directories(&self, index: usize) -> IndexSet<String> {
+    fn public_directories(&self, index: NodeId) -> IndexSet<String> {
         let project = self.project;
         let is_library = matches!(project.targets[index].kind, Kind::Shared | Kind::Static);
         let mut directories = IndexSet::new();
@@ -202,18 +202,21 @@ impl Drafter<'_> {
     }
 
     /// Joins the shared libraries of one source each that differ only in their names.
-    fn families(&self, tables: Vec<Table>) -> Vec<Table> {
+    fn families(&self, tables: ByNode<Table>) -> Vec<Table> {
         let template = |table: &Table| {
             let [(source, _)] = &table.sources[..] else { return None };
             let (before, after) = table.name.rsplit_once(source.file_stem()?)?;
             (self.project.targets[table.targets[0]].kind == Kind::Shared).then(|| format!("{before}{{stem}}{after}"))
         };
-        let templates: Vec<Option<String>> = tables.iter().map(template).collect();
+        let templates: ByNode<Option<String>> = tables.iter().map(template).collect();
         // What they link and what links them must agree too, apart from each other.
-        let neighbours = (0..tables.len()).map(|index| {
+        let neighbours = tables.keys().map(|index| {
             let others =
-                |all: Vec<usize>| BTreeSet::from_iter(all.into_iter().filter(|&it| templates[it] != templates[index]));
-            [others(tables[index].links.iter().copied().collect()), others(users(&tables, index))]
+                |all: Vec<NodeId>| BTreeSet::from_iter(all.into_iter().filter(|&it| templates[it] != templates[index]));
+            [
+                others(tables[index].links.iter().copied().collect()),
+                others(users(&tables.raw, index.into()).into_iter().map(NodeId::from).collect()),
+            ]
         });
         let neighbours: Vec<_> = neighbours.collect();
         let mut groups = IndexMap::<_, Vec<Table>>::new();
@@ -278,26 +281,26 @@ impl Drafter<'_> {
 
     /// A link line has all that is passed on, so a shared library that all of a table's users link too is public.
     fn add_deps(&self, tables: &mut [Table], users: &[Vec<usize>]) {
-        let mut table_of = vec![0; self.project.targets.len()];
+        let mut table_of: ByNode<usize> = ti_vec![0; self.project.targets.len()];
         for (index, table) in tables.iter().enumerate() {
             for &target in &table.targets {
                 table_of[target] = index;
             }
         }
-        let public = |table: usize| -> IndexSet<usize> {
-            let is_public = |target: &usize| {
+        let public = |table: usize| -> IndexSet<NodeId> {
+            let is_public = |target: &NodeId| {
                 self.project.targets[*target].kind == Kind::Shared
                     && !users[table].is_empty()
                     && users[table].iter().all(|&user| tables[user].links.contains(target))
             };
             tables[table].links.iter().copied().filter(is_public).collect()
         };
-        let public: Vec<IndexSet<usize>> = (0..tables.len()).map(public).collect();
+        let public: Vec<IndexSet<NodeId>> = (0..tables.len()).map(public).collect();
         for index in 0..tables.len() {
             let links = &tables[index].links;
             // What is public here must stay so, by way of another that is.
-            let is_passed_on = |target: &usize| {
-                let is_way = |way: &&usize| public[index].contains(*way) || !public[index].contains(target);
+            let is_passed_on = |target: &NodeId| {
+                let is_way = |way: &&NodeId| public[index].contains(*way) || !public[index].contains(target);
                 links.iter().filter(is_way).any(|&way| {
                     public[table_of[way]].contains(target) && !users[table_of[way]].contains(&table_of[*target])
                 })

@@ -63,7 +63,7 @@ impl Meson {
     }
 
     pub(super) fn describe_targets(&self, project: &mut Project) {
-        for index in 0..project.targets.len() {
+        for index in project.targets.keys() {
             let Some(declared) = self.targets.get(&project.targets[index].file) else { continue };
             let file = normalise(declared.defined_in.as_ref()).unwrap_or_else(|_| declared.defined_in.clone());
             let text = text_of(&file).unwrap_or_default();

@@ -13,13 +13,13 @@ mod targets;
 use std::path::Path;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use opforge_base::ByNode;
 use opforge_base::paths::normalise;
 use opforge_linkage::Kind;
 use opforge_planner::diagnostic::{Fallible, usage};
 
-use super::project::{CrossConfiguration, Generator, Project};
-use super::{cmake, modified};
-
+use crate::project::{CrossConfiguration, Generator, Project};
+use crate::{cmake, modified};
 pub(crate) use calls::inside_cmd;
 pub(crate) use compile::is_source;
 pub(crate) use link::stem;
@@ -92,7 +92,7 @@ pub(crate) fn project(directory: &Path, profile: &str) -> Fallible<Project> {
         reconfigure_for: configured_from.iter().find(is_newer).cloned(),
         platform: opforge_toolchains::Target::host(),
         compiles: Vec::new(),
-        targets: Vec::new(),
+        targets: ByNode::new(),
         generated: Default::default(),
         custom_commands: Vec::new(),
         installed: installed::headers(&directory),

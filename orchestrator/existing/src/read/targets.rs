@@ -3,6 +3,7 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::{IndexMap, IndexSet};
 use opforge_base::paths::normalise;
+use opforge_base::{ByNode, NodeId};
 use opforge_linkage::Kind;
 use opforge_manifests::draft::unused_name;
 use opforge_toolchains::{Abi, Arch, HeaderReport};
@@ -37,9 +38,9 @@ struct Gatherer<'a> {
     /// By object.
     compiles: FxHashMap<Utf8PathBuf, usize>,
     /// By each name of its file.
-    targets: FxHashMap<Utf8PathBuf, usize>,
+    targets: FxHashMap<Utf8PathBuf, NodeId>,
     /// By target.
-    links: Vec<Linked>,
+    links: ByNode<Linked>,
     /// By output, the steps that are neither.
     others: FxHashMap<Utf8PathBuf, &'a Step>,
 }
@@ -50,13 +51,13 @@ pub(super) fn gather(project: &mut Project, steps: &[Step], resolver: PathResolv
         resolver,
         compiles: FxHashMap::default(),
         targets: FxHashMap::default(),
-        links: Vec::new(),
+        links: ByNode::new(),
         others: FxHashMap::default(),
     };
     for step in steps {
         gatherer.step(step);
     }
-    for (target, linked) in std::mem::take(&mut gatherer.links).into_iter().enumerate() {
+    for (target, linked) in std::mem::take(&mut gatherer.links).into_iter_enumerated() {
         gatherer.connect(target, &linked);
     }
     gatherer.keep_unlinked();
@@ -122,7 +123,7 @@ impl<'a> Gatherer<'a> {
             }
             let import_library = linked.import_library.as_ref().map(|path| self.resolver.file(path));
             for name in import_library.into_iter().chain([file.clone()]) {
-                self.targets.insert(name, self.project.targets.len());
+                self.targets.insert(name, self.project.targets.next_key());
             }
             let definitions = linked.definitions.iter().chain(&definitions).filter(|path| !is_merged(path));
             let windows =
@@ -187,9 +188,9 @@ impl<'a> Gatherer<'a> {
         }
     }
 
-    fn connect(&mut self, index: usize, linked: &Linked) {
+    fn connect(&mut self, index: NodeId, linked: &Linked) {
         let mut compiles: IndexSet<usize> = self.project.targets[index].compiles.iter().copied().collect();
-        let (mut links, mut outside) = (IndexMap::<usize, bool>::new(), IndexMap::new());
+        let (mut links, mut outside) = (IndexMap::<NodeId, bool>::new(), IndexMap::new());
         for (word, is_whole) in &linked.inputs {
             let places: Vec<Utf8PathBuf> = linked.places(word).iter().map(|path| self.resolver.file(path)).collect();
             if has_extension(word.as_ref(), "o obj") {
@@ -217,7 +218,7 @@ impl<'a> Gatherer<'a> {
     }
 
     /// A library may be named by a link to it, which has less of its version.
-    fn target_at(&self, path: &Utf8Path) -> Option<usize> {
+    fn target_at(&self, path: &Utf8Path) -> Option<NodeId> {
         let behind = || {
             let step = self.others.get(path)?;
             step.inputs.iter().find_map(|input| self.targets.get(input).filter(|_| stem(input) == stem(path)))

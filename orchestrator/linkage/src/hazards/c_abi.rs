@@ -6,11 +6,12 @@ use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::layout::Kind;
 use crate::names::{last_identifier, qualified, readable};
 use crate::resolution::Resolution;
+use crate::structure::UnitId;
 
 pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
     let nodes = &resolution.layout.nodes;
     let units =
-        resolution.structure.units.iter().enumerate().filter(|(unit, _)| {
+        resolution.structure.units.iter_enumerated().filter(|(unit, _)| {
             resolution.node(*unit).kind != Kind::Executable && !resolution.outside[*unit].bystander
         });
     let parts = units.flat_map(|(index, unit)| {
@@ -20,9 +21,9 @@ pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
     let promised = parts.flat_map(|(unit, node)| {
         node.c_exports.iter().map(move |(name, place)| ((node.declared_name(), name, place.line), (unit, place)))
     });
-    let check = |((library, name, _), holders): ((&str, &String, _), Vec<(usize, &crate::Place)>)| {
+    let check = |((library, name, _), holders): ((&str, &String, _), Vec<(UnitId, &crate::Place)>)| {
         // A host also exports the names that its ops define, and any library those that the home of its state has.
-        let providers = |unit: usize| {
+        let providers = |unit: UnitId| {
             let group = resolution.groups.of(unit).filter(|group| group.host == Some(unit));
             let homes = resolution.structure.units[unit].declared.iter().copied().filter(move |&home| {
                 let site = resolution.contents[home].defined.get(name.as_str());

@@ -2,13 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use opforge_base::NodeId;
+
 use super::Users;
 use crate::diagnostic::{Code, Diagnostic, Place, Severity, list};
 use crate::graph::{self, shortest_loop};
 use crate::layout::{Cycles, Kind};
 use crate::names::qualified;
-use crate::resolution::{LoadEdges, Resolution, load_edges, loaded_by};
+use crate::resolution::{LoadEdges, Resolution, edges_from, load_edges, loaded_by};
 use crate::startup;
+use crate::structure::UnitId;
 
 /// How many cuts are worth naming.
 const CUTS: usize = 6;
@@ -19,7 +22,7 @@ pub(crate) fn declared(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
     let absorbed = resolution.structure.units.iter().filter_map(|unit| {
         let owner = unit.owners[0];
         let inside =
-            |node: usize| layout.deps(node).filter(move |&next| next == owner || !layout.nodes[next].kind.is_linked());
+            |node: NodeId| layout.deps(node).filter(move |&next| next == owner || !layout.nodes[next].kind.is_linked());
         let path = shortest_loop(owner, inside).filter(|_| layout.nodes[owner].kind == Kind::Shared)?;
         let names: Vec<&str> = path.iter().map(|&node| layout.nodes[node].name.as_str()).collect();
         let message = format!("`{}` depends on itself through what it absorbs: {}", names[0], names.join(" → "));
@@ -38,7 +41,7 @@ pub(crate) fn all(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
     graph::cycles(edges.keys().copied()).into_iter().map(|cycle| describe(resolution, &edges, &cycle)).collect()
 }
 
-fn describe(resolution: &Resolution<'_>, edges: &LoadEdges<'_>, cycle: &[usize]) -> Diagnostic {
+fn describe(resolution: &Resolution<'_>, edges: &LoadEdges<'_>, cycle: &[UnitId]) -> Diagnostic {
     let edges = within(edges, cycle);
     let leader = startup::leader(resolution, cycle);
     let path = shortest_loop(leader, |from| loaded_by(&edges, from)).unwrap_or_default();
@@ -71,15 +74,15 @@ fn describe(resolution: &Resolution<'_>, edges: &LoadEdges<'_>, cycle: &[usize])
         .filter(|(found, _)| found.is_certain())
         .map(|(found, site)| (found.unit, site.unit))
         .collect();
-    let is_sure = |&(from, to): &(usize, usize)| {
+    let is_sure = |&(from, to): &(UnitId, UnitId)| {
         sure.contains(&(from, to)) || resolution.structure.units[from].declared.contains(&to)
     };
     let certain = !graph::cycles(edges.keys().copied().filter(is_sure)).is_empty();
     diagnostic.libraries(libraries).notes(notes).guess_unless(certain)
 }
 
-fn within<'a>(edges: &LoadEdges<'a>, units: &[usize]) -> LoadEdges<'a> {
-    let from_inside = units.iter().flat_map(|&from| edges.range((from, 0)..(from + 1, 0)));
+fn within<'a>(edges: &LoadEdges<'a>, units: &[UnitId]) -> LoadEdges<'a> {
+    let from_inside = units.iter().flat_map(|&from| edges_from(edges, from));
     from_inside
         .filter(|((_, to), _)| units.binary_search(to).is_ok())
         .map(|(edge, symbols)| (*edge, symbols.clone()))
@@ -91,20 +94,20 @@ fn within<'a>(edges: &LoadEdges<'a>, units: &[usize]) -> LoadEdges<'a> {
 /// Each cut frees one library from all its users in the cycle. It prefers uses that nobody declared, and then the
 /// fewest symbols for each user that it frees: one accessor that 169 ops call is one thing to move.
 fn cuts<'a>(resolution: &Resolution<'a>, mut edges: LoadEdges<'_>) -> (Vec<String>, Option<Place>, Option<&'a str>) {
-    let is_declared = |from: usize, to: usize| resolution.structure.units[from].declared.contains(&to);
+    let is_declared = |from: UnitId, to: UnitId| resolution.structure.units[from].declared.contains(&to);
     let (mut notes, mut place, mut symbol) = (Vec::new(), None, None);
     while !edges.is_empty() {
         if notes.len() == CUTS {
             notes.push("more uses than these would have to go".to_owned());
             break;
         }
-        let mut users = BTreeMap::<usize, (Vec<usize>, BTreeSet<&str>)>::new();
+        let mut users = BTreeMap::<UnitId, (Vec<UnitId>, BTreeSet<&str>)>::new();
         for (&(from, to), symbols) in &edges {
             let entry = users.entry(to).or_default();
             entry.0.push(from);
             entry.1.extend(symbols);
         }
-        let cost = |(to, (from, symbols)): &(usize, (Vec<usize>, BTreeSet<&str>))| {
+        let cost = |(to, (from, symbols)): &(UnitId, (Vec<UnitId>, BTreeSet<&str>))| {
             (from.iter().any(|&from| is_declared(from, *to)), 1000 * symbols.len().max(1) / from.len())
         };
         let Some((to, (from, symbols))) = users.into_iter().min_by_key(cost) else { break };
@@ -130,7 +133,7 @@ fn cuts<'a>(resolution: &Resolution<'a>, mut edges: LoadEdges<'_>) -> (Vec<Strin
 }
 
 /// The line on which a part of `from` names `to`.
-fn declaration(resolution: &Resolution<'_>, from: usize, to: usize) -> Place {
+fn declaration(resolution: &Resolution<'_>, from: UnitId, to: UnitId) -> Place {
     let parts = resolution.structure.units[from].parts.iter();
     let mut dependencies = parts.flat_map(|part| &resolution.layout.nodes[part.node].deps);
     let line = dependencies

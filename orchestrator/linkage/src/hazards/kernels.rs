@@ -5,13 +5,13 @@ use opforge_base::group;
 use crate::diagnostic::{Code, Diagnostic, Severity, list};
 use crate::names::readable;
 use crate::resolution::Resolution;
+use crate::structure::UnitId;
 use crate::symbols::{Kernel, Symbols};
 
-type Holder<'a> = (usize, &'a Symbols, &'a Kernel);
+type Holder<'a> = (UnitId, &'a Symbols, &'a Kernel);
 
 pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
-    let objects =
-        (0..resolution.contents.len()).flat_map(|unit| resolution.members(unit).map(move |symbols| (unit, symbols)));
+    let objects = resolution.units().flat_map(|unit| resolution.members(unit).map(move |symbols| (unit, symbols)));
     let kernels = objects
         .flat_map(|(unit, symbols)| symbols.kernels.iter().map(move |kernel| (&kernel.name, (unit, symbols, kernel))));
     group(kernels).into_iter().filter_map(|(name, holders)| describe(resolution, name, &holders)).collect()

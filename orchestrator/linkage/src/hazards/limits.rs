@@ -4,6 +4,7 @@ use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::layout::{Abi, Kind};
 use crate::plan::Binary;
 use crate::resolution::Resolution;
+use crate::structure::ByUnit;
 use crate::symbols::Symbols;
 
 /// Ordinals have 16 bits, and start at 1.
@@ -11,11 +12,11 @@ const MOST_EXPORTS: usize = 65_535;
 const IMAGE_MEBIBYTES: u64 = 2048;
 const ARCHIVE_MEBIBYTES: u64 = 4096;
 
-pub(super) fn find(resolution: &Resolution<'_>, binaries: &[Binary]) -> Vec<Diagnostic> {
+pub(super) fn find(resolution: &Resolution<'_>, binaries: &ByUnit<Binary>) -> Vec<Diagnostic> {
     let layout = resolution.layout;
     let is_windows = layout.abi != Abi::Linux;
     let mut diagnostics = Vec::new();
-    for (unit, Binary { name, exports, .. }) in binaries.iter().enumerate() {
+    for (unit, Binary { name, exports, .. }) in binaries.iter_enumerated() {
         let node = resolution.node(unit);
         if is_windows && exports.len() > MOST_EXPORTS {
             let message = format!("`{name}` would export {} symbols, and a DLL can export 65,535", exports.len());
@@ -36,7 +37,7 @@ pub(super) fn find(resolution: &Resolution<'_>, binaries: &[Binary]) -> Vec<Diag
         let too_large = too_large(name, resolution.members(unit).collect(), limit);
         diagnostics.extend(too_large.map(|diagnostic| diagnostic.at(node.place.clone()).guess_unless(is_windows)));
     }
-    for (index, node) in layout.nodes.iter().enumerate().filter(|(_, node)| is_windows && node.kind == Kind::Static) {
+    for (index, node) in layout.nodes.iter_enumerated().filter(|(_, node)| is_windows && node.kind == Kind::Static) {
         let objects = layout.with_objects(index).into_iter().flat_map(|node| &resolution.objects[node]).collect();
         let too_large = too_large(&node.name, objects, (ARCHIVE_MEBIBYTES, "a static library can hold"));
         diagnostics.extend(too_large.map(|diagnostic| diagnostic.at(node.place.clone())));

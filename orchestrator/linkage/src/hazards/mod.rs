@@ -23,10 +23,10 @@ use crate::diagnostic::{Code, Diagnostic, Place, Severity, list};
 use crate::names::readable;
 use crate::plan::Binary;
 use crate::resolution::{Resolution, Site, Use};
+use crate::structure::{ByUnit, UnitId};
 pub(crate) use unresolved::has_unbound;
 
-/// `binaries` is by unit.
-pub(crate) fn find(resolution: &Resolution<'_>, binaries: &[Binary]) -> Vec<Diagnostic> {
+pub(crate) fn find(resolution: &Resolution<'_>, binaries: &ByUnit<Binary>) -> Vec<Diagnostic> {
     let checks = [
         undeclared::find,
         unresolved::find,
@@ -45,7 +45,7 @@ pub(crate) fn find(resolution: &Resolution<'_>, binaries: &[Binary]) -> Vec<Diag
 }
 
 /// Those that do not depend on who writes the link lines and the export lists.
-pub(crate) fn find_in_existing_build(resolution: &Resolution<'_>, binaries: &[Binary]) -> Vec<Diagnostic> {
+pub(crate) fn find_in_existing_build(resolution: &Resolution<'_>, binaries: &ByUnit<Binary>) -> Vec<Diagnostic> {
     let checks = [duplicates::find, data::find, device::find, singletons::find, kernels::find, runtimes::find];
     checks.into_iter().flat_map(|check| check(resolution)).chain(limits::find(resolution, binaries)).collect()
 }
@@ -102,7 +102,7 @@ impl<'a> Users<'a, '_> {
         severity: Severity,
         message: String,
         help: String,
-        others: &[usize],
+        others: &[UnitId],
     ) -> Diagnostic {
         let libraries = self.names().chain(others.iter().map(|&unit| self.resolution.name(unit)));
         let diagnostic = Diagnostic::new(code, severity, message, help).libraries(libraries).at(self.place());

@@ -2,12 +2,13 @@
 
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::resolution::Resolution;
+use crate::structure::UnitId;
 use crate::symbols::Symbols;
 
 const RUNTIMES: [(&str, &str); 4] = [("msvcrt", "/MD"), ("msvcrtd", "/MDd"), ("libcmt", "/MT"), ("libcmtd", "/MTd")];
 
 pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
-    let check = |unit: usize| {
+    let check = |unit: UnitId| {
         let mut chosen =
             resolution.members(unit).flat_map(|symbols| runtimes(symbols).map(move |flag| (flag, symbols)));
         let (flag, first) = chosen.next()?;
@@ -20,7 +21,7 @@ pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
         let help = "choose the runtime with `crt` alone: not in `flags`, `CL`, `_CL_` or a `#pragma comment(lib)`";
         Some(Diagnostic::new(Code::CrtMismatch, Severity::Error, message, help).libraries([name]).at(other.place()))
     };
-    (0..resolution.contents.len()).filter_map(check).collect()
+    resolution.units().filter_map(check).collect()
 }
 
 fn runtimes(symbols: &Symbols) -> impl Iterator<Item = &'static str> {

@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use crate::diagnostic::{Code, Diagnostic, Severity, list};
 use crate::link_order::{self, Placed};
 use crate::resolution::Resolution;
+use crate::structure::UnitId;
 
 pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
     let mut diagnostics = Vec::new();
     for group in &resolution.groups.all {
         let ops = link_order::objects_of(resolution, &group.units());
-        let absorbers: Vec<usize> = group.absorbers.iter().copied().filter(|_| group.host.is_none()).collect();
+        let absorbers: Vec<UnitId> = group.absorbers.iter().copied().filter(|_| group.host.is_none()).collect();
         let objects = [link_order::objects_of(resolution, &absorbers), ops].concat();
         let mut registries = BTreeMap::<&str, Vec<(&str, &Placed<'_>)>>::new();
         for object in &objects {

@@ -1,12 +1,12 @@
 //! `split-singleton`: a mutable variable that the sources define once, and of which each library gets its own.
 
-use opforge_base::group;
+use opforge_base::{Set, group};
 
 use crate::diagnostic::{Code, Diagnostic, Severity, list};
-use crate::graph::Set;
 use crate::layout::Abi;
 use crate::names::{is_device_stub, is_mangled, is_private, readable};
 use crate::resolution::{Resolution, Site, processes};
+use crate::structure::UnitId;
 use crate::symbols::{Binding, Class};
 
 pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
@@ -32,8 +32,9 @@ pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
     copies.sort_keys();
     let processes = if copies.is_empty() { Vec::new() } else { processes(resolution) };
     let describe = |sites: Vec<&Site<'_>>| {
-        let together =
-            |process: &Set| sites.iter().copied().filter(|site| process.contains(&site.unit)).collect::<Vec<_>>();
+        let together = |process: &Set<UnitId>| {
+            sites.iter().copied().filter(|site| process.contains(&site.unit)).collect::<Vec<_>>()
+        };
         let sites = processes.iter().map(together).max_by_key(Vec::len).filter(|sites| sites.len() > 1)?;
         let (symbol, names) =
             (readable(&sites[0].definition.name), sites.iter().map(|site| resolution.name(site.unit)));

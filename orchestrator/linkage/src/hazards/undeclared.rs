@@ -6,6 +6,7 @@ use super::Users;
 use crate::diagnostic::{Code, Diagnostic, Severity, list};
 use crate::names::qualified;
 use crate::resolution::{Bound, Resolution, Use};
+use crate::structure::UnitId;
 
 pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
     let inferred = resolution.uses.iter().filter_map(|found| match found.binding {
@@ -15,7 +16,7 @@ pub(super) fn find(resolution: &Resolution<'_>) -> Vec<Diagnostic> {
     group(inferred).into_iter().map(|(provider, uses)| describe(resolution, provider, uses)).collect()
 }
 
-fn describe<'a>(resolution: &Resolution<'a>, provider: usize, uses: Vec<&Use<'a>>) -> Diagnostic {
+fn describe<'a>(resolution: &Resolution<'a>, provider: UnitId, uses: Vec<&Use<'a>>) -> Diagnostic {
     let mut by_symbol: Vec<_> =
         group(uses.into_iter().map(|found| (&found.reference.name, found))).into_iter().collect();
     by_symbol.sort_by_key(|(_, uses)| std::cmp::Reverse(uses.len()));

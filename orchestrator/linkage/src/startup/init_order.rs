@@ -1,15 +1,17 @@
 //! `init-order`: initialisers that may run before what they use is built.
 
+use opforge_base::Set;
+
 use crate::diagnostic::{Code, Diagnostic, Severity, list};
-use crate::graph::Set;
 use crate::link_order::{self, Definers, Placed};
 use crate::names::readable;
 use crate::read::hooks::NO_PRIORITY;
 use crate::resolution::Resolution;
+use crate::structure::UnitId;
 use crate::symbols::Class;
 
 /// Finds an initialiser that comes before one that it needs in the merged order itself, and so in every layout.
-pub(crate) fn in_one_order(resolution: &Resolution<'_>, absorber: usize, order: &[Placed<'_>]) -> Option<Diagnostic> {
+pub(crate) fn in_one_order(resolution: &Resolution<'_>, absorber: UnitId, order: &[Placed<'_>]) -> Option<Diagnostic> {
     let own = resolution.owner(absorber);
     if order.iter().all(|object| object.node == own) {
         return None;
@@ -40,15 +42,15 @@ pub(crate) fn in_one_order(resolution: &Resolution<'_>, absorber: usize, order: 
 }
 
 /// Ops with initialisers, of which some program loads only a part.
-pub(super) fn taken_apart(resolution: &Resolution<'_>, units: &Set) -> Diagnostic {
-    let units: Vec<usize> = units.iter().copied().collect();
+pub(super) fn taken_apart(resolution: &Resolution<'_>, units: &Set<UnitId>) -> Diagnostic {
+    let units: Vec<UnitId> = units.iter().copied().collect();
     let names = list(units.iter().map(|&unit| resolution.name(unit)));
     let message = format!("a program loads only some of {names}, so their initialisers run in the loader's order");
     let help = "depend on the whole family or its host, or move the ops that are used alone out of the family";
     about(resolution, &units, message, help.to_owned())
 }
 
-pub(super) fn in_cycle(resolution: &Resolution<'_>, units: &[usize]) -> Diagnostic {
+pub(super) fn in_cycle(resolution: &Resolution<'_>, units: &[UnitId]) -> Diagnostic {
     let names = list(units.iter().map(|&unit| resolution.name(unit)));
     let message = format!("{names} use each other, so their static initialisers run in no fixed order");
     let merge = resolution.node(units[0]).syntax().key_under("link", "cycles", "\"merge\"");
@@ -57,7 +59,7 @@ pub(super) fn in_cycle(resolution: &Resolution<'_>, units: &[usize]) -> Diagnost
 }
 
 /// A host that cannot be put before `early`, the other libraries of its cycle that have initialisers.
-pub(super) fn late_host(resolution: &Resolution<'_>, host: usize, early: &[usize], help: String) -> Diagnostic {
+pub(super) fn late_host(resolution: &Resolution<'_>, host: UnitId, early: &[UnitId], help: String) -> Diagnostic {
     let message = format!(
         "the static initialisers of `{}` may run after those of {}, and undo what they register",
         resolution.name(host),
@@ -67,7 +69,7 @@ pub(super) fn late_host(resolution: &Resolution<'_>, host: usize, early: &[usize
     with_evidence(resolution, &units, about(resolution, &units, message, help))
 }
 
-fn about(resolution: &Resolution<'_>, units: &[usize], message: String, help: String) -> Diagnostic {
+fn about(resolution: &Resolution<'_>, units: &[UnitId], message: String, help: String) -> Diagnostic {
     let place = resolution.members(units[0]).find(|symbols| symbols.initialisers).map(|symbols| symbols.place());
     let diagnostic = Diagnostic::new(Code::InitOrder, Severity::Warning, message, help);
     // A compiler may work out at compile time what a scan takes for an initialiser.
@@ -76,7 +78,7 @@ fn about(resolution: &Resolution<'_>, units: &[usize], message: String, help: St
 }
 
 /// An error, if the objects show an initialiser of one of `units` that needs another's.
-fn with_evidence(resolution: &Resolution<'_>, units: &[usize], warning: Diagnostic) -> Diagnostic {
+fn with_evidence(resolution: &Resolution<'_>, units: &[UnitId], warning: Diagnostic) -> Diagnostic {
     let objects = if resolution.is_own() { link_order::objects_of(resolution, units) } else { Vec::new() };
     let definers = Definers::new(&objects);
     for user in &objects {

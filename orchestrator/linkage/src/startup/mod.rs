@@ -8,16 +8,17 @@ mod init_order;
 mod runner;
 mod split;
 
-use opforge_base::reach;
+use opforge_base::{Set, reach};
 use rustc_hash::FxHashSet;
 
 use crate::diagnostic::Diagnostic;
-use crate::graph::{self, Set, dependencies_first};
+use crate::graph::{self, dependencies_first};
 use crate::groups::Group;
 use crate::layout::{Abi, Kind};
 use crate::link_order::{self, Definers, Placed};
 use crate::plan::Binary;
 use crate::resolution::Resolution;
+use crate::structure::{ByUnit, UnitId};
 use crate::symbols::Symbols;
 pub(crate) use init_order::in_one_order;
 pub(crate) use split::leader;
@@ -34,7 +35,7 @@ enum OrderedBy {
 /// Adds needs, runners, and fronts after the units' binaries. `orders` has each group's objects, in merged order.
 pub(crate) fn arrange(
     resolution: &Resolution<'_>,
-    binaries: &mut Vec<Binary>,
+    binaries: &mut ByUnit<Binary>,
     orders: &[Vec<Placed<'_>>],
 ) -> Vec<Diagnostic> {
     let mut diagnostics = Vec::new();
@@ -57,7 +58,7 @@ pub(crate) fn arrange(
         }
         methods.push(method);
     }
-    let ordered_by = |unit: usize| groups.index_of(unit).map(|group| methods[group]);
+    let ordered_by = |unit: UnitId| groups.index_of(unit).map(|group| methods[group]);
 
     let mut hosts = Set::default();
     for cycle in &original_cycles {
@@ -70,18 +71,18 @@ pub(crate) fn arrange(
     }
 
     // A host that was not split has no initialisers, a runner, or a finding of its own.
-    let is_ordered = |from: usize, to: usize| {
-        let is_op = to < resolution.contents.len() && resolution.node(to).family.is_some();
+    let is_ordered = |from: UnitId, to: UnitId| {
+        let is_op = resolution.is_unit(to) && resolution.node(to).family.is_some();
         hosts.contains(&from) && is_op || groups.are_together(from, to) && ordered_by(from) == Some(OrderedBy::Runner)
     };
     for cycle in cycles(binaries, is_ordered) {
-        let units: Vec<usize> = cycle.iter().copied().filter(|&unit| initialises(resolution, unit)).collect();
+        let units: Vec<UnitId> = cycle.iter().copied().filter(|&unit| initialises(resolution, unit)).collect();
         let is_in_order =
-            |&unit: &usize| ordered_by(unit) == Some(OrderedBy::Loader) && groups.are_together(unit, units[0]);
+            |&unit: &UnitId| ordered_by(unit) == Some(OrderedBy::Loader) && groups.are_together(unit, units[0]);
         if units.len() < 2 || units.iter().all(is_in_order) {
             continue;
         }
-        let is_free = |&unit: &usize| unit < resolution.contents.len() && binaries[unit].reports_to.is_none();
+        let is_free = |&unit: &UnitId| resolution.is_unit(unit) && binaries[unit].reports_to.is_none();
         let can_run = resolution.is_own() && resolution.layout.host_first && cycle.iter().all(is_free);
         match by_needs(resolution, &cycle).filter(|_| can_run) {
             Some(order) => runner::add(resolution, binaries, &cycle, &order),
@@ -92,20 +93,19 @@ pub(crate) fn arrange(
     diagnostics
 }
 
-fn initialises(resolution: &Resolution<'_>, unit: usize) -> bool {
+fn initialises(resolution: &Resolution<'_>, unit: UnitId) -> bool {
     let has_entry_point =
         || resolution.layout.abi != Abi::Linux && resolution.contents[unit].defined.contains_key("DllMain");
-    unit < resolution.contents.len()
-        && (has_entry_point() || resolution.members(unit).any(|symbols| symbols.initialisers))
+    resolution.is_unit(unit) && (has_entry_point() || resolution.members(unit).any(|symbols| symbols.initialisers))
 }
 
-fn cycles(binaries: &[Binary], skip: impl Fn(usize, usize) -> bool) -> Vec<Vec<usize>> {
-    let edges = binaries.iter().enumerate().flat_map(|(from, binary)| binary.loaded().map(move |to| (from, to)));
+fn cycles(binaries: &ByUnit<Binary>, skip: impl Fn(UnitId, UnitId) -> bool) -> Vec<Vec<UnitId>> {
+    let edges = binaries.iter_enumerated().flat_map(|(from, binary)| binary.loaded().map(move |to| (from, to)));
     graph::cycles(edges.filter(|&(from, to)| !skip(from, to)))
 }
 
 /// The objects of libraries in a cycle, if some initialiser needs another library's and an order satisfies them all.
-fn by_needs<'a>(resolution: &Resolution<'a>, cycle: &[usize]) -> Option<Vec<Placed<'a>>> {
+fn by_needs<'a>(resolution: &Resolution<'a>, cycle: &[UnitId]) -> Option<Vec<Placed<'a>>> {
     let objects: Vec<Placed<'a>> =
         cycle.iter().flat_map(|&unit| link_order::merged(resolution, unit, &[unit])).collect();
     let definers = Definers::new(&objects);
@@ -117,7 +117,7 @@ fn by_needs<'a>(resolution: &Resolution<'a>, cycle: &[usize]) -> Option<Vec<Plac
     if needs.is_empty() || !graph::cycles(needs.iter().copied()).is_empty() {
         return None;
     }
-    let needed = |unit: usize| needs.iter().filter(|(from, _)| *from == unit).map(|(_, to)| *to).collect();
+    let needed = |unit: UnitId| needs.iter().filter(|(from, _)| *from == unit).map(|(_, to)| *to).collect();
     let units = dependencies_first(cycle.iter().copied(), needed);
     Some(units.into_iter().flat_map(|unit| objects.iter().copied().filter(move |it| it.unit == unit)).collect())
 }
@@ -126,8 +126,8 @@ fn by_needs<'a>(resolution: &Resolution<'a>, cycle: &[usize]) -> Option<Vec<Plac
 ///
 /// In a cycle, glibc starts its search at the library that it mapped last and follows `DT_NEEDED` in order. So an op
 /// names its host first, and the host names the ops in their order.
-fn chain(binaries: &mut [Binary], group: &Group, active: &Set) {
-    let ops: Vec<usize> = active.iter().copied().filter(|&unit| Some(unit) != group.host).collect();
+fn chain(binaries: &mut ByUnit<Binary>, group: &Group, active: &Set<UnitId>) {
+    let ops: Vec<UnitId> = active.iter().copied().filter(|&unit| Some(unit) != group.host).collect();
     for pair in ops.windows(2) {
         binaries[pair[1]].need(pair[0]);
     }
@@ -141,22 +141,22 @@ fn chain(binaries: &mut [Binary], group: &Group, active: &Set) {
 /// What one group does when it is loaded and unloaded.
 struct Startup<'a, 'b> {
     resolution: &'b Resolution<'a>,
-    binaries: &'b [Binary],
+    binaries: &'b ByUnit<Binary>,
     group: &'b Group,
     order: &'b [Placed<'a>],
     /// The cycle that its host is in, or nothing.
-    cycle: &'b [usize],
+    cycle: &'b [UnitId],
     /// The units that do anything, in the order of the first thing that each does.
-    active: Set,
+    active: Set<UnitId>,
 }
 
 impl<'a, 'b> Startup<'a, 'b> {
     fn new(
         resolution: &'b Resolution<'a>,
-        binaries: &'b [Binary],
+        binaries: &'b ByUnit<Binary>,
         group: &'b Group,
         order: &'b [Placed<'a>],
-        cycle: &'b [usize],
+        cycle: &'b [UnitId],
     ) -> Self {
         let acting = order.iter().filter(|object| object.symbols.starts() || object.symbols.finishes());
         Self { resolution, binaries, group, order, cycle, active: acting.map(|object| object.unit).collect() }
@@ -179,7 +179,7 @@ impl<'a, 'b> Startup<'a, 'b> {
 
     /// Whether a program or module loads some of the active ops and not the others.
     fn is_taken_apart(&self) -> bool {
-        let tops = (0..self.binaries.len()).filter(|&unit| self.binaries[unit].kind != Kind::Shared);
+        let tops = self.binaries.keys().filter(|&unit| self.binaries[unit].kind != Kind::Shared);
         tops.map(|top| reach([top], |unit| self.binaries[unit].loaded())).any(|loaded| {
             let count = self.active.iter().filter(|unit| loaded.contains(*unit)).count();
             count > 0 && count < self.active.len()
@@ -209,7 +209,7 @@ impl<'a, 'b> Startup<'a, 'b> {
     }
 
     fn ops_need_only_earlier_ones(&self) -> bool {
-        let beside_host = |unit: usize| self.binaries[unit].loaded().filter(|&next| Some(next) != self.group.host);
+        let beside_host = |unit: UnitId| self.binaries[unit].loaded().filter(|&next| Some(next) != self.group.host);
         let mut ops = self.active.iter().enumerate().filter(|(_, unit)| Some(**unit) != self.group.host);
         ops.all(|(rank, &op)| reach([op], beside_host).iter().all(|unit| self.active.get_index_of(unit) <= Some(rank)))
     }
@@ -223,7 +223,7 @@ impl<'a, 'b> Startup<'a, 'b> {
         let acts: [fn(&Symbols) -> bool; 2] = [Symbols::starts, Symbols::finishes];
         if !acts.iter().any(|&act| does(true, act) && does(false, act)) {
             // Entered through an op, a cycle would run that op last.
-            let mut others = self.binaries.iter().enumerate().filter(|(unit, _)| !self.is_member(*unit));
+            let mut others = self.binaries.iter_enumerated().filter(|(unit, _)| !self.is_member(*unit));
             let is_entered = others.any(|(_, other)| other.loaded().any(|it| it != host && self.is_member(it)));
             return !is_in_cycle || !is_entered && !self.may_be_opened_through_an_op(host);
         }
@@ -234,19 +234,19 @@ impl<'a, 'b> Startup<'a, 'b> {
     }
 
     /// Whether `dlopen` of one op would bring in a host that calls the others.
-    fn may_be_opened_through_an_op(&self, host: usize) -> bool {
+    fn may_be_opened_through_an_op(&self, host: UnitId) -> bool {
         let mut needs = self.binaries[host].needs.iter();
         self.resolution.layout.abi == Abi::Linux
             && needs.any(|need| self.is_member(need.binary) && !need.symbols.is_empty())
             && !self.order.iter().any(|object| object.symbols.is_lto)
     }
 
-    fn is_member(&self, unit: usize) -> bool {
+    fn is_member(&self, unit: UnitId) -> bool {
         self.resolution.groups.are_together(unit, self.group.ops[0])
     }
 
     /// Whether the host's body can be loaded without its ops, with nothing lost by it.
-    fn can_split(&self, host: usize) -> bool {
+    fn can_split(&self, host: UnitId) -> bool {
         let resolution = self.resolution;
         let deferred = split::to_defer(resolution, self.binaries, host, self.cycle);
         if resolution.node(host).kind != Kind::Shared

@@ -17,10 +17,11 @@ use crate::patch::Patch;
 use crate::plan::{Binary, Runner, import};
 use crate::read::hooks::NO_PRIORITY;
 use crate::resolution::Resolution;
+use crate::structure::{ByUnit, UnitId};
 use crate::symbols::Hook;
 
 /// The first of `units` gets the runner. `order` has the objects of them all.
-pub(super) fn add(resolution: &Resolution<'_>, binaries: &mut [Binary], units: &[usize], order: &[Placed<'_>]) {
+pub(super) fn add(resolution: &Resolution<'_>, binaries: &mut ByUnit<Binary>, units: &[UnitId], order: &[Placed<'_>]) {
     let (holder, is_elf) = (units[0], resolution.layout.abi == Abi::Linux);
     let name = identifier(&binaries[holder].name);
     for &unit in units {
@@ -68,7 +69,7 @@ pub(super) fn add(resolution: &Resolution<'_>, binaries: &mut [Binary], units: &
 }
 
 /// Copies of an inline variable's initialiser get one name, since the linker keeps only one of them.
-fn hook_name(binaries: &[Binary], object: &Placed<'_>, index: usize) -> String {
+fn hook_name(binaries: &ByUnit<Binary>, object: &Placed<'_>, index: usize) -> String {
     let hooks = &object.symbols.startup.hooks;
     let file = object.symbols.object.rsplit(['/', '\\']).next().unwrap_or("");
     let owner = hooks[index].key.as_deref().unwrap_or(file);

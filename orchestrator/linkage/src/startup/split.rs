@@ -5,30 +5,30 @@
 //! code becomes `NAME-body`, which the family depends on and which reaches the family lazily. `NAME` becomes a front
 //! that loads the family and forwards the host's exports. The loader sees no cycle.
 
-use opforge_base::reach;
+use opforge_base::{Set, reach};
 
 use super::{init_order, initialises};
 use crate::diagnostic::Diagnostic;
-use crate::graph::Set;
 use crate::layout::{Abi, Kind};
 use crate::names::readable;
 use crate::plan::{Binary, Role};
 use crate::resolution::Resolution;
+use crate::structure::{ByUnit, UnitId};
 use crate::symbols::{Class, Symbols};
 
 /// The unit that gives a merged cycle its name, and whose initialisers run first.
-pub(crate) fn leader(resolution: &Resolution<'_>, cycle: &[usize]) -> usize {
-    let rank = |&&unit: &&usize| (!is_host(resolution, unit, cycle), resolution.node(unit).family.is_some());
-    cycle.iter().min_by_key(rank).copied().unwrap_or(0)
+pub(crate) fn leader(resolution: &Resolution<'_>, cycle: &[UnitId]) -> UnitId {
+    let rank = |&&unit: &&UnitId| (!is_host(resolution, unit, cycle), resolution.node(unit).family.is_some());
+    cycle.iter().min_by_key(rank).copied().unwrap_or_default()
 }
 
-fn family_of<'a>(resolution: &'a Resolution<'_>, host: usize) -> impl Iterator<Item = usize> + 'a {
+fn family_of<'a>(resolution: &'a Resolution<'_>, host: UnitId) -> impl Iterator<Item = UnitId> + 'a {
     let own = &resolution.node(host).family;
     let declared = resolution.structure.units[host].declared.iter().copied();
     declared.filter(move |&unit| resolution.node(unit).family.is_some() && resolution.node(unit).family != *own)
 }
 
-pub(super) fn is_host(resolution: &Resolution<'_>, unit: usize, cycle: &[usize]) -> bool {
+pub(super) fn is_host(resolution: &Resolution<'_>, unit: UnitId, cycle: &[UnitId]) -> bool {
     family_of(resolution, unit).any(|member| cycle.binary_search(&member).is_ok())
 }
 
@@ -37,22 +37,22 @@ pub(super) fn is_host(resolution: &Resolution<'_>, unit: usize, cycle: &[usize])
 /// Its files are the same whether or not a runner orders the initialisers, so that no edit to an op changes them.
 pub(super) fn put_first(
     resolution: &Resolution<'_>,
-    binaries: &mut Vec<Binary>,
-    host: usize,
-    cycle: &[usize],
+    binaries: &mut ByUnit<Binary>,
+    host: UnitId,
+    cycle: &[UnitId],
     has_runner: bool,
 ) -> Option<Diagnostic> {
     if !initialises(resolution, host) || resolution.node(host).kind != Kind::Shared {
         return None;
     }
     let deferred = to_defer(resolution, binaries, host, cycle);
-    let early: Vec<usize> =
+    let early: Vec<UnitId> =
         cycle.iter().copied().filter(|&unit| unit != host && initialises(resolution, unit)).collect();
-    let starts = |unit: usize| resolution.members(unit).any(Symbols::starts);
+    let starts = |unit: UnitId| resolution.members(unit).any(Symbols::starts);
     let has_race = starts(host)
         && reach(deferred.iter().copied(), |unit| binaries[unit].loaded())
             .iter()
-            .any(|&unit| unit != host && unit < resolution.contents.len() && starts(unit));
+            .any(|&unit| unit != host && resolution.is_unit(unit) && starts(unit));
     let Some((reason, help)) = obstacle(resolution, binaries, host, &deferred) else {
         // ELF has no lazy imports, only undefined ones, with which one op could not be opened alone.
         let mut needs = binaries[host].needs.iter().filter(|need| deferred.contains(&need.binary));
@@ -70,16 +70,15 @@ pub(super) fn put_first(
 }
 
 /// An initialiser may call around the cycle into a library below it, which the loader may not have reached yet.
-pub(super) fn load_foundations_first(resolution: &Resolution<'_>, binaries: &mut [Binary], cycle: &[usize]) {
-    let is_foundation = |unit: &usize| {
-        *unit < resolution.contents.len()
-            && cycle.binary_search(unit).is_err()
-            && resolution.node(*unit).family.is_none()
+pub(super) fn load_foundations_first(resolution: &Resolution<'_>, binaries: &mut ByUnit<Binary>, cycle: &[UnitId]) {
+    let is_foundation = |unit: &UnitId| {
+        resolution.is_unit(*unit) && cycle.binary_search(unit).is_err() && resolution.node(*unit).family.is_none()
     };
-    let below: Set = cycle.iter().flat_map(|&unit| binaries[unit].loaded()).filter(is_foundation).collect();
-    let has_initialisers =
-        |unit: &usize| reach([*unit], |unit| binaries[unit].loaded()).iter().any(|&unit| initialises(resolution, unit));
-    let foundations: Vec<usize> = below.into_iter().filter(has_initialisers).collect();
+    let below: Set<UnitId> = cycle.iter().flat_map(|&unit| binaries[unit].loaded()).filter(is_foundation).collect();
+    let has_initialisers = |unit: &UnitId| {
+        reach([*unit], |unit| binaries[unit].loaded()).iter().any(|&unit| initialises(resolution, unit))
+    };
+    let foundations: Vec<UnitId> = below.into_iter().filter(has_initialisers).collect();
     for &unit in cycle.iter().filter(|&&unit| initialises(resolution, unit)) {
         for &foundation in &foundations {
             binaries[unit].need(foundation);
@@ -88,14 +87,19 @@ pub(super) fn load_foundations_first(resolution: &Resolution<'_>, binaries: &mut
 }
 
 /// The family, and whatever else the host loads that would load one of them.
-pub(super) fn to_defer(resolution: &Resolution<'_>, binaries: &[Binary], host: usize, cycle: &[usize]) -> Set {
-    let mut deferred: Set = family_of(resolution, host).collect();
-    let leads_to_family = |unit: &usize| {
+pub(super) fn to_defer(
+    resolution: &Resolution<'_>,
+    binaries: &ByUnit<Binary>,
+    host: UnitId,
+    cycle: &[UnitId],
+) -> Set<UnitId> {
+    let mut deferred: Set<UnitId> = family_of(resolution, host).collect();
+    let leads_to_family = |unit: &UnitId| {
         let reached = reach([*unit], |unit| binaries[unit].loaded().filter(|&next| next != host));
         reached.iter().any(|unit| deferred.contains(unit))
     };
     let others = binaries[host].loaded().filter(|unit| !deferred.contains(unit) && cycle.binary_search(unit).is_ok());
-    let others: Vec<usize> = others.filter(leads_to_family).collect();
+    let others: Vec<UnitId> = others.filter(leads_to_family).collect();
     deferred.extend(others);
     deferred
 }
@@ -103,9 +107,9 @@ pub(super) fn to_defer(resolution: &Resolution<'_>, binaries: &[Binary], host: u
 /// Why the host cannot be split, and what to do about it.
 pub(super) fn obstacle(
     resolution: &Resolution<'_>,
-    binaries: &[Binary],
-    host: usize,
-    deferred: &Set,
+    binaries: &ByUnit<Binary>,
+    host: UnitId,
+    deferred: &Set<UnitId>,
 ) -> Option<(String, String)> {
     let layout = resolution.layout;
     let syntax = resolution.node(host).syntax();
@@ -145,8 +149,8 @@ pub(super) fn obstacle(
 ///
 /// A library is imported by its file's name, of which a process loads only one, and many packages have a module `_C`.
 /// Python decides the module's name, so the ops import from a body instead, whose name can be the package's own.
-pub(super) fn separate_python_modules(resolution: &Resolution<'_>, binaries: &mut Vec<Binary>) {
-    for host in 0..resolution.contents.len() {
+pub(super) fn separate_python_modules(resolution: &Resolution<'_>, binaries: &mut ByUnit<Binary>) {
+    for host in resolution.units() {
         let node = resolution.node(host);
         let is_python_module = node.kind == Kind::Module && node.exports_python_init();
         if !is_python_module || !binaries.iter().flat_map(Binary::loaded).any(|needed| needed == host) {
@@ -160,11 +164,11 @@ pub(super) fn separate_python_modules(resolution: &Resolution<'_>, binaries: &mu
 }
 
 /// With `defers`, the front loads the family in place of the body.
-fn split(binaries: &mut Vec<Binary>, host: usize, deferred: &Set, cycle: &[usize], defers: bool) {
-    let front = binaries.len();
+fn split(binaries: &mut ByUnit<Binary>, host: UnitId, deferred: &Set<UnitId>, cycle: &[UnitId], defers: bool) {
+    let front = binaries.next_key();
     let behind = reach(deferred.iter().chain(cycle).copied(), |unit| binaries[unit].loaded());
     let mut forwarded = Vec::new();
-    for (index, binary) in binaries.iter_mut().enumerate() {
+    for (index, binary) in binaries.iter_mut_enumerated() {
         if deferred.contains(&index) {
             binary.need(host);
         } else if !behind.contains(&index) && binary.role != Role::Front(host) {
@@ -175,9 +179,9 @@ fn split(binaries: &mut Vec<Binary>, host: usize, deferred: &Set, cycle: &[usize
         }
     }
     // A program that reaches the body through one member still needs the rest, which the body calls.
-    for index in 0..front {
+    for index in binaries.keys() {
         let is_top = matches!(binaries[index].kind, Kind::Executable | Kind::Module);
-        let loaded = |unit: usize| binaries.get(unit).into_iter().flat_map(Binary::loaded);
+        let loaded = |unit: UnitId| binaries.get(unit).into_iter().flat_map(Binary::loaded);
         if is_top && reach([index], loaded).contains(&host) {
             binaries[index].need(front);
         }
@@ -197,7 +201,7 @@ fn split(binaries: &mut Vec<Binary>, host: usize, deferred: &Set, cycle: &[usize
 }
 
 /// Makes a body of the binary `index`, and returns its front, which loads nothing yet.
-fn into_body(body: &mut Binary, index: usize, forwarded: &[String]) -> Binary {
+fn into_body(body: &mut Binary, index: UnitId, forwarded: &[String]) -> Binary {
     let mut front = Binary::new(body.name.clone(), Kind::Shared, Role::Front(index));
     front.owners = std::mem::take(&mut body.owners);
     front.exports = body.exports.iter().filter(|it| it.public || forwarded.contains(&it.name)).cloned().collect();

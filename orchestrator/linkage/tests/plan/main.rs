@@ -51,7 +51,7 @@ fn a_library_exports_what_is_public_or_needed() {
 #[test]
 fn an_explicit_instantiation_is_exported_and_a_passing_copy_is_not() {
     let mut project = Project::new(Linux, "x shared: I._ZNK4GridIiE5totalEi I._ZN3BoxIiE3getEv I._ZN4Grid4sizeEv");
-    project.objects[0][0].mark_instantiations(&["Grid".to_owned()]);
+    project.objects.raw[0][0].mark_instantiations(&["Grid".to_owned()]);
     assert_eq!(project.plan().exports("x"), "_ZNK4GridIiE5totalEi");
 }
 
@@ -63,7 +63,7 @@ fn an_explicit_instantiation_is_exported_though_its_name_contains_the_word_opera
         ("operator+", "_ZplIiEi1AT_"),
     ] {
         let mut project = Project::new(Linux, &format!("x shared: I.{symbol}"));
-        project.objects[0][0].mark_instantiations(&[template.to_owned()]);
+        project.objects.raw[0][0].mark_instantiations(&[template.to_owned()]);
         assert_eq!(project.plan().exports("x"), symbol);
     }
 }

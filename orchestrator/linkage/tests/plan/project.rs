@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use opforge_base::ByNode;
 use opforge_linkage::{
     Abi, Binary, Binding, Class, Cycles, Definition, Dependency, Exports, Hook, Kind, Layout, Node, Outside, Place,
     Plan, Reference, Severity, Symbols,
@@ -12,18 +13,18 @@ use opforge_linkage::{
 
 pub(crate) struct Project {
     pub layout: Layout,
-    pub objects: Vec<Vec<Symbols>>,
+    pub objects: ByNode<Vec<Symbols>>,
     pub outside: Outside,
 }
 
-pub(crate) struct Planned(pub Plan, Vec<Vec<Symbols>>);
+pub(crate) struct Planned(pub Plan, ByNode<Vec<Symbols>>);
 
 impl Project {
     /// The system defines `step` and `puts`.
     pub(crate) fn new(abi: Abi, text: &str) -> Self {
         let heads: Vec<Vec<&str>> =
             text.split('|').map(|target| target.split(':').next().unwrap().split_whitespace().collect()).collect();
-        let nodes: Vec<Node> = heads.iter().map(|head| node(head, &heads)).collect();
+        let nodes: ByNode<Node> = heads.iter().map(|head| node(head, &heads)).collect();
         let objects_of = |(target, node): (&str, &Node)| {
             let objects = target.split(':').skip(1).enumerate();
             objects.map(|(index, words)| object(format!("{}{index}.c", node.name), words)).collect()
@@ -56,7 +57,10 @@ fn node(head: &[&str], heads: &[Vec<&str>]) -> Node {
             _ => Kind::Executable,
         },
         family: family.map(str::to_owned),
-        deps: (0..heads.len()).filter(is_named).map(|node| Dependency { node, public: false, line: 1 }).collect(),
+        deps: (0..heads.len())
+            .filter(is_named)
+            .map(|node| Dependency { node: node.into(), public: false, line: 1 })
+            .collect(),
         exports: (!patterns.is_empty()).then_some(Exports::Patterns(patterns)),
         c_exports: Vec::new(),
         place: Place { file: "opforge.toml".to_owned(), line: Some(1) },

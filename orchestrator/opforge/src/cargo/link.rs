@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
-use opforge_base::reach;
+use opforge_base::{NodeId, reach};
 use opforge_linkage::Kind;
 use opforge_planner::diagnostic::{Fallible, usage};
 use opforge_planner::outcome::Outcome;
@@ -18,21 +18,21 @@ pub(super) struct Libraries {
     /// The static libraries that no shared one absorbs.
     archives: Vec<PathBuf>,
     /// The nodes in those archives or below them. The crate must link what they need.
-    absorbed: Vec<usize>,
+    absorbed: Vec<NodeId>,
 }
 
 impl Libraries {
     pub(super) fn of(workspace: &Workspace, outcome: &Outcome) -> Fallible<Self> {
         let (layout, needed) = (&workspace.layout, workspace.needed());
         let nodes = &layout.nodes;
-        let of_kind = |kind: Kind| (0..nodes.len()).filter(move |&node| nodes[node].kind == kind);
-        let file = |node: usize| Some(outcome.artifact(&nodes[node].name)?.path().to_owned());
+        let of_kind = |kind: Kind| nodes.keys().filter(move |&node| nodes[node].kind == kind);
+        let file = |node: NodeId| Some(outcome.artifact(&nodes[node].name)?.path().to_owned());
         let shared: IndexSet<PathBuf> = of_kind(Kind::Shared).filter_map(file).collect();
 
         let taken = layout.closure(of_kind(Kind::Shared).chain(of_kind(Kind::Module)).filter(|&node| needed[node]));
         let untaken = of_kind(Kind::Static).filter(|node| needed[*node] && !taken.contains(node));
         let absorbed = reach(untaken, |node| layout.deps(node).filter(|&node| !nodes[node].kind.is_linked()));
-        let has_device_code = |node: usize| workspace.sources(node).any(|(_, language)| language.has_device_code());
+        let has_device_code = |node: NodeId| workspace.sources(node).any(|(_, language)| language.has_device_code());
         if let Some(&node) = absorbed.iter().find(|&&node| has_device_code(node)) {
             let message = format!("`{}` has device code, which rustc cannot link from an archive", nodes[node].name);
             return Err(usage(message, "make it a shared library, or a dependency of one".to_owned()));
@@ -88,7 +88,7 @@ pub(super) fn print(workspace: &Workspace, libraries: &Libraries, loader: Option
 }
 
 /// Libraries and their directories reach the dependents of a crate, and other arguments only its own binaries.
-fn print_needs_of_archives(workspace: &Workspace, absorbed: &[usize]) {
+fn print_needs_of_archives(workspace: &Workspace, absorbed: &[NodeId]) {
     let (project, abi) = (&workspace.project, workspace.target.abi);
     let own = absorbed.iter().flat_map(|node| {
         let found = workspace.imports.get(node).map(|import| &import.found);

@@ -158,7 +158,7 @@ impl Watch {
 /// Whether a source was deleted after its glob had matched it. In a directory that was not yet watched, no event tells of
 /// that.
 fn has_lost_a_source(workspace: &Workspace) -> bool {
-    let mut sources = (0..workspace.layout.nodes.len()).flat_map(|node| workspace.sources(node));
+    let mut sources = workspace.layout.nodes.keys().flat_map(|node| workspace.sources(node));
     !workspace.lacks_sources && sources.any(|(path, _)| !workspace.paths.absolute(path).is_file())
 }
 

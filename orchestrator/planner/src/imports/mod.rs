@@ -4,6 +4,7 @@ mod facts;
 mod symbols;
 
 use camino::Utf8Path;
+use opforge_base::NodeId;
 use opforge_manifests::{Document, Import, Manifest, Problem, Project, Supplied, Trace};
 use opforge_toolchains::{self as toolchains, CmakeRequest, Locator, Prebuilt, Request};
 use rustc_hash::FxHashMap;
@@ -108,15 +109,10 @@ fn find(
     locator.find(request, found)
 }
 
-pub fn by_node(imports: Vec<Imported>, project: &Project) -> FxHashMap<usize, Imported> {
+pub fn by_node(imports: Vec<Imported>, project: &Project) -> FxHashMap<NodeId, Imported> {
     let mut by_name: FxHashMap<String, Imported> =
         imports.into_iter().map(|import| (import.asked.name.value.clone(), import)).collect();
-    project
-        .targets
-        .iter()
-        .enumerate()
-        .filter_map(|(node, target)| Some((node, by_name.remove(&target.name)?)))
-        .collect()
+    project.targets.iter_enumerated().filter_map(|(node, target)| Some((node, by_name.remove(&target.name)?))).collect()
 }
 
 impl Imported {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use camino::Utf8PathBuf;
-use opforge_base::{Digest, Disk, link_to};
+use opforge_base::{Digest, Disk, NodeId, link_to};
 use opforge_engine::{Discovered, Rule};
 use opforge_toolchains::sycl::{FatBinary, assemble_fat_binary};
 use serde::{Deserialize, Serialize};
@@ -37,7 +37,7 @@ pub(super) enum Builtin {
     FatBinary(FatBinary),
     /// Plans the links of the component that starts with this node. The key stands for what it takes from the workspace.
     PlanLinks {
-        first_node: usize,
+        first_node: NodeId,
         key: Digest,
     },
     CompileCommands {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexSet;
-use opforge_base::{Digest, Hasher};
+use opforge_base::{ByNode, Digest, Hasher, NodeId};
 use opforge_engine::{Action, Graph};
 use opforge_linkage::Kind;
 use opforge_manifests::Source;
@@ -27,9 +27,13 @@ pub(super) const DEVICE_ARCHIVE: &str = "o.a";
 pub(super) type Objects = Vec<Utf8PathBuf>;
 
 /// Names each object after its command, so that no change of layout recompiles it. This finds the compilers.
-pub(super) fn name_objects(workspace: &Workspace, toolchain: &Toolchain, required: &[bool]) -> Fallible<Vec<Objects>> {
+pub(super) fn name_objects(
+    workspace: &Workspace,
+    toolchain: &Toolchain,
+    required: &ByNode<bool>,
+) -> Fallible<ByNode<Objects>> {
     let mut commands = FxHashMap::default();
-    let mut objects_of = |node: usize| {
+    let mut objects_of = |node: NodeId| {
         let object = |(source, language, options): (&Utf8Path, Language, &Arc<Options>)| {
             let command = commands
                 .entry((Arc::as_ptr(options), language))
@@ -41,7 +45,8 @@ pub(super) fn name_objects(workspace: &Workspace, toolchain: &Toolchain, require
         };
         workspace.compiles(node).map(object).collect::<Fallible<Objects>>()
     };
-    (0..required.len())
+    required
+        .keys()
         .map(|node| objects_of(node).or_else(|error| if required[node] { Err(error) } else { Ok(Vec::new()) }))
         .collect()
 }
@@ -64,13 +69,13 @@ pub(super) fn has_device_link(language: Language, options: &Options) -> bool {
 }
 
 impl Context {
-    pub(super) fn compiles(&self, node: usize) -> impl Iterator<Item = Compile<'_>> {
+    pub(super) fn compiles(&self, node: NodeId) -> impl Iterator<Item = Compile<'_>> {
         let sources = self.workspace.compiles(node).zip(&self.objects[node]);
         sources.map(move |((source, language, options), object)| Compile { language, source, object, options })
     }
 
     pub(super) fn all_compiles(&self) -> impl Iterator<Item = Compile<'_>> {
-        (0..self.objects.len()).flat_map(|node| self.compiles(node))
+        self.objects.keys().flat_map(|node| self.compiles(node))
     }
 
     /// The object that symbols are read from, which for bitcode is not the one that is linked.
@@ -81,7 +86,7 @@ impl Context {
 }
 
 impl Planner<'_, '_> {
-    pub(super) fn add_compiles(&self, graph: &mut Graph, node: usize) -> Fallible<()> {
+    pub(super) fn add_compiles(&self, graph: &mut Graph, node: NodeId) -> Fallible<()> {
         let context = &self.context;
         let sources = &context.workspace.project.targets[node].sources;
         let name = &context.workspace.layout.nodes[node].name;
@@ -127,7 +132,7 @@ impl Planner<'_, '_> {
     }
 
     /// The archive is for other projects. This one's binaries are given the members that they need.
-    pub(super) fn add_archive(&mut self, graph: &mut Graph, node: usize) -> Fallible<()> {
+    pub(super) fn add_archive(&mut self, graph: &mut Graph, node: NodeId) -> Fallible<()> {
         let context = self.context.clone();
         let Workspace { layout, paths, .. } = &*context.workspace;
         let name = &layout.nodes[node].name;

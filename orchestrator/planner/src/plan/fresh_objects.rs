@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use opforge_base::RealDisk;
+use opforge_base::{ByNode, NodeId, RealDisk, ti_vec};
 use opforge_engine::{Discovered, Engine, LocalExecutor, Options, Session};
 use opforge_linkage::{Plan, Symbols};
 use rustc_hash::FxHashSet;
@@ -26,7 +26,7 @@ impl FreshObjects {
     pub(crate) fn take(workspace: &Arc<Workspace>, scanned: &Arc<Scanned>) -> Option<Self> {
         let state = workspace.paths.private("state");
         let mut engine = Engine::open(Arc::new(RealDisk), Some(state.as_ref()).filter(|_| state.exists())?).ok()?;
-        let nothing = vec![false; workspace.layout.nodes.len()];
+        let nothing = ti_vec![false; workspace.layout.nodes.len()];
         let toolchain = workspace.toolchain().passive();
         let context = Context::new(workspace, Some(scanned), toolchain, &nothing, Vec::new(), false).ok()?;
 
@@ -39,14 +39,14 @@ impl FreshObjects {
         let mut reporter = Reporter::new(&mut collect);
         let mut planner = Planner::new(context.clone(), &mut reporter, nothing);
         let mut graph = engine.graph(planner.rules());
-        (0..context.objects.len()).try_for_each(|node| planner.add_compiles(&mut graph, node)).ok()?;
+        context.objects.keys().try_for_each(|node| planner.add_compiles(&mut graph, node)).ok()?;
         let options = Options { dry_run: true, ..Options::default() };
         engine.run(&mut graph, &mut Session::new(Arc::new(LocalExecutor::new(None)), &options), &mut planner).ok()?;
         Some(Self { context, outdated })
     }
 
     /// For each of a node's sources, the symbols of its object if that is up to date.
-    pub(crate) fn objects(&self, node: usize) -> Vec<Option<Symbols>> {
+    pub(crate) fn objects(&self, node: NodeId) -> Vec<Option<Symbols>> {
         let workspace = &self.context.workspace;
         let fresh = self.context.compiles(node).map(|compile| {
             let object = workspace.paths.absolute(&self.context.native_object(compile));
@@ -57,7 +57,7 @@ impl FreshObjects {
     }
 
     /// The plan that a build would make from these objects.
-    pub(crate) fn plan(&self, component: &Component, objects: Vec<Vec<Symbols>>) -> Option<Plan> {
+    pub(crate) fn plan(&self, component: &Component, objects: ByNode<Vec<Symbols>>) -> Option<Plan> {
         Some(plan(&self.context, component, objects, &RealDisk, &mut Discovered::default()).ok()?.plan)
     }
 }

@@ -3,7 +3,7 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use opforge_base::RealDisk;
 use opforge_engine::{ActionId, Graph};
-use opforge_linkage::{Abi, Binary, Kind, Need, Plan, Role};
+use opforge_linkage::{Abi, Binary, Kind, Need, Plan, Role, UnitId};
 use opforge_toolchains::Link;
 
 use super::actions::{add_action, command_of, decode, digest_of};
@@ -61,7 +61,7 @@ impl Planner<'_, '_> {
         }
         if context.workspace.target.is_windows() {
             let images = wanted.iter().map(|&index| context.output(&binaries[index])).collect();
-            let name = &context.workspace.layout.nodes[component.nodes[0]].name;
+            let name = &context.workspace.layout.nodes[component.first()].name;
             self.add_runtime_search(graph, name, images, toolkits, &links.outsides)?;
         }
         Ok(())
@@ -72,7 +72,7 @@ impl Planner<'_, '_> {
         graph: &mut Graph,
         component: &Component,
         links: &LinkPlan,
-        index: usize,
+        index: UnitId,
         run_paths: &[String],
     ) -> Fallible<()> {
         let context = self.context.clone();

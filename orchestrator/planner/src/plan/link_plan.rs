@@ -8,9 +8,9 @@ use std::sync::Arc;
 
 use camino::Utf8PathBuf;
 use indexmap::IndexSet;
-use opforge_base::{Disk, Hasher, RealDisk};
+use opforge_base::{ByNode, Disk, Hasher, NodeId, RealDisk};
 use opforge_engine::{Action, Discovered, FileId, Graph};
-use opforge_linkage::{self as linkage, Code, Kind, Outside, Plan, Role, Symbols};
+use opforge_linkage::{self as linkage, ByUnit, Code, Kind, Outside, Plan, Role, Symbols, UnitId};
 use opforge_toolchains::{Compile, Externals};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -33,8 +33,8 @@ use crate::workspace::Workspace;
 pub(super) struct LinkPlan {
     pub plan: Plan,
     pub outsides: Vec<OutsideFiles>,
-    /// By binary, an index into `outsides`; `None` for one that is not being built.
-    pub outside_of: Vec<Option<usize>>,
+    /// An index into `outsides`; `None` for one that is not being built.
+    pub outside_of: ByUnit<Option<usize>>,
 }
 
 #[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -81,8 +81,8 @@ impl Planner<'_, '_> {
             inputs.extend(context.files(graph, query.tools()));
         }
 
-        let name = &workspace.layout.nodes[component.nodes[0]].name;
-        let builtin = Builtin::PlanLinks { first_node: component.nodes[0], key: key.finish() };
+        let name = &workspace.layout.nodes[component.first()].name;
+        let builtin = Builtin::PlanLinks { first_node: component.first(), key: key.finish() };
         let output = workspace.paths.record("plans", name);
         let action = context.runner.builtin(graph, &builtin, inputs.into_iter().collect(), &output);
         let id = add_action(graph, ActionKind::Plan, name, Action { expands: true, ..action })?;
@@ -117,12 +117,12 @@ impl ObjectFile {
 
 pub(super) fn make(
     context: &Context,
-    first_node: usize,
+    first_node: NodeId,
     disk: &dyn Disk,
     discovered: &mut Discovered,
 ) -> Result<LinkPlan, String> {
     let component = &*context.components[&first_node];
-    let mut objects = Vec::new();
+    let mut objects = ByNode::new();
     for &node in &component.nodes {
         let path = context.symbols_file(node);
         objects.push(match component.compiled.contains(&node) {
@@ -140,7 +140,7 @@ pub(super) fn make(
 
 /// For a dry run: the plan as the symbols of the last build, or none, would have it.
 pub(super) fn estimate(context: &Context, component: &Component) -> Result<LinkPlan, String> {
-    let symbols_of = |&node: &usize| {
+    let symbols_of = |&node: &NodeId| {
         let known: Vec<Symbols> = decode(&RealDisk, &context.symbols_file(node)).unwrap_or_default();
         let known: FxHashMap<&str, &Symbols> = known.iter().map(|symbols| (symbols.source.as_str(), symbols)).collect();
         // With nothing known of an archived object, it is taken to be needed.
@@ -150,17 +150,17 @@ pub(super) fn estimate(context: &Context, component: &Component) -> Result<LinkP
             .map(|compile| known.get(compile.source.as_str()).map_or_else(unknown, |&symbols| symbols.clone()))
             .collect()
     };
-    let objects: Vec<Vec<Symbols>> = component.nodes.iter().map(symbols_of).collect();
+    let objects: ByNode<Vec<Symbols>> = component.nodes.iter().map(symbols_of).collect();
     let mut plan = plan(context, component, objects, &RealDisk, &mut Discovered::default())?;
     plan.plan.diagnostics.clear();
     // What has never been compiled may define the rest.
-    let is_known = |&node: &usize| context.objects[node].is_empty() || context.symbols_file(node).exists();
+    let is_known = |&node: &NodeId| context.objects[node].is_empty() || context.symbols_file(node).exists();
     plan.plan.has_unbound &= component.compiled.iter().all(is_known);
     Ok(plan)
 }
 
 /// For a dry run: the libraries that the symbols of the last build call for, beside those that are compiled.
-pub(super) fn estimated_providers(context: &Context, needed: &[bool]) -> Vec<usize> {
+pub(super) fn estimated_providers(context: &Context, needed: &ByNode<bool>) -> Vec<NodeId> {
     let mut providers = Vec::new();
     for component in context.components.values().filter(|component| component.has_spare_libraries()) {
         // The dry run itself reports a plan that cannot be made.
@@ -174,7 +174,7 @@ pub(super) fn estimated_providers(context: &Context, needed: &[bool]) -> Vec<usi
 pub(super) fn plan(
     context: &Context,
     component: &Component,
-    mut objects: Vec<Vec<Symbols>>,
+    mut objects: ByNode<Vec<Symbols>>,
     disk: &dyn Disk,
     discovered: &mut Discovered,
 ) -> Result<LinkPlan, String> {
@@ -190,7 +190,7 @@ pub(super) fn plan(
     }
     let objects = &objects;
     let mut found = FxHashMap::<_, Arc<Found>>::default();
-    let mut find = |nodes: &[usize], externals: Externals| -> Result<Option<Arc<Found>>, String> {
+    let mut find = |nodes: &[NodeId], externals: Externals| -> Result<Option<Arc<Found>>, String> {
         if !component.compiled.contains(&component.nodes[nodes[0]]) {
             return Ok(None);
         }
@@ -228,8 +228,8 @@ pub(super) fn plan(
     }
 
     let mut outsides = IndexSet::new();
-    let mut outside_of = Vec::new();
-    for (index, binary) in plan.binaries.iter().enumerate() {
+    let mut outside_of = ByUnit::new();
+    for (index, binary) in plan.binaries.iter_enumerated() {
         let parts = if let Role::Front(body) = binary.role { &plan.binaries[body].parts } else { &binary.parts };
         let externals = context.externals_of(component, &plan, index);
         let mut linked = binary.objects.iter().map(|&(node, index)| &objects[node][index]);
@@ -250,7 +250,7 @@ pub(super) fn plan(
 }
 
 impl Context {
-    fn add_symbols(&self, graph: &mut Graph, node: usize) -> Fallible<FileId> {
+    fn add_symbols(&self, graph: &mut Graph, node: NodeId) -> Fallible<FileId> {
         let name = &self.workspace.layout.nodes[node].name;
         let objects: Vec<ObjectFile> = self.compiles(node).map(|compile| self.object_file(compile)).collect();
         let inputs = self.files(graph, objects.iter().map(|object| &object.native));
@@ -270,13 +270,13 @@ impl Context {
         }
     }
 
-    fn symbols_file(&self, node: usize) -> std::path::PathBuf {
+    fn symbols_file(&self, node: NodeId) -> std::path::PathBuf {
         let Workspace { paths, layout, .. } = &*self.workspace;
         paths.absolute(&paths.record("symbols", &layout.nodes[node].name)).into()
     }
 
     /// A front has no code, so it needs nothing but the same driver as its body.
-    pub(super) fn externals_of(&self, component: &Component, plan: &Plan, binary: usize) -> Externals {
+    pub(super) fn externals_of(&self, component: &Component, plan: &Plan, binary: UnitId) -> Externals {
         match plan.binaries[binary].role {
             Role::Front(body) => {
                 Externals { cxx: self.externals_of(component, plan, body).cxx, ..Externals::default() }

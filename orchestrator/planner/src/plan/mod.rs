@@ -26,7 +26,7 @@ pub(crate) mod stored;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use opforge_base::{Disk, RealDisk};
+use opforge_base::{ByNode, Disk, NodeId, RealDisk, ti_vec};
 use opforge_engine::{self as engine, ActionId, Graph, Notice};
 use opforge_linkage::Kind;
 use opforge_toolchains::{Options, Toolchain};
@@ -61,12 +61,11 @@ pub(crate) struct Context {
     runner: Arc<Runner>,
     /// By the address of the options.
     options: FxHashMap<usize, OptionsId>,
-    /// By node; empty where the toolchain for a target that was not asked for is missing.
-    objects: Vec<Objects>,
-    /// By node.
-    is_compiled: Vec<bool>,
+    /// Empty where the toolchain for a target that was not asked for is missing.
+    objects: ByNode<Objects>,
+    is_compiled: ByNode<bool>,
     /// By first node.
-    components: BTreeMap<usize, Arc<Component>>,
+    components: BTreeMap<NodeId, Arc<Component>>,
     outside: outside::Cache,
 }
 
@@ -74,18 +73,18 @@ pub(crate) struct Context {
 struct Planner<'a, 'b> {
     context: Arc<Context>,
     reporter: &'a mut Reporter<'b>,
-    /// By node: whether it is to be built.
-    needed: Vec<bool>,
+    /// Whether each is to be built.
+    needed: ByNode<bool>,
     expansions: FxHashMap<ActionId, Expansion>,
     precompiled: fast_path::Sets,
     /// By node, the outputs of the device links of its binary.
-    device_objects: FxHashMap<usize, Vec<camino::Utf8PathBuf>>,
+    device_objects: FxHashMap<NodeId, Vec<camino::Utf8PathBuf>>,
     /// The objects whose host code a device link's output holds too.
     merged_objects: FxHashMap<camino::Utf8PathBuf, indexmap::IndexSet<camino::Utf8PathBuf>>,
     /// The libraries that the links wait for, and that this pass does not compile.
-    missing_providers: Vec<usize>,
+    missing_providers: Vec<NodeId>,
     /// Each with the node whose place it takes in the list.
-    artifacts: Vec<(usize, Artifact)>,
+    artifacts: Vec<(NodeId, Artifact)>,
 }
 
 enum Expansion {
@@ -132,7 +131,7 @@ fn run(
         stored::discard(paths)?;
     }
     // A build of some targets starts with what they declare, and compiles more only if their links need it.
-    let mut providers = vec![false; workspace.layout.nodes.len()];
+    let mut providers = ti_vec![false; workspace.layout.nodes.len()];
     let mut passes = 0;
     while passes < PASSES {
         if options.cancel.is_set() {
@@ -182,7 +181,7 @@ fn run(
 }
 
 /// Whether there were any.
-fn add_providers(providers: &mut [bool], missing: &[usize]) -> bool {
+fn add_providers(providers: &mut ByNode<bool>, missing: &[NodeId]) -> bool {
     for &node in missing {
         providers[node] = true;
     }
@@ -195,13 +194,13 @@ impl Context {
         workspace: &Arc<Workspace>,
         scanned: Option<&Arc<Scanned>>,
         toolchain: Toolchain,
-        required: &[bool],
+        required: &ByNode<bool>,
         components: Vec<Component>,
         color: bool,
     ) -> Fallible<Arc<Self>> {
         let objects = compile::name_objects(workspace, &toolchain, required)?;
         let (mut table, mut ids) = (Vec::new(), FxHashMap::default());
-        for (.., options) in (0..objects.len()).flat_map(|node| workspace.compiles(node)) {
+        for (.., options) in objects.keys().flat_map(|node| workspace.compiles(node)) {
             ids.entry(Arc::as_ptr(options).addr()).or_insert_with(|| {
                 table.push(options.clone());
                 OptionsId(table.len() as u32 - 1)
@@ -214,10 +213,10 @@ impl Context {
             scanned: scanned.cloned(),
             toolchain,
             runner: Arc::new(runner),
-            is_compiled: required.to_vec(),
+            is_compiled: required.clone(),
             options: ids,
             objects,
-            components: components.into_iter().map(|component| (component.nodes[0], Arc::new(component))).collect(),
+            components: components.into_iter().map(|component| (component.first(), Arc::new(component))).collect(),
             outside: outside::Cache::default(),
         }))
     }
@@ -229,7 +228,7 @@ impl Context {
 }
 
 impl<'a, 'b> Planner<'a, 'b> {
-    fn new(context: Arc<Context>, reporter: &'a mut Reporter<'b>, needed: Vec<bool>) -> Self {
+    fn new(context: Arc<Context>, reporter: &'a mut Reporter<'b>, needed: ByNode<bool>) -> Self {
         Self {
             precompiled: fast_path::choose_sets(&context),
             context,
@@ -251,7 +250,7 @@ impl<'a, 'b> Planner<'a, 'b> {
         let context = self.context.clone();
         let (workspace, compiled) = (&context.workspace, &context.is_compiled);
         self.add_compile_commands(graph)?;
-        for node in (0..compiled.len()).filter(|&node| compiled[node]) {
+        for node in compiled.keys().filter(|&node| compiled[node]) {
             self.add_compiles(graph, node)?;
             if workspace.layout.nodes[node].kind == Kind::Static && self.needed[node] {
                 self.add_archive(graph, node)?;
@@ -266,7 +265,7 @@ impl<'a, 'b> Planner<'a, 'b> {
         Ok(())
     }
 
-    fn add_artifact(&mut self, node: usize, name: &str, path: &camino::Utf8Path) {
+    fn add_artifact(&mut self, node: NodeId, name: &str, path: &camino::Utf8Path) {
         let path = self.context.workspace.paths.absolute(path).into();
         self.artifacts.push((node, Artifact { name: name.to_owned(), path }));
     }

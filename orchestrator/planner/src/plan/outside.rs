@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexSet;
-use opforge_base::{Disk, FileCache, Stamp, lock};
+use opforge_base::{Disk, FileCache, NodeId, Stamp, lock};
 use opforge_engine::Discovered;
 use opforge_linkage::{Caller, ExportFile, Kind, Outside, Symbols, read};
 use opforge_toolchains::{
@@ -97,7 +97,7 @@ fn stamp(disk: &dyn Disk, path: &Utf8Path) -> Option<Stamp> {
 
 impl Context {
     /// What a binary made of `nodes` needs.
-    pub(super) fn externals(&self, nodes: &[usize]) -> Externals {
+    pub(super) fn externals(&self, nodes: &[NodeId]) -> Externals {
         let workspace = &self.workspace;
         let mut externals = Externals::default();
         let mut flag_lists = IndexSet::from([workspace.project.link_flags.clone()]);
@@ -155,7 +155,7 @@ impl Context {
         flag_lists.insert(link_arguments(workspace.target, files));
         externals.flags = flag_lists.into_iter().flatten().collect();
         // Two imports of one package must not bring a whole archive twice.
-        let own_flags = |node: usize| &workspace.project.targets[node].settings.link_flags;
+        let own_flags = |node: NodeId| &workspace.project.targets[node].settings.link_flags;
         let lists: Vec<_> = imports().flat_map(|(node, found)| [&found.link_flags, own_flags(node)]).collect();
         let last_of_each: IndexSet<_> = lists.into_iter().rev().collect();
         externals.flags.extend(last_of_each.into_iter().rev().flatten().cloned());

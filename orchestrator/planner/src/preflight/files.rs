@@ -58,7 +58,7 @@ pub fn is_reserved(name: &str) -> bool {
 pub(super) fn long_paths(workspace: &Workspace) -> Option<Diagnostic> {
     let paths = &workspace.paths;
     let length = |path: &Utf8PathBuf| path.as_str().encode_utf16().count();
-    let nodes = workspace.layout.nodes.iter().enumerate().filter(|_| workspace.target.is_windows());
+    let nodes = workspace.layout.nodes.iter_enumerated().filter(|_| workspace.target.is_windows());
     let longest = nodes.filter_map(|(index, node)| {
         let sources = || workspace.sources(index).map(|(source, _)| source);
         let objects = workspace.sources(index).map(|(source, language)| {

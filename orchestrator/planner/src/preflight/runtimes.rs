@@ -1,5 +1,6 @@
 //! `crt-mismatch`: code that is loaded together must share one of Microsoft's C runtimes.
 
+use opforge_base::{NodeId, group};
 use opforge_linkage::{Code, Diagnostic, Severity};
 use opforge_toolchains::{Abi, Crt, Language, crt_of_flag};
 
@@ -10,17 +11,19 @@ pub(super) fn mismatches(workspace: &Workspace) -> Vec<Diagnostic> {
         return Vec::new();
     }
     let targets = &workspace.project.targets;
-    let name = |node: usize| targets[node].family.as_ref().unwrap_or(&targets[node].name).as_str();
-    let crt = |node: usize| workspace.options[node].crt;
-    let syntax = |node: usize| workspace.layout.nodes[node].syntax();
-    let chosen_at =
-        |node: usize| workspace.place(targets[node].settings.crt.as_ref().map_or(&targets[node].span, |crt| &crt.span));
+    let name = |node: NodeId| targets[node].family.as_ref().unwrap_or(&targets[node].name).as_str();
+    let crt = |node: NodeId| workspace.options[node].crt;
+    let syntax = |node: NodeId| workspace.layout.nodes[node].syntax();
+    let chosen_at = |node: NodeId| {
+        workspace.place(targets[node].settings.crt.as_ref().map_or(&targets[node].span, |crt| &crt.span))
+    };
     let error = |message, help: String| Diagnostic::new(Code::CrtMismatch, Severity::Error, message, help);
-    let compiles = |node: &usize| !targets[*node].sources.is_empty();
+    let compiles = |node: &NodeId| !targets[*node].sources.is_empty();
 
     let mut diagnostics = Vec::new();
-    let declarations = (0..targets.len()).filter(|&node| node == 0 || name(node) != name(node - 1));
-    for node in declarations.filter(compiles) {
+    let declarations = group(targets.keys().map(|node| (name(node), node)));
+    for members in declarations.into_values().filter(|members| compiles(&members[0])) {
+        let node = members[0];
         let (own, settings) = (crt(node), &targets[node].settings);
         let placed = settings.flags.iter().map(|flag| (&flag.value, &flag.span));
         let others = settings.sycl.flags.iter().chain(&settings.cuda.flags).map(|flag| (flag, &targets[node].span));
@@ -33,8 +36,8 @@ pub(super) fn mismatches(workspace: &Workspace) -> Vec<Diagnostic> {
                 diagnostics.push(error(message, help).libraries([name(node)]).at(workspace.place(span)));
             }
         }
-        let mut members = (node..targets.len()).take_while(|&member| name(member) == name(node));
-        if !own.dynamic && members.any(|member| workspace.has(member, Language::Sycl)) {
+
+        if !own.dynamic && members.iter().any(|&member| workspace.has(member, Language::Sycl)) {
             let message =
                 format!("`{}` is built with {own}, and SYCL works only with the dynamic C runtime", name(node));
             diagnostics.push(
@@ -44,11 +47,11 @@ pub(super) fn mismatches(workspace: &Workspace) -> Vec<Diagnostic> {
             );
         }
     }
-    if (0..targets.len()).all(|node| crt(node) == crt(0)) {
+    if targets.keys().all(|node| crt(node) == crt(NodeId::default())) {
         return diagnostics;
     }
-    let mut pairs = indexmap::IndexMap::<(usize, String), Vec<usize>>::new();
-    for node in (0..targets.len()).filter(|node| compiles(node) || workspace.layout.nodes[*node].kind.is_linked()) {
+    let mut pairs = indexmap::IndexMap::<(NodeId, String), Vec<NodeId>>::new();
+    for node in targets.keys().filter(|node| compiles(node) || workspace.layout.nodes[*node].kind.is_linked()) {
         let mut used = workspace.layout.closure([node]).into_iter().filter(compiles);
         if let Some(first) = used.next()
             && let Some(other) = used.find(|&other| crt(other) != crt(first))

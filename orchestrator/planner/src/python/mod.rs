@@ -6,7 +6,7 @@ mod wheel;
 
 use std::sync::Arc;
 
-use opforge_base::{Set, reach};
+use opforge_base::{NodeId, Set, reach};
 use opforge_manifests::{Crt, Exports, Kind, Language, Problem, Project, Settings, Spanned, Target, is_cuda_arch};
 use opforge_toolchains::{self as toolchains, Abi, LibraryFile, Prebuilt, Python};
 use rustc_hash::FxHashMap;
@@ -18,7 +18,7 @@ pub use editable::Editable;
 
 const LIMITED_API: &str = "Py_LIMITED_API";
 
-type Imports = FxHashMap<usize, Imported>;
+type Imports = FxHashMap<NodeId, Imported>;
 
 /// What one target gets beside its own settings.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -37,7 +37,7 @@ pub(crate) fn apply(
     wheel: Option<&WheelRequest>,
 ) -> Result<Vec<Extension>, Problem> {
     let mut extensions = Vec::new();
-    for node in 0..project.targets.len() {
+    for node in project.targets.keys() {
         extensions.extend(read_extension(project, imports, node)?);
     }
     if let Some(wheel) = wheel {
@@ -47,11 +47,11 @@ pub(crate) fn apply(
         return Ok(extensions);
     }
 
-    let modules = (0..project.targets.len()).filter(|&node| project.targets[node].kind == Kind::Module);
+    let modules = project.targets.keys().filter(|&node| project.targets[node].kind == Kind::Module);
     let in_modules = closure(project, modules);
     // The members of a family share their settings, and should go on doing so. The key keeps the old ones alive.
     let mut changed = FxHashMap::default();
-    for node in 0..project.targets.len() {
+    for node in project.targets.keys() {
         let own = &project.targets[node];
         let mut additions = additions(own, node, imports, &extensions, in_modules.contains(&node));
         // Python and PyTorch use the release runtime, and Python's headers would ask for a debug build of Python.
@@ -93,7 +93,7 @@ pub(crate) fn torch_problem(workspace: &Workspace) -> Option<Problem> {
         return None;
     }
     let needed = workspace.needed();
-    let mut with_cuda = (0..needed.len()).filter(|&node| needed[node] && workspace.has(node, Language::Cuda));
+    let mut with_cuda = needed.keys().filter(|&node| needed[node] && workspace.has(node, Language::Cuda));
     with_cuda.find_map(|node| {
         let own = &workspace.project.targets[node];
         let error = imports_of(own, &workspace.imports).find_map(|import| cuda_problem(&import.found))?;
@@ -112,7 +112,7 @@ fn cuda_problem(found: &Prebuilt) -> Option<toolchains::Error> {
     })
 }
 
-fn read_extension(project: &Project, imports: &Imports, node: usize) -> Result<Option<Extension>, Problem> {
+fn read_extension(project: &Project, imports: &Imports, node: NodeId) -> Result<Option<Extension>, Problem> {
     let own = &project.targets[node];
     let Some(declared) = &own.python else { return Ok(None) };
     let name = own.output.clone().unwrap_or_else(|| own.name.clone());
@@ -137,7 +137,7 @@ fn read_extension(project: &Project, imports: &Imports, node: usize) -> Result<O
     Ok(Some(Extension { node, name, package: declared.package.clone(), stable_abi, python, loads }))
 }
 
-fn additions(own: &Target, node: usize, imports: &Imports, extensions: &[Extension], is_in_module: bool) -> Additions {
+fn additions(own: &Target, node: NodeId, imports: &Imports, extensions: &[Extension], is_in_module: bool) -> Additions {
     let mut additions = Additions::default();
     let itself = extensions.iter().find(|extension| extension.node == node);
     let loaders: Vec<&Extension> = match itself {
@@ -218,6 +218,6 @@ fn imports_of<'a>(own: &'a Target, imports: &'a Imports) -> impl Iterator<Item =
     own.deps.iter().filter_map(|to| imports.get(&to.target))
 }
 
-fn closure(project: &Project, start: impl IntoIterator<Item = usize>) -> Set<usize> {
+fn closure(project: &Project, start: impl IntoIterator<Item = NodeId>) -> Set<NodeId> {
     reach(start, |node| project.targets[node].deps.iter().map(|to| to.target))
 }

@@ -2,6 +2,7 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexSet;
+use opforge_base::NodeId;
 use opforge_manifests::{Kind, Problem, Project};
 
 use super::has_torch;
@@ -49,11 +50,11 @@ impl WheelRequest {
     }
 
     /// The targets to build. A wheel takes no executable, so its author's tests and their imports stay out of an install.
-    pub(crate) fn targets(project: &Project) -> Vec<usize> {
-        let is_shipped = |node: &usize| {
+    pub(crate) fn targets(project: &Project) -> Vec<NodeId> {
+        let is_shipped = |node: &NodeId| {
             matches!(project.targets[*node].kind, Kind::Shared | Kind::Module) && !project.not_installed.contains(node)
         };
-        (0..project.targets.len()).filter(is_shipped).collect()
+        project.targets.keys().filter(is_shipped).collect()
     }
 
     pub(crate) fn layout(&self, extensions: &[Extension]) -> Option<Wheel> {

@@ -2,6 +2,7 @@
 
 use std::hash::BuildHasher;
 
+use opforge_base::NodeId;
 use opforge_linkage::{InlineDefinition, Place, Symbols};
 use opforge_scan as scan;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -23,7 +24,7 @@ impl SourceFacts {
     /// By node of the component, for each of its sources. Empty for a node that is not compiled.
     pub(crate) fn of(scanned: Option<&Scanned>, workspace: &Workspace, component: &Component) -> Vec<Vec<Self>> {
         let Some(scanned) = scanned else { return Vec::new() };
-        let compiled = |node: usize| scanned.facts(node).filter(move |_| component.compiled.contains(&node));
+        let compiled = |node: NodeId| scanned.facts(node).filter(move |_| component.compiled.contains(&node));
         let mut variants = Variants::default();
         for definition in component.nodes.iter().flat_map(|&node| compiled(node)).flat_map(|it| &it.inline_definitions)
         {
@@ -33,7 +34,7 @@ impl SourceFacts {
             }
         }
         let ownership = Ownership::new(workspace);
-        let of_node = |&node: &usize| {
+        let of_node = |&node: &NodeId| {
             let sources = compiled(node).zip(workspace.sources(node));
             let of_source = |(facts, (path, _)): (&scan::Facts, _)| {
                 let source = workspace.paths.absolute(path);

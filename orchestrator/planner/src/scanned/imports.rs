@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use opforge_base::NodeId;
 use opforge_linkage::{Code, Diagnostic, Edge, Kind, Place, Severity, list, qualified, readable};
 use opforge_scan::{Reference, Scan};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -14,8 +15,8 @@ use super::symbols::name_of;
 use crate::workspace::Workspace;
 
 /// By header, the import whose declarations it holds. Of two, that is the one which names it more closely.
-pub(super) fn by_header(workspace: &Workspace, scan: &Scan) -> FxHashMap<Arc<Path>, usize> {
-    let targets = workspace.project.targets.iter().enumerate();
+pub(super) fn by_header(workspace: &Workspace, scan: &Scan) -> FxHashMap<Arc<Path>, NodeId> {
+    let targets = workspace.project.targets.iter_enumerated();
     let claims = targets.flat_map(|(node, target)| target.headers.iter().map(move |path| (path, node)));
     let claims: Vec<_> =
         claims.filter_map(|(path, node)| Some((workspace.paths.absolute(path).canonicalize().ok()?, node))).collect();
@@ -35,7 +36,7 @@ pub(super) fn by_header(workspace: &Workspace, scan: &Scan) -> FxHashMap<Arc<Pat
 }
 
 /// By import whose binaries could be read, the names that they define among those that the sources use.
-pub(crate) type Offered = FxHashMap<usize, Arc<FxHashSet<String>>>;
+pub(crate) type Offered = FxHashMap<NodeId, Arc<FxHashSet<String>>>;
 
 impl Scanned {
     pub(crate) fn offered(&self, workspace: &Workspace) -> Offered {
@@ -56,19 +57,19 @@ impl Scanned {
     }
 
     /// The import that declares what no scanned source defines.
-    pub(super) fn import_of(&self, found: &Reference) -> Option<usize> {
+    pub(super) fn import_of(&self, found: &Reference) -> Option<NodeId> {
         self.imports.get(&found.declaration.as_ref().filter(|_| found.candidates.is_empty())?.file).copied()
     }
 
     /// The edges into imports, and a warning for each import that is used by binaries that do not link it.
     pub(crate) fn import_uses(&self, workspace: &Workspace, offered: &Offered) -> (Vec<Edge>, Vec<Diagnostic>) {
         let nodes = &workspace.layout.nodes;
-        let mut edges = IndexMap::<(usize, usize), BTreeSet<String>>::new();
-        let mut unlinked = IndexMap::<usize, Vec<(usize, Place, String)>>::new();
+        let mut edges = IndexMap::<(NodeId, NodeId), BTreeSet<String>>::new();
+        let mut unlinked = IndexMap::<NodeId, Vec<(NodeId, Place, String)>>::new();
         let mut undefined = IndexMap::new();
         let is_toolkit =
-            |node: usize| workspace.imports.get(&node).is_some_and(|import| import.asked.toolkit.is_some());
-        let has_files = |node: usize| {
+            |node: NodeId| workspace.imports.get(&node).is_some_and(|import| import.asked.toolkit.is_some());
+        let has_files = |node: NodeId| {
             !is_toolkit(node) && workspace.imports.get(&node).is_some_and(|import| !import.found.files.is_empty())
         };
         for unit in workspace.structure.units.iter().filter(|_| !self.imports.is_empty() || !offered.is_empty()) {
@@ -85,7 +86,7 @@ impl Scanned {
                 let definers = offered.iter().filter(|(_, names)| names.contains(&name)).map(|(&import, _)| import);
                 let definer = definers.min_by_key(|import| (!parts.contains(import), *import));
                 // CUDA's, SYCL's and HIP's own runtimes come with their sources, and the C library with all.
-                let comes_anyway = |import: &usize| {
+                let comes_anyway = |import: &NodeId| {
                     !parts.contains(import)
                         && (found.c_linkage && super::libc::defines(&found.name)
                             || is_toolkit(*import)
@@ -94,8 +95,8 @@ impl Scanned {
                                 }))
                 };
                 // Of imports that share their headers, one that is linked is the likelier.
-                let headers = |node: usize| &workspace.project.targets[node].headers;
-                let linked = |one: usize| {
+                let headers = |node: NodeId| &workspace.project.targets[node].headers;
+                let linked = |one: NodeId| {
                     parts.iter().copied().find(|&other| headers(other).iter().any(|path| headers(one).contains(path)))
                 };
                 let declarer = || {
@@ -147,8 +148,8 @@ impl Scanned {
 }
 
 /// Whether a binary made of `nodes` links nothing but what has been scanned or read.
-pub(crate) fn is_plain(workspace: &Workspace, nodes: &[usize], offered: &Offered) -> bool {
-    let is_known = |node: &usize| {
+pub(crate) fn is_plain(workspace: &Workspace, nodes: &[NodeId], offered: &Offered) -> bool {
+    let is_known = |node: &NodeId| {
         let is_read = workspace
             .imports
             .get(node)
@@ -162,7 +163,7 @@ pub(crate) fn is_plain(workspace: &Workspace, nodes: &[usize], offered: &Offered
 }
 
 /// Only the linker knows whether the library really defines it, so this is a guess.
-fn describe(workspace: &Workspace, import: usize, uses: &[(usize, Place, String)]) -> Diagnostic {
+fn describe(workspace: &Workspace, import: NodeId, uses: &[(NodeId, Place, String)]) -> Diagnostic {
     let nodes = &workspace.layout.nodes;
     let mut counts = IndexMap::<&String, (usize, usize)>::new();
     for (index, (.., name)) in uses.iter().enumerate() {

@@ -1,5 +1,6 @@
 //! Gives a finding its line and its chain of calls. The resolver knows only the source, and an object no more.
 
+use opforge_base::NodeId;
 use opforge_linkage::{Code, Diagnostic, Kind, Severity, last_identifier};
 use opforge_scan::{Place, Reference};
 
@@ -101,9 +102,9 @@ impl Scanned {
     }
 
     /// A build plans unrelated libraries apart, so its plan does not see that one of them has the definition.
-    fn unrelated_provider(&self, workspace: &Workspace, user: usize, found: &Reference) -> Option<String> {
+    fn unrelated_provider(&self, workspace: &Workspace, user: NodeId, found: &Reference) -> Option<String> {
         let (layout, source) = (&workspace.layout, found.candidates.first()?.source);
-        let provider = self.indices.iter().position(|sources| sources.contains(&source))?;
+        let provider = self.indices.position(|sources| sources.contains(&source))?;
         let are_related = layout.components().iter().any(|nodes| nodes.contains(&user) && nodes.contains(&provider));
         let (user, provider) = (&layout.nodes[user], &layout.nodes[provider]);
         let can_link = !matches!(provider.kind, Kind::Executable | Kind::Module);

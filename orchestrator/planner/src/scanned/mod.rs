@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::{IndexMap, IndexSet};
+use opforge_base::{ByNode, NodeId, ti_vec};
 use opforge_linkage::list;
 use opforge_scan::{self as scan, DefinitionId, Facts, Scan};
 use opforge_toolchains::{Language, Options, Preprocessing, Target};
@@ -28,22 +29,22 @@ pub struct Scanned {
     pub scan: Scan,
     /// The project's directory. What is declared under it is expected to be defined by the project.
     root: Utf8PathBuf,
-    /// By node, for each of its sources, an index into the scan. Empty for a node that was left out.
-    indices: Vec<Vec<usize>>,
+    /// For each of a node's sources, an index into the scan. Empty for a node that was left out.
+    indices: ByNode<Vec<usize>>,
     /// By that index: its flags do something that the scan cannot follow, so all its facts are guesses.
     doubted: Vec<bool>,
     duplicates: FxHashSet<DefinitionId>,
-    imports: FxHashMap<Arc<Path>, usize>,
+    imports: FxHashMap<Arc<Path>, NodeId>,
     /// By source, as the manifest names it: a node that has it, and its index.
-    by_path: FxHashMap<String, (usize, usize)>,
+    by_path: FxHashMap<String, (NodeId, usize)>,
 }
 
 impl Scanned {
     /// Scans the sources of `nodes`. With `keep`, the results are cached in the build directory.
-    pub fn new(workspace: &Workspace, nodes: impl IntoIterator<Item = usize>, keep: bool) -> Self {
+    pub fn new(workspace: &Workspace, nodes: impl IntoIterator<Item = NodeId>, keep: bool) -> Self {
         let mut settings = FxHashMap::default();
         let mut sources = IndexMap::new();
-        let mut indices = vec![Vec::new(); workspace.layout.nodes.len()];
+        let mut indices = ti_vec![Vec::new(); workspace.layout.nodes.len()];
         let mut by_path = FxHashMap::default();
         for node in nodes {
             let index_of = |(path, language, options): (_, _, &Arc<_>)| {
@@ -79,7 +80,7 @@ impl Scanned {
         Self {
             scan,
             root: root.to_owned(),
-            indices: Vec::new(),
+            indices: ByNode::new(),
             doubted,
             duplicates,
             imports: FxHashMap::default(),
@@ -94,7 +95,7 @@ impl Scanned {
     }
 
     /// That of a node's source, by its index there.
-    pub(crate) fn fingerprint(&self, node: usize, source: usize) -> Option<u64> {
+    pub(crate) fn fingerprint(&self, node: NodeId, source: usize) -> Option<u64> {
         Some(self.scan.fingerprints[*self.indices[node].get(source)?])
     }
 
@@ -106,7 +107,7 @@ impl Scanned {
         self.scan.sources.iter().filter(|facts| facts.failure.is_some()).count()
     }
 
-    fn facts(&self, node: usize) -> impl Iterator<Item = &Facts> {
+    fn facts(&self, node: NodeId) -> impl Iterator<Item = &Facts> {
         self.indices[node].iter().map(|&index| &self.scan.sources[index])
     }
 

@@ -1,5 +1,6 @@
 //! Restates a scan's facts as the symbols of objects, so that one resolver serves both.
 
+use opforge_base::NodeId;
 use opforge_linkage::{Binding, Class, Definition, Kernel, Reference, Symbols, scanned_name};
 use opforge_scan::{self as scan, DefinitionId, Kind, Side};
 use opforge_toolchains::Language;
@@ -36,7 +37,7 @@ impl Reading {
 
 impl Scanned {
     /// One for each of the node's sources. Unless `trusted`, all are guesses.
-    pub fn symbols(&self, workspace: &Workspace, node: usize, trusted: bool) -> Vec<Symbols> {
+    pub fn symbols(&self, workspace: &Workspace, node: NodeId, trusted: bool) -> Vec<Symbols> {
         let sources = workspace.compiles(node).zip(&self.indices[node]);
         let symbols = sources.map(|((source, language, options), &index)| {
             let flags = options.flags.iter().chain(&options.sycl.flags).chain(&options.sycl.link_flags);

@@ -1,14 +1,14 @@
 //! Python's extension modules, and the wheel that holds them.
 
 use camino::Utf8PathBuf;
-use opforge_base::Set;
+use opforge_base::{NodeId, Set};
 use opforge_manifests::{Kind, Project, Spanned};
 use opforge_toolchains::{self as toolchains, Python};
 
 /// A library of kind `python`.
 #[derive(Clone, Debug)]
 pub struct Extension {
-    pub node: usize,
+    pub node: NodeId,
     /// Without its package.
     pub name: String,
     pub package: Option<Spanned<String>>,
@@ -17,7 +17,7 @@ pub struct Extension {
     /// `None` if none was found, which stops a build and not a check.
     pub python: Option<Python>,
     /// It, and all that it depends on.
-    pub(crate) loads: Set<usize>,
+    pub(crate) loads: Set<NodeId>,
 }
 
 /// The layout of a wheel. Its paths are relative to site-packages.

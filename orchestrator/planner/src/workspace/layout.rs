@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use opforge_base::NodeId;
 use opforge_linkage::{self as linkage, Kind, Layout, Place};
 use opforge_manifests::{self as manifests, Document, Project, Span};
 use opforge_toolchains::{Abi, Arch, Target};
@@ -36,7 +37,7 @@ pub(crate) fn outputs(project: &Project, extensions: &[Extension]) -> BTreeMap<S
 /// By a binary's name, its file's where the platform's usual one will not do.
 pub(crate) fn file_names(
     project: &Project,
-    imports: &FxHashMap<usize, Imported>,
+    imports: &FxHashMap<NodeId, Imported>,
     extensions: &[Extension],
     paths: &Paths,
     target: Target,

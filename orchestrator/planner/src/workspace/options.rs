@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
+use opforge_base::{ByNode, NodeId, ti_vec};
 use opforge_linkage::{Exports, Kind, Layout, Structure};
 use opforge_manifests::{self as manifests, Project, Settings};
 use opforge_toolchains::{Crt, Options};
 use rustc_hash::FxHashMap;
 
 pub(crate) struct CompileOptions {
-    pub by_node: Vec<Arc<Options>>,
+    pub by_node: ByNode<Arc<Options>>,
     /// By node and source, where they differ from the node's.
-    pub by_source: FxHashMap<(usize, usize), Arc<Options>>,
+    pub by_source: FxHashMap<(NodeId, usize), Arc<Options>>,
 }
 
 impl CompileOptions {
@@ -18,15 +19,15 @@ impl CompileOptions {
     pub(crate) fn new(project: &Project, layout: &Layout, structure: &Structure, first: &[String]) -> Self {
         // ELF shows what a source marks only if the rest is hidden. That is right for absorbed code too, unless a
         // library that exports more absorbs it as well.
-        let is_annotated = |node: usize| layout.nodes[node].exports == Some(Exports::Annotated);
-        let mut absorbed_by_annotated = vec![None; layout.nodes.len()];
+        let is_annotated = |node: NodeId| layout.nodes[node].exports == Some(Exports::Annotated);
+        let mut absorbed_by_annotated = ti_vec![None; layout.nodes.len()];
         let parts = structure.units.iter().flat_map(|unit| &unit.parts);
         for part in parts.filter(|part| !part.inherited && layout.nodes[part.owner].kind != Kind::Executable) {
             *absorbed_by_annotated[part.node].get_or_insert(true) &= is_annotated(part.owner);
         }
         let mut shared = FxHashMap::default();
-        let (mut by_node, mut by_source) = (Vec::new(), FxHashMap::default());
-        for (node, target) in project.targets.iter().enumerate() {
+        let (mut by_node, mut by_source) = (ByNode::new(), FxHashMap::default());
+        for (node, target) in project.targets.iter_enumerated() {
             let hidden = is_annotated(node) || absorbed_by_annotated[node] == Some(true);
             let mut options = |settings: &Arc<Settings>, language| {
                 let flags = [first, flags_of(settings, language)];

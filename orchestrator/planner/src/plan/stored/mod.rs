@@ -71,7 +71,7 @@ pub(crate) fn save(
     let (engine, graph) = session.last_graph().ok_or("nothing has run")?;
     let key = key(request, &workspace.document, paths)?;
     let sources =
-        (0..context.objects.len()).filter(|&node| context.is_compiled[node]).flat_map(|node| workspace.sources(node));
+        context.objects.keys().filter(|&node| context.is_compiled[node]).flat_map(|node| workspace.sources(node));
     let inputs = ConfigureInputs::new(read, paths, &sources.map(|(path, _)| paths.absolute(path)).collect())?;
     let graph_context = GraphContext {
         options: context.runner.options.clone(),
