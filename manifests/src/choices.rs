@@ -147,8 +147,8 @@ fn unknown(options: &Scope, name: &str, value: &str, syntax: Syntax) -> Problem 
     Problem::new(format!("the {} has no option `{name}`", syntax.whole())).help(match name {
         "profile" => syntax.choose(format!("write `--profile {value}`"), format!("write `.profile({value:?})`")),
         _ if options.is_empty() => format!(
-            "{} sets an option declared under {}; macros go in `defines`",
-            syntax.choose("`-D`", "`Build::option`"),
+            "`{}` sets an option declared under {}; macros go in `defines`",
+            syntax.option_setter(),
             syntax.table("options")
         ),
         _ => suggest(name, options.keys().map(String::as_str)),

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
+use opforge_base::group;
 
 use crate::condition::Scope;
 use crate::entries::Entry;
@@ -67,10 +68,7 @@ impl Declaration {
         let (axes, entries): (Vec<_>, Vec<_>) = entries.into_iter().partition(|entry| matrix::is_axis(entry));
         let is_of_file = |entry: &&Entry<'_>| entry.path.len() > 3 && entry.path[2].value == "file";
         let (of_files, entries): (Vec<_>, Vec<_>) = entries.into_iter().partition(is_of_file);
-        let mut by_glob = IndexMap::<&str, Vec<_>>::new();
-        for entry in of_files {
-            by_glob.entry(&entry.path[3].value).or_default().push(entry);
-        }
+        let by_glob = group(of_files.into_iter().map(|entry| (entry.path[3].value.as_str(), entry)));
         let read = |scope: &Scope, problems: &mut Problems| {
             let table = Table::read(&entries, 2, schema, scope, problems);
             let file =

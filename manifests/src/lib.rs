@@ -66,7 +66,7 @@ pub use reach::{Goal, Reached};
 pub use span::{Location, Span, Spanned};
 pub use toolchain_file::ToolchainFile;
 pub use trace::Trace;
-pub use tree::{Unmade, is_code, is_header, is_passed_over};
+pub use tree::{Unmade, is_passed_over};
 
 /// What the caller chose, and so what conditions are tested against.
 #[derive(Clone, Debug, Default)]
@@ -74,6 +74,8 @@ pub struct Selection {
     /// `NAME=VALUE` pairs, in the order given.
     pub options: Vec<(String, String)>,
     pub profile: String,
+    /// How the caller spells its choices.
+    pub syntax: opforge_base::Syntax,
     /// The names in [`PLATFORMS`] that hold for the target.
     pub platforms: Vec<&'static str>,
     /// Looks up an environment variable.

@@ -10,7 +10,6 @@ use crate::problem::{Assumption, Problem, Problems};
 use crate::project::{Cycles, Kind, Project};
 use crate::reach::{self, Goal, Reached};
 use crate::sections::Sections;
-use crate::span::syntax_at;
 use crate::trace::Trace;
 use crate::tree::{Tree, Unmade};
 use crate::value::values;
@@ -33,7 +32,7 @@ impl Manifest {
         trace: &mut Trace,
     ) -> Result<Self, Vec<Problem>> {
         let (root, texts, mut problems) = (document.directory().to_owned(), Arena::new(), Problems::default());
-        problems.syntax = syntax_at(&document.origin());
+        problems.syntax = selection.syntax;
         let mut entries = includes::parse(document, &texts, &mut Tree::new(&root, trace, &[]), &mut problems);
         format::check(&entries).map_err(|problem| vec![problem])?;
         problems.check()?;

@@ -7,8 +7,9 @@ use walkdir::WalkDir;
 use crate::limits;
 use crate::pattern::{Pattern, WILDCARDS, depth};
 use crate::problem::Problem;
+use crate::project::Language;
 use crate::span::Text;
-use crate::tree::{Tree, by_extension, is_passed_over};
+use crate::tree::{Tree, is_passed_over};
 
 impl Pattern {
     pub(crate) fn new(text: &Text, tree: &Tree<'_>) -> Result<Self, Problem> {
@@ -97,7 +98,7 @@ impl Pattern {
         }
         let deep = WalkDir::new(&base).max_depth(3).sort_by_file_name().into_iter().flatten();
         let mut sources = deep.filter_map(|entry| Utf8PathBuf::try_from(entry.into_path()).ok());
-        let Some(source) = sources.find(|path| by_extension(path).is_some()) else {
+        let Some(source) = sources.find(|path| Language::of_file(path).is_some()) else {
             return format!("{base} holds no source files");
         };
         let stars = if source.parent() == Some(&base) { "*" } else { "**/*" };

@@ -2,6 +2,7 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::{IndexMap, IndexSet};
+use opforge_base::is_header;
 
 use crate::declaration::Declaration;
 use crate::limits::Budget;
@@ -10,7 +11,7 @@ use crate::problem::{Problem, Problems};
 use crate::project::{Language, Source, Target};
 use crate::span::Text;
 use crate::table::Table;
-use crate::tree::{Tree, by_extension, is_header};
+use crate::tree::Tree;
 use crate::value::values;
 
 /// Each source once for each combination that has it. `None` if that is more than the budget allows.
@@ -122,7 +123,7 @@ fn matches_of(
     }
     // Assembly is for one processor, and compilers leave `.s` files behind, so `src/*` passes over those too.
     let lists_extensions = pattern.path.extension().is_some_and(|extension| !extension.contains(['*', '?']));
-    let language = |path: &Utf8Path| match (by_extension(path), chosen) {
+    let language = |path: &Utf8Path| match (Language::of_file(path), chosen) {
         (Some(own), _) if !own.is_c_family() => lists_extensions.then_some(own),
         (None, _) if !named => None,
         (Some(Language::C), Some(Language::Sycl | Language::Cuda | Language::Hip)) => Some(Language::C),

@@ -9,24 +9,7 @@ use globset::{GlobBuilder, GlobMatcher};
 use indexmap::IndexSet;
 
 use crate::problem::nearest;
-use crate::project::Language;
 use crate::trace::Trace;
-
-const HEADER_EXTENSIONS: [&str; 10] = ["h", "hh", "hpp", "hxx", "h++", "cuh", "inc", "inl", "ipp", "tcc"];
-
-pub fn is_header(path: &Utf8Path) -> bool {
-    path.extension().is_some_and(|extension| HEADER_EXTENSIONS.contains(&extension))
-}
-
-/// The language of a source.
-pub(crate) fn by_extension(path: &Utf8Path) -> Option<Language> {
-    Language::of_file(path.file_name()?)
-}
-
-/// A header or a source, by its extension.
-pub fn is_code(path: &std::path::Path) -> bool {
-    Utf8Path::from_path(path).is_some_and(|path| is_header(path) || by_extension(path).is_some())
-}
 
 /// Whether a walk leaves this out. Editors keep lock and backup files under dotted names, and build directories hold
 /// generated sources.

@@ -140,6 +140,28 @@ fn init_writes_a_manifest_that_works_and_never_replaces_one() {
     Project::new("").human(&["init"]).expect(2).says(&["there is no C, C++, SYCL or CUDA source"]);
 }
 
+#[test]
+fn init_takes_every_source_that_a_build_would() {
+    let project = Project::new(
+        r#"
+        --- main.cpp
+        #include <cstdio>
+        int one(), two();
+        int main() { std::printf("%d", one() + two()); }
+        --- one.c++
+        int one() { return 1; }
+        --- two.C
+        int two() { return 2; }
+        "#,
+    );
+    project.human(&["init"]).expect(0);
+    assert_eq!(project.output_of("main", &[]), "3");
+
+    let draft = |files: &str| Project::new(files).human(&["init", "-n"]).expect(0).stdout;
+    assert!(draft("--- scale.hip\n").contains("scale.hip"));
+    assert!(!draft("--- scale.hip\n--- scale.cu\n").contains(".hip"));
+}
+
 #[requires(icpx, nvcc)]
 #[test]
 fn doctor_shows_each_tool_and_catches_a_host_that_nvcc_refuses() {

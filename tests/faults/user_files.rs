@@ -98,11 +98,17 @@ fn an_install_replaces_only_what_an_earlier_one_put_there() {
 #[test]
 fn a_report_replaces_an_earlier_one_and_never_a_source() {
     let project = program("");
-    for command in [["graph", "-o"], ["check", "--sarif"]] {
-        for (path, code) in [("report", 0), ("main.c", 1), ("opforge.toml", 1)] {
-            project.human(&[command[0], command[1], path]).expect(code);
+    let others = ["kernel.sycl", "old.c++", "version.rc", "start.S", "body.inl", "traits.TCC"];
+    for path in others {
+        project.write(path, "mine");
+    }
+    for [command, option] in [["graph", "-o"], ["check", "--sarif"]] {
+        project.human(&[command, option, "report"]).expect(0);
+        for path in ["main.c", "opforge.toml"].into_iter().chain(others) {
+            project.human(&[command, option, path]).expect(1);
         }
     }
+    assert_eq!(others.map(|path| project.read(path)), ["mine"; 6]);
     project.converges_on("1");
 }
 

@@ -174,6 +174,12 @@ fn escapes(quote: Option<u8>, next: u8) -> bool {
     quote.is_none() || quote == Some(b'"') && b"\"\\$`\n".contains(&next)
 }
 
+/// The words of a variable such as `CXXFLAGS`, quoted as for sh. On Windows a backslash stands for itself. `None` if a quote
+/// is never closed.
+pub fn split_variable(value: &str) -> Option<Vec<String>> {
+    shlex::split(&if cfg!(windows) { value.replace('\\', r"\\") } else { value.to_owned() })
+}
+
 /// Puts the words of each response file in the place of its name, as compilers do. A name for which `read` has no text
 /// stays a word.
 pub fn expand_response_files(words: &[String], read: &mut dyn FnMut(&str) -> Option<String>) -> Vec<String> {

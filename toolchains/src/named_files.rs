@@ -3,6 +3,8 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use crate::command_line::Shell;
+
 /// Options whose value is a file of further options.
 const OPTION_FILES: &[&str] = &["options-file", "optf", "config"];
 /// Options whose value is a file that is read, without their dashes or slash and in lower case. It takes a list, since
@@ -104,8 +106,7 @@ fn unwrap(word: &str) -> Vec<String> {
 }
 
 fn split(text: &str) -> Vec<String> {
-    let text = if cfg!(windows) { text.replace('\\', "\\\\") } else { text.to_owned() };
-    shlex::split(&text.replace('\r', "")).unwrap_or_else(|| text.split_whitespace().map(str::to_owned).collect())
+    Shell::HOST.arguments(text)
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@
 use opforge_base::Target;
 
 use crate::Error;
+use crate::command_line::split_variable;
 
 /// The spellings of `variable` for a target, from the most particular to the plain one.
 pub(crate) fn spellings(target: Target, variable: &str) -> [String; 4] {
@@ -43,8 +44,7 @@ fn joined(values: Vec<(String, String)>) -> Result<Vec<String>, Error> {
 }
 
 pub(crate) fn split(name: &str, value: &str) -> Result<Vec<String>, Error> {
-    let value = if cfg!(windows) { value.replace('\\', "\\\\") } else { value.to_owned() };
-    shlex::split(&value)
+    split_variable(value)
         .ok_or_else(|| Error::new(format!("{name} has a quote that is never closed"), format!("correct {name}")))
 }
 

@@ -57,13 +57,7 @@ pub(crate) fn parse(arguments: &[String], own: &[&str]) -> Result<Arguments> {
 }
 
 fn language(path: &Path) -> Option<Language> {
-    match path.extension()?.to_str()? {
-        "c" => Some(Language::C),
-        "cc" | "cpp" | "cxx" => Some(Language::Cxx),
-        "cu" => Some(Language::Cuda),
-        "hip" => Some(Language::Hip),
-        _ => None,
-    }
+    Language::of_file(path).filter(|language| language.is_c_family())
 }
 
 fn collect(path: &Path, found: &mut Vec<PathBuf>) -> std::io::Result<()> {

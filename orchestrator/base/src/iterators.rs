@@ -8,6 +8,9 @@ use rustc_hash::FxBuildHasher;
 /// In the order in which its items were added.
 pub type Set<T> = IndexSet<T, FxBuildHasher>;
 
+/// In the order in which the keys first came.
+pub type Groups<K, T> = IndexMap<K, Vec<T>, FxBuildHasher>;
+
 /// The starts and all that they lead to, nearest first.
 pub fn reach<T: Copy + Eq + Hash, I: IntoIterator<Item = T>>(
     starts: impl IntoIterator<Item = T>,
@@ -22,9 +25,8 @@ pub fn reach<T: Copy + Eq + Hash, I: IntoIterator<Item = T>>(
     found
 }
 
-/// In the order in which the keys first come.
-pub fn group<K: Eq + Hash, T>(items: impl IntoIterator<Item = (K, T)>) -> IndexMap<K, Vec<T>> {
-    let mut groups = IndexMap::<K, Vec<T>>::new();
+pub fn group<K: Eq + Hash, T>(items: impl IntoIterator<Item = (K, T)>) -> Groups<K, T> {
+    let mut groups = Groups::default();
     for (key, item) in items {
         groups.entry(key).or_default().push(item);
     }

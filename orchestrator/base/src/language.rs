@@ -1,5 +1,6 @@
 //! The table of languages. A new one is a row here, and a function that makes its command in the toolchains.
 
+use std::path::Path;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -65,6 +66,32 @@ const TABLE: &[Row] = &[
     Row { language: Language::Resource, name: "resource", endings: &[".rc"], is_only_for_windows: true, ..OTHER },
 ];
 
+const HEADER_ENDINGS: [&str; 10] = [".h", ".hh", ".hpp", ".hxx", ".h++", ".cuh", ".inc", ".inl", ".ipp", ".tcc"];
+
+/// The end of `name`, if that is `ending` in any case and something stands before it.
+fn end_like<'a>(name: &'a [u8], ending: &str) -> Option<&'a [u8]> {
+    let start = name.len().checked_sub(ending.len()).filter(|&start| start > 0)?;
+    Some(&name[start..]).filter(|own| own.eq_ignore_ascii_case(ending.as_bytes()))
+}
+
+fn file_name(path: &Path) -> &[u8] {
+    path.file_name().unwrap_or_default().as_encoded_bytes()
+}
+
+/// By the end of the file's name.
+pub fn is_header_name(name: &[u8]) -> bool {
+    HEADER_ENDINGS.iter().any(|ending| end_like(name, ending).is_some())
+}
+
+pub fn is_header(path: impl AsRef<Path>) -> bool {
+    is_header_name(file_name(path.as_ref()))
+}
+
+/// A header or a source.
+pub fn is_code(path: &Path) -> bool {
+    is_header(path) || Language::of_file(path).is_some()
+}
+
 impl Language {
     fn row(self) -> &'static Row {
         &TABLE[self as usize]
@@ -75,12 +102,12 @@ impl Language {
     }
 
     /// By the longest ending that fits.
-    pub fn of_file(name: &str) -> Option<Self> {
+    pub fn of_file(path: impl AsRef<Path>) -> Option<Self> {
+        let name = file_name(path.as_ref());
         let mut best = None;
         for row in TABLE {
-            for ending in row.endings.iter().filter(|ending| name.len() > ending.len()) {
-                let own = &name.as_bytes()[name.len() - ending.len()..];
-                if own.eq_ignore_ascii_case(ending.as_bytes()) {
+            for ending in row.endings {
+                if let Some(own) = end_like(name, ending) {
                     best = best.max(Some((ending.len(), own == ending.as_bytes(), row.language)));
                 }
             }
@@ -129,5 +156,11 @@ mod tests {
         let names = ["a.c", "a.C", "a.CPP", "a.dp.cpp", "a.CU", "a.s", "a.RC", "a.h", ".c", "é"];
         let languages = names.map(|name| Language::of_file(name).map_or("", Language::name));
         assert_eq!(languages, ["c", "c++", "c++", "sycl", "cuda", "assembly", "resource", "", "", ""]);
+    }
+
+    #[test]
+    fn a_header_is_told_by_the_end_of_its_own_name() {
+        let paths = ["a.h", "d/a.HPP", "a.b.inl", "a.cpp", "d/.h", "a.h/b", "ah"];
+        assert_eq!(paths.map(is_header), [true, true, true, false, false, false, false]);
     }
 }

@@ -23,6 +23,8 @@ pub enum Syntax {
     /// A manifest, built from the command line.
     #[default]
     Toml,
+    /// A manifest, built by pip or another caller of the Python backend.
+    Pip,
     Rust,
 }
 
@@ -39,13 +41,13 @@ impl Syntax {
 
     /// For a sentence that the other methods cannot make.
     pub fn choose<T>(self, toml: T, rust: T) -> T {
-        if self == Self::Toml { toml } else { rust }
+        if self == Self::Rust { rust } else { toml }
     }
 
     /// `name` is dotted, as `library.ops`.
     pub fn table(self, name: &str) -> String {
         match (self, name.split_once('.')) {
-            (Self::Toml, _) => format!("`[{name}]`"),
+            (Self::Toml | Self::Pip, _) => format!("`[{name}]`"),
             (_, Some(("library", name))) => format!("`Library::new({name:?})`"),
             (_, Some(("executable", name))) => format!("`Executable::new({name:?})`"),
             _ => format!("`{name}`"),
@@ -55,7 +57,7 @@ impl Syntax {
     /// A key of the table at hand. `value` must read the same in both languages.
     pub fn key(self, key: &str, value: &str) -> String {
         match (self, key) {
-            (Self::Toml, _) => format!("`{key} = {value}`"),
+            (Self::Toml | Self::Pip, _) => format!("`{key} = {value}`"),
             (_, "exports") if !value.starts_with('[') => format!("`.export_{}()`", value.trim_matches('"')),
             _ if METHODS.contains(&key) => format!("`.{}({value})`", key.replace(['-', '.'], "_")),
             _ => format!("`.set({key:?}, {value})`"),
@@ -65,14 +67,23 @@ impl Syntax {
     /// A key of a table such as `link`, of which a project has one.
     pub fn key_under(self, table: &str, key: &str, value: &str) -> String {
         match self {
-            Self::Toml => format!("`{key} = {value}` under `[{table}]`"),
+            Self::Toml | Self::Pip => format!("`{key} = {value}` under `[{table}]`"),
             Self::Rust => format!("`Project::set(\"{table}.{key}\", {value})`"),
+        }
+    }
+
+    /// What chooses an option's value for one build.
+    pub fn option_setter(self) -> &'static str {
+        match self {
+            Self::Toml => "-D",
+            Self::Pip => "--config-settings",
+            Self::Rust => "Build::option",
         }
     }
 
     /// The choice of an option's value for one build.
     pub fn option(self, name: &str, value: &str) -> String {
-        self.choose(format!("`-D {name}={value}`"), format!("`.option({name:?}, {value:?})`"))
+        self.choose(format!("`{} {name}={value}`", self.option_setter()), format!("`.option({name:?}, {value:?})`"))
     }
 
     /// Another choice for one build, by the name of its flag.
@@ -83,7 +94,7 @@ impl Syntax {
 
 #[cfg(test)]
 mod tests {
-    use super::Syntax::{Rust, Toml};
+    use super::Syntax::{Pip, Rust, Toml};
 
     #[test]
     fn an_edit_is_spelled_in_either_language() {
@@ -96,6 +107,7 @@ mod tests {
         let toml =
             r#"public.deps = ["a"] exports = "all" kind = "headers" [library.a] infer = true under [link] -D a=b"#;
         assert_eq!(edits(Toml), toml);
+        assert_eq!(edits(Pip), toml.replace("-D", "--config-settings"));
         let rust = r#".public_deps(["a"]) .export_all() .set("kind", "headers") Library::new("a") "#;
         assert_eq!(edits(Rust), format!(r#"{rust}Project::set("link.infer", true) .option("a", "b")"#));
     }

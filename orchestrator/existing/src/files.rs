@@ -1,15 +1,13 @@
 //! `name-collision`, `path-too-long` and `export-limit`: what Windows cannot hold of an existing build.
 
-use indexmap::IndexMap;
-use opforge_linkage::{Code, Diagnostic, Kind, Severity, list};
+use opforge_base::group;
+use opforge_linkage::{Code, Diagnostic, Kind, MOST_EXPORTS, Severity, list};
 use opforge_planner::preflight::{LONGEST_PATH, is_reserved};
 use rustc_hash::FxHashSet;
 
 use crate::evidence::Evidence;
 use crate::project::Target;
 use crate::read::stem;
-
-const MOST_EXPORTS: usize = 65_535;
 
 pub(crate) fn find(evidence: &Evidence<'_>) -> Vec<Diagnostic> {
     if !evidence.target.is_windows() {
@@ -26,10 +24,7 @@ fn about(targets: &[&Target], code: Code, message: String, help: &str) -> Diagno
 
 fn collisions(evidence: &Evidence<'_>) -> Vec<Diagnostic> {
     let targets = evidence.project.targets.iter().filter(|target| target.kind != Kind::Object);
-    let mut owners = IndexMap::<String, Vec<&Target>>::new();
-    for target in targets.clone() {
-        owners.entry(target.file.as_str().to_lowercase()).or_default().push(target);
-    }
+    let owners = group(targets.clone().map(|target| (target.file.as_str().to_lowercase(), target)));
     let same = owners.into_values().filter(|targets| targets.len() > 1).map(|targets| {
         let names = list(targets.iter().map(|target| &target.name));
         let message = format!("{names} would be built into the same file, since Windows ignores case");

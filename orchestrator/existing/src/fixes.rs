@@ -119,15 +119,9 @@ pub(crate) fn apply(
             }
             Generator::Other => "link each library with its .def file, and add the missing edges by hand".to_owned(),
         };
-        remarks.push(remark(Severity::Note, message, help));
+        remarks.push(Diagnostic::new(Severity::Note, "fixes", message, help));
     }
     Ok(remarks)
-}
-
-fn remark(severity: Severity, message: String, help: String) -> Diagnostic {
-    let mut diagnostic = Diagnostic::error("fixes", message, Some(help));
-    diagnostic.severity = severity;
-    diagnostic
 }
 
 /// The text of each file by its name, and what they cannot mend.
@@ -180,13 +174,15 @@ fn contents(context: &Context<'_>, directory: &Utf8Path) -> (BTreeMap<String, St
     );
     let remark = match (&unnamed[..], &unreached[..]) {
         ([], _) => None,
-        (_, []) => Some(remark(
+        (_, []) => Some(Diagnostic::new(
             Severity::Note,
+            "fixes",
             format!("some C++ names are not known, so the fragment takes every symbol of {}", list(unnamed)),
             help,
         )),
-        _ => Some(remark(
+        _ => Some(Diagnostic::new(
             Severity::Warning,
+            "fixes",
             format!("some C++ names are not known, so the fixes for {} are incomplete", list(unreached)),
             help,
         )),

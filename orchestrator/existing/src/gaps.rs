@@ -13,11 +13,7 @@ const LINES_OF_CMAKE: usize = 8;
 
 pub(crate) fn find(evidence: &Evidence<'_>) -> Vec<Diagnostic> {
     let project = evidence.project;
-    let remark = |severity, message: String, help: &str| {
-        let mut diagnostic = Diagnostic::error("scan", message, Some(help.to_owned()));
-        diagnostic.severity = severity;
-        diagnostic
-    };
+    let remark = |severity, message: String, help: &str| Diagnostic::new(severity, "scan", message, help);
     let mut gaps = Vec::new();
     if let CrossConfiguration::Failed(output) = &project.cross_configuration {
         let message = format!("CMake could not configure the project for {}", evidence.target.triple());

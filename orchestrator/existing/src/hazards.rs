@@ -3,7 +3,7 @@
 use opforge_base::{NodeId, group, ti_vec};
 use opforge_linkage::{
     Audit, Binding, Class, Code, Crossing, Diagnostic, Kind, Layout, Place, Provider, Severity, is_mangled, list,
-    qualified, reachable, readable,
+    list_users, qualified, reachable, readable,
 };
 use opforge_planner::scanned::libc;
 use opforge_toolchains::Abi;
@@ -175,7 +175,6 @@ impl<'a> Context<'a> {
         let first = uses.iter().min_by_key(rank).unwrap_or(&uses[0]);
         let doubt = self.doubt(code, first);
         let users = [first].into_iter().chain(uses).map(|(crossing, _)| self.name(crossing.user));
-        let verb = if uses.iter().all(|(other, _)| other.user == first.0.user) { "uses" } else { "use" };
         let symbols = match by_symbol.len() {
             1 => list(by_symbol.keys()),
             _ => list([first].into_iter().chain(uses).map(|(crossing, _)| qualified(&crossing.reference.name))),
@@ -184,7 +183,7 @@ impl<'a> Context<'a> {
             .iter()
             .filter(|_| by_symbol.len() > 1)
             .map(|(name, users)| format!("`{name}` is used by {}", list(users)));
-        Diagnostic::new(code, Severity::Error, format!("{} {verb} {symbols}{rest}", list(users.clone())), help)
+        Diagnostic::new(code, Severity::Error, format!("{} {symbols}{rest}", list_users(users.clone())), help)
             .libraries(users.chain([self.name(first.1.node)]))
             .symbol(&first.0.reference.name)
             .at(Place { file: first.0.symbols.source.clone(), line: None })
@@ -343,13 +342,12 @@ impl<'a> Context<'a> {
                 ),
             };
             let users = uses.iter().map(|crossing| self.name(crossing.user));
-            let verb = if uses.iter().all(|other| other.user == first.user) { "uses" } else { "use" };
             let is_sure = holder.is_some() || is_lost || !first.symbols.scanned && is_mangled(name);
             let own = &project.targets[first.user];
             let is_excused = own.kind == Kind::Module
                 || own.windows.may_link_more
                 || !is_lost && self.has_unread_library(first.user);
-            let message = format!("{} {verb} `{}`, which {clause}", list(users.clone()), readable(name));
+            let message = format!("{} `{}`, which {clause}", list_users(users.clone()), readable(name));
             Diagnostic::new(Code::UnresolvedSymbol, Severity::Error, message, help)
                 .libraries(users.chain(holder.map(|holder| holder.name.as_str())))
                 .symbol(name)

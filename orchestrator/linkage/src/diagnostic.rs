@@ -129,3 +129,10 @@ pub fn list(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
         last => last.unwrap_or_default(),
     }
 }
+
+/// "`a` uses", or "`a` and `b` use".
+pub fn list_users(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let names: Vec<_> = names.into_iter().collect();
+    let is_one = names.iter().all(|name| name.as_ref() == names[0].as_ref());
+    format!("{} {}", list(names), if is_one { "uses" } else { "use" })
+}

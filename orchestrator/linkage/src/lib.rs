@@ -33,9 +33,10 @@ mod symbols;
 pub mod write;
 
 pub use audit::{Audit, Crossing, Provider, audit};
-pub use diagnostic::{Code, Diagnostic, Place, Severity, list};
+pub use diagnostic::{Code, Diagnostic, Place, Severity, list, list_users};
 pub use export_file::ExportFile;
 pub use graph::reachable;
+pub use hazards::MOST_EXPORTS;
 pub use layout::{Abi, Cycles, Dependency, Exports, Kind, Layout, Node};
 pub use names::{is_mangled, last_identifier, qualified, readable, scanned_name};
 pub use outside::{Caller, Outside};

@@ -5,6 +5,7 @@ use std::cell::OnceCell;
 use std::ops::Range;
 use std::sync::Arc;
 
+use opforge_base::{Groups, group};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::error::{Error, Result, show};
@@ -27,7 +28,7 @@ pub(crate) struct Graph {
     /// The dyndep files that have been read.
     pub loaded: FxHashSet<NodeId>,
     /// By dyndep file: the edges that name it.
-    dyndep_users: OnceCell<FxHashMap<NodeId, Vec<EdgeId>>>,
+    dyndep_users: OnceCell<Groups<NodeId, EdgeId>>,
 }
 
 /// What its dyndep file says of an edge.
@@ -190,14 +191,7 @@ impl Graph {
     }
 
     pub(crate) fn dyndep_users(&self, file: NodeId) -> &[EdgeId] {
-        let gather = || {
-            let mut users = FxHashMap::<_, Vec<_>>::default();
-            let pairs = self.manifest.edge_ids().filter_map(|edge| Some((self.manifest[edge].dyndep()?, edge)));
-            for (file, edge) in pairs {
-                users.entry(file).or_default().push(edge);
-            }
-            users
-        };
+        let gather = || group(self.manifest.edge_ids().filter_map(|edge| Some((self.manifest[edge].dyndep()?, edge))));
         self.dyndep_users.get_or_init(gather).get(&file).map_or(&[], Vec::as_slice)
     }
 

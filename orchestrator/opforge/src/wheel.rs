@@ -24,8 +24,7 @@ impl Build {
     ) -> Result<Staged, Error> {
         let packages = packages.iter().map(Utf8PathBuf::from).collect();
         self.request.wheel = Some(WheelRequest { packages, is_editable: directory.is_none() });
-        let mut restate = |event: &Event| on_event(&for_frontend(event.clone()));
-        let mut reporter = Reporter::new(&mut restate);
+        let mut reporter = Reporter::new(&mut on_event);
         let (workspace, outcome) = pipeline::run_loaded(&self.request, &mut reporter)?;
         if directory.is_none() {
             reporter.require(ErrorKind::Failed, Editable::save(&self.request, &workspace).map_err(Into::into))?;
@@ -33,14 +32,4 @@ impl Build {
         let staged = wheel::stage(&workspace, &outcome, directory);
         reporter.require(ErrorKind::Failed, staged)
     }
-}
-
-/// Whoever runs pip cannot pass `-D`.
-fn for_frontend(mut event: Event) -> Event {
-    if let Event::Diagnostic(diagnostic) = &mut event
-        && let Some(help) = &mut diagnostic.help
-    {
-        *help = help.replace("`-D ", "`--config-settings ").replace("`-D`", "`--config-settings`");
-    }
-    event
 }

@@ -6,8 +6,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::{IndexMap, IndexSet};
 use opforge_base::includes::{Directives, Name};
 use opforge_base::paths::lexical;
-use opforge_base::{Disk, Kind, RealDisk, text};
-use opforge_manifests::{is_header, is_passed_over};
+use opforge_base::{Disk, Kind, RealDisk, is_header, text};
+use opforge_manifests::is_passed_over;
 use opforge_planner::workspace::Workspace;
 
 use crate::imports;

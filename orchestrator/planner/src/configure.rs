@@ -36,6 +36,7 @@ impl Workspace {
         let request = &Request { options: editable.options_with(request), ..request.clone() };
         let (target, paths) = (configuration.target, &configuration.paths);
         let selection = Selection {
+            syntax: request.syntax(),
             options: request.options.clone(),
             profile: request.profile.clone(),
             platforms: platforms(target),

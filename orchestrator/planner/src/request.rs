@@ -43,7 +43,11 @@ pub struct WheelRequest {
 
 impl Request {
     pub fn syntax(&self) -> Syntax {
-        if self.description.is_some() { Syntax::Rust } else { Syntax::Toml }
+        match (&self.description, &self.wheel) {
+            (Some(_), _) => Syntax::Rust,
+            (None, Some(_)) => Syntax::Pip,
+            (None, None) => Syntax::Toml,
+        }
     }
 
     pub fn new(manifest: PathBuf) -> Self {

@@ -37,6 +37,28 @@ fn a_sycl_compilers_flags_become_keys() {
     project.opforge(&["check"]).expect(0);
 }
 
+#[requires(cmake, ninja)]
+#[test]
+fn a_source_keeps_its_language_whatever_its_name_would_mean() {
+    let project = cmake_project(
+        r#"
+        --- CMakeLists.txt
+        add_executable(app main.dp.cpp twice.C)
+        --- main.dp.cpp
+        #include <cstdio>
+        int twice(int);
+        #ifndef SYCL_LANGUAGE_VERSION
+        int main() { std::printf("%d", twice(2)); }
+        #endif
+        --- twice.C
+        int twice(int value) { return 2 * value; }
+        "#,
+    );
+    project.configure("out", &[]);
+    Run::of(&mut project.command(&["init", "--from", "out"])).expect(0);
+    assert_eq!(project.output_of("app", &[]), "4");
+}
+
 const STRUCTURED: &str = r##"
     --- CMakeLists.txt
     include(GenerateExportHeader)

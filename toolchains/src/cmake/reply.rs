@@ -4,6 +4,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::command_line::Shell;
 use crate::flags;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -71,7 +72,7 @@ pub(super) fn read(source: &Utf8Path, build: &Utf8Path) -> Result<Usage, String>
     for path in texts(&with["sources"], "path").map(Utf8Path::new).filter(|path| path.is_absolute()) {
         if matches!(path.extension(), Some("o" | "obj")) {
             usage.link.insert(0, path.to_string());
-        } else if !path.starts_with(source) && path.file_name().and_then(crate::Language::of_file).is_some() {
+        } else if !path.starts_with(source) && crate::Language::of_file(path).is_some() {
             return Err(format!("the package has its users compile {path}, which an import cannot do"));
         }
     }
@@ -103,8 +104,7 @@ fn group<'a>(target: &'a Value, language: &str) -> &'a Value {
 
 /// Fragments are quoted for this machine's shell.
 fn words(fragments: &Value) -> Vec<String> {
-    let split = |text: &str| shlex::split(&if cfg!(windows) { text.replace('\\', "/") } else { text.to_owned() });
-    texts(fragments, "fragment").filter_map(split).flatten().collect()
+    texts(fragments, "fragment").flat_map(|text| Shell::HOST.arguments(text)).collect()
 }
 
 /// `with`, less one of each word that is there `without` the package.

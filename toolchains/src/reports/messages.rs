@@ -1,5 +1,7 @@
 //! Finds the facts in tools' messages. Microsoft's tools are translated, so only their codes are relied on.
 
+use opforge_base::Language;
+
 use crate::code_page::CodePage;
 
 /// The symbols that a linker could not find, as it gave them: mangled or not. `is_wanted` knows the names that the
@@ -57,7 +59,7 @@ pub fn tidy_output(output: &[u8]) -> Vec<u8> {
     while let Some(end) = rest.iter().position(|&byte| byte == b'\n') {
         let line = rest[..end].trim_ascii_end();
         let is_name = !line.contains(&b':')
-            && [".c", ".cc", ".cpp", ".cxx", ".cu"].iter().any(|end| line.ends_with(end.as_bytes()));
+            && Language::of_file(&*String::from_utf8_lossy(line)).is_some_and(Language::is_c_family);
         if !is_name {
             break;
         }

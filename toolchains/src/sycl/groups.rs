@@ -1,5 +1,6 @@
 //! Which objects of a device link must be linked together.
 
+use opforge_base::group;
 use petgraph::unionfind::UnionFind;
 use rustc_hash::FxHashMap;
 
@@ -31,10 +32,7 @@ pub fn link_groups(listings: &[String]) -> Vec<Vec<usize>> {
         }
     }
 
-    let mut groups = indexmap::IndexMap::<usize, Vec<usize>>::new();
-    for object in 0..listings.len() {
-        groups.entry(sets.find(object)).or_default().push(object);
-    }
+    let groups = group((0..listings.len()).map(|object| (sets.find(object), object)));
     // Alone, a group with no kernel would make an empty image that the whole link does not have.
     let (mut groups, others): (Vec<_>, Vec<_>) =
         groups.into_values().partition(|group| group.iter().any(|&object| has_kernel[object]));

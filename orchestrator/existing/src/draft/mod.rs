@@ -17,7 +17,7 @@ use std::path::PathBuf;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::{IndexMap, IndexSet};
-use opforge_base::ByNode;
+use opforge_base::{ByNode, group};
 use opforge_linkage::Kind;
 use opforge_manifests::draft::{quoted, unused_name};
 use opforge_toolchains::{Abi, Target};
@@ -220,11 +220,7 @@ impl<'a> Drafter<'a> {
             let sources = self.patterns(table.sources.iter().map(|(source, _)| source));
             entries.extend(sources.into_iter().map(|pattern| Entry::new("sources", pattern)));
             entries.extend(table.entries);
-            let mut apart = IndexMap::<&Vec<Entry>, Vec<&Utf8PathBuf>>::new();
-            for (source, own) in &table.sources {
-                apart.entry(own).or_default().push(source);
-            }
-            for (own, sources) in apart {
+            for (own, sources) in group(table.sources.iter().map(|(source, own)| (own, source))) {
                 for pattern in self.patterns(sources.into_iter()) {
                     let key = |entry: &Entry| format!("file.{}.{}", quoted(&pattern), entry.key);
                     entries.extend(own.iter().map(|entry| Entry { key: key(entry), words: entry.words.clone() }));

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use indexmap::IndexMap;
+use opforge_base::group;
 
 use super::Drafter;
 use super::generators::producer;
@@ -93,10 +93,7 @@ impl Drafter<'_> {
 
     /// Globs where they take several sources and no other file.
     pub(super) fn patterns<'p>(&self, sources: impl Iterator<Item = &'p Utf8PathBuf>) -> Vec<String> {
-        let mut groups = IndexMap::<_, Vec<&Utf8PathBuf>>::new();
-        for source in sources {
-            groups.entry((source.parent(), source.extension())).or_default().push(source);
-        }
+        let groups = group(sources.map(|source| ((source.parent(), source.extension()), source)));
         let mut patterns = Vec::new();
         for ((directory, extension), sources) in groups {
             let present = directory.iter().flat_map(|directory| directory.read_dir_utf8()).flatten().flatten();

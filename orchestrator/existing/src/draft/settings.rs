@@ -1,7 +1,8 @@
 //! A compile's arguments as a manifest's keys.
 
 use camino::Utf8Path;
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
+use opforge_base::group;
 use opforge_manifests::draft::{list, quoted};
 use opforge_toolchains::command_line::Shell;
 use opforge_toolchains::{Abi, Language, Macro};
@@ -69,10 +70,7 @@ impl Entry {
 
 /// A line for each key, in the order in which the keys first come.
 pub(super) fn lines(prefix: &str, entries: &[Entry]) -> String {
-    let mut keys = IndexMap::<&str, Vec<&Entry>>::new();
-    for entry in entries {
-        keys.entry(&entry.key).or_default().push(entry);
-    }
+    let keys = group(entries.iter().map(|entry| (entry.key.as_str(), entry)));
     let words = |entries: &[&Entry]| list(entries.iter().flat_map(|entry| &entry.words).map(String::as_str));
     let mut text = String::new();
     for (key, entries) in keys {
@@ -101,12 +99,7 @@ impl Drafter<'_> {
     pub(super) fn settings(&self, index: usize, language: Language) -> Vec<Entry> {
         let compile = &self.project.compiles[index];
         let mut entries = Vec::new();
-        let by_extension = match compile.source.extension() {
-            Some("c") => Some(Language::C),
-            Some("cc" | "cpp" | "cxx" | "c++") => Some(Language::Cxx),
-            Some("cu") => Some(Language::Cuda),
-            _ => None,
-        };
+        let by_extension = Language::of_file(&compile.source);
         let own_key = match language {
             Language::Sycl => "sycl.flags",
             Language::Cuda => "cuda.flags",

@@ -72,13 +72,12 @@ pub(super) fn has_extension(path: &Utf8Path, list: &str) -> bool {
 }
 
 fn language_of(path: &Utf8Path) -> Option<Language> {
-    Some(match path.extension()? {
-        "c" => Language::C,
-        "cc" | "cpp" | "cxx" | "c++" | "cp" | "C" | "CPP" | "sycl" => Language::Cxx,
-        "cu" => Language::Cuda,
-        "hip" => Language::Hip,
-        _ => return None,
-    })
+    match Language::of_file(path) {
+        // To a compiler, only a flag makes a source SYCL.
+        Some(Language::Sycl) => Some(Language::Cxx),
+        None if path.extension() == Some("cp") => Some(Language::Cxx),
+        language => language.filter(|language| language.is_c_family()),
+    }
 }
 
 pub(super) fn items(mut words: &[String], is_microsoft: bool) -> impl Iterator<Item = Item<'_>> {

@@ -2,14 +2,12 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::{IndexMap, IndexSet};
+use opforge_base::is_header;
 use opforge_base::paths::normalise;
 use regex_lite::Regex;
 use walkdir::WalkDir;
 
-use super::compile::has_extension;
 use crate::{cmake, meson_info};
-
-const HEADERS: &str = "h hh hpp hxx h++ inl inc ipp tcc cuh";
 
 /// Each header, with its path below the installed `include` directory.
 pub(super) fn headers(directory: &Utf8Path) -> IndexMap<Utf8PathBuf, Utf8PathBuf> {
@@ -32,7 +30,7 @@ pub(super) fn headers(directory: &Utf8Path) -> IndexMap<Utf8PathBuf, Utf8PathBuf
             }
         }
     }
-    let headers = files.into_iter().filter(|(_, to)| has_extension(to, HEADERS) || to.extension().is_none());
+    let headers = files.into_iter().filter(|(_, to)| is_header(to) || to.extension().is_none());
     let headers = headers.filter_map(|(from, to)| {
         let inside: Utf8PathBuf = to.iter().skip_while(|part| *part != "include").skip(1).collect();
         Some((normalise(from.as_ref()).ok()?, inside)).filter(|(_, inside)| *inside != "")

@@ -8,7 +8,7 @@ use crate::structure::ByUnit;
 use crate::symbols::Symbols;
 
 /// Ordinals have 16 bits, and start at 1.
-const MOST_EXPORTS: usize = 65_535;
+pub const MOST_EXPORTS: usize = 65_535;
 const IMAGE_MEBIBYTES: u64 = 2048;
 const ARCHIVE_MEBIBYTES: u64 = 4096;
 

@@ -19,11 +19,12 @@ mod unresolved;
 
 use indexmap::IndexMap;
 
-use crate::diagnostic::{Code, Diagnostic, Place, Severity, list};
+use crate::diagnostic::{Code, Diagnostic, Place, Severity, list_users};
 use crate::names::readable;
 use crate::plan::Binary;
 use crate::resolution::{Resolution, Site, Use};
 use crate::structure::{ByUnit, UnitId};
+pub use limits::MOST_EXPORTS;
 pub(crate) use unresolved::has_unbound;
 
 pub(crate) fn find(resolution: &Resolution<'_>, binaries: &ByUnit<Binary>) -> Vec<Diagnostic> {
@@ -86,8 +87,7 @@ impl<'a> Users<'a, '_> {
 
     /// "`a` uses" or "`a` and `b` use".
     fn subject(&self) -> String {
-        let is_one = self.uses.iter().all(|found| found.unit == self.uses[0].unit);
-        format!("{} {}", list(self.names()), if is_one { "uses" } else { "use" })
+        list_users(self.names())
     }
 
     fn place(&self) -> Place {

@@ -15,7 +15,6 @@ use opforge_planner::reporter::Reporter;
 use opforge_scan::{Facts, Language, Options, Source, scan};
 use rustc_hash::FxHashSet;
 
-const SOURCES: [&str; 6] = ["c", "cc", "cpp", "cxx", "cu", "sycl"];
 /// Directories in which each source is usually an op.
 const FAMILIES: [&str; 3] = ["ops", "kernels", "operators"];
 /// Each round finds the directories of the headers that those of the last round include.
@@ -40,8 +39,7 @@ pub fn draft_pyproject(directory: impl AsRef<Path>) -> Option<String> {
 fn draft(directory: &Path) -> Fallible<String> {
     let root = normalise(directory)?;
     let files = files_under(&root);
-    let sources: Vec<&Utf8PathBuf> =
-        files.iter().filter(|file| SOURCES.contains(&file.extension().unwrap_or(""))).collect();
+    let sources = sources_among(&files);
     let package = python::Package::find(&root, &files);
     if sources.is_empty() && package.is_none() {
         return Err(usage(
@@ -75,6 +73,13 @@ fn draft(directory: &Path) -> Fallible<String> {
     }
     write_targets(&mut text, name, &groups, &sources);
     Ok(text)
+}
+
+/// HIP sources beside CUDA ones are the same kernels for another vendor, and are left out.
+fn sources_among(files: &[Utf8PathBuf]) -> Vec<&Utf8PathBuf> {
+    let has_cuda = files.iter().any(|file| Language::of_file(file) == Some(Language::Cuda));
+    let is_wanted = |language: Language| language.is_c_family() && !(has_cuda && language == Language::Hip);
+    files.iter().filter(|file| Language::of_file(file).is_some_and(is_wanted)).collect()
 }
 
 fn is_op(source: &Utf8Path) -> bool {
@@ -152,11 +157,7 @@ fn find_include_directories(
     for round in 1.. {
         let source = |path: &&Utf8PathBuf| Source {
             path: root.join(path).into(),
-            language: match path.extension() {
-                Some("c") => Language::C,
-                Some("cu") => Language::Cuda,
-                _ => Language::Cxx,
-            },
+            language: Language::of_file(path).unwrap_or_default(),
             include: include.iter().map(|directory| root.join(directory).into()).collect(),
             ..Source::default()
         };

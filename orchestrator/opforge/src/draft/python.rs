@@ -59,7 +59,7 @@ impl<'a> Package<'a> {
             packages.iter().copied().min_by_key(|directory| (!is_named(directory), directory.iter().count()));
         let name = given.or_else(|| directory.unwrap_or(root).file_name().map(str::to_owned)).unwrap_or_default();
 
-        let code = own.filter(|path| opforge_manifests::is_code(path.as_ref()) || is_cython(path));
+        let code = own.filter(|path| opforge_base::is_code(path.as_ref()) || is_cython(path));
         let code = code.map(|path| (path, read(path))).collect();
         let package = Self { code, files, setup, pyproject, name, directory };
         let has_cython = package.code.keys().any(|path| is_cython(path));
@@ -211,7 +211,7 @@ impl<'a> Package<'a> {
         let usual = declared.first().map_or("_C".to_owned(), |dotted| last(dotted));
 
         let mut found: BTreeMap<String, Option<&'a Utf8Path>> = BTreeMap::new();
-        for (&path, text) in self.code.iter().filter(|(path, _)| !opforge_manifests::is_header(path)) {
+        for (&path, text) in self.code.iter().filter(|(path, _)| !opforge_base::is_header(path)) {
             let init = r"(?:\bPyInit_|\b(?:PYBIND11_MODULE|NB_MODULE|REGISTER_EXTENSION)\s*\(\s*)(\w+)";
             match if is_cython(path) { path.file_stem() } else { capture(init, text) } {
                 Some("TORCH_EXTENSION_NAME") => _ = found.insert(usual.clone(), Some(path)),

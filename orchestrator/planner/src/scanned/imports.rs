@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use opforge_base::NodeId;
-use opforge_linkage::{Code, Diagnostic, Edge, Kind, Place, Severity, list, qualified, readable};
+use opforge_linkage::{Code, Diagnostic, Edge, Kind, Place, Severity, list, list_users, qualified, readable};
 use opforge_scan::{Reference, Scan};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -172,9 +172,9 @@ fn describe(workspace: &Workspace, import: NodeId, uses: &[(NodeId, Place, Strin
     counts.sort_by(|_, a, _, b| b.0.cmp(&a.0));
     let (user, place, name) = &uses[counts[0].1];
     let (users, import) = (uses.iter().map(|(user, ..)| nodes[*user].name.as_str()), &nodes[import].name);
-    let verb = if uses.iter().all(|(other, ..)| other == user) { "uses" } else { "use" };
+
     let symbols = list(counts.keys().map(|name| qualified(name)));
-    let message = format!("{} {verb} {symbols} from `{import}`, without linking it", list(users.clone()));
+    let message = format!("{} {symbols} from `{import}`, without linking it", list_users(users.clone()));
     let help = nodes[*user].advise("deps", import);
     let diagnostic = Diagnostic::new(Code::UnresolvedSymbol, Severity::Error, message, help);
     diagnostic.libraries(users.chain([import.as_str()])).symbol(name).at(place.clone()).guess_unless(false)

@@ -7,6 +7,7 @@ use std::cell::LazyCell;
 use std::path::Path;
 
 use opforge_base::includes::{Directives, Name, Search};
+use opforge_base::{group, is_header_name};
 use opforge_toolchains::command_line::Rank;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -20,9 +21,6 @@ use crate::manifest::{EdgeId, NodeId, Role, Word};
 use crate::names::hash;
 use crate::paths::{HOST, own_directory, split};
 use crate::scan::Scan;
-
-const HEADER_ENDINGS: [&str; 11] =
-    [".h", ".hh", ".hpp", ".hxx", ".h++", ".cuh", ".inc", ".inl", ".ipp", ".tcc", ".def"];
 
 impl Scan {
     /// Marks the records of such compiles as shadowed, and tells whether there were any.
@@ -49,17 +47,12 @@ impl Scan {
                 roots.insert(directory.to_vec());
             }
         }
-        let namesakes = LazyCell::new(|| {
-            let mut namesakes = FxHashMap::<_, Vec<_>>::default();
-            for node in read {
-                namesakes.entry(split(graph.path(node)).1).or_default().push(node);
-            }
-            namesakes
-        });
+        let namesakes = LazyCell::new(|| group(read.into_iter().map(|node| (split(graph.path(node)).1, node))));
         let place = own_directory(manifest.build_directory()).join(format!("ninja-folders-{:016x}", hash(file)));
         let mut directories = Directories::load(place);
         let mut new_files = directories.new_files(&roots, |name| {
-            is_header(name)
+            is_header_name(name)
+                || name.ends_with(b".def")
                 || (![".o", ".obj", ".d"].iter().any(|end| name.ends_with(end.as_bytes()))
                     && namesakes.contains_key(name))
         });
@@ -151,8 +144,4 @@ impl Scan {
 
 fn sought(search: &Search) -> &[u8] {
     search.name.path().unwrap_or_default().as_bytes()
-}
-
-fn is_header(name: &[u8]) -> bool {
-    HEADER_ENDINGS.iter().any(|ending| name.ends_with(ending.as_bytes()))
 }

@@ -8,7 +8,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use opforge_base::paths::lexical;
-use opforge_base::{Disk, RealDisk, is_listing};
+use opforge_base::{Disk, RealDisk, is_header, is_listing};
 use opforge_engine::observe::{Observation, ObservedInput, Seen};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -46,7 +46,8 @@ pub(crate) fn unreported<'a>(
     let stems: FxHashSet<&OsStr> = present.iter().filter_map(|input| input.path.file_prefix()).collect();
     let could_count = |input: &&ObservedInput| match input.path.extension().and_then(OsStr::to_str) {
         Some("cfg") => true,
-        Some("h" | "hh" | "hpp" | "hxx" | "gch") => false,
+        Some("gch") => false,
+        _ if is_header(&input.path) => false,
         _ => input.path.file_prefix().is_some_and(|stem| stem == "specs" || stems.contains(stem)),
     };
     present.iter().copied().chain(absent.into_iter().filter(could_count)).cloned().collect()

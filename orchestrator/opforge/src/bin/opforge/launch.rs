@@ -4,13 +4,16 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
+use opforge_toolchains::command_line::split_variable;
+
 use crate::printing::say;
 
 /// Under `OPFORGE_RUNNER` if that is set, and a Windows program on another system under Wine.
 pub(crate) fn command(program: &Path) -> Command {
     let is_foreign = !cfg!(windows) && program.extension().is_some_and(|extension| extension == "exe");
-    let split = |runner: String| shlex::split(&if cfg!(windows) { runner.replace('\\', r"\\") } else { runner });
-    let chosen = std::env::var("OPFORGE_RUNNER").ok().and_then(split).filter(|words| !words.is_empty());
+
+    let chosen =
+        std::env::var("OPFORGE_RUNNER").ok().and_then(|it| split_variable(&it)).filter(|words| !words.is_empty());
     let runner = chosen.or_else(|| is_foreign.then(|| vec!["wine".to_owned()])).unwrap_or_default();
     let mut words = runner.iter().map(OsString::from).chain([program.into()]);
     let mut command = Command::new(words.next().unwrap_or_default());

@@ -47,8 +47,11 @@ pub(crate) fn save(path: &Path, text: &str) -> bool {
 
 /// The file that an option names for a report is replaced, unless it can only have been named by mistake.
 fn is_source(path: &Path) -> bool {
-    const EXTENSIONS: &str = "c cc cpp cxx cu hip s h hh hpp hxx cuh in py toml cmake ninja";
+    const EXTENSIONS: &str = "in py toml cmake ninja";
     let Ok(real) = path.canonicalize() else { return false };
     let has = |extension| real.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension));
-    EXTENSIONS.split(' ').any(has) || real.ends_with("CMakeLists.txt") || real.ends_with("meson.build")
+    opforge_base::is_code(&real)
+        || EXTENSIONS.split(' ').any(has)
+        || real.ends_with("CMakeLists.txt")
+        || real.ends_with("meson.build")
 }

@@ -9,9 +9,9 @@ use std::sync::Arc;
 use camino::Utf8PathBuf;
 use indexmap::IndexSet;
 use opforge_base::includes::Name;
-use opforge_base::{Disk, StatCache};
+use opforge_base::{Disk, StatCache, group};
 use opforge_toolchains::{Compile, Language, Options, Preprocessing};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::given_macros;
 use super::replay::identity;
@@ -50,10 +50,7 @@ impl Headers for Subject<'_> {
         let given = Preprocessing::of(self.runner.target, self.language, self.options);
         let own = || given.include.iter().filter(|directory| directory.is_relative()).map(PathBuf::from).collect();
         let directories: Vec<PathBuf> = system.then(|| self.directories()).flatten().unwrap_or_else(own);
-        let mut macros = FxHashMap::<String, Vec<Name>>::default();
-        for (name, value) in given_macros(&given.macros) {
-            macros.entry(name).or_default().push(value);
-        }
+        let mut macros = group(given_macros(&given.macros));
 
         let first = [&self.source].into_iter().chain(&given.forced_includes).map(|path| Name::Quoted(path.to_string()));
         let implicit = IMPLICIT.map(|name| Name::Angled(name.to_owned()));

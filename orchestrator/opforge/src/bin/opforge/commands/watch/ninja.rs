@@ -100,7 +100,7 @@ impl Dependencies {
         let tree = |root: &&Path| Tree {
             directory: root.to_path_buf(),
             depth: usize::MAX,
-            matches: Box::new(opforge_manifests::is_code),
+            matches: Box::new(opforge_base::is_code),
             only_while_idle: true,
         };
         WatchSet { files, trees: tops.filter(|_| has_globs || !has_succeeded).map(tree).collect(), ignored: None }
