@@ -2,6 +2,10 @@
 //!
 //! One library may hold C++, SYCL and CUDA, so one list serves three compilers.
 
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+
 use crate::intent::Crt;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,54 +17,54 @@ pub(crate) enum Audience {
     Nvcc,
 }
 
-/// Options whose value is the next argument, with those who read them.
-const WITH_VALUE: &[(Audience, &[&str])] = &[
-    (
-        Audience::Preprocessor,
-        &["-D", "-U", "-I", "-include", "-isystem", "-iquote", "-idirafter", "/D", "/U", "/I", "/FI", "/external:I"],
-    ),
-    (
-        Audience::Sycl,
-        &["-Xs", "-Xarch_device", "-Xarch_host", "-Xsycl-target-backend", "-Xsycl-target-frontend", "-fp-model"],
-    ),
-    (
-        Audience::Nvcc,
-        &[
-            "-Xcompiler",
-            "--compiler-options",
-            "-Xptxas",
-            "--ptxas-options",
-            "-Xcudafe",
-            "-Xfatbin",
-            "-Xnvlink",
-            "-gencode",
-            "--generate-code",
-            "-arch",
-            "--gpu-architecture",
-            "-code",
-            "--gpu-code",
-            "-maxrregcount",
-            "--maxrregcount",
-            "--threads",
-            "--default-stream",
-            "-diag-suppress",
-            "--diag-suppress",
-        ],
-    ),
-    (
-        Audience::Host,
-        &[
-            "-Xclang",
-            "-Xlinker",
-            "-Xassembler",
-            "-Xpreprocessor",
-            "-mllvm",
-            "--param",
-            "-isysroot",
-            "--sysroot",
-            "-target",
-        ],
-    ),
+const PREPROCESSOR_OPTIONS: [&str; 13] = [
+    "-D",
+    "-U",
+    "-I",
+    "-include",
+    "-isystem",
+    "-iquote",
+    "-idirafter",
+    "-imacros",
+    "/D",
+    "/U",
+    "/I",
+    "/FI",
+    "/external:I",
+];
+
+/// The options whose value is the next argument unless it is joined to them, with those who read them.
+static WITH_VALUE: LazyLock<FxHashMap<&str, Audience>> = LazyLock::new(|| {
+    const SYCL: &str = "-Xs -Xarch_device -Xarch_host -fp-model";
+    const HOST: &str = "-o -x -MF -MQ -Xclang -Xlinker -Xassembler -Xpreprocessor -mllvm --param -isysroot --sysroot \
+        -target -include-pch -z -u -T -L -l -framework --std --define-macro --undefine-macro --machine";
+    const NVCC: &str = "--compiler-options -Xcompiler --ptxas-options -Xptxas --nvlink-options -Xnvlink \
+        --archive-options -Xarchive --linker-options -Xcudafe -Xcicc -Xfatbin --generate-code -gencode \
+        --gpu-architecture -arch --gpu-code -code --compiler-bindir -ccbin --archiver-binary -arbin \
+        --libdevice-directory -ldir --target-directory -target-dir --relocatable-device-code -rdc --threads -t \
+        --optimization-info -opt-info --Ofast-compile -Ofc --host-linker-script -hls --brief-diagnostics -brief-diag \
+        --jump-table-density -jtd --options-file -optf --pre-include --include-path --system-include --Werror --time";
+    // nvcc takes these with one dash too.
+    const NVCC_LONG: &str = "--cudart --cudadevrt --dopt --keep-dir --maxrregcount --ftz --prec-div --prec-sqrt --fmad \
+        --default-stream --diag-error --diag-suppress --diag-warn --split-compile --split-compile-extended \
+        --compress-mode --static-global-template-stub --device-entity-has-hidden-visibility --device-stack-protector \
+        --fdevice-time-trace";
+
+    let mut options = FxHashMap::from_iter(PREPROCESSOR_OPTIONS.map(|name| (name, Audience::Preprocessor)));
+    for (audience, names) in [(Audience::Sycl, SYCL), (Audience::Host, HOST), (Audience::Nvcc, NVCC)] {
+        options.extend(names.split(' ').map(|name| (name, audience)));
+    }
+    options.extend(NVCC_LONG.split(' ').flat_map(|name| [name, &name[1..]]).map(|name| (name, Audience::Nvcc)));
+    options
+});
+
+/// What only nvcc's `-Werror` takes.
+const NVCC_WARNINGS: [&str; 5] = [
+    "all-warnings",
+    "cross-execution-space-call",
+    "default-stream-launch",
+    "missing-launch-bounds",
+    "ext-lambda-captures-this",
 ];
 
 const SYCL_PREFIXES: &[&str] =
@@ -75,38 +79,51 @@ const NVCC_PREFIXES: &[&str] = &[
     "-lineinfo",
     "--generate-line-info",
     "--device-debug",
-    "--ftz",
-    "--fmad",
-    "--prec-",
     "-allow-unsupported-compiler",
     "--allow-unsupported-compiler",
     "-Wno-deprecated-gpu-targets",
-    "--compress-mode",
-    "-compress-mode",
-    "--split-compile",
     "-forward-unknown",
     "--forward-unknown",
 ];
+
+/// Whether the argument `next` is the value of `flag`, for any compiler.
+pub fn takes_value(flag: &str, next: &str) -> bool {
+    match flag {
+        // Only nvcc's spelling of these has a space.
+        "-Werror" => {
+            names_nvcc_warning(next) || next.starts_with("reorder") || next.starts_with("deprecated-declarations")
+        }
+        "-std" => next.starts_with("c++"),
+        _ => WITH_VALUE.contains_key(flag) || flag.starts_with("-Xsycl-target"),
+    }
+}
+
+fn names_nvcc_warning(list: &str) -> bool {
+    list.split(',').any(|kind| NVCC_WARNINGS.contains(&kind))
+}
+
+fn audience_of(words: &[String]) -> Audience {
+    let flag = words[0].as_str();
+    let (name, joined) = flag.split_once('=').unwrap_or((flag, ""));
+    let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| flag.starts_with(prefix));
+    match WITH_VALUE.get(name) {
+        Some(&audience) => audience,
+        None if starts(SYCL_PREFIXES) || is_driver_choice(flag) => Audience::Sycl,
+        None if starts(NVCC_PREFIXES) || flag == "-G" => Audience::Nvcc,
+        None if words.len() > 1 || name == "-Werror" && names_nvcc_warning(joined) => Audience::Nvcc,
+        None if starts(&PREPROCESSOR_OPTIONS) => Audience::Preprocessor,
+        None => Audience::Host,
+    }
+}
 
 /// Each flag, with its value if that is a separate argument, and who it is for.
 pub(crate) fn route(flags: &[String]) -> impl Iterator<Item = (Audience, &[String])> {
     let mut rest = flags;
     std::iter::from_fn(move || {
-        let flag = rest.first()?.as_str();
-        let name = flag.split('=').next().unwrap_or(flag);
-        let listed = WITH_VALUE.iter().find(|(_, names)| names.contains(&name)).map(|(audience, _)| *audience);
-        let has_value = listed.is_some() && (name == flag || name.starts_with("-Xsycl-target"));
-        let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| flag.starts_with(prefix));
-        let audience = match listed {
-            Some(audience) => audience,
-            None if starts(SYCL_PREFIXES) || is_driver_choice(flag) => Audience::Sycl,
-            None if starts(NVCC_PREFIXES) || flag == "-G" => Audience::Nvcc,
-            None if starts(WITH_VALUE[0].1) => Audience::Preprocessor,
-            None => Audience::Host,
-        };
+        let has_value = matches!(rest, [flag, next, ..] if takes_value(flag, next));
         let words;
-        (words, rest) = rest.split_at((1 + usize::from(has_value)).min(rest.len()));
-        Some((audience, words))
+        (words, rest) = rest.split_at_checked(1 + usize::from(has_value))?;
+        Some((audience_of(words), words))
     })
 }
 
@@ -222,5 +239,15 @@ mod tests {
         assert_eq!(select(&flags, &[Audience::Nvcc]), ["-Xptxas", "-O1", "--use_fast_math"]);
         assert_eq!(select(&flags, &[Audience::Sycl]), ["-Xsycl-target-backend=spir64_gen", "-g"]);
         assert_eq!(select(&flags, &[Audience::Preprocessor]), ["-include", "a.h", "-DX"]);
+    }
+
+    #[test]
+    fn nvcc_gets_its_own_options_in_each_spelling() {
+        let of_nvcc = "--ftz true -ftz true --ftz=true -rdc=true -t 4 -default-stream per-thread -Werror reorder \
+            -Werror=all-warnings -std c++17 --split-compile 2";
+        let of_host = "-Werror -Werror=reorder -std=c++17 -MT -Wall -Werror";
+        let flags: Vec<String> = format!("{of_host} {of_nvcc}").split(' ').map(String::from).collect();
+        assert_eq!(select(&flags, &[Audience::Nvcc]).join(" "), of_nvcc);
+        assert_eq!(select(&flags, &[Audience::Host]).join(" "), of_host);
     }
 }

@@ -52,7 +52,7 @@ pub use cmake::CmakeRequest;
 pub use device_code::has_relocatable_device_code;
 pub use doctor::Examination;
 pub use editor::EditorCommand;
-pub use flags::crt_of_flag;
+pub use flags::{crt_of_flag, takes_value};
 pub use intent::*;
 pub use link_flags::{NamedSymbols, is_openmp, library_flags};
 pub use link_inputs::{LinkInputs, LinkQuery};

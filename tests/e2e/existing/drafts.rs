@@ -59,6 +59,32 @@ fn a_source_keeps_its_language_whatever_its_name_would_mean() {
     assert_eq!(project.output_of("app", &[]), "4");
 }
 
+#[requires(cmake, ninja, nvcc)]
+#[test]
+fn nvccs_options_keep_the_values_that_stand_apart_from_them() {
+    let project = cmake_project(
+        r#"
+        --- CMakeLists.txt
+        set(CMAKE_CUDA_ARCHITECTURES 80)
+        enable_language(CUDA)
+        add_executable(app main.cu)
+        target_compile_options(app PRIVATE "SHELL:--default-stream per-thread -Werror all-warnings --ftz true -t 2"
+                                           "SHELL:--compiler-options -DHOST=3 -fmad false")
+        --- main.cu
+        #include <cstdio>
+        int main() { std::printf("%d %d", HOST, CUDA_API_PER_THREAD_DEFAULT_STREAM); }
+        "#,
+    );
+    project.configure("out", &[]);
+    Run::of(&mut project.command(&["init", "--from", "out"])).expect(0);
+    assert_eq!(project.output_of("app", &[]), "3 1");
+
+    let flags = "['-DHOST=4', '--ftz', 'true', '--default-stream', 'per-thread', '-Werror', 'all-warnings']";
+    project.write("other.cpp", "int other() { return HOST; }");
+    project.write("opforge.toml", format!("[executable.app]\nsources = ['main.cu', 'other.cpp']\nflags = {flags}"));
+    assert_eq!(project.output_of("app", &[]), "4 1");
+}
+
 const STRUCTURED: &str = r##"
     --- CMakeLists.txt
     include(GenerateExportHeader)

@@ -1,16 +1,12 @@
 //! Reads a compiler's command line, in gcc's style or Microsoft's.
 
 use camino::{Utf8Path, Utf8PathBuf};
-use opforge_toolchains::Language;
 use opforge_toolchains::command_line::{Role, Shell, preprocessor_option, preprocessor_setting};
+use opforge_toolchains::{Language, takes_value};
 
 use super::calls::{Call, tool};
 use crate::project::Compile;
 
-/// Options whose value is the next argument.
-const WITH_VALUE: &str = "-o -x -MF -MT -MQ -Xclang -Xlinker -Xassembler -Xpreprocessor -mllvm --param -isysroot --sysroot \
-    -target -arch -code -gencode --generate-code -ccbin --compiler-bindir -Xptxas -Xcudafe -Xfatbin -Xnvlink -Xs -fp-model \
-    -Xcompiler -Xarch_device -Xarch_host -maxrregcount --threads -diag-suppress -include-pch -z -u -T -L -l -framework";
 /// By how they start: flags that change the macros or the types in a way that a scan does not follow.
 const NOT_FOLLOWED: [&str; 2] = ["-fshort-", "-m32"];
 /// By how they start: flags that say only where files go.
@@ -96,9 +92,10 @@ pub(super) fn items(mut words: &[String], is_microsoft: bool) -> impl Iterator<I
             return Some(Item::File(word));
         }
         let name = format!("-{}", &word[1..]);
-        let is_listed = WITH_VALUE.split(' ').any(|known| known == name)
-            || preprocessor_option(name.as_bytes(), false).is_some_and(|(_, joined)| joined.is_empty());
-        let has_value = is_listed && !(is_microsoft && name == "-MT") || name.starts_with("-Xsycl-target");
+        // To Microsoft's compilers `-MT` names a C runtime.
+        let has_value = words.get(1).is_some_and(|next| takes_value(&name, next))
+            || preprocessor_option(name.as_bytes(), false).is_some_and(|(_, joined)| joined.is_empty())
+            || name == "-MT" && !is_microsoft;
         let own;
         (own, words) = words.split_at(words.len().min(1 + usize::from(has_value)));
         Some(Item::Option(name, own))
@@ -193,7 +190,9 @@ impl Reader<'_> {
             let options =
                 options.split(',').filter(|option| ["-D", "-U", "-I"].iter().any(|it| option.starts_with(it)));
             self.read(&options.map(str::to_owned).collect::<Vec<_>>(), is_for_host)?;
-        } else if let Some(options) = value(&["-Xcompiler=", "-Xcompiler"]).filter(|_| !is_for_host) {
+        } else if let Some(options) =
+            value(&["-Xcompiler=", "-Xcompiler", "--compiler-options=", "--compiler-options"]).filter(|_| !is_for_host)
+        {
             self.read(&Shell::HOST.arguments(&options.replace(',', " ")), true)?;
         } else if let Some(file) = value(&["-Fo:", "-Fo"]).or(value(&["-o"]).filter(|_| name == "-o")) {
             self.invocation.output = Some(path(file));
