@@ -1,5 +1,5 @@
-//! Chores for developers: `cargo xtask CHORE`. Each is one module.
-#![allow(clippy::print_stdout, clippy::print_stderr, reason = "a chore reports on the terminal")]
+//! Tasks for developers: `cargo xtask TASK`. Each is one module.
+#![allow(clippy::print_stdout, clippy::print_stderr, reason = "a task reports on the terminal")]
 
 #[cfg(target_os = "linux")]
 mod bench;
@@ -18,35 +18,35 @@ use std::process::ExitCode;
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-struct Chore {
+struct Task {
     name: &'static str,
     usage: &'static str,
     run: fn(&[String]) -> Result,
 }
 
-const CHORES: &[Chore] = &[
+const TASKS: &[Task] = &[
     #[cfg(target_os = "linux")]
-    Chore { name: "bench", usage: bench::USAGE, run: bench::run },
-    Chore { name: "bench-chain", usage: bench_chain::USAGE, run: bench_chain::run },
-    Chore { name: "bench-memory", usage: bench_memory::USAGE, run: bench_memory::run },
-    Chore { name: "mutations", usage: mutations::USAGE, run: mutations::run },
-    Chore { name: "scan-accuracy", usage: scan_accuracy::USAGE, run: scan_accuracy::run },
-    Chore { name: "scan-dump", usage: scan_dump::USAGE, run: scan_dump::run },
-    Chore { name: "scan-fuzz", usage: scan_fuzz::USAGE, run: scan_fuzz::run },
+    Task { name: "bench", usage: bench::USAGE, run: bench::run },
+    Task { name: "bench-chain", usage: bench_chain::USAGE, run: bench_chain::run },
+    Task { name: "bench-memory", usage: bench_memory::USAGE, run: bench_memory::run },
+    Task { name: "mutations", usage: mutations::USAGE, run: mutations::run },
+    Task { name: "scan-accuracy", usage: scan_accuracy::USAGE, run: scan_accuracy::run },
+    Task { name: "scan-dump", usage: scan_dump::USAGE, run: scan_dump::run },
+    Task { name: "scan-fuzz", usage: scan_fuzz::USAGE, run: scan_fuzz::run },
     #[cfg(unix)]
-    Chore { name: "stress", usage: stress::USAGE, run: stress::run },
+    Task { name: "stress", usage: stress::USAGE, run: stress::run },
 ];
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let Some(chore) = CHORES.iter().find(|chore| arguments.first().is_some_and(|name| name == chore.name)) else {
-        for chore in CHORES {
-            eprintln!("cargo xtask {} {}\n", chore.name, chore.usage);
+    let Some(task) = TASKS.iter().find(|task| arguments.first().is_some_and(|name| name == task.name)) else {
+        for task in TASKS {
+            eprintln!("cargo xtask {} {}\n", task.name, task.usage);
         }
         eprintln!("{}", sources::USAGE);
         return ExitCode::from(2);
     };
-    match (chore.run)(&arguments[1..]) {
+    match (task.run)(&arguments[1..]) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error}");

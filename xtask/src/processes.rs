@@ -1,4 +1,4 @@
-//! The programs that chores run, and the processes under them.
+//! The programs that tasks run, and the processes under them.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

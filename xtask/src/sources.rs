@@ -1,4 +1,4 @@
-//! The command line that the scanner's chores share.
+//! The command line that the scanner's tasks share.
 
 use crate::Result;
 use opforge_scan::{Abi, Language, Macro, Source};
@@ -12,7 +12,7 @@ SOURCES are files, or directories to search, with any of:
 
 pub(crate) struct Arguments {
     pub sources: Vec<Source>,
-    /// The chore's own options.
+    /// The task's own options.
     pub options: BTreeMap<String, String>,
 }
 

@@ -1,6 +1,6 @@
 //! Runs build.ninja files on the engine's dispatcher: ninja 1.13's language, options, tools, logs and wording.
 //!
-//! A run loads a `manifest` and the `logs`, a `scan` finds what must run by ninja's rules and by those of its `guard`,
+//! A run loads a `manifest` and the `logs`, a `scan` finds what must run by ninja's rules and by further `staleness` checks,
 //! and `execute` runs that. Paths and commands are bytes throughout.
 
 mod arguments;

@@ -97,10 +97,10 @@ impl Directory {
         Ok(())
     }
 
-    /// An intact ledger shows that it is. Otherwise it must hold nothing but what a cache would, whole or damaged.
+    /// An intact file of statistics shows that it is. Otherwise it must hold nothing but what a cache would, whole or damaged.
     fn is_a_cache(&self) -> bool {
-        let ledger = fs::read(self.root.join(statistics::NAME)).ok();
-        if ledger.as_deref().and_then(statistics::decode).is_some() {
+        let recorded = fs::read(self.root.join(statistics::NAME)).ok();
+        if recorded.as_deref().and_then(statistics::decode).is_some() {
             return true;
         }
         let mut has_shards = false;
@@ -110,10 +110,10 @@ impl Directory {
             }
             has_shards = true;
         }
-        // Another build may have made the ledger since it was looked for.
-        let has_ledger = self.root.join(statistics::NAME).exists();
-        match (has_shards, has_ledger) {
-            (false, _) => ledger.is_none_or(|bytes| bytes.is_empty()),
+        // Another build may have made that file since it was looked for.
+        let has_statistics = self.root.join(statistics::NAME).exists();
+        match (has_shards, has_statistics) {
+            (false, _) => recorded.is_none_or(|bytes| bytes.is_empty()),
             (true, true) => true,
             // Other programs name files after hashes too, but only an entry of ours holds its own checksum.
             (true, false) => self.entries().next().is_none() || self.entries().any(|file| has_valid_checksum(&file)),

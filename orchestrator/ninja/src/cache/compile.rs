@@ -22,8 +22,8 @@ use crate::flag::Flag;
 use crate::manifest::{CONSOLE, EdgeId, Word};
 use crate::paths::{HOST, tidied, to_bytes, to_path};
 use crate::scan::Scan;
-use crate::scan::guard::search::{expand, given_places, places, text_of};
-use crate::scan::guard::unreported;
+use crate::scan::staleness::search::{expand, given_places, places, text_of};
+use crate::scan::staleness::unreported;
 
 /// Raise it with any change to the key, or to what is stored.
 const FORMAT: &str = "drop-in 4";

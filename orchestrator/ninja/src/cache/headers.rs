@@ -9,7 +9,7 @@ use opforge_base::{FileCache, RealDisk, StatCache};
 use rustc_hash::FxHashSet;
 
 use crate::paths::to_bytes;
-use crate::scan::guard::search::text_of;
+use crate::scan::staleness::search::text_of;
 
 /// Reads each file once for all the compiles of a build.
 #[derive(Default)]

@@ -14,7 +14,7 @@ use crate::graph::Graph;
 use crate::manifest::{EdgeId, Word};
 use crate::options::Options;
 use crate::paths::to_path;
-use crate::scan::guard::unreported;
+use crate::scan::staleness::unreported;
 use crate::show_includes;
 
 /// Each path is empty if there is none.

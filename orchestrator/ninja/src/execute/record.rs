@@ -10,7 +10,7 @@ use crate::flag::Flag;
 use crate::logs::{Deps, Logged, Record};
 use crate::manifest::{EdgeId, NodeId};
 use crate::paths::own_directory;
-use crate::scan::guard::Observation;
+use crate::scan::staleness::Observation;
 
 impl Build<'_, '_> {
     /// The date that a file written now would get, which on a network is not this machine's time.

@@ -54,7 +54,7 @@ impl Logs {
             self.warnings.extend(warning.map(str::to_owned));
         }
         if self.database.journal.has_changed() {
-            self.database.read().map_err(|error| failed("ledger", &self.database.journal, error))?;
+            self.database.read().map_err(|error| failed("build database", &self.database.journal, error))?;
         }
         Ok(())
     }

@@ -1,9 +1,9 @@
 //! Walks the graph from the targets, and finds which edges must run.
 
 mod dirty;
-pub(crate) mod guard;
 mod prefetch;
 mod recent;
+pub(crate) mod staleness;
 
 use std::collections::VecDeque;
 use std::path::Path;
@@ -18,8 +18,8 @@ use crate::graph::Graph;
 use crate::logs::{FileRecord, Logs};
 use crate::manifest::{EdgeId, Manifest, NodeId, Role};
 use crate::paths::to_path;
-use guard::{Observation, Programs, UnreportedLists};
 use recent::Recent;
+use staleness::{Observation, Programs, UnreportedLists};
 
 pub(crate) struct Scan {
     pub graph: Graph,

@@ -104,7 +104,7 @@ impl Planner<'_, '_> {
                 target: if language == Language::Sycl { name.clone() } else { String::new() },
                 facts: context.scanned.as_ref().and_then(|scanned| scanned.fingerprint(node, index)),
                 precompiled: self.precompiled.names.get(&(compile.options, language)).cloned(),
-                has_head_start: self.precompiled.head_starts.contains(compile.object),
+                starts_plain: self.precompiled.plain_starters.contains(compile.object),
             });
             let invocation = context.toolchain.compile(compile)?;
             let action =

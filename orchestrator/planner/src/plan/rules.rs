@@ -56,7 +56,7 @@ pub(super) struct CompileRule {
     /// Names the precompiled headers that it may use.
     pub precompiled: Option<String>,
     /// Its first compile does not wait for those.
-    pub has_head_start: bool,
+    pub starts_plain: bool,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -26,7 +26,7 @@ impl CxxCompile<'_> {
 
     fn plan(&self, planning: &Planning<'_>) -> Result<(), Stop> {
         planning.require_known_files()?;
-        if self.rule.has_head_start && !planning.is_made(&self.rule.object) {
+        if self.rule.starts_plain && !planning.is_made(&self.rule.object) {
             return Err("it is compiled while they are being precompiled".into());
         }
         let set = self.set()?;

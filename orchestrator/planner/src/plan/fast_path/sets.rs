@@ -10,7 +10,7 @@ use crate::plan::compile::command_digest;
 
 /// Precompiling for C++ takes one core for about as long as so many plain compiles, which run beside it. The number of
 /// cores has no say in that, so that a clean build gives the same objects on any machine.
-const HEAD_STARTS: usize = 2;
+const PLAIN_STARTERS: usize = 2;
 
 /// The sets of precompiled headers of a build.
 #[derive(Default)]
@@ -18,7 +18,7 @@ pub(in crate::plan) struct Sets {
     /// By options and language. Those with the same command share one.
     pub names: FxHashMap<(*const Options, Language), String>,
     /// The objects that do not wait for a set which has never been made.
-    pub head_starts: FxHashSet<Utf8PathBuf>,
+    pub plain_starters: FxHashSet<Utf8PathBuf>,
 }
 
 /// The least number of sources for which a set saves more than it costs. A C++ set costs about one compile. A SYCL set
@@ -28,7 +28,7 @@ fn least_users(language: Language) -> usize {
 }
 
 pub(in crate::plan) fn choose_sets(context: &Context) -> Sets {
-    let Sets { mut names, mut head_starts } = Sets::default();
+    let Sets { mut names, mut plain_starters } = Sets::default();
     let mut users = FxHashMap::<String, IndexSet<&Utf8Path>>::default();
     for compile in context.all_compiles() {
         let Compile { language, options, object, .. } = compile;
@@ -52,11 +52,11 @@ pub(in crate::plan) fn choose_sets(context: &Context) -> Sets {
     for (_, name) in names.iter().filter(|((_, language), _)| *language == Language::Cxx) {
         if !paths.absolute(&paths.precompiled().join(name)).exists() {
             // The first ones start first, and ask for the set.
-            let last = users[name].iter().skip(least_users(Language::Cxx)).rev().take(HEAD_STARTS);
-            head_starts.extend(last.map(|object| object.to_path_buf()));
+            let last = users[name].iter().skip(least_users(Language::Cxx)).rev().take(PLAIN_STARTERS);
+            plain_starters.extend(last.map(|object| object.to_path_buf()));
         }
     }
-    Sets { names, head_starts }
+    Sets { names, plain_starters }
 }
 
 /// For progress.
