@@ -84,3 +84,11 @@ pub fn fold(path: &Path) -> Cow<'_, Path> {
     let folded = lexical(Path::new(&text.to_lowercase().replace('/', "\\")));
     if is_listing(path) { listing(&folded) } else { folded }.into()
 }
+
+#[cfg(all(test, windows))]
+mod tests {
+    #[test]
+    fn all_spellings_of_a_path_fold_to_one() {
+        assert_eq!(super::fold(r"C:/Proj\.\src/..//Ü.H".as_ref()).as_os_str(), r"c:\proj\ü.h");
+    }
+}

@@ -22,7 +22,6 @@ use windows_sys::Win32::Storage::FileSystem::{
 use windows_sys::Win32::System::IO::IO_STATUS_BLOCK;
 
 use super::{Entry, Stamp};
-use crate::paths::fold;
 
 /// Holds the files that were moved out of the way, beside where they were and so on the same volume.
 const ASIDE: &str = ".opforge-in-use";
@@ -177,11 +176,6 @@ mod tests {
             let alone = RealDisk.stamp(&path.join(name)).unwrap().map(|stamp| directory.comparable(stamp));
             assert_eq!(directory.comparable_stamp(name.as_ref()).unwrap(), alone, "{name}");
         }
-    }
-
-    #[test]
-    fn all_spellings_of_a_path_fold_to_one() {
-        assert_eq!(fold(r"C:/Proj\.\src/..//Ü.H".as_ref()).as_os_str(), r"c:\proj\ü.h");
     }
 
     #[test]
