@@ -35,9 +35,12 @@ const PREPROCESSOR_OPTIONS: [&str; 13] = [
 
 /// The options whose value is the next argument unless it is joined to them, with those who read them.
 static WITH_VALUE: LazyLock<FxHashMap<&str, Audience>> = LazyLock::new(|| {
-    const SYCL: &str = "-Xs -Xarch_device -Xarch_host -fp-model";
-    const HOST: &str = "-o -x -MF -MQ -Xclang -Xlinker -Xassembler -Xpreprocessor -mllvm --param -isysroot --sysroot \
-        -target -include-pch -z -u -T -L -l -framework --std --define-macro --undefine-macro --machine";
+    const SYCL: &str = "-Xs -Xarch_device -Xarch_host -fp-model -fsycl-default-sub-group-size";
+    const HOST: &str = "-o -x -MF -MQ -MJ -Xclang -Xlinker -Xassembler -Xpreprocessor -Xanalyzer -mllvm --param \
+        -isysroot --sysroot -target -B -specs -resource-dir -mthread-model -aux-info -dumpbase -dumpdir -ivfsoverlay \
+        -iprefix -iwithprefix -iwithprefixbefore -iwithsysroot -imultilib -cxx-isystem -stdlib++-isystem \
+        -include-pch -isystem-after --include --imacros --include-directory --std --define-macro --undefine-macro \
+        --machine -z -u -e -T -L -l -framework";
     const NVCC: &str = "--compiler-options -Xcompiler --ptxas-options -Xptxas --nvlink-options -Xnvlink \
         --archive-options -Xarchive --linker-options -Xcudafe -Xcicc -Xfatbin --generate-code -gencode \
         --gpu-architecture -arch --gpu-code -code --compiler-bindir -ccbin --archiver-binary -arbin \
@@ -57,6 +60,10 @@ static WITH_VALUE: LazyLock<FxHashMap<&str, Audience>> = LazyLock::new(|| {
     options.extend(NVCC_LONG.split(' ').flat_map(|name| [name, &name[1..]]).map(|name| (name, Audience::Nvcc)));
     options
 });
+
+/// How the options start that hand the next argument to another tool. A target's name may follow.
+const FORWARDING: [&str; 7] =
+    ["-Xsycl-target", "-Xopenmp-target", "-Xspirv-", "-Xdevice-post-link", "-Xoffload-linker", "-Xarch_", "-Xcuda-"];
 
 /// What only nvcc's `-Werror` takes.
 const NVCC_WARNINGS: [&str; 5] = [
@@ -94,7 +101,7 @@ pub fn takes_value(flag: &str, next: &str) -> bool {
             names_nvcc_warning(next) || next.starts_with("reorder") || next.starts_with("deprecated-declarations")
         }
         "-std" => next.starts_with("c++"),
-        _ => WITH_VALUE.contains_key(flag) || flag.starts_with("-Xsycl-target"),
+        _ => WITH_VALUE.contains_key(flag) || FORWARDING.iter().any(|start| flag.starts_with(start)),
     }
 }
 
@@ -110,7 +117,8 @@ fn audience_of(words: &[String]) -> Audience {
         Some(&audience) => audience,
         None if starts(SYCL_PREFIXES) || is_driver_choice(flag) => Audience::Sycl,
         None if starts(NVCC_PREFIXES) || flag == "-G" => Audience::Nvcc,
-        None if words.len() > 1 || name == "-Werror" && names_nvcc_warning(joined) => Audience::Nvcc,
+        None if ["-Werror", "-std"].contains(&flag) && words.len() > 1 => Audience::Nvcc,
+        None if name == "-Werror" && names_nvcc_warning(joined) => Audience::Nvcc,
         None if starts(&PREPROCESSOR_OPTIONS) => Audience::Preprocessor,
         None => Audience::Host,
     }

@@ -59,6 +59,26 @@ fn a_source_keeps_its_language_whatever_its_name_would_mean() {
     assert_eq!(project.output_of("app", &[]), "4");
 }
 
+#[requires(cmake, ninja)]
+#[test]
+fn gccs_options_keep_the_values_that_stand_apart_from_them() {
+    let project = cmake_project(
+        r#"
+        --- CMakeLists.txt
+        string(APPEND CMAKE_CXX_FLAGS " --include cstdio -iprefix ${CMAKE_SOURCE_DIR}/ -iwithprefix other")
+        add_executable(app main.cpp)
+        --- other/answer.h
+        #define ANSWER 42
+        --- main.cpp
+        #include <answer.h>
+        int main() { std::printf("%d", ANSWER); }
+        "#,
+    );
+    project.configure("out", &[]);
+    Run::of(&mut project.command(&["init", "--from", "out"])).expect(0);
+    assert_eq!(project.output_of("app", &[]), "42");
+}
+
 #[requires(cmake, ninja, nvcc)]
 #[test]
 fn nvccs_options_keep_the_values_that_stand_apart_from_them() {
