@@ -72,8 +72,11 @@ impl Stamps {
     /// `None` if a path may have changed since `start`, when the question was asked.
     pub(crate) fn take(paths: impl IntoIterator<Item = Utf8PathBuf>, start: i64) -> Option<Self> {
         let stamps: Vec<_> = paths.into_iter().map(|path| (path.clone(), stamp(&path))).collect();
-        let is_racy = stamps.iter().any(|(_, stamp)| stamp.is_some_and(|stamp| stamp.is_racy(start)));
-        if is_racy { None } else { Some(Self(stamps)) }
+        if let Some((path, _)) = stamps.iter().find(|(_, stamp)| stamp.is_some_and(|stamp| stamp.is_racy(start))) {
+            tracing::debug!("an answer is not remembered, since {path} has only just changed");
+            return None;
+        }
+        Some(Self(stamps))
     }
 
     pub(crate) fn are_unchanged(&self) -> bool {
@@ -83,4 +86,25 @@ impl Stamps {
 
 fn stamp(path: &Utf8Path) -> Option<Stamp> {
     RealDisk.entry(track(path).as_ref()).ok().flatten()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_answer_is_remembered_only_if_its_files_were_at_rest_and_only_until_they_change() {
+        let directory = tempfile::tempdir().unwrap();
+        let [tool, absent] = ["cc", "cc.cfg"].map(|name| Utf8PathBuf::try_from(directory.path().join(name)).unwrap());
+        std::fs::write(&tool, "old").unwrap();
+        let take = |start| Stamps::take([tool.clone(), absent.clone()], start);
+        assert!(take(stamp(&tool).unwrap().changed).is_none());
+
+        for changed in [&tool, &absent] {
+            let stamps = take(i64::MAX).unwrap();
+            assert!(stamps.are_unchanged());
+            std::fs::write(changed, "newer").unwrap();
+            assert!(!stamps.are_unchanged(), "{changed}");
+        }
+    }
 }
