@@ -316,3 +316,14 @@ fn a_generator_keeps_the_no_op_and_still_runs_when_it_must() {
     );
     assert_eq!(project.output_of("app", &[]), "26");
 }
+
+#[test]
+fn the_log_says_why_work_is_done_again() {
+    let project = project();
+    project.await_stored();
+    project.shell("for name in graph snapshot probes scan.bin; do echo cut > $(find build -name $name -type f); done");
+    let log = project.logged_build().0.stderr;
+    for part in ["configuring: ", "the format \"opforge-probes", "the format \"opforge scan", "since no answer holds"] {
+        assert!(log.contains(part), "no {part} in:\n{log}");
+    }
+}

@@ -78,6 +78,7 @@ impl Probes {
         if self.passive {
             return Err(Error::new(format!("{} has not been run here", question.argv[0]), "build first"));
         }
+        tracing::debug!("asking {} what it is, since no answer holds", question.argv[0]);
         let start = RealDisk.now();
         let text = run(question, directory)?;
         let mut answer = objection(&text).map_or_else(|| Ok(parse(&text)), Err)?;

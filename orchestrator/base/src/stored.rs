@@ -62,8 +62,22 @@ pub fn append_value(value: &impl Serialize, bytes: &mut Vec<u8>) {
 
 /// `None` if the file is of another version, cut or garbled.
 pub fn decode<'a, T: Deserialize<'a>>(header: &[u8], bytes: &'a [u8]) -> Option<T> {
-    let (value, rest) = take_value(bytes.strip_prefix(header)?)?;
-    rest.is_empty().then_some(value)
+    let value = match bytes.strip_prefix(header).and_then(take_value) {
+        Some((value, [])) => Some(value),
+        _ => None,
+    };
+    if value.is_none() && !bytes.is_empty() {
+        let format = String::from_utf8_lossy(header);
+        tracing::debug!("passing over a file that is damaged, or not of the format {:?}", format.trim_end());
+    }
+    value
+}
+
+/// For the result of storing what only saves time later, so that a failure stops nothing.
+pub fn log_failure<T>(what: &str, result: std::io::Result<T>) {
+    if let Err(error) = result {
+        tracing::debug!("{what} is not stored: {error}");
+    }
 }
 
 /// As [`decode`], for the first frame of a file whose rest is not wanted yet.

@@ -109,8 +109,7 @@ impl Cache {
     /// Saves if there is anything new, and gives every source's facts.
     pub(crate) fn close(mut self, sources: &[Source]) -> Vec<Facts> {
         if self.changed {
-            // Without a cache the next run is only slower.
-            let _ = self.save(sources);
+            stored::log_failure("the scan", self.save(sources));
         }
         let mut first: FxHashMap<Key, usize> = FxHashMap::default();
         let mut all: Vec<Facts> = Vec::with_capacity(self.keys.len());

@@ -15,6 +15,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::SystemTime;
 
+use opforge_base::stored::log_failure;
 use opforge_base::{Digest, naming};
 
 use super::statistics::{self, StatisticsFile};
@@ -180,14 +181,14 @@ impl Store for Directory {
     fn put(&self, key: Digest, bytes: &[u8]) {
         let fits = (bytes.len() as u64).next_multiple_of(BLOCK) <= self.limit;
         if fits && self.is_usable() && self.get(key).is_none_or(|old| old != bytes) {
-            let _ = self.write(&self.path(key), bytes);
+            log_failure("a cache entry", self.write(&self.path(key), bytes));
         }
     }
 
     fn count(&self, event: CacheEvent) {
         if let Some(mut file) = self.is_usable().then(|| StatisticsFile::open(&self.root).ok()).flatten() {
             file.counts[event as usize] = file.counts[event as usize].saturating_add(1);
-            let _ = file.save();
+            log_failure("the count of a cache event", file.save());
         }
     }
 }

@@ -10,6 +10,7 @@ use std::io::Read;
 use std::path::Path;
 
 use bytemuck::{Pod, bytes_of, cast_slice, cast_slice_mut};
+use opforge_base::stored::log_failure;
 use opforge_base::{Disk, RealDisk};
 
 use super::{Manifest, Word, parse};
@@ -30,12 +31,12 @@ pub(crate) fn load(file: &[u8], may_write: bool) -> Result<Manifest> {
     if let Some(manifest) = read(&path).filter(|manifest| manifest.is_current()) {
         return Ok(manifest);
     }
+    tracing::debug!("parsing {}, since no stored form of it is current", String::from_utf8_lossy(file));
     let manifest = parse(Path::new(""), file, false)?;
     let is_large = manifest.files.iter().map(|source| source.stamp.size).sum::<u64>() >= WORTHWHILE;
     let is_reliable = manifest.files.iter().all(|source| source.is_reliable != 0);
     if may_write && is_large && is_reliable && manifest.build_directory() == guess {
-        // Without it the next run is only slower.
-        let _ = RealDisk.write(&path, &encode(&manifest));
+        log_failure("the parsed manifest", RealDisk.write(&path, &encode(&manifest)));
     }
     Ok(manifest)
 }

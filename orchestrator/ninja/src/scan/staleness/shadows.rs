@@ -7,6 +7,7 @@ use std::cell::LazyCell;
 use std::path::Path;
 
 use opforge_base::includes::{Directives, Name, Search};
+use opforge_base::stored::log_failure;
 use opforge_base::{group, is_header_name};
 use opforge_toolchains::command_line::Rank;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -73,7 +74,7 @@ impl Scan {
         let found = !new_files.is_empty() && self.withdraw_shadowed(&edges, &new_files, &given);
         if may_write && (!found || self.save().is_ok()) {
             // Without it they are only listed again.
-            let _ = directories.save();
+            log_failure("the list of include directories", directories.save());
         }
         found
     }
