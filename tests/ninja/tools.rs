@@ -135,6 +135,6 @@ fn browse_serves_a_page_for_each_file() {
         stream.read_to_string(&mut page).map(|_| page).unwrap()
     };
     assert!(get("/").contains(">config</a>"));
-    assert!(get("/?b%20c.o").contains("rule cc of</h2><a href=\"/?%62%2E%63\">b.c</a>"));
+    assert!(get("/?b%20c.o").contains("rule cc of</h2><a href=\"/?b%2Ec\">b.c</a>"));
     assert!(get("/?%3Cb%3E").contains("unknown target '&lt;b>'"));
 }
