@@ -109,12 +109,11 @@ pub fn mentions(text: &[u8], directory: &Path) -> bool {
     memmem::find_iter(text, spelling).any(|at| !text.get(at + spelling.len()).is_some_and(goes_on))
 }
 
-#[cfg(test)]
+#[cfg(all(test, unix))]
 mod tests {
     use super::*;
 
     #[test]
-    #[cfg(unix)]
     fn a_longer_name_is_another_directory() {
         let found = ["-I/a/b/c", "-DX=\"/a/b\"", "/a/b", "/a/b-2/c", "/a/bc"]
             .map(|text| mentions(text.as_bytes(), "/a/b".as_ref()));
