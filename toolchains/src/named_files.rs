@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use crate::command_line::Shell;
+use crate::command_line::{Shell, split_variable};
 
 /// Options whose value is a file of further options.
 const OPTION_FILES: &[&str] = &["options-file", "optf", "config"];
@@ -105,8 +105,10 @@ fn unwrap(word: &str) -> Vec<String> {
     }
 }
 
+/// On Windows the text may be for gcc, which takes single quotes, or for cl, which keeps backslashes.
 fn split(text: &str) -> Vec<String> {
-    Shell::HOST.arguments(text)
+    let for_either = if cfg!(windows) { split_variable(&text.replace('\r', "")) } else { None };
+    for_either.unwrap_or_else(|| Shell::HOST.arguments(text))
 }
 
 #[cfg(test)]
